@@ -1,0 +1,65 @@
+# Installs what each target needs under .deps/, without root, and drives CMake.
+
+DEPS := $(CURDIR)/.deps
+JOBS ?= $(shell nproc)
+PYTHON := $(DEPS)/python/bin/python
+SOURCES = $(shell find app lib tests -name '*.cpp' -o -name '*.hpp')
+
+export PATH := $(DEPS)/build/bin:$(PATH)
+export PYTHONDONTWRITEBYTECODE := 1
+export CCACHE_BASEDIR := $(CURDIR)
+
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING \
+	-DCMAKE_PREFIX_PATH=$(DEPS)/build -DCMAKE_CXX_COMPILER=$(DEPS)/build/bin/c++ \
+	-DCMAKE_CXX_COMPILER_LAUNCHER=$(DEPS)/build/bin/ccache -DRLTRAIN_WERROR=ON \
+	-DRLTRAIN_TEST_PYTHON=$(PYTHON)
+
+.PHONY: all run test lint format sanitize sanitize-address sanitize-thread bench clean
+.PRECIOUS: .deps/%.installed
+
+all: build/build.ninja
+	@cmake --build build -j $(JOBS)
+
+run: all
+	build/rltrain run configs/a3c.toml
+
+test: all .deps/python.installed
+	@cmake --build build -j $(JOBS) --target rltrain_tests
+	build/rltrain_tests
+	$(PYTHON) -m pytest
+
+lint: build/build.ninja .deps/lint.installed .deps/python.installed
+	@$(DEPS)/lint/bin/clang-format --dry-run --Werror $(SOURCES)
+	$(DEPS)/python/bin/ruff format --check --quiet
+	$(DEPS)/python/bin/ruff check --quiet
+	$(PYTHON) -m mypy
+	@echo clang-tidy
+	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(DEPS)/lint/bin/clang-tidy --quiet -p build
+
+format: .deps/lint.installed .deps/python.installed
+	@$(DEPS)/lint/bin/clang-format -i $(SOURCES)
+	$(DEPS)/python/bin/ruff check --quiet --select I --fix
+	$(DEPS)/python/bin/ruff format --quiet
+
+sanitize: sanitize-address sanitize-thread
+
+sanitize-address: SANITIZERS := address,undefined
+sanitize-thread: SANITIZERS := thread
+sanitize-address sanitize-thread: .deps/build.installed .deps/python.installed
+	$(CONFIGURE) -B build/$@ -DRLTRAIN_SANITIZE=$(SANITIZERS)
+	cmake --build build/$@ -j $(JOBS) --target rltrain rltrain_tests
+	tests/sanitize.sh build/$@
+
+bench: all .deps/bench.installed
+	$(DEPS)/bench/bin/python experiments/bench.py $(BENCH_FLAGS)
+
+clean:
+	rm -rf build
+
+build/build.ninja: .deps/build.installed
+	$(CONFIGURE) -B build
+	@touch $@
+
+.deps/%.installed: packaging/environments/%.txt
+	@packaging/create-environment.sh $< $(DEPS)/$*
+	@touch $@
