@@ -1,0 +1,56 @@
+// Files that are whole or absent after a crash. Every error is a Failure with the path and cause.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rltrain {
+
+using Path = std::filesystem::path;
+
+/// An open file, closed with its owner and never inherited by a child process.
+class File {
+ public:
+  /// `flags` as for open(2).
+  File(Path path, int flags);
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  /// Reads on to the end, or until more than `limit` bytes have come.
+  std::string read(std::size_t limit);
+  void write(std::string_view bytes);
+  /// Returns once the device holds the data.
+  void flush();
+  void truncate(std::int64_t size);
+  std::int64_t size() const;
+  /// Takes the file for this process alone, until it is closed or the process dies. False if
+  /// another holds it; true on a file system without locks.
+  bool try_lock();
+
+ private:
+  [[noreturn]] void fail(std::string_view action) const;
+
+  Path path_;
+  int descriptor_;
+};
+
+std::string read_file(const Path& path, std::size_t limit = SIZE_MAX);
+
+/// What a written file must survive.
+enum class Survive { crash, power_cut };
+
+/// Writes beside `path`, then renames: a reader sees the old content or the new, never a part.
+/// What was at `path` moves to `backup`, if one is named.
+void replace_file(const Path& path, std::string_view bytes, Survive survive = Survive::crash,
+                  const std::optional<Path>& backup = std::nullopt);
+
+/// Whether `path` is what a crash during `replace_file` leaves behind.
+bool is_partial_file(const Path& path);
+
+void make_directories(const Path& path);
+
+}  // namespace rltrain

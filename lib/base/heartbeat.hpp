@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+
+#include "base/matrix.hpp"
+
+namespace rltrain {
+
+/// Unwinds a worker because the run has failed elsewhere. It is never the cause of a failure.
+class Aborted : public std::exception {
+ public:
+  const char* what() const noexcept override { return "aborted"; }
+};
+
+/// A worker's sign of life, and the way to stop it. One thread beats; any may listen or abort.
+class alignas(cache_line) Heartbeat {
+ public:
+  /// Throws Aborted once `abort` has been called.
+  void beat() {
+    count_.store(count() + 1, std::memory_order_relaxed);
+    if (aborted_.load(std::memory_order_relaxed)) throw Aborted();
+  }
+
+  std::uint64_t count() const { return count_.load(std::memory_order_relaxed); }
+  void abort() { aborted_.store(true, std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::uint64_t> count_ = 0;
+  std::atomic<bool> aborted_ = false;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,69 @@
+// Row-major views of floats, and the storage behind them.
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <span>
+#include <vector>
+
+namespace rltrain {
+
+inline constexpr std::size_t cache_line = 64;
+
+template <class T>
+struct CacheAligned {
+  using value_type = T;
+
+  CacheAligned() = default;
+  template <class U>
+  explicit CacheAligned(const CacheAligned<U>&) {}
+
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{cache_line}));
+  }
+  void deallocate(T* data, std::size_t) { ::operator delete(data, std::align_val_t{cache_line}); }
+  bool operator==(const CacheAligned&) const = default;
+};
+
+/// Floats that start on a cache line, so that no vector load straddles two.
+using Floats = std::vector<float, CacheAligned<float>>;
+
+template <class T>
+struct MatrixView {
+  T* data = nullptr;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+
+  std::size_t size() const { return rows * columns; }
+  std::span<T> flat() const { return {data, size()}; }
+  std::span<T> row(std::size_t index) const { return {data + index * columns, columns}; }
+  MatrixView slice(std::size_t first, std::size_t count) const {
+    return {data + first * columns, count, columns};
+  }
+  operator MatrixView<const T>() const { return {data, rows, columns}; }
+};
+
+using Matrix = MatrixView<float>;
+using ConstMatrix = MatrixView<const float>;
+
+/// Storage for a matrix whose shape varies. It only grows, so a steady state allocates nothing.
+class MatrixBuffer {
+ public:
+  /// Keeps the elements, in order. Invalidates earlier views if it has to grow.
+  Matrix reshape(std::size_t rows, std::size_t columns) {
+    if (rows * columns > storage_.size()) storage_.resize(rows * columns);
+    rows_ = rows;
+    columns_ = columns;
+    return view();
+  }
+
+  Matrix view() { return {storage_.data(), rows_, columns_}; }
+  ConstMatrix view() const { return {storage_.data(), rows_, columns_}; }
+
+ private:
+  Floats storage_;
+  std::size_t rows_ = 0;
+  std::size_t columns_ = 0;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,16 @@
+// Heavy libraries live in modules that open on demand: merely linking libtorch or MPICH would
+// cost every start more than a small training run takes.
+#pragma once
+
+#include <string_view>
+
+namespace rltrain {
+
+/// Whether this build has the module. Loads nothing.
+bool has_module(std::string_view name);
+
+/// The address of `symbol` in a module, which stays open for good: libtorch cannot be unloaded.
+/// Throws Failure if the module is absent or will not load.
+void* module_symbol(std::string_view name, const char* symbol);
+
+}  // namespace rltrain

@@ -1,0 +1,67 @@
+// All of a model's parameters lie in one flat buffer. Gradients and optimizer moments mirror it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/archive.hpp"
+
+namespace rltrain {
+
+/// A stretch of the flat buffer.
+struct Range {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+
+  template <class Buffer>
+  auto of(Buffer&& buffer) const {
+    return std::span(buffer.data() + offset, size);
+  }
+};
+
+struct Parameter {
+  std::string name;
+  /// PyTorch's shape, which files use. In memory a weight [out, in] lies transposed, as [in, out].
+  std::vector<std::size_t> shape;
+  Range range;
+};
+
+/// Parameters that an optimizer steps and clips together.
+struct ParameterGroup {
+  std::string name;
+  Range range;
+};
+
+/// Where each parameter lies. Each starts on a cache line; the gaps hold zeros and get no gradient.
+class ParameterLayout {
+ public:
+  /// Later parameters belong to this group.
+  void start_group(std::string name);
+  Range add(std::string name, std::vector<std::size_t> shape);
+
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  const std::vector<ParameterGroup>& groups() const { return groups_; }
+  const Parameter* find(std::string_view name) const;
+  /// Floats in the buffer, gaps included.
+  std::size_t size() const { return size_; }
+  /// Parameters, as people count them.
+  std::size_t count() const;
+
+ private:
+  std::vector<Parameter> parameters_;
+  std::vector<ParameterGroup> groups_;
+  std::size_t size_ = 0;
+};
+
+/// Saves or loads one parameter's stretch of `buffer`, under its name and in PyTorch's shape.
+void persist_parameter(const Archive& archive, const Parameter& parameter, std::span<float> buffer);
+
+/// The parameters as a network reads them. What is derived from them holds until `version` changes.
+struct ParameterView {
+  std::span<const float> values;
+  std::uint64_t version = 0;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,138 @@
+#include "base/value.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace rltrain {
+
+Value::Value() = default;
+Value::Value(bool value) : data_(value) {}
+Value::Value(std::int64_t value) : data_(value) {}
+Value::Value(double value) : data_(value) {}
+Value::Value(std::string value) : data_(std::move(value)) {}
+Value::Value(std::string_view value) : Value(std::string(value)) {}
+Value::Value(const char* value) : Value(std::string(value)) {}
+Value::Value(Array value) : data_(std::move(value)) {}
+Value::Value(const Value&) = default;
+Value::Value(Value&&) noexcept = default;
+Value& Value::operator=(const Value&) = default;
+Value& Value::operator=(Value&&) noexcept = default;
+Value::~Value() = default;
+
+Value Value::table(std::initializer_list<Member> members) {
+  Value value;
+  value.data_.emplace<Table>(members);
+  return value;
+}
+
+Value Value::table() { return table({}); }
+
+bool Value::is_null() const { return std::holds_alternative<std::monostate>(data_); }
+bool Value::is_bool() const { return std::holds_alternative<bool>(data_); }
+bool Value::is_integer() const { return std::holds_alternative<std::int64_t>(data_); }
+bool Value::is_number() const { return is_integer() || std::holds_alternative<double>(data_); }
+bool Value::is_string() const { return std::holds_alternative<std::string>(data_); }
+bool Value::is_array() const { return std::holds_alternative<Array>(data_); }
+bool Value::is_table() const { return std::holds_alternative<Table>(data_); }
+
+std::string_view Value::type_name() const {
+  static constexpr std::array names{"nothing",  "a boolean", "an integer", "a number",
+                                    "a string", "an array",  "a table"};
+  return names.at(data_.index());
+}
+
+template <class T>
+const T& Value::get(std::string_view wanted) const {
+  if (const T* held = std::get_if<T>(&data_)) return *held;
+  throw Failure(fmt::format("expected {}, found {}", wanted, type_name()));
+}
+
+bool Value::boolean() const { return get<bool>("a boolean"); }
+std::int64_t Value::integer() const { return get<std::int64_t>("an integer"); }
+const std::string& Value::string() const { return get<std::string>("a string"); }
+const Value::Array& Value::items() const { return get<Array>("an array"); }
+const Value::Table& Value::members() const { return get<Table>("a table"); }
+Value::Array& Value::items() { return const_cast<Array&>(std::as_const(*this).items()); }
+Value::Table& Value::members() { return const_cast<Table&>(std::as_const(*this).members()); }
+
+double Value::number() const {
+  if (is_null()) return std::numeric_limits<double>::quiet_NaN();
+  return is_integer() ? static_cast<double>(integer()) : get<double>("a number");
+}
+
+const Value* Value::find(std::string_view key) const {
+  if (!is_table()) return nullptr;
+  const auto found = std::ranges::find(members(), key, &Member::key);
+  return found == members().end() ? nullptr : &found->value;
+}
+
+const Value* Value::find_path(std::string_view path) const {
+  if (const Value* whole = find(path)) return whole;
+  const std::size_t dot = path.find('.');
+  const Value* first = dot == std::string_view::npos ? nullptr : find(path.substr(0, dot));
+  return first != nullptr ? first->find_path(path.substr(dot + 1)) : nullptr;
+}
+
+Value* Value::find(std::string_view key) {
+  return const_cast<Value*>(std::as_const(*this).find(key));
+}
+
+Value* Value::find_path(std::string_view path) {
+  return const_cast<Value*>(std::as_const(*this).find_path(path));
+}
+
+const Value& Value::at(std::string_view key) const {
+  if (const Value* found = find(key)) return *found;
+  throw Failure(fmt::format("'{}' is missing", key));
+}
+
+Value& Value::set(std::string_view key, Value value) {
+  if (Value* found = find(key)) return *found = std::move(value);
+  members().push_back({std::string(key), std::move(value)});
+  return members().back().value;
+}
+
+bool Value::erase(std::string_view key) {
+  return std::erase_if(members(), [&](const Member& member) { return member.key == key; }) > 0;
+}
+
+bool Value::operator==(const Value& other) const {
+  if (is_integer() && other.is_integer()) return integer() == other.integer();
+  if (is_number() && other.is_number()) return number() == other.number();
+  if (data_.index() != other.data_.index()) return false;
+  if (is_bool()) return boolean() == other.boolean();
+  if (is_string()) return string() == other.string();
+  if (is_array()) return items() == other.items();
+  if (is_null()) return true;
+  return members().size() == other.members().size() &&
+         std::ranges::all_of(members(), [&](const Member& member) {
+           const Value* theirs = other.find(member.key);
+           return theirs != nullptr && *theirs == member.value;
+         });
+}
+
+std::string join_key(std::string_view path, std::string_view key) {
+  return path.empty() ? std::string(key) : fmt::format("{}.{}", path, key);
+}
+
+Value::Table flatten(const Value& table) {
+  Value::Table leaves;
+  for (const auto& [key, value] : table.members()) {
+    if (!value.is_table()) {
+      leaves.push_back({key, value});
+      continue;
+    }
+    for (auto& leaf : flatten(value)) {
+      leaves.push_back({join_key(key, leaf.key), std::move(leaf.value)});
+    }
+  }
+  return leaves;
+}
+
+}  // namespace rltrain

@@ -1,0 +1,151 @@
+#include "config/encoding.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "config/key_error.hpp"
+
+namespace rltrain {
+namespace {
+
+void append_utf8(std::string& text, char32_t code) {
+  if (code < 0x80) {
+    text += static_cast<char>(code);
+    return;
+  }
+  const int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  text += static_cast<char>((0xff80U >> following) | (code >> (6 * following)));
+  for (int i = following - 1; i >= 0; --i)
+    text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
+}
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  const auto unit = [&](std::size_t at) {
+    const auto high = static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]);
+    const auto low = static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
+    return static_cast<char32_t>(high << 8 | low);
+  };
+  std::string text;
+  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    char32_t code = unit(at);
+    if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size()) {
+      at += 2;
+      code = 0x10000 + ((code & 0x3ff) << 10) + (unit(at) & 0x3ff);
+    }
+    append_utf8(text, code);
+  }
+  return text;
+}
+
+std::string to_utf8(std::string_view bytes) {
+  if (bytes.size() < 2) return std::string(bytes);
+  // Without a mark, UTF-16 shows by the zero half of its first, ASCII, character.
+  if (bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0))
+    return from_utf16(bytes, false);
+  if (bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0))
+    return from_utf16(bytes, true);
+  return std::string(bytes);
+}
+
+struct Intruder {
+  std::string_view text;
+  std::string_view name;
+  std::string_view remedy;
+};
+
+constexpr std::string_view straighten = "use straight quotes: \"";
+constexpr std::string_view respace = "replace it with an ordinary space";
+constexpr std::string_view use_hyphen = "use a plain '-'";
+constexpr std::array<Intruder, 14> intruders{{
+    {"```", "a Markdown code fence", "delete this line"},
+    {"\u201c", "a curly quote", straighten},
+    {"\u201d", "a curly quote", straighten},
+    {"\u201e", "a curly quote", straighten},
+    {"\u2018", "a curly quote", straighten},
+    {"\u2019", "a curly quote", straighten},
+    {"\u00a0", "a no-break space", respace},
+    {"\u202f", "a no-break space", respace},
+    {"\u3000", "a full-width space", respace},
+    {"\u200b", "an invisible zero-width space", "delete it"},
+    {"\ufeff", "an invisible byte order mark", "delete it"},
+    {"\u2212", "a typographic minus sign", use_hyphen},
+    {"\u2013", "a dash", use_hyphen},
+    {"\u2014", "a dash", use_hyphen},
+}};
+
+bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+
+[[noreturn]] void refuse(const std::shared_ptr<const Source>& source, std::size_t at,
+                         std::string_view message, std::string_view remedy) {
+  const std::string_view before = std::string_view(source->text).substr(0, at);
+  const std::string_view line = before.substr(before.rfind('\n') + 1);
+  const auto starts_character = [](char byte) { return (byte & 0xc0) != 0x80; };
+  const Origin origin{source, static_cast<std::size_t>(std::ranges::count(before, '\n')) + 1};
+  throw error_at(origin,
+                 static_cast<std::size_t>(std::ranges::count_if(line, starts_character)) + 1,
+                 message, remedy);
+}
+
+/// The position after the string that opens at `at`; for an unclosed one, where it had to close.
+std::size_t skip_string(std::string_view text, std::size_t at) {
+  const char quote = text[at];
+  const std::string triple(3, quote);
+  const bool multiline = text.substr(at).starts_with(triple);
+  for (at += multiline ? 3 : 1; at < text.size(); ++at) {
+    if (text[at] == '\\' && quote == '"') {
+      ++at;
+    } else if (multiline && text.substr(at).starts_with(triple)) {
+      return std::min(text.find_first_not_of(quote, at), text.size());
+    } else if (!multiline && (text[at] == quote || text[at] == '\n')) {
+      return at + 1;
+    }
+  }
+  return text.size();
+}
+
+}  // namespace
+
+std::string decode_text(std::string_view bytes) {
+  const std::string utf8 = to_utf8(bytes);
+  std::string_view rest = utf8;
+  while (rest.starts_with("\ufeff")) rest.remove_prefix(3);
+  if (rest.ends_with('\x1a')) rest.remove_suffix(1);  // DOS marks the end of a file so.
+  std::string text;
+  for (std::size_t at = 0; at < rest.size(); ++at) {
+    if (rest[at] != '\r') {
+      text += rest[at];
+    } else if (!rest.substr(at + 1).starts_with('\n')) {
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+std::string screen_toml(const std::shared_ptr<const Source>& source) {
+  std::string text = source->text;
+  if (text.find('\0') != std::string::npos) {
+    throw UsageError(fmt::format("{} holds binary data, not TOML text", source->name));
+  }
+  for (std::size_t at = 0; at < text.size();) {
+    if (text[at] == '"' || text[at] == '\'') {
+      at = skip_string(text, at);
+    } else if (text[at] == '#') {
+      for (; at < text.size() && text[at] != '\n'; ++at)
+        text[at] = is_ascii(text[at]) ? text[at] : '?';
+    } else if (is_ascii(text[at]) && text[at] != '`') {
+      ++at;
+    } else {
+      for (const Intruder& intruder : intruders) {
+        if (!std::string_view(text).substr(at).starts_with(intruder.text)) continue;
+        refuse(source, at, fmt::format("{} is not TOML", intruder.name), intruder.remedy);
+      }
+      refuse(source, at, "this character is allowed only in a string or a comment",
+             "retype it, or put the text in straight quotes");
+    }
+  }
+  return text;
+}
+
+}  // namespace rltrain

@@ -1,0 +1,38 @@
+// Mistakes in a config, and how they are shown.
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+#include "base/value.hpp"
+
+namespace rltrain {
+
+/// A mistake about one key. Whoever finds it needs to know only the key; whoever holds the layers
+/// adds the file and line with `locate`.
+class KeyError : public UsageError {
+ public:
+  enum class Fault { value, unknown_key };
+
+  KeyError(std::string key, const std::string& message, std::string hint = "",
+           Fault fault = Fault::value)
+      : UsageError(message), key(std::move(key)), hint(std::move(hint)), fault(fault) {}
+
+  std::string key;
+  std::string hint;
+  Fault fault;
+};
+
+/// Shows `error` where its key, or else the nearest table around it, was written in `tree`.
+UsageError locate(const KeyError& error, const Value& tree);
+
+///     configs/mine.toml:12:1: unknown key 'optimizer.learning_rate'
+///       12 | learning_rate = 3e-4
+///          | ^ did you mean 'lr'?
+UsageError error_at(const Origin& origin, std::size_t column, std::string_view message,
+                    std::string_view hint);
+
+/// "configs/mine.toml:12", "--set run.seed=2" or "default".
+std::string describe(const Origin& origin);
+
+}  // namespace rltrain

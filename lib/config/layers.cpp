@@ -1,0 +1,117 @@
+#include "config/layers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "config/key_error.hpp"
+#include "config/toml_reader.hpp"
+#include "config/toml_writer.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::size_t max_extends_depth = 64;
+
+class Loader {
+ public:
+  Layers layers;
+
+  void load(const Path& path) {
+    Value table = read_toml_file(path);
+    chain_.push_back(path);
+    loaded_.insert(identity(path));
+    if (const Value* extends = table.find("extends")) {
+      for (const Value& base : extends->is_array() ? extends->items() : Value::Array{*extends}) {
+        load_base(base, path.parent_path());
+      }
+      table.erase("extends");
+    }
+    chain_.pop_back();
+    layers.push_back(std::move(table));
+  }
+
+ private:
+  static Path identity(const Path& path) {
+    std::error_code unresolved;  // A pipe has no real path.
+    const Path real = std::filesystem::canonical(path, unresolved);
+    return unresolved ? path : real;
+  }
+
+  void load_base(const Value& base, const Path& directory) {
+    const auto refuse = [&](std::string_view message, std::string_view hint) {
+      throw error_at(base.origin, base.origin.value_column, message, hint);
+    };
+    if (!base.is_string()) refuse("'extends' must be a path or a list of paths", "");
+    const Path path = directory / base.string();
+    if (!std::filesystem::is_regular_file(path)) {
+      refuse(fmt::format("'extends' names {}, which is not a file", path.string()),
+             "a path here is relative to this file");
+    }
+    if (std::ranges::find(chain_, identity(path), identity) != chain_.end()) {
+      Names cycle(chain_.begin(), chain_.end());
+      cycle.push_back(path.string());
+      refuse("'extends' forms a cycle: " + join(cycle, " -> "), "");
+    }
+    if (chain_.size() >= max_extends_depth) {
+      refuse(fmt::format("'extends' goes more than {} files deep", max_extends_depth), "");
+    }
+    if (!loaded_.contains(identity(path))) load(path);
+  }
+
+  std::vector<Path> chain_;
+  std::set<Path> loaded_;
+};
+
+Value parse_assignment(const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos) {
+    throw UsageError(fmt::format("--set {}: expected KEY=VALUE, as in run.seed=2", assignment));
+  }
+  const auto parse_with = [&](std::string_view value) {
+    return parse_toml({.name = "--set " + assignment,
+                       .text = fmt::format("{} = {}", assignment.substr(0, equals), value),
+                       .directory = std::filesystem::current_path(),
+                       .is_file = false});
+  };
+  const std::string value = assignment.substr(equals + 1);
+  try {
+    if (value.find_first_of("\n#") == std::string::npos || value.find_first_of("\"'[{") == 0) {
+      return parse_with(value);
+    }
+  } catch (const UsageError&) {
+    // What opens like an array or a table was meant as one.
+    if (value.starts_with('[') || value.starts_with('{')) throw;
+  }
+  return parse_with(to_inline_toml(value));
+}
+
+void assign(Value& layer, const Value& assigned) {
+  for (const auto& [key, value] : assigned.members()) {
+    Value* held = layer.find(key);
+    if (held != nullptr && held->is_table() && value.is_table()) {
+      assign(*held, value);
+    } else if (held != nullptr && key == "unset" && held->is_array() && value.is_array()) {
+      held->items().insert(held->items().end(), value.items().begin(), value.items().end());
+    } else {
+      layer.set(key, value);
+    }
+  }
+}
+
+}  // namespace
+
+Layers load_layers(const std::vector<Path>& files) {
+  Loader loader;
+  for (const Path& file : files) loader.load(file);
+  return std::move(loader.layers);
+}
+
+Value parse_assignments(const Names& assignments) {
+  Value layer = Value::table();
+  for (const std::string& assignment : assignments) assign(layer, parse_assignment(assignment));
+  return layer;
+}
+
+}  // namespace rltrain

@@ -1,0 +1,22 @@
+// Where a config's layers come from: files, the files that they extend, and --set.
+#pragma once
+
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "base/value.hpp"
+
+namespace rltrain {
+
+/// Tables of which later ones win.
+using Layers = std::vector<Value>;
+
+/// Each file after the files that it extends. One reached twice through `extends` counts once, at
+/// its first place, so that it cannot undo what was built on it.
+Layers load_layers(const std::vector<Path>& files);
+
+/// One layer from KEY=VALUE assignments, where VALUE is TOML or else a bare string.
+Value parse_assignments(const Names& assignments);
+
+}  // namespace rltrain

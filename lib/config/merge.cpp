@@ -1,0 +1,105 @@
+#include "config/merge.hpp"
+
+#include <fmt/format.h>
+
+#include "config/key_error.hpp"
+#include "config/toml_writer.hpp"
+
+namespace rltrain {
+namespace {
+
+bool matches(std::string_view pattern, std::string_view path) {
+  if (!pattern.ends_with('*')) return pattern == path;
+  pattern.remove_suffix(1);
+  return path.starts_with(pattern) && path.find('.', pattern.size()) == std::string_view::npos;
+}
+
+std::string spelling(const Value& value) {
+  return value.is_string() ? lowercase(trim(value.string())) : to_inline_toml(value);
+}
+
+bool changes(const Value& base, const Value& layer, std::string_view key) {
+  const Value* before = base.find(key);
+  const Value* after = layer.find(key);
+  return before != nullptr && after != nullptr && spelling(*before) != spelling(*after);
+}
+
+/// A key that no kind takes stays, to be reported as unknown.
+void drop_foreign_keys(Value& base, const Value& layer, const Family& family) {
+  const Value* kind = layer.find("kind");
+  if (kind == nullptr || (base.find("kind") != nullptr && !changes(base, layer, "kind"))) return;
+  std::erase_if(base.members(), [&](const Value::Member& member) {
+    const Names owners = family.kinds_with(member.key);
+    return !owners.empty() && !find_name(owners, spelling(*kind));
+  });
+}
+
+void drop_rivals(Value& base, const Value& layer, const std::string& path, const Names& rivals) {
+  for (const std::string& winner : rivals) {
+    if (layer.find(winner) == nullptr) continue;
+    for (const std::string& rival : rivals) {
+      if (rival == winner) continue;
+      if (const Value* both = layer.find(rival)) {
+        throw error_at(both->origin, both->origin.key_column,
+                       fmt::format("'{}' and '{}' cannot both be set", join_key(path, winner),
+                                   join_key(path, rival)),
+                       "keep one of them");
+      }
+      base.erase(rival);
+    }
+  }
+}
+
+}  // namespace
+
+void Merger::merge(Value& base, const Value& layer, const std::string& path) {
+  if (const Value* keys = layer.find("unset")) unset(base, *keys, path);
+  for (const TableRule& rule : rules_) {
+    if (!matches(rule.path, path)) continue;
+    drop_dependent(base, layer, path, rule);
+    drop_rivals(base, layer, path, rule.rivals);
+    if (rule.family != nullptr) drop_foreign_keys(base, layer, *rule.family);
+  }
+  for (const auto& [key, value] : layer.members()) {
+    if (key == "unset") continue;
+    if (!value.is_table()) {
+      base.set(key, value);
+      continue;
+    }
+    Value* held = base.find(key);
+    if (held == nullptr || !held->is_table()) held = &base.set(key, Value::table());
+    held->origin = value.origin;
+    merge(*held, value, join_key(path, key));
+  }
+}
+
+void Merger::unset(Value& base, const Value& keys, const std::string& path) {
+  for (const Value& key : keys.is_array() ? keys.items() : Value::Array{keys}) {
+    if (!key.is_string()) {
+      throw error_at(key.origin, key.origin.value_column, "'unset' must be a list of keys",
+                     "as in unset = [\"eval.target\"]");
+    }
+    const std::string_view name = key.string();
+    const std::size_t dot = name.rfind('.');
+    Value* table = dot == std::string_view::npos ? &base : base.find_path(name.substr(0, dot));
+    if (table == nullptr || !table->is_table() || !table->erase(name.substr(dot + 1))) {
+      idle_unsets_.push_back({join_key(path, name), key});
+    }
+  }
+}
+
+void Merger::drop_dependent(Value& base, const Value& layer, const std::string& path,
+                            const TableRule& rule) {
+  for (const std::string& owner : rule.owners) {
+    const Value* inherited = base.find(rule.dependent);
+    if (inherited == nullptr || !changes(base, layer, owner)) continue;
+    if (*inherited != Value::table()) {
+      notices_.push_back(fmt::format("{} changes {}, so the inherited {} are dropped",
+                                     describe(layer.at(owner).origin), join_key(path, owner),
+                                     join_key(path, rule.dependent)));
+    }
+    base.erase(rule.dependent);
+  }
+}
+
+}  // namespace rltrain

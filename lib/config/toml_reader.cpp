@@ -1,0 +1,119 @@
+#include "config/toml_reader.hpp"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cctype>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "config/encoding.hpp"
+#include "config/key_error.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::size_t max_file_bytes = 1 << 20;
+
+Value convert(const toml::node& node, const Origin& origin);
+
+Value convert_table(const toml::table& table, const Origin& origin) {
+  Value converted = Value::table();
+  for (const auto& [key, node] : table) {
+    const toml::source_position at = key.source().begin;
+    const Origin member{origin.source, at.line, at.column, node.source().begin.column};
+    converted.members().push_back({std::string(key.str()), convert(node, member)});
+  }
+  std::ranges::sort(converted.members(), {}, [](const Value::Member& member) {
+    return std::tuple(member.value.origin.line, member.value.origin.key_column);
+  });
+  return converted;
+}
+
+Value convert_content(const toml::node& node, const Origin& origin) {
+  if (const auto* table = node.as_table()) return convert_table(*table, origin);
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* integer = node.as_integer()) return integer->get();
+  if (const auto* number = node.as_floating_point()) return number->get();
+  if (const auto* flag = node.as_boolean()) return flag->get();
+  if (const auto* array = node.as_array()) {
+    Value::Array items;
+    for (const toml::node& item : *array) {
+      const toml::source_position at = item.source().begin;
+      items.push_back(convert(item, {origin.source, at.line, at.column, at.column}));
+    }
+    return items;
+  }
+  throw error_at(origin, origin.value_column, "no key takes a date or a time",
+                 "put it in quotes to make it a string");
+}
+
+Value convert(const toml::node& node, const Origin& origin) {
+  Value value = convert_content(node, origin);
+  value.origin = origin;
+  return value;
+}
+
+/// The likely cause of a syntax error on `line`.
+std::string diagnose(std::string_view line) {
+  if (line.find("\u201d") != std::string_view::npos ||
+      line.find("\u2019") != std::string_view::npos) {
+    return "a curly quote does not end a string: use straight quotes";
+  }
+  line = line.substr(0, line.find('#'));
+  const std::size_t equals = line.rfind('=');
+  if (equals == std::string_view::npos) {
+    return line.find(':') != std::string_view::npos ? "write key = value, not key: value" : "";
+  }
+  const std::string_view value = trim(line.substr(equals + 1));
+  if (value.empty()) return "the value is missing";
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  const std::size_t comma = value.find(',');
+  if (value[0] != '[' && comma > 0 && comma < value.size() - 1 && is_digit(value[comma - 1]) &&
+      is_digit(value[comma + 1])) {
+    return "no decimal comma or thousands separator: write 0.99 and 500_000";
+  }
+  const std::string lower = lowercase(value);
+  if (lower == "true" || lower == "false") return fmt::format("write {} in lower case", lower);
+  if (value[0] == '.') return fmt::format("a number starts with a digit: 0{}", value);
+  if (std::isalpha(static_cast<unsigned char>(value[0])) != 0) {
+    return fmt::format("a string needs quotes: \"{}\"", value);
+  }
+  return "";
+}
+
+}  // namespace
+
+Value parse_toml(Source source) {
+  const auto shared = std::make_shared<const Source>(std::move(source));
+  const std::string text = screen_toml(shared);
+  try {
+    return convert_table(toml::parse(text), {shared});
+  } catch (const toml::parse_error& error) {
+    const toml::source_position at = error.source().begin;
+    const Names lines = split(text, '\n');
+    const bool has_line = at.line >= 1 && at.line <= lines.size();
+    throw error_at({shared, at.line}, at.column,
+                   fmt::format("not valid TOML: {}", error.description()),
+                   has_line ? diagnose(lines[at.line - 1]) : "");
+  }
+}
+
+Value read_toml_file(const Path& path) {
+  std::string bytes;
+  try {
+    bytes = read_file(path, max_file_bytes);
+  } catch (const Failure& failure) {
+    throw UsageError(failure.what());
+  }
+  Value table = parse_toml({.name = path.string(),
+                            .text = decode_text(bytes),
+                            .directory = std::filesystem::absolute(path).parent_path()});
+  if (table.members().empty()) {
+    throw UsageError(fmt::format("{} is empty: it sets no key", path.string()));
+  }
+  return table;
+}
+
+}  // namespace rltrain
