@@ -1,0 +1,87 @@
+#include "env/delay.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <thread>
+
+namespace rltrain {
+namespace {
+
+class Delayed final : public Environment {
+ public:
+  Delayed(std::unique_ptr<Environment> inner, std::size_t slots, double seconds, double tail)
+      : inner_(std::move(inner)), seconds_(seconds), tail_(tail), paces_(slots) {}
+
+  const Spaces& spaces() const override { return inner_->spaces(); }
+  std::string save(std::size_t slot) const override { return inner_->save(slot); }
+  void load(std::size_t slot, std::string_view state) override { inner_->load(slot, state); }
+
+  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
+    inner_->reset(slot, seed, observation);
+    paces_[slot].random = Random(seed / "delay");
+    draw(paces_[slot]);
+  }
+
+  void step(const BatchStep& step) override {
+    inner_->step(step);
+    double seconds = 0;
+    for (std::size_t slot = 0; slot < paces_.size(); ++slot) {
+      if (step.active[slot] == 0) continue;
+      seconds += paces_[slot].seconds;
+      if (step.endings[slot] != Ending::none) draw(paces_[slot]);
+    }
+    // A sleep overruns by a fixed 50 µs or more, which would blur the ratios between short ones.
+    owed_ += std::chrono::duration<double>(seconds);
+    const auto start = std::chrono::steady_clock::now();
+    std::this_thread::sleep_for(owed_);
+    owed_ =
+        std::max<Seconds>(owed_ - (std::chrono::steady_clock::now() - start), -Seconds(seconds));
+  }
+
+ private:
+  using Seconds = std::chrono::duration<double>;
+
+  struct Pace {
+    Random random;
+    double seconds = 0;
+  };
+
+  /// Log-normal, with mean `seconds_`.
+  void draw(Pace& pace) const {
+    pace.seconds = seconds_ * std::exp(tail_ * pace.random.normal() - tail_ * tail_ / 2);
+  }
+
+  std::unique_ptr<Environment> inner_;
+  double seconds_;
+  double tail_;
+  std::vector<Pace> paces_;
+  Seconds owed_{0};
+};
+
+}  // namespace
+
+void DelayOptions::declare(Fields& fields) {
+  fields.add("seconds", seconds, "Sleep this long in each training step").at_least(0).at_most(1e4);
+  fields.add("slow_workers", slow_workers,
+             "Workers, counted from 0 over all ranks, that sleep longer");
+  fields.add("slow_factor", slow_factor, "How many times as long those sleep")
+      .at_least(1)
+      .at_most(1e9);
+  fields
+      .add("tail", tail,
+           "Each episode's sleeps are scaled by a log-normal factor with mean 1 and this sigma")
+      .at_least(0)
+      .at_most(5);
+}
+
+std::unique_ptr<Environment> add_delay(std::unique_ptr<Environment> inner,
+                                       const DelayOptions& options, std::size_t slots,
+                                       std::size_t worker) {
+  if (options.seconds == 0) return inner;
+  const bool is_slow = std::ranges::count(options.slow_workers, worker) > 0;
+  const double seconds = std::min(options.seconds * (is_slow ? options.slow_factor : 1), 1e5);
+  return std::make_unique<Delayed>(std::move(inner), slots, seconds, options.tail);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,41 @@
+#include "env/native.hpp"
+
+#include "env/tasks/tasks.hpp"
+
+namespace rltrain {
+
+const std::vector<NativeTask>& native_tasks() {
+  static const std::vector<NativeTask> tasks{
+      {"CartPole-v1", "Balance a pole by pushing its cart left or right", cart_pole},
+      {"Acrobot-v1", "Swing a two-link arm above its pivot, with a motor at the elbow", acrobot},
+      {"MountainCar-v0", "Rock a weak car out of a valley", mountain_car},
+      {"MountainCarContinuous-v0", "The same with a throttle, and a cost for using it",
+       continuous_mountain_car},
+      {"Pendulum-v1", "Swing a pendulum up and hold it there, with little torque", pendulum},
+  };
+  return tasks;
+}
+
+void NativeOptions::declare_source(Fields& fields) {
+  Names ids;
+  for (const NativeTask& task : native_tasks()) ids.push_back(task.id);
+  const auto choose_task = [this, ids](const Setting& setting) {
+    const NativeTask& task = native_tasks()[decode_choice(setting, ids)];
+    id = task.id;
+    task_ = task.make();
+  };
+  fields.add({.key = "id",
+              .type = "one of " + join(ids),
+              .help = "The task",
+              .read = choose_task,
+              .write = [this] { return task_ ? Value(id) : Value(); },
+              .is_required = true});
+  fields.add(
+      {.key = "options",
+       .type = "table",
+       .help = "The task's own constants",
+       .read = [this](const Setting& setting) { read_options(*task_, setting.value, setting.key); },
+       .write = [this] { return task_ ? write_options(*task_) : Value(); }});
+}
+
+}  // namespace rltrain

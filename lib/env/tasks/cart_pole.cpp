@@ -1,0 +1,70 @@
+// The cart and pole of Barto, Sutton and Anderson (1983), without friction, by Euler's method.
+#include <cmath>
+#include <numbers>
+
+#include "env/task.hpp"
+#include "env/tasks/tasks.hpp"
+
+namespace rltrain {
+namespace {
+
+struct CartPole {
+  struct State {
+    double position, velocity, angle, spin;
+  };
+  static constexpr std::size_t time_limit = 500;
+
+  double gravity = 9.8;
+  double masscart = 1;
+  double masspole = 0.1;
+  double length = 0.5;
+  double force_mag = 10;
+  double tau = 0.02;
+  double x_threshold = 2.4;
+  double theta_threshold_radians = std::numbers::pi / 15;
+
+  void declare(Fields& fields) {
+    fields.add("gravity", gravity, "In m/s^2");
+    fields.add("masscart", masscart, "The cart's mass, in kg").above(0);
+    fields.add("masspole", masspole, "The pole's mass, in kg").above(0);
+    fields.add("length", length, "Half the pole's length, in m").above(0);
+    fields.add("force_mag", force_mag, "The push, in N").at_least(0);
+    fields.add("tau", tau, "Seconds in a step").above(0);
+    fields.add("x_threshold", x_threshold, "The distance that ends an episode").above(0);
+    fields.add("theta_threshold_radians", theta_threshold_radians, "The lean that ends an episode")
+        .above(0);
+  }
+
+  Spaces spaces() const { return {{{"observation", {4}}}, {{.choices = 2}}}; }
+
+  State start(Random& random) const {
+    const auto nudge = [&] { return random.uniform(-0.05, 0.05); };
+    return {nudge(), nudge(), nudge(), nudge()};
+  }
+
+  Outcome step(State& s, std::span<const float> action) const {
+    const double sine = std::sin(s.angle);
+    const double cosine = std::cos(s.angle);
+    const double mass = masscart + masspole;
+    const double pole_share = masspole / mass;
+    // The cart's acceleration if the pole's spin did not change.
+    const double drive = (action[0] == 1 ? force_mag : -force_mag) / mass +
+                         pole_share * length * s.spin * s.spin * sine;
+    const double spin_rate =
+        (gravity * sine - drive * cosine) / (length * (4.0 / 3 - pole_share * cosine * cosine));
+    const double acceleration = drive - pole_share * length * spin_rate * cosine;
+    s = {s.position + tau * s.velocity, s.velocity + tau * acceleration, s.angle + tau * s.spin,
+         s.spin + tau * spin_rate};
+    return {1, std::abs(s.position) > x_threshold || std::abs(s.angle) > theta_threshold_radians};
+  }
+
+  void observe(const State& s, std::span<float> observation) const {
+    show(observation, s.position, s.velocity, s.angle, s.spin);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<TaskOptions> cart_pole() { return std::make_unique<TaskOptionsFor<CartPole>>(); }
+
+}  // namespace rltrain

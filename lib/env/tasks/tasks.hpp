@@ -1,0 +1,14 @@
+// Each task has the spaces, rewards, endings and option names of Gymnasium's of the same id.
+#pragma once
+
+#include "env/native.hpp"
+
+namespace rltrain {
+
+std::unique_ptr<TaskOptions> acrobot();
+std::unique_ptr<TaskOptions> cart_pole();
+std::unique_ptr<TaskOptions> continuous_mountain_car();
+std::unique_ptr<TaskOptions> mountain_car();
+std::unique_ptr<TaskOptions> pendulum();
+
+}  // namespace rltrain

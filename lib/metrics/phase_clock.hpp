@@ -1,0 +1,57 @@
+// Where a worker's time goes. Every moment belongs to exactly one phase.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <numeric>
+#include <string_view>
+
+namespace rltrain {
+
+enum class Phase { env, predict, train, sync, summary, eval, checkpoint, other };
+
+inline constexpr std::array<std::string_view, 8> phase_names{
+    "env", "predict", "train", "sync", "summary", "eval", "checkpoint", "other"};
+
+struct PhaseTimes {
+  std::array<double, phase_names.size()> seconds{};
+
+  double& operator[](Phase phase) { return seconds[static_cast<std::size_t>(phase)]; }
+  double total() const { return std::accumulate(seconds.begin(), seconds.end(), 0.0); }
+  void add(const PhaseTimes& other, double weight = 1) {
+    for (std::size_t i = 0; i < seconds.size(); ++i) seconds[i] += weight * other.seconds[i];
+  }
+};
+
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_between(Clock::time_point from, Clock::time_point to) {
+  return std::chrono::duration<double>(to - from).count();
+}
+
+class PhaseClock {
+ public:
+  /// Charges the time since the last call to the phase that ends, and returns that phase.
+  Phase enter(Phase next, Clock::time_point now = Clock::now()) {
+    times[phase_] += seconds_between(since_, now);
+    since_ = now;
+    const Phase ended = phase_;
+    phase_ = next;
+    return ended;
+  }
+
+  /// Starts at `now`; the time since the last call is charged to nothing.
+  void restart(Clock::time_point now) {
+    since_ = now;
+    phase_ = Phase::other;
+  }
+
+  PhaseTimes times;
+
+ private:
+  Phase phase_ = Phase::other;
+  Clock::time_point since_ = Clock::now();
+};
+
+}  // namespace rltrain

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "base/parameters.hpp"
+#include "optim/options.hpp"
+
+namespace rltrain {
+
+/// One optimizer step of one group.
+struct Update {
+  std::size_t group;
+  std::int64_t count;    // From `Optimizer::begin_update`.
+  double gradient_norm;  // Over the whole group, before clipping.
+  Progress progress;
+};
+
+/// The moments and step counts of every parameter group. It has no lock: who may call what, and
+/// when, is the sync strategy's business.
+class Optimizer {
+ public:
+  /// `options` has an entry for each of the layout's groups.
+  Optimizer(const ParameterLayout& layout,
+            const std::vector<std::shared_ptr<const OptimizerOptions>>& options);
+
+  std::size_t group_count() const { return groups_.size(); }
+  Range range(std::size_t group) const { return groups_[group].range; }
+  /// Counts one more update of the group, atomically, and returns its number, from 1.
+  std::int64_t begin_update(std::size_t group) { return ++groups_[group].count; }
+  std::int64_t updates(std::size_t group) const { return groups_[group].count; }
+
+  /// Clips and steps `part` of the group. Both spans are whole parameter buffers. Throws Failure,
+  /// and changes nothing, if the gradient is not finite.
+  void step(const Update& update, Range part, std::span<const float> gradient,
+            std::span<float> parameters);
+
+  void persist(const Archive& archive);
+
+ private:
+  struct Group {
+    std::string name;
+    Range range;
+    std::shared_ptr<const OptimizerOptions> options;
+    Floats first;
+    Floats second;
+    alignas(cache_line) std::atomic<std::int64_t> count = 0;
+  };
+
+  const ParameterLayout& layout_;
+  std::deque<Group> groups_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,28 @@
+#include "rl/advantages.hpp"
+
+#include "base/error.hpp"
+
+namespace rltrain {
+
+void estimate_advantages(const Trajectories& steps, Discounting discounting,
+                         std::span<float> advantages) {
+  check(steps.endings.empty() || steps.endings.back() != Ending::none,
+        "an ending on the last step");
+  const auto [gamma, lambda] = discounting;
+  std::size_t finals_left = steps.final_values.size();
+  double next_value = 0;
+  double advantage = 0;
+  for (std::size_t t = advantages.size(); t-- > 0;) {
+    if (steps.endings[t] != Ending::none) {
+      next_value = steps.endings[t] == Ending::truncated ? steps.final_values[--finals_left] : 0;
+      advantage = 0;
+    }
+    advantage =
+        steps.rewards[t] + gamma * next_value - steps.values[t] + gamma * lambda * advantage;
+    advantages[t] = static_cast<float>(advantage);
+    next_value = steps.values[t];
+  }
+  check_equal(finals_left, 0);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "rl/ending.hpp"
+
+namespace rltrain {
+
+/// Steps in order of time, episode after episode. The last step has an ending.
+struct Trajectories {
+  std::span<const float> rewards;
+  std::span<const float> values;  // Of the observation before each step.
+  std::span<const Ending> endings;
+  std::span<const float> final_values;  // Of the observation after each truncated step, in order.
+};
+
+struct Discounting {
+  double gamma;
+  double lambda;
+};
+
+/// Generalised advantage estimation (Schulman et al., 2016):
+///     δ[t] = r[t] + γ V(next) - V[t],    A[t] = δ[t] + γ λ A[t + 1] within an episode.
+/// At λ = 1, A + V is the n-step return.
+void estimate_advantages(const Trajectories& steps, Discounting discounting,
+                         std::span<float> advantages);
+
+}  // namespace rltrain

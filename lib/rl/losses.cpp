@@ -1,0 +1,75 @@
+#include "rl/losses.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "simd/kernels.hpp"
+
+namespace rltrain {
+namespace {
+
+/// One sample's share of a mean. A mean over nothing is 0.
+float share_of(std::span<const float> samples) {
+  return 1 / static_cast<float>(std::max<std::size_t>(samples.size(), 1));
+}
+
+}  // namespace
+
+double policy_gradient_loss(const PolicySamples& samples, std::span<float> slopes) {
+  const float share = share_of(slopes);
+  double loss = 0;
+  for (std::size_t i = 0; i < slopes.size(); ++i) {
+    slopes[i] = -share * samples.advantages[i];
+    loss += slopes[i] * samples.log_probabilities[i];
+  }
+  return loss;
+}
+
+Surrogate clipped_surrogate_loss(const PolicySamples& samples, double clip,
+                                 std::span<float> slopes) {
+  const auto log_ratio = [&](std::size_t i) {
+    return samples.log_probabilities[i] - samples.old_log_probabilities[i];
+  };
+  const std::span<float> ratios = slopes;
+  for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] = log_ratio(i);
+  simd::kernels().exp(ratios.data(), ratios);
+
+  const float share = share_of(slopes);
+  const auto limit = static_cast<float>(clip);
+  Surrogate sum;
+  for (std::size_t i = 0; i < slopes.size(); ++i) {
+    const float ratio = ratios[i];
+    const float held = std::clamp(ratio, 1 - limit, 1 + limit);
+    const float gain = ratio * samples.advantages[i];
+    const float held_gain = held * samples.advantages[i];
+    sum.loss -= std::min(gain, held_gain);
+    sum.kl += ratio - 1 - log_ratio(i);
+    sum.clip_fraction += held != ratio ? 1 : 0;
+    slopes[i] = held_gain < gain ? 0 : -share * gain;
+  }
+  return {share * sum.loss, share * sum.kl, share * sum.clip_fraction};
+}
+
+double value_loss(const ValueSamples& samples, std::optional<double> clip,
+                  std::span<float> slopes) {
+  const float share = share_of(slopes);
+  double loss = 0;
+  for (std::size_t i = 0; i < slopes.size(); ++i) {
+    float error = samples.values[i] - samples.targets[i];
+    slopes[i] = 2 * share * error;
+    if (clip) {
+      const auto limit = static_cast<float>(*clip);
+      const float old = samples.old_values[i];
+      const float held_error =
+          std::clamp(samples.values[i], old - limit, old + limit) - samples.targets[i];
+      if (std::abs(held_error) > std::abs(error)) {
+        error = held_error;
+        slopes[i] = 0;
+      }
+    }
+    loss += error * error;
+  }
+  return share * loss;
+}
+
+}  // namespace rltrain

@@ -1,0 +1,38 @@
+// Losses as pure functions. Each is a mean over its samples, and writes its derivative with
+// respect to the first of its inputs into `slopes`.
+#pragma once
+
+#include <optional>
+#include <span>
+
+namespace rltrain {
+
+struct PolicySamples {
+  std::span<const float> log_probabilities;
+  std::span<const float> advantages;
+  std::span<const float> old_log_probabilities{};  // When the actions were taken.
+};
+
+/// -A log π (Williams, 1992).
+double policy_gradient_loss(const PolicySamples& samples, std::span<float> slopes);
+
+struct Surrogate {
+  double loss = 0;
+  double kl = 0;  // ρ - 1 - log ρ, an unbiased estimate that is never negative.
+  double clip_fraction = 0;
+};
+
+/// -min(ρ A, clip(ρ, 1 - ε, 1 + ε) A), with ρ = π / π_old (Schulman et al., 2017).
+Surrogate clipped_surrogate_loss(const PolicySamples& samples, double clip,
+                                 std::span<float> slopes);
+
+struct ValueSamples {
+  std::span<const float> values;
+  std::span<const float> targets;
+  std::span<const float> old_values{};
+};
+
+/// (V - target)². With `clip`, the larger of that and the same for V held within `clip` of V_old.
+double value_loss(const ValueSamples& samples, std::optional<double> clip, std::span<float> slopes);
+
+}  // namespace rltrain

@@ -1,0 +1,67 @@
+// The distribution over actions that a network's outputs stand for.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/matrix.hpp"
+#include "base/random.hpp"
+#include "base/spaces.hpp"
+
+namespace rltrain {
+
+/// One distribution for each row of a batch. The parts of an action are independent: a choice is
+/// categorical, with logits as outputs; reals are Gaussian, with means as outputs and one learned
+/// log standard deviation each. Actions here are as chosen: not clipped, and choices from 0.
+class Policy {
+ public:
+  explicit Policy(const Spaces& spaces);
+
+  std::size_t output_width() const { return output_width_; }
+  std::size_t log_std_width() const { return reals_.size(); }
+
+  /// `outputs` must outlive the calls below.
+  void assign(ConstMatrix outputs, std::span<const float> log_std);
+
+  /// Returns the action's log-probability.
+  float sample(std::size_t row, Random& random, std::span<float> action) const;
+  /// The most likely action.
+  void mode(std::size_t row, std::span<float> action) const;
+  float log_probability(std::size_t row, std::span<const float> action) const;
+  float entropy(std::size_t row) const;
+
+  /// A loss's derivatives with respect to each row's log-probability and entropy.
+  struct Slopes {
+    std::span<const float> log_probability;
+    float entropy;
+  };
+  /// The chain rule from there back to the outputs and the log standard deviations.
+  void backward(ConstMatrix actions, const Slopes& slopes, Matrix output_gradient,
+                std::span<float> log_std_gradient) const;
+
+ private:
+  struct Choice {
+    std::size_t action;  // Columns of the action and the outputs.
+    std::size_t output;
+    std::size_t count;
+  };
+  struct Real {
+    std::size_t action;
+    std::size_t output;
+    float std = 1;
+  };
+
+  void normalize_logits();
+  float entropy(std::size_t row, const Choice& choice) const;
+
+  std::vector<Choice> choices_;
+  std::vector<Real> reals_;
+  std::size_t output_width_ = 0;
+
+  ConstMatrix outputs_;
+  MatrixBuffer probabilities_;
+  MatrixBuffer log_probabilities_;
+  float log_density_at_mean_ = 0;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,70 @@
+#include "rl/preprocessor.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rltrain {
+namespace {
+
+double unit_scale(double variance) { return 1 / std::sqrt(variance + 1e-8); }
+
+}  // namespace
+
+void PreprocessOptions::declare(Fields& fields) {
+  fields.add("normalize_observations", normalize_observations,
+             "Scale observations by their running mean and deviation");
+  fields.add("normalize_rewards", normalize_rewards,
+             "Divide rewards by the running deviation of the discounted return");
+  fields.add("freeze_normalizers", freeze_normalizers, "Keep both normalisers as they start");
+  fields.add("normalized_clip", normalized_clip, "Limit on a normalised observation or reward")
+      .above(0);
+  fields.add("reward_shift", reward_shift, "Added to each reward, first");
+  fields.add("reward_scale", reward_scale, "Multiplies each reward, after the shift");
+  fields.add("reward_clip", reward_clip, "Limit on each reward's size, last").above(0);
+}
+
+Normalizers PreprocessOptions::normalizers(std::size_t observation_width) const {
+  return {Moments(normalize_observations ? observation_width : 0),
+          Moments(normalize_rewards ? 1 : 0)};
+}
+
+void Preprocessor::freeze(const Normalizers& normalizers) {
+  const Moments& moments = normalizers.observations;
+  means_.resize(moments.width());
+  scales_.resize(moments.width());
+  for (std::size_t i = 0; i < moments.width(); ++i) {
+    means_[i] = static_cast<float>(moments.mean[i]);
+    scales_[i] = static_cast<float>(unit_scale(moments.variance[i]));
+  }
+  if (options_.normalize_rewards) reward_scale_ = unit_scale(normalizers.returns.variance[0]);
+}
+
+void Preprocessor::observation(std::span<const float> raw, std::span<float> result) const {
+  if (!options_.normalize_observations) {
+    std::ranges::copy(raw, result.begin());
+    return;
+  }
+  const auto limit = static_cast<float>(options_.normalized_clip);
+  for (std::size_t i = 0; i < raw.size(); ++i) {
+    result[i] = std::clamp((raw[i] - means_[i]) * scales_[i], -limit, limit);
+  }
+}
+
+ConstMatrix Preprocessor::observations(ConstMatrix raw, MatrixBuffer& scratch) const {
+  if (!options_.normalize_observations) return raw;
+  const Matrix result = scratch.reshape(raw.rows, raw.columns);
+  for (std::size_t row = 0; row < raw.rows; ++row) observation(raw.row(row), result.row(row));
+  return result;
+}
+
+float Preprocessor::reward(double raw) const {
+  double reward = options_.shaped(raw);
+  if (options_.normalize_rewards) {
+    reward =
+        std::clamp(reward * reward_scale_, -options_.normalized_clip, options_.normalized_clip);
+  }
+  if (const auto limit = options_.reward_clip) reward = std::clamp(reward, -*limit, *limit);
+  return static_cast<float>(reward);
+}
+
+}  // namespace rltrain

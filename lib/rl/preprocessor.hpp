@@ -1,0 +1,50 @@
+// From what an environment gives to what a network and a loss take.
+#pragma once
+
+#include <optional>
+
+#include "base/matrix.hpp"
+#include "config/fields.hpp"
+#include "rl/moments.hpp"
+
+namespace rltrain {
+
+struct PreprocessOptions {
+  bool normalize_observations = false;
+  bool normalize_rewards = false;
+  bool freeze_normalizers = false;
+  double normalized_clip = 10;
+  double reward_shift = 0;
+  double reward_scale = 1;
+  std::optional<double> reward_clip;
+
+  void declare(Fields& fields);
+  /// Fresh normalisers for these options.
+  Normalizers normalizers(std::size_t observation_width) const;
+  bool learns() const {
+    return (normalize_observations || normalize_rewards) && !freeze_normalizers;
+  }
+  /// A reward before normalisation and clipping.
+  double shaped(double reward) const { return (reward + reward_shift) * reward_scale; }
+};
+
+/// Works from a snapshot of the normalisers, so acting and learning see the same numbers.
+class Preprocessor {
+ public:
+  explicit Preprocessor(const PreprocessOptions& options) : options_(options) {}
+
+  void freeze(const Normalizers& normalizers);
+
+  void observation(std::span<const float> raw, std::span<float> result) const;
+  /// `raw` itself if observations are not normalised, and otherwise a view of `scratch`.
+  ConstMatrix observations(ConstMatrix raw, MatrixBuffer& scratch) const;
+  float reward(double raw) const;
+
+ private:
+  PreprocessOptions options_;
+  std::vector<float> means_;
+  std::vector<float> scales_;
+  double reward_scale_ = 1;
+};
+
+}  // namespace rltrain

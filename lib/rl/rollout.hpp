@@ -1,0 +1,69 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/matrix.hpp"
+#include "base/spaces.hpp"
+#include "rl/ending.hpp"
+
+namespace rltrain {
+
+/// What one worker's environments did in a round, raw, as [time, slot]. Slots may stop early: slot
+/// s has `lengths[s]` steps. Storage only grows, and appending invalidates earlier views.
+class Rollout {
+ public:
+  /// One moment of every slot.
+  struct Step {
+    Matrix observations;
+    Matrix actions;  // As the policy chose them.
+    std::span<float> log_probabilities;
+    std::span<double> rewards;
+    std::span<Ending> endings;
+    Matrix next_observations;  // After an ending, the first of the next episode.
+  };
+
+  Rollout(const Spaces& spaces, std::size_t slots);
+
+  /// Empties the rollout. The latest observations become the first.
+  void restart();
+  /// Adds a moment for the caller to fill in.
+  Step append();
+  /// Keeps the observation on which `slot` ended its episode in the latest moment.
+  void keep_final_observation(std::size_t slot, std::span<const float> observation);
+
+  std::size_t slots() const { return lengths.size(); }
+  std::size_t duration() const { return duration_; }
+  std::size_t step_count() const;
+  Matrix latest_observations() { return observations_.view().slice(duration_ * slots(), slots()); }
+
+  std::span<const float> observation(std::size_t t, std::size_t slot) const {
+    return observations_.view().row(at(t, slot));
+  }
+  std::span<const float> action(std::size_t t, std::size_t slot) const {
+    return actions_.view().row(at(t, slot));
+  }
+  float log_probability(std::size_t t, std::size_t slot) const {
+    return log_probabilities_[at(t, slot)];
+  }
+  double reward(std::size_t t, std::size_t slot) const { return rewards_[at(t, slot)]; }
+  Ending ending(std::size_t t, std::size_t slot) const { return endings_[at(t, slot)]; }
+  /// Where step t led, within its own episode.
+  std::span<const float> outcome(std::size_t t, std::size_t slot) const;
+
+  std::vector<std::size_t> lengths;
+
+ private:
+  std::size_t at(std::size_t t, std::size_t slot) const { return t * slots() + slot; }
+
+  std::size_t duration_ = 0;
+  MatrixBuffer observations_;
+  MatrixBuffer actions_;
+  std::vector<float> log_probabilities_;
+  std::vector<double> rewards_;
+  std::vector<Ending> endings_;
+  MatrixBuffer final_observations_;
+  std::vector<std::size_t> final_rows_;
+};
+
+}  // namespace rltrain

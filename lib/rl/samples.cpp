@@ -1,0 +1,34 @@
+#include "rl/samples.hpp"
+
+#include <algorithm>
+
+namespace rltrain {
+
+void Samples::gather(const Rollout& rollout, const Preprocessor& preprocessor) {
+  const std::size_t count = rollout.step_count();
+  const std::size_t width = rollout.observation(0, 0).size();
+  observations.reshape(count, width);
+  actions.reshape(count, rollout.action(0, 0).size());
+  log_probabilities.resize(count);
+  rewards.resize(count);
+  endings.resize(count);
+
+  std::size_t row = 0;
+  std::size_t finals = 0;
+  final_observations.reshape(0, width);
+  for (std::size_t slot = 0; slot < rollout.slots(); ++slot) {
+    for (std::size_t t = 0; t < rollout.lengths[slot]; ++t, ++row) {
+      preprocessor.observation(rollout.observation(t, slot), observations.view().row(row));
+      std::ranges::copy(rollout.action(t, slot), actions.view().row(row).begin());
+      log_probabilities[row] = rollout.log_probability(t, slot);
+      rewards[row] = preprocessor.reward(rollout.reward(t, slot));
+      const bool is_cut = t + 1 == rollout.lengths[slot] && rollout.ending(t, slot) == Ending::none;
+      endings[row] = is_cut ? Ending::truncated : rollout.ending(t, slot);
+      if (endings[row] != Ending::truncated) continue;
+      const Matrix kept = final_observations.reshape(++finals, width);
+      preprocessor.observation(rollout.outcome(t, slot), kept.row(finals - 1));
+    }
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,15 @@
+#pragma once
+
+namespace rltrain {
+
+enum class Activation { linear, tanh, relu, relu6, leaky_relu, elu, sigmoid, silu, gelu };
+
+/// leaky_relu's slope below zero.
+inline constexpr float leaky_slope = 0.01F;
+
+/// Whether the slope must be computed from the activation's input. Otherwise its output will do.
+constexpr bool slope_needs_input(Activation activation) {
+  return activation == Activation::silu || activation == Activation::gelu;
+}
+
+}  // namespace rltrain

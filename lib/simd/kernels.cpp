@@ -1,0 +1,73 @@
+#include "simd/kernels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "base/error.hpp"
+
+// Highway includes this file again for each target; the *_inl.hpp files have no guards for that
+// reason. Tiles are arrays of vectors, which scalable targets cannot form, and newer x86 targets
+// add nothing for float32.
+#define HWY_DISABLED_TARGETS \
+  (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/kernels.cpp"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+#include "simd/vector_inl.hpp"
+#include "simd/activation_inl.hpp"
+#include "simd/matrix_inl.hpp"
+#include "simd/optimizer_inl.hpp"
+// clang-format on
+
+namespace rltrain::simd::HWY_NAMESPACE {
+
+const Kernels* table() {
+  static const Kernels kernels{.target = hwy::TargetName(HWY_TARGET),
+                               .dense = dense,
+                               .narrow_dense = narrow_dense,
+                               .multiply = multiply,
+                               .multiply_transposed = multiply_transposed,
+                               .transpose = transpose,
+                               .sum_rows = sum_rows,
+                               .activation_gradient = activation_gradient,
+                               .exp = exp_each,
+                               .dot = dot,
+                               .scale = scale,
+                               .add_scaled = add_scaled,
+                               .adam = adam,
+                               .rmsprop = rmsprop,
+                               .sgd = sgd};
+  return &kernels;
+}
+
+}  // namespace rltrain::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rltrain::simd {
+
+HWY_EXPORT(table);
+
+const Kernels& kernels() {
+  static const Kernels* const best = HWY_DYNAMIC_DISPATCH(table)();
+  return *best;
+}
+
+std::vector<const Kernels*> kernels_of_every_target() {
+  std::vector<const Kernels*> all;
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    all.push_back(HWY_DYNAMIC_DISPATCH(table)());
+  }
+  hwy::SetSupportedTargetsForTest(0);
+  return all;
+}
+
+}  // namespace rltrain::simd
+#endif

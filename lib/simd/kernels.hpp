@@ -1,0 +1,84 @@
+// The vector kernels, compiled once for each instruction set and chosen when the program runs.
+// They take any size and alignment, allocate nothing, and pass a NaN on.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/matrix.hpp"
+#include "simd/activation.hpp"
+
+namespace rltrain::simd {
+
+/// outputs = activation(sums), sums = inputs · weights + bias. A row's result does not depend on
+/// the other rows, nor on how many there are.
+struct Dense {
+  ConstMatrix inputs;
+  ConstMatrix weights;
+  const float* bias = nullptr;
+  Activation activation = Activation::linear;
+  Matrix sums;
+  Matrix outputs;  // May be `sums`.
+};
+
+/// What every optimizer step reads and writes, element by element.
+struct StepBuffers {
+  std::span<float> parameters;
+  const float* gradient = nullptr;
+  float* first = nullptr;   // The first moment, or momentum.
+  float* second = nullptr;  // The second moment.
+  float gradient_scale = 1;
+  float shrink = 1;  // Decoupled weight decay multiplies the parameters by this.
+};
+
+struct AdamStep {
+  float beta1, beta2, epsilon;
+  float step_size;          // lr / (1 - beta1^t)
+  float second_correction;  // 1 / sqrt(1 - beta2^t)
+};
+
+struct RmspropStep {
+  float lr, decay;
+  float inner_epsilon, outer_epsilon;  // The divisor is sqrt(second + inner) + outer.
+};
+
+struct SgdStep {
+  float lr, momentum;
+};
+
+struct Kernels {
+  const char* target;
+
+  /// Weights are [in, out].
+  void (*dense)(const Dense&);
+  /// Weights are [out, in]: for so few outputs that they would leave a vector mostly empty.
+  void (*narrow_dense)(const Dense&);
+  /// c = a · b, or c += a · b.
+  void (*multiply)(ConstMatrix a, ConstMatrix b, Matrix c, bool accumulate);
+  /// c = aᵀ · b.
+  void (*multiply_transposed)(ConstMatrix a, ConstMatrix b, Matrix c);
+  void (*transpose)(ConstMatrix from, Matrix to);
+  void (*sum_rows)(ConstMatrix matrix, std::span<float> sums);
+
+  /// result = gradient × the activation's slope, given its input or output (`slope_needs_input`).
+  void (*activation_gradient)(Activation, const float* saved, const float* gradient,
+                              std::span<float> result);
+  void (*exp)(const float* x, std::span<float> result);
+  float (*dot)(std::span<const float> x, const float* y);
+  /// y = factor × x.
+  void (*scale)(float factor, const float* x, std::span<float> y);
+  /// y += factor × x.
+  void (*add_scaled)(float factor, const float* x, std::span<float> y);
+
+  void (*adam)(const StepBuffers&, const AdamStep&);
+  void (*rmsprop)(const StepBuffers&, const RmspropStep&);
+  void (*sgd)(const StepBuffers&, const SgdStep&);
+};
+
+/// For the best instruction set that this CPU has.
+const Kernels& kernels();
+
+/// For every compiled instruction set that this CPU has. Not safe beside other threads.
+std::vector<const Kernels*> kernels_of_every_target();
+
+}  // namespace rltrain::simd

@@ -1,0 +1,48 @@
+#include "store/checkpoint.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "store/safetensors.hpp"
+
+namespace rltrain {
+
+void require_known_format(std::int64_t format) {
+  if (format > format_version) {
+    throw Failure(fmt::format("it has format {}, from a newer rltrain; this one reads up to {}",
+                              format, format_version));
+  }
+}
+
+std::string encode_checkpoint(const Checkpoint& checkpoint) {
+  Value metadata = Value::table({{"format", to_json(format_version)},
+                                 {"step", to_json(checkpoint.step)},
+                                 {"config", checkpoint.config},
+                                 {"spaces", to_json(to_value(checkpoint.spaces))}});
+  if (!checkpoint.history.is_null()) metadata.set("history", to_json(checkpoint.history));
+  return encode_safetensors(metadata, checkpoint.tensors);
+}
+
+Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name) {
+  try {
+    TensorFile file = decode_safetensors(bytes);
+    const auto field = [&](std::string_view key) {
+      return parse_json(file.metadata.at(key).string());
+    };
+    require_known_format(field("format").integer());
+    return {.step = field("step").integer(),
+            .config = file.metadata.at("config").string(),
+            .spaces = spaces_from_value(field("spaces")),
+            .tensors = std::move(file.tensors),
+            .history = file.metadata.find("history") != nullptr ? field("history") : Value()};
+  } catch (const Failure& failure) {
+    throw Failure(fmt::format("cannot use checkpoint {}: {}", name, failure.what()));
+  }
+}
+
+Checkpoint read_checkpoint(const Path& path) {
+  return decode_checkpoint(read_file(path), path.string());
+}
+
+}  // namespace rltrain

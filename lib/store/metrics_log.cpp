@@ -1,0 +1,50 @@
+#include "store/metrics_log.hpp"
+
+#include <fcntl.h>
+
+#include <chrono>
+
+#include "base/json.hpp"
+#include "store/event_file.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr int appending = O_RDWR | O_CREAT | O_APPEND;
+
+double unix_time() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+MetricsLog::MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept)
+    : lines_(lines, appending) {
+  // A file can be shorter than its mark after a power cut, and may then end in mid-record.
+  if (lines_.size() < kept.lines) {
+    kept.lines = static_cast<std::int64_t>(lines_.read(SIZE_MAX).rfind('\n') + 1);
+  }
+  lines_.truncate(kept.lines);
+  if (!events) return;
+  events_.emplace(*events, appending);
+  events_->truncate(events_->size() < kept.events ? 0 : kept.events);
+  if (events_->size() == 0) events_->write(encode_version_event(unix_time()));
+}
+
+void MetricsLog::append(std::int64_t step, double seconds, const Value& metrics) {
+  Value line = Value::table({{"step", step}, {"seconds", seconds}});
+  for (const auto& [name, value] : metrics.members()) line.set(name, value);
+  lines_.write(to_json(line) + "\n");
+  if (events_) events_->write(encode_scalars_event(unix_time(), step, metrics));
+}
+
+MetricsLog::Offsets MetricsLog::offsets() const {
+  return {lines_.size(), events_ ? events_->size() : 0};
+}
+
+void MetricsLog::flush() {
+  lines_.flush();
+  if (events_) events_->flush();
+}
+
+}  // namespace rltrain

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/file.hpp"
+#include "base/value.hpp"
+
+namespace rltrain {
+
+/// metrics.jsonl and its twin for TensorBoard. Both only grow, so their sizes mark a moment that a
+/// resumed run can roll them back to.
+class MetricsLog {
+ public:
+  struct Offsets {
+    std::int64_t lines = 0;
+    std::int64_t events = 0;
+  };
+
+  /// Opens both files, cutting off all that came after `kept`.
+  MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept);
+
+  /// `metrics` is a table of numbers.
+  void append(std::int64_t step, double seconds, const Value& metrics);
+  Offsets offsets() const;
+  void flush();
+
+ private:
+  File lines_;
+  std::optional<File> events_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,106 @@
+#include "store/run_directory.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <ctime>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "store/checkpoint.hpp"
+
+namespace rltrain {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* lock_name = ".lock";
+constexpr std::string_view step_prefix = "step-";
+
+std::string timestamp() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  ::localtime_r(&now, &local);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", &local)};
+}
+
+/// None if the directory does not exist.
+std::vector<Path> entries_of(const Path& directory) {
+  if (!fs::is_directory(directory)) return {};
+  return {fs::directory_iterator(directory), fs::directory_iterator()};
+}
+
+}  // namespace
+
+RunDirectory RunDirectory::make_new(const Path& parent, const std::string& stem) {
+  make_directories(parent);
+  const std::string name = fmt::format("{}-{}", stem, timestamp());
+  for (int attempt = 1;; ++attempt) {
+    const Path path = parent / (attempt == 1 ? name : fmt::format("{}-{}", name, attempt));
+    std::error_code cause;
+    if (fs::create_directory(path, cause)) return RunDirectory(path);
+    if (cause && cause != std::errc::file_exists) {
+      throw Failure(fmt::format("cannot create {}: {}", path.string(), cause.message()));
+    }
+  }
+}
+
+void RunDirectory::claim() {
+  if (fs::exists(path_) && !fs::is_directory(path_)) {
+    throw UsageError(fmt::format("{} is a file, not a directory", path_.string()));
+  }
+  make_directories(path_);
+  // A file rather than the directory itself, because NFS locks only what is open for writing.
+  lock_.emplace(path_ / lock_name, O_RDWR | O_CREAT);
+  if (!lock_->try_lock()) {
+    throw UsageError(fmt::format("{} is in use by a run that is still going", path_.string()));
+  }
+}
+
+bool RunDirectory::holds_anything() const {
+  return std::ranges::any_of(entries_of(path_), [this](const Path& entry) {
+    return entry.filename() != lock_name &&
+           !(is_partial_file(entry) && entry.stem() == config().filename());
+  });
+}
+
+std::string RunDirectory::step_name(std::int64_t step) {
+  return fmt::format("checkpoints/{}{:012}.safetensors", step_prefix, step);
+}
+
+std::vector<std::int64_t> RunDirectory::saved_steps() const {
+  std::vector<std::int64_t> steps;
+  for (const Path& entry : entries_of(checkpoints())) {
+    const std::string name = entry.filename();
+    if (!name.starts_with(step_prefix)) continue;
+    std::int64_t step = 0;
+    std::from_chars(name.data() + step_prefix.size(), name.data() + name.size(), step);
+    if (Path(step_name(step)).filename() == name) steps.push_back(step);
+  }
+  return steps;
+}
+
+void RunDirectory::remove_partial_files() const {
+  for (const Path& directory : {path_, checkpoints()}) {
+    for (const Path& entry : entries_of(directory)) {
+      if (is_partial_file(entry)) fs::remove(entry);
+    }
+  }
+}
+
+Value RunDirectory::read_results() const {
+  const std::string text = read_file(results());
+  try {
+    Value document = parse_json(text);
+    require_known_format(document.at("format").integer());
+    return document;
+  } catch (const Failure& failure) {
+    throw Failure(fmt::format("cannot use {}: {}", results().string(), failure.what()));
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,113 @@
+#include "store/safetensors.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/checksum.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::size_t length_size = sizeof(std::uint64_t);
+constexpr std::string_view header_start = R"({"__metadata__":{"checksum":")";
+constexpr std::string_view blank_checksum = "00000000";
+constexpr std::size_t checksum_offset = length_size + header_start.size();
+
+const Names& type_names() {
+  static const Names names{"U8", "I64", "F32", "F64"};
+  return names;
+}
+
+std::string checksum_of(std::string_view file) {
+  const std::uint32_t start = crc32c(blank_checksum, crc32c(file.substr(0, checksum_offset)));
+  return fmt::format("{:08x}", crc32c(file.substr(checksum_offset + blank_checksum.size()), start));
+}
+
+std::size_t read_size(const Value& value, std::size_t limit) {
+  if (value.integer() < 0 || static_cast<std::size_t>(value.integer()) > limit) {
+    throw Failure("a tensor reaches outside the file");
+  }
+  return static_cast<std::size_t>(value.integer());
+}
+
+Tensor read_tensor(const Value& entry, std::string_view data) {
+  const auto type = find_name(type_names(), entry.at("dtype").string());
+  const Value::Array& offsets = entry.at("data_offsets").items();
+  if (!type || offsets.size() != 2) throw Failure("a tensor's entry is malformed");
+  const std::size_t end = read_size(offsets[1], data.size());
+  const std::size_t begin = read_size(offsets[0], end);
+  Tensor tensor{static_cast<ElementType>(*type), {}, std::string(data.substr(begin, end - begin))};
+  auto size = static_cast<double>(element_size(tensor.type));
+  for (const Value& extent : entry.at("shape").items()) {
+    tensor.shape.push_back(read_size(extent, data.size()));
+    size *= static_cast<double>(tensor.shape.back());
+  }
+  if (size != static_cast<double>(tensor.bytes.size()))
+    throw Failure("a tensor's shape does not match its size");
+  return tensor;
+}
+
+}  // namespace
+
+std::string encode_safetensors(const Value& metadata, const Tensors& tensors) {
+  Value header = Value::table();
+  Value& strings = header.set("__metadata__", Value::table({{"checksum", blank_checksum}}));
+  for (const auto& [key, text] : metadata.members()) strings.set(key, text.string());
+
+  // The widest elements come first, so that every tensor is aligned.
+  std::vector<const Tensors::value_type*> order;
+  for (const auto& entry : tensors) order.push_back(&entry);
+  std::ranges::stable_sort(order, std::greater(),
+                           [](const auto* entry) { return element_size(entry->second.type); });
+  std::size_t end = 0;
+  for (const auto* entry : order) {
+    const auto& [name, tensor] = *entry;
+    header.members().push_back(
+        {name, Value::table({{"dtype", type_names()[static_cast<std::size_t>(tensor.type)]},
+                             {"shape", Value::Array(tensor.shape.begin(), tensor.shape.end())},
+                             {"data_offsets", Value::Array{end, end + tensor.bytes.size()}}})});
+    end += tensor.bytes.size();
+  }
+
+  std::string text = to_json(header);
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const std::uint64_t length = text.size();
+  std::string file(reinterpret_cast<const char*>(&length), length_size);
+  file.reserve(length_size + length + end);
+  file += text;
+  for (const auto* entry : order) file += entry->second.bytes;
+  file.replace(checksum_offset, blank_checksum.size(), checksum_of(file));
+  return file;
+}
+
+TensorFile decode_safetensors(std::string_view bytes) {
+  if (bytes.size() < checksum_offset + blank_checksum.size())
+    throw Failure("it is empty or cut short");
+  if (!bytes.substr(length_size).starts_with(header_start)) {
+    throw Failure("it was not written by rltrain, or its start is damaged");
+  }
+  std::uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), length_size);
+  if (length > bytes.size() - length_size ||
+      bytes.substr(checksum_offset, blank_checksum.size()) != checksum_of(bytes)) {
+    throw Failure("it is cut short or damaged: its checksum does not match");
+  }
+  TensorFile file;
+  Value header = parse_json(bytes.substr(length_size, length));
+  for (auto& [name, entry] : header.members()) {
+    if (name == "__metadata__") {
+      file.metadata = std::move(entry);
+    } else {
+      file.tensors[name] = read_tensor(entry, bytes.substr(length_size + length));
+    }
+  }
+  file.metadata.erase("checksum");
+  return file;
+}
+
+}  // namespace rltrain

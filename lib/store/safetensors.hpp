@@ -1,0 +1,26 @@
+// The safetensors format: the length of a JSON header, the header, then the tensors' bytes. It is
+// only data, and every framework reads it.
+//
+// The format has no checksum, so the metadata starts with one: the CRC-32C of the whole file with
+// the checksum's own eight digits as zeros.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/archive.hpp"
+#include "base/value.hpp"
+
+namespace rltrain {
+
+struct TensorFile {
+  Value metadata = Value::table();  // Strings only.
+  Tensors tensors;
+};
+
+std::string encode_safetensors(const Value& metadata, const Tensors& tensors);
+
+/// Throws Failure, saying what is wrong, unless `bytes` are just as `encode_safetensors` gave them.
+TensorFile decode_safetensors(std::string_view bytes);
+
+}  // namespace rltrain
