@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(rltrain VERSION 0.1.0 LANGUAGES CXX)
+
+option(RLTRAIN_WERROR "Treat warnings as errors" OFF)
+set(RLTRAIN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+set(RLTRAIN_TEST_PYTHON python3 CACHE STRING "A Python with gymnasium, for the tests")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
+
+add_compile_options(-Wall -Wextra -Wpedantic -fno-math-errno $<$<BOOL:${RLTRAIN_WERROR}>:-Werror>)
+if(RLTRAIN_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${RLTRAIN_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${RLTRAIN_SANITIZE})
+endif()
+
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus 3.3 REQUIRED)
+
+add_subdirectory(lib)
+add_subdirectory(app)
+add_subdirectory(tests)

@@ -1,0 +1,14 @@
+set(commit_source ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
+add_custom_target(rltrain_commit
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit_source}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/commit.cmake
+  BYPRODUCTS ${commit_source}
+  COMMENT "Noting the commit")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(rltrain ${sources} ${commit_source})
+target_include_directories(rltrain PRIVATE .)
+target_link_libraries(rltrain PRIVATE rltrain_core CLI11::CLI11)
+add_dependencies(rltrain rltrain_commit rltrain_modules)
+set_source_files_properties(provenance.cpp PROPERTIES COMPILE_DEFINITIONS
+  "RLTRAIN_VERSION=\"${PROJECT_VERSION}\";RLTRAIN_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")

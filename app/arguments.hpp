@@ -1,0 +1,27 @@
+// A command's arguments, without the parsing library's header.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace rltrain {
+
+/// Names are as typed: "--out", or "CONFIG" for one given by position.
+class Arguments {
+ public:
+  virtual ~Arguments() = default;
+
+  virtual void flag(const std::string& name, bool& field, const std::string& help) = 0;
+  virtual void option(const std::string& name, const std::string& placeholder,
+                      std::optional<std::string>& field, const std::string& help) = 0;
+  virtual void required(const std::string& name, std::string& field, const std::string& help) = 0;
+  /// One or more, by position.
+  virtual void several(const std::string& name, Names& field, const std::string& help) = 0;
+  /// --set KEY=VALUE, any number of times.
+  virtual void assignments(Names& field) = 0;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,79 @@
+#include "catalog.hpp"
+
+#include "env/native.hpp"
+#include "train/config.hpp"
+
+namespace rltrain {
+namespace {
+
+Value describe_entry(std::string name, std::string table, std::string help, Options& options) {
+  Value::Array keys;
+  for (const Field& field : Fields(options)) {
+    if (field.key == "kind") continue;
+    keys.push_back(Value::table(
+        {{"key", field.key},
+         {"type", field.type},
+         {"default", field.is_required || field.type == "table" ? Value() : field.write()},
+         {"required", field.is_required},
+         {"range", field.bounds.describe()},
+         {"help", field.help}}));
+  }
+  return Value::table({{"name", std::move(name)},
+                       {"table", std::move(table)},
+                       {"help", std::move(help)},
+                       {"keys", keys}});
+}
+
+Value::Array describe_family(const Family& family, const std::string& table) {
+  Value::Array entries;
+  for (const Kind& kind : family.kinds)
+    entries.push_back(describe_entry(kind.name, table, kind.help, *kind.make()));
+  return entries;
+}
+
+Value::Array describe_general() {
+  Config config;
+  return {
+      describe_entry("run", "run", "The seed, and when to stop", config.run),
+      describe_entry("network", "network", "The layers and their back end", config.network),
+      describe_entry("eval", "eval", "Scoring, and picking the best checkpoint", config.eval),
+      describe_entry("checkpoint", "checkpoint", "What is saved, and how often", config.checkpoint),
+      describe_entry("log", "log", "Training metrics", config.log)};
+}
+
+Value::Array describe_environments() {
+  Value::Array entries = describe_family(environment_kinds(), "env");
+  DelayOptions delay;
+  entries.push_back(
+      describe_entry("delay", "env.delay", "Sleeps in training steps, to study stragglers", delay));
+  for (const NativeTask& task : native_tasks())
+    entries.push_back(describe_entry(task.id, "env.options", task.help, *task.make()));
+  return entries;
+}
+
+Value::Array describe_algorithms() {
+  const Family& family = algorithm_kinds();
+  Value::Array entries;
+  for (std::size_t i = 0; i < family.kinds.size(); ++i) {
+    const auto rule = std::static_pointer_cast<RuleOptions>(family.make(i));
+    Value defaults = default_layer(*rule);
+    read_options(*rule, defaults.at("algorithm"), "algorithm");
+    defaults.erase("algorithm");
+    entries.emplace_back(describe_entry(rule->kind, "algorithm", family.kinds[i].help, *rule))
+        .set("defaults", defaults);
+  }
+  return entries;
+}
+
+}  // namespace
+
+Value catalog() {
+  return Value::table({{"general", describe_general()},
+                       {"environments", describe_environments()},
+                       {"algorithms", describe_algorithms()},
+                       {"optimizers", describe_family(optimizer_kinds(), "optimizer")},
+                       {"sync", describe_family(sync_kinds(), "sync")},
+                       {"layers", describe_family(layer_kinds(), "network.layers.NAME")}});
+}
+
+}  // namespace rltrain

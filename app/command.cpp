@@ -1,0 +1,41 @@
+#include "command.hpp"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+
+namespace rltrain {
+
+std::span<const CommandEntry> commands() {
+  static constexpr auto table = std::to_array<CommandEntry>({
+      {"run", "Train an agent", "run configs/a3c.toml --set run.seed=2 --out runs/mine",
+       make_run_command},
+      {"resume", "Continue a run in place", "resume runs/mine --set run.steps=1e6",
+       make_resume_command},
+      {"eval", "Score a checkpoint, or a run's best", "eval --checkpoint runs/mine --episodes 100",
+       make_eval_command},
+      {"best", "Print the path of the best checkpoint", "best runs/mine runs/other",
+       make_best_command},
+      {"inspect", "Show a resolved config, its origins and its network", "inspect configs/a3c.toml",
+       make_inspect_command},
+      {"list", "Show every kind and key, with defaults and ranges", "list optimizers",
+       make_list_command},
+  });
+  return table;
+}
+
+void Context::print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw Failure(std::string("cannot write to stdout: ") + std::strerror(errno));
+  }
+}
+
+void Context::print(const Value& document, std::string_view text) const {
+  print(json ? to_indented_json(document) + "\n" : std::string(text));
+}
+
+}  // namespace rltrain

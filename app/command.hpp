@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "arguments.hpp"
+#include "base/log.hpp"
+#include "base/value.hpp"
+#include "sync/world.hpp"
+
+namespace rltrain {
+
+/// What a command has of the process.
+struct Context {
+  Log log;
+  Names command_line;
+  bool json = false;
+  /// Set by a command that trains.
+  std::unique_ptr<World> world;
+
+  /// Writes to stdout. Throws Failure if that is closed or full.
+  static void print(std::string_view text);
+  /// Prints `document` under --json, and otherwise `text`.
+  void print(const Value& document, std::string_view text) const;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  virtual void declare(Arguments& arguments) = 0;
+  /// Returns the exit status, or throws.
+  virtual int execute(Context& context) = 0;
+};
+
+struct CommandEntry {
+  const char* name;
+  const char* help;
+  const char* example;
+  std::unique_ptr<Command> (*make)();
+};
+
+std::span<const CommandEntry> commands();
+
+std::unique_ptr<Command> make_best_command();
+std::unique_ptr<Command> make_eval_command();
+std::unique_ptr<Command> make_inspect_command();
+std::unique_ptr<Command> make_list_command();
+std::unique_ptr<Command> make_resume_command();
+std::unique_ptr<Command> make_run_command();
+
+}  // namespace rltrain

@@ -1,0 +1,36 @@
+#include "train/best.hpp"
+
+#include "command.hpp"
+
+namespace rltrain {
+namespace {
+
+class BestCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.several("PATH", paths_, "Runs, or directories that hold runs");
+    arguments.option("--metric", "M", query_.metric, "By default the one that the runs chose by");
+    arguments.option("--split", "S", query_.split, "By default the one that the runs chose on");
+  }
+
+  int execute(Context& context) override {
+    const BestCheckpoint best = find_best({paths_.begin(), paths_.end()}, query_);
+    context.print(Value::table({{"checkpoint", best.path.string()},
+                                {"step", best.evaluation.step},
+                                {"split", best.criterion.split},
+                                {"metric", best.criterion.metric},
+                                {"value", best.criterion.value(best.evaluation)}}),
+                  best.path.string() + "\n");
+    return 0;
+  }
+
+ private:
+  Names paths_;
+  BestQuery query_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_best_command() { return std::make_unique<BestCommand>(); }
+
+}  // namespace rltrain

@@ -1,0 +1,125 @@
+// The text is a TOML config, with all else in comments.
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "command.hpp"
+#include "config/key_error.hpp"
+#include "config/toml_writer.hpp"
+#include "terminal/table.hpp"
+#include "train/best.hpp"
+#include "train/footprint.hpp"
+#include "train/weights.hpp"
+
+namespace rltrain {
+namespace {
+
+/// By its content, so that a copy under any name will do.
+bool is_checkpoint(const Path& path) {
+  if (std::filesystem::is_directory(path) || path.extension() == ".safetensors") return true;
+  if (!std::filesystem::is_regular_file(path)) return false;
+  return File(path, O_RDONLY).read(0).find("{\"__metadata__\"") == sizeof(std::uint64_t);
+}
+
+Value::Array describe_layers(const Graph& graph) {
+  Value::Array layers;
+  for (const Layer& layer : graph.layers) {
+    layers.push_back(Value::table(
+        {{"name", layer.name},
+         {"kind", "dense"},
+         {"input", layer.input ? graph.layers[*layer.input].name : "observation"},
+         {"input_shape", Value::Array{layer.input_width}},
+         {"shape", Value::Array{layer.width}},
+         {"activation", activation_names()[static_cast<std::size_t>(layer.activation)]},
+         {"parameters", layer.weight.size + layer.bias.size}}));
+  }
+  return layers;
+}
+
+Value describe_cut(const Graph& cut) {
+  Value::Array names;
+  for (const Layer& layer : cut.layers) names.emplace_back(layer.name);
+  return Value::table({{"layers", names}, {"parameters", cut.parameter_count()}});
+}
+
+Value describe_plan(const Plan& plan) {
+  const Architecture& architecture = plan.architecture;
+  Value origins = Value::table();
+  for (const auto& [key, value] : flatten(plan.config.resolved))
+    origins.set(key, describe(value.origin));
+  const Value cuts = Value::table(
+      {{"acting", describe_cut(architecture.graph().cut(architecture.request().acting))},
+       {"learning", describe_cut(architecture.graph())}});
+  return Value::table({{"config", plan.config.resolved},
+                       {"origins", origins},
+                       {"spaces", to_value(plan.spaces)},
+                       {"layers", describe_layers(architecture.graph())},
+                       {"cuts", cuts},
+                       {"parameters", architecture.layout().count()},
+                       {"backend", architecture.backend_name()},
+                       {"backend_reason", architecture.backend_reason()},
+                       {"memory_bytes", estimate_memory(plan)}});
+}
+
+std::string as_text(const Plan& plan, const Value& document) {
+  const auto count = [](const Value& counted) {
+    return format_count(counted.at("parameters").integer());
+  };
+  std::vector<Names> layers{{"layer", "kind", "input", "shape", "activation", "parameters"}};
+  for (const Value& layer : document.at("layers").items()) {
+    layers.push_back(
+        {layer.at("name").string(), layer.at("kind").string(), layer.at("input").string(),
+         to_inline_toml(layer.at("input_shape")) + " -> " + to_inline_toml(layer.at("shape")),
+         layer.at("activation").string(), count(layer)});
+  }
+  std::vector<Names> facts{
+      {"spaces:", describe(plan.spaces)},
+      {"parameters:", fmt::format("{}; acting runs {} in {} of the layers", count(document),
+                                  count(*document.find_path("cuts.acting")),
+                                  document.find_path("cuts.acting.layers")->items().size())},
+      {"back end:", fmt::format("{} ({})", plan.architecture.backend_name(),
+                                plan.architecture.backend_reason())},
+      {"memory:", "about " + format_bytes(estimate_memory(plan)) + " of buffers"}};
+  if (const Value* step = document.find("step"))
+    facts.push_back({"step:", format_count(step->integer())});
+  return fmt::format("{}\n{}#\n{}", to_toml(plan.config.resolved, ShowOrigins::yes),
+                     format_table(layers, "# "), format_table(facts, "# "));
+}
+
+class InspectCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.several("PATH", paths_, "TOML files; or one checkpoint, or a run for its best");
+    arguments.assignments(assignments_);
+  }
+
+  int execute(Context& context) override {
+    const Value overrides = parse_assignments(assignments_);
+    if (paths_.size() == 1 && is_checkpoint(paths_.front())) {
+      const Path path = checkpoint_at(paths_.front());
+      const Checkpoint checkpoint = read_checkpoint(path);
+      show(context, plan_of(checkpoint, path, overrides), checkpoint.step);
+    } else {
+      Layers layers = load_layers({paths_.begin(), paths_.end()});
+      layers.push_back(overrides);
+      show(context, make_plan(resolve_config(layers)), std::nullopt);
+    }
+    return 0;
+  }
+
+ private:
+  static void show(Context& context, const Plan& plan, std::optional<std::int64_t> step) {
+    for (const std::string& notice : plan.config.notices) context.log.warn(notice);
+    Value document = describe_plan(plan);
+    if (step) document.set("step", *step);
+    context.print(document, as_text(plan, document));
+  }
+
+  Names paths_;
+  Names assignments_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_inspect_command() { return std::make_unique<InspectCommand>(); }
+
+}  // namespace rltrain

@@ -1,0 +1,29 @@
+#include "train/launch.hpp"
+#include "training.hpp"
+
+namespace rltrain {
+namespace {
+
+class ResumeCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("RUN", directory_, "The run's directory");
+    arguments.assignments(assignments_);
+  }
+
+  int execute(Context& context) override {
+    return execute_training(context, [this](const Surroundings& surroundings) {
+      return resume_run(directory_, parse_assignments(assignments_), surroundings);
+    });
+  }
+
+ private:
+  std::string directory_;
+  Names assignments_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_resume_command() { return std::make_unique<ResumeCommand>(); }
+
+}  // namespace rltrain

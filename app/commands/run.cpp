@@ -1,0 +1,41 @@
+#include "base/error.hpp"
+#include "train/launch.hpp"
+#include "training.hpp"
+
+namespace rltrain {
+namespace {
+
+class RunCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.several("CONFIG", configs_, "TOML files; later ones win");
+    arguments.assignments(assignments_);
+    arguments.option("--out", "DIR", out_,
+                     "Where to write; by default a new directory under runs/");
+    arguments.flag("--resume", resume_,
+                   "Start, continue or do nothing, as DIR requires: for a requeued job");
+  }
+
+  int execute(Context& context) override {
+    if (resume_ && !out_) throw UsageError("--resume needs --out, to know which run to continue");
+    if (out_ == "") throw UsageError("--out is empty");
+    return execute_training(context, [this](const Surroundings& surroundings) {
+      Layers layers = load_layers({configs_.begin(), configs_.end()});
+      layers.push_back(parse_assignments(assignments_));
+      return launch_run(resolve_config(layers), {out_, Path(configs_.front()).stem(), resume_},
+                        surroundings);
+    });
+  }
+
+ private:
+  Names configs_;
+  Names assignments_;
+  std::optional<std::string> out_;
+  bool resume_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_run_command() { return std::make_unique<RunCommand>(); }
+
+}  // namespace rltrain

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "base/log.hpp"
+#include "metrics/phase_clock.hpp"
+#include "train/trainer.hpp"
+
+namespace rltrain {
+
+/// A bar of `width` columns, filled to `share`.
+std::string draw_bar(double share, std::size_t width);
+
+/// Keeps the log's status line on a run's progress.
+class ProgressBar {
+ public:
+  explicit ProgressBar(Log& log) : log_(log) {}
+  void operator()(const Glimpse& glimpse);
+
+ private:
+  Log& log_;
+  std::optional<std::int64_t> first_step_;
+  Clock::time_point started_at_;
+  Clock::time_point drawn_at_;
+};
+
+}  // namespace rltrain

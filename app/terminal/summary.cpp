@@ -1,0 +1,113 @@
+#include "terminal/summary.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/log.hpp"
+#include "train/history.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::size_t curve_rows = 6;
+constexpr std::size_t curve_columns = 60;
+
+/// Column heights in eighths of a row, top row first.
+std::string draw_row(const std::vector<double>& heights, std::size_t row) {
+  static constexpr std::array blocks{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  std::string line;
+  for (const double height : heights) {
+    const double eighths = std::round(height) - static_cast<double>(8 * (curve_rows - 1 - row));
+    line += blocks.at(static_cast<std::size_t>(std::clamp(eighths, 0.0, 8.0)));
+  }
+  return wants_colour(STDOUT_FILENO) ? fmt::format("\x1b[36m{}\x1b[0m", line) : line;
+}
+
+std::string describe_time(const Value& results) {
+  Value::Table phases = results.at("time").members();
+  std::ranges::sort(phases, std::greater(),
+                    [](const Value::Member& phase) { return phase.value.number(); });
+  Names parts;
+  for (const auto& [name, seconds] : phases) {
+    const double percent = 100 * seconds.number() / results.at("seconds").number();
+    if (percent >= 0.5) parts.push_back(fmt::format("{} {:.0f}%", name, percent));
+  }
+  return join(parts);
+}
+
+std::string describe_ending(const Value& results) {
+  const std::string& reason = results.at("stop_reason").string();
+  if (reason == "steps") return "Trained";
+  if (reason == "target") return "Reached eval.target after";
+  return reason == "signal" ? "Interrupted after" : fmt::format("Paused by run.{} after", reason);
+}
+
+std::string describe_best(const Value& best) {
+  const std::string& metric = best.at("metric").string();
+  std::string text =
+      fmt::format("{} {:.1f} on {} at step {}", metric, best.at("value").number(),
+                  best.at("split").string(), format_count(best.at("step").integer()));
+  if (const Value* holdout = best.find("holdout"))
+    text += fmt::format("; {:.1f} on held-out episodes", holdout->at(metric).number());
+  return text;
+}
+
+}  // namespace
+
+std::string draw_learning_curve(const Value& results) {
+  const Value& best = results.at("best");
+  if (::isatty(STDOUT_FILENO) == 0 || best.is_null()) return "";
+  const Criterion criterion{best.at("split").string(), best.at("metric").string(), Goal::max};
+  std::vector<Evaluation> points =
+      criterion.rank(evaluations_from_value(results.at("evaluations")));
+  if (points.size() < 2) return "";
+  const double high = criterion.value(points.front());
+  const double low = criterion.value(points.back());
+  std::ranges::sort(points, {}, &Evaluation::step);
+
+  // Each column shows the first evaluation at or after the steps that it covers.
+  std::vector<double> heights;
+  for (std::size_t column = 1; column <= curve_columns; ++column) {
+    const double step = static_cast<double>(points.back().step) *
+                        (static_cast<double>(column) - 0.5) / curve_columns;
+    const Evaluation& point =
+        *std::ranges::lower_bound(points, std::llround(step), {}, &Evaluation::step);
+    const double share = high > low ? (criterion.value(point) - low) / (high - low) : 1;
+    heights.push_back(1 + share * (8 * curve_rows - 1));
+  }
+  std::string text = "\n";
+  for (std::size_t row = 0; row < curve_rows; ++row) {
+    const bool is_labelled = row == 0 || row + 1 == curve_rows;
+    text +=
+        fmt::format("{:>9} │{}\n", is_labelled ? fmt::format("{:.1f}", row == 0 ? high : low) : "",
+                    draw_row(heights, row));
+  }
+  return text + fmt::format("{:>11}{:>{}}\n\n", "0", format_count(points.back().step) + " steps",
+                            curve_columns);
+}
+
+std::string summarize_run(const Value& results, const std::string& program) {
+  const Path directory = results.at("directory").string();
+  Names lines{fmt::format("{} {} steps in {} ({} steps/s)", describe_ending(results),
+                          format_count(results.at("steps").integer()),
+                          format_duration(results.at("seconds").number()),
+                          format_count(std::llround(results.at("steps_per_second").number()))),
+              "Time:     " + describe_time(results)};
+  if (const Value& best = results.at("best"); !best.is_null()) {
+    const std::string checkpoint = directory / best.at("checkpoint").string();
+    lines.push_back("Best:     " + describe_best(best));
+    lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}", shell_quote(program),
+                                shell_quote(checkpoint)));
+  }
+  if (const Value& reason = results.at("stop_reason"); reason != "steps" && reason != "target") {
+    lines.push_back(fmt::format("Continue: {} resume {}", shell_quote(program),
+                                shell_quote(directory.string())));
+  }
+  return join(lines, "\n");
+}
+
+}  // namespace rltrain

@@ -1,0 +1,17 @@
+// A finished run, for a person. Both take the content of results.json.
+#pragma once
+
+#include <string>
+
+#include "base/value.hpp"
+
+namespace rltrain {
+
+/// Empty unless stdout is a terminal and there are evaluations enough.
+std::string draw_learning_curve(const Value& results);
+
+/// The speed, the time breakdown, the best checkpoint, and what to type next. `program` is how
+/// rltrain was called.
+std::string summarize_run(const Value& results, const std::string& program);
+
+}  // namespace rltrain

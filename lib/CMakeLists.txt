@@ -1,0 +1,33 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/module/[^/]+$")
+add_library(rltrain_core STATIC ${sources})
+target_include_directories(rltrain_core PUBLIC .)
+target_link_libraries(rltrain_core
+  PUBLIC fmt::fmt Threads::Threads
+  PRIVATE hwy::hwy nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus
+          ${CMAKE_DL_LIBS})
+
+# A module wraps one heavy library, and uses nothing of the core but its headers.
+add_custom_target(rltrain_modules)
+function(add_module name source)
+  add_library(rltrain_${name} MODULE ${source})
+  set_target_properties(rltrain_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+  target_include_directories(rltrain_${name} PRIVATE .)
+  target_link_libraries(rltrain_${name} PRIVATE ${ARGN})
+  add_dependencies(rltrain_modules rltrain_${name})
+endfunction()
+
+find_package(Torch QUIET)
+if(Torch_FOUND)
+  add_module(torch net/module/torch_network.cpp torch)
+else()
+  message(WARNING "libtorch was not found: there will be no torch back end")
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  add_module(mpi sync/module/mpi_world.cpp MPI::MPI_CXX)
+else()
+  message(WARNING "MPI was not found: a run will be limited to one process")
+endif()

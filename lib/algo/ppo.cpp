@@ -1,0 +1,154 @@
+// Proximal policy optimisation (Schulman et al., 2017).
+//
+// Workers may hold different numbers of samples. They agree on one number of minibatches, and each
+// cuts its own samples into that many, so every sample is used once an epoch and nobody waits for
+// an update that another never makes. Every branch is taken on a sum over all of them.
+#include "algo/ppo.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "algo/policy_and_value.hpp"
+#include "algo/targets.hpp"
+#include "rl/losses.hpp"
+
+namespace rltrain {
+namespace {
+
+Matrix pick(ConstMatrix all, std::span<const std::size_t> rows, MatrixBuffer& buffer) {
+  const Matrix picked = buffer.reshape(rows.size(), all.columns);
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    std::ranges::copy(all.row(rows[i]), picked.row(i).begin());
+  return picked;
+}
+
+std::span<const float> pick(const std::vector<float>& all, std::span<const std::size_t> rows,
+                            std::vector<float>& buffer) {
+  buffer.resize(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) buffer[i] = all[rows[i]];
+  return buffer;
+}
+
+class Ppo final : public Learner {
+ public:
+  Ppo(const PpoOptions& options, const LearnerContext& context)
+      : options_(options),
+        sync_(context.sync),
+        recorder_(context.recorder),
+        model_(options, context),
+        targets_(options, context),
+        kl_(recorder_.declare("approx_kl")),
+        clip_fraction_(recorder_.declare("clip_fraction")),
+        random_(context.seed) {}
+
+  void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
+    samples_.gather(rollout, preprocessor);
+    targets_.evaluate(samples_.observations.view(), old_values_);
+    targets_.estimate(samples_, old_values_);
+
+    const std::size_t minibatches = agree_on_minibatches();
+    order_.resize(samples_.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    const auto edge = [&](std::size_t index) { return order_.size() * index / minibatches; };
+    for (std::size_t epoch = 0; epoch < options_.epochs; ++epoch) {
+      random_.shuffle(order_);
+      for (std::size_t i = 0; i < minibatches; ++i) {
+        if (!update(std::span(order_).subspan(edge(i), edge(i + 1) - edge(i)))) return;
+      }
+    }
+  }
+
+  void persist(const Archive& archive) override { archive.scalar("random", random_); }
+
+ private:
+  /// Never more than the largest worker has samples, so no minibatch is empty everywhere.
+  std::size_t agree_on_minibatches() {
+    std::array totals{static_cast<double>(samples_.size()),
+                      static_cast<double>(options_.minibatch)};
+    sync_.sum(totals);
+    return static_cast<std::size_t>(std::ceil(totals[0] / totals[1]));
+  }
+
+  /// False, and no update, if the policy has moved too far for this round.
+  bool update(std::span<const std::size_t> rows) {
+    const Progress progress = sync_.progress();
+    const PolicyAndValue::Pass pass =
+        model_.forward(pick(samples_.observations.view(), rows, batch_.observations),
+                       pick(samples_.actions.view(), rows, batch_.actions));
+    const Surrogate surrogate = clipped_surrogate_loss(
+        {.log_probabilities = pass.log_probabilities,
+         .advantages = pick(targets_.advantages, rows, batch_.advantages),
+         .old_log_probabilities = pick(samples_.log_probabilities, rows, batch_.log_probabilities)},
+        options_.clip.at(progress), pass.policy_slopes);
+    const double value = value_loss(
+        {.values = pass.values,
+         .targets = pick(targets_.returns, rows, batch_.returns),
+         .old_values = pick(old_values_, rows, batch_.values)},
+        options_.value_clip ? std::optional(options_.value_clip->at(progress)) : std::nullopt,
+        pass.value_slopes);
+
+    const auto samples = static_cast<double>(rows.size());
+    recorder_.record(kl_, surrogate.kl, samples);
+    recorder_.record(clip_fraction_, surrogate.clip_fraction, samples);
+    if (options_.target_kl) {
+      std::array totals{surrogate.kl * samples, samples};
+      sync_.sum(totals);
+      if (totals[0] > *options_.target_kl * totals[1]) return false;
+    }
+    model_.descend({.policy = surrogate.loss, .value = value});
+    return true;
+  }
+
+  const PpoOptions& options_;
+  Sync& sync_;
+  Recorder& recorder_;
+  PolicyAndValue model_;
+  Targets targets_;
+  Recorder::Metric kl_, clip_fraction_;
+  Random random_;
+
+  Samples samples_;
+  std::vector<float> old_values_;
+  std::vector<std::size_t> order_;
+  struct {
+    MatrixBuffer observations, actions;
+    std::vector<float> log_probabilities, advantages, returns, values;
+  } batch_;
+};
+
+}  // namespace
+
+PpoOptions::PpoOptions() {
+  lambda = 0.95;
+  normalize_advantages = true;
+}
+
+void PpoOptions::declare_keys(Fields& fields) {
+  OnPolicyOptions::declare_keys(fields);
+  fields.add("epochs", epochs, "Passes over each rollout").at_least(1);
+  fields.add("minibatch", minibatch, "The most samples in an update, on average over workers")
+      .at_least(1);
+  fields.add("clip", clip, "Limit on the probability ratio's distance from 1").at_least(0);
+  fields.add("value_clip", value_clip, "Limit on a value's distance from the rollout's")
+      .at_least(0);
+  fields
+      .add("target_kl", target_kl,
+           "A round's updates stop at the first minibatch whose KL is above this")
+      .above(0);
+}
+
+std::string_view PpoOptions::defaults() const {
+  return R"(
+    algorithm.rollout = 2048
+    network.hidden = [64, 64]
+    optimizer = { kind = "adam", lr = 3e-4, epsilon = 1e-5, clip_norm = 0.5 }
+  )";
+}
+
+std::unique_ptr<Learner> PpoOptions::make_learner(const LearnerContext& context) const {
+  return std::make_unique<Ppo>(*this, context);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,32 @@
+#include "algo/rule.hpp"
+
+#include "algo/actor_critic.hpp"
+#include "algo/ppo.hpp"
+
+namespace rltrain {
+
+const Names& mode_names() {
+  static const Names names{"greedy", "sample"};
+  return names;
+}
+
+void RuleOptions::declare_keys(Fields& fields) {
+  fields.add("gamma", gamma, "The discount for each step").at_least(0).at_most(1);
+  fields.add("rollout", rollout, "Steps of each environment in a round").at_least(1);
+  fields
+      .add("rollout_episodes", rollout_episodes,
+           "Episodes of each environment in a round, in place of `rollout`")
+      .at_least(1);
+}
+
+const Family& algorithm_kinds() {
+  static const Family family{{
+      kind_of<ActorCriticOptions>("actor_critic",
+                                  "One update a round: A2C in lock-step, A3C with hogwild"),
+      kind_of<PpoOptions>("ppo",
+                          "Proximal policy optimisation: several epochs of minibatches a round"),
+  }};
+  return family;
+}
+
+}  // namespace rltrain

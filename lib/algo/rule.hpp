@@ -1,0 +1,76 @@
+// A learning rule, which is the [algorithm] table: the network it needs, how it acts, how it
+// learns.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "config/family.hpp"
+#include "metrics/recorder.hpp"
+#include "net/architecture.hpp"
+#include "rl/preprocessor.hpp"
+#include "rl/rollout.hpp"
+#include "sync/sync.hpp"
+
+namespace rltrain {
+
+enum class Mode { greedy, sample };
+
+const Names& mode_names();
+
+/// One decision for each row.
+struct Decisions {
+  ConstMatrix observations;  // Preprocessed.
+  std::span<Random> randoms;
+  Matrix actions;
+  std::span<float> log_probabilities;
+};
+
+class Actor {
+ public:
+  virtual ~Actor() = default;
+  virtual void act(const ParameterView& parameters, const Decisions& decisions) = 0;
+};
+
+class Learner {
+ public:
+  virtual ~Learner() = default;
+  virtual void learn(const Rollout& rollout, const Preprocessor& preprocessor) = 0;
+  /// Whatever it carries from one round to the next.
+  virtual void persist(const Archive& archive) = 0;
+};
+
+/// What a learner has of its worker. All of it outlives the learner.
+struct LearnerContext {
+  const Architecture& architecture;
+  const Spaces& spaces;
+  Sync& sync;
+  Recorder& recorder;
+  Seed seed;
+};
+
+class RuleOptions : public KindOptions {
+ public:
+  void declare_keys(Fields& fields) override;
+
+  /// TOML that lies beneath the user's config: the rollout, network and optimizer that suit the
+  /// rule.
+  virtual std::string_view defaults() const = 0;
+  /// `separate_groups`: the config gives some parameter group optimizer settings of its own.
+  virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
+  /// The most rows that the network sees at once when learning from so many samples.
+  virtual double largest_batch(double samples) const = 0;
+
+  virtual std::unique_ptr<Actor> make_actor(const Architecture& architecture, const Spaces& spaces,
+                                            Mode mode) const = 0;
+  virtual std::unique_ptr<Learner> make_learner(const LearnerContext& context) const = 0;
+
+  double gamma = 0.99;
+  /// Exactly one is set in a resolved config.
+  std::optional<std::size_t> rollout;
+  std::optional<std::size_t> rollout_episodes;
+};
+
+const Family& algorithm_kinds();
+
+}  // namespace rltrain

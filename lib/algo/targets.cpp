@@ -1,0 +1,81 @@
+#include "algo/targets.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "rl/advantages.hpp"
+
+namespace rltrain {
+namespace {
+
+/// The count, sum and sum of squares, which pool by addition.
+struct Spread {
+  explicit Spread(std::span<const float> values) {
+    double sum = 0;
+    double squares = 0;
+    for (const double value : values) {
+      sum += value;
+      squares += value * value;
+    }
+    sums = {static_cast<double>(values.size()), sum, squares};
+  }
+
+  double count() const { return sums[0]; }
+  double mean() const { return sums[1] / count(); }
+  double variance() const { return std::max(sums[2] / count() - mean() * mean(), 0.0); }
+
+  std::array<double, 3> sums{};
+};
+
+}  // namespace
+
+Targets::Targets(const OnPolicyOptions& options, const LearnerContext& context)
+    : options_(options),
+      sync_(context.sync),
+      recorder_(context.recorder),
+      explained_variance_(recorder_.declare("explained_variance")),
+      critic_(context.architecture.make_network({"value"})) {}
+
+void Targets::evaluate(ConstMatrix observations, std::vector<float>& values) {
+  constexpr std::size_t cache_sized_batch = 256;
+  values.resize(observations.rows);
+  for (std::size_t first = 0; first < values.size(); first += cache_sized_batch) {
+    const ConstMatrix batch =
+        observations.slice(first, std::min(cache_sized_batch, values.size() - first));
+    std::ranges::copy(critic_->forward(sync_.parameters(), {batch})[0].flat(), &values[first]);
+  }
+}
+
+void Targets::estimate(const Samples& samples, std::span<const float> values) {
+  evaluate(samples.final_observations.view(), final_values_);
+  advantages.resize(samples.size());
+  estimate_advantages({.rewards = samples.rewards,
+                       .values = values,
+                       .endings = samples.endings,
+                       .final_values = final_values_},
+                      {.gamma = options_.gamma, .lambda = options_.lambda}, advantages);
+  returns.resize(samples.size());
+  std::ranges::transform(advantages, values, returns.begin(), std::plus());
+  record_explained_variance();
+  if (options_.normalize_advantages) normalize_advantages();
+}
+
+void Targets::normalize_advantages() {
+  Spread spread(advantages);
+  sync_.sum(spread.sums);
+  if (spread.count() < 2) return;  // A single sample would become 0, and teach nothing.
+  const double mean = spread.mean();
+  const double scale = 1 / (std::sqrt(spread.variance()) + 1e-8);
+  for (float& advantage : advantages) advantage = static_cast<float>((advantage - mean) * scale);
+}
+
+// 1 - Var(return - value) / Var(return). Weighting by the divisor makes the mean over rounds a
+// ratio of sums, which one round of nearly equal returns cannot swamp.
+void Targets::record_explained_variance() {
+  const double total = Spread(returns).variance();
+  if (total > 0)
+    recorder_.record(explained_variance_, 1 - Spread(advantages).variance() / total, total);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,50 @@
+// Hogwild (Niu et al., 2011), as A3C uses it: workers read and step the shared parameters and
+// moments with no lock. An element of one update may overwrite another's, and a copy may mix two
+// versions; each float is still one that some update wrote. The step count is exact.
+//
+// This is rltrain's only deliberate data race. Networks never see it, as they read a private copy.
+#include "sync/hogwild.hpp"
+
+#include "sync/asynchronous.hpp"
+
+#if defined(__SANITIZE_THREAD__)
+extern "C" void __tsan_ignore_thread_begin();
+extern "C" void __tsan_ignore_thread_end();
+#endif
+
+namespace rltrain {
+namespace {
+
+/// Hides this thread's accesses from ThreadSanitizer while it lives.
+struct DeliberateRace {
+#if defined(__SANITIZE_THREAD__)
+  DeliberateRace() { __tsan_ignore_thread_begin(); }
+  ~DeliberateRace() { __tsan_ignore_thread_end(); }
+#endif
+};
+
+class Hogwild final : public AsynchronousGroup {
+ public:
+  using AsynchronousGroup::AsynchronousGroup;
+
+ private:
+  void read(const Seat&, std::size_t group, Copy& copy) override {
+    [[maybe_unused]] const DeliberateRace race;
+    read_shared(group, copy);
+  }
+
+  std::int64_t deliver(const Seat&, const Delivery& delivery, Copy& copy) override {
+    [[maybe_unused]] const DeliberateRace race;
+    const std::int64_t count = step_shared(delivery);
+    read_shared(delivery.group, copy);
+    return count;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<SyncGroup> HogwildOptions::create(const SyncContext& context) const {
+  return std::make_unique<Hogwild>(context);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,217 @@
+// Synchronous updates. Each thread reduces and steps its own shard of the one shared model, so the
+// work for each does not grow with their number; between ranks, the first thread speaks for all.
+// Sums run in the order of the workers, so a run repeats bit for bit.
+#include "sync/lock_step.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "sync/barrier.hpp"
+
+namespace rltrain {
+namespace {
+
+/// What one worker shows the others. It is written before a barrier and read after it.
+struct alignas(cache_line) Post {
+  std::span<const float> gradient;
+  std::size_t samples = 0;
+  double squared_norm = 0;
+  /// Sums alternate between two, so that the next can be posted while the last is being read.
+  std::array<std::vector<double>, 2> terms;
+};
+
+struct Shared {
+  Shared(const SyncContext& context, std::size_t workers, PreemptOptions preempt)
+      : model(context.model),
+        world(context.world),
+        start(context.start),
+        posts(workers),
+        reduced(model.parameters.size() + 1),
+        barrier(workers),
+        preemption(preempt, workers, world) {}
+
+  Model& model;
+  World& world;
+  Progress start;
+  std::vector<Post> posts;
+  Floats reduced;  // With room for a sample count after any group.
+  std::vector<double> world_sum;
+  Barrier barrier;
+  Preemption preemption;
+};
+
+class Member final : public Sync {
+ public:
+  Member(Shared& shared, Seat seat)
+      : shared_(shared),
+        model_(shared.model),
+        seat_(seat),
+        post_(shared.posts[seat.index]),
+        progress_(shared.start),
+        normalizers_(model_.normalizers) {}
+
+  // The model changes only while every worker is inside `apply`, so it needs no copy.
+  void refresh() override {}
+  ParameterView parameters() const override { return {model_.parameters, version_}; }
+  const Normalizers& normalizers() const override { return normalizers_; }
+  Progress progress() const override { return progress_; }
+  std::int64_t step() const override { return progress_.step; }
+
+  bool preempts(double share_done) override {
+    return shared_.preemption.is_due(round_, share_done);
+  }
+
+  void end_rollout() override {
+    shared_.preemption.end_rollout();
+    ++round_;
+  }
+
+  double apply(std::size_t group, std::span<const float> gradient, std::size_t samples) override {
+    seat_.heartbeat.beat();
+    Optimizer& optimizer = model_.optimizer;
+    const Range shard = shard_of(optimizer.range(group));
+    if (has_peers()) gradient = reduce(optimizer.range(group), gradient, samples);
+    post_.squared_norm = kernels_.dot(shard.of(gradient), shard.of(gradient).data());
+    if (leads()) optimizer.begin_update(group);
+    meet();
+    double squared_norm = 0;
+    for (const Post& post : shared_.posts) squared_norm += post.squared_norm;
+    const Update update{group, optimizer.updates(group), std::sqrt(squared_norm), progress_};
+    optimizer.step(update, shard, gradient, model_.parameters);
+    meet();
+    ++version_;
+    ++counters.updates;
+    return update.gradient_norm;
+  }
+
+  void sum(std::span<double> values) override {
+    if (!has_peers()) return;
+    turn_ = 1 - turn_;
+    post_.terms[turn_].assign(values.begin(), values.end());
+    meet();
+    std::ranges::fill(values, 0.0);
+    for (const Post& post : shared_.posts) {
+      check_equal(post.terms[turn_].size(), values.size());
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] += post.terms[turn_][i];
+    }
+    if (shared_.world.size() == 1) return;
+    if (leads()) {
+      shared_.world_sum.assign(values.begin(), values.end());
+      sum_over_ranks(std::span(shared_.world_sum));
+    }
+    meet();
+    std::ranges::copy(shared_.world_sum, values.begin());
+  }
+
+  void merge(std::span<double> increment) override {
+    sum(increment);
+    normalizers_.absorb(increment, normalizers_);
+    if (leads()) model_.normalizers = normalizers_;
+  }
+
+  Advance advance(std::int64_t steps, bool wants_to_meet) override {
+    std::array totals{static_cast<double>(steps), wants_to_meet ? 1.0 : 0.0};
+    sum(totals);
+    progress_.step += static_cast<std::int64_t>(totals[0]);
+    return {progress_.step, totals[1] > 0};
+  }
+
+ private:
+  bool leads() const { return seat_.index == 0; }
+  bool has_peers() const { return shared_.posts.size() > 1 || shared_.world.size() > 1; }
+
+  /// This thread's part of `range`, in whole cache lines.
+  Range shard_of(Range range) const {
+    constexpr std::size_t line = cache_line / sizeof(float);
+    const auto edge = [&](std::size_t index) {
+      return range.size / line * index / shared_.posts.size() * line;
+    };
+    return {range.offset + edge(seat_.index), edge(seat_.index + 1) - edge(seat_.index)};
+  }
+
+  /// Returns a buffer in which this thread's shard is the mean gradient over everyone's samples.
+  std::span<const float> reduce(Range range, std::span<const float> gradient, std::size_t samples) {
+    post_.gradient = gradient;
+    post_.samples = samples;
+    meet();
+    const Range shard = shard_of(range);
+    const std::span<float> sum = shard.of(shared_.reduced);
+    std::ranges::fill(sum, 0.0F);
+    float total = 0;
+    for (const Post& post : shared_.posts) {
+      if (post.samples == 0) continue;
+      kernels_.add_scaled(static_cast<float>(post.samples), shard.of(post.gradient).data(), sum);
+      total += static_cast<float>(post.samples);
+    }
+    if (shared_.world.size() > 1) {
+      const std::span<float> message = Range{range.offset, range.size + 1}.of(shared_.reduced);
+      if (leads()) message.back() = total;
+      meet();
+      if (leads()) sum_over_ranks(message);
+      meet();
+      total = message.back();
+    }
+    check(total > 0, "a sample on some worker");
+    kernels_.scale(1 / total, sum.data(), sum);
+    return shared_.reduced;
+  }
+
+  void meet() {
+    if (shared_.posts.size() == 1) return;
+    const Phase interrupted = seat_.clock.enter(Phase::sync);
+    shared_.barrier.arrive_and_wait(seat_.heartbeat);
+    seat_.clock.enter(interrupted);
+  }
+
+  template <class T>
+  void sum_over_ranks(std::span<T> values) {
+    const Phase interrupted = seat_.clock.enter(Phase::sync);
+    shared_.world.sum(values, seat_.heartbeat);
+    seat_.clock.enter(interrupted);
+  }
+
+  const simd::Kernels& kernels_ = simd::kernels();
+  Shared& shared_;
+  Model& model_;
+  Seat seat_;
+  Post& post_;
+  Progress progress_;
+  Normalizers normalizers_;
+  std::uint64_t version_ = 0;
+  std::int64_t round_ = 0;
+  std::size_t turn_ = 0;
+};
+
+class LockStep final : public SyncGroup {
+ public:
+  LockStep(const SyncContext& context, const LockStepOptions& options)
+      : shared_(context, options.workers, options.preempt) {}
+
+  std::unique_ptr<Sync> join(Seat seat) override { return std::make_unique<Member>(shared_, seat); }
+
+ private:
+  Shared shared_;
+};
+
+}  // namespace
+
+void LockStepOptions::declare_keys(Fields& fields) {
+  SyncOptions::declare_keys(fields);
+  fields
+      .add("preempt", preempt.workers_done,
+           "Rollouts end early once this share of workers is done; 1: never")
+      .above(0)
+      .at_most(1);
+  fields
+      .add("preempt_min", preempt.least_share, "The share of its rollout that a worker always gets")
+      .at_least(0)
+      .at_most(1);
+}
+
+std::unique_ptr<SyncGroup> LockStepOptions::create(const SyncContext& context) const {
+  return std::make_unique<LockStep>(context, *this);
+}
+
+}  // namespace rltrain

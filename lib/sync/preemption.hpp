@@ -1,0 +1,52 @@
+// DD-PPO's remedy for stragglers (Wijmans et al., 2020): once enough workers have their rollouts,
+// the rest end theirs early.
+#pragma once
+
+#include <atomic>
+#include <cmath>
+#include <cstdint>
+
+#include "sync/world.hpp"
+
+namespace rltrain {
+
+struct PreemptOptions {
+  double workers_done = 1;
+  double least_share = 0.25;
+};
+
+/// Every worker ends one rollout a round, so one count that never resets tells how many have done
+/// so in any round. A late message only delays a pre-emption.
+class Preemption {
+ public:
+  Preemption(PreemptOptions options, std::size_t local_workers, World& world)
+      : world_(world),
+        workers_(static_cast<std::int64_t>(local_workers * world.size())),
+        quorum_(static_cast<std::int64_t>(
+            std::ceil(options.workers_done * static_cast<double>(workers_) - 1e-9))),
+        least_share_(options.least_share) {}
+
+  /// `round` counts from 0.
+  bool is_due(std::int64_t round, double share_done) {
+    return is_possible() && share_done >= least_share_ &&
+           ended_ + world_.rollouts_elsewhere() - round * workers_ >=
+               std::max<std::int64_t>(quorum_, 1);
+  }
+
+  void end_rollout() {
+    if (!is_possible()) return;
+    ++ended_;
+    world_.announce_rollout();
+  }
+
+ private:
+  bool is_possible() const { return quorum_ < workers_; }
+
+  World& world_;
+  std::int64_t workers_;
+  std::int64_t quorum_;
+  double least_share_;
+  alignas(cache_line) std::atomic<std::int64_t> ended_ = 0;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,58 @@
+#include "sync/world.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/module.hpp"
+
+namespace rltrain {
+namespace {
+
+class SoloWorld final : public World {
+ public:
+  std::size_t rank() const override { return 0; }
+  std::size_t size() const override { return 1; }
+  void sum(std::span<float>, Heartbeat&) override {}
+  void sum(std::span<double>, Heartbeat&) override {}
+  void broadcast(std::string&, Heartbeat&) override {}
+  std::vector<std::string> gather(const std::string& bytes, Heartbeat&) override { return {bytes}; }
+  void finish(Heartbeat&) override {}
+  void announce_rollout() override {}
+  std::int64_t rollouts_elsewhere() override { return 0; }
+  void send_note(std::size_t, const std::string&) override {}
+  std::optional<Note> receive_note() override { return std::nullopt; }
+  [[noreturn]] void abort(int status) override { std::_Exit(status); }
+};
+
+}  // namespace
+
+std::unique_ptr<World> make_solo_world() { return std::make_unique<SoloWorld>(); }
+
+std::size_t launched_ranks() {
+  // Not SLURM_NTASKS, which a batch script also has when it starts a single process.
+  for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* count = std::getenv(name))
+      return static_cast<std::size_t>(std::max(std::atoi(count), 1));
+  }
+  return 1;
+}
+
+std::unique_ptr<World> join_world() {
+  const std::size_t launched = launched_ranks();
+  if (launched == 1) return make_solo_world();
+  std::unique_ptr<World> world(
+      reinterpret_cast<JoinMpiWorld*>(module_symbol("mpi", "rltrain_join_mpi_world"))());
+  if (world->size() != launched) {
+    throw UsageError(
+        fmt::format("the launcher started {} ranks, but MPI sees {}: use the mpiexec of the MPI "
+                    "that rltrain was built with, or "
+                    "srun --mpi=pmi2",
+                    launched, world->size()));
+  }
+  return world;
+}
+
+}  // namespace rltrain

@@ -1,0 +1,31 @@
+// Picking a checkpoint from what runs have left on disk.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/file.hpp"
+#include "train/history.hpp"
+
+namespace rltrain {
+
+/// What is left unset is as each run chose it; the runs must then agree.
+struct BestQuery {
+  std::optional<std::string> metric{};
+  std::optional<std::string> split{};
+};
+
+struct BestCheckpoint {
+  Path path;
+  Evaluation evaluation;
+  Criterion criterion;
+};
+
+/// The best checkpoint that still exists. A path is a run, or a directory with runs somewhere below
+/// it.
+BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query);
+
+/// `path` itself if it is a file, and otherwise the best checkpoint there.
+Path checkpoint_at(const Path& path);
+
+}  // namespace rltrain

@@ -1,0 +1,130 @@
+#include "train/chair.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace rltrain {
+
+Chair::Chair(const Plan& plan, Model& model, Journal& journal, Log& log, Heartbeat& heartbeat,
+             std::size_t ranks)
+    : plan_(plan),
+      model_(model),
+      journal_(journal),
+      log_(log),
+      heartbeat_(heartbeat),
+      timetable_(plan.config, ranks),
+      criterion_(criterion_of(plan.config.eval)),
+      standing_(journal.results().standing) {
+  clock_.times = standing_.meetings;
+}
+
+Decision Chair::open(const Agenda& agenda) {
+  clock_.restart(Clock::now());
+  const std::int64_t before = std::exchange(standing_.step, agenda.step);
+  standing_.workers = agenda.workers;
+  standing_.updates = 0;
+  for (std::size_t group = 0; group < model_.optimizer.group_count(); ++group) {
+    standing_.updates += model_.optimizer.updates(group);
+  }
+
+  const bool has_moved = agenda.step > before;
+  const bool evaluates = has_moved && agenda.step >= timetable_.next_evaluation(before);
+  const bool logs = has_moved && agenda.step >= timetable_.next_log(before);
+  Value metrics = agenda.metrics;
+  if (evaluates) evaluate_once(agenda.step, metrics);
+  enter(Phase::summary);
+  if (logs) journal_.log_metrics(metrics);
+
+  const Stop stop = reason_to_stop(agenda);
+  const bool save = evaluates || agenda.checkpoint || stop != Stop::none;
+  if (save) enter(Phase::checkpoint);
+  return {.stop = stop,
+          .signal = stop == Stop::signal ? agenda.signal : 0,
+          .has_logged = logs,
+          .save = save};
+}
+
+void Chair::close(const Agenda& agenda, const Decision& decision, Tensors worker_states) {
+  if (decision.save) {
+    Checkpoint state = save_weights(plan_, weights(), agenda.step);
+    model_.optimizer.persist(Archive::saving_to(state.tensors).within("optimizer"));
+    state.tensors.merge(worker_states);
+    journal_.commit(std::move(state));
+    if (agenda.checkpoint)
+      log_.record(fmt::format("checkpoint at step {}", format_count(agenda.step)));
+  }
+  if (decision.stop != Stop::none && decision.stop != Stop::signal) {
+    // A pause off the timetable is scored too, but after the commit: a resume forgets that score,
+    // and so matches the unbroken run.
+    Value metrics = agenda.metrics;
+    evaluate_once(agenda.step, metrics);
+    if (!decision.has_logged && agenda.metrics != Value::table()) journal_.log_metrics(metrics);
+    score_holdouts(agenda.step);
+  }
+  if (decision.save) {
+    enter(Phase::checkpoint);
+    journal_.write_results(decision.stop);
+  }
+  clock_.enter(Phase::other);
+}
+
+Stop Chair::reason_to_stop(const Agenda& agenda) const {
+  const Config& config = plan_.config;
+  const std::optional<Evaluation>& best = journal_.results().best;
+  if (config.eval.target && best && criterion_.reaches(*best, *config.eval.target))
+    return Stop::target;
+  if (agenda.step >= config.run.steps) return Stop::steps;
+  if (agenda.signal != 0) return Stop::signal;
+  if (config.run.stop_at && agenda.step >= *config.run.stop_at) return Stop::stop_at;
+  return agenda.out_of_time ? Stop::seconds : Stop::none;
+}
+
+void Chair::evaluate_once(std::int64_t step, Value& metrics) {
+  if (plan_.config.eval.episodes == 0 || journal_.has_evaluated(step)) return;
+  enter(Phase::checkpoint);
+  const Weights scored = weights();
+  const Checkpoint checkpoint = save_weights(plan_, scored, step);
+
+  enter(Phase::eval);
+  const double seconds = standing_.time().total();
+  std::vector<Evaluation> evaluations;
+  for (const std::string& split : plan_.config.split_names()) {
+    const Value score = evaluate(plan_, scored, trial_of(plan_, split), heartbeat_).metrics();
+    evaluations.push_back({step, seconds, split, score});
+    for (const auto& [name, value] : score.members())
+      metrics.set(fmt::format("{}/{}", split, name), value);
+    const std::string line =
+        fmt::format("step {}: {} return {:.1f} +- {:.1f}", format_count(step), split,
+                    score.at("return").number(), score.at("return_std").number());
+    // On a terminal, the progress bar and the closing curve say the same.
+    log_.is_terminal() ? log_.record(line) : log_.info(line);
+  }
+  enter(Phase::checkpoint);
+  journal_.add_evaluations(evaluations, checkpoint);
+}
+
+void Chair::score_holdouts(std::int64_t step) {
+  if (plan_.config.eval.episodes == 0) return;
+  enter(Phase::eval);
+  const auto score = [this](const Weights& weights) {
+    return evaluate(plan_, weights, trial_of(plan_, holdout_split), heartbeat_).metrics();
+  };
+  const Value final = score(weights());
+  Value best;
+  if (const std::optional<Evaluation>& chosen = journal_.results().best) {
+    best = chosen->step == step
+               ? final
+               : score(load_weights(plan_, decode_checkpoint(journal_.best_checkpoint(), "best")));
+  }
+  journal_.set_holdouts(best, final);
+}
+
+void Chair::enter(Phase phase) {
+  heartbeat_.beat();
+  clock_.enter(phase);
+  standing_.meetings = clock_.times;
+  journal_.update(standing_);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "base/log.hpp"
+#include "train/evaluator.hpp"
+#include "train/journal.hpp"
+#include "train/timetable.hpp"
+
+namespace rltrain {
+
+/// What all ranks bring to a meeting.
+struct Agenda {
+  std::int64_t step = 0;
+  std::vector<WorkerReport> workers;
+  Value metrics;  // Means since the last logging point.
+  int signal = 0;
+  bool out_of_time = false;
+  bool checkpoint = false;
+};
+
+/// What the root tells them.
+struct Decision {
+  Stop stop = Stop::none;
+  int signal = 0;
+  bool has_logged = false;
+  bool save = false;
+};
+
+/// The root's part in meetings: it evaluates, logs, saves, and decides when the run is over. It
+/// only reads the model, so a meeting changes nothing about training.
+class Chair {
+ public:
+  Chair(const Plan& plan, Model& model, Journal& journal, Log& log, Heartbeat& heartbeat,
+        std::size_t ranks);
+
+  Decision open(const Agenda& agenda);
+  /// `worker_states` are those of all ranks, if the decision was to save.
+  void close(const Agenda& agenda, const Decision& decision, Tensors worker_states);
+
+ private:
+  Weights weights() const { return {model_.parameters, model_.normalizers}; }
+  Stop reason_to_stop(const Agenda& agenda) const;
+  /// Scores and saves the model, unless that is off or done. Adds the scores to `metrics`.
+  void evaluate_once(std::int64_t step, Value& metrics);
+  void score_holdouts(std::int64_t step);
+  /// Enters `phase`, and brings the journal's clock up to date.
+  void enter(Phase phase);
+
+  const Plan& plan_;
+  Model& model_;
+  Journal& journal_;
+  Log& log_;
+  Heartbeat& heartbeat_;
+  Timetable timetable_;
+  Criterion criterion_;
+  PhaseClock clock_;
+  Standing standing_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,100 @@
+#include "train/collector.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rltrain {
+namespace {
+
+/// Prime, so that it does not keep time with the rollout.
+constexpr std::size_t steps_between_timings = 13;
+
+std::unique_ptr<Environment> make_environment(const EnvOptions& env, std::size_t worker) {
+  return add_delay(env.create(env.count), env.delay, env.count, worker);
+}
+
+}  // namespace
+
+Collector::Collector(const Plan& plan, std::size_t worker, Seat seat, Recorder& recorder)
+    : rule_(*plan.config.algorithm),
+      seat_(seat),
+      recorder_(recorder),
+      episode_return_(recorder.declare("episode_return")),
+      episode_length_(recorder.declare("episode_length")),
+      stepper_(make_environment(*plan.config.env, worker), plan.config.env->id,
+               plan.config.env->count),
+      actor_(rule_.make_actor(plan.architecture, plan.spaces, Mode::sample)),
+      episodes_(plan.config.env->count),
+      usual_duration_(rule_.rollout.value_or(1)) {
+  for (std::size_t slot = 0; slot < episodes_.size(); ++slot) {
+    stepper_.reset(slot, plan.seed() / "train" / worker / slot);
+  }
+}
+
+const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) {
+  PhaseClock& clock = seat_.clock;
+  clock.enter(Phase::predict);
+  const double predict_before = clock.times[Phase::predict];
+
+  Rollout& rollout = stepper_.rollout;
+  rollout.restart();
+  std::ranges::fill(stepper_.active, 1);
+  std::ranges::fill(episodes_, 0);
+  for (std::size_t slots_done = 0;;) {
+    slots_done += step(sync.parameters(), preprocessor);
+    if (rollout.duration() == rule_.rollout || slots_done == rollout.slots()) {
+      usual_duration_ = rollout.duration();
+      break;
+    }
+    if (sync.preempts(static_cast<double>(rollout.duration()) /
+                      static_cast<double>(usual_duration_))) {
+      ++preemptions_;
+      break;
+    }
+  }
+  sync.end_rollout();
+
+  clock.enter(Phase::other);
+  const double env_share = timed_env_ / std::max(timed_env_ + timed_predict_, 1e-12);
+  const double env_seconds = env_share * (clock.times[Phase::predict] - predict_before);
+  clock.times[Phase::predict] -= env_seconds;
+  clock.times[Phase::env] += env_seconds;
+  return rollout;
+}
+
+std::size_t Collector::step(const ParameterView& parameters, const Preprocessor& preprocessor) {
+  seat_.heartbeat.beat();
+  const bool is_timed = steps_taken_++ % steps_between_timings == 0;
+  const auto now = [is_timed] { return is_timed ? Clock::now() : Clock::time_point(); };
+  const Clock::time_point start = now();
+  stepper_.decide(*actor_, parameters, preprocessor);
+  const Clock::time_point decided = now();
+  const std::span<const Stepper::Episode> ended = stepper_.step();
+  timed_env_ += seconds_between(decided, now());
+  timed_predict_ += seconds_between(start, decided);
+
+  std::size_t slots_done = 0;
+  for (const Stepper::Episode& episode : ended) {
+    record(episode);
+    if (++episodes_[episode.slot] != rule_.rollout_episodes) continue;
+    stepper_.active[episode.slot] = 0;
+    ++slots_done;
+  }
+  return slots_done;
+}
+
+void Collector::record(const Stepper::Episode& episode) {
+  recorder_.record(episode_return_, episode.total_reward);
+  recorder_.record(episode_length_, episode.length);
+  const double recent = recent_return();
+  recent_return_.store(
+      std::isnan(recent) ? episode.total_reward : std::lerp(recent, episode.total_reward, 0.1),
+      std::memory_order_relaxed);
+}
+
+void Collector::persist(const Archive& archive) {
+  stepper_.persist(archive.within("env"));
+  archive.scalar("preemptions", preemptions_);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <limits>
+
+#include "train/plan.hpp"
+#include "train/stepper.hpp"
+
+namespace rltrain {
+
+/// Gathers one worker's rollouts: so many steps or episodes of each slot, unless pre-empted.
+class Collector {
+ public:
+  /// `worker` counts over all ranks.
+  Collector(const Plan& plan, std::size_t worker, Seat seat, Recorder& recorder);
+
+  const Rollout& collect(Sync& sync, const Preprocessor& preprocessor);
+  void persist(const Archive& archive);
+
+  std::int64_t preemptions() const { return preemptions_; }
+  /// A moving average over about 20 episodes, for show; NaN before the first. Any thread may ask.
+  double recent_return() const { return recent_return_.load(std::memory_order_relaxed); }
+
+ private:
+  /// Returns how many slots have all their episodes as of this step.
+  std::size_t step(const ParameterView& parameters, const Preprocessor& preprocessor);
+  void record(const Stepper::Episode& episode);
+
+  const RuleOptions& rule_;
+  Seat seat_;
+  Recorder& recorder_;
+  Recorder::Metric episode_return_, episode_length_;
+  Stepper stepper_;
+  std::unique_ptr<Actor> actor_;
+
+  std::vector<std::size_t> episodes_;  // Of each slot, in this round.
+  /// What pre-emption measures a rollout against. With `rollout_episodes`, the last whole one.
+  std::size_t usual_duration_;
+  std::int64_t preemptions_ = 0;
+  std::atomic<double> recent_return_ = std::numeric_limits<double>::quiet_NaN();
+
+  // Reading the clock twice in every step would show, so some steps tell how the time divides.
+  std::size_t steps_taken_ = 0;
+  double timed_predict_ = 0;
+  double timed_env_ = 0;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,173 @@
+#include "train/config.hpp"
+
+#include <fmt/format.h>
+
+#include "config/key_error.hpp"
+#include "config/merge.hpp"
+#include "config/toml_reader.hpp"
+
+namespace rltrain {
+namespace {
+
+Merger make_merger() {
+  std::vector<TableRule> rules{{.path = "network", .rivals = {"hidden", "layers"}},
+                               {.path = "network.layers.*", .family = &layer_kinds()},
+                               {.path = "algorithm",
+                                .family = &algorithm_kinds(),
+                                .rivals = {"rollout", "rollout_episodes"}},
+                               {.path = "optimizer", .family = &optimizer_kinds()},
+                               {.path = "optimizer.groups.*", .family = &optimizer_kinds()},
+                               {.path = "sync", .family = &sync_kinds()}};
+  for (const char* path : {"env", "eval.splits.*"}) {
+    rules.push_back({.path = path,
+                     .family = &environment_kinds(),
+                     .owners = {"id", "kind"},
+                     .dependent = "options"});
+  }
+  return Merger(std::move(rules));
+}
+
+/// The keys of `whole` that `wanted` also has.
+Value restrict_to(const Value& whole, const Value& wanted) {
+  if (!whole.is_table() || !wanted.is_table()) return whole;
+  Value part = Value::table();
+  for (const auto& [key, value] : whole.members()) {
+    if (const Value* same = wanted.find(key)) part.set(key, restrict_to(value, *same));
+  }
+  return part;
+}
+
+/// Reads each of the tables in `overlays`, at `path`, laid over `base`. Respells them as a resolved
+/// config would.
+template <class T>
+void read_overlays(Value& overlays, const std::string& path, const Value& base,
+                   const Family& family,
+                   std::map<std::string, std::shared_ptr<T>, std::less<>>& into) {
+  for (auto& [name, overlay] : overlays.members()) {
+    const std::string key = join_key(path, name);
+    if (!overlay.is_table()) Setting{overlay, key}.refuse("a table");
+    if (!is_plain_name(name)) {
+      throw KeyError(key, fmt::format("'{}' cannot be a name", name),
+                     "use letters, digits, '_' and '-'");
+    }
+    Value table = base;
+    make_merger().merge(table, overlay, key);
+    into[name] = std::static_pointer_cast<T>(family.read(table, key));
+    overlay = restrict_to(write_options(*into[name]), overlay);
+  }
+}
+
+void read_splits(Config& config, const Value& merged) {
+  config.splits[std::string(default_split)] = config.env;
+  read_overlays(config.eval.splits, "eval.splits", merged.at("env"), environment_kinds(),
+                config.splits);
+  if (config.splits.contains(holdout_split)) {
+    throw KeyError("eval.splits.holdout", "a split cannot be named 'holdout'",
+                   "that names the episodes which play no part in any choice");
+  }
+  const Names names = config.split_names();
+  if (!config.splits.contains(config.eval.split)) {
+    config.eval.split = names[decode_choice({config.eval.split, "eval.split"}, names)];
+  }
+  if (config.eval.target && config.eval.episodes == 0) {
+    throw KeyError("eval.target", "'eval.target' can never be reached while 'eval.episodes' is 0");
+  }
+}
+
+void copy_origins(const Value& from, Value& to) {
+  to.origin = from.origin;
+  if (!to.is_table()) return;
+  for (auto& [key, value] : to.members()) {
+    if (const Value* written = from.find(key)) copy_origins(*written, value);
+  }
+}
+
+/// Where a key that is unknown in its table is known in another, says so.
+void suggest_other_table(KeyError& error, Config& config) {
+  if (error.fault != KeyError::Fault::unknown_key) return;
+  const std::string name = error.key.substr(error.key.rfind('.') + 1);
+  Names homes;
+  for (const Value::Member& known : flatten(write_options(config))) {
+    if (known.key.ends_with("." + name) || known.key == name)
+      homes.push_back(fmt::format("'{}'", known.key));
+  }
+  if (!homes.empty())
+    error.hint = fmt::format("is it in the wrong table? there is {}", join(homes, " and "));
+}
+
+void refuse_unknown_unsets(const Merger& merger, const Value& every_key) {
+  Names known;
+  for (const Value::Member& member : flatten(every_key)) known.push_back(member.key);
+  for (const auto& [key, entry] : merger.idle_unsets()) {
+    if (every_key.find_path(key) != nullptr) continue;
+    const auto closest = closest_name(known, key);
+    throw error_at(entry.origin, entry.origin.value_column,
+                   fmt::format("'unset' names the unknown key '{}'", key),
+                   closest ? fmt::format("did you mean '{}'?", *closest) : "");
+  }
+}
+
+Value with_defaults(const Value& written) {
+  const Value* table = written.find("algorithm");
+  const auto algorithm = algorithm_kinds().choose(table != nullptr ? *table : Value(), "algorithm");
+  Value merged = default_layer(static_cast<const RuleOptions&>(*algorithm));
+  make_merger().merge(merged, written);
+  return merged;
+}
+
+}  // namespace
+
+void Config::declare(Fields& fields) {
+  fields.section("run", run, "");
+  add_kind(fields, "env", env, environment_kinds());
+  fields.section("network", network, "");
+  add_kind(fields, "algorithm", algorithm, algorithm_kinds());
+  add_kind(fields, "optimizer", optimizer, optimizer_kinds());
+  add_kind(fields, "sync", sync, sync_kinds());
+  fields.section("eval", eval, "");
+  fields.section("checkpoint", checkpoint, "");
+  fields.section("log", log, "");
+}
+
+Names Config::split_names() const {
+  Names names;
+  for (const auto& [name, options] : splits) names.push_back(name);
+  return names;
+}
+
+Config resolve_config(const Layers& layers) {
+  Merger merger = make_merger();
+  Value merged = Value::table();
+  for (const Value& layer : layers) merger.merge(merged, layer);
+
+  Config config;
+  try {
+    merged = with_defaults(merged);
+    read_options(config, merged, "");
+    read_splits(config, merged);
+    Value optimizer = merged.at("optimizer");
+    optimizer.erase("groups");
+    read_overlays(config.optimizer->groups, "optimizer.groups", optimizer, optimizer_kinds(),
+                  config.optimizer_groups);
+  } catch (KeyError& error) {
+    suggest_other_table(error, config);
+    throw locate(error, merged);
+  }
+
+  const Value every_key = write_options(config);
+  refuse_unknown_unsets(merger, every_key);
+  config.resolved = drop_unset(every_key);
+  copy_origins(merged, config.resolved);
+  config.notices = merger.notices();
+  return config;
+}
+
+Value saved_layer(const std::string& toml, const std::string& name) {
+  return parse_toml({.name = name, .text = toml, .directory = {}, .is_file = false});
+}
+
+Value default_layer(const RuleOptions& algorithm) {
+  return saved_layer(std::string(algorithm.defaults()), "default for " + algorithm.kind);
+}
+
+}  // namespace rltrain

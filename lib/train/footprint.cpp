@@ -1,0 +1,92 @@
+#include "train/footprint.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/key_error.hpp"
+
+namespace rltrain {
+namespace {
+
+/// In doubles, since a mistaken config can overflow any integer.
+struct Sizes {
+  double workers;
+  double slots;
+  double duration;
+  double parameters;
+  double units;  // Of all layers together.
+};
+
+Sizes sizes_of(const Plan& plan) {
+  const Config& config = plan.config;
+  // An episode's length is not known before it is run; this is on the short side.
+  constexpr std::size_t episode_length = 100;
+  double units = 0;
+  for (const Layer& layer : plan.architecture.graph().layers)
+    units += static_cast<double>(layer.width);
+  return {.workers = static_cast<double>(config.sync->workers),
+          .slots = static_cast<double>(config.env->count),
+          .duration = static_cast<double>(config.algorithm->rollout.value_or(
+              config.algorithm->rollout_episodes.value_or(1) * episode_length)),
+          .parameters = static_cast<double>(plan.architecture.layout().size()),
+          .units = units};
+}
+
+double bytes_for(const Plan& plan, const Sizes& sizes) {
+  // Parameters, two moments, a reduced gradient and the best policy; then all that a checkpoint
+  // holds, twice over while it is encoded.
+  constexpr double shared_copies = 5 + 2 * 4;
+  // A worker's own parameters, their gradient, and transposed weights.
+  constexpr double worker_copies = 3;
+  constexpr double floats_for_each_slot = 128;  // Its state, and that again in a checkpoint.
+  // The rollout and its samples, with a dozen numbers beside the observation and the action.
+  const auto step =
+      static_cast<double>(2 * (plan.spaces.observation_width() + plan.spaces.action_width()) + 12);
+  const double samples = sizes.slots * sizes.duration;
+  const double activations =
+      sizes.units * (sizes.slots + 2 * plan.config.algorithm->largest_batch(samples));
+  const double worker = worker_copies * sizes.parameters + samples * step + activations +
+                        sizes.slots * floats_for_each_slot;
+  return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker);
+}
+
+/// The key that, given a modest value, would save the most.
+std::string culprit(const Plan& plan) {
+  const Sizes sizes = sizes_of(plan);
+  const auto with = [&](double Sizes::* size, double modest) {
+    Sizes changed = sizes;
+    changed.*size = std::min(changed.*size, modest);
+    return changed;
+  };
+  Sizes small_network = with(&Sizes::parameters, 1e5);
+  small_network.units = std::min(sizes.units, 1e3);
+  const std::vector<std::pair<std::string, Sizes>> remedies{
+      {"sync.workers", with(&Sizes::workers, 8)},
+      {"env.count", with(&Sizes::slots, 64)},
+      {plan.config.algorithm->rollout ? "algorithm.rollout" : "algorithm.rollout_episodes",
+       with(&Sizes::duration, 256)},
+      {plan.config.network.layers ? "network.layers" : "network.hidden", small_network}};
+  return std::ranges::min(remedies, {},
+                          [&](const auto& remedy) { return bytes_for(plan, remedy.second); })
+      .first;
+}
+
+}  // namespace
+
+double estimate_memory(const Plan& plan) { return bytes_for(plan, sizes_of(plan)); }
+
+void require_memory(const Plan& plan, double available) {
+  const double needed = estimate_memory(plan);
+  if (needed <= available) return;
+  const std::string key = culprit(plan);
+  throw locate(
+      KeyError(
+          key,
+          fmt::format(
+              "'{}' is too large: the run would need about {} of memory, and {} is all there is",
+              key, format_bytes(needed), format_bytes(available))),
+      plan.config.resolved);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,73 @@
+#include "train/history.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+
+namespace rltrain {
+
+PhaseTimes Standing::time() const {
+  PhaseTimes mean = meetings;
+  for (const WorkerReport& worker : workers)
+    mean.add(worker.time, 1 / static_cast<double>(workers.size()));
+  return mean;
+}
+
+Value to_value(const PhaseTimes& times) {
+  Value table = Value::table();
+  for (std::size_t i = 0; i < phase_names.size(); ++i) table.set(phase_names[i], times.seconds[i]);
+  return table;
+}
+
+PhaseTimes phase_times_from_value(const Value& value) {
+  PhaseTimes times;
+  for (std::size_t i = 0; i < phase_names.size(); ++i)
+    times.seconds[i] = value.at(phase_names[i]).number();
+  return times;
+}
+
+Value to_value(const Evaluation& evaluation) {
+  return Value::table({{"step", evaluation.step},
+                       {"seconds", evaluation.seconds},
+                       {"split", evaluation.split},
+                       {"metrics", evaluation.metrics}});
+}
+
+std::vector<Evaluation> evaluations_from_value(const Value& array) {
+  std::vector<Evaluation> evaluations;
+  for (const Value& item : array.items()) {
+    evaluations.push_back({item.at("step").integer(), item.at("seconds").number(),
+                           item.at("split").string(), item.at("metrics")});
+  }
+  return evaluations;
+}
+
+bool Criterion::prefers(const Evaluation& a, const Evaluation& b) const {
+  const auto merit = [this](const Evaluation& evaluation) {
+    const double total = evaluation.metrics.at("return").number();
+    return std::tuple(goal == Goal::max ? value(evaluation) : -value(evaluation),
+                      std::isnan(total) ? -std::numeric_limits<double>::infinity() : total,
+                      evaluation.step);
+  };
+  return merit(a) > merit(b);
+}
+
+bool Criterion::reaches(const Evaluation& evaluation, double target) const {
+  return goal == Goal::max ? value(evaluation) >= target : value(evaluation) <= target;
+}
+
+std::vector<Evaluation> Criterion::rank(std::vector<Evaluation> evaluations) const {
+  std::erase_if(evaluations, [this](const Evaluation& evaluation) {
+    return evaluation.split != split || !std::isfinite(value(evaluation));
+  });
+  std::ranges::sort(evaluations,
+                    [this](const Evaluation& a, const Evaluation& b) { return prefers(a, b); });
+  return evaluations;
+}
+
+Criterion criterion_of(const EvalOptions& options) {
+  return {options.split, options.metric, options.goal.value_or(usual_goal(options.metric))};
+}
+
+}  // namespace rltrain

@@ -1,0 +1,63 @@
+// What a run has done so far, and which of its checkpoints is the best.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/value.hpp"
+#include "metrics/phase_clock.hpp"
+#include "train/options.hpp"
+
+namespace rltrain {
+
+struct WorkerReport {
+  std::int64_t steps = 0;
+  std::int64_t updates = 0;
+  std::int64_t staleness = 0;  // Summed over the updates.
+  std::int64_t preempted = 0;
+  PhaseTimes time;  // Outside meetings.
+};
+
+/// The run as of one meeting.
+struct Standing {
+  std::int64_t step = 0;
+  std::int64_t updates = 0;
+  std::vector<WorkerReport> workers;  // Of all ranks.
+  PhaseTimes meetings;                // Which every worker spends alike.
+
+  /// The mean over workers, with the meetings.
+  PhaseTimes time() const;
+};
+
+struct Evaluation {
+  std::int64_t step = 0;
+  double seconds = 0;
+  std::string split;
+  Value metrics;
+};
+
+Value to_value(const PhaseTimes& times);
+PhaseTimes phase_times_from_value(const Value& value);
+Value to_value(const Evaluation& evaluation);
+std::vector<Evaluation> evaluations_from_value(const Value& array);
+
+/// How checkpoints are compared.
+struct Criterion {
+  std::string split;
+  std::string metric;
+  Goal goal;
+
+  double value(const Evaluation& evaluation) const {
+    return evaluation.metrics.at(metric).number();
+  }
+  /// Whether `a` is strictly better. Ties go to the higher return, then to the later step.
+  bool prefers(const Evaluation& a, const Evaluation& b) const;
+  bool reaches(const Evaluation& evaluation, double target) const;
+  /// The evaluations on the split whose metric is a number, best first.
+  std::vector<Evaluation> rank(std::vector<Evaluation> evaluations) const;
+};
+
+Criterion criterion_of(const EvalOptions& options);
+
+}  // namespace rltrain

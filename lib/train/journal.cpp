@@ -1,0 +1,166 @@
+#include "train/journal.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/heartbeat.hpp"
+#include "base/json.hpp"
+#include "config/toml_writer.hpp"
+
+namespace rltrain {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Waiting for the device takes longer than a whole small run, so files are flushed no more often
+/// than this.
+constexpr auto flush_interval = 5s;
+
+constexpr std::string_view best_tensor = "best_checkpoint";
+
+}  // namespace
+
+Journal::Journal(const Plan& plan, const RunDirectory& directory, const Checkpoint& start,
+                 Value provenance)
+    : plan_(plan), directory_(directory), criterion_(criterion_of(plan.config.eval)) {
+  results_.provenance = std::move(provenance);
+  results_.standing.step = start.step;
+  MetricsLog::Offsets kept;
+  if (!start.history.is_null()) {
+    restore(start);
+    kept = {start.history.at("metrics_bytes").integer(),
+            start.history.at("events_bytes").integer()};
+  }
+
+  write(directory.config(), to_toml(plan.config.resolved));
+  make_directories(directory.checkpoints());
+  directory.remove_partial_files();
+  for (const std::int64_t step : directory.saved_steps()) {
+    if (has_evaluated(step)) results_.saved_steps.insert(step);
+  }
+  // First of all, so that results.json never names a file that is gone.
+  write_results(Stop::none);
+  for (const std::int64_t step : directory.saved_steps()) {
+    if (!has_evaluated(step))
+      std::filesystem::remove(directory.path() / RunDirectory::step_name(step));
+  }
+  if (results_.best) {
+    write(directory.best(), best_checkpoint_);
+    if (results_.saved_steps.insert(results_.best->step).second) {
+      write(directory.path() / RunDirectory::step_name(results_.best->step), best_checkpoint_);
+    }
+  } else {
+    std::filesystem::remove(directory.best());
+  }
+  metrics_.emplace(directory.metrics(),
+                   plan.config.log.tensorboard ? std::optional(directory.events()) : std::nullopt,
+                   kept);
+}
+
+void Journal::restore(const Checkpoint& start) {
+  results_.evaluations = evaluations_from_value(start.history.at("evaluations"));
+  results_.standing.meetings = phase_times_from_value(start.history.at("meeting_time"));
+  const std::vector<Evaluation> ranked = criterion_.rank(results_.evaluations);
+  if (!ranked.empty()) results_.best = ranked.front();
+  Archive::loading_from(start.tensors).blob(best_tensor, best_checkpoint_);
+}
+
+bool Journal::has_evaluated(std::int64_t step) const {
+  return std::ranges::binary_search(results_.evaluations, step, {}, &Evaluation::step);
+}
+
+void Journal::update(Standing standing) {
+  const auto lock = enter();
+  results_.standing = std::move(standing);
+  if (Clock::now() - flushed_at_ >= flush_interval) survive_ = Survive::power_cut;
+}
+
+void Journal::log_metrics(const Value& metrics) {
+  const auto lock = enter();
+  metrics_->append(results_.standing.step, results_.standing.time().total(), metrics);
+}
+
+void Journal::add_evaluations(const std::vector<Evaluation>& evaluations,
+                              const Checkpoint& checkpoint) {
+  const auto lock = enter();
+  std::string bytes = encode_checkpoint(checkpoint);
+  write(directory_.path() / RunDirectory::step_name(checkpoint.step), bytes);
+  results_.saved_steps.insert(checkpoint.step);
+  const std::vector<Evaluation> candidates = criterion_.rank(evaluations);
+  if (!candidates.empty() &&
+      (!results_.best || criterion_.prefers(candidates.front(), *results_.best))) {
+    write(directory_.best(), bytes);
+    results_.best = candidates.front();
+    best_checkpoint_ = std::move(bytes);
+  }
+  results_.evaluations.insert(results_.evaluations.end(), evaluations.begin(), evaluations.end());
+  prune();
+}
+
+void Journal::prune() {
+  const std::optional<std::size_t> keep = plan_.config.checkpoint.keep;
+  if (!keep) return;
+  std::set<std::int64_t> kept;
+  for (const Evaluation& evaluation : criterion_.rank(results_.evaluations)) {
+    if (kept.size() < *keep && results_.saved_steps.contains(evaluation.step))
+      kept.insert(evaluation.step);
+  }
+  for (const std::int64_t step : std::exchange(results_.saved_steps, kept)) {
+    if (!kept.contains(step))
+      std::filesystem::remove(directory_.path() / RunDirectory::step_name(step));
+  }
+}
+
+void Journal::commit(Checkpoint state) {
+  const auto lock = enter();
+  Value::Array evaluations;
+  for (const Evaluation& evaluation : results_.evaluations)
+    evaluations.push_back(to_value(evaluation));
+  state.history = Value::table({{"workers", results_.standing.workers.size()},
+                                {"meeting_time", to_value(results_.standing.meetings)},
+                                {"metrics_bytes", metrics_->offsets().lines},
+                                {"events_bytes", metrics_->offsets().events}});
+  state.history.set("evaluations", std::move(evaluations));
+  Archive::saving_to(state.tensors).blob(best_tensor, best_checkpoint_);
+  if (survive_ == Survive::power_cut) metrics_->flush();
+  replace_file(directory_.last(), encode_checkpoint(state), survive_, directory_.previous());
+  if (std::exchange(survive_, Survive::crash) == Survive::power_cut) flushed_at_ = Clock::now();
+}
+
+void Journal::set_holdouts(Value best, Value final) {
+  const auto lock = enter();
+  results_.best_holdout = std::move(best);
+  results_.final_holdout = std::move(final);
+}
+
+void Journal::write_results(Stop stop) {
+  const auto lock = enter();
+  results_.stop = stop;
+  write(directory_.results(), to_indented_json(document()) + "\n");
+}
+
+void Journal::fail(const std::string& cause) {
+  // The keeper may be stuck in the file system; then there is no writing anything.
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + 2s);
+  if (!lock) throw Failure(cause);
+  results_.stop = Stop::error;
+  results_.error = cause;
+  try {
+    write(directory_.results(), to_indented_json(document()) + "\n");
+  } catch (const Failure& failure) {
+    results_.error += std::string("; and ") + failure.what();
+  }
+}
+
+std::unique_lock<std::timed_mutex> Journal::enter() {
+  std::unique_lock lock(mutex_);
+  if (results_.stop == Stop::error) throw Aborted();
+  return lock;
+}
+
+void Journal::write(const Path& path, std::string_view bytes) const {
+  replace_file(path, bytes, survive_);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,200 @@
+#include "train/launch.hpp"
+
+#include <fmt/format.h>
+
+#include "base/machine.hpp"
+#include "config/key_error.hpp"
+#include "config/toml_reader.hpp"
+#include "config/toml_writer.hpp"
+#include "train/deadline.hpp"
+#include "train/footprint.hpp"
+#include "train/resume.hpp"
+#include "train/weights.hpp"
+
+namespace rltrain {
+namespace {
+
+/// What the root has made ready: a start, or else the results of a run with nothing left to do.
+struct Opening {
+  std::optional<Start> start;
+  Value results{};
+};
+
+Plan checked_plan(Config config, const Surroundings& around) {
+  if (around.world.size() > 1 && !config.sync->spans_ranks()) {
+    throw locate(
+        KeyError("sync.kind",
+                 fmt::format("{} ranks were started, but sync.kind \"{}\" works within one process",
+                             around.world.size(), config.sync->kind),
+                 "set it to \"allreduce\", or start without the launcher"),
+        config.resolved);
+  }
+  Plan plan = make_plan(std::move(config));
+  require_memory(plan, usable_memory_bytes());
+  for (const std::string& notice : plan.config.notices) around.log.warn(notice);
+  return plan;
+}
+
+void require_same_config(const Config& config, World& world) {
+  Heartbeat heartbeat;
+  const std::string own = to_toml(config.resolved);
+  const std::vector<std::string> all = world.gather(own, heartbeat);
+  for (std::size_t rank = 1; rank < all.size(); ++rank) {
+    if (all[rank] == own) continue;
+    throw UsageError(fmt::format("rank {} has a different config from rank 0: they differ in {}",
+                                 rank,
+                                 join(changed_keys(config.resolved, saved_layer(all[rank], "")))));
+  }
+}
+
+/// The results of a run that stopped for one of `reasons`.
+std::optional<Value> results_if_stopped(const RunDirectory& directory, const Names& reasons) {
+  Value results;
+  try {
+    results = directory.read_results();
+  } catch (const Failure&) {
+    return std::nullopt;  // The checkpoint has all that is needed to write it again.
+  }
+  const Value& reason = results.at("stop_reason");
+  if (!reason.is_string() || !find_name(reasons, reason.string())) return std::nullopt;
+  results.set("directory", directory.path().string());
+  return results;
+}
+
+Opening open_existing(Plan plan, RunDirectory directory, const Surroundings& around) {
+  std::optional<Checkpoint> checkpoint = find_resume_point(directory, around.log);
+  if (checkpoint) {
+    const Config before =
+        resolve_config({saved_layer(checkpoint->config, directory.last().string())});
+    require_resumable(before.resolved, plan.config);
+    announce_resume(*checkpoint, before, plan.config, around.world.size(), around.log);
+  } else {
+    around.log.info("no checkpoint had been written: starting again");
+    checkpoint = save_weights(plan, initial_weights(plan, around.log), 0);
+  }
+  return {Start{std::move(plan), std::move(*checkpoint), std::move(directory)}};
+}
+
+void require_empty(const RunDirectory& directory) {
+  if (!directory.holds_anything()) return;
+  throw UsageError(fmt::format(
+      "{} is not empty: {}", directory.path().string(),
+      directory.holds_run() ? "add --resume to continue the run there, or choose another --out"
+                            : "choose another --out"));
+}
+
+Opening open_new(Plan plan, const Destination& destination, const Surroundings& around) {
+  if (destination.directory) require_empty(RunDirectory(*destination.directory));
+  Checkpoint checkpoint = save_weights(plan, initial_weights(plan, around.log), 0);
+  RunDirectory directory = destination.directory ? RunDirectory(*destination.directory)
+                                                 : RunDirectory::make_new("runs", destination.stem);
+  directory.claim();
+  require_empty(directory);  // Another launch may have come between.
+  return {Start{std::move(plan), std::move(checkpoint), std::move(directory)}};
+}
+
+Config saved_config(const RunDirectory& directory) {
+  return resolve_config({read_toml_file(directory.config())});
+}
+
+Opening open_for_run(Plan plan, const Destination& destination, const Surroundings& around) {
+  if (!destination.resume || !destination.directory ||
+      !RunDirectory(*destination.directory).holds_run()) {
+    return open_new(std::move(plan), destination, around);
+  }
+  RunDirectory directory(*destination.directory);
+  directory.claim();
+  const Names changed = changed_keys(saved_config(directory).resolved, plan.config.resolved);
+  if (!changed.empty()) {
+    throw UsageError(
+        fmt::format("the config differs from {} in {}\n  to change a run as it continues, use "
+                    "`rltrain resume` with --set",
+                    directory.config().string(), join(changed)));
+  }
+  if (auto results = results_if_stopped(directory, {"steps", "target", "stop_at"}))
+    return {{}, *results};
+  return open_existing(std::move(plan), std::move(directory), around);
+}
+
+Opening open_for_resume(const Path& path, const Value& overrides, const Surroundings& around) {
+  RunDirectory directory(path);
+  if (!directory.holds_run())
+    throw UsageError(
+        fmt::format("{} is not a run directory: it has no config.toml", path.string()));
+  directory.claim();
+  Value written = read_toml_file(directory.config());
+  const Config saved = resolve_config({written});
+  // To resume is to go on past the pause that was reached.
+  if (results_if_stopped(directory, {"stop_at"}) && saved.run.stop_at)
+    written.find("run")->erase("stop_at");
+  Config config = resolve_config({written, overrides});
+  require_resumable(saved.resolved, config);
+  if (auto results = results_if_stopped(directory, {"steps", "target"});
+      results && results->at("config") == config.resolved) {
+    return {{}, *results};
+  }
+  return open_existing(checked_plan(std::move(config), around), std::move(directory), around);
+}
+
+/// The root hands the others their start, so they need no file of the run.
+void share(Opening& opening, const Surroundings& around) {
+  if (around.world.size() == 1) return;
+  std::string bytes;
+  if (opening.start) {
+    opening.start->checkpoint.config = to_toml(opening.start->plan.config.resolved);
+    bytes = encode_checkpoint(opening.start->checkpoint);
+  }
+  Heartbeat heartbeat;
+  around.world.broadcast(bytes, heartbeat);
+  if (around.world.is_root() || bytes.empty()) return;
+  Checkpoint checkpoint = decode_checkpoint(bytes, "from rank 0");
+  Plan plan = checked_plan(resolve_config({saved_layer(checkpoint.config, "the config of rank 0")}),
+                           around);
+  opening.start.emplace(Start{std::move(plan), std::move(checkpoint), std::nullopt});
+}
+
+Conclusion carry_out(Opening opening, const Surroundings& around) {
+  if (!opening.start) {
+    if (around.world.is_root()) around.log.info("the run is already complete");
+    return {.results = std::move(opening.results)};
+  }
+  const Plan& plan = opening.start->plan;
+  if (around.world.is_root()) {
+    const std::size_t workers = plan.config.sync->workers * around.world.size();
+    around.log.info(
+        fmt::format("{} on {}: {} worker{} ({}), {} parameters, {} back end, in {}",
+                    plan.config.algorithm->kind, plan.config.env->id, workers,
+                    workers == 1 ? "" : "s", plan.config.sync->kind,
+                    format_count(static_cast<std::int64_t>(plan.architecture.layout().count())),
+                    plan.architecture.backend_name(), opening.start->directory->path().string()));
+  }
+  return train(std::move(*opening.start), around);
+}
+
+}  // namespace
+
+Conclusion launch_run(Config config, const Destination& destination,
+                      const Surroundings& surroundings) {
+  std::optional<Deadline> deadline(std::in_place, patience(config), "to start");
+  require_same_config(config, surroundings.world);
+  Opening opening =
+      surroundings.world.is_root()
+          ? open_for_run(checked_plan(std::move(config), surroundings), destination, surroundings)
+          : Opening();
+  share(opening, surroundings);
+  deadline.reset();
+  return carry_out(std::move(opening), surroundings);
+}
+
+Conclusion resume_run(const Path& directory, const Value& overrides,
+                      const Surroundings& surroundings) {
+  std::optional<Deadline> deadline(std::in_place, SyncOptions::default_timeout, "to start");
+  Opening opening = surroundings.world.is_root()
+                        ? open_for_resume(directory, overrides, surroundings)
+                        : Opening();
+  share(opening, surroundings);
+  deadline.reset();
+  return carry_out(std::move(opening), surroundings);
+}
+
+}  // namespace rltrain

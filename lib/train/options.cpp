@@ -1,0 +1,53 @@
+#include "train/options.hpp"
+
+namespace rltrain {
+
+void RunOptions::declare(Fields& fields) {
+  fields.add("seed", seed, "Every random stream derives from it").at_least(0);
+  fields.add("steps", steps, "Environment steps, summed over all workers").at_least(1);
+  fields.add("seconds", seconds, "Pause after this long, counted for each invocation").above(0);
+  fields
+      .add("stop_at", stop_at, "Pause at this step; schedules and eval.every still follow `steps`")
+      .at_least(1);
+  fields.add("init_from", init_from,
+             "A checkpoint or run whose parameters and normalisers to start from");
+}
+
+void EvalOptions::declare(Fields& fields) {
+  fields
+      .add("every", every,
+           "Steps between evaluations, and always one at the end; unset: run.steps / 20")
+      .at_least(1);
+  fields.add("episodes", episodes, "For each split; 0: no evaluation");
+  fields.choice("mode", mode, mode_names(), "The most likely action, or a sampled one");
+  fields.choice("metric", metric, metric_names(), "Picks the best checkpoint");
+  fields.choice("goal", goal, {"max", "min"},
+                "The better end of the metric; unset: max, but min for return_std");
+  fields.add("split", split, "The split on which the best checkpoint is picked");
+  fields.add("target", target, "The run ends once the metric is this good");
+  fields.add("splits", splits, "Named tables that overlay [env], to score under other conditions");
+}
+
+const Names& metric_names() {
+  static const Names names{"return", "return_std", "length"};
+  return names;
+}
+
+Goal usual_goal(std::string_view metric) { return metric == "return_std" ? Goal::min : Goal::max; }
+
+void CheckpointOptions::declare(Fields& fields) {
+  fields.add("seconds", seconds, "`last` is rewritten once it is this old, and at each evaluation")
+      .above(0);
+  fields
+      .add("keep", keep,
+           "Keep only this many of the evaluations' checkpoints, the best; unset: all")
+      .at_least(1);
+}
+
+void LogOptions::declare(Fields& fields) {
+  fields.add("every", every, "Steps between lines of metrics.jsonl; unset: about run.steps / 200")
+      .at_least(1);
+  fields.add("tensorboard", tensorboard, "Also write the metrics as TensorBoard events");
+}
+
+}  // namespace rltrain

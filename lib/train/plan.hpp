@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "net/architecture.hpp"
+#include "train/config.hpp"
+
+namespace rltrain {
+
+/// A config and all that follows from it, before anything large is allocated.
+struct Plan {
+  Config config;
+  Spaces spaces;
+  Architecture architecture;
+  /// For each of the layout's groups.
+  std::vector<std::shared_ptr<const OptimizerOptions>> optimizers;
+
+  Seed seed() const { return Seed(static_cast<std::uint64_t>(config.run.seed)); }
+};
+
+/// Asks the environments for their spaces, unless `saved_spaces` gives those of a checkpoint.
+/// Throws UsageError.
+Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces = std::nullopt);
+
+/// Throws KeyError about `key` unless a policy for `trained` can act in `env`. Bounds may differ.
+void require_same_shapes(const Spaces& trained, const Spaces& env, const std::string& key);
+
+}  // namespace rltrain

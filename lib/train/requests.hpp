@@ -1,0 +1,17 @@
+#pragma once
+
+#include <atomic>
+
+namespace rltrain {
+
+/// What signals and clocks ask of a run. They only raise a flag; the workers agree on it when
+/// they next meet. Safe to set from a signal handler.
+struct Requests {
+  std::atomic<int> signal = 0;  // Stop, because of this signal.
+  std::atomic<bool> out_of_time = false;
+  std::atomic<bool> checkpoint = false;
+
+  bool any() const { return signal != 0 || out_of_time || checkpoint; }
+};
+
+}  // namespace rltrain

@@ -1,0 +1,92 @@
+#include "train/results.hpp"
+
+#include <array>
+
+#include "store/checkpoint.hpp"
+#include "store/run_directory.hpp"
+
+namespace rltrain {
+namespace {
+
+std::string_view status_after(Stop stop) {
+  if (stop == Stop::none) return "running";
+  if (stop == Stop::signal) return "interrupted";
+  return stop == Stop::error ? "failed" : "completed";
+}
+
+Value::Array describe_workers(const Standing& standing) {
+  Value::Array workers;
+  for (const WorkerReport& worker : standing.workers) {
+    PhaseTimes time = standing.meetings;
+    time.add(worker.time);
+    const auto updates = static_cast<double>(std::max<std::int64_t>(worker.updates, 1));
+    workers.push_back(Value::table({{"steps", worker.steps},
+                                    {"updates", worker.updates},
+                                    {"staleness", static_cast<double>(worker.staleness) / updates},
+                                    {"preempted", worker.preempted},
+                                    {"time", to_value(time)}}));
+  }
+  return workers;
+}
+
+Value::Array describe_evaluations(const Results& results) {
+  Value::Array evaluations;
+  for (const Evaluation& evaluation : results.evaluations) {
+    const bool is_saved = results.saved_steps.contains(evaluation.step);
+    evaluations.emplace_back(to_value(evaluation))
+        .set("checkpoint", is_saved ? RunDirectory::step_name(evaluation.step) : Value());
+  }
+  return evaluations;
+}
+
+Value describe_best(const Results& results, const Criterion& criterion) {
+  if (!results.best) return {};
+  return drop_unset(Value::table({{"step", results.best->step},
+                                  {"checkpoint", RunDirectory::best_name},
+                                  {"split", criterion.split},
+                                  {"metric", criterion.metric},
+                                  {"value", criterion.value(*results.best)},
+                                  {"holdout", results.best_holdout}}));
+}
+
+Value describe_final(const Results& results) {
+  if (status_after(results.stop) != "completed") return {};
+  return drop_unset(
+      Value::table({{"step", results.standing.step}, {"holdout", results.final_holdout}}));
+}
+
+}  // namespace
+
+std::string_view stop_name(Stop stop) {
+  static constexpr std::array names{"", "steps", "target", "stop_at", "seconds", "signal", "error"};
+  return names.at(static_cast<std::size_t>(stop));
+}
+
+Value to_value(const Results& results, const Plan& plan, const Path& directory) {
+  const Standing& standing = results.standing;
+  const PhaseTimes time = standing.time();
+  const double seconds = time.total();
+  Value document = Value::table(
+      {{"format", format_version},
+       {"status", status_after(results.stop)},
+       {"error", results.error},
+       {"stop_reason", results.stop == Stop::none ? Value() : stop_name(results.stop)},
+       {"directory", directory.string()},
+       {"seed", plan.config.run.seed},
+       {"steps", standing.step},
+       {"updates", standing.updates},
+       {"seconds", seconds},
+       {"steps_per_second", seconds > 0 ? static_cast<double>(standing.step) / seconds : 0},
+       {"backend", plan.architecture.backend_name()},
+       {"best", describe_best(results, criterion_of(plan.config.eval))},
+       {"final", describe_final(results)},
+       {"time", to_value(time)}});
+  if (results.stop != Stop::error) document.erase("error");
+  document.set("workers", describe_workers(standing));
+  document.set("evaluations", describe_evaluations(results));
+  document.set("config", plan.config.resolved);
+  document.set("provenance", results.provenance);
+  return document;
+}
+
+}  // namespace rltrain

@@ -1,0 +1,34 @@
+// The content of results.json.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "base/file.hpp"
+#include "train/history.hpp"
+#include "train/plan.hpp"
+
+namespace rltrain {
+
+/// Why a run stopped. After `stop_at`, `seconds`, `signal` and `error` it can go on.
+enum class Stop { none, steps, target, stop_at, seconds, signal, error };
+
+std::string_view stop_name(Stop stop);
+
+struct Results {
+  Stop stop = Stop::none;
+  std::string error;
+  Standing standing;
+  std::vector<Evaluation> evaluations;
+  std::optional<Evaluation> best;
+  /// The evaluated steps whose checkpoints are on disk.
+  std::set<std::int64_t> saved_steps;
+  /// Tables of metrics; null until the run has ended.
+  Value best_holdout;
+  Value final_holdout;
+  Value provenance;
+};
+
+Value to_value(const Results& results, const Plan& plan, const Path& directory);
+
+}  // namespace rltrain

@@ -1,0 +1,135 @@
+#include "train/resume.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "config/key_error.hpp"
+#include "config/toml_writer.hpp"
+
+namespace rltrain {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string spell(const Value& config, const std::string& key) {
+  const Value* value = config.find_path(key);
+  return value != nullptr ? to_inline_toml(*value) : "unset";
+}
+
+bool is_adjustable(const std::string& key) {
+  return std::ranges::any_of(adjustable_keys(), [&](const std::string& allowed) {
+    return key == allowed || key.starts_with(allowed + ".");
+  });
+}
+
+/// Whether the run has been further than a crash before its first `last` can explain.
+bool has_made_progress(const RunDirectory& directory) {
+  if (directory.saved_steps().size() > 1) return true;
+  if (!fs::exists(directory.results())) return false;
+  const Value status = directory.read_results().at("status");
+  return status == "completed" || status == "interrupted";
+}
+
+void announce_schedules(std::int64_t step, const Config& before, const Config& after, Log& log) {
+  for (const Value::Member& member : flatten(after.resolved)) {
+    if (!member.key.ends_with(".from")) continue;
+    const std::string key = member.key.substr(0, member.key.rfind('.'));
+    const auto value_in = [&](const Config& config) {
+      Schedule schedule;
+      decode({*config.resolved.find_path(key), key}, schedule);
+      return schedule.at({step, config.run.steps});
+    };
+    if (before.resolved.find_path(key) == nullptr || value_in(before) == value_in(after)) continue;
+    log.warn(fmt::format("the schedule {} moves from {:.6g} to {:.6g} at this step", key,
+                         value_in(before), value_in(after)));
+  }
+}
+
+}  // namespace
+
+Names changed_keys(const Value& before, const Value& after) {
+  std::set<std::string> keys;
+  for (const Value* config : {&before, &after}) {
+    for (const Value::Member& member : flatten(*config)) {
+      if (spell(before, member.key) != spell(after, member.key)) keys.insert(member.key);
+    }
+  }
+  return {keys.begin(), keys.end()};
+}
+
+const Names& adjustable_keys() {
+  static const Names keys{"run.steps",       "run.seconds",  "run.stop_at", "env.delay",
+                          "network.backend", "optimizer.lr", "sync",        "eval.every",
+                          "eval.target",     "checkpoint",   "log"};
+  return keys;
+}
+
+void require_resumable(const Value& before, const Config& after) {
+  for (const std::string& key : changed_keys(before, after.resolved)) {
+    if (is_adjustable(key)) continue;
+    throw locate(
+        KeyError(key,
+                 fmt::format("'{}' cannot change in a resumed run: it was {}, and would be {}", key,
+                             spell(before, key), spell(after.resolved, key)),
+                 fmt::format("only these can: {}. For the rest, start a new run with run.init_from",
+                             join(adjustable_keys()))),
+        after.resolved);
+  }
+}
+
+std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& log) {
+  Names faults;
+  for (const Path& path : {directory.last(), directory.previous()}) {
+    if (!fs::exists(path)) continue;
+    try {
+      Checkpoint checkpoint = read_checkpoint(path);
+      if (checkpoint.history.is_null())
+        throw Failure(path.string() + " holds only a policy, not a run's state");
+      if (!faults.empty()) {
+        log.warn(fmt::format("{}; resuming from {} instead", faults.front(), path.string()));
+        // Or the next commit would make it the fallback.
+        fs::rename(directory.last(), Path(directory.last()).concat(".damaged"));
+      }
+      return checkpoint;
+    } catch (const Failure& failure) {
+      faults.emplace_back(failure.what());
+    }
+  }
+  if (faults.empty() && !has_made_progress(directory)) return std::nullopt;
+  if (faults.empty()) faults.push_back(directory.last().string() + " is missing");
+  throw Failure(fmt::format(
+      "{}\n  the run cannot be resumed; a new one can start from its weights with run.init_from",
+      join(faults, "\n  ")));
+}
+
+void announce_resume(const Checkpoint& saved, const Config& before, const Config& after,
+                     std::size_t ranks, Log& log) {
+  log.info(fmt::format("resuming from step {}", format_count(saved.step)));
+  const Names changed = changed_keys(before.resolved, after.resolved);
+  for (const std::string& key : changed) {
+    log.info(
+        fmt::format("{}: {} -> {}", key, spell(before.resolved, key), spell(after.resolved, key)));
+  }
+  announce_schedules(saved.step, before, after, log);
+
+  const auto had = static_cast<std::size_t>(saved.history.at("workers").integer());
+  const std::size_t has = after.sync->workers * ranks;
+  if (had != has) {
+    log.warn(
+        fmt::format("the number of workers goes from {} to {}, so this is no longer exactly the "
+                    "unbroken run: {}",
+                    had, has,
+                    has > had ? "the new workers start fresh episodes, and each update sees more "
+                                "samples or staler ones"
+                              : "the episodes of the dropped workers are abandoned, and their "
+                                "counts leave results.json"));
+  } else if (!after.sync->repeats(ranks)) {
+    log.info(
+        "all state is restored, but this sync strategy depends on timing, so no two runs of it are "
+        "the same");
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,30 @@
+// What may be continued, and from where.
+#pragma once
+
+#include <optional>
+
+#include "base/log.hpp"
+#include "store/checkpoint.hpp"
+#include "store/run_directory.hpp"
+#include "train/config.hpp"
+
+namespace rltrain {
+
+/// The keys whose values differ between two resolved configs.
+Names changed_keys(const Value& before, const Value& after);
+
+/// The keys, and tables of keys, that a resumed run may change.
+const Names& adjustable_keys();
+
+/// Throws UsageError, naming the key, if `after` changes any other.
+void require_resumable(const Value& before, const Config& after);
+
+/// The newer whole one of `last` and `previous`; none if the run never got so far. Throws Failure
+/// rather than let a run start again over its own results.
+std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& log);
+
+/// Says what the changes from `saved` mean: moved schedules, and what is no longer exact.
+void announce_resume(const Checkpoint& saved, const Config& before, const Config& after,
+                     std::size_t ranks, Log& log);
+
+}  // namespace rltrain

@@ -1,0 +1,107 @@
+#include "train/trainer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "net/torch_module.hpp"
+#include "train/coordinator.hpp"
+#include "train/deadline.hpp"
+#include "train/supervisor.hpp"
+
+namespace rltrain {
+namespace {
+
+Model load_model(const Plan& plan, const Checkpoint& checkpoint) {
+  Weights weights = load_weights(plan, checkpoint);
+  Model model{std::move(weights.parameters), std::move(weights.normalizers),
+              Optimizer(plan.architecture.layout(), plan.optimizers)};
+  if (!checkpoint.history.is_null()) {
+    model.optimizer.persist(Archive::loading_from(checkpoint.tensors).within("optimizer"));
+  }
+  return model;
+}
+
+/// One process's share of a run.
+struct Training {
+  Training(Start start, const Surroundings& around)
+      : plan(std::move(start.plan)),
+        directory(std::move(start.directory)),
+        model(load_model(plan, start.checkpoint)),
+        group(plan.config.sync->create(
+            {model, around.world, {start.checkpoint.step, plan.config.run.steps}})) {
+    const std::size_t count = plan.config.sync->workers;
+    for (std::size_t seat = 0; seat < count; ++seat) {
+      workers.push_back(
+          std::make_unique<Worker>(plan, *group, seat, around.world.rank() * count + seat));
+      if (!start.checkpoint.history.is_null())
+        workers.back()->persist(Archive::loading_from(start.checkpoint.tensors));
+    }
+    if (!directory) return;
+    Value provenance = around.provenance;
+    provenance.set("ranks", around.world.size());
+    if (plan.architecture.backend() == Backend::torch)
+      provenance.set("libtorch", torch_module().version);
+    journal.emplace(plan, *directory, start.checkpoint, provenance);
+    around.log.copy_to(directory->log());
+    chair.emplace(plan, model, *journal, around.log, workers.front()->heartbeat,
+                  around.world.size());
+  }
+
+  Plan plan;
+  std::optional<RunDirectory> directory;
+  Model model;
+  std::unique_ptr<SyncGroup> group;
+  Workers workers;
+  std::optional<Journal> journal;
+  std::optional<Chair> chair;
+  std::optional<Coordinator> coordinator;
+};
+
+std::shared_ptr<Training> set_up(Start start, const Surroundings& around) {
+  const Deadline deadline(patience(start.plan.config), "to set up");
+  auto training = std::make_shared<Training>(std::move(start), around);
+  Heartbeat heartbeat;
+  double ready = 1;
+  around.world.sum(std::span(&ready, 1), heartbeat);
+  training->coordinator.emplace(training->plan.config, around.world, training->workers,
+                                around.requests, training->chair ? &*training->chair : nullptr);
+  return training;
+}
+
+std::vector<Job> jobs_of(const std::shared_ptr<Training>& training, const World& world) {
+  const std::string where = world.size() > 1 ? fmt::format(" on rank {}", world.rank()) : "";
+  std::vector<Job> jobs;
+  for (const auto& worker : training->workers) {
+    jobs.push_back({fmt::format("worker {}{}", worker->index(), where), &worker->heartbeat,
+                    [training, own = worker.get()] { training->coordinator->work(*own); }});
+  }
+  return jobs;
+}
+
+}  // namespace
+
+Conclusion train(Start start, const Surroundings& surroundings) {
+  const std::shared_ptr<Training> training = set_up(std::move(start), surroundings);
+  const Config& config = training->plan.config;
+  Coordinator& coordinator = *training->coordinator;
+  std::optional<Journal>& journal = training->journal;
+  try {
+    supervise(jobs_of(training, surroundings.world), surroundings.world, config.sync->timeout, [&] {
+      coordinator.check_clocks();
+      if (surroundings.show)
+        surroundings.show(
+            {{coordinator.step(), config.run.steps}, training->workers.front()->recent_return()});
+    });
+  } catch (const Failure& failure) {
+    if (!journal) throw;
+    journal->fail(failure.what());
+    return {.results = journal->document(), .error = journal->results().error};
+  }
+  return {.results = journal ? journal->document() : Value(), .signal = coordinator.signal()};
+}
+
+double patience(const Config& config) { return std::max(config.sync->timeout, 30.0); }
+
+}  // namespace rltrain

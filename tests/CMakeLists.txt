@@ -1,0 +1,15 @@
+find_package(doctest QUIET)
+if(NOT doctest_FOUND)
+  message(WARNING "doctest was not found: there will be no tests")
+  return()
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(rltrain_tests EXCLUDE_FROM_ALL ${sources})
+target_include_directories(rltrain_tests PRIVATE .)
+target_compile_options(rltrain_tests PRIVATE -O1)
+target_compile_definitions(rltrain_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_link_libraries(rltrain_tests PRIVATE rltrain_core doctest::doctest)
+add_dependencies(rltrain_tests rltrain_modules)
+set_source_files_properties(env/gymnasium_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "PYTHON=\"${RLTRAIN_TEST_PYTHON}\";TRACE_SCRIPT=\"${CMAKE_CURRENT_SOURCE_DIR}/env/gymnasium_trace.py\"")
