@@ -88,6 +88,7 @@ void suggest_other_table(KeyError& error, Config& config) {
   const std::string name = error.key.substr(error.key.rfind('.') + 1);
   Names homes;
   for (const Value::Member& known : flatten(write_options(config))) {
+    if (known.key == error.key) return;  // The table is right, but its kind is not.
     if (known.key.ends_with("." + name) || known.key == name)
       homes.push_back(fmt::format("'{}'", known.key));
   }

@@ -1,0 +1,100 @@
+"""Drives the built binary as a user's script would."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from safetensors import safe_open
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("RLTRAIN", ROOT / "build" / "rltrain"))
+CONFIGS = ROOT / "configs"
+
+
+def sets(*assignments):
+    return [word for assignment in assignments for word in ("--set", assignment)]
+
+
+def command(*words, ranks=None):
+    launcher = ["mpiexec", "-n", str(ranks)] if ranks else []
+    return [*launcher, str(BINARY), *map(str, words)]
+
+
+def rltrain(*words, status=0, ranks=None, **options):
+    done = subprocess.run(
+        command(*words, ranks=ranks),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        **options,
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def rltrain_json(*words, **options):
+    return json.loads(rltrain(*words, "--json", **options).stdout)
+
+
+def train(out, config, *assignments, **options):
+    return rltrain_json("run", CONFIGS / config, "--out", out, *sets(*assignments), **options)
+
+
+def results_of(run):
+    return json.loads((run / "results.json").read_text())
+
+
+def metrics_of(run):
+    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def events_of(run):
+    """Each step's scalars, through TensorBoard's own reader."""
+    (path,) = run.glob("events.out.tfevents.*")
+    return [
+        (event.step, {value.tag: value.simple_value for value in event.summary.value})
+        for event in LegacyEventFileLoader(str(path)).Load()
+        if event.HasField("summary")
+    ]
+
+
+def tensors_of(checkpoint):
+    with safe_open(checkpoint, "numpy") as file:
+        return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+
+
+def fingerprint(run):
+    """All about a run that neither timing nor the way it was stopped may change."""
+
+    def timeless(record):
+        return {key: value for key, value in record.items() if key != "seconds"}
+
+    def state(path):
+        tensors = tensors_of(path).items()
+        return {n: t.tobytes() for n, t in tensors if not n.endswith((".time", "best_checkpoint"))}
+
+    results = results_of(run)
+    saved = [p for p in (run / "checkpoints").iterdir() if p.stem != "previous"]
+    return {
+        "checkpoints": {path.name: state(path) for path in saved},
+        "evaluations": [timeless(evaluation) for evaluation in results["evaluations"]],
+        "summary": [results[key] for key in ("status", "steps", "updates", "best", "final")],
+        "metrics": [timeless(line) for line in metrics_of(run)],
+        "events": events_of(run),
+    }
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the awaited condition never came"
+        time.sleep(0.002)
+
+
+def has_logged(run):
+    path = run / "metrics.jsonl"
+    return path.exists() and path.stat().st_size > 0

@@ -1,0 +1,78 @@
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+from harness import CONFIGS, ROOT, command, results_of, rltrain, rltrain_json, sets
+
+A3C = CONFIGS / "a3c.toml"
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        ([], "a command is needed"),
+        (["rnu"], "did you mean 'run'?"),
+        (["run"], "CONFIG is required"),
+        (["run", A3C, "--otu", "x"], "did you mean '--out'?"),
+        (["run", A3C, "--resume"], "needs --out"),
+        (["run", "absent.toml"], "No such file"),
+        (["run", A3C, "--set", "run.seed"], "expected KEY=VALUE"),
+        (["run", A3C, *sets("env.id=CartPole")], "did you mean 'CartPole-v1'?"),
+        (["run", A3C, *sets("optimizer.lr=0,001")], "decimal comma"),
+        (["run", A3C, *sets("network.hidden=[1e6, 1e6]")], "'network.hidden' is too large"),
+        (["run", A3C, *sets("eval.split=test")], "'eval.split' cannot be"),
+        (["run", A3C, *sets("eval.splits.a.id=Pendulum-v1")], "but the policy is for"),
+        (["resume", "."], "not a run directory"),
+        (["eval", "--checkpoint", "absent"], "does not exist"),
+        (["best", "."], "holds no run"),
+        (["list", "optimisers"], "did you mean 'optimizers'?"),
+    ],
+)
+def test_a_mistake_exits_2_with_its_cause_and_makes_nothing(words, cause):
+    done = rltrain(*words, status=2)
+    assert cause in done.stderr
+    assert done.stdout == ""
+    assert not list(Path().iterdir())
+
+
+def test_a_directory_that_holds_anything_is_refused():
+    Path("notes.txt").write_text("mine")
+    for more in ([], ["--resume"]):
+        assert "is not empty" in rltrain("run", A3C, "--out", ".", *more, status=2).stderr
+    assert list(Path().iterdir()) == [Path("notes.txt")]
+
+
+def test_the_binary_needs_no_environment():
+    words = sets("network.backend=torch", "run.steps=100")
+    assert rltrain_json("run", A3C, *words, env={})["backend"] == "torch"
+
+
+def test_inspect_prints_a_config_with_origins():
+    words = ["inspect", *sets("run.seed=9"), A3C, *sets("optimizer.kind=SGD")]
+    document = rltrain_json(*words)
+    assert tomllib.loads(rltrain(*words).stdout) == document["config"]
+    assert document["origins"]["run.seed"] == "--set run.seed=9"
+    assert document["origins"]["env.id"].startswith(f"{A3C}:")
+    assert document["parameters"] == sum(layer["parameters"] for layer in document["layers"])
+
+
+def test_inspect_reads_a_checkpoint(finished):
+    document = rltrain_json("inspect", finished / "checkpoints/last.safetensors")
+    assert (document["step"], document["config"]) == (8000, results_of(finished)["config"])
+
+
+def test_auto_is_a_fixed_rule_of_size():
+    assert rltrain_json("inspect", A3C)["backend"] == "fused"
+    assert rltrain_json("inspect", A3C, *sets("network.hidden=[2048, 2048]"))["backend"] == "torch"
+
+
+def test_a_full_stdout_is_an_error():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command("list"), stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, "No space left" in done.stderr) == (1, True)
+
+
+def test_the_reference_page_is_current():
+    page = (ROOT / "docs/reference.md").read_text()
+    assert rltrain("list", "--markdown").stdout == page, "rltrain list --markdown writes it"

@@ -1,0 +1,112 @@
+#include <cmath>
+#include <set>
+
+#include "base/checksum.hpp"
+#include "base/json.hpp"
+#include "base/parameters.hpp"
+#include "base/spaces.hpp"
+#include "base/text.hpp"
+#include "support/support.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+TEST_CASE("CRC-32C has its standard check value, in one piece or two") {
+  CHECK(crc32c("123456789") == 0xe3069283);
+  CHECK(crc32c("6789", crc32c("12345")) == 0xe3069283);
+}
+
+TEST_CASE("seeds that addition would confuse are distinct") {
+  std::set<std::uint64_t> seen;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    for (std::uint64_t worker = 0; worker < 20; ++worker) {
+      for (const char* purpose : {"train", "eval"})
+        seen.insert(Random(Seed(seed) / purpose / worker).bits());
+    }
+  }
+  CHECK(seen.size() == 800);
+}
+
+TEST_CASE("normal draws have the moments of a Gaussian") {
+  Random random;
+  constexpr int draws = 200'000;
+  double first = 0, second = 0, fourth = 0;
+  for (int i = 0; i < draws; ++i) {
+    const double x = random.normal();
+    first += x / draws;
+    second += x * x / draws;
+    fourth += x * x * x * x / draws;
+  }
+  CHECK(std::abs(first) < 0.01);
+  CHECK(std::abs(second - 1) < 0.015);
+  CHECK(std::abs(fourth - 3) < 0.1);
+}
+
+TEST_CASE("a shuffle reaches every order") {
+  Random random;
+  std::set<std::vector<std::size_t>> orders;
+  for (int i = 0; i < 500; ++i) {
+    std::vector<std::size_t> order{0, 1, 2, 3};
+    random.shuffle(order);
+    orders.insert(order);
+  }
+  CHECK(orders.size() == 24);
+}
+
+TEST_CASE("suggestions follow typos, initials and longer spellings") {
+  const Names names{"lr", "entropy", "workers", "gamma"};
+  CHECK(closest_name(names, "gamam") == "gamma");
+  CHECK(closest_name(names, "learning_rate") == "lr");
+  CHECK(closest_name(names, "num_workers") == "workers");
+  CHECK(!closest_name(names, "banana"));
+}
+
+TEST_CASE("a shell word stays one word") {
+  CHECK(shell_quote("runs/a-1") == "runs/a-1");
+  CHECK(shell_quote("it's $HOME") == R"('it'\''s $HOME')");
+}
+
+TEST_CASE("JSON keeps numbers exactly, and refuses endless nesting") {
+  const Value value =
+      Value::table({{"a", 0.1}, {"b", std::int64_t{1} << 60}, {"c", Value::Array{"x\n", true}}});
+  CHECK(parse_json(to_json(value)) == value);
+  CHECK(to_json(std::nan("")) == "null");
+  check_error([] { parse_json(std::string(500, '[') + std::string(500, ']')); },
+              "nested too deeply");
+}
+
+TEST_CASE("an action reaches the environment offset and clipped") {
+  const Spaces spaces{{}, {{.choices = 2, .start = 10}, {.low = {-1, 0}, .high = {1, INFINITY}}}};
+  Floats actual(3);
+  spaces.to_environment(Floats{1, 2, 50}, actual);
+  CHECK(actual == Floats{11, 1, 50});
+  CHECK(spaces_from_value(parse_json(to_json(to_value(spaces)))) == spaces);
+}
+
+TEST_CASE("a weight is saved in PyTorch's shape") {
+  ParameterLayout layout;
+  layout.start_group("all");
+  layout.add("w", {2, 3});
+  Floats memory{1, 4, 2, 5, 3, 6};
+  Tensors tensors;
+  persist_parameter(Archive::saving_to(tensors), layout.parameters()[0], memory);
+  Floats file(6);
+  Archive::loading_from(tensors).tensor("w", std::span(file), {2, 3});
+  CHECK(file == Floats{1, 2, 3, 4, 5, 6});
+  check_error([&] { Archive::loading_from(tensors).tensor("w", std::span(file), {3, 2}); },
+              "has shape [2, 3], but [3, 2]");
+}
+
+TEST_CASE("a failed replacement leaves the old file") {
+  const TemporaryDirectory directory;
+  const Path path = directory.write("file", "old");
+  std::filesystem::create_symlink("/dev/full", directory.path() / "file.partial");
+  check_error([&] { replace_file(path, "new"); }, "No space left on device");
+  CHECK(read_file(path) == "old");
+  replace_file(path, "new", Survive::power_cut, directory.path() / "backup");
+  CHECK(read_file(path) == "new");
+  CHECK(read_file(directory.path() / "backup") == "old");
+}
+
+}  // namespace
+}  // namespace rltrain::testing

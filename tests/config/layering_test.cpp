@@ -1,0 +1,188 @@
+#include <future>
+
+#include "config/key_error.hpp"
+#include "config/toml_writer.hpp"
+#include "support/training.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+/// Resolves each text as a file, over one that names an environment.
+Config resolve_texts(const Names& texts, const Names& assignments = {}) {
+  const TemporaryDirectory directory;
+  std::vector<Path> files{directory.write("base.toml", "env.id = 'CartPole-v1'")};
+  for (const std::string& text : texts)
+    files.push_back(directory.write(std::to_string(files.size()) + ".toml", text));
+  Layers layers = load_layers(files);
+  layers.push_back(parse_assignments(assignments));
+  return resolve_config(layers);
+}
+
+TEST_CASE("later layers win; tables merge and arrays replace") {
+  const Config config = resolve_texts({"run = { seed = 2, steps = 7 }\nnetwork.hidden = [1, 2, 3]",
+                                       "run.seed = 3\nnetwork.hidden = [4]"},
+                                      {"run.seed=5"});
+  CHECK(config.run.seed == 5);
+  CHECK(config.run.steps == 7);
+  CHECK(config.network.hidden == std::vector<std::size_t>{4});
+  CHECK(describe(config.resolved.find_path("run.seed")->origin) == "--set run.seed=5");
+  CHECK(describe(config.resolved.find_path("network.hidden")->origin).ends_with("2.toml:2"));
+  CHECK(describe(config.resolved.find_path("optimizer.lr")->origin) == "default for actor_critic");
+}
+
+TEST_CASE("each algorithm brings its own defaults") {
+  CHECK(config_with({}).optimizer->kind == "rmsprop");
+  const Config ppo = config_with({"algorithm.kind=ppo"});
+  CHECK(ppo.optimizer->kind == "adam");
+  CHECK(ppo.algorithm->rollout == 2048);
+}
+
+TEST_CASE("unset returns a key to its default") {
+  const Config config = resolve_texts({"eval.target = 1\noptimizer.lr = 1",
+                                       "unset = ['eval.target', 'optimizer.lr', 'run.seconds']"});
+  CHECK(!config.eval.target);
+  CHECK(config.optimizer->lr.from == 7e-4);
+  check_error([] { resolve_texts({"unset = ['eval.targte']"}); }, "did you mean 'eval.target'?");
+}
+
+TEST_CASE("a new kind drops the inherited keys that it lacks, but not typos or its own") {
+  const Config config = resolve_texts({"sync = { kind = 'barrier', preempt = 0.5, workers = 3 }"},
+                                      {"sync.kind=hogwild"});
+  CHECK(config.sync->workers == 3);
+  CHECK(config.resolved.find_path("sync.preempt") == nullptr);
+  check_error([] { resolve_texts({"sync.wrokers = 3"}, {"sync.kind=hogwild"}); },
+              "did you mean 'workers'?");
+  check_error([] { config_with({"sync.kind=hogwild", "sync.preempt=0.5"}); },
+              "it belongs to barrier, allreduce");
+}
+
+TEST_CASE("a new environment drops the inherited options, and says so") {
+  const Config changed = resolve_texts({"env.options.length = 2"}, {"env.id=Pendulum-v1"});
+  CHECK(changed.notices ==
+        Names{"--set env.id=Pendulum-v1 changes env.id, so the inherited env.options are dropped"});
+  const Config same = resolve_texts({"env.options.length = 2"}, {"env.id=cartpole-v1"});
+  CHECK(same.resolved.find_path("env.options.length")->number() == 2);
+}
+
+TEST_CASE("rival keys displace each other, and clash within a layer") {
+  const Config config = resolve_texts({"algorithm.rollout = 9"}, {"algorithm.rollout_episodes=2"});
+  CHECK(!config.algorithm->rollout);
+  CHECK(!resolve_texts({"network.layers.policy.input = 'observation'"}, {"network.hidden=[3]"})
+             .network.layers);
+  check_error([] { config_with({"algorithm.rollout=1", "algorithm.rollout_episodes=1"}); },
+              "cannot both be set");
+}
+
+TEST_CASE("an error two files deep names that file and line; a cycle is spelled out") {
+  const TemporaryDirectory directory;
+  const Path deep =
+      directory.write("sub/c.toml", "env.id = 'CartPole-v1'\n[optimizer]\nlearning_rate = 3e-4\n");
+  directory.write("sub/b.toml", "extends = 'c.toml'");
+  const Path top = directory.write("a.toml", "extends = ['sub/b.toml']");
+  CHECK(error_of([&] { resolve_config(load_layers({top})); }) ==
+        deep.string() +
+            ":3:1: unknown key 'optimizer.learning_rate'\n"
+            "  3 | learning_rate = 3e-4\n"
+            "    | ^ did you mean 'lr'? `rltrain list` shows every key");
+  directory.write("sub/c.toml", "extends = '../a.toml'");
+  check_error([&] { load_layers({top}); }, "cycle: " + top.string() + " -> ");
+}
+
+TEST_CASE("a base reached twice does not undo what was built on it") {
+  const TemporaryDirectory directory;
+  directory.write("base.toml", "env.id = 'CartPole-v1'\nrun.seed = 1");
+  directory.write("left.toml", "extends = 'base.toml'\nrun.seed = 2");
+  directory.write("right.toml", "extends = 'base.toml'\nrun.steps = 3");
+  CHECK(resolve_config(
+            load_layers({directory.write("top.toml", "extends = ['left.toml', 'right.toml']")}))
+            .run.seed == 2);
+}
+
+TEST_CASE("a path is relative to its file, or in --set to the working directory") {
+  const TemporaryDirectory directory;
+  const Path file =
+      directory.write("sub/a.toml", "env.id = 'CartPole-v1'\nrun.init_from = '../x.safetensors'");
+  CHECK(resolve_config(load_layers({file})).run.init_from == directory.path() / "x.safetensors");
+  CHECK(config_with({"run.init_from=a#b/x"}).run.init_from ==
+        std::filesystem::current_path() / "a#b/x");
+}
+
+TEST_CASE("resolving a resolved config changes nothing, and derives nothing") {
+  const Config first = config_with(
+      {"algorithm.kind=PPO", "optimizer.lr={from=1e-3,to=0}", "optimizer.groups.critic.kind=SGD",
+       "eval.splits.long.options.length=2", "network.layers.policy.input=observation"});
+  const std::string text = to_toml(first.resolved);
+  CHECK(to_toml(resolve_config({saved_layer(text, "saved")}).resolved) == text);
+  CHECK(first.resolved.find_path("optimizer.lr.over") == nullptr);
+  CHECK(first.resolved.find_path("eval.every") == nullptr);
+  CHECK(first.optimizer_groups.at("critic")->kind == "sgd");
+  CHECK(first.optimizer_groups.at("critic")->lr.from == 1e-3);
+}
+
+TEST_CASE("configs resolved at once do not affect each other") {
+  const auto text_of = [](const char* assignment) {
+    return to_toml(config_with({assignment}).resolved);
+  };
+  const std::string plain = text_of("run.seed=1");
+  const std::string changed = text_of("env.options.gravity=1");
+  for (int i = 0; i < 20; ++i) {
+    auto other = std::async(std::launch::async, text_of, "env.options.gravity=1");
+    CHECK(text_of("run.seed=1") == plain);
+    CHECK(other.get() == changed);
+  }
+}
+
+TEST_CASE("a number is taken in any honest spelling, and nothing else is") {
+  CHECK(resolve_texts({"run.steps = 1e6"}).run.steps == 1'000'000);
+  CHECK(resolve_texts({"run.steps = 3e9"}).run.steps == 3'000'000'000);
+  CHECK(resolve_texts({"run.steps = '10'"}).run.steps == 10);
+  for (const std::string bad : {"2.5", "-1", "true", "1e30", "'ten'", "[1]", "inf"}) {
+    check_error([&] { resolve_texts({"\nrun.steps = " + bad}); },
+                "1.toml:2:13: 'run.steps' must be");
+  }
+  check_error([] { resolve_texts({"optimizer.lr = nan"}); },
+              "'optimizer.lr' must be a finite number");
+  check_error([] { config_with({"optimizer.lr={from=1,to=-1}"}); },
+              "'optimizer.lr.to' must be at least 0");
+  check_error([] { config_with({"steps=5"}); }, "there is 'run.steps'");
+}
+
+TEST_CASE("a file as people save it gives the same config") {
+  const std::string clean = "# caf\u00e9\n[run]\nseed = 7\n";
+  const std::string latin = "# caf\xe9\r\n[run]\r\nseed = 7\r\n";
+  std::string little = "\xff\xfe", big = "\xfe\xff";
+  for (const char letter : latin) {
+    little += {letter, '\0'};
+    big += {'\0', letter};
+  }
+  for (const std::string& text : {clean, "\ufeff" + clean, latin, little, big, little.substr(2),
+                                  std::string("[run]\rseed = 7")}) {
+    CHECK(resolve_texts({text}).run.seed == 7);
+  }
+}
+
+TEST_CASE("a file that cannot be read is refused with the cause") {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"env.id = \u201cCartPole-v1\u201d", "1.toml:1:10: a curly quote"},
+      {"env.id = \"CartPole-v1\u201d\n", "a curly quote"},
+      {"run.seed\u00a0= 1", "a no-break space"},
+      {"algorithm.gamma = 0,99", "decimal comma"},
+      {"```toml\nrun.seed = 1\n```", "code fence"},
+      {"# nothing\n", "is empty"},
+      {"\u00e9 = 1", "only in a string or a comment"},
+      {"a = 1\u00b0", "only in a string or a comment"},
+      {"env.id = CartPole-v1", "a string needs quotes"},
+      {"log.tensorboard = False", "lower case"},
+      {"run.seed = 2026-01-01", "a date"}};
+  for (const auto& test : cases) check_error([&] { resolve_texts({test.first}); }, test.second);
+}
+
+TEST_CASE("a schedule depends only on the step") {
+  const Schedule epsilon{.from = 1, .to = 0.05, .over = 500};
+  CHECK(epsilon.at({400, 10'000}) == doctest::Approx(0.24));
+  CHECK(epsilon.at({900, 10'000}) == doctest::Approx(0.05));
+  CHECK(Schedule{.from = 2, .to = 0}.at({25, 100}) == doctest::Approx(1.5));
+}
+
+}  // namespace
+}  // namespace rltrain::testing

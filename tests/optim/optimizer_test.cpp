@@ -1,0 +1,76 @@
+#include "optim/optimizer.hpp"
+
+#include <cmath>
+
+#include "support/training.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+/// An optimizer over 21 equal weights, which is more than a vector and not a multiple of one.
+struct Weight {
+  explicit Weight(const Names& assignments, float start = 0) : values(32, start) {
+    layout.start_group("all");
+    layout.add("w", {size});
+    Names all{"optimizer.clip_norm=0", "optimizer.lr=0.1", "optimizer.epsilon=1e-8"};
+    if (assignments[0] == "optimizer.kind=sgd") all.pop_back();
+    all.insert(all.end(), assignments.begin(), assignments.end());
+    optimizer.emplace(
+        layout, std::vector<std::shared_ptr<const OptimizerOptions>>{config_with(all).optimizer});
+  }
+
+  float step(float gradient, Progress progress = {}) {
+    const Update update{0, optimizer->begin_update(0), std::abs(gradient) * std::sqrt(size),
+                        progress};
+    optimizer->step(update, {0, size}, Floats(32, gradient), values);
+    CHECK(values[0] == values[size - 1]);
+    return values[0];
+  }
+
+  static constexpr std::size_t size = 21;
+  ParameterLayout layout;
+  std::optional<Optimizer> optimizer;
+  Floats values;
+};
+
+TEST_CASE("RMSprop comes in both forms") {
+  CHECK(Weight({"optimizer.kind=rmsprop", "optimizer.epsilon=0.01"}).step(1) ==
+        doctest::Approx(-0.909091));
+  CHECK(Weight({"optimizer.kind=rmsprop", "optimizer.epsilon=0.01", "optimizer.form=tensorflow"})
+            .step(1) == doctest::Approx(-0.099504));
+}
+
+TEST_CASE("Adam's moments and step count survive a reload") {
+  Weight before({"optimizer.kind=adam"});
+  Weight after({"optimizer.kind=adam"}, before.step(1));
+  Tensors saved;
+  before.optimizer->persist(Archive::saving_to(saved));
+  after.optimizer->persist(Archive::loading_from(saved));
+  CHECK(after.step(-1) == doctest::Approx(-0.0947368));
+}
+
+TEST_CASE("weight decay is decoupled from the gradient") {
+  CHECK(Weight({"optimizer.kind=adam", "optimizer.weight_decay=0.5"}, 2).step(100) ==
+        doctest::Approx(2 * 0.95 - 0.1));
+}
+
+TEST_CASE("SGD carries momentum, follows its schedule, and clips by the norm") {
+  Weight heavy({"optimizer.kind=sgd", "optimizer.momentum=0.9"});
+  heavy.step(1);
+  CHECK(heavy.step(1) == doctest::Approx(-0.29));
+  CHECK(Weight({"optimizer.kind=sgd", "optimizer.lr={from=1,to=0}"}).step(1, {75, 100}) ==
+        doctest::Approx(-0.25));
+  CHECK(Weight({"optimizer.kind=sgd", "optimizer.clip_norm=1"}).step(5) ==
+        doctest::Approx(-0.1 / std::sqrt(21)));
+  CHECK(Weight({"optimizer.kind=sgd", "optimizer.clip_norm=1"}).step(0.1F) ==
+        doctest::Approx(-0.01));
+}
+
+TEST_CASE("a gradient that is not finite changes nothing") {
+  Weight weight({"optimizer.kind=adam"});
+  check_error([&] { weight.step(NAN); }, "diverged");
+  CHECK(weight.values[0] == 0);
+}
+
+}  // namespace
+}  // namespace rltrain::testing

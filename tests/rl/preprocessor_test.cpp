@@ -1,0 +1,36 @@
+#include "rl/preprocessor.hpp"
+
+#include "support/support.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+TEST_CASE("observations are centred, scaled and clipped") {
+  PreprocessOptions options;
+  options.normalize_observations = true;
+  Normalizers normalizers = options.normalizers(2);
+  normalizers.observations.mean = {10, 0};
+  normalizers.observations.variance = {4, 0};
+  Preprocessor preprocessor(options);
+  preprocessor.freeze(normalizers);
+  Floats result(2);
+  preprocessor.observation(Floats{12, -1}, result);
+  check_close(result, Floats{1, -10});
+}
+
+TEST_CASE("a reward is shifted, scaled, normalised, then clipped") {
+  PreprocessOptions options;
+  options.reward_shift = 1;
+  options.reward_scale = 3;
+  options.normalize_rewards = true;
+  options.reward_clip = 4;
+  Normalizers normalizers = options.normalizers(1);
+  normalizers.returns.variance = {4};
+  Preprocessor preprocessor(options);
+  preprocessor.freeze(normalizers);
+  CHECK(preprocessor.reward(1) == doctest::Approx(3));
+  CHECK(preprocessor.reward(-9) == -4);
+}
+
+}  // namespace
+}  // namespace rltrain::testing

@@ -1,0 +1,25 @@
+#!/bin/sh
+# Usage: sanitize.sh BUILD_DIRECTORY
+# Runs the unit tests, then the binary through a pause, a resume and an evaluation, under whichever
+# sanitizers that build has.
+set -eu
+
+build=$1
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+"$build/rltrain_tests"
+for config in a3c ppo-pendulum; do
+  for kind in hogwild locked barrier; do
+    run=$scratch/$config-$kind
+    "$build/rltrain" run "configs/$config.toml" --out "$run" --set sync.kind=$kind \
+      --set sync.workers=3 --set env.normalize_observations=true --set algorithm.rollout=16 \
+      --set run.steps=6000 --set run.stop_at=2500 --set eval.every=2000 --set eval.episodes=2 \
+      --set checkpoint.seconds=0.05
+    "$build/rltrain" resume "$run"
+    "$build/rltrain" eval --checkpoint "$run"
+    "$build/rltrain" inspect "$run" >/dev/null
+  done
+done
+"$build/rltrain" list >/dev/null
+echo "clean under the sanitizers of $build"

@@ -1,0 +1,53 @@
+"""The shape of the source tree, and the set-up script."""
+
+import hashlib
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+# A folder of lib/ may include only itself and those before it.
+ORDER = "base config simd metrics rl env net optim store sync algo train".split()  # noqa: SIM905
+SOURCES = [path for top in ("app", "lib") for path in (ROOT / top).rglob("*.[ch]pp")]
+
+
+def test_a_folder_includes_only_earlier_folders():
+    assert {path.name for path in (ROOT / "lib").iterdir() if path.is_dir()} == set(ORDER)
+    for path in (ROOT / "lib").rglob("*.[ch]pp"):
+        own = ORDER.index(path.relative_to(ROOT / "lib").parts[0])
+        for folder in re.findall(r'#include "(\w+)/', path.read_text()):
+            assert ORDER.index(folder) <= own, f"{path} includes {folder}/"
+
+
+@pytest.mark.parametrize("library", ["CLI", "toml++", "nlohmann", "spdlog", "hwy", "ATen", "mpi.h"])
+def test_a_heavy_header_has_one_home(library):
+    assert len([path for path in SOURCES if f"#include <{library}" in path.read_text()]) == 1
+
+
+@pytest.mark.parametrize("is_genuine", [True, False])
+def test_without_conda_micromamba_is_downloaded_and_checked(tmp_path, is_genuine):
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    for tool in ("chmod", "curl", "cut", "dirname", "mkdir", "mv", "rm", "sha256sum", "uname"):
+        (tools / tool).symlink_to(shutil.which(tool))
+    release = tmp_path / "micromamba-linux-64"
+    release.write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/called\n')
+    published = hashlib.sha256(release.read_bytes() if is_genuine else b"other").hexdigest()
+    release.with_suffix(".sha256").write_text(published)
+
+    done = subprocess.run(
+        [ROOT / "packaging/create-environment.sh", "list.txt", tmp_path / "deps/build"],
+        env={"PATH": str(tools), "MICROMAMBA_URL": release.as_uri()},
+        capture_output=True,
+        text=True,
+    )
+    if is_genuine:
+        assert done.returncode == 0, done.stderr
+        assert "--channel conda-forge --file list.txt" in (tmp_path / "called").read_text()
+    else:
+        assert (done.returncode, "not the published" in done.stderr) == (1, True)
+        assert not (tmp_path / "called").exists()
+        assert not list((tmp_path / "deps").iterdir())

@@ -1,0 +1,231 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/json.hpp"
+#include "support/training.hpp"
+#include "train/evaluator.hpp"
+#include "train/footprint.hpp"
+#include "train/worker.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+Value::Array metrics_in(const Path& directory) {
+  Value::Array lines;
+  for (const std::string& line : split(trim(read_file(RunDirectory(directory).metrics())), '\n'))
+    lines.push_back(parse_json(line));
+  return lines;
+}
+
+TEST_CASE("a time limit is not an ending: the value nears 10 under every rule and sync kind") {
+  for (const Kind& rule : algorithm_kinds().kinds) {
+    for (const Kind& sync : sync_kinds().kinds) {
+      INFO(rule.name, " ", sync.name);
+      Config config = config_with({"algorithm.kind=" + rule.name, "sync.kind=" + sync.name,
+                                   "sync.workers=2", "algorithm.gamma=0.9", "algorithm.rollout=7",
+                                   "network.hidden=[]", "optimizer.kind=sgd", "optimizer.lr=0.1",
+                                   "optimizer.clip_norm=0", "run.steps=7000", "eval.episodes=0"});
+      use_script(config, {.constant_observation = true});
+      const TemporaryDirectory directory;
+      REQUIRE(!run_in(directory.path(), config).error);
+      const Tensors tensors = tensors_in(RunDirectory(directory.path()).last());
+      float weight = 0, bias = 0;
+      Archive::loading_from(tensors).tensor("params.value.weight", std::span(&weight, 1), {1, 1});
+      Archive::loading_from(tensors).tensor("params.value.bias", std::span(&bias, 1), {1});
+      CHECK(weight + bias == doctest::Approx(10).epsilon(1e-3));
+    }
+  }
+}
+
+TEST_CASE("a rollout never holds a reset as a transition, however unequal its slots") {
+  Config config = config_with({"algorithm.rollout_episodes=3", "env.count=4"});
+  use_script(config, {.shortest = 1, .longest = 9});
+  const Plan plan = make_plan(config);
+  Team team(plan);
+  Heartbeat heartbeat;
+  PhaseClock clock;
+  Recorder recorder;
+  Collector collector(plan, 0, {0, heartbeat, clock}, recorder);
+  for (int round = 0; round < 3; ++round) {
+    const Rollout& rollout = collector.collect(team.sync(0), Preprocessor({}));
+    for (std::size_t slot = 0; slot < 4; ++slot) {
+      std::size_t episodes = 0;
+      CHECK(rollout.observation(0, slot)[0] == 0);
+      for (std::size_t t = 0; t < rollout.lengths[slot]; ++t) {
+        CHECK(rollout.outcome(t, slot)[0] == rollout.observation(t, slot)[0] + 1);
+        episodes += rollout.ending(t, slot) == Ending::none ? 0 : 1;
+      }
+      CHECK(episodes == 3);
+    }
+  }
+}
+
+TEST_CASE(
+    "the environment gets the clipped action, and PPO's first ratio is 1 while normalisers move") {
+  Config config = config_with({"algorithm.kind=ppo", "algorithm.epochs=1", "algorithm.rollout=50",
+                               "algorithm.initial_std=3", "env.normalize_observations=true",
+                               "optimizer.lr=0.05", "run.steps=500"});
+  float largest = 0;
+  use_script(config,
+             {.longest = 30, .action = {.low = {-1}, .high = {1}}, .on_step = [&](float action) {
+                largest = std::max(largest, std::abs(action));
+              }});
+  const TemporaryDirectory directory;
+  run_in(directory.path(), config);
+  CHECK(largest == 1);
+  for (const Value& line : metrics_in(directory.path()))
+    CHECK(std::abs(line.at("approx_kl").number()) < 1e-7);
+}
+
+TEST_CASE("a space's start holds in training and evaluation") {
+  Config config = config_with({"run.steps=200"});
+  std::set<float> actions;
+  use_script(config, {.action = {.choices = 2, .start = 10},
+                      .on_step = [&](float action) { actions.insert(action); }});
+  run_in(TemporaryDirectory().path(), config);
+  CHECK(actions == std::set<float>{10, 11});
+}
+
+TEST_CASE("reported returns are raw, and absent until an episode ends") {
+  Config config =
+      config_with({"env.reward_clip=1", "env.reward_scale=0.1", "env.normalize_rewards=true",
+                   "algorithm.rollout=2", "run.steps=4", "log.every=2"});
+  use_script(config, {.shortest = 3, .longest = 3, .reward = 5});
+  const TemporaryDirectory directory;
+  CHECK(*run_in(directory.path(), config).results.find_path("best.holdout.return") == 15);
+  const Value::Array lines = metrics_in(directory.path());
+  CHECK(lines.at(0).find("episode_return") == nullptr);
+  CHECK(lines.at(1).at("episode_return") == 15);
+}
+
+TEST_CASE("an interval fires at the first round past each multiple") {
+  const Value results =
+      run_in(TemporaryDirectory().path(),
+             config_with({"algorithm.rollout=32", "eval.every=100", "run.steps=400"}))
+          .results;
+  std::vector<std::int64_t> steps;
+  for (const Value& evaluation : results.at("evaluations").items())
+    steps.push_back(evaluation.at("step").integer());
+  CHECK(steps == std::vector<std::int64_t>{128, 224, 320, 416});
+}
+
+TEST_CASE("evaluating, logging and saving change nothing about training") {
+  for (const char* sync : {"sync.workers=3", "sync.kind=hogwild"}) {
+    std::optional<Tensors> first;
+    for (const Names& meetings : {Names{"eval.episodes=0"}, Names{"eval.every=150", "log.every=1"},
+                                  Names{"eval.every=2000", "checkpoint.seconds=0.001"}}) {
+      Names assignments{sync, "run.steps=3000", "env.normalize_observations=true",
+                        "env.normalize_rewards=true", "eval.mode=sample"};
+      assignments.insert(assignments.end(), meetings.begin(), meetings.end());
+      const TemporaryDirectory directory;
+      run_in(directory.path(), config_with(assignments));
+      const Tensors tensors = tensors_in(RunDirectory(directory.path()).last());
+      if (!first) first = tensors;
+      CHECK(tensors == *first);
+    }
+  }
+}
+
+TEST_CASE("an episode scores the same on any number of slots") {
+  const Plan plan = make_plan(config_with({"eval.episodes=7", "eval.mode=sample"}));
+  Log log(Log::Console::off);
+  const Weights weights = initial_weights(plan, log);
+  Trial trial = trial_of(plan, default_split);
+  Heartbeat heartbeat;
+  const std::vector<double> returns = evaluate(plan, weights, trial, heartbeat).returns;
+  CHECK(std::set(returns.begin(), returns.end()).size() > 3);
+  for (const std::size_t slots : {1, 3, 8}) {
+    trial.slots = slots;
+    CHECK(evaluate(plan, weights, trial, heartbeat).returns == returns);
+  }
+  CHECK(evaluate(plan, weights, trial_of(plan, holdout_split), heartbeat).returns != returns);
+}
+
+/// Notes the first observation of every episode that is started by a seed.
+class Watched final : public EnvOptions {
+ public:
+  Watched(std::shared_ptr<EnvOptions> inner, std::multiset<float>& starts)
+      : inner_(std::move(inner)), starts_(starts) {
+    count = inner_->count;
+  }
+
+  std::unique_ptr<Environment> create(std::size_t slots) const override {
+    struct Watcher final : Environment {
+      const Spaces& spaces() const override { return inner->spaces(); }
+      void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
+        inner->reset(slot, seed, observation);
+        starts->insert(observation[0]);
+      }
+      void step(const BatchStep& step) override { inner->step(step); }
+      std::string save(std::size_t slot) const override { return inner->save(slot); }
+      void load(std::size_t slot, std::string_view state) override { inner->load(slot, state); }
+
+      std::unique_ptr<Environment> inner;
+      std::multiset<float>* starts = nullptr;
+    };
+    auto watcher = std::make_unique<Watcher>();
+    watcher->inner = inner_->create(slots);
+    watcher->starts = &starts_;
+    return watcher;
+  }
+
+ private:
+  void declare_source(Fields&) override {}
+  std::shared_ptr<EnvOptions> inner_;
+  std::multiset<float>& starts_;
+};
+
+TEST_CASE("no two seeds, workers, slots or purposes share an episode") {
+  std::multiset<float> starts;
+  for (const char* seed : {"run.seed=1", "run.seed=2"}) {
+    Config config =
+        config_with({seed, "sync.workers=2", "env.count=4", "run.steps=1", "eval.episodes=8"});
+    config.env = config.splits.begin()->second = std::make_shared<Watched>(config.env, starts);
+    run_in(TemporaryDirectory().path(), config);
+  }
+  CHECK(starts.size() == 48);  // Training, validation and holdout.
+  CHECK(std::set(starts.begin(), starts.end()).size() == 48);
+}
+
+TEST_CASE("NaN never wins; ties go to the higher return, then the later step") {
+  std::vector<Evaluation> evaluations;
+  for (const double score : {std::nan(""), -5.0, -3.0, -3.0}) {
+    evaluations.push_back({std::ssize(evaluations) + 1, 0, "validation",
+                           Value::table({{"return", score}, {"length", 1}})});
+  }
+  CHECK(Criterion{"validation", "return", Goal::max}.rank(evaluations).front().step == 4);
+  CHECK(Criterion{"validation", "return", Goal::min}.rank(evaluations).front().step == 2);
+  evaluations[1].metrics.set("return", 9);
+  CHECK(Criterion{"validation", "length", Goal::max}.rank(evaluations).front().step == 2);
+}
+
+TEST_CASE("a round allocates nothing in the steady state") {
+  for (const Kind& rule : algorithm_kinds().kinds) {
+    for (const char* sync : {"sync.kind=barrier", "sync.kind=hogwild"}) {
+      const Plan plan = make_plan(
+          config_with({"algorithm.kind=" + rule.name, sync, "env.id=Pendulum-v1",
+                       "algorithm.rollout=30", "env.count=3", "env.normalize_observations=true"}));
+      Team team(plan);
+      Worker worker(plan, *team.group, 0, 0);
+      for (int round = 0; round < 20; ++round) worker.run_round();
+      const std::size_t before = allocations();
+      for (int round = 0; round < 20; ++round) worker.run_round();
+      CHECK(allocations() == before);
+      CHECK(before > 0);
+    }
+  }
+}
+
+TEST_CASE("a config too large for memory is refused by the key to blame") {
+  for (const std::string key : {"env.count", "algorithm.rollout"}) {
+    check_error([&] { require_memory(make_plan(config_with({key + "=1e7"})), 1e9); },
+                "'" + key + "' is too large");
+  }
+  check_error([] { require_memory(make_plan(config_with({"network.hidden=[1e8, 1e8]"})), 1e9); },
+              "'network.hidden' is too large");
+  require_memory(make_plan(config_with({})), 1e7);
+}
+
+}  // namespace
+}  // namespace rltrain::testing
