@@ -28,10 +28,10 @@ HWY_INLINE Exponential split_exp(Vector x) {
   // ln 2 in two parts, of which the first multiplies n exactly.
   const Vector r =
       hn::NegMulAdd(n, splat(1.42860682e-6F), hn::NegMulAdd(n, splat(0x1.62e4p-1F), x));
+  constexpr float taylor[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2};
   Vector series = splat(1.0F / 5040);
-  for (const float factorial : {720.0F, 120.0F, 24.0F, 6.0F, 2.0F}) {
-    series = hn::MulAdd(series, r, splat(1 / factorial));
-  }
+#pragma GCC unroll 5
+  for (const float coefficient : taylor) series = hn::MulAdd(series, r, splat(coefficient));
   const hn::RebindToUnsigned<decltype(tag)> bits;
   return {hn::BitCast(tag, hn::ShiftLeft<23>(hn::BitCast(bits, rounded))),
           hn::MulAdd(series, r * r, r)};
@@ -49,9 +49,17 @@ HWY_INLINE Vector exp_minus_one(Vector x) {
   return hn::MulAdd(power, rest, power - splat(1));
 }
 
+/// x P(x²) / Q(x²), a minimax fit that is within 4e-7 of tanh in float32. Its two short chains run
+/// several times as fast as the one long chain through exp.
 HWY_INLINE Vector tanh(Vector x) {
-  const Vector shrunk = exp_minus_one(splat(-2) * hn::Abs(x));
-  return hn::CopySign(shrunk / (shrunk + splat(2)), x);
+  x = at_most(at_least(x, -8), 8);
+  const Vector square = x * x;
+  const auto quartic = [square](float c1, float c2, float c3, float c4) HWY_ATTR {
+    const Vector high = hn::MulAdd(hn::MulAdd(splat(c4), square, splat(c3)), square, splat(c2));
+    return hn::MulAdd(hn::MulAdd(high, square, splat(c1)), square, splat(1));
+  };
+  return x * quartic(0.134158597F, 3.53707888e-3F, 2.12993896e-5F, 1.43330313e-8F) /
+         quartic(0.46749186F, 0.0260344923F, 3.35377291e-4F, 8.17189115e-7F);
 }
 
 HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }

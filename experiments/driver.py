@@ -1,0 +1,49 @@
+"""What the experiments share: running rltrain, and printing tables."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+BINARY = ROOT / "build" / "rltrain"
+MPIEXEC = ROOT / ".deps" / "build" / "bin" / "mpiexec"
+
+Results = dict[str, Any]
+
+
+def run_command(config: str, out: str, assignments: Iterable[str]) -> list[str]:
+    """`config` is relative to the repository."""
+    sets = [word for assignment in assignments for word in ("--set", assignment)]
+    return [str(BINARY), "run", str(ROOT / config), "--out", out, "--json", *sets]
+
+
+def output_of(command: Sequence[str]) -> Results:
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+    results: Results = json.loads(done.stdout)
+    return results
+
+
+def train(config: str, *assignments: str, ranks: int = 1) -> Results:
+    """Trains in a directory that is then thrown away."""
+    launcher = [str(MPIEXEC), "-n", str(ranks)] if ranks > 1 else []
+    with tempfile.TemporaryDirectory() as out:
+        return output_of([*launcher, *run_command(config, out, assignments)])
+
+
+def print_header(*titles: str) -> None:
+    print_row(*titles)
+    print("|" + "---|" * len(titles))
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_machine() -> None:
+    provenance = train("configs/a2c.toml", "run.steps=1")["provenance"]
+    print("{cpu}, {cores} cores, {vector_target}, {compiler}\n".format(**provenance))

@@ -1,0 +1,47 @@
+"""Held-out return of the best checkpoint, for every shipped config, over seeds 1 and up."""
+
+import argparse
+from statistics import median
+
+from driver import print_header, print_machine, print_row, train
+
+# Config, overrides, seeds, and the return that counts as solved.
+CASES: list[tuple[str, list[str], int, float]] = [
+    ("a3c.toml", [], 10, 475),
+    ("a3c.toml", ["sync.kind=locked"], 10, 475),
+    ("a3c.toml", ["sync.kind=barrier"], 10, 475),
+    ("a3c.toml", ["network.backend=torch"], 5, 475),
+    ("a3c-pendulum.toml", [], 5, -250),
+    ("a2c.toml", [], 10, 475),
+    ("ppo.toml", [], 5, 475),
+    ("ppo-acrobot.toml", [], 5, -85),
+    ("ppo-mountaincar.toml", [], 5, -115),
+    ("ppo-pendulum.toml", [], 5, -200),
+    ("ddppo.toml", ["sync.workers=4"], 5, 475),
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="config names; by default all")
+    only = parser.parse_args().only
+
+    print_machine()
+    print_header("Config", "Steps", "Median return", "Range", "Seeds at the bar", "Seconds")
+    for config, overrides, seeds, bar in CASES:
+        if only and config not in only:
+            continue
+        runs = [train(f"configs/{config}", *overrides, f"run.seed={s + 1}") for s in range(seeds)]
+        returns = [run["best"]["holdout"]["return"] for run in runs]
+        print_row(
+            " ".join([config, *overrides]),
+            f"{runs[0]['config']['run']['steps']:,}",
+            f"{median(returns):.1f}",
+            f"{min(returns):.1f} to {max(returns):.1f}",
+            f"{sum(value >= bar for value in returns)} of {seeds} at {bar}",
+            f"{median(run['seconds'] for run in runs):.1f}",
+        )
+
+
+if __name__ == "__main__":
+    main()
