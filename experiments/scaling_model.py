@@ -38,7 +38,9 @@ def main() -> None:
         for link, (latency, bandwidth) in LINKS.items():
             costs = [2 * math.log2(n) * latency + 2 * (n - 1) / n * size / bandwidth for n in RANKS]
             efficiencies = [f"{compute / (compute + cost):.0%}" for cost in costs]
-            print_row(name, f"{compute * 1e6:,.0f} us", f"{size / 1000:,.0f} kB", link, *efficiencies)
+            print_row(
+                name, f"{compute * 1e6:,.0f} us", f"{size / 1000:,.0f} kB", link, *efficiencies
+            )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,12 @@ def main() -> None:
         rates = {}
         for preempt in (1, 0.75):
             runs = [
-                train("experiments/stragglers.toml", *delay, f"sync.preempt={preempt}", f"run.seed={s}")
+                train(
+                    "experiments/stragglers.toml",
+                    *delay,
+                    f"sync.preempt={preempt}",
+                    f"run.seed={s}",
+                )
                 for s in (1, 2, 3)
             ]
             rates[preempt] = median(run["steps_per_second"] for run in runs)

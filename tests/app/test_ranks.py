@@ -53,7 +53,9 @@ def test_ranks_equal_threads(ranks, workers, variables):
     short = [*EXACT, "run.steps=300", "algorithm.minibatch=7", "algorithm.epochs=2"]
     threads = train("threads", "ddppo.toml", *short, f"sync.workers={ranks * workers}")
     environment = os.environ | variables
-    spread = train(RUN, "ddppo.toml", *short, f"sync.workers={workers}", ranks=ranks, env=environment)
+    spread = train(
+        RUN, "ddppo.toml", *short, f"sync.workers={workers}", ranks=ranks, env=environment
+    )
     assert spread["updates"] == threads["updates"] > 4
     assert [w["steps"] for w in spread["workers"]] == [w["steps"] for w in threads["workers"]]
     expected, actual = (tensors_of(f"{r}/checkpoints/last.safetensors") for r in ("threads", RUN))
