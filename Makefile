@@ -34,7 +34,8 @@ lint: build/build.ninja .deps/lint.installed .deps/python.installed
 	$(DEPS)/python/bin/ruff check --quiet
 	$(PYTHON) -m mypy
 	@echo clang-tidy
-	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(DEPS)/lint/bin/clang-tidy --quiet -p build
+	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(DEPS)/lint/bin/clang-tidy \
+		--quiet -p build --extra-arg=-idirafter$(DEPS)/build/include
 
 format: .deps/lint.installed .deps/python.installed
 	@$(DEPS)/lint/bin/clang-format -i $(SOURCES)

@@ -20,8 +20,13 @@ class Arguments {
   virtual void required(const std::string& name, std::string& field, const std::string& help) = 0;
   /// One or more, by position.
   virtual void several(const std::string& name, Names& field, const std::string& help) = 0;
-  /// --set KEY=VALUE, any number of times.
-  virtual void assignments(Names& field) = 0;
+  /// An option that may be given any number of times.
+  virtual void repeated(const std::string& name, const std::string& placeholder, Names& field,
+                        const std::string& help) = 0;
+
+  void assignments(Names& field) {
+    repeated("--set", "KEY=VALUE", field, "Override one key; may be repeated");
+  }
 };
 
 }  // namespace rltrain

@@ -1,6 +1,7 @@
 #include "catalog.hpp"
 
 #include "env/native.hpp"
+#include "sweep/options.hpp"
 #include "train/config.hpp"
 
 namespace rltrain {
@@ -33,12 +34,14 @@ Value::Array describe_family(const Family& family, const std::string& table) {
 
 Value::Array describe_general() {
   Config config;
+  SweepOptions sweep;
   return {
       describe_entry("run", "run", "The seed, and when to stop", config.run),
       describe_entry("network", "network", "The layers and their back end", config.network),
       describe_entry("eval", "eval", "Scoring, and picking the best checkpoint", config.eval),
       describe_entry("checkpoint", "checkpoint", "What is saved, and how often", config.checkpoint),
-      describe_entry("log", "log", "Training metrics", config.log)};
+      describe_entry("log", "log", "Training metrics", config.log),
+      describe_entry("sweep", "sweep", "What `rltrain sweep` searches, and how", sweep)};
 }
 
 Value::Array describe_environments() {

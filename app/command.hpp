@@ -42,10 +42,13 @@ struct CommandEntry {
 std::span<const CommandEntry> commands();
 
 std::unique_ptr<Command> make_best_command();
+std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_eval_command();
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_list_command();
+std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_resume_command();
 std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_sweep_command();
 
 }  // namespace rltrain

@@ -33,10 +33,9 @@ class Cli11Arguments final : public Arguments {
     app_.add_option(name, field, help)->required()->type_name("PATH");
   }
 
-  void assignments(Names& field) override {
-    app_.add_option("--set", field, "Override one key; may be repeated")
-        ->allow_extra_args(false)
-        ->type_name("KEY=VALUE");
+  void repeated(const std::string& name, const std::string& placeholder, Names& field,
+                const std::string& help) override {
+    app_.add_option(name, field, help)->allow_extra_args(false)->type_name(placeholder);
   }
 
  private:

@@ -1,6 +1,14 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/module/[^/]+$")
-add_library(rltrain_core STATIC ${sources})
+# The report's page travels inside the binary.
+foreach(part IN ITEMS page.html page.css charts.js page.js)
+  string(MAKE_C_IDENTIFIER ${part} variable)
+  file(READ report/page/${part} ${variable})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/${part})
+endforeach()
+configure_file(report/page/embedded.cpp.in embedded.cpp @ONLY)
+
+add_library(rltrain_core STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
 target_include_directories(rltrain_core PUBLIC .)
 target_link_libraries(rltrain_core
   PUBLIC fmt::fmt Threads::Threads

@@ -14,7 +14,7 @@ class BestCommand final : public Command {
   }
 
   int execute(Context& context) override {
-    const BestCheckpoint best = find_best({paths_.begin(), paths_.end()}, query_);
+    const BestCheckpoint best = find_best({paths_.begin(), paths_.end()}, query_, context.log);
     context.print(Value::table({{"checkpoint", best.path.string()},
                                 {"step", best.evaluation.step},
                                 {"split", best.criterion.split},

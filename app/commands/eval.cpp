@@ -1,11 +1,24 @@
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "command.hpp"
+#include "config/difference.hpp"
 #include "train/best.hpp"
 #include "train/evaluator.hpp"
 
 namespace rltrain {
 namespace {
+
+void require_same_policy(const Checkpoint& checkpoint, const Config& config) {
+  const Config saved = resolve_config({saved_layer(checkpoint.config, "")});
+  for (const std::string& key : changed_keys(saved.resolved, config.resolved)) {
+    const bool is_network =
+        key.starts_with("network.") && key != "network.backend" && key != "network.device";
+    if (!is_network && !key.starts_with("env.normalize") && key != "algorithm.kind") continue;
+    throw UsageError(
+        fmt::format("'{}' is part of the saved policy, so --set cannot change it here", key));
+  }
+}
 
 class EvalCommand final : public Command {
  public:
@@ -19,9 +32,10 @@ class EvalCommand final : public Command {
   }
 
   int execute(Context& context) override {
-    const Path path = checkpoint_at(path_);
+    const Path path = checkpoint_at(path_, context.log);
     const Checkpoint checkpoint = read_checkpoint(path);
     const Plan plan = plan_of(checkpoint, path, parse_assignments(assignments_));
+    require_same_policy(checkpoint, plan.config);
     for (const std::string& notice : plan.config.notices) context.log.warn(notice);
     const Trial trial = choose_trial(plan);
     Heartbeat heartbeat;

@@ -95,7 +95,7 @@ class InspectCommand final : public Command {
   int execute(Context& context) override {
     const Value overrides = parse_assignments(assignments_);
     if (paths_.size() == 1 && is_checkpoint(paths_.front())) {
-      const Path path = checkpoint_at(paths_.front());
+      const Path path = checkpoint_at(paths_.front(), context.log);
       const Checkpoint checkpoint = read_checkpoint(path);
       show(context, plan_of(checkpoint, path, overrides), checkpoint.step);
     } else {

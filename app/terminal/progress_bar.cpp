@@ -1,21 +1,11 @@
 #include "terminal/progress_bar.hpp"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 
 namespace rltrain {
-namespace {
-
-std::size_t terminal_width() {
-  winsize size{};
-  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
-}  // namespace
 
 std::string draw_bar(double share, std::size_t width) {
   std::string bar;
@@ -45,11 +35,7 @@ void ProgressBar::operator()(const Glimpse& glimpse) {
                         format_duration(std::max(static_cast<double>(total - step), 0.0) / rate));
   if (!std::isnan(glimpse.recent_return))
     text += fmt::format("  return {:.1f}", glimpse.recent_return);
-
-  // A line that wraps cannot be redrawn.
-  const std::size_t width = terminal_width() - 1;
-  text.resize(std::min(text.size(), width));
-  log_.status(draw_bar(share, std::min<std::size_t>(width - text.size(), 20)) + text);
+  log_.status(draw_bar(share, 20) + text);
 }
 
 }  // namespace rltrain

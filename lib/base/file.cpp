@@ -80,6 +80,11 @@ bool File::try_lock() {
   return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
+void File::lock() {
+  while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
 void File::fail(std::string_view action) const {
   fail_on(path_, action, {errno, std::generic_category()});
 }
@@ -107,6 +112,15 @@ void replace_file(const Path& path, std::string_view bytes, Survive survive,
   }
   if (survive == Survive::power_cut) {
     File(std::filesystem::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).flush();
+  }
+}
+
+void write_output(const Path& path, std::string_view bytes) {
+  const std::filesystem::file_status status = std::filesystem::symlink_status(path);
+  if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
+    File(path, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
+  } else {
+    replace_file(path, bytes);
   }
 }
 

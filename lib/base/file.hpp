@@ -30,6 +30,10 @@ class File {
   /// Takes the file for this process alone, until it is closed or the process dies. False if
   /// another holds it; true on a file system without locks.
   bool try_lock();
+  /// The same, but waits its turn.
+  void lock();
+
+  int descriptor() const { return descriptor_; }
 
  private:
   [[noreturn]] void fail(std::string_view action) const;
@@ -47,6 +51,9 @@ enum class Survive { crash, power_cut };
 /// What was at `path` moves to `backup`, if one is named.
 void replace_file(const Path& path, std::string_view bytes, Survive survive = Survive::crash,
                   const std::optional<Path>& backup = std::nullopt);
+
+/// `replace_file` for a path that the user named, which may be a device, a pipe or a link.
+void write_output(const Path& path, std::string_view bytes);
 
 /// Whether `path` is what a crash during `replace_file` leaves behind.
 bool is_partial_file(const Path& path);

@@ -4,6 +4,7 @@
 #include <spdlog/sinks/basic_file_sink.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -28,6 +29,7 @@ struct Log::State {
   bool terminal = false;
   std::mutex mutex;
   std::string status;
+  std::ptrdiff_t drawn_rows = 0;  // Above the cursor.
   std::unique_ptr<spdlog::logger> file;
   std::vector<std::pair<Level, std::string>> backlog;
 
@@ -39,10 +41,15 @@ struct Log::State {
     }
   }
 
-  /// Writes `lines` above the status line.
-  void show(std::string_view lines) const {
+  /// Writes `lines` above the status. That is drawn with wrapping off, so that its height is known.
+  void show(std::string_view lines) {
     if (!console) return;
-    const std::string text = fmt::format("{}{}{}", terminal ? "\r\x1b[K" : "", lines, status);
+    std::string text(lines);
+    if (terminal) {
+      const std::string climb = drawn_rows > 0 ? fmt::format("\x1b[{}A", drawn_rows) : "";
+      text = fmt::format("\r{}\x1b[J{}\x1b[?7l{}\x1b[?7h", climb, lines, status);
+      drawn_rows = std::ranges::count(status, '\n');
+    }
     std::fwrite(text.data(), 1, text.size(), stderr);
   }
 
@@ -91,10 +98,10 @@ void Log::record(std::string_view message) {
 
 bool Log::is_terminal() const { return state_->terminal; }
 
-void Log::status(std::string_view line) {
+void Log::status(std::string_view lines) {
   if (!state_->terminal) return;
   const std::scoped_lock lock(state_->mutex);
-  state_->status = line;
+  state_->status = lines;
   state_->show("");
 }
 

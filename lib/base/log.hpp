@@ -26,8 +26,8 @@ class Log {
   void record(std::string_view message);
 
   bool is_terminal() const;
-  /// On a terminal, replaces the line that stays below the messages. Empty removes it.
-  void status(std::string_view line);
+  /// On a terminal, replaces the lines that stay below the messages. Empty removes them.
+  void status(std::string_view lines);
 
  private:
   struct State;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 
 namespace rltrain {
 namespace {
@@ -121,7 +122,21 @@ std::string shell_quote(std::string_view word) {
     return is_plain(letter) || std::string_view("./=:+,@").find(letter) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_safe)) return std::string(word);
-  return "'" + join(split(word, '\''), R"('\'')") + "'";
+  return "'" + replace_all(std::string(word), "'", R"('\'')") + "'";
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos;
+       at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+double rounded(double value) {
+  const std::string digits = fmt::format("{:.4g}", value);
+  std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  return value;
 }
 
 std::string format_count(std::int64_t count) {

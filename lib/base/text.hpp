@@ -32,6 +32,12 @@ bool is_plain_name(std::string_view name);
 /// `word` as one argument of a POSIX shell.
 std::string shell_quote(std::string_view word);
 
+/// `text` with every `from` replaced.
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+
+/// To four significant digits.
+double rounded(double value);
+
 std::string format_count(std::int64_t count);  // 1,234,567
 std::string format_bytes(double bytes);        // 1.5 GB
 std::string format_duration(double seconds);   // 0.42 s, 3 min 20 s

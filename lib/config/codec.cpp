@@ -104,7 +104,7 @@ void decode(const Setting& setting, std::size_t& field) {
   decode(setting, count);
   if (count < 0) setting.refuse("at least 0");
   if (count > largest_count) {
-    setting.refuse("at most " + format_count(largest_count), "more would not fit in memory");
+    setting.refuse("at most " + format_count(largest_count));
   }
   field = static_cast<std::size_t>(count);
 }

@@ -73,4 +73,11 @@ std::string to_inline_toml(const Value& value) {
   return parts.empty() ? "{}" : fmt::format("{{ {} }}", join(parts));
 }
 
+std::string to_label(const Value& value) {
+  if (value.is_null()) return "";
+  if (value.is_string()) return escape(value.string());
+  return value.is_number() && !value.is_integer() ? fmt::format("{:.4g}", value.number())
+                                                  : to_inline_toml(value);
+}
+
 }  // namespace rltrain

@@ -15,4 +15,7 @@ std::string to_toml(const Value& table, ShowOrigins origins = ShowOrigins::no);
 /// One value, as it would stand after `=`.
 std::string to_inline_toml(const Value& value);
 
+/// For a table's cell: strings without quotes, reals to four digits, and null as nothing.
+std::string to_label(const Value& value);
+
 }  // namespace rltrain

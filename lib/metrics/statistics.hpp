@@ -1,11 +1,35 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 namespace rltrain {
 
 double mean(std::span<const double> values);
 /// Of the values themselves: the divisor is n.
 double standard_deviation(std::span<const double> values);
+
+/// Interpolates between neighbours, as NumPy does. NaN for no values.
+double quantile(std::vector<double> values, double share);
+double median(std::vector<double> values);
+/// The mean without the lowest and highest quarter, rounded down to whole values (Agarwal et al.,
+/// 2021): steadier than the median, and not swayed by one lucky seed. NaN for no values.
+double interquartile_mean(std::vector<double> values);
+
+/// That a value drawn from `a` is above one drawn from `b`. A tie counts half.
+double probability_above(std::span<const double> a, std::vector<double> b);
+
+/// With its 95% percentile-bootstrap interval, whose ends are NaN for fewer than two values. The
+/// resampling is seeded, and ignores the values' order, so the same data gives the same interval.
+struct Estimate {
+  double value;
+  double low;
+  double high;
+};
+
+using Statistic = double (*)(std::vector<double>);
+
+Estimate estimate(Statistic statistic, std::vector<double> values);
+Estimate estimate_probability_above(std::vector<double> a, std::vector<double> b);
 
 }  // namespace rltrain

@@ -4,16 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "store/format.hpp"
 #include "store/safetensors.hpp"
 
 namespace rltrain {
-
-void require_known_format(std::int64_t format) {
-  if (format > format_version) {
-    throw Failure(fmt::format("it has format {}, from a newer rltrain; this one reads up to {}",
-                              format, format_version));
-  }
-}
 
 std::string encode_checkpoint(const Checkpoint& checkpoint) {
   Value metadata = Value::table({{"format", to_json(format_version)},

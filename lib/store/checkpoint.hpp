@@ -9,12 +9,6 @@
 
 namespace rltrain {
 
-/// The version of checkpoints and of results.json.
-inline constexpr std::int64_t format_version = 1;
-
-/// Throws Failure if `format` is one that this rltrain cannot know.
-void require_known_format(std::int64_t format);
-
 struct Checkpoint {
   std::int64_t step = 0;
   std::string config;  // Resolved, as TOML.

@@ -19,7 +19,7 @@ double unix_time() {
 }  // namespace
 
 MetricsLog::MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept)
-    : lines_(lines, appending) {
+    : lines_(lines, appending), idle_events_(kept.events) {
   // A file can be shorter than its mark after a power cut, and may then end in mid-record.
   if (lines_.size() < kept.lines) {
     kept.lines = static_cast<std::int64_t>(lines_.read(SIZE_MAX).rfind('\n') + 1);
@@ -39,7 +39,7 @@ void MetricsLog::append(std::int64_t step, double seconds, const Value& metrics)
 }
 
 MetricsLog::Offsets MetricsLog::offsets() const {
-  return {lines_.size(), events_ ? events_->size() : 0};
+  return {lines_.size(), events_ ? events_->size() : idle_events_};
 }
 
 void MetricsLog::flush() {

@@ -28,6 +28,7 @@ class MetricsLog {
  private:
   File lines_;
   std::optional<File> events_;
+  std::int64_t idle_events_;  // The event file's mark, kept while that is turned off.
 };
 
 }  // namespace rltrain

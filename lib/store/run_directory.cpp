@@ -9,8 +9,7 @@
 #include <ctime>
 
 #include "base/error.hpp"
-#include "base/json.hpp"
-#include "store/checkpoint.hpp"
+#include "store/format.hpp"
 
 namespace rltrain {
 namespace {
@@ -61,11 +60,24 @@ void RunDirectory::claim() {
   }
 }
 
+bool RunDirectory::is_claimed() const {
+  try {
+    return !File(path_ / lock_name, O_RDONLY).try_lock();
+  } catch (const Failure&) {
+    return false;
+  }
+}
+
 bool RunDirectory::holds_anything() const {
   return std::ranges::any_of(entries_of(path_), [this](const Path& entry) {
     return entry.filename() != lock_name &&
            !(is_partial_file(entry) && entry.stem() == config().filename());
   });
+}
+
+bool RunDirectory::holds_run() const {
+  return fs::exists(config()) &&
+         (fs::exists(path_ / lock_name) || fs::exists(last()) || fs::exists(previous()));
 }
 
 std::string RunDirectory::step_name(std::int64_t step) {
@@ -92,15 +104,6 @@ void RunDirectory::remove_partial_files() const {
   }
 }
 
-Value RunDirectory::read_results() const {
-  const std::string text = read_file(results());
-  try {
-    Value document = parse_json(text);
-    require_known_format(document.at("format").integer());
-    return document;
-  } catch (const Failure& failure) {
-    throw Failure(fmt::format("cannot use {}: {}", results().string(), failure.what()));
-  }
-}
+Value RunDirectory::read_results() const { return read_document(results()); }
 
 }  // namespace rltrain

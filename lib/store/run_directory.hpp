@@ -22,9 +22,12 @@ class RunDirectory {
   /// Makes the directory if need be, and holds it until this object or the process ends. Throws
   /// UsageError if a live run holds it.
   void claim();
+  /// Whether some process holds it now.
+  bool is_claimed() const;
   /// Whether anything is there but what `claim` or a crash at the very start leaves.
   bool holds_anything() const;
-  bool holds_run() const { return std::filesystem::exists(config()); }
+  /// A config.toml alone may be the user's own, in a folder that must not be touched.
+  bool holds_run() const;
 
   const Path& path() const { return path_; }
   Path config() const { return path_ / "config.toml"; }

@@ -210,6 +210,13 @@ void LockStepOptions::declare_keys(Fields& fields) {
       .at_most(1);
 }
 
+Names LockStepOptions::warnings(std::size_t ranks) const {
+  const auto all = static_cast<std::int64_t>(workers * ranks);
+  if (preempt.workers_done == 1 || all == 1 || preempt.quorum(all) < all) return {};
+  return {"sync.preempt has no effect: that share of " + std::to_string(all) +
+          " workers is all of them"};
+}
+
 std::unique_ptr<SyncGroup> LockStepOptions::create(const SyncContext& context) const {
   return std::make_unique<LockStep>(context, *this);
 }

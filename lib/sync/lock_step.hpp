@@ -14,6 +14,8 @@ class LockStepOptions : public SyncOptions {
     return preempt.workers_done == 1 || SyncOptions::repeats(ranks);
   }
 
+  Names warnings(std::size_t ranks) const final;
+
   PreemptOptions preempt;
 };
 

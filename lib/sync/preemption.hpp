@@ -2,6 +2,7 @@
 // the rest end theirs early.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <cstdint>
@@ -13,6 +14,11 @@ namespace rltrain {
 struct PreemptOptions {
   double workers_done = 1;
   double least_share = 0.25;
+
+  std::int64_t quorum(std::int64_t workers) const {
+    return std::max<std::int64_t>(
+        std::llround(std::ceil(workers_done * static_cast<double>(workers) - 1e-9)), 1);
+  }
 };
 
 /// Every worker ends one rollout a round, so one count that never resets tells how many have done
@@ -22,15 +28,13 @@ class Preemption {
   Preemption(PreemptOptions options, std::size_t local_workers, World& world)
       : world_(world),
         workers_(static_cast<std::int64_t>(local_workers * world.size())),
-        quorum_(static_cast<std::int64_t>(
-            std::ceil(options.workers_done * static_cast<double>(workers_) - 1e-9))),
+        quorum_(options.quorum(workers_)),
         least_share_(options.least_share) {}
 
   /// `round` counts from 0.
   bool is_due(std::int64_t round, double share_done) {
     return is_possible() && share_done >= least_share_ &&
-           ended_ + world_.rollouts_elsewhere() - round * workers_ >=
-               std::max<std::int64_t>(quorum_, 1);
+           ended_ + world_.rollouts_elsewhere() - round * workers_ >= quorum_;
   }
 
   void end_rollout() {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "base/error.hpp"
@@ -38,6 +39,13 @@ std::size_t launched_ranks() {
       return static_cast<std::size_t>(std::max(std::atoi(count), 1));
   }
   return 1;
+}
+
+bool is_launcher_variable(std::string_view name) {
+  static constexpr std::array prefixes{"PMI_",      "PMIX_",      "OMPI_COMM_",   "HYDRA_",
+                                       "MPI_LOCAL", "SLURM_STEP", "SLURM_PROCID", "SLURM_LOCALID"};
+  return std::ranges::any_of(prefixes,
+                             [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
 std::unique_ptr<World> join_world() {

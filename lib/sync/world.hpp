@@ -56,6 +56,9 @@ std::unique_ptr<World> make_solo_world();
 /// The number of processes that mpiexec or srun says it started; 1 without a launcher.
 std::size_t launched_ranks();
 
+/// Whether an environment variable of this name could make a process take itself for a rank.
+bool is_launcher_variable(std::string_view name);
+
 /// Loads MPI if there are several. Waits for them all, with no limit of its own.
 std::unique_ptr<World> join_world();
 

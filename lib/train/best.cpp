@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "store/checkpoint.hpp"
+#include "store/find_runs.hpp"
 #include "store/run_directory.hpp"
 
 namespace rltrain {
@@ -12,21 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void find_runs(const Path& path, std::vector<Path>& runs) {
-  if (fs::exists(RunDirectory(path).results())) {
-    runs.push_back(path);
-    return;
-  }
-  std::vector<Path> below{fs::directory_iterator(path), fs::directory_iterator()};
-  std::ranges::sort(below);
-  for (const Path& entry : below) {
-    if (fs::is_directory(fs::symlink_status(entry))) find_runs(entry, runs);
-  }
-}
-
 Criterion criterion_for(const Value& results, const BestQuery& query) {
-  EvalOptions options;
-  read_options(options, results.at("config").at("eval"), "eval");
+  EvalOptions options = eval_options_of(results);
   if (query.metric) {
     const std::string& metric =
         metric_names()[decode_choice({*query.metric, "--metric"}, metric_names())];
@@ -41,7 +30,19 @@ Criterion criterion_for(const Value& results, const BestQuery& query) {
   return criterion_of(options);
 }
 
-std::optional<BestCheckpoint> best_of_run(const RunDirectory& run, const BestQuery& query) {
+bool is_whole(const Path& checkpoint, Log& log) {
+  try {
+    if (!fs::exists(checkpoint)) return false;
+    read_checkpoint(checkpoint);
+    return true;
+  } catch (const Failure& failure) {
+    log.warn(failure.what());
+    return false;
+  }
+}
+
+std::optional<BestCheckpoint> best_of_run(const RunDirectory& run, const BestQuery& query,
+                                          Log& log) {
   const Value results = run.read_results();
   const Criterion criterion = criterion_for(results, query);
   const Value* recorded = results.find_path("best.step");
@@ -49,39 +50,32 @@ std::optional<BestCheckpoint> best_of_run(const RunDirectory& run, const BestQue
        criterion.rank(evaluations_from_value(results.at("evaluations")))) {
     const bool is_recorded = recorded != nullptr && recorded->integer() == evaluation.step;
     const Path own = run.path() / RunDirectory::step_name(evaluation.step);
-    if (is_recorded && fs::exists(run.best()))
+    if (is_recorded && is_whole(run.best(), log))
       return BestCheckpoint{run.best(), evaluation, criterion};
-    if (fs::exists(own)) return BestCheckpoint{own, evaluation, criterion};
+    if (is_whole(own, log)) return BestCheckpoint{own, evaluation, criterion};
   }
   return std::nullopt;
 }
 
 void require_comparable(const BestCheckpoint& a, const BestCheckpoint& b) {
-  const auto spell = [](const Criterion& criterion) {
-    return fmt::format("the {} {} on {}", criterion.goal == Goal::max ? "highest" : "lowest",
-                       criterion.metric, criterion.split);
-  };
-  if (spell(a.criterion) == spell(b.criterion)) return;
+  if (a.criterion == b.criterion) return;
   throw UsageError(fmt::format("{} was chosen for {}, but {} for {}: give --metric and --split",
-                               a.path.string(), spell(a.criterion), b.path.string(),
-                               spell(b.criterion)));
+                               a.path.string(), a.criterion.describe(), b.path.string(),
+                               b.criterion.describe()));
 }
 
 }  // namespace
 
-BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query) {
-  std::vector<Path> runs;
-  for (const Path& path : paths) {
-    if (!fs::is_directory(path))
-      throw UsageError(fmt::format("{} is not a directory", path.string()));
-    const std::size_t before = runs.size();
-    find_runs(path, runs);
-    if (runs.size() == before)
-      throw UsageError(fmt::format("{} holds no run: there is no results.json", path.string()));
-  }
+BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query, Log& log) {
+  const std::vector<Path> runs = find_runs(paths, InSweeps::winning_trial);
   std::optional<BestCheckpoint> best;
   for (const Path& run : runs) {
-    const auto candidate = best_of_run(RunDirectory(run), query);
+    std::optional<BestCheckpoint> candidate;
+    try {
+      candidate = best_of_run(RunDirectory(run), query, log);
+    } catch (const Failure& failure) {
+      log.warn(fmt::format("{}; that run is left out", failure.what()));
+    }
     if (!candidate) continue;
     if (best) require_comparable(*best, *candidate);
     if (!best || best->criterion.prefers(candidate->evaluation, best->evaluation)) best = candidate;
@@ -95,9 +89,9 @@ BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query)
   return *best;
 }
 
-Path checkpoint_at(const Path& path) {
+Path checkpoint_at(const Path& path, Log& log) {
   if (!fs::exists(path)) throw UsageError(fmt::format("{} does not exist", path.string()));
-  return fs::is_directory(path) ? find_best({path}, {}).path : path;
+  return fs::is_directory(path) ? find_best({path}, {}, log).path : path;
 }
 
 }  // namespace rltrain

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/file.hpp"
+#include "base/log.hpp"
 #include "train/history.hpp"
 
 namespace rltrain {
@@ -21,11 +21,11 @@ struct BestCheckpoint {
   Criterion criterion;
 };
 
-/// The best checkpoint that still exists. A path is a run, or a directory with runs somewhere below
-/// it.
-BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query);
+/// The best checkpoint that still exists in these runs, or in the runs below them. Of a sweep, only
+/// the winning trial counts.
+BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query, Log& log);
 
 /// `path` itself if it is a file, and otherwise the best checkpoint there.
-Path checkpoint_at(const Path& path);
+Path checkpoint_at(const Path& path, Log& log);
 
 }  // namespace rltrain

@@ -37,6 +37,7 @@ Decision Chair::open(const Agenda& agenda) {
   if (logs) journal_.log_metrics(metrics);
 
   const Stop stop = reason_to_stop(agenda);
+  if (stop != Stop::none) journal_.prepare_to_stop();
   const bool save = evaluates || agenda.checkpoint || stop != Stop::none;
   if (save) enter(Phase::checkpoint);
   return {.stop = stop,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace rltrain {
 namespace {
@@ -25,7 +26,7 @@ Collector::Collector(const Plan& plan, std::size_t worker, Seat seat, Recorder& 
                plan.config.env->count),
       actor_(rule_.make_actor(plan.architecture, plan.spaces, Mode::sample)),
       episodes_(plan.config.env->count),
-      usual_duration_(rule_.rollout.value_or(1)) {
+      usual_duration_(rule_.rollout.value_or(0)) {
   for (std::size_t slot = 0; slot < episodes_.size(); ++slot) {
     stepper_.reset(slot, plan.seed() / "train" / worker / slot);
   }
@@ -43,12 +44,13 @@ const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) 
   for (std::size_t slots_done = 0;;) {
     slots_done += step(sync.parameters(), preprocessor);
     if (rollout.duration() == rule_.rollout || slots_done == rollout.slots()) {
-      usual_duration_ = rollout.duration();
+      if (!std::exchange(was_cut_, false)) usual_duration_ = rollout.duration();
       break;
     }
-    if (sync.preempts(static_cast<double>(rollout.duration()) /
-                      static_cast<double>(usual_duration_))) {
+    if (usual_duration_ > 0 && sync.preempts(static_cast<double>(rollout.duration()) /
+                                             static_cast<double>(usual_duration_))) {
       ++preemptions_;
+      was_cut_ = true;
       break;
     }
   }
@@ -95,6 +97,8 @@ void Collector::record(const Stepper::Episode& episode) {
 void Collector::persist(const Archive& archive) {
   stepper_.persist(archive.within("env"));
   archive.scalar("preemptions", preemptions_);
+  archive.scalar("usual_duration", usual_duration_);
+  archive.scalar("was_cut", was_cut_);
 }
 
 }  // namespace rltrain

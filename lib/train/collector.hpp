@@ -34,8 +34,10 @@ class Collector {
   std::unique_ptr<Actor> actor_;
 
   std::vector<std::size_t> episodes_;  // Of each slot, in this round.
-  /// What pre-emption measures a rollout against. With `rollout_episodes`, the last whole one.
+  /// What pre-emption measures a rollout against. With `rollout_episodes` that is the last whole
+  /// one, so the first is never cut.
   std::size_t usual_duration_;
+  bool was_cut_ = false;  // If so, the next rollout starts in mid-episode and is not whole either.
   std::int64_t preemptions_ = 0;
   std::atomic<double> recent_return_ = std::numeric_limits<double>::quiet_NaN();
 

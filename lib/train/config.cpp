@@ -85,6 +85,7 @@ void copy_origins(const Value& from, Value& to) {
 /// Where a key that is unknown in its table is known in another, says so.
 void suggest_other_table(KeyError& error, Config& config) {
   if (error.fault != KeyError::Fault::unknown_key) return;
+  if (error.key == "sweep") error.hint = "this file is a sweep: give it to `rltrain sweep`";
   const std::string name = error.key.substr(error.key.rfind('.') + 1);
   Names homes;
   for (const Value::Member& known : flatten(write_options(config))) {

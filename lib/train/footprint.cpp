@@ -14,6 +14,7 @@ struct Sizes {
   double workers;
   double slots;
   double duration;
+  double episodes;  // In an evaluation.
   double parameters;
   double units;  // Of all layers together.
 };
@@ -29,6 +30,7 @@ Sizes sizes_of(const Plan& plan) {
           .slots = static_cast<double>(config.env->count),
           .duration = static_cast<double>(config.algorithm->rollout.value_or(
               config.algorithm->rollout_episodes.value_or(1) * episode_length)),
+          .episodes = static_cast<double>(config.eval.episodes),
           .parameters = static_cast<double>(plan.architecture.layout().size()),
           .units = units};
 }
@@ -48,7 +50,8 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
       sizes.units * (sizes.slots + 2 * plan.config.algorithm->largest_batch(samples));
   const double worker = worker_copies * sizes.parameters + samples * step + activations +
                         sizes.slots * floats_for_each_slot;
-  return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker);
+  return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker) +
+         2 * sizeof(double) * sizes.episodes;
 }
 
 /// The key that, given a modest value, would save the most.
@@ -63,6 +66,7 @@ std::string culprit(const Plan& plan) {
   small_network.units = std::min(sizes.units, 1e3);
   const std::vector<std::pair<std::string, Sizes>> remedies{
       {"sync.workers", with(&Sizes::workers, 8)},
+      {"eval.episodes", with(&Sizes::episodes, 100)},
       {"env.count", with(&Sizes::slots, 64)},
       {plan.config.algorithm->rollout ? "algorithm.rollout" : "algorithm.rollout_episodes",
        with(&Sizes::duration, 256)},

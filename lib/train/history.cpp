@@ -44,17 +44,17 @@ std::vector<Evaluation> evaluations_from_value(const Value& array) {
 }
 
 bool Criterion::prefers(const Evaluation& a, const Evaluation& b) const {
-  const auto merit = [this](const Evaluation& evaluation) {
+  const auto standing = [this](const Evaluation& evaluation) {
     const double total = evaluation.metrics.at("return").number();
-    return std::tuple(goal == Goal::max ? value(evaluation) : -value(evaluation),
+    return std::tuple(merit(value(evaluation)),
                       std::isnan(total) ? -std::numeric_limits<double>::infinity() : total,
                       evaluation.step);
   };
-  return merit(a) > merit(b);
+  return standing(a) > standing(b);
 }
 
 bool Criterion::reaches(const Evaluation& evaluation, double target) const {
-  return goal == Goal::max ? value(evaluation) >= target : value(evaluation) <= target;
+  return merit(value(evaluation)) >= merit(target);
 }
 
 std::vector<Evaluation> Criterion::rank(std::vector<Evaluation> evaluations) const {
@@ -64,6 +64,16 @@ std::vector<Evaluation> Criterion::rank(std::vector<Evaluation> evaluations) con
   std::ranges::sort(evaluations,
                     [this](const Evaluation& a, const Evaluation& b) { return prefers(a, b); });
   return evaluations;
+}
+
+std::string Criterion::describe() const {
+  return (goal == Goal::max ? "the highest " : "the lowest ") + metric + " on " + split;
+}
+
+EvalOptions eval_options_of(const Value& results) {
+  EvalOptions options;
+  read_options(options, results.at("config").at("eval"), "eval");
+  return options;
 }
 
 Criterion criterion_of(const EvalOptions& options) {

@@ -53,11 +53,19 @@ struct Criterion {
   }
   /// Whether `a` is strictly better. Ties go to the higher return, then to the later step.
   bool prefers(const Evaluation& a, const Evaluation& b) const;
+  /// A value of the metric, signed so that higher is better.
+  double merit(double value) const { return goal == Goal::max ? value : -value; }
+  /// "the highest return on validation"
+  std::string describe() const;
+  bool operator==(const Criterion&) const = default;
   bool reaches(const Evaluation& evaluation, double target) const;
   /// The evaluations on the split whose metric is a number, best first.
   std::vector<Evaluation> rank(std::vector<Evaluation> evaluations) const;
 };
 
 Criterion criterion_of(const EvalOptions& options);
+
+/// From the content of results.json.
+EvalOptions eval_options_of(const Value& results);
 
 }  // namespace rltrain

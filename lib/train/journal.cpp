@@ -29,6 +29,7 @@ Journal::Journal(const Plan& plan, const RunDirectory& directory, const Checkpoi
   MetricsLog::Offsets kept;
   if (!start.history.is_null()) {
     restore(start);
+    last_is_flushed_ = true;
     kept = {start.history.at("metrics_bytes").integer(),
             start.history.at("events_bytes").integer()};
   }
@@ -76,6 +77,11 @@ void Journal::update(Standing standing) {
   if (Clock::now() - flushed_at_ >= flush_interval) survive_ = Survive::power_cut;
 }
 
+void Journal::prepare_to_stop() {
+  const auto lock = enter();
+  if (Clock::now() - opened_at_ >= flush_interval) survive_ = Survive::power_cut;
+}
+
 void Journal::log_metrics(const Value& metrics) {
   const auto lock = enter();
   metrics_->append(results_.standing.step, results_.standing.time().total(), metrics);
@@ -95,7 +101,6 @@ void Journal::add_evaluations(const std::vector<Evaluation>& evaluations,
     best_checkpoint_ = std::move(bytes);
   }
   results_.evaluations.insert(results_.evaluations.end(), evaluations.begin(), evaluations.end());
-  prune();
 }
 
 void Journal::prune() {
@@ -114,6 +119,7 @@ void Journal::prune() {
 
 void Journal::commit(Checkpoint state) {
   const auto lock = enter();
+  prune();
   Value::Array evaluations;
   for (const Evaluation& evaluation : results_.evaluations)
     evaluations.push_back(to_value(evaluation));
@@ -124,8 +130,12 @@ void Journal::commit(Checkpoint state) {
   state.history.set("evaluations", std::move(evaluations));
   Archive::saving_to(state.tensors).blob(best_tensor, best_checkpoint_);
   if (survive_ == Survive::power_cut) metrics_->flush();
-  replace_file(directory_.last(), encode_checkpoint(state), survive_, directory_.previous());
-  if (std::exchange(survive_, Survive::crash) == Survive::power_cut) flushed_at_ = Clock::now();
+  // A flushed fallback gives way only to another, or a power cut could take both files.
+  const bool rotates = last_is_flushed_ || !previous_is_flushed_;
+  replace_file(directory_.last(), encode_checkpoint(state), survive_,
+               rotates ? std::optional(directory_.previous()) : std::nullopt);
+  if (rotates) previous_is_flushed_ = last_is_flushed_;
+  last_is_flushed_ = survive_ == Survive::power_cut;
 }
 
 void Journal::set_holdouts(Value best, Value final) {
@@ -138,6 +148,7 @@ void Journal::write_results(Stop stop) {
   const auto lock = enter();
   results_.stop = stop;
   write(directory_.results(), to_indented_json(document()) + "\n");
+  if (std::exchange(survive_, Survive::crash) == Survive::power_cut) flushed_at_ = Clock::now();
 }
 
 void Journal::fail(const std::string& cause) {

@@ -28,10 +28,13 @@ class Journal {
 
   /// What follows happens as of this standing.
   void update(Standing standing);
+  /// What follows is flushed, unless the run was over in moments.
+  void prepare_to_stop();
   void log_metrics(const Value& metrics);
   /// Keeps the evaluations of one checkpoint, and the checkpoint.
   void add_evaluations(const std::vector<Evaluation>& evaluations, const Checkpoint& checkpoint);
-  /// Writes `last`: `state` and the run's history.
+  /// Writes `last`: `state` and the run's history. Only now does `checkpoint.keep` remove files,
+  /// since a resume forgets any evaluation that comes after it.
   void commit(Checkpoint state);
   void set_holdouts(Value best, Value final);
   void write_results(Stop stop);
@@ -55,7 +58,10 @@ class Journal {
   std::string best_checkpoint_;
 
   std::timed_mutex mutex_;
-  Clock::time_point flushed_at_ = Clock::now();
+  Clock::time_point opened_at_ = Clock::now();
+  Clock::time_point flushed_at_ = opened_at_;
+  bool last_is_flushed_ = false;
+  bool previous_is_flushed_ = false;
   Survive survive_ = Survive::crash;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/machine.hpp"
+#include "config/difference.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
@@ -31,7 +32,10 @@ Plan checked_plan(Config config, const Surroundings& around) {
   }
   Plan plan = make_plan(std::move(config));
   require_memory(plan, usable_memory_bytes());
+  if (!around.world.is_root()) return plan;
   for (const std::string& notice : plan.config.notices) around.log.warn(notice);
+  for (const std::string& warning : plan.config.sync->warnings(around.world.size()))
+    around.log.warn(warning);
   return plan;
 }
 
@@ -119,8 +123,7 @@ Opening open_for_run(Plan plan, const Destination& destination, const Surroundin
 Opening open_for_resume(const Path& path, const Value& overrides, const Surroundings& around) {
   RunDirectory directory(path);
   if (!directory.holds_run())
-    throw UsageError(
-        fmt::format("{} is not a run directory: it has no config.toml", path.string()));
+    throw UsageError(fmt::format("{} is not a run directory", path.string()));
   directory.claim();
   Value written = read_toml_file(directory.config());
   const Config saved = resolve_config({written});

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "store/checkpoint.hpp"
+#include "store/format.hpp"
 #include "store/run_directory.hpp"
 
 namespace rltrain {

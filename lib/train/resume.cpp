@@ -3,22 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
+#include "config/difference.hpp"
 #include "config/key_error.hpp"
-#include "config/toml_writer.hpp"
+#include "train/history.hpp"
 
 namespace rltrain {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string spell(const Value& config, const std::string& key) {
-  const Value* value = config.find_path(key);
-  return value != nullptr ? to_inline_toml(*value) : "unset";
-}
-
-bool is_adjustable(const std::string& key) {
+bool is_adjustable(std::string key, const Value& before, const Value& after) {
+  // A group's key is as adjustable as the optimizer's own, provided that the group stays.
+  if (const Names parts = split(key, '.');
+      parts.size() > 3 && key.starts_with("optimizer.groups.")) {
+    const std::string group = "optimizer.groups." + parts[2];
+    if (before.find_path(group) != nullptr && after.find_path(group) != nullptr)
+      key = "optimizer." + parts[3];
+  }
   return std::ranges::any_of(adjustable_keys(), [&](const std::string& allowed) {
     return key == allowed || key.starts_with(allowed + ".");
   });
@@ -49,16 +51,6 @@ void announce_schedules(std::int64_t step, const Config& before, const Config& a
 
 }  // namespace
 
-Names changed_keys(const Value& before, const Value& after) {
-  std::set<std::string> keys;
-  for (const Value* config : {&before, &after}) {
-    for (const Value::Member& member : flatten(*config)) {
-      if (spell(before, member.key) != spell(after, member.key)) keys.insert(member.key);
-    }
-  }
-  return {keys.begin(), keys.end()};
-}
-
 const Names& adjustable_keys() {
   static const Names keys{"run.steps",       "run.seconds",  "run.stop_at", "env.delay",
                           "network.backend", "optimizer.lr", "sync",        "eval.every",
@@ -68,11 +60,11 @@ const Names& adjustable_keys() {
 
 void require_resumable(const Value& before, const Config& after) {
   for (const std::string& key : changed_keys(before, after.resolved)) {
-    if (is_adjustable(key)) continue;
+    if (is_adjustable(key, before, after.resolved)) continue;
     throw locate(
         KeyError(key,
                  fmt::format("'{}' cannot change in a resumed run: it was {}, and would be {}", key,
-                             spell(before, key), spell(after.resolved, key)),
+                             spell_setting(before, key), spell_setting(after.resolved, key)),
                  fmt::format("only these can: {}. For the rest, start a new run with run.init_from",
                              join(adjustable_keys()))),
         after.resolved);
@@ -109,10 +101,22 @@ void announce_resume(const Checkpoint& saved, const Config& before, const Config
   log.info(fmt::format("resuming from step {}", format_count(saved.step)));
   const Names changed = changed_keys(before.resolved, after.resolved);
   for (const std::string& key : changed) {
-    log.info(
-        fmt::format("{}: {} -> {}", key, spell(before.resolved, key), spell(after.resolved, key)));
+    log.info(fmt::format("{}: {} -> {}", key, spell_setting(before.resolved, key),
+                         spell_setting(after.resolved, key)));
   }
   announce_schedules(saved.step, before, after, log);
+  if (saved.step >= std::min(after.run.steps, after.run.stop_at.value_or(after.run.steps))) {
+    log.warn("the run is already past run.steps or run.stop_at, so it will not train");
+  }
+  const Criterion criterion = criterion_of(after.eval);
+  const std::vector<Evaluation> ranked =
+      criterion.rank(evaluations_from_value(saved.history.at("evaluations")));
+  if (after.eval.target && !ranked.empty() &&
+      criterion.reaches(ranked.front(), *after.eval.target)) {
+    log.warn(
+        "the run has reached eval.target, so it will not train; add --set "
+        "'unset=[\"eval.target\"]' to go on");
+  }
 
   const auto had = static_cast<std::size_t>(saved.history.at("workers").integer());
   const std::size_t has = after.sync->workers * ranks;

@@ -10,9 +10,6 @@
 
 namespace rltrain {
 
-/// The keys whose values differ between two resolved configs.
-Names changed_keys(const Value& before, const Value& after);
-
 /// The keys, and tables of keys, that a resumed run may change.
 const Names& adjustable_keys();
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "net/torch_module.hpp"
@@ -83,13 +84,20 @@ std::vector<Job> jobs_of(const std::shared_ptr<Training>& training, const World&
 }  // namespace
 
 Conclusion train(Start start, const Surroundings& surroundings) {
+  surroundings.requests.is_heeded = true;
   const std::shared_ptr<Training> training = set_up(std::move(start), surroundings);
   const Config& config = training->plan.config;
   Coordinator& coordinator = *training->coordinator;
   std::optional<Journal>& journal = training->journal;
+  bool has_announced_stop = false;
   try {
     supervise(jobs_of(training, surroundings.world), surroundings.world, config.sync->timeout, [&] {
       coordinator.check_clocks();
+      if (surroundings.requests.signal != 0 && journal &&
+          !std::exchange(has_announced_stop, true)) {
+        surroundings.log.info(
+            "stopping once this round or evaluation ends; a second signal exits at once");
+      }
       if (surroundings.show)
         surroundings.show(
             {{coordinator.step(), config.run.steps}, training->workers.front()->recent_return()});

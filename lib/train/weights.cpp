@@ -60,7 +60,7 @@ Weights initial_weights(const Plan& plan, Log& log) {
   const std::optional<Path>& source = plan.config.run.init_from;
   if (!source) return weights;
   try {
-    const Checkpoint checkpoint = read_checkpoint(checkpoint_at(*source));
+    const Checkpoint checkpoint = read_checkpoint(checkpoint_at(*source, log));
     const Archive saved = Archive::loading_from(checkpoint.tensors);
     adopt_parameters(saved.within(parameter_scope), plan, weights, log);
     const Archive moments = saved.within(normalizer_scope);

@@ -2,8 +2,10 @@
 
 import json
 import os
+import pty
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from safetensors import safe_open
@@ -98,3 +100,29 @@ def wait_for(condition, seconds=60):
 def has_logged(run):
     path = run / "metrics.jsonl"
     return path.exists() and path.stat().st_size > 0
+
+
+def on_terminal(words, **variables):
+    outer, inner = pty.openpty()
+    environment = {"TERM": "xterm", **variables}
+    process = subprocess.Popen(command(*words), stdout=inner, stderr=inner, env=environment)
+    os.close(inner)
+    shown = b""
+    try:
+        while chunk := os.read(outer, 4096):
+            shown += chunk
+    except OSError:  # How Linux says that the other side has closed.
+        pass
+    assert process.wait() == 0
+    return shown.decode()
+
+
+def processes_here():
+    """The environment of each process of the binary that works in this test's directory, by pid."""
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # It ended, or is someone else's.
+            if (process / "exe").samefile(BINARY) and (process / "cwd").samefile("."):
+                variables = (process / "environ").read_text().split("\0")
+                found[int(process.name)] = dict(v.split("=", 1) for v in variables if v)
+    return found

@@ -43,6 +43,13 @@ def test_a_directory_that_holds_anything_is_refused():
     assert list(Path().iterdir()) == [Path("notes.txt")]
 
 
+def test_a_folder_with_the_users_own_config_is_not_a_run():
+    Path("config.toml").write_text(A3C.read_text())
+    rltrain("run", "config.toml", "--out", ".", "--resume", status=2)
+    rltrain("resume", ".", status=2)
+    assert [path.read_text() for path in Path().iterdir()] == [A3C.read_text()]
+
+
 def test_the_binary_needs_no_environment():
     words = sets("network.backend=torch", "run.steps=100")
     assert rltrain_json("run", A3C, *words, env={})["backend"] == "torch"

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import (
-    BINARY,
     CONFIGS,
     command,
     fingerprint,
     has_logged,
+    processes_here,
     results_of,
     rltrain,
     sets,
@@ -33,18 +33,9 @@ ENDLESS = ["run", DDPPO, "--out", RUN, *sets("run.steps=1e12", "log.every=1000",
 OVER_TCP = {"MPIR_CVAR_NOLOCAL": "1", "UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"}
 
 
-def live_ranks():
-    """By rank, the processes of the binary that work in this test's directory."""
-    ranks = {}
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if (process / "exe").samefile(BINARY) and (process / "cwd").samefile("."):
-                variables = (process / "environ").read_text().split("\0")
-                (rank,) = (v.split("=")[1] for v in variables if v.startswith("PMI_RANK="))
-                ranks[int(rank)] = int(process.name)
-        except (OSError, ValueError):  # It ended, or is someone else's.
-            continue
-    return ranks
+def pid_of(rank):
+    (pid,) = (pid for pid, found in processes_here().items() if found["PMI_RANK"] == str(rank))
+    return pid
 
 
 @pytest.mark.parametrize("variables", [{}, OVER_TCP], ids=["shared memory", "tcp"])
@@ -96,7 +87,7 @@ def test_ranks_that_cannot_work_together_are_refused():
 def test_a_signal_to_one_rank_stops_all(start):
     process = start(*ENDLESS, ranks=3)
     wait_for(lambda: has_logged(RUN))
-    os.kill(live_ranks()[2], signal.SIGTERM)
+    os.kill(pid_of(2), signal.SIGTERM)
     assert process.wait(60) == 143
     assert results_of(RUN)["status"] == "interrupted"
 
@@ -107,10 +98,10 @@ def test_a_signal_to_one_rank_stops_all(start):
 def test_a_lost_rank_ends_the_run_and_leaves_no_process(start, rank, number):
     process = start(*ENDLESS, ranks=3)
     wait_for(lambda: has_logged(RUN))
-    os.kill(live_ranks()[rank], number)
+    os.kill(pid_of(rank), number)
     _, said = process.communicate(timeout=60)
     assert process.returncode != 0
-    wait_for(lambda: not live_ranks(), seconds=10)
+    wait_for(lambda: not processes_here(), seconds=10)
     if number == signal.SIGSTOP:
         assert f"rank {rank} has stalled" in said
     if number == signal.SIGSTOP and rank != 0:
@@ -128,7 +119,7 @@ def test_a_lost_rank_ends_the_run_and_leaves_no_process(start, rank, number):
 def test_the_root_records_a_workers_failure(fault, cause):
     rltrain(*ENDLESS, *sets("sync.workers=2", fault), ranks=2, status=1)
     assert cause in results_of(RUN)["error"]
-    wait_for(lambda: not live_ranks(), seconds=10)
+    wait_for(lambda: not processes_here(), seconds=10)
 
 
 def test_a_long_evaluation_on_the_root_is_no_stall():

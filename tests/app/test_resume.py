@@ -89,6 +89,27 @@ def test_a_pause_is_scored_but_leaves_no_trace(unbroken):
     assert fingerprint(RUN) == unbroken
 
 
+def test_a_pause_removes_no_checkpoint(unbroken):
+    for step in range(3100, 30000, 3300):
+        paused = (
+            rltrain_json("resume", RUN, *sets(f"run.stop_at={step}"))
+            if step > 3100
+            else pause_at(step)
+        )
+        *scheduled, _ = paused["evaluations"]
+        assert sum(e["checkpoint"] is not None for e in scheduled) == min(len(scheduled), 3)
+    rltrain("resume", RUN)
+    assert fingerprint(RUN) == unbroken
+
+
+def test_events_survive_being_turned_off():
+    pause_at(5000)
+    first = fingerprint(RUN)["events"][0]
+    rltrain("resume", RUN, *sets("log.tensorboard=false", "run.stop_at=9000"))
+    rltrain("resume", RUN, *sets("log.tensorboard=true"))
+    assert fingerprint(RUN)["events"][0] == first
+
+
 def test_seconds_count_for_each_invocation():
     words = ["run", *ENDLESS, *sets("run.seconds=0.2"), "--resume"]
     first, second = rltrain_json(*words), rltrain_json(*words)

@@ -1,7 +1,6 @@
 import json
 import math
 import os
-import pty
 import resource
 import shlex
 import shutil
@@ -12,11 +11,11 @@ import numpy as np
 import pytest
 from harness import (
     CONFIGS,
-    command,
     events_of,
     fingerprint,
     has_logged,
     metrics_of,
+    on_terminal,
     results_of,
     rltrain,
     rltrain_json,
@@ -122,6 +121,25 @@ def test_eval_options(finished):
     assert "the policy is for observation [4]" in refused.stderr
 
 
+@pytest.mark.parametrize("change", ["network.hidden=[64]", "env.normalize_observations=false"])
+def test_eval_refuses_to_change_the_policy(finished, change):
+    refused = rltrain("eval", "--checkpoint", finished, *sets(change), status=2)
+    assert change.split("=")[0] in refused.stderr
+
+
+def test_best_passes_over_what_is_damaged(finished):
+    for name in "ab":
+        shutil.copytree(finished, name)
+    Path("a/results.json").write_text("")
+    Path("b/checkpoints/best.safetensors").write_text("")
+    done = rltrain("best", "a", "b")
+    assert (
+        done.stdout
+        == f"b/checkpoints/step-{results_of(finished)['best']['step']:012}.safetensors\n"
+    )
+    assert done.stderr.count("warning") == 2
+
+
 def test_numpy_plays_the_checkpoint_in_gymnasium():
     import gymnasium
 
@@ -204,21 +222,6 @@ def test_a_small_run_loads_neither_libtorch_nor_mpi(start):
     libraries = Path(f"/proc/{process.pid}/maps").read_text()
     assert "libtorch" not in libraries
     assert "libmpi" not in libraries
-
-
-def on_terminal(words, **variables):
-    outer, inner = pty.openpty()
-    environment = {"TERM": "xterm", **variables}
-    process = subprocess.Popen(command(*words), stdout=inner, stderr=inner, env=environment)
-    os.close(inner)
-    shown = b""
-    try:
-        while chunk := os.read(outer, 4096):
-            shown += chunk
-    except OSError:  # How Linux says that the other side has closed.
-        pass
-    assert process.wait() == 0
-    return shown.decode()
 
 
 def test_a_terminal_gets_a_bar_a_curve_and_a_command_that_works():

@@ -21,3 +21,14 @@ def test_ranks_preempt_each_other():
     sync = "sync={kind='allreduce', workers=2, preempt=0.75}"
     *_, slow = train("run", "ppo.toml", *ONE_SLOW_WORKER, sync, ranks=2)["workers"]
     assert slow["preempted"] > slow["updates"] / 2
+
+
+def test_the_least_share_holds_for_rollouts_of_episodes():
+    episodes = [
+        "env={id='Pendulum-v1', options.max_episode_steps=20}",
+        "algorithm.rollout_episodes=1",
+    ]
+    settings = [s.replace("rollout=40, ", "") for s in ONE_SLOW_WORKER]
+    sync = "sync={workers=4, preempt=0.5, preempt_min=0.5}"
+    *fast, slow = train("run", "ppo.toml", *settings, *episodes, sync, "run.steps=700")["workers"]
+    assert fast[0]["steps"] / 2 <= slow["steps"] < fast[0]["steps"]

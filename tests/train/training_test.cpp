@@ -224,6 +224,8 @@ TEST_CASE("a config too large for memory is refused by the key to blame") {
   }
   check_error([] { require_memory(make_plan(config_with({"network.hidden=[1e8, 1e8]"})), 1e9); },
               "'network.hidden' is too large");
+  check_error([] { require_memory(make_plan(config_with({"eval.episodes=1e8"})), 1e9); },
+              "'eval.episodes' is too large");
   require_memory(make_plan(config_with({})), 1e7);
 }
 

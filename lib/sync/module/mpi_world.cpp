@@ -143,7 +143,11 @@ class MpiWorld final : public World {
     try {
       wait_until(heartbeat, [&] {
         const std::scoped_lock lock(mutex_);
-        return is_done(request);
+        // Each test advances the operation by only one of its many stages.
+        for (int test = 0; test < 16; ++test) {
+          if (is_done(request)) return true;
+        }
+        return false;
       });
     } catch (const Aborted&) {
       // The operation cannot be cancelled and its buffer may now go, so MPI must not run again.

@@ -1,0 +1,133 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "command.hpp"
+#include "config/toml_writer.hpp"
+#include "report/comparison.hpp"
+#include "report/csv.hpp"
+#include "terminal/table.hpp"
+
+namespace rltrain {
+namespace {
+
+std::string spell(double number) {
+  if (!std::isfinite(number)) return std::isnan(number) ? "-" : "never";
+  return std::abs(number) >= 1000 ? format_count(std::llround(number))
+                                  : fmt::format("{:.4g}", number);
+}
+
+std::string spell(const Value& estimate) {
+  const std::string value = spell(estimate.at("value").number());
+  if (std::isnan(estimate.at("low").number())) return value;
+  return fmt::format("{} [{}, {}]", value, spell(estimate.at("low").number()),
+                     spell(estimate.at("high").number()));
+}
+
+std::string count_runs(const Value& statuses) {
+  Names parts;
+  for (const auto& [status, count] : statuses.members()) {
+    parts.push_back(status == "completed" ? to_label(count)
+                                          : fmt::format("{} {}", count.integer(), status));
+  }
+  return join(parts, " + ");
+}
+
+/// The first group's duel with the one at `index`, if there is one.
+const Value* duel_with(const Value& document, std::size_t index) {
+  const Value::Array& duels = document.at("comparisons").items();
+  const auto found = std::ranges::find_if(
+      duels, [&](const Value& duel) { return duel.at("a") == 0 && duel.at("b") == index; });
+  return found == duels.end() ? nullptr : &*found;
+}
+
+std::string as_text(const Value& document) {
+  const Value::Array& groups = document.at("groups").items();
+  const bool has_target = !document.at("target").is_null();
+  std::vector<Names> rows(1);
+  for (const Value::Member& setting : groups[0].at("settings").members())
+    rows[0].push_back(setting.key);
+  rows[0].insert(rows[0].end(), {"runs", document.at("metric").string(), "steps", "steps/s"});
+  if (has_target) rows[0].insert(rows[0].end(), {"reached", "steps to target", "seconds"});
+  if (groups.size() > 1) rows[0].emplace_back("P(first row beats it)");
+
+  bool has_few_seeds = false;
+  for (std::size_t index = 0; index < groups.size(); ++index) {
+    const Value& group = groups[index];
+    has_few_seeds = has_few_seeds || group.at("too_few_seeds").boolean();
+    Names& row = rows.emplace_back();
+    for (const Value::Member& setting : group.at("settings").members())
+      row.push_back(to_label(setting.value));
+    row.insert(row.end(),
+               {count_runs(group.at("runs")), spell(group.at("score")),
+                spell(group.at("steps").number()), spell(group.at("steps_per_second").number())});
+    if (has_target) {
+      row.insert(row.end(), {to_label(group.at("reached")), spell(group.at("steps_to_target")),
+                             spell(group.at("seconds_to_target").at("value").number())});
+    }
+    if (const Value* duel = duel_with(document, index))
+      row.push_back(
+          fmt::format("{} {}", spell(duel->at("probability")), duel->at("verdict").string()));
+  }
+  std::string text = fmt::format(
+      "{}\nThe interquartile mean of the {} checkpoints' held-out {}, over completed runs, with "
+      "[95% intervals].\n",
+      format_table(rows), document.at("score").string(), document.at("metric").string());
+  if (has_few_seeds)
+    text += fmt::format(
+        "Too few seeds to tell: with fewer than {} in a group, its interval is much too narrow.\n",
+        enough_seeds);
+  return text;
+}
+
+std::string as_csv(const Value& document) {
+  Value::Array rows;
+  for (Value group : document.at("groups").items()) {
+    if (const Value* duel = duel_with(document, rows.size())) {
+      group.set("first_beats_it", duel->at("probability"));
+      group.set("verdict", duel->at("verdict"));
+    }
+    Value& row = rows.emplace_back(group.at("settings"));
+    for (const char* key : {"label", "settings", "scores"}) group.erase(key);
+    for (const auto& [key, value] : flatten(group)) row.set(key, value);
+  }
+  return to_csv(rows);
+}
+
+class CompareCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.several("PATH", paths_, "Runs, or directories that hold runs");
+    arguments.repeated("--by", "KEY", keys_,
+                       "Group by this config key; may be repeated. By default, all that differ");
+    arguments.option("--score", "best|final", score_,
+                     "Which checkpoint's held-out score; by default best");
+    arguments.option("--target", "X", target_,
+                     "Also give the steps and seconds until an evaluation reached this");
+    arguments.option("--csv", "FILE", csv_, "Also write the table there");
+  }
+
+  int execute(Context& context) override {
+    ComparisonOptions options;
+    const Names scores{"best", "final"};
+    if (score_) options.score = scores[decode_choice({*score_, "--score"}, scores)];
+    if (target_) decode({*target_, "--target"}, options.target);
+    const std::vector<Run> runs = load_runs({paths_.begin(), paths_.end()}, context.log);
+    const std::vector<Group> groups = group_runs(runs, keys_);
+    const Value document = to_value(compare(groups, options));
+    if (csv_) write_output(*csv_, as_csv(document));
+    context.print(document, as_text(document));
+    return 0;
+  }
+
+ private:
+  Names paths_, keys_;
+  std::optional<std::string> score_, target_, csv_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_compare_command() { return std::make_unique<CompareCommand>(); }
+
+}  // namespace rltrain

@@ -1,0 +1,30 @@
+#include "report/report.hpp"
+
+#include "command.hpp"
+
+namespace rltrain {
+namespace {
+
+class ReportCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.several("PATH", paths_, "Runs, directories that hold runs, or a sweep");
+    arguments.required("--out", out_, "The HTML file to write");
+  }
+
+  int execute(Context& context) override {
+    write_output(out_, make_report({paths_.begin(), paths_.end()}, context.log));
+    context.print(Value::table({{"report", out_}}), out_ + "\n");
+    return 0;
+  }
+
+ private:
+  Names paths_;
+  std::string out_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_report_command() { return std::make_unique<ReportCommand>(); }
+
+}  // namespace rltrain

@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "command.hpp"
+#include "config/toml_writer.hpp"
+#include "signals.hpp"
+#include "terminal/leader_board.hpp"
+#include "terminal/table.hpp"
+
+namespace rltrain {
+namespace {
+
+void preview(const SweepDesign& design, const Context& context) {
+  Value::Array trials;
+  std::vector<Names> rows{{"trial", "variant"}};
+  for (const Value::Member& parameter : design.trials.front().parameters.members())
+    rows[0].push_back(parameter.key);
+  for (const SweepTrial& trial : design.trials) {
+    trials.push_back(Value::table({{"trial", trial.name},
+                                   {"variant", trial.variant},
+                                   {"parameters", trial.parameters},
+                                   {"group", trial.group}}));
+    Names& row = rows.emplace_back(Names{trial.name, to_label(trial.variant)});
+    for (const Value::Member& parameter : trial.parameters.members())
+      row.push_back(to_label(parameter.value));
+  }
+  const SweepOptions& options = design.options;
+  context.print(Value::table({{"sweep", design.definition}, {"trials", trials}}),
+                fmt::format("{}\n{} trials x {} seeds = {} runs; then {} fresh seeds for up to {} "
+                            "leaders in each of {} group(s)\n",
+                            format_table(rows), trials.size(), options.seeds.size(),
+                            trials.size() * options.seeds.size(), options.fresh_seeds().size(),
+                            options.leaders, design.groups.size()));
+}
+
+std::string conclude(const Value& summary, const std::string& program) {
+  std::string text = format_leaders(summary, 10) + "\n";
+  std::int64_t failures = 0;
+  for (const Value& trial : summary.at("trials").items())
+    failures += trial.at("failures").integer();
+  if (failures > 0)
+    text += fmt::format(
+        "{} runs failed: sweep.json has the causes, and the same command tries them again\n",
+        failures);
+  if (summary.at("status") != "completed")
+    return text + "Interrupted: the same command continues the sweep\n";
+  if (summary.at("best").is_null()) return text;
+  const Path directory = summary.at("directory").string();
+  return text +
+         fmt::format(
+             "Train the winner: {0} run {1}\nReport:           {0} report {2} --out report.html\n",
+             shell_quote(program), shell_quote((directory / "best.toml").string()),
+             shell_quote(directory.string()));
+}
+
+class SweepCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("FILE", file_, "A config with a [sweep] table");
+    arguments.assignments(assignments_);
+    arguments.option("--out", "DIR", out_, "By default runs/<the file's stem>");
+    arguments.option("--jobs", "N", jobs_,
+                     "Runs at once; by default as many as have a core for each worker");
+    arguments.flag("--dry-run", dry_run_, "Check and list the trials, and run nothing");
+  }
+
+  int execute(Context& context) override {
+    std::optional<std::size_t> jobs;
+    if (jobs_) decode({*jobs_, "--jobs", {.low = {{1, true}}}}, jobs);
+    if (out_ == "") throw UsageError("--out is empty");
+    const SweepDesign design = design_sweep(load_layers({file_}), parse_assignments(assignments_));
+    if (dry_run_) {
+      preview(design, context);
+      return 0;
+    }
+    Requests& requests = listen_for_signals();
+    requests.is_heeded = true;
+    const SweepDirectory directory(out_ ? Path(*out_) : "runs" / Path(file_).stem());
+    const Value summary =
+        run_sweep(design, {directory, jobs, context.log, requests, LeaderBoard(context.log)});
+    context.log.status("");
+    context.print(summary, conclude(summary, context.command_line.front()));
+    if (summary.at("status") != "completed") return 128 + requests.signal;
+    for (const Value& group : summary.at("groups").items()) {
+      if (group.at("best").is_null())
+        throw Failure(summary.at("best").is_null() ? "there is no winner: the runs failed"
+                                                   : "a group has no winner: its runs failed");
+    }
+    return 0;
+  }
+
+ private:
+  std::string file_;
+  Names assignments_;
+  std::optional<std::string> out_, jobs_;
+  bool dry_run_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_sweep_command() { return std::make_unique<SweepCommand>(); }
+
+}  // namespace rltrain

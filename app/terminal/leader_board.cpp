@@ -1,0 +1,67 @@
+#include "terminal/leader_board.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "config/toml_writer.hpp"
+#include "terminal/progress_bar.hpp"
+#include "terminal/table.hpp"
+
+namespace rltrain {
+
+std::string format_leaders(const Value& summary, std::size_t count) {
+  const Value::Array& trials = summary.at("trials").items();
+  const bool has_variants = !trials.front().at("variant").is_null();
+  std::vector<Names> rows{{"", "trial", "score", "confirmed", "runs"}};
+  if (has_variants) rows[0].emplace_back("variant");
+  for (const Value::Member& parameter : trials.front().at("parameters").members())
+    rows[0].push_back(parameter.key);
+  for (std::size_t rank = 0; rank < trials.size(); ++rank) {
+    const Value& trial = trials[rank];
+    const bool is_winner = trial.at("winner").boolean();
+    if (rank >= count && !is_winner) continue;
+    const std::int64_t failures = trial.at("failures").integer();
+    const std::string runs =
+        std::to_string(trial.at("runs").items().size() + trial.at("confirm_runs").items().size());
+    Names& row = rows.emplace_back(
+        Names{is_winner ? "*" : "", trial.at("trial").string(), to_label(trial.at("score")),
+              to_label(trial.at("confirmed")),
+              failures > 0 ? fmt::format("{} ({} failed)", runs, failures) : runs});
+    if (has_variants) row.push_back(to_label(trial.at("variant")));
+    for (const Value::Member& parameter : trial.at("parameters").members())
+      row.push_back(to_label(parameter.value));
+  }
+  return format_table(rows);
+}
+
+void LeaderBoard::operator()(const SweepGlimpse& glimpse) {
+  const Clock::time_point now = Clock::now();
+  if (std::exchange(stage_, glimpse.stage) != glimpse.stage) {
+    done_at_start_ = glimpse.done;
+    logged_tenth_.reset();
+    started_at_ = now;
+  }
+  const std::size_t tenth = 10 * glimpse.done / glimpse.total;
+  if (log_.is_terminal() ? seconds_between(drawn_at_, now) < 0.1
+                         : std::exchange(logged_tenth_, tenth) == tenth)
+    return;
+  drawn_at_ = now;
+
+  std::string text = fmt::format("{}: {} of {} runs", stage_, glimpse.done, glimpse.total);
+  if (glimpse.done > done_at_start_) {
+    const double pace =
+        seconds_between(started_at_, now) / static_cast<double>(glimpse.done - done_at_start_);
+    text += fmt::format(", {} left",
+                        format_duration(pace * static_cast<double>(glimpse.total - glimpse.done)));
+  }
+  if (log_.is_terminal()) {
+    const double share = static_cast<double>(glimpse.done) / static_cast<double>(glimpse.total);
+    log_.status(
+        fmt::format("{}{} {}", format_leaders(glimpse.summary, 5), draw_bar(share, 20), text));
+  } else {
+    log_.info(text);
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/text.hpp"
+
+namespace rltrain {
+
+/// A child process that never outlives the thread that started it, even after SIGKILL. It has a
+/// process group of its own, so a terminal's signals reach it only if they are passed on.
+class Child {
+ public:
+  struct Launch {
+    Names command;  // The first word is a path.
+    Names environment;
+    /// A descriptor for the child to keep open, and with it any lock on that file.
+    std::optional<int> shared_descriptor{};
+  };
+
+  /// Its stdin and stdout are /dev/null. Throws Failure.
+  explicit Child(const Launch& launch);
+  Child(const Child&) = delete;
+  ~Child();
+
+  void signal(int number) const;
+  /// Never blocks. Once the child has ended: its exit status, or minus the signal that killed it.
+  std::optional<int> poll();
+  /// The end of what it has written to stderr.
+  const std::string& errors() const { return errors_; }
+
+  /// Returns once one of them has something for `poll`, a signal arrives, or `limit` has passed.
+  static void wait_for_any(std::span<const Child* const> children, std::chrono::milliseconds limit);
+
+ private:
+  pid_t pid_ = -1;
+  int pipe_ = -1;
+  std::string errors_;
+  std::optional<int> status_;
+};
+
+/// This process's environment, as NAME=VALUE.
+Names environment_variables();
+
+}  // namespace rltrain

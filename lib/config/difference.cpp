@@ -1,0 +1,25 @@
+#include "config/difference.hpp"
+
+#include <set>
+
+#include "config/toml_writer.hpp"
+
+namespace rltrain {
+
+std::string spell_setting(const Value& config, const std::string& key) {
+  const Value* value = config.find_path(key);
+  return value != nullptr ? to_inline_toml(*value) : "unset";
+}
+
+Names changed_keys(const Value& before, const Value& after) {
+  std::set<std::string> keys;
+  for (const Value* config : {&before, &after}) {
+    for (const Value::Member& member : flatten(*config)) {
+      if (spell_setting(before, member.key) != spell_setting(after, member.key))
+        keys.insert(member.key);
+    }
+  }
+  return {keys.begin(), keys.end()};
+}
+
+}  // namespace rltrain

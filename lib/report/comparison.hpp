@@ -1,0 +1,51 @@
+// Statistics over seeds.
+#pragma once
+
+#include <optional>
+
+#include "metrics/statistics.hpp"
+#include "report/runs.hpp"
+
+namespace rltrain {
+
+/// With fewer, a bootstrap interval is far too narrow to decide anything.
+inline constexpr std::size_t enough_seeds = 5;
+
+struct ComparisonOptions {
+  /// Whose held-out score counts: "best" or "final".
+  std::string score = "best";
+  std::optional<double> target{};
+};
+
+/// Of a group's completed runs.
+struct Summary {
+  const Group* group;
+  std::vector<double> scores;
+  std::size_t seeds;  // Distinct ones.
+  Estimate score;
+  double steps;
+  double steps_per_second;
+  std::size_t reached = 0;
+  /// Medians, in which a run that never reached the target counts as infinite.
+  Estimate steps_to_target{};
+  Estimate seconds_to_target{};
+};
+
+struct Comparison {
+  Criterion criterion;
+  ComparisonOptions options;
+  /// Best first; those without a score last.
+  std::vector<Summary> summaries;
+
+  /// Whether a run of `a` beats one of `b`: {"a", "b", "probability", "verdict"}.
+  Value duel(const Summary& a, const Summary& b) const;
+  Value describe(const Summary& summary) const;
+};
+
+Comparison compare(const std::vector<Group>& groups, ComparisonOptions options);
+
+/// The document of `rltrain compare --json`.
+Value to_value(const Comparison& comparison);
+Value to_value(const Estimate& estimate);
+
+}  // namespace rltrain

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "base/value.hpp"
+
+namespace rltrain {
+
+/// A line for each table in `rows`, and a column for each key that any has, under a header. Text
+/// that a spreadsheet would take for a formula gets a leading apostrophe.
+std::string to_csv(const Value::Array& rows);
+
+}  // namespace rltrain

@@ -1,0 +1,176 @@
+#include "report/report.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "config/toml_writer.hpp"
+#include "report/comparison.hpp"
+#include "report/curves.hpp"
+#include "store/format.hpp"
+#include "store/run_directory.hpp"
+#include "store/sweep_directory.hpp"
+
+namespace rltrain {
+namespace {
+
+// These keep the page small, however many runs there are.
+constexpr std::size_t groups_with_training_metrics = 30;
+constexpr std::size_t points_in_all = 20'000;
+
+std::size_t points_each(std::size_t curves) {
+  return std::clamp<std::size_t>(points_in_all / curves, 10, 200);
+}
+
+Value learning_curves(const Group& group, std::size_t points) {
+  std::vector<Series> by_steps, by_seconds;
+  for (const Run* run : group.runs) {
+    Series& steps = by_steps.emplace_back(Series{{}, {}, run->is_completed()});
+    Series& seconds = by_seconds.emplace_back(steps);
+    for (const Evaluation& evaluation : run->curve) {
+      steps.x.push_back(static_cast<double>(evaluation.step));
+      steps.y.push_back(run->criterion.value(evaluation));
+      seconds.x.push_back(evaluation.seconds);
+    }
+    seconds.y = steps.y;
+  }
+  return Value::table(
+      {{"steps", merge_curves(by_steps, points)}, {"seconds", merge_curves(by_seconds, points)}});
+}
+
+/// A line that is not whole, as the last of a live or killed run may be, is passed over.
+std::map<std::string, Series> read_training_metrics(const Run& run) {
+  std::map<std::string, Series> metrics;
+  const Path path = RunDirectory(run.path).metrics();
+  for (const std::string& line :
+       split(std::filesystem::exists(path) ? read_file(path) : "", '\n')) {
+    try {
+      const Value point = parse_json(line);
+      const double step = point.at("step").number();
+      for (const auto& [name, value] : point.members()) {
+        if (name == "step" || name == "seconds" || name.find('/') != std::string::npos ||
+            !value.is_number())
+          continue;
+        Series& series = metrics[name];
+        series.x.push_back(step);
+        series.y.push_back(value.number());
+        series.has_ended = run.is_completed();
+      }
+    } catch (const Failure&) {
+      continue;
+    }
+  }
+  return metrics;
+}
+
+Value training_curves(const Group& group, std::size_t points) {
+  std::map<std::string, std::vector<Series>> metrics;
+  for (const Run* run : group.runs) {
+    for (auto& [name, series] : read_training_metrics(*run))
+      metrics[name].push_back(std::move(series));
+  }
+  Value curves = Value::table();
+  for (auto& [name, all] : metrics) curves.set(name, merge_curves(std::move(all), points));
+  return curves;
+}
+
+Value chosen_checkpoint(const Group& group) {
+  const Run* owner = nullptr;
+  const Evaluation* best = nullptr;
+  for (const Run* run : group.runs) {
+    for (const Evaluation& evaluation : run->curve) {
+      if (best != nullptr && !run->criterion.prefers(evaluation, *best)) continue;
+      owner = run;
+      best = &evaluation;
+    }
+  }
+  if (best == nullptr) return {};
+  return Value::table({{"steps", best->step},
+                       {"seconds", rounded(best->seconds)},
+                       {"value", rounded(owner->criterion.value(*best))},
+                       {"path", RunDirectory(owner->path).best().string()}});
+}
+
+/// Seconds in each phase, and each worker's waiting, as means over the runs.
+void add_times(Value& entry, const Group& group) {
+  const double share = 1 / static_cast<double>(group.runs.size());
+  PhaseTimes time;
+  std::vector<double> waiting;
+  for (const Run* run : group.runs) {
+    time.add(phase_times_from_value(run->results.at("time")), share);
+    const Value::Array& workers = run->results.at("workers").items();
+    waiting.resize(std::max(waiting.size(), workers.size()));
+    for (std::size_t i = 0; i < workers.size(); ++i)
+      waiting[i] += share * workers[i].at("time").at("sync").number();
+  }
+  std::ranges::transform(time.seconds, time.seconds.begin(), rounded);
+  std::ranges::transform(waiting, waiting.begin(), rounded);
+  entry.set("time", to_value(time));
+  entry.set("waiting", encode(waiting));
+}
+
+/// A sweep's own ranking decides the order, since held-out scores must play no part in a choice.
+std::map<const Group*, Value> order_as_sweep(const Value& sweep, std::vector<Summary>& summaries) {
+  std::map<std::string, std::size_t> positions;
+  const Value::Array& trials = sweep.at("trials").items();
+  for (std::size_t i = 0; i < trials.size(); ++i) positions[trials[i].at("trial").string()] = i;
+  const auto position_of = [&](const Summary& summary) {
+    const auto found = positions.find(summary.group->runs.front()->path.parent_path().filename());
+    return found != positions.end() ? found->second : trials.size();
+  };
+  std::ranges::stable_sort(summaries, {}, position_of);
+  std::map<const Group*, Value> entries;
+  for (const Summary& summary : summaries) {
+    if (position_of(summary) == trials.size()) continue;
+    Value& entry = entries[summary.group] = Value::table();
+    for (const char* key : {"trial", "variant", "score", "confirmed", "winner"})
+      entry.set(key, trials[position_of(summary)].at(key));
+  }
+  return entries;
+}
+
+Value report_data(const std::vector<Path>& paths, Log& log) {
+  const std::vector<Run> runs = load_runs(paths, log);
+  const std::vector<Group> groups = group_runs(runs, {});
+  Comparison comparison = compare(groups, {});
+  const SweepDirectory sweep(paths.front());
+  std::map<const Group*, Value> trials;
+  if (paths.size() == 1 && sweep.holds_sweep())
+    trials = order_as_sweep(read_document(sweep.summary()), comparison.summaries);
+
+  Value::Array entries;
+  for (const Summary& summary : comparison.summaries) {
+    const Group& group = *summary.group;
+    Value& entry = entries.emplace_back(comparison.describe(summary));
+    entry.erase("scores");
+    entry.set("sweep", trials[&group]);
+    entry.set("curves", learning_curves(group, points_each(2 * groups.size())));
+    entry.set("chosen", chosen_checkpoint(group));
+    add_times(entry, group);
+    if (entries.size() <= groups_with_training_metrics)
+      entry.set("training", training_curves(group, 40));
+  }
+  const Run& first = *comparison.summaries.front().group->runs.front();
+  Value data = Value::table({{"title", join(Names(paths.begin(), paths.end()))},
+                             {"metric", comparison.criterion.metric},
+                             {"split", comparison.criterion.split},
+                             {"enough_seeds", enough_seeds},
+                             {"config", to_toml(first.results.at("config"))},
+                             {"provenance", first.results.at("provenance")}});
+  data.set("groups", std::move(entries));
+  return data;
+}
+
+}  // namespace
+
+std::string make_report(const std::vector<Path>& paths, Log& log) {
+  std::string html =
+      replace_all(replace_all(page::html, "/*STYLE*/", page::style), "/*SCRIPT*/", page::script);
+  // Last, and without a '<', so that no name can end the element or pass for a placeholder.
+  return replace_all(html, "/*DATA*/",
+                     replace_all(to_json(report_data(paths, log)), "<", "\\u003c"));
+}
+
+}  // namespace rltrain

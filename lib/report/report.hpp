@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/log.hpp"
+
+namespace rltrain {
+
+/// One HTML page that needs nothing else. The data is JSON inside it, which page/page.js draws.
+std::string make_report(const std::vector<Path>& paths, Log& log);
+
+/// The files of page/, which the build embeds.
+namespace page {
+extern const char* const html;
+extern const char* const style;
+extern const char* const script;
+}  // namespace page
+
+}  // namespace rltrain

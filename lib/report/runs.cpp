@@ -1,0 +1,146 @@
+#include "report/runs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/error.hpp"
+#include "config/toml_writer.hpp"
+#include "store/find_runs.hpp"
+#include "store/run_directory.hpp"
+
+namespace rltrain {
+namespace {
+
+bool bears_on_training(std::string_view key) {
+  return key != "run.seed" && key != "run.stop_at" && key != "sync.timeout" &&
+         !key.starts_with("log.") && !key.starts_with("checkpoint.");
+}
+
+Value setting_of(const Run& run, const std::string& key) {
+  const Value* value = run.results.at("config").find_path(key);
+  return value != nullptr ? *value : Value();
+}
+
+std::vector<Group> group_by(const std::vector<Run>& runs, const Names& keys) {
+  std::vector<Group> groups;
+  std::map<std::string, std::size_t> positions;
+  for (const Run& run : runs) {
+    Value settings = Value::table();
+    for (const std::string& key : keys) settings.set(key, setting_of(run, key));
+    const auto [entry, is_new] =
+        positions.try_emplace(to_inline_toml(drop_unset(settings)), groups.size());
+    if (is_new) groups.push_back({std::move(settings), {}});
+    groups[entry->second].runs.push_back(&run);
+  }
+  return groups;
+}
+
+struct KeyUse {
+  std::string key;
+  Value first;
+  std::size_t runs = 0;
+  bool varies = false;
+};
+
+std::vector<KeyUse> survey_keys(const std::vector<Run>& runs) {
+  std::vector<KeyUse> uses;
+  std::map<std::string, std::size_t> positions;
+  for (const Run& run : runs) {
+    for (const auto& [key, value] : flatten(run.results.at("config"))) {
+      const auto [entry, is_new] = positions.try_emplace(key, uses.size());
+      if (is_new) uses.push_back({key, value});
+      KeyUse& use = uses[entry->second];
+      ++use.runs;
+      use.varies = use.varies || value != use.first;
+    }
+  }
+  return uses;
+}
+
+/// A key that some runs lack, and the rest agree on, mostly just follows a `kind`. It counts only
+/// if it tells more runs apart.
+Names differing_keys(const std::vector<Run>& runs) {
+  std::vector<KeyUse> uses = survey_keys(runs);
+  std::erase_if(uses, [&](const KeyUse& use) {
+    return !bears_on_training(use.key) || (!use.varies && use.runs == runs.size());
+  });
+  Names keys;
+  for (const KeyUse& use : uses) {
+    if (use.varies) keys.push_back(use.key);
+  }
+  std::size_t groups = group_by(runs, keys).size();
+  for (const KeyUse& use : uses) {
+    if (use.varies) continue;
+    keys.push_back(use.key);
+    if (const std::size_t finer = group_by(runs, keys).size();
+        std::exchange(groups, finer) == finer)
+      keys.pop_back();
+  }
+  return keys;
+}
+
+void require_known_key(const std::vector<Run>& runs, const std::string& key) {
+  if (std::ranges::any_of(runs, [&](const Run& run) { return !setting_of(run, key).is_null(); }))
+    return;
+  Names known;
+  for (const KeyUse& use : survey_keys(runs)) known.push_back(use.key);
+  const auto closest = closest_name(known, key);
+  throw UsageError(fmt::format("no run has the key '{}'{}", key,
+                               closest ? fmt::format(": did you mean '{}'?", *closest) : ""));
+}
+
+}  // namespace
+
+Run load_run(const Path& path) {
+  const RunDirectory directory(path);
+  Value results = directory.read_results();
+  try {
+    std::string status = results.at("status").string();
+    if (status == "running" && !directory.is_claimed()) status = "killed";
+    const Criterion criterion = criterion_of(eval_options_of(results));
+    std::vector<Evaluation> curve =
+        criterion.rank(evaluations_from_value(results.at("evaluations")));
+    std::ranges::sort(curve, {}, &Evaluation::step);
+    results.erase("evaluations");
+    return {path, std::move(status), std::move(results), criterion, std::move(curve)};
+  } catch (const std::runtime_error& error) {
+    throw Failure(fmt::format("cannot use {}: {}", directory.results().string(), error.what()));
+  }
+}
+
+std::vector<Run> load_runs(const std::vector<Path>& paths, Log& log) {
+  std::vector<Run> runs;
+  for (const Path& path : find_runs(paths, InSweeps::every_trial)) {
+    try {
+      runs.push_back(load_run(path));
+    } catch (const Failure& failure) {
+      log.warn(fmt::format("{}; that run is left out", failure.what()));
+      continue;
+    }
+    if (runs.back().criterion == runs.front().criterion) continue;
+    throw UsageError(fmt::format("these runs cannot be compared: {} is scored by {}, but {} by {}",
+                                 runs.front().path.string(), runs.front().criterion.describe(),
+                                 path.string(), runs.back().criterion.describe()));
+  }
+  if (runs.empty()) throw Failure("none of the runs can be read");
+  return runs;
+}
+
+std::string Group::label() const {
+  Names parts;
+  for (const auto& [key, value] : settings.members()) {
+    if (!value.is_null()) parts.push_back(fmt::format("{}={}", key, to_label(value)));
+  }
+  if (!parts.empty()) return join(parts, " ");
+  return settings.members().empty() ? "all runs" : "defaults";
+}
+
+std::vector<Group> group_runs(const std::vector<Run>& runs, const Names& keys) {
+  for (const std::string& key : keys) require_known_key(runs, key);
+  return group_by(runs, keys.empty() ? differing_keys(runs) : keys);
+}
+
+}  // namespace rltrain

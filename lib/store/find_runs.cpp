@@ -1,0 +1,56 @@
+#include "store/find_runs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "store/format.hpp"
+#include "store/run_directory.hpp"
+#include "store/sweep_directory.hpp"
+
+namespace rltrain {
+namespace {
+
+namespace fs = std::filesystem;
+
+void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs) {
+  if (fs::exists(RunDirectory(path).results())) {
+    runs.push_back(path);
+    return;
+  }
+  if (const SweepDirectory sweep(path);
+      in_sweeps == InSweeps::winning_trial && sweep.holds_sweep()) {
+    const Value best = read_document(sweep.summary()).at("best");
+    if (!best.is_null())
+      search(sweep.trial(best.at("trial").string()), InSweeps::every_trial, runs);
+    return;
+  }
+  std::vector<Path> below{fs::directory_iterator(path), fs::directory_iterator()};
+  std::ranges::sort(below);
+  for (const Path& entry : below) {
+    // A link is followed only to a run, so that no loop of links can trap the search.
+    if (fs::is_directory(fs::symlink_status(entry)) || fs::exists(RunDirectory(entry).results()))
+      search(entry, in_sweeps, runs);
+  }
+}
+
+}  // namespace
+
+std::vector<Path> find_runs(const std::vector<Path>& paths, InSweeps in_sweeps) {
+  std::vector<Path> runs;
+  for (const Path& path : paths) {
+    if (!fs::is_directory(path))
+      throw UsageError(fmt::format("{} is not a directory", path.string()));
+    const std::size_t before = runs.size();
+    search(path, in_sweeps, runs);
+    if (runs.size() == before)
+      throw UsageError(fmt::format("{} holds no run with results", path.string()));
+  }
+  std::set<Path> seen;
+  std::erase_if(runs, [&](const Path& run) { return !seen.insert(fs::canonical(run)).second; });
+  return runs;
+}
+
+}  // namespace rltrain

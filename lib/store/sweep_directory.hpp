@@ -1,0 +1,32 @@
+// Where a sweep keeps what.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/file.hpp"
+
+namespace rltrain {
+
+class SweepDirectory {
+ public:
+  explicit SweepDirectory(Path path) : path_(std::move(path)) {}
+
+  const Path& path() const { return path_; }
+  bool holds_sweep() const { return std::filesystem::exists(summary()); }
+  Path summary() const { return path_ / "sweep.json"; }
+  Path table() const { return path_ / "trials.csv"; }
+  /// Held while the files above are read to be rewritten.
+  Path lock() const { return path_ / ".lock"; }
+
+  Path trial(const std::string& name) const { return path_ / "trials" / name; }
+  Path trial_config(const std::string& name) const { return trial(name) / "config.toml"; }
+  Path run(const std::string& name, std::int64_t seed) const {
+    return trial(name) / ("seed-" + std::to_string(seed));
+  }
+
+ private:
+  Path path_;
+};
+
+}  // namespace rltrain

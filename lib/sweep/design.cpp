@@ -1,0 +1,248 @@
+#include "sweep/design.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/machine.hpp"
+#include "config/key_error.hpp"
+#include "config/toml_writer.hpp"
+#include "sweep/parameter.hpp"
+#include "train/footprint.hpp"
+
+namespace rltrain {
+namespace {
+
+using Method = SweepOptions::Method;
+
+/// Moves a layer's [sweep] into `sweep`. A parameter or a variant is replaced whole, not merged.
+void take_sweep_table(Value& layer, Value& sweep) {
+  const Value* table = layer.find("sweep");
+  if (table == nullptr) return;
+  if (!table->is_table()) throw locate(KeyError("sweep", "'sweep' must be a table"), layer);
+  sweep.origin = table->origin;
+  for (const auto& [key, value] : table->members()) {
+    Value* held = sweep.find(key);
+    if (held == nullptr || !held->is_table() || !value.is_table()) {
+      sweep.set(key, value);
+      continue;
+    }
+    for (const auto& [name, entry] : value.members()) held->set(name, entry);
+  }
+  layer.erase("sweep");
+}
+
+/// Dotted keys, also quoted ones, as nested tables.
+Value as_layer(const Value& settings) {
+  Value layer = Value::table();
+  for (const auto& [key, value] : settings.members()) {
+    Value* table = &layer;
+    const Names parts = split(key, '.');
+    for (const std::string& part : std::span(parts).first(parts.size() - 1)) {
+      Value* below = table->find(part);
+      table = below != nullptr && below->is_table() ? below : &table->set(part, Value::table());
+      table->origin = value.origin;
+    }
+    table->set(parts.back(), value);
+  }
+  return layer;
+}
+
+/// A variant, and a value for each parameter that is enumerated rather than drawn.
+struct Cell {
+  Value variant;
+  Value parameters = Value::table();
+  std::set<std::string> drawn{};
+  std::size_t attempts = 0;
+};
+
+class Designer {
+ public:
+  Designer(Layers layers, Value overrides, const Value& sweep)
+      : layers_(std::move(layers)), overrides_(std::move(overrides)) {
+    read_options(design_.options, sweep, "sweep");
+    design_.definition = drop_unset(write_options(design_.options));
+    parameters_ = read_parameters(options().parameters);
+    check_parameters();
+    check_groups();
+  }
+
+  SweepDesign design() {
+    std::vector<Cell> cells = enumerate_cells();
+    const std::size_t draws = options().method == Method::grid ? 1 : options().trials;
+    require_size(static_cast<double>(cells.size()) * static_cast<double>(draws));
+    for (std::size_t draw = 0; draw < draws; ++draw) {
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        if (const auto parameters = draw_new(cells[i]))
+          add_trial(draw * cells.size() + i, cells[i].variant, *parameters);
+      }
+    }
+    return std::move(design_);
+  }
+
+ private:
+  const SweepOptions& options() const { return design_.options; }
+
+  bool is_enumerated(const SweepParameter& parameter) const {
+    return options().method == Method::grid || std::ranges::count(options().by, parameter.key) > 0;
+  }
+
+  void check_parameters() const {
+    for (const SweepParameter& parameter : parameters_) {
+      const std::string key = "sweep.parameters." + parameter.key;
+      if (is_enumerated(parameter) && parameter.spread != SweepParameter::Spread::list) {
+        throw KeyError(
+            key, fmt::format("'{}' is a range, but a grid or `by` needs a list", parameter.key),
+            "list the values, or set sweep.method = \"random\"");
+      }
+      if (overrides_.find_path(parameter.key) != nullptr) {
+        throw KeyError(key, fmt::format("'{}' is swept, so --set cannot fix it", parameter.key));
+      }
+    }
+  }
+
+  void check_groups() const {
+    Names allowed;
+    if (!options().variants.members().empty()) allowed.emplace_back("variant");
+    for (const SweepParameter& parameter : parameters_) allowed.push_back(parameter.key);
+    for (const std::string& key : options().by) {
+      if (std::ranges::count(allowed, key) > 0) continue;
+      throw KeyError("sweep.by",
+                     fmt::format("'sweep.by' names '{}', which this sweep does not vary", key),
+                     offer_names(allowed, key));
+    }
+  }
+
+  void require_size(double trials) const {
+    if (trials * static_cast<double>(options().seeds.size()) <= most_sweep_runs) return;
+    throw KeyError("sweep", fmt::format("the sweep has more than the limit of {} runs",
+                                        format_count(most_sweep_runs)));
+  }
+
+  std::vector<Cell> enumerate_cells() const {
+    std::vector<Cell> cells;
+    for (const auto& [name, variant] : options().variants.members()) {
+      if (!variant.is_table())
+        Setting{variant, "sweep.variants." + name}.refuse("a table of settings");
+      cells.push_back({name});
+    }
+    if (cells.empty()) cells.emplace_back();
+    for (const SweepParameter& parameter : parameters_) {
+      if (!is_enumerated(parameter)) continue;
+      require_size(static_cast<double>(cells.size() * parameter.values.size()));
+      std::vector<Cell> finer;
+      for (const Cell& cell : cells) {
+        for (const Value& value : parameter.values)
+          finer.emplace_back(cell).parameters.set(parameter.key, value);
+      }
+      cells = std::move(finer);
+    }
+    return cells;
+  }
+
+  /// The cell's next draw that it has not had; none once its few combinations are used up. Every
+  /// cell sees the same sequence, so that groups are compared on equal terms.
+  std::optional<Value> draw_new(Cell& cell) const {
+    constexpr std::size_t attempts_for_each = 50;
+    while (cell.attempts < attempts_for_each * (cell.drawn.size() + 1)) {
+      const Seed seed = draw_seed() / cell.attempts++;
+      Value values = Value::table();
+      for (const SweepParameter& parameter : parameters_) {
+        values.set(parameter.key, is_enumerated(parameter) ? cell.parameters.at(parameter.key)
+                                                           : parameter.draw(seed));
+      }
+      if (cell.drawn.insert(to_inline_toml(values)).second) return values;
+    }
+    return std::nullopt;
+  }
+
+  Seed draw_seed() const {
+    std::int64_t seed = RunOptions().seed;
+    const auto read_from = [&](const Value& layer) {
+      if (const Value* set = layer.find_path("run.seed"); set != nullptr && set->is_integer())
+        seed = set->integer();
+    };
+    std::ranges::for_each(layers_, read_from);
+    read_from(overrides_);
+    return Seed(static_cast<std::uint64_t>(seed)) / "sweep";
+  }
+
+  void add_trial(std::size_t number, const Value& variant, const Value& parameters) {
+    SweepTrial trial{.name = fmt::format("{:04}", number),
+                     .variant = variant,
+                     .parameters = parameters,
+                     .config = ""};
+    Layers layers = layers_;
+    if (!variant.is_null()) layers.push_back(as_layer(options().variants.at(variant.string())));
+    layers.push_back(as_layer(parameters));
+    layers.push_back(overrides_);
+    try {
+      fill_in(trial, make_plan(resolve_config(layers)));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}\n  in trial {}: {}{}", error.what(), trial.name,
+                                   variant.is_null() ? "" : to_label(variant) + " ",
+                                   to_inline_toml(parameters)));
+    }
+    Value group = Value::table();
+    for (const std::string& key : options().by)
+      group.set(key, key == "variant" ? variant : parameters.at(key));
+    trial.group =
+        static_cast<std::size_t>(std::ranges::find(design_.groups, group) - design_.groups.begin());
+    if (trial.group == design_.groups.size()) design_.groups.push_back(group);
+    design_.trials.push_back(std::move(trial));
+  }
+
+  void fill_in(SweepTrial& trial, const Plan& plan) {
+    const Config& config = plan.config;
+    const auto refuse = [&](const char* key, const std::string& message) {
+      throw locate(KeyError(key, message), config.resolved);
+    };
+    require_memory(plan, memory_);
+    if (config.eval.episodes == 0)
+      refuse("eval.episodes", "a sweep ranks by evaluations, so 'eval.episodes' cannot be 0");
+    if (options().method == Method::halving && config.run.stop_at)
+      refuse("run.stop_at", "halving sets 'run.stop_at' itself");
+    if (config.run.init_from && !std::filesystem::exists(*config.run.init_from))
+      refuse("run.init_from", "'run.init_from' does not exist");
+    const Criterion criterion = criterion_of(config.eval);
+    if (design_.trials.empty()) design_.criterion = criterion;
+    if (criterion != design_.criterion) {
+      refuse("eval", fmt::format("trials must be scored alike, not by {} and by {}",
+                                 design_.criterion.describe(), criterion.describe()));
+    }
+    trial.config = to_toml(config.resolved);
+    trial.steps = config.run.steps;
+    trial.workers = config.sync->workers;
+  }
+
+  Layers layers_;
+  Value overrides_;
+  std::vector<SweepParameter> parameters_;
+  double memory_ = usable_memory_bytes();
+  SweepDesign design_;
+};
+
+}  // namespace
+
+std::int64_t SweepDesign::budget(const SweepTrial& trial, std::size_t rung) const {
+  const double share = std::pow(
+      options.reduction, static_cast<double>(rung + 1) - static_cast<double>(options.rung_count()));
+  return std::max<std::int64_t>(std::llround(share * static_cast<double>(trial.steps)), 1);
+}
+
+SweepDesign design_sweep(Layers layers, Value overrides) {
+  Value sweep = Value::table();
+  for (Value& layer : layers) take_sweep_table(layer, sweep);
+  take_sweep_table(overrides, sweep);
+  if (!sweep.origin.source)
+    throw UsageError("there is no [sweep] table; `rltrain list general` shows its keys");
+  try {
+    return Designer(std::move(layers), std::move(overrides), sweep).design();
+  } catch (const KeyError& error) {
+    throw locate(error, Value::table({{"sweep", sweep}}));
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,42 @@
+// A sweep's file, expanded into trials whose configs are all known to be valid.
+#pragma once
+
+#include <vector>
+
+#include "config/layers.hpp"
+#include "sweep/options.hpp"
+#include "train/history.hpp"
+
+namespace rltrain {
+
+struct SweepTrial {
+  /// A number that stays the same when `sweep.trials` is raised.
+  std::string name;
+  Value variant;  // Its name, or null.
+  Value parameters;
+  /// Its position in `SweepDesign::groups`.
+  std::size_t group = 0;
+  /// Resolved, as TOML.
+  std::string config;
+  std::int64_t steps = 0;
+  std::size_t workers = 1;
+};
+
+struct SweepDesign {
+  SweepOptions options;
+  std::vector<SweepTrial> trials;
+  /// For each group, its values of `sweep.by`.
+  Value::Array groups;
+  Criterion criterion;
+  /// The resolved [sweep] table.
+  Value definition;
+
+  /// The step at which a trial's runs end `rung`.
+  std::int64_t budget(const SweepTrial& trial, std::size_t rung) const;
+};
+
+/// A trial is the files' layers, then its variant, then its parameters, then `overrides`. Throws
+/// UsageError if any trial could not run.
+SweepDesign design_sweep(Layers layers, Value overrides);
+
+}  // namespace rltrain

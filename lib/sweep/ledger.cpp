@@ -1,0 +1,64 @@
+#include "sweep/ledger.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+
+namespace rltrain {
+namespace {
+
+/// None for a file that is absent, or that a power cut has left empty: the leg is then done again.
+std::optional<LegRecord> read_record(const Path& path) {
+  if (!std::filesystem::exists(path)) return std::nullopt;
+  try {
+    const Value record = parse_json(read_file(path));
+    if (const Value* error = record.find("error")) return LegRecord{error->string()};
+    return LegRecord{std::nullopt, record.at("score").number(), record.at("mean").number(),
+                     record.at("steps").integer(), record.at("seconds").number()};
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<LegRecord> Ledger::find(const Leg& leg) {
+  const Path path = record_path(leg);
+  if (const auto known = successes_.find(path); known != successes_.end()) return known->second;
+  const std::optional<LegRecord> record = read_record(path);
+  if (record && !record->error) successes_[path] = *record;
+  return record;
+}
+
+std::optional<File> Ledger::claim(const Leg& leg) const {
+  File file(directory_.trial(leg.trial->name) / fmt::format(".seed-{}.claim", leg.seed),
+            O_RDWR | O_CREAT);
+  if (!file.try_lock()) return std::nullopt;
+  return file;
+}
+
+void Ledger::record(const Leg& leg, const LegRecord& record) const {
+  Value value = Value::table({{"score", record.score},
+                              {"mean", record.mean},
+                              {"steps", record.steps},
+                              {"seconds", record.seconds}});
+  if (record.error) value = Value::table({{"error", *record.error}});
+  replace_file(record_path(leg), to_json(value) + "\n");
+}
+
+void Ledger::forget_failures(const SweepTrial& trial) const {
+  for (const auto& entry : std::filesystem::directory_iterator(directory_.trial(trial.name))) {
+    if (entry.path().extension() != ".json") continue;
+    if (const auto record = read_record(entry); record && record->error)
+      std::filesystem::remove(entry);
+  }
+}
+
+Path Ledger::record_path(const Leg& leg) const {
+  return directory_.trial(leg.trial->name) /
+         fmt::format("seed-{}.rung-{}.json", leg.seed, leg.rung);
+}
+
+}  // namespace rltrain

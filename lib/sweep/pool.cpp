@@ -1,0 +1,139 @@
+#include "sweep/pool.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/machine.hpp"
+#include "metrics/statistics.hpp"
+#include "report/runs.hpp"
+#include "sync/world.hpp"
+
+namespace rltrain {
+namespace {
+
+/// Only ever from the selection split: held-out scores play no part in a choice.
+LegRecord score_run(const Path& path, SweepOptions::Score kind) {
+  const Run run = load_run(path);
+  std::vector<double> values;
+  for (const Evaluation& evaluation : run.curve) values.push_back(run.criterion.value(evaluation));
+  if (values.empty()) throw Failure("no evaluation gave a number");
+  LegRecord record{.score = mean(values),
+                   .mean = mean(values),
+                   .steps = run.results.at("steps").integer(),
+                   .seconds = run.results.at("seconds").number()};
+  if (kind == SweepOptions::Score::best)
+    record.score = run.criterion.value(run.criterion.rank(run.curve).front());
+  if (kind == SweepOptions::Score::final) record.score = values.back();
+  return record;
+}
+
+std::string cause_of_failure(const Child& child, int status) {
+  if (status < 0) return fmt::format("killed by signal {}", -status);
+  constexpr std::string_view label = "error: ";
+  const std::size_t at = child.errors().rfind(label);
+  if (at == std::string::npos) return fmt::format("exit status {}", status);
+  return std::string(trim(std::string_view(child.errors()).substr(at + label.size())));
+}
+
+Child::Launch sharing(Child::Launch launch, const File& file) {
+  launch.shared_descriptor = file.descriptor();
+  return launch;
+}
+
+}  // namespace
+
+// The child holds the claim too, so nobody can take over a run while its process is still dying.
+Pool::Running::Running(const Leg& leg, File claim, Child::Launch launch)
+    : leg(leg), claim(std::move(claim)), child(sharing(std::move(launch), this->claim)) {}
+
+Pool::Pool(const SweepDesign& design, Ledger& ledger, std::optional<std::size_t> jobs, Log& log)
+    : design_(design),
+      ledger_(ledger),
+      log_(log),
+      jobs_(jobs),
+      cores_(usable_cores()),
+      program_(executable_path()),
+      environment_(environment_variables()) {
+  std::erase_if(environment_, is_launcher_variable);
+}
+
+void Pool::turn() {
+  start_what_fits();
+  if (unfinished() == 0) return;
+  wait();
+  running_.remove_if([this](Running& running) {
+    const std::optional<int> status = running.child.poll();
+    if (status) record(running, *status);
+    return status.has_value();
+  });
+}
+
+void Pool::stop() {
+  for (const Running& running : running_) running.child.signal(SIGTERM);
+  while (!running_.empty()) {
+    wait();
+    running_.remove_if([](Running& running) { return running.child.poll().has_value(); });
+  }
+}
+
+bool Pool::has_room_for(const Leg& leg) const {
+  if (jobs_) return running_.size() < *jobs_;
+  std::size_t threads = leg.trial->workers;
+  for (const Running& running : running_) threads += running.leg.trial->workers;
+  return running_.empty() || threads <= cores_;
+}
+
+void Pool::start_what_fits() {
+  for (std::size_t left = queue_.size(); left > 0 && has_room_for(queue_.front()); --left) {
+    const Leg leg = queue_.front();
+    queue_.pop_front();
+    std::optional<File> claim = ledger_.claim(leg);
+    if (!claim) {
+      queue_.push_back(leg);
+    } else if (!ledger_.find(leg)) {
+      running_.emplace_back(leg, std::move(*claim), Child::Launch{command_for(leg), environment_});
+    }
+  }
+}
+
+Names Pool::command_for(const Leg& leg) const {
+  const SweepDirectory& directory = ledger_.directory();
+  const std::string run = std::filesystem::absolute(directory.run(leg.trial->name, leg.seed));
+  Names command{program_, "resume", run};
+  if (!leg.continues) {
+    const std::string config = std::filesystem::absolute(directory.trial_config(leg.trial->name));
+    command = {program_, "run",      config,  "--out",
+               run,      "--resume", "--set", fmt::format("run.seed={}", leg.seed)};
+  }
+  if (leg.rung + 1 < design_.options.rung_count()) {
+    command.insert(command.end(),
+                   {"--set", fmt::format("run.stop_at={}", design_.budget(*leg.trial, leg.rung))});
+  } else if (leg.continues) {
+    command.insert(command.end(), {"--set", "unset=['run.stop_at']"});
+  }
+  return command;
+}
+
+void Pool::wait() {
+  std::vector<const Child*> children;
+  for (const Running& running : running_) children.push_back(&running.child);
+  Child::wait_for_any(children, std::chrono::milliseconds(100));
+}
+
+void Pool::record(const Running& ended, int status) {
+  const Leg& leg = ended.leg;
+  LegRecord record;
+  try {
+    if (status != 0) throw Failure(cause_of_failure(ended.child, status));
+    record = score_run(ledger_.directory().run(leg.trial->name, leg.seed), design_.options.score);
+  } catch (const Failure& failure) {
+    record.error = failure.what();
+    log_.warn(
+        fmt::format("trial {}, seed {} failed: {}", leg.trial->name, leg.seed, failure.what()));
+  }
+  ledger_.record(leg, record);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,138 @@
+#include "sweep/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "base/json.hpp"
+#include "config/toml_writer.hpp"
+#include "report/csv.hpp"
+#include "store/format.hpp"
+
+namespace rltrain {
+namespace {
+
+Value score_of(const Showing& showing) {
+  return showing.legs.empty() || std::isnan(showing.score) ? Value() : showing.score;
+}
+
+Value::Array describe_runs(const Showing& showing) {
+  Value::Array runs;
+  for (const auto& [leg, record] : showing.legs) {
+    Value& run = runs.emplace_back(
+        Value::table({{"seed", leg.seed}, {"status", record.error ? "failed" : "completed"}}));
+    if (record.error) {
+      run.set("error", *record.error);
+    } else {
+      run.set("score", record.score);
+      run.set("steps", record.steps);
+      run.set("seconds", record.seconds);
+    }
+  }
+  return runs;
+}
+
+Value describe_trial(const SweepDesign& design, const TrialStanding& standing) {
+  const SweepTrial& trial = *standing.trial;
+  return Value::table({{"trial", trial.name},
+                       {"variant", trial.variant},
+                       {"parameters", trial.parameters},
+                       {"group", trial.group},
+                       {"budget", design.budget(trial, standing.rung)},
+                       {"score", score_of(standing.search)},
+                       {"confirmed", score_of(standing.confirmation)},
+                       {"failures", standing.search.failures + standing.confirmation.failures},
+                       {"winner", standing.is_winner},
+                       {"runs", describe_runs(standing.search)},
+                       {"confirm_runs", describe_runs(standing.confirmation)}});
+}
+
+/// best-0-hogwild-4.toml: the number keeps groups apart, whatever becomes of their values.
+std::string config_name(const SweepDesign& design, std::size_t group) {
+  if (design.options.by.empty()) return "best.toml";
+  std::string name = fmt::format("best-{}", group);
+  for (const Value::Member& member : design.groups[group].members()) {
+    for (const char letter : "-" + to_label(member.value).substr(0, 24)) {
+      const bool is_safe =
+          std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '.' || letter == '_';
+      if (is_safe || name.back() != '-') name += is_safe ? letter : '-';
+    }
+  }
+  if (name.back() == '-') name.pop_back();
+  return name.substr(0, 200) + ".toml";
+}
+
+Value describe_choice(const TrialStanding& standing, const std::string& config) {
+  return Value::table({{"trial", standing.trial->name},
+                       {"variant", standing.trial->variant},
+                       {"parameters", standing.trial->parameters},
+                       {"score", score_of(standing.search)},
+                       {"confirmed", score_of(standing.confirmation)},
+                       {"config", standing.is_winner ? Value(config) : Value()}});
+}
+
+Value::Array table_rows(const Value& summary) {
+  Value::Array rows;
+  for (const Value& trial : summary.at("trials").items()) {
+    Value& row = rows.emplace_back(Value::table({{"rank", rows.size() + 1},
+                                                 {"trial", trial.at("trial")},
+                                                 {"variant", trial.at("variant")}}));
+    for (const auto& [key, value] : trial.at("parameters").members()) row.set(key, value);
+    for (const char* key : {"group", "budget", "score", "confirmed", "failures", "winner"})
+      row.set(key, trial.at(key));
+    row.set("runs", trial.at("runs").items().size() + trial.at("confirm_runs").items().size());
+  }
+  return rows;
+}
+
+void write_winner(const SweepDesign& design, const Value& choice, const SweepDirectory& directory) {
+  if (choice.is_null() || choice.at("config").is_null()) return;
+  const SweepTrial& trial =
+      *std::ranges::find(design.trials, choice.at("trial").string(), &SweepTrial::name);
+  replace_file(directory.path() / choice.at("config").string(),
+               fmt::format("# The sweep's trial {}.\n\n{}", trial.name, trial.config));
+}
+
+}  // namespace
+
+Value summarize_sweep(const SweepDesign& design, const Standings& standings,
+                      const SweepDirectory& directory) {
+  Value::Array groups;
+  for (const Value& by : design.groups)
+    groups.push_back(Value::table({{"by", by}, {"best", Value()}}));
+  Value best;
+  Value::Array trials;
+  for (const TrialStanding& standing : standings.trials) {
+    trials.push_back(describe_trial(design, standing));
+    const std::size_t group = standing.trial->group;
+    // While the sweep runs, the best is whichever is ahead.
+    if (!standing.is_winner && (standings.pending.empty() || std::isnan(standing.search.score)))
+      continue;
+    if (best.is_null()) best = describe_choice(standing, "best.toml");
+    if (groups[group].at("best").is_null())
+      groups[group].set("best", describe_choice(standing, config_name(design, group)));
+  }
+  Value summary = Value::table({{"format", format_version},
+                                {"status", standings.pending.empty() ? "completed" : "running"},
+                                {"directory", directory.path().string()},
+                                {"metric", design.criterion.metric},
+                                {"split", design.criterion.split},
+                                {"sweep", design.definition},
+                                {"best", best},
+                                {"groups", groups}});
+  summary.set("trials", std::move(trials));
+  return summary;
+}
+
+void write_summary(const SweepDesign& design, const Value& summary,
+                   const SweepDirectory& directory) {
+  write_winner(design, summary.at("best"), directory);
+  for (const Value& group : summary.at("groups").items())
+    write_winner(design, group.at("best"), directory);
+  replace_file(directory.summary(), to_indented_json(summary) + "\n", Survive::power_cut);
+  replace_file(directory.table(), to_csv(table_rows(summary)));
+}
+
+}  // namespace rltrain

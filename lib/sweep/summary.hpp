@@ -1,0 +1,16 @@
+// sweep.json, trials.csv and best.toml.
+#pragma once
+
+#include "sweep/standings.hpp"
+
+namespace rltrain {
+
+/// The content of sweep.json.
+Value summarize_sweep(const SweepDesign& design, const Standings& standings,
+                      const SweepDirectory& directory);
+
+/// Writes all three. The caller holds the directory's lock.
+void write_summary(const SweepDesign& design, const Value& summary,
+                   const SweepDirectory& directory);
+
+}  // namespace rltrain

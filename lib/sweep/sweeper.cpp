@@ -1,0 +1,148 @@
+#include "sweep/sweeper.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "config/difference.hpp"
+#include "store/format.hpp"
+#include "sweep/pool.hpp"
+#include "sweep/summary.hpp"
+#include "train/config.hpp"
+
+namespace rltrain {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+File lock(const SweepDirectory& directory) {
+  File file(directory.lock(), O_RDWR | O_CREAT);
+  file.lock();
+  return file;
+}
+
+/// sweep.json is the first thing that a sweep writes, after its lock.
+void require_empty_or_sweep(const SweepDirectory& directory) {
+  const Path& path = directory.path();
+  if (!fs::exists(path)) return;
+  const bool is_empty =
+      fs::is_directory(path) &&
+      std::ranges::all_of(fs::directory_iterator(path), [&](const Path& entry) {
+        return entry.filename() == directory.lock().filename() || is_partial_file(entry);
+      });
+  if (!is_empty && !directory.holds_sweep()) {
+    throw UsageError(
+        fmt::format("{} holds something other than a sweep: choose another --out", path.string()));
+  }
+}
+
+/// More seeds, trials or leaders only add to what was done.
+bool extends(const std::string& key, const Value& before, const Value& after) {
+  if (key == "leaders" || key == "confirm_seeds") return true;
+  if (key == "trials") return after.at(key).integer() > before.at(key).integer();
+  return key == "seeds" && std::ranges::all_of(before.at(key).items(), [&](const Value& seed) {
+           return std::ranges::count(after.at(key).items(), seed) > 0;
+         });
+}
+
+void require_same_sweep(const SweepDesign& design, const SweepDirectory& directory) {
+  const auto refuse = [&](const Names& keys) {
+    throw UsageError(
+        fmt::format("{} holds a sweep that differs in {}\n  a sweep can only gain seeds and "
+                    "trials, or change its "
+                    "confirmation; for anything else choose another --out",
+                    directory.path().string(), join(keys)));
+  };
+  const Value before = read_document(directory.summary()).at("sweep");
+  Names changed;
+  for (const std::string& key : changed_keys(before, design.definition)) {
+    if (!extends(key, before, design.definition)) changed.push_back("sweep." + key);
+  }
+  if (!changed.empty()) refuse(changed);
+  for (const SweepTrial& trial : design.trials) {
+    const Path path = directory.trial_config(trial.name);
+    const std::string saved = fs::exists(path) ? read_file(path) : "";
+    if (saved.empty() || saved == trial.config) continue;
+    // Resolved again, since a later rltrain may spell out more defaults.
+    changed = changed_keys(resolve_config({saved_layer(saved, path)}).resolved,
+                           saved_layer(trial.config, ""));
+    if (!changed.empty()) refuse(changed);
+  }
+}
+
+class Sweeper {
+ public:
+  Sweeper(const SweepDesign& design, const SweepSetting& setting)
+      : design_(design),
+        setting_(setting),
+        ledger_(setting.directory),
+        pool_(design, ledger_, setting.jobs, setting.log) {}
+
+  Value run() {
+    open();
+    for (Standings standings = publish(); !standings.pending.empty(); standings = publish()) {
+      pool_.enqueue(standings.pending);
+      while (pool_.unfinished() > 0) {
+        if (setting_.requests.signal != 0) {
+          pool_.stop();
+          publish();
+          return summary_;
+        }
+        setting_.show({summary_, standings.stage, standings.stage_legs - pool_.unfinished(),
+                       standings.stage_legs});
+        pool_.turn();
+        if (Clock::now() >= publish_at_) publish();
+      }
+    }
+    return summary_;
+  }
+
+ private:
+  void open() {
+    const SweepDirectory& directory = setting_.directory;
+    require_empty_or_sweep(directory);
+    make_directories(directory.path());
+    const File held = lock(directory);
+    if (directory.holds_sweep()) {
+      require_same_sweep(design_, directory);
+    } else {
+      write_summary(design_, summarize_sweep(design_, assess(design_, ledger_), directory),
+                    directory);
+    }
+    for (const SweepTrial& trial : design_.trials) {
+      make_directories(directory.trial(trial.name));
+      const Path config = directory.trial_config(trial.name);
+      if (!fs::exists(config) || fs::file_size(config) == 0) replace_file(config, trial.config);
+      ledger_.forget_failures(trial);
+    }
+  }
+
+  /// The records are read under the lock, so that the last process to write knows the most.
+  Standings publish() {
+    const Clock::time_point start = Clock::now();
+    const File held = lock(setting_.directory);
+    Standings standings = assess(design_, ledger_);
+    summary_ = summarize_sweep(design_, standings, setting_.directory);
+    write_summary(design_, summary_, setting_.directory);
+    publish_at_ = Clock::now() + std::max<Clock::duration>(1s, 100 * (Clock::now() - start));
+    return standings;
+  }
+
+  const SweepDesign& design_;
+  const SweepSetting& setting_;
+  Ledger ledger_;
+  Pool pool_;
+  Value summary_;
+  Clock::time_point publish_at_;
+};
+
+}  // namespace
+
+Value run_sweep(const SweepDesign& design, const SweepSetting& setting) {
+  return Sweeper(design, setting).run();
+}
+
+}  // namespace rltrain

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "base/log.hpp"
+#include "sweep/standings.hpp"
+#include "train/requests.hpp"
+
+namespace rltrain {
+
+struct SweepGlimpse {
+  const Value& summary;  // As last written.
+  const std::string& stage;
+  std::size_t done;
+  std::size_t total;
+};
+
+struct SweepSetting {
+  SweepDirectory directory;
+  std::optional<std::size_t> jobs;
+  Log& log;
+  const Requests& requests;
+  std::function<void(const SweepGlimpse&)> show;
+};
+
+/// Starts or continues the sweep, until it is complete or a signal asks it to stop. Returns the
+/// content of sweep.json. Throws UsageError, having changed nothing, if the directory holds
+/// something else or another sweep.
+Value run_sweep(const SweepDesign& design, const SweepSetting& setting);
+
+}  // namespace rltrain

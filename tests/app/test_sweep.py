@@ -1,0 +1,224 @@
+import csv
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+import pytest
+from harness import (
+    CONFIGS,
+    ROOT,
+    on_terminal,
+    processes_here,
+    results_of,
+    rltrain,
+    rltrain_json,
+    sets,
+    wait_for,
+)
+from scipy.stats import trim_mean
+
+BASE = f"""
+extends = "{CONFIGS / "a2c.toml"}"
+run.steps = 9000
+network.hidden = [16]
+eval = {{ every = 900, episodes = 4 }}
+"""
+HALVING = """
+[sweep]
+method = "halving"
+trials = 9
+seeds = 4
+leaders = 2
+confirm_seeds = 3
+by = ["variant"]
+[sweep.parameters]
+"optimizer.lr" = { log = [1e-4, 3e-2] }
+algorithm.rollout = { int = [3, 9] }
+algorithm.gamma = [0.9, 0.99]
+[sweep.variants]
+adam = { optimizer.kind = "adam" }
+rmsprop = {}
+"""
+GRID = "[sweep]\nseeds = 2\nconfirm_seeds = 0\n[sweep.parameters]\n"
+
+
+def write(text, directory=Path()):
+    (directory / "s.toml").write_text(BASE + text)
+    return directory / "s.toml"
+
+
+def timeless(value):
+    if isinstance(value, dict):
+        return {k: timeless(v) for k, v in value.items() if k not in ("seconds", "directory")}
+    return [timeless(item) for item in value] if isinstance(value, list) else value
+
+
+def summary_of(directory="runs/s"):
+    return json.loads(Path(directory, "sweep.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    home = tmp_path_factory.mktemp("sweep")
+    rltrain("sweep", write(HALVING, home), "--out", home / "out")
+    return home / "out"
+
+
+def test_halving_promotes_the_best_and_fresh_seeds_pick_the_winner(unbroken):
+    summary = summary_of(unbroken)
+    for index, group in enumerate(summary["groups"]):
+        trials = [trial for trial in summary["trials"] if trial["group"] == index]
+        assert [trial["budget"] for trial in trials] == [9000] * 2 + [3000] + [1000] * 6
+
+        def first_rung(trial):
+            records = (unbroken / "trials" / trial["trial"]).glob("seed-?.rung-0.json")
+            return trim_mean([json.loads(path.read_text())["score"] for path in records], 0.25)
+
+        assert min(map(first_rung, trials[:3])) >= max(map(first_rung, trials[3:]))
+        for trial in trials:
+            scores = [run["score"] for run in trial["runs"]]
+            assert trial["score"] == pytest.approx(trim_mean(scores, 0.25))
+        winner, other = trials[:2]
+        assert winner["confirmed"] >= other["confirmed"]
+        assert group["best"]["trial"] == winner["trial"]
+        assert not {r["seed"] for r in winner["confirm_runs"]} & {r["seed"] for r in winner["runs"]}
+        config = tomllib.loads((unbroken / group["best"]["config"]).read_text())
+        assert config["optimizer"]["lr"] == winner["parameters"]["optimizer.lr"]
+        assert config["optimizer"]["kind"] == group["by"]["variant"]
+
+
+def test_the_winner_can_be_trained_and_evaluated(unbroken):
+    winner = summary_of(unbroken)["trials"][0]
+    survivor = results_of(unbroken / "trials" / winner["trial"] / "seed-1")
+    assert winner["runs"][0]["score"] == survivor["best"]["value"]
+    assert rltrain_json("run", unbroken / "best.toml")["best"] == survivor["best"]
+    best = rltrain("best", unbroken).stdout.strip()
+    assert f"/trials/{winner['trial']}/" in best
+    highest = max(run["score"] for run in winner["runs"] + winner["confirm_runs"])
+    assert rltrain_json("eval", "--checkpoint", best)["metrics"]["return"] == highest
+    with (unbroken / "trials.csv").open() as file:
+        assert [float(row["score"]) for row in csv.DictReader(file)] == [
+            trial["score"] for trial in summary_of(unbroken)["trials"]
+        ]
+
+
+def test_a_sweep_killed_at_random_moments_ends_the_same(start, unbroken):
+    moments = random.Random(0)
+    stops = 0
+    while True:
+        process = start("sweep", write(HALVING))
+        time.sleep(moments.uniform(0, 0.08 + stops / 400))
+        process.send_signal(moments.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
+        if process.wait() == 0:
+            break
+        assert process.returncode in (-9, -15, 143), process.stderr.read()
+        stops += 1
+    assert stops > 3
+    assert timeless(summary_of()) == timeless(summary_of(unbroken))
+
+
+def test_processes_share_a_sweep_and_take_over_from_a_dead_one(start, unbroken):
+    file = write(HALVING)
+    first, second, doomed = (start("sweep", file, "--jobs", "1") for _ in range(3))
+    wait_for(lambda: len(list(Path().glob("runs/s/trials/*/*.json"))) > 10)
+    doomed.kill()
+    assert (first.wait(100), second.wait(100)) == (0, 0)
+    assert timeless(summary_of()) == timeless(summary_of(unbroken))
+
+
+def test_under_mpiexec_runs_are_not_ranks_and_none_is_done_twice():
+    rltrain("sweep", write(GRID + '"optimizer.lr" = [1e-3, 2e-3, 3e-3]'), ranks=2)
+    logs = [path.read_text() for path in Path().glob("runs/s/trials/*/seed-*/log.txt")]
+    assert [log.count("Trained") for log in logs] == [1] * 6
+
+
+def test_raising_trials_and_seeds_extends_the_sweep():
+    file = write(HALVING)
+    rltrain("sweep", file, *sets("sweep={method='random', trials=3, seeds=2}"))
+    done = {path: path.stat().st_mtime_ns for path in Path().glob("runs/s/trials/*/*/results.json")}
+    more = sets("sweep={method='random', trials=6, seeds=3}")
+    extended = rltrain_json("sweep", file, *more)
+    assert {path: path.stat().st_mtime_ns for path in done} == done
+    assert timeless(extended) == timeless(rltrain_json("sweep", file, *more, "--out", "at-once"))
+
+
+@pytest.mark.parametrize("change", ["run.steps=5", "sweep.seeds=3", "sweep.reduction=2"])
+def test_a_changed_sweep_is_refused_by_key(unbroken, change):
+    before = summary_of(unbroken)
+    refused = rltrain("sweep", write(HALVING), "--out", unbroken, *sets(change), status=2)
+    assert f"differs in {change.split('=')[0]}" in refused.stderr
+    assert summary_of(unbroken) == before
+
+
+def test_a_dry_run_lists_what_will_run_and_never_a_trial_twice():
+    file = write(GRID + 'network.hidden = [[4], [4, 4]]\n"algorithm.gamma" = [0.5, 0.6, 0.7]')
+    grid = rltrain_json("sweep", file, "--dry-run")["trials"]
+    drawn = rltrain_json("sweep", file, "--dry-run", *sets("sweep.method=random"))["trials"]
+    assert len(grid) == 6
+    assert sorted(str(t["parameters"]) for t in drawn) == sorted(str(t["parameters"]) for t in grid)
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ('"algorithm.gamma" = [0.9, 1.5]', "s.toml:10:27: 'algorithm.gamma' must be"),
+        ('"optimizer.learning_rate" = [1]', "did you mean 'lr'?"),
+        ('"optimizer.lr" = { log = [1e-4, 1] }', "a grid or `by` needs a list"),
+        ('"optimizer.lr" = { log = [0, 1] }', "above 0"),
+        ('"optimizer.lr" = 0.1', "values to try"),
+        ('"run.seed" = [1, 2]', "use sweep.seeds"),
+        ('"eval.metric" = ["return", "length"]', "scored alike"),
+        ('"env.count" = [1, 1e8]\n"algorithm.rollout" = [999]', "too large"),
+    ],
+)
+def test_a_bad_trial_is_refused_before_any_runs(text, cause):
+    assert cause in rltrain("sweep", write(GRID + text), status=2).stderr
+    assert not Path("runs").exists()
+
+
+def test_a_crash_fails_that_run_alone_and_visibly():
+    file = write(GRID + '"env.reward_scale" = [1e30, 1]')
+    done = rltrain("sweep", file)
+    assert done.stderr.count("the loss is not finite") == 2
+    assert "2 runs failed" in done.stdout
+    assert [(t["winner"], t["failures"]) for t in summary_of()["trials"]] == [(True, 0), (False, 2)]
+    hopeless = rltrain("sweep", write(GRID + '"env.reward_scale" = [1e30]'), "--out", "x", status=1)
+    assert "no winner" in hopeless.stderr
+
+
+def test_jobs_count_workers_and_no_run_outlives_the_sweep(start):
+    cores = len(os.sched_getaffinity(0))
+    process = start("sweep", write(GRID), *sets("run.steps=1e12", f"sync.workers={cores}"))
+    wait_for(Path("runs/s/trials/0000/seed-1/log.txt").exists)
+    time.sleep(0.3)
+    assert len(processes_here()) == 2
+    process.kill()
+    wait_for(lambda: not processes_here(), seconds=10)
+
+
+def test_a_terminal_gets_a_leader_board():
+    shown = on_terminal(["sweep", write(GRID + '"env.delay.seconds" = [1e-5, 2e-5]')])
+    assert all(part in shown for part in ("░", "search: 0 of 4 runs", "confirmed", "\x1b[3A"))
+
+
+def test_the_shell_loop():
+    command = [ROOT / "experiments/scripting/loop.sh", "out", "2000"]
+    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert {line.split()[0] for line in table.splitlines()[1:4]} == {"0.0001", "0.0007", "0.005"}
+
+
+def test_the_optuna_study():
+    script = ROOT / "experiments/scripting/optuna_study.py"
+    printed = subprocess.check_output([sys.executable, script, "out", "--trials=3", "--steps=2000"])
+    means = [
+        sum(results_of(Path(f"out/{trial}-{seed}"))["best"]["value"] for seed in (1, 2, 3)) / 3
+        for trial in range(3)
+    ]
+    assert json.loads(printed)["value"] == pytest.approx(max(means))
