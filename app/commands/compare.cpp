@@ -50,7 +50,7 @@ std::string as_text(const Value& document) {
     rows[0].push_back(setting.key);
   rows[0].insert(rows[0].end(), {"runs", document.at("metric").string(), "steps", "steps/s"});
   if (has_target) rows[0].insert(rows[0].end(), {"reached", "steps to target", "seconds"});
-  if (groups.size() > 1) rows[0].emplace_back("P(first row beats it)");
+  if (groups.size() > 1) rows[0].emplace_back("the first row against it");
 
   bool has_few_seeds = false;
   for (std::size_t index = 0; index < groups.size(); ++index) {
@@ -68,7 +68,7 @@ std::string as_text(const Value& document) {
     }
     if (const Value* duel = duel_with(document, index))
       row.push_back(
-          fmt::format("{} {}", spell(duel->at("probability")), duel->at("verdict").string()));
+          fmt::format("{}: {}", spell(duel->at("probability")), duel->at("verdict").string()));
   }
   std::string text = fmt::format(
       "{}\nThe interquartile mean of the {} checkpoints' held-out {}, over completed runs, with "

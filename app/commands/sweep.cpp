@@ -25,12 +25,18 @@ void preview(const SweepDesign& design, const Context& context) {
       row.push_back(to_label(parameter.value));
   }
   const SweepOptions& options = design.options;
+  Names budgets;
+  for (std::size_t rung = 0; rung < options.rung_count(); ++rung)
+    budgets.push_back(format_count(design.budget(design.trials.front(), rung)));
+  const std::vector<Names> totals{
+      {"Search:",
+       fmt::format("{} x {} runs (trials x seeds)", trials.size(), options.seeds.size())},
+      {"Steps:", join(budgets, ", then ")},
+      {"Confirmation:",
+       fmt::format("up to {} x {} x {} runs (groups x leaders x fresh seeds)", design.groups.size(),
+                   options.leaders, options.fresh_seeds().size())}};
   context.print(Value::table({{"sweep", design.definition}, {"trials", trials}}),
-                fmt::format("{}\n{} trials x {} seeds = {} runs; then {} fresh seeds for up to {} "
-                            "leaders in each of {} group(s)\n",
-                            format_table(rows), trials.size(), options.seeds.size(),
-                            trials.size() * options.seeds.size(), options.fresh_seeds().size(),
-                            options.leaders, design.groups.size()));
+                format_table(rows) + "\n" + format_table(totals));
 }
 
 std::string conclude(const Value& summary, const std::string& program) {
@@ -40,7 +46,7 @@ std::string conclude(const Value& summary, const std::string& program) {
     failures += trial.at("failures").integer();
   if (failures > 0)
     text += fmt::format(
-        "{} runs failed: sweep.json has the causes, and the same command tries them again\n",
+        "{} of the runs failed: sweep.json has the causes, and the same command tries them again\n",
         failures);
   if (summary.at("status") != "completed")
     return text + "Interrupted: the same command continues the sweep\n";
@@ -83,8 +89,10 @@ class SweepCommand final : public Command {
     if (summary.at("status") != "completed") return 128 + requests.signal;
     for (const Value& group : summary.at("groups").items()) {
       if (group.at("best").is_null())
-        throw Failure(summary.at("best").is_null() ? "there is no winner: the runs failed"
-                                                   : "a group has no winner: its runs failed");
+        throw Failure(summary.at("best").is_null()
+                          ? "there is no winner: the runs failed"
+                          : "there is no winner for " + to_inline_toml(group.at("by")) +
+                                ": its runs failed");
     }
     return 0;
   }

@@ -87,6 +87,8 @@ Value parse_assignment(const std::string& assignment) {
   return parse_with(to_inline_toml(value));
 }
 
+}  // namespace
+
 void assign(Value& layer, const Value& assigned) {
   for (const auto& [key, value] : assigned.members()) {
     Value* held = layer.find(key);
@@ -99,8 +101,6 @@ void assign(Value& layer, const Value& assigned) {
     }
   }
 }
-
-}  // namespace
 
 Layers load_layers(const std::vector<Path>& files) {
   Loader loader;

@@ -16,6 +16,9 @@ using Layers = std::vector<Value>;
 /// its first place, so that it cannot undo what was built on it.
 Layers load_layers(const std::vector<Path>& files);
 
+/// Adds to a layer that is still being put together: tables merge, and nothing is displaced.
+void assign(Value& layer, const Value& assigned);
+
 /// One layer from KEY=VALUE assignments, where VALUE is TOML or else a bare string.
 Value parse_assignments(const Names& assignments);
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "config/toml_writer.hpp"
 #include "store/find_runs.hpp"
 #include "store/run_directory.hpp"
@@ -82,14 +84,42 @@ Names differing_keys(const std::vector<Run>& runs) {
   return keys;
 }
 
+/// A copy is no further evidence, but would narrow the intervals.
+void drop_copies(std::vector<Run>& runs, Log& log) {
+  std::set<std::string> seen;
+  const std::size_t copies = std::erase_if(runs, [&](const Run& run) {
+    Value::Array identity{run.results.at("config"), run.results.at("best"),
+                          run.results.at("final")};
+    for (const Evaluation& evaluation : run.curve) identity.push_back(evaluation.metrics);
+    return !seen.insert(to_json(identity)).second;
+  });
+  if (copies > 0)
+    log.warn(fmt::format(
+        "left out as repeats of others, with the same config, seed and scores: {} of the runs",
+        copies));
+}
+
+/// A run that halving stopped early must not be set against those that went on.
+void mark_paused(std::vector<Run>& runs) {
+  const Value first = setting_of(runs.front(), "run.stop_at");
+  if (std::ranges::all_of(runs,
+                          [&](const Run& run) { return setting_of(run, "run.stop_at") == first; }))
+    return;
+  for (Run& run : runs) {
+    if (run.results.at("stop_reason") == "stop_at") run.status = "paused";
+  }
+}
+
 void require_known_key(const std::vector<Run>& runs, const std::string& key) {
   if (std::ranges::any_of(runs, [&](const Run& run) { return !setting_of(run, key).is_null(); }))
     return;
   Names known;
   for (const KeyUse& use : survey_keys(runs)) known.push_back(use.key);
   const auto closest = closest_name(known, key);
-  throw UsageError(fmt::format("no run has the key '{}'{}", key,
-                               closest ? fmt::format(": did you mean '{}'?", *closest) : ""));
+  if (!closest)
+    throw UsageError(fmt::format("no run has the key '{}'; they differ in: {}", key,
+                                 join(differing_keys(runs))));
+  throw UsageError(fmt::format("no run has the key '{}': did you mean '{}'?", key, *closest));
 }
 
 }  // namespace
@@ -126,6 +156,8 @@ std::vector<Run> load_runs(const std::vector<Path>& paths, Log& log) {
                                  path.string(), runs.back().criterion.describe()));
   }
   if (runs.empty()) throw Failure("none of the runs can be read");
+  drop_copies(runs, log);
+  mark_paused(runs);
   return runs;
 }
 

@@ -10,7 +10,8 @@ namespace rltrain {
 
 struct Run {
   Path path;
-  /// As in results.json, but "killed" for a run that says it is running while nobody holds it.
+  /// As in results.json, but "killed" for a run that says it is running while nobody holds it, and
+  /// "paused" for one that `run.stop_at` ended short of the others.
   std::string status;
   Value results;
   Criterion criterion;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "base/machine.hpp"
@@ -38,14 +39,13 @@ void take_sweep_table(Value& layer, Value& sweep) {
 Value as_layer(const Value& settings) {
   Value layer = Value::table();
   for (const auto& [key, value] : settings.members()) {
-    Value* table = &layer;
+    Value nested = value;
     const Names parts = split(key, '.');
-    for (const std::string& part : std::span(parts).first(parts.size() - 1)) {
-      Value* below = table->find(part);
-      table = below != nullptr && below->is_table() ? below : &table->set(part, Value::table());
-      table->origin = value.origin;
+    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
+      nested = Value::table({{*part, nested}});
+      nested.origin = value.origin;
     }
-    table->set(parts.back(), value);
+    assign(layer, nested);
   }
   return layer;
 }
@@ -179,7 +179,17 @@ class Designer {
     layers.push_back(as_layer(parameters));
     layers.push_back(overrides_);
     try {
+      if (std::any_of(layers.begin() + std::ssize(layers_), layers.end() - 1,
+                      [](const Value& layer) { return layer.find_path("run.seed") != nullptr; })) {
+        throw UsageError("a trial cannot set 'run.seed': the luckiest would win; use sweep.seeds");
+      }
       fill_in(trial, make_plan(resolve_config(layers)));
+      if (const auto [twin, is_new] = names_by_config_.try_emplace(trial.config, trial.name);
+          !is_new) {
+        throw UsageError(fmt::format(
+            "this is the same config as trial {}; does a parameter or --set override a variant?",
+            twin->second));
+      }
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}\n  in trial {}: {}{}", error.what(), trial.name,
                                    variant.is_null() ? "" : to_label(variant) + " ",
@@ -204,6 +214,8 @@ class Designer {
       refuse("eval.episodes", "a sweep ranks by evaluations, so 'eval.episodes' cannot be 0");
     if (options().method == Method::halving && config.run.stop_at)
       refuse("run.stop_at", "halving sets 'run.stop_at' itself");
+    if (options().method == Method::halving && config.run.seconds)
+      refuse("run.seconds", "halving counts steps, so 'run.seconds' cannot be set");
     if (config.run.init_from && !std::filesystem::exists(*config.run.init_from))
       refuse("run.init_from", "'run.init_from' does not exist");
     const Criterion criterion = criterion_of(config.eval);
@@ -222,6 +234,7 @@ class Designer {
   std::vector<SweepParameter> parameters_;
   double memory_ = usable_memory_bytes();
   SweepDesign design_;
+  std::map<std::string, std::string> names_by_config_;
 };
 
 }  // namespace

@@ -37,7 +37,8 @@ void read_into(std::vector<SweepParameter>& parameters, const std::string& key,
     parameters.push_back({key, Spread::list, value.items()});
     return;
   }
-  if (!value.is_table()) Setting{value, key_in_file(key)}.refuse("values to try", forms);
+  if (!value.is_table() || (!key.empty() && value.members().empty()))
+    Setting{value, key_in_file(key)}.refuse("values to try", forms);
   const Value::Table& members = value.members();
   // At the top, "log" is the config's table of that name.
   if (!key.empty() && members.size() == 1) {

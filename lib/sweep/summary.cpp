@@ -128,6 +128,12 @@ Value summarize_sweep(const SweepDesign& design, const Standings& standings,
 
 void write_summary(const SweepDesign& design, const Value& summary,
                    const SweepDirectory& directory) {
+  // The winners of before an extension are winners no longer.
+  if (summary.at("status") != "completed") {
+    std::filesystem::remove(directory.path() / "best.toml");
+    for (std::size_t group = 0; group < design.groups.size(); ++group)
+      std::filesystem::remove(directory.path() / config_name(design, group));
+  }
   write_winner(design, summary.at("best"), directory);
   for (const Value& group : summary.at("groups").items())
     write_winner(design, group.at("best"), directory);

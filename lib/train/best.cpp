@@ -7,7 +7,9 @@
 #include "base/error.hpp"
 #include "store/checkpoint.hpp"
 #include "store/find_runs.hpp"
+#include "store/format.hpp"
 #include "store/run_directory.hpp"
+#include "store/sweep_directory.hpp"
 
 namespace rltrain {
 namespace {
@@ -68,6 +70,13 @@ void require_comparable(const BestCheckpoint& a, const BestCheckpoint& b) {
 
 BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query, Log& log) {
   const std::vector<Path> runs = find_runs(paths, InSweeps::winning_trial);
+  for (const Path& path : paths) {
+    const SweepDirectory sweep(path);
+    if (!sweep.holds_sweep() || read_document(sweep.summary()).at("status") == "completed")
+      continue;
+    log.warn(fmt::format("the sweep {} is not complete: this is from the trial that is ahead",
+                         path.string()));
+  }
   std::optional<BestCheckpoint> best;
   for (const Path& run : runs) {
     std::optional<BestCheckpoint> candidate;

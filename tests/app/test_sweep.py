@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -183,11 +184,38 @@ def test_a_bad_trial_is_refused_before_any_runs(text, cause):
     assert not Path("runs").exists()
 
 
+def test_a_variant_mixes_spellings_and_cannot_be_overridden_into_a_twin():
+    file = write(
+        GRID
+        + '[sweep.variants]\na = { "optimizer.lr" = 0.5, optimizer.decay = 0.9 }\nb.optimizer.decay = 0.9'
+    )
+    rltrain("sweep", file)
+    optimizer = results_of(Path("runs/s/trials/0000/seed-1"))["config"]["optimizer"]
+    assert (optimizer["lr"], optimizer["decay"]) == (0.5, 0.9)
+    assert "same config" in rltrain("sweep", file, *sets("optimizer.lr=1"), status=2).stderr
+
+
+def test_compare_counts_neither_paused_runs_nor_copies(unbroken):
+    shutil.copytree(unbroken, "copy")
+    groups = rltrain_json("compare", unbroken, "copy")["groups"]
+    assert [group["runs"] for group in groups] == [{"completed": 7}] * 4 + [{"paused": 4}] * 14
+
+
+def test_an_extended_sweep_has_no_winner_until_it_ends(start):
+    rltrain("sweep", write(GRID))
+    process = start("sweep", "s.toml", *sets("sweep.seeds=5000"))
+    wait_for(lambda: summary_of()["status"] == "running")
+    process.terminate()
+    assert process.wait(60) == 143
+    assert not Path("runs/s/best.toml").exists()
+    assert "not complete" in rltrain("best", "runs/s").stderr
+
+
 def test_a_crash_fails_that_run_alone_and_visibly():
     file = write(GRID + '"env.reward_scale" = [1e30, 1]')
     done = rltrain("sweep", file)
     assert done.stderr.count("the loss is not finite") == 2
-    assert "2 runs failed" in done.stdout
+    assert "2 of the runs failed" in done.stdout
     assert [(t["winner"], t["failures"]) for t in summary_of()["trials"]] == [(True, 0), (False, 2)]
     hopeless = rltrain("sweep", write(GRID + '"env.reward_scale" = [1e30]'), "--out", "x", status=1)
     assert "no winner" in hopeless.stderr
