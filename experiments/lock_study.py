@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
-from driver import BINARY, ROOT, Results, output_of, print_header, print_machine, print_row
+from driver import BINARY, ROOT, Results, output_of, print_header, print_machine, print_row, run_command
 
 SWEEP = ROOT / "runs" / "lock-study"
+MATCHED = ROOT / "runs" / "lock-study-matched"
 COLOURS = {"hogwild": "#2563c9", "locked": "#d9730d", "barrier": "#1a8f5c"}
 WORKERS = (1, 2, 4, 8)
 WIDTHS = (32, 256)
@@ -43,16 +44,20 @@ def spell(estimate: Results, unit: float = 1, digits: int = 0) -> str:
     return f"{value} [{low}, {high}]"
 
 
-def lock_beats_hogwild(cells: Cells, width: int, workers: int) -> str:
-    runs = [path for kind in ("locked", "hogwild") for path in cells[width, workers, kind]["paths"]]
-    document = compare(runs, "--by", "sync.kind", "--score", "final")
+def lock_beats_hogwild(cells: Cells, width: int, workers: int, tuned_for: str) -> str:
+    """Both at one strategy's learning rate, or the rate would be compared along with the lock."""
+    own = cells[width, workers, tuned_for]["paths"]
+    rival = "locked" if tuned_for == "hogwild" else "hogwild"
+    others = cells[width, workers, rival]["paths"]
+    if cells[width, workers, rival]["lr"] != cells[width, workers, tuned_for]["lr"]:
+        others = [MATCHED / run.parent.name / run.name for run in own]
+        for run, out in zip(own, others, strict=True):
+            command = run_command(str(run / "config.toml"), str(out), [f"sync.kind={rival}"])
+            output_of([*command, "--resume"])
+    document = compare([*own, *others], "--by", "sync.kind", "--score", "final")
     chance = document["comparisons"][0]["probability"]
     if document["groups"][0]["settings"]["sync.kind"] != "locked":
-        chance = {
-            "value": 1 - chance["value"],
-            "low": 1 - chance["high"],
-            "high": 1 - chance["low"],
-        }
+        chance = {"value": 1 - chance["value"], "low": 1 - chance["high"], "high": 1 - chance["low"]}
     return spell(chance, digits=2)
 
 
@@ -87,7 +92,7 @@ def plot(cells: Cells) -> str:
     for column, width in enumerate(WIDTHS):
         fastest = max(cell["rate"] for key, cell in cells.items() if key[0] == width)
         rows = [
-            panel(cells, width, "steps to 475, by workers", 60_000, lambda c: c["steps_to_target"]),
+            panel(cells, width, "steps to 475, by workers", 100_000, lambda c: c["steps_to_target"]),
             panel(cells, width, "steps/s, by workers", 40_000 * (int(fastest) // 40_000 + 1), rate),
         ]
         for row, content in enumerate(rows):
@@ -126,9 +131,10 @@ def main() -> None:
             f"{cell['waiting']:.0%}",
         )
     print()
-    print_header("Width", *(f"{workers} workers" for workers in WORKERS[1:]))
+    print_header("Width", "lr tuned for", *(f"{workers} workers" for workers in WORKERS[1:]))
     for width in WIDTHS:
-        print_row(width, *(lock_beats_hogwild(cells, width, workers) for workers in WORKERS[1:]))
+        for kind in ("hogwild", "locked"):
+            print_row(width, kind, *(lock_beats_hogwild(cells, width, n, kind) for n in WORKERS[1:]))
     (ROOT / "docs/lock-study.svg").write_text(plot(cells))
 
 

@@ -35,7 +35,7 @@ class AsynchronousGroup::Member final : public Sync {
     seat_.heartbeat.beat();
     if (samples == 0) return 0;
     const auto part = model_.optimizer.range(group).of(gradient);
-    const double norm = std::sqrt(simd::kernels().dot(part, part.data()));
+    const double norm = std::sqrt(double{simd::kernels().dot(part, part.data())});
     const std::int64_t read_at = copy_.updates[group];
     const std::int64_t count = group_.deliver(seat_, {group, gradient, norm, progress()}, copy_);
     ++version_;
