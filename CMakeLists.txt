@@ -35,3 +35,13 @@ find_package(tomlplusplus 3.3 REQUIRED)
 add_subdirectory(lib)
 add_subdirectory(app)
 add_subdirectory(tests)
+
+# Only here, since clang-tidy, which reads the ordinary build, cannot use GCC's precompiled headers.
+if(RLTRAIN_SANITIZE)
+  foreach(target IN ITEMS rltrain_core rltrain rltrain_tests)
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional>
+                              <map> <memory> <optional> <span> <variant> <vector> <fmt/format.h>)
+  endforeach()
+endif()
+
+install(DIRECTORY include/ TYPE INCLUDE)

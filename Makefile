@@ -3,7 +3,7 @@
 DEPS := $(CURDIR)/.deps
 JOBS ?= $(shell nproc)
 PYTHON := $(DEPS)/python/bin/python
-SOURCES = $(shell find app lib tests -name '*.cpp' -o -name '*.hpp')
+SOURCES = $(shell find app examples include lib tests -name '*.[ch]pp' -o -name '*.[ch]')
 
 export PATH := $(DEPS)/build/bin:$(PATH)
 export PYTHONDONTWRITEBYTECODE := 1

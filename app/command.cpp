@@ -1,12 +1,9 @@
 #include "command.hpp"
 
 #include <array>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 
-#include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/output.hpp"
 
 namespace rltrain {
 
@@ -28,17 +25,15 @@ std::span<const CommandEntry> commands() {
        make_report_command},
       {"inspect", "Show a resolved config, its origins and its network", "inspect configs/a3c.toml",
        make_inspect_command},
+      {"check", "Test an environment against its own promises",
+       "check examples/python/treasure.toml", make_check_command},
       {"list", "Show every kind and key, with defaults and ranges", "list optimizers",
        make_list_command},
   });
   return table;
 }
 
-void Context::print(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw Failure(std::string("cannot write to stdout: ") + std::strerror(errno));
-  }
-}
+void Context::print(std::string_view text) { write_results(text); }
 
 void Context::print(const Value& document, std::string_view text) const {
   print(json ? to_indented_json(document) + "\n" : std::string(text));

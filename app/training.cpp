@@ -27,7 +27,7 @@ int execute_training(Context& context,
     throw Failure(*conclusion.error);
   }
   if (world.is_root()) {
-    const std::string summary = summarize_run(conclusion.results, context.command_line.front());
+    const std::string summary = summarize_run(conclusion, context.command_line.front());
     context.log.record(summary);
     context.print(conclusion.results, draw_learning_curve(conclusion.results) + summary + "\n");
   }

@@ -32,6 +32,10 @@ A3C = ("configs/a3c.toml", "run.steps=200000")
 A3C_WIDER = (*A3C, "network.hidden=[64, 64]")
 SB3_A2C = [sys.executable, str(ROOT / "experiments/workloads/sb3_a2c_cartpole.py")]
 
+BARE_CARTPOLE = [sys.executable, str(ROOT / "experiments/workloads/bare_cartpole.py")]
+BRIDGED = ("env.kind=gymnasium", f"env.python={sys.executable}", "env.count=16", "run.steps=200000")
+HUMANOID = "experiments/workloads/ppo-humanoid.toml"
+
 # For each workload: rltrain, the peer's name, and the peer.
 WORKLOADS: dict[str, tuple[Callable[[], Results], str, Callable[[], Results]]] = {
     "a3c.toml": (
@@ -45,6 +49,16 @@ WORKLOADS: dict[str, tuple[Callable[[], Results], str, Callable[[], Results]]] =
         lambda: train(*A3C_WIDER, "network.backend=torch"),
     ),
     "a2c-cartpole": (lambda: train(A2C), "Stable-Baselines3", lambda: output_of(SB3_A2C)),
+    "a2c-cartpole, 16 through the bridge": (
+        lambda: train(A2C, *BRIDGED),
+        "bare Python loop",
+        lambda: output_of(BARE_CARTPOLE),
+    ),
+    "ppo-humanoid": (
+        lambda: train(HUMANOID),
+        "physics alone",
+        lambda: output_of([str(BINARY), "check", str(ROOT / HUMANOID), "--json"]),
+    ),
 }
 
 
@@ -75,7 +89,8 @@ def version_milliseconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=5)
-    repeats = parser.parse_args().repeats
+    parser.add_argument("only", nargs="*", help="parts of workload names; by default all")
+    arguments = parser.parse_args()
     # Settings that hold OpenBLAS to older kernels would slow only the peers.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
@@ -83,10 +98,12 @@ def main() -> None:
     print_machine()
     print_header("Workload", "rltrain, steps/s", "Peer", "Peer, steps/s", "Ratio of medians")
     for workload, (ours, peer_name, peer) in WORKLOADS.items():
-        turns = [(ours(), peer()) for _ in range(repeats)]
+        if arguments.only and not any(part in workload for part in arguments.only):
+            continue
+        turns = [(ours(), peer()) for _ in range(arguments.repeats)]
         own, other = ([turn[i]["steps_per_second"] for turn in turns] for i in (0, 1))
         ratio = median(own) / median(other)
-        print_row(workload, spread(own), peer_name, spread(other), f"{ratio:.1f}")
+        print_row(workload, spread(own), peer_name, spread(other), f"{ratio:.3g}")
 
     print()
     for config in ("configs/a3c.toml", A2C):

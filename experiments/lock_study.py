@@ -5,7 +5,16 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
-from driver import BINARY, ROOT, Results, output_of, print_header, print_machine, print_row, run_command
+from driver import (
+    BINARY,
+    ROOT,
+    Results,
+    output_of,
+    print_header,
+    print_machine,
+    print_row,
+    run_command,
+)
 
 SWEEP = ROOT / "runs" / "lock-study"
 MATCHED = ROOT / "runs" / "lock-study-matched"
@@ -57,7 +66,11 @@ def lock_beats_hogwild(cells: Cells, width: int, workers: int, tuned_for: str) -
     document = compare([*own, *others], "--by", "sync.kind", "--score", "final")
     chance = document["comparisons"][0]["probability"]
     if document["groups"][0]["settings"]["sync.kind"] != "locked":
-        chance = {"value": 1 - chance["value"], "low": 1 - chance["high"], "high": 1 - chance["low"]}
+        chance = {
+            "value": 1 - chance["value"],
+            "low": 1 - chance["high"],
+            "high": 1 - chance["low"],
+        }
     return spell(chance, digits=2)
 
 
@@ -92,7 +105,9 @@ def plot(cells: Cells) -> str:
     for column, width in enumerate(WIDTHS):
         fastest = max(cell["rate"] for key, cell in cells.items() if key[0] == width)
         rows = [
-            panel(cells, width, "steps to 475, by workers", 100_000, lambda c: c["steps_to_target"]),
+            panel(
+                cells, width, "steps to 475, by workers", 100_000, lambda c: c["steps_to_target"]
+            ),
             panel(cells, width, "steps/s, by workers", 40_000 * (int(fastest) // 40_000 + 1), rate),
         ]
         for row, content in enumerate(rows):
@@ -134,7 +149,9 @@ def main() -> None:
     print_header("Width", "lr tuned for", *(f"{workers} workers" for workers in WORKERS[1:]))
     for width in WIDTHS:
         for kind in ("hogwild", "locked"):
-            print_row(width, kind, *(lock_beats_hogwild(cells, width, n, kind) for n in WORKERS[1:]))
+            print_row(
+                width, kind, *(lock_beats_hogwild(cells, width, n, kind) for n in WORKERS[1:])
+            )
     (ROOT / "docs/lock-study.svg").write_text(plot(cells))
 
 

@@ -1,15 +1,17 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/module/[^/]+$")
-# The report's page travels inside the binary.
-foreach(part IN ITEMS page.html page.css charts.js page.js)
-  string(MAKE_C_IDENTIFIER ${part} variable)
-  file(READ report/page/${part} ${variable})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/${part})
+
+file(GLOB embedded RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+     report/page/* env/gymnasium/rltrain_bridge/*.py)
+foreach(path IN LISTS embedded)
+  file(READ ${path} content)
+  string(APPEND embedded_entries "{\"${path}\", R\"embedded(${content})embedded\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
 endforeach()
-configure_file(report/page/embedded.cpp.in embedded.cpp @ONLY)
+configure_file(base/embedded.cpp.in embedded.cpp @ONLY)
 
 add_library(rltrain_core STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
-target_include_directories(rltrain_core PUBLIC .)
+target_include_directories(rltrain_core PUBLIC . ../include)
 target_link_libraries(rltrain_core
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE hwy::hwy nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus
@@ -39,3 +41,13 @@ if(MPI_CXX_FOUND)
 else()
   message(WARNING "MPI was not found: a run will be limited to one process")
 endif()
+
+find_package(mujoco 3 QUIET)
+if(mujoco_FOUND)
+  add_module(mujoco env/mujoco/module/mujoco_physics.cpp mujoco::mujoco)
+  get_filename_component(mujoco_prefix ${mujoco_DIR}/../../.. ABSOLUTE)
+else()
+  message(WARNING "MuJoCo 3 was not found: its tasks will run only through Gymnasium")
+endif()
+set_source_files_properties(env/mujoco/models.cpp PROPERTIES COMPILE_DEFINITIONS
+  "RLTRAIN_MUJOCO_PREFIX=\"${mujoco_prefix}\"")

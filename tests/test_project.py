@@ -22,7 +22,9 @@ def test_a_folder_includes_only_earlier_folders():
             assert ORDER.index(folder) <= own, f"{path} includes {folder}/"
 
 
-@pytest.mark.parametrize("library", ["CLI", "toml++", "nlohmann", "spdlog", "hwy", "ATen", "mpi.h"])
+@pytest.mark.parametrize(
+    "library", ["CLI", "toml++", "nlohmann", "spdlog", "hwy", "ATen", "mpi.h", "mujoco/"]
+)
 def test_a_heavy_header_has_one_home(library):
     assert len([path for path in SOURCES if f"#include <{library}" in path.read_text()]) == 1
 

@@ -9,8 +9,7 @@
 namespace rltrain {
 namespace {
 
-void require_same_policy(const Checkpoint& checkpoint, const Config& config) {
-  const Config saved = resolve_config({saved_layer(checkpoint.config, "")});
+void require_same_policy(const Config& saved, const Config& config) {
   for (const std::string& key : changed_keys(saved.resolved, config.resolved)) {
     const bool is_network =
         key.starts_with("network.") && key != "network.backend" && key != "network.device";
@@ -18,6 +17,22 @@ void require_same_policy(const Checkpoint& checkpoint, const Config& config) {
     throw UsageError(
         fmt::format("'{}' is part of the saved policy, so --set cannot change it here", key));
   }
+}
+
+/// A config that is native throughout names no code, so whatever runs then is the user's own --set.
+void require_no_foreign_code(const Config& saved, const EnvOptions& env) {
+  if (!saved.names_foreign_code() || env.foreign_code().empty()) return;
+  throw UsageError(fmt::format(
+      "this checkpoint's environment would run {}\n  add --trust if you know where it comes from",
+      env.foreign_code()));
+}
+
+std::string describe_own_metrics(const Value& metrics) {
+  std::string text;
+  for (const auto& [name, value] : metrics.members()) {
+    if (!find_name(metric_names(), name)) text += fmt::format(", {} {:.4g}", name, value.number());
+  }
+  return text;
 }
 
 class EvalCommand final : public Command {
@@ -28,18 +43,26 @@ class EvalCommand final : public Command {
     arguments.option("--seed", "S", seed_, "For other episodes than the run's");
     arguments.option("--split", "NAME", split_, "One of the run's splits, or holdout");
     arguments.option("--mode", "greedy|sample", mode_, "By default the run's");
+    arguments.option("--video", "FILE.gif", video_, "Draw the first episode, through Gymnasium");
+    arguments.flag("--trust", trust_, "Run the Python or the library that the checkpoint names");
     arguments.assignments(assignments_);
   }
 
   int execute(Context& context) override {
     const Path path = checkpoint_at(path_, context.log);
     const Checkpoint checkpoint = read_checkpoint(path);
+    const Config saved = resolve_config({saved_layer(checkpoint.config, path.string())});
     const Plan plan = plan_of(checkpoint, path, parse_assignments(assignments_));
-    require_same_policy(checkpoint, plan.config);
-    for (const std::string& notice : plan.config.notices) context.log.warn(notice);
+    require_same_policy(saved, plan.config);
     const Trial trial = choose_trial(plan);
-    Heartbeat heartbeat;
-    const Score score = evaluate(plan, load_weights(plan, checkpoint), trial, heartbeat);
+    const EnvOptions& env = plan.config.env_of(trial.split);
+    if (!trust_) require_no_foreign_code(saved, env);
+    for (const std::string& notice : plan.config.notices) context.log.warn(notice);
+
+    const Weights weights = load_weights(plan, checkpoint);
+    if (video_) film(plan, weights, trial);
+    const Score score = Evaluator(plan, trial.split, heartbeat_).score(weights, trial);
+    if (const auto warning = score.warning(plan.config.eval)) context.log.warn(*warning);
 
     const Value metrics = score.metrics();
     const std::string& mode = mode_names()[static_cast<std::size_t>(trial.mode)];
@@ -51,10 +74,10 @@ class EvalCommand final : public Command {
                       {"metrics", metrics},
                       {"returns", encode(score.returns)}}),
         fmt::format(
-            "return {:.2f} +- {:.2f}, length {:.1f} ({} {} episodes of {}, split {}, step {})\n",
+            "return {:.2f} +- {:.2f}, length {:.1f}{} ({} {} episodes of {}, split {}, step {})\n",
             metrics.at("return").number(), metrics.at("return_std").number(),
-            metrics.at("length").number(), trial.episodes, mode, plan.config.env->id, trial.split,
-            format_count(checkpoint.step)));
+            metrics.at("length").number(), describe_own_metrics(metrics), trial.episodes, mode,
+            env.id, trial.split, format_count(checkpoint.step)));
     return 0;
   }
 
@@ -77,9 +100,21 @@ class EvalCommand final : public Command {
     return trial;
   }
 
+  void film(const Plan& plan, const Weights& weights, Trial trial) {
+    if (lowercase(Path(*video_).extension().string()) != ".gif")
+      throw UsageError(fmt::format("--video {}: it writes a GIF, so name a .gif", *video_));
+    Filming filming = plan.config.env_of(trial.split).film(plan.config.sync->timeout);
+    Evaluator evaluator(plan, trial.split, heartbeat_, std::move(filming.environment), 1);
+    trial.episodes = 1;
+    evaluator.score(weights, trial);
+    write_output(*video_, filming.develop());
+  }
+
   std::string path_;
-  std::optional<std::string> episodes_, seed_, split_, mode_;
+  std::optional<std::string> episodes_, seed_, split_, mode_, video_;
+  bool trust_ = false;
   Names assignments_;
+  Heartbeat heartbeat_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "base/spaces_json.hpp"
 #include "command.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "base/log.hpp"
+#include "base/output.hpp"
 #include "train/history.hpp"
 
 namespace rltrain {
@@ -24,7 +25,7 @@ std::string draw_row(const std::vector<double>& heights, std::size_t row) {
     const double eighths = std::round(height) - static_cast<double>(8 * (curve_rows - 1 - row));
     line += blocks.at(static_cast<std::size_t>(std::clamp(eighths, 0.0, 8.0)));
   }
-  return wants_colour(STDOUT_FILENO) ? fmt::format("\x1b[36m{}\x1b[0m", line) : line;
+  return wants_colour(results_descriptor()) ? fmt::format("\x1b[36m{}\x1b[0m", line) : line;
 }
 
 std::string describe_time(const Value& results) {
@@ -49,10 +50,10 @@ std::string describe_ending(const Value& results) {
 std::string describe_best(const Value& best) {
   const std::string& metric = best.at("metric").string();
   std::string text =
-      fmt::format("{} {:.1f} on {} at step {}", metric, best.at("value").number(),
+      fmt::format("{} {} on {} at step {}", metric, format_score(best.at("value").number()),
                   best.at("split").string(), format_count(best.at("step").integer()));
   if (const Value* holdout = best.find("holdout"))
-    text += fmt::format("; {:.1f} on held-out episodes", holdout->at(metric).number());
+    text += fmt::format("; {} on held-out episodes", format_score(metric_in(*holdout, metric)));
   return text;
 }
 
@@ -60,7 +61,7 @@ std::string describe_best(const Value& best) {
 
 std::string draw_learning_curve(const Value& results) {
   const Value& best = results.at("best");
-  if (::isatty(STDOUT_FILENO) == 0 || best.is_null()) return "";
+  if (::isatty(results_descriptor()) == 0 || best.is_null()) return "";
   const Criterion criterion{best.at("split").string(), best.at("metric").string(), Goal::max};
   std::vector<Evaluation> points =
       criterion.rank(evaluations_from_value(results.at("evaluations")));
@@ -82,15 +83,15 @@ std::string draw_learning_curve(const Value& results) {
   std::string text = "\n";
   for (std::size_t row = 0; row < curve_rows; ++row) {
     const bool is_labelled = row == 0 || row + 1 == curve_rows;
-    text +=
-        fmt::format("{:>9} │{}\n", is_labelled ? fmt::format("{:.1f}", row == 0 ? high : low) : "",
-                    draw_row(heights, row));
+    text += fmt::format("{:>9} │{}\n", is_labelled ? format_score(row == 0 ? high : low) : "",
+                        draw_row(heights, row));
   }
   return text + fmt::format("{:>11}{:>{}}\n\n", "0", format_count(points.back().step) + " steps",
                             curve_columns);
 }
 
-std::string summarize_run(const Value& results, const std::string& program) {
+std::string summarize_run(const Conclusion& conclusion, const std::string& program) {
+  const Value& results = conclusion.results;
   const Path directory = results.at("directory").string();
   Names lines{fmt::format("{} {} steps in {} ({} steps/s)", describe_ending(results),
                           format_count(results.at("steps").integer()),
@@ -100,8 +101,8 @@ std::string summarize_run(const Value& results, const std::string& program) {
   if (const Value& best = results.at("best"); !best.is_null()) {
     const std::string checkpoint = directory / best.at("checkpoint").string();
     lines.push_back("Best:     " + describe_best(best));
-    lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}", shell_quote(program),
-                                shell_quote(checkpoint)));
+    lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}{}", shell_quote(program),
+                                shell_quote(checkpoint), conclusion.needs_trust ? " --trust" : ""));
   }
   if (const Value& reason = results.at("stop_reason"); reason != "steps" && reason != "target") {
     lines.push_back(fmt::format("Continue: {} resume {}", shell_quote(program),

@@ -17,7 +17,7 @@ class PolicyActor final : public Actor {
 
   void act(const ParameterView& parameters, const Decisions& decisions) override {
     policy_.assign(network_->forward(parameters, {decisions.observations})[0],
-                   log_std_.of(parameters.values));
+                   log_std_.of(parameters.values), decisions.observations);
     for (std::size_t row = 0; row < decisions.actions.rows; ++row) {
       const std::span<float> action = decisions.actions.row(row);
       if (mode_ == Mode::sample) {

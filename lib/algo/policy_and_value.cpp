@@ -26,7 +26,7 @@ PolicyAndValue::PolicyAndValue(const OnPolicyOptions& options, const LearnerCont
 PolicyAndValue::Pass PolicyAndValue::forward(ConstMatrix observations, ConstMatrix actions) {
   const ParameterView parameters = sync_.parameters();
   const std::span<const ConstMatrix> outputs = network_->forward(parameters, {observations});
-  policy_.assign(outputs[0], log_std_.of(parameters.values));
+  policy_.assign(outputs[0], log_std_.of(parameters.values), observations);
   actions_ = actions;
   log_probabilities_.resize(actions.rows);
   policy_slopes_.resize(actions.rows);

@@ -31,7 +31,7 @@ std::vector<char*> as_c_strings(const Names& words) {
 
 }  // namespace
 
-Child::Child(const Launch& launch) {
+Child::Child(const Launch& launch) : output_(launch.output) {
   const std::vector<char*> arguments = as_c_strings(launch.command);
   const std::vector<char*> environment = as_c_strings(launch.environment);
   const std::string complaint = "error: cannot execute " + launch.command.front() + "\n";
@@ -46,8 +46,8 @@ Child::Child(const Launch& launch) {
     ::setpgid(0, 0);
     const int null = ::open("/dev/null", O_RDWR | O_CLOEXEC);
     ::dup2(null, STDIN_FILENO);
-    ::dup2(null, STDOUT_FILENO);
-    ::dup2(ends[1], STDERR_FILENO);
+    ::dup2(launch.output == Output::kept ? null : STDERR_FILENO, STDOUT_FILENO);
+    if (launch.output == Output::kept) ::dup2(ends[1], STDERR_FILENO);
     if (launch.shared_descriptor) ::fcntl(*launch.shared_descriptor, F_SETFD, 0);
     ::execve(arguments[0], arguments.data(), environment.data());
     [[maybe_unused]] const ssize_t written =
@@ -65,6 +65,7 @@ Child::Child(const Launch& launch) {
 
 Child::~Child() {
   if (!status_) {
+    ::kill(-pid_, SIGKILL);
     signal(SIGKILL);
     ::waitpid(pid_, nullptr, 0);
   }
@@ -85,7 +86,8 @@ std::optional<int> Child::poll() {
   }
   // The pipe closes a moment before the process can be reaped.
   int status = 0;
-  if (::waitpid(pid_, &status, count == 0 ? 0 : WNOHANG) == pid_) {
+  if (::waitpid(pid_, &status, count == 0 && output_ == Output::kept ? 0 : WNOHANG) == pid_) {
+    ::kill(-pid_, SIGKILL);
     status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
   }
   return status_;
@@ -95,6 +97,23 @@ void Child::wait_for_any(std::span<const Child* const> children, std::chrono::mi
   std::vector<pollfd> pipes;
   for (const Child* child : children) pipes.push_back({child->pipe_, POLLIN, 0});
   ::poll(pipes.data(), pipes.size(), static_cast<int>(limit.count()));
+}
+
+std::string describe_exit(int status) {
+  if (status >= 0) return "exited with status " + std::to_string(status);
+  return "was killed by signal " + std::to_string(-status) + " (" + ::strsignal(-status) + ")";
+}
+
+std::optional<Path> find_program(const std::string& name) {
+  const char* search = std::getenv("PATH");
+  const bool is_path = name.find('/') != std::string::npos;
+  for (const std::string& directory :
+       is_path ? Names{""} : split(search != nullptr ? search : "/usr/bin", ':')) {
+    const Path program = Path(directory) / name;
+    if (::access(program.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(program))
+      return program;
+  }
+  return std::nullopt;
 }
 
 Names environment_variables() {

@@ -7,22 +7,30 @@
 #include <span>
 #include <string>
 
+#include "base/file.hpp"
 #include "base/text.hpp"
 
 namespace rltrain {
 
 /// A child process that never outlives the thread that started it, even after SIGKILL. It has a
-/// process group of its own, so a terminal's signals reach it only if they are passed on.
+/// process group of its own, so a terminal's signals reach it only if they are passed on; what is
+/// left of that group ends with it.
 class Child {
  public:
+  enum class Output {
+    kept,  // Its stdout is dropped, and its stderr goes to `errors`.
+    shown  // Both go to this process's stderr.
+  };
+
   struct Launch {
     Names command;  // The first word is a path.
     Names environment;
     /// A descriptor for the child to keep open, and with it any lock on that file.
     std::optional<int> shared_descriptor{};
+    Output output = Output::kept;
   };
 
-  /// Its stdin and stdout are /dev/null. Throws Failure.
+  /// Its stdin is /dev/null. Throws Failure.
   explicit Child(const Launch& launch);
   Child(const Child&) = delete;
   ~Child();
@@ -37,11 +45,18 @@ class Child {
   static void wait_for_any(std::span<const Child* const> children, std::chrono::milliseconds limit);
 
  private:
+  Output output_;
   pid_t pid_ = -1;
   int pipe_ = -1;
   std::string errors_;
   std::optional<int> status_;
 };
+
+/// "exited with status 3" or "was killed by signal 11 (Segmentation fault)", from `Child::poll`.
+std::string describe_exit(int status);
+
+/// The executable file at `name`, or on PATH if it has no '/'.
+std::optional<Path> find_program(const std::string& name);
 
 /// This process's environment, as NAME=VALUE.
 Names environment_variables();

@@ -30,23 +30,22 @@ void move_file(const Path& from, const Path& to) {
 
 }  // namespace
 
-File::File(Path path, int flags)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
-  if (descriptor_ < 0) fail("open");
+Descriptor::Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
 }
 
-File::File(File&& other) noexcept
-    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
-
-File::~File() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+File::File(Path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor() < 0) fail("open");
 }
 
 std::string File::read(std::size_t limit) {
   std::string bytes;
   std::array<char, 1 << 16> block;
   while (bytes.size() <= limit) {
-    const ssize_t count = ::read(descriptor_, block.data(), block.size());
+    const ssize_t count = ::read(descriptor(), block.data(), block.size());
     if (count == 0) break;
     if (count < 0 && errno != EINTR) fail("read");
     if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
@@ -56,32 +55,32 @@ std::string File::read(std::size_t limit) {
 
 void File::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t count = ::write(descriptor(), bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) fail("write");
     if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
   }
 }
 
 void File::flush() {
-  if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("flush");
+  if (::fsync(descriptor()) != 0 && errno != EINVAL) fail("flush");
 }
 
 void File::truncate(std::int64_t size) {
-  if (::ftruncate(descriptor_, size) != 0) fail("shorten");
+  if (::ftruncate(descriptor(), size) != 0) fail("shorten");
 }
 
 std::int64_t File::size() const {
   struct stat status{};
-  if (::fstat(descriptor_, &status) != 0) fail("examine");
+  if (::fstat(descriptor(), &status) != 0) fail("examine");
   return status.st_size;
 }
 
 bool File::try_lock() {
-  return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+  return ::flock(descriptor(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
 void File::lock() {
-  while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  while (::flock(descriptor(), LOCK_EX) != 0 && errno == EINTR) {
   }
 }
 

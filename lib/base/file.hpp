@@ -11,14 +11,25 @@ namespace rltrain {
 
 using Path = std::filesystem::path;
 
+/// A file descriptor, closed with its owner.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept;
+  Descriptor& operator=(Descriptor&&) = delete;
+  ~Descriptor();
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
 /// An open file, closed with its owner and never inherited by a child process.
 class File {
  public:
   /// `flags` as for open(2).
   File(Path path, int flags);
-  File(File&& other) noexcept;
-  File& operator=(File&&) = delete;
-  ~File();
 
   /// Reads on to the end, or until more than `limit` bytes have come.
   std::string read(std::size_t limit);
@@ -33,13 +44,13 @@ class File {
   /// The same, but waits its turn.
   void lock();
 
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return descriptor_.number(); }
 
  private:
   [[noreturn]] void fail(std::string_view action) const;
 
   Path path_;
-  int descriptor_;
+  Descriptor descriptor_;
 };
 
 std::string read_file(const Path& path, std::size_t limit = SIZE_MAX);

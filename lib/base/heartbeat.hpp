@@ -26,7 +26,18 @@ class alignas(cache_line) Heartbeat {
   std::uint64_t count() const { return count_.load(std::memory_order_relaxed); }
   void abort() { aborted_.store(true, std::memory_order_relaxed); }
 
+  /// Says whose code the worker is in, and at which step, so that a stall can be blamed on it.
+  /// `name` must last as long as the worker; null for rltrain's own.
+  void visit(const char* name, std::int64_t step) {
+    step_.store(step, std::memory_order_relaxed);
+    host_.store(name, std::memory_order_relaxed);
+  }
+  const char* host() const { return host_.load(std::memory_order_relaxed); }
+  std::int64_t step() const { return step_.load(std::memory_order_relaxed); }
+
  private:
+  std::atomic<const char*> host_ = nullptr;
+  std::atomic<std::int64_t> step_ = 0;
   std::atomic<std::uint64_t> count_ = 0;
   std::atomic<bool> aborted_ = false;
 };

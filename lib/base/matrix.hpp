@@ -1,6 +1,7 @@
 // Row-major views of floats, and the storage behind them.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <new>
 #include <span>
@@ -27,6 +28,31 @@ struct CacheAligned {
 
 /// Floats that start on a cache line, so that no vector load straddles two.
 using Floats = std::vector<float, CacheAligned<float>>;
+
+/// A stretch of a buffer.
+struct Range {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+
+  template <class Buffer>
+  auto of(Buffer&& buffer) const {
+    return std::span(buffer.data() + offset, size);
+  }
+};
+
+using Shape = std::vector<std::size_t>;
+
+inline std::size_t element_count(const Shape& shape) {
+  std::size_t count = 1;
+  for (const std::size_t extent : shape) count *= extent;
+  return count;
+}
+
+inline bool is_finite(std::span<const float> values) {
+  bool finite = true;
+  for (const float value : values) finite &= std::isfinite(value);
+  return finite;
+}
 
 template <class T>
 struct MatrixView {

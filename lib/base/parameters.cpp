@@ -1,8 +1,6 @@
 #include "base/parameters.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "base/matrix.hpp"
@@ -16,8 +14,7 @@ void ParameterLayout::start_group(std::string name) {
 Range ParameterLayout::add(std::string name, std::vector<std::size_t> shape) {
   check(!groups_.empty(), "a group before the first parameter");
   constexpr std::size_t line = cache_line / sizeof(float);
-  const Range range{size_,
-                    std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies())};
+  const Range range{size_, element_count(shape)};
   parameters_.push_back({std::move(name), std::move(shape), range});
   size_ += (range.size + line - 1) / line * line;
   groups_.back().range.size = size_ - groups_.back().range.offset;

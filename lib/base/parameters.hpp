@@ -7,19 +7,9 @@
 #include <vector>
 
 #include "base/archive.hpp"
+#include "base/matrix.hpp"
 
 namespace rltrain {
-
-/// A stretch of the flat buffer.
-struct Range {
-  std::size_t offset = 0;
-  std::size_t size = 0;
-
-  template <class Buffer>
-  auto of(Buffer&& buffer) const {
-    return std::span(buffer.data() + offset, size);
-  }
-};
 
 struct Parameter {
   std::string name;

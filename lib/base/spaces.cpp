@@ -4,9 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <functional>
-#include <limits>
-#include <numeric>
+#include <cmath>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -14,51 +13,77 @@
 namespace rltrain {
 namespace {
 
-template <class T>
-Value::Array to_array(const std::vector<T>& items) {
-  return Value::Array(items.begin(), items.end());
+using Type = ObservationPart::Type;
+
+/// Up to here a float holds every whole number.
+constexpr double largest_choice = 1 << 24;
+constexpr double largest_part = 1e9;
+
+void validate_bounds(std::span<const float> low, std::span<const float> high,
+                     const std::string& name) {
+  if (!std::ranges::equal(low, high, std::less_equal()))
+    throw Failure(fmt::format("the lower bounds of {} do not lie below its upper bounds", name));
 }
 
-/// JSON has no infinity, so an open bound is null.
-std::vector<float> read_bounds(const Value& array, float open) {
-  std::vector<float> bounds;
-  for (const Value& item : array.items()) {
-    bounds.push_back(item.is_null() ? open : static_cast<float>(item.number()));
+void validate_choices(double first, double last, const std::string& name) {
+  if (first != std::trunc(first) || last != std::trunc(last) || first <= -largest_choice ||
+      last >= largest_choice || last - first >= largest_choice) {
+    throw Failure(fmt::format("{} has choices from {} to {}; they must be whole numbers within {}",
+                              name, first, last, largest_choice));
   }
-  return bounds;
 }
 
-std::size_t read_size(const Value& value) {
-  if (value.integer() < 1 || value.integer() > std::numeric_limits<std::int32_t>::max()) {
-    throw Failure(fmt::format("a space cannot have size {}", value.integer()));
-  }
-  return static_cast<std::size_t>(value.integer());
+void validate_part(const ObservationPart& part) {
+  double size = 1;
+  for (const std::size_t extent : part.shape) size *= static_cast<double>(extent);
+  if (size < 1 || size > largest_part)
+    throw Failure(fmt::format("{} cannot have the shape {}", part.name, part.shape));
+  validate_bounds(part.low, part.high, part.name);
+  if (part.type != Type::choice) return;
+  if (part.low.empty()) throw Failure(part.name + " has choices without bounds");
+  for (std::size_t i = 0; i < part.low.size(); ++i)
+    validate_choices(part.low[i], part.high[i], part.name);
 }
 
-Value write_action_part(const ActionPart& part) {
-  if (part.is_discrete()) return Value::table({{"choices", part.choices}, {"start", part.start}});
-  return Value::table({{"low", to_array(part.low)}, {"high", to_array(part.high)}});
+/// One number where all are the same.
+template <class Number>
+std::string abridge(const std::vector<Number>& numbers) {
+  return std::ranges::count(numbers, numbers.front()) == std::ssize(numbers)
+             ? fmt::format("{}", numbers.front())
+             : fmt::format("{}", numbers);
 }
 
-ActionPart read_action_part(const Value& part) {
-  if (const Value* choices = part.find("choices")) {
-    return {.choices = read_size(*choices), .start = part.at("start").integer()};
-  }
-  constexpr float infinity = std::numeric_limits<float>::infinity();
-  ActionPart reals{.low = read_bounds(part.at("low"), -infinity),
-                   .high = read_bounds(part.at("high"), infinity)};
-  if (reals.low.size() != reals.high.size()) throw Failure("an action's bounds differ in length");
-  return reals;
+std::string describe(const ObservationPart& part) {
+  const std::string shaped =
+      part.shape.empty() ? part.name : fmt::format("{} {}", part.name, part.shape);
+  if (part.type == Type::choice)
+    return fmt::format("{} one of {} to {}", shaped, abridge(part.low), abridge(part.high));
+  return part.type == Type::byte ? shaped + " bytes" : shaped;
+}
+
+std::string describe(const ActionPart& part) {
+  if (part.is_discrete()) return fmt::format("action 1 of {}", part.choices);
+  return fmt::format("action [{}] from {} to {}", part.width(), abridge(part.low),
+                     abridge(part.high));
 }
 
 }  // namespace
 
-std::size_t Spaces::observation_width() const {
-  std::size_t width = 0;
-  for (const ObservationPart& part : observation) {
-    width += std::reduce(part.shape.begin(), part.shape.end(), std::size_t{1}, std::multiplies());
+RowLayout Spaces::row_layout() const {
+  RowLayout layout{std::vector<Range>(observation.size())};
+  for (const Type type : {Type::real, Type::choice, Type::byte}) {
+    const std::size_t per_cell = type == Type::byte ? sizeof(float) : 1;
+    for (std::size_t i = 0; i < observation.size(); ++i) {
+      if (observation[i].type != type) continue;
+      layout.parts[i] = {layout.width, (observation[i].size() + per_cell - 1) / per_cell};
+      layout.width += layout.parts[i].size;
+    }
+    if (type == Type::real) layout.reals = layout.width;
   }
-  return width;
+  layout.mask.offset = layout.width;
+  for (const ActionPart& part : action) layout.mask.size += has_action_mask ? part.choices : 0;
+  layout.width += layout.mask.size;
+  return layout;
 }
 
 std::size_t Spaces::action_width() const {
@@ -77,41 +102,42 @@ void Spaces::to_environment(std::span<const float> chosen, std::span<float> actu
   }
 }
 
-Value to_value(const Spaces& spaces) {
-  Value::Array observation;
-  for (const ObservationPart& part : spaces.observation) {
-    observation.push_back(Value::table({{"name", part.name}, {"shape", to_array(part.shape)}}));
-  }
-  Value::Array action;
-  for (const ActionPart& part : spaces.action) {
-    action.push_back(write_action_part(part));
-  }
-  return Value::table({{"observation", observation}, {"action", action}});
+bool Spaces::suit(const Spaces& other) const {
+  const auto shows_alike = [](const ObservationPart& a, const ObservationPart& b) {
+    return a.type == Type::choice ? a == b
+                                  : a.name == b.name && a.shape == b.shape && a.type == b.type;
+  };
+  const auto acts_alike = [](const ActionPart& a, const ActionPart& b) {
+    return a.choices == b.choices && a.width() == b.width();
+  };
+  return std::ranges::equal(observation, other.observation, shows_alike) &&
+         std::ranges::equal(action, other.action, acts_alike) &&
+         has_action_mask == other.has_action_mask;
 }
 
-Spaces spaces_from_value(const Value& value) {
-  Spaces spaces;
-  for (const Value& part : value.at("observation").items()) {
-    spaces.observation.push_back({part.at("name").string(), {}});
-    for (const Value& size : part.at("shape").items()) {
-      spaces.observation.back().shape.push_back(read_size(size));
-    }
+void Spaces::validate() const {
+  if (observation.empty()) throw Failure("the observation is empty");
+  if (action.empty()) throw Failure("the action is empty");
+  std::set<std::string_view> names;
+  for (const ObservationPart& part : observation) {
+    if (!names.insert(part.name).second) throw Failure("two parts are named " + part.name);
+    validate_part(part);
   }
-  for (const Value& part : value.at("action").items()) {
-    spaces.action.push_back(read_action_part(part));
+  for (const ActionPart& part : action) {
+    if (part.width() == 0) throw Failure("a part of the action is empty");
+    validate_bounds(part.low, part.high, "the action");
+    const auto start = static_cast<double>(part.start);
+    validate_choices(start, start + static_cast<double>(part.choices), "the action");
   }
-  return spaces;
+  if (has_action_mask && std::ranges::none_of(action, &ActionPart::is_discrete))
+    throw Failure("there is an action mask, but no discrete action");
 }
 
 std::string describe(const Spaces& spaces) {
   Names parts;
-  for (const ObservationPart& part : spaces.observation) {
-    parts.push_back(fmt::format("{} {}", part.name, part.shape));
-  }
-  for (const ActionPart& part : spaces.action) {
-    parts.push_back(part.is_discrete() ? fmt::format("action 1 of {}", part.choices)
-                                       : fmt::format("action from {} to {}", part.low, part.high));
-  }
+  for (const ObservationPart& part : spaces.observation) parts.push_back(describe(part));
+  for (const ActionPart& part : spaces.action) parts.push_back(describe(part));
+  if (spaces.has_action_mask) parts.emplace_back("action mask");
   return join(parts);
 }
 

@@ -1,4 +1,4 @@
-// What an environment shows and what it accepts. Each is a row of floats made of parts.
+// What an environment shows and what it accepts. Each is one row of floats, made of parts.
 #pragma once
 
 #include <cstdint>
@@ -6,14 +6,29 @@
 #include <string>
 #include <vector>
 
+#include "base/matrix.hpp"
 #include "base/value.hpp"
 
 namespace rltrain {
 
 struct ObservationPart {
-  std::string name;
-  std::vector<std::size_t> shape;
+  /// A choice is a whole number that names something; a byte is a brightness from 0 to 255.
+  enum class Type { real, choice, byte };
 
+  /// "observation", or "observation.KEY" within a Dict or Tuple.
+  std::string name;
+  Shape shape;
+  Type type = Type::real;
+  /// Inclusive, and repeated to cover the elements. Only choices must have them.
+  std::vector<float> low{};
+  std::vector<float> high{};
+
+  std::size_t size() const { return element_count(shape); }
+  float low_at(std::size_t element) const { return low[element % low.size()]; }
+  float high_at(std::size_t element) const { return high[element % high.size()]; }
+  std::size_t choices_at(std::size_t element) const {
+    return static_cast<std::size_t>(high_at(element) - low_at(element)) + 1;
+  }
   bool operator==(const ObservationPart&) const = default;
 };
 
@@ -27,25 +42,49 @@ struct ActionPart {
   bool is_discrete() const { return choices > 0; }
   /// Its columns in an action.
   std::size_t width() const { return is_discrete() ? 1 : low.size(); }
+  /// Some environments spell an open bound as the largest float.
+  bool is_bounded(std::size_t i) const { return low[i] > -1e30F && high[i] < 1e30F; }
   bool operator==(const ActionPart&) const = default;
 };
+
+/// Where things lie in an observation's row: all reals, all choices, all bytes, then the mask.
+/// Bytes are packed four to a cell, so whatever only stores or moves rows need not know of them.
+struct RowLayout {
+  std::vector<Range> parts;
+  std::size_t reals = 0;
+  /// For each choice of each discrete action part, 0 if it is forbidden. Empty without masks.
+  Range mask{};
+  std::size_t width = 0;
+};
+
+/// The bytes that are packed in `cells`.
+inline const std::uint8_t* bytes_in(std::span<const float> cells) {
+  return reinterpret_cast<const std::uint8_t*>(cells.data());
+}
+inline std::uint8_t* bytes_in(std::span<float> cells) {
+  return reinterpret_cast<std::uint8_t*>(cells.data());
+}
 
 struct Spaces {
   std::vector<ObservationPart> observation;
   std::vector<ActionPart> action;
+  bool has_action_mask = false;
 
-  std::size_t observation_width() const;
+  RowLayout row_layout() const;
+  std::size_t observation_width() const { return row_layout().width; }
   std::size_t action_width() const;
 
   /// Turns a policy's action into the environment's: a choice is offset by `start`, and reals are
   /// clipped to their bounds.
   void to_environment(std::span<const float> chosen, std::span<float> actual) const;
 
+  /// Whether a policy for these spaces can act in `other`. The bounds of reals may differ.
+  bool suit(const Spaces& other) const;
+  /// Throws Failure unless rows can hold these spaces.
+  void validate() const;
+
   bool operator==(const Spaces&) const = default;
 };
-
-Value to_value(const Spaces& spaces);
-Spaces spaces_from_value(const Value& value);
 
 /// "observation [4], action 1 of 2"
 std::string describe(const Spaces& spaces);

@@ -139,6 +139,10 @@ double rounded(double value) {
   return value;
 }
 
+std::string format_score(double score) {
+  return fmt::format("{:.{}f}", score, std::abs(score) < 10 ? 3 : 1);
+}
+
 std::string format_count(std::int64_t count) {
   std::string digits = std::to_string(count);
   const std::size_t sign = count < 0 ? 1 : 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,7 +25,7 @@ struct BatchStep {
 };
 
 /// A batch of independent copies of one task, in slots. What a slot does depends only on its seed
-/// and its actions.
+/// and its actions. Whatever goes wrong in it is a Failure.
 class Environment {
  public:
   virtual ~Environment() = default;
@@ -34,13 +35,32 @@ class Environment {
   virtual void reset(std::size_t slot, Seed seed, std::span<float> observation) = 0;
   /// A slot whose episode ends starts the next at once.
   virtual void step(const BatchStep& step) = 0;
+  /// Named numbers about the episode that the slot has just left, by an ending or a reset.
+  virtual Value metrics(std::size_t /*slot*/) { return Value::table(); }
 
+  virtual bool can_save() const { return true; }
   /// Everything that decides the slot's future, in a form that `load` takes into any slot.
   virtual std::string save(std::size_t slot) const = 0;
   virtual void load(std::size_t slot, std::string_view state) = 0;
 };
 
-/// Throws Failure, naming `id` and the cause, if an active slot's action or result is not finite.
-void require_finite(const BatchStep& step, std::string_view id);
+/// Passes everything on to another environment, except what it overrides.
+class Wrapper : public Environment {
+ public:
+  explicit Wrapper(std::unique_ptr<Environment> inner) : inner_(std::move(inner)) {}
+
+  const Spaces& spaces() const override { return inner_->spaces(); }
+  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
+    inner_->reset(slot, seed, observation);
+  }
+  void step(const BatchStep& step) override { inner_->step(step); }
+  Value metrics(std::size_t slot) override { return inner_->metrics(slot); }
+  bool can_save() const override { return inner_->can_save(); }
+  std::string save(std::size_t slot) const override { return inner_->save(slot); }
+  void load(std::size_t slot, std::string_view state) override { inner_->load(slot, state); }
+
+ private:
+  std::unique_ptr<Environment> inner_;
+};
 
 }  // namespace rltrain

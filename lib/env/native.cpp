@@ -1,5 +1,7 @@
 #include "env/native.hpp"
 
+#include "config/key_error.hpp"
+#include "env/gymnasium/twin.hpp"
 #include "env/tasks/tasks.hpp"
 
 namespace rltrain {
@@ -12,15 +14,38 @@ const std::vector<NativeTask>& native_tasks() {
       {"MountainCarContinuous-v0", "The same with a throttle, and a cost for using it",
        continuous_mountain_car},
       {"Pendulum-v1", "Swing a pendulum up and hold it there, with little torque", pendulum},
+      {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah},
+      {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper},
+      {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker},
+      {"Ant-v5", "MuJoCo: walk on four legs", ant},
+      {"Humanoid-v5", "MuJoCo: walk upright", humanoid},
+      {"Swimmer-v5", "MuJoCo: swim with three links", swimmer},
+      {"InvertedPendulum-v5", "MuJoCo: balance a pole on a cart", inverted_pendulum},
   };
   return tasks;
+}
+
+namespace {
+
+const NativeTask& find_task(const Setting& setting, const Names& ids) try {
+  return native_tasks()[decode_choice(setting, ids)];
+} catch (KeyError& error) {
+  error.hint += "; for any other, set kind = \"gymnasium\"";
+  throw;
+}
+
+}  // namespace
+
+Filming NativeOptions::film_bare(double timeout) const {
+  return film_through_twin(task_->create(1), id, task_->twin_arguments(),
+                           drop_unset(write_options(*task_)), timeout);
 }
 
 void NativeOptions::declare_source(Fields& fields) {
   Names ids;
   for (const NativeTask& task : native_tasks()) ids.push_back(task.id);
   const auto choose_task = [this, ids](const Setting& setting) {
-    const NativeTask& task = native_tasks()[decode_choice(setting, ids)];
+    const NativeTask& task = find_task(setting, ids);
     id = task.id;
     task_ = task.make();
   };

@@ -8,10 +8,18 @@
 
 namespace rltrain {
 
-/// A task's constants, which are `env.options`.
-class TaskOptions : public Options {
+class NativeEnvironment : public Environment {
  public:
-  virtual std::unique_ptr<Environment> create(std::size_t slots) const = 0;
+  /// The state that Gymnasium's environment of the same id needs to draw the slot.
+  virtual std::vector<double> pose(std::size_t slot) const = 0;
+};
+
+/// A task's constants, which are `env.options`.
+class TaskOptions : public Options, public std::enable_shared_from_this<TaskOptions> {
+ public:
+  virtual std::unique_ptr<NativeEnvironment> create(std::size_t slots) const = 0;
+  /// What `gymnasium.make` needs to build the same body.
+  virtual Value twin_arguments() const { return Value::table(); }
 };
 
 struct NativeTask {
@@ -23,15 +31,14 @@ struct NativeTask {
 const std::vector<NativeTask>& native_tasks();
 
 class NativeOptions final : public EnvOptions {
- public:
-  std::unique_ptr<Environment> create(std::size_t slots) const override {
-    return task_->create(slots);
-  }
-
  private:
   void declare_source(Fields& fields) override;
+  std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
+    return task_->create(request.slots);
+  }
+  Filming film_bare(double timeout) const override;
 
-  std::unique_ptr<TaskOptions> task_;
+  std::shared_ptr<TaskOptions> task_;
 };
 
 }  // namespace rltrain

@@ -1,19 +1,54 @@
 #include "env/options.hpp"
 
+#include "base/error.hpp"
+#include "env/gymnasium/options.hpp"
 #include "env/native.hpp"
+#include "env/plugin.hpp"
+#include "env/wrappers/wrappers.hpp"
 
 namespace rltrain {
 
 void EnvOptions::declare_keys(Fields& fields) {
   declare_source(fields);
   fields.add("count", count, "Environments for each worker").at_least(1);
+  fields.add("action_repeat", action_repeat, "Take each action this often, as one step")
+      .at_least(1);
+  fields.add("time_limit", time_limit, "Truncate episodes at this step, if they last so long")
+      .at_least(1);
+  fields.add("frame_stack", frame_stack, "Show this many of the latest observations")
+      .at_least(1)
+      .at_most(1000);
   preprocess.declare(fields);
   fields.section("delay", delay, "Makes training steps take time, to study stragglers");
+}
+
+std::unique_ptr<Environment> EnvOptions::create(const EnvRequest& request) const {
+  return wrap(create_bare(request), request.slots);
+}
+
+Filming EnvOptions::film(double timeout) const {
+  Filming filming = film_bare(timeout);
+  filming.environment = wrap(std::move(filming.environment), 1);
+  return filming;
+}
+
+Filming EnvOptions::film_bare(double) const {
+  throw UsageError("--video draws through Gymnasium, which has no renderer for " + id);
+}
+
+std::unique_ptr<Environment> EnvOptions::wrap(std::unique_ptr<Environment> bare,
+                                              std::size_t slots) const {
+  if (action_repeat > 1) bare = repeat_actions(std::move(bare), slots, action_repeat);
+  if (time_limit) bare = limit_time(std::move(bare), slots, *time_limit);
+  if (frame_stack > 1) bare = stack_frames(std::move(bare), slots, frame_stack);
+  return bare;
 }
 
 const Family& environment_kinds() {
   static const Family family{{
       kind_of<NativeOptions>("native", "A task built into rltrain"),
+      kind_of<GymnasiumOptions>("gymnasium", "Any Gymnasium environment, in Python processes"),
+      kind_of<PluginOptions>("plugin", "A shared library that implements rltrain/env.h"),
   }};
   return family;
 }

@@ -1,28 +1,57 @@
 // The [env] table.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "config/family.hpp"
-#include "env/delay.hpp"
 #include "env/environment.hpp"
+#include "env/wrappers/delay.hpp"
 #include "rl/preprocessor.hpp"
 
 namespace rltrain {
 
+struct EnvRequest {
+  std::size_t slots = 1;
+  /// Seconds that another process may take to answer.
+  double timeout = 300;
+};
+
+/// An environment of one slot whose first episode is drawn as it goes.
+struct Filming {
+  std::unique_ptr<Environment> environment;
+  /// That episode as a GIF, while the environment lives.
+  std::function<std::string()> develop;
+};
+
 class EnvOptions : public KindOptions {
  public:
   void declare_keys(Fields& fields) final;
-  virtual std::unique_ptr<Environment> create(std::size_t slots) const = 0;
+
+  /// With the wrappers. Throws KeyError if the table names what does not exist, or else Failure.
+  std::unique_ptr<Environment> create(const EnvRequest& request) const;
+  Filming film(double timeout) const;
+
+  /// The code from outside rltrain that `create` would run, for a person to judge. Empty if none.
+  virtual std::string foreign_code() const { return ""; }
+  /// Whether episodes may have metrics of the environment's own naming.
+  virtual bool has_own_metrics() const { return !foreign_code().empty(); }
 
   std::string id;
   std::size_t count = 1;
+  std::size_t action_repeat = 1;
+  std::optional<std::size_t> time_limit;
+  std::size_t frame_stack = 1;
   PreprocessOptions preprocess;
   DelayOptions delay;
 
  private:
   /// `id`, `options` and whatever else says where the environment comes from.
   virtual void declare_source(Fields& fields) = 0;
+  virtual std::unique_ptr<Environment> create_bare(const EnvRequest& request) const = 0;
+  virtual Filming film_bare(double timeout) const;
+
+  std::unique_ptr<Environment> wrap(std::unique_ptr<Environment> bare, std::size_t slots) const;
 };
 
 const Family& environment_kinds();

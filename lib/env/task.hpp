@@ -15,7 +15,7 @@ struct Outcome {
 };
 
 /// `Task` holds its constants and provides:
-///     using State = ...;                  // trivially copyable
+///     using State = ...;                  // doubles, in Gymnasium's order
 ///     static constexpr std::size_t time_limit;
 ///     void declare(Fields&);
 ///     Spaces spaces() const;
@@ -23,7 +23,7 @@ struct Outcome {
 ///     Outcome step(State&, std::span<const float> action) const;
 ///     void observe(const State&, std::span<float> observation) const;
 template <class Task>
-class TaskBatch final : public Environment {
+class TaskBatch final : public NativeEnvironment {
  public:
   TaskBatch(const Task& task, std::size_t time_limit, std::size_t slots)
       : task_(task), spaces_(task.spaces()), time_limit_(time_limit), slots_(slots) {}
@@ -62,6 +62,12 @@ class TaskBatch final : public Environment {
     std::memcpy(static_cast<void*>(&slots_[slot]), state.data(), sizeof(Slot));
   }
 
+  std::vector<double> pose(std::size_t slot) const override {
+    std::vector<double> pose(sizeof(typename Task::State) / sizeof(double));
+    std::memcpy(pose.data(), &slots_[slot].state, sizeof(typename Task::State));
+    return pose;
+  }
+
  private:
   /// Checkpoints hold these bytes.
   struct Slot {
@@ -91,7 +97,7 @@ class TaskOptionsFor final : public TaskOptions {
     task_.declare(fields);
   }
 
-  std::unique_ptr<Environment> create(std::size_t slots) const override {
+  std::unique_ptr<NativeEnvironment> create(std::size_t slots) const override {
     return std::make_unique<TaskBatch<Task>>(task_, time_limit_, slots);
   }
 

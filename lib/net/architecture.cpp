@@ -7,6 +7,7 @@
 #include "base/module.hpp"
 #include "config/key_error.hpp"
 #include "net/fused_network.hpp"
+#include "net/inputs.hpp"
 #include "net/orthogonal.hpp"
 #include "net/torch_module.hpp"
 
@@ -16,11 +17,49 @@ namespace {
 /// Beyond this many weights in one layer, BLAS's packing pays for libtorch's overhead.
 constexpr std::size_t largest_fused_layer = 1 << 20;
 
+/// For observations that are not all reals.
+class Decoding final : public Network {
+ public:
+  Decoding(std::unique_ptr<Network> inner, const Spaces& spaces, std::size_t width)
+      : inner_(std::move(inner)),
+        parts_(spaces.observation),
+        layout_(spaces.row_layout()),
+        width_(width) {}
+
+  std::span<const ConstMatrix> forward(const ParameterView& parameters,
+                                       const NetworkInputs& inputs) override {
+    const Matrix features = features_.reshape(inputs.observations.rows, width_);
+    for (std::size_t row = 0; row < features.rows; ++row) {
+      std::size_t column = 0;
+      for (std::size_t i = 0; i < parts_.size(); ++i) {
+        const std::size_t count = feature_count(parts_[i]);
+        write_features(parts_[i], layout_.parts[i].of(inputs.observations.row(row)),
+                       features.row(row).subspan(column, count));
+        column += count;
+      }
+    }
+    return inner_->forward(parameters, {features});
+  }
+
+  void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) override {
+    inner_->backward(output_gradients, into);
+  }
+
+ private:
+  std::unique_ptr<Network> inner_;
+  std::vector<ObservationPart> parts_;
+  RowLayout layout_;
+  std::size_t width_;
+  MatrixBuffer features_;
+};
+
 }  // namespace
 
-Architecture::Architecture(const NetworkOptions& options, std::size_t observation_width,
+Architecture::Architecture(const NetworkOptions& options, const Spaces& spaces,
                            NetworkRequest request)
-    : request_(std::move(request)) {
+    : spaces_(spaces), request_(std::move(request)) {
+  std::size_t observation_width = 0;
+  for (const ObservationPart& part : spaces.observation) observation_width += feature_count(part);
   const Graph declared = build_graph(options, observation_width, request_.heads);
   Names heads;
   for (const Head& head : request_.heads) heads.push_back(head.name);
@@ -89,8 +128,12 @@ Floats Architecture::initial_parameters(Seed seed) const {
 
 std::unique_ptr<Network> Architecture::make_network(const Names& heads) const {
   const Graph cut = graph_.cut(heads);
-  if (backend_ == Backend::fused) return make_fused_network(cut);
-  return std::unique_ptr<Network>(torch_module().make_network(cut));
+  auto network = backend_ == Backend::fused
+                     ? make_fused_network(cut)
+                     : std::unique_ptr<Network>(torch_module().make_network(cut));
+  const RowLayout layout = spaces_.row_layout();
+  if (layout.reals == layout.width) return network;
+  return std::make_unique<Decoding>(std::move(network), spaces_, cut.observation_width);
 }
 
 }  // namespace rltrain

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/random.hpp"
+#include "base/spaces.hpp"
 #include "net/graph_builder.hpp"
 #include "net/network.hpp"
 
@@ -33,8 +34,7 @@ struct NetworkRequest {
 class Architecture {
  public:
   /// Allocates no parameters and loads no back end. Throws KeyError.
-  Architecture(const NetworkOptions& options, std::size_t observation_width,
-               NetworkRequest request);
+  Architecture(const NetworkOptions& options, const Spaces& spaces, NetworkRequest request);
 
   const Graph& graph() const { return graph_; }
   const ParameterLayout& layout() const { return layout_; }
@@ -56,6 +56,7 @@ class Architecture {
   void lay_out();
   void choose_backend(Backend wanted);
 
+  Spaces spaces_;
   NetworkRequest request_;
   Graph graph_;
   ParameterLayout layout_;

@@ -37,8 +37,8 @@ Summary summarize(const Group& group, const ComparisonOptions& options) {
     counted.push_back(run);
     steps.push_back(run->results.at("steps").number());
     rates.push_back(run->results.at("steps_per_second").number());
-    const Value* score =
-        run->results.find_path(options.score + ".holdout." + run->criterion.metric);
+    const Value* holdout = run->results.find_path(options.score + ".holdout");
+    const Value* score = holdout != nullptr ? holdout->find(run->criterion.metric) : nullptr;
     if (score == nullptr || !std::isfinite(score->number())) continue;
     scores.push_back(score->number());
     seeds.insert(run->results.at("seed").integer());

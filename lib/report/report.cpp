@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "config/toml_writer.hpp"
@@ -41,6 +42,10 @@ Value learning_curves(const Group& group, std::size_t points) {
 }
 
 /// A line that is not whole, as the last of a live or killed run may be, is passed over.
+std::string page_file(const std::string& name) {
+  return std::string(embedded_file("report/page/" + name));
+}
+
 std::map<std::string, Series> read_training_metrics(const Run& run) {
   std::map<std::string, Series> metrics;
   const Path path = RunDirectory(run.path).metrics();
@@ -167,7 +172,8 @@ Value report_data(const std::vector<Path>& paths, Log& log) {
 
 std::string make_report(const std::vector<Path>& paths, Log& log) {
   std::string html =
-      replace_all(replace_all(page::html, "/*STYLE*/", page::style), "/*SCRIPT*/", page::script);
+      replace_all(replace_all(page_file("page.html"), "/*STYLE*/", page_file("page.css")),
+                  "/*SCRIPT*/", page_file("charts.js") + page_file("page.js"));
   // Last, and without a '<', so that no name can end the element or pass for a placeholder.
   return replace_all(html, "/*DATA*/",
                      replace_all(to_json(report_data(paths, log)), "<", "\\u003c"));

@@ -11,10 +11,4 @@ namespace rltrain {
 std::string make_report(const std::vector<Path>& paths, Log& log);
 
 /// The files of page/, which the build embeds.
-namespace page {
-extern const char* const html;
-extern const char* const style;
-extern const char* const script;
-}  // namespace page
-
 }  // namespace rltrain

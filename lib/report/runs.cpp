@@ -17,8 +17,8 @@ namespace rltrain {
 namespace {
 
 bool bears_on_training(std::string_view key) {
-  return key != "run.seed" && key != "run.stop_at" && key != "sync.timeout" &&
-         !key.starts_with("log.") && !key.starts_with("checkpoint.");
+  return key != "run.seed" && key != "run.stop_at" && key != "sync.timeout" && key != "env.path" &&
+         key != "env.processes" && !key.starts_with("log.") && !key.starts_with("checkpoint.");
 }
 
 Value setting_of(const Run& run, const std::string& key) {

@@ -9,11 +9,13 @@
 
 namespace rltrain {
 
-Policy::Policy(const Spaces& spaces) {
+Policy::Policy(const Spaces& spaces) : has_mask_(spaces.has_action_mask) {
+  std::size_t mask = spaces.row_layout().mask.offset;
   std::size_t column = 0;
   for (const ActionPart& part : spaces.action) {
     if (part.is_discrete()) {
-      choices_.push_back({column++, output_width_, part.choices});
+      choices_.push_back({column++, output_width_, part.choices, mask});
+      mask += part.choices;
       output_width_ += part.choices;
     } else {
       for (std::size_t i = 0; i < part.width(); ++i) reals_.push_back({column++, output_width_++});
@@ -21,10 +23,12 @@ Policy::Policy(const Spaces& spaces) {
   }
 }
 
-void Policy::assign(ConstMatrix outputs, std::span<const float> log_std) {
+void Policy::assign(ConstMatrix outputs, std::span<const float> log_std, ConstMatrix observations) {
   check_equal(outputs.columns, output_width_);
   check_equal(log_std.size(), reals_.size());
+  if (has_mask_) check_equal(observations.rows, outputs.rows);
   outputs_ = outputs;
+  observations_ = observations;
   constexpr float log_root_two_pi = 0.918938533F;
   log_density_at_mean_ = 0;
   for (std::size_t i = 0; i < reals_.size(); ++i) {
@@ -34,15 +38,20 @@ void Policy::assign(ConstMatrix outputs, std::span<const float> log_std) {
   if (!choices_.empty()) normalize_logits();
 }
 
+float Policy::logit(std::size_t row, const Choice& choice, std::size_t index) const {
+  const bool is_forbidden = has_mask_ && observations_.row(row)[choice.mask + index] == 0;
+  return is_forbidden ? forbidden_logit : outputs_.row(row)[choice.output + index];
+}
+
 void Policy::normalize_logits() {
   const Matrix logs = log_probabilities_.reshape(outputs_.rows, output_width_);
   const Matrix probabilities = probabilities_.reshape(outputs_.rows, output_width_);
   for (std::size_t row = 0; row < outputs_.rows; ++row) {
     for (const Choice& choice : choices_) {
-      const auto logits = outputs_.row(row).subspan(choice.output, choice.count);
+      const auto logits = logs.row(row).subspan(choice.output, choice.count);
+      for (std::size_t i = 0; i < choice.count; ++i) logits[i] = logit(row, choice, i);
       const float largest = std::ranges::max(logits);
-      for (std::size_t i = 0; i < choice.count; ++i)
-        logs.row(row)[choice.output + i] = logits[i] - largest;
+      for (float& log : logits) log -= largest;
     }
   }
   simd::kernels().exp(logs.data, probabilities.flat());
@@ -77,8 +86,11 @@ float Policy::sample(std::size_t row, Random& random, std::span<float> action) c
 
 void Policy::mode(std::size_t row, std::span<float> action) const {
   for (const Choice& choice : choices_) {
-    const auto logits = outputs_.row(row).subspan(choice.output, choice.count);
-    action[choice.action] = static_cast<float>(std::ranges::max_element(logits) - logits.begin());
+    std::size_t best = 0;
+    for (std::size_t i = 1; i < choice.count; ++i) {
+      if (logit(row, choice, i) > logit(row, choice, best)) best = i;
+    }
+    action[choice.action] = static_cast<float>(best);
   }
   for (const Real& real : reals_) action[real.action] = outputs_.row(row)[real.output];
 }

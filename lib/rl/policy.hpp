@@ -10,6 +10,9 @@
 
 namespace rltrain {
 
+/// Finite, so that its product with its probability is 0.
+inline constexpr float forbidden_logit = -1e30F;
+
 /// One distribution for each row of a batch. The parts of an action are independent: a choice is
 /// categorical, with logits as outputs; reals are Gaussian, with means as outputs and one learned
 /// log standard deviation each. Actions here are as chosen: not clipped, and choices from 0.
@@ -20,8 +23,8 @@ class Policy {
   std::size_t output_width() const { return output_width_; }
   std::size_t log_std_width() const { return reals_.size(); }
 
-  /// `outputs` must outlive the calls below.
-  void assign(ConstMatrix outputs, std::span<const float> log_std);
+  /// `observations` are read only for their action masks. Both must outlive the calls below.
+  void assign(ConstMatrix outputs, std::span<const float> log_std, ConstMatrix observations = {});
 
   /// Returns the action's log-probability.
   float sample(std::size_t row, Random& random, std::span<float> action) const;
@@ -44,6 +47,7 @@ class Policy {
     std::size_t action;  // Columns of the action and the outputs.
     std::size_t output;
     std::size_t count;
+    std::size_t mask;  // A column of the observations.
   };
   struct Real {
     std::size_t action;
@@ -51,6 +55,7 @@ class Policy {
     float std = 1;
   };
 
+  float logit(std::size_t row, const Choice& choice, std::size_t index) const;
   void normalize_logits();
   float entropy(std::size_t row, const Choice& choice) const;
 
@@ -58,7 +63,10 @@ class Policy {
   std::vector<Real> reals_;
   std::size_t output_width_ = 0;
 
+  bool has_mask_;
+
   ConstMatrix outputs_;
+  ConstMatrix observations_;
   MatrixBuffer probabilities_;
   MatrixBuffer log_probabilities_;
   float log_density_at_mean_ = 0;

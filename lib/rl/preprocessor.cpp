@@ -23,8 +23,8 @@ void PreprocessOptions::declare(Fields& fields) {
   fields.add("reward_clip", reward_clip, "Limit on each reward's size, last").above(0);
 }
 
-Normalizers PreprocessOptions::normalizers(std::size_t observation_width) const {
-  return {Moments(normalize_observations ? observation_width : 0),
+Normalizers PreprocessOptions::normalizers(const Spaces& spaces) const {
+  return {Moments(normalize_observations ? spaces.row_layout().reals : 0),
           Moments(normalize_rewards ? 1 : 0)};
 }
 
@@ -40,18 +40,15 @@ void Preprocessor::freeze(const Normalizers& normalizers) {
 }
 
 void Preprocessor::observation(std::span<const float> raw, std::span<float> result) const {
-  if (!options_.normalize_observations) {
-    std::ranges::copy(raw, result.begin());
-    return;
-  }
+  std::ranges::copy(raw.subspan(means_.size()), result.subspan(means_.size()).begin());
   const auto limit = static_cast<float>(options_.normalized_clip);
-  for (std::size_t i = 0; i < raw.size(); ++i) {
+  for (std::size_t i = 0; i < means_.size(); ++i) {
     result[i] = std::clamp((raw[i] - means_[i]) * scales_[i], -limit, limit);
   }
 }
 
 ConstMatrix Preprocessor::observations(ConstMatrix raw, MatrixBuffer& scratch) const {
-  if (!options_.normalize_observations) return raw;
+  if (means_.empty()) return raw;
   const Matrix result = scratch.reshape(raw.rows, raw.columns);
   for (std::size_t row = 0; row < raw.rows; ++row) observation(raw.row(row), result.row(row));
   return result;

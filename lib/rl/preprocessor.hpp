@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/matrix.hpp"
+#include "base/spaces.hpp"
 #include "config/fields.hpp"
 #include "rl/moments.hpp"
 
@@ -19,8 +20,8 @@ struct PreprocessOptions {
   std::optional<double> reward_clip;
 
   void declare(Fields& fields);
-  /// Fresh normalisers for these options.
-  Normalizers normalizers(std::size_t observation_width) const;
+  /// Fresh normalisers for these options. Of an observation, only the reals are normalised.
+  Normalizers normalizers(const Spaces& spaces) const;
   bool learns() const {
     return (normalize_observations || normalize_rewards) && !freeze_normalizers;
   }

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/spaces_json.hpp"
 #include "store/format.hpp"
 #include "store/safetensors.hpp"
 

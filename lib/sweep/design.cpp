@@ -183,7 +183,7 @@ class Designer {
                       [](const Value& layer) { return layer.find_path("run.seed") != nullptr; })) {
         throw UsageError("a trial cannot set 'run.seed': the luckiest would win; use sweep.seeds");
       }
-      fill_in(trial, make_plan(resolve_config(layers)));
+      fill_in(trial, plan_for(resolve_config(layers)));
       if (const auto [twin, is_new] = names_by_config_.try_emplace(trial.config, trial.name);
           !is_new) {
         throw UsageError(fmt::format(
@@ -202,6 +202,15 @@ class Designer {
         static_cast<std::size_t>(std::ranges::find(design_.groups, group) - design_.groups.begin());
     if (trial.group == design_.groups.size()) design_.groups.push_back(group);
     design_.trials.push_back(std::move(trial));
+  }
+
+  /// An environment may take a second to start, and most trials share one.
+  Plan plan_for(Config config) {
+    std::optional<Spaces>& spaces =
+        spaces_by_env_[to_toml(config.resolved.at("env")) + to_toml(config.eval.splits)];
+    Plan plan = make_plan(std::move(config), spaces);
+    spaces = plan.spaces;
+    return plan;
   }
 
   void fill_in(SweepTrial& trial, const Plan& plan) {
@@ -231,6 +240,7 @@ class Designer {
 
   Layers layers_;
   Value overrides_;
+  std::map<std::string, std::optional<Spaces>> spaces_by_env_;
   std::vector<SweepParameter> parameters_;
   double memory_ = usable_memory_bytes();
   SweepDesign design_;

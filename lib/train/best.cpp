@@ -19,8 +19,13 @@ namespace fs = std::filesystem;
 Criterion criterion_for(const Value& results, const BestQuery& query) {
   EvalOptions options = eval_options_of(results);
   if (query.metric) {
-    const std::string& metric =
-        metric_names()[decode_choice({*query.metric, "--metric"}, metric_names())];
+    Names names = metric_names();
+    for (const Value& evaluation : results.at("evaluations").items()) {
+      for (const Value::Member& member : evaluation.at("metrics").members()) {
+        if (!find_name(names, member.key)) names.push_back(member.key);
+      }
+    }
+    const std::string& metric = names[decode_choice({*query.metric, "--metric"}, names)];
     if (metric != options.metric) options.goal.reset();
     options.metric = metric;
   }

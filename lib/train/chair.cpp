@@ -17,6 +17,9 @@ Chair::Chair(const Plan& plan, Model& model, Journal& journal, Log& log, Heartbe
       criterion_(criterion_of(plan.config.eval)),
       standing_(journal.results().standing) {
   clock_.times = standing_.meetings;
+  if (plan.config.eval.episodes == 0) return;
+  for (const std::string& split : plan.config.split_names())
+    evaluators_.try_emplace(split, plan, split, heartbeat);
 }
 
 Decision Chair::open(const Agenda& agenda) {
@@ -91,13 +94,16 @@ void Chair::evaluate_once(std::int64_t step, Value& metrics) {
   const double seconds = standing_.time().total();
   std::vector<Evaluation> evaluations;
   for (const std::string& split : plan_.config.split_names()) {
-    const Value score = evaluate(plan_, scored, trial_of(plan_, split), heartbeat_).metrics();
+    const Value score = this->score(scored, split);
+    if (split == criterion_.split && !journal_.results().best) require_metric(score);
     evaluations.push_back({step, seconds, split, score});
     for (const auto& [name, value] : score.members())
       metrics.set(fmt::format("{}/{}", split, name), value);
-    const std::string line =
-        fmt::format("step {}: {} return {:.1f} +- {:.1f}", format_count(step), split,
-                    score.at("return").number(), score.at("return_std").number());
+    std::string line = fmt::format("step {}: {} return {} +- {}", format_count(step), split,
+                                   format_score(score.at("return").number()),
+                                   format_score(score.at("return_std").number()));
+    if (const std::string& name = criterion_.metric; !find_name(metric_names(), name))
+      line += fmt::format(", {} {}", name, format_score(metric_in(score, name)));
     // On a terminal, the progress bar and the closing curve say the same.
     log_.is_terminal() ? log_.record(line) : log_.info(line);
   }
@@ -105,18 +111,34 @@ void Chair::evaluate_once(std::int64_t step, Value& metrics) {
   journal_.add_evaluations(evaluations, checkpoint);
 }
 
+Value Chair::score(const Weights& weights, std::string_view split) {
+  Evaluator& evaluator =
+      evaluators_.at(split == holdout_split ? criterion_.split : std::string(split));
+  const Score score = evaluator.score(weights, trial_of(plan_, split));
+  const std::optional<std::string> warning = score.warning(plan_.config.eval);
+  if (warning && !std::exchange(has_warned_, true)) log_.warn(*warning);
+  return score.metrics();
+}
+
+void Chair::require_metric(const Value& metrics) const {
+  if (metrics.find(criterion_.metric) != nullptr) return;
+  Names names;
+  for (const Value::Member& metric : metrics.members()) names.push_back(metric.key);
+  throw Failure(fmt::format(
+      "eval.metric is '{}', but no episode of {} ended with such a number: {}", criterion_.metric,
+      plan_.config.env_of(criterion_.split).id, offer_names(names, criterion_.metric)));
+}
+
 void Chair::score_holdouts(std::int64_t step) {
   if (plan_.config.eval.episodes == 0) return;
   enter(Phase::eval);
-  const auto score = [this](const Weights& weights) {
-    return evaluate(plan_, weights, trial_of(plan_, holdout_split), heartbeat_).metrics();
-  };
-  const Value final = score(weights());
+  const Value final = score(weights(), holdout_split);
   Value best;
   if (const std::optional<Evaluation>& chosen = journal_.results().best) {
     best = chosen->step == step
                ? final
-               : score(load_weights(plan_, decode_checkpoint(journal_.best_checkpoint(), "best")));
+               : score(load_weights(plan_, decode_checkpoint(journal_.best_checkpoint(), "best")),
+                       holdout_split);
   }
   journal_.set_holdouts(best, final);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "base/log.hpp"
 #include "train/evaluator.hpp"
 #include "train/journal.hpp"
@@ -41,6 +43,8 @@ class Chair {
   Stop reason_to_stop(const Agenda& agenda) const;
   /// Scores and saves the model, unless that is off or done. Adds the scores to `metrics`.
   void evaluate_once(std::int64_t step, Value& metrics);
+  Value score(const Weights& weights, std::string_view split);
+  void require_metric(const Value& metrics) const;
   void score_holdouts(std::int64_t step);
   /// Enters `phase`, and brings the journal's clock up to date.
   void enter(Phase phase);
@@ -50,6 +54,8 @@ class Chair {
   Journal& journal_;
   Log& log_;
   Heartbeat& heartbeat_;
+  std::map<std::string, Evaluator> evaluators_;  // By split.
+  bool has_warned_ = false;
   Timetable timetable_;
   Criterion criterion_;
   PhaseClock clock_;

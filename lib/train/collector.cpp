@@ -10,26 +10,30 @@ namespace {
 /// Prime, so that it does not keep time with the rollout.
 constexpr std::size_t steps_between_timings = 13;
 
-std::unique_ptr<Environment> make_environment(const EnvOptions& env, std::size_t worker) {
-  return add_delay(env.create(env.count), env.delay, env.count, worker);
+std::unique_ptr<Environment> make_environment(const Config& config, std::size_t worker) {
+  const EnvOptions& env = *config.env;
+  return add_delay(create_environment(config, env, env.count), env.delay, env.count, worker);
 }
 
 }  // namespace
 
 Collector::Collector(const Plan& plan, std::size_t worker, Seat seat, Recorder& recorder)
     : rule_(*plan.config.algorithm),
+      seed_(plan.seed() / "train" / worker),
       seat_(seat),
       recorder_(recorder),
       episode_return_(recorder.declare("episode_return")),
       episode_length_(recorder.declare("episode_length")),
-      stepper_(make_environment(*plan.config.env, worker), plan.config.env->id,
-               plan.config.env->count),
+      stepper_(make_environment(plan.config, worker), plan.config.env->id, plan.config.env->count,
+               seat.heartbeat),
       actor_(rule_.make_actor(plan.architecture, plan.spaces, Mode::sample)),
       episodes_(plan.config.env->count),
       usual_duration_(rule_.rollout.value_or(0)) {
-  for (std::size_t slot = 0; slot < episodes_.size(); ++slot) {
-    stepper_.reset(slot, plan.seed() / "train" / worker / slot);
-  }
+  start_episodes(seed_);
+}
+
+void Collector::start_episodes(Seed seed) {
+  for (std::size_t slot = 0; slot < episodes_.size(); ++slot) stepper_.reset(slot, seed / slot);
 }
 
 const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) {
@@ -65,7 +69,6 @@ const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) 
 }
 
 std::size_t Collector::step(const ParameterView& parameters, const Preprocessor& preprocessor) {
-  seat_.heartbeat.beat();
   const bool is_timed = steps_taken_++ % steps_between_timings == 0;
   const auto now = [is_timed] { return is_timed ? Clock::now() : Clock::time_point(); };
   const Clock::time_point start = now();
@@ -96,6 +99,8 @@ void Collector::record(const Stepper::Episode& episode) {
 
 void Collector::persist(const Archive& archive) {
   stepper_.persist(archive.within("env"));
+  if (archive.is_loading() && !resumes_episodes())
+    start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(stepper_.steps()));
   archive.scalar("preemptions", preemptions_);
   archive.scalar("usual_duration", usual_duration_);
   archive.scalar("was_cut", was_cut_);

@@ -17,16 +17,20 @@ class Collector {
   const Rollout& collect(Sync& sync, const Preprocessor& preprocessor);
   void persist(const Archive& archive);
 
+  /// If not, loading starts new episodes.
+  bool resumes_episodes() const { return stepper_.can_save(); }
   std::int64_t preemptions() const { return preemptions_; }
   /// A moving average over about 20 episodes, for show; NaN before the first. Any thread may ask.
   double recent_return() const { return recent_return_.load(std::memory_order_relaxed); }
 
  private:
+  void start_episodes(Seed seed);
   /// Returns how many slots have all their episodes as of this step.
   std::size_t step(const ParameterView& parameters, const Preprocessor& preprocessor);
   void record(const Stepper::Episode& episode);
 
   const RuleOptions& rule_;
+  Seed seed_;
   Seat seat_;
   Recorder& recorder_;
   Recorder::Metric episode_return_, episode_length_;

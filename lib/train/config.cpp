@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "config/key_error.hpp"
 #include "config/merge.hpp"
 #include "config/toml_reader.hpp"
@@ -69,6 +71,9 @@ void read_splits(Config& config, const Value& merged) {
   if (!config.splits.contains(config.eval.split)) {
     config.eval.split = names[decode_choice({config.eval.split, "eval.split"}, names)];
   }
+  std::string& metric = config.eval.metric;
+  if (find_name(metric_names(), metric) || !config.env_of(config.eval.split).has_own_metrics())
+    metric = metric_names()[decode_choice({metric, "eval.metric"}, metric_names())];
   if (config.eval.target && config.eval.episodes == 0) {
     throw KeyError("eval.target", "'eval.target' can never be reached while 'eval.episodes' is 0");
   }
@@ -135,6 +140,16 @@ Names Config::split_names() const {
   Names names;
   for (const auto& [name, options] : splits) names.push_back(name);
   return names;
+}
+
+const EnvOptions& Config::env_of(std::string_view split) const {
+  return *splits.at(split == holdout_split ? eval.split : std::string(split));
+}
+
+bool Config::names_foreign_code() const {
+  return !env->foreign_code().empty() || std::ranges::any_of(splits, [](const auto& split) {
+    return !split.second->foreign_code().empty();
+  });
 }
 
 Config resolve_config(const Layers& layers) {

@@ -37,6 +37,9 @@ struct Config : Options {
 
   void declare(Fields& fields) override;
   Names split_names() const;
+  /// The environment that a split is played in. `holdout_split` counts as one.
+  const EnvOptions& env_of(std::string_view split) const;
+  bool names_foreign_code() const;
 };
 
 /// Lays `layers` over the defaults. Throws UsageError with the file, the line and a suggestion.

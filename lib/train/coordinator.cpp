@@ -1,32 +1,12 @@
 #include "train/coordinator.hpp"
 
 #include <algorithm>
-#include <cstring>
 
-#include "base/error.hpp"
+#include "base/bytes.hpp"
 #include "simd/denormals.hpp"
 #include "store/safetensors.hpp"
 
 namespace rltrain {
-namespace {
-
-/// Every rank runs the same build, so plain structs travel as their bytes.
-template <class T>
-void pack(std::string& bytes, std::span<const T> items) {
-  static_assert(std::is_trivially_copyable_v<T>);
-  bytes.append(reinterpret_cast<const char*>(items.data()), items.size_bytes());
-}
-
-template <class T>
-T unpack(std::string_view& bytes) {
-  check_at_most(sizeof(T), bytes.size());
-  T item;
-  std::memcpy(static_cast<void*>(&item), bytes.data(), sizeof(T));
-  bytes.remove_prefix(sizeof(T));
-  return item;
-}
-
-}  // namespace
 
 Coordinator::Coordinator(const Config& config, World& world, const Workers& workers,
                          Requests& requests, Chair* chair)
@@ -85,7 +65,7 @@ void Coordinator::hold_meeting() {
   std::string bytes;
   if (chair_ != nullptr) {
     const Decision decision = chair_->open(agenda);
-    pack(bytes, std::span(&decision, 1));
+    pack(bytes, decision);
   }
   world_.broadcast(bytes, heartbeat);
   std::string_view received = bytes;
@@ -115,11 +95,11 @@ Agenda Coordinator::gather_agenda() {
   };
   const Wishes own{requests_.signal, requests_.out_of_time, requests_.checkpoint.exchange(false)};
   std::string bytes;
-  pack(bytes, std::span(&own, 1));
+  pack(bytes, own);
   for (const auto& worker : workers_) {
     const WorkerReport report = worker->report();
-    pack(bytes, std::span(&report, 1));
-    pack<double>(bytes, worker->recorder.totals());
+    pack(bytes, report);
+    pack_all(bytes, worker->recorder.totals());
   }
 
   Worker& leader = *workers_.front();

@@ -43,6 +43,11 @@ std::vector<Evaluation> evaluations_from_value(const Value& array) {
   return evaluations;
 }
 
+double metric_in(const Value& metrics, std::string_view name) {
+  const Value* metric = metrics.find(name);
+  return metric != nullptr ? metric->number() : std::numeric_limits<double>::quiet_NaN();
+}
+
 bool Criterion::prefers(const Evaluation& a, const Evaluation& b) const {
   const auto standing = [this](const Evaluation& evaluation) {
     const double total = evaluation.metrics.at("return").number();

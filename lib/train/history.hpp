@@ -42,15 +42,16 @@ PhaseTimes phase_times_from_value(const Value& value);
 Value to_value(const Evaluation& evaluation);
 std::vector<Evaluation> evaluations_from_value(const Value& array);
 
+/// NaN if the table lacks it.
+double metric_in(const Value& metrics, std::string_view name);
+
 /// How checkpoints are compared.
 struct Criterion {
   std::string split;
   std::string metric;
   Goal goal;
 
-  double value(const Evaluation& evaluation) const {
-    return evaluation.metrics.at(metric).number();
-  }
+  double value(const Evaluation& evaluation) const { return metric_in(evaluation.metrics, metric); }
   /// Whether `a` is strictly better. Ties go to the higher return, then to the later step.
   bool prefers(const Evaluation& a, const Evaluation& b) const;
   /// A value of the metric, signed so that higher is better.

@@ -19,6 +19,7 @@ namespace {
 struct Opening {
   std::optional<Start> start;
   Value results{};
+  bool needs_trust = false;
 };
 
 Plan checked_plan(Config config, const Surroundings& around) {
@@ -116,7 +117,7 @@ Opening open_for_run(Plan plan, const Destination& destination, const Surroundin
                     directory.config().string(), join(changed)));
   }
   if (auto results = results_if_stopped(directory, {"steps", "target", "stop_at"}))
-    return {{}, *results};
+    return {{}, *results, plan.config.names_foreign_code()};
   return open_existing(std::move(plan), std::move(directory), around);
 }
 
@@ -134,7 +135,7 @@ Opening open_for_resume(const Path& path, const Value& overrides, const Surround
   require_resumable(saved.resolved, config);
   if (auto results = results_if_stopped(directory, {"steps", "target"});
       results && results->at("config") == config.resolved) {
-    return {{}, *results};
+    return {{}, *results, config.names_foreign_code()};
   }
   return open_existing(checked_plan(std::move(config), around), std::move(directory), around);
 }
@@ -159,7 +160,7 @@ void share(Opening& opening, const Surroundings& around) {
 Conclusion carry_out(Opening opening, const Surroundings& around) {
   if (!opening.start) {
     if (around.world.is_root()) around.log.info("the run is already complete");
-    return {.results = std::move(opening.results)};
+    return {.results = std::move(opening.results), .needs_trust = opening.needs_trust};
   }
   const Plan& plan = opening.start->plan;
   if (around.world.is_root()) {

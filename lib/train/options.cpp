@@ -20,7 +20,14 @@ void EvalOptions::declare(Fields& fields) {
       .at_least(1);
   fields.add("episodes", episodes, "For each split; 0: no evaluation");
   fields.choice("mode", mode, mode_names(), "The most likely action, or a sampled one");
-  fields.choice("metric", metric, metric_names(), "Picks the best checkpoint");
+  fields.add("count", count, "Environments that play a split's episodes side by side")
+      .at_least(1)
+      .at_most(10'000);
+  fields.add("max_steps", max_steps, "An episode that has not ended by then is cut, with a warning")
+      .at_least(1);
+  fields.add(
+      "metric", metric,
+      "Picks the best checkpoint: return, return_std, length, or one that the environment reports");
   fields.choice("goal", goal, {"max", "min"},
                 "The better end of the metric; unset: max, but min for return_std");
   fields.add("split", split, "The split on which the best checkpoint is picked");

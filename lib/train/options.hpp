@@ -30,6 +30,8 @@ struct EvalOptions : Options {
   std::optional<std::int64_t> every;
   std::size_t episodes = 20;
   Mode mode = Mode::greedy;
+  std::size_t count = 10;
+  std::size_t max_steps = 100'000;
   std::string metric = "return";
   std::optional<Goal> goal;
   std::string split{default_split};
@@ -39,7 +41,7 @@ struct EvalOptions : Options {
   void declare(Fields& fields) override;
 };
 
-/// What an evaluation measures.
+/// What every evaluation measures.
 const Names& metric_names();
 Goal usual_goal(std::string_view metric);
 

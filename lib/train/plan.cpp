@@ -10,10 +10,11 @@ namespace rltrain {
 namespace {
 
 Spaces ask_for_spaces(const Config& config) {
-  Spaces spaces = config.env->create(1)->spaces();
+  Spaces spaces = create_environment(config, *config.env, 1)->spaces();
   for (const auto& [name, env] : config.splits) {
     if (env != config.env)
-      require_same_shapes(spaces, env->create(1)->spaces(), "eval.splits." + name);
+      require_same_shapes(spaces, create_environment(config, *env, 1)->spaces(),
+                          "eval.splits." + name);
   }
   return spaces;
 }
@@ -42,7 +43,7 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
   try {
     Spaces spaces = saved_spaces ? *saved_spaces : ask_for_spaces(config);
     Architecture architecture(
-        config.network, spaces.observation_width(),
+        config.network, spaces,
         config.algorithm->network_request(spaces, !config.optimizer_groups.empty()));
     auto optimizers = assign_optimizers(config, architecture.layout());
     for (const std::string& name : architecture.unused_layers()) {
@@ -54,13 +55,17 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
   }
 }
 
+std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
+                                                std::size_t slots) {
+  try {
+    return env.create({slots, config.sync->timeout});
+  } catch (const Failure& failure) {
+    throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
+  }
+}
+
 void require_same_shapes(const Spaces& trained, const Spaces& env, const std::string& key) {
-  const auto same_shape = [](const ActionPart& a, const ActionPart& b) {
-    return a.choices == b.choices && a.width() == b.width();
-  };
-  if (trained.observation == env.observation &&
-      std::ranges::equal(trained.action, env.action, same_shape))
-    return;
+  if (trained.suit(env)) return;
   throw KeyError(key, fmt::format("'{}' has {}, but the policy is for {}", key, describe(env),
                                   describe(trained)));
 }

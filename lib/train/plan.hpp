@@ -23,6 +23,10 @@ struct Plan {
 /// Throws UsageError.
 Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces = std::nullopt);
 
+/// `env` is the config's own or one of its splits. A Failure names it.
+std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
+                                                std::size_t slots);
+
 /// Throws KeyError about `key` unless a policy for `trained` can act in `env`. Bounds may differ.
 void require_same_shapes(const Spaces& trained, const Spaces& env, const std::string& key);
 

@@ -52,9 +52,10 @@ void announce_schedules(std::int64_t step, const Config& before, const Config& a
 }  // namespace
 
 const Names& adjustable_keys() {
-  static const Names keys{"run.steps",       "run.seconds",  "run.stop_at", "env.delay",
-                          "network.backend", "optimizer.lr", "sync",        "eval.every",
-                          "eval.target",     "checkpoint",   "log"};
+  static const Names keys{
+      "run.steps", "run.seconds",   "run.stop_at", "env.delay",       "env.python",
+      "env.path",  "env.processes", "env.library", "network.backend", "optimizer.lr",
+      "sync",      "eval.every",    "eval.target", "checkpoint",      "log"};
   return keys;
 }
 
@@ -130,9 +131,7 @@ void announce_resume(const Checkpoint& saved, const Config& before, const Config
                               : "the episodes of the dropped workers are abandoned, and their "
                                 "counts leave results.json"));
   } else if (!after.sync->repeats(ranks)) {
-    log.info(
-        "all state is restored, but this sync strategy depends on timing, so no two runs of it are "
-        "the same");
+    log.info("this sync strategy depends on timing, so no two runs of it are the same");
   }
 }
 

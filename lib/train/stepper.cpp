@@ -1,5 +1,7 @@
 #include "train/stepper.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -30,11 +32,14 @@ void persist_slots(const Archive& archive, Environment& environment, std::size_t
 
 }  // namespace
 
-Stepper::Stepper(std::unique_ptr<Environment> environment, std::string id, std::size_t slots)
+Stepper::Stepper(std::unique_ptr<Environment> environment, std::string id, std::size_t slots,
+                 Heartbeat& heartbeat)
     : rollout(environment->spaces(), slots),
       active(slots, 1),
       environment_(std::move(environment)),
       id_(std::move(id)),
+      guard_(spaces()),
+      heartbeat_(heartbeat),
       randoms_(slots),
       total_rewards_(slots),
       lengths_(slots) {
@@ -43,8 +48,24 @@ Stepper::Stepper(std::unique_ptr<Environment> environment, std::string id, std::
   ended_.reserve(slots);
 }
 
+template <class Call>
+void Stepper::visit(const char* occasion, Call call) {
+  heartbeat_.beat();
+  heartbeat_.visit(id_.c_str(), steps_);
+  try {
+    call();
+  } catch (const Failure& failure) {
+    throw Failure(fmt::format("{} failed {} step {}: {}", id_, occasion, steps_, failure.what()));
+  }
+  heartbeat_.visit(nullptr, steps_);
+}
+
 void Stepper::reset(std::size_t slot, Seed seed) {
-  environment_->reset(slot, seed / "environment", rollout.latest_observations().row(slot));
+  visit("in a reset after", [&] {
+    const std::span<float> observation = rollout.latest_observations().row(slot);
+    environment_->reset(slot, seed / "environment", observation);
+    guard_.observation(observation);
+  });
   randoms_[slot] = Random(seed / "actions");
   total_rewards_[slot] = 0;
   lengths_[slot] = 0;
@@ -63,6 +84,8 @@ std::span<const Stepper::Episode> Stepper::step() {
   const Spaces& spaces = this->spaces();
   for (std::size_t slot = 0; slot < active.size(); ++slot) {
     if (active[slot] != 0) {
+      if (!is_finite(moment_.actions.row(slot)))
+        throw Failure("the policy chose an action that is not finite: training has diverged");
       spaces.to_environment(moment_.actions.row(slot), actual_actions_.view().row(slot));
     } else {
       std::ranges::copy(moment_.observations.row(slot),
@@ -75,8 +98,11 @@ std::span<const Stepper::Episode> Stepper::step() {
                        .endings = moment_.endings,
                        .observations = moment_.next_observations,
                        .final_observations = final_observations_.view()};
-  environment_->step(step);
-  require_finite(step, id_);
+  ++steps_;
+  visit("at", [&] {
+    environment_->step(step);
+    guard_.results(step);
+  });
 
   ended_.clear();
   for (std::size_t slot = 0; slot < active.size(); ++slot) {
@@ -92,7 +118,15 @@ std::span<const Stepper::Episode> Stepper::step() {
   return ended_;
 }
 
+Value Stepper::metrics(std::size_t slot) {
+  Value metrics;
+  visit("after", [&] { metrics = environment_->metrics(slot); });
+  return metrics;
+}
+
 void Stepper::persist(const Archive& archive) {
+  archive.scalar("steps", steps_);
+  if (!can_save()) return;
   persist_slots(archive, *environment_, active.size());
   const Matrix observations = rollout.latest_observations();
   archive.tensor("observations", observations.flat(), {observations.rows, observations.columns});

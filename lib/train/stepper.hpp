@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "algo/rule.hpp"
-#include "env/environment.hpp"
+#include "env/guard.hpp"
 
 namespace rltrain {
 
@@ -19,7 +19,8 @@ class Stepper {
   };
 
   /// `id` names the environment in errors.
-  Stepper(std::unique_ptr<Environment> environment, std::string id, std::size_t slots);
+  Stepper(std::unique_ptr<Environment> environment, std::string id, std::size_t slots,
+          Heartbeat& heartbeat);
 
   const Spaces& spaces() const { return environment_->spaces(); }
 
@@ -30,14 +31,27 @@ class Stepper {
   /// Takes those actions in the active slots. Returns the episodes that end, until the next call.
   std::span<const Episode> step();
 
+  /// The environment's own, of the episode that the slot has just ended.
+  Value metrics(std::size_t slot);
+
+  /// If not, `persist` leaves the episodes out.
+  bool can_save() const { return environment_->can_save(); }
+  std::int64_t steps() const { return steps_; }
   void persist(const Archive& archive);
 
   Rollout rollout;
   std::vector<std::uint8_t> active;
 
  private:
+  /// Calls into the environment, so that a failure or a stall there names it and the step.
+  template <class Call>
+  void visit(const char* occasion, Call call);
+
   std::unique_ptr<Environment> environment_;
   std::string id_;
+  Guard guard_;
+  Heartbeat& heartbeat_;
+  std::int64_t steps_ = 0;  // Of the batch.
   std::vector<Random> randoms_;
   std::vector<double> total_rewards_;
   std::vector<double> lengths_;

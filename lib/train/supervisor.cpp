@@ -88,6 +88,12 @@ class Threads {
   std::vector<std::thread> threads_;
 };
 
+std::string describe(const Job& job) {
+  const char* host = job.heartbeat->host();
+  if (host == nullptr) return job.name;
+  return fmt::format("{}: {} at step {}", job.name, host, job.heartbeat->step());
+}
+
 /// Measures silences. Ranks show life with empty notes: the root watches all, and rank 1 the root.
 class Watchdog {
  public:
@@ -114,7 +120,7 @@ class Watchdog {
       const std::uint64_t beats = jobs_[i].heartbeat->count();
       const bool has_beaten = std::exchange(beats_[i], beats) != beats;
       if (has_beaten || threads.is_done(i)) job_silences_[i] = 0;
-      add_silence(job_silences_[i], passed, jobs_[i].name);
+      add_silence(job_silences_[i], passed, describe(jobs_[i]));
     }
     if (world_.size() > 1) check_ranks(passed);
   }

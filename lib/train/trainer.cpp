@@ -46,6 +46,12 @@ struct Training {
       provenance.set("libtorch", torch_module().version);
     journal.emplace(plan, *directory, start.checkpoint, provenance);
     around.log.copy_to(directory->log());
+    if (!start.checkpoint.history.is_null() && !workers.front()->resumes_episodes()) {
+      around.log.warn(
+          fmt::format("the state of {} cannot be saved, so its episodes restart, and this is no "
+                      "longer exactly the unbroken run",
+                      plan.config.env->id));
+    }
     chair.emplace(plan, model, *journal, around.log, workers.front()->heartbeat,
                   around.world.size());
   }
@@ -107,7 +113,9 @@ Conclusion train(Start start, const Surroundings& surroundings) {
     journal->fail(failure.what());
     return {.results = journal->document(), .error = journal->results().error};
   }
-  return {.results = journal ? journal->document() : Value(), .signal = coordinator.signal()};
+  return {.results = journal ? journal->document() : Value(),
+          .signal = coordinator.signal(),
+          .needs_trust = config.names_foreign_code()};
 }
 
 double patience(const Config& config) { return std::max(config.sync->timeout, 30.0); }

@@ -42,6 +42,8 @@ struct Conclusion {
   int signal = 0;
   /// Why the run failed, if it did.
   std::optional<std::string> error{};
+  /// Whether `eval` will ask for --trust.
+  bool needs_trust = false;
 };
 
 /// Every rank calls this.

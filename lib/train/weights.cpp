@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
 #include "train/best.hpp"
@@ -23,7 +20,7 @@ void persist(const Archive& archive, const Plan& plan, Weights& weights) {
 }
 
 Normalizers fresh_normalizers(const Plan& plan) {
-  return plan.config.env->preprocess.normalizers(plan.spaces.observation_width());
+  return plan.config.env->preprocess.normalizers(plan.spaces);
 }
 
 void adopt_parameters(const Archive& saved, const Plan& plan, Weights& weights, Log& log) {
@@ -94,7 +91,7 @@ Weights load_weights(const Plan& plan, const Checkpoint& checkpoint) {
 }
 
 Checkpoint save_weights(const Plan& plan, Weights weights, std::int64_t step) {
-  if (!std::ranges::all_of(weights.parameters, [](float value) { return std::isfinite(value); })) {
+  if (!is_finite(weights.parameters)) {
     throw Failure("a parameter is not finite: training has diverged; try a lower optimizer.lr");
   }
   Checkpoint checkpoint{step, to_toml(plan.config.resolved), plan.spaces, {}, {}};

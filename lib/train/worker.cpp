@@ -43,7 +43,7 @@ void Worker::persist(const Archive& checkpoint) {
   archive.array("time", clock.times.seconds);
   archive.array("metrics", recorder.totals());
   collector_.persist(archive);
-  if (tally_) tally_->persist(archive);
+  if (tally_ && resumes_episodes()) tally_->persist(archive);
   learner_->persist(archive.within("learner"));
 }
 

@@ -23,6 +23,7 @@ class Worker {
   WorkerReport report() const;
 
   std::size_t index() const { return index_; }
+  bool resumes_episodes() const { return collector_.resumes_episodes(); }
   Sync& sync() { return *sync_; }
   double recent_return() const { return collector_.recent_return(); }
 

@@ -45,7 +45,8 @@ using Slots = std::vector<std::pair<std::uint64_t, std::size_t>>;
 
 Rollout play(const Plan& plan, const ParameterView& parameters, const Slots& slots,
              float log_ratio = 0) {
-  Stepper stepper(plan.config.env->create(slots.size()), "test", slots.size());
+  Heartbeat heartbeat;
+  Stepper stepper(plan.config.env->create({slots.size()}), "test", slots.size(), heartbeat);
   struct Shifted final : Actor {
     void act(const ParameterView& view, const Decisions& decisions) override {
       inner->act(view, decisions);

@@ -4,7 +4,7 @@
 #include "base/checksum.hpp"
 #include "base/json.hpp"
 #include "base/parameters.hpp"
-#include "base/spaces.hpp"
+#include "base/spaces_json.hpp"
 #include "base/text.hpp"
 #include "support/support.hpp"
 
@@ -76,7 +76,8 @@ TEST_CASE("JSON keeps numbers exactly, and refuses endless nesting") {
 }
 
 TEST_CASE("an action reaches the environment offset and clipped") {
-  const Spaces spaces{{}, {{.choices = 2, .start = 10}, {.low = {-1, 0}, .high = {1, INFINITY}}}};
+  const Spaces spaces{{{"observation", {2}}},
+                      {{.choices = 2, .start = 10}, {.low = {-1, 0}, .high = {1, INFINITY}}}};
   Floats actual(3);
   spaces.to_environment(Floats{1, 2, 50}, actual);
   CHECK(actual == Floats{11, 1, 50});

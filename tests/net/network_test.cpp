@@ -26,7 +26,7 @@ Architecture random_architecture(Random& random, const Names& activations, std::
     request.heads.push_back({std::to_string(i), *layer->size, 1});
     request.groups[0].heads.push_back(std::to_string(i));
   }
-  return {options, 1 + random.below(widest), request};
+  return {options, {{{"observation", {1 + random.below(widest)}}}, {}}, request};
 }
 
 /// A loss that is a random weighted sum of a network's outputs.

@@ -5,17 +5,18 @@
 namespace rltrain::testing {
 namespace {
 
-TEST_CASE("observations are centred, scaled and clipped") {
+TEST_CASE("reals are centred, scaled and clipped, and choices left alone") {
   PreprocessOptions options;
   options.normalize_observations = true;
-  Normalizers normalizers = options.normalizers(2);
+  Normalizers normalizers = options.normalizers(
+      {{{"observation.a", {1}, ObservationPart::Type::choice}, {"observation.b", {2}}}, {}});
   normalizers.observations.mean = {10, 0};
   normalizers.observations.variance = {4, 0};
   Preprocessor preprocessor(options);
   preprocessor.freeze(normalizers);
-  Floats result(2);
-  preprocessor.observation(Floats{12, -1}, result);
-  check_close(result, Floats{1, -10});
+  Floats result(3);
+  preprocessor.observation(Floats{12, -1, 40}, result);
+  check_close(result, Floats{1, -10, 40});
 }
 
 TEST_CASE("a reward is shifted, scaled, normalised, then clipped") {
@@ -24,7 +25,7 @@ TEST_CASE("a reward is shifted, scaled, normalised, then clipped") {
   options.reward_scale = 3;
   options.normalize_rewards = true;
   options.reward_clip = 4;
-  Normalizers normalizers = options.normalizers(1);
+  Normalizers normalizers = options.normalizers({});
   normalizers.returns.variance = {4};
   Preprocessor preprocessor(options);
   preprocessor.freeze(normalizers);

@@ -22,6 +22,16 @@ Path TemporaryDirectory::write(const Path& name, std::string_view content) const
   return path_ / name;
 }
 
+std::string test_python() { return PYTHON; }
+
+std::string source_path(const Path& relative) { return SOURCE / relative; }
+
+void run_program(const Names& command) {
+  Names words;
+  for (const std::string& word : command) words.push_back(shell_quote(word));
+  REQUIRE(std::system(join(words, " ").c_str()) == 0);
+}
+
 std::string error_of(const std::function<void()>& action) {
   try {
     action();

@@ -11,6 +11,7 @@
 #include "base/file.hpp"
 #include "base/matrix.hpp"
 #include "base/random.hpp"
+#include "base/text.hpp"
 
 namespace rltrain::testing {
 
@@ -26,6 +27,12 @@ class TemporaryDirectory {
  private:
   Path path_;
 };
+
+/// An interpreter with gymnasium and mujoco.
+std::string test_python();
+std::string source_path(const Path& relative);
+/// It must succeed.
+void run_program(const Names& command);
 
 /// What `action` throws; empty if nothing.
 std::string error_of(const std::function<void()>& action);

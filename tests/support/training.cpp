@@ -66,11 +66,11 @@ class Scripted final : public Environment {
 class ScriptOptions final : public EnvOptions {
  public:
   explicit ScriptOptions(Script script) : script_(std::move(script)) { id = "Script"; }
-  std::unique_ptr<Environment> create(std::size_t slots) const override {
-    return std::make_unique<Scripted>(script_, slots);
-  }
 
  private:
+  std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
+    return std::make_unique<Scripted>(script_, request.slots);
+  }
   void declare_source(Fields&) override {}
   Script script_;
 };
@@ -108,7 +108,7 @@ Tensors tensors_in(const Path& checkpoint, std::string_view prefix) {
 
 Team::Team(const Plan& plan)
     : model{plan.architecture.initial_parameters(plan.seed()),
-            plan.config.env->preprocess.normalizers(plan.spaces.observation_width()),
+            plan.config.env->preprocess.normalizers(plan.spaces),
             Optimizer(plan.architecture.layout(), plan.optimizers)},
       group(plan.config.sync->create({model, *world, {0, plan.config.run.steps}})),
       members_(plan.config.sync->workers) {

@@ -67,7 +67,7 @@ TEST_CASE("a long evaluation is no stall") {
 
 TEST_CASE("what is not finite ends the run, and is told apart") {
   for (const auto& [reward, cause] :
-       {std::pair(std::nan(""), "Script gave a reward that is not finite"),
+       {std::pair(std::nan(""), "Script failed at step 1: the reward is not finite"),
         std::pair(1e30, "the loss is not finite")}) {
     Config config = config_with({"sync.workers=2"});
     use_script(config, {.reward = reward});

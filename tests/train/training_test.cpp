@@ -128,18 +128,19 @@ TEST_CASE("evaluating, logging and saving change nothing about training") {
 }
 
 TEST_CASE("an episode scores the same on any number of slots") {
-  const Plan plan = make_plan(config_with({"eval.episodes=7", "eval.mode=sample"}));
-  Log log(Log::Console::off);
-  const Weights weights = initial_weights(plan, log);
-  Trial trial = trial_of(plan, default_split);
-  Heartbeat heartbeat;
-  const std::vector<double> returns = evaluate(plan, weights, trial, heartbeat).returns;
+  const auto returns_on = [](const std::string& slots, std::string_view split) {
+    const Plan plan =
+        make_plan(config_with({"eval.episodes=7", "eval.mode=sample", "eval.count=" + slots}));
+    Log log(Log::Console::off);
+    Heartbeat heartbeat;
+    return Evaluator(plan, split, heartbeat)
+        .score(initial_weights(plan, log), trial_of(plan, split))
+        .returns;
+  };
+  const std::vector<double> returns = returns_on("10", default_split);
   CHECK(std::set(returns.begin(), returns.end()).size() > 3);
-  for (const std::size_t slots : {1, 3, 8}) {
-    trial.slots = slots;
-    CHECK(evaluate(plan, weights, trial, heartbeat).returns == returns);
-  }
-  CHECK(evaluate(plan, weights, trial_of(plan, holdout_split), heartbeat).returns != returns);
+  for (const char* slots : {"1", "3", "8"}) CHECK(returns_on(slots, default_split) == returns);
+  CHECK(returns_on("10", holdout_split) != returns);
 }
 
 /// Notes the first observation of every episode that is started by a seed.
@@ -150,27 +151,20 @@ class Watched final : public EnvOptions {
     count = inner_->count;
   }
 
-  std::unique_ptr<Environment> create(std::size_t slots) const override {
-    struct Watcher final : Environment {
-      const Spaces& spaces() const override { return inner->spaces(); }
-      void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-        inner->reset(slot, seed, observation);
-        starts->insert(observation[0]);
-      }
-      void step(const BatchStep& step) override { inner->step(step); }
-      std::string save(std::size_t slot) const override { return inner->save(slot); }
-      void load(std::size_t slot, std::string_view state) override { inner->load(slot, state); }
-
-      std::unique_ptr<Environment> inner;
-      std::multiset<float>* starts = nullptr;
-    };
-    auto watcher = std::make_unique<Watcher>();
-    watcher->inner = inner_->create(slots);
-    watcher->starts = &starts_;
-    return watcher;
-  }
-
  private:
+  struct Watcher final : Wrapper {
+    Watcher(std::unique_ptr<Environment> inner, std::multiset<float>& starts)
+        : Wrapper(std::move(inner)), starts(starts) {}
+    void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
+      Wrapper::reset(slot, seed, observation);
+      starts.insert(observation[0]);
+    }
+    std::multiset<float>& starts;
+  };
+
+  std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
+    return std::make_unique<Watcher>(inner_->create(request), starts_);
+  }
   void declare_source(Fields&) override {}
   std::shared_ptr<EnvOptions> inner_;
   std::multiset<float>& starts_;

@@ -11,4 +11,12 @@ std::unique_ptr<TaskOptions> continuous_mountain_car();
 std::unique_ptr<TaskOptions> mountain_car();
 std::unique_ptr<TaskOptions> pendulum();
 
+std::unique_ptr<TaskOptions> ant();
+std::unique_ptr<TaskOptions> half_cheetah();
+std::unique_ptr<TaskOptions> hopper();
+std::unique_ptr<TaskOptions> humanoid();
+std::unique_ptr<TaskOptions> inverted_pendulum();
+std::unique_ptr<TaskOptions> swimmer();
+std::unique_ptr<TaskOptions> walker();
+
 }  // namespace rltrain

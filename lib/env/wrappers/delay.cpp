@@ -1,4 +1,4 @@
-#include "env/delay.hpp"
+#include "env/wrappers/delay.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -8,23 +8,19 @@
 namespace rltrain {
 namespace {
 
-class Delayed final : public Environment {
+class Delayed final : public Wrapper {
  public:
   Delayed(std::unique_ptr<Environment> inner, std::size_t slots, double seconds, double tail)
-      : inner_(std::move(inner)), seconds_(seconds), tail_(tail), paces_(slots) {}
-
-  const Spaces& spaces() const override { return inner_->spaces(); }
-  std::string save(std::size_t slot) const override { return inner_->save(slot); }
-  void load(std::size_t slot, std::string_view state) override { inner_->load(slot, state); }
+      : Wrapper(std::move(inner)), seconds_(seconds), tail_(tail), paces_(slots) {}
 
   void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    inner_->reset(slot, seed, observation);
+    Wrapper::reset(slot, seed, observation);
     paces_[slot].random = Random(seed / "delay");
     draw(paces_[slot]);
   }
 
   void step(const BatchStep& step) override {
-    inner_->step(step);
+    Wrapper::step(step);
     double seconds = 0;
     for (std::size_t slot = 0; slot < paces_.size(); ++slot) {
       if (step.active[slot] == 0) continue;
@@ -52,7 +48,6 @@ class Delayed final : public Environment {
     pace.seconds = seconds_ * std::exp(tail_ * pace.random.normal() - tail_ * tail_ / 2);
   }
 
-  std::unique_ptr<Environment> inner_;
   double seconds_;
   double tail_;
   std::vector<Pace> paces_;

@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+#include "base/spaces_json.hpp"
+#include "command.hpp"
+#include "env/examination.hpp"
+#include "terminal/table.hpp"
+#include "train/plan.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::array verdict_names{"ok", "warning", "failed"};
+
+class CheckCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.several("CONFIG", paths_, "TOML files; later ones win");
+    arguments.assignments(assignments_);
+  }
+
+  int execute(Context& context) override {
+    Layers layers = load_layers({paths_.begin(), paths_.end()});
+    layers.push_back(parse_assignments(assignments_));
+    const Plan plan = make_plan(resolve_config(layers));
+    for (const std::string& notice : plan.config.notices) context.log.warn(notice);
+    const EnvOptions& env = *plan.config.env;
+    const Examination examination = examine(env, {plan.seed(), plan.config.sync->timeout});
+
+    Value::Array findings;
+    std::vector<Names> rows;
+    for (const auto& [topic, verdict, detail] : examination.findings) {
+      const char* name = verdict_names.at(static_cast<std::size_t>(verdict));
+      findings.push_back(Value::table({{"topic", topic}, {"verdict", name}, {"detail", detail}}));
+      rows.push_back({name, topic, detail});
+    }
+    if (const auto rate = examination.steps_per_second) {
+      rows.push_back({"", "speed",
+                      fmt::format("{} steps/s with env.count = {}, without a policy",
+                                  format_count(std::llround(*rate)), env.count)});
+    }
+    context.print(
+        Value::table({{"id", env.id},
+                      {"passed", examination.has_passed()},
+                      {"spaces", to_value(examination.spaces)},
+                      {"findings", findings},
+                      {"steps_per_second", encode(examination.steps_per_second)}}),
+        fmt::format("{}: {}\n{}", env.id, describe(examination.spaces), format_table(rows)));
+    return examination.has_passed() ? 0 : 1;
+  }
+
+ private:
+  Names paths_;
+  Names assignments_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_check_command() { return std::make_unique<CheckCommand>(); }
+
+}  // namespace rltrain

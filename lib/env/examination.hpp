@@ -1,0 +1,38 @@
+// Tests an environment against its own promises, with random actions.
+#pragma once
+
+#include <vector>
+
+#include "env/options.hpp"
+
+namespace rltrain {
+
+struct Finding {
+  /// A warning is about something that is allowed, but seldom meant.
+  enum class Verdict { ok, warning, failed };
+
+  std::string topic;
+  Verdict verdict;
+  std::string detail;
+};
+
+struct Examination {
+  Spaces spaces;
+  std::vector<Finding> findings;
+  std::optional<double> steps_per_second;
+
+  bool has_passed() const;
+};
+
+struct ExaminationRequest {
+  Seed seed;
+  double timeout;
+  /// The long walk ends at whichever comes first.
+  std::size_t steps = 100'000;
+  double seconds = 2;
+};
+
+/// Throws only if the environment cannot be created.
+Examination examine(const EnvOptions& env, const ExaminationRequest& request);
+
+}  // namespace rltrain

@@ -1,0 +1,151 @@
+#include "env/gymnasium/bridge.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/bytes.hpp"
+#include "base/embedded.hpp"
+#include "base/json.hpp"
+#include "config/key_error.hpp"
+#include "metrics/phase_clock.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::size_t header_size = 1 + sizeof(std::uint64_t);
+constexpr std::uint64_t largest_message = std::uint64_t{1} << 33;
+/// Imports and encoding a film may take this long, however short the timeout for a step.
+constexpr double slow_request_seconds = 120;
+constexpr int closing_milliseconds = 3000;
+/// Waking a sleeping thread costs as much as several cheap steps, so a wait starts by polling.
+constexpr double polling_seconds = 300e-6;
+constexpr int nap_milliseconds = 50;
+
+/// The sources arrive as one line of JSON. No file in the working directory may shadow an import.
+constexpr const char* bootstrap =
+    "import sys; sys.path[:] = filter(None, sys.path); import json; "
+    "pipe = open(int(sys.argv[1]), 'rb'); sources = json.loads(pipe.readline()); "
+    "exec(compile(sources.pop('main'), '<rltrain>/main.py', 'exec')); main(pipe, sources)";
+
+std::string python_sources() {
+  Value sources = Value::table();
+  // Each after those that it imports.
+  for (const char* name : {"main", "faults", "spaces", "making", "film", "server"})
+    sources.set(name, embedded_file(fmt::format("env/gymnasium/rltrain_bridge/{}.py", name)));
+  return to_json(sources) + "\n";
+}
+
+Path find_python(const std::string& python) {
+  if (const auto program = find_program(python)) return *program;
+  throw KeyError("env.python",
+                 fmt::format("there is no Python at '{}'{}", python,
+                             python.find('/') == std::string::npos ? " on PATH" : ""),
+                 "set env.python to an interpreter that has gymnasium");
+}
+
+}  // namespace
+
+Bridge::Bridge(const std::string& python, double timeout)
+    : timeout_(timeout), patience_(slow_request_seconds), incoming_(header_size, '\0') {
+  const Path program = find_python(python);
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw Failure(std::string("cannot start Python: ") + std::strerror(errno));
+  socket_.emplace(ends[0]);
+  const Descriptor theirs(ends[1]);
+  child_.emplace(Child::Launch{.command = {program, "-u", "-c", bootstrap, std::to_string(ends[1])},
+                               .environment = environment_variables(),
+                               .shared_descriptor = ends[1],
+                               .output = Child::Output::shown});
+  transmit(python_sources());
+}
+
+Bridge::~Bridge() {
+  if (!is_idle_) return;
+  const std::array<char, header_size> quit{static_cast<char>(Request::quit)};
+  ::send(socket_->number(), quit.data(), quit.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  for (int waited = 0; waited < closing_milliseconds && !child_->poll(); ++waited)
+    ::poll(nullptr, 0, 1);
+}
+
+void Bridge::send(Request request, std::string_view payload) {
+  const bool is_slow = request == Request::open || request == Request::develop;
+  patience_ = is_slow ? std::max(timeout_, slow_request_seconds) : timeout_;
+  is_idle_ = false;
+  outgoing_.assign(1, static_cast<char>(request));
+  pack(outgoing_, std::uint64_t{payload.size()});
+  transmit(outgoing_.append(payload));
+}
+
+std::string_view Bridge::receive() {
+  received_ = 0;
+  read_until(header_size);
+  std::string_view header = incoming_;
+  const auto kind = unpack<char>(header);
+  const auto size = unpack<std::uint64_t>(header);
+  if (std::string_view("kfr").find(kind) == std::string_view::npos || size > largest_message)
+    throw Failure("its Python process sent something that is no answer");
+  read_until(header_size + size);
+  is_idle_ = true;
+
+  const std::string_view payload = std::string_view(incoming_).substr(header_size, size);
+  if (kind == 'k') return payload;
+  if (kind == 'f') throw Failure(std::string(payload));
+  const Value refusal = parse_json(payload);
+  throw KeyError(refusal.at("key").string(), refusal.at("message").string(),
+                 refusal.at("hint").string());
+}
+
+void Bridge::transmit(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t sent =
+        ::send(socket_->number(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent > 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(sent));
+    } else if (errno == EAGAIN || errno == EINTR) {
+      wait_for(POLLOUT);
+    } else {
+      return;  // It has gone, and `receive` will say how.
+    }
+  }
+}
+
+void Bridge::read_until(std::size_t size) {
+  if (incoming_.size() < size) incoming_.resize(size);
+  const Clock::time_point start = Clock::now();
+  while (received_ < size) {
+    const ssize_t count = ::recv(socket_->number(), &incoming_[received_],
+                                 incoming_.size() - received_, MSG_DONTWAIT);
+    if (count > 0) {
+      received_ += static_cast<std::size_t>(count);
+    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
+      wait_for(0);
+    } else if (seconds_between(start, Clock::now()) < polling_seconds) {
+      ::sched_yield();
+    } else {
+      wait_for(POLLIN);
+    }
+  }
+}
+
+// Patience is spent by naps, not by the clock, so a suspended run blames nobody. The socket does
+// not show a death, since whatever the process started holds it too.
+void Bridge::wait_for(short event) {
+  pollfd socket{socket_->number(), event, 0};
+  if (::poll(&socket, event != 0 ? 1 : 0, nap_milliseconds) != 0) return;
+  if (const std::optional<int> status = child_->poll())
+    throw Failure("its Python process " + describe_exit(*status));
+  if ((patience_ -= nap_milliseconds / 1e3) <= 0) {
+    throw Failure(fmt::format("its Python process has stalled: no answer within sync.timeout, {} s",
+                              timeout_));
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,56 @@
+// A Python process that runs Gymnasium for us. server.py is the other end, and lists the requests.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/child.hpp"
+#include "base/file.hpp"
+#include "base/value.hpp"
+
+namespace rltrain {
+
+/// A message is its kind in one byte, its length in eight, and then that many.
+class Bridge {
+ public:
+  enum class Request : char {
+    open = 'o',
+    lay_out = 'l',
+    reset = 'r',
+    step = 's',
+    metrics = 'm',
+    pose = 'p',
+    develop = 'd',
+    quit = 'q'
+  };
+
+  /// `python` is a path, or a name on PATH. Throws KeyError if there is no such program.
+  Bridge(const std::string& python, double timeout);
+  ~Bridge();
+
+  void send(Request request, std::string_view payload);
+  /// The answer to the last request, until the next call. Throws KeyError if Python finds the
+  /// config wrong, and Failure if it raises, dies or stalls.
+  std::string_view receive();
+  std::string_view ask(Request request, std::string_view payload = "") {
+    send(request, payload);
+    return receive();
+  }
+
+ private:
+  void transmit(std::string_view bytes);
+  void read_until(std::size_t size);
+  void wait_for(short event);
+
+  double timeout_;
+  double patience_ = 0;  // Seconds left for the current request.
+  bool is_idle_ = false;
+  std::optional<Descriptor> socket_;
+  std::optional<Child> child_;
+  std::string outgoing_;
+  std::string incoming_;
+  std::size_t received_ = 0;
+};
+
+}  // namespace rltrain

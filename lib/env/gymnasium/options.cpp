@@ -1,0 +1,122 @@
+#include "env/gymnasium/options.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "config/key_error.hpp"
+#include "config/toml_writer.hpp"
+#include "env/gymnasium/remote.hpp"
+
+namespace rltrain {
+namespace {
+
+struct WrapperOptions : Options {
+  std::string name;
+  Value options = Value::table();
+
+  void declare(Fields& fields) override {
+    fields.add("name", name, "A class in gymnasium.wrappers, or module:Class").required();
+    fields.add("options", options, "Its keyword arguments");
+  }
+};
+
+Value::Array read_wrappers(const Setting& setting) {
+  if (!setting.value.is_array()) setting.refuse("a list", "write it in [brackets]");
+  Value::Array wrappers;
+  for (const Value& item : setting.value.items()) {
+    WrapperOptions wrapper;
+    Value table = item;
+    if (item.is_string()) (table = Value::table()).set("name", item);
+    read_options(wrapper, table, setting.key);
+    if (find_name(Names{"NormalizeObservation", "NormalizeReward"},
+                  split(wrapper.name, ':').back())) {
+      throw KeyError(
+          setting.key,
+          fmt::format("the statistics of {} would not be saved with the policy", wrapper.name),
+          "set env.normalize_observations or env.normalize_rewards instead");
+    }
+    wrappers.push_back(write_options(wrapper));
+  }
+  return wrappers;
+}
+
+/// The directory of the file that holds the setting, then the working directory.
+std::vector<Path> directories_around(const Setting& setting) {
+  Value here = ".";
+  here.origin = setting.value.origin;
+  std::vector<Path> directories(2);
+  decode({here, setting.key}, directories[0]);
+  decode({".", setting.key}, directories[1]);
+  if (directories[0] == directories[1]) directories.pop_back();
+  return directories;
+}
+
+/// JSON has no infinity, so such a number travels as { "<float>": "inf" }.
+Value spell_for_json(Value value) {
+  if (value.is_number() && !std::isfinite(value.number()))
+    return Value::table({{"<float>", to_inline_toml(value)}});
+  if (value.is_array()) {
+    for (Value& item : value.items()) item = spell_for_json(item);
+  } else if (value.is_table()) {
+    for (Value::Member& member : value.members()) member.value = spell_for_json(member.value);
+  }
+  return value;
+}
+
+}  // namespace
+
+void GymnasiumOptions::declare_source(Fields& fields) {
+  fields.add("id", id, "As gymnasium.make takes it: Name-v0, or my_module:Name-v0")
+      .required()
+      .read = [this](const Setting& setting) {
+    decode(setting, id);
+    id = trim(id);
+    path_ = directories_around(setting);
+  };
+  fields.add("options", options_, "Keyword arguments for gymnasium.make");
+  fields.add({.key = "wrappers",
+              .type = "list",
+              .help = "Gymnasium wrappers, innermost first: each a name, or { name, options }",
+              .read = [this](const Setting& setting) { wrappers_ = read_wrappers(setting); },
+              .write = [this] { return Value(wrappers_); }});
+  fields.add("python", python_, "The interpreter: a path, or a name on PATH").read =
+      [this](const Setting& setting) {
+        decode(setting, python_);
+        if (python_.find('/') == std::string::npos) return;
+        Path path;
+        decode(setting, path);
+        python_ = path;
+      };
+  fields.add("path", path_,
+             "Directories to import from; unless set, that of the file that sets `id`, and the "
+             "working directory");
+  fields.add("processes", processes_, "Python processes that share each worker's environments")
+      .at_least(1);
+}
+
+std::string GymnasiumOptions::foreign_code() const {
+  Value recipe = this->recipe();
+  recipe.set("python", python_);
+  return "Python, with " + to_inline_toml(recipe);
+}
+
+Value GymnasiumOptions::recipe() const {
+  return spell_for_json(Value::table(
+      {{"id", id}, {"options", options_}, {"wrappers", wrappers_}, {"path", encode(path_)}}));
+}
+
+std::unique_ptr<Environment> GymnasiumOptions::create_bare(const EnvRequest& request) const {
+  return std::make_unique<RemoteEnvironment>(python_, recipe(), processes_, request);
+}
+
+Filming GymnasiumOptions::film_bare(double timeout) const {
+  Value recipe = this->recipe();
+  recipe.set("film", true);
+  auto remote = std::make_unique<RemoteEnvironment>(python_, recipe, 1, EnvRequest{1, timeout});
+  Bridge& bridge = remote->first_bridge();
+  return {std::move(remote),
+          [&bridge] { return std::string(bridge.ask(Bridge::Request::develop)); }};
+}
+
+}  // namespace rltrain

@@ -1,0 +1,98 @@
+#include "env/gymnasium/remote.hpp"
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+#include "base/json.hpp"
+#include "base/spaces_json.hpp"
+
+namespace rltrain {
+namespace {
+
+using Request = Bridge::Request;
+
+std::string describe_layout(const RowLayout& layout) {
+  Value::Array offsets;
+  for (const Range& part : layout.parts) offsets.emplace_back(part.offset);
+  return to_json(
+      Value::table({{"parts", offsets}, {"mask", layout.mask.offset}, {"width", layout.width}}));
+}
+
+bool has_work(const BatchStep& step, Range slots) {
+  return std::ranges::any_of(slots.of(step.active), std::identity());
+}
+
+/// For each active slot: the reward, the ending, the final observation if any, and the next.
+void read_results(std::string_view reply, Range slots, const BatchStep& step) {
+  for (std::size_t slot = slots.offset; slot < slots.offset + slots.size; ++slot) {
+    if (step.active[slot] == 0) continue;
+    step.rewards[slot] = unpack<double>(reply);
+    step.endings[slot] = std::min(unpack<Ending>(reply), Ending::truncated);
+    if (step.endings[slot] != Ending::none) unpack_all(reply, step.final_observations.row(slot));
+    unpack_all(reply, step.observations.row(slot));
+  }
+}
+
+}  // namespace
+
+RemoteEnvironment::RemoteEnvironment(const std::string& python, Value recipe, std::size_t processes,
+                                     const EnvRequest& request) {
+  processes = std::min(processes, request.slots);
+  const auto edge = [&](std::size_t index) { return request.slots * index / processes; };
+  for (std::size_t i = 0; i < processes; ++i) {
+    Share& share =
+        shares_.emplace_back(python, request.timeout, Range{edge(i), edge(i + 1) - edge(i)});
+    recipe.set("slots", share.slots.size);
+    share.bridge.send(Request::open, to_json(recipe));
+  }
+  for (Share& share : shares_) {
+    const Spaces spaces = spaces_from_value(parse_json(share.bridge.receive()));
+    if (&share == &shares_.front()) spaces_ = spaces;
+    if (spaces != spaces_) throw Failure("its copies have different spaces");
+    share.bridge.ask(Request::lay_out, describe_layout(spaces_.row_layout()));
+  }
+}
+
+Bridge& RemoteEnvironment::address(std::size_t slot) {
+  Share& share = *std::ranges::find_if(
+      shares_, [slot](const Share& own) { return slot < own.slots.offset + own.slots.size; });
+  message_.clear();
+  pack(message_, static_cast<std::uint32_t>(slot - share.slots.offset));
+  return share.bridge;
+}
+
+void RemoteEnvironment::reset(std::size_t slot, Seed seed, std::span<float> observation) {
+  Bridge& bridge = address(slot);
+  // Many environments hand their seed to code that takes only a signed 32-bit number.
+  pack(message_, static_cast<std::uint32_t>(Random(seed).bits() >> 33));
+  std::string_view reply = bridge.ask(Request::reset, message_);
+  unpack_all(reply, observation);
+}
+
+void RemoteEnvironment::step(const BatchStep& step) {
+  for (Share& share : shares_) {
+    if (!has_work(step, share.slots)) continue;
+    message_.clear();
+    pack_all(message_, step.actions.slice(share.slots.offset, share.slots.size).flat());
+    pack_all(message_, share.slots.of(step.active));
+    share.bridge.send(Request::step, message_);
+  }
+  for (Share& share : shares_) {
+    if (has_work(step, share.slots)) read_results(share.bridge.receive(), share.slots, step);
+  }
+}
+
+Value RemoteEnvironment::metrics(std::size_t slot) {
+  Bridge& bridge = address(slot);
+  return parse_json(bridge.ask(Request::metrics, message_));
+}
+
+std::string RemoteEnvironment::save(std::size_t) const {
+  throw Failure("a Gymnasium environment's state cannot be saved");
+}
+
+void RemoteEnvironment::load(std::size_t, std::string_view) {
+  throw Failure("a Gymnasium environment's state cannot be loaded");
+}
+
+}  // namespace rltrain

@@ -1,0 +1,107 @@
+"""The process: its life, and its messages. Only the standard library is sure to be here."""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib
+import json
+import os
+import select
+import signal
+import struct
+import sys
+import traceback
+import types
+from typing import Any, BinaryIO
+
+HEADER = struct.Struct("=cQ")
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+
+
+def start_keeper(descriptor: int) -> int:
+    """Forks a process that kills this one, and all it starts, once rltrain has gone."""
+    keeper = os.fork()
+    if keeper == 0:
+        hangup = select.poll()
+        hangup.register(descriptor, select.POLLHUP)
+        hangup.poll()
+        os.killpg(0, signal.SIGKILL)
+    return keeper
+
+
+def handle_stop_signals(handler: Any) -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, handler)
+
+
+def missing_packages() -> str | None:
+    try:
+        importlib.import_module("numpy")
+        version = importlib.import_module("gymnasium").__version__
+    except ImportError as error:
+        return f"{sys.executable} cannot import gymnasium: {error}"
+    return None if version.startswith("1.") else f"{sys.executable} has gymnasium {version}"
+
+
+def load(sources: dict[str, str]) -> types.ModuleType:
+    sys.modules["rltrain_bridge"] = module = types.ModuleType("rltrain_bridge")
+    for name, source in sources.items():
+        sys.modules[f"rltrain_bridge.{name}"] = module = types.ModuleType(f"rltrain_bridge.{name}")
+        exec(compile(source, f"<rltrain>/{name}.py", "exec"), vars(module))
+    return module
+
+
+def explain(error: BaseException) -> tuple[bytes, bytes]:
+    if hasattr(error, "refusal"):
+        return b"r", json.dumps(error.refusal).encode()
+    if hasattr(error, "fault"):
+        text = error.fault
+    else:
+        trace = error.__traceback__
+        while trace and trace.tb_next and trace.tb_frame.f_code.co_filename.startswith("<rltrain>"):
+            trace = trace.tb_next
+        lines = traceback.format_exception(type(error), error, trace)
+        text = f"it raised {type(error).__name__}\n" + "".join(lines).rstrip()
+    return b"f", text.encode(errors="replace")
+
+
+def serve(pipe: BinaryIO, sources: dict[str, str]) -> None:
+    problem = missing_packages()
+    server = None if problem else load(sources).Server()
+    with open(pipe.fileno(), "wb", closefd=False) as out:
+        while header := pipe.read(HEADER.size):
+            request, size = HEADER.unpack(header)
+            payload = pipe.read(size)
+            if request == b"q":
+                break
+            if server is None:
+                hint = (
+                    "install gymnasium 1.x there, or set env.python to an interpreter that has it"
+                )
+                refusal = {"key": "env.python", "message": problem, "hint": hint}
+                kind, reply = b"r", json.dumps(refusal).encode()
+            else:
+                try:
+                    kind, reply = b"k", server.requests[request](payload)
+                except BaseException as error:
+                    kind, reply = explain(error)
+            out.write(HEADER.pack(kind, len(reply)) + reply)
+            out.flush()
+    if server is not None:
+        server.close()
+
+
+def main(pipe: BinaryIO, sources: dict[str, str]) -> None:
+    del sys.argv[1:]
+    os.set_inheritable(pipe.fileno(), False)
+    # A scheduler signals every process of a job, and rltrain needs this one to finish its round.
+    handle_stop_signals(lambda *_: None)
+    keeper = start_keeper(pipe.fileno())
+    os.register_at_fork(after_in_child=lambda: handle_stop_signals(signal.SIG_DFL))
+    faulthandler.enable()
+    try:
+        serve(pipe, sources)
+    except BrokenPipeError:
+        return
+    os.kill(keeper, signal.SIGKILL)
+    os.waitpid(keeper, 0)

@@ -1,0 +1,167 @@
+"""Gymnasium's spaces as rltrain's parts, and its values to and from rows of float32."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rltrain_bridge.faults import Fault, Refusal
+
+LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+
+
+def branches(space: Any) -> Any:
+    """The keys and spaces within a Dict or Tuple; None for any other space."""
+    if isinstance(space, spaces.Dict):
+        return list(space.spaces.items())
+    return list(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else None
+
+
+def name_of(path: tuple[Any, ...]) -> str:
+    return ".".join(map(str, path))
+
+
+def leaves(space: Any, *path: Any) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    if isinstance(space, LEAVES):
+        yield path, space
+    elif branches(space) is not None:
+        for key, inner in branches(space):
+            yield from leaves(inner, *path, key)
+    else:
+        raise Refusal(
+            "env.id",
+            f"the space of {name_of(path)} is {type(space).__name__}, which rltrain cannot take",
+            "it takes Box, Discrete, MultiDiscrete, MultiBinary, and Dict or Tuple of these",
+        )
+
+
+def limits(leaf: Any) -> tuple[Any, Any]:
+    """The least and the greatest value of each element."""
+    if isinstance(leaf, spaces.Box):
+        return leaf.low.ravel(), leaf.high.ravel()
+    if isinstance(leaf, spaces.MultiBinary):
+        return np.zeros(leaf.shape, int).ravel(), np.ones(leaf.shape, int).ravel()
+    count = leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec
+    first = np.ravel(leaf.start).astype(np.int64)
+    return first, first + np.ravel(count) - 1
+
+
+def spell_bounds(low: Any, high: Any) -> dict[str, Any]:
+    """JSON has no infinity, so an open bound is null."""
+    with np.errstate(over="ignore"):
+        ends = {"low": low.astype(np.float32), "high": high.astype(np.float32)}
+    return {key: [float(x) if np.isfinite(x) else None for x in ends[key]] for key in ends}
+
+
+def type_of(leaf: Any) -> str:
+    if isinstance(leaf, (spaces.Discrete, spaces.MultiDiscrete)):
+        return "choice"
+    is_image = isinstance(leaf, spaces.Box) and leaf.dtype == np.uint8 and np.all(leaf.high == 255)
+    return "byte" if is_image else "real"
+
+
+def describe_observation(space: Any) -> list[dict[str, Any]]:
+    parts = []
+    for path, leaf in leaves(space, "observation"):
+        low, high = limits(leaf)
+        if np.all(low == low[:1]) and np.all(high == high[:1]):
+            low, high = low[:1], high[:1]
+        part = {"name": name_of(path), "shape": list(map(int, leaf.shape)), "type": type_of(leaf)}
+        parts.append({**part, **spell_bounds(low, high)})
+    return parts
+
+
+def describe_action(space: Any) -> list[dict[str, Any]]:
+    parts = []
+    for _, leaf in leaves(space, "action"):
+        low, high = limits(leaf)
+        if isinstance(leaf, spaces.Box):
+            parts.append(spell_bounds(low, high))
+        else:
+            parts += [{"choices": int(b - a + 1), "start": int(a)} for a, b in zip(low, high)]
+    return parts
+
+
+def read_leaf(leaf: Any, cells: Any) -> Any:
+    if isinstance(leaf, spaces.Discrete):
+        return cells[:, 0].astype(np.int64).tolist()
+    values = cells.reshape(len(cells), *leaf.shape)
+    if leaf.dtype.kind != "f":
+        values = np.rint(values)
+    elif leaf.dtype == np.float64:  # A bound may have moved outwards on its way to float32.
+        values = np.clip(values, leaf.low, leaf.high)
+    values = values.astype(leaf.dtype)
+    return [values[row, ...] for row in range(len(values))]
+
+
+def action_reader(space: Any, column: int = 0) -> tuple[Callable[[Any], Any], int]:
+    """A function from a batch's rows to its actions, and the column after the last it reads."""
+    if isinstance(space, LEAVES):
+        end = column + len(limits(space)[0])
+        return lambda rows: read_leaf(space, rows[:, column:end]), end
+    readers = {}
+    for key, inner in branches(space):
+        readers[key], column = action_reader(inner, column)
+
+    def read(rows: Any) -> Any:
+        columns = {key: reader(rows) for key, reader in readers.items()}
+        actions = [{key: columns[key][row] for key in columns} for row in range(len(rows))]
+        return actions if isinstance(space, spaces.Dict) else [tuple(a.values()) for a in actions]
+
+    return read, column
+
+
+class RowWriter:
+    """Turns an observation and its mask into the bytes of a row, laid out as rltrain asks."""
+
+    def __init__(self, space: Any, layout: dict[str, Any]) -> None:
+        self.row = np.zeros(layout["width"], np.float32)
+        self.mask = self.row[layout["mask"] :]
+        self.has_mask = self.mask.size > 0
+        self.parts = []
+        for (path, leaf), offset in zip(leaves(space, "observation"), layout["parts"]):
+            is_bytes = type_of(leaf) == "byte"
+            cells = self.row[offset:].view(np.uint8 if is_bytes else np.float32)
+            cells = cells[: len(limits(leaf)[0])].reshape(leaf.shape)
+            self.parts.append((path[1:], leaf.shape, is_bytes, cells))
+
+    def write(self, observation: Any, info: Any, is_final: bool = False) -> bytes:
+        for path, shape, is_bytes, cells in self.parts:
+            try:
+                value = observation
+                for key in path:
+                    value = value[key]
+                if getattr(value, "shape", None) != shape and np.shape(value) != shape:
+                    raise ValueError(f"it has shape {np.shape(value)}, not {shape}")
+                if is_bytes and getattr(value, "dtype", None) != np.uint8:
+                    value = np.asarray(value)
+                    if not np.array_equal(value, np.clip(np.rint(value), 0, 255)):
+                        raise ValueError("it holds NaN or other values that are not bytes")
+                cells[...] = value
+            except (LookupError, TypeError, ValueError) as error:
+                cause = f"there is no {error}" if isinstance(error, KeyError) else error
+                name = name_of(("observation", *path))
+                raise Fault(f"{name} does not fit its space: {cause}") from None
+        if self.has_mask:
+            self.mask[:] = 1 if is_final else self.read_mask(info)
+        elif "action_mask" in info:
+            raise Fault("info has an action_mask, but the first reset's had none")
+        return self.row.tobytes()
+
+    def read_mask(self, info: Any) -> Any:
+        if "action_mask" not in info:
+            raise Fault("info has no action_mask, but the first reset's had one")
+        mask = flatten_mask(info["action_mask"])
+        if mask.size != self.mask.size:
+            raise Fault(f"the action_mask has {mask.size} entries for {self.mask.size} choices")
+        return mask != 0
+
+
+def flatten_mask(mask: Any) -> Any:
+    """One array, or one for each discrete part in a tuple."""
+    if isinstance(mask, (tuple, list)) and any(np.iterable(item) for item in mask):
+        return np.concatenate([flatten_mask(item) for item in mask if item is not None])
+    return np.ravel(mask)

@@ -1,0 +1,100 @@
+// Built as a module of its own: see base/module.hpp.
+#include <mujoco/mujoco.h>
+
+#include <array>
+#include <mutex>
+
+#include "base/error.hpp"
+#include "env/mujoco/physics.hpp"
+
+namespace rltrain {
+namespace {
+
+template <class T, class Count>
+std::span<T> array(T* first, Count count) {
+  return {first, static_cast<std::size_t>(count)};
+}
+
+class MujocoSimulation final : public Simulation {
+ public:
+  explicit MujocoSimulation(const mjModel* model)
+      : model_(model), data_(mj_makeData(model), mj_deleteData) {
+    qpos = array(data_->qpos, model->nq);
+    qvel = array(data_->qvel, model->nv);
+    ctrl = array(data_->ctrl, model->nu);
+    xpos = array(data_->xpos, 3 * model->nbody);
+    xipos = array(data_->xipos, 3 * model->nbody);
+    cinert = array(data_->cinert, 10 * model->nbody);
+    cvel = array(data_->cvel, 6 * model->nbody);
+    qfrc_actuator = array(data_->qfrc_actuator, model->nv);
+    cfrc_ext = array(data_->cfrc_ext, 6 * model->nbody);
+    body_mass = array(model->body_mass, model->nbody);
+    actuator_ctrlrange = array(model->actuator_ctrlrange, 2 * model->nu);
+    timestep = model->opt.timestep;
+  }
+
+  void clear() override { mj_resetData(model_, data_.get()); }
+  void settle() override { mj_forward(model_, data_.get()); }
+
+  void advance(std::size_t frames) override {
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+      mj_step(model_, data_.get());
+      // MuJoCo would quietly start again from the model's pose.
+      for (const int warning : {mjWARN_BADQPOS, mjWARN_BADQVEL, mjWARN_BADQACC}) {
+        if (data_->warning[warning].number == 0) continue;
+        throw Failure(std::string("the simulation blew up: ") +
+                      mju_warningText(warning, data_->warning[warning].lastinfo));
+      }
+    }
+    mj_rnePostConstraint(model_, data_.get());
+  }
+
+  std::size_t state_size() const override {
+    return static_cast<std::size_t>(mj_stateSize(model_, mjSTATE_INTEGRATION));
+  }
+  void get_state(std::span<double> state) const override {
+    mj_getState(model_, data_.get(), state.data(), mjSTATE_INTEGRATION);
+  }
+  void set_state(std::span<const double> state) override {
+    mj_setState(model_, data_.get(), state.data(), mjSTATE_INTEGRATION);
+  }
+
+ private:
+  const mjModel* model_;
+  std::unique_ptr<mjData, void (*)(mjData*)> data_;
+};
+
+/// By default MuJoCo writes a log into the working directory, and exits on an error.
+void take_over_messages() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    mju_user_warning = [](const char* text) {
+      std::fprintf(stderr, "warning: MuJoCo: %s\n", text);
+    };
+    mju_user_error = [](const char* text) { throw Failure(std::string("MuJoCo: ") + text); };
+  });
+}
+
+class MujocoPhysics final : public Physics {
+ public:
+  explicit MujocoPhysics(const char* file) {
+    take_over_messages();
+    std::array<char, 1000> error{};
+    model_.reset(mj_loadXML(file, nullptr, error.data(), error.size()));
+    if (!model_) throw Failure(error.data());
+  }
+
+  std::unique_ptr<Simulation> simulate() const override {
+    return std::make_unique<MujocoSimulation>(model_.get());
+  }
+
+ private:
+  std::unique_ptr<mjModel, void (*)(mjModel*)> model_{nullptr, mj_deleteModel};
+};
+
+}  // namespace
+
+extern "C" const MujocoModule rltrain_mujoco_module{
+    [](const char* file) -> Physics* { return new MujocoPhysics(file); }};
+
+}  // namespace rltrain

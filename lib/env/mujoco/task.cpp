@@ -1,0 +1,223 @@
+#include "env/mujoco/task.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/bytes.hpp"
+#include "base/module.hpp"
+#include "config/key_error.hpp"
+#include "env/mujoco/models.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr const char* model_key = "env.options.model";
+
+std::unique_ptr<Physics> load_physics(const Path& model) {
+  if (!has_module("mujoco")) {
+    throw KeyError("env.id", "this build of rltrain has no MuJoCo",
+                   "build it with libmujoco 3 installed, or set env.kind to \"gymnasium\"");
+  }
+  const auto* module =
+      static_cast<const MujocoModule*>(module_symbol("mujoco", "rltrain_mujoco_module"));
+  try {
+    return std::unique_ptr<Physics>(module->load(model.c_str()));
+  } catch (const Failure& failure) {
+    throw KeyError(model_key,
+                   fmt::format("MuJoCo cannot load {}: {}", model.string(), trim(failure.what())));
+  }
+}
+
+ActionPart controls_of(const Simulation& body) {
+  if (body.ctrl.empty()) throw KeyError(model_key, "the model has no actuators");
+  ActionPart controls;
+  for (std::size_t i = 0; i < body.ctrl.size(); ++i) {
+    controls.low.push_back(static_cast<float>(body.actuator_ctrlrange[2 * i]));
+    controls.high.push_back(static_cast<float>(body.actuator_ctrlrange[2 * i + 1]));
+    if (controls.low.back() >= controls.high.back())
+      throw KeyError(model_key, fmt::format("the model's actuator {} has no ctrlrange", i));
+  }
+  return controls;
+}
+
+}  // namespace
+
+class MujocoTask::Batch final : public NativeEnvironment {
+ public:
+  Batch(const MujocoTask& task, std::size_t slots)
+      : owner_(task.shared_from_this()),
+        task_(task),
+        constants_(task.constants_),
+        physics_(load_physics(task.model_file())) {
+    while (slots_.size() < slots) slots_.push_back({physics_->simulate()});
+    const Simulation& body = *slots_.front().body;
+    if (body.qvel.size() < constants_.least_joints) {
+      throw KeyError(model_key,
+                     fmt::format("the model has {} degrees of freedom, but this task reads {}",
+                                 body.qvel.size(), constants_.least_joints));
+    }
+    spaces_ = {{{"observation", {observe(body).size()}}}, {controls_of(body)}};
+  }
+
+  const Spaces& spaces() const override { return spaces_; }
+
+  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
+    slots_[slot].episode.random = Random(seed);
+    start_episode(slots_[slot], observation);
+  }
+
+  void step(const BatchStep& step) override {
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      if (step.active[i] == 0) continue;
+      Slot& slot = slots_[i];
+      step.rewards[i] = act(slot, step.actions.row(i));
+      const bool falls = task_.terminate_when_unhealthy_ && !task_.is_healthy(*slot.body);
+      const bool ends = falls || ++slot.episode.elapsed >= task_.time_limit_;
+      step.endings[i] = falls ? Ending::terminated : ends ? Ending::truncated : Ending::none;
+      std::ranges::copy(observe(*slot.body),
+                        (ends ? step.final_observations : step.observations).row(i).begin());
+      if (ends) start_episode(slot, step.observations.row(i));
+    }
+  }
+
+  std::string save(std::size_t slot) const override {
+    std::vector<double> physical(slots_[slot].body->state_size());
+    slots_[slot].body->get_state(physical);
+    std::string state;
+    pack_all(state, std::span(physical));
+    pack(state, slots_[slot].episode);
+    return state;
+  }
+
+  void load(std::size_t slot, std::string_view state) override {
+    std::vector<double> physical(slots_[slot].body->state_size());
+    unpack_all(state, std::span(physical));
+    slots_[slot].episode = unpack<Episode>(state);
+    if (!state.empty()) throw Failure("the saved state is that of another model");
+    slots_[slot].body->set_state(physical);
+  }
+
+  std::vector<double> pose(std::size_t slot) const override {
+    const Simulation& body = *slots_[slot].body;
+    std::vector<double> pose(body.qpos.begin(), body.qpos.end());
+    pose.insert(pose.end(), body.qvel.begin(), body.qvel.end());
+    return pose;
+  }
+
+ private:
+  /// Checkpoints hold these bytes.
+  struct Episode {
+    /// Kept, because a body's place lags a frame behind the state, and cannot be had from it.
+    double progress = 0;
+    std::uint64_t elapsed = 0;
+    Random random{Seed(0)};
+  };
+
+  struct Slot {
+    std::unique_ptr<Simulation> body;
+    Episode episode{};
+  };
+
+  /// Returns the reward.
+  double act(Slot& slot, std::span<const float> action) const {
+    Simulation& body = *slot.body;
+    std::ranges::copy(action, body.ctrl.begin());
+    body.advance(constants_.frame_skip);
+    const double before = std::exchange(slot.episode.progress, task_.progress(body));
+    const double speed = (slot.episode.progress - before) /
+                         (body.timestep * static_cast<double>(constants_.frame_skip));
+    double effort = 0;
+    for (const double control : action) effort += control * control;
+    return constants_.forward_reward_weight * speed +
+           (task_.is_healthy(body) ? constants_.healthy_reward.value_or(0) : 0) -
+           constants_.ctrl_cost_weight * effort - task_.contact_cost(body);
+  }
+
+  void start_episode(Slot& slot, std::span<float> observation) {
+    Simulation& body = *slot.body;
+    Random& random = slot.episode.random;
+    body.clear();
+    for (double& position : body.qpos)
+      position += constants_.reset_noise_scale * random.uniform(-1, 1);
+    for (double& velocity : body.qvel) {
+      velocity = constants_.reset_noise_scale *
+                 (constants_.has_normal_velocity_noise ? random.normal() : random.uniform(-1, 1));
+    }
+    body.settle();
+    slot.episode.progress = task_.progress(body);
+    slot.episode.elapsed = 0;
+    std::ranges::copy(observe(body), observation.begin());
+  }
+
+  std::span<const float> observe(const Simulation& body) {
+    row_.clear();
+    append(row_, body.qpos.subspan(constants_.hidden_positions));
+    task_.observe(body, row_);
+    return row_;
+  }
+
+  std::shared_ptr<const TaskOptions> owner_;
+  const MujocoTask& task_;
+  const Constants& constants_;
+  std::unique_ptr<Physics> physics_;
+  std::vector<Slot> slots_;
+  Spaces spaces_;
+  std::vector<float> row_;
+};
+
+void MujocoTask::declare(Fields& fields) {
+  Constants& c = constants_;
+  fields.add("max_episode_steps", time_limit_, "Steps after which an episode is truncated")
+      .at_least(1);
+  fields.add("model", model_, fmt::format("An MJCF file; unset: Gymnasium's {}", c.file));
+  fields.add("frame_skip", c.frame_skip, "Simulation steps in a step").at_least(1);
+  fields.add("reset_noise_scale", c.reset_noise_scale, "Of the starting positions and velocities")
+      .at_least(0);
+  fields.add("forward_reward_weight", c.forward_reward_weight, "Reward for each m/s");
+  fields.add("ctrl_cost_weight", c.ctrl_cost_weight, "Cost of the action's square");
+  if (c.healthy_reward) {
+    fields.add("healthy_reward", c.healthy_reward, "Reward for each healthy step");
+    fields.add("terminate_when_unhealthy", terminate_when_unhealthy_, "A fall ends the episode");
+  }
+  if (has_height_)
+    fields.add("healthy_z_range", c.healthy_z_range, "The lowest and highest healthy height");
+}
+
+void MujocoTask::validate(const std::string& path) const {
+  const std::vector<double>& range = constants_.healthy_z_range;
+  if (!has_height_ || (range.size() == 2 && range[0] < range[1])) return;
+  Setting{encode(range), join_key(path, "healthy_z_range")}.refuse("[low, high]");
+}
+
+std::unique_ptr<NativeEnvironment> MujocoTask::create(std::size_t slots) const {
+  return std::make_unique<Batch>(*this, slots);
+}
+
+Value MujocoTask::twin_arguments() const {
+  return Value::table({{"xml_file", model_file().string()}, {"frame_skip", constants_.frame_skip}});
+}
+
+Path MujocoTask::model_file() const {
+  if (model_) return *model_;
+  if (const auto found = find_gymnasium_model(constants_.file)) return *found;
+  throw KeyError("env.id",
+                 fmt::format("no installed Gymnasium package has the model {}", constants_.file),
+                 "put a Python that has gymnasium on PATH, or set env.options.model");
+}
+
+void MujocoTask::observe(const Simulation& body, std::vector<float>& row) const {
+  append(row, body.qvel);
+}
+
+bool MujocoTask::has_healthy_height(double z) const {
+  return z > constants_.healthy_z_range[0] && z < constants_.healthy_z_range[1];
+}
+
+void MujocoTask::append(std::vector<float>& row, std::span<const double> values, double limit) {
+  for (const double value : values)
+    row.push_back(static_cast<float>(std::clamp(value, -limit, limit)));
+}
+
+}  // namespace rltrain

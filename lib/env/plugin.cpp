@@ -1,0 +1,80 @@
+#include "env/plugin.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <rltrain/env.h>
+
+#include <cmath>
+
+#include "base/output.hpp"
+#include "config/key_error.hpp"
+#include "config/toml_writer.hpp"
+#include "env/plugin_batch.hpp"
+
+namespace rltrain {
+namespace {
+
+/// The library stays open for good: its threads and destructors may outlive its environments.
+const rltrain_env& open_library(const Path& path) {
+  const auto refuse = [&](const std::string& cause, const std::string& hint = "") {
+    throw KeyError("env.library", fmt::format("cannot use {}: {}", path.string(), cause), hint);
+  };
+  if (!std::filesystem::exists(path)) refuse("it does not exist", "build it with cc -shared -fPIC");
+  divert_stdout();
+  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) refuse(::dlerror());
+  const auto entry =
+      reinterpret_cast<decltype(&rltrain_env_entry)>(::dlsym(library, "rltrain_env_entry"));
+  if (entry == nullptr)
+    refuse("it has no rltrain_env_entry", "include rltrain/env.h, and define it");
+  const rltrain_env* api = entry();
+  if (api == nullptr) refuse("its rltrain_env_entry returned NULL");
+  if (api->version < 1 || api->version > RLTRAIN_ENV_VERSION) {
+    refuse(fmt::format("it is for version {} of rltrain/env.h, and this rltrain knows up to {}",
+                       api->version, RLTRAIN_ENV_VERSION));
+  }
+  if (api->create == nullptr || api->destroy == nullptr || api->reset == nullptr ||
+      api->step == nullptr) {
+    refuse("it must set create, destroy, reset and step");
+  }
+  return *api;
+}
+
+double number_in(const Value& value) {
+  if (value.is_bool()) return value.boolean() ? 1 : 0;
+  return value.is_number() ? value.number() : std::nan("");
+}
+
+}  // namespace
+
+void PluginOptions::declare_source(Fields& fields) {
+  fields.add("library", library_, "The shared library").required().read =
+      [this](const Setting& setting) {
+        decode(setting, library_);
+        id = library_->stem();
+      };
+  fields.add("id", written_id_, "Which of its environments; unset: the library's file stem").read =
+      [this](const Setting& setting) {
+        decode(setting, written_id_);
+        id = *written_id_;
+      };
+  fields.add("options", options_, "Handed to the library");
+}
+
+std::string PluginOptions::foreign_code() const {
+  return "the shared library " + to_inline_toml(encode(library_));
+}
+
+std::unique_ptr<Environment> PluginOptions::create_bare(const EnvRequest& request) const {
+  const Value::Table settings = flatten(options_);
+  Names texts;
+  for (const auto& [key, value] : settings)
+    texts.push_back(value.is_string() ? value.string() : to_inline_toml(value));
+  std::vector<rltrain_option> options;
+  for (const auto& [key, value] : settings)
+    options.push_back({key.c_str(), texts[options.size()].c_str(), number_in(value)});
+  options.push_back({});
+  return batch_plugin(open_library(*library_), id, options.data(), request.slots);
+}
+
+}  // namespace rltrain

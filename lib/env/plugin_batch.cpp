@@ -1,0 +1,174 @@
+#include "env/plugin_batch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/bytes.hpp"
+#include "config/key_error.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::size_t most_metrics = 1000;
+
+ObservationPart read_part(const rltrain_part& part, std::string name) {
+  if (part.type < RLTRAIN_REAL || part.type > RLTRAIN_BYTE || part.rank > std::size(part.shape))
+    throw Failure(fmt::format("{} has type {} and rank {}", name, part.type, part.rank));
+  ObservationPart read{std::move(name), Shape(part.shape, part.shape + part.rank),
+                       static_cast<ObservationPart::Type>(part.type)};
+  if (part.low != nullptr) read.low.assign(part.low, part.low + read.size());
+  if (part.high != nullptr) read.high.assign(part.high, part.high + read.size());
+  Spaces{{read}, {{.choices = 1}}}.validate();
+  return read;
+}
+
+void add_action(const rltrain_part& declared, std::vector<ActionPart>& action) {
+  const ObservationPart part = read_part(declared, "the action");
+  if (declared.type == RLTRAIN_BYTE) throw Failure("an action cannot be bytes");
+  if (declared.type == RLTRAIN_CHOICE) {
+    for (std::size_t i = 0; i < part.size(); ++i)
+      action.push_back({part.choices_at(i), static_cast<std::int64_t>(part.low[i])});
+    return;
+  }
+  ActionPart& reals = action.emplace_back(ActionPart{.low = part.low, .high = part.high});
+  reals.low.resize(part.size(), -std::numeric_limits<float>::infinity());
+  reals.high.resize(part.size(), std::numeric_limits<float>::infinity());
+}
+
+Spaces read_spaces(const rltrain_spaces& declared) {
+  Spaces spaces{.observation = {}, .action = {}, .has_action_mask = declared.has_action_mask != 0};
+  for (const rltrain_part& part : std::span(declared.observation, declared.observation_parts)) {
+    const std::string key =
+        part.name != nullptr ? part.name : std::to_string(spaces.observation.size());
+    spaces.observation.push_back(
+        read_part(part, declared.observation_parts == 1 ? "observation" : "observation." + key));
+  }
+  for (const rltrain_part& part : std::span(declared.action, declared.action_parts))
+    add_action(part, spaces.action);
+  spaces.validate();
+  return spaces;
+}
+
+void require_success(const char* error) {
+  if (error != nullptr) throw Failure(error);
+}
+
+class PluginBatch final : public Environment {
+ public:
+  PluginBatch(const rltrain_env& api, const std::string& id, const rltrain_option* options,
+              std::size_t slots)
+      : api_(api) {
+    while (slots_.size() < slots) {
+      void* instance = nullptr;
+      rltrain_spaces declared{};
+      if (const char* error = api.create(id.c_str(), options, &instance, &declared))
+        throw KeyError("env.options", fmt::format("{} cannot be created: {}", id, error));
+      slots_.push_back({{instance, api.destroy}});
+      const Spaces spaces = read_spaces(declared);
+      if (slots_.size() == 1) spaces_ = spaces;
+      if (spaces != spaces_) throw Failure("its instances have different spaces");
+    }
+    layout_ = spaces_.row_layout();
+    parts_.resize(layout_.parts.size());
+    for (const ActionPart& part : spaces_.action) mask_.resize(mask_.size() + part.choices);
+  }
+
+  const Spaces& spaces() const override { return spaces_; }
+
+  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
+    slots_[slot].seeds = Random(seed);
+    start_episode(slots_[slot], observation);
+  }
+
+  void step(const BatchStep& step) override {
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      if (step.active[i] == 0) continue;
+      const std::span<float> row = step.observations.row(i);
+      rltrain_result result = aim_at(row);
+      require_success(api_.step(slots_[i].instance.get(), step.actions.row(i).data(), &result));
+      take_mask(row);
+      step.rewards[i] = result.reward;
+      step.endings[i] = result.terminated != 0  ? Ending::terminated
+                        : result.truncated != 0 ? Ending::truncated
+                                                : Ending::none;
+      slots_[i].has_stepped = true;
+      if (step.endings[i] == Ending::none) continue;
+      std::ranges::copy(row, step.final_observations.row(i).begin());
+      start_episode(slots_[i], row);
+    }
+  }
+
+  Value metrics(std::size_t slot) override { return slots_[slot].metrics; }
+
+  bool can_save() const override { return api_.save != nullptr && api_.load != nullptr; }
+
+  std::string save(std::size_t slot) const override {
+    void* instance = slots_[slot].instance.get();
+    std::string own(api_.save(instance, nullptr, 0), '\0');
+    if (api_.save(instance, own.data(), own.size()) != own.size())
+      throw Failure("the plug-in's `save` gave two sizes for one state");
+    std::string state;
+    pack(state, slots_[slot].seeds);
+    return state + own;
+  }
+
+  void load(std::size_t slot, std::string_view state) override {
+    slots_[slot].seeds = unpack<Random>(state);
+    const std::string aligned(state);
+    require_success(api_.load(slots_[slot].instance.get(), aligned.data(), aligned.size()));
+  }
+
+ private:
+  struct Slot {
+    std::unique_ptr<void, void (*)(void*)> instance;
+    Random seeds{};
+    bool has_stepped = false;
+    Value metrics = Value::table();
+  };
+
+  rltrain_result aim_at(std::span<float> row) {
+    for (std::size_t i = 0; i < parts_.size(); ++i) parts_[i] = layout_.parts[i].of(row).data();
+    std::ranges::fill(mask_, 1);
+    return {parts_.data(), mask_.data(), 0, 0, 0};
+  }
+
+  void take_mask(std::span<float> row) const {
+    std::copy_n(mask_.begin(), layout_.mask.size, layout_.mask.of(row).begin());
+  }
+
+  void start_episode(Slot& slot, std::span<float> row) {
+    if (api_.metric != nullptr && slot.has_stepped) take_metrics(slot);
+    rltrain_result result = aim_at(row);
+    require_success(api_.reset(slot.instance.get(), slot.seeds.bits(), &result));
+    take_mask(row);
+    slot.has_stepped = false;
+  }
+
+  void take_metrics(Slot& slot) const {
+    slot.metrics.members().clear();
+    for (std::size_t index = 0; index < most_metrics; ++index) {
+      double value = 0;
+      const char* name = api_.metric(slot.instance.get(), index, &value);
+      if (name == nullptr) return;
+      slot.metrics.set(name, value);
+    }
+  }
+
+  const rltrain_env& api_;
+  std::vector<Slot> slots_;
+  Spaces spaces_;
+  RowLayout layout_;
+  std::vector<void*> parts_;
+  std::vector<std::uint8_t> mask_;
+};
+
+}  // namespace
+
+std::unique_ptr<Environment> batch_plugin(const rltrain_env& api, const std::string& id,
+                                          const rltrain_option* options, std::size_t slots) {
+  return std::make_unique<PluginBatch>(api, id, options, slots);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,71 @@
+#include "env/random_player.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "metrics/phase_clock.hpp"
+
+namespace rltrain {
+namespace {
+
+std::size_t draw_allowed(std::span<const float> mask, Random& random) {
+  const auto forbidden = static_cast<std::size_t>(std::ranges::count(mask, 0));
+  std::size_t skipped = random.below(mask.size() - forbidden);
+  std::size_t choice = 0;
+  while (mask[choice] == 0 || skipped-- > 0) ++choice;
+  return choice;
+}
+
+}  // namespace
+
+void draw_action(const Spaces& spaces, std::span<const float> mask, Random& random,
+                 std::span<float> action) {
+  auto cell = action.begin();
+  for (const ActionPart& part : spaces.action) {
+    if (part.is_discrete()) {
+      *cell++ = static_cast<float>(mask.empty() ? random.below(part.choices)
+                                                : draw_allowed(mask.first(part.choices), random));
+      if (!mask.empty()) mask = mask.subspan(part.choices);
+    }
+    for (std::size_t i = 0; i < part.low.size(); ++i) {
+      *cell++ = static_cast<float>(part.is_bounded(i) ? random.uniform(part.low[i], part.high[i])
+                                                      : random.normal());
+    }
+  }
+}
+
+RandomPlayer::RandomPlayer(std::unique_ptr<Environment> played, std::size_t slots)
+    : environment(std::move(played)),
+      buffers(environment->spaces(), slots),
+      randoms(slots),
+      guard_(environment->spaces()),
+      mask_(environment->spaces().row_layout().mask) {}
+
+void RandomPlayer::reset(std::size_t slot, Seed seed) try {
+  environment->reset(slot, seed, buffers.observations.view().row(slot));
+  guard_.observation(buffers.observations.view().row(slot));
+  randoms[slot] = Random(seed / "actions");
+} catch (const Failure& failure) {
+  throw Failure(std::string("in a reset, ") + failure.what());
+}
+
+void RandomPlayer::step() try {
+  const Spaces& spaces = environment->spaces();
+  for (std::size_t slot = 0; slot < randoms.size(); ++slot) {
+    if (buffers.active[slot] == 0) continue;
+    const std::span<float> action = buffers.actions.view().row(slot);
+    draw_action(spaces, mask_.of(buffers.observations.view().row(slot)), randoms[slot], action);
+    spaces.to_environment(action, action);
+  }
+  ++steps;
+  const Clock::time_point start = Clock::now();
+  environment->step(buffers.view());
+  seconds += seconds_between(start, Clock::now());
+  guard_.results(buffers.view());
+} catch (const Failure& failure) {
+  throw Failure(fmt::format("at step {}, {}", steps, failure.what()));
+}
+
+}  // namespace rltrain

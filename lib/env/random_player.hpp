@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "env/guard.hpp"
+#include "env/step_buffers.hpp"
+
+namespace rltrain {
+
+/// Uniform over what the observation's mask allows. A real without bounds is standard normal.
+void draw_action(const Spaces& spaces, std::span<const float> mask, Random& random,
+                 std::span<float> action);
+
+/// Steps a batch with random actions. Throws Failure, with the step, for whatever a Guard stops.
+class RandomPlayer {
+ public:
+  RandomPlayer(std::unique_ptr<Environment> played, std::size_t slots);
+
+  void reset(std::size_t slot, Seed seed);
+  void step();
+
+  std::unique_ptr<Environment> environment;
+  StepBuffers buffers;
+  std::vector<Random> randoms;
+  std::size_t steps = 0;
+  double seconds = 0;  // Within the environment's steps.
+
+ private:
+  Guard guard_;
+  Range mask_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,240 @@
+"""Training on Python environments, sound and faulty."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from harness import (
+    CONFIGS,
+    ROOT,
+    fingerprint,
+    has_logged,
+    results_of,
+    rltrain,
+    rltrain_json,
+    sets,
+    train,
+    wait_for,
+)
+from PIL import Image
+
+RUN = Path("run")
+
+
+@pytest.fixture(autouse=True)
+def with_a_project(in_scratch_directory, monkeypatch):
+    """A user's directory: their module, and a config beside it."""
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    Path("project").mkdir()
+    shutil.copy(Path(__file__).with_name("scripted.py"), "project")
+    Path("project/mine.toml").write_text(
+        "run.steps = 400\neval = { every = 200, episodes = 4 }\n"
+        '[env]\nkind = "gymnasium"\nid = "scripted:Counter-v0"\ncount = 4\n'
+    )
+
+
+def mine(*assignments, out=RUN):
+    return ["run", "project/mine.toml", "--out", out, *sets(*assignments)]
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_for_no_children():
+    pids = [path.stem for path in Path().glob("*.pid")]
+    assert pids
+    wait_for(lambda: not any(map(is_alive, pids)), seconds=10)
+
+
+def test_the_example_learns_and_its_checkpoint_needs_trust():
+    done = rltrain("run", ROOT / "examples/python/treasure.toml", "--out", RUN)
+    best = results_of(RUN)["best"]
+    assert (best["metric"], best["holdout"]["is_success"]) == ("is_success", 1)
+    (line,) = [line for line in done.stdout.splitlines() if line.startswith("Evaluate:")]
+    assert line.endswith(" --trust")
+    words = line.split()[2:]
+    assert rltrain_json(*words, "--video", "a.gif")["metrics"]["is_success"] == best["value"]
+    assert Image.open("a.gif").size == (200, 200)
+    refusal = rltrain(*words[:-1], status=2).stderr
+    assert all(part in refusal for part in ("treasure:Treasure-v0", "python3", "--trust"))
+
+
+def test_without_trust_no_interpreter_starts():
+    spy = Path("project/spy")
+    spy.write_text(f'#!/bin/sh\ntouch started\nexec {sys.executable} "$@"\n')
+    spy.chmod(0o755)
+    split = "eval.splits.other={kind='gymnasium', python='project/spy'}"
+    train(RUN, "a2c.toml", "run.steps=100", "eval.every=100", split)
+    Path("started").unlink()
+    rltrain("inspect", RUN)
+    rltrain("eval", "--checkpoint", RUN)
+    for words in (["--split=other"], ["--split=other", "--video=a.gif"]):
+        assert "project/spy" in rltrain("eval", "--checkpoint", RUN, *words, status=2).stderr
+    assert not Path("started").exists()
+
+
+def test_the_path_follows_into_checkpoints_and_sweeps(tmp_path):
+    Path("project/sweep.toml").write_text(
+        'extends = "mine.toml"\n[sweep]\nseeds = 1\nconfirm_seeds = 0\n'
+        '[sweep.parameters]\n"optimizer.lr" = [1e-3]\n'
+    )
+    rltrain("sweep", "project/sweep.toml", "--out", "sweep")
+    Path("elsewhere").mkdir()
+    rltrain("eval", "--checkpoint", tmp_path / "sweep", "--trust", cwd="elsewhere")
+
+
+def test_the_number_of_processes_changes_nothing():
+    for count in (1, 3):
+        rltrain(*mine(f"env.processes={count}", "sync.workers=2", out=f"run{count}"))
+    assert fingerprint(Path("run1")) == fingerprint(Path("run3"))
+    assert Path("closed").exists()
+    wait_for_no_children()
+
+
+def test_info_becomes_metrics():
+    results = rltrain_json(*mine("eval.metric=count", "env.time_limit=3", "env.options.limit=inf"))
+    metrics = results["best"]["holdout"]
+    assert set(metrics) >= {"is_success", "count"} and "note" not in metrics
+    assert [metrics[n] for n in ("count", "length", "env_length", "is_unlimited")] == [3, 3, 2, 1]
+    assert rltrain_json("best", RUN, "--metric", "is_success")["metric"] == "is_success"
+    error = rltrain_json(*mine("eval.metric=is_sucess", out="typo"), status=1)["error"]
+    assert "did you mean 'is_success'?" in error
+
+
+def test_printing_does_no_harm():
+    done = rltrain(*mine("env.options.fault=print"), "--json")
+    assert json.loads(done.stdout)["status"] == "completed"
+    assert "said in Python" in done.stderr and "said in C" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("raise", 'raise ValueError("the rope snapped")'),
+        ("exit", "SystemExit: 3"),
+        ("crash", "killed by signal 11"),
+        ("stall", "has stalled"),
+        ("stop", "has stalled"),
+        ("shape", "shape (2,), not (1,)"),
+        ("scalar", "shape (), not (1,)"),
+        ("nan", "element 0 is NaN"),
+        ("reward", "the reward is None"),
+    ],
+)
+def test_a_fault_is_named_with_the_environment_and_step(fault, cause):
+    timeout = 1 if cause == "has stalled" else 60
+    options = f"env.options={{fault='{fault}', helper=true}}"
+    results = rltrain_json(*mine(options, f"sync.timeout={timeout}", "eval.episodes=0"), status=1)
+    assert results["status"] == "failed"
+    assert all(part in results["error"] for part in (cause, "scripted:Counter-v0", "at step 7"))
+    wait_for_no_children()
+
+
+def test_nothing_outlives_a_sigkill(start):
+    process = start(*mine("env.options={fault='stall', helper=true}", "env.processes=2"))
+    wait_for(Path("stalled").exists)
+    process.kill()
+    wait_for_no_children()
+
+
+def test_a_signal_to_the_whole_job_leaves_a_run_that_resumes_with_new_episodes(start):
+    process = start(*mine("run.steps=1e9", "log.every=100", "eval.episodes=0"))
+    wait_for(lambda: has_logged(RUN))
+    for pid in filter(is_alive, [*(int(path.stem) for path in Path().glob("*.pid")), process.pid]):
+        os.kill(pid, signal.SIGTERM)
+    assert process.wait() == 128 + signal.SIGTERM
+    steps = results_of(RUN)["steps"] + 200
+    assert "its episodes restart" in rltrain("resume", RUN, *sets(f"run.steps={steps}")).stderr
+    assert results_of(RUN)["steps"] == steps
+
+
+@pytest.mark.parametrize(
+    ("assignment", "cause"),
+    [
+        ("env.id=CartPol-v1", "Did you mean: `CartPole`"),
+        ("env.id=absent:Thing-v0", "No module named 'absent'"),
+        ("env.id=scripted:Wordy-v0", "observation.mission is Text"),
+        ("env.options.lenght=3", "unexpected keyword argument 'lenght'"),
+        ("env.wrappers=['Absent']", "there is no wrapper Absent"),
+        ("env.python=python0", "no Python at 'python0' on PATH"),
+        ("env.python=./bare", "cannot import gymnasium"),
+    ],
+)
+def test_a_wrong_config_is_refused_before_anything_is_made(assignment, cause):
+    Path("bare").write_text(f'#!/bin/sh\nexec {sys.executable} -S "$@"\n')
+    Path("bare").chmod(0o755)
+    assert cause in rltrain(*mine("env.path=['project']", assignment), status=2).stderr
+    assert not RUN.exists()
+
+
+def test_every_space_carries_its_meaning_both_ways():
+    settings = "env={id='scripted:Everything-v0', path=['project'], normalize_observations=true}"
+    learner = "algorithm={kind='ppo', rollout=64}", "optimizer.lr=3e-3"
+    results = rltrain_json(*mine(settings, *learner, "run.steps=8000", "eval.every=4000"))
+    assert results["best"]["holdout"]["return"] == 5
+
+
+def test_masks_hold_in_training_and_evaluation():
+    masked = "env={id='scripted:Masked-v0', path=['project'], frame_stack=2}"
+    rltrain(*mine(masked, "algorithm.entropy=0.1"))
+    rltrain("eval", "--checkpoint", RUN, "--trust", "--mode=sample")
+    done = rltrain(*mine(masked, "env.options.allowed=0", out="none"), status=1)
+    assert "forbids every choice" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "Blackjack-v1", "Taxi-v3", "LunarLander-v3"])
+def test_gymnasiums_own_train_as_they_are(name):
+    assert rltrain_json(*mine(f"env.id={name}"))["status"] == "completed"
+
+
+def test_wrappers_apply_and_an_endless_evaluation_is_cut():
+    wrappers = "['TimeAwareObservation', {name='FrameStackObservation', options.stack_size=2}]"
+    spaces = rltrain_json(
+        "inspect", "project/mine.toml", *sets("env.id=cartpole-v1", f"env.wrappers={wrappers}")
+    )["spaces"]
+    assert spaces["observation"][0]["shape"] == [2, 5]
+    assert "cut 4 of 4" in rltrain(*mine("env.options.length=0", "eval.max_steps=9")).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "topic", "verdict"),
+    [
+        ("{}", 0, "seeding", "ok"),
+        ("{}", 0, "endings", "warning"),
+        ("{fault='unseeded'}", 1, "seeding", "failed"),
+        ("{fault='remembers'}", 1, "seeding", "failed"),
+        ("{fault='stray'}", 1, "spaces", "failed"),
+        ("{fault='nan'}", 1, "stepping", "failed"),
+    ],
+)
+def test_check_finds_broken_promises(options, status, topic, verdict):
+    found = rltrain_json(
+        "check", "project/mine.toml", *sets(f"env.options={options}"), status=status
+    )
+    assert {finding["topic"]: finding["verdict"] for finding in found["findings"]}[topic] == verdict
+
+
+def test_a_native_policy_scores_the_same_in_gymnasium():
+    train(RUN, "ppo-pendulum.toml", "run.steps=40000", "eval.episodes=0")
+    words = ["eval", "--checkpoint", RUN / "checkpoints/last.safetensors", "--episodes=300"]
+    native = rltrain_json(*words)["metrics"]
+    twin = rltrain_json(*words, *sets("env.kind=gymnasium"))["metrics"]
+    assert native["return"] > -1000
+    assert abs(native["return"] - twin["return"]) < 4 * native["return_std"] * (2 / 300) ** 0.5
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1", "Hopper-v5"])
+def test_a_native_policy_is_filmed_through_its_twin(name):
+    settings = sets(f"env.id={name}", "run.steps=10", "env.time_limit=6")
+    rltrain("run", CONFIGS / "a2c.toml", "--out", RUN, *settings)
+    rltrain("eval", "--checkpoint", RUN, "--video", "a.gif")
+    assert 1 < Image.open("a.gif").n_frames <= 7
+    assert ".gif" in rltrain("eval", "--checkpoint", RUN, "--video", "a.mp4", status=2).stderr

@@ -1,0 +1,68 @@
+"""The C example, as it is and with faults written in."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import ROOT, fingerprint, results_of, rltrain, rltrain_json, sets
+
+RUN = Path("run")
+STEP = "corridor->place += chosen[0] == 1 ? 1 : -1;"
+
+
+def build(old="", new="", compiler=("cc",)):
+    """Returns the words that train on the example, with `old` replaced in its source."""
+    source = (ROOT / "examples/c/corridor.c").read_text()
+    assert old in source
+    Path("mine.c").write_text(
+        "#include <stdio.h>\n#include <unistd.h>\n" + source.replace(old, new)
+    )
+    flags = ["-shared", "-fPIC", "-I", ROOT / "include", "mine.c", "-o", "mine.so"]
+    subprocess.run([*compiler, *flags], check=True)
+    return ["run", ROOT / "examples/c/corridor.toml", *sets("env.library=mine.so")]
+
+
+def test_the_example_learns_resumes_exactly_and_needs_trust():
+    words = [*build(), *sets("env.frame_stack=2", "env.time_limit=20")]
+    rltrain(*words, "--out", "whole")
+    assert results_of(Path("whole"))["best"]["holdout"]["is_success"] == 1
+    rltrain(*words, "--out", RUN, *sets("run.stop_at=9000"))
+    rltrain("resume", RUN)
+    assert fingerprint(RUN) == fingerprint(Path("whole"))
+    assert "mine.so" in rltrain("eval", "--checkpoint", RUN, status=2).stderr
+    assert rltrain_json("eval", "--checkpoint", RUN, "--trust")["metrics"]["is_success"] == 1
+    done = rltrain("eval", "--checkpoint", RUN, "--trust", "--video=a.gif", status=2)
+    assert "no renderer" in done.stderr
+
+
+def test_without_save_a_resume_restarts_episodes_and_printing_does_no_harm():
+    words = build("metric, save, load};", 'metric};\n puts("hello");')
+    done = rltrain(*words, "--out", RUN, "--json", *sets("run.stop_at=2000"))
+    assert (json.loads(done.stdout)["steps"], "hello" in done.stderr) == (2048, True)
+    assert "its episodes restart" in rltrain("resume", RUN).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "cause"),
+    [
+        (STEP, 'return "it is dark";', 1, "mine failed at step 1: it is dark"),
+        (STEP, "sleep(600);", 1, "mine at step 1 has stalled"),
+        ("? 1 : -0.01", "/ 0.0", 1, "mine failed at step 1: the reward is not finite"),
+        (".shape = {2}", ".shape = {0}", 1, "observation cannot have the shape [0]"),
+        ("RLTRAIN_ENV_VERSION,", "99,", 2, "version 99"),
+        ("rltrain_env_entry(void)", "other(void)", 2, "no rltrain_env_entry"),
+        ('"length") != 0', '"size") != 0', 2, "the only option is length"),
+    ],
+)
+def test_a_fault_is_named(old, new, status, cause):
+    words = [*build(old, new), "--out", RUN, *sets("sync.timeout=1")]
+    assert cause in rltrain(*words, status=status).stderr
+
+
+def test_check_finds_a_state_that_is_not_all_loaded():
+    _, *words = build("memcpy(env, state, size);", "")
+    findings = rltrain_json("check", *words, status=1)["findings"]
+    assert [finding["topic"] for finding in findings if finding["verdict"] == "failed"] == [
+        "saving"
+    ]

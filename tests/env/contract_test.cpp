@@ -1,0 +1,104 @@
+// What every kind of environment promises, bare and under the wrappers.
+#include <algorithm>
+
+#include "env/examination.hpp"
+#include "env/native.hpp"
+#include "env/random_player.hpp"
+#include "support/training.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+std::vector<Names> every_kind(const TemporaryDirectory& directory) {
+  const std::string library = directory.path() / "corridor.so";
+  run_program({"cc", "-shared", "-fPIC", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror",
+               "-I", source_path("include"), source_path("examples/c/corridor.c"), "-o", library});
+  std::vector<Names> kinds{
+      {"env.kind=plugin", "env.library=" + library, "env.options.length=1000"},
+      {"env.kind=gymnasium", "env.python=" + test_python(), "env.id=treasure:Treasure-v0",
+       "env.path=['" + source_path("examples/python") + "']", "env.options.size=1000",
+       "env.processes=2"}};
+  for (const NativeTask& task : native_tasks()) kinds.push_back({"env.id=" + task.id});
+  return kinds;
+}
+
+void check_slots(const EnvOptions& env) {
+  RandomPlayer player(env.create({3}), 3);
+  StepBuffers& batch = player.buffers;
+  for (std::size_t slot = 0; slot < 3; ++slot) player.reset(slot, Seed(7));
+  const auto bytes_of = [](std::span<const float> row) {
+    return std::vector(bytes_in(row), bytes_in(row) + row.size_bytes());
+  };
+  std::vector<std::vector<std::uint8_t>> outcomes;
+  batch.active = {1, 0, 1};
+  batch.rewards[1] = 77;
+  for (int step = 1; step <= 5; ++step) {
+    player.step();
+    CHECK(batch.endings[0] == (step % 2 == 0 ? Ending::truncated : Ending::none));
+    CHECK(bytes_of(batch.outcome(0)) == bytes_of(batch.outcome(2)));
+    outcomes.push_back(bytes_of(batch.outcome(0)));
+  }
+  CHECK(batch.rewards[1] == 77);
+
+  // The slot that rested has not moved.
+  batch.active = {0, 1, 0};
+  for (const auto& outcome : outcomes) {
+    player.step();
+    CHECK(bytes_of(batch.outcome(1)) == outcome);
+  }
+}
+
+TEST_CASE("every kind of environment keeps the contract") {
+  const TemporaryDirectory directory;
+  for (Names assignments : every_kind(directory)) {
+    INFO(join(assignments));
+    const auto check_promises = [&] {
+      const Examination result = examine(*config_with(assignments).env, {Seed(1), 60, 300, 60});
+      CHECK(result.findings.size() == 5);
+      for (const Finding& finding : result.findings) {
+        INFO(finding.detail);
+        const bool may_warn = finding.topic == "endings" || finding.topic == "rewards";
+        CHECK(finding.verdict <= (may_warn ? Finding::Verdict::warning : Finding::Verdict::ok));
+      }
+    };
+    check_promises();
+    assignments.insert(assignments.end(), {"env.time_limit=2", "env.frame_stack=3"});
+    check_slots(*config_with(assignments).env);
+    assignments.insert(assignments.end(), {"env.time_limit=7", "env.action_repeat=2"});
+    check_promises();
+  }
+}
+
+/// The outcome and reward of each step of a counter whose episodes end at 5.
+std::vector<Floats> count_under(const std::function<void(EnvOptions&)>& wrap, std::size_t steps) {
+  Config config = config_with({});
+  use_script(config, {.ending = Ending::terminated});
+  wrap(*config.env);
+  RandomPlayer player(config.env->create({}), 1);
+  player.reset(0, Seed(0));
+  std::vector<Floats> seen;
+  while (seen.size() < steps) {
+    player.step();
+    const StepBuffers& batch = player.buffers;
+    seen.emplace_back(batch.outcome(0).begin(), batch.outcome(0).end())
+        .push_back(static_cast<float>(batch.rewards[0]));
+    seen.back().push_back(static_cast<float>(batch.endings[0]));
+  }
+  return seen;
+}
+
+TEST_CASE("no wrapper carries anything across an episode's end") {
+  using Rows = std::vector<Floats>;
+  CHECK(count_under([](EnvOptions& env) { env.action_repeat = 2; }, 4) ==
+        Rows{{2, 2, 0}, {4, 2, 0}, {5, 1, 1}, {2, 2, 0}});
+  CHECK(count_under([](EnvOptions& env) { env.time_limit = 2; }, 3) ==
+        Rows{{1, 1, 0}, {2, 1, 2}, {1, 1, 0}});
+  CHECK(count_under([](EnvOptions& env) { env.time_limit = 5; }, 5).back() == Floats{5, 1, 1});
+  const Rows stacks = count_under([](EnvOptions& env) { env.frame_stack = 3; }, 6);
+  CHECK(stacks[0] == Floats{0, 0, 1, 1, 0});
+  CHECK(stacks[4] == Floats{3, 4, 5, 1, 1});
+  CHECK(stacks[5] == stacks[0]);
+}
+
+}  // namespace
+}  // namespace rltrain::testing
