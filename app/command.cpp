@@ -27,6 +27,8 @@ std::span<const CommandEntry> commands() {
        make_inspect_command},
       {"check", "Test an environment against its own promises",
        "check examples/python/treasure.toml", make_check_command},
+      {"export", "Write the greedy policy as an ONNX model",
+       "export --checkpoint runs/mine --out policy.onnx", make_export_command},
       {"list", "Show every kind and key, with defaults and ranges", "list optimizers",
        make_list_command},
   });

@@ -30,6 +30,7 @@ from driver import (
 A2C = "experiments/workloads/a2c-cartpole.toml"
 A3C = ("configs/a3c.toml", "run.steps=200000")
 A3C_WIDER = (*A3C, "network.hidden=[64, 64]")
+MEMORY = ("configs/ppo-memory.toml", "run.steps=20000", "eval.episodes=0")
 SB3_A2C = [sys.executable, str(ROOT / "experiments/workloads/sb3_a2c_cartpole.py")]
 
 BARE_CARTPOLE = [sys.executable, str(ROOT / "experiments/workloads/bare_cartpole.py")]
@@ -47,6 +48,11 @@ WORKLOADS: dict[str, tuple[Callable[[], Results], str, Callable[[], Results]]] =
         lambda: train(*A3C_WIDER),
         "torch back end",
         lambda: train(*A3C_WIDER, "network.backend=torch"),
+    ),
+    "ppo-memory.toml": (
+        lambda: train(*MEMORY),
+        "torch back end",
+        lambda: train(*MEMORY, "network.backend=torch"),
     ),
     "a2c-cartpole": (lambda: train(A2C), "Stable-Baselines3", lambda: output_of(SB3_A2C)),
     "a2c-cartpole, 16 through the bridge": (

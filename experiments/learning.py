@@ -17,6 +17,14 @@ CASES: list[tuple[str, list[str], int, float]] = [
     ("ppo-acrobot.toml", [], 5, -85),
     ("ppo-mountaincar.toml", [], 5, -115),
     ("ppo-pendulum.toml", [], 5, -200),
+    ("ppo-memory.toml", [], 5, 475),
+    ("ppo-memory.toml", ["network.memory=none"], 5, 475),
+    ("ppo-pixels.toml", [], 3, 9),
+    ("ppo-lunarlander.toml", [], 3, 200),
+    ("ppo-halfcheetah.toml", [], 3, 4000),
+    ("ppo-hopper.toml", [], 3, 2200),
+    ("ppo-walker2d.toml", [], 3, 2500),
+    ("ppo-humanoid.toml", [], 3, 600),
     ("ddppo.toml", ["sync.workers=4"], 5, 475),
 ]
 

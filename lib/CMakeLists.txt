@@ -29,7 +29,7 @@ endfunction()
 
 find_package(Torch QUIET)
 if(Torch_FOUND)
-  add_module(torch net/module/torch_network.cpp torch)
+  add_module(torch net/module/torch_engine.cpp torch)
 else()
   message(WARNING "libtorch was not found: there will be no torch back end")
 endif()
@@ -51,3 +51,16 @@ else()
 endif()
 set_source_files_properties(env/mujoco/models.cpp PROPERTIES COMPILE_DEFINITIONS
   "RLTRAIN_MUJOCO_PREFIX=\"${mujoco_prefix}\"")
+
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf QUIET)
+endif()
+find_package(ONNX QUIET)
+if(ONNX_FOUND AND Protobuf_FOUND)
+  # Older releases name the target without its namespace.
+  add_module(onnx net/export/module/onnx_writer.cpp
+             $<IF:$<TARGET_EXISTS:ONNX::onnx>,ONNX::onnx,onnx> protobuf::libprotobuf)
+else()
+  message(WARNING "ONNX was not found: there will be no `rltrain export`")
+endif()

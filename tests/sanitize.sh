@@ -9,7 +9,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 "$build/rltrain_tests"
-for config in a3c ppo-pendulum; do
+for config in a3c ppo-pendulum ppo-memory; do
   for kind in hogwild locked barrier; do
     run=$scratch/$config-$kind
     "$build/rltrain" run "configs/$config.toml" --out "$run" --set sync.kind=$kind \

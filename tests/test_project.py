@@ -23,7 +23,7 @@ def test_a_folder_includes_only_earlier_folders():
 
 
 @pytest.mark.parametrize(
-    "library", ["CLI", "toml++", "nlohmann", "spdlog", "hwy", "ATen", "mpi.h", "mujoco/"]
+    "library", ["CLI", "toml++", "nlohmann", "spdlog", "hwy", "ATen", "mpi.h", "mujoco/", "onnx/"]
 )
 def test_a_heavy_header_has_one_home(library):
     assert len([path for path in SOURCES if f"#include <{library}" in path.read_text()]) == 1

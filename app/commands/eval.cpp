@@ -59,6 +59,7 @@ class EvalCommand final : public Command {
     if (!trust_) require_no_foreign_code(saved, env);
     for (const std::string& notice : plan.config.notices) context.log.warn(notice);
 
+    require_backend(plan);
     const Weights weights = load_weights(plan, checkpoint);
     if (video_) film(plan, weights, trial);
     const Score score = Evaluator(plan, trial.split, heartbeat_).score(weights, trial);

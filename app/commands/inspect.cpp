@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/spaces_json.hpp"
 #include "command.hpp"
 #include "config/key_error.hpp"
@@ -21,24 +23,41 @@ bool is_checkpoint(const Path& path) {
   return File(path, O_RDONLY).read(0).find("{\"__metadata__\"") == sizeof(std::uint64_t);
 }
 
+Value describe_layer(const Graph& graph, const Layer& layer) {
+  Value::Array inputs, input_shapes;
+  for (const std::size_t index : layer.inputs) {
+    const Layer& input = graph.layers[index];
+    if (input.feed.form == Feed::Form::noise) continue;
+    inputs.emplace_back(input.name);
+    input_shapes.push_back(encode(input.shape));
+  }
+  const Graph alone{{layer}, {}};
+  Value table =
+      Value::table({{"name", layer.name},
+                    {"kind", op_name(layer.op)},
+                    {"inputs", inputs},
+                    {"input_shapes", input_shapes},
+                    {"shape", encode(layer.shape)},
+                    {"activation", activation_names()[static_cast<std::size_t>(layer.activation)]},
+                    {"parameters", alone.parameter_count()}});
+  if (layer.parameters.empty()) return table;
+  const Parameter& first = layer.parameters.front();
+  table.set("weights", split(first.name, '.').front());
+  table.set("lr_scale", first.lr_scale);
+  return table;
+}
+
 Value::Array describe_layers(const Graph& graph) {
   Value::Array layers;
   for (const Layer& layer : graph.layers) {
-    layers.push_back(Value::table(
-        {{"name", layer.name},
-         {"kind", "dense"},
-         {"input", layer.input ? graph.layers[*layer.input].name : "observation"},
-         {"input_shape", Value::Array{layer.input_width}},
-         {"shape", Value::Array{layer.width}},
-         {"activation", activation_names()[static_cast<std::size_t>(layer.activation)]},
-         {"parameters", layer.weight.size + layer.bias.size}}));
+    if (layer.op != Op::input) layers.push_back(describe_layer(graph, layer));
   }
   return layers;
 }
 
 Value describe_cut(const Graph& cut) {
   Value::Array names;
-  for (const Layer& layer : cut.layers) names.emplace_back(layer.name);
+  for (const Value& layer : describe_layers(cut)) names.push_back(layer.at("name"));
   return Value::table({{"layers", names}, {"parameters", cut.parameter_count()}});
 }
 
@@ -49,7 +68,8 @@ Value describe_plan(const Plan& plan) {
     origins.set(key, describe(value.origin));
   const Value cuts = Value::table(
       {{"acting", describe_cut(architecture.graph().cut(architecture.request().acting))},
-       {"learning", describe_cut(architecture.graph())}});
+       {"learning", describe_cut(architecture.graph())},
+       {"exporting", describe_cut(architecture.greedy_cut())}});
   return Value::table({{"config", plan.config.resolved},
                        {"origins", origins},
                        {"spaces", to_value(plan.spaces)},
@@ -61,22 +81,46 @@ Value describe_plan(const Plan& plan) {
                        {"memory_bytes", estimate_memory(plan)}});
 }
 
-std::string as_text(const Plan& plan, const Value& document) {
-  const auto count = [](const Value& counted) {
-    return format_count(counted.at("parameters").integer());
+std::string count_of(const Value& counted) {
+  return format_count(counted.at("parameters").integer());
+}
+
+Names layer_row(const Value& layer, const Value& cuts) {
+  const auto listed = [&](const char* key) {
+    Names items;
+    for (const Value& item : layer.at(key).items()) items.push_back(to_label(item));
+    return join(items);
   };
-  std::vector<Names> layers{{"layer", "kind", "input", "shape", "activation", "parameters"}};
-  for (const Value& layer : document.at("layers").items()) {
-    layers.push_back(
-        {layer.at("name").string(), layer.at("kind").string(), layer.at("input").string(),
-         to_inline_toml(layer.at("input_shape")) + " -> " + to_inline_toml(layer.at("shape")),
-         layer.at("activation").string(), count(layer)});
+  std::string parameters = count_of(layer);
+  if (const Value* owner = layer.find("weights")) {
+    if (*owner != layer.at("name")) parameters += " of " + owner->string();
+    if (const double scale = layer.at("lr_scale").number(); scale != 1)
+      parameters += scale == 0 ? " frozen" : fmt::format(" at lr x {}", scale);
   }
+  Names users;
+  for (const auto& [name, cut] : cuts.members()) {
+    if (std::ranges::count(cut.at("layers").items(), layer.at("name")) > 0) users.push_back(name);
+  }
+  return {layer.at("name").string(),
+          layer.at("kind").string(),
+          listed("inputs"),
+          listed("input_shapes") + " -> " + to_inline_toml(layer.at("shape")),
+          layer.at("activation").string(),
+          parameters,
+          join(users, " ")};
+}
+
+std::string as_text(const Plan& plan, const Value& document) {
+  std::vector<Names> layers{
+      {"layer", "kind", "input", "shape", "activation", "parameters", "cuts"}};
+  for (const Value& layer : document.at("layers").items())
+    layers.push_back(layer_row(layer, document.at("cuts")));
+  Names cuts;
+  for (const auto& [name, cut] : document.at("cuts").members())
+    cuts.push_back(fmt::format("{} {}", name, count_of(cut)));
   std::vector<Names> facts{
       {"spaces:", describe(plan.spaces)},
-      {"parameters:", fmt::format("{}; acting runs {} in {} of the layers", count(document),
-                                  count(*document.find_path("cuts.acting")),
-                                  document.find_path("cuts.acting.layers")->items().size())},
+      {"parameters:", fmt::format("{}; in layers for {}", count_of(document), join(cuts))},
       {"back end:", fmt::format("{} ({})", plan.architecture.backend_name(),
                                 plan.architecture.backend_reason())},
       {"memory:", "about " + format_bytes(estimate_memory(plan)) + " of buffers"}};

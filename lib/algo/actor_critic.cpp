@@ -2,6 +2,7 @@
 #include "algo/actor_critic.hpp"
 
 #include "algo/policy_and_value.hpp"
+#include "algo/recollection.hpp"
 #include "algo/targets.hpp"
 #include "rl/losses.hpp"
 
@@ -11,26 +12,33 @@ namespace {
 class ActorCritic final : public Learner {
  public:
   ActorCritic(const ActorCriticOptions& options, const LearnerContext& context)
-      : model_(options, context), targets_(options, context) {}
+      : recollection_(context, options.sequence),
+        model_(options, context),
+        targets_(options, context, recollection_.samples) {}
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
-    samples_.gather(rollout, preprocessor);
-    const PolicyAndValue::Pass pass =
-        model_.forward(samples_.observations.view(), samples_.actions.view());
-    targets_.estimate(samples_, pass.values);
-    model_.descend({.policy = policy_gradient_loss({.log_probabilities = pass.log_probabilities,
-                                                    .advantages = targets_.advantages},
-                                                   pass.policy_slopes),
-                    .value = value_loss({.values = pass.values, .targets = targets_.returns},
-                                        std::nullopt, pass.value_slopes)});
+    recollection_.take(rollout, preprocessor);
+    batch_.choose(Range{0, recollection_.samples.sequence_count()});
+    const PolicyAndValue::Pass pass = model_.forward(batch_.inputs());
+    batch_.put_back(pass.values, targets_.values);
+    targets_.estimate();
+    model_.descend({.policy = policy_gradient_loss(
+                        {.log_probabilities = pass.log_probabilities,
+                         .advantages = batch_.pick(targets_.advantages, advantages_)},
+                        pass.policy_slopes),
+                    .value = value_loss(
+                        {.values = pass.values, .targets = batch_.pick(targets_.returns, returns_)},
+                        std::nullopt, pass.value_slopes)});
   }
 
-  void persist(const Archive&) override {}
+  void persist(const Archive& archive) override { recollection_.persist(archive); }
 
  private:
+  Recollection recollection_;
   PolicyAndValue model_;
   Targets targets_;
-  Samples samples_;
+  Minibatch batch_{recollection_.samples};
+  std::vector<float> advantages_, returns_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "algo/running_network.hpp"
 #include "rl/policy.hpp"
 
 namespace rltrain {
@@ -9,15 +10,15 @@ namespace {
 
 class PolicyActor final : public Actor {
  public:
-  PolicyActor(const Architecture& architecture, const Spaces& spaces, Mode mode)
-      : network_(architecture.make_network(architecture.request().acting)),
-        policy_(spaces),
-        log_std_(log_std_range(architecture)),
-        mode_(mode) {}
+  explicit PolicyActor(const ActorContext& context)
+      : network_(context, {"policy"}),
+        policy_(context.spaces),
+        log_std_(log_std_range(context.architecture)),
+        mode_(context.mode) {}
 
   void act(const ParameterView& parameters, const Decisions& decisions) override {
-    policy_.assign(network_->forward(parameters, {decisions.observations})[0],
-                   log_std_.of(parameters.values), decisions.observations);
+    policy_.assign(network_.forward(parameters, decisions)[0], log_std_.of(parameters.values),
+                   decisions.observations);
     for (std::size_t row = 0; row < decisions.actions.rows; ++row) {
       const std::span<float> action = decisions.actions.row(row);
       if (mode_ == Mode::sample) {
@@ -28,8 +29,10 @@ class PolicyActor final : public Actor {
     }
   }
 
+  void persist(const Archive& archive) override { network_.persist(archive); }
+
  private:
-  std::unique_ptr<Network> network_;
+  RunningNetwork network_;
   Policy policy_;
   Range log_std_;
   Mode mode_;
@@ -50,6 +53,10 @@ void OnPolicyOptions::declare_keys(Fields& fields) {
       .add("initial_std", initial_std,
            "The learned standard deviation of continuous actions, at the start")
       .above(0);
+  fields
+      .add("sequence", sequence,
+           "For a network with memory: the most steps that a gradient passes back through")
+      .at_least(1);
 }
 
 NetworkRequest OnPolicyOptions::network_request(const Spaces& spaces, bool separate_groups) const {
@@ -65,9 +72,8 @@ NetworkRequest OnPolicyOptions::network_request(const Spaces& spaces, bool separ
           .acting = {"policy"}};
 }
 
-std::unique_ptr<Actor> OnPolicyOptions::make_actor(const Architecture& architecture,
-                                                   const Spaces& spaces, Mode mode) const {
-  return std::make_unique<PolicyActor>(architecture, spaces, mode);
+std::unique_ptr<Actor> OnPolicyOptions::make_actor(const ActorContext& context) const {
+  return std::make_unique<PolicyActor>(context);
 }
 
 Range log_std_range(const Architecture& architecture) {

@@ -9,14 +9,14 @@ class OnPolicyOptions : public RuleOptions {
  public:
   void declare_keys(Fields& fields) override;
   NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const final;
-  std::unique_ptr<Actor> make_actor(const Architecture& architecture, const Spaces& spaces,
-                                    Mode mode) const final;
+  std::unique_ptr<Actor> make_actor(const ActorContext& context) const final;
 
   double lambda = 1;
   Schedule entropy{0};
   double value_weight = 0.5;
   bool normalize_advantages = false;
   double initial_std = 1;
+  std::size_t sequence = 16;
 };
 
 /// Where the policy's log standard deviations lie. Empty if all actions are discrete.

@@ -23,10 +23,11 @@ PolicyAndValue::PolicyAndValue(const OnPolicyOptions& options, const LearnerCont
       log_std_(log_std_range(context.architecture)),
       gradient_(context.architecture.layout().size()) {}
 
-PolicyAndValue::Pass PolicyAndValue::forward(ConstMatrix observations, ConstMatrix actions) {
+PolicyAndValue::Pass PolicyAndValue::forward(const NetworkInputs& inputs) {
+  const ConstMatrix actions = inputs.actions;
   const ParameterView parameters = sync_.parameters();
-  const std::span<const ConstMatrix> outputs = network_->forward(parameters, {observations});
-  policy_.assign(outputs[0], log_std_.of(parameters.values), observations);
+  const std::span<const ConstMatrix> outputs = network_->forward(parameters, inputs);
+  policy_.assign(outputs[0], log_std_.of(parameters.values), inputs.observations);
   actions_ = actions;
   log_probabilities_.resize(actions.rows);
   policy_slopes_.resize(actions.rows);

@@ -27,8 +27,8 @@ class PolicyAndValue {
 
   PolicyAndValue(const OnPolicyOptions& options, const LearnerContext& context);
 
-  /// Both matrices must stay as they are until `descend`.
-  Pass forward(ConstMatrix observations, ConstMatrix actions);
+  /// The inputs must stay as they are until `descend`.
+  Pass forward(const NetworkInputs& inputs);
   /// Throws Failure if a loss is not finite.
   void descend(Losses losses);
 

@@ -11,25 +11,12 @@
 #include <numeric>
 
 #include "algo/policy_and_value.hpp"
+#include "algo/recollection.hpp"
 #include "algo/targets.hpp"
 #include "rl/losses.hpp"
 
 namespace rltrain {
 namespace {
-
-Matrix pick(ConstMatrix all, std::span<const std::size_t> rows, MatrixBuffer& buffer) {
-  const Matrix picked = buffer.reshape(rows.size(), all.columns);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    std::ranges::copy(all.row(rows[i]), picked.row(i).begin());
-  return picked;
-}
-
-std::span<const float> pick(const std::vector<float>& all, std::span<const std::size_t> rows,
-                            std::vector<float>& buffer) {
-  buffer.resize(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) buffer[i] = all[rows[i]];
-  return buffer;
-}
 
 class Ppo final : public Learner {
  public:
@@ -37,19 +24,20 @@ class Ppo final : public Learner {
       : options_(options),
         sync_(context.sync),
         recorder_(context.recorder),
+        recollection_(context, options.sequence),
         model_(options, context),
-        targets_(options, context),
+        targets_(options, context, samples_),
         kl_(recorder_.declare("approx_kl")),
         clip_fraction_(recorder_.declare("clip_fraction")),
         random_(context.seed) {}
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
-    samples_.gather(rollout, preprocessor);
-    targets_.evaluate(samples_.observations.view(), old_values_);
-    targets_.estimate(samples_, old_values_);
+    recollection_.take(rollout, preprocessor);
+    targets_.evaluate();
+    targets_.estimate();
 
     const std::size_t minibatches = agree_on_minibatches();
-    order_.resize(samples_.size());
+    order_.resize(samples_.sequence_count());
     std::iota(order_.begin(), order_.end(), 0);
     const auto edge = [&](std::size_t index) { return order_.size() * index / minibatches; };
     for (std::size_t epoch = 0; epoch < options_.epochs; ++epoch) {
@@ -60,36 +48,41 @@ class Ppo final : public Learner {
     }
   }
 
-  void persist(const Archive& archive) override { archive.scalar("random", random_); }
+  void persist(const Archive& archive) override {
+    archive.scalar("random", random_);
+    recollection_.persist(archive);
+  }
 
  private:
-  /// Never more than the largest worker has samples, so no minibatch is empty everywhere.
+  /// Never more than the largest worker has sequences, so no minibatch is empty everywhere.
   std::size_t agree_on_minibatches() {
-    std::array totals{static_cast<double>(samples_.size()),
-                      static_cast<double>(options_.minibatch)};
+    const std::size_t length =
+        samples_.has_memory() ? std::ranges::max(samples_.sequences, {}, &Range::size).size : 1;
+    std::array totals{static_cast<double>(samples_.sequence_count()),
+                      static_cast<double>(std::max<std::size_t>(options_.minibatch / length, 1))};
     sync_.sum(totals);
     return static_cast<std::size_t>(std::ceil(totals[0] / totals[1]));
   }
 
   /// False, and no update, if the policy has moved too far for this round.
-  bool update(std::span<const std::size_t> rows) {
+  bool update(std::span<const std::size_t> sequences) {
+    batch_.choose(sequences);
     const Progress progress = sync_.progress();
-    const PolicyAndValue::Pass pass =
-        model_.forward(pick(samples_.observations.view(), rows, batch_.observations),
-                       pick(samples_.actions.view(), rows, batch_.actions));
-    const Surrogate surrogate = clipped_surrogate_loss(
-        {.log_probabilities = pass.log_probabilities,
-         .advantages = pick(targets_.advantages, rows, batch_.advantages),
-         .old_log_probabilities = pick(samples_.log_probabilities, rows, batch_.log_probabilities)},
-        options_.clip.at(progress), pass.policy_slopes);
+    const PolicyAndValue::Pass pass = model_.forward(batch_.inputs());
+    const Surrogate surrogate =
+        clipped_surrogate_loss({.log_probabilities = pass.log_probabilities,
+                                .advantages = batch_.pick(targets_.advantages, picked_.advantages),
+                                .old_log_probabilities = batch_.pick(samples_.log_probabilities,
+                                                                     picked_.log_probabilities)},
+                               options_.clip.at(progress), pass.policy_slopes);
     const double value = value_loss(
         {.values = pass.values,
-         .targets = pick(targets_.returns, rows, batch_.returns),
-         .old_values = pick(old_values_, rows, batch_.values)},
+         .targets = batch_.pick(targets_.returns, picked_.returns),
+         .old_values = batch_.pick(targets_.values, picked_.values)},
         options_.value_clip ? std::optional(options_.value_clip->at(progress)) : std::nullopt,
         pass.value_slopes);
 
-    const auto samples = static_cast<double>(rows.size());
+    const auto samples = static_cast<double>(batch_.size());
     recorder_.record(kl_, surrogate.kl, samples);
     recorder_.record(clip_fraction_, surrogate.clip_fraction, samples);
     if (options_.target_kl) {
@@ -104,18 +97,18 @@ class Ppo final : public Learner {
   const PpoOptions& options_;
   Sync& sync_;
   Recorder& recorder_;
+  Recollection recollection_;
+  const Samples& samples_ = recollection_.samples;
   PolicyAndValue model_;
   Targets targets_;
   Recorder::Metric kl_, clip_fraction_;
   Random random_;
 
-  Samples samples_;
-  std::vector<float> old_values_;
+  Minibatch batch_{samples_};
   std::vector<std::size_t> order_;
   struct {
-    MatrixBuffer observations, actions;
     std::vector<float> log_probabilities, advantages, returns, values;
-  } batch_;
+  } picked_;
 };
 
 }  // namespace

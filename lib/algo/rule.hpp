@@ -21,7 +21,9 @@ const Names& mode_names();
 /// One decision for each row.
 struct Decisions {
   ConstMatrix observations;  // Preprocessed.
+  std::span<const std::uint8_t> starts;
   std::span<Random> randoms;
+  std::span<std::uint64_t> seeds;
   Matrix actions;
   std::span<float> log_probabilities;
 };
@@ -30,6 +32,8 @@ class Actor {
  public:
   virtual ~Actor() = default;
   virtual void act(const ParameterView& parameters, const Decisions& decisions) = 0;
+  /// Whatever it carries from one step to the next.
+  virtual void persist(const Archive& archive) = 0;
 };
 
 class Learner {
@@ -40,6 +44,19 @@ class Learner {
   virtual void persist(const Archive& archive) = 0;
 };
 
+struct ActorContext {
+  const Architecture& architecture;
+  const Spaces& spaces;
+  std::size_t slots;
+  Mode mode;
+  bool is_training = false;
+};
+
+/// A row for each slot. A network without memory leaves no trace in a checkpoint.
+inline void persist_states(const Archive& archive, Matrix states) {
+  if (states.size() > 0) archive.tensor("states", states.flat(), {states.rows, states.columns});
+}
+
 /// What a learner has of its worker. All of it outlives the learner.
 struct LearnerContext {
   const Architecture& architecture;
@@ -47,6 +64,7 @@ struct LearnerContext {
   Sync& sync;
   Recorder& recorder;
   Seed seed;
+  std::size_t slots;
 };
 
 class RuleOptions : public KindOptions {
@@ -58,11 +76,12 @@ class RuleOptions : public KindOptions {
   virtual std::string_view defaults() const = 0;
   /// `separate_groups`: the config gives some parameter group optimizer settings of its own.
   virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
+  /// Whether real actions reach their bounds through tanh, rather than being clipped to them.
+  virtual bool squashes_actions() const { return false; }
   /// The most rows that the network sees at once when learning from so many samples.
   virtual double largest_batch(double samples) const = 0;
 
-  virtual std::unique_ptr<Actor> make_actor(const Architecture& architecture, const Spaces& spaces,
-                                            Mode mode) const = 0;
+  virtual std::unique_ptr<Actor> make_actor(const ActorContext& context) const = 0;
   virtual std::unique_ptr<Learner> make_learner(const LearnerContext& context) const = 0;
 
   double gamma = 0.99;

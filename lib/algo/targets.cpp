@@ -9,6 +9,8 @@
 namespace rltrain {
 namespace {
 
+constexpr std::size_t cache_sized_batch = 256;
+
 /// The count, sum and sum of squares, which pool by addition.
 struct Spread {
   explicit Spread(std::span<const float> values) {
@@ -30,32 +32,48 @@ struct Spread {
 
 }  // namespace
 
-Targets::Targets(const OnPolicyOptions& options, const LearnerContext& context)
+Targets::Targets(const OnPolicyOptions& options, const LearnerContext& context,
+                 const Samples& samples)
     : options_(options),
+      samples_(samples),
       sync_(context.sync),
       recorder_(context.recorder),
       explained_variance_(recorder_.declare("explained_variance")),
       critic_(context.architecture.make_network({"value"})) {}
 
-void Targets::evaluate(ConstMatrix observations, std::vector<float>& values) {
-  constexpr std::size_t cache_sized_batch = 256;
-  values.resize(observations.rows);
-  for (std::size_t first = 0; first < values.size(); first += cache_sized_batch) {
-    const ConstMatrix batch =
-        observations.slice(first, std::min(cache_sized_batch, values.size() - first));
-    std::ranges::copy(critic_->forward(sync_.parameters(), {batch})[0].flat(), &values[first]);
+void Targets::evaluate() {
+  const std::size_t at_once = samples_.has_memory()
+                                  ? std::max<std::size_t>(cache_sized_batch / options_.sequence, 1)
+                                  : cache_sized_batch;
+  for (std::size_t first = 0; first < samples_.sequence_count(); first += at_once) {
+    batch_.choose(Range{first, std::min(at_once, samples_.sequence_count() - first)});
+    batch_.put_back(critic_->forward(sync_.parameters(), batch_.inputs())[0].flat(), values);
   }
 }
 
-void Targets::estimate(const Samples& samples, std::span<const float> values) {
-  evaluate(samples.final_observations.view(), final_values_);
-  advantages.resize(samples.size());
-  estimate_advantages({.rewards = samples.rewards,
+void Targets::evaluate_finals() {
+  final_values_.resize(samples_.truncated.size());
+  for (std::size_t first = 0; first < final_values_.size(); first += cache_sized_batch) {
+    const std::size_t rows = std::min(cache_sized_batch, final_values_.size() - first);
+    no_starts_.resize(rows);
+    const NetworkInputs inputs{
+        .observations = samples_.final_observations.view().slice(first, rows),
+        .timeline = {.starts = no_starts_,
+                     .states = samples_.final_states.view().slice(first, rows)}};
+    std::ranges::copy(critic_->forward(sync_.parameters(), inputs)[0].flat(),
+                      &final_values_[first]);
+  }
+}
+
+void Targets::estimate() {
+  evaluate_finals();
+  advantages.resize(samples_.size());
+  estimate_advantages({.rewards = samples_.rewards,
                        .values = values,
-                       .endings = samples.endings,
+                       .endings = samples_.endings,
                        .final_values = final_values_},
                       {.gamma = options_.gamma, .lambda = options_.lambda}, advantages);
-  returns.resize(samples.size());
+  returns.resize(samples_.size());
   std::ranges::transform(advantages, values, returns.begin(), std::plus());
   record_explained_variance();
   if (options_.normalize_advantages) normalize_advantages();

@@ -1,6 +1,7 @@
 // Row-major views of floats, and the storage behind them.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <new>
@@ -91,5 +92,18 @@ class MatrixBuffer {
   std::size_t rows_ = 0;
   std::size_t columns_ = 0;
 };
+
+inline Matrix pick_rows(ConstMatrix all, std::span<const std::size_t> rows, MatrixBuffer& buffer) {
+  const Matrix picked = buffer.reshape(rows.size(), all.columns);
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    std::ranges::copy(all.row(rows[i]), picked.row(i).begin());
+  return picked;
+}
+
+inline void copy_columns(ConstMatrix from, std::size_t first, Matrix to, std::size_t place,
+                         std::size_t count) {
+  for (std::size_t row = 0; row < from.rows; ++row)
+    std::copy_n(from.row(row).data() + first, count, to.row(row).data() + place);
+}
 
 }  // namespace rltrain

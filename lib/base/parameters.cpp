@@ -11,11 +11,11 @@ void ParameterLayout::start_group(std::string name) {
   groups_.push_back({std::move(name), {size_, 0}});
 }
 
-Range ParameterLayout::add(std::string name, std::vector<std::size_t> shape) {
+Range ParameterLayout::add(Parameter parameter) {
   check(!groups_.empty(), "a group before the first parameter");
   constexpr std::size_t line = cache_line / sizeof(float);
-  const Range range{size_, element_count(shape)};
-  parameters_.push_back({std::move(name), std::move(shape), range});
+  const Range range = parameter.range = {size_, element_count(parameter.shape)};
+  parameters_.push_back(std::move(parameter));
   size_ += (range.size + line - 1) / line * line;
   groups_.back().range.size = size_ - groups_.back().range.offset;
   return range;
@@ -35,6 +35,7 @@ std::size_t ParameterLayout::count() const {
 void persist_parameter(const Archive& archive, const Parameter& parameter,
                        std::span<float> buffer) {
   const std::span<float> memory = parameter.range.of(buffer);
+  if (!parameter.is_transposed) return archive.tensor(parameter.name, memory, parameter.shape);
   const std::size_t outputs = parameter.shape.front();
   const std::size_t inputs = memory.size() / outputs;
   std::vector<float> file(memory.size());

@@ -13,9 +13,12 @@ namespace rltrain {
 
 struct Parameter {
   std::string name;
-  /// PyTorch's shape, which files use. In memory a weight [out, in] lies transposed, as [in, out].
-  std::vector<std::size_t> shape;
-  Range range;
+  Shape shape;  // PyTorch's, which files use.
+  Range range{};
+  /// It is [out, in], but lies in memory as [in, out].
+  bool is_transposed = false;
+  /// Multiplies its learning rate. 0 if it is frozen.
+  double lr_scale = 1;
 };
 
 /// Parameters that an optimizer steps and clips together.
@@ -29,7 +32,8 @@ class ParameterLayout {
  public:
   /// Later parameters belong to this group.
   void start_group(std::string name);
-  Range add(std::string name, std::vector<std::size_t> shape);
+  /// Gives it the next range, and returns that.
+  Range add(Parameter parameter);
 
   const std::vector<Parameter>& parameters() const { return parameters_; }
   const std::vector<ParameterGroup>& groups() const { return groups_; }

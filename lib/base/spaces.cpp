@@ -98,6 +98,7 @@ void Spaces::to_environment(std::span<const float> chosen, std::span<float> actu
     for (std::size_t i = 0; i < part.width(); ++i, ++column) {
       actual[column] = part.is_discrete() ? chosen[column] + static_cast<float>(part.start)
                                           : std::clamp(chosen[column], part.low[i], part.high[i]);
+      if (part.is_whole) actual[column] = std::nearbyint(actual[column]);
     }
   }
 }

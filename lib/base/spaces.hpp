@@ -38,10 +38,13 @@ struct ActionPart {
   std::int64_t start = 0;  // What the environment calls the first choice.
   std::vector<float> low{};
   std::vector<float> high{};
+  bool is_whole = false;  // The reals are rounded.
 
   bool is_discrete() const { return choices > 0; }
   /// Its columns in an action.
   std::size_t width() const { return is_discrete() ? 1 : low.size(); }
+  float middle(std::size_t i) const { return (low[i] + high[i]) / 2; }
+  float radius(std::size_t i) const { return (high[i] - low[i]) / 2; }
   /// Some environments spell an open bound as the largest float.
   bool is_bounded(std::size_t i) const { return low[i] > -1e30F && high[i] < 1e30F; }
   bool operator==(const ActionPart&) const = default;

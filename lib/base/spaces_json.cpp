@@ -48,7 +48,9 @@ Value write_part(const ObservationPart& part) {
 
 Value write_part(const ActionPart& part) {
   if (part.is_discrete()) return Value::table({{"choices", part.choices}, {"start", part.start}});
-  return Value::table({{"low", to_array(part.low)}, {"high", to_array(part.high)}});
+  Value reals = Value::table({{"low", to_array(part.low)}, {"high", to_array(part.high)}});
+  if (part.is_whole) reals.set("whole", true);
+  return reals;
 }
 
 ObservationPart read_observation_part(const Value& table) {
@@ -64,7 +66,7 @@ ActionPart read_action_part(const Value& table) {
   if (const Value* choices = table.find("choices")) {
     return {.choices = read_size(*choices), .start = table.at("start").integer()};
   }
-  ActionPart part;
+  ActionPart part{.is_whole = table.find("whole") != nullptr};
   read_bounds(table, part);
   return part;
 }

@@ -1,5 +1,7 @@
 #include "env/native.hpp"
 
+#include <algorithm>
+
 #include "config/key_error.hpp"
 #include "env/gymnasium/twin.hpp"
 #include "env/tasks/tasks.hpp"
@@ -14,6 +16,7 @@ const std::vector<NativeTask>& native_tasks() {
       {"MountainCarContinuous-v0", "The same with a throttle, and a cost for using it",
        continuous_mountain_car},
       {"Pendulum-v1", "Swing a pendulum up and hold it there, with little torque", pendulum},
+      {"Catch-v0", "From pixels: move a paddle under falling balls", catch_balls, false},
       {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah},
       {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper},
       {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker},
@@ -37,6 +40,8 @@ const NativeTask& find_task(const Setting& setting, const Names& ids) try {
 }  // namespace
 
 Filming NativeOptions::film_bare(double timeout) const {
+  if (!std::ranges::find(native_tasks(), id, &NativeTask::id)->has_twin)
+    return EnvOptions::film_bare(timeout);
   return film_through_twin(task_->create(1), id, task_->twin_arguments(),
                            drop_unset(write_options(*task_)), timeout);
 }

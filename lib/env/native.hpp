@@ -26,6 +26,7 @@ struct NativeTask {
   std::string id;
   std::string help;
   std::unique_ptr<TaskOptions> (*make)();
+  bool has_twin = true;  // In Gymnasium.
 };
 
 const std::vector<NativeTask>& native_tasks();

@@ -45,11 +45,13 @@ class EnvOptions : public KindOptions {
   PreprocessOptions preprocess;
   DelayOptions delay;
 
+ protected:
+  virtual Filming film_bare(double timeout) const;
+
  private:
   /// `id`, `options` and whatever else says where the environment comes from.
   virtual void declare_source(Fields& fields) = 0;
   virtual std::unique_ptr<Environment> create_bare(const EnvRequest& request) const = 0;
-  virtual Filming film_bare(double timeout) const;
 
   std::unique_ptr<Environment> wrap(std::unique_ptr<Environment> bare, std::size_t slots) const;
 };

@@ -15,7 +15,7 @@ struct Outcome {
 };
 
 /// `Task` holds its constants and provides:
-///     using State = ...;                  // doubles, in Gymnasium's order
+///     using State = ...;                  // trivially copyable; for a twin, its doubles in order
 ///     static constexpr std::size_t time_limit;
 ///     void declare(Fields&);
 ///     Spaces spaces() const;
@@ -64,7 +64,8 @@ class TaskBatch final : public NativeEnvironment {
 
   std::vector<double> pose(std::size_t slot) const override {
     std::vector<double> pose(sizeof(typename Task::State) / sizeof(double));
-    std::memcpy(pose.data(), &slots_[slot].state, sizeof(typename Task::State));
+    std::memcpy(pose.data(), static_cast<const void*>(&slots_[slot].state),
+                sizeof(typename Task::State));
     return pose;
   }
 

@@ -6,8 +6,7 @@
 
 #include "base/module.hpp"
 #include "config/key_error.hpp"
-#include "net/fused_network.hpp"
-#include "net/inputs.hpp"
+#include "net/fused/engine.hpp"
 #include "net/orthogonal.hpp"
 #include "net/torch_module.hpp"
 
@@ -17,55 +16,33 @@ namespace {
 /// Beyond this many weights in one layer, BLAS's packing pays for libtorch's overhead.
 constexpr std::size_t largest_fused_layer = 1 << 20;
 
-/// For observations that are not all reals.
-class Decoding final : public Network {
- public:
-  Decoding(std::unique_ptr<Network> inner, const Spaces& spaces, std::size_t width)
-      : inner_(std::move(inner)),
-        parts_(spaces.observation),
-        layout_(spaces.row_layout()),
-        width_(width) {}
-
-  std::span<const ConstMatrix> forward(const ParameterView& parameters,
-                                       const NetworkInputs& inputs) override {
-    const Matrix features = features_.reshape(inputs.observations.rows, width_);
-    for (std::size_t row = 0; row < features.rows; ++row) {
-      std::size_t column = 0;
-      for (std::size_t i = 0; i < parts_.size(); ++i) {
-        const std::size_t count = feature_count(parts_[i]);
-        write_features(parts_[i], layout_.parts[i].of(inputs.observations.row(row)),
-                       features.row(row).subspan(column, count));
-        column += count;
-      }
-    }
-    return inner_->forward(parameters, {features});
+void initialize(const LayerParameter& parameter, Random& random, std::span<float> values) {
+  const std::size_t outputs = parameter.shape.front();
+  const std::size_t inputs = values.size() / outputs;
+  switch (parameter.start) {
+    case LayerParameter::Start::constant:
+      std::ranges::fill(values, static_cast<float>(parameter.scale));
+      break;
+    case LayerParameter::Start::normal:
+      for (float& value : values) value = static_cast<float>(parameter.scale * random.normal());
+      break;
+    case LayerParameter::Start::orthogonal:
+      fill_orthogonal(parameter.is_transposed ? Matrix{values.data(), inputs, outputs}
+                                              : Matrix{values.data(), outputs, inputs},
+                      parameter.scale, random);
   }
-
-  void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) override {
-    inner_->backward(output_gradients, into);
-  }
-
- private:
-  std::unique_ptr<Network> inner_;
-  std::vector<ObservationPart> parts_;
-  RowLayout layout_;
-  std::size_t width_;
-  MatrixBuffer features_;
-};
+}
 
 }  // namespace
 
-Architecture::Architecture(const NetworkOptions& options, const Spaces& spaces,
-                           NetworkRequest request)
-    : spaces_(spaces), request_(std::move(request)) {
-  std::size_t observation_width = 0;
-  for (const ObservationPart& part : spaces.observation) observation_width += feature_count(part);
-  const Graph declared = build_graph(options, observation_width, request_.heads);
+Architecture::Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request)
+    : spaces_(std::move(spaces)), request_(std::move(request)), device_(options.device) {
+  const Graph declared = build_graph(options, spaces_, request_.heads);
   Names heads;
   for (const Head& head : request_.heads) heads.push_back(head.name);
   graph_ = declared.cut(heads);
   for (const Layer& layer : declared.layers) {
-    if (!graph_.find(layer.name)) unused_layers_.push_back(layer.name);
+    if (layer.op != Op::input && !graph_.find(layer.name)) unused_layers_.push_back(layer.name);
   }
   lay_out();
   choose_backend(options.backend);
@@ -74,34 +51,41 @@ Architecture::Architecture(const NetworkOptions& options, const Spaces& spaces,
 void Architecture::lay_out() {
   for (const GroupRequest& group : request_.groups) {
     layout_.start_group(group.name);
-    const Graph needed = graph_.cut(group.heads);
-    for (Layer& layer : graph_.layers) {
-      if (layer.weight.size > 0 || !needed.find(layer.name)) continue;
-      layer.weight = layout_.add(layer.name + ".weight", {layer.width, layer.input_width});
-      layer.bias = layout_.add(layer.name + ".bias", {layer.width});
+    for (const Layer& layer : graph_.cut(group.heads).layers) {
+      for (const Parameter& parameter : layer.parameters) {
+        if (layout_.find(parameter.name) == nullptr) layout_.add(parameter);
+      }
     }
-    for (const FreeParameter& free : group.free) layout_.add(free.name, {free.size});
+    for (const FreeParameter& free : group.free) layout_.add({free.name, {free.size}});
+  }
+  for (Layer& layer : graph_.layers) {
+    for (Parameter& parameter : layer.parameters)
+      parameter.range = layout_.find(parameter.name)->range;
+    layer.state.offset = graph_.state_width;
+    graph_.state_width += layer.state.size;
   }
 }
 
 void Architecture::choose_backend(Backend wanted) {
-  if (wanted == Backend::torch && !has_module("torch")) {
-    throw KeyError("network.backend", "this build of rltrain has no torch back end",
-                   "build it with libtorch installed, or use \"fused\"");
-  }
-  if (wanted != Backend::automatic) {
-    backend_ = wanted;
-    backend_reason_ = "set by network.backend";
+  if (wanted != Backend::automatic || device_ != "cpu") {
+    backend_ = wanted == Backend::fused ? wanted : Backend::torch;
+    backend_reason_ =
+        wanted != Backend::automatic ? "set by network.backend" : "network.device is " + device_;
     return;
   }
-  const Layer& largest = *std::ranges::max_element(
-      graph_.layers, {}, [](const Layer& layer) { return layer.weight.size; });
+  const auto large = std::ranges::find_if(graph_.layers, [](const Layer& layer) {
+    return layer.op != Op::embedding &&
+           std::ranges::any_of(layer.parameters, [](const Parameter& parameter) {
+             return parameter.range.size > largest_fused_layer;
+           });
+  });
   const std::string limit = format_count(largest_fused_layer);
-  if (largest.weight.size <= largest_fused_layer) {
-    backend_reason_ = fmt::format("no layer has more than {} weights", limit);
+  if (large == graph_.layers.end()) {
+    backend_reason_ = fmt::format("no layer multiplies by more than {} weights", limit);
   } else if (has_module("torch")) {
     backend_ = Backend::torch;
-    backend_reason_ = fmt::format("layer '{}' has more than {} weights", largest.name, limit);
+    backend_reason_ =
+        fmt::format("layer '{}' multiplies by more than {} weights", large->name, limit);
   } else {
     backend_reason_ = "this build has no torch back end";
   }
@@ -111,12 +95,24 @@ const std::string& Architecture::backend_name() const {
   return backend_names()[static_cast<std::size_t>(backend_)];
 }
 
+void Architecture::require_backend() const {
+  if (backend_ != Backend::torch) return;
+  if (!has_module("torch")) {
+    throw KeyError("network.backend", "this build of rltrain has no torch back end",
+                   "build it with libtorch installed, or use \"fused\" on the CPU");
+  }
+  gpu_for(device_);
+}
+
 Floats Architecture::initial_parameters(Seed seed) const {
   Floats parameters(layout_.size());
   for (const Layer& layer : graph_.layers) {
-    Random random(seed / layer.name);
-    fill_orthogonal({layer.weight.of(parameters).data(), layer.input_width, layer.width},
-                    layer.gain, random);
+    if (layer.parameters.empty()) continue;
+    const std::string& first = layer.parameters.front().name;
+    Random random(seed /
+                  first.substr(0, first.find('.')));  // A tied layer draws as its owner does.
+    for (const LayerParameter& parameter : layer.parameters)
+      initialize(parameter, random, parameter.range.of(parameters));
   }
   for (const GroupRequest& group : request_.groups) {
     for (const FreeParameter& free : group.free) {
@@ -127,13 +123,11 @@ Floats Architecture::initial_parameters(Seed seed) const {
 }
 
 std::unique_ptr<Network> Architecture::make_network(const Names& heads) const {
+  require_backend();
   const Graph cut = graph_.cut(heads);
-  auto network = backend_ == Backend::fused
-                     ? make_fused_network(cut)
-                     : std::unique_ptr<Network>(torch_module().make_network(cut));
-  const RowLayout layout = spaces_.row_layout();
-  if (layout.reals == layout.width) return network;
-  return std::make_unique<Decoding>(std::move(network), spaces_, cut.observation_width);
+  return std::make_unique<Network>(
+      cut, spaces_,
+      backend_ == Backend::fused ? make_fused_engine(cut) : make_torch_engine(cut, device_));
 }
 
 }  // namespace rltrain

@@ -4,39 +4,19 @@
 #include <memory>
 
 #include "base/random.hpp"
-#include "base/spaces.hpp"
 #include "net/graph_builder.hpp"
 #include "net/network.hpp"
 
 namespace rltrain {
 
-/// A learned vector that belongs to no layer, such as a policy's log standard deviation.
-struct FreeParameter {
-  std::string name;
-  std::size_t size;
-  float initial;
-};
-
-/// A parameter group: all that these heads need and no earlier group has.
-struct GroupRequest {
-  std::string name;
-  Names heads;
-  std::vector<FreeParameter> free{};
-};
-
-struct NetworkRequest {
-  std::vector<Head> heads;
-  std::vector<GroupRequest> groups;
-  /// The heads that choosing an action needs.
-  Names acting;
-};
-
 class Architecture {
  public:
   /// Allocates no parameters and loads no back end. Throws KeyError.
-  Architecture(const NetworkOptions& options, const Spaces& spaces, NetworkRequest request);
+  Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request);
 
   const Graph& graph() const { return graph_; }
+  /// What the greedy action needs.
+  Graph greedy_cut() const { return graph_.cut({request_.acting.front()}); }
   const ParameterLayout& layout() const { return layout_; }
   const NetworkRequest& request() const { return request_; }
   /// Layers in the config that no head needs. They are not in the graph.
@@ -46,9 +26,10 @@ class Architecture {
   Backend backend() const { return backend_; }
   const std::string& backend_name() const;
   const std::string& backend_reason() const { return backend_reason_; }
+  /// Throws KeyError unless this build and this machine have the back end and the device.
+  void require_backend() const;
 
-  /// Orthogonal weights and zero biases. A layer's values depend only on the seed and its own name
-  /// and shape.
+  /// A layer's values depend only on the seed and its own name and shape.
   Floats initial_parameters(Seed seed) const;
   std::unique_ptr<Network> make_network(const Names& heads) const;
 
@@ -58,6 +39,7 @@ class Architecture {
 
   Spaces spaces_;
   NetworkRequest request_;
+  std::string device_;
   Graph graph_;
   ParameterLayout layout_;
   Names unused_layers_;

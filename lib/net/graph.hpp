@@ -1,4 +1,5 @@
-// A network as data: layers with known shapes, and where their parameters lie.
+// A network as data: layers with known shapes, and where their parameters lie. Every value is one
+// row of floats for each sample, in row-major order; images are [channels, height, width].
 #pragma once
 
 #include <optional>
@@ -11,28 +12,101 @@
 
 namespace rltrain {
 
+/// After `input`, in the order of `layer_kinds`.
+enum class Op {
+  input,
+  dense,
+  conv2d,
+  layer_norm,
+  embedding,
+  gru,
+  lstm,
+  previous,
+  flatten,
+  concat,
+  add,
+  dropout
+};
+
+/// What an input layer shows.
+struct Feed {
+  enum class Form {
+    features,  // Parts of the observation end to end: choices one-hot, bytes from 0 to 1.
+    image,     // One part, with its channels first.
+    indices,   // One part's choices, counted from 0.
+    action,    // For a critic that judges one.
+    noise      // A dropout's factors.
+  };
+
+  Form form = Form::features;
+  std::vector<std::size_t> parts{};
+  /// For an image: how many channels lie side by side in each of the part's pixels.
+  std::size_t interleaved = 1;
+  double dropout_rate = 0;
+
+  bool operator==(const Feed&) const = default;
+};
+
+struct Window {
+  std::size_t kernel = 3;
+  std::size_t stride = 1;
+  std::size_t padding = 0;
+};
+
+/// A parameter, and how it starts.
+struct LayerParameter : Parameter {
+  enum class Start { constant, orthogonal, normal };
+
+  Start start = Start::constant;
+  double scale = 0;
+};
+
+inline constexpr float layer_norm_epsilon = 1e-5F;
+
 struct Layer {
   std::string name;
-  /// An earlier layer of the same graph; the observation if unset.
-  std::optional<std::size_t> input;
-  std::size_t input_width = 0;
-  std::size_t width = 0;
+  Op op = Op::input;
+  /// Earlier layers of the same graph; only that of `previous` may be a later one.
+  std::vector<std::size_t> inputs{};
+  Shape shape{};
   Activation activation = Activation::linear;
-  double gain = 1;
-  Range weight{};
-  Range bias{};
+  Feed feed{};
+  Window window{};
+  /// In PyTorch's order. Tied layers have the same ones.
+  std::vector<LayerParameter> parameters{};
+  /// What it carries from step to step, within the state of the uncut graph. An LSTM has h, then c.
+  Range state{};
+
+  std::size_t width() const { return element_count(shape); }
 };
 
 struct Graph {
-  std::size_t observation_width = 0;
-  /// Each after its input.
   std::vector<Layer> layers;
   std::vector<std::size_t> outputs;
+  /// The layers on a way from one `previous` to another, which must be run one step at a time. Each
+  /// of the rest can take all steps at once.
+  Range loop{};
+  std::size_t state_width = 0;
 
-  /// The graph of only those layers that the named outputs need, with the outputs in that order.
+  /// The graph of only those layers that the named outputs need, now or at a later step, with the
+  /// outputs in that order.
   Graph cut(const Names& output_names) const;
   std::optional<std::size_t> find(std::string_view name) const;
+  bool has(Op op) const;
+  /// A tied parameter counts once.
   std::size_t parameter_count() const;
+
+  /// `marked`, and all layers that those read, however indirectly.
+  std::vector<bool> upstream(std::vector<bool> marked) const;
+  /// `marked`, and all layers that read those.
+  std::vector<bool> downstream(std::vector<bool> marked) const;
+
+  template <class Predicate>
+  std::vector<bool> mark(Predicate predicate) const {
+    std::vector<bool> marked;
+    for (const Layer& layer : layers) marked.push_back(predicate(layer));
+    return marked;
+  }
 };
 
 }  // namespace rltrain

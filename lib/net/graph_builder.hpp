@@ -1,20 +1,14 @@
 #pragma once
 
-#include "net/graph.hpp"
+#include "base/spaces.hpp"
 #include "net/options.hpp"
+#include "net/request.hpp"
 
 namespace rltrain {
 
-/// An output that a learning rule needs: the layer of this name.
-struct Head {
-  std::string name;
-  std::size_t width;
-  double gain;
-};
-
-/// Expands `hidden`, orders the layers and infers their shapes. The graph may hold layers that no
-/// head needs, and has no parameter ranges yet. Throws KeyError.
-Graph build_graph(const NetworkOptions& options, std::size_t observation_width,
+/// Orders the layers, infers their shapes and ties their parameters. The graph may hold layers that
+/// no head needs, and has no loop or ranges yet. Throws KeyError.
+Graph build_graph(const NetworkOptions& options, const Spaces& spaces,
                   const std::vector<Head>& heads);
 
 }  // namespace rltrain

@@ -3,30 +3,89 @@
 #include <algorithm>
 
 namespace rltrain {
+namespace {
+
+using Form = Feed::Form;
+using Type = ObservationPart::Type;
+
+Shape with_an_axis(Shape shape) { return shape.empty() ? Shape{1} : shape; }
+
+/// Images tend to be square, and to have fewer channels than pixels along a side.
+bool seems_channels_last(std::span<const std::size_t, 3> shape) {
+  if ((shape[0] == shape[1]) != (shape[1] == shape[2])) return shape[0] == shape[1];
+  return shape[2] <= shape[0];
+}
+
+}  // namespace
+
+Names input_names(const Spaces& spaces) {
+  Names names{"observation"};
+  for (const ObservationPart& part : spaces.observation) {
+    if (part.name != names.front()) names.push_back(part.name);
+  }
+  return names;
+}
+
+Layer input_layer(const std::string& name, const Spaces& spaces, Form wanted,
+                  std::optional<bool> channels_last) {
+  if (name == "action")
+    return {.name = name, .shape = {spaces.action_width()}, .feed = {Form::action}};
+  Layer layer{.name = name, .shape = {0}};
+  for (std::size_t i = 0; i < spaces.observation.size(); ++i) {
+    if (name != "observation" && name != spaces.observation[i].name) continue;
+    layer.feed.parts.push_back(i);
+    layer.shape[0] += feature_count(spaces.observation[i]);
+  }
+  if (layer.feed.parts.size() > 1) return layer;
+
+  const ObservationPart& part = spaces.observation[layer.feed.parts[0]];
+  if (part.type == Type::choice) {
+    if (wanted != Form::indices) return layer;
+    layer.feed.form = wanted;
+    layer.shape = part.shape;
+  } else if ((wanted == Form::image && part.shape.size() >= 2) ||
+             (name != "observation" && is_image(part))) {
+    const Image image = image_of(part.shape, channels_last);
+    layer.feed.form = Form::image;
+    layer.feed.interleaved = image.interleaved;
+    layer.shape = image.shape;
+  } else if (name != "observation") {
+    layer.shape = with_an_axis(part.shape);
+  }
+  return layer;
+}
+
+Image image_of(const Shape& shape, std::optional<bool> channels_last) {
+  const std::span<const std::size_t> axes = shape;
+  const bool is_last =
+      axes.size() > 2 && channels_last.value_or(seems_channels_last(axes.last<3>()));
+  const auto plane = is_last ? axes.last<3>().first<2>() : axes.last<2>();
+  return {{element_count(shape) / (plane[0] * plane[1]), plane[0], plane[1]},
+          is_last ? shape.back() : 1};
+}
+
+// A stack of vectors has two axes too, but seldom this many frames.
+bool is_image(const ObservationPart& part) {
+  constexpr std::size_t least_side = 7;
+  const std::size_t least_rank = part.type == Type::byte ? 2 : 3;
+  if (part.type == Type::choice || part.shape.size() < least_rank) return false;
+  const Shape image = image_of(part.shape, std::nullopt).shape;
+  return std::min(image[1], image[2]) >= least_side;
+}
 
 std::size_t feature_count(const ObservationPart& part) {
-  if (part.type != ObservationPart::Type::choice) return part.size();
+  if (part.type != Type::choice) return part.size();
   std::size_t count = 0;
   for (std::size_t i = 0; i < part.size(); ++i) count += part.choices_at(i);
   return count;
 }
 
-void write_features(const ObservationPart& part, std::span<const float> cells,
-                    std::span<float> features) {
-  if (part.type == ObservationPart::Type::real) {
-    std::ranges::copy(cells, features.begin());
-  } else if (part.type == ObservationPart::Type::byte) {
-    std::transform(bytes_in(cells), bytes_in(cells) + features.size(), features.begin(),
-                   [](std::uint8_t byte) { return static_cast<float>(byte) * (1.0F / 255); });
-  } else {
-    std::ranges::fill(features, 0.0F);
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      // A slot that has never been reset holds zeros, which need not be a choice.
-      const float choice = std::clamp(cells[i], part.low_at(i), part.high_at(i)) - part.low_at(i);
-      features[static_cast<std::size_t>(choice)] = 1;
-      features = features.subspan(part.choices_at(i));
-    }
-  }
+std::size_t choices_in(const Feed& feed, const Spaces& spaces) {
+  if (feed.form != Form::indices) return 0;
+  const ObservationPart& part = spaces.observation[feed.parts[0]];
+  std::size_t most = 0;
+  for (std::size_t i = 0; i < part.low.size(); ++i) most = std::max(most, part.choices_at(i));
+  return most;
 }
 
 }  // namespace rltrain

@@ -1,37 +1,39 @@
-// A back end computes a whole graph, so that everything around it is written once.
 #pragma once
 
-#include <span>
+#include <memory>
+#include <vector>
 
-#include "base/matrix.hpp"
-#include "base/parameters.hpp"
+#include "net/engine.hpp"
+#include "net/feeder.hpp"
 
 namespace rltrain {
-
-struct NetworkInputs {
-  /// A row for each sample. Must stay as it is until `backward`.
-  ConstMatrix observations;
-};
-
-/// Where `backward` writes. What is left empty is not computed.
-struct Gradients {
-  /// Mirrors the parameter buffer. Only the graph's own parameters are written.
-  std::span<float> parameters{};
-  Matrix observations{};
-};
 
 /// One cut of a graph, for one thread. Any number of rows will do, including none.
 class Network {
  public:
-  virtual ~Network() = default;
+  Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engine> engine);
 
   /// The graph's outputs, in order. They hold until the next call.
-  virtual std::span<const ConstMatrix> forward(const ParameterView& parameters,
-                                               const NetworkInputs& inputs) = 0;
+  std::span<const ConstMatrix> forward(const ParameterView& parameters,
+                                       const NetworkInputs& inputs);
+
+  /// For each row of the latest `forward`, the state after it. Columns of other cuts stay as they
+  /// are.
+  void write_states(Matrix states) { engine_->write_states(states); }
 
   /// Takes a loss's gradient for each output of the latest `forward`, whose parameters must not
-  /// have changed.
-  virtual void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) = 0;
+  /// have changed; at most once for each. None passes into the states that the sequences started
+  /// from.
+  void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) {
+    engine_->backward(output_gradients, into);
+  }
+
+ private:
+  std::unique_ptr<Engine> engine_;
+  bool has_state_;
+  std::vector<Feeder> feeders_;
+  std::vector<ConstMatrix> feeds_;
+  Range only_step_;
 };
 
 }  // namespace rltrain

@@ -7,27 +7,23 @@
 namespace rltrain {
 namespace {
 
-std::vector<NamedLayer> read_layers(const Setting& setting) {
-  if (!setting.value.is_table()) {
-    setting.refuse("a table of named layers", "for a list of widths, use network.hidden");
-  }
-  std::vector<NamedLayer> layers;
-  for (const auto& [name, table] : setting.value.members()) {
-    const std::string key = join_key(setting.key, name);
-    if (!is_plain_name(name) || name == "observation") {
-      throw KeyError(key, fmt::format("a layer cannot be named '{}'", name),
-                     "use letters, digits, '_' and '-'; 'observation' is the network's input");
-    }
-    layers.push_back(
-        {name, std::static_pointer_cast<LayerOptions>(layer_kinds().read(table, key))});
-  }
-  return layers;
-}
-
 Value write_layers(const std::vector<NamedLayer>& layers) {
   Value table = Value::table();
   for (const NamedLayer& layer : layers) table.set(layer.name, write_options(*layer.options));
   return table;
+}
+
+std::string read_device(const Setting& setting) {
+  std::string device;
+  decode(setting, device);
+  device = lowercase(trim(device));
+  constexpr std::string_view prefix = "cuda:";
+  const bool is_numbered =
+      device.starts_with(prefix) && device.size() > prefix.size() &&
+      device.size() <= prefix.size() + 2 &&
+      device.find_first_not_of("0123456789", prefix.size()) == std::string::npos;
+  if (device != "cpu" && device != "cuda" && !is_numbered) setting.refuse("cpu, cuda or cuda:N");
+  return device;
 }
 
 }  // namespace
@@ -37,43 +33,53 @@ const Names& backend_names() {
   return names;
 }
 
-const Names& activation_names() {
-  static const Names names{"linear", "tanh",    "relu", "relu6", "leaky_relu",
-                           "elu",    "sigmoid", "silu", "gelu"};
-  return names;
-}
-
-void LayerOptions::declare_keys(Fields& fields) {
-  fields.add("input", input, "Another layer's name, or \"observation\"").required();
-  fields.add("size", size, "The number of units; an output's comes from the spaces").at_least(1);
-  fields.choice("activation", activation, activation_names(), "Applied to each unit");
-  fields
-      .add("gain", gain,
-           "Scale of the orthogonal initial weights; unset: sqrt(2), but 0.01 for policy and 1 for "
-           "value")
-      .at_least(0);
-}
-
-const Family& layer_kinds() {
-  static const Family family{{
-      kind_of<LayerOptions>("dense", "activation(input * weight + bias)"),
-  }};
-  return family;
+std::vector<NamedLayer> read_layers(const Value& table) {
+  const std::string path = "network.layers";
+  if (!table.is_table())
+    Setting{table, path}.refuse("a table of named layers",
+                                "for a list of widths, use network.hidden");
+  std::vector<NamedLayer> layers;
+  for (const auto& [name, entry] : table.members()) {
+    const std::string key = join_key(path, name);
+    if (!is_plain_name(name) || name == "observation" || name == "action") {
+      throw KeyError(key, fmt::format("a layer cannot be named '{}'", name),
+                     "use letters, digits, '_' and '-'; 'observation' and 'action' are inputs");
+    }
+    layers.push_back(
+        {name, std::static_pointer_cast<LayerOptions>(layer_kinds().read(entry, key))});
+  }
+  return layers;
 }
 
 void NetworkOptions::declare(Fields& fields) {
   fields.choice("backend", backend, backend_names(), "What computes the network");
-  fields.choice("device", device, {"cpu"}, "Where it is computed");
+  fields.add("device", device, "cpu, cuda:N, or cuda for the local rank modulo the visible GPUs")
+      .read = [this](const Setting& setting) { device = read_device(setting); };
   fields
       .add("hidden", hidden,
            "Widths of a separate tower of dense layers for each output; unset: the algorithm's")
       .at_least(1);
   fields.choice("activation", activation, activation_names(), "Of the layers that `hidden` makes");
+  fields.choice("memory", memory, {"none", "lstm", "gru"},
+                "A recurrent layer on top of each of those towers");
+  fields.add("memory_size", memory_size, "Its units; unset: the last of `hidden`, or 64")
+      .at_least(1);
   fields.add({.key = "layers",
               .type = "table",
               .help = "A graph of named layers, in place of `hidden`",
-              .read = [this](const Setting& setting) { layers = read_layers(setting); },
+              .read = [this](const Setting& setting) { layers = read_layers(setting.value); },
               .write = [this] { return layers ? write_layers(*layers) : Value(); }});
+}
+
+void NetworkOptions::validate(const std::string& path) const {
+  if (layers && memory != "none") {
+    throw KeyError(join_key(path, "memory"), "'network.memory' adds to `hidden`, not to `layers`",
+                   fmt::format("add a layer of kind \"{}\", and set memory to \"none\"", memory));
+  }
+  if (device != "cpu" && backend == Backend::fused) {
+    throw KeyError(join_key(path, "device"), "the fused back end runs only on the CPU",
+                   "set network.backend to \"torch\" or \"auto\"");
+  }
 }
 
 }  // namespace rltrain

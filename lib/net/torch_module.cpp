@@ -1,10 +1,24 @@
 #include "net/torch_module.hpp"
 
+#include <fmt/format.h>
+
 #include <cstdlib>
 
 #include "base/module.hpp"
+#include "config/key_error.hpp"
 
 namespace rltrain {
+namespace {
+
+/// This process's number on its machine, as MPICH, Open MPI or Slurm tells it.
+std::size_t local_rank() {
+  for (const char* name : {"MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
+    if (const char* value = std::getenv(name)) return std::strtoul(value, nullptr, 10);
+  }
+  return 0;
+}
+
+}  // namespace
 
 const TorchModule& torch_module() {
   static const TorchModule* const module = [] {
@@ -15,6 +29,27 @@ const TorchModule& torch_module() {
     return static_cast<const TorchModule*>(module_symbol("torch", "rltrain_torch_module"));
   }();
   return *module;
+}
+
+std::optional<std::size_t> gpu_for(const std::string& device) {
+  if (device == "cpu") return std::nullopt;
+  const auto refuse = [&](const std::string& cause) {
+    throw KeyError("network.device", fmt::format("there is no {} here: {}", device, cause),
+                   "set network.device to \"cpu\"; docs/networks.md says how to build for CUDA");
+  };
+  if (!torch_module().has_cuda())
+    refuse("this libtorch was built without CUDA, or finds no driver");
+  const std::size_t count = torch_module().gpu_count();
+  const std::size_t colon = device.find(':');
+  const std::size_t gpu = colon != std::string::npos
+                              ? std::stoul(device.substr(colon + 1))
+                              : local_rank() % std::max<std::size_t>(count, 1);
+  if (gpu >= count) refuse(fmt::format("CUDA shows {} GPUs", count));
+  return gpu;
+}
+
+std::unique_ptr<Engine> make_torch_engine(const Graph& graph, const std::string& device) {
+  return std::unique_ptr<Engine>(torch_module().make_engine(graph, gpu_for(device)));
 }
 
 }  // namespace rltrain

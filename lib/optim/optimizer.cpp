@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -17,6 +18,14 @@ Optimizer::Optimizer(const ParameterLayout& layout,
     group.name = layout.groups()[i].name;
     group.range = layout.groups()[i].range;
     group.options = options[i];
+    const std::size_t end = group.range.offset + group.range.size;
+    for (const Parameter& parameter : layout.parameters()) {
+      const std::size_t start = parameter.range.offset;
+      if (start < group.range.offset || start >= end) continue;
+      if (!group.runs.empty() && group.runs.back().lr_scale == parameter.lr_scale) continue;
+      if (!group.runs.empty()) group.runs.back().end = start;
+      group.runs.push_back({start, end, parameter.lr_scale});
+    }
     const OptimizerOptions::State state = options[i]->state();
     if (state.first) group.first.resize(group.range.size);
     if (state.second) group.second.resize(group.range.size, state.initial_second);
@@ -32,19 +41,24 @@ void Optimizer::step(const Update& update, Range part, std::span<const float> gr
                     std::abs(update.gradient_norm)));
   }
   const OptimizerOptions& options = *group.options;
-  const double rate = options.lr.at(update.progress);
   const bool clips = options.clip_norm > 0 && update.gradient_norm > options.clip_norm;
-  const auto part_of = [&](Floats& moment) {
-    return moment.empty() ? nullptr : moment.data() + (part.offset - group.range.offset);
-  };
-  options.step(
-      {.parameters = part.of(parameters),
-       .gradient = part.of(gradient).data(),
-       .first = part_of(group.first),
-       .second = part_of(group.second),
-       .gradient_scale = clips ? static_cast<float>(options.clip_norm / update.gradient_norm) : 1,
-       .shrink = static_cast<float>(1 - rate * options.weight_decay)},
-      rate, update.count);
+  for (const Run& run : group.runs) {
+    const std::size_t start = std::max(run.start, part.offset);
+    const std::size_t end = std::min(run.end, part.offset + part.size);
+    if (start >= end || run.lr_scale == 0) continue;
+    const double rate = run.lr_scale * options.lr.at(update.progress);
+    const auto part_of = [&](Floats& moment) {
+      return moment.empty() ? nullptr : moment.data() + (start - group.range.offset);
+    };
+    options.step(
+        {.parameters = parameters.subspan(start, end - start),
+         .gradient = &gradient[start],
+         .first = part_of(group.first),
+         .second = part_of(group.second),
+         .gradient_scale = clips ? static_cast<float>(options.clip_norm / update.gradient_norm) : 1,
+         .shrink = static_cast<float>(1 - rate * options.weight_decay)},
+        rate, update.count);
+  }
 }
 
 void Optimizer::persist(const Archive& archive) {

@@ -40,10 +40,17 @@ class Optimizer {
   void persist(const Archive& archive);
 
  private:
+  /// Neighbouring parameters with one learning rate.
+  struct Run {
+    std::size_t start, end;
+    double lr_scale;
+  };
+
   struct Group {
     std::string name;
     Range range;
     std::shared_ptr<const OptimizerOptions> options;
+    std::vector<Run> runs;
     Floats first;
     Floats second;
     alignas(cache_line) std::atomic<std::int64_t> count = 0;

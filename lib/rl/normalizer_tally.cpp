@@ -8,10 +8,10 @@ std::span<double> NormalizerTally::tally(const Rollout& rollout, const Normalize
   for (std::size_t slot = 0; slot < rollout.slots(); ++slot) {
     for (std::size_t t = 0; t < rollout.lengths[slot]; ++t) {
       centre.observations.tally(rollout.observation(t, slot), increment_);
+      if (rollout.starts(t, slot)) returns_[slot] = 0;
       returns_[slot] = gamma_ * returns_[slot] + options_.shaped(rollout.reward(t, slot));
       const auto discounted = static_cast<float>(returns_[slot]);
       centre.returns.tally({&discounted, 1}, of_returns);
-      if (rollout.ending(t, slot) != Ending::none) returns_[slot] = 0;
     }
   }
   return increment_;

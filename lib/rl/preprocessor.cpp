@@ -30,25 +30,26 @@ Normalizers PreprocessOptions::normalizers(const Spaces& spaces) const {
 
 void Preprocessor::freeze(const Normalizers& normalizers) {
   const Moments& moments = normalizers.observations;
-  means_.resize(moments.width());
-  scales_.resize(moments.width());
+  scaling_.means.resize(moments.width());
+  scaling_.scales.resize(moments.width());
   for (std::size_t i = 0; i < moments.width(); ++i) {
-    means_[i] = static_cast<float>(moments.mean[i]);
-    scales_[i] = static_cast<float>(unit_scale(moments.variance[i]));
+    scaling_.means[i] = static_cast<float>(moments.mean[i]);
+    scaling_.scales[i] = static_cast<float>(unit_scale(moments.variance[i]));
   }
   if (options_.normalize_rewards) reward_scale_ = unit_scale(normalizers.returns.variance[0]);
 }
 
 void Preprocessor::observation(std::span<const float> raw, std::span<float> result) const {
-  std::ranges::copy(raw.subspan(means_.size()), result.subspan(means_.size()).begin());
-  const auto limit = static_cast<float>(options_.normalized_clip);
-  for (std::size_t i = 0; i < means_.size(); ++i) {
-    result[i] = std::clamp((raw[i] - means_[i]) * scales_[i], -limit, limit);
+  std::ranges::copy(raw.subspan(scaling_.means.size()),
+                    result.subspan(scaling_.means.size()).begin());
+  const float limit = scaling_.limit;
+  for (std::size_t i = 0; i < scaling_.means.size(); ++i) {
+    result[i] = std::clamp((raw[i] - scaling_.means[i]) * scaling_.scales[i], -limit, limit);
   }
 }
 
 ConstMatrix Preprocessor::observations(ConstMatrix raw, MatrixBuffer& scratch) const {
-  if (means_.empty()) return raw;
+  if (scaling_.means.empty()) return raw;
   const Matrix result = scratch.reshape(raw.rows, raw.columns);
   for (std::size_t row = 0; row < raw.rows; ++row) observation(raw.row(row), result.row(row));
   return result;

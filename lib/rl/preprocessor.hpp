@@ -32,7 +32,14 @@ struct PreprocessOptions {
 /// Works from a snapshot of the normalisers, so acting and learning see the same numbers.
 class Preprocessor {
  public:
-  explicit Preprocessor(const PreprocessOptions& options) : options_(options) {}
+  /// clip((x - mean) × scale) for each real. Empty if observations are not normalised.
+  struct Scaling {
+    std::vector<float> means, scales;
+    float limit;
+  };
+
+  explicit Preprocessor(const PreprocessOptions& options)
+      : options_(options), scaling_{{}, {}, static_cast<float>(options.normalized_clip)} {}
 
   void freeze(const Normalizers& normalizers);
 
@@ -40,11 +47,11 @@ class Preprocessor {
   /// `raw` itself if observations are not normalised, and otherwise a view of `scratch`.
   ConstMatrix observations(ConstMatrix raw, MatrixBuffer& scratch) const;
   float reward(double raw) const;
+  const Scaling& scaling() const { return scaling_; }
 
  private:
   PreprocessOptions options_;
-  std::vector<float> means_;
-  std::vector<float> scales_;
+  Scaling scaling_;
   double reward_scale_ = 1;
 };
 

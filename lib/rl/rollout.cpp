@@ -23,12 +23,16 @@ Rollout::Step Rollout::append() {
   const std::size_t end = first + slots();
   if (end > rewards_.size()) {
     log_probabilities_.resize(end);
+    starts_.resize(end);
+    seeds_.resize(end);
     rewards_.resize(end);
     endings_.resize(end);
     final_rows_.resize(end);
   }
   const Matrix observations = observations_.reshape(end + slots(), observations_.view().columns);
   return {.observations = observations.slice(first, slots()),
+          .starts = {&starts_[first], slots()},
+          .seeds = {&seeds_[first], slots()},
           .actions = actions_.reshape(end, actions_.view().columns).slice(first, slots()),
           .log_probabilities = {&log_probabilities_[first], slots()},
           .rewards = {&rewards_[first], slots()},

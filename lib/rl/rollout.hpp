@@ -16,7 +16,9 @@ class Rollout {
   /// One moment of every slot.
   struct Step {
     Matrix observations;
-    Matrix actions;  // As the policy chose them.
+    std::span<std::uint8_t> starts;  // Whether the observation is its episode's first.
+    std::span<std::uint64_t> seeds;  // Of the dropout that the policy acted under.
+    Matrix actions;                  // As the policy chose them.
     std::span<float> log_probabilities;
     std::span<double> rewards;
     std::span<Ending> endings;
@@ -46,6 +48,8 @@ class Rollout {
   float log_probability(std::size_t t, std::size_t slot) const {
     return log_probabilities_[at(t, slot)];
   }
+  bool starts(std::size_t t, std::size_t slot) const { return starts_[at(t, slot)] != 0; }
+  std::uint64_t seed(std::size_t t, std::size_t slot) const { return seeds_[at(t, slot)]; }
   double reward(std::size_t t, std::size_t slot) const { return rewards_[at(t, slot)]; }
   Ending ending(std::size_t t, std::size_t slot) const { return endings_[at(t, slot)]; }
   /// Where step t led, within its own episode.
@@ -58,6 +62,8 @@ class Rollout {
 
   std::size_t duration_ = 0;
   MatrixBuffer observations_;
+  std::vector<std::uint8_t> starts_;
+  std::vector<std::uint64_t> seeds_;
   MatrixBuffer actions_;
   std::vector<float> log_probabilities_;
   std::vector<double> rewards_;

@@ -12,9 +12,11 @@ void Samples::gather(const Rollout& rollout, const Preprocessor& preprocessor) {
   log_probabilities.resize(count);
   rewards.resize(count);
   endings.resize(count);
+  starts.resize(count);
+  seeds.resize(count);
+  truncated.clear();
 
   std::size_t row = 0;
-  std::size_t finals = 0;
   final_observations.reshape(0, width);
   for (std::size_t slot = 0; slot < rollout.slots(); ++slot) {
     for (std::size_t t = 0; t < rollout.lengths[slot]; ++t, ++row) {
@@ -22,11 +24,14 @@ void Samples::gather(const Rollout& rollout, const Preprocessor& preprocessor) {
       std::ranges::copy(rollout.action(t, slot), actions.view().row(row).begin());
       log_probabilities[row] = rollout.log_probability(t, slot);
       rewards[row] = preprocessor.reward(rollout.reward(t, slot));
+      starts[row] = rollout.starts(t, slot) ? 1 : 0;
+      seeds[row] = rollout.seed(t, slot);
       const bool is_cut = t + 1 == rollout.lengths[slot] && rollout.ending(t, slot) == Ending::none;
       endings[row] = is_cut ? Ending::truncated : rollout.ending(t, slot);
       if (endings[row] != Ending::truncated) continue;
-      const Matrix kept = final_observations.reshape(++finals, width);
-      preprocessor.observation(rollout.outcome(t, slot), kept.row(finals - 1));
+      truncated.push_back(row);
+      const Matrix kept = final_observations.reshape(truncated.size(), width);
+      preprocessor.observation(rollout.outcome(t, slot), kept.row(kept.rows - 1));
     }
   }
 }

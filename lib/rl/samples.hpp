@@ -16,9 +16,21 @@ struct Samples {
   std::vector<float> log_probabilities;
   std::vector<float> rewards;
   std::vector<Ending> endings;
-  /// The observation after each truncated step, in order.
+  std::vector<std::uint8_t> starts;
+  std::vector<std::uint64_t> seeds;
+  /// The truncated samples, in order, and the observation after each.
+  std::vector<std::size_t> truncated;
   MatrixBuffer final_observations;
 
+  /// Only for a network with memory: the runs of samples that it learns from, its state before
+  /// each, and its state before each final observation. Otherwise each sample is a sequence by
+  /// itself.
+  std::vector<Range> sequences;
+  MatrixBuffer states;
+  MatrixBuffer final_states;
+
+  bool has_memory() const { return !sequences.empty(); }
+  std::size_t sequence_count() const { return has_memory() ? sequences.size() : size(); }
   void gather(const Rollout& rollout, const Preprocessor& preprocessor);
   std::size_t size() const { return rewards.size(); }
 };

@@ -7,6 +7,10 @@ enum class Activation { linear, tanh, relu, relu6, leaky_relu, elu, sigmoid, sil
 /// leaky_relu's slope below zero.
 inline constexpr float leaky_slope = 0.01F;
 
+// GELU in its tanh form is x × sigmoid(x × (gelu_linear + gelu_cubic × x²)).
+inline constexpr float gelu_linear = 1.59576912F;  // 2 sqrt(2 / pi)
+inline constexpr float gelu_cubic = gelu_linear * 0.044715F;
+
 /// Whether the slope must be computed from the activation's input. Otherwise its output will do.
 constexpr bool slope_needs_input(Activation activation) {
   return activation == Activation::silu || activation == Activation::gelu;

@@ -64,10 +64,6 @@ HWY_INLINE Vector tanh(Vector x) {
 
 HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
 
-// GELU in its tanh form is x × sigmoid(x × (gelu_linear + gelu_cubic × x²)).
-constexpr float gelu_linear = 1.59576912F;  // 2 sqrt(2 / pi)
-constexpr float gelu_cubic = gelu_linear * 0.044715F;
-
 template <Activation Kind>
 HWY_INLINE Vector value_of(Vector x) {
   const auto negative = x < splat(0);

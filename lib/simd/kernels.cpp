@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -22,6 +23,8 @@ HWY_BEFORE_NAMESPACE();
 #include "simd/vector_inl.hpp"
 #include "simd/activation_inl.hpp"
 #include "simd/matrix_inl.hpp"
+#include "simd/norm_inl.hpp"
+#include "simd/cell_inl.hpp"
 #include "simd/optimizer_inl.hpp"
 // clang-format on
 
@@ -35,10 +38,19 @@ const Kernels* table() {
                                .multiply_transposed = multiply_transposed,
                                .transpose = transpose,
                                .sum_rows = sum_rows,
+                               .layer_norm = layer_norm,
+                               .layer_norm_gradient = layer_norm_gradient,
+                               .lstm = lstm,
+                               .lstm_gradient = lstm_gradient,
+                               .gru = gru,
+                               .gru_gradient = gru_gradient,
+                               .activate = activate,
                                .activation_gradient = activation_gradient,
                                .exp = exp_each,
                                .dot = dot,
                                .scale = scale,
+                               .multiply_each = multiply_each,
+                               .gather = gather,
                                .add_scaled = add_scaled,
                                .adam = adam,
                                .rmsprop = rmsprop,

@@ -2,6 +2,7 @@
 // They take any size and alignment, allocate nothing, and pass a NaN on.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,28 @@ struct Dense {
   Activation activation = Activation::linear;
   Matrix sums;
   Matrix outputs;  // May be `sums`.
+};
+
+/// What layer normalisation keeps for its gradient.
+struct Normalized {
+  Matrix standard;  // (inputs - mean) × scale
+  float* scales;    // For each row, 1 / deviation.
+  const float* weight;
+};
+
+/// Gates come in PyTorch's order. They start as the input's sums; the forward kernel leaves their
+/// values there, and the backward one those sums' gradient.
+struct LstmStep {
+  Matrix gates;
+  ConstMatrix cell_before;
+  Matrix cell;
+};
+
+/// The same. The backward kernel also replaces `hidden_sums` by their gradient.
+struct GruStep {
+  Matrix gates;
+  Matrix hidden_sums;
+  ConstMatrix hidden_before;
 };
 
 /// What every optimizer step reads and writes, element by element.
@@ -60,6 +83,17 @@ struct Kernels {
   void (*transpose)(ConstMatrix from, Matrix to);
   void (*sum_rows)(ConstMatrix matrix, std::span<float> sums);
 
+  void (*layer_norm)(const Normalized&, ConstMatrix inputs, const float* bias, float epsilon,
+                     Matrix sums);
+  void (*layer_norm_gradient)(const Normalized&, ConstMatrix of_sums, Matrix of_inputs);
+  void (*lstm)(const LstmStep&, ConstMatrix hidden_sums, Matrix hidden);
+  /// The gradients of the state after the step become those of the state before it, leaving out
+  /// what passes through the hidden sums.
+  void (*lstm_gradient)(const LstmStep&, Matrix of_hidden, Matrix of_cell);
+  void (*gru)(const GruStep&, Matrix hidden);
+  void (*gru_gradient)(const GruStep&, Matrix of_hidden);
+
+  void (*activate)(Activation, const float* x, std::span<float> result);
   /// result = gradient × the activation's slope, given its input or output (`slope_needs_input`).
   void (*activation_gradient)(Activation, const float* saved, const float* gradient,
                               std::span<float> result);
@@ -67,6 +101,8 @@ struct Kernels {
   float (*dot)(std::span<const float> x, const float* y);
   /// y = factor × x.
   void (*scale)(float factor, const float* x, std::span<float> y);
+  void (*multiply_each)(const float* x, const float* y, std::span<float> result);
+  void (*gather)(const float* from, const std::int32_t* indices, std::span<float> result);
   /// y += factor × x.
   void (*add_scaled)(float factor, const float* x, std::span<float> y);
 

@@ -69,6 +69,16 @@ inline void scale(float factor, const float* x, std::span<float> y) {
   });
 }
 
+inline void multiply_each(const float* x, const float* y, std::span<float> result) {
+  for_each_vector(result.size(), [=](std::size_t at, auto io) HWY_ATTR {
+    io.store(io.load(x + at) * io.load(y + at), result.data() + at);
+  });
+}
+
+inline void gather(const float* from, const std::int32_t* indices, std::span<float> result) {
+  for (std::size_t i = 0; i < result.size(); ++i) result[i] = from[indices[i]];
+}
+
 inline void add_scaled(float factor, const float* x, std::span<float> y) {
   for_each_vector(y.size(), [=](std::size_t at, auto io) HWY_ATTR {
     io.store(hn::MulAdd(splat(factor), io.load(x + at), io.load(y.data() + at)), y.data() + at);

@@ -218,6 +218,7 @@ class Designer {
     const auto refuse = [&](const char* key, const std::string& message) {
       throw locate(KeyError(key, message), config.resolved);
     };
+    require_backend(plan);
     require_memory(plan, memory_);
     if (config.eval.episodes == 0)
       refuse("eval.episodes", "a sweep ranks by evaluations, so 'eval.episodes' cannot be 0");

@@ -26,7 +26,8 @@ Collector::Collector(const Plan& plan, std::size_t worker, Seat seat, Recorder& 
       episode_length_(recorder.declare("episode_length")),
       stepper_(make_environment(plan.config, worker), plan.config.env->id, plan.config.env->count,
                seat.heartbeat),
-      actor_(rule_.make_actor(plan.architecture, plan.spaces, Mode::sample)),
+      actor_(rule_.make_actor(
+          {plan.architecture, plan.spaces, plan.config.env->count, Mode::sample, true})),
       episodes_(plan.config.env->count),
       usual_duration_(rule_.rollout.value_or(0)) {
   start_episodes(seed_);
@@ -101,6 +102,7 @@ void Collector::persist(const Archive& archive) {
   stepper_.persist(archive.within("env"));
   if (archive.is_loading() && !resumes_episodes())
     start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(stepper_.steps()));
+  actor_->persist(archive.within("actor"));
   archive.scalar("preemptions", preemptions_);
   archive.scalar("usual_duration", usual_duration_);
   archive.scalar("was_cut", was_cut_);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "env/wrappers/wrappers.hpp"
@@ -21,8 +22,10 @@ Value Score::metrics() const {
                               {"length", mean(lengths)}});
   std::map<std::string, std::vector<double>> reported;
   for (const Value& report : reports) {
-    for (const auto& [name, value] : report.members())
+    for (const auto& [name, value] : report.members()) {
+      if (!std::isfinite(value.number())) continue;
       reported[find_name(metric_names(), name) ? "env_" + name : name].push_back(value.number());
+    }
   }
   for (const auto& [name, values] : reported) table.set(name, mean(values));
   return table;
@@ -52,7 +55,8 @@ Evaluator::Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartb
 Score Evaluator::score(const Weights& weights, const Trial& trial) {
   const simd::FlushDenormals flush;
   const Config& config = plan_.config;
-  const auto actor = config.algorithm->make_actor(plan_.architecture, plan_.spaces, trial.mode);
+  const auto actor = config.algorithm->make_actor(
+      {plan_.architecture, plan_.spaces, stepper_.active.size(), trial.mode});
   Preprocessor preprocessor(config.env->preprocess);
   preprocessor.freeze(weights.normalizers);
 

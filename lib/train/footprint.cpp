@@ -25,7 +25,7 @@ Sizes sizes_of(const Plan& plan) {
   constexpr std::size_t episode_length = 100;
   double units = 0;
   for (const Layer& layer : plan.architecture.graph().layers)
-    units += static_cast<double>(layer.width);
+    units += static_cast<double>(layer.width() + 5 * layer.state.size);  // With a cell's gates.
   return {.workers = static_cast<double>(config.sync->workers),
           .slots = static_cast<double>(config.env->count),
           .duration = static_cast<double>(config.algorithm->rollout.value_or(
@@ -42,9 +42,10 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   // A worker's own parameters, their gradient, and transposed weights.
   constexpr double worker_copies = 3;
   constexpr double floats_for_each_slot = 128;  // Its state, and that again in a checkpoint.
-  // The rollout and its samples, with a dozen numbers beside the observation and the action.
+  // The rollout and its samples, with some numbers beside the observation, action and state.
   const auto step =
-      static_cast<double>(2 * (plan.spaces.observation_width() + plan.spaces.action_width()) + 12);
+      static_cast<double>(2 * (plan.spaces.observation_width() + plan.spaces.action_width()) + 18 +
+                          2 * plan.architecture.graph().state_width);
   const double samples = sizes.slots * sizes.duration;
   const double activations =
       sizes.units * (sizes.slots + 2 * plan.config.algorithm->largest_batch(samples));

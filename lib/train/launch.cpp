@@ -32,6 +32,7 @@ Plan checked_plan(Config config, const Surroundings& around) {
         config.resolved);
   }
   Plan plan = make_plan(std::move(config));
+  require_backend(plan);
   require_memory(plan, usable_memory_bytes());
   if (!around.world.is_root()) return plan;
   for (const std::string& notice : plan.config.notices) around.log.warn(notice);
@@ -72,6 +73,7 @@ Opening open_existing(Plan plan, RunDirectory directory, const Surroundings& aro
     const Config before =
         resolve_config({saved_layer(checkpoint->config, directory.last().string())});
     require_resumable(before.resolved, plan.config);
+    keep_later_best(directory, checkpoint->step, around.log);
     announce_resume(*checkpoint, before, plan.config, around.world.size(), around.log);
   } else {
     around.log.info("no checkpoint had been written: starting again");

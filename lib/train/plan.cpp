@@ -55,6 +55,14 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
   }
 }
 
+void require_backend(const Plan& plan) {
+  try {
+    plan.architecture.require_backend();
+  } catch (const KeyError& error) {
+    throw locate(error, plan.config.resolved);
+  }
+}
+
 std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
                                                 std::size_t slots) {
   try {

@@ -23,6 +23,10 @@ struct Plan {
 /// Throws UsageError.
 Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces = std::nullopt);
 
+/// Throws UsageError unless the network can run here. Looking at it or exporting it needs no such
+/// thing.
+void require_backend(const Plan& plan);
+
 /// `env` is the config's own or one of its splits. A Failure names it.
 std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
                                                 std::size_t slots);

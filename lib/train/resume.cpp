@@ -52,10 +52,10 @@ void announce_schedules(std::int64_t step, const Config& before, const Config& a
 }  // namespace
 
 const Names& adjustable_keys() {
-  static const Names keys{
-      "run.steps", "run.seconds",   "run.stop_at", "env.delay",       "env.python",
-      "env.path",  "env.processes", "env.library", "network.backend", "optimizer.lr",
-      "sync",      "eval.every",    "eval.target", "checkpoint",      "log"};
+  static const Names keys{"run.steps",       "run.seconds",    "run.stop_at",   "env.delay",
+                          "env.python",      "env.path",       "env.processes", "env.library",
+                          "network.backend", "network.device", "optimizer.lr",  "sync",
+                          "eval.every",      "eval.target",    "checkpoint",    "log"};
   return keys;
 }
 
@@ -95,6 +95,21 @@ std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& 
   throw Failure(fmt::format(
       "{}\n  the run cannot be resumed; a new one can start from its weights with run.init_from",
       join(faults, "\n  ")));
+}
+
+void keep_later_best(const RunDirectory& directory, std::int64_t step, Log& log) {
+  std::string bytes;
+  try {
+    bytes = read_file(directory.best());
+    if (decode_checkpoint(bytes, "best").step <= step) return;
+  } catch (const Failure&) {
+    return;  // Then there is nothing to lose.
+  }
+  const Path copy = directory.path() / "best-before-resume.safetensors";
+  replace_file(copy, bytes);
+  log.warn(fmt::format(
+      "the best checkpoint is from after the step that the run resumes from; it is kept as {}",
+      copy.string()));
 }
 
 void announce_resume(const Checkpoint& saved, const Config& before, const Config& after,

@@ -74,8 +74,12 @@ void Stepper::reset(std::size_t slot, Seed seed) {
 void Stepper::decide(Actor& actor, const ParameterView& parameters,
                      const Preprocessor& preprocessor) {
   moment_ = rollout.append();
+  for (std::size_t slot = 0; slot < lengths_.size(); ++slot)
+    moment_.starts[slot] = lengths_[slot] == 0 ? 1 : 0;
   actor.act(parameters, {.observations = preprocessor.observations(moment_.observations, inputs_),
+                         .starts = moment_.starts,
                          .randoms = randoms_,
+                         .seeds = moment_.seeds,
                          .actions = moment_.actions,
                          .log_probabilities = moment_.log_probabilities});
 }

@@ -7,8 +7,9 @@ Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t seat, std::size_t
       sync_(group.join({seat, heartbeat, clock})),
       preprocessor_(plan.config.env->preprocess),
       collector_(plan, index, {seat, heartbeat, clock}, recorder),
-      learner_(plan.config.algorithm->make_learner(
-          {plan.architecture, plan.spaces, *sync_, recorder, plan.seed() / "learner" / index})) {
+      learner_(plan.config.algorithm->make_learner({plan.architecture, plan.spaces, *sync_,
+                                                    recorder, plan.seed() / "learner" / index,
+                                                    plan.config.env->count})) {
   const EnvOptions& env = *plan.config.env;
   if (env.preprocess.learns())
     tally_.emplace(env.preprocess, plan.config.algorithm->gamma, env.count);
@@ -43,7 +44,7 @@ void Worker::persist(const Archive& checkpoint) {
   archive.array("time", clock.times.seconds);
   archive.array("metrics", recorder.totals());
   collector_.persist(archive);
-  if (tally_ && resumes_episodes()) tally_->persist(archive);
+  if (tally_) tally_->persist(archive);
   learner_->persist(archive.within("learner"));
 }
 

@@ -52,10 +52,12 @@ Rollout play(const Plan& plan, const ParameterView& parameters, const Slots& slo
       inner->act(view, decisions);
       for (float& log : decisions.log_probabilities) log -= shift;
     }
+    void persist(const Archive&) override {}
     std::unique_ptr<Actor> inner;
     float shift = 0;
   } actor;
-  actor.inner = plan.config.algorithm->make_actor(plan.architecture, plan.spaces, Mode::sample);
+  actor.inner = plan.config.algorithm->make_actor(
+      {plan.architecture, plan.spaces, slots.size(), Mode::sample});
   actor.shift = log_ratio;
   for (std::size_t i = 0; i < slots.size(); ++i) stepper.reset(i, Seed(slots[i].first));
   while (std::ranges::count(stepper.active, 1) > 0) {
@@ -94,7 +96,8 @@ Lesson learn(const Names& assignments, const std::vector<Slots>& workers,
     Spy spy(sync);
     Recorder recorder;
     plan.config.algorithm
-        ->make_learner({plan.architecture, plan.spaces, spy, recorder, Seed(worker)})
+        ->make_learner(
+            {plan.architecture, plan.spaces, spy, recorder, Seed(worker), workers[worker].size()})
         ->learn(play(plan, sync.parameters(), workers[worker], log_ratios[worker]),
                 Preprocessor({}));
     lesson.samples[worker] = spy.samples;
@@ -147,6 +150,8 @@ TEST_CASE("unequal workers equal one worker on the joined data") {
   for (const Names& rule :
        {Names{"algorithm.kind=actor_critic", "algorithm.normalize_advantages=true"},
         Names{"algorithm.kind=ppo", "algorithm.minibatch=99", "algorithm.epochs=4"},
+        Names{"algorithm.kind=ppo", "algorithm.minibatch=99", "algorithm.sequence=4",
+              "network.memory=lstm"},
         Names{"algorithm.kind=ppo", "algorithm.minibatch=99", "env.id=Pendulum-v1",
               "optimizer.groups.critic.lr=0.02"}}) {
     Names assignments{"optimizer.kind=sgd", "optimizer.lr=0.1"};

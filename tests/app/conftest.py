@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -12,6 +13,12 @@ def in_scratch_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # UCX otherwise spends 0.4 s patching the allocator as each rank loads.
     monkeypatch.setenv("UCX_MEM_EVENTS", "no")
+
+
+@pytest.fixture
+def python_on_path(monkeypatch):
+    """The tests' own interpreter, which has every package, is the one that rltrain finds."""
+    monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Gymnasium environments that do as their options say."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -94,14 +95,20 @@ class Everything(gymnasium.Env):
         whole=spaces.Box(-2, 2, (1,), np.int32),
     )
 
+    def __init__(self, length=1):
+        self.length = length
+
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
+        self.left = self.length
+        return self.draw(), {}
+
+    def draw(self):
         self.bits = a, b, c, d, e = self.np_random.integers(2, size=5)
         image = np.zeros((3, 3), np.uint8)
         image[2, 2] = 255 * b
         inner = (np.array([5 + c, 2]), np.int8([0, d]))
-        self.seen = {"cue": a - 3, "image": image, "inner": inner, "level": np.array(2.0 * e - 1)}
-        return self.seen, {}
+        return {"cue": a - 3, "image": image, "inner": inner, "level": np.array(2.0 * e - 1)}
 
     def step(self, action):
         assert action in self.action_space, action
@@ -112,7 +119,9 @@ class Everything(gymnasium.Env):
             action["pair"][0] == 11,
             action["whole"][0] > 0,
         )
-        return self.seen, int(np.sum(self.bits == chosen)), True, False, {}
+        points = int(np.sum(self.bits == chosen))
+        self.left -= 1
+        return self.draw(), points, self.left == 0, False, {}
 
 
 class Masked(gymnasium.Env):
@@ -132,11 +141,36 @@ class Masked(gymnasium.Env):
 
     def step(self, action):
         assert (action == self.right).all()
-        return 0, self.np_random.random(), True, False, {"action_mask": np.zeros(7)}
+        return (
+            0,
+            self.np_random.random(),
+            True,
+            False,
+            {"action_mask": (np.zeros(7), None)[self.right[0] % 2]},
+        )
 
 
 class Wordy(Counter):
     observation_space = spaces.Dict(mission=spaces.Text(9))
+
+
+class Diary(gymnasium.Wrapper):
+    """Writes down the seed and the actions of every episode that has any."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.episodes = []
+
+    def reset(self, *, seed=None, options=None):
+        self.episodes.append((seed, []))
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.episodes[-1][1].append(action)
+        return super().step(action)
+
+    def close(self):
+        Path("diary").write_bytes(pickle.dumps([e for e in self.episodes if e[1]]))
 
 
 for kind in (Counter, Everything, Masked, Wordy):

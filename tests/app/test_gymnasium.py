@@ -26,9 +26,8 @@ RUN = Path("run")
 
 
 @pytest.fixture(autouse=True)
-def with_a_project(in_scratch_directory, monkeypatch):
+def with_a_project(in_scratch_directory, python_on_path):
     """A user's directory: their module, and a config beside it."""
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     Path("project").mkdir()
     shutil.copy(Path(__file__).with_name("scripted.py"), "project")
     Path("project/mine.toml").write_text(
@@ -164,6 +163,7 @@ def test_a_signal_to_the_whole_job_leaves_a_run_that_resumes_with_new_episodes(s
         ("env.id=scripted:Wordy-v0", "observation.mission is Text"),
         ("env.options.lenght=3", "unexpected keyword argument 'lenght'"),
         ("env.wrappers=['Absent']", "there is no wrapper Absent"),
+        ("env.wrappers=['NormalizeReward']", "env.normalize_rewards"),
         ("env.python=python0", "no Python at 'python0' on PATH"),
         ("env.python=./bare", "cannot import gymnasium"),
     ],

@@ -87,7 +87,7 @@ TEST_CASE("an action reaches the environment offset and clipped") {
 TEST_CASE("a weight is saved in PyTorch's shape") {
   ParameterLayout layout;
   layout.start_group("all");
-  layout.add("w", {2, 3});
+  layout.add({.name = "w", .shape = {2, 3}, .is_transposed = true});
   Floats memory{1, 4, 2, 5, 3, 6};
   Tensors tensors;
   persist_parameter(Archive::saving_to(tensors), layout.parameters()[0], memory);

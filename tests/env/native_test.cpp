@@ -81,7 +81,25 @@ TEST_CASE("every native task matches the real Gymnasium step by step") {
     check_steps(*env, trace);
     check_starts(*env, trace);
   }
-  CHECK(covered.size() == native_tasks().size());
+  CHECK(std::ssize(covered) == std::ranges::count(native_tasks(), true, &NativeTask::has_twin));
+}
+
+TEST_CASE("in Catch, following the picture catches every ball") {
+  const auto env = config_with({"env.id=Catch-v0", "env.options.balls=200"}).env->create({});
+  StepBuffers batch(env->spaces(), 1);
+  env->reset(0, Seed(0), batch.observations.view().row(0));
+  double total = 0;
+  do {
+    const std::uint8_t* pixels = bytes_in(batch.outcome(0));
+    std::array<std::size_t, 2> last{};  // Columns of the ball, and of the paddle's right end.
+    for (std::size_t i = 0; i < 16 * 16 * 3; ++i) {
+      if (pixels[i] != 0) last.at(i % 3) = i / 3 % 16;
+    }
+    batch.actions.view().data[0] = last[0] > last[1] ? 2 : last[0] + 2 < last[1] ? 0 : 1;
+    env->step(batch.view());
+    total += batch.rewards[0];
+  } while (batch.endings[0] == Ending::none);
+  CHECK(total == 200);
 }
 
 std::string slider(const std::string& motor) {

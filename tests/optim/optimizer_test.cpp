@@ -11,7 +11,7 @@ namespace {
 struct Weight {
   explicit Weight(const Names& assignments, float start = 0) : values(32, start) {
     layout.start_group("all");
-    layout.add("w", {size});
+    layout.add({"w", {size}});
     Names all{"optimizer.clip_norm=0", "optimizer.lr=0.1", "optimizer.epsilon=1e-8"};
     if (assignments[0] == "optimizer.kind=sgd") all.pop_back();
     all.insert(all.end(), assignments.begin(), assignments.end());

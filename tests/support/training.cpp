@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/json.hpp"
 #include "train/supervisor.hpp"
 
 namespace rltrain::testing {
@@ -97,6 +98,13 @@ Conclusion run_in(const Path& directory, Config config, bool resume) {
   Log log(Log::Console::off);
   return launch_run(std::move(config), {.directory = directory, .resume = resume},
                     {log, *world, requests});
+}
+
+Value::Array metrics_in(const Path& directory) {
+  Value::Array lines;
+  for (const std::string& line : split(trim(read_file(RunDirectory(directory).metrics())), '\n'))
+    lines.push_back(parse_json(line));
+  return lines;
 }
 
 Tensors tensors_in(const Path& checkpoint, std::string_view prefix) {

@@ -30,6 +30,9 @@ void use_script(Config& config, Script script);
 /// Trains quietly in this process.
 Conclusion run_in(const Path& directory, Config config, bool resume = false);
 
+/// The lines of a run's metrics.jsonl.
+Value::Array metrics_in(const Path& directory);
+
 /// The checkpoint's tensors whose names start with `prefix`.
 Tensors tensors_in(const Path& checkpoint, std::string_view prefix = "params.");
 

@@ -2,7 +2,6 @@
 #include <cmath>
 #include <set>
 
-#include "base/json.hpp"
 #include "support/training.hpp"
 #include "train/evaluator.hpp"
 #include "train/footprint.hpp"
@@ -10,13 +9,6 @@
 
 namespace rltrain::testing {
 namespace {
-
-Value::Array metrics_in(const Path& directory) {
-  Value::Array lines;
-  for (const std::string& line : split(trim(read_file(RunDirectory(directory).metrics())), '\n'))
-    lines.push_back(parse_json(line));
-  return lines;
-}
 
 TEST_CASE("a time limit is not an ending: the value nears 10 under every rule and sync kind") {
   for (const Kind& rule : algorithm_kinds().kinds) {
@@ -196,7 +188,7 @@ TEST_CASE("NaN never wins; ties go to the higher return, then the later step") {
 
 TEST_CASE("a round allocates nothing in the steady state") {
   for (const Kind& rule : algorithm_kinds().kinds) {
-    for (const char* sync : {"sync.kind=barrier", "sync.kind=hogwild"}) {
+    for (const char* sync : {"sync.kind=barrier", "sync.kind=hogwild", "network.memory=lstm"}) {
       const Plan plan = make_plan(
           config_with({"algorithm.kind=" + rule.name, sync, "env.id=Pendulum-v1",
                        "algorithm.rollout=30", "env.count=3", "env.normalize_observations=true"}));

@@ -22,8 +22,10 @@ struct CartPole {
   double tau = 0.02;
   double x_threshold = 2.4;
   double theta_threshold_radians = std::numbers::pi / 15;
+  bool hide_velocities = false;
 
   void declare(Fields& fields) {
+    fields.add("hide_velocities", hide_velocities, "Show only the position and the angle");
     fields.add("gravity", gravity, "In m/s^2");
     fields.add("masscart", masscart, "The cart's mass, in kg").above(0);
     fields.add("masspole", masspole, "The pole's mass, in kg").above(0);
@@ -35,7 +37,9 @@ struct CartPole {
         .above(0);
   }
 
-  Spaces spaces() const { return {{{"observation", {4}}}, {{.choices = 2}}}; }
+  Spaces spaces() const {
+    return {{{"observation", {hide_velocities ? 2U : 4U}}}, {{.choices = 2}}};
+  }
 
   State start(Random& random) const {
     const auto nudge = [&] { return random.uniform(-0.05, 0.05); };
@@ -59,6 +63,7 @@ struct CartPole {
   }
 
   void observe(const State& s, std::span<float> observation) const {
+    if (hide_velocities) return show(observation, s.position, s.angle);
     show(observation, s.position, s.velocity, s.angle, s.spin);
   }
 };

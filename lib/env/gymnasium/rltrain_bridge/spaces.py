@@ -79,7 +79,8 @@ def describe_action(space: Any) -> list[dict[str, Any]]:
     for _, leaf in leaves(space, "action"):
         low, high = limits(leaf)
         if isinstance(leaf, spaces.Box):
-            parts.append(spell_bounds(low, high))
+            whole = {} if np.dtype(leaf.dtype).kind == "f" else {"whole": True}
+            parts.append({**spell_bounds(low, high), **whole})
         else:
             parts += [{"choices": int(b - a + 1), "start": int(a)} for a, b in zip(low, high)]
     return parts
@@ -89,9 +90,7 @@ def read_leaf(leaf: Any, cells: Any) -> Any:
     if isinstance(leaf, spaces.Discrete):
         return cells[:, 0].astype(np.int64).tolist()
     values = cells.reshape(len(cells), *leaf.shape)
-    if leaf.dtype.kind != "f":
-        values = np.rint(values)
-    elif leaf.dtype == np.float64:  # A bound may have moved outwards on its way to float32.
+    if leaf.dtype == np.float64:  # A bound may have moved outwards on its way to float32.
         values = np.clip(values, leaf.low, leaf.high)
     values = values.astype(leaf.dtype)
     return [values[row, ...] for row in range(len(values))]

@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/spaces_json.hpp"
+#include "command.hpp"
+#include "config/toml_writer.hpp"
+#include "net/export/policy.hpp"
+#include "terminal/table.hpp"
+#include "train/best.hpp"
+#include "train/weights.hpp"
+
+namespace rltrain {
+namespace {
+
+using onnx_data::Port;
+using onnx_data::Type;
+
+const char* type_name(Type type) {
+  switch (type) {
+    case Type::float32: return "float32";
+    case Type::uint8: return "uint8";
+    case Type::int64: return "int64";
+    case Type::boolean: break;
+  }
+  return "bool";
+}
+
+Value::Array describe_ports(const char* role, const std::vector<Port>& ports,
+                            std::vector<Names>& rows) {
+  Value::Array described;
+  for (const Port& port : ports) {
+    Value::Array shape{"batch"};
+    shape.insert(shape.end(), port.shape.begin(), port.shape.end());
+    described.push_back(
+        Value::table({{"name", port.name}, {"type", type_name(port.type)}, {"shape", shape}}));
+    rows.push_back(
+        {role, port.name, type_name(port.type), replace_all(to_inline_toml(shape), "\"", "")});
+  }
+  return described;
+}
+
+/// What whoever runs the model must still do to the environment.
+Value outside_wrappers(const Config& config) {
+  Value wrappers = Value::table();
+  if (const Value* own = config.resolved.find_path("env.wrappers");
+      own != nullptr && !own->items().empty())
+    wrappers.set("wrappers", *own);
+  if (config.env->action_repeat > 1) wrappers.set("action_repeat", config.env->action_repeat);
+  if (config.env->frame_stack > 1) wrappers.set("frame_stack", config.env->frame_stack);
+  return wrappers;
+}
+
+class ExportCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("--checkpoint", path_, "A checkpoint file, or a run for its best");
+    arguments.required("--out", out_, "The .onnx file to write");
+  }
+
+  int execute(Context& context) override {
+    const Path path = checkpoint_at(path_, context.log);
+    if (std::error_code absent;
+        std::filesystem::equivalent(path, out_, absent) || Path(out_).extension() == ".safetensors")
+      throw UsageError(
+          fmt::format("--out {} would replace a checkpoint: name an .onnx file", out_));
+    const Checkpoint checkpoint = read_checkpoint(path);
+    const Plan plan = plan_of(checkpoint, path, Value::table());
+    const Weights weights = load_weights(plan, checkpoint);
+    Preprocessor preprocessor(plan.config.env->preprocess);
+    preprocessor.freeze(weights.normalizers);
+
+    onnx_data::Model model =
+        translate_policy({.graph = plan.architecture.greedy_cut(),
+                          .spaces = plan.spaces,
+                          .parameters = weights.parameters,
+                          .preprocessor = preprocessor,
+                          .squashes = plan.config.algorithm->squashes_actions()});
+    const Value outside = outside_wrappers(plan.config);
+    model.metadata = {{"env", plan.config.env->id},
+                      {"step", std::to_string(checkpoint.step)},
+                      {"spaces", to_json(to_value(plan.spaces))},
+                      {"action_repeat", std::to_string(plan.config.env->action_repeat)},
+                      {"frame_stack", std::to_string(plan.config.env->frame_stack)}};
+    if (const Value* own = outside.find("wrappers")) model.metadata["wrappers"] = to_json(*own);
+    write_output(out_, serialize_model(model));
+
+    std::vector<Names> rows;
+    const Value document = Value::table({{"out", out_},
+                                         {"step", checkpoint.step},
+                                         {"opset", onnx_data::opset},
+                                         {"inputs", describe_ports("input", model.inputs, rows)},
+                                         {"outputs", describe_ports("output", model.outputs, rows)},
+                                         {"outside", outside}});
+    std::string text = fmt::format("Wrote {} (opset {}, step {})\n{}", out_, onnx_data::opset,
+                                   format_count(checkpoint.step), format_table(rows, "  "));
+    for (const auto& [key, value] : outside.members())
+      text += fmt::format("Not in the graph, so apply it yourself: {} = {}\n", key,
+                          to_inline_toml(value));
+    context.print(document, text);
+    return 0;
+  }
+
+ private:
+  std::string path_, out_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_export_command() { return std::make_unique<ExportCommand>(); }
+
+}  // namespace rltrain

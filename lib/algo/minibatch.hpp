@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "net/network_inputs.hpp"
+#include "rl/samples.hpp"
+
+namespace rltrain {
+
+/// Some of the samples' sequences, as rows for a network.
+class Minibatch {
+ public:
+  explicit Minibatch(const Samples& samples) : samples_(samples) {}
+
+  void choose(std::span<const std::size_t> sequences);
+  /// Consecutive ones, which without memory are not even copied.
+  void choose(Range sequences);
+
+  const NetworkInputs& inputs() const { return inputs_; }
+  std::size_t size() const { return inputs_.observations.rows; }
+  /// Which sample a row is.
+  std::size_t sample_at(std::size_t row) const { return first_ ? *first_ + row : rows_[row]; }
+
+  /// Its part of something that every sample has. The result may be a view of `buffer`.
+  template <class T>
+  std::span<const T> pick(const std::vector<T>& all, std::vector<T>& buffer) const {
+    if (first_) return std::span(all).subspan(*first_, size());
+    buffer.resize(rows_.size());
+    for (std::size_t i = 0; i < rows_.size(); ++i) buffer[i] = all[rows_[i]];
+    return buffer;
+  }
+
+  /// The other way: from a number for each row to its sample's place in `all`.
+  void put_back(std::span<const float> values, std::vector<float>& all) const;
+
+ private:
+  void pack(std::span<const std::size_t> sequences);
+
+  const Samples& samples_;
+  NetworkInputs inputs_;
+  std::optional<std::size_t> first_;  // Set if the rows are consecutive samples; otherwise `rows_`.
+  std::vector<std::size_t> rows_, order_, numbers_;
+  std::vector<Range> steps_;
+  std::vector<std::uint8_t> starts_;
+  std::vector<std::uint64_t> seeds_;
+  MatrixBuffer observations_, actions_, states_;
+};
+
+}  // namespace rltrain

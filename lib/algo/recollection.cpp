@@ -1,0 +1,67 @@
+#include "algo/recollection.hpp"
+
+#include <algorithm>
+
+namespace rltrain {
+
+Recollection::Recollection(const LearnerContext& context, std::size_t sequence_length)
+    : sync_(context.sync), sequence_length_(sequence_length) {
+  const Graph& graph = context.architecture.graph();
+  Names memories;
+  for (const Layer& layer : graph.layers) {
+    if (layer.state.size > 0) memories.push_back(layer.name);
+  }
+  if (!memories.empty()) network_ = context.architecture.make_network(memories);
+  carried_.reshape(context.slots, graph.state_width);
+}
+
+void Recollection::take(const Rollout& rollout, const Preprocessor& preprocessor) {
+  samples.gather(rollout, preprocessor);
+  if (!network_) return;
+  cut(rollout);
+  run_through();
+  pick_rows(states_after_.view(), samples.truncated, samples.final_states);
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+    const Range last = slots_[slot].of(samples.sequences).back();
+    std::ranges::copy(states_after_.view().row(last.offset + last.size - 1),
+                      carried_.view().row(slot).begin());
+  }
+}
+
+void Recollection::cut(const Rollout& rollout) {
+  samples.sequences.clear();
+  slots_.clear();
+  std::size_t first = 0;
+  for (const std::size_t length : rollout.lengths) {
+    const std::size_t before = samples.sequences.size();
+    for (std::size_t t = 0; t < length; t += sequence_length_)
+      samples.sequences.push_back({first + t, std::min(sequence_length_, length - t)});
+    slots_.push_back({before, samples.sequences.size() - before});
+    first += length;
+  }
+}
+
+// Every slot's first sequence at once, then every second one.
+void Recollection::run_through() {
+  const std::size_t width = carried_.view().columns;
+  const Matrix before = samples.states.reshape(samples.sequences.size(), width);
+  const Matrix after = states_after_.reshape(samples.size(), width);
+  for (std::size_t turn = 0;; ++turn) {
+    chosen_.clear();
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      if (turn >= slots_[slot].size) continue;
+      const std::size_t index = chosen_.emplace_back(slots_[slot].offset + turn);
+      std::ranges::copy(
+          turn == 0 ? carried_.view().row(slot) : after.row(samples.sequences[index].offset - 1),
+          before.row(index).begin());
+    }
+    if (chosen_.empty()) return;
+    batch_.choose(chosen_);
+    network_->forward(sync_.parameters(), batch_.inputs());
+    network_->write_states(batch_states_.reshape(batch_.size(), width));
+    for (std::size_t row = 0; row < batch_.size(); ++row)
+      std::ranges::copy(batch_states_.view().row(row), after.row(batch_.sample_at(row)).begin());
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,25 @@
+// The greedy policy as an ONNX model: from the raw observation to the environment's own action.
+#pragma once
+
+#include "base/spaces.hpp"
+#include "net/export/onnx_model.hpp"
+#include "net/graph.hpp"
+#include "rl/preprocessor.hpp"
+
+namespace rltrain {
+
+struct ExportedPolicy {
+  const Graph& graph;  // Its one output is logits for choices and means for reals.
+  const Spaces& spaces;
+  std::span<const float> parameters;
+  const Preprocessor& preprocessor;
+  /// Reals reach their bounds through tanh, rather than being clipped to them.
+  bool squashes = false;
+};
+
+onnx_data::Model translate_policy(const ExportedPolicy& policy);
+
+/// Throws UsageError if this build has no ONNX.
+std::string serialize_model(const onnx_data::Model& model);
+
+}  // namespace rltrain

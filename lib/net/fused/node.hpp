@@ -1,0 +1,104 @@
+// A layer in the fused engine, with its values and gradients for all rows of a pass.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "net/graph.hpp"
+#include "net/network_inputs.hpp"
+#include "simd/kernels.hpp"
+
+namespace rltrain::fused {
+
+/// What all nodes of an engine see.
+struct Pass {
+  const Graph& graph;
+  const simd::Kernels& kernels;
+  ParameterView parameters{};
+  Timeline timeline{};
+  std::size_t rows = 0;
+};
+
+/// Consecutive steps of the timeline.
+struct Stretch {
+  std::span<const Range> steps;
+  std::size_t first_step = 0;
+
+  Stretch at(std::size_t step) const { return {steps.subspan(step, 1), first_step + step}; }
+
+  template <class T>
+  MatrixView<T> of(MatrixView<T> all) const {
+    const std::size_t first = steps.front().offset;
+    return all.slice(first, steps.back().offset + steps.back().size - first);
+  }
+  Matrix of(MatrixBuffer& all) const { return of(all.view()); }
+};
+
+/// As it is, an input layer. Stretches come in order of time, and for `backward` in reverse.
+class Node {
+ public:
+  Node(const Layer& layer, const Pass& pass)
+      : layer(layer), pass_(pass), kernels_(pass.kernels), width_(layer.width()) {}
+  virtual ~Node() = default;
+
+  /// Makes room for the pass, and points `value` at it.
+  virtual void prepare() {}
+  virtual void forward(const Stretch&) {}
+  virtual void write_state(Matrix /*states*/) {}
+  /// Passes the stretch of `gradient`, which it may overwrite, on to the inputs that want one.
+  virtual void backward(const Stretch&) {}
+  /// Its parameters' gradient over all rows, after every `backward`.
+  virtual void write_gradient(std::span<float> /*buffer*/) {}
+
+  void expect_gradient(bool is_wanted);
+  /// Takes one reader's share of the gradient, if it wants one.
+  void receive(const Stretch& stretch, ConstMatrix share);
+
+  const Layer& layer;
+  std::vector<Node*> inputs;
+  ConstMatrix value;
+  MatrixBuffer gradient;
+  bool wants_gradient = false;
+  /// If not, it has one reader, who writes the gradient rather than adding to it.
+  bool sums_gradients = false;
+
+ protected:
+  std::span<const float> parameter(std::size_t index) const {
+    return layer.parameters[index].range.of(pass_.parameters.values);
+  }
+
+  const Pass& pass_;
+  const simd::Kernels& kernels_;
+  std::size_t width_;
+};
+
+/// A node whose value is the layer's activation of `sums_`.
+class ActivatedNode : public Node {
+ public:
+  using Node::Node;
+  void prepare() override;
+
+ protected:
+  Matrix outputs() { return slope_needs_input(layer.activation) ? outputs_.view() : sums_.view(); }
+  void activate(const Stretch& stretch);
+  /// Turns the stretch of `gradient` into that of the sums, in place.
+  Matrix deactivate(const Stretch& stretch);
+
+  MatrixBuffer sums_;  // Overwritten by the outputs, unless the slope needs them.
+
+ private:
+  MatrixBuffer outputs_;
+};
+
+std::unique_ptr<Node> make_add(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_concat(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_conv2d(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_dense(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_dropout(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_embedding(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_gru(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_layer_norm(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_lstm(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_previous(const Layer& layer, const Pass& pass);
+
+}  // namespace rltrain::fused

@@ -1,0 +1,54 @@
+// One entry of [network.layers]: its keys, and what it makes of its inputs' shapes.
+#pragma once
+
+#include <optional>
+
+#include "config/family.hpp"
+#include "net/graph.hpp"
+
+namespace rltrain {
+
+const Names& activation_names();
+
+/// What a layer is built from.
+struct LayerContext {
+  const std::string& name;
+  std::vector<const Layer*> inputs;
+  /// The layer's own `size`, or else the one that it must have as an output or a tied layer.
+  std::optional<std::size_t> size;
+  double usual_gain;
+  /// How many values its input can have, if that is read as indices.
+  std::size_t choices;
+
+  /// Throws KeyError about one of the layer's keys: "layer 'NAME' `complaint`".
+  [[noreturn]] void refuse(std::string_view key, std::string_view complaint,
+                           std::string hint = "") const;
+  std::size_t required_size() const;
+};
+
+class LayerOptions : public KindOptions {
+ public:
+  /// Sets the shape, settings and parameters of `layer`. Throws KeyError.
+  virtual void build(const LayerContext& context, Layer& layer) const = 0;
+  /// How it reads a part of the observation.
+  virtual Feed::Form form() const { return Feed::Form::features; }
+
+  Names inputs;
+  std::optional<std::size_t> size;
+  /// The layer whose parameters this one uses.
+  std::optional<std::string> weights;
+  bool frozen = false;
+  double lr_scale = 1;
+  std::optional<bool> channels_last;
+
+ protected:
+  void declare_input(Fields& fields);
+  void declare_inputs(Fields& fields);
+  void declare_learning(Fields& fields);
+};
+
+const Family& layer_kinds();
+Op op_of(const LayerOptions& options);
+std::string op_name(Op op);
+
+}  // namespace rltrain

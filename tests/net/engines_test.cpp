@@ -1,0 +1,289 @@
+// The two back ends against each other, and against finite differences, on random graphs.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "config/toml_writer.hpp"
+#include "net/fused/engine.hpp"
+#include "net/torch_module.hpp"
+#include "support/training.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+using Type = ObservationPart::Type;
+
+/// Odd sizes, layers read many times or never, outputs that feed each other, ties and cycles.
+class RandomGraph {
+ public:
+  RandomGraph(Random& random, Names activations, std::size_t widest)
+      : random_(random), activations_(std::move(activations)), widest_(widest) {
+    spaces = {{{"observation.vector", {size()}},
+               {"observation.image", {5, 6, 2}, Type::byte},
+               {"observation.words", {2}, Type::choice, {-1}, {2}}},
+              {{.low = {-1, -1}, .high = {1, 1}}}};
+    for (std::size_t count = 1 + random.below(7); count > 0; --count) grow();
+    add_head(flat_.back());
+    for (std::size_t i = 0; i < 2; ++i) add_head(flat_[random.below(flat_.size())]);
+  }
+
+  Architecture architecture() const {
+    NetworkOptions options;
+    options.layers = read_layers(layers);
+    return {options, spaces, request_};
+  }
+
+  Spaces spaces;
+  Value layers = Value::table();
+
+ private:
+  std::size_t size() { return 1 + random_.below(random_.below(3) == 0 ? 4 : widest_); }
+  const std::string& any(const Names& names) { return names[random_.below(names.size())]; }
+
+  std::string add(const std::string& kind, const Value& input,
+                  std::initializer_list<Value::Member> keys = {}) {
+    const std::string name = kind + std::to_string(layers.members().size());
+    Value& layer = layers.set(name, Value::table(keys));
+    layer.set("kind", kind);
+    layer.set("input", input);
+    return name;
+  }
+
+  std::string dense(const std::string& input, std::size_t units) {
+    return add("dense", input,
+               {{"size", units},
+                {"activation", any(activations_)},
+                {"gain", 0.8},
+                {"frozen", random_.below(8) == 0}});
+  }
+
+  std::string learner(const std::string& input, std::size_t units) {
+    const std::string kind = any({"dense", "gru", "lstm"});
+    if (kind == "dense") return dense(input, units);
+    return add(kind, input, {{"size", units}});
+  }
+
+  std::string convolve(const std::string& input) {
+    return add("conv2d", input,
+               {{"size", 1 + random_.below(5)},
+                {"kernel", 1 + random_.below(3)},
+                {"stride", 1 + random_.below(2)},
+                {"padding", 1},
+                {"activation", any(activations_)}});
+  }
+
+  std::string tied_pair(const std::string& input, std::size_t units) {
+    const std::string owner = learner(dense(input, units), units);
+    const std::string kind = layers.at(owner).at("kind").string();
+    return add(kind, owner, {{"weights", owner}});
+  }
+
+  std::string cycle(const std::string& input, std::size_t units) {
+    const std::string before = add("previous", "", {{"size", units}});
+    const std::string core = learner(add("concat", Value::Array{input, before}), units);
+    layers.find(before)->set("input", core);
+    return random_.below(2) == 0 ? core : before;
+  }
+
+  std::string make_part() {
+    const std::string input = any(flat_);
+    const std::size_t units = size();
+    switch (random_.below(10)) {
+      case 0:
+        return add("layer_norm", dense(input, units + 7), {{"activation", any(activations_)}});
+      case 1: return add("concat", Value::Array{input, any(flat_), input});
+      case 2:
+        return add("add", Value::Array{dense(input, units), learner(any(flat_), units)},
+                   {{"activation", any(activations_)}});
+      case 3: return add("dropout", input, {{"rate", 0.3}});
+      case 4: return add("flatten", add("embedding", "observation.words", {{"size", units}}));
+      case 5: {
+        const std::string shared = convolve("observation.image");
+        return add("concat", Value::Array{add("flatten", convolve(shared)),
+                                          add("flatten", convolve(shared))});
+      }
+      case 6: return add("previous", input);
+      case 7: return tied_pair(input, units);
+      case 8: return cycle(input, units);
+      default: return learner(input, units);
+    }
+  }
+
+  void grow() { flat_.push_back(make_part()); }
+
+  void add_head(const std::string& input) {
+    const std::size_t units = size();
+    const std::string name = flat_.emplace_back(dense(std::string(input), units));
+    request_.heads.push_back({name, units, 1, "", true});
+    request_.groups[0].heads.push_back(name);
+  }
+
+  Random& random_;
+  Names activations_;
+  std::size_t widest_;
+  Names flat_{"observation", "observation.vector", "action"};
+  NetworkRequest request_{.heads = {}, .groups = {{"all", {}}}, .acting = {}};
+};
+
+/// A loss that is a random weighted sum of a network's outputs, over sequences of unequal lengths.
+struct Problem {
+  Problem(const Architecture& architecture, Spaces own_spaces, std::size_t sequences,
+          Random& random)
+      : graph(architecture.graph()),
+        spaces(std::move(own_spaces)),
+        parameters(architecture.initial_parameters(Seed(random.bits()))) {
+    for (const Parameter& parameter : architecture.layout().parameters()) {
+      if (parameter.shape.size() > 1) continue;
+      for (float& bias : parameter.range.of(parameters))
+        bias += static_cast<float>(0.3 * random.normal());
+    }
+    for (std::size_t going = sequences; steps.size() < 4 && (going > 0 || steps.empty());
+         going -= random.below(going + 1) / 2) {
+      steps.push_back({rows, going});
+      rows += going;
+    }
+    const RowLayout layout = spaces.row_layout();
+    observations = normal_floats(rows * layout.width, random);
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::span<float> cells = Range{row * layout.width, layout.width}.of(observations);
+      std::generate_n(bytes_in(layout.parts[1].of(cells)), spaces.observation[1].size(),
+                      [&] { return random.below(256); });
+      for (float& word : layout.parts[2].of(cells)) word = static_cast<float>(random.below(4)) - 1;
+      starts.push_back(random.below(5) == 0 ? 1 : 0);
+      seeds.push_back(random.bits());
+    }
+    actions = normal_floats(rows * 2, random);
+    states = normal_floats(sequences * graph.state_width, random, 0.5);
+    for (const std::size_t output : graph.outputs) {
+      weights.push_back(normal_floats(rows * graph.layers[output].width(), random));
+      gradients.push_back({weights.back().data(), rows, graph.layers[output].width()});
+    }
+  }
+
+  NetworkInputs inputs() const {
+    return {{observations.data(), rows, spaces.observation_width()},
+            {actions.data(), rows, 2},
+            seeds,
+            {steps, starts, {states.data(), steps[0].size, graph.state_width}}};
+  }
+
+  struct Solution {
+    Floats outputs, states, of_parameters, of_actions;
+  };
+
+  Solution solve(std::unique_ptr<Engine> engine) {
+    Network network(graph, spaces, std::move(engine));
+    Solution solution;
+    // The second pass finds every buffer used.
+    for (int pass = 0; pass < 2; ++pass) {
+      solution = {{},
+                  Floats(rows * graph.state_width),
+                  Floats(parameters.size()),
+                  Floats(actions.size(), NAN)};
+      for (const ConstMatrix& output : network.forward({parameters, ++version}, inputs()))
+        solution.outputs.insert(solution.outputs.end(), output.data, output.data + output.size());
+      network.write_states({solution.states.data(), rows, graph.state_width});
+      network.backward(gradients, {solution.of_parameters, {solution.of_actions.data(), rows, 2}});
+    }
+    return solution;
+  }
+
+  const Graph& graph;
+  Spaces spaces;
+  std::size_t rows = 0;
+  std::uint64_t version = 0;
+  Floats parameters, observations, actions, states;
+  std::vector<Range> steps;
+  std::vector<std::uint8_t> starts;
+  std::vector<std::uint64_t> seeds;
+  std::vector<Floats> weights;
+  std::vector<ConstMatrix> gradients;
+};
+
+TEST_CASE("the fused kernels agree with libtorch on random graphs, on every target") {
+  Random random;
+  std::set<Op> covered;
+  std::size_t loops = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    const RandomGraph drawn(random, activation_names(), trial % 4 == 0 ? 150 : 20);
+    const Architecture architecture = drawn.architecture();
+    const Graph& graph = architecture.graph();
+    for (const Layer& layer : graph.layers) covered.insert(layer.op);
+    loops += graph.loop.size > 2 ? 1 : 0;
+    Problem problem(architecture, drawn.spaces,
+                    trial % 10 == 1 ? 0 : 1 + random.below(trial % 20 == 0 ? 150 : 9), random);
+    const Problem::Solution expected = problem.solve(make_torch_engine(graph));
+    for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
+      INFO("trial ", trial, " on ", std::string(kernels->target), "\n",
+           to_inline_toml(drawn.layers));
+      const Problem::Solution actual = problem.solve(make_fused_engine(graph, *kernels));
+      check_close(actual.outputs, expected.outputs, 2e-5);
+      check_close(actual.states, expected.states, 2e-5);
+      check_close(actual.of_parameters, expected.of_parameters, 3e-4);
+      check_close(actual.of_actions, expected.of_actions, 1e-4);
+    }
+  }
+  CHECK(covered.size() == 1 + layer_kinds().kinds.size());
+  CHECK(loops > 10);
+}
+
+TEST_CASE("the fused gradients match finite differences") {
+  Random random;
+  for (int trial = 0; trial < 40; ++trial) {
+    const RandomGraph drawn(random, {"linear", "tanh", "sigmoid", "silu", "gelu"}, 6);
+    INFO(to_inline_toml(drawn.layers));
+    const Architecture architecture = drawn.architecture();
+    Network network(architecture.graph(), drawn.spaces, make_fused_engine(architecture.graph()));
+    Problem problem(architecture, drawn.spaces, 2, random);
+    const NetworkInputs inputs = problem.inputs();
+    const auto loss = [&] {
+      double sum = 0;
+      const auto outputs = network.forward({problem.parameters, ++problem.version}, inputs);
+      for (std::size_t i = 0; i < outputs.size(); ++i) {
+        for (std::size_t j = 0; j < outputs[i].size(); ++j)
+          sum += double{outputs[i].data[j]} * problem.weights[i][j];
+      }
+      return sum;
+    };
+    const Problem::Solution solution = problem.solve(make_fused_engine(architecture.graph()));
+    for (const Parameter& parameter : architecture.layout().parameters()) {
+      const Floats expected =
+          parameter.lr_scale == 0
+              ? Floats(parameter.range.size)
+              : finite_differences(parameter.range.of(problem.parameters), loss, 2e-3F);
+      check_close(parameter.range.of(solution.of_parameters), expected, 3e-3);
+    }
+    check_close(solution.of_actions, finite_differences(problem.actions, loss, 2e-3F), 3e-3);
+  }
+}
+
+TEST_CASE("one step at a time, with the state handed on, gives the bits of whole sequences") {
+  Random random;
+  for (int trial = 0; trial < 60; ++trial) {
+    const RandomGraph drawn(random, activation_names(), 40);
+    const Architecture architecture = drawn.architecture();
+    const Graph& graph = architecture.graph();
+    Problem problem(architecture, drawn.spaces, 5, random);
+    const Floats expected = problem.solve(make_fused_engine(graph)).outputs;
+
+    Network network(graph, drawn.spaces, make_fused_engine(graph));
+    const NetworkInputs all = problem.inputs();
+    Floats actual;
+    for (const Range& step : problem.steps) {
+      const Matrix states{problem.states.data(), step.size, graph.state_width};
+      const ConstMatrix first =
+          network.forward({problem.parameters}, {all.observations.slice(step.offset, step.size),
+                                                 all.actions.slice(step.offset, step.size),
+                                                 step.of(all.seeds),
+                                                 {{}, step.of(problem.starts), states}})[0];
+      actual.insert(actual.end(), first.data, first.data + first.size());
+      network.write_states(states);
+    }
+    CHECK(std::ranges::equal(actual, std::span(expected).first(actual.size())));
+  }
+}
+
+}  // namespace
+}  // namespace rltrain::testing
