@@ -31,6 +31,8 @@ A2C = "experiments/workloads/a2c-cartpole.toml"
 A3C = ("configs/a3c.toml", "run.steps=200000")
 A3C_WIDER = (*A3C, "network.hidden=[64, 64]")
 MEMORY = ("configs/ppo-memory.toml", "run.steps=20000", "eval.episodes=0")
+SAC = "experiments/workloads/sac-pendulum.toml"
+SB3_SAC = [sys.executable, str(ROOT / "experiments/workloads/sb3_sac_pendulum.py")]
 SB3_A2C = [sys.executable, str(ROOT / "experiments/workloads/sb3_a2c_cartpole.py")]
 
 BARE_CARTPOLE = [sys.executable, str(ROOT / "experiments/workloads/bare_cartpole.py")]
@@ -55,6 +57,7 @@ WORKLOADS: dict[str, tuple[Callable[[], Results], str, Callable[[], Results]]] =
         lambda: train(*MEMORY, "network.backend=torch"),
     ),
     "a2c-cartpole": (lambda: train(A2C), "Stable-Baselines3", lambda: output_of(SB3_A2C)),
+    "sac-pendulum": (lambda: train(SAC), "Stable-Baselines3", lambda: output_of(SB3_SAC)),
     "a2c-cartpole, 16 through the bridge": (
         lambda: train(A2C, *BRIDGED),
         "bare Python loop",

@@ -9,12 +9,12 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 "$build/rltrain_tests"
-for config in a3c ppo-pendulum ppo-memory; do
+for config in a3c ppo-pendulum ppo-memory dqn sac td3; do
   for kind in hogwild locked barrier; do
     run=$scratch/$config-$kind
     "$build/rltrain" run "configs/$config.toml" --out "$run" --set sync.kind=$kind \
       --set sync.workers=3 --set env.normalize_observations=true --set algorithm.rollout=16 \
-      --set run.steps=6000 --set run.stop_at=2500 --set eval.every=2000 --set eval.episodes=2 \
+      --set run.steps=3000 --set run.stop_at=1500 --set eval.every=1000 --set eval.episodes=2 \
       --set checkpoint.seconds=0.05
     "$build/rltrain" resume "$run"
     "$build/rltrain" eval --checkpoint "$run"

@@ -1,7 +1,10 @@
 #include "algo/rule.hpp"
 
 #include "algo/actor_critic.hpp"
+#include "algo/dqn.hpp"
 #include "algo/ppo.hpp"
+#include "algo/sac.hpp"
+#include "algo/td3.hpp"
 
 namespace rltrain {
 
@@ -25,6 +28,10 @@ const Family& algorithm_kinds() {
                                   "One update a round: A2C in lock-step, A3C with hogwild"),
       kind_of<PpoOptions>("ppo",
                           "Proximal policy optimisation: several epochs of minibatches a round"),
+      kind_of<DqnOptions>("dqn", "Deep Q-learning from a replay, for one discrete action"),
+      kind_of<SacOptions>("sac", "Soft actor-critic from a replay, for bounded real actions"),
+      kind_of<Td3Options>("td3",
+                          "Twin delayed deterministic policy gradient, for bounded real actions"),
   }};
   return family;
 }

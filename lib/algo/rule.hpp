@@ -24,6 +24,7 @@ struct Decisions {
   std::span<const std::uint8_t> starts;
   std::span<Random> randoms;
   std::span<std::uint64_t> seeds;
+  Progress progress;
   Matrix actions;
   std::span<float> log_probabilities;
 };
@@ -78,6 +79,8 @@ class RuleOptions : public KindOptions {
   virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
   /// Whether real actions reach their bounds through tanh, rather than being clipped to them.
   virtual bool squashes_actions() const { return false; }
+  /// The steps that each worker keeps from round to round.
+  virtual std::size_t replay_size() const { return 0; }
   /// The most rows that the network sees at once when learning from so many samples.
   virtual double largest_batch(double samples) const = 0;
 

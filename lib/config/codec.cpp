@@ -49,6 +49,7 @@ struct Ramp : Options {
     fields.add("from", schedule.from, "The value at step 0").required().bounds = bounds;
     fields.add("to", schedule.to, "The final value").required().bounds = bounds;
     fields.add("over", schedule.over, "Steps until the final value").at_least(1);
+    fields.add("share", schedule.share, "The same, as a share of run.steps").above(0);
   }
 };
 
@@ -146,6 +147,7 @@ void decode(const Setting& setting, Schedule& field) {
   ramp.bounds = setting.bounds;
   if (setting.value.is_table()) {
     read_options(ramp, setting.value, setting.key);
+    if (ramp.schedule.over) ramp.schedule.share.reset();
   } else {
     decode(setting, ramp.schedule.from);
   }

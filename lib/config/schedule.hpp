@@ -17,13 +17,17 @@ struct Progress {
 struct Schedule {
   double from = 0;
   std::optional<double> to{};
-  std::optional<std::int64_t> over{};  // Steps; the whole run if unset.
+  /// How long it moves: so many steps, or else this share of the run, or else the whole run.
+  std::optional<std::int64_t> over{};
+  std::optional<double> share{};
+
+  double last() const { return to.value_or(from); }
 
   double at(Progress progress) const {
     if (!to) return from;
-    const double share =
-        static_cast<double>(progress.step) / static_cast<double>(over.value_or(progress.total));
-    return from + (*to - from) * std::min(share, 1.0);
+    const double steps =
+        over ? static_cast<double>(*over) : share.value_or(1) * static_cast<double>(progress.total);
+    return from + (*to - from) * std::min(static_cast<double>(progress.step) / steps, 1.0);
   }
 };
 

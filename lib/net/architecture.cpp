@@ -33,6 +33,35 @@ void initialize(const LayerParameter& parameter, Random& random, std::span<float
   }
 }
 
+[[noreturn]] void refuse_layer(const std::string& name, std::string_view complaint,
+                               std::string hint) {
+  throw KeyError("network.layers." + name, fmt::format("layer '{}' {}", name, complaint),
+                 std::move(hint));
+}
+
+void require_off_policy(const Graph& graph, const NetworkRequest& request, bool is_written_out) {
+  for (const Layer& layer : graph.layers) {
+    if (layer.state.size == 0) continue;
+    throw KeyError(
+        is_written_out ? "network.layers." + layer.name : "network.memory",
+        fmt::format(
+            "layer '{}' has memory, but this algorithm learns from single steps out of order",
+            layer.name),
+        "use env.frame_stack, or ppo");
+  }
+  for (const Head& head : request.heads) {
+    const Graph cut = graph.cut({head.name});
+    if (!head.reads_action && cut.find("action"))
+      refuse_layer(head.name, "chooses the action, so it cannot depend on 'action'",
+                   "only the critics read that");
+    const bool reads_actor = std::ranges::any_of(
+        request.acting, [&](const std::string& name) { return cut.find(name).has_value(); });
+    if (head.reads_action && (!cut.find("action") || reads_actor))
+      refuse_layer(head.name, "must depend on 'action', and not on the actor's outputs",
+                   "concat \"observation\" and \"action\" below it");
+  }
+}
+
 }  // namespace
 
 Architecture::Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request)
@@ -44,6 +73,7 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
   for (const Layer& layer : declared.layers) {
     if (layer.op != Op::input && !graph_.find(layer.name)) unused_layers_.push_back(layer.name);
   }
+  if (request_.is_off_policy) require_off_policy(graph_, request_, options.layers.has_value());
   lay_out();
   choose_backend(options.backend);
 }

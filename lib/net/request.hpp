@@ -37,6 +37,8 @@ struct NetworkRequest {
   std::vector<GroupRequest> groups;
   /// The heads that choosing an action needs. The first is enough for the greedy one.
   Names acting;
+  /// It learns from single steps out of order, with a second set of parameters for its targets.
+  bool is_off_policy = false;
 };
 
 }  // namespace rltrain

@@ -72,4 +72,17 @@ double value_loss(const ValueSamples& samples, std::optional<double> clip,
   return share * loss;
 }
 
+double huber_loss(const ValueSamples& samples, double delta, std::span<float> slopes) {
+  const float share = share_of(slopes);
+  const auto limit = static_cast<float>(delta);
+  double loss = 0;
+  for (std::size_t i = 0; i < slopes.size(); ++i) {
+    const float error = samples.values[i] - samples.targets[i];
+    const float held = std::clamp(error, -limit, limit);
+    slopes[i] = share * held;
+    loss += held * (error - held / 2);
+  }
+  return share * loss;
+}
+
 }  // namespace rltrain

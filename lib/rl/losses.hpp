@@ -35,4 +35,7 @@ struct ValueSamples {
 /// (V - target)². With `clip`, the larger of that and the same for V held within `clip` of V_old.
 double value_loss(const ValueSamples& samples, std::optional<double> clip, std::span<float> slopes);
 
+/// With e = V - target: e² / 2 up to |e| = `delta`, and then a line.
+double huber_loss(const ValueSamples& samples, double delta, std::span<float> slopes);
+
 }  // namespace rltrain

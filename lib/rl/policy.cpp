@@ -9,6 +9,17 @@
 
 namespace rltrain {
 
+std::size_t best_choice(std::span<const float> scores, std::span<const float> mask) {
+  const auto merit = [&](std::size_t i) {
+    return std::pair(mask.empty() || mask[i] != 0, scores[i]);
+  };
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < scores.size(); ++i) {
+    if (merit(i) > merit(best)) best = i;
+  }
+  return best;
+}
+
 Policy::Policy(const Spaces& spaces) : has_mask_(spaces.has_action_mask) {
   std::size_t mask = spaces.row_layout().mask.offset;
   std::size_t column = 0;
@@ -38,9 +49,9 @@ void Policy::assign(ConstMatrix outputs, std::span<const float> log_std, ConstMa
   if (!choices_.empty()) normalize_logits();
 }
 
-float Policy::logit(std::size_t row, const Choice& choice, std::size_t index) const {
-  const bool is_forbidden = has_mask_ && observations_.row(row)[choice.mask + index] == 0;
-  return is_forbidden ? forbidden_logit : outputs_.row(row)[choice.output + index];
+std::span<const float> Policy::mask_of(std::size_t row, const Choice& choice) const {
+  return has_mask_ ? observations_.row(row).subspan(choice.mask, choice.count)
+                   : std::span<const float>();
 }
 
 void Policy::normalize_logits() {
@@ -49,7 +60,10 @@ void Policy::normalize_logits() {
   for (std::size_t row = 0; row < outputs_.rows; ++row) {
     for (const Choice& choice : choices_) {
       const auto logits = logs.row(row).subspan(choice.output, choice.count);
-      for (std::size_t i = 0; i < choice.count; ++i) logits[i] = logit(row, choice, i);
+      const std::span<const float> mask = mask_of(row, choice);
+      for (std::size_t i = 0; i < choice.count; ++i)
+        logits[i] =
+            mask.empty() || mask[i] != 0 ? outputs_.row(row)[choice.output + i] : forbidden_logit;
       const float largest = std::ranges::max(logits);
       for (float& log : logits) log -= largest;
     }
@@ -86,11 +100,8 @@ float Policy::sample(std::size_t row, Random& random, std::span<float> action) c
 
 void Policy::mode(std::size_t row, std::span<float> action) const {
   for (const Choice& choice : choices_) {
-    std::size_t best = 0;
-    for (std::size_t i = 1; i < choice.count; ++i) {
-      if (logit(row, choice, i) > logit(row, choice, best)) best = i;
-    }
-    action[choice.action] = static_cast<float>(best);
+    const auto logits = outputs_.row(row).subspan(choice.output, choice.count);
+    action[choice.action] = static_cast<float>(best_choice(logits, mask_of(row, choice)));
   }
   for (const Real& real : reals_) action[real.action] = outputs_.row(row)[real.output];
 }

@@ -13,6 +13,9 @@ namespace rltrain {
 /// Finite, so that its product with its probability is 0.
 inline constexpr float forbidden_logit = -1e30F;
 
+/// The first of the highest scores that `mask` allows. An empty mask allows all.
+std::size_t best_choice(std::span<const float> scores, std::span<const float> mask);
+
 /// One distribution for each row of a batch. The parts of an action are independent: a choice is
 /// categorical, with logits as outputs; reals are Gaussian, with means as outputs and one learned
 /// log standard deviation each. Actions here are as chosen: not clipped, and choices from 0.
@@ -55,7 +58,7 @@ class Policy {
     float std = 1;
   };
 
-  float logit(std::size_t row, const Choice& choice, std::size_t index) const;
+  std::span<const float> mask_of(std::size_t row, const Choice& choice) const;
   void normalize_logits();
   float entropy(std::size_t row, const Choice& choice) const;
 

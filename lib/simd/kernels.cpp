@@ -51,6 +51,7 @@ const Kernels* table() {
                                .scale = scale,
                                .multiply_each = multiply_each,
                                .gather = gather,
+                               .blend = blend,
                                .add_scaled = add_scaled,
                                .adam = adam,
                                .rmsprop = rmsprop,

@@ -8,22 +8,26 @@ namespace rltrain {
 class AsynchronousGroup::Member final : public Sync {
  public:
   Member(AsynchronousGroup& group, Seat seat)
-      : group_(group), model_(group.model_), seat_(seat), normalizers_(model_.normalizers) {
-    copy_.parameters = model_.parameters;
+      : group_(group),
+        model_(group.model_),
+        seat_(seat),
+        parameters_(model_.parameters),
+        targets_(model_.targets),
+        normalizers_(model_.normalizers) {
     for (std::size_t i = 0; i < model_.optimizer.group_count(); ++i)
-      copy_.updates.push_back(model_.optimizer.updates(i));
+      read_at_.push_back(model_.optimizer.updates(i));
   }
 
   void refresh() override {
     round_start_ = step();
-    for (std::size_t i = 0; i < copy_.updates.size(); ++i) {
-      if (copy_.updates[i] == model_.optimizer.updates(i)) continue;
-      group_.read(seat_, i, copy_);
-      ++version_;
+    for (std::size_t i = 0; i < read_at_.size(); ++i) {
+      if (read_at_[i] != model_.optimizer.updates(i)) guard([&] { read(i); });
     }
+    if (!targets_.empty() && blends_seen_ != group_.blends_) guard([&] { read_targets(); });
   }
 
-  ParameterView parameters() const override { return {copy_.parameters, version_}; }
+  ParameterView parameters() const override { return {parameters_, version_}; }
+  ParameterView targets() const override { return {targets_, blends_seen_}; }
   const Normalizers& normalizers() const override { return normalizers_; }
   Progress progress() const override { return {round_start_, group_.total_steps_}; }
 
@@ -36,12 +40,27 @@ class AsynchronousGroup::Member final : public Sync {
     if (samples == 0) return 0;
     const auto part = model_.optimizer.range(group).of(gradient);
     const double norm = std::sqrt(double{simd::kernels().dot(part, part.data())});
-    const std::int64_t read_at = copy_.updates[group];
-    const std::int64_t count = group_.deliver(seat_, {group, gradient, norm, progress()}, copy_);
-    ++version_;
+    const std::int64_t read_at = read_at_[group];
+    guard([&] {
+      Optimizer& optimizer = model_.optimizer;
+      latest_update_ = optimizer.begin_update(group);
+      optimizer.step({group, latest_update_, norm, progress()}, optimizer.range(group), gradient,
+                     model_.parameters);
+      read(group);
+    });
     ++counters.updates;
-    counters.staleness += count - 1 - read_at;
+    counters.staleness += latest_update_ - 1 - read_at;
     return norm;
+  }
+
+  std::int64_t latest_update() const override { return latest_update_; }
+
+  void blend(std::size_t group, double share) override {
+    guard([&] {
+      model_.blend(model_.optimizer.range(group), share);
+      ++group_.blends_;
+      read_targets();
+    });
   }
 
   void merge(std::span<double> increment) override {
@@ -56,10 +75,30 @@ class AsynchronousGroup::Member final : public Sync {
   std::int64_t step() const override { return group_.step_; }
 
  private:
+  template <class Work>
+  void guard(const Work& work) {
+    group_.guard(seat_, Access(work));
+  }
+
+  void read(std::size_t group) {
+    const Range range = model_.optimizer.range(group);
+    read_at_[group] = model_.optimizer.updates(group);
+    std::ranges::copy(range.of(model_.parameters), range.of(parameters_).begin());
+    ++version_;
+  }
+
+  void read_targets() {
+    blends_seen_ = group_.blends_;
+    std::ranges::copy(model_.targets, targets_.begin());
+  }
+
   AsynchronousGroup& group_;
   Model& model_;
   Seat seat_;
-  Copy copy_;
+  Floats parameters_, targets_;
+  std::vector<std::int64_t> read_at_;  // Each group's updates, when it was read.
+  std::uint64_t blends_seen_ = 0;
+  std::int64_t latest_update_ = 0;
   std::uint64_t version_ = 0;
   Normalizers normalizers_;
   std::int64_t round_start_ = 0;
@@ -70,20 +109,6 @@ AsynchronousGroup::AsynchronousGroup(const SyncContext& context)
 
 std::unique_ptr<Sync> AsynchronousGroup::join(Seat seat) {
   return std::make_unique<Member>(*this, seat);
-}
-
-void AsynchronousGroup::read_shared(std::size_t group, Copy& copy) const {
-  const Range range = model_.optimizer.range(group);
-  copy.updates[group] = model_.optimizer.updates(group);
-  std::ranges::copy(range.of(model_.parameters), range.of(copy.parameters).begin());
-}
-
-std::int64_t AsynchronousGroup::step_shared(const Delivery& delivery) {
-  Optimizer& optimizer = model_.optimizer;
-  const std::int64_t count = optimizer.begin_update(delivery.group);
-  optimizer.step({delivery.group, count, delivery.gradient_norm, delivery.progress},
-                 optimizer.range(delivery.group), delivery.gradient, model_.parameters);
-  return count;
 }
 
 }  // namespace rltrain

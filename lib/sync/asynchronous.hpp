@@ -2,47 +2,41 @@
 #pragma once
 
 #include <mutex>
-#include <vector>
 
 #include "sync/options.hpp"
 
 namespace rltrain {
 
-/// The strategies differ only in how they guard the shared parameters and moments.
+/// The strategies differ only in how they guard the shared parameters, moments and targets.
 class AsynchronousGroup : public SyncGroup {
  public:
-  /// A worker's own parameters.
-  struct Copy {
-    Floats parameters;
-    std::vector<std::int64_t> updates;  // Of each group, when it was read.
-  };
-
-  struct Delivery {
-    std::size_t group;
-    std::span<const float> gradient;
-    double gradient_norm;
-    Progress progress;
-  };
-
   explicit AsynchronousGroup(const SyncContext& context);
   std::unique_ptr<Sync> join(Seat seat) final;
 
  protected:
-  // Unguarded: for the two below to call.
-  void read_shared(std::size_t group, Copy& copy) const;
-  std::int64_t step_shared(const Delivery& delivery);
+  /// Something to do to the shared model. Unlike a std::function, it allocates nothing.
+  class Access {
+   public:
+    template <class Work>
+    explicit Access(const Work& work)
+        : work_(&work), call_([](const void* own) { (*static_cast<const Work*>(own))(); }) {}
+    void operator()() const { call_(work_); }
+
+   private:
+    const void* work_;
+    void (*call_)(const void*);
+  };
 
  private:
   class Member;
 
-  virtual void read(const Seat& seat, std::size_t group, Copy& copy) = 0;
-  /// Steps the shared parameters, reads them back, and returns the update's number.
-  virtual std::int64_t deliver(const Seat& seat, const Delivery& delivery, Copy& copy) = 0;
+  virtual void guard(const Seat& seat, Access access) = 0;
 
   Model& model_;
   std::int64_t total_steps_;
   std::mutex normalizers_mutex_;
   alignas(cache_line) std::atomic<std::int64_t> step_;
+  alignas(cache_line) std::atomic<std::uint64_t> blends_ = 0;
 };
 
 }  // namespace rltrain

@@ -28,16 +28,9 @@ class Hogwild final : public AsynchronousGroup {
   using AsynchronousGroup::AsynchronousGroup;
 
  private:
-  void read(const Seat&, std::size_t group, Copy& copy) override {
+  void guard(const Seat&, Access access) override {
     [[maybe_unused]] const DeliberateRace race;
-    read_shared(group, copy);
-  }
-
-  std::int64_t deliver(const Seat&, const Delivery& delivery, Copy& copy) override {
-    [[maybe_unused]] const DeliberateRace race;
-    const std::int64_t count = step_shared(delivery);
-    read_shared(delivery.group, copy);
-    return count;
+    access();
   }
 };
 

@@ -55,6 +55,7 @@ class Member final : public Sync {
   // The model changes only while every worker is inside `apply`, so it needs no copy.
   void refresh() override {}
   ParameterView parameters() const override { return {model_.parameters, version_}; }
+  ParameterView targets() const override { return {model_.targets, target_version_}; }
   const Normalizers& normalizers() const override { return normalizers_; }
   Progress progress() const override { return progress_; }
   std::int64_t step() const override { return progress_.step; }
@@ -83,7 +84,17 @@ class Member final : public Sync {
     meet();
     ++version_;
     ++counters.updates;
+    latest_update_ = update.count;
     return update.gradient_norm;
+  }
+
+  std::int64_t latest_update() const override { return latest_update_; }
+
+  void blend(std::size_t group, double share) override {
+    meet();
+    model_.blend(shard_of(model_.optimizer.range(group)), share);
+    meet();
+    ++target_version_;
   }
 
   void sum(std::span<double> values) override {
@@ -180,6 +191,8 @@ class Member final : public Sync {
   Progress progress_;
   Normalizers normalizers_;
   std::uint64_t version_ = 0;
+  std::uint64_t target_version_ = 0;
+  std::int64_t latest_update_ = 0;
   std::int64_t round_ = 0;
   std::size_t turn_ = 0;
 };

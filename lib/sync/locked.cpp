@@ -12,26 +12,14 @@ class Locked final : public AsynchronousGroup {
   using AsynchronousGroup::AsynchronousGroup;
 
  private:
-  void read(const Seat& seat, std::size_t group, Copy& copy) override {
-    const auto lock = acquire(seat);
-    read_shared(group, copy);
-  }
-
-  std::int64_t deliver(const Seat& seat, const Delivery& delivery, Copy& copy) override {
-    const auto lock = acquire(seat);
-    const std::int64_t count = step_shared(delivery);
-    read_shared(delivery.group, copy);
-    return count;
-  }
-
-  std::unique_lock<std::mutex> acquire(const Seat& seat) {
+  void guard(const Seat& seat, Access access) override {
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
       const Phase interrupted = seat.clock.enter(Phase::sync);
       wait_until(seat.heartbeat, [&] { return lock.try_lock(); });
       seat.clock.enter(interrupted);
     }
-    return lock;
+    access();
   }
 
   alignas(cache_line) std::mutex mutex_;

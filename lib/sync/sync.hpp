@@ -18,6 +18,14 @@ struct Model {
   Floats parameters;
   Normalizers normalizers;
   Optimizer optimizer;
+  /// Mirrors the parameters, for a rule with target networks.
+  Floats targets{};
+
+  /// Moves the targets in `range` this share of the way to the parameters.
+  void blend(Range range, double share) {
+    simd::kernels().blend(static_cast<float>(share), range.of(parameters).data(),
+                          range.of(targets));
+  }
 };
 
 /// One worker's end of a sync strategy. In lock-step, every worker must make the same calls in the
@@ -42,6 +50,8 @@ class Sync {
   virtual void refresh() = 0;
   /// They change only inside `refresh` and `apply`.
   virtual ParameterView parameters() const = 0;
+  /// They change only inside `refresh` and `blend`.
+  virtual ParameterView targets() const = 0;
   /// They change only inside `refresh` and `merge`.
   virtual const Normalizers& normalizers() const = 0;
   /// As of the start of this round.
@@ -54,6 +64,11 @@ class Sync {
   /// Steps `group` with a gradient that is the mean over `samples`, which may be none. `gradient`
   /// mirrors the whole parameter buffer. Returns the norm, before clipping, of what was applied.
   virtual double apply(std::size_t group, std::span<const float> gradient, std::size_t samples) = 0;
+  /// The number, within its group and from 1, of the update that `apply` last made. Outside
+  /// lock-step, each number goes to one worker.
+  virtual std::int64_t latest_update() const = 0;
+  /// Moves the group's targets this share of the way to its parameters.
+  virtual void blend(std::size_t group, double share) = 0;
   /// Sums over the workers that share each update, so that they decide alike.
   virtual void sum(std::span<double> values) = 0;
   /// Adds an increment that was tallied against `normalizers`, and may overwrite it.

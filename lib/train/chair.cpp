@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "base/error.hpp"
+
 namespace rltrain {
 
 Chair::Chair(const Plan& plan, Model& model, Journal& journal, Log& log, Heartbeat& heartbeat,
@@ -41,18 +43,22 @@ Decision Chair::open(const Agenda& agenda) {
 
   const Stop stop = reason_to_stop(agenda);
   if (stop != Stop::none) journal_.prepare_to_stop();
-  const bool save = evaluates || agenda.checkpoint || stop != Stop::none;
+  // A replay is too large to write at every evaluation, but a resume needs one to start from.
+  const bool is_cheap = plan_.config.algorithm->replay_size() == 0 || !has_saved_;
+  const bool save = (evaluates && is_cheap) || agenda.checkpoint || stop != Stop::none;
   if (save) enter(Phase::checkpoint);
   return {.stop = stop,
           .signal = stop == Stop::signal ? agenda.signal : 0,
           .has_logged = logs,
-          .save = save};
+          .save = save,
+          .report = save || evaluates};
 }
 
 void Chair::close(const Agenda& agenda, const Decision& decision, Tensors worker_states) {
   if (decision.save) {
     Checkpoint state = save_weights(plan_, weights(), agenda.step);
-    model_.optimizer.persist(Archive::saving_to(state.tensors).within("optimizer"));
+    persist_training_state(Archive::saving_to(state.tensors), plan_, model_);
+    has_saved_ = true;
     state.tensors.merge(worker_states);
     journal_.commit(std::move(state));
     if (agenda.checkpoint)
@@ -66,7 +72,7 @@ void Chair::close(const Agenda& agenda, const Decision& decision, Tensors worker
     if (!decision.has_logged && agenda.metrics != Value::table()) journal_.log_metrics(metrics);
     score_holdouts(agenda.step);
   }
-  if (decision.save) {
+  if (decision.report) {
     enter(Phase::checkpoint);
     journal_.write_results(decision.stop);
   }
@@ -124,9 +130,11 @@ void Chair::require_metric(const Value& metrics) const {
   if (metrics.find(criterion_.metric) != nullptr) return;
   Names names;
   for (const Value::Member& metric : metrics.members()) names.push_back(metric.key);
-  throw Failure(fmt::format(
-      "eval.metric is '{}', but no episode of {} ended with such a number: {}", criterion_.metric,
-      plan_.config.env_of(criterion_.split).id, offer_names(names, criterion_.metric)));
+  throw Failure(
+      fmt::format("eval.metric is '{}', but no episode of {} ended with such a number; it must be "
+                  "there at every ending, time limits too: {}",
+                  criterion_.metric, plan_.config.env_of(criterion_.split).id,
+                  offer_names(names, criterion_.metric)));
 }
 
 void Chair::score_holdouts(std::int64_t step) {

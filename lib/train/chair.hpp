@@ -24,7 +24,8 @@ struct Decision {
   Stop stop = Stop::none;
   int signal = 0;
   bool has_logged = false;
-  bool save = false;
+  bool save = false;    // All that a resume needs.
+  bool report = false;  // results.json.
 };
 
 /// The root's part in meetings: it evaluates, logs, saves, and decides when the run is over. It
@@ -56,6 +57,7 @@ class Chair {
   Heartbeat& heartbeat_;
   std::map<std::string, Evaluator> evaluators_;  // By split.
   bool has_warned_ = false;
+  bool has_saved_ = false;
   Timetable timetable_;
   Criterion criterion_;
   PhaseClock clock_;

@@ -47,7 +47,7 @@ const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) 
   std::ranges::fill(stepper_.active, 1);
   std::ranges::fill(episodes_, 0);
   for (std::size_t slots_done = 0;;) {
-    slots_done += step(sync.parameters(), preprocessor);
+    slots_done += step(sync, preprocessor);
     if (rollout.duration() == rule_.rollout || slots_done == rollout.slots()) {
       if (!std::exchange(was_cut_, false)) usual_duration_ = rollout.duration();
       break;
@@ -69,11 +69,11 @@ const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) 
   return rollout;
 }
 
-std::size_t Collector::step(const ParameterView& parameters, const Preprocessor& preprocessor) {
+std::size_t Collector::step(const Sync& sync, const Preprocessor& preprocessor) {
   const bool is_timed = steps_taken_++ % steps_between_timings == 0;
   const auto now = [is_timed] { return is_timed ? Clock::now() : Clock::time_point(); };
   const Clock::time_point start = now();
-  stepper_.decide(*actor_, parameters, preprocessor);
+  stepper_.decide(*actor_, sync.parameters(), preprocessor, sync.progress());
   const Clock::time_point decided = now();
   const std::span<const Stepper::Episode> ended = stepper_.step();
   timed_env_ += seconds_between(decided, now());

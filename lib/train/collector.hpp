@@ -26,7 +26,7 @@ class Collector {
  private:
   void start_episodes(Seed seed);
   /// Returns how many slots have all their episodes as of this step.
-  std::size_t step(const ParameterView& parameters, const Preprocessor& preprocessor);
+  std::size_t step(const Sync& sync, const Preprocessor& preprocessor);
   void record(const Stepper::Episode& episode);
 
   const RuleOptions& rule_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/key_error.hpp"
+#include "rl/replay.hpp"
 
 namespace rltrain {
 namespace {
@@ -15,6 +16,8 @@ struct Sizes {
   double slots;
   double duration;
   double episodes;  // In an evaluation.
+  double replay;
+  double batch;  // A limit on the rows that a network learns from at once.
   double parameters;
   double units;  // Of all layers together.
 };
@@ -31,6 +34,8 @@ Sizes sizes_of(const Plan& plan) {
           .duration = static_cast<double>(config.algorithm->rollout.value_or(
               config.algorithm->rollout_episodes.value_or(1) * episode_length)),
           .episodes = static_cast<double>(config.eval.episodes),
+          .replay = static_cast<double>(config.algorithm->replay_size()),
+          .batch = INFINITY,
           .parameters = static_cast<double>(plan.architecture.layout().size()),
           .units = units};
 }
@@ -48,8 +53,12 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
                           2 * plan.architecture.graph().state_width);
   const double samples = sizes.slots * sizes.duration;
   const double activations =
-      sizes.units * (sizes.slots + 2 * plan.config.algorithm->largest_batch(samples));
-  const double worker = worker_copies * sizes.parameters + samples * step + activations +
+      sizes.units *
+      (sizes.slots + 2 * std::min(sizes.batch, plan.config.algorithm->largest_batch(samples)));
+  // In a checkpoint it is there twice more.
+  const double replay =
+      3 * sizes.replay * static_cast<double>(Replay::floats_per_step(plan.spaces));
+  const double worker = replay + worker_copies * sizes.parameters + samples * step + activations +
                         sizes.slots * floats_for_each_slot;
   return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker) +
          2 * sizeof(double) * sizes.episodes;
@@ -68,6 +77,9 @@ std::string culprit(const Plan& plan) {
   const std::vector<std::pair<std::string, Sizes>> remedies{
       {"sync.workers", with(&Sizes::workers, 8)},
       {"eval.episodes", with(&Sizes::episodes, 100)},
+      {"algorithm.replay", with(&Sizes::replay, 1e4)},
+      {"algorithm.batch",
+       plan.config.algorithm->replay_size() > 0 ? with(&Sizes::batch, 256) : sizes},
       {"env.count", with(&Sizes::slots, 64)},
       {plan.config.algorithm->rollout ? "algorithm.rollout" : "algorithm.rollout_episodes",
        with(&Sizes::duration, 256)},

@@ -43,7 +43,10 @@ const Names& metric_names() {
 Goal usual_goal(std::string_view metric) { return metric == "return_std" ? Goal::min : Goal::max; }
 
 void CheckpointOptions::declare(Fields& fields) {
-  fields.add("seconds", seconds, "`last` is rewritten once it is this old, and at each evaluation")
+  fields
+      .add("seconds", seconds,
+           "`last` is rewritten once it is this old, and, unless it holds a replay, at each "
+           "evaluation")
       .above(0);
   fields
       .add("keep", keep,

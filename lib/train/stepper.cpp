@@ -72,7 +72,7 @@ void Stepper::reset(std::size_t slot, Seed seed) {
 }
 
 void Stepper::decide(Actor& actor, const ParameterView& parameters,
-                     const Preprocessor& preprocessor) {
+                     const Preprocessor& preprocessor, Progress progress) {
   moment_ = rollout.append();
   for (std::size_t slot = 0; slot < lengths_.size(); ++slot)
     moment_.starts[slot] = lengths_[slot] == 0 ? 1 : 0;
@@ -80,6 +80,7 @@ void Stepper::decide(Actor& actor, const ParameterView& parameters,
                          .starts = moment_.starts,
                          .randoms = randoms_,
                          .seeds = moment_.seeds,
+                         .progress = progress,
                          .actions = moment_.actions,
                          .log_probabilities = moment_.log_probabilities});
 }

@@ -27,7 +27,8 @@ class Stepper {
   /// Seeds the slot's environment and its actions, and starts an episode.
   void reset(std::size_t slot, Seed seed);
   /// Adds a moment to the rollout, and chooses its actions.
-  void decide(Actor& actor, const ParameterView& parameters, const Preprocessor& preprocessor);
+  void decide(Actor& actor, const ParameterView& parameters, const Preprocessor& preprocessor,
+              Progress progress = {});
   /// Takes those actions in the active slots. Returns the episodes that end, until the next call.
   std::span<const Episode> step();
 

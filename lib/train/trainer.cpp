@@ -15,12 +15,9 @@ namespace rltrain {
 namespace {
 
 Model load_model(const Plan& plan, const Checkpoint& checkpoint) {
-  Weights weights = load_weights(plan, checkpoint);
-  Model model{std::move(weights.parameters), std::move(weights.normalizers),
-              Optimizer(plan.architecture.layout(), plan.optimizers)};
-  if (!checkpoint.history.is_null()) {
-    model.optimizer.persist(Archive::loading_from(checkpoint.tensors).within("optimizer"));
-  }
+  Model model = make_model(plan, load_weights(plan, checkpoint));
+  if (!checkpoint.history.is_null())
+    persist_training_state(Archive::loading_from(checkpoint.tensors), plan, model);
   return model;
 }
 

@@ -16,6 +16,9 @@ class Spy final : public Sync {
 
   void refresh() override { inner_.refresh(); }
   ParameterView parameters() const override { return inner_.parameters(); }
+  ParameterView targets() const override { return inner_.targets(); }
+  std::int64_t latest_update() const override { return inner_.latest_update(); }
+  void blend(std::size_t group, double share) override { inner_.blend(group, share); }
   const Normalizers& normalizers() const override { return inner_.normalizers(); }
   Progress progress() const override { return inner_.progress(); }
   bool preempts(double share) override { return inner_.preempts(share); }

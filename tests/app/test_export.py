@@ -19,8 +19,10 @@ GRAPH = """{
   flat={kind='flatten', input='norm'}, norm={kind='layer_norm', input='eye', activation='silu'},
   word={kind='embedding', input='observation.cue', size=3}, then={kind='previous', input='core'},
   all={kind='concat', input=['flat', 'word', 'observation', 'then']},
-  core={input='all', size=8, activation='elu'}, twin={input='all', weights='core', activation='relu6'},
-  sum={kind='add', input=['core', 'twin'], activation='leaky_relu'}, some={kind='dropout', input='sum'},
+  core={input='all', size=8, activation='elu'},
+  twin={input='all', weights='core', activation='relu6'},
+  sum={kind='add', input=['core', 'twin'], activation='leaky_relu'},
+  some={kind='dropout', input='sum'},
   policy={input='some', gain=3}, value.input='some'}""".replace("\n", "")
 
 
@@ -68,6 +70,9 @@ def replay(session, env, seed, actions):
         ("CartPole-v1", ["network.memory=lstm"]),
         ("Pendulum-v1", ["network.memory=gru", "network.backend=torch"]),
         ("Taxi-v3", []),
+        ("Taxi-v3", ["algorithm={kind='dqn', dueling=true}"]),
+        ("Pendulum-v1", ["algorithm.kind=sac"]),
+        ("MountainCarContinuous-v0", ["algorithm.kind=td3"]),
         ("Blackjack-v1", []),
         ("scripted:Everything-v0", [f"network.layers={GRAPH}", "env.options.length=4"]),
         ("CarRacing-v3", ["run.steps=16", "env={count=1, time_limit=3}", "eval.episodes=1"]),

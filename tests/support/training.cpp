@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "train/supervisor.hpp"
+#include "train/weights.hpp"
 
 namespace rltrain::testing {
 namespace {
@@ -115,9 +116,8 @@ Tensors tensors_in(const Path& checkpoint, std::string_view prefix) {
 }
 
 Team::Team(const Plan& plan)
-    : model{plan.architecture.initial_parameters(plan.seed()),
-            plan.config.env->preprocess.normalizers(plan.spaces),
-            Optimizer(plan.architecture.layout(), plan.optimizers)},
+    : model(make_model(plan, {plan.architecture.initial_parameters(plan.seed()),
+                              plan.config.env->preprocess.normalizers(plan.spaces)})),
       group(plan.config.sync->create({model, *world, {0, plan.config.run.steps}})),
       members_(plan.config.sync->workers) {
   for (std::size_t i = 0; i < members_.size(); ++i)

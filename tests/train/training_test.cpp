@@ -10,22 +10,37 @@
 namespace rltrain::testing {
 namespace {
 
+bool needs_reals(const Kind& rule) { return rule.name == "sac" || rule.name == "td3"; }
+
 TEST_CASE("a time limit is not an ending: the value nears 10 under every rule and sync kind") {
+  const std::map<std::string, std::pair<std::string, std::string>> heads_and_keys{
+      {"dqn", {"q", "algorithm={target_every=1, huber=99, updates=3}"}},
+      {"sac",
+       {"q1", "algorithm={tau=1, batch=16, updates=3, temperature=0, learn_temperature=false}"}},
+      {"td3", {"q2", "algorithm={tau=1, batch=16, updates=3}"}}};
   for (const Kind& rule : algorithm_kinds().kinds) {
+    const auto [head, keys] = heads_and_keys.contains(rule.name)
+                                  ? heads_and_keys.at(rule.name)
+                                  : std::pair<std::string, std::string>("value", "algorithm={}");
     for (const Kind& sync : sync_kinds().kinds) {
       INFO(rule.name, " ", sync.name);
-      Config config = config_with({"algorithm.kind=" + rule.name, "sync.kind=" + sync.name,
+      Config config = config_with({"algorithm.kind=" + rule.name, keys, "sync.kind=" + sync.name,
                                    "sync.workers=2", "algorithm.gamma=0.9", "algorithm.rollout=7",
                                    "network.hidden=[]", "optimizer.kind=sgd", "optimizer.lr=0.1",
                                    "optimizer.clip_norm=0", "run.steps=7000", "eval.episodes=0"});
-      use_script(config, {.constant_observation = true});
+      use_script(config, {.constant_observation = true,
+                          .action = needs_reals(rule) ? ActionPart{.low = {-1}, .high = {1}}
+                                                      : ActionPart{.choices = 2}});
       const TemporaryDirectory directory;
       REQUIRE(!run_in(directory.path(), config).error);
-      const Tensors tensors = tensors_in(RunDirectory(directory.path()).last());
-      float weight = 0, bias = 0;
-      Archive::loading_from(tensors).tensor("params.value.weight", std::span(&weight, 1), {1, 1});
-      Archive::loading_from(tensors).tensor("params.value.bias", std::span(&bias, 1), {1});
-      CHECK(weight + bias == doctest::Approx(10).epsilon(1e-3));
+      const Plan plan = make_plan(config);
+      const Weights weights =
+          load_weights(plan, read_checkpoint(RunDirectory(directory.path()).last()));
+      const float one = 1;
+      const auto critic = plan.architecture.make_network({head});
+      for (const float value :
+           critic->forward({weights.parameters}, {{&one, 1, 1}, {&one, 1, 1}})[0].flat())
+        CHECK(value == doctest::Approx(10).epsilon(1e-3));
     }
   }
 }
@@ -70,13 +85,15 @@ TEST_CASE(
     CHECK(std::abs(line.at("approx_kl").number()) < 1e-7);
 }
 
-TEST_CASE("a space's start holds in training and evaluation") {
-  Config config = config_with({"run.steps=200"});
-  std::set<float> actions;
-  use_script(config, {.action = {.choices = 2, .start = 10},
-                      .on_step = [&](float action) { actions.insert(action); }});
-  run_in(TemporaryDirectory().path(), config);
-  CHECK(actions == std::set<float>{10, 11});
+TEST_CASE("a space's start holds in warm-up, training and evaluation") {
+  for (const char* kind : {"algorithm.kind=actor_critic", "algorithm.kind=dqn"}) {
+    Config config = config_with({kind, "run.steps=200"});
+    std::set<float> actions;
+    use_script(config, {.action = {.choices = 2, .start = 10},
+                        .on_step = [&](float action) { actions.insert(action); }});
+    run_in(TemporaryDirectory().path(), config);
+    CHECK(actions == std::set<float>{10, 11});
+  }
 }
 
 TEST_CASE("reported returns are raw, and absent until an episode ends") {
@@ -189,14 +206,17 @@ TEST_CASE("NaN never wins; ties go to the higher return, then the later step") {
 TEST_CASE("a round allocates nothing in the steady state") {
   for (const Kind& rule : algorithm_kinds().kinds) {
     for (const char* sync : {"sync.kind=barrier", "sync.kind=hogwild", "network.memory=lstm"}) {
+      if (sync == std::string("network.memory=lstm") && (needs_reals(rule) || rule.name == "dqn"))
+        continue;
       const Plan plan = make_plan(
-          config_with({"algorithm.kind=" + rule.name, sync, "env.id=Pendulum-v1",
+          config_with({"algorithm.kind=" + rule.name, sync,
+                       rule.name == "dqn" ? "env.id=MountainCar-v0" : "env.id=Pendulum-v1",
                        "algorithm.rollout=30", "env.count=3", "env.normalize_observations=true"}));
       Team team(plan);
       Worker worker(plan, *team.group, 0, 0);
-      for (int round = 0; round < 20; ++round) worker.run_round();
+      for (int round = 0; round < 20; ++round) worker.sync().advance(worker.run_round(), false);
       const std::size_t before = allocations();
-      for (int round = 0; round < 20; ++round) worker.run_round();
+      for (int round = 0; round < 20; ++round) worker.sync().advance(worker.run_round(), false);
       CHECK(allocations() == before);
       CHECK(before > 0);
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -116,7 +117,8 @@ def action_reader(space: Any, column: int = 0) -> tuple[Callable[[Any], Any], in
 class RowWriter:
     """Turns an observation and its mask into the bytes of a row, laid out as rltrain asks."""
 
-    def __init__(self, space: Any, layout: dict[str, Any]) -> None:
+    def __init__(self, space: Any, action_space: Any, layout: dict[str, Any]) -> None:
+        self.action_space = action_space
         self.row = np.zeros(layout["width"], np.float32)
         self.mask = self.row[layout["mask"] :]
         self.has_mask = self.mask.size > 0
@@ -145,22 +147,30 @@ class RowWriter:
                 name = name_of(("observation", *path))
                 raise Fault(f"{name} does not fit its space: {cause}") from None
         if self.has_mask:
-            self.mask[:] = 1 if is_final else self.read_mask(info)
+            self.mask[:] = (
+                1 if is_final and info.get("action_mask") is None else self.read_mask(info)
+            )
         elif "action_mask" in info:
             raise Fault("info has an action_mask, but the first reset's had none")
         return self.row.tobytes()
 
     def read_mask(self, info: Any) -> Any:
-        if "action_mask" not in info:
+        if info.get("action_mask") is None:
             raise Fault("info has no action_mask, but the first reset's had one")
-        mask = flatten_mask(info["action_mask"])
+        mask = flatten_mask(info["action_mask"], self.action_space)
         if mask.size != self.mask.size:
-            raise Fault(f"the action_mask has {mask.size} entries for {self.mask.size} choices")
+            raise Fault(
+                f"the action_mask has {mask.size} entries, but needs {self.mask.size}: "
+                "one for each choice of each discrete part, and two for a bit"
+            )
         return mask != 0
 
 
-def flatten_mask(mask: Any) -> Any:
-    """One array, or one for each discrete part in a tuple."""
-    if isinstance(mask, (tuple, list)) and any(np.iterable(item) for item in mask):
-        return np.concatenate([flatten_mask(item) for item in mask if item is not None])
-    return np.ravel(mask)
+def flatten_mask(mask: Any, space: Any) -> Any:
+    """From one array, or from arrays nested as the action is."""
+    if isinstance(mask, dict) and isinstance(space, spaces.Dict):
+        mask = [mask.get(key) for key, _ in branches(space)]
+    if not isinstance(mask, (tuple, list)) or not any(np.iterable(item) for item in mask):
+        return np.ravel(mask)
+    inner = chain((own for _, own in branches(space) or []), repeat(None))
+    return np.concatenate([flatten_mask(m, s) for m, s in zip(mask, inner) if m is not None])

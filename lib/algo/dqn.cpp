@@ -1,0 +1,152 @@
+// Deep Q-learning (Mnih et al., 2015), with double Q (van Hasselt et al., 2016) and a dueling head
+// (Wang et al., 2016).
+#include "algo/dqn.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "rl/losses.hpp"
+#include "rl/policy.hpp"
+
+namespace rltrain {
+namespace {
+
+/// A dueling network's outputs are advantages and a value: Q = V + A - mean A.
+float action_value(std::span<const ConstMatrix> outputs, std::size_t row, std::size_t choice) {
+  const std::span<const float> scores = outputs[0].row(row);
+  if (outputs.size() == 1) return scores[choice];
+  return outputs[1].data[row] + scores[choice] -
+         std::reduce(scores.begin(), scores.end()) / static_cast<float>(scores.size());
+}
+
+class EpsilonGreedy final : public OffPolicyActor {
+ public:
+  EpsilonGreedy(const DqnOptions& options, const ActorContext& context)
+      : OffPolicyActor(options, context, {options.heads().front()}), epsilon_(options.epsilon) {}
+
+ private:
+  void choose(std::span<const ConstMatrix> outputs, const Decisions& decisions) override {
+    const double epsilon = context_.is_training ? epsilon_.at(decisions.progress) : epsilon_.last();
+    for (std::size_t row = 0; row < decisions.actions.rows; ++row) {
+      if (context_.mode == Mode::sample && decisions.randoms[row].uniform() < epsilon) {
+        choose_at_random(decisions, row);
+      } else {
+        decisions.actions.data[row] =
+            static_cast<float>(best_choice(outputs[0].row(row), mask_of(decisions, row)));
+      }
+    }
+  }
+
+  Schedule epsilon_;
+};
+
+class Dqn final : public OffPolicyLearner {
+ public:
+  Dqn(const DqnOptions& options, const LearnerContext& context)
+      : OffPolicyLearner(options, context),
+        options_(options),
+        mask_(context.spaces.row_layout().mask),
+        online_(context.architecture.make_network(options.heads())),
+        target_(context.architecture.make_network(options.heads())),
+        loss_(recorder_.declare("value_loss")),
+        value_(recorder_.declare("action_value")),
+        epsilon_(recorder_.declare("epsilon")),
+        gradient_norm_(recorder_.declare("gradient_norm")),
+        targets_(options.batch),
+        values_(options.batch),
+        slopes_(options.batch) {}
+
+ private:
+  void update(Transitions& batch) override {
+    estimate_targets(batch);
+    const auto outputs =
+        online_->forward(sync_.parameters(), learning_inputs(batch.observations.view()));
+    const auto choice_in = [&](std::size_t row) {
+      return static_cast<std::size_t>(batch.actions.view().data[row]);
+    };
+    for (std::size_t row = 0; row < values_.size(); ++row)
+      values_[row] = action_value(outputs, row, choice_in(row));
+    const double loss =
+        huber_loss({.values = values_, .targets = targets_}, options_.huber, slopes_);
+
+    const Matrix of_scores = score_slopes_.reshape(slopes_.size(), outputs[0].columns);
+    const float through_mean = options_.dueling ? -1 / static_cast<float>(of_scores.columns) : 0;
+    for (std::size_t row = 0; row < of_scores.rows; ++row) {
+      std::ranges::fill(of_scores.row(row), through_mean * slopes_[row]);
+      of_scores.row(row)[choice_in(row)] += slopes_[row];
+    }
+    const std::array<ConstMatrix, 2> slopes{of_scores, {slopes_.data(), slopes_.size(), 1}};
+    online_->backward(std::span(slopes).first(outputs.size()), {.parameters = gradient_});
+
+    recorder_.record(gradient_norm_, descend(0, loss));
+    recorder_.record(loss_, loss);
+    recorder_.record(
+        value_, std::reduce(values_.begin(), values_.end()) / static_cast<float>(values_.size()));
+    recorder_.record(epsilon_, options_.epsilon.at(sync_.progress()));
+    if (sync_.latest_update() % options_.target_every == 0) sync_.blend(0, options_.tau);
+  }
+
+  void estimate_targets(const Transitions& batch) {
+    const ConstMatrix next = batch.next_observations.view();
+    const auto judged = target_->forward(sync_.targets(), {next});
+    const auto preferred =
+        options_.double_q ? online_->forward(sync_.parameters(), {next}) : judged;
+    for (std::size_t row = 0; row < targets_.size(); ++row) {
+      const std::size_t choice = best_choice(preferred[0].row(row), mask_.of(next.row(row)));
+      targets_[row] = batch.rewards[row] + batch.discounts[row] * action_value(judged, row, choice);
+    }
+  }
+
+  const DqnOptions& options_;
+  Range mask_;
+  std::unique_ptr<Network> online_, target_;
+  Recorder::Metric loss_, value_, epsilon_, gradient_norm_;
+  std::vector<float> targets_, values_, slopes_;
+  MatrixBuffer score_slopes_;
+};
+
+}  // namespace
+
+DqnOptions::DqnOptions() {
+  batch = 32;
+  tau = 1;
+}
+
+void DqnOptions::declare_keys(Fields& fields) {
+  OffPolicyOptions::declare_keys(fields);
+  fields.add("epsilon", epsilon, "The chance of a random action").at_least(0).at_most(1);
+  fields.add("target_every", target_every, "Updates between moves of the target network")
+      .at_least(1);
+  fields.add("double_q", double_q,
+             "The online network picks the next action, and the target judges it");
+  fields.add("dueling", dueling, "The outputs are `advantage` and `value`, in place of `q`");
+  fields.add("huber", huber, "The error beyond which the loss grows in a line").above(0);
+}
+
+std::string_view DqnOptions::defaults() const {
+  return R"(
+    algorithm.rollout = 4
+    network = { hidden = [64, 64], activation = "relu" }
+    optimizer = { kind = "adam", lr = 1e-4, clip_norm = 10 }
+  )";
+}
+
+NetworkRequest DqnOptions::network_request(const Spaces& spaces, bool) const {
+  if (spaces.action.size() != 1 || !spaces.action[0].is_discrete())
+    refuse(spaces, "needs one discrete action", "use sac or td3 for reals, or ppo for any action");
+  std::vector<Head> wanted{{heads()[0], spaces.action[0].choices, 0.1}};
+  if (dueling) wanted.push_back({"value", 1, 0.1, "advantage"});
+  return {
+      .heads = wanted, .groups = {{"all", heads()}}, .acting = {heads()[0]}, .is_off_policy = true};
+}
+
+std::unique_ptr<Actor> DqnOptions::make_actor(const ActorContext& context) const {
+  return std::make_unique<EpsilonGreedy>(*this, context);
+}
+
+std::unique_ptr<Learner> DqnOptions::make_learner(const LearnerContext& context) const {
+  return std::make_unique<Dqn>(*this, context);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,146 @@
+// Soft actor-critic (Haarnoja et al., 2018), with its temperature learned or fixed.
+#include "algo/sac.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "config/key_error.hpp"
+#include "rl/squashed_gaussian.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::size_t temperature_group = 2;
+constexpr const char* log_temperature = "log_temperature";
+
+Names actor_heads() { return {"policy", "log_std"}; }
+
+class SquashedActor final : public OffPolicyActor {
+ public:
+  SquashedActor(const SacOptions& options, const ActorContext& context)
+      : OffPolicyActor(options, context, actor_heads()), scale_(context.spaces) {}
+
+ private:
+  void choose(std::span<const ConstMatrix> outputs, const Decisions& decisions) override {
+    const Matrix noise = noise_.reshape(decisions.actions.rows, decisions.actions.columns);
+    for (std::size_t row = 0; context_.mode == Mode::sample && row < noise.rows; ++row) {
+      for (float& value : noise.row(row))
+        value = static_cast<float>(decisions.randoms[row].normal());
+    }
+    policy_.sample(outputs[0], outputs[1], noise);
+    std::ranges::copy(policy_.actions().flat(), decisions.actions.data);
+    scale_.to_bounds(decisions.actions);
+  }
+
+  ActionScale scale_;
+  SquashedGaussian policy_;
+  MatrixBuffer noise_;  // Stays 0 for the greedy action.
+};
+
+class Sac final : public TwinCriticLearner {
+ public:
+  Sac(const SacOptions& options, const LearnerContext& context)
+      : TwinCriticLearner(options, context),
+        options_(options),
+        log_temperature_(context.architecture.layout().find(log_temperature)),
+        target_entropy_(
+            options.target_entropy.value_or(-static_cast<double>(context.spaces.action_width()))),
+        actor_(context.architecture.make_network(actor_heads())),
+        policy_loss_(recorder_.declare("policy_loss")),
+        entropy_(recorder_.declare("entropy")),
+        temperature_(recorder_.declare("temperature")) {}
+
+ private:
+  void update(Transitions& batch) override {
+    const float temperature =
+        log_temperature_ != nullptr
+            ? std::exp(log_temperature_->range.of(sync_.parameters().values)[0])
+            : static_cast<float>(options_.temperature);
+    act_on({batch.next_observations.view()});
+    fit_critics(batch, policy_.actions(), policy_.log_probabilities(), temperature);
+    const double entropy = improve_actor(batch.observations.view(), temperature);
+    if (log_temperature_ != nullptr) {
+      // The loss is log temperature × (entropy - its target).
+      log_temperature_->range.of(gradient_)[0] = static_cast<float>(entropy - target_entropy_);
+      descend(temperature_group, entropy);
+    }
+    sync_.blend(SacOptions::critic_group, options_.tau);
+    recorder_.record(entropy_, entropy);
+    recorder_.record(temperature_, temperature);
+  }
+
+  void act_on(const NetworkInputs& inputs) {
+    const auto outputs = actor_->forward(sync_.parameters(), inputs);
+    policy_.sample(outputs[0], outputs[1], draw_noise(outputs[0].rows, outputs[0].columns));
+  }
+
+  /// Descends  temperature × log-probability - the lower value.  Returns the entropy.
+  double improve_actor(ConstMatrix observations, float temperature) {
+    act_on(learning_inputs(observations));
+    const ConstMatrix actions = policy_.actions();
+    const Judgement judgement = judge(critics(), observations, actions);
+    const float share = 1 / static_cast<float>(actions.rows);
+    const Matrix of_means = mean_slopes_.reshape(actions.rows, actions.columns);
+    const Matrix of_log_stds = log_std_slopes_.reshape(actions.rows, actions.columns);
+    policy_.backward(judgement.action_slopes, share * temperature, of_means, of_log_stds);
+    actor_->backward(std::array<ConstMatrix, 2>{of_means, of_log_stds}, {.parameters = gradient_});
+
+    const std::span<const float> logs = policy_.log_probabilities();
+    const double entropy = -share * std::reduce(logs.begin(), logs.end());
+    const double loss = judgement.loss - temperature * entropy;
+    descend(SacOptions::actor_group, loss);
+    recorder_.record(policy_loss_, loss);
+    return entropy;
+  }
+
+  const SacOptions& options_;
+  const Parameter* log_temperature_;  // Null if it is fixed.
+  double target_entropy_;
+  std::unique_ptr<Network> actor_;
+  Recorder::Metric policy_loss_, entropy_, temperature_;
+  SquashedGaussian policy_;
+  MatrixBuffer mean_slopes_, log_std_slopes_;
+};
+
+}  // namespace
+
+void SacOptions::declare_keys(Fields& fields) {
+  OffPolicyOptions::declare_keys(fields);
+  fields.add("temperature", temperature, "The weight of entropy, or where that starts").at_least(0);
+  fields.add("learn_temperature", learn_temperature,
+             "Move it so that the entropy nears its target");
+  fields.add("target_entropy", target_entropy,
+             "Of actions from -1 to 1; unset: minus their number");
+}
+
+void SacOptions::validate(const std::string& path) const {
+  if (!learn_temperature || temperature > 0) return;
+  throw KeyError(join_key(path, "temperature"), "a learned temperature cannot start at 0",
+                 "set learn_temperature = false to keep it there");
+}
+
+std::string_view SacOptions::defaults() const {
+  return R"(
+    algorithm.rollout = 1
+    network = { hidden = [256, 256], activation = "relu" }
+    optimizer = { kind = "adam", lr = 3e-4 }
+  )";
+}
+
+NetworkRequest SacOptions::network_request(const Spaces& spaces, bool) const {
+  NetworkRequest request = request_with(actor_heads(), spaces);
+  if (learn_temperature)
+    request.groups.push_back(
+        {"temperature", {}, {{log_temperature, 1, static_cast<float>(std::log(temperature))}}});
+  return request;
+}
+
+std::unique_ptr<Actor> SacOptions::make_actor(const ActorContext& context) const {
+  return std::make_unique<SquashedActor>(*this, context);
+}
+
+std::unique_ptr<Learner> SacOptions::make_learner(const LearnerContext& context) const {
+  return std::make_unique<Sac>(*this, context);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,133 @@
+// Twin delayed deep deterministic policy gradient (Fujimoto et al., 2018).
+#include "algo/td3.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rltrain {
+namespace {
+
+Matrix squash(ConstMatrix outputs, Matrix actions) {
+  simd::kernels().activate(Activation::tanh, outputs.data, actions.flat());
+  return actions;
+}
+
+class NoisyActor final : public OffPolicyActor {
+ public:
+  NoisyActor(const Td3Options& options, const ActorContext& context)
+      : OffPolicyActor(options, context, {"policy"}), options_(options), scale_(context.spaces) {
+    noise_.reshape(context.slots, context.spaces.action_width());
+  }
+
+  void persist(const Archive& archive) override { archive.array("noise", noise_.view().flat()); }
+
+ private:
+  void choose(std::span<const ConstMatrix> outputs, const Decisions& decisions) override {
+    squash(outputs[0], decisions.actions);
+    for (std::size_t row = 0; context_.mode == Mode::sample && row < decisions.actions.rows; ++row)
+      explore(decisions, row);
+    scale_.to_bounds(decisions.actions);
+  }
+
+  /// An Ornstein-Uhlenbeck process in discrete time, with variance 1 from an episode's first step.
+  void explore(const Decisions& decisions, std::size_t row) {
+    const double kept = decisions.starts[row] != 0 ? 0 : options_.noise_correlation;
+    const Schedule& schedule = options_.noise;
+    const auto size = static_cast<float>(context_.is_training ? schedule.at(decisions.progress)
+                                                              : schedule.last());
+    for (std::size_t i = 0; i < decisions.actions.columns; ++i) {
+      float& noise = noise_.view().row(row)[i];
+      float& action = decisions.actions.row(row)[i];
+      noise = static_cast<float>(kept * noise +
+                                 std::sqrt(1 - kept * kept) * decisions.randoms[row].normal());
+      action = std::clamp(action + size * noise, -1.0F, 1.0F);
+    }
+  }
+
+  const Td3Options& options_;
+  ActionScale scale_;
+  MatrixBuffer noise_;
+};
+
+class Td3 final : public TwinCriticLearner {
+ public:
+  Td3(const Td3Options& options, const LearnerContext& context)
+      : TwinCriticLearner(options, context),
+        options_(options),
+        actor_(context.architecture.make_network({"policy"})),
+        target_actor_(context.architecture.make_network({"policy"})),
+        first_critic_(context.architecture.make_network({"q1"})),
+        policy_loss_(recorder_.declare("policy_loss")) {
+    actions_.reshape(options.batch, context.spaces.action_width());
+  }
+
+ private:
+  void update(Transitions& batch) override {
+    fit_critics(batch, smoothed_actions(batch.next_observations.view()));
+    if (sync_.latest_update() % options_.delay != 0) return;
+    improve_actor(batch.observations.view());
+    sync_.blend(Td3Options::critic_group, options_.tau);
+    sync_.blend(Td3Options::actor_group, options_.tau);
+  }
+
+  ConstMatrix smoothed_actions(ConstMatrix observations) {
+    const Matrix actions =
+        squash(target_actor_->forward(sync_.targets(), {observations})[0], actions_.view());
+    const Matrix noise = draw_noise(actions.rows, actions.columns);
+    const auto size = static_cast<float>(options_.target_noise);
+    const auto limit = static_cast<float>(options_.target_noise_clip);
+    for (std::size_t i = 0; i < actions.size(); ++i)
+      actions.data[i] = std::clamp(
+          actions.data[i] + std::clamp(size * noise.data[i], -limit, limit), -1.0F, 1.0F);
+    return actions;
+  }
+
+  void improve_actor(ConstMatrix observations) {
+    const Matrix actions = squash(
+        actor_->forward(sync_.parameters(), learning_inputs(observations))[0], actions_.view());
+    const auto [loss, slopes] = judge(*first_critic_, observations, actions);
+    simd::kernels().activation_gradient(Activation::tanh, actions.data, slopes.data, slopes.flat());
+    actor_->backward(std::array<ConstMatrix, 1>{slopes}, {.parameters = gradient_});
+    descend(Td3Options::actor_group, loss);
+    recorder_.record(policy_loss_, loss);
+  }
+
+  const Td3Options& options_;
+  std::unique_ptr<Network> actor_, target_actor_, first_critic_;
+  Recorder::Metric policy_loss_;
+  MatrixBuffer actions_;
+};
+
+}  // namespace
+
+void Td3Options::declare_keys(Fields& fields) {
+  OffPolicyOptions::declare_keys(fields);
+  fields.add("delay", delay, "Updates of the critics for each of the actor and the targets")
+      .at_least(1);
+  fields.add("noise", noise, "Deviation of the exploration noise, on actions from -1 to 1")
+      .at_least(0);
+  fields.add("noise_correlation", noise_correlation, "Of that noise from one step to the next")
+      .at_least(0)
+      .below(1);
+  fields.add("target_noise", target_noise, "Deviation of the noise on the target's action")
+      .at_least(0);
+  fields.add("target_noise_clip", target_noise_clip, "Limit on that noise").at_least(0);
+}
+
+std::string_view Td3Options::defaults() const {
+  return R"(
+    algorithm.rollout = 1
+    network = { hidden = [400, 300], activation = "relu" }
+    optimizer = { kind = "adam", lr = 1e-3 }
+  )";
+}
+
+std::unique_ptr<Actor> Td3Options::make_actor(const ActorContext& context) const {
+  return std::make_unique<NoisyActor>(*this, context);
+}
+
+std::unique_ptr<Learner> Td3Options::make_learner(const LearnerContext& context) const {
+  return std::make_unique<Td3>(*this, context);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,60 @@
+#include "rl/squashed_gaussian.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "simd/kernels.hpp"
+
+namespace rltrain {
+namespace {
+
+float held(float log_std) { return std::clamp(log_std, -20.0F, 2.0F); }
+
+}  // namespace
+
+// log(1 - tanh² u) = 2 (log 2 - |u| - log(1 + e^(-2|u|))), which stays exact where tanh rounds
+// to 1.
+void SquashedGaussian::sample(ConstMatrix means, ConstMatrix log_stds, ConstMatrix noise) {
+  const simd::Kernels& kernels = simd::kernels();
+  log_stds_ = log_stds;
+  noise_ = noise;
+  const auto shaped = [&](MatrixBuffer& buffer) {
+    return buffer.reshape(means.rows, means.columns).flat();
+  };
+  const std::span<float> stds = shaped(stds_), sums = shaped(sums_), tails = shaped(tails_);
+  std::ranges::transform(log_stds.flat(), stds.begin(), held);
+  kernels.exp(stds.data(), stds);
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    sums[i] = means.data[i] + stds[i] * noise.data[i];
+    tails[i] = -2 * std::abs(sums[i]);
+  }
+  kernels.activate(Activation::tanh, sums.data(), shaped(actions_));
+  kernels.exp(tails.data(), tails);
+
+  constexpr float constant = 0.918938533F + 2 * std::numbers::ln2_v<float>;  // With log sqrt(2 pi).
+  log_probabilities_.assign(means.rows, 0);
+  for (std::size_t row = 0, i = 0; row < means.rows; ++row) {
+    for (std::size_t column = 0; column < means.columns; ++column, ++i) {
+      log_probabilities_[row] += 2 * (std::abs(sums[i]) + std::log(1 + tails[i])) -
+                                 noise.data[i] * noise.data[i] / 2 - held(log_stds.data[i]) -
+                                 constant;
+    }
+  }
+}
+
+// ∂a/∂u = 1 - a²,  ∂log p/∂u = 2a,  ∂u/∂log σ = σ × noise, and log p holds -log σ itself.
+void SquashedGaussian::backward(ConstMatrix action_slopes, float log_probability_slope,
+                                Matrix mean_slopes, Matrix log_std_slopes) const {
+  for (std::size_t i = 0; i < mean_slopes.size(); ++i) {
+    const float action = actions().data[i];
+    const float slope =
+        action_slopes.data[i] * (1 - action * action) + 2 * action * log_probability_slope;
+    mean_slopes.data[i] = slope;
+    const bool is_free = held(log_stds_.data[i]) == log_stds_.data[i];
+    log_std_slopes.data[i] =
+        is_free ? slope * stds_.view().data[i] * noise_.data[i] - log_probability_slope : 0;
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,266 @@
+// Each rule's gradient against finite differences of its paper's losses, written out literally.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <set>
+
+#include "algo/off_policy.hpp"
+#include "rl/squashed_gaussian.hpp"
+#include "support/training.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+/// One update on a replay that holds one truncated step, with targets unlike the parameters.
+class Bench final : public Sync {
+ public:
+  Bench(Names assignments, const ActionPart& part, Floats taken)
+      : action(std::move(taken)), plan(plan_for(std::move(assignments), part)) {
+    Random random;
+    for (Floats* buffer : {&online, &target}) {
+      buffer->resize(plan.architecture.layout().size());
+      for (const Parameter& parameter : plan.architecture.layout().parameters())
+        std::ranges::copy(normal_floats(parameter.range.size, random, 0.5),
+                          parameter.range.of(*buffer).begin());
+    }
+    gradient.resize(online.size());
+  }
+
+  void learn() {
+    Rollout rollout(plan.spaces, 1);
+    const Rollout::Step step = rollout.append();
+    std::ranges::copy(observation, step.observations.data);
+    std::ranges::copy(action, step.actions.data);
+    step.rewards[0] = reward;
+    step.endings[0] = Ending::truncated;
+    rollout.keep_final_observation(0, next);
+    rollout.lengths = {1};
+    Recorder recorder;
+    plan.config.algorithm
+        ->make_learner({plan.architecture, plan.spaces, *this, recorder, Seed(5), 1})
+        ->learn(rollout, Preprocessor({}));
+  }
+
+  /// The learner's stream, past its draws of the one sample.
+  static Random noise() {
+    Random random(Seed(5));
+    for (std::size_t index = 1; index != 0; index = random.below(2)) random.below(1);
+    return random;
+  }
+
+  Floats output(const char* head, const Floats& weights, const Floats& seen,
+                const Floats& judged = {}) const {
+    const auto network = plan.architecture.make_network({head});
+    const ConstMatrix result = network->forward(
+        {weights}, {{seen.data(), 1, seen.size()}, {judged.data(), 1, judged.size()}})[0];
+    return {result.data, result.data + result.size()};
+  }
+
+  void check_group(std::size_t group, const std::function<double()>& loss) {
+    const Range range = plan.architecture.layout().groups()[group].range;
+    const Floats expected = finite_differences(range.of(online), loss, 4e-3F);
+    CHECK(std::ranges::any_of(expected, [](float slope) { return std::abs(slope) > 0.05; }));
+    check_close(range.of(gradient), expected, 2e-3);
+  }
+
+  ParameterView parameters() const override { return {online}; }
+  ParameterView targets() const override { return {target}; }
+  double apply(std::size_t group, std::span<const float> all, std::size_t) override {
+    const Range range = plan.architecture.layout().groups()[group].range;
+    std::ranges::copy(range.of(all), range.of(gradient).begin());
+    return 0;
+  }
+  std::int64_t latest_update() const override { return update_number; }
+  void blend(std::size_t group, double) override { blended.push_back(group); }
+
+  void refresh() override {}
+  const Normalizers& normalizers() const override { return normalizers_; }
+  Progress progress() const override { return {}; }
+  bool preempts(double) override { return false; }
+  void end_rollout() override {}
+  void sum(std::span<double>) override {}
+  void merge(std::span<double>) override {}
+  Advance advance(std::int64_t, bool) override { return {}; }
+  std::int64_t step() const override { return 0; }
+
+  static constexpr double reward = 0.7, gamma = 0.9;
+  /// The last three are a mask, if the action is discrete.
+  Floats observation{0.3F, -1, 1, 1, 1}, next{-0.8F, 0.4F, 1, 1, 1};
+  Floats action;
+  Plan plan;
+  Floats online, target, gradient;
+  std::int64_t update_number = 2;
+  std::vector<std::size_t> blended;
+
+ private:
+  static Plan plan_for(Names assignments, const ActionPart& part) {
+    assignments.insert(assignments.end(), {"algorithm={batch=1, warmup=0, replay=9, gamma=0.9}",
+                                           "network={hidden=[5], activation='tanh'}"});
+    return make_plan(
+        config_with(assignments),
+        Spaces{{{"observation", {part.is_discrete() ? 2U : 5U}}}, {part}, part.is_discrete()});
+  }
+
+  Normalizers normalizers_;
+};
+
+double squared(double x) { return x * x; }
+
+TEST_CASE("DQN descends the Huber loss: plain, double and dueling, under every mask") {
+  for (const Names& keys :
+       {Names{"algorithm={double_q=false, huber=0.1}"}, Names{"algorithm.huber=99"},
+        Names{"algorithm={dueling=true, huber=99}"}}) {
+    for (std::size_t forbidden = 0; forbidden < 3; ++forbidden) {
+      Bench bench({"algorithm.kind=dqn", keys[0]}, {.choices = 3}, {1});
+      const Value& options = bench.plan.config.resolved.at("algorithm");
+      bench.next[2 + forbidden] = 0;
+      bench.learn();
+      const auto values = [&](const Floats& weights, const Floats& seen) {
+        if (!options.at("dueling").boolean()) return bench.output("q", weights, seen);
+        Floats q = bench.output("advantage", weights, seen);
+        const float shift = bench.output("value", weights, seen)[0] - (q[0] + q[1] + q[2]) / 3;
+        for (float& each : q) each += shift;
+        return q;
+      };
+      Floats preferences =
+          values(options.at("double_q").boolean() ? bench.online : bench.target, bench.next);
+      preferences[forbidden] = -INFINITY;
+      const auto best =
+          static_cast<std::size_t>(std::ranges::max_element(preferences) - preferences.begin());
+      const double wanted = Bench::reward + Bench::gamma * values(bench.target, bench.next)[best];
+      const double delta = options.at("huber").number();
+      bench.check_group(0, [&] {
+        const double error = std::abs(values(bench.online, bench.observation)[1] - wanted);
+        return error < delta ? error * error / 2 : delta * (error - delta / 2);
+      });
+    }
+  }
+}
+
+const ActionPart two_reals{.low = {0, -2}, .high = {4, 2}};
+
+/// The action {3, -1} is {0.5, -0.5} between those bounds.
+void check_critics(Bench& bench, const Floats& next_action, double bonus) {
+  const double wanted =
+      Bench::reward +
+      Bench::gamma *
+          (bonus + std::min(bench.output("q1", bench.target, bench.next, next_action)[0],
+                            bench.output("q2", bench.target, bench.next, next_action)[0]));
+  bench.check_group(0, [&] {
+    return squared(bench.output("q1", bench.online, bench.observation, {0.5, -0.5})[0] - wanted) +
+           squared(bench.output("q2", bench.online, bench.observation, {0.5, -0.5})[0] - wanted);
+  });
+}
+
+TEST_CASE("SAC descends its three losses") {
+  Bench bench({"algorithm.kind=sac"}, two_reals, {3, -1});
+  bench.learn();
+  const auto sample = [&](const Floats& seen, const Floats& noise) {
+    const Floats means = bench.output("policy", bench.online, seen),
+                 logs = bench.output("log_std", bench.online, seen);
+    std::pair<Floats, double> result;
+    for (std::size_t i = 0; i < 2; ++i) {
+      const double action = std::tanh(means[i] + std::exp(logs[i]) * noise[i]);
+      result.first.push_back(static_cast<float>(action));
+      result.second -= squared(noise[i]) / 2 + logs[i] + std::log(2 * std::numbers::pi) / 2 +
+                       std::log(1 - action * action);
+    }
+    return result;
+  };
+  Random random = Bench::noise();
+  const Floats first = normal_floats(2, random), second = normal_floats(2, random);
+  const float& log_temperature =
+      bench.plan.architecture.layout().find("log_temperature")->range.of(bench.online)[0];
+
+  const auto [next_action, next_log] = sample(bench.next, first);
+  check_critics(bench, next_action, -std::exp(log_temperature) * next_log);
+  bench.check_group(1, [&] {
+    const auto [action, log] = sample(bench.observation, second);
+    return std::exp(log_temperature) * log -
+           std::min(bench.output("q1", bench.online, bench.observation, action)[0],
+                    bench.output("q2", bench.online, bench.observation, action)[0]);
+  });
+  bench.check_group(
+      2, [&] { return -log_temperature * (sample(bench.observation, second).second - 2); });
+  CHECK(bench.blended == std::vector<std::size_t>{0});
+}
+
+TEST_CASE("TD3 descends its two losses, and delays the actor and the targets") {
+  Bench bench({"algorithm={kind='td3', target_noise=0.6}"}, two_reals, {3, -1});
+  const auto act = [&](const Floats& weights, const Floats& seen) {
+    Floats action = bench.output("policy", weights, seen);
+    for (float& each : action) each = std::tanh(each);
+    return action;
+  };
+  bench.update_number = 3;
+  bench.learn();
+  CHECK(bench.blended.empty());
+  CHECK(std::ranges::count(bench.plan.architecture.layout().groups()[1].range.of(bench.gradient),
+                           0) == bench.plan.architecture.layout().groups()[1].range.size);
+  bench.update_number = 4;
+  bench.learn();
+
+  Random random = Bench::noise();
+  Floats smoothed = act(bench.target, bench.next);
+  for (float& each : smoothed)
+    each = static_cast<float>(
+        std::clamp(each + std::clamp(0.6 * random.normal(), -0.5, 0.5), -1.0, 1.0));
+  check_critics(bench, smoothed, 0);
+  bench.check_group(1, [&] {
+    return -bench.output("q1", bench.online, bench.observation,
+                         act(bench.online, bench.observation))[0];
+  });
+  CHECK(bench.blended == std::vector<std::size_t>{0, 1});
+}
+
+TEST_CASE("a saturated tanh leaves the log-probability exact") {
+  const Floats means{0, 1, 10}, zeros(3);
+  SquashedGaussian policy;
+  policy.sample({means.data(), 3, 1}, {zeros.data(), 3, 1}, {zeros.data(), 3, 1});
+  check_close(policy.log_probabilities(), Floats{-0.918939F, -0.051377F, 17.694767F}, 1e-6);
+}
+
+TEST_CASE("what cannot work is refused, with what to use instead") {
+  const auto refuses = [](const Names& assignments, const ActionPart& action,
+                          const std::string& cause) {
+    check_error(
+        [&] { make_plan(config_with(assignments), Spaces{{{"observation", {1}}}, {action}}); },
+        cause);
+  };
+  const auto with_inputs = [](const std::string& actor, const std::string& critic) {
+    return Names{"algorithm.kind=td3", "network.layers={policy.input='" + actor + "', q1.input='" +
+                                           critic + "', q2.input='action'}"};
+  };
+  refuses(with_inputs("action", "action"), two_reals, "'policy' chooses the action");
+  refuses(with_inputs("observation", "policy"), two_reals, "'q1' must depend on 'action'");
+  refuses({"algorithm.kind=dqn"}, two_reals, "use sac or td3");
+  for (const std::string kind : {"algorithm.kind=sac", "algorithm.kind=td3"}) {
+    refuses({kind}, {.choices = 2}, "use dqn");
+    refuses({kind, "network.memory=gru"}, two_reals, "env.frame_stack");
+    for (const float open : {INFINITY, std::numeric_limits<float>::max()}) {
+      refuses({kind}, {.low = {0, 0}, .high = {1, open}}, "dimension 1 is not");
+      refuses({kind}, {.low = {-open}, .high = {1}}, "dimension 0 is not");
+    }
+  }
+}
+
+TEST_CASE("TD3's exploration noise has its deviation and its correlation") {
+  Config config =
+      config_with({"algorithm={kind='td3', warmup=0, batch=1, noise=0.1, noise_correlation=0.8}",
+                   "network.hidden=[]", "optimizer.lr=0", "run.steps=20000", "eval.episodes=0"});
+  Floats actions;
+  use_script(config, {.shortest = 5000,
+                      .longest = 5000,
+                      .constant_observation = true,
+                      .action = {.low = {-5}, .high = {5}},
+                      .on_step = [&](float action) { actions.push_back(action); }});
+  run_in(TemporaryDirectory().path(), config);
+  const auto dot = [&](std::size_t lag) {
+    return simd::kernels().dot(std::span(actions).subspan(lag), actions.data());
+  };
+  CHECK(std::sqrt(dot(0) / 20000) == doctest::Approx(0.5).epsilon(0.03));
+  CHECK(dot(1) / dot(0) == doctest::Approx(0.8).epsilon(0.02));
+}
+
+}  // namespace
+}  // namespace rltrain::testing

@@ -1,0 +1,88 @@
+from pathlib import Path
+
+import pytest
+from harness import (
+    CONFIGS,
+    fingerprint,
+    metrics_of,
+    results_of,
+    rltrain,
+    sets,
+    tensors_of,
+    train,
+    wait_for,
+)
+
+RUN = Path("run")
+SHORT = [
+    "run.steps=1200",
+    "algorithm={warmup=100, batch=16, replay=300}",
+    "eval={every=300, episodes=2}",
+]
+RULES = {
+    "dqn.toml": ["algorithm={dueling=true, target_every=7, tau=0.5}"],
+    "sac.toml": ["env={count=3, normalize_observations=true, normalize_rewards=true}"],
+    "td3.toml": ["algorithm={noise_correlation=0.9, delay=3}", "optimizer.groups.actor.lr=1e-4"],
+}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("config", RULES)
+def test_a_resumed_run_is_the_unbroken_one(config, workers):
+    settings = [config, *SHORT, *RULES[config], f"sync.workers={workers}"]
+    train("whole", *settings)
+    train(RUN, *settings, "run.stop_at=50")
+    rltrain("resume", RUN, *sets("run.stop_at=777"))
+    rltrain("resume", RUN)
+    assert fingerprint(RUN) == fingerprint(Path("whole"))
+    for path in (RUN / "checkpoints").iterdir():
+        is_for_resuming = path.stem in ("last", "previous")
+        for part in (".replay.", "targets."):
+            assert any(part in name for name in tensors_of(path)) == is_for_resuming
+
+
+def test_a_run_killed_evaluations_past_its_replay_resumes_exactly(start):
+    settings = [*SHORT, "run.steps=6000", "algorithm.replay=2000"]
+    train("whole", "sac.toml", *settings)
+    process = start(
+        "run", CONFIGS / "sac.toml", "--out", RUN, *sets(*settings, "env.delay.seconds=1e-4")
+    )
+    wait_for(lambda: len(list(RUN.glob("checkpoints/step-*.safetensors"))) > 3)
+    process.kill()
+    process.wait()
+    assert "resuming from step 300" in rltrain("resume", RUN, *sets("env.delay.seconds=0")).stderr
+    assert fingerprint(RUN) == fingerprint(Path("whole"))
+
+
+def test_a_best_policy_that_a_resume_rolls_back_is_kept():
+    settings = [*SHORT, "optimizer.lr=0", "run.steps=900"]  # All tie, so the last is the best.
+    train(RUN, "sac.toml", *settings)
+    best = (RUN / "checkpoints/best.safetensors").read_bytes()
+    (RUN / "checkpoints/last.safetensors").unlink()
+    assert "it is kept as" in rltrain("resume", RUN, *sets("run.steps=301")).stderr
+    assert (RUN / "best-before-resume.safetensors").read_bytes() == best
+
+
+@pytest.mark.parametrize("config", RULES)
+def test_ranks_equal_threads_and_a_resume_can_add_workers(config):
+    settings = [config, *SHORT, *RULES[config], "sync.kind=allreduce", "optimizer.kind=sgd"]
+    train("ranks", *settings, "run.steps=200", ranks=2)
+    train(RUN, *settings, "run.steps=200", "sync.workers=2")
+    ranks, threads = (tensors_of(f"{run}/checkpoints/last.safetensors") for run in ("ranks", RUN))
+    for name in (name for name in ranks if name.startswith(("params.", "targets."))):
+        assert abs(ranks[name] - threads[name]).max() < 1e-5
+    rltrain("resume", RUN, *sets("run.steps=600", "sync.workers=3"))
+    assert results_of(RUN)["status"] == "completed"
+
+
+def test_epsilon_goes_on_from_where_it_was():
+    schedule = "algorithm={warmup=0, epsilon={from=1, to=0.05, share=0.5}}"
+    train(RUN, "dqn.toml", schedule, "run={steps=1000, stop_at=400}", "log.every=4")
+    rltrain("resume", RUN)
+    assert {line["step"]: line["epsilon"] for line in metrics_of(RUN)}[404] == pytest.approx(0.24)
+
+
+def test_a_replay_too_large_for_memory_is_refused():
+    huge = sets("env={id='Catch-v0', options.size=100}", "algorithm.replay=1e8")
+    done = rltrain("run", CONFIGS / "dqn.toml", "--out", RUN, *huge, status=2)
+    assert "'algorithm.replay' is too large" in done.stderr
