@@ -14,7 +14,8 @@ Value describe_entry(std::string name, std::string table, std::string help, Opti
     keys.push_back(Value::table(
         {{"key", field.key},
          {"type", field.type},
-         {"default", field.is_required || field.type == "table" ? Value() : field.write()},
+         {"default",
+          field.is_required || field.type == "table" ? Value() : drop_unset(field.write())},
          {"required", field.is_required},
          {"range", field.bounds.describe()},
          {"help", field.help}}));

@@ -24,4 +24,8 @@ std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& 
 void announce_resume(const Checkpoint& saved, const Config& before, const Config& after,
                      std::size_t ranks, Log& log);
 
+/// Resuming from `step` rolls the best checkpoint back. If it is from later, this sets a copy
+/// aside.
+void keep_later_best(const RunDirectory& directory, std::int64_t step, Log& log);
+
 }  // namespace rltrain

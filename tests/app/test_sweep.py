@@ -187,7 +187,8 @@ def test_a_bad_trial_is_refused_before_any_runs(text, cause):
 def test_a_variant_mixes_spellings_and_cannot_be_overridden_into_a_twin():
     file = write(
         GRID
-        + '[sweep.variants]\na = { "optimizer.lr" = 0.5, optimizer.decay = 0.9 }\nb.optimizer.decay = 0.9'
+        + '[sweep.variants]\na = { "optimizer.lr" = 0.5, optimizer.decay = 0.9 }\n'
+        + "b.optimizer.decay = 0.9"
     )
     rltrain("sweep", file)
     optimizer = results_of(Path("runs/s/trials/0000/seed-1"))["config"]["optimizer"]
