@@ -88,10 +88,10 @@ class Threads {
   std::vector<std::thread> threads_;
 };
 
-std::string describe(const Job& job) {
-  const char* host = job.heartbeat->host();
-  if (host == nullptr) return job.name;
-  return fmt::format("{}: {} at step {}", job.name, host, job.heartbeat->step());
+/// Whose code the worker is in, if not rltrain's.
+std::string whereabouts(const Heartbeat& heartbeat) {
+  const char* host = heartbeat.host();
+  return host != nullptr ? fmt::format(" in {} at step {}", host, heartbeat.step()) : "";
 }
 
 /// Measures silences. Ranks show life with empty notes: the root watches all, and rank 1 the root.
@@ -120,7 +120,7 @@ class Watchdog {
       const std::uint64_t beats = jobs_[i].heartbeat->count();
       const bool has_beaten = std::exchange(beats_[i], beats) != beats;
       if (has_beaten || threads.is_done(i)) job_silences_[i] = 0;
-      add_silence(job_silences_[i], passed, describe(jobs_[i]));
+      add_silence(job_silences_[i], passed, jobs_[i].name, whereabouts(*jobs_[i].heartbeat));
     }
     if (world_.size() > 1) check_ranks(passed);
   }
@@ -139,10 +139,11 @@ class Watchdog {
       add_silence(silence, passed, fmt::format("rank {}", rank));
   }
 
-  void add_silence(double& silence, double passed, const std::string& name) const {
+  void add_silence(double& silence, double passed, const std::string& name,
+                   const std::string& place = "") const {
     if ((silence += passed) < timeout_) return;
-    throw Failure(
-        fmt::format("{} has stalled: no sign of life for {} s (sync.timeout)", name, timeout_));
+    throw Failure(fmt::format("{} has stalled{}: no sign of life for {} s (sync.timeout)", name,
+                              place, timeout_));
   }
 
   const std::vector<Job>& jobs_;

@@ -47,7 +47,7 @@ def test_without_save_a_resume_restarts_episodes_and_printing_does_no_harm():
     ("old", "new", "status", "cause"),
     [
         (STEP, 'return "it is dark";', 1, "mine failed at step 1: it is dark"),
-        (STEP, "sleep(600);", 1, "mine at step 1 has stalled"),
+        (STEP, "sleep(600);", 1, "has stalled in mine at step 1"),
         ("? 1 : -0.01", "/ 0.0", 1, "mine failed at step 1: the reward is not finite"),
         (".shape = {2}", ".shape = {0}", 1, "observation cannot have the shape [0]"),
         ("RLTRAIN_ENV_VERSION,", "99,", 2, "version 99"),

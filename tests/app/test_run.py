@@ -53,7 +53,7 @@ def test_learns_continuous_control():
 
 
 @pytest.mark.parametrize("config", sorted(path.name for path in CONFIGS.glob("*.toml")))
-def test_every_shipped_config_runs(config):
+def test_every_shipped_config_runs(config, python_on_path):
     assert train("run", config, "run.steps=2000", "eval.episodes=1")["status"] == "completed"
 
 

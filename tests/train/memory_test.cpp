@@ -8,12 +8,13 @@ namespace {
 
 TEST_CASE("a summing cell fed ones shows 1, 2, 1, 2 in acting, learning and evaluation") {
   for (const char* backend : {"network.backend=fused", "network.backend=torch"}) {
+    const std::string layers =
+        "network.layers={policy={kind='add',input=['observation','p']}, "
+        "p={kind='previous',input='policy'}, "
+        "value={kind='add',input=['observation','v']}, v={kind='previous',input='value'}}";
     Config config = config_with(
         {backend, "algorithm={gamma=0, rollout=3, sequence=2, initial_std=1e-5}", "optimizer.lr=0",
-         "run.steps=6", "log.every=3", "eval={every=6, episodes=2, count=1}",
-         "network.layers={policy={kind='add',input=['observation','p']}, "
-         "p={kind='previous',input='policy'}, "
-         "value={kind='add',input=['observation','v']}, v={kind='previous',input='value'}}"});
+         "run.steps=6", "log.every=3", "eval={every=6, episodes=2, count=1}", layers});
     Floats actions;
     use_script(config, {.shortest = 2,
                         .longest = 2,
@@ -31,10 +32,11 @@ TEST_CASE("a summing cell fed ones shows 1, 2, 1, 2 in acting, learning and eval
 }
 
 TEST_CASE("a cut episode is bootstrapped with the memory that it had") {
+  const std::string layers =
+      "network.layers={policy.input='observation', value={kind='add',input=['observation','v']}, "
+      "v={kind='previous',input='value'}}";
   Config config = config_with(
-      {"algorithm={gamma=1, rollout=3}", "run.steps=3", "log.every=3", "eval.episodes=0",
-       "network.layers={policy.input='observation', value={kind='add',input=['observation','v']}, "
-       "v={kind='previous',input='value'}}"});
+      {"algorithm={gamma=1, rollout=3}", "run.steps=3", "log.every=3", "eval.episodes=0", layers});
   use_script(config, {.shortest = 2, .longest = 2, .reward = 0, .constant_observation = true});
   const TemporaryDirectory directory;
   run_in(directory.path(), config);
@@ -47,13 +49,14 @@ TEST_CASE("PPO's first ratio is 1 with memory and dropout, under every sync kind
   for (const Kind& sync : sync_kinds().kinds) {
     for (const char* rollout : {"algorithm.rollout=23", "algorithm.rollout_episodes=2"}) {
       INFO(sync.name, " ", std::string(rollout));
-      Config config = config_with(
-          {"algorithm={kind='ppo', epochs=1, minibatch=9999, sequence=5}", rollout,
-           "sync.kind=" + sync.name, "sync.workers=2", "env.count=3", "optimizer.lr=0.03",
-           "run.steps=2000", "eval.episodes=0",
-           "network.layers={a={kind='lstm',input='observation',size=9}, "
-           "b={kind='dropout',input='a',rate=0.5}, "
-           "c={kind='gru',input='b',size=5}, policy={input='c',gain=2}, value.input='b'}"});
+      const std::string layers =
+          "network.layers={a={kind='lstm',input='observation',size=9}, "
+          "b={kind='dropout',input='a',rate=0.5}, "
+          "c={kind='gru',input='b',size=5}, policy={input='c',gain=2}, value.input='b'}";
+      Config config =
+          config_with({"algorithm={kind='ppo', epochs=1, minibatch=9999, sequence=5}", rollout,
+                       "sync.kind=" + sync.name, "sync.workers=2", "env.count=3",
+                       "optimizer.lr=0.03", "run.steps=2000", "eval.episodes=0", layers});
       const TemporaryDirectory directory;
       REQUIRE(!run_in(directory.path(), config).error);
       for (const Value& line : metrics_in(directory.path()))
