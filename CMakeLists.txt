@@ -13,7 +13,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -ftree-vectorize")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
 
@@ -36,12 +36,9 @@ add_subdirectory(lib)
 add_subdirectory(app)
 add_subdirectory(tests)
 
-# Only here, since clang-tidy, which reads the ordinary build, cannot use GCC's precompiled headers.
-if(RLTRAIN_SANITIZE)
-  foreach(target IN ITEMS rltrain_core rltrain rltrain_tests)
-    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional>
-                              <map> <memory> <optional> <span> <variant> <vector> <fmt/format.h>)
-  endforeach()
-endif()
+foreach(target IN ITEMS rltrain_core rltrain rltrain_tests)
+  target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional>
+                            <map> <memory> <optional> <span> <variant> <vector> <fmt/format.h>)
+endforeach()
 
 install(DIRECTORY include/ TYPE INCLUDE)

@@ -3,7 +3,7 @@
 DEPS := $(CURDIR)/.deps
 JOBS ?= $(shell nproc)
 PYTHON := $(DEPS)/python/bin/python
-SOURCES = $(shell find app examples include lib tests -name '*.[ch]pp' -o -name '*.[ch]')
+SOURCES = $(shell find app examples experiments include lib tests -name '*.[ch]pp' -o -name '*.[ch]')
 
 export PATH := $(DEPS)/build/bin:$(PATH)
 export PYTHONDONTWRITEBYTECODE := 1
@@ -28,14 +28,14 @@ test: all .deps/python.installed
 	build/rltrain_tests
 	$(PYTHON) -m pytest
 
-lint: build/build.ninja .deps/lint.installed .deps/python.installed
+lint: build/lint/build.ninja .deps/lint.installed .deps/python.installed
 	@$(DEPS)/lint/bin/clang-format --dry-run --Werror $(SOURCES)
 	$(DEPS)/python/bin/ruff format --check --quiet
 	$(DEPS)/python/bin/ruff check --quiet
 	$(PYTHON) -m mypy
 	@echo clang-tidy
 	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(DEPS)/lint/bin/clang-tidy \
-		--quiet -p build --extra-arg=-idirafter$(DEPS)/build/include
+		--quiet -p build/lint --extra-arg=-idirafter$(DEPS)/build/include
 
 format: .deps/lint.installed .deps/python.installed
 	@$(DEPS)/lint/bin/clang-format -i $(SOURCES)
@@ -59,6 +59,11 @@ clean:
 
 build/build.ninja: .deps/build.installed
 	$(CONFIGURE) -B build
+	@touch $@
+
+# clang-tidy cannot read GCC's precompiled headers.
+build/lint/build.ninja: .deps/build.installed
+	$(CONFIGURE) -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	@touch $@
 
 .deps/%.installed: packaging/environments/%.txt

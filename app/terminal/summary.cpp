@@ -9,6 +9,7 @@
 
 #include "base/log.hpp"
 #include "base/output.hpp"
+#include "terminal/advice.hpp"
 #include "train/history.hpp"
 
 namespace rltrain {
@@ -98,6 +99,7 @@ std::string summarize_run(const Conclusion& conclusion, const std::string& progr
                           format_duration(results.at("seconds").number()),
                           format_count(std::llround(results.at("steps_per_second").number()))),
               "Time:     " + describe_time(results)};
+  if (const auto advice = advise(results)) lines.push_back("Faster:   " + *advice);
   if (const Value& best = results.at("best"); !best.is_null()) {
     const std::string checkpoint = directory / best.at("checkpoint").string();
     lines.push_back("Best:     " + describe_best(best));

@@ -53,6 +53,7 @@ OffPolicyLearner::OffPolicyLearner(const OffPolicyOptions& options, const Learne
       recorder_(context.recorder),
       gradient_(context.architecture.layout().size()),
       options_(options),
+      summarizer_(context.summarizer),
       replay_(context.spaces, context.slots, options.replay),
       random_(context.seed),
       seeds_(context.architecture.graph().has(Op::dropout) ? options.batch : 0) {}
@@ -79,6 +80,7 @@ double OffPolicyLearner::descend(std::size_t group, double loss) {
         "the loss is not finite: training has diverged; try a lower optimizer.lr or smaller "
         "rewards");
   }
+  summarizer_.observe_gradient(group, gradient_);
   return sync_.apply(group, gradient_, options_.batch);
 }
 

@@ -75,6 +75,7 @@ class OffPolicyLearner : public Learner {
 
  private:
   const OffPolicyOptions& options_;
+  Summarizer& summarizer_;
   Replay replay_;
   Random random_;
   Transitions batch_;

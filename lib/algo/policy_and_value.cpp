@@ -13,6 +13,7 @@ PolicyAndValue::PolicyAndValue(const OnPolicyOptions& options, const LearnerCont
     : options_(options),
       sync_(context.sync),
       recorder_(context.recorder),
+      summarizer_(context.summarizer),
       policy_loss_(recorder_.declare("policy_loss")),
       value_loss_(recorder_.declare("value_loss")),
       entropy_(recorder_.declare("entropy")),
@@ -62,6 +63,7 @@ void PolicyAndValue::descend(Losses losses) {
 
   double squared_norm = 0;
   for (std::size_t group = 0; group < groups_; ++group) {
+    summarizer_.observe_gradient(group, gradient_);
     const double norm = sync_.apply(group, gradient_, samples);
     squared_norm += norm * norm;
   }

@@ -36,6 +36,7 @@ class PolicyAndValue {
   const OnPolicyOptions& options_;
   Sync& sync_;
   Recorder& recorder_;
+  Summarizer& summarizer_;
   Recorder::Metric policy_loss_, value_loss_, entropy_, gradient_norm_;
   std::size_t groups_;
   std::unique_ptr<Network> network_;

@@ -23,8 +23,7 @@ void Recollection::take(const Rollout& rollout, const Preprocessor& preprocessor
   pick_rows(states_after_.view(), samples.truncated, samples.final_states);
   for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
     const Range last = slots_[slot].of(samples.sequences).back();
-    std::ranges::copy(states_after_.view().row(last.offset + last.size - 1),
-                      carried_.view().row(slot).begin());
+    std::ranges::copy(states_after_.view().row(last.end() - 1), carried_.view().row(slot).begin());
   }
 }
 

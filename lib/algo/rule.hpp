@@ -7,6 +7,7 @@
 
 #include "config/family.hpp"
 #include "metrics/recorder.hpp"
+#include "metrics/summarizer.hpp"
 #include "net/architecture.hpp"
 #include "rl/preprocessor.hpp"
 #include "rl/rollout.hpp"
@@ -64,6 +65,7 @@ struct LearnerContext {
   const Spaces& spaces;
   Sync& sync;
   Recorder& recorder;
+  Summarizer& summarizer;
   Seed seed;
   std::size_t slots;
 };

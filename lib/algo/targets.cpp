@@ -38,6 +38,7 @@ Targets::Targets(const OnPolicyOptions& options, const LearnerContext& context,
       samples_(samples),
       sync_(context.sync),
       recorder_(context.recorder),
+      summarizer_(context.summarizer),
       explained_variance_(recorder_.declare("explained_variance")),
       critic_(context.architecture.make_network({"value"})) {}
 
@@ -76,6 +77,7 @@ void Targets::estimate() {
   returns.resize(samples_.size());
   std::ranges::transform(advantages, values, returns.begin(), std::plus());
   record_explained_variance();
+  summarizer_.observe("advantages", advantages);
   if (options_.normalize_advantages) normalize_advantages();
 }
 

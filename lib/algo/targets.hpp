@@ -31,6 +31,7 @@ class Targets {
   const Samples& samples_;
   Sync& sync_;
   Recorder& recorder_;
+  Summarizer& summarizer_;
   Recorder::Metric explained_variance_;
   std::unique_ptr<Network> critic_;
   Minibatch batch_{samples_};

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <new>
 #include <span>
 #include <vector>
@@ -35,6 +37,8 @@ struct Range {
   std::size_t offset = 0;
   std::size_t size = 0;
 
+  std::size_t end() const { return offset + size; }
+  bool contains(std::size_t index) const { return index >= offset && index < end(); }
   template <class Buffer>
   auto of(Buffer&& buffer) const {
     return std::span(buffer.data() + offset, size);
@@ -50,9 +54,11 @@ inline std::size_t element_count(const Shape& shape) {
 }
 
 inline bool is_finite(std::span<const float> values) {
-  bool finite = true;
-  for (const float value : values) finite &= std::isfinite(value);
-  return finite;
+  // An exponent of all ones carries into the sign. In this form the loop takes vectors at a time.
+  std::uint32_t carries = 0;
+  for (const float value : values)
+    carries |= (std::bit_cast<std::uint32_t>(value) & 0x7f800000) + 0x00800000;
+  return carries >> 31 == 0;
 }
 
 template <class T>
@@ -93,17 +99,29 @@ class MatrixBuffer {
   std::size_t columns_ = 0;
 };
 
+/// Most rows are a few numbers, for which a call to memmove costs more than the copy.
+inline void copy_row(std::span<const float> from, float* to) {
+  if (from.size() > 8) {
+    std::ranges::copy(from, to);
+    return;
+  }
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < 8; ++i) {
+    if (i == from.size()) return;
+    to[i] = from[i];
+  }
+}
+
 inline Matrix pick_rows(ConstMatrix all, std::span<const std::size_t> rows, MatrixBuffer& buffer) {
   const Matrix picked = buffer.reshape(rows.size(), all.columns);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    std::ranges::copy(all.row(rows[i]), picked.row(i).begin());
+  for (std::size_t i = 0; i < rows.size(); ++i) copy_row(all.row(rows[i]), picked.row(i).data());
   return picked;
 }
 
 inline void copy_columns(ConstMatrix from, std::size_t first, Matrix to, std::size_t place,
                          std::size_t count) {
   for (std::size_t row = 0; row < from.rows; ++row)
-    std::copy_n(from.row(row).data() + first, count, to.row(row).data() + place);
+    copy_row(from.row(row).subspan(first, count), to.row(row).data() + place);
 }
 
 }  // namespace rltrain

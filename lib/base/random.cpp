@@ -14,6 +14,22 @@ std::uint64_t mix(std::uint64_t x) {
   return x ^ (x >> 31);
 }
 
+double bell(double x) { return std::exp(-x * x / 2); }
+
+/// Rectangles of equal area, stacked to cover the bell. The lowest one stands for the tail too.
+struct Ziggurat {
+  static constexpr std::size_t layers = 256;
+  static constexpr double tail = 3.6541528853610088;
+  static constexpr double area = 4.92867323399e-3;
+
+  Ziggurat() : edges{area / bell(tail), tail} {
+    for (std::size_t i = 1; i + 1 < layers; ++i)
+      edges[i + 1] = std::sqrt(-2 * std::log(area / edges[i] + bell(edges[i])));
+  }
+
+  std::array<double, layers + 1> edges;  // Each layer's half-width, from the lowest; then 0.
+};
+
 }  // namespace
 
 Seed Seed::operator/(std::uint64_t index) const { return Seed(mix(mix(value_) ^ index)); }
@@ -28,13 +44,26 @@ Random::Random(Seed seed) {
   for (std::size_t i = 0; i < state_.size(); ++i) state_[i] = (seed / i).value();
 }
 
-// Marsaglia's polar method. Its second value is dropped, so that there is no more state to save.
+// The ziggurat of Marsaglia and Tsang (2000). Nearly every draw lands where its layer is wholly
+// under the curve, and costs one multiplication.
 double Random::normal() {
+  static const Ziggurat ziggurat;
+  const auto& edges = ziggurat.edges;
   while (true) {
-    const double x = uniform(-1, 1);
-    const double y = uniform(-1, 1);
-    const double square = x * x + y * y;
-    if (square > 0 && square < 1) return x * std::sqrt(-2 * std::log(square) / square);
+    const std::uint64_t drawn = bits();
+    const std::size_t layer = drawn % Ziggurat::layers;
+    const double x =
+        static_cast<double>(static_cast<std::int64_t>(drawn) >> 11) * 0x1p-52 * edges[layer];
+    if (std::abs(x) < edges[layer + 1]) return x;
+    if (layer > 0) {
+      if (uniform(bell(edges[layer]), bell(edges[layer + 1])) < bell(x)) return x;
+      continue;
+    }
+    while (true) {
+      const double beyond = -std::log(1 - uniform()) / Ziggurat::tail;
+      if (-2 * std::log(1 - uniform()) > beyond * beyond)
+        return std::copysign(Ziggurat::tail + beyond, x);
+    }
   }
 }
 

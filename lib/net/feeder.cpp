@@ -58,6 +58,7 @@ void Feeder::write(const Source& source, std::span<const float> cells,
                    std::span<float> values) const {
   const ObservationPart& part = source.part;
   const std::size_t pixels = pixels_ > 0 ? pixels_ : values.size();
+  if (part.type == Type::real && feed_.interleaved == 1) return copy_row(cells, values.data());
   if (part.type == Type::real)
     return separate_channels(cells.data(), 1, pixels, feed_.interleaved, values);
   if (part.type == Type::byte)

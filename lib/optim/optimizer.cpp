@@ -18,10 +18,10 @@ Optimizer::Optimizer(const ParameterLayout& layout,
     group.name = layout.groups()[i].name;
     group.range = layout.groups()[i].range;
     group.options = options[i];
-    const std::size_t end = group.range.offset + group.range.size;
+    const std::size_t end = group.range.end();
     for (const Parameter& parameter : layout.parameters()) {
       const std::size_t start = parameter.range.offset;
-      if (start < group.range.offset || start >= end) continue;
+      if (!group.range.contains(start)) continue;
       if (!group.runs.empty() && group.runs.back().lr_scale == parameter.lr_scale) continue;
       if (!group.runs.empty()) group.runs.back().end = start;
       group.runs.push_back({start, end, parameter.lr_scale});
@@ -44,7 +44,7 @@ void Optimizer::step(const Update& update, Range part, std::span<const float> gr
   const bool clips = options.clip_norm > 0 && update.gradient_norm > options.clip_norm;
   for (const Run& run : group.runs) {
     const std::size_t start = std::max(run.start, part.offset);
-    const std::size_t end = std::min(run.end, part.offset + part.size);
+    const std::size_t end = std::min(run.end, part.end());
     if (start >= end || run.lr_scale == 0) continue;
     const double rate = run.lr_scale * options.lr.at(update.progress);
     const auto part_of = [&](Floats& moment) {
@@ -67,9 +67,8 @@ void Optimizer::persist(const Archive& archive) {
     archive.within("updates").scalar(group.name, count);
     group.count = count;
     for (Parameter parameter : layout_.parameters()) {
-      // Below the group's start this wraps around, and is out of range too.
+      if (!group.range.contains(parameter.range.offset)) continue;
       parameter.range.offset -= group.range.offset;
-      if (parameter.range.offset >= group.range.size) continue;
       if (!group.first.empty()) persist_parameter(archive.within("first"), parameter, group.first);
       if (!group.second.empty())
         persist_parameter(archive.within("second"), parameter, group.second);

@@ -39,15 +39,6 @@ void Preprocessor::freeze(const Normalizers& normalizers) {
   if (options_.normalize_rewards) reward_scale_ = unit_scale(normalizers.returns.variance[0]);
 }
 
-void Preprocessor::observation(std::span<const float> raw, std::span<float> result) const {
-  std::ranges::copy(raw.subspan(scaling_.means.size()),
-                    result.subspan(scaling_.means.size()).begin());
-  const float limit = scaling_.limit;
-  for (std::size_t i = 0; i < scaling_.means.size(); ++i) {
-    result[i] = std::clamp((raw[i] - scaling_.means[i]) * scaling_.scales[i], -limit, limit);
-  }
-}
-
 ConstMatrix Preprocessor::observations(ConstMatrix raw, MatrixBuffer& scratch) const {
   if (scaling_.means.empty()) return raw;
   const Matrix result = scratch.reshape(raw.rows, raw.columns);

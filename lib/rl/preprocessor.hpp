@@ -43,7 +43,13 @@ class Preprocessor {
 
   void freeze(const Normalizers& normalizers);
 
-  void observation(std::span<const float> raw, std::span<float> result) const;
+  void observation(std::span<const float> raw, std::span<float> result) const {
+    const std::size_t scaled = scaling_.means.size();
+    const float limit = scaling_.limit;
+    for (std::size_t i = 0; i < scaled; ++i)
+      result[i] = std::clamp((raw[i] - scaling_.means[i]) * scaling_.scales[i], -limit, limit);
+    copy_row(raw.subspan(scaled), result.data() + scaled);
+  }
   /// `raw` itself if observations are not normalised, and otherwise a view of `scratch`.
   ConstMatrix observations(ConstMatrix raw, MatrixBuffer& scratch) const;
   float reward(double raw) const;

@@ -52,7 +52,7 @@ void Replay::sample(const Draw& draw, const Preprocessor& preprocessor, Random& 
     std::size_t index = random.below(longest);
     if (index >= ring.size || sequel_of(entry(ring, index)) == Sequel::none) continue;
     preprocessor.observation(observation_.of(entry(ring, index)), observations.row(row));
-    std::ranges::copy(action_.of(entry(ring, index)), actions.row(row).begin());
+    copy_row(action_.of(entry(ring, index)), actions.row(row).data());
 
     double reward = 0;
     double discount = 1;

@@ -21,7 +21,7 @@ void Samples::gather(const Rollout& rollout, const Preprocessor& preprocessor) {
   for (std::size_t slot = 0; slot < rollout.slots(); ++slot) {
     for (std::size_t t = 0; t < rollout.lengths[slot]; ++t, ++row) {
       preprocessor.observation(rollout.observation(t, slot), observations.view().row(row));
-      std::ranges::copy(rollout.action(t, slot), actions.view().row(row).begin());
+      copy_row(rollout.action(t, slot), actions.view().row(row).data());
       log_probabilities[row] = rollout.log_probability(t, slot);
       rewards[row] = preprocessor.reward(rollout.reward(t, slot));
       starts[row] = rollout.starts(t, slot) ? 1 : 0;

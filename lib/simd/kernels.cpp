@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 // Highway includes this file again for each target; the *_inl.hpp files have no guards for that
 // reason. Tiles are arrays of vectors, which scalable targets cannot form, and newer x86 targets
@@ -23,6 +25,8 @@ HWY_BEFORE_NAMESPACE();
 #include "simd/vector_inl.hpp"
 #include "simd/activation_inl.hpp"
 #include "simd/matrix_inl.hpp"
+#include "simd/narrow_inl.hpp"
+#include "simd/transpose_inl.hpp"
 #include "simd/norm_inl.hpp"
 #include "simd/cell_inl.hpp"
 #include "simd/optimizer_inl.hpp"
@@ -35,6 +39,7 @@ const Kernels* table() {
                                .dense = dense,
                                .narrow_dense = narrow_dense,
                                .multiply = multiply,
+                               .multiply_by_slope = multiply_by_slope,
                                .multiply_transposed = multiply_transposed,
                                .transpose = transpose,
                                .sum_rows = sum_rows,
@@ -68,8 +73,17 @@ namespace rltrain::simd {
 HWY_EXPORT(table);
 
 const Kernels& kernels() {
-  static const Kernels* const best = HWY_DYNAMIC_DISPATCH(table)();
-  return *best;
+  static const Kernels* const chosen = [] {
+    const char* wanted = std::getenv("RLTRAIN_VECTOR_TARGET");
+    if (wanted == nullptr || *wanted == '\0') return HWY_DYNAMIC_DISPATCH(table)();
+    const std::vector<const Kernels*> all = kernels_of_every_target();
+    Names names;
+    for (const Kernels* each : all) names.emplace_back(each->target);
+    if (const auto position = find_name(names, wanted)) return all[*position];
+    throw UsageError(std::string("RLTRAIN_VECTOR_TARGET is '") + wanted + "', but this CPU has " +
+                     join(names));
+  }();
+  return *chosen;
 }
 
 std::vector<const Kernels*> kernels_of_every_target() {

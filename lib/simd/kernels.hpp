@@ -22,6 +22,13 @@ struct Dense {
   Matrix outputs;  // May be `sums`.
 };
 
+/// An activation's slope at each element of a matrix, from its input or output
+/// (`slope_needs_input`).
+struct Slope {
+  Activation activation = Activation::linear;
+  const float* saved = nullptr;
+};
+
 /// What layer normalisation keeps for its gradient.
 struct Normalized {
   Matrix standard;  // (inputs - mean) × scale
@@ -78,6 +85,8 @@ struct Kernels {
   void (*narrow_dense)(const Dense&);
   /// c = a · b, or c += a · b.
   void (*multiply)(ConstMatrix a, ConstMatrix b, Matrix c, bool accumulate);
+  /// c = (a · b) × slope, element by element.
+  void (*multiply_by_slope)(ConstMatrix a, ConstMatrix b, const Slope& slope, Matrix c);
   /// c = aᵀ · b.
   void (*multiply_transposed)(ConstMatrix a, ConstMatrix b, Matrix c);
   void (*transpose)(ConstMatrix from, Matrix to);
@@ -113,7 +122,7 @@ struct Kernels {
   void (*sgd)(const StepBuffers&, const SgdStep&);
 };
 
-/// For the best instruction set that this CPU has.
+/// For the best instruction set that this CPU has, or the one that RLTRAIN_VECTOR_TARGET names.
 const Kernels& kernels();
 
 /// For every compiled instruction set that this CPU has. Not safe beside other threads.

@@ -24,6 +24,10 @@ struct Product {
   std::size_t start_stride;
   std::size_t depth;
   std::size_t columns;
+  /// ReLU and its slope cost less than a second pass over C would, so the tile applies them:
+  /// C becomes 0 where it is negative, or where `gate`, of the same shape, is not positive.
+  bool rectifies = false;
+  const float* gate = nullptr;
 };
 
 /// `last` moves the tile's last vector.
@@ -52,12 +56,23 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
       for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(a, b[v], sums[r][v]);
     }
   }
+  const auto store = [&](auto finish) HWY_ATTR {
 #pragma GCC unroll 8
-  for (std::size_t r = 0; r < Rows; ++r) {
-    float* const to = p.c + (row + r) * p.columns + column;
+    for (std::size_t r = 0; r < Rows; ++r) {
+      const std::size_t at = (row + r) * p.columns + column;
 #pragma GCC unroll 8
-    for (std::size_t v = 0; v + 1 < Vectors; ++v) Whole{}.store(sums[r][v], to + v * lanes);
-    last.store(sums[r][Vectors - 1], to + (Vectors - 1) * lanes);
+      for (std::size_t v = 0; v + 1 < Vectors; ++v)
+        Whole{}.store(finish(sums[r][v], at, v), p.c + at + v * lanes);
+      last.store(finish(sums[r][Vectors - 1], at, Vectors - 1), p.c + at + (Vectors - 1) * lanes);
+    }
+  };
+  if (p.rectifies) {
+    store([](Vector sum, auto, auto) HWY_ATTR { return value_of<Activation::relu>(sum); });
+  } else if (p.gate) {
+    store([&](Vector sum, std::size_t at, std::size_t v)
+              HWY_ATTR { return hn::IfThenElseZero(load(p.gate + at, v) > splat(0), sum); });
+  } else {
+    store([](Vector sum, auto, auto) HWY_ATTR { return sum; });
   }
 }
 
@@ -86,11 +101,15 @@ HWY_INLINE void panel(const Product& product, std::size_t row, std::size_t rows)
 
 /// Calls finish(row, rows) for each panel as soon as it is complete and still in the nearest cache.
 template <class Finish>
-void run_product(Product product, std::size_t rows, Finish finish) {
-  const std::size_t block = std::clamp<std::size_t>(block_floats / product.columns, 64, 256);
-  for (std::size_t left = product.depth;;) {
-    product.depth = std::min(left, block);
+void run_product(const Product& whole, std::size_t rows, Finish finish) {
+  Product product = whole;
+  for (std::size_t left = whole.depth;;) {
+    product.depth =
+        left <= 64 ? left
+                   : std::min(left, std::clamp<std::size_t>(block_floats / whole.columns, 64, 256));
     left -= product.depth;
+    product.rectifies = left == 0 && whole.rectifies;
+    product.gate = left == 0 ? whole.gate : nullptr;
     for (std::size_t row = 0; row < rows;) {
       // A last panel of one or two rows would wait on its own sums, so the last two share evenly.
       const std::size_t rest = rows - row;
@@ -102,8 +121,8 @@ void run_product(Product product, std::size_t rows, Finish finish) {
       row += height;
     }
     if (left == 0) return;
-    product.a += block * product.a_depth_stride;
-    product.b += block * product.columns;
+    product.a += product.depth * product.a_depth_stride;
+    product.b += product.depth * product.columns;
     product.start = product.c;
     product.start_stride = product.columns;
   }
@@ -120,20 +139,23 @@ inline void dense(const Dense& layer) {
   check_equal(layer.inputs.columns, layer.weights.rows);
   Product product = product_of(layer.inputs, layer.weights, layer.sums);
   product.start = layer.bias;
+  product.rectifies = layer.activation == Activation::relu && layer.sums.data == layer.outputs.data;
+  if (product.rectifies) return run_product(product, layer.inputs.rows, leave_as_is);
   run_product(product, layer.inputs.rows, [&](std::size_t row, std::size_t rows) HWY_ATTR {
     activate(layer.activation, layer.sums.row(row).data(), layer.outputs.slice(row, rows).flat());
   });
 }
 
-inline void narrow_dense(const Dense& layer) {
-  check_equal(layer.inputs.columns, layer.weights.columns);
-  for (std::size_t row = 0; row < layer.inputs.rows; ++row) {
-    for (std::size_t out = 0; out < layer.weights.rows; ++out) {
-      layer.sums.row(row)[out] =
-          layer.bias[out] + dot(layer.inputs.row(row), layer.weights.row(out).data());
-    }
-  }
-  activate(layer.activation, layer.sums.data, layer.outputs.flat());
+inline void multiply_by_slope(ConstMatrix a, ConstMatrix b, const Slope& slope, Matrix c) {
+  check_equal(a.columns, b.rows);
+  Product product = product_of(a, b, c);
+  if (slope.activation == Activation::relu) product.gate = slope.saved;
+  if (product.gate || slope.activation == Activation::linear)
+    return run_product(product, a.rows, leave_as_is);
+  run_product(product, a.rows, [&](std::size_t row, std::size_t rows) HWY_ATTR {
+    activation_gradient(slope.activation, slope.saved + row * c.columns, c.row(row).data(),
+                        c.slice(row, rows).flat());
+  });
 }
 
 inline void multiply(ConstMatrix a, ConstMatrix b, Matrix c, bool accumulate) {
@@ -149,49 +171,6 @@ inline void multiply_transposed(ConstMatrix a, ConstMatrix b, Matrix c) {
   Product product = product_of(a, b, c);
   std::swap(product.a_row_stride, product.a_depth_stride);
   run_product(product, a.columns, leave_as_is);
-}
-
-/// Transposes the square of `lanes` rows at (row, column). Parting even elements from odd ones
-/// rotates the bits of each element's index by one; log2(lanes) such rounds swap row and column.
-HWY_INLINE void transpose_square(ConstMatrix from, Matrix to, std::size_t row, std::size_t column) {
-  Vector square[lanes];
-#pragma GCC unroll 16
-  for (std::size_t i = 0; i < lanes; ++i) square[i] = Whole{}.load(&from.row(row + i)[column]);
-#if HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 4
-  for (std::size_t round = 1; round < lanes; round *= 2) {
-    Vector parted[lanes];
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < lanes / 2; ++i) {
-      parted[i] = hn::ConcatEven(tag, square[2 * i + 1], square[2 * i]);
-      parted[i + lanes / 2] = hn::ConcatOdd(tag, square[2 * i + 1], square[2 * i]);
-    }
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < lanes; ++i) square[i] = parted[i];
-  }
-#endif
-#pragma GCC unroll 16
-  for (std::size_t i = 0; i < lanes; ++i) Whole{}.store(square[i], &to.row(column + i)[row]);
-}
-
-inline void transpose(ConstMatrix from, Matrix to) {
-  check_equal(from.rows, to.columns);
-  check_equal(from.columns, to.rows);
-  if (from.rows < lanes || from.columns < lanes) {
-    for (std::size_t row = 0; row < from.rows; ++row) {
-      for (std::size_t column = 0; column < from.columns; ++column) {
-        to.row(column)[row] = from.row(row)[column];
-      }
-    }
-    return;
-  }
-  // The last squares step back to end at the edge, and overlap their neighbours.
-  for (std::size_t row = 0; row < from.rows; row += lanes) {
-    for (std::size_t column = 0; column < from.columns; column += lanes) {
-      transpose_square(from, to, std::min(row, from.rows - lanes),
-                       std::min(column, from.columns - lanes));
-    }
-  }
 }
 
 inline void sum_rows(ConstMatrix matrix, std::span<float> sums) {

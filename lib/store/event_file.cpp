@@ -2,7 +2,9 @@
 
 #include <bit>
 
+#include <cmath>
 #include "base/checksum.hpp"
+#include "config/toml_writer.hpp"
 
 namespace rltrain {
 namespace {
@@ -19,6 +21,10 @@ class Message {
   Message& real(int field, double value) { return tag(field, 1).raw(bytes_of(value)); }
   Message& text(int field, std::string_view value) {
     return tag(field, 2).varint(value.size()).raw(value);
+  }
+  Message& inner(int field, const Message& message) { return text(field, message.bytes); }
+  Message& reals(int field, std::span<const double> values) {
+    return text(field, {reinterpret_cast<const char*>(values.data()), values.size_bytes()});
   }
   Message& single(int field, float value) { return tag(field, 5).raw(bytes_of(value)); }
 
@@ -41,14 +47,26 @@ class Message {
   }
 };
 
-// Field numbers in TensorBoard's event.proto and summary.proto.
-constexpr int event_wall_time = 1;
-constexpr int event_step = 2;
-constexpr int event_file_version = 3;
-constexpr int event_summary = 5;
-constexpr int summary_value = 1;
-constexpr int value_tag = 1;
-constexpr int value_simple = 2;
+// Field numbers in TensorBoard's event.proto, summary.proto, histogram.proto and the HParams
+// plug-in's plugin_data.proto, and in protobuf's struct.proto.
+enum { event_wall_time = 1, event_step, event_file_version, event_summary = 5 };
+enum { summary_value = 1 };
+enum { value_tag = 1, value_simple, value_histogram = 5, value_metadata = 9 };
+enum {
+  histogram_min = 1,
+  histogram_max,
+  histogram_count,
+  histogram_sum,
+  histogram_squares,
+  histogram_edges,
+  histogram_buckets
+};
+enum { metadata_plugin = 1 };
+enum { plugin_name = 1, plugin_content };
+enum { content_session_start = 3 };
+enum { session_hyperparameters = 1, session_start_time = 5 };
+enum { entry_key = 1, entry_value };
+enum { setting_number = 2, setting_string, setting_boolean };
 
 std::string with_checksum(const std::string& bytes) {
   return bytes + bytes_of<std::uint32_t>(std::rotr(crc32c(bytes), 15) + 0xa282ead8U);
@@ -56,6 +74,23 @@ std::string with_checksum(const std::string& bytes) {
 
 std::string frame(const Message& event) {
   return with_checksum(bytes_of<std::uint64_t>(event.bytes.size())) + with_checksum(event.bytes);
+}
+
+std::string summary_event(double unix_time, std::int64_t step, const Message& summary) {
+  return frame(Message()
+                   .real(event_wall_time, unix_time)
+                   .integer(event_step, static_cast<std::uint64_t>(step))
+                   .inner(event_summary, summary));
+}
+
+Message scalar(std::string_view name, double value) {
+  return Message().text(value_tag, name).single(value_simple, static_cast<float>(value));
+}
+
+Message setting(const Value& value) {
+  if (value.is_bool()) return Message().integer(setting_boolean, value.boolean() ? 1 : 0);
+  if (value.is_number()) return Message().real(setting_number, value.number());
+  return Message().text(setting_string, value.is_string() ? value.string() : to_inline_toml(value));
 }
 
 }  // namespace
@@ -67,16 +102,45 @@ std::string encode_version_event(double unix_time) {
 
 std::string encode_scalars_event(double unix_time, std::int64_t step, const Value& scalars) {
   Message summary;
-  for (const auto& [name, value] : scalars.members()) {
-    summary.text(summary_value, Message()
-                                    .text(value_tag, name)
-                                    .single(value_simple, static_cast<float>(value.number()))
-                                    .bytes);
+  for (const auto& [name, value] : scalars.members())
+    summary.inner(summary_value, scalar(name, value.number()));
+  return summary_event(unix_time, step, summary);
+}
+
+std::string encode_distribution_event(double unix_time, const Distribution& distribution) {
+  const auto& [step, name, histogram] = distribution;
+  auto edges = histogram.buckets;
+  for (std::size_t i = 0; i < edges.size(); ++i) edges[i] = histogram.upper_edge(i);
+  const Message counts = Message()
+                             .real(histogram_min, histogram.least)
+                             .real(histogram_max, histogram.greatest)
+                             .real(histogram_count, histogram.count)
+                             .real(histogram_sum, histogram.sum)
+                             .real(histogram_squares, histogram.squares)
+                             .reals(histogram_edges, edges)
+                             .reals(histogram_buckets, histogram.buckets);
+  return summary_event(
+      unix_time, step,
+      Message()
+          .inner(summary_value, Message().text(value_tag, name).inner(value_histogram, counts))
+          .inner(summary_value, scalar("norms/" + name, std::sqrt(histogram.squares))));
+}
+
+std::string encode_hyperparameters_event(double unix_time, const Value& config) {
+  Message session;
+  for (const auto& [key, value] : flatten(config)) {
+    session.inner(session_hyperparameters,
+                  Message().text(entry_key, key).inner(entry_value, setting(value)));
   }
-  return frame(Message()
-                   .real(event_wall_time, unix_time)
-                   .integer(event_step, static_cast<std::uint64_t>(step))
-                   .text(event_summary, summary.bytes));
+  session.real(session_start_time, unix_time);
+  const Message plugin =
+      Message()
+          .text(plugin_name, "hparams")
+          .inner(plugin_content, Message().inner(content_session_start, session));
+  const Message value = Message()
+                            .text(value_tag, "_hparams_/session_start_info")
+                            .inner(value_metadata, Message().inner(metadata_plugin, plugin));
+  return summary_event(unix_time, 0, Message().inner(summary_value, value));
 }
 
 }  // namespace rltrain

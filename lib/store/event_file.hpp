@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/value.hpp"
+#include "metrics/summarizer.hpp"
 
 namespace rltrain {
 
@@ -14,5 +15,11 @@ std::string encode_version_event(double unix_time);
 
 /// One record with each number in `scalars` under its key.
 std::string encode_scalars_event(double unix_time, std::int64_t step, const Value& scalars);
+
+/// One record with the histogram, and its Euclidean norm as the scalar "norms/NAME".
+std::string encode_distribution_event(double unix_time, const Distribution& distribution);
+
+/// One record with every setting in `config`, under its dotted key, for the HParams dashboard.
+std::string encode_hyperparameters_event(double unix_time, const Value& config);
 
 }  // namespace rltrain

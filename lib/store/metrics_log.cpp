@@ -18,7 +18,8 @@ double unix_time() {
 
 }  // namespace
 
-MetricsLog::MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept)
+MetricsLog::MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept,
+                       const Value& config)
     : lines_(lines, appending), idle_events_(kept.events) {
   // A file can be shorter than its mark after a power cut, and may then end in mid-record.
   if (lines_.size() < kept.lines) {
@@ -28,7 +29,9 @@ MetricsLog::MetricsLog(const Path& lines, const std::optional<Path>& events, Off
   if (!events) return;
   events_.emplace(*events, appending);
   events_->truncate(events_->size() < kept.events ? 0 : kept.events);
-  if (events_->size() == 0) events_->write(encode_version_event(unix_time()));
+  if (events_->size() > 0) return;
+  events_->write(encode_version_event(unix_time()) +
+                 encode_hyperparameters_event(unix_time(), config));
 }
 
 void MetricsLog::append(std::int64_t step, double seconds, const Value& metrics) {
@@ -36,6 +39,15 @@ void MetricsLog::append(std::int64_t step, double seconds, const Value& metrics)
   for (const auto& [name, value] : metrics.members()) line.set(name, value);
   lines_.write(to_json(line) + "\n");
   if (events_) events_->write(encode_scalars_event(unix_time(), step, metrics));
+}
+
+void MetricsLog::append(std::span<const Distribution> distributions) {
+  if (!events_ || distributions.empty()) return;
+  const double now = unix_time();
+  std::string records;
+  for (const Distribution& distribution : distributions)
+    records += encode_distribution_event(now, distribution);
+  events_->write(records);
 }
 
 MetricsLog::Offsets MetricsLog::offsets() const {

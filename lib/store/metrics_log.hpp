@@ -5,6 +5,7 @@
 
 #include "base/file.hpp"
 #include "base/value.hpp"
+#include "metrics/summarizer.hpp"
 
 namespace rltrain {
 
@@ -17,11 +18,15 @@ class MetricsLog {
     std::int64_t events = 0;
   };
 
-  /// Opens both files, cutting off all that came after `kept`.
-  MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept);
+  /// Opens both files, cutting off all that came after `kept`. A new event file starts with
+  /// `config` as its hyperparameters.
+  MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept,
+             const Value& config);
 
   /// `metrics` is a table of numbers.
   void append(std::int64_t step, double seconds, const Value& metrics);
+  /// To the event file alone.
+  void append(std::span<const Distribution> distributions);
   Offsets offsets() const;
   void flush();
 

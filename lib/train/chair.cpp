@@ -39,6 +39,7 @@ Decision Chair::open(const Agenda& agenda) {
   Value metrics = agenda.metrics;
   if (evaluates) evaluate_once(agenda.step, metrics);
   enter(Phase::summary);
+  journal_.log_distributions(agenda.distributions);
   if (logs) journal_.log_metrics(metrics);
 
   const Stop stop = reason_to_stop(agenda);

@@ -14,6 +14,7 @@ struct Agenda {
   std::int64_t step = 0;
   std::vector<WorkerReport> workers;
   Value metrics;  // Means since the last logging point.
+  std::vector<Distribution> distributions;
   int signal = 0;
   bool out_of_time = false;
   bool checkpoint = false;

@@ -22,8 +22,7 @@ void Coordinator::work(Worker& worker) {
   const simd::FlushDenormals flush;
   const bool leads = &worker == workers_.front().get();
   for (bool goes_on = meet(worker, Phase::other); goes_on;) {
-    const std::int64_t steps = worker.run_round();
-    const Sync::Advance advance = worker.sync().advance(steps, requests_.any());
+    const Sync::Advance advance = worker.run_round(requests_);
     if (leads) shown_step_.store(advance.step, std::memory_order_relaxed);
     if (advance.step >= next_meeting_) {
       const bool evaluates =
@@ -105,6 +104,8 @@ Agenda Coordinator::gather_agenda() {
   Worker& leader = *workers_.front();
   Agenda agenda;
   agenda.step = leader.sync().step();
+  agenda.distributions = leader.summarizer.take();
+  requests_.summaries = false;
   std::vector<double> totals(leader.recorder.totals().size());
   for (const std::string& message : world_.gather(bytes, leader.heartbeat)) {
     std::string_view rest = message;

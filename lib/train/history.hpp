@@ -16,6 +16,7 @@ struct WorkerReport {
   std::int64_t updates = 0;
   std::int64_t staleness = 0;  // Summed over the updates.
   std::int64_t preempted = 0;
+  std::int64_t summaries = 0;
   PhaseTimes time;  // Outside meetings.
 };
 

@@ -56,7 +56,7 @@ Journal::Journal(const Plan& plan, const RunDirectory& directory, const Checkpoi
   }
   metrics_.emplace(directory.metrics(),
                    plan.config.log.tensorboard ? std::optional(directory.events()) : std::nullopt,
-                   kept);
+                   kept, plan.config.resolved);
 }
 
 void Journal::restore(const Checkpoint& start) {
@@ -85,6 +85,11 @@ void Journal::prepare_to_stop() {
 void Journal::log_metrics(const Value& metrics) {
   const auto lock = enter();
   metrics_->append(results_.standing.step, results_.standing.time().total(), metrics);
+}
+
+void Journal::log_distributions(std::span<const Distribution> distributions) {
+  const auto lock = enter();
+  metrics_->append(distributions);
 }
 
 void Journal::add_evaluations(const std::vector<Evaluation>& evaluations,

@@ -31,6 +31,7 @@ class Journal {
   /// What follows is flushed, unless the run was over in moments.
   void prepare_to_stop();
   void log_metrics(const Value& metrics);
+  void log_distributions(std::span<const Distribution> distributions);
   /// Keeps the evaluations of one checkpoint, and the checkpoint.
   void add_evaluations(const std::vector<Evaluation>& evaluations, const Checkpoint& checkpoint);
   /// Writes `last`: `state` and the run's history. Only now does `checkpoint.keep` remove files,

@@ -1,4 +1,5 @@
 #include "train/options.hpp"
+#include "config/key_error.hpp"
 
 namespace rltrain {
 
@@ -58,6 +59,16 @@ void LogOptions::declare(Fields& fields) {
   fields.add("every", every, "Steps between lines of metrics.jsonl; unset: about run.steps / 200")
       .at_least(1);
   fields.add("tensorboard", tensorboard, "Also write the metrics as TensorBoard events");
+  fields.add(
+      "summaries", summaries,
+      "Histograms and norms of weights, gradients and advantages every so many rounds; 0: none");
+}
+
+void LogOptions::validate(const std::string& path) const {
+  if (summaries == 0 || tensorboard) return;
+  throw KeyError(join_key(path, "summaries"),
+                 "summaries go to TensorBoard's file, which 'log.tensorboard' turns off",
+                 "set it to true, or this to 0");
 }
 
 }  // namespace rltrain

@@ -55,8 +55,10 @@ struct CheckpointOptions : Options {
 struct LogOptions : Options {
   std::optional<std::int64_t> every;
   bool tensorboard = true;
+  std::size_t summaries = 0;
 
   void declare(Fields& fields) override;
+  void validate(const std::string& path) const override;
 };
 
 }  // namespace rltrain

@@ -12,8 +12,9 @@ struct Requests {
   std::atomic<int> signal = 0;  // Stop, because of this signal.
   std::atomic<bool> out_of_time = false;
   std::atomic<bool> checkpoint = false;
+  std::atomic<bool> summaries = false;  // Many are waiting to be written.
 
-  bool any() const { return signal != 0 || out_of_time || checkpoint; }
+  bool any() const { return signal != 0 || out_of_time || checkpoint || summaries; }
 };
 
 }  // namespace rltrain

@@ -75,6 +75,7 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
        {"seed", plan.config.run.seed},
        {"steps", standing.step},
        {"updates", standing.updates},
+       {"summaries", standing.workers.empty() ? 0 : standing.workers[0].summaries},
        {"seconds", seconds},
        {"steps_per_second", seconds > 0 ? static_cast<double>(standing.step) / seconds : 0},
        {"backend", plan.architecture.backend_name()},

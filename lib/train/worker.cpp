@@ -3,19 +3,21 @@
 namespace rltrain {
 
 Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t seat, std::size_t index)
-    : index_(index),
+    : summarizer(index == 0 ? plan.config.log.summaries : 0, plan.architecture.layout(), clock),
+      index_(index),
       sync_(group.join({seat, heartbeat, clock})),
       preprocessor_(plan.config.env->preprocess),
       collector_(plan, index, {seat, heartbeat, clock}, recorder),
-      learner_(plan.config.algorithm->make_learner({plan.architecture, plan.spaces, *sync_,
-                                                    recorder, plan.seed() / "learner" / index,
-                                                    plan.config.env->count})) {
+      learner_(plan.config.algorithm->make_learner(
+          {plan.architecture, plan.spaces, *sync_, recorder, summarizer,
+           plan.seed() / "learner" / index, plan.config.env->count})) {
   const EnvOptions& env = *plan.config.env;
   if (env.preprocess.learns())
     tally_.emplace(env.preprocess, plan.config.algorithm->gamma, env.count);
 }
 
-std::int64_t Worker::run_round() {
+Sync::Advance Worker::run_round(Requests& requests) {
+  summarizer.start_round();
   sync_->refresh();
   preprocessor_.freeze(sync_->normalizers());
   const Rollout& rollout = collector_.collect(*sync_, preprocessor_);
@@ -26,7 +28,10 @@ std::int64_t Worker::run_round() {
 
   const auto steps = static_cast<std::int64_t>(rollout.step_count());
   steps_ += steps;
-  return steps;
+  if (summarizer.is_full()) requests.summaries = true;
+  const Sync::Advance advance = sync_->advance(steps, requests.any());
+  summarizer.end_round(advance.step, sync_->parameters().values);
+  return advance;
 }
 
 void Worker::persist(const Archive& checkpoint) {
@@ -43,6 +48,7 @@ void Worker::persist(const Archive& checkpoint) {
   archive.scalar("staleness", sync_->counters.staleness);
   archive.array("time", clock.times.seconds);
   archive.array("metrics", recorder.totals());
+  summarizer.persist(archive.within("summaries"));
   collector_.persist(archive);
   if (tally_) tally_->persist(archive);
   learner_->persist(archive.within("learner"));
@@ -53,6 +59,7 @@ WorkerReport Worker::report() const {
           .updates = sync_->counters.updates,
           .staleness = sync_->counters.staleness,
           .preempted = collector_.preemptions(),
+          .summaries = summarizer.count(),
           .time = clock.times};
 }
 

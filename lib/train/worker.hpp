@@ -5,6 +5,7 @@
 #include "rl/normalizer_tally.hpp"
 #include "train/collector.hpp"
 #include "train/history.hpp"
+#include "train/requests.hpp"
 
 namespace rltrain {
 
@@ -15,8 +16,8 @@ class Worker {
   /// `seat` counts within this process, `index` over all ranks.
   Worker(const Plan& plan, SyncGroup& group, std::size_t seat, std::size_t index);
 
-  /// Collects, then learns. Returns the steps taken.
-  std::int64_t run_round();
+  /// Collects, then learns.
+  Sync::Advance run_round(Requests& requests);
 
   /// Under "workers.<index>". A worker that the checkpoint lacks stays as new.
   void persist(const Archive& checkpoint);
@@ -30,6 +31,7 @@ class Worker {
   Heartbeat heartbeat;
   PhaseClock clock;
   Recorder recorder;
+  Summarizer summarizer;
 
  private:
   std::size_t index_;

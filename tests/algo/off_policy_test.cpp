@@ -36,8 +36,10 @@ class Bench final : public Sync {
     rollout.keep_final_observation(0, next);
     rollout.lengths = {1};
     Recorder recorder;
+    PhaseClock clock;
+    Summarizer summarizer(0, plan.architecture.layout(), clock);
     plan.config.algorithm
-        ->make_learner({plan.architecture, plan.spaces, *this, recorder, Seed(5), 1})
+        ->make_learner({plan.architecture, plan.spaces, *this, recorder, summarizer, Seed(5), 1})
         ->learn(rollout, Preprocessor({}));
   }
 

@@ -98,9 +98,11 @@ Lesson learn(const Names& assignments, const std::vector<Slots>& workers,
   team.run([&](std::size_t worker, Sync& sync) {
     Spy spy(sync);
     Recorder recorder;
+    PhaseClock clock;
+    Summarizer summarizer(0, plan.architecture.layout(), clock);
     plan.config.algorithm
-        ->make_learner(
-            {plan.architecture, plan.spaces, spy, recorder, Seed(worker), workers[worker].size()})
+        ->make_learner({plan.architecture, plan.spaces, spy, recorder, summarizer, Seed(worker),
+                        workers[worker].size()})
         ->learn(play(plan, sync.parameters(), workers[worker], log_ratios[worker]),
                 Preprocessor({}));
     lesson.samples[worker] = spy.samples;

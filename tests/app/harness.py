@@ -55,12 +55,12 @@ def metrics_of(run):
 
 
 def events_of(run):
-    """Each step's scalars, through TensorBoard's own reader."""
+    """Each step's scalars and the names of its histograms, through TensorBoard's own reader."""
     (path,) = run.glob("events.out.tfevents.*")
     return [
         (event.step, {value.tag: value.simple_value for value in event.summary.value})
         for event in LegacyEventFileLoader(str(path)).Load()
-        if event.HasField("summary")
+        if event.HasField("summary") and event.step > 0
     ]
 
 

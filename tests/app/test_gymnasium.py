@@ -223,7 +223,7 @@ def test_check_finds_broken_promises(options, status, topic, verdict):
 
 
 def test_a_native_policy_scores_the_same_in_gymnasium():
-    train(RUN, "ppo-pendulum.toml", "run.steps=40000", "eval.episodes=0")
+    train(RUN, "ppo-pendulum.toml", "run.steps=80000", "eval.episodes=0")
     words = ["eval", "--checkpoint", RUN / "checkpoints/last.safetensors", "--episodes=300"]
     native = rltrain_json(*words)["metrics"]
     twin = rltrain_json(*words, *sets("env.kind=gymnasium"))["metrics"]

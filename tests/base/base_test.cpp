@@ -1,6 +1,8 @@
 #include <cmath>
 #include <set>
 
+#include <cfloat>
+#include <map>
 #include "base/checksum.hpp"
 #include "base/json.hpp"
 #include "base/parameters.hpp"
@@ -107,6 +109,29 @@ TEST_CASE("a failed replacement leaves the old file") {
   replace_file(path, "new", Survive::power_cut, directory.path() / "backup");
   CHECK(read_file(path) == "new");
   CHECK(read_file(directory.path() / "backup") == "old");
+}
+
+TEST_CASE("normal draws follow the bell, far into its tails") {
+  constexpr int draws = 4'000'000;
+  Random random;
+  std::map<int, double> counts;
+  for (int i = 0; i < draws; ++i) ++counts[static_cast<int>(std::floor(4 * random.normal()))];
+  for (int bin = -18; bin < 18; ++bin) {
+    const auto below = [](int edge) { return std::erfc(-edge / 4.0 / std::sqrt(2.0)) / 2; };
+    const double expected = draws * (below(bin + 1) - below(bin));
+    CHECK(std::abs(counts[bin] - expected) < 4 * std::sqrt(expected));
+  }
+}
+
+TEST_CASE("one number that is not finite is found wherever it stands") {
+  for (std::size_t place = 0; place < 40; ++place) {
+    Floats values(40, place % 2 == 0 ? FLT_MAX : -FLT_MAX);
+    CHECK(is_finite(values));
+    for (const float fault : {NAN, -NAN, INFINITY, -INFINITY}) {
+      values[place] = fault;
+      CHECK(!is_finite(values));
+    }
+  }
 }
 
 }  // namespace

@@ -69,9 +69,9 @@ TEST_CASE("eight launches at once get eight directories, and a held one is refus
 TEST_CASE("the metrics log rolls back to its mark, or to its last whole line") {
   const TemporaryDirectory directory;
   const Path path = directory.write("metrics.jsonl", "{}\n{}\n{\"to");
-  CHECK(MetricsLog(path, std::nullopt, {.lines = 500}).offsets().lines == 6);
+  CHECK(MetricsLog(path, std::nullopt, {.lines = 500}, {}).offsets().lines == 6);
   CHECK(read_file(path) == "{}\n{}\n");
-  MetricsLog(path, std::nullopt, {.lines = 3}).append(7, 0.5, Value::table({{"a", 1}}));
+  MetricsLog(path, std::nullopt, {.lines = 3}, {}).append(7, 0.5, Value::table({{"a", 1}}));
   CHECK(read_file(path) == "{}\n{\"step\":7,\"seconds\":0.5,\"a\":1}\n");
 }
 

@@ -213,10 +213,11 @@ TEST_CASE("a round allocates nothing in the steady state") {
                        rule.name == "dqn" ? "env.id=MountainCar-v0" : "env.id=Pendulum-v1",
                        "algorithm.rollout=30", "env.count=3", "env.normalize_observations=true"}));
       Team team(plan);
+      Requests requests;
       Worker worker(plan, *team.group, 0, 0);
-      for (int round = 0; round < 20; ++round) worker.sync().advance(worker.run_round(), false);
+      for (int round = 0; round < 20; ++round) worker.run_round(requests);
       const std::size_t before = allocations();
-      for (int round = 0; round < 20; ++round) worker.sync().advance(worker.run_round(), false);
+      for (int round = 0; round < 20; ++round) worker.run_round(requests);
       CHECK(allocations() == before);
       CHECK(before > 0);
     }

@@ -24,7 +24,7 @@ bool has_work(const BatchStep& step, Range slots) {
 
 /// For each active slot: the reward, the ending, the final observation if any, and the next.
 void read_results(std::string_view reply, Range slots, const BatchStep& step) {
-  for (std::size_t slot = slots.offset; slot < slots.offset + slots.size; ++slot) {
+  for (std::size_t slot = slots.offset; slot < slots.end(); ++slot) {
     if (step.active[slot] == 0) continue;
     step.rewards[slot] = unpack<double>(reply);
     step.endings[slot] = std::min(unpack<Ending>(reply), Ending::truncated);
@@ -54,8 +54,8 @@ RemoteEnvironment::RemoteEnvironment(const std::string& python, Value recipe, st
 }
 
 Bridge& RemoteEnvironment::address(std::size_t slot) {
-  Share& share = *std::ranges::find_if(
-      shares_, [slot](const Share& own) { return slot < own.slots.offset + own.slots.size; });
+  Share& share =
+      *std::ranges::find_if(shares_, [slot](const Share& own) { return slot < own.slots.end(); });
   message_.clear();
   pack(message_, static_cast<std::uint32_t>(slot - share.slots.offset));
   return share.bridge;

@@ -46,7 +46,7 @@ std::string Builder::reshape(const std::string& value, const Shape& shape) {
 
 std::string Builder::columns(const std::string& value, Range range) {
   return op("Slice", {value, integers(integers_of({range.offset})),
-                      integers(integers_of({range.offset + range.size})), integers({1})});
+                      integers(integers_of({range.end()})), integers({1})});
 }
 
 std::string Builder::concat(const Names& values) {

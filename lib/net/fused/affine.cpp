@@ -10,22 +10,30 @@ Affine::Affine(const Parameter& weight, const Parameter& bias, const Pass& pass)
       outputs_(weight.shape[0]) {}
 
 void Affine::forward(ConstMatrix inputs, Activation activation, Matrix sums, Matrix outputs) {
-  (is_narrow() ? pass_.kernels.narrow_dense
-               : pass_.kernels.dense)({.inputs = inputs,
-                                       .weights = is_narrow() ? transposed_weights() : weights(),
-                                       .bias = bias_.of(pass_.parameters.values).data(),
-                                       .activation = activation,
-                                       .sums = sums,
-                                       .outputs = outputs});
+  const bool narrow = is_narrow(inputs_, outputs_);
+  (narrow ? pass_.kernels.narrow_dense
+          : pass_.kernels.dense)({.inputs = inputs,
+                                  .weights = narrow ? transposed_weights() : weights(),
+                                  .bias = bias_.of(pass_.parameters.values).data(),
+                                  .activation = activation,
+                                  .sums = sums,
+                                  .outputs = outputs});
 }
 
-void Affine::pass_back(ConstMatrix sums_gradient, Matrix input_gradient, bool accumulate) {
-  pass_.kernels.multiply(sums_gradient, transposed_weights(), input_gradient, accumulate);
+void Affine::add_gradient(ConstMatrix sums_gradient, Matrix input_gradient) {
+  pass_.kernels.multiply(sums_gradient, transposed_weights(), input_gradient, true);
 }
 
 void Affine::pass_back(ConstMatrix sums_gradient, Node& input, const Stretch& stretch) {
-  if (input.wants_gradient)
-    pass_back(sums_gradient, stretch.of(input.gradient), input.sums_gradients);
+  if (!input.wants_gradient) return;
+  const Matrix own = stretch.of(input.gradient);
+  if (input.sums_gradients) return add_gradient(sums_gradient, own);
+  if (is_narrow(outputs_, inputs_)) {
+    return pass_.kernels.narrow_dense(
+        {.inputs = sums_gradient, .weights = weights(), .sums = own, .outputs = own});
+  }
+  pass_.kernels.multiply_by_slope(sums_gradient, transposed_weights(),
+                                  input.hand_over_slope(stretch), own);
 }
 
 void Affine::write_gradient(ConstMatrix inputs, ConstMatrix sums_gradient,
@@ -33,7 +41,9 @@ void Affine::write_gradient(ConstMatrix inputs, ConstMatrix sums_gradient,
   const simd::Kernels& kernels = pass_.kernels;
   kernels.sum_rows(sums_gradient, bias_.of(buffer));
   const Matrix of_weights{weight_.of(buffer).data(), inputs_, outputs_};
-  if (is_narrow()) {
+  if (outputs_ == 1) {
+    kernels.multiply_transposed(sums_gradient, inputs, {of_weights.data, 1, inputs_});
+  } else if (is_narrow(inputs_, outputs_)) {
     const Matrix transposed = scratch_.reshape(outputs_, inputs_);
     kernels.multiply_transposed(sums_gradient, inputs, transposed);
     kernels.transpose(transposed, of_weights);

@@ -14,14 +14,16 @@ class Affine {
   /// `outputs` may be `sums`.
   void forward(ConstMatrix inputs, Activation activation, Matrix sums, Matrix outputs);
   void forward(ConstMatrix inputs, Matrix sums) { forward(inputs, Activation::linear, sums, sums); }
-  void pass_back(ConstMatrix sums_gradient, Matrix input_gradient, bool accumulate);
+  void add_gradient(ConstMatrix sums_gradient, Matrix input_gradient);
   /// To the stretch of a node's gradient, if it wants one.
   void pass_back(ConstMatrix sums_gradient, Node& input, const Stretch& stretch);
   void write_gradient(ConstMatrix inputs, ConstMatrix sums_gradient, std::span<float> buffer);
 
  private:
-  /// With so few outputs, vectors are better filled along the inputs.
-  bool is_narrow() const { return outputs_ <= 4 && inputs_ >= 16; }
+  /// With so few columns in a product, vectors are better filled along its depth.
+  static bool is_narrow(std::size_t depth, std::size_t columns) {
+    return columns <= 4 && depth >= 16;
+  }
   ConstMatrix weights() const {
     return {weight_.of(pass_.parameters.values).data(), inputs_, outputs_};
   }

@@ -67,14 +67,14 @@ class FusedEngine final : public Engine {
                                        const Timeline& timeline) override {
     pass_.parameters = parameters;
     pass_.timeline = timeline;
-    pass_.rows = timeline.steps.back().offset + timeline.steps.back().size;
+    pass_.rows = timeline.steps.back().end();
     auto feed = feeds.begin();
     for (const auto& node : nodes_) {
       if (node->layer.op == Op::input) node->value = *feed++;
       node->prepare();
     }
     const Stretch whole{timeline.steps};
-    const std::size_t loop_end = graph_.loop.offset + graph_.loop.size;
+    const std::size_t loop_end = graph_.loop.end();
     for (std::size_t i = 0; i < graph_.loop.offset; ++i) nodes_[i]->forward(whole);
     for (std::size_t step = 0; graph_.loop.size > 0 && step < timeline.steps.size(); ++step) {
       for (const auto& node : graph_.loop.of(nodes_)) node->forward(whole.at(step));
@@ -105,7 +105,7 @@ class FusedEngine final : public Engine {
         if (nodes_[end]->wants_gradient) nodes_[end]->backward(stretch);
       }
     };
-    const std::size_t loop_end = graph_.loop.offset + graph_.loop.size;
+    const std::size_t loop_end = graph_.loop.end();
     run_back(loop_end, nodes_.size(), whole);
     for (std::size_t step = whole.steps.size(); graph_.loop.size > 0 && step-- > 0;)
       run_back(graph_.loop.offset, loop_end, whole.at(step));

@@ -34,9 +34,14 @@ void ActivatedNode::activate(const Stretch& stretch) {
   kernels_.activate(layer.activation, stretch.of(sums_).data, stretch.of(outputs()).flat());
 }
 
+simd::Slope ActivatedNode::hand_over_slope(const Stretch& stretch) {
+  has_handed_over_slope_ = true;
+  return {layer.activation, stretch.of(sums_).data};
+}
+
 Matrix ActivatedNode::deactivate(const Stretch& stretch) {
   const Matrix own = stretch.of(gradient);
-  if (layer.activation != Activation::linear)
+  if (layer.activation != Activation::linear && !has_handed_over_slope_)
     kernels_.activation_gradient(layer.activation, stretch.of(sums_).data, own.data, own.flat());
   return own;
 }

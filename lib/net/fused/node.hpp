@@ -29,7 +29,7 @@ struct Stretch {
   template <class T>
   MatrixView<T> of(MatrixView<T> all) const {
     const std::size_t first = steps.front().offset;
-    return all.slice(first, steps.back().offset + steps.back().size - first);
+    return all.slice(first, steps.back().end() - first);
   }
   Matrix of(MatrixBuffer& all) const { return of(all.view()); }
 };
@@ -49,6 +49,10 @@ class Node {
   virtual void backward(const Stretch&) {}
   /// Its parameters' gradient over all rows, after every `backward`.
   virtual void write_gradient(std::span<float> /*buffer*/) {}
+
+  /// For its only reader, who then writes the gradient of its sums rather than of its value, which
+  /// saves a pass.
+  virtual simd::Slope hand_over_slope(const Stretch&) { return {}; }
 
   void expect_gradient(bool is_wanted);
   /// Takes one reader's share of the gradient, if it wants one.
@@ -77,6 +81,7 @@ class ActivatedNode : public Node {
  public:
   using Node::Node;
   void prepare() override;
+  simd::Slope hand_over_slope(const Stretch& stretch) final;
 
  protected:
   Matrix outputs() { return slope_needs_input(layer.activation) ? outputs_.view() : sums_.view(); }
@@ -88,6 +93,7 @@ class ActivatedNode : public Node {
 
  private:
   MatrixBuffer outputs_;
+  bool has_handed_over_slope_ = false;
 };
 
 std::unique_ptr<Node> make_add(const Layer& layer, const Pass& pass);

@@ -106,7 +106,7 @@ class Cell : public Node {
       kernels_.add_scaled(1, step.of(gradient).data, step.of(hidden_gradient_).flat());
       retreat(step);
       if (step.first_step == 0) continue;
-      from_hidden_.pass_back(step.of(hidden_sums_gradient()), step.of(hidden_gradient_), true);
+      from_hidden_.add_gradient(step.of(hidden_sums_gradient()), step.of(hidden_gradient_));
       hidden_memory_.pass_back(step, step.of(hidden_gradient_), hidden_gradient_.view());
     }
     from_input_.pass_back(stretch.of(gates_), *inputs[0], stretch);

@@ -99,7 +99,7 @@ class TorchEngine final : public Engine {
                                        const Timeline& timeline) override try {
     bind(parameters);
     take_inputs(feeds, timeline);
-    const std::size_t loop_end = graph_.loop.offset + graph_.loop.size;
+    const std::size_t loop_end = graph_.loop.end();
     for (std::size_t i = 0; i < graph_.loop.offset; ++i) run_whole(i);
     for (std::size_t step = 0; step < sizes_.size(); ++step) {
       for (std::size_t i = graph_.loop.offset; i < loop_end; ++i) run_step(i, step);

@@ -1,0 +1,76 @@
+#include "terminal/advice.hpp"
+
+#include <fmt/format.h>
+
+namespace rltrain {
+namespace {
+
+/// Learning and the environment are the work itself; the rest is overhead.
+double worrying_share(std::string_view phase) {
+  return phase == "train" || phase == "env" ? 0.7 : 0.35;
+}
+
+class Adviser {
+ public:
+  explicit Adviser(const Value& results) : results_(results) {}
+
+  std::string about(std::string_view phase) const {
+    if (phase == "env") return about_environment();
+    if (phase == "train") return about_learning();
+    if (phase == "sync") return about_waiting();
+    if (phase == "predict")
+      return "raise env.count, so that each pass of the network acts for more";
+    if (phase == "eval") return "raise eval.every, or lower eval.episodes";
+    if (phase == "checkpoint") return "raise eval.every and checkpoint.seconds";
+    if (phase != "summary") return "raise algorithm.rollout, for fewer and longer rounds";
+    return number("config.log.summaries") > 0 ? "raise log.summaries" : "raise log.every";
+  }
+
+ private:
+  bool has(std::string_view path) const { return results_.find_path(path) != nullptr; }
+  double number(std::string_view path) const {
+    return has(path) ? results_.find_path(path)->number() : 0;
+  }
+  double workers_per_core() const {
+    return number("config.sync.workers") / number("provenance.cores");
+  }
+
+  std::string about_environment() const {
+    if (has("config.env.processes") && workers_per_core() * number("config.env.processes") < 1)
+      return "raise env.processes, with env.count at least as high";
+    return workers_per_core() < 1 ? "raise sync.workers"
+                                  : "add cores for sync.workers, or ranks under allreduce";
+  }
+
+  std::string about_learning() const {
+    const std::string less = has("config.algorithm.epochs") ? "lower algorithm.epochs"
+                             : has("config.algorithm.updates")
+                                 ? "raise env.count, for fewer updates in each step"
+                                 : "raise env.count, for larger batches";
+    return workers_per_core() < 1 ? "raise sync.workers, or " + less : less;
+  }
+
+  std::string about_waiting() const {
+    if (workers_per_core() > 1) return "lower sync.workers to the number of cores";
+    if (number("config.sync.preempt") == 1 && number("time.env") > number("time.train"))
+      return "set sync.preempt = 0.5, so that nobody waits for a slow rollout";
+    return has("config.algorithm.minibatch") ? "raise algorithm.minibatch, for fewer updates"
+                                             : "raise env.count, for more work between updates";
+  }
+
+  const Value& results_;
+};
+
+}  // namespace
+
+std::optional<std::string> advise(const Value& results) {
+  const double seconds = results.at("seconds").number();
+  if (seconds < 1) return std::nullopt;
+  for (const auto& [phase, spent] : results.at("time").members()) {
+    if (spent.number() > worrying_share(phase) * seconds)
+      return fmt::format("to spend less in {}, {}", phase, Adviser(results).about(phase));
+  }
+  return std::nullopt;
+}
+
+}  // namespace rltrain

@@ -1,0 +1,74 @@
+"""The same work in rltrain and in other trainers."""
+
+import sys
+from collections.abc import Mapping
+from functools import partial
+from statistics import median
+
+from driver import ROOT, print_header, print_row
+
+from benchmarks.measuring import Contender, Timing, fma_peak, measure, rltrain, spread, workload
+
+
+def tower(inputs: int, outputs: int, width: int = 64) -> int:
+    """The operations of a forward pass through two hidden layers. A backward pass is twice that."""
+    return 2 * (inputs * width + width * width + width * outputs)
+
+
+def on_policy(inputs: int, outputs: int, passes: int, width: int = 64) -> int:
+    return passes * (tower(inputs, outputs, width) + tower(inputs, 1, width))
+
+
+# The operations that each workload's matrix products need.
+OPERATIONS = {
+    "a2c-cartpole": 200_000 * (on_policy(4, 2, 3) + tower(4, 2) + tower(4, 1) / 5),
+    "ppo-pendulum": 303_104 * on_policy(3, 1, 1 + 2 * 3),
+    "sac-pendulum": 9_900 * 100 * (4 * tower(3, 2) + 12 * tower(4, 1)),
+    "ppo-humanoid": 20_480 * on_policy(348, 17, 1 + 10 * 3),
+}
+SB3 = [sys.executable, str(ROOT / "experiments/workloads/sb3_peer.py")]
+
+
+def print_contender(name: str, who: str, timings: list[Timing], ours: float, peak: float) -> None:
+    seconds = [timing.seconds for timing in timings]
+    inner = [timing.printed["seconds"] for timing in timings if "seconds" in timing.printed]
+    returns = [timing.printed["return"] for timing in timings if "return" in timing.printed]
+    print_row(
+        name,
+        who,
+        spread(seconds, ".3g"),
+        f"{median(inner):.3g}" if inner else "",
+        f"{median(seconds) / ours:.3g}",
+        f"{median(timing.megabytes for timing in timings):.0f}",
+        f"{median(returns):.0f}" if returns else "",
+        f"{OPERATIONS[name] / 1e9 / median(seconds) / peak:.1%}",
+    )
+
+
+def compare(repeats: int, programs: Mapping[str, Mapping[str, str]], slow: bool) -> None:
+    """`programs` has, for a workload, the name and the path of each further peer."""
+    print_header(
+        *("Workload", "Trainer", "Seconds", "In training", "Ratio", "Peak MB", "Return"),
+        "Of the FMA peak",
+    )
+    peaks = []
+    for name in OPERATIONS:
+        quick: dict[str, Contender] = {"rltrain": rltrain(workload(name))}
+        quick |= {who: partial(measure, [path]) for who, path in programs.get(name, {}).items()}
+        others: dict[str, Contender] = {
+            "torch back end": rltrain(workload(name), "network.backend=torch"),
+            "Stable-Baselines3": partial(measure, [*SB3, str(ROOT / workload(name))]),
+        }
+        # Short runs are the noisiest, and cheap to repeat.
+        turn = [*quick.items()] * (1 if name == "ppo-humanoid" else 3)
+        timings: dict[str, list[Timing]] = {}
+        own_peaks = []
+        for who, contend in (turn + [*others.items()] * slow) * repeats:
+            timings.setdefault(who, []).append(contend())
+            if who == "rltrain":
+                own_peaks.append(fma_peak())
+        ours = median(timing.seconds for timing in timings["rltrain"])
+        for who, own in timings.items():
+            print_contender(name, who, own, ours, median(own_peaks))
+        peaks += own_peaks
+    print(f"\nOne core's FMA peak: {spread(peaks)} GFLOP/s")

@@ -1,0 +1,32 @@
+"""ppo-pendulum at other widths, and with the vectors of an older CPU."""
+
+from statistics import median
+
+from driver import print_header, print_row
+
+from benchmarks.measuring import median_rate, rltrain, take_turns, workload
+from benchmarks.peers import on_policy
+
+WIDTHS = (48, 64, 100, 256, 512)
+
+
+def compare(repeats: int) -> None:
+    print_header("Width", "GFLOP/s", "With AVX2", "On torch", "`auto` picks", "Of the better")
+    for width in WIDTHS:
+        per_step = on_policy(3, 1, 1 + 2 * 3, width)
+        steps = max(round(3e10 / per_step), 16_384)
+        run = (workload("ppo-pendulum"), f"network.hidden=[{width},{width}]", f"run.steps={steps}")
+        auto, avx2, torch = take_turns(
+            [
+                rltrain(*run),
+                rltrain(*run, variables={"RLTRAIN_VECTOR_TARGET": "AVX2"}),
+                rltrain(*run, "network.backend=torch"),
+            ],
+            repeats,
+        )
+        print_row(
+            width,
+            *(f"{median_rate(own) * per_step / 1e9:.0f}" for own in (auto, avx2, torch)),
+            auto[0].printed["backend"],
+            f"{median(a.rate / max(a.rate, t.rate) for a, t in zip(auto, torch, strict=True)):.0%}",
+        )

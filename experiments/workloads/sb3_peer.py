@@ -1,0 +1,68 @@
+"""Stable-Baselines3 on the work that a TOML file beside this one describes.
+
+Prints the seconds of training, and the mean return of the last tenth of the episodes.
+"""
+
+import json
+import math
+import sys
+import time
+import tomllib
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import torch
+from stable_baselines3 import A2C, PPO, SAC
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+# Each of its keyword arguments that a workload may set. The other defaults are the same in both.
+ARGUMENTS = {
+    "algorithm": {
+        "epochs": "n_epochs",
+        "minibatch": "batch_size",
+        "batch": "batch_size",
+        "gamma": "gamma",
+        "lambda": "gae_lambda",
+        "warmup": "learning_starts",
+        "updates": "gradient_steps",
+    },
+    "optimizer": {"lr": "learning_rate", "clip_norm": "max_grad_norm"},
+}
+
+config = tomllib.loads(Path(sys.argv[1]).read_text())
+algorithm = config["algorithm"]
+options: dict[str, Any] = {
+    ARGUMENTS[table][key]: value
+    for table in ARGUMENTS
+    for key, value in config.get(table, {}).items()
+    if key in ARGUMENTS[table]
+}
+options["train_freq" if algorithm["kind"] == "sac" else "n_steps"] = algorithm["rollout"]
+if options.get("max_grad_norm") == 0:
+    options["max_grad_norm"] = math.inf
+policy = {
+    "net_arch": config["network"]["hidden"],
+    "activation_fn": {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[
+        config["network"]["activation"]
+    ],
+}
+if "initial_std" in algorithm:
+    policy["log_std_init"] = math.log(algorithm["initial_std"])
+if algorithm["kind"] != "actor_critic":
+    policy["optimizer_kwargs"] = {"fused": True}
+
+torch.set_num_threads(1)
+torch.distributions.Distribution.set_default_validate_args(False)
+env = make_vec_env(config["env"]["id"], n_envs=config["env"]["count"], seed=1)
+if config["env"].get("normalize_observations"):
+    env = VecNormalize(env, norm_reward=False)
+rule = {"actor_critic": A2C, "ppo": PPO, "sac": SAC}[algorithm["kind"]]
+model = rule("MlpPolicy", env, policy_kwargs=policy, device="cpu", seed=1, **options)
+
+start = time.perf_counter()
+model.learn(config["run"]["steps"])
+seconds = time.perf_counter() - start
+returns = [r for own in env.env_method("get_episode_rewards") for r in own[-len(own) // 10 :]]
+print(json.dumps({"seconds": seconds, "return": float(mean(returns))}))
