@@ -46,6 +46,7 @@ class CheckCommand final : public Command {
                       {"passed", examination.has_passed()},
                       {"spaces", to_value(examination.spaces)},
                       {"findings", findings},
+                      {"players", examination.players},
                       {"steps_per_second", encode(examination.steps_per_second)}}),
         fmt::format("{}: {}\n{}", env.id, describe(examination.spaces), format_table(rows)));
     return examination.has_passed() ? 0 : 1;

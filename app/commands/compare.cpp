@@ -59,9 +59,10 @@ std::string as_text(const Value& document) {
     Names& row = rows.emplace_back();
     for (const Value::Member& setting : group.at("settings").members())
       row.push_back(to_label(setting.value));
-    row.insert(row.end(),
-               {count_runs(group.at("runs")), spell(group.at("score")),
-                spell(group.at("steps").number()), spell(group.at("steps_per_second").number())});
+    row.insert(row.end(), {count_runs(group.at("runs")) +
+                               (group.at("pre_exploration").boolean() ? " pre-explored" : ""),
+                           spell(group.at("score")), spell(group.at("steps").number()),
+                           spell(group.at("steps_per_second").number())});
     if (has_target) {
       row.insert(row.end(), {to_label(group.at("reached")), spell(group.at("steps_to_target")),
                              spell(group.at("seconds_to_target").at("value").number())});
@@ -70,10 +71,14 @@ std::string as_text(const Value& document) {
       row.push_back(
           fmt::format("{}: {}", spell(duel->at("probability")), duel->at("verdict").string()));
   }
+  const std::string& metric = document.at("metric").string();
   std::string text = fmt::format(
-      "{}\nThe interquartile mean of the {} checkpoints' held-out {}, over completed runs, with "
+      "{}\nThe interquartile mean of the {} checkpoints' {}, over completed runs, with "
       "[95% intervals].\n",
-      format_table(rows), document.at("score").string(), document.at("metric").string());
+      format_table(rows), document.at("score").string(),
+      document.at("held_out").boolean()
+          ? "held-out " + metric
+          : fmt::format("{} on {}, which also chose them", metric, document.at("split").string()));
   if (has_few_seeds)
     text += fmt::format(
         "Too few seeds to tell: with fewer than {} in a group, its interval is much too narrow.\n",

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "command.hpp"
 #include "config/difference.hpp"
 #include "train/best.hpp"
@@ -27,12 +28,21 @@ void require_no_foreign_code(const Config& saved, const EnvOptions& env) {
       env.foreign_code()));
 }
 
-std::string describe_own_metrics(const Value& metrics) {
-  std::string text;
+std::string describe(const Value& metrics) {
+  if (metrics.members().empty()) return "no score, since the split has no goals";
+  std::string text =
+      fmt::format("return {:.2f} +- {:.2f}, length {:.1f}", metrics.at("return").number(),
+                  metrics.at("return_std").number(), metrics.at("length").number());
   for (const auto& [name, value] : metrics.members()) {
     if (!find_name(metric_names(), name)) text += fmt::format(", {} {:.4g}", name, value.number());
   }
   return text;
+}
+
+std::string describe(const Trial& trial) {
+  const std::string& mode = mode_names()[static_cast<std::size_t>(trial.mode)];
+  return fmt::format("{} {}{} episodes", trial.episodes, mode,
+                     trial.mode == Mode::beam ? fmt::format("-{}", trial.beam_width) : "");
 }
 
 class EvalCommand final : public Command {
@@ -42,7 +52,11 @@ class EvalCommand final : public Command {
     arguments.option("--episodes", "N", episodes_, "By default as many as the run evaluated on");
     arguments.option("--seed", "S", seed_, "For other episodes than the run's");
     arguments.option("--split", "NAME", split_, "One of the run's splits, or holdout");
-    arguments.option("--mode", "greedy|sample", mode_, "By default the run's");
+    arguments.option("--mode", "greedy|sample|beam", mode_, "By default the run's");
+    arguments.option("--beam-width", "K", beam_width_,
+                     "Implies --mode beam; by default eval.beam_width");
+    arguments.option("--trajectories", "FILE", trajectories_,
+                     "Write each episode's path there, in Room-to-Room's submission format");
     arguments.option("--video", "FILE.gif", video_, "Draw the first episode, through Gymnasium");
     arguments.flag("--trust", trust_, "Run the Python or the library that the checkpoint names");
     arguments.assignments(assignments_);
@@ -54,50 +68,73 @@ class EvalCommand final : public Command {
     const Config saved = resolve_config({saved_layer(checkpoint.config, path.string())});
     const Plan plan = plan_of(checkpoint, path, parse_assignments(assignments_));
     require_same_policy(saved, plan.config);
-    const Trial trial = choose_trial(plan);
-    const EnvOptions& env = plan.config.env_of(trial.split);
+    const std::string split = choose_split(plan.config);
+    const EnvOptions& env = plan.config.env_of(split);
     if (!trust_) require_no_foreign_code(saved, env);
     for (const std::string& notice : plan.config.notices) context.log.warn(notice);
 
     require_backend(plan);
     const Weights weights = load_weights(plan, checkpoint);
+    Evaluator evaluator(plan, split, heartbeat_);
+    const Items* items = evaluator.items();
+    const Trial trial = choose_trial(evaluator, split, env, context.log);
     if (video_) film(plan, weights, trial);
-    const Score score = Evaluator(plan, trial.split, heartbeat_).score(weights, trial);
+    const Score score = evaluator.score(weights, trial);
     if (const auto warning = score.warning(plan.config.eval)) context.log.warn(*warning);
+    if (trajectories_) write_output(*trajectories_, to_json(score.accounts) + "\n");
 
-    const Value metrics = score.metrics();
-    const std::string& mode = mode_names()[static_cast<std::size_t>(trial.mode)];
-    context.print(
-        Value::table({{"step", checkpoint.step},
-                      {"split", trial.split},
-                      {"mode", mode},
-                      {"episodes", trial.episodes},
-                      {"metrics", metrics},
-                      {"returns", encode(score.returns)}}),
-        fmt::format(
-            "return {:.2f} +- {:.2f}, length {:.1f}{} ({} {} episodes of {}, split {}, step {})\n",
-            metrics.at("return").number(), metrics.at("return_std").number(),
-            metrics.at("length").number(), describe_own_metrics(metrics), trial.episodes, mode,
-            env.id, trial.split, format_count(checkpoint.step)));
+    const bool is_scored = items == nullptr || items->has_goals;
+    const bool has_explored = items != nullptr && overlap(weights.explored, items->unseen_places);
+    Value document = Value::table({{"step", checkpoint.step}, {"split", split}});
+    label_mode(document, trial.mode, trial.beam_width);
+    document.set("pre_exploration", has_explored);
+    document.set("episodes", trial.episodes);
+    document.set("metrics", is_scored ? score.metrics() : Value::table());
+    document.set("returns", is_scored ? encode(score.returns) : Value::Array());
+    context.print(document, fmt::format("{} ({} of {}, split {}{}, step {})\n",
+                                        describe(document.at("metrics")), describe(trial), env.id,
+                                        split, has_explored ? " after pre-exploration" : "",
+                                        format_count(checkpoint.step)));
     return 0;
   }
 
  private:
-  Trial choose_trial(const Plan& plan) const {
-    Trial trial = trial_of(plan, plan.config.eval.split);
+  std::string choose_split(const Config& config) const {
+    Names splits = config.split_names();
+    splits.emplace_back(holdout_split);
+    return split_ ? splits[decode_choice({*split_, "--split"}, splits)] : config.eval.split;
+  }
+
+  Trial choose_trial(const Evaluator& evaluator, const std::string& split, const EnvOptions& env,
+                     Log& log) const {
+    const bool is_finite = evaluator.items() != nullptr;
+    if (is_finite && split == holdout_split)
+      throw UsageError(
+          fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
+    if (!is_finite && trajectories_)
+      throw UsageError(fmt::format("--trajectories is for Navigation-v0, and {} has none", env.id));
+    if (trajectories_ && Path(*trajectories_).extension() == ".safetensors")
+      throw UsageError("--trajectories would replace a checkpoint: name a .json file");
+
+    Trial trial = evaluator.usual_trial(split);
+    if (trajectories_) trial.account = Account::trajectory;
     if (trial.episodes == 0) trial.episodes = EvalOptions().episodes;
-    if (episodes_) decode({*episodes_, "--episodes", {.low = {{1, true}}}}, trial.episodes);
+    if (episodes_ && is_finite) log.warn("--episodes is ignored: a finite split is scored whole");
+    if (episodes_ && !is_finite)
+      decode({*episodes_, "--episodes", {.low = {{1, true}}}}, trial.episodes);
     if (seed_) {
       std::int64_t seed = 0;
       decode({*seed_, "--seed", {.low = {{0, true}}}}, seed);
       trial.seed = Seed(static_cast<std::uint64_t>(seed));
     }
-    if (split_) {
-      Names splits = plan.config.split_names();
-      splits.emplace_back(holdout_split);
-      trial.split = splits[decode_choice({*split_, "--split"}, splits)];
+    if (beam_width_) {
+      decode({*beam_width_, "--beam-width", {{{1, true}}, {{widest_beam, true}}}},
+             trial.beam_width);
+      trial.mode = Mode::beam;
     }
     if (mode_) trial.mode = static_cast<Mode>(decode_choice({*mode_, "--mode"}, mode_names()));
+    if (beam_width_ && trial.mode != Mode::beam)
+      throw UsageError(fmt::format("--beam-width is for --mode beam, not {}", *mode_));
     return trial;
   }
 
@@ -112,7 +149,7 @@ class EvalCommand final : public Command {
   }
 
   std::string path_;
-  std::optional<std::string> episodes_, seed_, split_, mode_, video_;
+  std::optional<std::string> episodes_, seed_, split_, mode_, beam_width_, trajectories_, video_;
   bool trust_ = false;
   Names assignments_;
   Heartbeat heartbeat_;

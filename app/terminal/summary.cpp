@@ -55,6 +55,11 @@ std::string describe_best(const Value& best) {
                   best.at("split").string(), format_count(best.at("step").integer()));
   if (const Value* holdout = best.find("holdout"))
     text += fmt::format("; {} on held-out episodes", format_score(metric_in(*holdout, metric)));
+  const Value* splits = best.find("splits");
+  for (const auto& [split, metrics] : splits != nullptr ? splits->members() : Value::Table()) {
+    if (split != best.at("split").string() && metrics.find(metric) != nullptr)
+      text += fmt::format("; {} on {}", format_score(metric_in(metrics, metric)), split);
+  }
   return text;
 }
 
@@ -103,6 +108,9 @@ std::string summarize_run(const Conclusion& conclusion, const std::string& progr
   if (const Value& best = results.at("best"); !best.is_null()) {
     const std::string checkpoint = directory / best.at("checkpoint").string();
     lines.push_back("Best:     " + describe_best(best));
+    if (const Value* explored = results.find("pre_exploration");
+        explored != nullptr && *explored == true)
+      lines.back() += " (after pre-exploration)";
     lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}{}", shell_quote(program),
                                 shell_quote(checkpoint), conclusion.needs_trust ? " --trust" : ""));
   }

@@ -29,7 +29,8 @@ static const char* create(const char* id, const struct rltrain_option* options, 
   if (corridor == NULL) return "out of memory";
   corridor->length = (int)length;
   *env = corridor;
-  *spaces = (struct rltrain_spaces){&observation, 1, &action, 1, .has_action_mask = 1};
+  *spaces =
+      (struct rltrain_spaces){&observation, 1, &action, 1, .has_action_mask = 1, .has_teacher = 1};
   return NULL;
 }
 
@@ -39,6 +40,7 @@ static void show(const struct corridor* corridor, struct rltrain_result* result)
   seen[1] = (float)corridor->goal / (float)corridor->length;
   result->action_mask[0] = corridor->place > 0;
   result->action_mask[1] = corridor->place < corridor->length - 1;
+  result->teacher_action[0] = (float)(corridor->place < corridor->goal);
 }
 
 static const char* reset(void* env, uint64_t seed, struct rltrain_result* result) {

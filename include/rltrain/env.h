@@ -41,6 +41,7 @@ struct rltrain_spaces {
   const struct rltrain_part* action;
   size_t action_parts;
   int has_action_mask;
+  int has_teacher;
 };
 
 /* A key of env.options, dotted if nested. A list of them ends with a NULL key. */
@@ -59,6 +60,9 @@ struct rltrain_result {
   double reward;
   int terminated; /* nothing more can be earned */
   int truncated;  /* the episode was cut short, as by a time limit */
+  /* With has_teacher: write the action to imitate here, as `step` takes it, unless the episode has
+   * ended. */
+  float* teacher_action;
 };
 
 /* A function that returns text returns NULL, or else what went wrong. */

@@ -12,13 +12,17 @@ namespace {
 class ActorCritic final : public Learner {
  public:
   ActorCritic(const ActorCriticOptions& options, const LearnerContext& context)
-      : recollection_(context, options.sequence),
+      : recollection_(context, context.slots.own(), options.sequence),
         model_(options, context),
         targets_(options, context, recollection_.samples) {}
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
     recollection_.take(rollout, preprocessor);
     batch_.choose(Range{0, recollection_.samples.sequence_count()});
+    if (const auto& teacher = model_.teacher) {
+      teacher->recollection.take(rollout, preprocessor);
+      teacher->batch.choose(Range{0, teacher->recollection.samples.sequence_count()});
+    }
     const PolicyAndValue::Pass pass = model_.forward(batch_.inputs());
     batch_.put_back(pass.values, targets_.values);
     targets_.estimate();
@@ -31,7 +35,10 @@ class ActorCritic final : public Learner {
                         std::nullopt, pass.value_slopes)});
   }
 
-  void persist(const Archive& archive) override { recollection_.persist(archive); }
+  void persist(const Archive& archive) override {
+    recollection_.persist(archive);
+    model_.persist(archive);
+  }
 
  private:
   Recollection recollection_;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "config/key_error.hpp"
 #include "env/random_player.hpp"
 
@@ -54,7 +52,7 @@ OffPolicyLearner::OffPolicyLearner(const OffPolicyOptions& options, const Learne
       gradient_(context.architecture.layout().size()),
       options_(options),
       summarizer_(context.summarizer),
-      replay_(context.spaces, context.slots, options.replay),
+      replay_(context.spaces, context.slots.count(), options.replay),
       random_(context.seed),
       seeds_(context.architecture.graph().has(Op::dropout) ? options.batch : 0) {}
 
@@ -75,11 +73,7 @@ void OffPolicyLearner::persist(const Archive& archive) {
 }
 
 double OffPolicyLearner::descend(std::size_t group, double loss) {
-  if (!std::isfinite(loss)) {
-    throw Failure(
-        "the loss is not finite: training has diverged; try a lower optimizer.lr or smaller "
-        "rewards");
-  }
+  require_finite_loss(loss);
   summarizer_.observe_gradient(group, gradient_);
   return sync_.apply(group, gradient_, options_.batch);
 }

@@ -31,7 +31,7 @@ class OffPolicyActor : public Actor {
   OffPolicyActor(const OffPolicyOptions& options, const ActorContext& context, const Names& heads);
 
   void act(const ParameterView& parameters, const Decisions& decisions) final;
-  void persist(const Archive&) override {}
+  void persist(const Archive& archive) override { network_.persist(archive); }
 
  protected:
   virtual void choose(std::span<const ConstMatrix> outputs, const Decisions& decisions) = 0;

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include <fmt/format.h>
 #include "algo/running_network.hpp"
+#include "config/key_error.hpp"
 #include "rl/policy.hpp"
 
 namespace rltrain {
@@ -11,31 +13,47 @@ namespace {
 class PolicyActor final : public Actor {
  public:
   explicit PolicyActor(const ActorContext& context)
-      : network_(context, {"policy"}),
+      : context_(context),
+        network_(context, {"policy"}),
         policy_(context.spaces),
         log_std_(log_std_range(context.architecture)),
-        mode_(context.mode) {}
+        teacher_(context.spaces.row_layout().teacher) {}
 
   void act(const ParameterView& parameters, const Decisions& decisions) override {
-    policy_.assign(network_.forward(parameters, decisions)[0], log_std_.of(parameters.values),
-                   decisions.observations);
-    for (std::size_t row = 0; row < decisions.actions.rows; ++row) {
-      const std::span<float> action = decisions.actions.row(row);
-      if (mode_ == Mode::sample) {
-        decisions.log_probabilities[row] = policy_.sample(row, decisions.randoms[row], action);
+    const std::span<const std::size_t> rows = choose_rows(decisions);
+    const ConstMatrix outputs = network_.forward(parameters, decisions, rows)[0];
+    policy_.assign(outputs, log_std_.of(parameters.values), network_.observations());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::span<float> action = decisions.actions.row(rows[i]);
+      if (context_.mode == Mode::sample) {
+        decisions.log_probabilities[rows[i]] =
+            policy_.sample(i, decisions.randoms[rows[i]], action);
       } else {
-        policy_.mode(row, action);
+        policy_.mode(i, action);
       }
     }
+    for (std::size_t row = context_.slots.own().end(); row < decisions.actions.rows; ++row)
+      context_.spaces.to_policy(teacher_.of(decisions.observations.row(row)),
+                                decisions.actions.row(row));
   }
 
   void persist(const Archive& archive) override { network_.persist(archive); }
 
  private:
+  /// Evaluation keeps one batch shape, since a BLAS may round differently for another.
+  std::span<const std::size_t> choose_rows(const Decisions& decisions) {
+    rows_.clear();
+    for (std::size_t row = 0; row < context_.slots.own().end(); ++row) {
+      if (!context_.is_training || decisions.active[row] != 0) rows_.push_back(row);
+    }
+    return rows_;
+  }
+
+  const ActorContext context_;
   RunningNetwork network_;
   Policy policy_;
-  Range log_std_;
-  Mode mode_;
+  Range log_std_, teacher_;
+  std::vector<std::size_t> rows_;
 };
 
 }  // namespace
@@ -57,9 +75,36 @@ void OnPolicyOptions::declare_keys(Fields& fields) {
       .add("sequence", sequence,
            "For a network with memory: the most steps that a gradient passes back through")
       .at_least(1);
+  fields.add("rl_weight", rl_weight, "Weight of the policy, value and entropy terms together")
+      .at_least(0);
+  fields
+      .add("teacher_weight", teacher_weight,
+           "Weight of imitating the teacher in episodes that the teacher plays")
+      .at_least(0);
+  fields
+      .add("student_weight", student_weight,
+           "Weight of imitating the teacher in the policy's own episodes")
+      .at_least(0);
+}
+
+void OnPolicyOptions::validate(const std::string& path) const {
+  if (slots(1).count() > 0) return;
+  throw KeyError(join_key(path, "rl_weight"), "every loss has weight 0, so nothing can be learned",
+                 "raise rl_weight, teacher_weight or student_weight");
+}
+
+Slots OnPolicyOptions::slots(std::size_t count) const {
+  return {rl_weight.is_zero() && student_weight.is_zero() ? 0 : count,
+          teacher_weight.is_zero() ? 0 : count};
 }
 
 NetworkRequest OnPolicyOptions::network_request(const Spaces& spaces, bool separate_groups) const {
+  if (!spaces.has_teacher && !(teacher_weight.is_zero() && student_weight.is_zero())) {
+    const char* key =
+        teacher_weight.is_zero() ? "algorithm.student_weight" : "algorithm.teacher_weight";
+    throw KeyError(key, fmt::format("'{}' needs a teacher, and this environment has none", key),
+                   "in Python, give info[\"teacher_action\"]; in a plug-in, set has_teacher");
+  }
   const Policy policy(spaces);
   std::vector<FreeParameter> free;
   if (policy.log_std_width() > 0) {

@@ -9,6 +9,8 @@ class OnPolicyOptions : public RuleOptions {
  public:
   void declare_keys(Fields& fields) override;
   NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const final;
+  void validate(const std::string& path) const override;
+  Slots slots(std::size_t count) const final;
   std::unique_ptr<Actor> make_actor(const ActorContext& context) const final;
 
   double lambda = 1;
@@ -17,6 +19,7 @@ class OnPolicyOptions : public RuleOptions {
   bool normalize_advantages = false;
   double initial_std = 1;
   std::size_t sequence = 16;
+  Schedule rl_weight{1}, teacher_weight{0}, student_weight{0};
 };
 
 /// Where the policy's log standard deviations lie. Empty if all actions are discrete.

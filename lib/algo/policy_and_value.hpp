@@ -2,13 +2,16 @@
 
 #include <vector>
 
-#include "algo/on_policy.hpp"
-#include "rl/policy.hpp"
+#include "algo/teacher_forcing.hpp"
 
 namespace rltrain {
 
-/// Descends  policy loss + value_weight × value loss - entropy × mean entropy.  A rule calls
-/// `forward`, computes its two losses and their slopes, and calls `descend`.
+/// Descends the mean over all samples of
+///     rl_weight × (policy loss + value_weight × value loss - entropy × the policy's entropy)
+///         + student_weight × imitation loss                  for the policy's own, and
+///     teacher_weight × imitation loss                        for the teacher's.
+/// A rule calls `forward` with the former, computes its two losses and their slopes, and calls
+/// `descend`.
 class PolicyAndValue {
  public:
   /// An element for each sample.
@@ -29,21 +32,29 @@ class PolicyAndValue {
 
   /// The inputs must stay as they are until `descend`.
   Pass forward(const NetworkInputs& inputs);
-  /// Throws Failure if a loss is not finite.
+  /// Also takes the batch of `teacher`. Throws Failure if a loss is not finite.
   void descend(Losses losses);
+  void persist(const Archive& archive);
+
+  /// Null if the teacher plays no episodes.
+  std::unique_ptr<TeacherForcing> teacher;
 
  private:
+  /// Each sample counts for `share`.
+  void write_own_gradient(double share);
+
   const OnPolicyOptions& options_;
   Sync& sync_;
   Recorder& recorder_;
   Summarizer& summarizer_;
-  Recorder::Metric policy_loss_, value_loss_, entropy_, gradient_norm_;
+  Recorder::Metric policy_loss_, value_loss_, student_loss_, entropy_, gradient_norm_;
   std::size_t groups_;
   std::unique_ptr<Network> network_;
   Policy policy_;
+  Imitation imitation_;
   Range log_std_;
 
-  ConstMatrix actions_;
+  ConstMatrix observations_, actions_;
   std::vector<float> log_probabilities_, policy_slopes_, value_slopes_;
   MatrixBuffer output_gradient_;
   Floats gradient_;

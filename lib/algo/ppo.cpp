@@ -24,7 +24,7 @@ class Ppo final : public Learner {
       : options_(options),
         sync_(context.sync),
         recorder_(context.recorder),
-        recollection_(context, options.sequence),
+        recollection_(context, context.slots.own(), options.sequence),
         model_(options, context),
         targets_(options, context, samples_),
         kl_(recorder_.declare("approx_kl")),
@@ -33,11 +33,14 @@ class Ppo final : public Learner {
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
     recollection_.take(rollout, preprocessor);
+    if (model_.teacher) model_.teacher->recollection.take(rollout, preprocessor);
     targets_.evaluate();
     targets_.estimate();
 
-    const std::size_t minibatches = agree_on_minibatches();
-    order_.resize(samples_.sequence_count());
+    const Samples* taught = model_.teacher ? &model_.teacher->recollection.samples : nullptr;
+    order_.resize(samples_.sequence_count() + (taught != nullptr ? taught->sequence_count() : 0));
+    const std::size_t minibatches = agree_on_minibatches(
+        std::max(samples_.longest_sequence(), taught != nullptr ? taught->longest_sequence() : 1));
     std::iota(order_.begin(), order_.end(), 0);
     const auto edge = [&](std::size_t index) { return order_.size() * index / minibatches; };
     for (std::size_t epoch = 0; epoch < options_.epochs; ++epoch) {
@@ -51,22 +54,34 @@ class Ppo final : public Learner {
   void persist(const Archive& archive) override {
     archive.scalar("random", random_);
     recollection_.persist(archive);
+    model_.persist(archive);
   }
 
  private:
   /// Never more than the largest worker has sequences, so no minibatch is empty everywhere.
-  std::size_t agree_on_minibatches() {
-    const std::size_t length =
-        samples_.has_memory() ? std::ranges::max(samples_.sequences, {}, &Range::size).size : 1;
-    std::array totals{static_cast<double>(samples_.sequence_count()),
+  std::size_t agree_on_minibatches(std::size_t length) {
+    std::array totals{static_cast<double>(order_.size()),
                       static_cast<double>(std::max<std::size_t>(options_.minibatch / length, 1))};
     sync_.sum(totals);
     return static_cast<std::size_t>(std::ceil(totals[0] / totals[1]));
   }
 
+  /// The teacher's sequences are numbered after the policy's own.
+  void choose(std::span<const std::size_t> sequences) {
+    if (!model_.teacher) return batch_.choose(sequences);
+    own_.clear();
+    taught_.clear();
+    for (const std::size_t number : sequences) {
+      const std::size_t count = samples_.sequence_count();
+      number < count ? own_.push_back(number) : taught_.push_back(number - count);
+    }
+    batch_.choose(own_);
+    model_.teacher->batch.choose(taught_);
+  }
+
   /// False, and no update, if the policy has moved too far for this round.
   bool update(std::span<const std::size_t> sequences) {
-    batch_.choose(sequences);
+    choose(sequences);
     const Progress progress = sync_.progress();
     const PolicyAndValue::Pass pass = model_.forward(batch_.inputs());
     const Surrogate surrogate =
@@ -105,7 +120,7 @@ class Ppo final : public Learner {
   Random random_;
 
   Minibatch batch_{samples_};
-  std::vector<std::size_t> order_;
+  std::vector<std::size_t> order_, own_, taught_;
   struct {
     std::vector<float> log_probabilities, advantages, returns, values;
   } picked_;

@@ -4,19 +4,19 @@
 
 namespace rltrain {
 
-Recollection::Recollection(const LearnerContext& context, std::size_t sequence_length)
-    : sync_(context.sync), sequence_length_(sequence_length) {
+Recollection::Recollection(const LearnerContext& context, Range slots, std::size_t sequence_length)
+    : sync_(context.sync), taken_(slots), sequence_length_(sequence_length) {
   const Graph& graph = context.architecture.graph();
   Names memories;
   for (const Layer& layer : graph.layers) {
     if (layer.state.size > 0) memories.push_back(layer.name);
   }
   if (!memories.empty()) network_ = context.architecture.make_network(memories);
-  carried_.reshape(context.slots, graph.state_width);
+  carried_.reshape(slots.size, graph.state_width);
 }
 
 void Recollection::take(const Rollout& rollout, const Preprocessor& preprocessor) {
-  samples.gather(rollout, preprocessor);
+  samples.gather(rollout, taken_, preprocessor);
   if (!network_) return;
   cut(rollout);
   run_through();
@@ -31,7 +31,7 @@ void Recollection::cut(const Rollout& rollout) {
   samples.sequences.clear();
   slots_.clear();
   std::size_t first = 0;
-  for (const std::size_t length : rollout.lengths) {
+  for (const std::size_t length : taken_.of(rollout.lengths)) {
     const std::size_t before = samples.sequences.size();
     for (std::size_t t = 0; t < length; t += sequence_length_)
       samples.sequences.push_back({first + t, std::min(sequence_length_, length - t)});
@@ -40,21 +40,30 @@ void Recollection::cut(const Rollout& rollout) {
   }
 }
 
+/// Whether any later step or final observation finds a state that comes from this sequence.
+bool Recollection::leaves_state(Range sequence) const {
+  const std::span<const Ending> endings = sequence.of(samples.endings);
+  return endings.back() == Ending::none || std::ranges::count(endings, Ending::truncated) > 0;
+}
+
 // Every slot's first sequence at once, then every second one.
 void Recollection::run_through() {
   const std::size_t width = carried_.view().columns;
   const Matrix before = samples.states.reshape(samples.sequences.size(), width);
   const Matrix after = states_after_.reshape(samples.size(), width);
-  for (std::size_t turn = 0;; ++turn) {
+  std::ranges::fill(after.flat(), 0.0F);
+  for (std::size_t turn = 0, done = 0; done < samples.sequences.size(); ++turn) {
     chosen_.clear();
     for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
       if (turn >= slots_[slot].size) continue;
-      const std::size_t index = chosen_.emplace_back(slots_[slot].offset + turn);
+      const std::size_t index = slots_[slot].offset + turn;
       std::ranges::copy(
           turn == 0 ? carried_.view().row(slot) : after.row(samples.sequences[index].offset - 1),
           before.row(index).begin());
+      if (leaves_state(samples.sequences[index])) chosen_.push_back(index);
+      ++done;
     }
-    if (chosen_.empty()) return;
+    if (chosen_.empty()) continue;
     batch_.choose(chosen_);
     network_->forward(sync_.parameters(), batch_.inputs());
     network_->write_states(batch_states_.reshape(batch_.size(), width));

@@ -10,7 +10,7 @@ namespace rltrain {
 /// run the critic's memory.
 class Recollection {
  public:
-  Recollection(const LearnerContext& context, std::size_t sequence_length);
+  Recollection(const LearnerContext& context, Range slots, std::size_t sequence_length);
 
   /// Before any update of the round, while the parameters are those that acted.
   void take(const Rollout& rollout, const Preprocessor& preprocessor);
@@ -20,9 +20,11 @@ class Recollection {
 
  private:
   void cut(const Rollout& rollout);
+  bool leaves_state(Range sequence) const;
   void run_through();
 
   Sync& sync_;
+  Range taken_;  // Of the rollout's slots.
   std::size_t sequence_length_;
   std::unique_ptr<Network> network_;
   Minibatch batch_{samples};

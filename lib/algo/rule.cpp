@@ -1,15 +1,17 @@
 #include "algo/rule.hpp"
 
+#include <cmath>
 #include "algo/actor_critic.hpp"
 #include "algo/dqn.hpp"
 #include "algo/ppo.hpp"
 #include "algo/sac.hpp"
 #include "algo/td3.hpp"
+#include "base/error.hpp"
 
 namespace rltrain {
 
 const Names& mode_names() {
-  static const Names names{"greedy", "sample"};
+  static const Names names{"greedy", "sample", "beam"};
   return names;
 }
 
@@ -20,6 +22,12 @@ void RuleOptions::declare_keys(Fields& fields) {
       .add("rollout_episodes", rollout_episodes,
            "Episodes of each environment in a round, in place of `rollout`")
       .at_least(1);
+}
+
+void require_finite_loss(double loss) {
+  if (std::isfinite(loss)) return;
+  throw Failure(
+      "the loss is not finite: training has diverged; try a lower optimizer.lr or smaller rewards");
 }
 
 const Family& algorithm_kinds() {

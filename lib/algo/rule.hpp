@@ -15,13 +15,26 @@
 
 namespace rltrain {
 
-enum class Mode { greedy, sample };
+enum class Mode { greedy, sample, beam };
 
 const Names& mode_names();
 
+/// Who acts in a worker's environments: the policy in its own slots, and the teacher in the rest.
+struct Slots {
+  Slots(std::size_t own, std::size_t taught = 0) : own_(own), taught_(taught) {}
+
+  Range own() const { return {0, own_}; }
+  Range taught() const { return {own_, taught_}; }
+  std::size_t count() const { return own_ + taught_; }
+
+ private:
+  std::size_t own_, taught_;
+};
+
 /// One decision for each row.
 struct Decisions {
-  ConstMatrix observations;  // Preprocessed.
+  ConstMatrix observations;              // Preprocessed.
+  std::span<const std::uint8_t> active;  // The others need none.
   std::span<const std::uint8_t> starts;
   std::span<Random> randoms;
   std::span<std::uint64_t> seeds;
@@ -49,7 +62,7 @@ class Learner {
 struct ActorContext {
   const Architecture& architecture;
   const Spaces& spaces;
-  std::size_t slots;
+  Slots slots;
   Mode mode;
   bool is_training = false;
 };
@@ -67,7 +80,7 @@ struct LearnerContext {
   Recorder& recorder;
   Summarizer& summarizer;
   Seed seed;
-  std::size_t slots;
+  Slots slots;
 };
 
 class RuleOptions : public KindOptions {
@@ -81,6 +94,8 @@ class RuleOptions : public KindOptions {
   virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
   /// Whether real actions reach their bounds through tanh, rather than being clipped to them.
   virtual bool squashes_actions() const { return false; }
+  /// For so many environments in the config.
+  virtual Slots slots(std::size_t count) const { return count; }
   /// The steps that each worker keeps from round to round.
   virtual std::size_t replay_size() const { return 0; }
   /// The most rows that the network sees at once when learning from so many samples.
@@ -94,6 +109,9 @@ class RuleOptions : public KindOptions {
   std::optional<std::size_t> rollout;
   std::optional<std::size_t> rollout_episodes;
 };
+
+/// Throws Failure if not.
+void require_finite_loss(double loss);
 
 const Family& algorithm_kinds();
 

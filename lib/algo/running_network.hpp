@@ -4,19 +4,35 @@
 
 namespace rltrain {
 
-/// An actor's network: one step of every slot at a time, with each slot's memory kept in between.
+/// An actor's network: one step at a time, with each slot's memory kept in between. In training it
+/// draws the decisions' dropout seeds, if the graph has any use for them.
 class RunningNetwork {
  public:
   RunningNetwork(const ActorContext& context, const Names& heads);
 
-  /// In training it draws the decisions' dropout seeds, if the graph has any use for them.
   std::span<const ConstMatrix> forward(const ParameterView& parameters, const Decisions& decisions);
+  /// For only some slots, in rising order. The others' memories stay as they are.
+  std::span<const ConstMatrix> forward(const ParameterView& parameters, const Decisions& decisions,
+                                       std::span<const std::size_t> slots);
+  /// Of the latest outputs' rows.
+  ConstMatrix observations() const { return observations_; }
   void persist(const Archive& archive);
 
  private:
+  std::span<const std::uint64_t> draw_seeds(const Decisions& decisions);
+  std::span<const ConstMatrix> run(const ParameterView& parameters, const NetworkInputs& inputs,
+                                   Matrix states);
+
   std::unique_ptr<Network> network_;
-  bool drops_;
+  /// For each slot, what all the seeds of its episode share. Empty without dropout.
+  std::vector<std::uint64_t> episode_seeds_;
   MatrixBuffer states_;
+  ConstMatrix observations_;
+  struct {
+    MatrixBuffer observations, states;
+    std::vector<std::uint8_t> starts;
+    std::vector<std::uint64_t> seeds;
+  } picked_;
 };
 
 }  // namespace rltrain

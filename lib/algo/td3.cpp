@@ -16,10 +16,13 @@ class NoisyActor final : public OffPolicyActor {
  public:
   NoisyActor(const Td3Options& options, const ActorContext& context)
       : OffPolicyActor(options, context, {"policy"}), options_(options), scale_(context.spaces) {
-    noise_.reshape(context.slots, context.spaces.action_width());
+    noise_.reshape(context.slots.count(), context.spaces.action_width());
   }
 
-  void persist(const Archive& archive) override { archive.array("noise", noise_.view().flat()); }
+  void persist(const Archive& archive) override {
+    OffPolicyActor::persist(archive);
+    archive.array("noise", noise_.view().flat());
+  }
 
  private:
   void choose(std::span<const ConstMatrix> outputs, const Decisions& decisions) override {

@@ -82,7 +82,8 @@ RowLayout Spaces::row_layout() const {
   }
   layout.mask.offset = layout.width;
   for (const ActionPart& part : action) layout.mask.size += has_action_mask ? part.choices : 0;
-  layout.width += layout.mask.size;
+  layout.teacher = {layout.mask.end(), has_teacher ? action_width() : 0};
+  layout.width = layout.teacher.end();
   return layout;
 }
 
@@ -100,6 +101,14 @@ void Spaces::to_environment(std::span<const float> chosen, std::span<float> actu
                                           : std::clamp(chosen[column], part.low[i], part.high[i]);
       if (part.is_whole) actual[column] = std::nearbyint(actual[column]);
     }
+  }
+}
+
+void Spaces::to_policy(std::span<const float> actual, std::span<float> chosen) const {
+  std::size_t column = 0;
+  for (const ActionPart& part : action) {
+    for (std::size_t i = 0; i < part.width(); ++i, ++column)
+      chosen[column] = actual[column] - static_cast<float>(part.start);
   }
 }
 
@@ -139,6 +148,7 @@ std::string describe(const Spaces& spaces) {
   for (const ObservationPart& part : spaces.observation) parts.push_back(describe(part));
   for (const ActionPart& part : spaces.action) parts.push_back(describe(part));
   if (spaces.has_action_mask) parts.emplace_back("action mask");
+  if (spaces.has_teacher) parts.emplace_back("teacher");
   return join(parts);
 }
 

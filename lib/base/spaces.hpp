@@ -50,13 +50,16 @@ struct ActionPart {
   bool operator==(const ActionPart&) const = default;
 };
 
-/// Where things lie in an observation's row: all reals, all choices, all bytes, then the mask.
+/// Where things lie in an observation's row: all reals, all choices, all bytes, the mask, and then
+/// the teacher's action.
 /// Bytes are packed four to a cell, so whatever only stores or moves rows need not know of them.
 struct RowLayout {
   std::vector<Range> parts;
   std::size_t reals = 0;
   /// For each choice of each discrete action part, 0 if it is forbidden. Empty without masks.
   Range mask{};
+  /// What the teacher would do there, as the environment takes it. No network reads it.
+  Range teacher{};
   std::size_t width = 0;
 };
 
@@ -72,6 +75,7 @@ struct Spaces {
   std::vector<ObservationPart> observation;
   std::vector<ActionPart> action;
   bool has_action_mask = false;
+  bool has_teacher = false;
 
   RowLayout row_layout() const;
   std::size_t observation_width() const { return row_layout().width; }
@@ -80,8 +84,11 @@ struct Spaces {
   /// Turns a policy's action into the environment's: a choice is offset by `start`, and reals are
   /// clipped to their bounds.
   void to_environment(std::span<const float> chosen, std::span<float> actual) const;
+  /// The other way.
+  void to_policy(std::span<const float> actual, std::span<float> chosen) const;
 
-  /// Whether a policy for these spaces can act in `other`. The bounds of reals may differ.
+  /// Whether a policy for these spaces can act in `other`. The bounds of reals may differ, and
+  /// only one need have a teacher.
   bool suit(const Spaces& other) const;
   /// Throws Failure unless rows can hold these spaces.
   void validate() const;

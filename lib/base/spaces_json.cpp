@@ -78,8 +78,10 @@ Value to_value(const Spaces& spaces) {
   for (const ObservationPart& part : spaces.observation) observation.push_back(write_part(part));
   Value::Array action;
   for (const ActionPart& part : spaces.action) action.push_back(write_part(part));
-  return Value::table(
-      {{"observation", observation}, {"action", action}, {"action_mask", spaces.has_action_mask}});
+  return Value::table({{"observation", observation},
+                       {"action", action},
+                       {"action_mask", spaces.has_action_mask},
+                       {"teacher", spaces.has_teacher}});
 }
 
 Spaces spaces_from_value(const Value& value) {
@@ -89,6 +91,7 @@ Spaces spaces_from_value(const Value& value) {
   for (const Value& part : value.at("action").items())
     spaces.action.push_back(read_action_part(part));
   spaces.has_action_mask = value.at("action_mask").boolean();
+  if (const Value* teacher = value.find("teacher")) spaces.has_teacher = teacher->boolean();
   spaces.validate();
   return spaces;
 }

@@ -23,6 +23,8 @@ struct Schedule {
 
   double last() const { return to.value_or(from); }
 
+  bool is_zero() const { return from == 0 && last() == 0; }
+
   double at(Progress progress) const {
     if (!to) return from;
     const double steps =

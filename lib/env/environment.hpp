@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include <set>
 #include "base/matrix.hpp"
 #include "base/random.hpp"
 #include "base/spaces.hpp"
@@ -24,6 +25,24 @@ struct BatchStep {
   Matrix final_observations;  // After an ending, the last of the episode; otherwise untouched.
 };
 
+using Places = std::set<std::string>;
+
+inline bool overlap(const Places& a, const Places& b) {
+  return std::ranges::any_of(a, [&](const std::string& place) { return b.contains(place); });
+}
+
+/// A finite set, such as a dataset's split, of which each item starts one episode.
+struct Items {
+  std::size_t count = 0;
+  /// Without them there is nothing to learn or to score.
+  bool has_goals = true;
+  /// The places in which the items lie, other than those that are meant for training.
+  Places unseen_places{};
+};
+
+/// What an environment with items can tell of an episode, as JSON.
+enum class Account { trajectory, drawing };
+
 /// A batch of independent copies of one task, in slots. What a slot does depends only on its seed
 /// and its actions. Whatever goes wrong in it is a Failure.
 class Environment {
@@ -37,6 +56,13 @@ class Environment {
   virtual void step(const BatchStep& step) = 0;
   /// Named numbers about the episode that the slot has just left, by an ending or a reset.
   virtual Value metrics(std::size_t /*slot*/) { return Value::table(); }
+
+  /// Null if its episodes are not a finite set; the next two are then never called.
+  virtual const Items* items() const { return nullptr; }
+  /// The slot's next reset starts this item, rather than a random one.
+  virtual void select(std::size_t /*slot*/, std::size_t /*item*/) {}
+  /// Of the same episode as `metrics`.
+  virtual Value account(std::size_t /*slot*/, Account) { return {}; }
 
   virtual bool can_save() const { return true; }
   /// Everything that decides the slot's future, in a form that `load` takes into any slot.
@@ -55,6 +81,9 @@ class Wrapper : public Environment {
   }
   void step(const BatchStep& step) override { inner_->step(step); }
   Value metrics(std::size_t slot) override { return inner_->metrics(slot); }
+  const Items* items() const override { return inner_->items(); }
+  void select(std::size_t slot, std::size_t item) override { inner_->select(slot, item); }
+  Value account(std::size_t slot, Account kind) override { return inner_->account(slot, kind); }
   bool can_save() const override { return inner_->can_save(); }
   std::string save(std::size_t slot) const override { return inner_->save(slot); }
   void load(std::size_t slot, std::string_view state) override { inner_->load(slot, state); }

@@ -7,9 +7,11 @@
 #include <set>
 #include <utility>
 
+#include <map>
 #include "base/bytes.hpp"
 #include "env/random_player.hpp"
 #include "metrics/phase_clock.hpp"
+#include "metrics/statistics.hpp"
 
 namespace rltrain {
 namespace {
@@ -24,11 +26,13 @@ class Walk {
   Walk(const EnvOptions& env, const ExaminationRequest& request)
       : player_(env.create({env.count, request.timeout}), env.count),
         layout_(spaces().row_layout()),
-        lengths_(env.count) {}
+        lengths_(env.count),
+        returns_(env.count) {}
 
   const Spaces& spaces() const { return player_.environment->spaces(); }
 
-  void take(const ExaminationRequest& request) {
+  void take(const ExaminationRequest& request, bool obeys = false) {
+    player_.obeys = obeys;
     for (std::size_t slot = 0; slot < lengths_.size(); ++slot) {
       player_.reset(slot, request.seed / "walk" / slot);
       note_bounds(player_.buffers.observations.view().row(slot));
@@ -67,10 +71,22 @@ class Walk {
   Finding rewards() const {
     if (least_reward_ == most_reward_ && least_reward_ == 0)
       return {"rewards", Verdict::warning, "random actions never earned anything but 0"};
-    const std::string metrics =
-        metrics_.empty() ? "" : "; metrics: " + join(Names(metrics_.begin(), metrics_.end()));
     return {"rewards", Verdict::ok,
-            fmt::format("from {:.4g} to {:.4g}{}", least_reward_, most_reward_, metrics)};
+            fmt::format("from {:.4g} to {:.4g}; at random, {}", least_reward_, most_reward_,
+                        summary())};
+  }
+
+  Value means() const {
+    Value table = Value::table();
+    for (const auto& [name, values] : metrics_) table.set(name, mean(values));
+    return table;
+  }
+
+  std::string summary() const {
+    Names parts;
+    for (const auto& [name, values] : metrics_)
+      parts.push_back(fmt::format("{} {:.4g}", name, mean(values)));
+    return parts.empty() ? "no episode ended" : join(parts);
   }
 
  private:
@@ -78,6 +94,7 @@ class Walk {
     const StepBuffers& step = player_.buffers;
     ++steps_;
     ++lengths_[slot];
+    returns_[slot] += step.rewards[slot];
     note_bounds(step.outcome(slot));
     least_reward_ = std::min(least_reward_, step.rewards[slot]);
     most_reward_ = std::max(most_reward_, step.rewards[slot]);
@@ -86,7 +103,11 @@ class Walk {
     ++(step.endings[slot] == Ending::terminated ? terminated_ : truncated_);
     episode_lengths_.insert(std::exchange(lengths_[slot], 0));
     const Value metrics = player_.environment->metrics(slot);
-    for (const Value::Member& metric : metrics.members()) metrics_.insert(metric.key);
+    for (const Value::Member& metric : metrics.members()) {
+      if (metric.key != "return" && std::isfinite(metric.value.number()))
+        metrics_[metric.key].push_back(metric.value.number());
+    }
+    metrics_["return"].push_back(std::exchange(returns_[slot], 0));
   }
 
   void note_bounds(std::span<const float> row) {
@@ -105,9 +126,10 @@ class Walk {
   RandomPlayer player_;
   RowLayout layout_;
   std::vector<std::size_t> lengths_;
+  std::vector<double> returns_;
   std::size_t steps_ = 0, terminated_ = 0, truncated_ = 0;
   std::set<std::size_t> episode_lengths_;
-  std::set<std::string> metrics_;
+  std::map<std::string, std::vector<double>> metrics_;
   double least_reward_ = INFINITY, most_reward_ = -INFINITY;
   std::string stray_;
 };
@@ -190,6 +212,12 @@ Examination examine(const EnvOptions& env, const ExaminationRequest& request) {
     result.steps_per_second = walk.steps_per_second();
     result.findings.push_back(examine_seeding(pair, request.seed));
     result.findings.push_back(examine_saving(pair, request.seed));
+    result.players.set("random", walk.means());
+    if (!walk.spaces().has_teacher) return result;
+    Walk taught(env, request);
+    taught.take(request, true);
+    result.findings.push_back({"teacher", Verdict::ok, taught.summary()});
+    result.players.set("teacher", taught.means());
   } catch (const Failure& failure) {
     result.findings.push_back({"stepping", Verdict::failed, failure.what()});
   }

@@ -20,6 +20,8 @@ struct Examination {
   Spaces spaces;
   std::vector<Finding> findings;
   std::optional<double> steps_per_second;
+  /// For "random" and any "teacher": the mean return and metrics of the episodes that ended.
+  Value players = Value::table();
 
   bool has_passed() const;
 };

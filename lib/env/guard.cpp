@@ -33,6 +33,7 @@ Guard::Guard(const Spaces& spaces) : spaces_(spaces), layout_(spaces.row_layout(
 void Guard::observation(std::span<const float> row) const {
   parts(row);
   if (spaces_.has_action_mask) mask(row);
+  if (spaces_.has_teacher) teacher(row);
 }
 
 void Guard::results(const BatchStep& step) const {
@@ -62,6 +63,23 @@ void Guard::mask(std::span<const float> row) const {
     if (std::ranges::all_of(rest.first(part.choices), [](float allows) { return allows == 0; }))
       throw Failure("the action mask forbids every choice, though the episode goes on");
     rest = rest.subspan(part.choices);
+  }
+}
+
+void Guard::teacher(std::span<const float> row) const {
+  std::span<const float> action = layout_.teacher.of(row);
+  if (!is_finite(action)) throw Failure("the teacher's action is missing or not finite");
+  std::size_t mask = layout_.mask.offset;
+  for (const ActionPart& part : spaces_.action) {
+    const double choice = double{action[0]} - static_cast<double>(part.start);
+    if (part.is_discrete()) {
+      if (choice < 0 || choice >= static_cast<double>(part.choices) || choice != std::trunc(choice))
+        throw Failure(fmt::format("the teacher's action {} is not a choice", action[0]));
+      if (spaces_.has_action_mask && row[mask + static_cast<std::size_t>(choice)] == 0)
+        throw Failure(fmt::format("the action mask forbids the teacher's action {}", action[0]));
+    }
+    mask += part.choices;
+    action = action.subspan(part.width());
   }
 }
 

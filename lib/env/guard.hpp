@@ -5,7 +5,7 @@
 namespace rltrain {
 
 /// Stops what would spoil training unnoticed: a number that is not finite, a choice outside its
-/// space, a mask that allows nothing. Throws Failure.
+/// space, a mask that allows nothing, a teacher whose action cannot be taken. Throws Failure.
 class Guard {
  public:
   explicit Guard(const Spaces& spaces);
@@ -18,6 +18,7 @@ class Guard {
  private:
   void parts(std::span<const float> row) const;
   void mask(std::span<const float> row) const;
+  void teacher(std::span<const float> row) const;
 
   Spaces spaces_;
   RowLayout layout_;

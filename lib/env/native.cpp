@@ -17,6 +17,8 @@ const std::vector<NativeTask>& native_tasks() {
        continuous_mountain_car},
       {"Pendulum-v1", "Swing a pendulum up and hold it there, with little torque", pendulum},
       {"Catch-v0", "From pixels: move a paddle under falling balls", catch_balls, false},
+      {"Navigation-v0", "Follow a written instruction through a building", follow_instructions,
+       false},
       {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah},
       {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper},
       {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker},

@@ -11,13 +11,14 @@ namespace rltrain {
 class NativeEnvironment : public Environment {
  public:
   /// The state that Gymnasium's environment of the same id needs to draw the slot.
-  virtual std::vector<double> pose(std::size_t slot) const = 0;
+  virtual std::vector<double> pose(std::size_t /*slot*/) const { return {}; }
 };
 
 /// A task's constants, which are `env.options`.
 class TaskOptions : public Options, public std::enable_shared_from_this<TaskOptions> {
  public:
   virtual std::unique_ptr<NativeEnvironment> create(std::size_t slots) const = 0;
+  virtual Outline outline() const { return {}; }
   /// What `gymnasium.make` needs to build the same body.
   virtual Value twin_arguments() const { return Value::table(); }
 };
@@ -32,6 +33,9 @@ struct NativeTask {
 const std::vector<NativeTask>& native_tasks();
 
 class NativeOptions final : public EnvOptions {
+ public:
+  Outline outline() const override { return task_->outline(); }
+
  private:
   void declare_source(Fields& fields) override;
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {

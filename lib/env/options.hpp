@@ -24,6 +24,15 @@ struct Filming {
   std::function<std::string()> develop;
 };
 
+/// What is known of an environment without creating it.
+struct Outline {
+  /// The values of `options.split` that it has of its own, if any.
+  Names splits{};
+  /// Those that a run scores unless told otherwise. The last picks the best checkpoint.
+  Names usual_splits{};
+  Names metrics{};
+};
+
 class EnvOptions : public KindOptions {
  public:
   void declare_keys(Fields& fields) final;
@@ -34,8 +43,9 @@ class EnvOptions : public KindOptions {
 
   /// The code from outside rltrain that `create` would run, for a person to judge. Empty if none.
   virtual std::string foreign_code() const { return ""; }
+  virtual Outline outline() const { return {}; }
   /// Whether episodes may have metrics of the environment's own naming.
-  virtual bool has_own_metrics() const { return !foreign_code().empty(); }
+  bool has_own_metrics() const { return !foreign_code().empty() || !outline().metrics.empty(); }
 
   std::string id;
   std::size_t count = 1;

@@ -38,7 +38,10 @@ void add_action(const rltrain_part& declared, std::vector<ActionPart>& action) {
 }
 
 Spaces read_spaces(const rltrain_spaces& declared) {
-  Spaces spaces{.observation = {}, .action = {}, .has_action_mask = declared.has_action_mask != 0};
+  Spaces spaces{.observation = {},
+                .action = {},
+                .has_action_mask = declared.has_action_mask != 0,
+                .has_teacher = declared.has_teacher != 0};
   for (const rltrain_part& part : std::span(declared.observation, declared.observation_parts)) {
     const std::string key =
         part.name != nullptr ? part.name : std::to_string(spaces.observation.size());
@@ -131,7 +134,9 @@ class PluginBatch final : public Environment {
   rltrain_result aim_at(std::span<float> row) {
     for (std::size_t i = 0; i < parts_.size(); ++i) parts_[i] = layout_.parts[i].of(row).data();
     std::ranges::fill(mask_, 1);
-    return {parts_.data(), mask_.data(), 0, 0, 0};
+    const std::span<float> teacher = layout_.teacher.of(row);
+    std::ranges::fill(teacher, std::numeric_limits<float>::quiet_NaN());
+    return {parts_.data(), mask_.data(), 0, 0, 0, teacher.data()};
   }
 
   void take_mask(std::span<float> row) const {

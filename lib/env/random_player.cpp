@@ -41,7 +41,7 @@ RandomPlayer::RandomPlayer(std::unique_ptr<Environment> played, std::size_t slot
       buffers(environment->spaces(), slots),
       randoms(slots),
       guard_(environment->spaces()),
-      mask_(environment->spaces().row_layout().mask) {}
+      layout_(environment->spaces().row_layout()) {}
 
 void RandomPlayer::reset(std::size_t slot, Seed seed) try {
   environment->reset(slot, seed, buffers.observations.view().row(slot));
@@ -56,7 +56,9 @@ void RandomPlayer::step() try {
   for (std::size_t slot = 0; slot < randoms.size(); ++slot) {
     if (buffers.active[slot] == 0) continue;
     const std::span<float> action = buffers.actions.view().row(slot);
-    draw_action(spaces, mask_.of(buffers.observations.view().row(slot)), randoms[slot], action);
+    const std::span<const float> row = buffers.observations.view().row(slot);
+    obeys ? spaces.to_policy(layout_.teacher.of(row), action)
+          : draw_action(spaces, layout_.mask.of(row), randoms[slot], action);
     spaces.to_environment(action, action);
   }
   ++steps;

@@ -22,12 +22,14 @@ class RandomPlayer {
   std::unique_ptr<Environment> environment;
   StepBuffers buffers;
   std::vector<Random> randoms;
+  /// It takes the teacher's actions instead.
+  bool obeys = false;
   std::size_t steps = 0;
   double seconds = 0;  // Within the environment's steps.
 
  private:
   Guard guard_;
-  Range mask_;
+  RowLayout layout_;
 };
 
 }  // namespace rltrain

@@ -104,10 +104,10 @@ void Architecture::choose_backend(Backend wanted) {
     return;
   }
   const auto large = std::ranges::find_if(graph_.layers, [](const Layer& layer) {
-    return layer.op != Op::embedding &&
-           std::ranges::any_of(layer.parameters, [](const Parameter& parameter) {
-             return parameter.range.size > largest_fused_layer;
-           });
+    return std::ranges::any_of(layer.parameters, [](const LayerParameter& parameter) {
+      const bool is_looked_up = parameter.start == LayerParameter::Start::normal;
+      return !is_looked_up && parameter.range.size > largest_fused_layer;
+    });
   });
   const std::string limit = format_count(largest_fused_layer);
   if (large == graph_.layers.end()) {

@@ -27,7 +27,8 @@ Feeder::Feeder(const Layer& layer, const Spaces& spaces)
     : feed_(layer.feed),
       width_(layer.width()),
       pixels_(feed_.form == Form::image ? width_ / layer.shape[0] : 0),
-      own_seed_(Seed(0) / layer.name) {
+      channels_(layer.shape.empty() ? 1 : layer.shape.back()),
+      own_seed_(feed_.dropping.is_environmental ? Seed(0) : Seed(0) / layer.name) {
   const RowLayout layout = spaces.row_layout();
   for (const std::size_t index : feed_.parts) {
     const ObservationPart& part = spaces.observation[index];
@@ -40,7 +41,7 @@ Feeder::Feeder(const Layer& layer, const Spaces& spaces)
 
 ConstMatrix Feeder::feed(const NetworkInputs& inputs) {
   if (feed_.form == Form::action) return inputs.actions;
-  if (is_whole_row_) return inputs.observations;
+  if (is_whole_row_ && inputs.observations.columns == width_) return inputs.observations;
   const Matrix values = values_.reshape(inputs.observations.rows, width_);
   if (feed_.form == Form::noise && inputs.seeds.empty()) std::ranges::fill(values.flat(), 1.0F);
   for (std::size_t row = 0; row < values.rows; ++row) {
@@ -77,9 +78,18 @@ void Feeder::write(const Source& source, std::span<const float> cells,
 }
 
 void Feeder::write_noise(std::uint64_t seed, std::span<float> factors) const {
-  Random random(own_seed_ / seed);
-  const auto kept = static_cast<float>(1 / (1 - feed_.dropout_rate));
-  for (float& factor : factors) factor = random.uniform() < feed_.dropout_rate ? 0 : kept;
+  const auto [rate, is_environmental, spare] = feed_.dropping;
+  Random random(own_seed_ / (is_environmental ? seed >> 32 : seed));
+  const auto kept = static_cast<float>(1 / (1 - rate));
+  for (std::size_t first = 0; first < factors.size(); first += channels_) {
+    const std::span<float> own = factors.subspan(first, channels_);
+    if (is_environmental && first > 0) {
+      std::copy_n(factors.begin(), channels_, own.begin());
+      continue;
+    }
+    for (float& factor : own.first(channels_ - spare)) factor = random.uniform() < rate ? 0 : kept;
+    std::ranges::fill(own.last(spare), 1.0F);
+  }
 }
 
 }  // namespace rltrain

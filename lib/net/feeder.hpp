@@ -27,7 +27,8 @@ class Feeder {
 
   Feed feed_;
   std::size_t width_;
-  std::size_t pixels_;  // Of an image's one channel.
+  std::size_t pixels_;    // Of an image's one channel.
+  std::size_t channels_;  // The last axis.
   Seed own_seed_;
   std::vector<Source> sources_;
   bool is_whole_row_;

@@ -25,7 +25,19 @@ enum class Op {
   flatten,
   concat,
   add,
-  dropout
+  dropout,
+  encoder,
+  attention,
+  scores
+};
+
+struct Dropping {
+  double rate = 0;
+  /// One draw for each place on the last axis, which all such layers share for a whole episode.
+  bool is_environmental = false;
+  std::size_t spare = 0;  // So many at the end of the last axis are left alone.
+
+  bool operator==(const Dropping&) const = default;
 };
 
 /// What an input layer shows.
@@ -34,6 +46,7 @@ struct Feed {
     features,  // Parts of the observation end to end: choices one-hot, bytes from 0 to 1.
     image,     // One part, with its channels first.
     indices,   // One part's choices, counted from 0.
+    items,     // Only asked for: features, but in the part's own shape.
     action,    // For a critic that judges one.
     noise      // A dropout's factors.
   };
@@ -42,7 +55,7 @@ struct Feed {
   std::vector<std::size_t> parts{};
   /// For an image: how many channels lie side by side in each of the part's pixels.
   std::size_t interleaved = 1;
-  double dropout_rate = 0;
+  Dropping dropping{};
 
   bool operator==(const Feed&) const = default;
 };

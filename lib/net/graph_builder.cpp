@@ -86,7 +86,7 @@ class Builder {
     const bool closes_cycle = layer.op == Op::previous && leads_to(options.inputs[0], named.name);
     readers_.push_back(named.name);
     for (const std::string& input : closes_cycle ? Names() : options.inputs)
-      layer.inputs.push_back(place_input(named, input));
+      layer.inputs.push_back(place_input(named, input, options.form(layer.inputs.size())));
     readers_.pop_back();
 
     const Head* head = head_named(named.name);
@@ -137,9 +137,9 @@ class Builder {
     return std::ranges::find(reached, to) != reached.end();
   }
 
-  std::size_t place_input(const NamedLayer& reader, const std::string& name) {
+  std::size_t place_input(const NamedLayer& reader, const std::string& name, Feed::Form form) {
     const NamedLayer* input = declared(name);
-    if (input == nullptr) return place_feed(reader, name);
+    if (input == nullptr) return place_feed(reader, name, form);
     if (const auto again = std::ranges::find(readers_, name); again != readers_.end()) {
       throw KeyError(fmt::format("network.layers.{}.input", reader.name),
                      fmt::format("the layers form a cycle: {} reads {}",
@@ -149,7 +149,7 @@ class Builder {
     return place(*input);
   }
 
-  std::size_t place_feed(const NamedLayer& reader, const std::string& name) {
+  std::size_t place_feed(const NamedLayer& reader, const std::string& name, Feed::Form form) {
     Names known = input_names(spaces_);
     if (std::ranges::any_of(heads_, &Head::reads_action)) known.emplace_back("action");
     if (std::ranges::find(known, name) == known.end()) {
@@ -157,8 +157,7 @@ class Builder {
       refuse(reader, "input", fmt::format("reads '{}', which does not exist", name),
              offer_names(known, name));
     }
-    const Layer layer =
-        input_layer(name, spaces_, reader.options->form(), reader.options->channels_last);
+    const Layer layer = input_layer(name, spaces_, form, reader.options->channels_last);
     const auto placed = std::ranges::find_if(graph_.layers, [&](const Layer& other) {
       return other.name == layer.name && other.feed == layer.feed && other.shape == layer.shape;
     });

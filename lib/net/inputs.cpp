@@ -44,12 +44,12 @@ Layer input_layer(const std::string& name, const Spaces& spaces, Form wanted,
     layer.feed.form = wanted;
     layer.shape = part.shape;
   } else if ((wanted == Form::image && part.shape.size() >= 2) ||
-             (name != "observation" && is_image(part))) {
+             (name != "observation" && wanted != Form::items && is_image(part))) {
     const Image image = image_of(part.shape, channels_last);
     layer.feed.form = Form::image;
     layer.feed.interleaved = image.interleaved;
     layer.shape = image.shape;
-  } else if (name != "observation") {
+  } else if (name != "observation" || wanted == Form::items) {
     layer.shape = with_an_axis(part.shape);
   }
   return layer;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "net/layer_options.hpp"
 
 namespace rltrain {
@@ -11,7 +12,7 @@ namespace {
 
 using Start = LayerParameter::Start;
 
-void add_parameter(Layer& layer, const char* role, Shape shape, Start start, double scale) {
+void add_parameter(Layer& layer, const std::string& role, Shape shape, Start start, double scale) {
   LayerParameter& parameter = layer.parameters.emplace_back();
   parameter.name = layer.name + "." + role;
   parameter.shape = std::move(shape);
@@ -19,12 +20,30 @@ void add_parameter(Layer& layer, const char* role, Shape shape, Start start, dou
   parameter.scale = scale;
 }
 
-void add_matrix(Layer& layer, const char* role, std::size_t out, std::size_t in, double gain) {
+void add_matrix(Layer& layer, const std::string& role, std::size_t out, std::size_t in,
+                double gain) {
   add_parameter(layer, role, {out, in}, Start::orthogonal, gain);
   layer.parameters.back().is_transposed = true;
 }
 
 std::string describe(const Layer& input) { return fmt::format("'{}' {}", input.name, input.shape); }
+
+std::size_t required_choices(const LayerContext& context) {
+  if (context.choices > 0) return context.choices;
+  context.refuse(
+      "input",
+      fmt::format("needs a Discrete or MultiDiscrete part of the observation, but reads {}",
+                  describe(*context.inputs[0])));
+}
+
+/// A recurrent cell's, with `suffix` after each name.
+void add_cell(Layer& layer, const std::string& suffix, std::size_t sums, std::size_t inputs,
+              std::size_t units) {
+  add_matrix(layer, "weight_ih" + suffix, sums, inputs, 1);
+  add_matrix(layer, "weight_hh" + suffix, sums, units, 1);
+  add_parameter(layer, "bias_ih" + suffix, {sums}, Start::constant, 0);
+  add_parameter(layer, "bias_hh" + suffix, {sums}, Start::constant, 0);
+}
 
 class Activated : public LayerOptions {
  protected:
@@ -75,7 +94,7 @@ struct Conv2d final : Activated {
     declare_learning(fields);
   }
 
-  Feed::Form form() const override { return Feed::Form::image; }
+  Feed::Form form(std::size_t) const override { return Feed::Form::image; }
 
   void build(const LayerContext& context, Layer& layer) const override {
     const Layer& input = *context.inputs[0];
@@ -125,18 +144,13 @@ struct Embedding final : LayerOptions {
     declare_learning(fields);
   }
 
-  Feed::Form form() const override { return Feed::Form::indices; }
+  Feed::Form form(std::size_t) const override { return Feed::Form::indices; }
 
   void build(const LayerContext& context, Layer& layer) const override {
-    if (context.choices == 0) {
-      context.refuse(
-          "input",
-          fmt::format("needs a Discrete or MultiDiscrete part of the observation, but reads {}",
-                      describe(*context.inputs[0])));
-    }
+    const std::size_t choices = required_choices(context);
     layer.shape = context.inputs[0]->shape;
     layer.shape.push_back(context.required_size());
-    add_parameter(layer, "weight", {context.choices, layer.shape.back()}, Start::normal, 1);
+    add_parameter(layer, "weight", {choices, layer.shape.back()}, Start::normal, 1);
   }
 };
 
@@ -152,10 +166,7 @@ struct Recurrent final : LayerOptions {
     const std::size_t units = context.required_size();
     layer.shape = {units};
     layer.state.size = Memories * units;
-    add_matrix(layer, "weight_ih", Gates * units, context.inputs[0]->width(), 1);
-    add_matrix(layer, "weight_hh", Gates * units, units, 1);
-    add_parameter(layer, "bias_ih", {Gates * units}, Start::constant, 0);
-    add_parameter(layer, "bias_hh", {Gates * units}, Start::constant, 0);
+    add_cell(layer, "", Gates * units, context.inputs[0]->width(), units);
   }
 };
 
@@ -222,15 +233,98 @@ struct Add final : Activated {
 struct Dropout final : LayerOptions {
   void declare_keys(Fields& fields) override {
     declare_input(fields);
-    fields.add("rate", rate, "The share of units that are set to 0").at_least(0).below(1);
+    fields.add("rate", dropping.rate, "The share of units that are set to 0").at_least(0).below(1);
+    fields.add("environmental", dropping.is_environmental,
+               "Drop the same places on the last axis for a whole episode, as do all such layers");
+    fields.add("spare", dropping.spare,
+               "So many places at the end of the last axis are left alone");
   }
 
   void build(const LayerContext& context, Layer& layer) const override {
     layer.shape = context.inputs[0]->shape;
-    layer.feed = {.form = Feed::Form::noise, .dropout_rate = rate};
+    if (dropping.spare > (layer.shape.empty() ? 1 : layer.shape.back())) {
+      context.refuse("spare", fmt::format("cannot spare {} on the last axis of {}", dropping.spare,
+                                          describe(*context.inputs[0])));
+    }
+    layer.feed = {.form = Feed::Form::noise, .dropping = dropping};
   }
 
-  double rate = 0.1;
+  Dropping dropping{.rate = 0.1};
+};
+
+struct Encoder final : LayerOptions {
+  void declare_keys(Fields& fields) override {
+    declare_input(fields);
+    fields.add("size", size, "The number of units in each direction").at_least(1);
+    fields.add("embedding", embedding, "The length of each token's vector; unset: `size`")
+        .at_least(1);
+    declare_learning(fields);
+  }
+
+  Feed::Form form(std::size_t) const override { return Feed::Form::indices; }
+
+  void build(const LayerContext& context, Layer& layer) const override {
+    const std::size_t tokens = required_choices(context);
+    const std::size_t units = context.required_size();
+    layer.shape = context.inputs[0]->shape;
+    layer.shape.push_back(2 * units);
+    add_parameter(layer, "embedding", {tokens, embedding.value_or(units)}, Start::normal, 1);
+    for (const char* suffix : {"_l0", "_l0_reverse"})
+      add_cell(layer, suffix, 4 * units, embedding.value_or(units), units);
+  }
+
+  std::optional<std::size_t> embedding;
+};
+
+/// Matches a query against items, which lie along all but the last axis of its second input.
+class Matcher : public LayerOptions {
+ public:
+  Feed::Form form(std::size_t position) const final {
+    return std::array{Feed::Form::features, Feed::Form::items,
+                      Feed::Form::indices}[std::min<std::size_t>(position, 2)];
+  }
+
+ protected:
+  /// Returns the number of items.
+  static std::size_t add_key(const LayerContext& context, Layer& layer, double gain) {
+    const Layer& items = *context.inputs[1];
+    if (items.shape.size() < 2)
+      context.refuse("input", "needs items as [count, width], but reads " + describe(items));
+    add_matrix(layer, "weight", items.shape.back(), context.inputs[0]->width(), gain);
+    add_parameter(layer, "bias", {items.shape.back()}, Start::constant, 0);
+    return items.width() / items.shape.back();
+  }
+};
+
+struct Attention final : Matcher {
+  void declare_keys(Fields& fields) override {
+    declare_inputs(fields, "The query, the items, and perhaps a part whose zeros hide items");
+    declare_learning(fields);
+  }
+
+  void build(const LayerContext& context, Layer& layer) const override {
+    if (inputs.size() != 2 && inputs.size() != 3)
+      context.refuse("input", "needs [query, items] or [query, items, mask]");
+    const std::size_t count = add_key(context, layer, 1);
+    layer.shape = {context.inputs[1]->shape.back()};
+    const Layer& mask = *context.inputs.back();
+    if (inputs.size() == 2 || (!mask.feed.parts.empty() && mask.width() == count)) return;
+    context.refuse("input", fmt::format("needs a part of the observation with {} numbers as its "
+                                        "mask, but reads {}",
+                                        count, describe(mask)));
+  }
+};
+
+struct Scores final : Matcher {
+  void declare_keys(Fields& fields) override {
+    declare_inputs(fields, "The query and the items");
+    declare_learning(fields);
+  }
+
+  void build(const LayerContext& context, Layer& layer) const override {
+    if (inputs.size() != 2) context.refuse("input", "needs [query, items]");
+    layer.shape = {add_key(context, layer, context.usual_gain)};
+  }
 };
 
 }  // namespace
@@ -250,6 +344,12 @@ const Family& layer_kinds() {
       kind_of<Concat>("concat", "Its inputs joined along their first axis"),
       kind_of<Add>("add", "The sum of inputs of one shape"),
       kind_of<Dropout>("dropout", "In training, zeroes random units and scales up the rest"),
+      kind_of<Encoder>("encoder",
+                       "An embedding and a bidirectional LSTM along tokens, of which the first "
+                       "choice is padding"),
+      kind_of<Attention>("attention",
+                         "The mean of items, weighted by how well each matches a query"),
+      kind_of<Scores>("scores", "For each item, its product with weight * query + bias"),
   }};
   return family;
 }

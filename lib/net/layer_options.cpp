@@ -38,12 +38,11 @@ void LayerOptions::declare_input(Fields& fields) {
               .is_required = true});
 }
 
-void LayerOptions::declare_inputs(Fields& fields) {
-  fields.add("input", inputs, "Layers, or parts of the observation").required().read =
-      [this](const Setting& setting) {
-        decode(setting, inputs);
-        if (inputs.empty()) setting.refuse("a list with at least one name");
-      };
+void LayerOptions::declare_inputs(Fields& fields, std::string help) {
+  fields.add("input", inputs, std::move(help)).required().read = [this](const Setting& setting) {
+    decode(setting, inputs);
+    if (inputs.empty()) setting.refuse("a list with at least one name");
+  };
 }
 
 void LayerOptions::declare_learning(Fields& fields) {

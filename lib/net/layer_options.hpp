@@ -30,8 +30,8 @@ class LayerOptions : public KindOptions {
  public:
   /// Sets the shape, settings and parameters of `layer`. Throws KeyError.
   virtual void build(const LayerContext& context, Layer& layer) const = 0;
-  /// How it reads a part of the observation.
-  virtual Feed::Form form() const { return Feed::Form::features; }
+  /// How it reads a part of the observation, at that position among its inputs.
+  virtual Feed::Form form(std::size_t /*position*/) const { return Feed::Form::features; }
 
   Names inputs;
   std::optional<std::size_t> size;
@@ -43,7 +43,7 @@ class LayerOptions : public KindOptions {
 
  protected:
   void declare_input(Fields& fields);
-  void declare_inputs(Fields& fields);
+  void declare_inputs(Fields& fields, std::string help = "Layers, or parts of the observation");
   void declare_learning(Fields& fields);
 };
 

@@ -37,8 +37,10 @@ Summary summarize(const Group& group, const ComparisonOptions& options) {
     counted.push_back(run);
     steps.push_back(run->results.at("steps").number());
     rates.push_back(run->results.at("steps_per_second").number());
-    const Value* holdout = run->results.find_path(options.score + ".holdout");
-    const Value* score = holdout != nullptr ? holdout->find(run->criterion.metric) : nullptr;
+    const Value* metrics = run->results.find_path(options.score + ".holdout");
+    if (metrics == nullptr)
+      metrics = run->results.find_path(options.score + ".splits." + run->criterion.split);
+    const Value* score = metrics != nullptr ? metrics->find(run->criterion.metric) : nullptr;
     if (score == nullptr || !std::isfinite(score->number())) continue;
     scores.push_back(score->number());
     seeds.insert(run->results.at("seed").integer());
@@ -47,6 +49,16 @@ Summary summarize(const Group& group, const ComparisonOptions& options) {
                   median(steps), median(rates)};
   if (options.target) add_target(summary, counted, *options.target);
   return summary;
+}
+
+/// A finite split has no held-out episodes.
+bool are_held_out(const std::vector<Group>& groups) {
+  return std::ranges::none_of(groups, [](const Group& group) {
+    return std::ranges::any_of(group.runs, [](const Run* run) {
+      return run->results.find_path("final.splits") != nullptr &&
+             run->results.find_path("final.holdout") == nullptr;
+    });
+  });
 }
 
 /// eval.target, if all runs have the same.
@@ -65,7 +77,7 @@ std::optional<double> common_target(const std::vector<Group>& groups) {
 
 Comparison compare(const std::vector<Group>& groups, ComparisonOptions options) {
   if (!options.target) options.target = common_target(groups);
-  Comparison comparison{groups.front().runs.front()->criterion, options, {}};
+  Comparison comparison{groups.front().runs.front()->criterion, options, are_held_out(groups), {}};
   for (const Group& group : groups) comparison.summaries.push_back(summarize(group, options));
   std::ranges::stable_sort(comparison.summaries, std::greater(), [&](const Summary& summary) {
     return summary.scores.empty() ? -never : comparison.criterion.merit(summary.score.value);
@@ -91,15 +103,17 @@ Value Comparison::describe(const Summary& summary) const {
     const Value* count = statuses.find(run->status);
     statuses.set(run->status, count != nullptr ? count->integer() + 1 : 1);
   }
-  Value group = Value::table({{"label", summary.group->label()},
-                              {"settings", summary.group->settings},
-                              {"runs", statuses},
-                              {"seeds", summary.seeds},
-                              {"too_few_seeds", summary.seeds < enough_seeds},
-                              {"score", to_value(summary.score)},
-                              {"scores", encode(summary.scores)},
-                              {"steps", summary.steps},
-                              {"steps_per_second", summary.steps_per_second}});
+  Value group = Value::table(
+      {{"label", summary.group->label()},
+       {"settings", summary.group->settings},
+       {"runs", statuses},
+       {"seeds", summary.seeds},
+       {"pre_exploration", std::ranges::any_of(summary.group->runs, &Run::has_explored)},
+       {"too_few_seeds", summary.seeds < enough_seeds},
+       {"score", to_value(summary.score)},
+       {"scores", encode(summary.scores)},
+       {"steps", summary.steps},
+       {"steps_per_second", summary.steps_per_second}});
   if (options.target) {
     group.set("reached", summary.reached);
     group.set("steps_to_target", to_value(summary.steps_to_target));
@@ -121,6 +135,8 @@ Value to_value(const Comparison& comparison) {
   }
   return Value::table({{"metric", comparison.criterion.metric},
                        {"score", comparison.options.score},
+                       {"split", comparison.criterion.split},
+                       {"held_out", comparison.is_held_out},
                        {"target", encode(comparison.options.target)},
                        {"groups", groups},
                        {"comparisons", duels}});

@@ -34,6 +34,8 @@ struct Summary {
 struct Comparison {
   Criterion criterion;
   ComparisonOptions options;
+  /// If not, the scores are those of the selection split.
+  bool is_held_out;
   /// Best first; those without a score last.
   std::vector<Summary> summaries;
 

@@ -19,6 +19,7 @@ namespace {
 
 // These keep the page small, however many runs there are.
 constexpr std::size_t groups_with_training_metrics = 30;
+constexpr std::size_t groups_with_paths = 10;
 constexpr std::size_t points_in_all = 20'000;
 
 std::size_t points_each(std::size_t curves) {
@@ -41,11 +42,11 @@ Value learning_curves(const Group& group, std::size_t points) {
       {{"steps", merge_curves(by_steps, points)}, {"seconds", merge_curves(by_seconds, points)}});
 }
 
-/// A line that is not whole, as the last of a live or killed run may be, is passed over.
 std::string page_file(const std::string& name) {
   return std::string(embedded_file("report/page/" + name));
 }
 
+/// A line that is not whole, as the last of a live or killed run may be, is passed over.
 std::map<std::string, Series> read_training_metrics(const Run& run) {
   std::map<std::string, Series> metrics;
   const Path path = RunDirectory(run.path).metrics();
@@ -96,6 +97,22 @@ Value chosen_checkpoint(const Group& group) {
                        {"seconds", rounded(best->seconds)},
                        {"value", rounded(owner->criterion.value(*best))},
                        {"path", RunDirectory(owner->path).best().string()}});
+}
+
+/// Those of the group's first run that has any.
+Value drawn_paths(const Group& group, Log& log) {
+  for (const Run* run : group.runs) {
+    const Path path = RunDirectory(run->path).drawings();
+    try {
+      if (!std::filesystem::exists(path)) continue;
+      Value drawings = read_document(path);
+      drawings.set("run", run->path.string());
+      return drawings;
+    } catch (const Failure& failure) {
+      log.warn(failure.what());
+    }
+  }
+  return {};
 }
 
 /// Seconds in each phase, and each worker's waiting, as means over the runs.
@@ -156,11 +173,13 @@ Value report_data(const std::vector<Path>& paths, Log& log) {
     add_times(entry, group);
     if (entries.size() <= groups_with_training_metrics)
       entry.set("training", training_curves(group, 40));
+    if (entries.size() <= groups_with_paths) entry.set("drawings", drawn_paths(group, log));
   }
   const Run& first = *comparison.summaries.front().group->runs.front();
   Value data = Value::table({{"title", join(Names(paths.begin(), paths.end()))},
                              {"metric", comparison.criterion.metric},
                              {"split", comparison.criterion.split},
+                             {"held_out", comparison.is_held_out},
                              {"enough_seeds", enough_seeds},
                              {"config", to_toml(first.results.at("config"))},
                              {"provenance", first.results.at("provenance")}});

@@ -10,5 +10,4 @@ namespace rltrain {
 /// One HTML page that needs nothing else. The data is JSON inside it, which page/page.js draws.
 std::string make_report(const std::vector<Path>& paths, Log& log);
 
-/// The files of page/, which the build embeds.
 }  // namespace rltrain

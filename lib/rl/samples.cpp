@@ -1,11 +1,17 @@
 #include "rl/samples.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace rltrain {
 
-void Samples::gather(const Rollout& rollout, const Preprocessor& preprocessor) {
-  const std::size_t count = rollout.step_count();
+std::size_t Samples::longest_sequence() const {
+  return sequences.empty() ? 1 : std::ranges::max(sequences, {}, &Range::size).size;
+}
+
+void Samples::gather(const Rollout& rollout, Range slots, const Preprocessor& preprocessor) {
+  const std::span<const std::size_t> lengths = slots.of(rollout.lengths);
+  const std::size_t count = std::reduce(lengths.begin(), lengths.end());
   const std::size_t width = rollout.observation(0, 0).size();
   observations.reshape(count, width);
   actions.reshape(count, rollout.action(0, 0).size());
@@ -18,7 +24,7 @@ void Samples::gather(const Rollout& rollout, const Preprocessor& preprocessor) {
 
   std::size_t row = 0;
   final_observations.reshape(0, width);
-  for (std::size_t slot = 0; slot < rollout.slots(); ++slot) {
+  for (std::size_t slot = slots.offset; slot < slots.end(); ++slot) {
     for (std::size_t t = 0; t < rollout.lengths[slot]; ++t, ++row) {
       preprocessor.observation(rollout.observation(t, slot), observations.view().row(row));
       copy_row(rollout.action(t, slot), actions.view().row(row).data());

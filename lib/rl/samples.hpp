@@ -29,9 +29,10 @@ struct Samples {
   MatrixBuffer states;
   MatrixBuffer final_states;
 
-  bool has_memory() const { return !sequences.empty(); }
+  bool has_memory() const { return states.view().columns > 0; }
   std::size_t sequence_count() const { return has_memory() ? sequences.size() : size(); }
-  void gather(const Rollout& rollout, const Preprocessor& preprocessor);
+  std::size_t longest_sequence() const;
+  void gather(const Rollout& rollout, Range slots, const Preprocessor& preprocessor);
   std::size_t size() const { return rewards.size(); }
 };
 

@@ -16,6 +16,8 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
                                  {"config", checkpoint.config},
                                  {"spaces", to_json(to_value(checkpoint.spaces))}});
   if (!checkpoint.history.is_null()) metadata.set("history", to_json(checkpoint.history));
+  if (const auto& places = checkpoint.explored; !places.empty())
+    metadata.set("explored", to_json(Value::Array(places.begin(), places.end())));
   return encode_safetensors(metadata, checkpoint.tensors);
 }
 
@@ -26,11 +28,16 @@ Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name) {
       return parse_json(file.metadata.at(key).string());
     };
     require_known_format(field("format").integer());
+    const Value places =
+        file.metadata.find("explored") != nullptr ? field("explored") : Value::Array();
+    std::set<std::string> explored;
+    for (const Value& place : places.items()) explored.insert(place.string());
     return {.step = field("step").integer(),
             .config = file.metadata.at("config").string(),
             .spaces = spaces_from_value(field("spaces")),
             .tensors = std::move(file.tensors),
-            .history = file.metadata.find("history") != nullptr ? field("history") : Value()};
+            .history = file.metadata.find("history") != nullptr ? field("history") : Value(),
+            .explored = std::move(explored)};
   } catch (const Failure& failure) {
     throw Failure(fmt::format("cannot use checkpoint {}: {}", name, failure.what()));
   }

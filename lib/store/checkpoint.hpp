@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include <set>
 #include "base/archive.hpp"
 #include "base/file.hpp"
 #include "base/spaces.hpp"
@@ -16,6 +17,8 @@ struct Checkpoint {
   Tensors tensors;
   /// The run so far. Null except in a checkpoint that can be resumed.
   Value history;
+  /// The places meant to stay unseen in which these weights have trained.
+  std::set<std::string> explored{};
 };
 
 std::string encode_checkpoint(const Checkpoint& checkpoint);

@@ -34,6 +34,7 @@ class RunDirectory {
   Path results() const { return path_ / "results.json"; }
   Path metrics() const { return path_ / "metrics.jsonl"; }
   Path events() const { return path_ / "events.out.tfevents.rltrain"; }
+  Path drawings() const { return path_ / "paths.json"; }
   Path log() const { return path_ / "log.txt"; }
   Path checkpoints() const { return path_ / "checkpoints"; }
   Path best() const { return path_ / best_name; }

@@ -30,8 +30,11 @@ Criterion criterion_for(const Value& results, const BestQuery& query) {
     options.metric = metric;
   }
   if (query.split) {
-    Names splits{std::string(default_split)};
-    for (const Value::Member& split : options.splits.members()) splits.push_back(split.key);
+    Names splits{options.split};
+    for (const Value& evaluation : results.at("evaluations").items()) {
+      const std::string& split = evaluation.at("split").string();
+      if (std::ranges::count(splits, split) == 0) splits.push_back(split);
+    }
     options.split = splits[decode_choice({*query.split, "--split"}, splits)];
   }
   return criterion_of(options);

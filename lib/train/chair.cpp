@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "store/format.hpp"
 
 namespace rltrain {
 
@@ -20,7 +21,7 @@ Chair::Chair(const Plan& plan, Model& model, Journal& journal, Log& log, Heartbe
       standing_(journal.results().standing) {
   clock_.times = standing_.meetings;
   if (plan.config.eval.episodes == 0) return;
-  for (const std::string& split : plan.config.split_names())
+  for (const std::string& split : plan.config.scored_splits)
     evaluators_.try_emplace(split, plan, split, heartbeat);
 }
 
@@ -100,7 +101,7 @@ void Chair::evaluate_once(std::int64_t step, Value& metrics) {
   enter(Phase::eval);
   const double seconds = standing_.time().total();
   std::vector<Evaluation> evaluations;
-  for (const std::string& split : plan_.config.split_names()) {
+  for (const std::string& split : plan_.config.scored_splits) {
     const Value score = this->score(scored, split);
     if (split == criterion_.split && !journal_.results().best) require_metric(score);
     evaluations.push_back({step, seconds, split, score});
@@ -121,7 +122,7 @@ void Chair::evaluate_once(std::int64_t step, Value& metrics) {
 Value Chair::score(const Weights& weights, std::string_view split) {
   Evaluator& evaluator =
       evaluators_.at(split == holdout_split ? criterion_.split : std::string(split));
-  const Score score = evaluator.score(weights, trial_of(plan_, split));
+  const Score score = evaluator.score(weights, evaluator.usual_trial(split));
   const std::optional<std::string> warning = score.warning(plan_.config.eval);
   if (warning && !std::exchange(has_warned_, true)) log_.warn(*warning);
   return score.metrics();
@@ -138,18 +139,33 @@ void Chair::require_metric(const Value& metrics) const {
                   offer_names(names, criterion_.metric)));
 }
 
+Weights Chair::best_weights() const {
+  return load_weights(plan_, decode_checkpoint(journal_.best_checkpoint(), "best"));
+}
+
 void Chair::score_holdouts(std::int64_t step) {
   if (plan_.config.eval.episodes == 0) return;
   enter(Phase::eval);
+  if (Evaluator& evaluator = evaluators_.at(criterion_.split); evaluator.items() != nullptr)
+    return draw_paths(evaluator);
   const Value final = score(weights(), holdout_split);
   Value best;
-  if (const std::optional<Evaluation>& chosen = journal_.results().best) {
-    best = chosen->step == step
-               ? final
-               : score(load_weights(plan_, decode_checkpoint(journal_.best_checkpoint(), "best")),
-                       holdout_split);
-  }
+  if (const std::optional<Evaluation>& chosen = journal_.results().best)
+    best = chosen->step == step ? final : score(best_weights(), holdout_split);
   journal_.set_holdouts(best, final);
+}
+
+void Chair::draw_paths(Evaluator& evaluator) {
+  constexpr std::size_t drawn_paths = 6;
+  if (!journal_.results().best) return;
+  Trial trial = evaluator.usual_trial(criterion_.split);
+  trial.episodes = std::min(trial.episodes, drawn_paths);
+  trial.account = Account::drawing;
+  journal_.write_drawings(
+      Value::table({{"format", format_version},
+                    {"step", journal_.results().best->step},
+                    {"split", trial.split},
+                    {"paths", evaluator.score(best_weights(), trial).accounts}}));
 }
 
 void Chair::enter(Phase phase) {

@@ -41,13 +41,18 @@ class Chair {
   void close(const Agenda& agenda, const Decision& decision, Tensors worker_states);
 
  private:
-  Weights weights() const { return {model_.parameters, model_.normalizers}; }
+  Weights weights() const {
+    return {model_.parameters, model_.normalizers, journal_.results().explored};
+  }
   Stop reason_to_stop(const Agenda& agenda) const;
   /// Scores and saves the model, unless that is off or done. Adds the scores to `metrics`.
   void evaluate_once(std::int64_t step, Value& metrics);
   Value score(const Weights& weights, std::string_view split);
   void require_metric(const Value& metrics) const;
+  Weights best_weights() const;
   void score_holdouts(std::int64_t step);
+  /// In place of those, for a finite split: some of the best checkpoint's episodes, for the report.
+  void draw_paths(Evaluator& evaluator);
   /// Enters `phase`, and brings the journal's clock up to date.
   void enter(Phase phase);
 

@@ -12,23 +12,24 @@ constexpr std::size_t steps_between_timings = 13;
 
 std::unique_ptr<Environment> make_environment(const Config& config, std::size_t worker) {
   const EnvOptions& env = *config.env;
-  return add_delay(create_environment(config, env, env.count), env.delay, env.count, worker);
+  const std::size_t slots = config.slots().count();
+  return add_delay(create_environment(config, env, slots), env.delay, slots, worker);
 }
 
 }  // namespace
 
 Collector::Collector(const Plan& plan, std::size_t worker, Seat seat, Recorder& recorder)
     : rule_(*plan.config.algorithm),
+      slots_(plan.config.slots()),
       seed_(plan.seed() / "train" / worker),
       seat_(seat),
       recorder_(recorder),
       episode_return_(recorder.declare("episode_return")),
       episode_length_(recorder.declare("episode_length")),
-      stepper_(make_environment(plan.config, worker), plan.config.env->id, plan.config.env->count,
+      stepper_(make_environment(plan.config, worker), plan.config.env->id, slots_.count(),
                seat.heartbeat),
-      actor_(rule_.make_actor(
-          {plan.architecture, plan.spaces, plan.config.env->count, Mode::sample, true})),
-      episodes_(plan.config.env->count),
+      actor_(rule_.make_actor({plan.architecture, plan.spaces, slots_, Mode::sample, true})),
+      episodes_(slots_.count()),
       usual_duration_(rule_.rollout.value_or(0)) {
   start_episodes(seed_);
 }
@@ -81,7 +82,7 @@ std::size_t Collector::step(const Sync& sync, const Preprocessor& preprocessor) 
 
   std::size_t slots_done = 0;
   for (const Stepper::Episode& episode : ended) {
-    record(episode);
+    if (slots_.own().contains(episode.slot)) record(episode);
     if (++episodes_[episode.slot] != rule_.rollout_episodes) continue;
     stepper_.active[episode.slot] = 0;
     ++slots_done;

@@ -30,6 +30,7 @@ class Collector {
   void record(const Stepper::Episode& episode);
 
   const RuleOptions& rule_;
+  Slots slots_;
   Seed seed_;
   Seat seat_;
   Recorder& recorder_;

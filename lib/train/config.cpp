@@ -42,8 +42,8 @@ Value restrict_to(const Value& whole, const Value& wanted) {
 /// Reads each of the tables in `overlays`, at `path`, laid over `base`. Respells them as a resolved
 /// config would.
 template <class T>
-void read_overlays(Value& overlays, const std::string& path, const Value& base,
-                   const Family& family,
+void read_overlays(Value& overlays, const std::string& path,
+                   const std::function<Value(const std::string& name)>& base, const Family& family,
                    std::map<std::string, std::shared_ptr<T>, std::less<>>& into) {
   for (auto& [name, overlay] : overlays.members()) {
     const std::string key = join_key(path, name);
@@ -52,28 +52,54 @@ void read_overlays(Value& overlays, const std::string& path, const Value& base,
       throw KeyError(key, fmt::format("'{}' cannot be a name", name),
                      "use letters, digits, '_' and '-'");
     }
-    Value table = base;
+    Value table = base(name);
     make_merger().merge(table, overlay, key);
     into[name] = std::static_pointer_cast<T>(family.read(table, key));
     overlay = restrict_to(write_options(*into[name]), overlay);
   }
 }
 
+/// A split that is named like one of the environment's own starts out as that one.
 void read_splits(Config& config, const Value& merged) {
-  config.splits[std::string(default_split)] = config.env;
-  read_overlays(config.eval.splits, "eval.splits", merged.at("env"), environment_kinds(),
-                config.splits);
+  const Outline outline = config.env->outline();
+  const auto base = [&](const std::string& name) {
+    Value env = merged.at("env");
+    if (std::ranges::count(outline.splits, name) > 0)
+      make_merger().merge(env, Value::table({{"options", Value::table({{"split", name}})}}), "env");
+    return env;
+  };
+  Value own = Value::table();
+  for (const std::string& name : outline.splits) own.set(name, Value::table());
+  if (outline.splits.empty()) config.splits[std::string(default_split)] = config.env;
+  for (Value* overlays : {&own, &config.eval.splits})
+    read_overlays(*overlays, "eval.splits", base, environment_kinds(), config.splits);
   if (config.splits.contains(holdout_split)) {
     throw KeyError("eval.splits.holdout", "a split cannot be named 'holdout'",
                    "that names the episodes which play no part in any choice");
   }
+
+  std::string& selection = config.eval.split;
   const Names names = config.split_names();
-  if (!config.splits.contains(config.eval.split)) {
-    config.eval.split = names[decode_choice({config.eval.split, "eval.split"}, names)];
+  if (!config.splits.contains(selection)) {
+    selection = selection == default_split ? outline.usual_splits.back()
+                                           : names[decode_choice({selection, "eval.split"}, names)];
   }
+  const Value& declared = config.eval.splits;
+  for (const std::string& name : names) {
+    const bool is_usual =
+        declared.members().empty() && std::ranges::count(outline.usual_splits, name) > 0;
+    if (is_usual || name == default_split || name == selection || declared.find(name) != nullptr)
+      config.scored_splits.push_back(name);
+  }
+}
+
+void check_criterion(Config& config) {
+  const EnvOptions& env = config.env_of(config.eval.split);
+  Names metrics = metric_names();
+  for (const std::string& own : env.outline().metrics) metrics.push_back(own);
   std::string& metric = config.eval.metric;
-  if (find_name(metric_names(), metric) || !config.env_of(config.eval.split).has_own_metrics())
-    metric = metric_names()[decode_choice({metric, "eval.metric"}, metric_names())];
+  if (find_name(metrics, metric) || env.foreign_code().empty())
+    metric = metrics[decode_choice({metric, "eval.metric"}, metrics)];
   if (config.eval.target && config.eval.episodes == 0) {
     throw KeyError("eval.target", "'eval.target' can never be reached while 'eval.episodes' is 0");
   }
@@ -162,10 +188,12 @@ Config resolve_config(const Layers& layers) {
     merged = with_defaults(merged);
     read_options(config, merged, "");
     read_splits(config, merged);
+    check_criterion(config);
     Value optimizer = merged.at("optimizer");
     optimizer.erase("groups");
-    read_overlays(config.optimizer->groups, "optimizer.groups", optimizer, optimizer_kinds(),
-                  config.optimizer_groups);
+    read_overlays(
+        config.optimizer->groups, "optimizer.groups", [&](const std::string&) { return optimizer; },
+        optimizer_kinds(), config.optimizer_groups);
   } catch (KeyError& error) {
     suggest_other_table(error, config);
     throw locate(error, merged);

@@ -25,8 +25,9 @@ struct Config : Options {
   CheckpointOptions checkpoint;
   LogOptions log;
 
-  /// [env] under each of [eval.splits], and under the default split.
+  /// [env] under each split that `eval` can name, and the names of those that a run scores.
   std::map<std::string, std::shared_ptr<EnvOptions>, std::less<>> splits;
+  Names scored_splits;
   /// [optimizer] under each of [optimizer.groups].
   std::map<std::string, std::shared_ptr<OptimizerOptions>, std::less<>> optimizer_groups;
 
@@ -36,6 +37,7 @@ struct Config : Options {
   Names notices;
 
   void declare(Fields& fields) override;
+  Slots slots() const { return algorithm->slots(env->count); }
   Names split_names() const;
   /// The environment that a split is played in. `holdout_split` counts as one.
   const EnvOptions& env_of(std::string_view split) const;

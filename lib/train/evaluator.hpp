@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/heartbeat.hpp"
+#include "train/beam_search.hpp"
 #include "train/stepper.hpp"
 #include "train/weights.hpp"
 
@@ -11,20 +12,22 @@ namespace rltrain {
 /// An episode depends only on the seed, the split and its own number, whatever runs beside it.
 struct Trial {
   std::string split;  // One of the config's, or `holdout_split`.
+  /// Of a finite split, so many items at even intervals.
   std::size_t episodes;
   Mode mode;
+  std::size_t beam_width;
   Seed seed;
+  /// What to keep of each episode, in a finite split.
+  std::optional<Account> account{};
 };
-
-/// The trial that the plan's own evaluations run on `split`.
-Trial trial_of(const Plan& plan, std::string_view split);
 
 /// Raw, for each episode in order.
 struct Score {
   std::vector<double> returns;
   std::vector<double> lengths;
   /// The environment's own.
-  std::vector<Value> reports;
+  std::vector<Value> reports{};
+  Value::Array accounts{};
 
   /// A table with each of `metric_names`, then the mean of each name in the reports that have it.
   Value metrics() const;
@@ -41,10 +44,18 @@ class Evaluator {
   Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartbeat,
             std::unique_ptr<Environment> environment, std::size_t slots);
 
+  /// Null unless the split is finite.
+  const Items* items() const { return stepper_.environment().items(); }
+  /// The trial that the plan's own evaluations run here, under this name.
+  Trial usual_trial(std::string_view split) const;
+  /// Throws KeyError for a beam search that cannot be.
   Score score(const Weights& weights, const Trial& trial);
 
  private:
+  BeamSearch make_search(const Trial& trial);
+
   const Plan& plan_;
+  Heartbeat& heartbeat_;
   Stepper stepper_;
 };
 

@@ -30,7 +30,7 @@ Sizes sizes_of(const Plan& plan) {
   for (const Layer& layer : plan.architecture.graph().layers)
     units += static_cast<double>(layer.width() + 5 * layer.state.size);  // With a cell's gates.
   return {.workers = static_cast<double>(config.sync->workers),
-          .slots = static_cast<double>(config.env->count),
+          .slots = static_cast<double>(config.slots().count()),
           .duration = static_cast<double>(config.algorithm->rollout.value_or(
               config.algorithm->rollout_episodes.value_or(1) * episode_length)),
           .episodes = static_cast<double>(config.eval.episodes),

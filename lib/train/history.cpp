@@ -43,6 +43,11 @@ std::vector<Evaluation> evaluations_from_value(const Value& array) {
   return evaluations;
 }
 
+void label_mode(Value& score, Mode mode, std::size_t beam_width) {
+  score.set("mode", mode_names()[static_cast<std::size_t>(mode)]);
+  if (mode == Mode::beam) score.set("beam_width", beam_width);
+}
+
 double metric_in(const Value& metrics, std::string_view name) {
   const Value* metric = metrics.find(name);
   return metric != nullptr ? metric->number() : std::numeric_limits<double>::quiet_NaN();

@@ -43,6 +43,9 @@ PhaseTimes phase_times_from_value(const Value& value);
 Value to_value(const Evaluation& evaluation);
 std::vector<Evaluation> evaluations_from_value(const Value& array);
 
+/// Says in `score` how its actions were chosen.
+void label_mode(Value& score, Mode mode, std::size_t beam_width);
+
 /// NaN if the table lacks it.
 double metric_in(const Value& metrics, std::string_view name);
 

@@ -26,6 +26,7 @@ Journal::Journal(const Plan& plan, const RunDirectory& directory, const Checkpoi
     : plan_(plan), directory_(directory), criterion_(criterion_of(plan.config.eval)) {
   results_.provenance = std::move(provenance);
   results_.standing.step = start.step;
+  results_.explored = start.explored;
   MetricsLog::Offsets kept;
   if (!start.history.is_null()) {
     restore(start);
@@ -37,6 +38,7 @@ Journal::Journal(const Plan& plan, const RunDirectory& directory, const Checkpoi
   write(directory.config(), to_toml(plan.config.resolved));
   make_directories(directory.checkpoints());
   directory.remove_partial_files();
+  std::filesystem::remove(directory.drawings());
   for (const std::int64_t step : directory.saved_steps()) {
     if (has_evaluated(step)) results_.saved_steps.insert(step);
   }
@@ -147,6 +149,11 @@ void Journal::set_holdouts(Value best, Value final) {
   const auto lock = enter();
   results_.best_holdout = std::move(best);
   results_.final_holdout = std::move(final);
+}
+
+void Journal::write_drawings(const Value& drawings) {
+  const auto lock = enter();
+  write(directory_.drawings(), to_json(drawings) + "\n");
 }
 
 void Journal::write_results(Stop stop) {

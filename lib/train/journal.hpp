@@ -38,6 +38,7 @@ class Journal {
   /// since a resume forgets any evaluation that comes after it.
   void commit(Checkpoint state);
   void set_holdouts(Value best, Value final);
+  void write_drawings(const Value& drawings);
   void write_results(Stop stop);
 
   /// Marks the run as failed, as far as the disk allows. Nothing is written after it.

@@ -19,8 +19,14 @@ void EvalOptions::declare(Fields& fields) {
       .add("every", every,
            "Steps between evaluations, and always one at the end; unset: run.steps / 20")
       .at_least(1);
-  fields.add("episodes", episodes, "For each split; 0: no evaluation");
-  fields.choice("mode", mode, mode_names(), "The most likely action, or a sampled one");
+  fields.add("episodes", episodes,
+             "For each split, but a finite one is scored whole; 0: no evaluation");
+  fields.choice(
+      "mode", mode, mode_names(),
+      "The most likely action, a sampled one, or the most likely episode that a beam search finds");
+  fields.add("beam_width", beam_width, "Episodes that a beam search keeps in the running")
+      .at_least(1)
+      .at_most(widest_beam);
   fields.add("count", count, "Environments that play a split's episodes side by side")
       .at_least(1)
       .at_most(10'000);
@@ -29,9 +35,12 @@ void EvalOptions::declare(Fields& fields) {
   fields.add(
       "metric", metric,
       "Picks the best checkpoint: return, return_std, length, or one that the environment reports");
-  fields.choice("goal", goal, {"max", "min"},
-                "The better end of the metric; unset: max, but min for return_std");
-  fields.add("split", split, "The split on which the best checkpoint is picked");
+  fields.choice(
+      "goal", goal, {"max", "min"},
+      "The better end of the metric; unset: max, but min for return_std, ne and path_length");
+  fields.add("split", split,
+             "The split on which the best checkpoint is picked; for Navigation-v0, validation "
+             "means val_unseen");
   fields.add("target", target, "The run ends once the metric is this good");
   fields.add("splits", splits, "Named tables that overlay [env], to score under other conditions");
 }
@@ -41,7 +50,10 @@ const Names& metric_names() {
   return names;
 }
 
-Goal usual_goal(std::string_view metric) { return metric == "return_std" ? Goal::min : Goal::max; }
+Goal usual_goal(std::string_view metric) {
+  return metric == "return_std" || metric == "ne" || metric == "path_length" ? Goal::min
+                                                                             : Goal::max;
+}
 
 void CheckpointOptions::declare(Fields& fields) {
   fields

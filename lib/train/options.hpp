@@ -21,15 +21,18 @@ struct RunOptions : Options {
 
 enum class Goal { max, min };
 
-/// The split that is [env] itself.
+/// The split that is [env] itself, unless that has splits of its own.
 inline constexpr std::string_view default_split = "validation";
 /// The selection split's environment, with episodes that play no part in any choice.
 inline constexpr std::string_view holdout_split = "holdout";
+
+inline constexpr double widest_beam = 1000;
 
 struct EvalOptions : Options {
   std::optional<std::int64_t> every;
   std::size_t episodes = 20;
   Mode mode = Mode::greedy;
+  std::size_t beam_width = 5;
   std::size_t count = 10;
   std::size_t max_steps = 100'000;
   std::string metric = "return";

@@ -9,14 +9,50 @@
 namespace rltrain {
 namespace {
 
-Spaces ask_for_spaces(const Config& config) {
-  Spaces spaces = create_environment(config, *config.env, 1)->spaces();
-  for (const auto& [name, env] : config.splits) {
-    if (env != config.env)
-      require_same_shapes(spaces, create_environment(config, *env, 1)->spaces(),
-                          "eval.splits." + name);
+/// What the environments say of themselves.
+struct Survey {
+  Spaces spaces;
+  Places explored{}, unseen{};
+};
+
+/// Returns whether it can be scored.
+bool survey_split(Config& config, const std::string& name, const Environment& split,
+                  Survey& survey) {
+  require_same_shapes(survey.spaces, split.spaces(), "eval.splits." + name);
+  if (config.eval.mode == Mode::beam) require_searchable(config, config.env_of(name), split);
+  const Items* items = split.items();
+  if (items == nullptr) return true;
+  if (items->has_goals) {
+    survey.unseen.insert(items->unseen_places.begin(), items->unseen_places.end());
+    return true;
   }
-  return spaces;
+  const std::string remedy =
+      fmt::format("`rltrain eval --split {} --trajectories FILE` plays it", name);
+  if (name == config.eval.split) {
+    throw KeyError("eval.split",
+                   fmt::format("split '{}' has no goals, so it cannot pick a checkpoint", name),
+                   remedy);
+  }
+  config.notices.push_back(
+      fmt::format("split '{}' has no goals, so it is not scored; {}", name, remedy));
+  return false;
+}
+
+Survey survey_environments(Config& config) {
+  const auto training = create_environment(config, *config.env, 1);
+  Survey survey{training->spaces()};
+  if (const Items* items = training->items()) {
+    if (!items->has_goals)
+      throw KeyError("env.options.split", "a split without goals cannot be trained on");
+    survey.explored = items->unseen_places;
+  }
+  if (config.eval.episodes == 0) return survey;
+  std::erase_if(config.scored_splits, [&](const std::string& name) {
+    const EnvOptions& env = config.env_of(name);
+    const auto own = &env != config.env.get() ? create_environment(config, env, 1) : nullptr;
+    return !survey_split(config, name, own ? *own : *training, survey);
+  });
+  return survey;
 }
 
 std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
@@ -41,7 +77,8 @@ std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
 
 Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
   try {
-    Spaces spaces = saved_spaces ? *saved_spaces : ask_for_spaces(config);
+    auto [spaces, explored, unseen] =
+        saved_spaces ? Survey{*saved_spaces} : survey_environments(config);
     Architecture architecture(
         config.network, spaces,
         config.algorithm->network_request(spaces, !config.optimizer_groups.empty()));
@@ -49,7 +86,8 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
     for (const std::string& name : architecture.unused_layers()) {
       config.notices.push_back(fmt::format("no output needs layer '{}', so it is left out", name));
     }
-    return {std::move(config), std::move(spaces), std::move(architecture), std::move(optimizers)};
+    return {std::move(config),     std::move(spaces),   std::move(architecture),
+            std::move(optimizers), std::move(explored), std::move(unseen)};
   } catch (const KeyError& error) {
     throw locate(error, config.resolved);
   }
@@ -70,6 +108,21 @@ std::unique_ptr<Environment> create_environment(const Config& config, const EnvO
   } catch (const Failure& failure) {
     throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
   }
+}
+
+void require_searchable(const Config& config, const EnvOptions& env,
+                        const Environment& environment) {
+  const auto refuse = [](const std::string& need) {
+    throw KeyError("eval.mode", "beam search needs " + need, "use greedy or sample");
+  };
+  const std::vector<ActionPart>& action = environment.spaces().action;
+  if (!environment.can_save())
+    refuse(fmt::format("an environment that can save its state, and {} cannot", env.id));
+  if (action.size() != 1 || !action[0].is_discrete())
+    refuse(
+        fmt::format("one discrete action, and {} has {}", env.id, describe(environment.spaces())));
+  if (config.algorithm->replay_size() > 0)
+    refuse(fmt::format("the actions' probabilities, and {} has none", config.algorithm->kind));
 }
 
 void require_same_shapes(const Spaces& trained, const Spaces& env, const std::string& key) {

@@ -29,30 +29,48 @@ Value::Array describe_workers(const Standing& standing) {
   return workers;
 }
 
-Value::Array describe_evaluations(const Results& results) {
+Value labelled(Value score, const EvalOptions& options) {
+  label_mode(score, options.mode, options.beam_width);
+  return score;
+}
+
+Value::Array describe_evaluations(const Results& results, const EvalOptions& options) {
   Value::Array evaluations;
   for (const Evaluation& evaluation : results.evaluations) {
     const bool is_saved = results.saved_steps.contains(evaluation.step);
-    evaluations.emplace_back(to_value(evaluation))
+    evaluations.emplace_back(labelled(to_value(evaluation), options))
         .set("checkpoint", is_saved ? RunDirectory::step_name(evaluation.step) : Value());
   }
   return evaluations;
 }
 
-Value describe_best(const Results& results, const Criterion& criterion) {
+/// One checkpoint's metrics on each split; null if it has none.
+Value scores_at(const Results& results, std::int64_t step) {
+  Value splits = Value::table();
+  for (const Evaluation& evaluation : results.evaluations) {
+    if (evaluation.step == step) splits.set(evaluation.split, evaluation.metrics);
+  }
+  return splits.members().empty() ? Value() : splits;
+}
+
+Value describe_best(const Results& results, const EvalOptions& options) {
   if (!results.best) return {};
-  return drop_unset(Value::table({{"step", results.best->step},
-                                  {"checkpoint", RunDirectory::best_name},
-                                  {"split", criterion.split},
-                                  {"metric", criterion.metric},
-                                  {"value", criterion.value(*results.best)},
-                                  {"holdout", results.best_holdout}}));
+  const Criterion criterion = criterion_of(options);
+  return labelled(drop_unset(Value::table({{"step", results.best->step},
+                                           {"checkpoint", RunDirectory::best_name},
+                                           {"split", criterion.split},
+                                           {"metric", criterion.metric},
+                                           {"value", criterion.value(*results.best)},
+                                           {"splits", scores_at(results, results.best->step)},
+                                           {"holdout", results.best_holdout}})),
+                  options);
 }
 
 Value describe_final(const Results& results) {
   if (status_after(results.stop) != "completed") return {};
-  return drop_unset(
-      Value::table({{"step", results.standing.step}, {"holdout", results.final_holdout}}));
+  const std::int64_t step = results.standing.step;
+  return drop_unset(Value::table(
+      {{"step", step}, {"splits", scores_at(results, step)}, {"holdout", results.final_holdout}}));
 }
 
 }  // namespace
@@ -79,12 +97,13 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
        {"seconds", seconds},
        {"steps_per_second", seconds > 0 ? static_cast<double>(standing.step) / seconds : 0},
        {"backend", plan.architecture.backend_name()},
-       {"best", describe_best(results, criterion_of(plan.config.eval))},
+       {"pre_exploration", overlap(results.explored, plan.unseen)},
+       {"best", describe_best(results, plan.config.eval)},
        {"final", describe_final(results)},
        {"time", to_value(time)}});
   if (results.stop != Stop::error) document.erase("error");
   document.set("workers", describe_workers(standing));
-  document.set("evaluations", describe_evaluations(results));
+  document.set("evaluations", describe_evaluations(results, plan.config.eval));
   document.set("config", plan.config.resolved);
   document.set("provenance", results.provenance);
   return document;

@@ -26,6 +26,7 @@ struct Results {
   /// Tables of metrics; null until the run has ended.
   Value best_holdout;
   Value final_holdout;
+  Places explored;  // By these weights, in this run or one that it started from.
   Value provenance;
 };
 

@@ -60,10 +60,11 @@ void Stepper::visit(const char* occasion, Call call) {
   heartbeat_.visit(nullptr, steps_);
 }
 
-void Stepper::reset(std::size_t slot, Seed seed) {
+void Stepper::reset(std::size_t slot, Seed seed, std::optional<std::size_t> item) {
   visit("in a reset after", [&] {
     const std::span<float> observation = rollout.latest_observations().row(slot);
-    environment_->reset(slot, seed / "environment", observation);
+    if (item) environment_->select(slot, *item);
+    environment_->reset(slot, environment_seed(seed), observation);
     guard_.observation(observation);
   });
   randoms_[slot] = Random(seed / "actions");
@@ -77,6 +78,7 @@ void Stepper::decide(Actor& actor, const ParameterView& parameters,
   for (std::size_t slot = 0; slot < lengths_.size(); ++slot)
     moment_.starts[slot] = lengths_[slot] == 0 ? 1 : 0;
   actor.act(parameters, {.observations = preprocessor.observations(moment_.observations, inputs_),
+                         .active = active,
                          .starts = moment_.starts,
                          .randoms = randoms_,
                          .seeds = moment_.seeds,

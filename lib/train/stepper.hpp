@@ -22,10 +22,13 @@ class Stepper {
   Stepper(std::unique_ptr<Environment> environment, std::string id, std::size_t slots,
           Heartbeat& heartbeat);
 
+  Environment& environment() const { return *environment_; }
   const Spaces& spaces() const { return environment_->spaces(); }
 
-  /// Seeds the slot's environment and its actions, and starts an episode.
-  void reset(std::size_t slot, Seed seed);
+  /// Seeds the slot's environment and its actions, and starts an episode: that of `item`, if set.
+  void reset(std::size_t slot, Seed seed, std::optional<std::size_t> item = std::nullopt);
+  /// What the environment gets of that seed.
+  static Seed environment_seed(Seed seed) { return seed / "environment"; }
   /// Adds a moment to the rollout, and chooses its actions.
   void decide(Actor& actor, const ParameterView& parameters, const Preprocessor& preprocessor,
               Progress progress = {});

@@ -20,7 +20,7 @@ std::int64_t usual_log_interval(const Config& config, std::size_t ranks) {
   if (config.sync->is_lock_step() || config.sync->workers * ranks == 1) return interval;
   constexpr std::size_t rounds_apart = 20;
   const std::size_t round =
-      config.sync->workers * config.env->count * config.algorithm->rollout.value_or(100);
+      config.sync->workers * config.slots().count() * config.algorithm->rollout.value_or(100);
   return std::max(interval, static_cast<std::int64_t>(rounds_apart * round));
 }
 

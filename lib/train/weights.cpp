@@ -53,11 +53,12 @@ void adopt_moments(const Archive& saved, Moments& moments, std::string_view key,
 
 Weights initial_weights(const Plan& plan, Log& log) {
   Weights weights{plan.architecture.initial_parameters(plan.seed() / "parameters"),
-                  fresh_normalizers(plan)};
+                  fresh_normalizers(plan), plan.explored};
   const std::optional<Path>& source = plan.config.run.init_from;
   if (!source) return weights;
   try {
     const Checkpoint checkpoint = read_checkpoint(checkpoint_at(*source, log));
+    weights.explored.insert(checkpoint.explored.begin(), checkpoint.explored.end());
     const Archive saved = Archive::loading_from(checkpoint.tensors);
     adopt_parameters(saved.within(parameter_scope), plan, weights, log);
     const Archive moments = saved.within(normalizer_scope);
@@ -85,7 +86,8 @@ Weights load_weights(const Plan& plan, const Checkpoint& checkpoint) {
   if (plan.architecture.layout().count() > held) {
     throw Failure("the checkpoint holds fewer parameters than this network has");
   }
-  Weights weights{Floats(plan.architecture.layout().size()), fresh_normalizers(plan)};
+  Weights weights{Floats(plan.architecture.layout().size()), fresh_normalizers(plan),
+                  checkpoint.explored};
   persist(Archive::loading_from(checkpoint.tensors), plan, weights);
   return weights;
 }
@@ -107,7 +109,7 @@ Checkpoint save_weights(const Plan& plan, Weights weights, std::int64_t step) {
   if (!is_finite(weights.parameters)) {
     throw Failure("a parameter is not finite: training has diverged; try a lower optimizer.lr");
   }
-  Checkpoint checkpoint{step, to_toml(plan.config.resolved), plan.spaces, {}, {}};
+  Checkpoint checkpoint{step, to_toml(plan.config.resolved), plan.spaces, {}, {}, weights.explored};
   persist(Archive::saving_to(checkpoint.tensors), plan, weights);
   return checkpoint;
 }

@@ -11,6 +11,7 @@ namespace rltrain {
 struct Weights {
   Floats parameters;
   Normalizers normalizers;
+  Places explored{};  // As in a Checkpoint.
 };
 
 /// From the seed, and then from `run.init_from`. Throws UsageError if that cannot be used.

@@ -10,10 +10,10 @@ Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t seat, std::size_t
       collector_(plan, index, {seat, heartbeat, clock}, recorder),
       learner_(plan.config.algorithm->make_learner(
           {plan.architecture, plan.spaces, *sync_, recorder, summarizer,
-           plan.seed() / "learner" / index, plan.config.env->count})) {
+           plan.seed() / "learner" / index, plan.config.slots()})) {
   const EnvOptions& env = *plan.config.env;
   if (env.preprocess.learns())
-    tally_.emplace(env.preprocess, plan.config.algorithm->gamma, env.count);
+    tally_.emplace(env.preprocess, plan.config.algorithm->gamma, plan.config.slots().count());
 }
 
 Sync::Advance Worker::run_round(Requests& requests) {

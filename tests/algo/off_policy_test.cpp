@@ -85,7 +85,7 @@ class Bench final : public Sync {
   Advance advance(std::int64_t, bool) override { return {}; }
   std::int64_t step() const override { return 0; }
 
-  static constexpr double reward = 0.7, gamma = 0.9;
+  static constexpr double reward = 2.7, gamma = 0.9;
   /// The last three are a mask, if the action is discrete.
   Floats observation{0.3F, -1, 1, 1, 1}, next{-0.8F, 0.4F, 1, 1, 1};
   Floats action;

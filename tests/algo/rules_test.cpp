@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "algo/running_network.hpp"
 #include "rl/policy.hpp"
 #include "support/training.hpp"
 #include "train/stepper.hpp"
@@ -43,10 +44,15 @@ class Spy final : public Sync {
   Sync& inner_;
 };
 
-/// A slot's seed and its number of steps.
-using Slots = std::vector<std::pair<std::uint64_t, std::size_t>>;
+/// Who acts in so many slots: with a teacher, it takes the second half.
+Slots slots_for(const Plan& plan, std::size_t count) {
+  return plan.config.algorithm->slots(count / plan.config.algorithm->slots(1).count());
+}
 
-Rollout play(const Plan& plan, const ParameterView& parameters, const Slots& slots,
+/// A slot's seed and its number of steps.
+using Plays = std::vector<std::pair<std::uint64_t, std::size_t>>;
+
+Rollout play(const Plan& plan, const ParameterView& parameters, const Plays& slots,
              float log_ratio = 0) {
   Heartbeat heartbeat;
   Stepper stepper(plan.config.env->create({slots.size()}), "test", slots.size(), heartbeat);
@@ -60,7 +66,7 @@ Rollout play(const Plan& plan, const ParameterView& parameters, const Slots& slo
     float shift = 0;
   } actor;
   actor.inner = plan.config.algorithm->make_actor(
-      {plan.architecture, plan.spaces, slots.size(), Mode::sample});
+      {plan.architecture, plan.spaces, slots_for(plan, slots.size()), Mode::sample});
   actor.shift = log_ratio;
   for (std::size_t i = 0; i < slots.size(); ++i) stepper.reset(i, Seed(slots[i].first));
   while (std::ranges::count(stepper.active, 1) > 0) {
@@ -87,7 +93,7 @@ Plan plan_for(Names assignments, std::size_t workers) {
 }
 
 /// One round in which each worker learns from its own slots.
-Lesson learn(const Names& assignments, const std::vector<Slots>& workers,
+Lesson learn(const Names& assignments, const std::vector<Plays>& workers,
              const Floats& log_ratios = Floats(8)) {
   const Plan plan = plan_for(assignments, workers.size());
   Team team(plan);
@@ -102,7 +108,7 @@ Lesson learn(const Names& assignments, const std::vector<Slots>& workers,
     Summarizer summarizer(0, plan.architecture.layout(), clock);
     plan.config.algorithm
         ->make_learner({plan.architecture, plan.spaces, spy, recorder, summarizer, Seed(worker),
-                        workers[worker].size()})
+                        slots_for(plan, workers[worker].size())})
         ->learn(play(plan, sync.parameters(), workers[worker], log_ratios[worker]),
                 Preprocessor({}));
     lesson.samples[worker] = spy.samples;
@@ -151,6 +157,94 @@ TEST_CASE("actor_critic descends the paper's loss, by finite differences") {
   }
 }
 
+Names navigating(const Names& more) {
+  Names assignments{
+      "env={id='Navigation-v0', options={buildings=1, paths=9, channels=1, instruction_length=2}}",
+      "eval.episodes=0", "algorithm.gamma=0",
+      "network.layers={m={kind='gru',input='observation.last_move',size=2}, "
+      "policy={kind='scores',input=['m','observation.candidates']}, value.input='m'}"};
+  assignments.insert(assignments.end(), more.begin(), more.end());
+  return assignments;
+}
+
+TEST_CASE("teacher forcing, student forcing and RL add up by their weights") {
+  for (const std::string kind : {"algorithm.kind=actor_critic",
+                                 "algorithm={kind='ppo', epochs=1, normalize_advantages=false}"}) {
+    const Names assignments =
+        navigating({kind, "algorithm.rl_weight=0.7", "algorithm.teacher_weight=0.2",
+                    "algorithm.student_weight=0.4"});
+    const Plan plan = plan_for(assignments, 1);
+    Floats parameters = plan.architecture.initial_parameters(plan.seed());
+    const Plays plays{{3, 9}, {4, 7}};
+    const Rollout rollout = play(plan, {parameters}, plays);
+    const auto network = plan.architecture.make_network({"policy", "value"});
+    Policy policy(plan.spaces);
+    std::uint64_t version = 0;
+    std::vector<double> advantages;
+    const auto loss = [&] {
+      double sum = 0;
+      for (std::size_t slot = 0; slot < 2; ++slot) {
+        Floats state(2);
+        for (std::size_t t = 0; t < plays[slot].second; ++t) {
+          const auto row = rollout.observation(t, slot);
+          const ConstMatrix observation{row.data(), 1, row.size()};
+          const std::uint8_t starts = rollout.starts(t, slot) ? 1 : 0;
+          const auto outputs =
+              network->forward({parameters, ++version},
+                               {observation, {}, {}, {{}, {&starts, 1}, {state.data(), 1, 2}}});
+          network->write_states({state.data(), 1, 2});
+          policy.assign(outputs[0], {}, observation);
+          sum -= (slot == 0 ? 0.4 : 0.2) * policy.log_probability(0, row.last(1));
+          if (slot == 1) {
+            CHECK(rollout.action(t, slot)[0] == row.back());
+            continue;
+          }
+          const double error = outputs[1].data[0] - rollout.reward(t, 0);
+          if (advantages.size() == t) advantages.push_back(-error);
+          sum += 0.7 * (-advantages[t] * policy.log_probability(0, rollout.action(t, 0)) +
+                        0.5 * error * error - 0.1 * policy.entropy(0));
+        }
+      }
+      return sum;
+    };
+    loss();
+    const Lesson lesson = learn(assignments, {plays});
+    CHECK(lesson.samples[0] == std::vector<std::size_t>{16});
+    check_close(lesson.totals[0], finite_differences(parameters, loss, 5e-3F), 5e-3);
+  }
+}
+
+TEST_CASE("environmental dropout hides the same channels everywhere, for one episode") {
+  const Plan plan = make_plan(
+      config_with({"network.layers={a={kind='dropout',input='observation.a',rate=0.5,environmental="
+                   "true,spare=2}, "
+                   "b={kind='dropout',input='observation.b',rate=0.5,environmental=true,spare=2}, "
+                   "c={kind='dropout',input='observation.b',rate=0.5}, "
+                   "all={kind='concat',input=['a','b','c']}, "
+                   "policy.input='all', value.input='all'}"}),
+      Spaces{{{"observation.a", {2, 40}}, {"observation.b", {1, 40}}}, {{.choices = 2}}});
+  RunningNetwork network({plan.architecture, plan.spaces, 1, Mode::sample, true}, {"all"});
+  const Floats ones(120, 1);
+  Random random;
+  const auto rows_at = [&](std::uint8_t starts) {
+    std::uint64_t seed = 0;
+    const float* all =
+        network
+            .forward(
+                {},
+                {{ones.data(), 1, 120}, {}, {&starts, 1}, {&random, 1}, {&seed, 1}, {}, {}, {}})[0]
+            .data;
+    std::vector<Floats> rows;
+    for (std::size_t i = 0; i < 4; ++i) rows.emplace_back(all + 40 * i, all + 40 * (i + 1));
+    return rows;
+  };
+  const auto first = rows_at(1), second = rows_at(0), next = rows_at(1);
+  CHECK((first[0] == first[1] && first[0] == first[2] && first[0] == second[2]));
+  CHECK((first[3] != second[3] && first[0] != next[0]));
+  CHECK(std::ranges::count(first[0], 0) + std::ranges::count(first[0], 2) == 38);
+  CHECK((first[0][38] == 1 && first[0][39] == 1));
+}
+
 TEST_CASE("unequal workers equal one worker on the joined data") {
   for (const Names& rule :
        {Names{"algorithm.kind=actor_critic", "algorithm.normalize_advantages=true"},
@@ -168,7 +262,7 @@ TEST_CASE("unequal workers equal one worker on the joined data") {
 }
 
 TEST_CASE("PPO's workers agree on the minibatches, and use each sample once an epoch") {
-  const std::vector<Slots> workers{{{1, 2}}, {{2, 31}}, {{3, 10}}};
+  const std::vector<Plays> workers{{{1, 2}}, {{2, 31}}, {{3, 10}}};
   const Lesson split =
       learn({"algorithm.kind=ppo", "optimizer.lr=0", "algorithm.epochs=2", "algorithm.minibatch=3"},
             workers);

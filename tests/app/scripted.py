@@ -95,13 +95,18 @@ class Everything(gymnasium.Env):
         whole=spaces.Box(-2, 2, (1,), np.int32),
     )
 
-    def __init__(self, length=1):
-        self.length = length
+    def __init__(self, length=1, teaches=False):
+        self.length, self.teaches = length, teaches
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.left = self.length
-        return self.draw(), {}
+        return self.draw(), self.advise()
+
+    def advise(self):
+        a, b, c, d, e = self.bits
+        best = {"bits": [0, a], "dials": [[7 + b], [c]], "pair": (10 + d, 0.05), "whole": 2 * e - 1}
+        return {"teacher_action": best} if self.teaches else {}
 
     def draw(self):
         self.bits = a, b, c, d, e = self.np_random.integers(2, size=5)
@@ -121,7 +126,7 @@ class Everything(gymnasium.Env):
         )
         points = int(np.sum(self.bits == chosen))
         self.left -= 1
-        return self.draw(), points, self.left == 0, False, {}
+        return self.draw(), points, self.left == 0, False, self.advise()
 
 
 class Masked(gymnasium.Env):

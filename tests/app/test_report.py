@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import CONFIGS, has_logged, results_of, rltrain, rltrain_json, sets, wait_for
+from harness import CONFIGS, has_logged, results_of, rltrain, rltrain_json, sets, train, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(
@@ -99,6 +99,16 @@ def test_a_run_in_progress_before_its_first_evaluation(start):
     rltrain("report", "run", "--out", "live.html")
     found = probe("live.html", 'return texts("p, h3").join(" ");')
     assert all(part in found for part in ("1 running", "No evaluation", "episode_return"))
+
+
+def test_sample_paths_are_drawn_and_instructions_stay_text():
+    shutil.copytree(CONFIGS.parent / "tests/data/navigation", "data")
+    path = Path("data/R2R_val_unseen.json")
+    path.write_text(path.read_text().replace("Climb", HOSTILE))
+    train("run", "navigation.toml", "env.options.data=data", "run.steps=100")
+    rltrain("report", "run", "--out", "paths.html")
+    found = probe("paths.html", 'return [all(".walked").length, all("img").length, texts("p")];')
+    assert found[:2] == [1, 0] and f"{HOSTILE} the stairs and turn left." in found[2]
 
 
 def test_a_thousand_runs_stay_small(finished):

@@ -54,7 +54,7 @@ TEST_CASE("every kind of environment keeps the contract") {
     INFO(join(assignments));
     const auto check_promises = [&] {
       const Examination result = examine(*config_with(assignments).env, {Seed(1), 60, 300, 60});
-      CHECK(result.findings.size() == 5);
+      CHECK(result.findings.size() == (result.spaces.has_teacher ? 6 : 5));
       for (const Finding& finding : result.findings) {
         INFO(finding.detail);
         const bool may_warn = finding.topic == "endings" || finding.topic == "rewards";

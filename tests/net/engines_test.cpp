@@ -22,7 +22,7 @@ class RandomGraph {
       : random_(random), activations_(std::move(activations)), widest_(widest) {
     spaces = {{{"observation.vector", {size()}},
                {"observation.image", {5, 6, 2}, Type::byte},
-               {"observation.words", {2}, Type::choice, {-1}, {2}}},
+               {"observation.words", {3}, Type::choice, {-1}, {1}}},
               {{.low = {-1, -1}, .high = {1, 1}}}};
     for (std::size_t count = 1 + random.below(7); count > 0; --count) grow();
     add_head(flat_.back());
@@ -87,17 +87,25 @@ class RandomGraph {
     return random_.below(2) == 0 ? core : before;
   }
 
+  std::string items(std::size_t units) {
+    if (random_.below(3) == 0) return add("embedding", "observation.words", {{"size", units}});
+    return add("encoder", "observation.words", {{"size", units}, {"embedding", size()}});
+  }
+
   std::string make_part() {
     const std::string input = any(flat_);
     const std::size_t units = size();
-    switch (random_.below(10)) {
+    switch (random_.below(13)) {
       case 0:
         return add("layer_norm", dense(input, units + 7), {{"activation", any(activations_)}});
       case 1: return add("concat", Value::Array{input, any(flat_), input});
       case 2:
         return add("add", Value::Array{dense(input, units), learner(any(flat_), units)},
                    {{"activation", any(activations_)}});
-      case 3: return add("dropout", input, {{"rate", 0.3}});
+      case 3:
+        return add(
+            "dropout", input,
+            {{"rate", 0.3}, {"environmental", random_.below(2) == 0}, {"spare", random_.below(2)}});
       case 4: return add("flatten", add("embedding", "observation.words", {{"size", units}}));
       case 5: {
         const std::string shared = convolve("observation.image");
@@ -107,6 +115,19 @@ class RandomGraph {
       case 6: return add("previous", input);
       case 7: return tied_pair(input, units);
       case 8: return cycle(input, units);
+      case 9: return add("attention", Value::Array{input, items(units), "observation.words"});
+      case 10:
+        return add("scores",
+                   Value::Array{input, random_.below(2) == 0 ? items(units) : "observation.image"});
+      case 11: {
+        const std::string shared = items(units);
+        const std::string before =
+            add("previous", "",
+                {{"size", layers.at(shared).at("kind") == "encoder" ? 2 * units : units}});
+        const std::string focus = add("attention", Value::Array{before, shared});
+        layers.find(before)->set("input", focus);
+        return add("scores", Value::Array{focus, shared});
+      }
       default: return learner(input, units);
     }
   }
@@ -150,7 +171,7 @@ struct Problem {
       const std::span<float> cells = Range{row * layout.width, layout.width}.of(observations);
       std::generate_n(bytes_in(layout.parts[1].of(cells)), spaces.observation[1].size(),
                       [&] { return random.below(256); });
-      for (float& word : layout.parts[2].of(cells)) word = static_cast<float>(random.below(4)) - 1;
+      for (float& word : layout.parts[2].of(cells)) word = static_cast<float>(random.below(3)) - 1;
       starts.push_back(random.below(5) == 0 ? 1 : 0);
       seeds.push_back(random.bits());
     }
@@ -176,13 +197,13 @@ struct Problem {
   Solution solve(std::unique_ptr<Engine> engine) {
     Network network(graph, spaces, std::move(engine));
     Solution solution;
-    // The second pass finds every buffer used.
+    // The second pass finds every buffer used, and every sentence known.
     for (int pass = 0; pass < 2; ++pass) {
       solution = {{},
                   Floats(rows * graph.state_width),
                   Floats(parameters.size()),
                   Floats(actions.size(), NAN)};
-      for (const ConstMatrix& output : network.forward({parameters, ++version}, inputs()))
+      for (const ConstMatrix& output : network.forward({parameters, version}, inputs()))
         solution.outputs.insert(solution.outputs.end(), output.data, output.data + output.size());
       network.write_states({solution.states.data(), rows, graph.state_width});
       network.backward(gradients, {solution.of_parameters, {solution.of_actions.data(), rows, 2}});
@@ -257,6 +278,32 @@ TEST_CASE("the fused gradients match finite differences") {
     }
     check_close(solution.of_actions, finite_differences(problem.actions, loss, 2e-3F), 3e-3);
   }
+}
+
+TEST_CASE("an encoder reads a sentence once, until the parameters change") {
+  static std::size_t words_read = 0;
+  simd::Kernels counting = simd::kernels();
+  counting.lstm = [](const simd::LstmStep& step, ConstMatrix sums, Matrix hidden) {
+    words_read += hidden.rows;
+    simd::kernels().lstm(step, sums, hidden);
+  };
+  const Spaces spaces{{{"observation", {3}, Type::choice, {0}, {5}}}, {{.choices = 2}}};
+  const Config config =
+      config_with({"network.layers={e={kind='encoder',input='observation',size=4}, "
+                   "policy.input='e', value.input='e'}"});
+  const Architecture architecture(config.network, spaces,
+                                  config.algorithm->network_request(spaces, false));
+  Network network(architecture.graph(), spaces, make_fused_engine(architecture.graph(), counting));
+  const Floats parameters = architecture.initial_parameters(Seed(1));
+  const auto cost_of = [&](const Floats& tokens, std::uint64_t version) {
+    words_read = 0;
+    network.forward({parameters, version}, {{tokens.data(), tokens.size() / 3, 3}});
+    return words_read / 2;  // For each direction.
+  };
+  CHECK(cost_of({1, 2, 0, 3, 4, 5, 1, 2, 0}, 1) == 5);
+  CHECK(cost_of({3, 4, 5, 1, 2, 0}, 1) == 0);
+  CHECK(cost_of({3, 4, 5, 0, 0, 1}, 1) == 1);
+  CHECK(cost_of({3, 4, 5}, 2) == 3);
 }
 
 TEST_CASE("one step at a time, with the state handed on, gives the bits of whole sequences") {

@@ -14,8 +14,10 @@ using Request = Bridge::Request;
 std::string describe_layout(const RowLayout& layout) {
   Value::Array offsets;
   for (const Range& part : layout.parts) offsets.emplace_back(part.offset);
-  return to_json(
-      Value::table({{"parts", offsets}, {"mask", layout.mask.offset}, {"width", layout.width}}));
+  return to_json(Value::table({{"parts", offsets},
+                               {"mask", layout.mask.offset},
+                               {"teacher", layout.teacher.offset},
+                               {"width", layout.width}}));
 }
 
 bool has_work(const BatchStep& step, Range slots) {

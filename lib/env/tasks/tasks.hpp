@@ -11,8 +11,9 @@ std::unique_ptr<TaskOptions> continuous_mountain_car();
 std::unique_ptr<TaskOptions> mountain_car();
 std::unique_ptr<TaskOptions> pendulum();
 
-/// Gymnasium has none like it.
+/// Gymnasium has none like these.
 std::unique_ptr<TaskOptions> catch_balls();
+std::unique_ptr<TaskOptions> follow_instructions();
 
 std::unique_ptr<TaskOptions> ant();
 std::unique_ptr<TaskOptions> half_cheetah();

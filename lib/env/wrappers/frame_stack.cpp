@@ -85,7 +85,8 @@ class FrameStack final : public Wrapper {
       std::memmove(oldest, oldest + size, kept);
       std::memcpy(oldest + kept, frame_layout_.parts[part].of(frame).data(), size);
     }
-    std::ranges::copy(frame_layout_.mask.of(frame), stack_layout_.mask.of(stack).begin());
+    std::ranges::copy(frame.subspan(frame_layout_.mask.offset),
+                      stack.subspan(stack_layout_.mask.offset).begin());
   }
 
   std::size_t frames_;

@@ -1,6 +1,7 @@
 #include "net/export/layers.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace rltrain::onnx_data {
 namespace {
@@ -47,6 +48,9 @@ class Translator {
       case Op::previous: return state_in(layer);
       case Op::concat: return b_.concat(x);
       case Op::add: return b_.op("Sum", x);
+      case Op::encoder: return encode(layer, x[0]);
+      case Op::attention: return attend(layer, x);
+      case Op::scores: return match(layer, x);
       default: return x[0];
     }
   }
@@ -102,17 +106,76 @@ class Translator {
   }
 
   std::string lstm(const Layer& layer, const std::string& x) {
-    const std::string before = state_in(layer);
-    const std::string sums =
-        b_.op("Add", {affine(layer, x, 0, 2), affine(layer, block(layer, before, 0), 1, 3)});
-    const auto gate = [&](std::size_t index, const std::string& value) {
-      return b_.op("Mul", {b_.op("Sigmoid", {block(layer, sums, index)}), value});
+    const std::string after = lstm_step(layer, 0, x, state_in(layer));
+    state_out(layer, after);
+    return block(layer, after, 0);
+  }
+
+  /// From h and c side by side to the next, with the four parameters from `first`.
+  std::string lstm_step(const Layer& layer, std::size_t first, const std::string& x,
+                        const std::string& before) {
+    const std::size_t units = layer.parameters[first + 1].shape[1];
+    const auto part = [&](const std::string& value, std::size_t index) {
+      return b_.columns(value, {index * units, units});
     };
-    const std::string cell = b_.op(
-        "Add", {gate(0, b_.op("Tanh", {block(layer, sums, 2)})), gate(1, block(layer, before, 1))});
-    std::string hidden = gate(3, b_.op("Tanh", {cell}));
-    state_out(layer, b_.concat({hidden, cell}));
-    return hidden;
+    const std::string sums = b_.op("Add", {affine(layer, x, first, first + 2),
+                                           affine(layer, part(before, 0), first + 1, first + 3)});
+    const auto gate = [&](std::size_t index, const std::string& value) {
+      return b_.op("Mul", {b_.op("Sigmoid", {part(sums, index)}), value});
+    };
+    const std::string cell =
+        b_.op("Add", {gate(0, b_.op("Tanh", {part(sums, 2)})), gate(1, part(before, 1))});
+    return b_.concat({gate(3, b_.op("Tanh", {cell})), cell});
+  }
+
+  std::string is_zero(const std::string& value) {
+    return b_.op("Equal", {b_.cast(value, Type::float32), b_.number(0)});
+  }
+
+  /// Unrolled, since ONNX's own LSTM can skip padding only at the end.
+  std::string encode(const Layer& layer, const std::string& tokens) {
+    const std::size_t units = layer.shape.back() / 2, length = layer.width() / (2 * units);
+    const std::string zeros = b_.op(
+        "Mul", {b_.cast(b_.columns(tokens, {0, 1}), Type::float32), b_.floats(Floats(2 * units))});
+    Names outputs(2 * length);
+    for (const std::size_t direction : {0, 1}) {
+      std::string state = zeros;
+      for (std::size_t i = 0; i < length; ++i) {
+        const std::size_t t = direction == 0 ? i : length - 1 - i;
+        const std::string token = b_.columns(tokens, {t, 1});
+        const std::string word = b_.reshape(b_.op("Gather", {parameter(layer, 0), token}),
+                                            {layer.parameters[0].shape[1]});
+        const std::string is_padding = is_zero(token);
+        state =
+            b_.op("Where", {is_padding, state, lstm_step(layer, 1 + 4 * direction, word, state)});
+        outputs[2 * t + direction] =
+            b_.columns(b_.op("Where", {is_padding, zeros, state}), {0, units});
+      }
+    }
+    return b_.concat(outputs);
+  }
+
+  Shape items_shape(const Layer& layer) const {
+    const Layer& items = graph_.layers[layer.inputs[1]];
+    return {items.width() / items.shape.back(), items.shape.back()};
+  }
+
+  std::string match(const Layer& layer, const Names& x) {
+    const Shape items = items_shape(layer);
+    const std::string key = b_.reshape(affine(layer, x[0], 0, 1), {items[1], 1});
+    return b_.reshape(b_.op("MatMul", {b_.reshape(x[1], items), key}), {items[0]});
+  }
+
+  std::string attend(const Layer& layer, const Names& x) {
+    const Shape items = items_shape(layer);
+    const auto hide = [&](const std::string& value, double filling) {
+      return x.size() < 3 ? value : b_.op("Where", {is_zero(x[2]), b_.number(filling), value});
+    };
+    const std::string scores =
+        b_.op("Mul", {match(layer, x), b_.number(1 / std::sqrt(static_cast<double>(items[1])))});
+    const std::string shares = hide(b_.op("Softmax", {hide(scores, -1e30)}), 0);
+    return b_.reshape(b_.op("MatMul", {b_.reshape(shares, {1, items[0]}), b_.reshape(x[1], items)}),
+                      {items[1]});
   }
 
   Builder& b_;

@@ -25,6 +25,9 @@ std::unique_ptr<Node> make_node(const Layer& layer, const Pass& pass) {
     case Op::concat: return make_concat(layer, pass);
     case Op::add: return make_add(layer, pass);
     case Op::dropout: return make_dropout(layer, pass);
+    case Op::encoder: return make_encoder(layer, pass);
+    case Op::attention: return make_attention(layer, pass);
+    case Op::scores: return make_scores(layer, pass);
   }
   return std::make_unique<Node>(layer, pass);
 }

@@ -26,10 +26,11 @@ struct Stretch {
 
   Stretch at(std::size_t step) const { return {steps.subspan(step, 1), first_step + step}; }
 
+  Range rows() const { return {steps.front().offset, steps.back().end() - steps.front().offset}; }
+
   template <class T>
   MatrixView<T> of(MatrixView<T> all) const {
-    const std::size_t first = steps.front().offset;
-    return all.slice(first, steps.back().end() - first);
+    return all.slice(rows().offset, rows().size);
   }
   Matrix of(MatrixBuffer& all) const { return of(all.view()); }
 };
@@ -97,14 +98,17 @@ class ActivatedNode : public Node {
 };
 
 std::unique_ptr<Node> make_add(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_attention(const Layer& layer, const Pass& pass);
 std::unique_ptr<Node> make_concat(const Layer& layer, const Pass& pass);
 std::unique_ptr<Node> make_conv2d(const Layer& layer, const Pass& pass);
 std::unique_ptr<Node> make_dense(const Layer& layer, const Pass& pass);
 std::unique_ptr<Node> make_dropout(const Layer& layer, const Pass& pass);
 std::unique_ptr<Node> make_embedding(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_encoder(const Layer& layer, const Pass& pass);
 std::unique_ptr<Node> make_gru(const Layer& layer, const Pass& pass);
 std::unique_ptr<Node> make_layer_norm(const Layer& layer, const Pass& pass);
 std::unique_ptr<Node> make_lstm(const Layer& layer, const Pass& pass);
 std::unique_ptr<Node> make_previous(const Layer& layer, const Pass& pass);
+std::unique_ptr<Node> make_scores(const Layer& layer, const Pass& pass);
 
 }  // namespace rltrain::fused

@@ -7,6 +7,8 @@
 #include <map>
 #include <numeric>
 
+#include <cmath>
+#include <utility>
 #include "base/error.hpp"
 #include "net/torch_module.hpp"
 
@@ -50,6 +52,77 @@ Tensor convolve(const Layer& layer, const Shape& image, const Tensor& x, const T
       .flatten(1);
 }
 
+/// The second input as [rows, count, width].
+Tensor items_of(const TensorList& x, const TensorList& p) {
+  return x[1].view({x[1].size(0), x[1].size(1) / p[1].size(0), p[1].size(0)});
+}
+
+Tensor match(const TensorList& x, const TensorList& p) {
+  return at::bmm(items_of(x, p), at::addmm(p[1], x[0], p[0]).unsqueeze(2)).squeeze(2);
+}
+
+Tensor attend(const TensorList& x, const TensorList& p) {
+  const Tensor scores = match(x, p) / std::sqrt(static_cast<double>(p[1].size(0)));
+  const Tensor shares = x.size() < 3
+                            ? scores.softmax(1)
+                            : scores.masked_fill(x[2] == 0, -1e30).softmax(1) * (x[2] != 0);
+  return at::bmm(shares.unsqueeze(1), items_of(x, p)).squeeze(1);
+}
+
+/// Padding leaves the state as it is, and its own output zero.
+Tensor encode(const Tensor& tokens, const TensorList& p) {
+  const TensorList words = at::embedding(p[0], tokens.to(at::kLong)).unbind(1);
+  const TensorList are_words = (tokens != 0).unsqueeze(2).unbind(1);
+  TensorList halves;
+  for (const std::size_t first : {1, 5}) {
+    Tensor h = at::zeros({tokens.size(0), p[first + 1].size(0)}, tokens.options()), c = h;
+    TensorList outputs(words.size());
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      const std::size_t t = first == 1 ? i : words.size() - 1 - i;
+      const auto [next_h, next_c] = at::lstm_cell(words[t], {h, c}, p[first].t(), p[first + 1].t(),
+                                                  p[first + 2], p[first + 3]);
+      h = at::where(are_words[t], next_h, h);
+      c = at::where(are_words[t], next_c, c);
+      outputs[t] = next_h * are_words[t];
+    }
+    halves.push_back(at::stack(outputs, 1));
+  }
+  return at::cat(halves, 2).flatten(1);
+}
+
+/// Encodes each sentence once, and keeps those of the latest pass for the next.
+class Sentences {
+ public:
+  Tensor encode_all(const Tensor& tokens, const TensorList& p) {
+    if (tokens.size(0) == 0) return encode(tokens, p);
+    const Tensor host = tokens.cpu().contiguous();
+    std::map<std::vector<float>, Tensor> now;
+    std::vector<Tensor*> of_rows, unread;
+    TensorList unread_tokens;
+    for (std::int64_t row = 0; row < host.size(0); ++row) {
+      const float* first = host.data_ptr<float>() + row * host.size(1);
+      const auto [entry, is_new] = now.try_emplace({first, first + host.size(1)});
+      of_rows.push_back(&entry->second);
+      if (!is_new || (entry->second = known_[entry->first]).defined()) continue;
+      unread.push_back(&entry->second);
+      unread_tokens.push_back(tokens[row]);
+    }
+    if (!unread.empty()) {
+      const TensorList encodings = encode(at::stack(unread_tokens), p).unbind(0);
+      for (std::size_t i = 0; i < unread.size(); ++i) *unread[i] = encodings[i];
+    }
+    TensorList rows;
+    for (const Tensor* encoding : of_rows) rows.push_back(*encoding);
+    known_ = std::move(now);
+    return at::stack(rows);
+  }
+
+  void forget() { known_.clear(); }
+
+ private:
+  std::map<std::vector<float>, Tensor> known_;
+};
+
 /// A layer without state, before its activation. `x` are its inputs and `p` its parameters.
 Tensor compute(const Graph& graph, const Layer& layer, const TensorList& x, const TensorList& p) {
   switch (layer.op) {
@@ -62,6 +135,8 @@ Tensor compute(const Graph& graph, const Layer& layer, const TensorList& x, cons
     case Op::concat: return at::cat(x, 1);
     case Op::add: return std::accumulate(x.begin() + 1, x.end(), x[0]);
     case Op::dropout: return x[0] * x[1];
+    case Op::attention: return attend(x, p);
+    case Op::scores: return match(x, p);
     default: return x[0];
   }
 }
@@ -131,6 +206,7 @@ class TorchEngine final : public Engine {
   }
 
   void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) override try {
+    for (Node& node : nodes_) node.sentences.forget();  // Their autograd graphs are used up.
     TensorList wanted, destinations;
     for (const auto& [offset, leaf] : leaves_) {
       if (into.parameters.empty() || !leaf.requires_grad()) continue;
@@ -163,15 +239,17 @@ class TorchEngine final : public Engine {
   struct Node {
     TensorList parameters;
     Rows value;
-    Rows cell;  // An LSTM's.
+    Rows cell;            // An LSTM's.
+    Sentences sentences;  // An encoder's.
   };
 
   /// On the CPU the leaves view the buffer itself, so they follow its updates without a copy.
   void bind(const ParameterView& view) {
-    if (view.values.data() == bound_.values.data() &&
-        (device_.is_cpu() || view.version == bound_.version))
-      return;
-    bound_ = view;
+    const ParameterView before = std::exchange(bound_, view);
+    const bool has_moved = view.values.data() != before.values.data();
+    if (!has_moved && view.version == before.version) return;
+    for (Node& node : nodes_) node.sentences.forget();
+    if (!has_moved && device_.is_cpu()) return;
     leaves_.clear();
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       nodes_[i].parameters.clear();
@@ -218,8 +296,10 @@ class TorchEngine final : public Engine {
     }
     TensorList x;
     for (const std::size_t input : layer.inputs) x.push_back(nodes_[input].value.all());
-    nodes_[index].value.whole =
-        activate(layer.activation, compute(graph_, layer, x, nodes_[index].parameters));
+    Node& node = nodes_[index];
+    node.value.whole = layer.op == Op::encoder
+                           ? node.sentences.encode_all(x[0], node.parameters)
+                           : activate(layer.activation, compute(graph_, layer, x, node.parameters));
   }
 
   void run_step(std::size_t index, std::size_t step) {

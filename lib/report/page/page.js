@@ -4,6 +4,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const groups = data.groups;
 const keys = Object.keys(groups[0].settings);
 const isSweep = groups.some((group) => group.sweep);
+const scoreName = data.held_out ? `held-out ${data.metric}` : `${data.metric} on ${data.split}`;
 const view = { axis: "steps", shown: new Map(groups.slice(0, 5).map((group, i) => [group, i])), sort: null, descending: false };
 
 const spell = (value) => (value == null ? "-" : typeof value === "number" ? number(value) : typeof value === "string" ? value : JSON.stringify(value));
@@ -68,7 +69,8 @@ function columns() {
     ofSweep("trial", "trial"), ofSweep("variant", "variant"),
     ...keys.map((key) => plain(key, (group) => group.settings[key])),
     ofSweep("search score", "score"), ofSweep("confirmed", "confirmed"),
-    plain(`held-out ${data.metric}`, (group) => group.score.value),
+    plain(scoreName, (group) => group.score.value),
+    groups.some((group) => group.pre_exploration) && plain("pre-exploration", (group) => (group.pre_exploration ? "yes" : "no")),
     ["95% interval", (group) => group.score.low, (group) => interval(group.score)],
     ["runs", (group) => sum(Object.values(group.runs)), (group) => counts(group.runs).replace(/^(\d+) completed$/, "$1")],
     plain("steps", (group) => group.steps),
@@ -97,13 +99,23 @@ function parameters() {
   const score = (group) => (isSweep ? group.sweep?.score : group.score.value);
   const scored = groups.filter((group) => score(group) != null);
   if (scored.length < 2) return null;
-  return section("Score against each parameter", isSweep ? "One dot a trial, at its search score." : `One dot a group, at its held-out ${data.metric}.`, null,
+  return section("Score against each parameter", isSweep ? "One dot a trial, at its search score." : `One dot a group, at its ${scoreName}.`, null,
     html("div", { class: "grid" }, keys.map((key) => {
       const dots = scored.filter((group) => group.settings[key] != null).map((group) => ({
         x: typeof group.settings[key] === "number" ? group.settings[key] : spell(group.settings[key]),
         y: score(group), colour: colourOf(group), text: [number(score(group)), nameOf(group)] }));
       return html("div", {}, html("h3", {}, key), chart((width) => scatterChart(width, 180, dots, `Score against ${key}`)));
     })));
+}
+
+function paths() {
+  const group = shown().find((each) => each.drawings);
+  if (!group) return null;
+  const { run, step, split, paths } = group.drawings;
+  const caption = ({ id, metrics }) => `${id}: ${metrics.sr ? "arrived" : "missed"}, ${number(metrics.ne)} m from the goal`;
+  return section("Paths", `${run} at step ${step}, on evenly spaced items of ${split}. The broad line is the path described, and the ring its goal; the dot is the start.`, null,
+    html("div", { class: "grid" }, paths.map((path) => html("div", {}, html("h3", {}, caption(path)),
+      chart((width) => mapChart(width, 240, path, colourOf(group))), html("p", {}, path.instruction)))));
 }
 
 function training() {
@@ -146,7 +158,7 @@ function render() {
   const { scrollTop = 0, scrollLeft = 0 } = main.querySelector(".scroll") ?? {};
   const pageTop = scrollY;
   pending = [];
-  main.replaceChildren(...[heading(), learning(), table(), parameters(), training(), time(), waiting(), config].flat().filter(Boolean));
+  main.replaceChildren(...[heading(), learning(), table(), parameters(), paths(), training(), time(), waiting(), config].flat().filter(Boolean));
   const widths = pending.map(([place]) => place.clientWidth);
   pending.forEach(([place, draw], i) => place.append(draw(widths[i])));
   main.querySelector(".scroll").scrollTo(scrollLeft, scrollTop);

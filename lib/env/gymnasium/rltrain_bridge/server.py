@@ -63,10 +63,12 @@ class Server:
         }
         self.read_actions, self.action_width = action_reader(first.action_space)
         self.film = Film(first) if recipe.get("film") else None
-        # Only a reset shows whether there are masks. All get one, so that no slot is special.
+        # Only a reset shows masks and a teacher. All get one, so that no slot is special.
         self.infos = [start(env, 0)[1] for env in self.envs]
         self.last_infos = list(self.infos)
-        return json.dumps({**spaces, "action_mask": "action_mask" in self.infos[0]}).encode()
+        spaces["action_mask"] = "action_mask" in self.infos[0]
+        spaces["teacher"] = "teacher_action" in self.infos[0]
+        return json.dumps(spaces).encode()
 
     def lay_out(self, payload: bytes) -> bytes:
         first = self.envs[0]
@@ -115,6 +117,7 @@ class Server:
         """Takes a slot; gives the numbers in the last info of the episode that it has left."""
         (slot,) = struct.unpack("=I", payload)
         values = {str(key): as_number(value) for key, value in self.last_infos[slot].items()}
+        values.pop("teacher_action", None)
         finite = {
             key: x if math.isfinite(x) else None for key, x in values.items() if x is not None
         }

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import chain, repeat
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -115,12 +117,13 @@ def action_reader(space: Any, column: int = 0) -> tuple[Callable[[Any], Any], in
 
 
 class RowWriter:
-    """Turns an observation and its mask into the bytes of a row, laid out as rltrain asks."""
+    """Turns an observation, its mask and its teacher's action into a row laid out as asked."""
 
     def __init__(self, space: Any, action_space: Any, layout: dict[str, Any]) -> None:
         self.action_space = action_space
         self.row = np.zeros(layout["width"], np.float32)
-        self.mask = self.row[layout["mask"] :]
+        self.mask = self.row[layout["mask"] : layout["teacher"]]
+        self.teacher = self.row[layout["teacher"] :]
         self.has_mask = self.mask.size > 0
         self.parts = []
         for (path, leaf), offset in zip(leaves(space, "observation"), layout["parts"]):
@@ -152,7 +155,21 @@ class RowWriter:
             )
         elif "action_mask" in info:
             raise Fault("info has an action_mask, but the first reset's had none")
+        if self.teacher.size > 0 and not is_final:
+            self.teacher[:] = self.read_teacher(info)
         return self.row.tobytes()
+
+    def read_teacher(self, info: Any) -> Any:
+        action = info.get("teacher_action")
+        if action is None:
+            raise Fault("info has no teacher_action, but the first reset's had one")
+        parts = []
+        for path, leaf in leaves(self.action_space):
+            try:
+                parts.append(np.float32(reduce(getitem, path, action)).reshape(leaf.shape).ravel())
+            except (LookupError, TypeError, ValueError):
+                raise Fault(f"the teacher_action {action!r} does not fit the space") from None
+        return np.concatenate(parts)
 
     def read_mask(self, info: Any) -> Any:
         if info.get("action_mask") is None:

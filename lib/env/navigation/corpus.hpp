@@ -1,0 +1,33 @@
+// Where buildings and instructions come from.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/text.hpp"
+#include "env/navigation/building.hpp"
+
+namespace rltrain::navigation {
+
+struct Route {
+  std::string id;
+  std::shared_ptr<const Building> building;
+  /// From the start to the goal; only the start if the goal is withheld.
+  std::vector<std::size_t> path;
+  double heading = 0;  // At the start.
+  Names instructions;
+
+  bool has_goal() const { return path.size() > 1; }
+};
+
+class Corpus {
+ public:
+  virtual ~Corpus() = default;
+
+  /// Each with at least one instruction, and all with a goal or none. Throws KeyError.
+  virtual std::vector<Route> routes(const std::string& split) = 0;
+
+  Panorama panorama;
+};
+
+}  // namespace rltrain::navigation

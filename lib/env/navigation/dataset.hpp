@@ -1,0 +1,27 @@
+// One split, ready to be played.
+#pragma once
+
+#include "env/navigation/options.hpp"
+
+namespace rltrain::navigation {
+
+/// One instruction of one route: what starts an episode.
+struct Errand {
+  const Route* route;
+  std::string id;
+  std::string_view instruction;
+  std::vector<float> tokens;
+};
+
+struct Dataset {
+  Panorama panorama;
+  std::size_t vocabulary_size = 0;
+  std::vector<Route> routes;
+  std::vector<Errand> errands;
+  Items items;
+};
+
+/// Made once for each process, and then shared by all its environments. Throws KeyError.
+const Dataset& dataset_for(NavigationOptions options);
+
+}  // namespace rltrain::navigation

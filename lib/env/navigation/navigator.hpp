@@ -1,0 +1,12 @@
+#pragma once
+
+#include "env/navigation/dataset.hpp"
+
+namespace rltrain::navigation {
+
+/// Navigation-v0. `dataset` must outlive it.
+std::unique_ptr<NativeEnvironment> make_navigator(const Dataset& dataset,
+                                                  const NavigationOptions& options,
+                                                  std::size_t slots);
+
+}  // namespace rltrain::navigation

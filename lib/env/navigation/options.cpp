@@ -1,0 +1,64 @@
+#include "env/navigation/options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/key_error.hpp"
+#include "env/navigation/navigator.hpp"
+#include "env/tasks/tasks.hpp"
+
+namespace rltrain {
+namespace navigation {
+
+void NavigationOptions::declare(Fields& fields) {
+  fields.add(
+      "split", split,
+      "train, val_seen, val_unseen, test, explore, or one of your data; join several by '+'");
+  fields
+      .add("max_episode_steps", max_episode_steps, "Decisions after which an episode is truncated")
+      .at_least(1);
+  fields.add("instruction_length", instruction_length, "Tokens beyond so many are dropped")
+      .at_least(1)
+      .at_most(10'000);
+  fields.add("min_word_count", min_word_count, "A word that train uses less often is unknown")
+      .at_least(1);
+  fields.add("max_neighbors", max_neighbors, "The most that a viewpoint may have")
+      .at_least(1)
+      .at_most(Building::most_viewpoints);
+  fields.add("shuffle_instructions", shuffle_instructions,
+             "A control: each episode gets another's instruction");
+  files.declare(fields);
+  world.declare(fields);
+}
+
+void NavigationOptions::validate(const std::string& path) const {
+  files.validate(path);
+  const std::string key = join_key(path, "split");
+  const Names known = generated_splits();
+  const Names parts = rltrain::split(split, '+');
+  for (const std::string& part : parts) {
+    if (files.data ? !is_plain_name(part) : std::ranges::count(known, part) == 0)
+      throw KeyError(key, fmt::format("there is no split '{}'", part), offer_names(known, part));
+    if (std::ranges::count(parts, part) > 1)
+      throw KeyError(key, fmt::format("'{}' names {} twice", key, part));
+  }
+}
+
+Outline NavigationOptions::outline() const {
+  return {.splits = generated_splits(),
+          .usual_splits = {"val_seen", "val_unseen"},
+          .metrics = {"sr", "spl", "ne", "osr", "path_length"}};
+}
+
+std::unique_ptr<NativeEnvironment> NavigationOptions::create(std::size_t slots) const {
+  return make_navigator(dataset_for(*this), *this, slots);
+}
+
+}  // namespace navigation
+
+std::unique_ptr<TaskOptions> follow_instructions() {
+  return std::make_unique<navigation::NavigationOptions>();
+}
+
+}  // namespace rltrain

@@ -1,0 +1,196 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/base64.hpp"
+#include "base/json.hpp"
+#include "env/examination.hpp"
+#include "env/navigation/dataset.hpp"
+#include "env/navigation/vocabulary.hpp"
+#include "env/step_buffers.hpp"
+#include "metrics/statistics.hpp"
+#include "support/training.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+using namespace navigation;
+
+/// Walks through tests/data/navigation, whose building `hall` is, in metres:
+///     g -2- d -3- f
+///           4
+///           c
+///           2
+///           b -2- e
+///           2
+///           a           An excluded viewpoint would join a to d.
+class Visitor {
+ public:
+  explicit Visitor(const std::string& option = "split=train")
+      : env(config_with({"env.id=Navigation-v0", "env.options." + option,
+                         "env.options.data=" + source_path("tests/data/navigation")})
+                .env->create({})) {
+    env->select(0, 0);
+    env->reset(0, Seed(0), step.observations.view().row(0));
+  }
+
+  /// Takes these turns, each left, ahead, right or back, or stops at a '.'. Returns the rewards.
+  std::vector<double> take(std::string_view turns) {
+    const std::map<char, Floats> angles{
+        {'l', {-1, 0}}, {'a', {0, 1}}, {'r', {1, 0}}, {'b', {0, -1}}};
+    std::vector<double> rewards;
+    for (const char turn : turns) {
+      std::size_t choice = 0;
+      const auto fits = [&](std::span<const float> cells) {
+        return turn != '.' && cells[0] * angles.at(turn)[0] + cells[1] * angles.at(turn)[1] > 0.99;
+      };
+      while (choice < 13 && !fits(part(2).subspan(4 * choice))) ++choice;
+      REQUIRE((choice == 13) == (turn == '.'));
+      step.actions.view().data[0] = static_cast<float>(choice);
+      env->step(step.view());
+      rewards.push_back(step.rewards[0]);
+    }
+    return rewards;
+  }
+
+  std::span<const float> part(std::size_t index) const {
+    return env->spaces().row_layout().parts[index].of(step.outcome(0));
+  }
+
+  std::unique_ptr<Environment> env;
+  StepBuffers step{env->spaces(), 1};
+};
+
+TEST_CASE("navigation's rewards and metrics match cases worked by hand") {
+  struct Case {
+    std::string turns;
+    std::vector<double> rewards;
+    double sr, spl, ne, osr, length;
+  };
+  for (const Case& own : {Case{"aaa.", {1, 1, 1, 2}, 1, 1, 0, 1, 8},
+                          Case{"arbra.", {1, -1, 1, 1, 1, 2}, 1, 8.0 / 12, 0, 1, 12},
+                          Case{"aaal.", {1, 1, 1, -1, 2}, 1, 0.8, 2, 1, 10},
+                          Case{"aaar.", {1, 1, 1, -1, -2}, 0, 0, 3, 1, 11},
+                          Case{"aa.", {1, 1, -2}, 0, 0, 4, 0, 4}, Case{".", {-2}, 0, 0, 8, 0, 0}}) {
+    INFO(own.turns);
+    Visitor visitor;
+    CHECK(visitor.take(own.turns) == own.rewards);
+    CHECK(visitor.step.endings[0] == Ending::terminated);
+    CHECK(visitor.env->metrics(0) == Value::table({{"sr", own.sr},
+                                                   {"spl", own.spl},
+                                                   {"ne", own.ne},
+                                                   {"osr", own.osr},
+                                                   {"path_length", own.length}}));
+  }
+}
+
+TEST_CASE("an episode that runs out of decisions is scored where it stands") {
+  Visitor visitor("max_episode_steps=3");
+  visitor.take("aaa");
+  CHECK(visitor.step.endings[0] == Ending::truncated);
+  CHECK(visitor.env->metrics(0).at("spl").number() == 1);
+}
+
+TEST_CASE("the teacher leads on from wherever the agent is, and a trajectory has its headings") {
+  Visitor visitor;
+  visitor.take("ar");
+  check_close(visitor.part(3), Floats{1, 0, 0, 1});
+  while (visitor.step.endings[0] == Ending::none) {
+    visitor.step.actions.view().data[0] = visitor.step.outcome(0).back();
+    visitor.env->step(visitor.step.view());
+  }
+  const Value account = visitor.env->account(0, Account::trajectory);
+  CHECK(account.at("instr_id") == "7_0");
+  std::string walked;
+  for (const Value& pose : account.at("trajectory").items())
+    walked += fmt::format("{}{:.2f} ", pose.items()[0].string(), pose.items()[1].number());
+  CHECK(walked == "a0.00 b0.00 e1.57 b4.71 c0.00 d0.00 ");
+}
+
+TEST_CASE("the vocabulary comes from the training split alone") {
+  CHECK(tokenize("Don't STOP,café 2nd.") == Names{"don", "t", "stop", ",", "café", "2nd", "."});
+  const std::vector<Route> routes{
+      {.id = "", .building = {}, .path = {}, .instructions = {"go left", "Go on, left"}}};
+  CHECK(Vocabulary(routes, 1).encode("on right go left", 3) == std::vector<float>{5, 1, 3});
+  CHECK(Vocabulary(routes, 2).encode("on left", 9) == std::vector<float>{1, 3});
+  const Visitor unseen("split=val_unseen");
+  CHECK(unseen.env->spaces() == Visitor().env->spaces());
+  CHECK(unseen.part(0)[0] == 1);  // "Climb"
+}
+
+TEST_CASE("base64 is read with and without padding") {
+  for (const auto& [text, bytes] : std::map<std::string, std::string>{
+           {"", ""}, {"Zg==", "f"}, {"Zm8", "fo"}, {"Zm9vYmFy", "foobar"}, {"/+8=", "\xff\xef"}})
+    CHECK(decode_base64(text) == bytes);
+  check_error([] { decode_base64("Zm*v"); }, "character 3");
+}
+
+const Dataset& generated(const std::string& split, bool shuffled = false) {
+  NavigationOptions options;
+  options.split = split;
+  options.shuffle_instructions = shuffled;
+  return dataset_for(options);
+}
+
+TEST_CASE("generated buildings have Room-to-Room's statistics") {
+  std::set<const Building*> buildings;
+  for (const Route& route : generated("train").routes) {
+    buildings.insert(route.building.get());
+    CHECK((route.path.size() >= 5 && route.path.size() <= 7));
+  }
+  std::vector<double> sizes, degrees, lengths;
+  for (const Building* building : buildings) {
+    sizes.push_back(static_cast<double>(building->viewpoints.size()));
+    for (std::size_t at = 0; at < building->viewpoints.size(); ++at) {
+      REQUIRE(std::isfinite(building->distance(0, at)));
+      degrees.push_back(static_cast<double>(building->passages(at).size()));
+      for (const Passage& passage : building->passages(at)) lengths.push_back(passage.length);
+    }
+  }
+  CHECK(buildings.size() == 61);
+  CHECK(std::abs(mean(sizes) - 115) < 12);
+  CHECK(std::abs(mean(degrees) - 4.1) < 0.1);
+  CHECK(std::ranges::max(degrees) <= 13);
+  CHECK(std::abs(mean(lengths) - 2.3) < 0.1);
+}
+
+TEST_CASE("no two generated splits share a path, and only some share buildings") {
+  std::set<std::tuple<std::string, std::size_t, std::size_t>> paths;
+  for (const char* split : {"train", "val_seen", "val_unseen", "explore"}) {
+    for (const Route& route : generated(split).routes)
+      REQUIRE(paths.emplace(route.building->name, route.path.front(), route.path.back()).second);
+  }
+  const Places& unseen = generated("val_unseen").items.unseen_places;
+  CHECK(unseen.size() == 11);
+  CHECK(generated("train+explore").items.unseen_places == unseen);
+  CHECK(generated("val_seen").items.unseen_places.empty());
+  CHECK(!overlap(generated("test").items.unseen_places, unseen));
+  CHECK(!generated("test").items.has_goals);
+}
+
+TEST_CASE("shuffling gives each episode another's instruction") {
+  const std::vector<Errand>&plain = generated("val_seen").errands,
+        &shuffled = generated("val_seen", true).errands;
+  std::multiset<std::vector<float>> before, after;
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    CHECK(plain[i].tokens != shuffled[i].tokens);
+    before.insert(plain[i].tokens);
+    after.insert(shuffled[i].tokens);
+  }
+  CHECK(before == after);
+}
+
+TEST_CASE("the teacher always takes a shortest path, and a random agent seldom arrives") {
+  for (const std::string split : {"val_seen", "val_unseen"}) {
+    const Config config = config_with({"env.id=Navigation-v0", "env.options.split=" + split});
+    const Value players = examine(*config.env, {Seed(1), 60, 10'000, 60}).players;
+    CHECK(players.at("teacher").at("sr").number() == 1);
+    CHECK(players.at("teacher").at("spl").number() == 1);
+    CHECK(players.at("random").at("sr").number() < 0.2);
+  }
+}
+
+}  // namespace
+}  // namespace rltrain::testing
