@@ -25,7 +25,7 @@ PLAIN = ["network.layers.views.rate=0", "network.layers.candidates.rate=0"]
 VARIANTS = {
     "teacher only": [*PLAIN, "algorithm={rl_weight=0, teacher_weight=1}"],
     "student only": [*PLAIN, "algorithm={rl_weight=0, teacher_weight=0, student_weight=1}"],
-    "RL only": [*PLAIN, "algorithm.teacher_weight=0"],
+    "RL only": [*PLAIN, "algorithm={rl_weight=1, teacher_weight=0}"],
     "the mix": PLAIN,
     "the mix with environmental dropout": [],
     "that, with pre-exploration": ["env.options.split=train+explore"],

@@ -10,6 +10,7 @@
 
 #include "env/navigation/floor_plan.hpp"
 #include "env/navigation/speaker.hpp"
+#include <utility>
 
 namespace rltrain::navigation {
 namespace {
@@ -19,10 +20,13 @@ constexpr double shortest_route = 5;
 constexpr std::size_t instructions_each = 3;
 
 // A view along an edge shows the landmark at its far end. These are standard deviations.
-constexpr double landmark_itself = 0.5;  // The same in every building of every world.
-constexpr double landmark_style = 0.35;  // Added to each landmark in one building.
-constexpr double building_style = 0.25;  // Added to every view in one building.
+constexpr double landmark_itself = 0.4;   // The same in every building of every world.
+constexpr double landmark_fashion = 0.4;  // Added to each landmark by the building's fashion.
+constexpr double landmark_style = 0.25;   // Added to each landmark in one building.
+constexpr double building_style = 0.25;   // Added to every view in one building.
 constexpr double view_noise = 0.15;
+/// In each district. Those of the training buildings can be learned, and are of no use elsewhere.
+constexpr std::size_t fashions = 3;
 
 struct SplitRecipe {
   std::string_view name;
@@ -61,9 +65,9 @@ class Generated final : public Corpus {
                              ? Range{0, options_.paths}
                              : Range{options_.paths, (options_.paths - 1) / recipe.thinning + 1};
     std::vector<Route> routes;
+    const std::string district = fmt::format("world{}-{}", options_.seed, recipe.district);
     for (std::size_t i = 0; i < options_.*recipe.buildings; ++i)
-      add_routes(site(fmt::format("world{}-{}{}", options_.seed, recipe.district, i)), wanted,
-                 routes);
+      add_routes(site(district, i), wanted, routes);
     if (split == "test" && !options_.test_goals) {
       for (Route& route : routes) route.path.resize(1);
     }
@@ -71,22 +75,24 @@ class Generated final : public Corpus {
   }
 
  private:
-  const Site& site(const std::string& name) {
+  const Site& site(const std::string& district, std::size_t number) {
+    const std::string name = district + std::to_string(number);
     Site& site = sites_[name];
     if (site.building) return site;
     Random random(Seed(0) / name);
     site.building = std::make_shared<Building>(draw_floor_plan(name, random));
     while (site.landmarks.size() < site.building->viewpoints.size())
       site.landmarks.push_back(random.below(landmark_count));
-    furnish(site, random);
+    furnish(site, Random(Seed(0) / district / (number % fashions)), random);
     return site;
   }
 
-  void furnish(const Site& site, Random& random) const {
+  void furnish(const Site& site, Random fashion, Random& random) const {
     const std::size_t channels = panorama.channels;
     Floats looks(landmark_count * channels), style(channels);
     Random universal(Seed(0) / "landmarks");
     add_normal(looks, landmark_itself, universal);
+    add_normal(looks, landmark_fashion, fashion);
     add_normal(looks, landmark_style, random);
     add_normal(style, building_style, random);
     for (std::size_t at = 0; at < site.landmarks.size(); ++at) {
