@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="without torch and Stable-Baselines3")
     tables: dict[str, Callable[[], None]] = {
         "peers": lambda: peers.compare(arguments.repeats, programs, not arguments.quick),
-        "scaling": lambda: ratios.compare(ratios.SCALING, arguments.repeats),
+        "scaling": lambda: ratios.scale(arguments.repeats),
         "parts": lambda: ratios.compare(ratios.PARTS, arguments.repeats),
         "widths": lambda: widths.compare(arguments.repeats),
         "watching": lambda: overheads.watching(arguments.repeats),

@@ -1,6 +1,7 @@
 #include "terminal/advice.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 namespace rltrain {
 namespace {
@@ -23,7 +24,8 @@ class Adviser {
     if (phase == "eval") return "raise eval.every, or lower eval.episodes";
     if (phase == "checkpoint") return "raise eval.every and checkpoint.seconds";
     if (phase != "summary") return "raise algorithm.rollout, for fewer and longer rounds";
-    return number("config.log.summaries") > 0 ? "raise log.summaries" : "raise log.every";
+    if (number("config.log.summaries") == 0) return "raise log.every";
+    return has("config.log.every") ? "raise log.summaries or log.every" : "raise log.summaries";
   }
 
  private:
@@ -31,8 +33,10 @@ class Adviser {
   double number(std::string_view path) const {
     return has(path) ? results_.find_path(path)->number() : 0;
   }
+  /// Where other ranks run is not known, so with any this is taken to be at least 1.
   double workers_per_core() const {
-    return number("config.sync.workers") / number("provenance.cores");
+    const double own = number("config.sync.workers") / number("provenance.cores");
+    return number("provenance.ranks") > 1 ? std::max(own, 1.0) : own;
   }
 
   std::string about_environment() const {
@@ -45,7 +49,7 @@ class Adviser {
   std::string about_learning() const {
     const std::string less = has("config.algorithm.epochs") ? "lower algorithm.epochs"
                              : has("config.algorithm.updates")
-                                 ? "raise env.count, for fewer updates in each step"
+                                 ? "raise env.count, though each step then teaches less"
                                  : "raise env.count, for larger batches";
     return workers_per_core() < 1 ? "raise sync.workers, or " + less : less;
   }

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from functools import partial
+from itertools import count
 from statistics import median
 
 from driver import ROOT, print_header, print_row
@@ -27,6 +28,11 @@ OPERATIONS = {
     "ppo-humanoid": 20_480 * on_policy(348, 17, 1 + 10 * 3),
 }
 SB3 = [sys.executable, str(ROOT / "experiments/workloads/sb3_peer.py")]
+
+
+def stable_baselines(name: str) -> Contender:
+    seeds = count(1)
+    return lambda: measure([*SB3, str(ROOT / workload(name)), str(next(seeds))])
 
 
 def print_contender(name: str, who: str, timings: list[Timing], ours: float, peak: float) -> None:
@@ -57,7 +63,7 @@ def compare(repeats: int, programs: Mapping[str, Mapping[str, str]], slow: bool)
         quick |= {who: partial(measure, [path]) for who, path in programs.get(name, {}).items()}
         others: dict[str, Contender] = {
             "torch back end": rltrain(workload(name), "network.backend=torch"),
-            "Stable-Baselines3": partial(measure, [*SB3, str(ROOT / workload(name))]),
+            "Stable-Baselines3": stable_baselines(name),
         }
         # Short runs are the noisiest, and cheap to repeat.
         turn = [*quick.items()] * (1 if name == "ppo-humanoid" else 3)

@@ -1,12 +1,15 @@
 """One way of running against another, by steps/s."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from statistics import median
 
 from driver import BINARY, ROOT, print_header, print_row
 
 from benchmarks.measuring import (
     Contender,
+    Timing,
     measure,
     median_rate,
     rltrain,
@@ -25,19 +28,10 @@ BARE_CARTPOLE = [sys.executable, str(ROOT / "experiments/workloads/bare_cartpole
 
 Pairs = dict[tuple[str, str], tuple[Contender, Contender]]
 
-SCALING: Pairs = {
-    ("ppo-pendulum, ten times as long, 2 workers", "1 worker"): (
-        rltrain(*PENDULUM, "sync.workers=2"),
-        rltrain(*PENDULUM),
-    ),
-    ("ppo-humanoid, 2 workers", "1 worker"): (
-        rltrain(HUMANOID, "sync.workers=2"),
-        rltrain(HUMANOID),
-    ),
-    ("ppo-humanoid, 2 ranks", "1 worker"): (
-        rltrain(HUMANOID, "sync.kind=allreduce", ranks=2),
-        rltrain(HUMANOID),
-    ),
+SCALING = {
+    "ppo-pendulum, ten times as long": (PENDULUM, 1),
+    "ppo-humanoid": ((HUMANOID,), 1),
+    "ppo-humanoid, as ranks": ((HUMANOID, "sync.kind=allreduce"), 2),
 }
 
 PARTS: Pairs = {
@@ -64,4 +58,25 @@ def compare(pairs: Pairs, repeats: int) -> None:
             other_name,
             spread([timing.rate for timing in other]),
             f"{median_rate(own) / median_rate(other):.3g}",
+        )
+
+
+def side_by_side(contend: Contender) -> Timing:
+    """The slower of two unrelated runs at once: what lock-step could reach on this machine."""
+    with ThreadPoolExecutor(2) as pool:
+        return min(pool.map(lambda _: contend(), range(2)), key=lambda timing: timing.rate)
+
+
+def scale(repeats: int) -> None:
+    print_header("Workload", "1 worker, steps/s", "2 workers", "Waiting", "2 unrelated runs")
+    for name, (run, ranks) in SCALING.items():
+        single = rltrain(*run)
+        double = rltrain(*run, f"sync.workers={2 // ranks}", ranks=ranks)
+        one, two, apart = take_turns([single, double, partial(side_by_side, single)], repeats)
+        print_row(
+            name,
+            spread([timing.rate for timing in one]),
+            spread([b.rate / a.rate for a, b in zip(one, two, strict=True)], ".2f"),
+            f"{median(t.printed['time']['sync'] / t.printed['seconds'] for t in two):.0%}",
+            spread([2 * b.rate / a.rate for a, b in zip(one, apart, strict=True)], ".2f"),
         )

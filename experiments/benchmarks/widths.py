@@ -1,7 +1,5 @@
 """ppo-pendulum at other widths, and with the vectors of an older CPU."""
 
-from statistics import median
-
 from driver import print_header, print_row
 
 from benchmarks.measuring import median_rate, rltrain, take_turns, workload
@@ -16,9 +14,10 @@ def compare(repeats: int) -> None:
         per_step = on_policy(3, 1, 1 + 2 * 3, width)
         steps = max(round(3e10 / per_step), 16_384)
         run = (workload("ppo-pendulum"), f"network.hidden=[{width},{width}]", f"run.steps={steps}")
-        auto, avx2, torch = take_turns(
+        auto, fused, avx2, torch = take_turns(
             [
                 rltrain(*run),
+                rltrain(*run, "network.backend=fused"),
                 rltrain(*run, variables={"RLTRAIN_VECTOR_TARGET": "AVX2"}),
                 rltrain(*run, "network.backend=torch"),
             ],
@@ -26,7 +25,7 @@ def compare(repeats: int) -> None:
         )
         print_row(
             width,
-            *(f"{median_rate(own) * per_step / 1e9:.0f}" for own in (auto, avx2, torch)),
+            *(f"{median_rate(own) * per_step / 1e9:.0f}" for own in (fused, avx2, torch)),
             auto[0].printed["backend"],
-            f"{median(a.rate / max(a.rate, t.rate) for a, t in zip(auto, torch, strict=True)):.0%}",
+            f"{median_rate(auto) / max(median_rate(fused), median_rate(torch)):.0%}",
         )

@@ -1,4 +1,4 @@
-"""Stable-Baselines3 on the work that a TOML file beside this one describes.
+"""Stable-Baselines3 on the work that a TOML file beside this one describes, with a given seed.
 
 Prints the seconds of training, and the mean return of the last tenth of the episodes.
 """
@@ -53,13 +53,14 @@ if "initial_std" in algorithm:
 if algorithm["kind"] != "actor_critic":
     policy["optimizer_kwargs"] = {"fused": True}
 
+seed = int(sys.argv[2])
 torch.set_num_threads(1)
 torch.distributions.Distribution.set_default_validate_args(False)
-env = make_vec_env(config["env"]["id"], n_envs=config["env"]["count"], seed=1)
+env = make_vec_env(config["env"]["id"], n_envs=config["env"]["count"], seed=seed)
 if config["env"].get("normalize_observations"):
     env = VecNormalize(env, norm_reward=False)
 rule = {"actor_critic": A2C, "ppo": PPO, "sac": SAC}[algorithm["kind"]]
-model = rule("MlpPolicy", env, policy_kwargs=policy, device="cpu", seed=1, **options)
+model = rule("MlpPolicy", env, policy_kwargs=policy, device="cpu", seed=seed, **options)
 
 start = time.perf_counter()
 model.learn(config["run"]["steps"])

@@ -12,6 +12,7 @@ class OffPolicyOptions : public RuleOptions {
   void declare_keys(Fields& fields) override;
   double largest_batch(double) const final { return static_cast<double>(batch); }
   std::size_t replay_size() const final { return replay; }
+  std::int64_t idle_steps() const final { return warmup; }
 
   std::size_t batch = 256;
   std::size_t replay = 1'000'000;

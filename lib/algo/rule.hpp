@@ -98,6 +98,8 @@ class RuleOptions : public KindOptions {
   virtual Slots slots(std::size_t count) const { return count; }
   /// The steps that each worker keeps from round to round.
   virtual std::size_t replay_size() const { return 0; }
+  /// The run's first steps, in which nothing is learned.
+  virtual std::int64_t idle_steps() const { return 0; }
   /// The most rows that the network sees at once when learning from so many samples.
   virtual double largest_batch(double samples) const = 0;
 

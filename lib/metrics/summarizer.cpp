@@ -6,24 +6,27 @@ namespace rltrain {
 
 void Summarizer::start_round() {
   is_due_ = every_ > 0 && rounds_++ % every_ == 0;
-  if (!is_due_) return;
-  has_seen_.assign(has_seen_.size(), false);
-  round_start_ = waiting_.size();
+  if (is_due_) is_awaited_.assign(is_awaited_.size(), 1);
 }
 
 void Summarizer::end_round(std::int64_t step, std::span<const float> parameters) {
-  if (!is_due_) return;
-  for (const Parameter& parameter : layout_.parameters())
-    add("weights/" + parameter.name, parameter.range.of(parameters));
-  for (Distribution& distribution : std::span(waiting_).subspan(round_start_))
-    distribution.step = step;
+  if (is_due_) {
+    for (const Parameter& parameter : layout_.parameters())
+      add("weights/" + parameter.name, parameter.range.of(parameters));
+  }
+  while (dated_ < waiting_.size()) waiting_[dated_++].step = step;
 }
 
-std::vector<Distribution> Summarizer::take() { return std::exchange(waiting_, {}); }
+std::vector<Distribution> Summarizer::take() {
+  waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(std::exchange(dated_, 0)),
+                 waiting_.end());
+  return std::exchange(waiting_, {});
+}
 
 void Summarizer::persist(const Archive& archive) {
   archive.scalar("rounds", rounds_);
   archive.scalar("count", count_);
+  archive.array("awaited", is_awaited_);
 }
 
 void Summarizer::add(std::string name, std::span<const float> values) {
@@ -34,7 +37,7 @@ void Summarizer::add(std::string name, std::span<const float> values) {
 }
 
 void Summarizer::add_gradient(std::size_t group, std::span<const float> gradient) {
-  has_seen_[group] = true;
+  is_awaited_[group] = 0;
   for (const Parameter& parameter : layout_.parameters()) {
     if (parameter.lr_scale > 0 && layout_.groups()[group].range.contains(parameter.range.offset))
       add("gradients/" + parameter.name, parameter.range.of(gradient));

@@ -18,20 +18,22 @@ class Summarizer {
  public:
   /// `every` is 0 for never.
   Summarizer(std::size_t every, const ParameterLayout& layout, PhaseClock& clock)
-      : every_(every), layout_(layout), clock_(clock), has_seen_(layout.groups().size()) {}
+      : every_(every), layout_(layout), clock_(clock), is_awaited_(layout.groups().size()) {}
 
   void start_round();
   void observe(std::string_view name, std::span<const float> values) {
     if (is_due_) add(std::string(name), values);
   }
-  /// The round's first of each group counts. `gradient` mirrors the parameters.
+  /// Each group's first from that round on counts, since some are not stepped in every round.
+  /// `gradient` mirrors the parameters.
   void observe_gradient(std::size_t group, std::span<const float> gradient) {
-    if (is_due_ && !has_seen_[group]) add_gradient(group, gradient);
+    if (is_awaited_[group] != 0) add_gradient(group, gradient);
   }
   void end_round(std::int64_t step, std::span<const float> parameters);
 
   /// Whether so much is waiting that someone should `take` it before the next logging point.
   bool is_full() const { return waiting_.size() >= 10'000; }
+  /// Those of the rounds that have ended.
   std::vector<Distribution> take();
 
   /// How many histograms it has computed.
@@ -48,9 +50,9 @@ class Summarizer {
   std::size_t rounds_ = 0;
   std::int64_t count_ = 0;
   bool is_due_ = false;
-  std::vector<bool> has_seen_;
+  std::vector<std::uint8_t> is_awaited_;
   std::vector<Distribution> waiting_;
-  std::size_t round_start_ = 0;  // Within those.
+  std::size_t dated_ = 0;  // So many of those have their step.
 };
 
 }  // namespace rltrain

@@ -83,6 +83,9 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
         config.network, spaces,
         config.algorithm->network_request(spaces, !config.optimizer_groups.empty()));
     auto optimizers = assign_optimizers(config, architecture.layout());
+    if (!saved_spaces && config.run.steps <= config.algorithm->idle_steps())
+      config.notices.emplace_back(
+          "run.steps ends within algorithm.warmup, so nothing will be learned");
     for (const std::string& name : architecture.unused_layers()) {
       config.notices.push_back(fmt::format("no output needs layer '{}', so it is left out", name));
     }

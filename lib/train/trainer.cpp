@@ -84,6 +84,14 @@ std::vector<Job> jobs_of(const std::shared_ptr<Training>& training, const World&
   return jobs;
 }
 
+void try_to_log(Journal& journal, std::span<const Distribution> distributions) {
+  try {
+    journal.log_distributions(distributions);
+  } catch (const Failure&) {
+    return;  // The first failure is the one to tell.
+  }
+}
+
 }  // namespace
 
 Conclusion train(Start start, const Surroundings& surroundings) {
@@ -107,6 +115,9 @@ Conclusion train(Start start, const Surroundings& surroundings) {
     });
   } catch (const Failure& failure) {
     if (!journal) throw;
+    // They may show why it diverged. Only a worker that has returned can be asked for them.
+    if (training.use_count() == 1)
+      try_to_log(*journal, training->workers.front()->summarizer.take());
     journal->fail(failure.what());
     return {.results = journal->document(), .error = journal->results().error};
   }

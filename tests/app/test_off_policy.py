@@ -86,3 +86,9 @@ def test_a_replay_too_large_for_memory_is_refused():
     huge = sets("env={id='Catch-v0', options.size=100}", "algorithm.replay=1e8")
     done = rltrain("run", CONFIGS / "dqn.toml", "--out", RUN, *huge, status=2)
     assert "'algorithm.replay' is too large" in done.stderr
+
+
+def test_a_run_that_ends_within_the_warm_up_says_so():
+    for steps, warns in ((900, True), (1100, False)):
+        done = rltrain("run", CONFIGS / "dqn.toml", *sets(f"run.steps={steps}"))
+        assert ("ends within algorithm.warmup" in done.stderr) == warns

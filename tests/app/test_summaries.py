@@ -93,3 +93,13 @@ def test_the_vector_target_can_be_forced(tmp_path, monkeypatch):
     monkeypatch.setenv("RLTRAIN_VECTOR_TARGET", offered[-1].strip())
     results = train(tmp_path / "run", *A2C, "run.steps=40")
     assert results["provenance"]["vector_target"] == offered[-1].strip()
+
+
+def test_a_delayed_actor_has_gradients_whatever_the_interval():
+    train("run", "td3.toml", "run.steps=1300", "log.summaries=100")
+    assert any("gradients/policy.weight" in tags for _, tags in events_of(Path("run")))
+
+
+def test_a_run_that_diverges_keeps_its_histograms():
+    train("run", "sac.toml", "run.steps=1e6", "optimizer.lr=1e9", "log.summaries=1", status=1)
+    assert any("weights/policy.weight" in tags for _, tags in events_of(Path("run")))
