@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rltrain VERSION 0.1.0 LANGUAGES CXX)
 
 option(RLTRAIN_WERROR "Treat warnings as errors" OFF)
+option(RLTRAIN_FUZZ "Build rltrain_fuzzer; needs Clang" OFF)
 set(RLTRAIN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 set(RLTRAIN_TEST_PYTHON python3 CACHE STRING "A Python with gymnasium, for the tests")
 
@@ -14,6 +15,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -ftree-vectorize")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
 
@@ -22,6 +24,10 @@ if(RLTRAIN_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${RLTRAIN_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${RLTRAIN_SANITIZE})
+endif()
+
+if(RLTRAIN_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(CLI11 2.1 REQUIRED)
@@ -37,8 +43,14 @@ add_subdirectory(app)
 add_subdirectory(tests)
 
 foreach(target IN ITEMS rltrain_core rltrain rltrain_tests)
+  if(NOT TARGET ${target})
+    continue()
+  endif()
   target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional>
                             <map> <memory> <optional> <span> <variant> <vector> <fmt/format.h>)
 endforeach()
 
-install(DIRECTORY include/ TYPE INCLUDE)
+# base/installation.cpp knows both layouts.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/configs SYMBOLIC)
+install(DIRECTORY include/ DESTINATION include)
+install(DIRECTORY configs docs examples DESTINATION share/rltrain)

@@ -1,6 +1,7 @@
 # Installs what each target needs under .deps/, without root, and drives CMake.
 
 DEPS := $(CURDIR)/.deps
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON := $(DEPS)/python/bin/python
 SOURCES = $(shell find app examples experiments include lib tests -name '*.[ch]pp' -o -name '*.[ch]')
@@ -14,7 +15,8 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING \
 	-DCMAKE_CXX_COMPILER_LAUNCHER=$(DEPS)/build/bin/ccache -DRLTRAIN_WERROR=ON \
 	-DRLTRAIN_TEST_PYTHON=$(PYTHON)
 
-.PHONY: all run test lint format sanitize sanitize-address sanitize-thread bench clean
+.PHONY: all run install package test lint format sanitize sanitize-address sanitize-thread fuzz \
+	bench clean
 .PRECIOUS: .deps/%.installed
 
 all: build/build.ninja
@@ -22,6 +24,12 @@ all: build/build.ninja
 
 run: all
 	build/rltrain run configs/a3c.toml
+
+install: all
+	packaging/install.sh build $(DEPS)/build "$(PREFIX)"
+
+package: .deps/package.installed
+	$(DEPS)/package/bin/rattler-build build --recipe packaging/recipe.yaml --output-dir build/conda
 
 test: all .deps/python.installed
 	@cmake --build build -j $(JOBS) --target rltrain_tests
@@ -50,6 +58,12 @@ sanitize-address sanitize-thread: .deps/build.installed .deps/python.installed
 	$(CONFIGURE) -B build/$@ -DRLTRAIN_SANITIZE=$(SANITIZERS)
 	cmake --build build/$@ -j $(JOBS) --target rltrain rltrain_tests
 	tests/sanitize.sh build/$@
+
+fuzz: .deps/build.installed .deps/lint.installed
+	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=$(DEPS)/lint/bin/clang++ -DRLTRAIN_WERROR=OFF \
+		-DRLTRAIN_FUZZ=ON -DRLTRAIN_SANITIZE=address,undefined
+	cmake --build build/fuzz -j $(JOBS) --target rltrain_fuzzer
+	python3 tests/fuzz/fuzz.py build/fuzz/rltrain_fuzzer $(FUZZ_FLAGS)
 
 bench: all .deps/bench.installed
 	$(DEPS)/bench/bin/python experiments/bench.py $(BENCH_FLAGS)

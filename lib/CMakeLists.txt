@@ -21,7 +21,9 @@ target_link_libraries(rltrain_core
 add_custom_target(rltrain_modules)
 function(add_module name source)
   add_library(rltrain_${name} MODULE ${source})
-  set_target_properties(rltrain_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+  set_target_properties(rltrain_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+                        INSTALL_RPATH $ORIGIN/runtime/lib)
+  install(TARGETS rltrain_${name} DESTINATION lib/rltrain)
   target_include_directories(rltrain_${name} PRIVATE .)
   target_link_libraries(rltrain_${name} PRIVATE ${ARGN})
   add_dependencies(rltrain_modules rltrain_${name})

@@ -2,13 +2,13 @@
 # Usage: create-environment.sh PACKAGE_LIST PREFIX
 #
 # Installs conda-forge packages into PREFIX with micromamba, mamba or conda from PATH. With none of
-# them there it downloads micromamba, once, into PREFIX's parent; MICROMAMBA_URL names another copy,
-# whose checksum must lie at MICROMAMBA_URL.sha256.
+# them there it downloads micromamba, once, into INSTALLER_HOME or else PREFIX's parent;
+# MICROMAMBA_URL names another copy, whose checksum must lie at MICROMAMBA_URL.sha256.
 set -eu
 
 packages=$1
 prefix=$2
-home=$(dirname "$prefix")
+home=${INSTALLER_HOME:-$(dirname "$prefix")}
 version=2.3.3-0
 
 fail() {

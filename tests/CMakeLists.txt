@@ -1,3 +1,12 @@
+# A target in every build, so that clang-tidy knows how to compile it.
+add_library(rltrain_fuzz_entry OBJECT EXCLUDE_FROM_ALL fuzz/entry.cpp)
+target_include_directories(rltrain_fuzz_entry PUBLIC .)
+target_link_libraries(rltrain_fuzz_entry PUBLIC rltrain_core)
+if(RLTRAIN_FUZZ)
+  add_executable(rltrain_fuzzer fuzz/readers.cpp)
+  target_link_libraries(rltrain_fuzzer PRIVATE rltrain_fuzz_entry -fsanitize=fuzzer)
+endif()
+
 find_package(doctest QUIET)
 if(NOT doctest_FOUND)
   message(WARNING "doctest was not found: there will be no tests")
@@ -5,6 +14,7 @@ if(NOT doctest_FOUND)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/fuzz/entry.cpp$")
 add_executable(rltrain_tests EXCLUDE_FROM_ALL ${sources})
 target_include_directories(rltrain_tests PRIVATE .)
 target_compile_options(rltrain_tests PRIVATE -O1)

@@ -8,6 +8,7 @@
 #include "command.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
+#include "store/safetensors.hpp"
 #include "terminal/table.hpp"
 #include "train/best.hpp"
 #include "train/footprint.hpp"
@@ -20,7 +21,7 @@ namespace {
 bool is_checkpoint(const Path& path) {
   if (std::filesystem::is_directory(path) || path.extension() == ".safetensors") return true;
   if (!std::filesystem::is_regular_file(path)) return false;
-  return File(path, O_RDONLY).read(0).find("{\"__metadata__\"") == sizeof(std::uint64_t);
+  return is_safetensors(File(path, O_RDONLY).read(0));
 }
 
 Value describe_layer(const Graph& graph, const Layer& layer) {

@@ -8,7 +8,7 @@ namespace {
 class RunCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
-    arguments.several("CONFIG", configs_, "TOML files; later ones win");
+    arguments.several("CONFIG", configs_, "TOML files, or names of shipped ones; later ones win");
     arguments.assignments(assignments_);
     arguments.option("--out", "DIR", out_,
                      "Where to write; by default a new directory under runs/");

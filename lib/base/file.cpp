@@ -89,11 +89,12 @@ void File::fail(std::string_view action) const {
 }
 
 std::string read_file(const Path& path, std::size_t limit) {
-  std::string bytes = File(path, O_RDONLY).read(limit);
-  if (bytes.size() > limit) {
-    throw Failure(fmt::format("{} is larger than the limit of {} bytes", path.string(), limit));
+  File file(path, O_RDONLY);
+  if (std::cmp_less_equal(file.size(), limit)) {
+    std::string bytes = file.read(limit);
+    if (bytes.size() <= limit) return bytes;
   }
-  return bytes;
+  throw Failure(fmt::format("{} is larger than the limit of {} bytes", path.string(), limit));
 }
 
 void replace_file(const Path& path, std::string_view bytes, Survive survive,

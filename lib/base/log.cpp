@@ -10,6 +10,7 @@
 #include <mutex>
 #include <vector>
 
+#include <fstream>
 #include "base/error.hpp"
 
 namespace rltrain {
@@ -71,12 +72,18 @@ Log::~Log() = default;
 
 void Log::copy_to(const Path& path) {
   const std::scoped_lock lock(state_->mutex);
+  if (std::ifstream old(path); old.seekg(-1, std::ios::end) && old.get() != '\n')
+    std::ofstream(path, std::ios::app) << '\n';  // A crash has torn its last line.
   try {
     state_->file = std::make_unique<spdlog::logger>(
         "run", std::make_shared<spdlog::sinks::basic_file_sink_st>(path.string()));
   } catch (const spdlog::spdlog_ex& error) {
     throw Failure(error.what());
   }
+  state_->file->set_error_handler([state = state_.get()](const std::string& cause) {
+    state->file->set_level(spdlog::level::off);
+    state->show(fmt::format("warning: the log is given up: {}\n", cause));
+  });
   state_->file->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
   state_->file->flush_on(spdlog::level::info);
   for (const auto& [level, message] : state_->backlog) state_->record(level, message);

@@ -81,6 +81,4 @@ std::string cpu_name() {
   return "unknown";
 }
 
-Path executable_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
 }  // namespace rltrain

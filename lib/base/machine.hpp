@@ -11,6 +11,5 @@ namespace rltrain {
 std::size_t usable_cores();
 double usable_memory_bytes();
 std::string cpu_name();
-Path executable_path();
 
 }  // namespace rltrain

@@ -4,14 +4,12 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/machine.hpp"
+#include "base/installation.hpp"
 
 namespace rltrain {
 namespace {
 
-Path module_path(std::string_view name) {
-  return executable_path().parent_path() / "modules" / fmt::format("{}.so", name);
-}
+Path module_path(std::string_view name) { return modules_directory() / fmt::format("{}.so", name); }
 
 }  // namespace
 
@@ -20,8 +18,8 @@ bool has_module(std::string_view name) { return std::filesystem::exists(module_p
 void* module_symbol(std::string_view name, const char* symbol) {
   const Path path = module_path(name);
   if (!has_module(name)) {
-    throw Failure(fmt::format("this build of rltrain has no {} module: {} does not exist", name,
-                              path.string()));
+    throw UsageError(fmt::format("this build of rltrain has no {} module: {} does not exist", name,
+                                 path.string()));
   }
   void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* address = library != nullptr ? ::dlsym(library, symbol) : nullptr;

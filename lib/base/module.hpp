@@ -10,7 +10,7 @@ namespace rltrain {
 bool has_module(std::string_view name);
 
 /// The address of `symbol` in a module, which stays open for good: libtorch cannot be unloaded.
-/// Throws Failure if the module is absent or will not load.
+/// Throws UsageError if the module is absent, and Failure if it will not load.
 void* module_symbol(std::string_view name, const char* symbol);
 
 }  // namespace rltrain

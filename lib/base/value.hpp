@@ -19,6 +19,7 @@ struct Source {
   std::string text;
   std::filesystem::path directory;  // What its relative paths start from.
   bool is_file = true;              // If not, line numbers would mean nothing to the user.
+  std::string stands_in_for{};      // The file that was asked for, if that does not exist.
 };
 
 /// Where a key and its value were written. Positions count from 1.

@@ -123,19 +123,27 @@ std::string decode_text(std::string_view bytes) {
   return text;
 }
 
+UsageError nesting_error(const Origin& origin, std::size_t column) {
+  return error_at(origin, column, fmt::format("this is nested more than {} deep", max_toml_depth),
+                  "");
+}
+
 std::string screen_toml(const std::shared_ptr<const Source>& source) {
   std::string text = source->text;
   if (text.find('\0') != std::string::npos) {
     throw UsageError(fmt::format("{} holds binary data, not TOML text", source->name));
   }
-  for (std::size_t at = 0; at < text.size();) {
+  for (std::size_t at = 0, dots = 0; at < text.size();) {
     if (text[at] == '"' || text[at] == '\'') {
       at = skip_string(text, at);
     } else if (text[at] == '#') {
       for (; at < text.size() && text[at] != '\n'; ++at)
         text[at] = is_ascii(text[at]) ? text[at] : '?';
     } else if (is_ascii(text[at]) && text[at] != '`') {
-      ++at;
+      if (std::string_view("=,\n").find(text[at]) != std::string_view::npos) dots = 0;
+      if (text[at++] == '.' && ++dots > max_toml_depth)
+        throw nesting_error(
+            {source, 1 + static_cast<std::size_t>(std::count(&text[0], &text[at], '\n'))}, 1);
     } else {
       for (const Intruder& intruder : intruders) {
         if (!std::string_view(text).substr(at).starts_with(intruder.text)) continue;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "config/key_error.hpp"
+#include "config/shipped.hpp"
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
 
@@ -14,12 +15,27 @@ namespace {
 
 constexpr std::size_t max_extends_depth = 64;
 
+std::string offer_shipped(const Path& name) {
+  return "nor is it a shipped config: " + offer_names(shipped_config_names(), name.stem().string());
+}
+
 class Loader {
  public:
   Layers layers;
 
-  void load(const Path& path) {
-    Value table = read_toml_file(path);
+  void load_named(const Path& name) {
+    std::error_code unreadable;
+    const bool exists = std::filesystem::exists(name, unreadable);
+    const auto shipped = find_shipped_config(name);
+    if (shipped && (!exists || std::filesystem::is_directory(name))) return load(*shipped, name);
+    if (exists || unreadable || name.has_parent_path()) return load(name);
+    throw UsageError(fmt::format("{} does not exist, {}", name.string(), offer_shipped(name)));
+  }
+
+ private:
+  /// A `name` that looks like a file's may have been meant as one.
+  void load(const Path& path, const Path& name = {}) {
+    Value table = read_toml_file(path, name.has_extension() ? name : Path());
     chain_.push_back(path);
     loaded_.insert(identity(path));
     if (const Value* extends = table.find("extends")) {
@@ -32,7 +48,6 @@ class Loader {
     layers.push_back(std::move(table));
   }
 
- private:
   static Path identity(const Path& path) {
     std::error_code unresolved;  // A pipe has no real path.
     const Path real = std::filesystem::canonical(path, unresolved);
@@ -44,10 +59,12 @@ class Loader {
       throw error_at(base.origin, base.origin.value_column, message, hint);
     };
     if (!base.is_string()) refuse("'extends' must be a path or a list of paths", "");
-    const Path path = directory / base.string();
+    const Path own = directory / base.string();
+    const bool is_own = std::filesystem::is_regular_file(own);
+    const Path path = is_own ? own : find_shipped_config(base.string()).value_or(own);
     if (!std::filesystem::is_regular_file(path)) {
       refuse(fmt::format("'extends' names {}, which is not a file", path.string()),
-             "a path here is relative to this file");
+             "a path here is relative to this file; " + offer_shipped(path));
     }
     if (std::ranges::find(chain_, identity(path), identity) != chain_.end()) {
       Names cycle(chain_.begin(), chain_.end());
@@ -57,7 +74,7 @@ class Loader {
     if (chain_.size() >= max_extends_depth) {
       refuse(fmt::format("'extends' goes more than {} files deep", max_extends_depth), "");
     }
-    if (!loaded_.contains(identity(path))) load(path);
+    if (!loaded_.contains(identity(path))) load(path, is_own ? Path() : own);
   }
 
   std::vector<Path> chain_;
@@ -104,7 +121,7 @@ void assign(Value& layer, const Value& assigned) {
 
 Layers load_layers(const std::vector<Path>& files) {
   Loader loader;
-  for (const Path& file : files) loader.load(file);
+  for (const Path& file : files) loader.load_named(file);
   return std::move(loader.layers);
 }
 

@@ -13,7 +13,8 @@ namespace rltrain {
 using Layers = std::vector<Value>;
 
 /// Each file after the files that it extends. One reached twice through `extends` counts once, at
-/// its first place, so that it cannot undo what was built on it.
+/// its first place, so that it cannot undo what was built on it. A name that is no file may be that
+/// of a shipped config.
 Layers load_layers(const std::vector<Path>& files);
 
 /// Adds to a layer that is still being put together: tables merge, and nothing is displaced.

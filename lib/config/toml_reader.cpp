@@ -15,15 +15,20 @@ namespace rltrain {
 namespace {
 
 constexpr std::size_t max_file_bytes = 1 << 20;
+constexpr std::size_t max_keys = 10'000;
 
-Value convert(const toml::node& node, const Origin& origin);
+Value convert(const toml::node& node, const Origin& origin, std::size_t depth);
 
-Value convert_table(const toml::table& table, const Origin& origin) {
+Value convert_table(const toml::table& table, const Origin& origin, std::size_t depth) {
+  if (table.size() > max_keys) {
+    throw UsageError(fmt::format("{} has a table with more than {} keys", origin.source->name,
+                                 format_count(max_keys)));
+  }
   Value converted = Value::table();
   for (const auto& [key, node] : table) {
     const toml::source_position at = key.source().begin;
     const Origin member{origin.source, at.line, at.column, node.source().begin.column};
-    converted.members().push_back({std::string(key.str()), convert(node, member)});
+    converted.members().push_back({std::string(key.str()), convert(node, member, depth + 1)});
   }
   std::ranges::sort(converted.members(), {}, [](const Value::Member& member) {
     return std::tuple(member.value.origin.line, member.value.origin.key_column);
@@ -31,8 +36,8 @@ Value convert_table(const toml::table& table, const Origin& origin) {
   return converted;
 }
 
-Value convert_content(const toml::node& node, const Origin& origin) {
-  if (const auto* table = node.as_table()) return convert_table(*table, origin);
+Value convert_content(const toml::node& node, const Origin& origin, std::size_t depth) {
+  if (const auto* table = node.as_table()) return convert_table(*table, origin, depth);
   if (const auto* text = node.as_string()) return text->get();
   if (const auto* integer = node.as_integer()) return integer->get();
   if (const auto* number = node.as_floating_point()) return number->get();
@@ -41,7 +46,7 @@ Value convert_content(const toml::node& node, const Origin& origin) {
     Value::Array items;
     for (const toml::node& item : *array) {
       const toml::source_position at = item.source().begin;
-      items.push_back(convert(item, {origin.source, at.line, at.column, at.column}));
+      items.push_back(convert(item, {origin.source, at.line, at.column, at.column}, depth + 1));
     }
     return items;
   }
@@ -49,8 +54,9 @@ Value convert_content(const toml::node& node, const Origin& origin) {
                  "put it in quotes to make it a string");
 }
 
-Value convert(const toml::node& node, const Origin& origin) {
-  Value value = convert_content(node, origin);
+Value convert(const toml::node& node, const Origin& origin, std::size_t depth) {
+  if (depth > max_toml_depth) throw nesting_error(origin, origin.key_column);
+  Value value = convert_content(node, origin, depth);
   value.origin = origin;
   return value;
 }
@@ -89,7 +95,7 @@ Value parse_toml(Source source) {
   const auto shared = std::make_shared<const Source>(std::move(source));
   const std::string text = screen_toml(shared);
   try {
-    return convert_table(toml::parse(text), {shared});
+    return convert(toml::parse(text), {shared}, 0);
   } catch (const toml::parse_error& error) {
     const toml::source_position at = error.source().begin;
     const Names lines = split(text, '\n');
@@ -100,7 +106,7 @@ Value parse_toml(Source source) {
   }
 }
 
-Value read_toml_file(const Path& path) {
+Value read_toml_file(const Path& path, const Path& stands_in_for) {
   std::string bytes;
   try {
     bytes = read_file(path, max_file_bytes);
@@ -109,7 +115,8 @@ Value read_toml_file(const Path& path) {
   }
   Value table = parse_toml({.name = path.string(),
                             .text = decode_text(bytes),
-                            .directory = std::filesystem::absolute(path).parent_path()});
+                            .directory = std::filesystem::absolute(path).parent_path(),
+                            .stands_in_for = stands_in_for});
   if (table.members().empty()) {
     throw UsageError(fmt::format("{} is empty: it sets no key", path.string()));
   }

@@ -9,6 +9,6 @@ namespace rltrain {
 Value parse_toml(Source source);
 
 /// The same from a file, in any common encoding. One without a single key is an error.
-Value read_toml_file(const Path& path);
+Value read_toml_file(const Path& path, const Path& stands_in_for = {});
 
 }  // namespace rltrain

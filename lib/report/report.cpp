@@ -51,7 +51,7 @@ std::map<std::string, Series> read_training_metrics(const Run& run) {
   std::map<std::string, Series> metrics;
   const Path path = RunDirectory(run.path).metrics();
   for (const std::string& line :
-       split(std::filesystem::exists(path) ? read_file(path) : "", '\n')) {
+       split(std::filesystem::exists(path) ? read_file(path, largest_json) : "", '\n')) {
     try {
       const Value point = parse_json(line);
       const double step = point.at("step").number();

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <fcntl.h>
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/machine.hpp"
 #include "base/spaces_json.hpp"
 #include "store/format.hpp"
 #include "store/safetensors.hpp"
@@ -39,12 +41,17 @@ Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name) {
             .history = file.metadata.find("history") != nullptr ? field("history") : Value(),
             .explored = std::move(explored)};
   } catch (const Failure& failure) {
-    throw Failure(fmt::format("cannot use checkpoint {}: {}", name, failure.what()));
+    blame(fmt::format("checkpoint {}", name), failure);
   }
 }
 
 Checkpoint read_checkpoint(const Path& path) {
-  return decode_checkpoint(read_file(path), path.string());
+  const auto limit = static_cast<std::size_t>(usable_memory_bytes());
+  if (std::filesystem::is_fifo(path))
+    return decode_checkpoint(read_file(path, limit), path.string());
+  // Whatever else it is may be huge, and its start is enough to refuse it.
+  const std::string start = File(path, O_RDONLY).read(0);
+  return decode_checkpoint(is_safetensors(start) ? read_file(path, limit) : start, path.string());
 }
 
 }  // namespace rltrain

@@ -81,14 +81,23 @@ std::string encode_safetensors(const Value& metadata, const Tensors& tensors) {
   file.reserve(length_size + length + end);
   file += text;
   for (const auto* entry : order) file += entry->second.bytes;
-  file.replace(checksum_offset, blank_checksum.size(), checksum_of(file));
+  seal_safetensors(file);
   return file;
+}
+
+bool is_safetensors(std::string_view start) {
+  return start.size() >= checksum_offset + blank_checksum.size() &&
+         start.substr(length_size).starts_with(header_start);
+}
+
+void seal_safetensors(std::string& file) {
+  if (is_safetensors(file)) file.replace(checksum_offset, blank_checksum.size(), checksum_of(file));
 }
 
 TensorFile decode_safetensors(std::string_view bytes) {
   if (bytes.size() < checksum_offset + blank_checksum.size())
     throw Failure("it is empty or cut short");
-  if (!bytes.substr(length_size).starts_with(header_start)) {
+  if (!is_safetensors(bytes)) {
     throw Failure("it was not written by rltrain, or its start is damaged");
   }
   std::uint64_t length = 0;
@@ -99,11 +108,14 @@ TensorFile decode_safetensors(std::string_view bytes) {
   }
   TensorFile file;
   Value header = parse_json(bytes.substr(length_size, length));
+  std::size_t held = 0;
   for (auto& [name, entry] : header.members()) {
     if (name == "__metadata__") {
       file.metadata = std::move(entry);
     } else {
       file.tensors[name] = read_tensor(entry, bytes.substr(length_size + length));
+      if ((held += file.tensors[name].bytes.size()) > bytes.size())
+        throw Failure("its tensors overlap");
     }
   }
   file.metadata.erase("checksum");

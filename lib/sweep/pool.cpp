@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/installation.hpp"
 #include "base/machine.hpp"
 #include "metrics/statistics.hpp"
 #include "report/runs.hpp"

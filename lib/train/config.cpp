@@ -204,6 +204,12 @@ Config resolve_config(const Layers& layers) {
   config.resolved = drop_unset(every_key);
   copy_origins(merged, config.resolved);
   config.notices = merger.notices();
+  for (const Value& layer : layers) {
+    const Source* source = layer.origin.source.get();
+    if (source == nullptr || source->stands_in_for.empty()) continue;
+    config.notices.push_back(fmt::format("there is no {}, so the shipped {} is used",
+                                         source->stands_in_for, source->name));
+  }
   return config;
 }
 

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "base/machine.hpp"
 #include "config/difference.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
+#include "store/format.hpp"
 #include "train/deadline.hpp"
 #include "train/footprint.hpp"
 #include "train/resume.hpp"
@@ -53,18 +55,24 @@ void require_same_config(const Config& config, World& world) {
   }
 }
 
-/// The results of a run that stopped for one of `reasons`.
-std::optional<Value> results_if_stopped(const RunDirectory& directory, const Names& reasons) {
-  Value results;
+/// Takes a run for this process. Returns its results, or null if they are missing or damaged: the
+/// checkpoint has all that is needed to write them again.
+Value claim_run(RunDirectory& directory) {
+  directory.claim();
   try {
-    results = directory.read_results();
+    Value results = directory.read_results();
+    results.set("directory", directory.path().string());
+    return results;
+  } catch (const NewerFormat&) {
+    throw;
   } catch (const Failure&) {
-    return std::nullopt;  // The checkpoint has all that is needed to write it again.
+    return {};
   }
-  const Value& reason = results.at("stop_reason");
-  if (!reason.is_string() || !find_name(reasons, reason.string())) return std::nullopt;
-  results.set("directory", directory.path().string());
-  return results;
+}
+
+bool has_stopped(const Value& results, std::initializer_list<Value> reasons) {
+  const Value* reason = results.find("stop_reason");
+  return reason != nullptr && std::ranges::count(reasons, *reason) > 0;
 }
 
 Opening open_existing(Plan plan, RunDirectory directory, const Surroundings& around) {
@@ -110,7 +118,7 @@ Opening open_for_run(Plan plan, const Destination& destination, const Surroundin
     return open_new(std::move(plan), destination, around);
   }
   RunDirectory directory(*destination.directory);
-  directory.claim();
+  const Value results = claim_run(directory);
   const Names changed = changed_keys(saved_config(directory).resolved, plan.config.resolved);
   if (!changed.empty()) {
     throw UsageError(
@@ -118,8 +126,8 @@ Opening open_for_run(Plan plan, const Destination& destination, const Surroundin
                     "`rltrain resume` with --set",
                     directory.config().string(), join(changed)));
   }
-  if (auto results = results_if_stopped(directory, {"steps", "target", "stop_at"}))
-    return {{}, *results, plan.config.names_foreign_code()};
+  if (has_stopped(results, {"steps", "target", "stop_at"}))
+    return {{}, results, plan.config.names_foreign_code()};
   return open_existing(std::move(plan), std::move(directory), around);
 }
 
@@ -127,17 +135,15 @@ Opening open_for_resume(const Path& path, const Value& overrides, const Surround
   RunDirectory directory(path);
   if (!directory.holds_run())
     throw UsageError(fmt::format("{} is not a run directory", path.string()));
-  directory.claim();
+  const Value results = claim_run(directory);
   Value written = read_toml_file(directory.config());
   const Config saved = resolve_config({written});
   // To resume is to go on past the pause that was reached.
-  if (results_if_stopped(directory, {"stop_at"}) && saved.run.stop_at)
-    written.find("run")->erase("stop_at");
+  if (has_stopped(results, {"stop_at"}) && saved.run.stop_at) written.find("run")->erase("stop_at");
   Config config = resolve_config({written, overrides});
   require_resumable(saved.resolved, config);
-  if (auto results = results_if_stopped(directory, {"steps", "target"});
-      results && results->at("config") == config.resolved) {
-    return {{}, *results, config.names_foreign_code()};
+  if (has_stopped(results, {"steps", "target"}) && results.at("config") == config.resolved) {
+    return {{}, results, config.names_foreign_code()};
   }
   return open_existing(checked_plan(std::move(config), around), std::move(directory), around);
 }

@@ -6,6 +6,7 @@
 
 #include "config/difference.hpp"
 #include "config/key_error.hpp"
+#include "store/format.hpp"
 #include "train/history.hpp"
 
 namespace rltrain {
@@ -86,6 +87,8 @@ std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& 
         fs::rename(directory.last(), Path(directory.last()).concat(".damaged"));
       }
       return checkpoint;
+    } catch (const NewerFormat&) {
+      throw;
     } catch (const Failure& failure) {
       faults.emplace_back(failure.what());
     }

@@ -86,9 +86,10 @@ struct Lesson {
 };
 
 Plan plan_for(Names assignments, std::size_t workers) {
-  assignments.insert(assignments.begin(),
-                     {"network.hidden=[7]", "env.options.max_episode_steps=6",
-                      "algorithm.entropy=0.1", "sync.workers=" + std::to_string(workers)});
+  if (join(assignments).find("network.layers") == std::string::npos)
+    assignments.emplace_back("network.hidden=[7]");
+  assignments.insert(assignments.begin(), {"env.options.max_episode_steps=6", "algorithm.entropy=0.1",
+                                           "sync.workers=" + std::to_string(workers)});
   return make_plan(config_with(assignments));
 }
 

@@ -69,6 +69,26 @@ def tensors_of(checkpoint):
         return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
 
 
+def crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    return crc ^ 0xFFFFFFFF
+
+
+def rewrite_metadata(checkpoint, **changes):
+    """By docs/formats.md alone."""
+    whole = checkpoint.read_bytes()
+    end = 8 + int.from_bytes(whole[:8], "little")
+    header = json.loads(whole[8:end])
+    header["__metadata__"] |= {**changes, "checksum": "0" * 8}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    whole = len(text).to_bytes(8, "little") + text + whole[end:]
+    checkpoint.write_bytes(whole.replace(b'"00000000"', b'"%08x"' % crc32c(whole), 1))
+
+
 def fingerprint(run):
     """All about a run that neither timing nor the way it was stopped may change."""
 

@@ -1,8 +1,10 @@
 """Histograms, norms and hyperparameters, through TensorBoard's own reader."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
-from harness import CONFIGS, fingerprint, rltrain, sets, tensors_of, train
+from harness import CONFIGS, events_of, fingerprint, rltrain, sets, tensors_of, train
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 

@@ -74,7 +74,7 @@ TEST_CASE("JSON keeps numbers exactly, and refuses endless nesting") {
   CHECK(parse_json(to_json(value)) == value);
   CHECK(to_json(std::nan("")) == "null");
   check_error([] { parse_json(std::string(500, '[') + std::string(500, ']')); },
-              "nested too deeply");
+              "nested more than 100 deep");
 }
 
 TEST_CASE("an action reaches the environment offset and clipped") {

@@ -142,9 +142,8 @@ TEST_CASE("an episode scores the same on any number of slots") {
         make_plan(config_with({"eval.episodes=7", "eval.mode=sample", "eval.count=" + slots}));
     Log log(Log::Console::off);
     Heartbeat heartbeat;
-    return Evaluator(plan, split, heartbeat)
-        .score(initial_weights(plan, log), trial_of(plan, split))
-        .returns;
+    Evaluator evaluator(plan, split, heartbeat);
+    return evaluator.score(initial_weights(plan, log), evaluator.usual_trial(split)).returns;
   };
   const std::vector<double> returns = returns_on("10", default_split);
   CHECK(std::set(returns.begin(), returns.end()).size() > 3);

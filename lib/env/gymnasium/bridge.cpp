@@ -14,13 +14,12 @@
 #include "base/embedded.hpp"
 #include "base/json.hpp"
 #include "config/key_error.hpp"
+#include "env/gymnasium/messages.hpp"
 #include "metrics/phase_clock.hpp"
 
 namespace rltrain {
 namespace {
 
-constexpr std::size_t header_size = 1 + sizeof(std::uint64_t);
-constexpr std::uint64_t largest_message = std::uint64_t{1} << 33;
 /// Imports and encoding a film may take this long, however short the timeout for a step.
 constexpr double slow_request_seconds = 120;
 constexpr int closing_milliseconds = 3000;
@@ -53,7 +52,7 @@ Path find_python(const std::string& python) {
 }  // namespace
 
 Bridge::Bridge(const std::string& python, double timeout)
-    : timeout_(timeout), patience_(slow_request_seconds), incoming_(header_size, '\0') {
+    : timeout_(timeout), patience_(slow_request_seconds), incoming_(message_header_size, '\0') {
   const Path program = find_python(python);
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -69,7 +68,7 @@ Bridge::Bridge(const std::string& python, double timeout)
 
 Bridge::~Bridge() {
   if (!is_idle_) return;
-  const std::array<char, header_size> quit{static_cast<char>(Request::quit)};
+  const std::array<char, message_header_size> quit{static_cast<char>(Request::quit)};
   ::send(socket_->number(), quit.data(), quit.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   for (int waited = 0; waited < closing_milliseconds && !child_->poll(); ++waited)
     ::poll(nullptr, 0, 1);
@@ -86,21 +85,11 @@ void Bridge::send(Request request, std::string_view payload) {
 
 std::string_view Bridge::receive() {
   received_ = 0;
-  read_until(header_size);
-  std::string_view header = incoming_;
-  const auto kind = unpack<char>(header);
-  const auto size = unpack<std::uint64_t>(header);
-  if (std::string_view("kfr").find(kind) == std::string_view::npos || size > largest_message)
-    throw Failure("its Python process sent something that is no answer");
-  read_until(header_size + size);
+  read_until(message_header_size);
+  const std::size_t size = answer_size(incoming_);
+  read_until(size);
   is_idle_ = true;
-
-  const std::string_view payload = std::string_view(incoming_).substr(header_size, size);
-  if (kind == 'k') return payload;
-  if (kind == 'f') throw Failure(std::string(payload));
-  const Value refusal = parse_json(payload);
-  throw KeyError(refusal.at("key").string(), refusal.at("message").string(),
-                 refusal.at("hint").string());
+  return open_answer(std::string_view(incoming_).substr(0, size));
 }
 
 void Bridge::transmit(std::string_view bytes) {

@@ -11,7 +11,6 @@
 
 namespace rltrain {
 
-/// A message is its kind in one byte, its length in eight, and then that many.
 class Bridge {
  public:
   enum class Request : char {

@@ -5,6 +5,7 @@
 #include "base/bytes.hpp"
 #include "base/json.hpp"
 #include "base/spaces_json.hpp"
+#include "env/gymnasium/messages.hpp"
 
 namespace rltrain {
 namespace {
@@ -22,17 +23,6 @@ std::string describe_layout(const RowLayout& layout) {
 
 bool has_work(const BatchStep& step, Range slots) {
   return std::ranges::any_of(slots.of(step.active), std::identity());
-}
-
-/// For each active slot: the reward, the ending, the final observation if any, and the next.
-void read_results(std::string_view reply, Range slots, const BatchStep& step) {
-  for (std::size_t slot = slots.offset; slot < slots.end(); ++slot) {
-    if (step.active[slot] == 0) continue;
-    step.rewards[slot] = unpack<double>(reply);
-    step.endings[slot] = std::min(unpack<Ending>(reply), Ending::truncated);
-    if (step.endings[slot] != Ending::none) unpack_all(reply, step.final_observations.row(slot));
-    unpack_all(reply, step.observations.row(slot));
-  }
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "base/machine.hpp"
+#include "base/installation.hpp"
 #include "base/text.hpp"
 
 namespace rltrain {
@@ -33,7 +33,8 @@ void add_package_directories(const Path& prefix, std::vector<Path>& directories)
 
 std::optional<Path> find_gymnasium_model(std::string_view file) {
   std::vector<Path> directories;
-  add_package_directories(executable_path().parent_path().parent_path(), directories);
+  add_package_directories(modules_directory() / "runtime", directories);
+  add_package_directories(installation_prefix(), directories);
   add_package_directories(RLTRAIN_MUJOCO_PREFIX, directories);
   for (const std::string& entry : entries_of("PYTHONPATH")) directories.emplace_back(entry);
   for (const std::string& entry : entries_of("PATH"))

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/json.hpp"
 #include "config/encoding.hpp"
 #include "config/key_error.hpp"
 #include "env/navigation/formats.hpp"
@@ -15,8 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t largest_json = std::size_t{1} << 30;
-
 /// What `read` makes of the file. A Failure names it.
 template <class Read>
 auto from_file(const Path& path, Read read) try {
@@ -25,12 +24,6 @@ auto from_file(const Path& path, Read read) try {
   return read();
 } catch (const Failure& failure) {
   throw Failure(fmt::format("{}: {}", path.string(), failure.what()));
-}
-
-std::string json_bytes(const Path& path) {
-  if (fs::file_size(path) > largest_json)
-    throw Failure("it is larger than the limit of " + format_bytes(largest_json));
-  return read_file(path);
 }
 
 FeatureTable feature_table(const Path& path) {
@@ -54,7 +47,7 @@ class Files final : public Corpus {
   std::vector<Route> routes(const std::string& split) override try {
     const Path path = *options_.data / fmt::format("R2R_{}.json", split);
     return from_file(path, [&] {
-      return read_routes(json_bytes(path),
+      return read_routes(read_file(path, largest_json),
                          [this](const std::string& scan) { return building(scan); });
     });
   } catch (const Failure& failure) {
@@ -70,7 +63,8 @@ class Files final : public Corpus {
     const Path path =
         options_.connectivity.value_or(fs::is_directory(beneath) ? beneath : *options_.data) /
         (scan + "_connectivity.json");
-    Building building = from_file(path, [&] { return read_connectivity(scan, json_bytes(path)); });
+    Building building =
+        from_file(path, [&] { return read_connectivity(scan, read_file(path, largest_json)); });
     for (std::size_t i = 0; options_.features && i < building.viewpoints.size(); ++i)
       building.features[i] = take_features(scan, building.viewpoints[i].id);
     return buildings_[scan] = std::make_shared<const Building>(std::move(building));

@@ -1,0 +1,47 @@
+"""An installed copy, moved away from where it was put."""
+
+import subprocess
+from pathlib import Path
+
+import harness
+import pytest
+from harness import BINARY, rltrain, rltrain_json, sets
+
+SHORT = sets("run.steps=200")
+
+
+@pytest.fixture
+def installed(monkeypatch):
+    subprocess.run(["cmake", "--install", BINARY.parent, "--prefix", "first"], check=True)
+    prefix = Path("first").rename("prefix").resolve()
+    monkeypatch.setattr(harness, "BINARY", prefix / "bin/rltrain")
+    return prefix
+
+
+def test_shipped_configs_are_named_from_anywhere_and_a_file_wins(installed):
+    assert "warning" not in rltrain("run", "a3c", *SHORT).stderr
+    for name in ("a3c.toml", "configs/a3c.toml"):
+        assert "so the shipped" in rltrain("run", name, *SHORT).stderr
+    Path("a2c.toml").write_text("extends = 'ddppo'\nrun.seed = 7")
+    shown = rltrain_json("inspect", "a2c.toml")
+    assert shown["config"]["run"]["seed"] == 7
+    assert shown["origins"]["env.id"].startswith(f"{installed}/share/rltrain/configs/")
+    assert "did you mean 'ppo-pendulum'" in rltrain("run", "ppo-pendulm", status=2).stderr
+    assert (installed / "include/rltrain/env.h").exists()
+
+
+@pytest.mark.parametrize(
+    ("module", "words", "ranks"),
+    [
+        ("torch", ["run", "a3c", *SHORT, *sets("network.backend=torch")], None),
+        ("mujoco", ["run", "a3c", *SHORT, *sets("env.id=Hopper-v5", "eval.episodes=0")], None),
+        ("onnx", ["export", "--checkpoint", "run", "--out", "policy.onnx"], None),
+        ("mpi", ["run", "ddppo", *SHORT], 2),
+    ],
+)
+def test_each_optional_part_works_and_its_absence_is_named(installed, module, words, ranks):
+    rltrain("run", "a3c", *SHORT, "--out", "run")
+    rltrain(*words, ranks=ranks)
+    (installed / f"lib/rltrain/{module}.so").unlink()
+    said = rltrain(*words, ranks=ranks, status=2).stderr.lower()
+    assert "this build of rltrain" in said and module in said

@@ -1,0 +1,12 @@
+// libFuzzer's way in. fuzz.py sets the two variables.
+#include <cstdint>
+#include <cstdlib>
+
+#include "fuzz/readers.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  rltrain::testing::feed(std::getenv("FUZZ_READER"), {reinterpret_cast<const char*>(data), size},
+                         std::getenv("FUZZ_SCRATCH"));
+  return 0;
+}

@@ -1,0 +1,15 @@
+// Each reader of rltrain's own, as a function of arbitrary bytes.
+#pragma once
+
+#include <string_view>
+
+#include "base/file.hpp"
+
+namespace rltrain::testing {
+
+/// `reader` is checkpoint, config, directory, bridge or navigation. Several files are separated by
+/// form feeds, and go into `scratch`. Returns whether the input was accepted; throws only for a
+/// fault in rltrain.
+bool feed(std::string_view reader, std::string_view bytes, const Path& scratch);
+
+}  // namespace rltrain::testing
