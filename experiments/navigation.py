@@ -56,7 +56,7 @@ def players(split: str) -> Results:
     return found
 
 
-def print_scores(name: str, scores: Sequence[Results], seconds: str = "") -> None:
+def print_scores(name: str, scores: Sequence[Results]) -> None:
     def values(split: str, metric: str) -> list[float]:
         return [score[split][metric] for score in scores]
 
@@ -67,7 +67,6 @@ def print_scores(name: str, scores: Sequence[Results], seconds: str = "") -> Non
         f"{mean(rates):.3f}" + (f" ({min(rates):.3f} to {max(rates):.3f})" if rates[1:] else ""),
         *(f"{mean(values('val_unseen', metric)):.3f}" for metric in ("spl", "osr")),
         *(f"{mean(values('val_unseen', metric)):.2f}" for metric in ("ne", "path_length")),
-        seconds,
     )
 
 
@@ -77,15 +76,14 @@ def main() -> None:
     jobs = parser.parse_args().jobs
 
     print_machine()
-    print_header("Agent", "val_seen SR", "val_unseen SR", "SPL", "OSR", "NE", "Length", "Seconds")
+    print_header("Agent", "val_seen SR", "val_unseen SR", "SPL", "OSR", "NE", "Length")
     baselines = {split: players(split) for split in SPLITS}
     for player in ("random", "teacher"):
         print_scores(player, [{split: baselines[split][player] for split in SPLITS}])
     for name in VARIANTS:
         with ThreadPoolExecutor(jobs) as pool:
             runs = list(pool.map(train, [name] * len(SEEDS), SEEDS))
-        seconds = f"{mean(run['seconds'] for run in runs):.0f}"
-        print_scores(name, [run["best"]["splits"] for run in runs], seconds)
+        print_scores(name, [run["best"]["splits"] for run in runs])
         for way, words in EVALUATIONS.items() if name == SHIPPED else ():
             print_scores(way, [rescore(run, words) for run in runs])
 

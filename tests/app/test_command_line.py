@@ -16,7 +16,7 @@ A3C = CONFIGS / "a3c.toml"
         (["run"], "CONFIG is required"),
         (["run", A3C, "--otu", "x"], "did you mean '--out'?"),
         (["run", A3C, "--resume"], "needs --out"),
-        (["run", "absent.toml"], "No such file"),
+        (["run", "absent.toml"], "absent.toml does not exist"),
         (["run", A3C, "--set", "run.seed"], "expected KEY=VALUE"),
         (["run", A3C, *sets("env.id=CartPole")], "did you mean 'CartPole-v1'?"),
         (["run", A3C, *sets("optimizer.lr=0,001")], "decimal comma"),

@@ -16,7 +16,7 @@ def test_a_run_is_opened_evaluated_and_resumed(name):
     score = rltrain_json("eval", "--checkpoint", run)
     assert score["step"] == before["best"]["step"]
     # Another CPU may round differently.
-    assert score["metrics"]["return"] == pytest.approx(before["best"]["value"], rel=1e-3)
+    assert score["metrics"] == pytest.approx(before["best"]["splits"][score["split"]], rel=1e-3)
     rltrain("export", "--checkpoint", run, "--out", "policy.onnx")
     rltrain("report", run, "--out", "report.html")
 
