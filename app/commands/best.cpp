@@ -15,12 +15,13 @@ class BestCommand final : public Command {
 
   int execute(Context& context) override {
     const BestCheckpoint best = find_best({paths_.begin(), paths_.end()}, query_, context.log);
-    context.print(Value::table({{"checkpoint", best.path.string()},
-                                {"step", best.evaluation.step},
-                                {"split", best.criterion.split},
-                                {"metric", best.criterion.metric},
-                                {"value", best.criterion.value(best.evaluation)}}),
-                  best.path.string() + "\n");
+    Value document = Value::table({{"checkpoint", best.path.string()},
+                                   {"step", best.evaluation.step},
+                                   {"split", best.criterion.split},
+                                   {"metric", best.criterion.metric},
+                                   {"value", best.criterion.value(best.evaluation)}});
+    for (const auto& [key, label] : best.labels.members()) document.set(key, label);
+    context.print(document, best.path.string() + "\n");
     return 0;
   }
 

@@ -56,13 +56,14 @@ std::string as_text(const Value& document) {
   for (std::size_t index = 0; index < groups.size(); ++index) {
     const Value& group = groups[index];
     has_few_seeds = has_few_seeds || group.at("too_few_seeds").boolean();
+    const std::string labels = describe_labels(group);
     Names& row = rows.emplace_back();
     for (const Value::Member& setting : group.at("settings").members())
       row.push_back(to_label(setting.value));
-    row.insert(row.end(), {count_runs(group.at("runs")) +
-                               (group.at("pre_exploration").boolean() ? " pre-explored" : ""),
-                           spell(group.at("score")), spell(group.at("steps").number()),
-                           spell(group.at("steps_per_second").number())});
+    row.insert(row.end(),
+               {count_runs(group.at("runs")) + (labels.empty() ? "" : " (" + labels + ")"),
+                spell(group.at("score")), spell(group.at("steps").number()),
+                spell(group.at("steps_per_second").number())});
     if (has_target) {
       row.insert(row.end(), {to_label(group.at("reached")), spell(group.at("steps_to_target")),
                              spell(group.at("seconds_to_target").at("value").number())});

@@ -4,6 +4,8 @@
 #include "base/json.hpp"
 #include "command.hpp"
 #include "config/difference.hpp"
+#include "config/toml_writer.hpp"
+#include "store/run_directory.hpp"
 #include "train/best.hpp"
 #include "train/evaluator.hpp"
 
@@ -66,7 +68,7 @@ class EvalCommand final : public Command {
     const Path path = checkpoint_at(path_, context.log);
     const Checkpoint checkpoint = read_checkpoint(path);
     const Config saved = resolve_config({saved_layer(checkpoint.config, path.string())});
-    const Plan plan = plan_of(checkpoint, path, parse_assignments(assignments_));
+    const Plan plan = plan_of(checkpoint, path, overrides(saved));
     require_same_policy(saved, plan.config);
     const std::string split = choose_split(plan.config);
     const EnvOptions& env = plan.config.env_of(split);
@@ -99,6 +101,18 @@ class EvalCommand final : public Command {
   }
 
  private:
+  /// An environment with splits of its own may have more than the config knows of.
+  Value overrides(const Config& saved) const {
+    Value layer = parse_assignments(assignments_);
+    if (saved.env->outline().splits.empty()) return layer;
+    if (layer.find_path("env.options.split") != nullptr)
+      throw UsageError("'env.options.split' is the training split: use --split");
+    if (split_ && !find_name(saved.split_names(), *split_) && *split_ != holdout_split)
+      assign(layer,
+             parse_assignments({fmt::format("eval.splits.{}={{}}", to_inline_toml(*split_))}));
+    return layer;
+  }
+
   std::string choose_split(const Config& config) const {
     Names splits = config.split_names();
     splits.emplace_back(holdout_split);
@@ -113,8 +127,8 @@ class EvalCommand final : public Command {
           fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
     if (!is_finite && trajectories_)
       throw UsageError(fmt::format("--trajectories is for Navigation-v0, and {} has none", env.id));
-    if (trajectories_ && Path(*trajectories_).extension() == ".safetensors")
-      throw UsageError("--trajectories would replace a checkpoint: name a .json file");
+    if (trajectories_ && is_run_file(*trajectories_))
+      throw UsageError("--trajectories would replace a checkpoint or a file of a run");
 
     Trial trial = evaluator.usual_trial(split);
     if (trajectories_) trial.account = Account::trajectory;

@@ -7,6 +7,7 @@
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "net/export/policy.hpp"
+#include "store/run_directory.hpp"
 #include "terminal/table.hpp"
 #include "train/best.hpp"
 #include "train/weights.hpp"
@@ -62,9 +63,9 @@ class ExportCommand final : public Command {
   int execute(Context& context) override {
     const Path path = checkpoint_at(path_, context.log);
     if (std::error_code absent;
-        std::filesystem::equivalent(path, out_, absent) || Path(out_).extension() == ".safetensors")
-      throw UsageError(
-          fmt::format("--out {} would replace a checkpoint: name an .onnx file", out_));
+        std::filesystem::equivalent(path, out_, absent) || is_run_file(out_))
+      throw UsageError(fmt::format(
+          "--out {} would replace a checkpoint or a file of a run: name an .onnx file", out_));
     const Checkpoint checkpoint = read_checkpoint(path);
     const Plan plan = plan_of(checkpoint, path, Value::table());
     const Weights weights = load_weights(plan, checkpoint);

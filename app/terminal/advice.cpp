@@ -1,6 +1,7 @@
 #include "terminal/advice.hpp"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 namespace rltrain {
@@ -21,7 +22,8 @@ class Adviser {
     if (phase == "sync") return about_waiting();
     if (phase == "predict")
       return "raise env.count, so that each pass of the network acts for more";
-    if (phase == "eval") return "raise eval.every, or lower eval.episodes";
+    if (phase == "eval")
+      return has("final.holdout") ? "raise eval.every, or lower eval.episodes" : "raise eval.every";
     if (phase == "checkpoint") return "raise eval.every and checkpoint.seconds";
     if (phase != "summary") return "raise algorithm.rollout, for fewer and longer rounds";
     if (number("config.log.summaries") == 0) return "raise log.every";

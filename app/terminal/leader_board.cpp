@@ -31,6 +31,7 @@ std::string format_leaders(const Value& summary, std::size_t count) {
     if (has_variants) row.push_back(to_label(trial.at("variant")));
     for (const Value::Member& parameter : trial.at("parameters").members())
       row.push_back(to_label(parameter.value));
+    if (trial.at("pre_exploration") == true) row.back() += " (after pre-exploration)";
   }
   return format_table(rows);
 }

@@ -108,9 +108,8 @@ std::string summarize_run(const Conclusion& conclusion, const std::string& progr
   if (const Value& best = results.at("best"); !best.is_null()) {
     const std::string checkpoint = directory / best.at("checkpoint").string();
     lines.push_back("Best:     " + describe_best(best));
-    if (const Value* explored = results.find("pre_exploration");
-        explored != nullptr && *explored == true)
-      lines.back() += " (after pre-exploration)";
+    if (const std::string labels = describe_labels(labels_of(results)); !labels.empty())
+      lines.back() += " (" + labels + ")";
     lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}{}", shell_quote(program),
                                 shell_quote(checkpoint), conclusion.needs_trust ? " --trust" : ""));
   }

@@ -1,8 +1,9 @@
 #include "algo/on_policy.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
-#include <fmt/format.h>
 #include "algo/running_network.hpp"
 #include "config/key_error.hpp"
 #include "rl/policy.hpp"

@@ -1,6 +1,7 @@
 #include "algo/rule.hpp"
 
 #include <cmath>
+
 #include "algo/actor_critic.hpp"
 #include "algo/dqn.hpp"
 #include "algo/ppo.hpp"

@@ -1,8 +1,8 @@
 #include "base/json.hpp"
 
 #include <nlohmann/json.hpp>
-
 #include <utility>
+
 #include "base/error.hpp"
 
 namespace rltrain {

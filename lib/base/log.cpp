@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <mutex>
 #include <vector>
 
-#include <fstream>
 #include "base/error.hpp"
 
 namespace rltrain {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/checksum.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -57,7 +58,10 @@ std::string describe(const ObservationPart& part) {
   const std::string shaped =
       part.shape.empty() ? part.name : fmt::format("{} {}", part.name, part.shape);
   if (part.type == Type::choice)
-    return fmt::format("{} one of {} to {}", shaped, abridge(part.low), abridge(part.high));
+    return fmt::format("{} one of {} to {}{}", shaped, abridge(part.low), abridge(part.high),
+                       part.vocabulary.empty()
+                           ? ""
+                           : fmt::format(" in vocabulary {:08x}", crc32c(join(part.vocabulary))));
   return part.type == Type::byte ? shaped + " bytes" : shaped;
 }
 

@@ -22,6 +22,8 @@ struct ObservationPart {
   /// Inclusive, and repeated to cover the elements. Only choices must have them.
   std::vector<float> low{};
   std::vector<float> high{};
+  /// For tokens: the word that each choice stands for. A policy suits no other words.
+  std::vector<std::string> vocabulary{};
 
   std::size_t size() const { return element_count(shape); }
   float low_at(std::size_t element) const { return low[element % low.size()]; }

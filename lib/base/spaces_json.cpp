@@ -39,11 +39,13 @@ std::size_t read_size(const Value& value) {
 }
 
 Value write_part(const ObservationPart& part) {
-  return Value::table({{"name", part.name},
-                       {"shape", to_array(part.shape)},
-                       {"type", type_names()[static_cast<std::size_t>(part.type)]},
-                       {"low", to_array(part.low)},
-                       {"high", to_array(part.high)}});
+  Value table = Value::table({{"name", part.name},
+                              {"shape", to_array(part.shape)},
+                              {"type", type_names()[static_cast<std::size_t>(part.type)]},
+                              {"low", to_array(part.low)},
+                              {"high", to_array(part.high)}});
+  if (!part.vocabulary.empty()) table.set("vocabulary", to_array(part.vocabulary));
+  return table;
 }
 
 Value write_part(const ActionPart& part) {
@@ -58,6 +60,9 @@ ObservationPart read_observation_part(const Value& table) {
   if (!type) throw Failure("an observation cannot have the type " + table.at("type").string());
   ObservationPart part{table.at("name").string(), {}, static_cast<ObservationPart::Type>(*type)};
   for (const Value& size : table.at("shape").items()) part.shape.push_back(read_size(size));
+  if (const Value* vocabulary = table.find("vocabulary")) {
+    for (const Value& word : vocabulary->items()) part.vocabulary.push_back(word.string());
+  }
   read_bounds(table, part);
   return part;
 }

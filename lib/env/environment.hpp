@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include <set>
 #include "base/matrix.hpp"
 #include "base/random.hpp"
 #include "base/spaces.hpp"
@@ -38,6 +38,8 @@ struct Items {
   bool has_goals = true;
   /// The places in which the items lie, other than those that are meant for training.
   Places unseen_places{};
+  /// The named sets that it joins.
+  std::set<std::string> parts{};
 };
 
 /// What an environment with items can tell of an episode, as JSON.

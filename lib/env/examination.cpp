@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <utility>
 
-#include <map>
 #include "base/bytes.hpp"
 #include "env/random_player.hpp"
 #include "metrics/phase_clock.hpp"

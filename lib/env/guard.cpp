@@ -78,6 +78,11 @@ void Guard::teacher(std::span<const float> row) const {
       if (spaces_.has_action_mask && row[mask + static_cast<std::size_t>(choice)] == 0)
         throw Failure(fmt::format("the action mask forbids the teacher's action {}", action[0]));
     }
+    for (std::size_t i = 0; i < part.low.size(); ++i) {
+      if (action[i] >= part.low[i] && action[i] <= part.high[i]) continue;
+      throw Failure(fmt::format("the teacher's action {} is outside [{}, {}]", action[i],
+                                part.low[i], part.high[i]));
+    }
     mask += part.choices;
     action = action.subspan(part.width());
   }

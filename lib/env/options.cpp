@@ -1,6 +1,7 @@
 #include "env/options.hpp"
 
 #include "base/error.hpp"
+#include "config/key_error.hpp"
 #include "env/gymnasium/options.hpp"
 #include "env/native.hpp"
 #include "env/plugin.hpp"
@@ -20,6 +21,13 @@ void EnvOptions::declare_keys(Fields& fields) {
       .at_most(1000);
   preprocess.declare(fields);
   fields.section("delay", delay, "Makes training steps take time, to study stragglers");
+}
+
+void EnvOptions::validate(const std::string& path) const {
+  if (action_repeat == 1 || outline().can_repeat_actions) return;
+  throw KeyError(
+      join_key(path, "action_repeat"),
+      "an action of " + id + " cannot be repeated: it means something else at each step");
 }
 
 std::unique_ptr<Environment> EnvOptions::create(const EnvRequest& request) const {

@@ -31,11 +31,14 @@ struct Outline {
   /// Those that a run scores unless told otherwise. The last picks the best checkpoint.
   Names usual_splits{};
   Names metrics{};
+  /// If not, an action means something else at each step.
+  bool can_repeat_actions = true;
 };
 
 class EnvOptions : public KindOptions {
  public:
   void declare_keys(Fields& fields) final;
+  void validate(const std::string& path) const final;
 
   /// With the wrappers. Throws KeyError if the table names what does not exist, or else Failure.
   std::unique_ptr<Environment> create(const EnvRequest& request) const;

@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <array>
+
 #include "net/layer_options.hpp"
 
 namespace rltrain {

@@ -103,17 +103,22 @@ Value Comparison::describe(const Summary& summary) const {
     const Value* count = statuses.find(run->status);
     statuses.set(run->status, count != nullptr ? count->integer() + 1 : 1);
   }
-  Value group = Value::table(
-      {{"label", summary.group->label()},
-       {"settings", summary.group->settings},
-       {"runs", statuses},
-       {"seeds", summary.seeds},
-       {"pre_exploration", std::ranges::any_of(summary.group->runs, &Run::has_explored)},
-       {"too_few_seeds", summary.seeds < enough_seeds},
-       {"score", to_value(summary.score)},
-       {"scores", encode(summary.scores)},
-       {"steps", summary.steps},
-       {"steps_per_second", summary.steps_per_second}});
+  Value group = Value::table({{"label", summary.group->label()},
+                              {"settings", summary.group->settings},
+                              {"runs", statuses},
+                              {"seeds", summary.seeds},
+
+                              {"too_few_seeds", summary.seeds < enough_seeds},
+                              {"score", to_value(summary.score)},
+                              {"scores", encode(summary.scores)},
+                              {"steps", summary.steps},
+                              {"steps_per_second", summary.steps_per_second}});
+  // A group of the user's own making may be mixed; then a mark must not get lost.
+  const auto mark_of = [](const Run* run) {
+    return describe_labels(labels_of(run->results)).size();
+  };
+  const Value labels = labels_of(std::ranges::max(summary.group->runs, {}, mark_of)->results);
+  for (const auto& [key, label] : labels.members()) group.set(key, label);
   if (options.target) {
     group.set("reached", summary.reached);
     group.set("steps_to_target", to_value(summary.steps_to_target));

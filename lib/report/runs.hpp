@@ -19,10 +19,6 @@ struct Run {
   std::vector<Evaluation> curve;
 
   bool is_completed() const { return status == "completed"; }
-  bool has_explored() const {
-    const Value* mark = results.find("pre_exploration");
-    return mark != nullptr && *mark == true;
-  }
 };
 
 /// Throws Failure if the directory has no usable results.json.

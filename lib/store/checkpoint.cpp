@@ -1,8 +1,8 @@
 #include "store/checkpoint.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
-#include <fcntl.h>
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/machine.hpp"

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
-#include <set>
 #include "base/archive.hpp"
 #include "base/file.hpp"
 #include "base/spaces.hpp"

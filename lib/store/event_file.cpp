@@ -1,8 +1,8 @@
 #include "store/event_file.hpp"
 
 #include <bit>
-
 #include <cmath>
+
 #include "base/checksum.hpp"
 #include "config/toml_writer.hpp"
 

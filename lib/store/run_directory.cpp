@@ -106,4 +106,12 @@ void RunDirectory::remove_partial_files() const {
 
 Value RunDirectory::read_results() const { return read_document(results()); }
 
+bool is_run_file(const Path& path) {
+  const RunDirectory run(path.parent_path());
+  const std::array own{run.config(), run.results(),  run.metrics(),
+                       run.events(), run.drawings(), run.log()};
+  return path.extension() == ".safetensors" ||
+         (run.holds_run() && std::ranges::count(own, path) > 0);
+}
+
 }  // namespace rltrain

@@ -15,8 +15,12 @@ std::optional<LegRecord> read_record(const Path& path) {
   try {
     const Value record = parse_json(read_file(path));
     if (const Value* error = record.find("error")) return LegRecord{error->string()};
-    return LegRecord{std::nullopt, record.at("score").number(), record.at("mean").number(),
-                     record.at("steps").integer(), record.at("seconds").number()};
+    return LegRecord{std::nullopt,
+                     record.at("score").number(),
+                     record.at("mean").number(),
+                     record.at("steps").integer(),
+                     record.at("seconds").number(),
+                     record.find("pre_exploration") != nullptr};
   } catch (const Failure&) {
     return std::nullopt;
   }
@@ -44,6 +48,7 @@ void Ledger::record(const Leg& leg, const LegRecord& record) const {
                               {"mean", record.mean},
                               {"steps", record.steps},
                               {"seconds", record.seconds}});
+  if (record.has_explored) value.set("pre_exploration", true);
   if (record.error) value = Value::table({{"error", *record.error}});
   replace_file(record_path(leg), to_json(value) + "\n");
 }

@@ -27,6 +27,7 @@ struct LegRecord {
   double mean = 0;
   std::int64_t steps = 0;
   double seconds = 0;
+  bool has_explored = false;
 };
 
 class Ledger {

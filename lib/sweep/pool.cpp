@@ -23,7 +23,8 @@ LegRecord score_run(const Path& path, SweepOptions::Score kind) {
   LegRecord record{.score = mean(values),
                    .mean = mean(values),
                    .steps = run.results.at("steps").integer(),
-                   .seconds = run.results.at("seconds").number()};
+                   .seconds = run.results.at("seconds").number(),
+                   .has_explored = labels_of(run.results).at("pre_exploration").boolean()};
   if (kind == SweepOptions::Score::best)
     record.score = run.criterion.value(run.criterion.rank(run.curve).front());
   if (kind == SweepOptions::Score::final) record.score = values.back();

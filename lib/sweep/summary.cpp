@@ -34,6 +34,11 @@ Value::Array describe_runs(const Showing& showing) {
   return runs;
 }
 
+bool has_explored(const TrialStanding& standing) {
+  return std::ranges::any_of(standing.search.legs,
+                             [](const auto& leg) { return leg.second.has_explored; });
+}
+
 Value describe_trial(const SweepDesign& design, const TrialStanding& standing) {
   const SweepTrial& trial = *standing.trial;
   return Value::table({{"trial", trial.name},
@@ -43,6 +48,7 @@ Value describe_trial(const SweepDesign& design, const TrialStanding& standing) {
                        {"budget", design.budget(trial, standing.rung)},
                        {"score", score_of(standing.search)},
                        {"confirmed", score_of(standing.confirmation)},
+                       {"pre_exploration", has_explored(standing)},
                        {"failures", standing.search.failures + standing.confirmation.failures},
                        {"winner", standing.is_winner},
                        {"runs", describe_runs(standing.search)},
@@ -70,6 +76,7 @@ Value describe_choice(const TrialStanding& standing, const std::string& config) 
                        {"parameters", standing.trial->parameters},
                        {"score", score_of(standing.search)},
                        {"confirmed", score_of(standing.confirmation)},
+                       {"pre_exploration", has_explored(standing)},
                        {"config", standing.is_winner ? Value(config) : Value()}});
 }
 

@@ -1,8 +1,9 @@
 #include "train/beam_search.hpp"
 
 #include <algorithm>
-#include "base/error.hpp"
 #include <utility>
+
+#include "base/error.hpp"
 
 namespace rltrain {
 

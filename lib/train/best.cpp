@@ -61,8 +61,8 @@ std::optional<BestCheckpoint> best_of_run(const RunDirectory& run, const BestQue
     const bool is_recorded = recorded != nullptr && recorded->integer() == evaluation.step;
     const Path own = run.path() / RunDirectory::step_name(evaluation.step);
     if (is_recorded && is_whole(run.best(), log))
-      return BestCheckpoint{run.best(), evaluation, criterion};
-    if (is_whole(own, log)) return BestCheckpoint{own, evaluation, criterion};
+      return BestCheckpoint{run.best(), evaluation, criterion, labels_of(results)};
+    if (is_whole(own, log)) return BestCheckpoint{own, evaluation, criterion, labels_of(results)};
   }
   return std::nullopt;
 }

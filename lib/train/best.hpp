@@ -19,6 +19,7 @@ struct BestCheckpoint {
   Path path;
   Evaluation evaluation;
   Criterion criterion;
+  Value labels;
 };
 
 /// The best checkpoint that still exists in these runs, or in the runs below them. Of a sweep, only

@@ -59,12 +59,13 @@ void read_overlays(Value& overlays, const std::string& path,
   }
 }
 
-/// A split that is named like one of the environment's own starts out as that one.
+/// Where the environment has splits of its own, each starts out as the one of its name, and never
+/// as the training split.
 void read_splits(Config& config, const Value& merged) {
   const Outline outline = config.env->outline();
   const auto base = [&](const std::string& name) {
     Value env = merged.at("env");
-    if (std::ranges::count(outline.splits, name) > 0)
+    if (!outline.splits.empty())
       make_merger().merge(env, Value::table({{"options", Value::table({{"split", name}})}}), "env");
     return env;
   };

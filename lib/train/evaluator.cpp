@@ -6,10 +6,10 @@
 #include <cmath>
 #include <map>
 
+#include "base/error.hpp"
 #include "env/wrappers/wrappers.hpp"
 #include "metrics/statistics.hpp"
 #include "simd/denormals.hpp"
-#include "base/error.hpp"
 
 namespace rltrain {
 

@@ -46,6 +46,12 @@ std::vector<Evaluation> evaluations_from_value(const Value& array);
 /// Says in `score` how its actions were chosen.
 void label_mode(Value& score, Mode mode, std::size_t beam_width);
 
+/// From the content of results.json: the `mode` of its scores with any `beam_width`, and
+/// `pre_exploration`.
+Value labels_of(const Value& results);
+/// "beam of 5, after pre-exploration"; empty for plain greedy scores.
+std::string describe_labels(const Value& labelled);
+
 /// NaN if the table lacks it.
 double metric_in(const Value& metrics, std::string_view name);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "base/machine.hpp"
 #include "config/difference.hpp"
 #include "config/key_error.hpp"

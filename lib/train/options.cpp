@@ -1,4 +1,5 @@
 #include "train/options.hpp"
+
 #include "config/key_error.hpp"
 
 namespace rltrain {

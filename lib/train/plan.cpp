@@ -13,6 +13,7 @@ namespace {
 struct Survey {
   Spaces spaces;
   Places explored{}, unseen{};
+  std::set<std::string> trained_parts{};
 };
 
 /// Returns whether it can be scored.
@@ -22,6 +23,9 @@ bool survey_split(Config& config, const std::string& name, const Environment& sp
   if (config.eval.mode == Mode::beam) require_searchable(config, config.env_of(name), split);
   const Items* items = split.items();
   if (items == nullptr) return true;
+  if (name != "train" && overlap(items->parts, survey.trained_parts))
+    config.notices.push_back(
+        fmt::format("split '{}' is scored on episodes that are trained on", name));
   if (items->has_goals) {
     survey.unseen.insert(items->unseen_places.begin(), items->unseen_places.end());
     return true;
@@ -45,6 +49,7 @@ Survey survey_environments(Config& config) {
     if (!items->has_goals)
       throw KeyError("env.options.split", "a split without goals cannot be trained on");
     survey.explored = items->unseen_places;
+    survey.trained_parts = items->parts;
   }
   if (config.eval.episodes == 0) return survey;
   std::erase_if(config.scored_splits, [&](const std::string& name) {
@@ -77,7 +82,7 @@ std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
 
 Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
   try {
-    auto [spaces, explored, unseen] =
+    auto [spaces, explored, unseen, trained_parts] =
         saved_spaces ? Survey{*saved_spaces} : survey_environments(config);
     Architecture architecture(
         config.network, spaces,

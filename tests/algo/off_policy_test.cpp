@@ -1,10 +1,11 @@
 // Each rule's gradient against finite differences of its paper's losses, written out literally.
+#include "algo/off_policy.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <set>
 
-#include "algo/off_policy.hpp"
 #include "rl/squashed_gaussian.hpp"
 #include "support/training.hpp"
 

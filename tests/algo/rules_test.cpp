@@ -88,8 +88,9 @@ struct Lesson {
 Plan plan_for(Names assignments, std::size_t workers) {
   if (join(assignments).find("network.layers") == std::string::npos)
     assignments.emplace_back("network.hidden=[7]");
-  assignments.insert(assignments.begin(), {"env.options.max_episode_steps=6", "algorithm.entropy=0.1",
-                                           "sync.workers=" + std::to_string(workers)});
+  assignments.insert(assignments.begin(),
+                     {"env.options.max_episode_steps=6", "algorithm.entropy=0.1",
+                      "sync.workers=" + std::to_string(workers)});
   return make_plan(config_with(assignments));
 }
 

@@ -159,6 +159,12 @@ class Wordy(Counter):
     observation_space = spaces.Dict(mission=spaces.Text(9))
 
 
+class Overreaching(gymnasium.Wrapper):
+    def reset(self, *, seed=None, options=None):
+        observation, info = super().reset(seed=seed)
+        return observation, {"teacher_action": info["teacher_action"] | {"whole": 9}}
+
+
 class Diary(gymnasium.Wrapper):
     """Writes down the seed and the actions of every episode that has any."""
 

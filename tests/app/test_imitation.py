@@ -57,6 +57,12 @@ def test_a_teacher_that_cannot_be_followed_is_named(new, cause):
     assert cause in rltrain(*build("result->teacher_action[0] = ", new), status=1).stderr
 
 
+def test_a_teacher_outside_the_bounds_is_named():
+    wrapper = "env.wrappers=['scripted:Overreaching']"
+    done = rltrain(*bridged("Everything"), *sets("env.options.teaches=true", wrapper), status=1)
+    assert "the teacher's action 9 is outside [-2, 2]" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("assignment", "cause"),
     [

@@ -82,7 +82,34 @@ def test_pre_exploration_is_marked_and_inherited(trained):
     assert train("later", "navigation.toml", *short, "run.init_from=run")["pre_exploration"] is True
     for split, marked in {"val_unseen": True, "val_seen": False, "test": False}.items():
         assert evaluate("later", "--split", split)[0]["pre_exploration"] is marked
-    assert rltrain("compare", trained, RUN).stdout.count("pre-explored") == 1
+    assert rltrain("compare", trained, RUN).stdout.count("after pre-exploration") == 1
+    assert rltrain_json("best", RUN)["pre_exploration"] is True
+    sweep = "sweep={seeds=1, confirm_seeds=0, variants={a={}, b.env.options.split='explore'}}"
+    summary = rltrain_json("sweep", CONFIGS / "navigation.toml", *sets(*short, sweep))
+    assert {t["variant"]: t["pre_exploration"] for t in summary["trials"]} == {"a": 0, "b": 1}
+
+
+def test_a_run_under_beam_search_says_so_and_so_does_one_that_trains_on_its_test():
+    assignments = (*SMALL, "run.steps=1", "eval.mode=beam", "env.options.split=train+val_seen")
+    done = rltrain("run", CONFIGS / "navigation.toml", "--out", RUN, *sets(*assignments))
+    assert "'val_seen' is scored on episodes that are trained on" in done.stderr
+    assert "(beam of 5)" in done.stdout and "(beam of 5)" in rltrain("compare", RUN).stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (sets("eval.splits.control.options.shuffle_instructions=true"), "no split 'control'"),
+        (sets("env.options.split=test"), "use --split"),
+        (sets("env.action_repeat=2"), "cannot be repeated"),
+        (["--split", "val_unsen"], "did you mean 'val_unseen'"),
+        (["--split", "holdout"], "has no holdout"),
+        (["--trajectories", "run/results.json"], "would replace"),
+    ],
+)
+def test_what_would_mislead_is_refused(trained, words, cause):
+    RUN.symlink_to(trained)
+    assert cause in rltrain("eval", "--checkpoint", RUN, *words, status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -136,11 +163,22 @@ def test_files_give_a_submission_however_they_were_saved(data):
     clean = evaluate(RUN, "--split", "test", "--mode", "sample")
     assert [path["instr_id"] for path in clean[1]] == ["30_0", "30_1"]
     assert clean[1][0]["trajectory"][0] == ["q", 1.5, 0]
+    shutil.copy(DATA / "R2R_val_seen.json", DATA / "R2R_dev.json")
+    assert [path["instr_id"] for path in evaluate(RUN, "--split", "dev")[1]] == ["10_0"]
     texts = {path: path.read_text() for path in DATA.rglob("*.*")}
     for encoding in ("utf-8-sig", "utf-16"):
         for path, text in texts.items():
             path.write_text(text + "\n", encoding, newline="\r\n")
         assert evaluate(RUN, "--split", "test", "--mode", "sample") == clean
+
+
+def test_a_changed_vocabulary_is_refused_even_at_the_same_size(data):
+    train(RUN, "navigation.toml", *data)
+    words = rltrain_json("inspect", RUN)["spaces"]["observation"][0]["vocabulary"]
+    assert words[:6] == ["<padding>", "<unknown>", ",", ".", "and", "door"]
+    path = DATA / "R2R_train.json"
+    path.write_text(path.read_text().replace("door", "arch"))
+    assert "in vocabulary" in rltrain("eval", "--checkpoint", RUN, status=2).stderr
 
 
 HALL = "connectivity/hall_connectivity.json"

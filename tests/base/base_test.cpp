@@ -1,8 +1,8 @@
+#include <cfloat>
 #include <cmath>
+#include <map>
 #include <set>
 
-#include <cfloat>
-#include <map>
 #include "base/checksum.hpp"
 #include "base/json.hpp"
 #include "base/parameters.hpp"

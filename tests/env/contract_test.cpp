@@ -64,7 +64,9 @@ TEST_CASE("every kind of environment keeps the contract") {
     check_promises();
     assignments.insert(assignments.end(), {"env.time_limit=2", "env.frame_stack=3"});
     check_slots(*config_with(assignments).env);
-    assignments.insert(assignments.end(), {"env.time_limit=7", "env.action_repeat=2"});
+    assignments.emplace_back("env.time_limit=7");
+    if (config_with(assignments).env->outline().can_repeat_actions)
+      assignments.emplace_back("env.action_repeat=2");
     check_promises();
   }
 }

@@ -111,6 +111,7 @@ TEST_CASE("the teacher leads on from wherever the agent is, and a trajectory has
 
 TEST_CASE("the vocabulary comes from the training split alone") {
   CHECK(tokenize("Don't STOP,café 2nd.") == Names{"don", "t", "stop", ",", "café", "2nd", "."});
+  CHECK(tokenize("don\u2019t\u00a0stop\u2014now") == tokenize("don't stop-now"));
   const std::vector<Route> routes{
       {.id = "", .building = {}, .path = {}, .instructions = {"go left", "Go on, left"}}};
   CHECK(Vocabulary(routes, 1).encode("on right go left", 3) == std::vector<float>{5, 1, 3});

@@ -2,8 +2,8 @@
 
 #include <map>
 #include <sstream>
-
 #include <utility>
+
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/spaces_json.hpp"

@@ -1,6 +1,7 @@
+#include "simd/kernels.hpp"
+
 #include <cmath>
 
-#include "simd/kernels.hpp"
 #include "support/support.hpp"
 
 namespace rltrain::testing {

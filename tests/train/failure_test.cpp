@@ -1,10 +1,10 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <future>
 #include <thread>
-
-#include <fmt/format.h>
 
 #include "support/training.hpp"
 

@@ -1,8 +1,9 @@
+#include "support/training.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "support/training.hpp"
 #include "train/evaluator.hpp"
 #include "train/footprint.hpp"
 #include "train/worker.hpp"

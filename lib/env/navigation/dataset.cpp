@@ -46,8 +46,9 @@ std::unique_ptr<Dataset> assemble(Corpus& corpus, const NavigationOptions& optio
   const Vocabulary vocabulary(training, options.min_word_count);
   auto dataset = std::make_unique<Dataset>();
   dataset->panorama = corpus.panorama;
-  dataset->vocabulary_size = vocabulary.size();
+  dataset->words = vocabulary.words();
   for (const std::string& part : split(options.split, '+')) {
+    dataset->items.parts.insert(part);
     for (const Route& route : part == "train" ? training : corpus.routes(part))
       dataset->routes.push_back(route);
   }

@@ -15,7 +15,7 @@ struct Errand {
 
 struct Dataset {
   Panorama panorama;
-  std::size_t vocabulary_size = 0;
+  Names words;
   std::vector<Route> routes;
   std::vector<Errand> errands;
   Items items;

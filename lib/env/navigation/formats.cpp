@@ -52,7 +52,8 @@ double modest_number(const Value& value) {
 }
 
 std::string identifier(const Value& value) {
-  return value.is_integer() ? to_json(value) : value.string();
+  if (value.is_integer()) return to_json(value);
+  return value.is_number() ? fmt::format("{}", value.number()) : value.string();
 }
 
 Names strings(const Value& list) {

@@ -7,10 +7,10 @@
 #include <map>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "env/navigation/floor_plan.hpp"
 #include "env/navigation/speaker.hpp"
-#include <utility>
 
 namespace rltrain::navigation {
 namespace {

@@ -39,7 +39,8 @@ void NavigationOptions::validate(const std::string& path) const {
   const Names parts = rltrain::split(split, '+');
   for (const std::string& part : parts) {
     if (files.data ? !is_plain_name(part) : std::ranges::count(known, part) == 0)
-      throw KeyError(key, fmt::format("there is no split '{}'", part), offer_names(known, part));
+      throw KeyError(key, fmt::format("there is no split '{}'", part),
+                     offer_names(known, part) + ", as its options.split");
     if (std::ranges::count(parts, part) > 1)
       throw KeyError(key, fmt::format("'{}' names {} twice", key, part));
   }
@@ -48,7 +49,8 @@ void NavigationOptions::validate(const std::string& path) const {
 Outline NavigationOptions::outline() const {
   return {.splits = generated_splits(),
           .usual_splits = {"val_seen", "val_unseen"},
-          .metrics = {"sr", "spl", "ne", "osr", "path_length"}};
+          .metrics = {"sr", "spl", "ne", "osr", "path_length"},
+          .can_repeat_actions = false};
 }
 
 std::unique_ptr<NativeEnvironment> NavigationOptions::create(std::size_t slots) const {

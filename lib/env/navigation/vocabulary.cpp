@@ -1,13 +1,30 @@
 #include "env/navigation/vocabulary.hpp"
 
+#include <algorithm>
 #include <cctype>
+#include <map>
 
 namespace rltrain::navigation {
+namespace {
+
+/// Without the spaces and punctuation of Latin-1 and of U+2000 to U+207F, which editors slip in.
+std::string plain(std::string text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = std::string_view(text).substr(at);
+    if (rest.starts_with("\xc2"))
+      text.replace(at, 2, " ");
+    else if (rest.starts_with("\xe2\x80") || rest.starts_with("\xe2\x81"))
+      text.replace(at, 3, " ");
+  }
+  return text;
+}
+
+}  // namespace
 
 Names tokenize(std::string_view text) {
   Names tokens;
   bool is_in_word = false;
-  for (const char letter : lowercase(text)) {
+  for (const char letter : plain(lowercase(text))) {
     const auto byte = static_cast<unsigned char>(letter);
     const bool is_letter = byte >= 0x80 || std::isalnum(byte) != 0;
     if (is_letter && is_in_word) {
@@ -28,7 +45,7 @@ Vocabulary::Vocabulary(std::span<const Route> routes, std::size_t least_count) {
     }
   }
   for (const auto& [word, count] : counts) {
-    if (count >= least_count) numbers_.emplace(word, size());
+    if (count >= least_count) words_.push_back(word);
   }
 }
 
@@ -36,8 +53,9 @@ std::vector<float> Vocabulary::encode(std::string_view text, std::size_t length)
   std::vector<float> numbers;
   for (const std::string& token : tokenize(text)) {
     if (numbers.size() == length) break;
-    const auto known = numbers_.find(token);
-    numbers.push_back(static_cast<float>(known != numbers_.end() ? known->second : unknown));
+    const auto known = std::lower_bound(words_.begin() + first_word, words_.end(), token);
+    const bool is_known = known != words_.end() && *known == token;
+    numbers.push_back(static_cast<float>(is_known ? known - words_.begin() : unknown));
   }
   return numbers;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "env/navigation/corpus.hpp"
 
 namespace rltrain::navigation {
@@ -15,14 +13,14 @@ class Vocabulary {
   /// Knows the words that the routes' instructions use at least `least_count` times.
   Vocabulary(std::span<const Route> routes, std::size_t least_count);
 
-  std::size_t size() const { return first_word + numbers_.size(); }
+  const Names& words() const { return words_; }
   /// Its first `length` tokens, without padding.
   std::vector<float> encode(std::string_view text, std::size_t length) const;
 
  private:
-  static constexpr std::size_t unknown = 1, first_word = 2;
+  static constexpr std::ptrdiff_t unknown = 1, first_word = 2;
 
-  std::map<std::string, std::size_t> numbers_;
+  Names words_{"<padding>", "<unknown>"};
 };
 
 }  // namespace rltrain::navigation

@@ -6,10 +6,10 @@
 #include <cstring>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "net/fused/engine.hpp"
 #include "net/fused/node.hpp"
-#include <utility>
 
 namespace rltrain::fused {
 namespace {

@@ -4,11 +4,11 @@
 #include <torch/version.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
-
-#include <cmath>
 #include <utility>
+
 #include "base/error.hpp"
 #include "net/torch_module.hpp"
 

@@ -71,6 +71,7 @@ function columns() {
     ofSweep("search score", "score"), ofSweep("confirmed", "confirmed"),
     plain(scoreName, (group) => group.score.value),
     groups.some((group) => group.pre_exploration) && plain("pre-exploration", (group) => (group.pre_exploration ? "yes" : "no")),
+    groups.some((group) => group.mode !== "greedy") && plain("mode", (group) => `${group.mode} ${group.beam_width ?? ""}`),
     ["95% interval", (group) => group.score.low, (group) => interval(group.score)],
     ["runs", (group) => sum(Object.values(group.runs)), (group) => counts(group.runs).replace(/^(\d+) completed$/, "$1")],
     plain("steps", (group) => group.steps),
