@@ -14,18 +14,19 @@ def compare(repeats: int) -> None:
         per_step = on_policy(3, 1, 1 + 2 * 3, width)
         steps = max(round(3e10 / per_step), 16_384)
         run = (workload("ppo-pendulum"), f"network.hidden=[{width},{width}]", f"run.steps={steps}")
-        auto, fused, avx2, torch = take_turns(
+        picked = rltrain(*run, "run.steps=1")().printed["backend"]
+        fused, avx2, torch = take_turns(
             [
-                rltrain(*run),
                 rltrain(*run, "network.backend=fused"),
                 rltrain(*run, variables={"RLTRAIN_VECTOR_TARGET": "AVX2"}),
                 rltrain(*run, "network.backend=torch"),
             ],
             repeats,
         )
+        rates = {"fused": median_rate(fused), "torch": median_rate(torch)}
         print_row(
             width,
             *(f"{median_rate(own) * per_step / 1e9:.0f}" for own in (fused, avx2, torch)),
-            auto[0].printed["backend"],
-            f"{median_rate(auto) / max(median_rate(fused), median_rate(torch)):.0%}",
+            picked,
+            f"{rates[picked] / max(rates.values()):.0%}",
         )
