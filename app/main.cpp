@@ -5,8 +5,8 @@
 #include <csignal>
 #include <thread>
 
-#include "base/error.hpp"
 #include "command_line.hpp"
+#include "config/key_error.hpp"
 
 namespace rltrain {
 namespace {
@@ -48,6 +48,8 @@ int main(int argc, char** argv) {
   try {
     const std::unique_ptr<Command> command = parse_command_line(context);
     return command ? command->execute(context) : 0;
+  } catch (const KeyError& error) {  // About a flag, which has no line to show.
+    return report(context, locate(error, Value::table()).what(), 2);
   } catch (const UsageError& error) {
     return report(context, error.what(), 2);
   } catch (const std::bad_alloc&) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/quantities.hpp"
 #include "base/spaces_json.hpp"
 #include "command.hpp"
 #include "env/examination.hpp"
@@ -22,10 +23,8 @@ class CheckCommand final : public Command {
   }
 
   int execute(Context& context) override {
-    Layers layers = load_layers({paths_.begin(), paths_.end()});
-    layers.push_back(parse_assignments(assignments_));
-    const Plan plan = make_plan(resolve_config(layers));
-    for (const std::string& notice : plan.config.notices) context.log.warn(notice);
+    const Plan plan = make_plan(resolve_config(load_layers(paths_, assignments_)));
+    context.log.warn_of(plan.config.notices);
     const EnvOptions& env = *plan.config.env;
     const Examination examination = examine(env, {plan.seed(), plan.config.sync->timeout});
 

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/quantities.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
+#include "output_file.hpp"
 #include "report/comparison.hpp"
 #include "report/csv.hpp"
 #include "terminal/table.hpp"
+#include "train/criterion.hpp"
 
 namespace rltrain {
 namespace {
@@ -115,6 +118,7 @@ class CompareCommand final : public Command {
   }
 
   int execute(Context& context) override {
+    if (csv_) require_expendable("--csv", *csv_);
     ComparisonOptions options;
     const Names scores{"best", "final"};
     if (score_) options.score = scores[decode_choice({*score_, "--score"}, scores)];

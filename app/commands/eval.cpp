@@ -2,11 +2,13 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/quantities.hpp"
 #include "command.hpp"
 #include "config/difference.hpp"
 #include "config/toml_writer.hpp"
-#include "store/run_directory.hpp"
+#include "output_file.hpp"
 #include "train/best.hpp"
+#include "train/criterion.hpp"
 #include "train/evaluator.hpp"
 
 namespace rltrain {
@@ -73,7 +75,7 @@ class EvalCommand final : public Command {
     const std::string split = choose_split(plan.config);
     const EnvOptions& env = plan.config.env_of(split);
     if (!trust_) require_no_foreign_code(saved, env);
-    for (const std::string& notice : plan.config.notices) context.log.warn(notice);
+    context.log.warn_of(plan.config.notices);
 
     require_backend(plan);
     const Weights weights = load_weights(plan, checkpoint);
@@ -127,8 +129,8 @@ class EvalCommand final : public Command {
           fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
     if (!is_finite && trajectories_)
       throw UsageError(fmt::format("--trajectories is for Navigation-v0, and {} has none", env.id));
-    if (trajectories_ && is_run_file(*trajectories_))
-      throw UsageError("--trajectories would replace a checkpoint or a file of a run");
+    if (trajectories_) require_expendable("--trajectories", *trajectories_);
+    if (video_) require_expendable("--video", *video_);
 
     Trial trial = evaluator.usual_trial(split);
     if (trajectories_) trial.account = Account::trajectory;

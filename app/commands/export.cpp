@@ -3,11 +3,12 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/quantities.hpp"
 #include "base/spaces_json.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "net/export/policy.hpp"
-#include "store/run_directory.hpp"
+#include "output_file.hpp"
 #include "terminal/table.hpp"
 #include "train/best.hpp"
 #include "train/weights.hpp"
@@ -62,10 +63,9 @@ class ExportCommand final : public Command {
 
   int execute(Context& context) override {
     const Path path = checkpoint_at(path_, context.log);
-    if (std::error_code absent;
-        std::filesystem::equivalent(path, out_, absent) || is_run_file(out_))
-      throw UsageError(fmt::format(
-          "--out {} would replace a checkpoint or a file of a run: name an .onnx file", out_));
+    require_expendable("--out", out_);
+    if (std::error_code absent; std::filesystem::equivalent(path, out_, absent))
+      throw UsageError(fmt::format("--out {} would replace a checkpoint: name another", out_));
     const Checkpoint checkpoint = read_checkpoint(path);
     const Plan plan = plan_of(checkpoint, path, Value::table());
     const Weights weights = load_weights(plan, checkpoint);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/quantities.hpp"
 #include "base/spaces_json.hpp"
 #include "command.hpp"
 #include "config/key_error.hpp"
@@ -139,22 +140,19 @@ class InspectCommand final : public Command {
   }
 
   int execute(Context& context) override {
-    const Value overrides = parse_assignments(assignments_);
     if (paths_.size() == 1 && is_checkpoint(paths_.front())) {
       const Path path = checkpoint_at(paths_.front(), context.log);
       const Checkpoint checkpoint = read_checkpoint(path);
-      show(context, plan_of(checkpoint, path, overrides), checkpoint.step);
+      show(context, plan_of(checkpoint, path, parse_assignments(assignments_)), checkpoint.step);
     } else {
-      Layers layers = load_layers({paths_.begin(), paths_.end()});
-      layers.push_back(overrides);
-      show(context, make_plan(resolve_config(layers)), std::nullopt);
+      show(context, make_plan(resolve_config(load_layers(paths_, assignments_))), std::nullopt);
     }
     return 0;
   }
 
  private:
   static void show(Context& context, const Plan& plan, std::optional<std::int64_t> step) {
-    for (const std::string& notice : plan.config.notices) context.log.warn(notice);
+    context.log.warn_of(plan.config.notices);
     Value document = describe_plan(plan);
     if (step) document.set("step", *step);
     context.print(document, as_text(plan, document));

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/suggestion.hpp"
 #include "catalog.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"

@@ -1,6 +1,7 @@
 #include "report/report.hpp"
 
 #include "command.hpp"
+#include "output_file.hpp"
 
 namespace rltrain {
 namespace {
@@ -13,6 +14,7 @@ class ReportCommand final : public Command {
   }
 
   int execute(Context& context) override {
+    require_expendable("--out", out_);
     write_output(out_, make_report({paths_.begin(), paths_.end()}, context.log));
     context.print(Value::table({{"report", out_}}), out_ + "\n");
     return 0;

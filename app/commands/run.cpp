@@ -20,10 +20,8 @@ class RunCommand final : public Command {
     if (resume_ && !out_) throw UsageError("--resume needs --out, to know which run to continue");
     if (out_ == "") throw UsageError("--out is empty");
     return execute_training(context, [this](const Surroundings& surroundings) {
-      Layers layers = load_layers({configs_.begin(), configs_.end()});
-      layers.push_back(parse_assignments(assignments_));
-      return launch_run(resolve_config(layers), {out_, Path(configs_.front()).stem(), resume_},
-                        surroundings);
+      return launch_run(resolve_config(load_layers(configs_, assignments_)),
+                        {out_, Path(configs_.front()).stem(), resume_}, surroundings);
     });
   }
 

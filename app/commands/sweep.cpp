@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/quantities.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "signals.hpp"
@@ -75,6 +76,7 @@ class SweepCommand final : public Command {
     if (jobs_) decode({*jobs_, "--jobs", {.low = {{1, true}}}}, jobs);
     if (out_ == "") throw UsageError("--out is empty");
     const SweepDesign design = design_sweep(load_layers({file_}), parse_assignments(assignments_));
+    context.log.warn_of(design.notices);
     if (dry_run_) {
       preview(design, context);
       return 0;

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/quantities.hpp"
 #include "config/toml_writer.hpp"
 #include "terminal/progress_bar.hpp"
 #include "terminal/table.hpp"

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/quantities.hpp"
+
 namespace rltrain {
 
 std::string draw_bar(double share, std::size_t width) {

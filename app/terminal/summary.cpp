@@ -9,8 +9,9 @@
 
 #include "base/log.hpp"
 #include "base/output.hpp"
+#include "base/quantities.hpp"
 #include "terminal/advice.hpp"
-#include "train/history.hpp"
+#include "train/criterion.hpp"
 
 namespace rltrain {
 namespace {

@@ -1,4 +1,4 @@
-// A finished run, for a person. Both take the content of results.json.
+// A finished run, for a person.
 #pragma once
 
 #include <string>

@@ -1,6 +1,5 @@
 // Advantage actor-critic (Mnih et al., 2016): one gradient step on each fresh rollout.
-#include "algo/actor_critic.hpp"
-
+#include "algo/on_policy.hpp"
 #include "algo/policy_and_value.hpp"
 #include "algo/recollection.hpp"
 #include "algo/targets.hpp"
@@ -8,6 +7,20 @@
 
 namespace rltrain {
 namespace {
+
+class ActorCriticOptions final : public OnPolicyOptions {
+ public:
+  std::string_view defaults() const override {
+    return R"(
+      algorithm.rollout = 5
+      network.hidden = [64, 64]
+      optimizer = { kind = "rmsprop", lr = 7e-4, epsilon = 1e-5, clip_norm = 0.5 }
+    )";
+  }
+
+  double largest_batch(double samples) const override { return samples; }
+  std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
+};
 
 class ActorCritic final : public Learner {
  public:
@@ -48,18 +61,15 @@ class ActorCritic final : public Learner {
   std::vector<float> advantages_, returns_;
 };
 
-}  // namespace
-
-std::string_view ActorCriticOptions::defaults() const {
-  return R"(
-    algorithm.rollout = 5
-    network.hidden = [64, 64]
-    optimizer = { kind = "rmsprop", lr = 7e-4, epsilon = 1e-5, clip_norm = 0.5 }
-  )";
-}
-
 std::unique_ptr<Learner> ActorCriticOptions::make_learner(const LearnerContext& context) const {
   return std::make_unique<ActorCritic>(*this, context);
+}
+
+}  // namespace
+
+Kind actor_critic_kind() {
+  return kind_of<ActorCriticOptions>("actor_critic",
+                                     "One update a round: A2C in lock-step, A3C with hogwild");
 }
 
 }  // namespace rltrain

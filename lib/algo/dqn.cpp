@@ -1,16 +1,65 @@
 // Deep Q-learning (Mnih et al., 2015), with double Q (van Hasselt et al., 2016) and a dueling head
 // (Wang et al., 2016).
-#include "algo/dqn.hpp"
-
 #include <algorithm>
 #include <array>
 #include <numeric>
 
+#include "algo/off_policy.hpp"
 #include "rl/losses.hpp"
 #include "rl/policy.hpp"
 
 namespace rltrain {
 namespace {
+
+class DqnOptions final : public OffPolicyOptions {
+ public:
+  DqnOptions() {
+    batch = 32;
+    tau = 1;
+  }
+
+  void declare_keys(Fields& fields) override {
+    OffPolicyOptions::declare_keys(fields);
+    fields.add("epsilon", epsilon, "The chance of a random action").at_least(0).at_most(1);
+    fields.add("target_every", target_every, "Updates between moves of the target network")
+        .at_least(1);
+    fields.add("double_q", double_q,
+               "The online network picks the next action, and the target judges it");
+    fields.add("dueling", dueling, "The outputs are `advantage` and `value`, in place of `q`");
+    fields.add("huber", huber, "The error beyond which the loss grows in a line").above(0);
+  }
+
+  std::string_view defaults() const override {
+    return R"(
+      algorithm.rollout = 4
+      network = { hidden = [64, 64], activation = "relu" }
+      optimizer = { kind = "adam", lr = 1e-4, clip_norm = 10 }
+    )";
+  }
+
+  NetworkRequest network_request(const Spaces& spaces, bool) const override {
+    if (spaces.action.size() != 1 || !spaces.action[0].is_discrete())
+      refuse(spaces, "needs one discrete action",
+             "use sac or td3 for reals, or ppo for any action");
+    std::vector<Head> wanted{{heads()[0], spaces.action[0].choices, 0.1}};
+    if (dueling) wanted.push_back({"value", 1, 0.1, "advantage"});
+    return {.heads = wanted,
+            .groups = {{"all", heads()}},
+            .acting = {heads()[0]},
+            .is_off_policy = true};
+  }
+
+  std::unique_ptr<Actor> make_actor(const ActorContext& context) const override;
+  std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
+
+  Names heads() const { return dueling ? Names{"advantage", "value"} : Names{"q"}; }
+
+  Schedule epsilon{.from = 1, .to = 0.05, .share = 0.1};
+  std::int64_t target_every = 2500;
+  bool double_q = true;
+  bool dueling = false;
+  double huber = 1;
+};
 
 /// A dueling network's outputs are advantages and a value: Q = V + A - mean A.
 float action_value(std::span<const ConstMatrix> outputs, std::size_t row, std::size_t choice) {
@@ -49,10 +98,7 @@ class Dqn final : public OffPolicyLearner {
         mask_(context.spaces.row_layout().mask),
         online_(context.architecture.make_network(options.heads())),
         target_(context.architecture.make_network(options.heads())),
-        loss_(recorder_.declare("value_loss")),
-        value_(recorder_.declare("action_value")),
         epsilon_(recorder_.declare("epsilon")),
-        gradient_norm_(recorder_.declare("gradient_norm")),
         targets_(options.batch),
         values_(options.batch),
         slopes_(options.batch) {}
@@ -79,10 +125,7 @@ class Dqn final : public OffPolicyLearner {
     const std::array<ConstMatrix, 2> slopes{of_scores, {slopes_.data(), slopes_.size(), 1}};
     online_->backward(std::span(slopes).first(outputs.size()), {.parameters = gradient_});
 
-    recorder_.record(gradient_norm_, descend(0, loss));
-    recorder_.record(loss_, loss);
-    recorder_.record(
-        value_, std::reduce(values_.begin(), values_.end()) / static_cast<float>(values_.size()));
+    descend_values(0, loss, values_);
     recorder_.record(epsilon_, options_.epsilon.at(sync_.progress()));
     if (sync_.latest_update() % options_.target_every == 0) sync_.blend(0, options_.tau);
   }
@@ -101,45 +144,10 @@ class Dqn final : public OffPolicyLearner {
   const DqnOptions& options_;
   Range mask_;
   std::unique_ptr<Network> online_, target_;
-  Recorder::Metric loss_, value_, epsilon_, gradient_norm_;
+  Recorder::Metric epsilon_;
   std::vector<float> targets_, values_, slopes_;
   MatrixBuffer score_slopes_;
 };
-
-}  // namespace
-
-DqnOptions::DqnOptions() {
-  batch = 32;
-  tau = 1;
-}
-
-void DqnOptions::declare_keys(Fields& fields) {
-  OffPolicyOptions::declare_keys(fields);
-  fields.add("epsilon", epsilon, "The chance of a random action").at_least(0).at_most(1);
-  fields.add("target_every", target_every, "Updates between moves of the target network")
-      .at_least(1);
-  fields.add("double_q", double_q,
-             "The online network picks the next action, and the target judges it");
-  fields.add("dueling", dueling, "The outputs are `advantage` and `value`, in place of `q`");
-  fields.add("huber", huber, "The error beyond which the loss grows in a line").above(0);
-}
-
-std::string_view DqnOptions::defaults() const {
-  return R"(
-    algorithm.rollout = 4
-    network = { hidden = [64, 64], activation = "relu" }
-    optimizer = { kind = "adam", lr = 1e-4, clip_norm = 10 }
-  )";
-}
-
-NetworkRequest DqnOptions::network_request(const Spaces& spaces, bool) const {
-  if (spaces.action.size() != 1 || !spaces.action[0].is_discrete())
-    refuse(spaces, "needs one discrete action", "use sac or td3 for reals, or ppo for any action");
-  std::vector<Head> wanted{{heads()[0], spaces.action[0].choices, 0.1}};
-  if (dueling) wanted.push_back({"value", 1, 0.1, "advantage"});
-  return {
-      .heads = wanted, .groups = {{"all", heads()}}, .acting = {heads()[0]}, .is_off_policy = true};
-}
 
 std::unique_ptr<Actor> DqnOptions::make_actor(const ActorContext& context) const {
   return std::make_unique<EpsilonGreedy>(*this, context);
@@ -147,6 +155,12 @@ std::unique_ptr<Actor> DqnOptions::make_actor(const ActorContext& context) const
 
 std::unique_ptr<Learner> DqnOptions::make_learner(const LearnerContext& context) const {
   return std::make_unique<Dqn>(*this, context);
+}
+
+}  // namespace
+
+Kind dqn_kind() {
+  return kind_of<DqnOptions>("dqn", "Deep Q-learning from a replay, for one discrete action");
 }
 
 }  // namespace rltrain

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "config/key_error.hpp"
 #include "env/random_player.hpp"
 
@@ -52,6 +54,9 @@ OffPolicyLearner::OffPolicyLearner(const OffPolicyOptions& options, const Learne
       gradient_(context.architecture.layout().size()),
       options_(options),
       summarizer_(context.summarizer),
+      value_loss_(recorder_.declare("value_loss")),
+      action_value_(recorder_.declare("action_value")),
+      gradient_norm_(recorder_.declare("gradient_norm")),
       replay_(context.spaces, context.slots.count(), options.replay),
       random_(context.seed),
       seeds_(context.architecture.graph().has(Op::dropout) ? options.batch : 0) {}
@@ -76,6 +81,14 @@ double OffPolicyLearner::descend(std::size_t group, double loss) {
   require_finite_loss(loss);
   summarizer_.observe_gradient(group, gradient_);
   return sync_.apply(group, gradient_, options_.batch);
+}
+
+void OffPolicyLearner::descend_values(std::size_t group, double loss,
+                                      std::span<const float> values) {
+  recorder_.record(action_value_,
+                   std::reduce(values.begin(), values.end()) / static_cast<float>(values.size()));
+  recorder_.record(gradient_norm_, descend(group, loss));
+  recorder_.record(value_loss_, loss);
 }
 
 Matrix OffPolicyLearner::draw_noise(std::size_t rows, std::size_t columns) {

@@ -67,6 +67,8 @@ class OffPolicyLearner : public Learner {
   }
   /// Steps a group with `gradient_`, and returns its norm. Throws Failure if `loss` is not finite.
   double descend(std::size_t group, double loss);
+  /// The same for action values, which it also records.
+  void descend_values(std::size_t group, double loss, std::span<const float> values);
   /// Standard normal, until the next call.
   Matrix draw_noise(std::size_t rows, std::size_t columns);
 
@@ -77,6 +79,7 @@ class OffPolicyLearner : public Learner {
  private:
   const OffPolicyOptions& options_;
   Summarizer& summarizer_;
+  Recorder::Metric value_loss_, action_value_, gradient_norm_;
   Replay replay_;
   Random random_;
   Transitions batch_;

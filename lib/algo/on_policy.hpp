@@ -8,6 +8,7 @@ namespace rltrain {
 class OnPolicyOptions : public RuleOptions {
  public:
   void declare_keys(Fields& fields) override;
+  bool has_action_probabilities() const override { return true; }
   NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const final;
   void validate(const std::string& path) const override;
   Slots slots(std::size_t count) const final;

@@ -3,13 +3,12 @@
 // Workers may hold different numbers of samples. They agree on one number of minibatches, and each
 // cuts its own samples into that many, so every sample is used once an epoch and nobody waits for
 // an update that another never makes. Every branch is taken on a sum over all of them.
-#include "algo/ppo.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
+#include "algo/on_policy.hpp"
 #include "algo/policy_and_value.hpp"
 #include "algo/recollection.hpp"
 #include "algo/targets.hpp"
@@ -17,6 +16,47 @@
 
 namespace rltrain {
 namespace {
+
+class PpoOptions final : public OnPolicyOptions {
+ public:
+  PpoOptions() {
+    lambda = 0.95;
+    normalize_advantages = true;
+  }
+
+  void declare_keys(Fields& fields) override {
+    OnPolicyOptions::declare_keys(fields);
+    fields.add("epochs", epochs, "Passes over each rollout").at_least(1);
+    fields.add("minibatch", minibatch, "The most samples in an update, on average over workers")
+        .at_least(1);
+    fields.add("clip", clip, "Limit on the probability ratio's distance from 1").at_least(0);
+    fields.add("value_clip", value_clip, "Limit on a value's distance from the rollout's")
+        .at_least(0);
+    fields
+        .add("target_kl", target_kl,
+             "A round's updates stop at the first minibatch whose KL is above this")
+        .above(0);
+  }
+
+  std::string_view defaults() const override {
+    return R"(
+      algorithm.rollout = 2048
+      network.hidden = [64, 64]
+      optimizer = { kind = "adam", lr = 3e-4, epsilon = 1e-5, clip_norm = 0.5 }
+    )";
+  }
+
+  double largest_batch(double samples) const override {
+    return std::min(samples, static_cast<double>(minibatch));
+  }
+  std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
+
+  std::size_t epochs = 10;
+  std::size_t minibatch = 64;
+  Schedule clip{0.2};
+  std::optional<Schedule> value_clip;
+  std::optional<double> target_kl;
+};
 
 class Ppo final : public Learner {
  public:
@@ -126,37 +166,15 @@ class Ppo final : public Learner {
   } picked_;
 };
 
-}  // namespace
-
-PpoOptions::PpoOptions() {
-  lambda = 0.95;
-  normalize_advantages = true;
-}
-
-void PpoOptions::declare_keys(Fields& fields) {
-  OnPolicyOptions::declare_keys(fields);
-  fields.add("epochs", epochs, "Passes over each rollout").at_least(1);
-  fields.add("minibatch", minibatch, "The most samples in an update, on average over workers")
-      .at_least(1);
-  fields.add("clip", clip, "Limit on the probability ratio's distance from 1").at_least(0);
-  fields.add("value_clip", value_clip, "Limit on a value's distance from the rollout's")
-      .at_least(0);
-  fields
-      .add("target_kl", target_kl,
-           "A round's updates stop at the first minibatch whose KL is above this")
-      .above(0);
-}
-
-std::string_view PpoOptions::defaults() const {
-  return R"(
-    algorithm.rollout = 2048
-    network.hidden = [64, 64]
-    optimizer = { kind = "adam", lr = 3e-4, epsilon = 1e-5, clip_norm = 0.5 }
-  )";
-}
-
 std::unique_ptr<Learner> PpoOptions::make_learner(const LearnerContext& context) const {
   return std::make_unique<Ppo>(*this, context);
+}
+
+}  // namespace
+
+Kind ppo_kind() {
+  return kind_of<PpoOptions>("ppo",
+                             "Proximal policy optimisation: several epochs of minibatches a round");
 }
 
 }  // namespace rltrain

@@ -2,11 +2,6 @@
 
 #include <cmath>
 
-#include "algo/actor_critic.hpp"
-#include "algo/dqn.hpp"
-#include "algo/ppo.hpp"
-#include "algo/sac.hpp"
-#include "algo/td3.hpp"
 #include "base/error.hpp"
 
 namespace rltrain {
@@ -31,17 +26,11 @@ void require_finite_loss(double loss) {
       "the loss is not finite: training has diverged; try a lower optimizer.lr or smaller rewards");
 }
 
+// Each is defined in the file of its name.
+Kind actor_critic_kind(), ppo_kind(), dqn_kind(), sac_kind(), td3_kind();
+
 const Family& algorithm_kinds() {
-  static const Family family{{
-      kind_of<ActorCriticOptions>("actor_critic",
-                                  "One update a round: A2C in lock-step, A3C with hogwild"),
-      kind_of<PpoOptions>("ppo",
-                          "Proximal policy optimisation: several epochs of minibatches a round"),
-      kind_of<DqnOptions>("dqn", "Deep Q-learning from a replay, for one discrete action"),
-      kind_of<SacOptions>("sac", "Soft actor-critic from a replay, for bounded real actions"),
-      kind_of<Td3Options>("td3",
-                          "Twin delayed deterministic policy gradient, for bounded real actions"),
-  }};
+  static const Family family{{actor_critic_kind(), ppo_kind(), dqn_kind(), sac_kind(), td3_kind()}};
   return family;
 }
 

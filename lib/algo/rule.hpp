@@ -94,6 +94,8 @@ class RuleOptions : public KindOptions {
   virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
   /// Whether real actions reach their bounds through tanh, rather than being clipped to them.
   virtual bool squashes_actions() const { return false; }
+  /// Whether the outputs that it acts on are a distribution over the actions.
+  virtual bool has_action_probabilities() const { return false; }
   /// For so many environments in the config.
   virtual Slots slots(std::size_t count) const { return count; }
   /// The steps that each worker keeps from round to round.
@@ -105,6 +107,9 @@ class RuleOptions : public KindOptions {
 
   virtual std::unique_ptr<Actor> make_actor(const ActorContext& context) const = 0;
   virtual std::unique_ptr<Learner> make_learner(const LearnerContext& context) const = 0;
+
+  /// A rollout's steps. An episode's length is not known before it is run, and is guessed short.
+  std::size_t likely_duration() const { return rollout ? *rollout : *rollout_episodes * 100; }
 
   double gamma = 0.99;
   /// Exactly one is set in a resolved config.

@@ -1,9 +1,8 @@
 // Soft actor-critic (Haarnoja et al., 2018), with its temperature learned or fixed.
-#include "algo/sac.hpp"
-
 #include <cmath>
 #include <numeric>
 
+#include "algo/twin_critics.hpp"
 #include "config/key_error.hpp"
 #include "rl/squashed_gaussian.hpp"
 
@@ -14,6 +13,48 @@ constexpr std::size_t temperature_group = 2;
 constexpr const char* log_temperature = "log_temperature";
 
 Names actor_heads() { return {"policy", "log_std"}; }
+
+class SacOptions final : public TwinCriticOptions {
+ public:
+  void declare_keys(Fields& fields) override {
+    OffPolicyOptions::declare_keys(fields);
+    fields.add("temperature", temperature, "The weight of entropy, or where that starts")
+        .at_least(0);
+    fields.add("learn_temperature", learn_temperature,
+               "Move it so that the entropy nears its target");
+    fields.add("target_entropy", target_entropy,
+               "Of actions from -1 to 1; unset: minus their number");
+  }
+
+  void validate(const std::string& path) const override {
+    if (!learn_temperature || temperature > 0) return;
+    throw KeyError(join_key(path, "temperature"), "a learned temperature cannot start at 0",
+                   "set learn_temperature = false to keep it there");
+  }
+
+  std::string_view defaults() const override {
+    return R"(
+      algorithm.rollout = 1
+      network = { hidden = [256, 256], activation = "relu" }
+      optimizer = { kind = "adam", lr = 3e-4 }
+    )";
+  }
+
+  NetworkRequest network_request(const Spaces& spaces, bool) const override {
+    NetworkRequest request = request_with(actor_heads(), spaces);
+    if (learn_temperature)
+      request.groups.push_back(
+          {"temperature", {}, {{log_temperature, 1, static_cast<float>(std::log(temperature))}}});
+    return request;
+  }
+
+  std::unique_ptr<Actor> make_actor(const ActorContext& context) const override;
+  std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
+
+  double temperature = 1;
+  bool learn_temperature = true;
+  std::optional<double> target_entropy;
+};
 
 class SquashedActor final : public OffPolicyActor {
  public:
@@ -102,45 +143,18 @@ class Sac final : public TwinCriticLearner {
   MatrixBuffer mean_slopes_, log_std_slopes_;
 };
 
-}  // namespace
-
-void SacOptions::declare_keys(Fields& fields) {
-  OffPolicyOptions::declare_keys(fields);
-  fields.add("temperature", temperature, "The weight of entropy, or where that starts").at_least(0);
-  fields.add("learn_temperature", learn_temperature,
-             "Move it so that the entropy nears its target");
-  fields.add("target_entropy", target_entropy,
-             "Of actions from -1 to 1; unset: minus their number");
-}
-
-void SacOptions::validate(const std::string& path) const {
-  if (!learn_temperature || temperature > 0) return;
-  throw KeyError(join_key(path, "temperature"), "a learned temperature cannot start at 0",
-                 "set learn_temperature = false to keep it there");
-}
-
-std::string_view SacOptions::defaults() const {
-  return R"(
-    algorithm.rollout = 1
-    network = { hidden = [256, 256], activation = "relu" }
-    optimizer = { kind = "adam", lr = 3e-4 }
-  )";
-}
-
-NetworkRequest SacOptions::network_request(const Spaces& spaces, bool) const {
-  NetworkRequest request = request_with(actor_heads(), spaces);
-  if (learn_temperature)
-    request.groups.push_back(
-        {"temperature", {}, {{log_temperature, 1, static_cast<float>(std::log(temperature))}}});
-  return request;
-}
-
 std::unique_ptr<Actor> SacOptions::make_actor(const ActorContext& context) const {
   return std::make_unique<SquashedActor>(*this, context);
 }
 
 std::unique_ptr<Learner> SacOptions::make_learner(const LearnerContext& context) const {
   return std::make_unique<Sac>(*this, context);
+}
+
+}  // namespace
+
+Kind sac_kind() {
+  return kind_of<SacOptions>("sac", "Soft actor-critic from a replay, for bounded real actions");
 }
 
 }  // namespace rltrain

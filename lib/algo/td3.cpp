@@ -1,11 +1,48 @@
 // Twin delayed deep deterministic policy gradient (Fujimoto et al., 2018).
-#include "algo/td3.hpp"
-
 #include <algorithm>
 #include <cmath>
 
+#include "algo/twin_critics.hpp"
+
 namespace rltrain {
 namespace {
+
+class Td3Options final : public TwinCriticOptions {
+ public:
+  void declare_keys(Fields& fields) override {
+    OffPolicyOptions::declare_keys(fields);
+    fields.add("delay", delay, "Updates of the critics for each of the actor and the targets")
+        .at_least(1);
+    fields.add("noise", noise, "Deviation of the exploration noise, on actions from -1 to 1")
+        .at_least(0);
+    fields.add("noise_correlation", noise_correlation, "Of that noise from one step to the next")
+        .at_least(0)
+        .below(1);
+    fields.add("target_noise", target_noise, "Deviation of the noise on the target's action")
+        .at_least(0);
+    fields.add("target_noise_clip", target_noise_clip, "Limit on that noise").at_least(0);
+  }
+
+  std::string_view defaults() const override {
+    return R"(
+      algorithm.rollout = 1
+      network = { hidden = [400, 300], activation = "relu" }
+      optimizer = { kind = "adam", lr = 1e-3 }
+    )";
+  }
+
+  NetworkRequest network_request(const Spaces& spaces, bool) const override {
+    return request_with({"policy"}, spaces);
+  }
+  std::unique_ptr<Actor> make_actor(const ActorContext& context) const override;
+  std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
+
+  std::int64_t delay = 2;
+  Schedule noise{0.1};
+  double noise_correlation = 0;
+  double target_noise = 0.2;
+  double target_noise_clip = 0.5;
+};
 
 Matrix squash(ConstMatrix outputs, Matrix actions) {
   simd::kernels().activate(Activation::tanh, outputs.data, actions.flat());
@@ -101,36 +138,19 @@ class Td3 final : public TwinCriticLearner {
   MatrixBuffer actions_;
 };
 
-}  // namespace
-
-void Td3Options::declare_keys(Fields& fields) {
-  OffPolicyOptions::declare_keys(fields);
-  fields.add("delay", delay, "Updates of the critics for each of the actor and the targets")
-      .at_least(1);
-  fields.add("noise", noise, "Deviation of the exploration noise, on actions from -1 to 1")
-      .at_least(0);
-  fields.add("noise_correlation", noise_correlation, "Of that noise from one step to the next")
-      .at_least(0)
-      .below(1);
-  fields.add("target_noise", target_noise, "Deviation of the noise on the target's action")
-      .at_least(0);
-  fields.add("target_noise_clip", target_noise_clip, "Limit on that noise").at_least(0);
-}
-
-std::string_view Td3Options::defaults() const {
-  return R"(
-    algorithm.rollout = 1
-    network = { hidden = [400, 300], activation = "relu" }
-    optimizer = { kind = "adam", lr = 1e-3 }
-  )";
-}
-
 std::unique_ptr<Actor> Td3Options::make_actor(const ActorContext& context) const {
   return std::make_unique<NoisyActor>(*this, context);
 }
 
 std::unique_ptr<Learner> Td3Options::make_learner(const LearnerContext& context) const {
   return std::make_unique<Td3>(*this, context);
+}
+
+}  // namespace
+
+Kind td3_kind() {
+  return kind_of<Td3Options>(
+      "td3", "Twin delayed deterministic policy gradient, for bounded real actions");
 }
 
 }  // namespace rltrain

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "rl/losses.hpp"
 
@@ -60,9 +59,6 @@ TwinCriticLearner::TwinCriticLearner(const TwinCriticOptions& options,
       scale_(context.spaces),
       critics_(context.architecture.make_network({"q1", "q2"})),
       target_critics_(context.architecture.make_network({"q1", "q2"})),
-      loss_(recorder_.declare("value_loss")),
-      value_(recorder_.declare("action_value")),
-      gradient_norm_(recorder_.declare("gradient_norm")),
       targets_(options.batch) {
   for (std::size_t i = 0; i < slopes_.size(); ++i) {
     slopes_[i].resize(options.batch);
@@ -87,11 +83,8 @@ void TwinCriticLearner::fit_critics(Transitions& batch, ConstMatrix next_actions
   double loss = 0;
   for (std::size_t i = 0; i < slopes_.size(); ++i)
     loss += value_loss({.values = values[i].flat(), .targets = targets_}, std::nullopt, slopes_[i]);
-  recorder_.record(value_, std::reduce(values[0].data, values[0].data + values[0].rows) /
-                               static_cast<float>(values[0].rows));
   critics_->backward(slope_views_, {.parameters = gradient_});
-  recorder_.record(gradient_norm_, descend(TwinCriticOptions::critic_group, loss));
-  recorder_.record(loss_, loss);
+  descend_values(TwinCriticOptions::critic_group, loss, values[0].flat());
 }
 
 TwinCriticLearner::Judgement TwinCriticLearner::judge(Network& critics, ConstMatrix observations,

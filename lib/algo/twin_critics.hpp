@@ -52,7 +52,6 @@ class TwinCriticLearner : public OffPolicyLearner {
  private:
   ActionScale scale_;
   std::unique_ptr<Network> critics_, target_critics_;
-  Recorder::Metric loss_, value_, gradient_norm_;
   std::vector<float> targets_;
   std::array<std::vector<float>, 2> slopes_;
   std::array<ConstMatrix, 2> slope_views_;

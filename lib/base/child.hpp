@@ -36,7 +36,8 @@ class Child {
   ~Child();
 
   void signal(int number) const;
-  /// Never blocks. Once the child has ended: its exit status, or minus the signal that killed it.
+  /// Waits only for a child that has closed its kept stderr. Once the child has ended: its exit
+  /// status, or minus the signal that killed it.
   std::optional<int> poll();
   /// The end of what it has written to stderr.
   const std::string& errors() const { return errors_; }

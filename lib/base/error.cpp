@@ -9,9 +9,8 @@ void fail_check(const char* invariant, std::source_location where) {
                                      where.line(), invariant));
 }
 
-void fail_check(std::size_t left, const char* relation, std::size_t right,
-                std::source_location where) {
-  fail_check(fmt::format("{} {} {}", left, relation, right).c_str(), where);
+void fail_check(std::size_t left, std::size_t right, std::source_location where) {
+  fail_check(fmt::format("{} == {}", left, right).c_str(), where);
 }
 
 }  // namespace rltrain

@@ -20,8 +20,7 @@ class Failure : public std::runtime_error {
 };
 
 [[noreturn]] void fail_check(const char* invariant, std::source_location where);
-[[noreturn]] void fail_check(std::size_t left, const char* relation, std::size_t right,
-                             std::source_location where);
+[[noreturn]] void fail_check(std::size_t left, std::size_t right, std::source_location where);
 
 // Invariants, checked in every build. A broken one throws std::logic_error with its operands.
 
@@ -32,12 +31,7 @@ inline void check(bool holds, const char* invariant,
 
 inline void check_equal(std::size_t left, std::size_t right,
                         std::source_location where = std::source_location::current()) {
-  if (left != right) fail_check(left, "==", right, where);
-}
-
-inline void check_at_most(std::size_t left, std::size_t right,
-                          std::source_location where = std::source_location::current()) {
-  if (left > right) fail_check(left, "<=", right, where);
+  if (left != right) fail_check(left, right, where);
 }
 
 }  // namespace rltrain

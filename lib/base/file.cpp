@@ -84,6 +84,12 @@ void File::lock() {
   }
 }
 
+bool File::is_locked() const {
+  if (::flock(descriptor(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+  ::flock(descriptor(), LOCK_UN);
+  return false;
+}
+
 void File::fail(std::string_view action) const {
   fail_on(path_, action, {errno, std::generic_category()});
 }

@@ -1,4 +1,4 @@
-// Files that are whole or absent after a crash. Every error is a Failure with the path and cause.
+// Files that are whole or absent after a crash. An error has the path and the cause.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,7 @@ class Descriptor {
   int number_;
 };
 
-/// An open file, closed with its owner and never inherited by a child process.
+/// An open file, closed with its owner. A child process gets it only if it is handed on.
 class File {
  public:
   /// `flags` as for open(2).
@@ -43,6 +43,8 @@ class File {
   bool try_lock();
   /// The same, but waits its turn.
   void lock();
+  /// Whether another holds it. Unlike a lock, this needs no right to write, even on NFS.
+  bool is_locked() const;
 
   int descriptor() const { return descriptor_.number(); }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "base/file.hpp"
@@ -21,6 +22,9 @@ class Log {
 
   void info(std::string_view message);
   void warn(std::string_view message);
+  void warn_of(std::span<const std::string> messages) {
+    for (const std::string& message : messages) warn(message);
+  }
   void error(std::string_view message);
   /// For the file alone: what the console shows in another way.
   void record(std::string_view message);

@@ -71,7 +71,8 @@ ActionPart read_action_part(const Value& table) {
   if (const Value* choices = table.find("choices")) {
     return {.choices = read_size(*choices), .start = table.at("start").integer()};
   }
-  ActionPart part{.is_whole = table.find("whole") != nullptr};
+  const Value* whole = table.find("whole");
+  ActionPart part{.is_whole = whole != nullptr && whole->boolean()};
   read_bounds(table, part);
   return part;
 }

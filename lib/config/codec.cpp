@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/quantities.hpp"
+#include "base/suggestion.hpp"
 #include "config/fields.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/suggestion.hpp"
 #include "config/key_error.hpp"
 
 namespace rltrain {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "config/shipped.hpp"
 #include "config/toml_reader.hpp"
@@ -60,9 +61,10 @@ class Loader {
     };
     if (!base.is_string()) refuse("'extends' must be a path or a list of paths", "");
     const Path own = directory / base.string();
-    const bool is_own = std::filesystem::is_regular_file(own);
+    std::error_code unreadable;
+    const bool is_own = std::filesystem::is_regular_file(own, unreadable);
     const Path path = is_own ? own : find_shipped_config(base.string()).value_or(own);
-    if (!std::filesystem::is_regular_file(path)) {
+    if (!std::filesystem::is_regular_file(path, unreadable)) {
       refuse(fmt::format("'extends' names {}, which is not a file", path.string()),
              "a path here is relative to this file; " + offer_shipped(path));
     }
@@ -105,6 +107,12 @@ Value parse_assignment(const std::string& assignment) {
 }
 
 }  // namespace
+
+Layers load_layers(const Names& files, const Names& assignments) {
+  Layers layers = load_layers({files.begin(), files.end()});
+  layers.push_back(parse_assignments(assignments));
+  return layers;
+}
 
 void assign(Value& layer, const Value& assigned) {
   for (const auto& [key, value] : assigned.members()) {

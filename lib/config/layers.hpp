@@ -17,6 +17,9 @@ using Layers = std::vector<Value>;
 /// of a shipped config.
 Layers load_layers(const std::vector<Path>& files);
 
+/// The same, and then the assignments as one more.
+Layers load_layers(const Names& files, const Names& assignments);
+
 /// Adds to a layer that is still being put together: tables merge, and nothing is displaced.
 void assign(Value& layer, const Value& assigned);
 

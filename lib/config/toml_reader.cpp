@@ -7,9 +7,11 @@
 #include <cctype>
 #include <tuple>
 
+#include "base/encoding.hpp"
+#include "base/quantities.hpp"
 #include "base/text.hpp"
-#include "config/encoding.hpp"
 #include "config/key_error.hpp"
+#include "config/toml_screen.hpp"
 
 namespace rltrain {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <set>
@@ -10,6 +11,7 @@
 #include "base/matrix.hpp"
 #include "base/random.hpp"
 #include "base/spaces.hpp"
+#include "base/value.hpp"
 #include "rl/ending.hpp"
 
 namespace rltrain {

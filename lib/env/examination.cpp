@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "base/quantities.hpp"
 #include "env/random_player.hpp"
-#include "metrics/phase_clock.hpp"
 #include "metrics/statistics.hpp"
 
 namespace rltrain {
@@ -21,9 +21,9 @@ using Verdict = Finding::Verdict;
 constexpr std::size_t steps_in_a_replay = 200;
 
 /// What many steps of a batch have shown.
-class Walk {
+class Playthrough {
  public:
-  Walk(const EnvOptions& env, const ExaminationRequest& request)
+  Playthrough(const EnvOptions& env, const ExaminationRequest& request)
       : player_(env.create({env.count, request.timeout}), env.count),
         layout_(spaces().row_layout()),
         lengths_(env.count),
@@ -203,7 +203,7 @@ bool Examination::has_passed() const {
 }
 
 Examination examine(const EnvOptions& env, const ExaminationRequest& request) {
-  Walk walk(env, request);
+  Playthrough walk(env, request);
   RandomPlayer pair(env.create({2, request.timeout}), 2);
   Examination result{walk.spaces(), {}, {}};
   try {
@@ -214,7 +214,7 @@ Examination examine(const EnvOptions& env, const ExaminationRequest& request) {
     result.findings.push_back(examine_saving(pair, request.seed));
     result.players.set("random", walk.means());
     if (!walk.spaces().has_teacher) return result;
-    Walk taught(env, request);
+    Playthrough taught(env, request);
     taught.take(request, true);
     result.findings.push_back({"teacher", Verdict::ok, taught.summary()});
     result.players.set("teacher", taught.means());

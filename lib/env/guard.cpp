@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -41,9 +42,9 @@ void Guard::results(const BatchStep& step) const {
     if (step.active[slot] == 0) continue;
     if (step.endings[slot] != Ending::none) parts(step.final_observations.row(slot));
     observation(step.observations.row(slot));
-    if (const double reward = step.rewards[slot]; !std::isfinite(reward)) {
+    if (const double reward = step.rewards[slot]; !(std::abs(reward) <= FLT_MAX)) {
       throw Failure(std::string("the reward is not finite: it is ") +
-                    (std::isnan(reward) ? "NaN" : "infinite"));
+                    (std::isnan(reward) ? "NaN" : "infinite, or too large for a float"));
     }
   }
 }

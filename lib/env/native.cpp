@@ -4,28 +4,35 @@
 
 #include "config/key_error.hpp"
 #include "env/gymnasium/twin.hpp"
-#include "env/tasks/tasks.hpp"
 
 namespace rltrain {
 
+// Each is defined in its task's file. One with a twin has the spaces, rewards and endings of
+// Gymnasium's task of the same id.
+using MakeTask = std::unique_ptr<TaskOptions>();
+MakeTask cart_pole, acrobot, mountain_car, continuous_mountain_car, pendulum, catch_balls,
+    follow_instructions, half_cheetah, hopper, walker, ant, humanoid, swimmer, inverted_pendulum;
+
 const std::vector<NativeTask>& native_tasks() {
+  constexpr bool twinned = true;
   static const std::vector<NativeTask> tasks{
-      {"CartPole-v1", "Balance a pole by pushing its cart left or right", cart_pole},
-      {"Acrobot-v1", "Swing a two-link arm above its pivot, with a motor at the elbow", acrobot},
-      {"MountainCar-v0", "Rock a weak car out of a valley", mountain_car},
+      {"CartPole-v1", "Balance a pole by pushing its cart left or right", cart_pole, twinned},
+      {"Acrobot-v1", "Swing a two-link arm above its pivot, with a motor at the elbow", acrobot,
+       twinned},
+      {"MountainCar-v0", "Rock a weak car out of a valley", mountain_car, twinned},
       {"MountainCarContinuous-v0", "The same with a throttle, and a cost for using it",
-       continuous_mountain_car},
-      {"Pendulum-v1", "Swing a pendulum up and hold it there, with little torque", pendulum},
-      {"Catch-v0", "From pixels: move a paddle under falling balls", catch_balls, false},
-      {"Navigation-v0", "Follow a written instruction through a building", follow_instructions,
-       false},
-      {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah},
-      {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper},
-      {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker},
-      {"Ant-v5", "MuJoCo: walk on four legs", ant},
-      {"Humanoid-v5", "MuJoCo: walk upright", humanoid},
-      {"Swimmer-v5", "MuJoCo: swim with three links", swimmer},
-      {"InvertedPendulum-v5", "MuJoCo: balance a pole on a cart", inverted_pendulum},
+       continuous_mountain_car, twinned},
+      {"Pendulum-v1", "Swing a pendulum up and hold it there, with little torque", pendulum,
+       twinned},
+      {"Catch-v0", "From pixels: move a paddle under falling balls", catch_balls},
+      {"Navigation-v0", "Follow a written instruction through a building", follow_instructions},
+      {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah, twinned},
+      {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper, twinned},
+      {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker, twinned},
+      {"Ant-v5", "MuJoCo: walk on four legs", ant, twinned},
+      {"Humanoid-v5", "MuJoCo: walk upright", humanoid, twinned},
+      {"Swimmer-v5", "MuJoCo: swim with three links", swimmer, twinned},
+      {"InvertedPendulum-v5", "MuJoCo: balance a pole on a cart", inverted_pendulum, twinned},
   };
   return tasks;
 }

@@ -27,7 +27,7 @@ struct NativeTask {
   std::string id;
   std::string help;
   std::unique_ptr<TaskOptions> (*make)();
-  bool has_twin = true;  // In Gymnasium.
+  bool has_twin = false;  // In Gymnasium.
 };
 
 const std::vector<NativeTask>& native_tasks();

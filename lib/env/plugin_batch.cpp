@@ -18,6 +18,8 @@ ObservationPart read_part(const rltrain_part& part, std::string name) {
     throw Failure(fmt::format("{} has type {} and rank {}", name, part.type, part.rank));
   ObservationPart read{std::move(name), Shape(part.shape, part.shape + part.rank),
                        static_cast<ObservationPart::Type>(part.type)};
+  // The shape first, since it says how much of the bounds to read.
+  Spaces{{{read.name, read.shape}}, {{.choices = 1}}}.validate();
   if (part.low != nullptr) read.low.assign(part.low, part.low + read.size());
   if (part.high != nullptr) read.high.assign(part.high, part.high + read.size());
   Spaces{{read}, {{.choices = 1}}}.validate();
@@ -38,6 +40,8 @@ void add_action(const rltrain_part& declared, std::vector<ActionPart>& action) {
 }
 
 Spaces read_spaces(const rltrain_spaces& declared) {
+  if (declared.observation == nullptr) throw Failure("the observation is empty");
+  if (declared.action == nullptr) throw Failure("the action is empty");
   Spaces spaces{.observation = {},
                 .action = {},
                 .has_action_mask = declared.has_action_mask != 0,

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
-#include "metrics/phase_clock.hpp"
 
 namespace rltrain {
 namespace {

@@ -1,10 +1,9 @@
 // Write one task; this batches it, limits its episodes, and saves and loads it.
 #pragma once
 
-#include <cstring>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/bytes.hpp"
 #include "env/native.hpp"
 
 namespace rltrain {
@@ -26,7 +25,9 @@ template <class Task>
 class TaskBatch final : public NativeEnvironment {
  public:
   TaskBatch(const Task& task, std::size_t time_limit, std::size_t slots)
-      : task_(task), spaces_(task.spaces()), time_limit_(time_limit), slots_(slots) {}
+      : task_(task), spaces_(task.spaces()), time_limit_(time_limit), slots_(slots) {
+    spaces_.validate();
+  }
 
   const Spaces& spaces() const override { return spaces_; }
 
@@ -53,24 +54,27 @@ class TaskBatch final : public NativeEnvironment {
   }
 
   std::string save(std::size_t slot) const override {
-    return {reinterpret_cast<const char*>(&slots_[slot]), sizeof(Slot)};
+    std::string state;
+    pack(state, slots_[slot]);
+    return state;
   }
 
   void load(std::size_t slot, std::string_view state) override {
     if (state.size() != sizeof(Slot))
       throw Failure("the saved state is that of another environment");
-    std::memcpy(static_cast<void*>(&slots_[slot]), state.data(), sizeof(Slot));
+    slots_[slot] = unpack<Slot>(state);
   }
 
   std::vector<double> pose(std::size_t slot) const override {
     std::vector<double> pose(sizeof(typename Task::State) / sizeof(double));
-    std::memcpy(pose.data(), static_cast<const void*>(&slots_[slot].state),
-                sizeof(typename Task::State));
+    const std::string bytes = save(slot);
+    std::string_view rest = bytes;
+    unpack_all(rest, std::span(pose));
     return pose;
   }
 
  private:
-  /// Checkpoints hold these bytes.
+  /// Checkpoints hold these bytes, and `pose` reads the first of them.
   struct Slot {
     typename Task::State state{};
     std::uint64_t elapsed = 0;

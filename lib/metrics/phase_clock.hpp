@@ -2,10 +2,11 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstddef>
 #include <numeric>
 #include <string_view>
+
+#include "base/clock.hpp"
 
 namespace rltrain {
 
@@ -23,12 +24,6 @@ struct PhaseTimes {
     for (std::size_t i = 0; i < seconds.size(); ++i) seconds[i] += weight * other.seconds[i];
   }
 };
-
-using Clock = std::chrono::steady_clock;
-
-inline double seconds_between(Clock::time_point from, Clock::time_point to) {
-  return std::chrono::duration<double>(to - from).count();
-}
 
 class PhaseClock {
  public:
@@ -52,6 +47,18 @@ class PhaseClock {
  private:
   Phase phase_ = Phase::other;
   Clock::time_point since_ = Clock::now();
+};
+
+/// Interrupts a clock's phase with another for as long as it lives.
+class Interlude {
+ public:
+  Interlude(PhaseClock& clock, Phase phase) : clock_(clock), interrupted_(clock.enter(phase)) {}
+  Interlude(const Interlude&) = delete;
+  ~Interlude() { clock_.enter(interrupted_); }
+
+ private:
+  PhaseClock& clock_;
+  Phase interrupted_;
 };
 
 }  // namespace rltrain

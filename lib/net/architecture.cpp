@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/module.hpp"
+#include "base/quantities.hpp"
 #include "config/key_error.hpp"
 #include "net/fused/engine.hpp"
 #include "net/orthogonal.hpp"
@@ -33,12 +34,6 @@ void initialize(const LayerParameter& parameter, Random& random, std::span<float
   }
 }
 
-[[noreturn]] void refuse_layer(const std::string& name, std::string_view complaint,
-                               std::string hint) {
-  throw KeyError("network.layers." + name, fmt::format("layer '{}' {}", name, complaint),
-                 std::move(hint));
-}
-
 void require_off_policy(const Graph& graph, const NetworkRequest& request, bool is_written_out) {
   for (const Layer& layer : graph.layers) {
     if (layer.state.size == 0) continue;
@@ -52,12 +47,12 @@ void require_off_policy(const Graph& graph, const NetworkRequest& request, bool 
   for (const Head& head : request.heads) {
     const Graph cut = graph.cut({head.name});
     if (!head.reads_action && cut.find("action"))
-      refuse_layer(head.name, "chooses the action, so it cannot depend on 'action'",
+      refuse_layer(head.name, "", "chooses the action, so it cannot depend on 'action'",
                    "only the critics read that");
     const bool reads_actor = std::ranges::any_of(
         request.acting, [&](const std::string& name) { return cut.find(name).has_value(); });
     if (head.reads_action && (!cut.find("action") || reads_actor))
-      refuse_layer(head.name, "must depend on 'action', and not on the actor's outputs",
+      refuse_layer(head.name, "", "must depend on 'action', and not on the actor's outputs",
                    "concat \"observation\" and \"action\" below it");
   }
 }

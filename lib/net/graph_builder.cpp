@@ -7,6 +7,7 @@
 #include <numbers>
 #include <utility>
 
+#include "base/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "net/inputs.hpp"
 #include "net/shorthand.hpp"
@@ -19,7 +20,7 @@ constexpr double max_units = 1e9;
 
 [[noreturn]] void refuse(const NamedLayer& layer, std::string_view key, std::string_view complaint,
                          std::string hint = "") {
-  LayerContext{layer.name, {}, {}, 0, 0}.refuse(key, complaint, std::move(hint));
+  refuse_layer(layer.name, key, complaint, std::move(hint));
 }
 
 std::vector<Shape> parameter_shapes(const Layer& layer) {

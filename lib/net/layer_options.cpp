@@ -1,7 +1,6 @@
 #include "net/layer_options.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "config/key_error.hpp"
 
@@ -13,9 +12,9 @@ const Names& activation_names() {
   return names;
 }
 
-void LayerContext::refuse(std::string_view key, std::string_view complaint,
-                          std::string hint) const {
-  throw KeyError(fmt::format("network.layers.{}.{}", name, key),
+void refuse_layer(const std::string& name, std::string_view key, std::string_view complaint,
+                  std::string hint) {
+  throw KeyError(fmt::format("network.layers.{}{}{}", name, key.empty() ? "" : ".", key),
                  fmt::format("layer '{}' {}", name, complaint), std::move(hint));
 }
 

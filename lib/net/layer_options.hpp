@@ -10,6 +10,11 @@ namespace rltrain {
 
 const Names& activation_names();
 
+/// Throws KeyError about one of a layer's keys, or with none about all of it: "layer 'NAME'
+/// `complaint`".
+[[noreturn]] void refuse_layer(const std::string& name, std::string_view key,
+                               std::string_view complaint, std::string hint = "");
+
 /// What a layer is built from.
 struct LayerContext {
   const std::string& name;
@@ -20,9 +25,10 @@ struct LayerContext {
   /// How many values its input can have, if that is read as indices.
   std::size_t choices;
 
-  /// Throws KeyError about one of the layer's keys: "layer 'NAME' `complaint`".
   [[noreturn]] void refuse(std::string_view key, std::string_view complaint,
-                           std::string hint = "") const;
+                           std::string hint = "") const {
+    refuse_layer(name, key, complaint, std::move(hint));
+  }
   std::size_t required_size() const;
 };
 

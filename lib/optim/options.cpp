@@ -5,6 +5,8 @@
 namespace rltrain {
 namespace {
 
+/// Much nearer to 1, a float is 1, and the mean would never move.
+constexpr double slowest_decay = 0.999999;
 float single(double value) { return static_cast<float>(value); }
 
 /// Small enough for any use, large enough not to vanish in float32.
@@ -28,8 +30,10 @@ class Adam final : public OptimizerOptions {
 
  private:
   void declare_formula(Fields& fields) override {
-    fields.add("beta1", beta1_, "Decay of the gradient's mean").at_least(0).below(1);
-    fields.add("beta2", beta2_, "Decay of the gradient's mean square").at_least(0).below(1);
+    fields.add("beta1", beta1_, "Decay of the gradient's mean").at_least(0).at_most(slowest_decay);
+    fields.add("beta2", beta2_, "Decay of the gradient's mean square")
+        .at_least(0)
+        .at_most(slowest_decay);
     fields.add("epsilon", epsilon_, "Added to the root mean square").at_least(least_epsilon);
   }
 
@@ -58,7 +62,9 @@ class Rmsprop final : public OptimizerOptions {
   enum class Form { pytorch, tensorflow };
 
   void declare_formula(Fields& fields) override {
-    fields.add("decay", decay_, "Decay of the gradient's mean square").at_least(0).below(1);
+    fields.add("decay", decay_, "Decay of the gradient's mean square")
+        .at_least(0)
+        .at_most(slowest_decay);
     fields.add("epsilon", epsilon_, "Keeps the divisor from 0").at_least(least_epsilon);
     fields.choice("form", form_, {"pytorch", "tensorflow"},
                   "pytorch: the mean square starts at 0, epsilon outside the root; tensorflow "

@@ -5,6 +5,7 @@
 
 #include "metrics/statistics.hpp"
 #include "report/runs.hpp"
+#include "train/criterion.hpp"
 
 namespace rltrain {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/quantities.hpp"
 #include "base/text.hpp"
 #include "metrics/statistics.hpp"
 

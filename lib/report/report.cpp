@@ -1,12 +1,12 @@
 #include "report/report.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/quantities.hpp"
 #include "config/toml_writer.hpp"
 #include "report/comparison.hpp"
 #include "report/curves.hpp"

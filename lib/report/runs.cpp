@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/suggestion.hpp"
 #include "config/toml_writer.hpp"
 #include "store/find_runs.hpp"
 #include "store/run_directory.hpp"

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/log.hpp"
-#include "train/history.hpp"
+#include "train/criterion.hpp"
 
 namespace rltrain {
 

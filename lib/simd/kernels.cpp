@@ -38,7 +38,7 @@ const Kernels* table() {
   static const Kernels kernels{.target = hwy::TargetName(HWY_TARGET),
                                .dense = dense,
                                .narrow_dense = narrow_dense,
-                               .multiply = multiply,
+                               .multiply_add = multiply_add,
                                .multiply_by_slope = multiply_by_slope,
                                .multiply_transposed = multiply_transposed,
                                .transpose = transpose,

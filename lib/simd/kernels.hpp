@@ -83,8 +83,8 @@ struct Kernels {
   void (*dense)(const Dense&);
   /// Weights are [out, in]: for so few outputs that they would leave a vector mostly empty.
   void (*narrow_dense)(const Dense&);
-  /// c = a · b, or c += a · b.
-  void (*multiply)(ConstMatrix a, ConstMatrix b, Matrix c, bool accumulate);
+  /// c += a · b.
+  void (*multiply_add)(ConstMatrix a, ConstMatrix b, Matrix c);
   /// c = (a · b) × slope, element by element.
   void (*multiply_by_slope)(ConstMatrix a, ConstMatrix b, const Slope& slope, Matrix c);
   /// c = aᵀ · b.

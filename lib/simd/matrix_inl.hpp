@@ -158,10 +158,10 @@ inline void multiply_by_slope(ConstMatrix a, ConstMatrix b, const Slope& slope, 
   });
 }
 
-inline void multiply(ConstMatrix a, ConstMatrix b, Matrix c, bool accumulate) {
+inline void multiply_add(ConstMatrix a, ConstMatrix b, Matrix c) {
   check_equal(a.columns, b.rows);
   Product product = product_of(a, b, c);
-  product.start = accumulate ? c.data : nullptr;
+  product.start = c.data;
   product.start_stride = c.columns;
   run_product(product, a.rows, leave_as_is);
 }

@@ -27,8 +27,8 @@ inline void layer_norm(const Normalized& norm, ConstMatrix inputs, const float* 
   }
 }
 
-// With g = weight × the sums' gradient and x the standard values: scale × (g - mean(g) - x mean(g
-// x)).
+// With g = weight × the sums' gradient and x the standard values:
+//     scale × (g - mean(g) - x mean(g x)).
 inline void layer_norm_gradient(const Normalized& norm, ConstMatrix of_sums, Matrix of_inputs) {
   for (std::size_t row = 0; row < of_sums.rows; ++row) {
     const std::span<float> g = of_inputs.row(row);

@@ -1,6 +1,7 @@
 #include "store/find_runs.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -15,8 +16,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool has_results(const Path& path) {
+  std::error_code unreadable;
+  return fs::exists(RunDirectory(path).results(), unreadable);
+}
+
 void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs) {
-  if (fs::exists(RunDirectory(path).results())) {
+  if (has_results(path)) {
     runs.push_back(path);
     return;
   }
@@ -31,7 +37,8 @@ void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs) {
   std::ranges::sort(below);
   for (const Path& entry : below) {
     // A link is followed only to a run, so that no loop of links can trap the search.
-    if (fs::is_directory(fs::symlink_status(entry)) || fs::exists(RunDirectory(entry).results()))
+    if (!fs::is_directory(fs::symlink_status(entry)) && !has_results(entry)) continue;
+    if (::access(entry.c_str(), R_OK | X_OK) == 0)  // Not so lost+found.
       search(entry, in_sweeps, runs);
   }
 }

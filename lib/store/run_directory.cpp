@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <ctime>
+#include <thread>
 
 #include "base/error.hpp"
 #include "store/format.hpp"
@@ -55,14 +56,17 @@ void RunDirectory::claim() {
   make_directories(path_);
   // A file rather than the directory itself, because NFS locks only what is open for writing.
   lock_.emplace(path_ / lock_name, O_RDWR | O_CREAT);
-  if (!lock_->try_lock()) {
-    throw UsageError(fmt::format("{} is in use by a run that is still going", path_.string()));
+  // A reader that only looks whether the run is live holds the lock for a moment.
+  for (int tries_left = 10; !lock_->try_lock(); --tries_left) {
+    if (tries_left == 0)
+      throw UsageError(fmt::format("{} is in use by a run that is still going", path_.string()));
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 }
 
 bool RunDirectory::is_claimed() const {
   try {
-    return !File(path_ / lock_name, O_RDONLY).try_lock();
+    return File(path_ / lock_name, O_RDONLY).is_locked();
   } catch (const Failure&) {
     return false;
   }
@@ -105,13 +109,5 @@ void RunDirectory::remove_partial_files() const {
 }
 
 Value RunDirectory::read_results() const { return read_document(results()); }
-
-bool is_run_file(const Path& path) {
-  const RunDirectory run(path.parent_path());
-  const std::array own{run.config(), run.results(),  run.metrics(),
-                       run.events(), run.drawings(), run.log()};
-  return path.extension() == ".safetensors" ||
-         (run.holds_run() && std::ranges::count(own, path) > 0);
-}
 
 }  // namespace rltrain

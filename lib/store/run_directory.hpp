@@ -57,7 +57,4 @@ class RunDirectory {
   std::optional<File> lock_;
 };
 
-/// Whether `path` is a checkpoint's name, or one that the run beside it writes.
-bool is_run_file(const Path& path);
-
 }  // namespace rltrain

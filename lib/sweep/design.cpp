@@ -8,6 +8,8 @@
 #include <set>
 
 #include "base/machine.hpp"
+#include "base/quantities.hpp"
+#include "base/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
 #include "sweep/parameter.hpp"
@@ -207,9 +209,13 @@ class Designer {
   /// An environment may take a second to start, and most trials share one.
   Plan plan_for(Config config) {
     std::optional<Spaces>& spaces =
-        spaces_by_env_[to_toml(config.resolved.at("env")) + to_toml(config.eval.splits)];
+        surveys_[to_toml(config.resolved.at("env")) + to_toml(config.resolved.at("eval")) +
+                 config.algorithm->kind];
     Plan plan = make_plan(std::move(config), spaces);
     spaces = plan.spaces;
+    for (const std::string& notice : plan.config.notices) {
+      if (std::ranges::count(design_.notices, notice) == 0) design_.notices.push_back(notice);
+    }
     return plan;
   }
 
@@ -241,7 +247,7 @@ class Designer {
 
   Layers layers_;
   Value overrides_;
-  std::map<std::string, std::optional<Spaces>> spaces_by_env_;
+  std::map<std::string, std::optional<Spaces>> surveys_;
   std::vector<SweepParameter> parameters_;
   double memory_ = usable_memory_bytes();
   SweepDesign design_;

@@ -5,7 +5,7 @@
 
 #include "config/layers.hpp"
 #include "sweep/options.hpp"
-#include "train/history.hpp"
+#include "train/criterion.hpp"
 
 namespace rltrain {
 
@@ -30,6 +30,8 @@ struct SweepDesign {
   Criterion criterion;
   /// The resolved [sweep] table.
   Value definition;
+  /// Those of the trials' configs, each once.
+  Names notices;
 
   /// The step at which a trial's runs end `rung`.
   std::int64_t budget(const SweepTrial& trial, std::size_t rung) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/quantities.hpp"
 #include "config/codec.hpp"
 #include "config/key_error.hpp"
 

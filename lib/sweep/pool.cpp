@@ -10,6 +10,7 @@
 #include "metrics/statistics.hpp"
 #include "report/runs.hpp"
 #include "sync/world.hpp"
+#include "train/criterion.hpp"
 
 namespace rltrain {
 namespace {

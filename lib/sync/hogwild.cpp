@@ -3,9 +3,8 @@
 // versions; each float is still one that some update wrote. The step count is exact.
 //
 // This is rltrain's only deliberate data race. Networks never see it, as they read a private copy.
-#include "sync/hogwild.hpp"
-
 #include "sync/asynchronous.hpp"
+#include "sync/options.hpp"
 
 #if defined(__SANITIZE_THREAD__)
 extern "C" void __tsan_ignore_thread_begin();
@@ -14,6 +13,12 @@ extern "C" void __tsan_ignore_thread_end();
 
 namespace rltrain {
 namespace {
+
+class HogwildOptions final : public SyncOptions {
+ public:
+  std::unique_ptr<SyncGroup> create(const SyncContext& context) const override;
+  bool is_lock_step() const override { return false; }
+};
 
 /// Hides this thread's accesses from ThreadSanitizer while it lives.
 struct DeliberateRace {
@@ -34,10 +39,15 @@ class Hogwild final : public AsynchronousGroup {
   }
 };
 
-}  // namespace
-
 std::unique_ptr<SyncGroup> HogwildOptions::create(const SyncContext& context) const {
   return std::make_unique<Hogwild>(context);
+}
+
+}  // namespace
+
+Kind hogwild_kind() {
+  return kind_of<HogwildOptions>(
+      "hogwild", "Each worker steps the shared parameters when ready, with no lock");
 }
 
 }  // namespace rltrain

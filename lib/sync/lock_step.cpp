@@ -1,17 +1,54 @@
 // Synchronous updates. Each thread reduces and steps its own shard of the one shared model, so the
 // work for each does not grow with their number; between ranks, the first thread speaks for all.
 // Sums run in the order of the workers, so a run repeats bit for bit.
-#include "sync/lock_step.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "base/error.hpp"
 #include "sync/barrier.hpp"
+#include "sync/options.hpp"
+#include "sync/preemption.hpp"
 
 namespace rltrain {
 namespace {
+
+class LockStepOptions : public SyncOptions {
+ public:
+  void declare_keys(Fields& fields) final {
+    SyncOptions::declare_keys(fields);
+    fields
+        .add("preempt", preempt.workers_done,
+             "Rollouts end early once this share of workers is done; 1: never")
+        .above(0)
+        .at_most(1);
+    fields
+        .add("preempt_min", preempt.least_share,
+             "The share of its rollout that a worker always gets")
+        .at_least(0)
+        .at_most(1);
+  }
+
+  std::unique_ptr<SyncGroup> create(const SyncContext& context) const final;
+  bool is_lock_step() const final { return true; }
+  bool repeats(std::size_t ranks) const final {
+    return preempt.workers_done == 1 || SyncOptions::repeats(ranks);
+  }
+
+  Names warnings(std::size_t ranks) const final {
+    const auto all = static_cast<std::int64_t>(workers * ranks);
+    if (preempt.workers_done == 1 || all == 1 || preempt.quorum(all) < all) return {};
+    return {"sync.preempt has no effect: that share of " + std::to_string(all) +
+            " workers is all of them"};
+  }
+
+  PreemptOptions preempt;
+};
+
+class AllreduceOptions final : public LockStepOptions {
+ public:
+  bool spans_ranks() const override { return true; }
+};
 
 /// What one worker shows the others. It is written before a barrier and read after it.
 struct alignas(cache_line) Post {
@@ -52,7 +89,7 @@ class Member final : public Sync {
         progress_(shared.start),
         normalizers_(model_.normalizers) {}
 
-  // The model changes only while every worker is inside `apply`, so it needs no copy.
+  // The parameters change only while every worker is inside `apply`, so they need no copy.
   void refresh() override {}
   ParameterView parameters() const override { return {model_.parameters, version_}; }
   ParameterView targets() const override { return {model_.targets, target_version_}; }
@@ -171,16 +208,14 @@ class Member final : public Sync {
 
   void meet() {
     if (shared_.posts.size() == 1) return;
-    const Phase interrupted = seat_.clock.enter(Phase::sync);
+    const Interlude waiting(seat_.clock, Phase::sync);
     shared_.barrier.arrive_and_wait(seat_.heartbeat);
-    seat_.clock.enter(interrupted);
   }
 
   template <class T>
   void sum_over_ranks(std::span<T> values) {
-    const Phase interrupted = seat_.clock.enter(Phase::sync);
+    const Interlude waiting(seat_.clock, Phase::sync);
     shared_.world.sum(values, seat_.heartbeat);
-    seat_.clock.enter(interrupted);
   }
 
   const simd::Kernels& kernels_ = simd::kernels();
@@ -208,30 +243,18 @@ class LockStep final : public SyncGroup {
   Shared shared_;
 };
 
-}  // namespace
-
-void LockStepOptions::declare_keys(Fields& fields) {
-  SyncOptions::declare_keys(fields);
-  fields
-      .add("preempt", preempt.workers_done,
-           "Rollouts end early once this share of workers is done; 1: never")
-      .above(0)
-      .at_most(1);
-  fields
-      .add("preempt_min", preempt.least_share, "The share of its rollout that a worker always gets")
-      .at_least(0)
-      .at_most(1);
-}
-
-Names LockStepOptions::warnings(std::size_t ranks) const {
-  const auto all = static_cast<std::int64_t>(workers * ranks);
-  if (preempt.workers_done == 1 || all == 1 || preempt.quorum(all) < all) return {};
-  return {"sync.preempt has no effect: that share of " + std::to_string(all) +
-          " workers is all of them"};
-}
-
 std::unique_ptr<SyncGroup> LockStepOptions::create(const SyncContext& context) const {
   return std::make_unique<LockStep>(context, *this);
+}
+
+}  // namespace
+
+Kind barrier_kind() {
+  return kind_of<LockStepOptions>("barrier", "Workers average their gradients and step together");
+}
+
+Kind allreduce_kind() {
+  return kind_of<AllreduceOptions>("allreduce", "The same over the ranks of mpiexec or srun");
 }
 
 }  // namespace rltrain

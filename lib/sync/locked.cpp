@@ -1,11 +1,16 @@
 // Asynchronous updates, one at a time. Gradients are as stale as Hogwild's, but never torn.
-#include "sync/locked.hpp"
-
 #include "sync/asynchronous.hpp"
+#include "sync/options.hpp"
 #include "sync/wait.hpp"
 
 namespace rltrain {
 namespace {
+
+class LockedOptions final : public SyncOptions {
+ public:
+  std::unique_ptr<SyncGroup> create(const SyncContext& context) const override;
+  bool is_lock_step() const override { return false; }
+};
 
 class Locked final : public AsynchronousGroup {
  public:
@@ -15,9 +20,8 @@ class Locked final : public AsynchronousGroup {
   void guard(const Seat& seat, Access access) override {
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
-      const Phase interrupted = seat.clock.enter(Phase::sync);
+      const Interlude waiting(seat.clock, Phase::sync);
       wait_until(seat.heartbeat, [&] { return lock.try_lock(); });
-      seat.clock.enter(interrupted);
     }
     access();
   }
@@ -25,10 +29,14 @@ class Locked final : public AsynchronousGroup {
   alignas(cache_line) std::mutex mutex_;
 };
 
-}  // namespace
-
 std::unique_ptr<SyncGroup> LockedOptions::create(const SyncContext& context) const {
   return std::make_unique<Locked>(context);
+}
+
+}  // namespace
+
+Kind locked_kind() {
+  return kind_of<LockedOptions>("locked", "The same under a lock, so no update is torn or lost");
 }
 
 }  // namespace rltrain

@@ -1,9 +1,5 @@
 #include "sync/options.hpp"
 
-#include "sync/hogwild.hpp"
-#include "sync/lock_step.hpp"
-#include "sync/locked.hpp"
-
 namespace rltrain {
 
 void SyncOptions::declare_keys(Fields& fields) {
@@ -14,14 +10,11 @@ void SyncOptions::declare_keys(Fields& fields) {
       .at_most(1e9);
 }
 
+// Each is defined in its strategy's file.
+Kind barrier_kind(), allreduce_kind(), hogwild_kind(), locked_kind();
+
 const Family& sync_kinds() {
-  static const Family family{{
-      kind_of<LockStepOptions>("barrier", "Workers average their gradients and step together"),
-      kind_of<AllreduceOptions>("allreduce", "The same over the ranks of mpiexec or srun"),
-      kind_of<HogwildOptions>("hogwild",
-                              "Each worker steps the shared parameters when ready, with no lock"),
-      kind_of<LockedOptions>("locked", "The same under a lock, so no update is torn or lost"),
-  }};
+  static const Family family{{barrier_kind(), allreduce_kind(), hogwild_kind(), locked_kind()}};
   return family;
 }
 

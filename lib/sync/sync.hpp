@@ -46,13 +46,13 @@ class Sync {
 
   virtual ~Sync() = default;
 
-  /// Starts a round with the latest parameters and normalisers.
+  /// Starts a round with the latest parameters and targets.
   virtual void refresh() = 0;
   /// They change only inside `refresh` and `apply`.
   virtual ParameterView parameters() const = 0;
   /// They change only inside `refresh` and `blend`.
   virtual ParameterView targets() const = 0;
-  /// They change only inside `refresh` and `merge`.
+  /// They change only inside `merge`.
   virtual const Normalizers& normalizers() const = 0;
   /// As of the start of this round.
   virtual Progress progress() const = 0;

@@ -14,7 +14,7 @@ BeamSearch::BeamSearch(const Plan& plan, std::unique_ptr<Environment> environmen
       heartbeat_(heartbeat),
       guard_(environment_->spaces()),
       mask_(environment_->spaces().row_layout().mask),
-      network_(plan.architecture.make_network({"policy"})),
+      network_(plan.architecture.make_network({plan.architecture.request().acting.front()})),
       policy_(plan.spaces),
       step_(environment_->spaces(), width) {
   memories_.reshape(width, plan.architecture.graph().state_width);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "config/key_error.hpp"
 #include "store/checkpoint.hpp"
 #include "store/find_runs.hpp"
 #include "store/format.hpp"
@@ -86,17 +87,23 @@ BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query,
                          path.string()));
   }
   std::optional<BestCheckpoint> best;
+  std::optional<KeyError> unknown_name;  // A mistake only if no run knows it.
   for (const Path& run : runs) {
     std::optional<BestCheckpoint> candidate;
     try {
       candidate = best_of_run(RunDirectory(run), query, log);
     } catch (const Failure& failure) {
       log.warn(fmt::format("{}; that run is left out", failure.what()));
+    } catch (const KeyError& error) {
+      if (error.key.starts_with("--")) unknown_name = error;
+      if (runs.size() > 1 || !unknown_name)
+        log.warn(fmt::format("{} is left out: {}", run.string(), error.what()));
     }
     if (!candidate) continue;
     if (best) require_comparable(*best, *candidate);
     if (!best || best->criterion.prefers(candidate->evaluation, best->evaluation)) best = candidate;
   }
+  if (!best && unknown_name) throw *unknown_name;
   if (!best) {
     throw Failure(
         fmt::format("no evaluated checkpoint is on disk in {}; name a file, such as "

@@ -5,7 +5,10 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/quantities.hpp"
+#include "base/suggestion.hpp"
 #include "store/format.hpp"
+#include "train/model.hpp"
 
 namespace rltrain {
 

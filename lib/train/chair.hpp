@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/log.hpp"
+#include "train/criterion.hpp"
 #include "train/evaluator.hpp"
 #include "train/journal.hpp"
 #include "train/timetable.hpp"

@@ -1,8 +1,13 @@
 #include "train/collector.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
+
+#include "base/error.hpp"
+#include "base/quantities.hpp"
 
 namespace rltrain {
 namespace {
@@ -30,6 +35,7 @@ Collector::Collector(const Plan& plan, std::size_t worker, Seat seat, Recorder& 
                seat.heartbeat),
       actor_(rule_.make_actor({plan.architecture, plan.spaces, slots_, Mode::sample, true})),
       episodes_(slots_.count()),
+      longest_episode_(std::max(plan.config.eval.max_steps, EvalOptions().max_steps)),
       usual_duration_(rule_.rollout.value_or(0)) {
   start_episodes(seed_);
 }
@@ -52,6 +58,13 @@ const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) 
     if (rollout.duration() == rule_.rollout || slots_done == rollout.slots()) {
       if (!std::exchange(was_cut_, false)) usual_duration_ = rollout.duration();
       break;
+    }
+    if (rule_.rollout_episodes &&
+        rollout.duration() / *rule_.rollout_episodes >= longest_episode_) {
+      throw Failure(fmt::format(
+          "an episode has not ended in {} steps, and algorithm.rollout_episodes waits for it; set "
+          "env.time_limit, use algorithm.rollout, or raise eval.max_steps",
+          format_count(static_cast<std::int64_t>(longest_episode_))));
     }
     if (usual_duration_ > 0 && sync.preempts(static_cast<double>(rollout.duration()) /
                                              static_cast<double>(usual_duration_))) {

@@ -39,6 +39,7 @@ class Collector {
   std::unique_ptr<Actor> actor_;
 
   std::vector<std::size_t> episodes_;  // Of each slot, in this round.
+  std::size_t longest_episode_;
   /// What pre-emption measures a rollout against. With `rollout_episodes` that is the last whole
   /// one, so the first is never cut.
   std::size_t usual_duration_;

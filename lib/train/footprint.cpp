@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/quantities.hpp"
 #include "config/key_error.hpp"
 #include "rl/replay.hpp"
 
@@ -19,25 +20,29 @@ struct Sizes {
   double replay;
   double batch;  // A limit on the rows that a network learns from at once.
   double parameters;
-  double units;  // Of all layers together.
+  double units;    // Of all layers together.
+  double patches;  // What the convolutions make of one image.
 };
 
 Sizes sizes_of(const Plan& plan) {
   const Config& config = plan.config;
-  // An episode's length is not known before it is run; this is on the short side.
-  constexpr std::size_t episode_length = 100;
-  double units = 0;
-  for (const Layer& layer : plan.architecture.graph().layers)
+  double units = 0, patches = 0;
+  for (const Layer& layer : plan.architecture.graph().layers) {
     units += static_cast<double>(layer.width() + 5 * layer.state.size);  // With a cell's gates.
+    if (layer.op != Op::conv2d) continue;
+    const auto channels = static_cast<double>(layer.shape[0]);
+    patches += static_cast<double>(layer.width()) / channels *
+               static_cast<double>(layer.parameters[0].range.size) / channels;
+  }
   return {.workers = static_cast<double>(config.sync->workers),
           .slots = static_cast<double>(config.slots().count()),
-          .duration = static_cast<double>(config.algorithm->rollout.value_or(
-              config.algorithm->rollout_episodes.value_or(1) * episode_length)),
+          .duration = static_cast<double>(config.algorithm->likely_duration()),
           .episodes = static_cast<double>(config.eval.episodes),
           .replay = static_cast<double>(config.algorithm->replay_size()),
           .batch = INFINITY,
           .parameters = static_cast<double>(plan.architecture.layout().size()),
-          .units = units};
+          .units = units,
+          .patches = patches};
 }
 
 double bytes_for(const Plan& plan, const Sizes& sizes) {
@@ -46,6 +51,7 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   constexpr double shared_copies = 5 + 2 * 4;
   // A worker's own parameters, their gradient, and transposed weights.
   constexpr double worker_copies = 3;
+  constexpr double patch_copies = 2 * 3;  // In acting and learning: places, values, transposes.
   constexpr double floats_for_each_slot = 128;  // Its state, and that again in a checkpoint.
   // The rollout and its samples, with some numbers beside the observation, action and state.
   const auto step =
@@ -59,7 +65,7 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   const double replay =
       3 * sizes.replay * static_cast<double>(Replay::floats_per_step(plan.spaces));
   const double worker = replay + worker_copies * sizes.parameters + samples * step + activations +
-                        sizes.slots * floats_for_each_slot;
+                        sizes.slots * floats_for_each_slot + patch_copies * sizes.patches;
   return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker) +
          2 * sizeof(double) * sizes.episodes;
 }
@@ -74,6 +80,7 @@ std::string culprit(const Plan& plan) {
   };
   Sizes small_network = with(&Sizes::parameters, 1e5);
   small_network.units = std::min(sizes.units, 1e3);
+  small_network.patches = 0;
   const std::vector<std::pair<std::string, Sizes>> remedies{
       {"sync.workers", with(&Sizes::workers, 8)},
       {"eval.episodes", with(&Sizes::episodes, 100)},

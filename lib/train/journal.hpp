@@ -6,6 +6,7 @@
 #include "store/checkpoint.hpp"
 #include "store/metrics_log.hpp"
 #include "store/run_directory.hpp"
+#include "train/criterion.hpp"
 #include "train/results.hpp"
 
 namespace rltrain {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/machine.hpp"
+#include "base/quantities.hpp"
 #include "config/difference.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_reader.hpp"
@@ -38,7 +39,7 @@ Plan checked_plan(Config config, const Surroundings& around) {
   require_backend(plan);
   require_memory(plan, usable_memory_bytes());
   if (!around.world.is_root()) return plan;
-  for (const std::string& notice : plan.config.notices) around.log.warn(notice);
+  around.log.warn_of(plan.config.notices);
   for (const std::string& warning : plan.config.sync->warnings(around.world.size()))
     around.log.warn(warning);
   return plan;

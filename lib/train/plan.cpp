@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/suggestion.hpp"
 #include "config/key_error.hpp"
 
 namespace rltrain {
@@ -129,7 +130,7 @@ void require_searchable(const Config& config, const EnvOptions& env,
   if (action.size() != 1 || !action[0].is_discrete())
     refuse(
         fmt::format("one discrete action, and {} has {}", env.id, describe(environment.spaces())));
-  if (config.algorithm->replay_size() > 0)
+  if (!config.algorithm->has_action_probabilities())
     refuse(fmt::format("the actions' probabilities, and {} has none", config.algorithm->kind));
 }
 

@@ -4,6 +4,7 @@
 
 #include "store/format.hpp"
 #include "store/run_directory.hpp"
+#include "train/criterion.hpp"
 
 namespace rltrain {
 namespace {

@@ -4,15 +4,25 @@
 
 #include <algorithm>
 
+#include "base/quantities.hpp"
 #include "config/difference.hpp"
 #include "config/key_error.hpp"
 #include "store/format.hpp"
-#include "train/history.hpp"
+#include "train/criterion.hpp"
 
 namespace rltrain {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// The keys, and tables of keys, that a resumed run may change.
+const Names& adjustable_keys() {
+  static const Names keys{"run.steps",       "run.seconds",    "run.stop_at",   "env.delay",
+                          "env.python",      "env.path",       "env.processes", "env.library",
+                          "network.backend", "network.device", "optimizer.lr",  "sync",
+                          "eval.every",      "eval.target",    "checkpoint",    "log"};
+  return keys;
+}
 
 bool is_adjustable(std::string key, const Value& before, const Value& after) {
   // A group's key is as adjustable as the optimizer's own, provided that the group stays.
@@ -37,7 +47,8 @@ bool has_made_progress(const RunDirectory& directory) {
 
 void announce_schedules(std::int64_t step, const Config& before, const Config& after, Log& log) {
   for (const Value::Member& member : flatten(after.resolved)) {
-    if (!member.key.ends_with(".from")) continue;
+    const bool is_users_own = member.key.starts_with("env.") || member.key.starts_with("eval.");
+    if (is_users_own || !member.key.ends_with(".from")) continue;
     const std::string key = member.key.substr(0, member.key.rfind('.'));
     const auto value_in = [&](const Config& config) {
       Schedule schedule;
@@ -51,14 +62,6 @@ void announce_schedules(std::int64_t step, const Config& before, const Config& a
 }
 
 }  // namespace
-
-const Names& adjustable_keys() {
-  static const Names keys{"run.steps",       "run.seconds",    "run.stop_at",   "env.delay",
-                          "env.python",      "env.path",       "env.processes", "env.library",
-                          "network.backend", "network.device", "optimizer.lr",  "sync",
-                          "eval.every",      "eval.target",    "checkpoint",    "log"};
-  return keys;
-}
 
 void require_resumable(const Value& before, const Config& after) {
   for (const std::string& key : changed_keys(before, after.resolved)) {

@@ -10,10 +10,7 @@
 
 namespace rltrain {
 
-/// The keys, and tables of keys, that a resumed run may change.
-const Names& adjustable_keys();
-
-/// Throws UsageError, naming the key, if `after` changes any other.
+/// Throws UsageError, naming the key, if `after` changes one that a resumed run may not.
 void require_resumable(const Value& before, const Config& after);
 
 /// The newer whole one of `last` and `previous`; none if the run never got so far. Throws Failure

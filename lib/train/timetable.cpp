@@ -19,9 +19,10 @@ std::int64_t usual_log_interval(const Config& config, std::size_t ranks) {
   const std::int64_t interval = share_of_run(config, 200);
   if (config.sync->is_lock_step() || config.sync->workers * ranks == 1) return interval;
   constexpr std::size_t rounds_apart = 20;
-  const std::size_t round =
-      config.sync->workers * config.slots().count() * config.algorithm->rollout.value_or(100);
-  return std::max(interval, static_cast<std::int64_t>(rounds_apart * round));
+  const double spacing = static_cast<double>(rounds_apart * config.sync->workers) *
+                         static_cast<double>(config.slots().count()) *
+                         static_cast<double>(config.algorithm->likely_duration());
+  return std::max(interval, static_cast<std::int64_t>(std::min(spacing, 1e18)));
 }
 
 }  // namespace

@@ -9,17 +9,11 @@
 #include "net/torch_module.hpp"
 #include "train/coordinator.hpp"
 #include "train/deadline.hpp"
+#include "train/model.hpp"
 #include "train/supervisor.hpp"
 
 namespace rltrain {
 namespace {
-
-Model load_model(const Plan& plan, const Checkpoint& checkpoint) {
-  Model model = make_model(plan, load_weights(plan, checkpoint));
-  if (!checkpoint.history.is_null())
-    persist_training_state(Archive::loading_from(checkpoint.tensors), plan, model);
-  return model;
-}
 
 /// One process's share of a run.
 struct Training {
@@ -49,8 +43,13 @@ struct Training {
                       "longer exactly the unbroken run",
                       plan.config.env->id));
     }
-    chair.emplace(plan, model, *journal, around.log, workers.front()->heartbeat,
-                  around.world.size());
+    try {
+      chair.emplace(plan, model, *journal, around.log, workers.front()->heartbeat,
+                    around.world.size());
+    } catch (const std::runtime_error& error) {
+      journal->fail(error.what());
+      throw;
+    }
   }
 
   Plan plan;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
 #include "base/log.hpp"
 #include "store/checkpoint.hpp"
@@ -49,7 +48,7 @@ struct Conclusion {
 /// Every rank calls this.
 Conclusion train(Start start, const Surroundings& surroundings);
 
-/// How long a rank waits for the others before and after training. Loading libraries takes a while.
+/// How long a rank waits for the others before training. Loading libraries takes a while.
 double patience(const Config& config);
 
 }  // namespace rltrain

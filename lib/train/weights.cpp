@@ -92,19 +92,6 @@ Weights load_weights(const Plan& plan, const Checkpoint& checkpoint) {
   return weights;
 }
 
-Model make_model(const Plan& plan, Weights weights) {
-  Floats targets = plan.architecture.request().is_off_policy ? weights.parameters : Floats();
-  return {std::move(weights.parameters), std::move(weights.normalizers),
-          Optimizer(plan.architecture.layout(), plan.optimizers), std::move(targets)};
-}
-
-void persist_training_state(const Archive& archive, const Plan& plan, Model& model) {
-  model.optimizer.persist(archive.within("optimizer"));
-  if (model.targets.empty()) return;
-  for (const Parameter& parameter : plan.architecture.layout().parameters())
-    persist_parameter(archive.within("targets"), parameter, model.targets);
-}
-
 Checkpoint save_weights(const Plan& plan, Weights weights, std::int64_t step) {
   if (!is_finite(weights.parameters)) {
     throw Failure("a parameter is not finite: training has diverged; try a lower optimizer.lr");

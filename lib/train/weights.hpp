@@ -23,12 +23,6 @@ Plan plan_of(const Checkpoint& checkpoint, const Path& path, const Value& overri
 
 Weights load_weights(const Plan& plan, const Checkpoint& checkpoint);
 
-/// With a fresh optimizer, and targets that equal the parameters.
-Model make_model(const Plan& plan, Weights weights);
-
-/// What a model has beside its weights.
-void persist_training_state(const Archive& archive, const Plan& plan, Model& model);
-
 /// A checkpoint that can be evaluated. Throws Failure if a parameter is not finite.
 Checkpoint save_weights(const Plan& plan, Weights weights, std::int64_t step);
 

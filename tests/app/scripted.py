@@ -20,7 +20,9 @@ class Counter(gymnasium.Env):
     action_space = spaces.Discrete(2, start=10)
     resets = 0
 
-    def __init__(self, fault=None, at=7, length=5, helper=False, limit=0.0):
+    def __init__(self, fault=None, at=7, length=5, helper=False, limit=0.0, copies=999):
+        if len(list(Path().glob("*.pid"))) >= copies:
+            raise OSError("no licence left")
         self.fault, self.at, self.length, self.limit = fault, at, length, limit
         self.life = 0
         self.info = {}

@@ -23,6 +23,7 @@ A3C = CONFIGS / "a3c.toml"
         (["run", A3C, *sets("network.hidden=[1e6, 1e6]")], "'network.hidden' is too large"),
         (["run", A3C, *sets("eval.split=test")], "'eval.split' cannot be"),
         (["run", A3C, *sets("eval.splits.a.id=Pendulum-v1")], "but the policy is for"),
+        (["run", A3C, *sets("optimizer={kind='adam', beta2=0.99999999}")], "at most 0.999999"),
         (["resume", "."], "not a run directory"),
         (["eval", "--checkpoint", "absent"], "does not exist"),
         (["best", "."], "holds no run"),
@@ -83,3 +84,23 @@ def test_a_full_stdout_is_an_error():
 def test_the_reference_page_is_current():
     page = (ROOT / "docs/reference.md").read_text()
     assert rltrain("list", "--markdown").stdout == page, "rltrain list --markdown writes it"
+
+
+@pytest.mark.parametrize("kept", ["results.json", "checkpoints/last.safetensors"])
+def test_no_output_replaces_a_file_of_a_run(finished, kept):
+    Path("link").symlink_to(finished / kept)
+    before = (finished / kept).read_bytes()
+    for words in (
+        ["report", finished, "--out"],
+        ["compare", finished, "--csv"],
+        ["export", "--checkpoint", finished, "--out"],
+        ["eval", "--checkpoint", finished, "--video"],
+    ):
+        for path in (finished / kept, "link"):
+            assert "would replace" in rltrain(*words, path, status=2).stderr
+    assert (finished / kept).read_bytes() == before
+
+
+def test_an_impossible_path_in_extends_is_shown_in_its_file():
+    Path("long.toml").write_text(f'extends = "{"x" * 5000}"')
+    assert "long.toml:1:" in rltrain("run", "long.toml", status=2).stderr

@@ -57,11 +57,19 @@ def test_a_log_that_cannot_be_written_is_named_once_and_the_run_goes_on(paused):
     assert rltrain("resume", RUN).stderr.count("No space left on device") == 1
 
 
-def test_a_read_only_directory_is_named_and_can_still_be_read(paused):
-    def obey_permissions():
-        drop_capability, override_permissions = 24, 1
-        ctypes.CDLL(None).prctl(drop_capability, override_permissions, 0, 0, 0)
+def obey_permissions():
+    drop_capability, override_writing, override_reading = 24, 1, 2
+    for capability in (override_writing, override_reading):
+        ctypes.CDLL(None).prctl(drop_capability, capability, 0, 0, 0)
 
+
+def test_a_folder_that_cannot_be_entered_does_not_end_the_search_for_runs(finished):
+    Path("lost+found").mkdir(mode=0)
+    RUN.symlink_to(finished)
+    assert "run/checkpoints" in rltrain("best", ".", preexec_fn=obey_permissions).stdout
+
+
+def test_a_read_only_directory_is_named_and_can_still_be_read(paused):
     before = files_in(RUN)
     subprocess.run(["chmod", "-R", "a-w", RUN], check=True)
     for words in (["resume", RUN], ["run", *SHORT, "--out", RUN / "inner"]):

@@ -238,3 +238,19 @@ def test_a_native_policy_is_filmed_through_its_twin(name):
     rltrain("eval", "--checkpoint", RUN, "--video", "a.gif")
     assert 1 < Image.open("a.gif").n_frames <= 7
     assert ".gif" in rltrain("eval", "--checkpoint", RUN, "--video", "a.mp4", status=2).stderr
+
+
+def test_a_round_does_not_wait_for_ever_for_an_episode():
+    endless = ("env.count=1", "env.options.length=-1", "algorithm.rollout_episodes=1")
+    assert "set env.time_limit" in rltrain_json(*mine(*endless), status=1)["error"]
+
+
+def test_an_option_that_looks_like_a_schedule_does_not_stop_a_resume():
+    rltrain(*mine("run.stop_at=200", "env.options.limit={from='2020', to='x'}"))
+    assert rltrain_json("resume", RUN)["stop_reason"] == "steps"
+
+
+def test_a_failure_to_start_the_evaluation_is_recorded():
+    rltrain(*mine("env.count=1", "env.options.copies=2"), status=1)
+    assert results_of(RUN)["status"] == "failed"
+    assert "no licence left" in results_of(RUN)["error"]

@@ -209,3 +209,8 @@ def test_a_bad_file_is_named_with_its_record(data, name, old, new, cause):
     done = rltrain("run", CONFIGS / "navigation.toml", "--out", RUN, *sets(*data), status=2)
     assert name in done.stderr and cause in done.stderr
     assert not RUN.exists()
+
+
+def test_a_split_for_which_no_paths_are_left_is_refused():
+    world = sets("env.options={world=271, buildings=1, paths=1000}")
+    assert "no paths left" in rltrain("run", CONFIGS / "navigation.toml", *world, status=2).stderr

@@ -52,3 +52,10 @@ def test_cuda_is_refused_where_there_is_none():
     assert "there is no cuda:63 here" in rltrain("run", *words, "--out", RUN, status=2).stderr
     assert not RUN.exists()
     assert rltrain_json("inspect", *words)["backend_reason"] == "network.device is cuda:63"
+
+
+def test_the_patches_of_a_convolution_count_against_the_memory():
+    conv = "{kind='conv2d', input='observation', size=1, kernel=500, padding=1000}"
+    heads = "policy={kind='dense', input='wide'}, value={kind='dense', input='wide'}"
+    Path("wide.toml").write_text(f"env.id='Catch-v0'\nnetwork.layers={{wide={conv}, {heads}}}")
+    assert "'network.layers' is too large" in rltrain("run", "wide.toml", status=2).stderr

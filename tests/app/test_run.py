@@ -171,6 +171,14 @@ def test_best_prints_only_a_path_and_skips_what_is_gone(finished):
         Path("all/a", evaluation["checkpoint"]).unlink(missing_ok=True)
 
 
+def test_best_passes_over_a_run_that_lacks_the_split(finished):
+    shutil.copytree(finished, "all/b")
+    train("all/a", "a2c.toml", "run.steps=40")
+    done = rltrain("best", "all", "--split", "long")
+    assert done.stdout.startswith("all/b/") and "all/a is left out" in done.stderr
+    assert "did you mean 'long'?" in rltrain("best", "all", "--split", "lnog", status=2).stderr
+
+
 def test_keep_leaves_only_the_best():
     results = train("run", "a2c.toml", "run.steps=8000", "checkpoint.keep=2")
     ranked = sorted(results["evaluations"], key=lambda e: (e["metrics"]["return"], e["step"]))

@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/parameters.hpp"
 #include "base/spaces_json.hpp"
+#include "base/suggestion.hpp"
 #include "base/text.hpp"
 #include "support/support.hpp"
 

@@ -1,4 +1,3 @@
-// What the fuzzer has found, in tests/data/fuzz/READER/.
 #include "fuzz/readers.hpp"
 
 #include "support/support.hpp"

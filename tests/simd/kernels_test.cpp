@@ -96,14 +96,15 @@ TEST_CASE("products match the triple loop for sizes on both sides of every tile 
     }
     for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
       INFO(std::string(kernels->target), " ", m, " x ", k, " x ", n);
-      Floats c(m * n, NAN), a_transposed(m * k);
-      kernels->multiply({a.data(), m, k}, {b.data(), k, n}, {c.data(), m, n}, false);
+      Floats c(m * n), a_transposed(m * k);
+      kernels->multiply_add({a.data(), m, k}, {b.data(), k, n}, {c.data(), m, n});
       check_close(c, expected);
 
       Floats last_row(n);
-      kernels->multiply({&a[(m - 1) * k], 1, k}, {b.data(), k, n}, {last_row.data(), 1, n}, false);
+      kernels->multiply_add({&a[(m - 1) * k], 1, k}, {b.data(), k, n}, {last_row.data(), 1, n});
       CHECK(std::equal(last_row.begin(), last_row.end(), &c[(m - 1) * n]));
 
+      std::ranges::fill(c, NAN);
       kernels->transpose({a.data(), m, k}, {a_transposed.data(), k, m});
       kernels->multiply_transposed({a_transposed.data(), k, m}, {b.data(), k, n}, {c.data(), m, n});
       check_close(c, expected);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/json.hpp"
+#include "train/model.hpp"
 #include "train/supervisor.hpp"
 #include "train/weights.hpp"
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "train/criterion.hpp"
 #include "train/evaluator.hpp"
 #include "train/footprint.hpp"
 #include "train/worker.hpp"

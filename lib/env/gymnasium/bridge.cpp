@@ -11,11 +11,11 @@
 #include <cstring>
 
 #include "base/bytes.hpp"
+#include "base/clock.hpp"
 #include "base/embedded.hpp"
 #include "base/json.hpp"
 #include "config/key_error.hpp"
 #include "env/gymnasium/messages.hpp"
-#include "metrics/phase_clock.hpp"
 
 namespace rltrain {
 namespace {
@@ -52,7 +52,7 @@ Path find_python(const std::string& python) {
 }  // namespace
 
 Bridge::Bridge(const std::string& python, double timeout)
-    : timeout_(timeout), patience_(slow_request_seconds), incoming_(message_header_size, '\0') {
+    : timeout_(timeout), limit_(slow_request_seconds), incoming_(message_header_size, '\0') {
   const Path program = find_python(python);
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -76,7 +76,8 @@ Bridge::~Bridge() {
 
 void Bridge::send(Request request, std::string_view payload) {
   const bool is_slow = request == Request::open || request == Request::develop;
-  patience_ = is_slow ? std::max(timeout_, slow_request_seconds) : timeout_;
+  limit_ = is_slow ? std::max(timeout_, slow_request_seconds) : timeout_;
+  waited_ = 0;
   is_idle_ = false;
   outgoing_.assign(1, static_cast<char>(request));
   pack(outgoing_, std::uint64_t{payload.size()});
@@ -131,9 +132,9 @@ void Bridge::wait_for(short event) {
   if (::poll(&socket, event != 0 ? 1 : 0, nap_milliseconds) != 0) return;
   if (const std::optional<int> status = child_->poll())
     throw Failure("its Python process " + describe_exit(*status));
-  if ((patience_ -= nap_milliseconds / 1e3) <= 0) {
-    throw Failure(fmt::format("its Python process has stalled: no answer within sync.timeout, {} s",
-                              timeout_));
+  if ((waited_ += nap_milliseconds / 1e3) >= limit_) {
+    throw Failure(fmt::format("its Python process has stalled: no answer within {}{} s",
+                              limit_ == timeout_ ? "sync.timeout, " : "", limit_));
   }
 }
 

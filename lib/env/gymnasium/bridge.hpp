@@ -43,7 +43,8 @@ class Bridge {
   void wait_for(short event);
 
   double timeout_;
-  double patience_ = 0;  // Seconds left for the current request.
+  double limit_;  // For the request at hand.
+  double waited_ = 0;
   bool is_idle_ = false;
   std::optional<Descriptor> socket_;
   std::optional<Child> child_;

@@ -1,19 +1,19 @@
 #include "env/gymnasium/messages.hpp"
 
-#include <algorithm>
-
 #include "base/bytes.hpp"
 #include "base/json.hpp"
 #include "config/key_error.hpp"
 
 namespace rltrain {
 
+constexpr const char* no_answer = "its Python process sent something that is no answer";
+
 std::size_t answer_size(std::string_view header) {
   constexpr std::uint64_t largest_payload = std::uint64_t{1} << 33;
   const auto kind = unpack<char>(header);
   const auto size = unpack<std::uint64_t>(header);
   if (std::string_view("kfr").find(kind) == std::string_view::npos || size > largest_payload)
-    throw Failure("its Python process sent something that is no answer");
+    throw Failure(no_answer);
   return message_header_size + size;
 }
 
@@ -30,7 +30,8 @@ void read_results(std::string_view payload, Range slots, const BatchStep& step) 
   for (std::size_t slot = slots.offset; slot < slots.end(); ++slot) {
     if (step.active[slot] == 0) continue;
     step.rewards[slot] = unpack<double>(payload);
-    step.endings[slot] = std::min(unpack<Ending>(payload), Ending::truncated);
+    step.endings[slot] = unpack<Ending>(payload);
+    if (step.endings[slot] > Ending::truncated) throw Failure(no_answer);
     if (step.endings[slot] != Ending::none) unpack_all(payload, step.final_observations.row(slot));
     unpack_all(payload, step.observations.row(slot));
   }

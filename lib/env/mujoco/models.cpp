@@ -35,7 +35,9 @@ std::optional<Path> find_gymnasium_model(std::string_view file) {
   std::vector<Path> directories;
   add_package_directories(modules_directory() / "runtime", directories);
   add_package_directories(installation_prefix(), directories);
-  add_package_directories(RLTRAIN_MUJOCO_PREFIX, directories);
+  // Where MuJoCo was found when building, if it was.
+  if (const Path built_with = RLTRAIN_MUJOCO_PREFIX; !built_with.empty())
+    add_package_directories(built_with, directories);
   for (const std::string& entry : entries_of("PYTHONPATH")) directories.emplace_back(entry);
   for (const std::string& entry : entries_of("PATH"))
     add_package_directories(Path(entry) / "..", directories);

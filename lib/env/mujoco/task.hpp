@@ -1,6 +1,6 @@
 // What the MuJoCo tasks share. A step earns
-//     forward_reward_weight × speed + healthy_reward if healthy - ctrl_cost_weight × |action|² -
-//     contact cost.
+//     forward_reward_weight × speed + healthy_reward if healthy
+//     - ctrl_cost_weight × |action|² - contact cost.
 #pragma once
 
 #include <vector>

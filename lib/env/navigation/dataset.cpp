@@ -59,6 +59,11 @@ std::unique_ptr<Dataset> assemble(Corpus& corpus, const NavigationOptions& optio
                                   vocabulary.encode(text, options.instruction_length)});
     }
   }
+  if (dataset->errands.empty()) {
+    throw KeyError("env.options.paths",
+                   fmt::format("the buildings have no paths left for split '{}'", options.split),
+                   "ask for fewer paths, or more buildings");
+  }
   if (options.shuffle_instructions) shuffle_instructions(dataset->errands);
 
   Items& items = dataset->items;

@@ -10,7 +10,7 @@
 namespace rltrain::navigation {
 namespace {
 
-constexpr std::size_t fewest_viewpoints = 50, most_viewpoints = 180;
+constexpr std::size_t fewest_viewpoints = 50, most_drawn = 180;
 constexpr double mean_degree = 4.1;
 constexpr double least_spacing = 1.6, longest_first_edge = 2.6, longest_edge = 3.2;
 constexpr double least_angle = 31 * std::numbers::pi / 180;
@@ -86,7 +86,7 @@ class Draft {
 
 Building draw_floor_plan(std::string name, Random& random) {
   Draft draft(random);
-  draft.grow(fewest_viewpoints + random.below(most_viewpoints - fewest_viewpoints + 1));
+  draft.grow(fewest_viewpoints + random.below(most_drawn - fewest_viewpoints + 1));
   draft.close_loops();
   for (std::size_t i = 0; i < draft.points.size(); ++i) draft.points[i].id = fmt::format("v{}", i);
   return {std::move(name), std::move(draft.points), draft.edges};

@@ -8,8 +8,8 @@
 
 #include "base/base64.hpp"
 #include "base/bytes.hpp"
+#include "base/encoding.hpp"
 #include "base/json.hpp"
-#include "config/encoding.hpp"
 
 namespace rltrain::navigation {
 namespace {

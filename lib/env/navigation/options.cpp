@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "env/navigation/navigator.hpp"
-#include "env/tasks/tasks.hpp"
 
 namespace rltrain {
 namespace navigation {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/quantities.hpp"
+
 namespace rltrain::navigation {
 
 void Walk::start(const Errand& errand) {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "env/native.hpp"
 #include "env/task.hpp"
-#include "env/tasks/tasks.hpp"
 
 namespace rltrain {
 namespace {

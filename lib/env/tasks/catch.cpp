@@ -1,10 +1,9 @@
 // Balls fall one after another, and a paddle three cells wide can always be there in time. All that
 // shows is a picture.
 #include <algorithm>
-#include <cmath>
 
+#include "env/native.hpp"
 #include "env/task.hpp"
-#include "env/tasks/tasks.hpp"
 
 namespace rltrain {
 namespace {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "env/native.hpp"
 #include "env/task.hpp"
-#include "env/tasks/tasks.hpp"
 
 namespace rltrain {
 namespace {

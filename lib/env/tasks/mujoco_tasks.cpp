@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "env/mujoco/task.hpp"
-#include "env/tasks/tasks.hpp"
+#include "env/native.hpp"
 
 namespace rltrain {
 namespace {

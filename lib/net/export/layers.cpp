@@ -51,8 +51,11 @@ class Translator {
       case Op::encoder: return encode(layer, x[0]);
       case Op::attention: return attend(layer, x);
       case Op::scores: return match(layer, x);
-      default: return x[0];
+      case Op::input:
+      case Op::flatten:
+      case Op::dropout: break;
     }
+    return x[0];
   }
 
   void state_out(const Layer& layer, const std::string& value) {

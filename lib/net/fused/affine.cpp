@@ -21,7 +21,7 @@ void Affine::forward(ConstMatrix inputs, Activation activation, Matrix sums, Mat
 }
 
 void Affine::add_gradient(ConstMatrix sums_gradient, Matrix input_gradient) {
-  pass_.kernels.multiply(sums_gradient, transposed_weights(), input_gradient, true);
+  pass_.kernels.multiply_add(sums_gradient, transposed_weights(), input_gradient);
 }
 
 void Affine::pass_back(ConstMatrix sums_gradient, Node& input, const Stretch& stretch) {

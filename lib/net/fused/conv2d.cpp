@@ -38,7 +38,7 @@ class Conv2d final : public ActivatedNode {
       const Matrix sums = planes(stretch.of(sums_), row);
       for (std::size_t channel = 0; channel < channels_; ++channel)
         std::ranges::fill(sums.row(channel), parameter(1)[channel]);
-      kernels_.multiply(weights(), cut_patches(images.row(row)), sums, true);
+      kernels_.multiply_add(weights(), cut_patches(images.row(row)), sums);
     }
     activate(stretch);
   }
@@ -62,7 +62,7 @@ class Conv2d final : public ActivatedNode {
     std::ranges::fill(of_weights.flat(), 0.0F);
     for (std::size_t row = 0; row < pass_.rows; ++row) {
       kernels_.transpose(cut_patches(inputs[0]->value.row(row)), transposed_patches_.view());
-      kernels_.multiply(planes(gradient.view(), row), transposed_patches_.view(), of_weights, true);
+      kernels_.multiply_add(planes(gradient.view(), row), transposed_patches_.view(), of_weights);
     }
     kernels_.sum_rows(gradient.view(), totals_.reshape(1, width_).flat());
     for (std::size_t channel = 0; channel < channels_; ++channel) {

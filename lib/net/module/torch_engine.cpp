@@ -137,8 +137,14 @@ Tensor compute(const Graph& graph, const Layer& layer, const TensorList& x, cons
     case Op::dropout: return x[0] * x[1];
     case Op::attention: return attend(x, p);
     case Op::scores: return match(x, p);
-    default: return x[0];
+    case Op::flatten:
+    case Op::input:  // These last are computed elsewhere.
+    case Op::gru:
+    case Op::lstm:
+    case Op::previous:
+    case Op::encoder: break;
   }
+  return x[0];
 }
 
 /// libtorch's own messages carry kilobytes of backtrace.

@@ -46,6 +46,15 @@ void write(const Node& node, onnx::NodeProto& proto) {
   }
 }
 
+/// With the shapes too, where ONNX is new enough to offer that.
+void check_thoroughly(const auto& proto) {
+  if constexpr (requires { onnx::checker::check_model(proto, true); }) {
+    onnx::checker::check_model(proto, true);
+  } else {
+    onnx::checker::check_model(proto);
+  }
+}
+
 std::string serialize(const Model& model) {
   onnx::ModelProto proto;
   proto.set_ir_version(ir_version);
@@ -66,7 +75,7 @@ std::string serialize(const Model& model) {
   std::string bytes;
   if (!proto.SerializeToString(&bytes)) throw Failure("the policy is larger than ONNX's 2 GB");
   try {
-    onnx::checker::check_model(proto, true);
+    check_thoroughly(proto);
   } catch (const std::exception& error) {
     throw Failure(std::string("ONNX refuses the model: ") + error.what());
   }

@@ -1,17 +1,12 @@
-// Text files as editors, mail and web pages really leave them.
+// What must not reach the TOML parser.
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "base/error.hpp"
 #include "base/value.hpp"
 
 namespace rltrain {
-
-/// UTF-8 with "\n" line ends, from UTF-8 or UTF-16, with or without a byte order mark, and any
-/// line ends.
-std::string decode_text(std::string_view bytes);
 
 inline constexpr std::size_t max_toml_depth = 64;
 
