@@ -16,7 +16,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING \
 	-DRLTRAIN_TEST_PYTHON=$(PYTHON)
 
 .PHONY: all run install package test lint format sanitize sanitize-address sanitize-thread fuzz \
-	bench clean
+	bench results clean
 .PRECIOUS: .deps/%.installed
 
 all: build/build.ninja
@@ -67,6 +67,9 @@ fuzz: .deps/build.installed .deps/lint.installed
 
 bench: all .deps/bench.installed
 	$(DEPS)/bench/bin/python experiments/bench.py $(BENCH_FLAGS)
+
+results: all .deps/python.installed
+	PATH=$(DEPS)/python/bin:$$PATH $(PYTHON) experiments/results.py --jobs $(JOBS)
 
 clean:
 	rm -rf build

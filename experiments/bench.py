@@ -27,6 +27,7 @@ def main() -> None:
         "widths": lambda: widths.compare(arguments.repeats),
         "watching": lambda: overheads.watching(arguments.repeats),
         "growth": lambda: overheads.growth(arguments.repeats),
+        "endurance": overheads.endurance,
     }
     parser.add_argument("only", nargs="*", choices=list(tables), help="by default every table")
     arguments: argparse.Namespace = parser.parse_args()

@@ -14,10 +14,11 @@ MPIEXEC = ROOT / ".deps" / "build" / "bin" / "mpiexec"
 Results = dict[str, Any]
 
 
-def run_command(config: str, out: str, assignments: Iterable[str]) -> list[str]:
+def run_command(config: str, out: str, assignments: Iterable[str], ranks: int = 1) -> list[str]:
     """`config` is relative to the repository."""
+    launcher = [str(MPIEXEC), "-n", str(ranks)] if ranks > 1 else []
     sets = [word for assignment in assignments for word in ("--set", assignment)]
-    return [str(BINARY), "run", str(ROOT / config), "--out", out, "--json", *sets]
+    return [*launcher, str(BINARY), "run", str(ROOT / config), "--out", out, "--json", *sets]
 
 
 def output_of(command: Sequence[str]) -> Results:
@@ -30,18 +31,28 @@ def output_of(command: Sequence[str]) -> Results:
 
 def train(config: str, *assignments: str, ranks: int = 1) -> Results:
     """Trains in a directory that is then thrown away."""
-    launcher = [str(MPIEXEC), "-n", str(ranks)] if ranks > 1 else []
     with tempfile.TemporaryDirectory() as out:
-        return output_of([*launcher, *run_command(config, out, assignments)])
+        return output_of(run_command(config, out, assignments, ranks))
+
+
+def compare(runs: Iterable[Path], *options: str) -> Results:
+    return output_of([str(BINARY), "compare", *map(str, runs), "--json", *options])
+
+
+def format_row(cells: Iterable[object]) -> str:
+    return "| " + " | ".join(map(str, cells)) + " |\n"
+
+
+def format_table(titles: Sequence[str], rows: Iterable[Iterable[object]] = ()) -> str:
+    return format_row(titles) + "|" + "---|" * len(titles) + "\n" + "".join(map(format_row, rows))
 
 
 def print_header(*titles: str) -> None:
-    print_row(*titles)
-    print("|" + "---|" * len(titles))
+    print(format_table(titles), end="")
 
 
 def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    print(format_row(cells), end="", flush=True)
 
 
 def print_machine() -> None:

@@ -9,6 +9,7 @@ from driver import (
     BINARY,
     ROOT,
     Results,
+    compare,
     output_of,
     print_header,
     print_machine,
@@ -24,10 +25,6 @@ WIDTHS = (32, 256)
 
 # By width, workers and strategy.
 Cells = dict[tuple[int, int, str], Results]
-
-
-def compare(runs: list[Path], *options: str) -> Results:
-    return output_of([str(BINARY), "compare", *map(str, runs), "--json", *options])
 
 
 def measure(trial: Results) -> Results:

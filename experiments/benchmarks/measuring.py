@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from statistics import mean, median
 
-from driver import BINARY, MPIEXEC, ROOT, Results, run_command
+from driver import BINARY, ROOT, Results, run_command
 
 
 @dataclass
@@ -75,9 +75,8 @@ def rltrain(
     config: str, *assignments: str, ranks: int = 1, variables: Mapping[str, str] | None = None
 ) -> Contender:
     def contend() -> Timing:
-        launcher = [str(MPIEXEC), "-n", str(ranks)] if ranks > 1 else []
         with tempfile.TemporaryDirectory() as out:
-            timing = measure([*launcher, *run_command(config, out, assignments)], variables)
+            timing = measure(run_command(config, out, assignments, ranks), variables)
             timing.printed["return"] = late_return(Path(out))
         return timing
 

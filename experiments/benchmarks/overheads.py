@@ -46,3 +46,11 @@ def growth(repeats: int) -> None:
     for name, timings in zip(cases, take_turns(contenders, repeats), strict=True):
         seconds, megabytes = (median(t.seconds for t in timings), timings[0].megabytes)
         print_row(name, f"{seconds:.3g}", f"{megabytes:.1f}")
+
+
+def endurance() -> None:
+    """Evaluations, checkpoints and logs included, as a user's run has them."""
+    print_header("a2c.toml", "Seconds", "Peak MB")
+    for steps in (10**6, 10**8):
+        timing = rltrain("configs/a2c.toml", f"run.steps={steps}")()
+        print_row(f"{steps:,} steps", f"{timing.seconds:.3g}", f"{timing.megabytes:.1f}")

@@ -1,0 +1,120 @@
+"""Trains every shipped config over seeds 1 and up, and rewrites the table of docs/results.md.
+
+Runs are kept in runs/results, and a second call goes on from there: delete it after a change.
+"""
+
+import argparse
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from driver import ROOT, Results, compare, format_table, output_of, print_machine, run_command
+
+PAGE = ROOT / "docs" / "results.md"
+TITLES = ("Config", "Steps", "Seeds", "Held-out return", "Median", "Seconds", "Published")
+
+
+@dataclass
+class Case:
+    config: str
+    seeds: int
+    published: str = ""
+    overrides: tuple[str, ...] = ()
+    ranks: int = 1
+    needs_all_cores: bool = False
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.config, *self.overrides])
+
+    def directory(self, seed: int) -> Path:
+        return ROOT / "runs" / "results" / self.name.replace(" ", "-") / f"seed-{seed}"
+
+
+CASES = [
+    Case("a2c", 10, "500 (Zoo)"),
+    Case("a3c", 10, needs_all_cores=True),
+    Case("a3c", 10, overrides=("sync.kind=locked",), needs_all_cores=True),
+    Case("a3c", 10, overrides=("sync.kind=barrier",), needs_all_cores=True),
+    Case("a3c", 5, overrides=("network.backend=torch",), needs_all_cores=True),
+    Case("a3c-pendulum", 5, "-163.0 (Zoo's A2C, gSDE, 1M)", needs_all_cores=True),
+    Case("ppo", 5, "500 (Zoo)"),
+    Case("ddppo", 5, ranks=2, needs_all_cores=True),
+    Case("ppo-acrobot", 5, "-73.5 (Zoo)"),
+    Case("ppo-mountaincar", 5, "-110.4 (Zoo)"),
+    Case("ppo-pendulum", 5, "-172.2 (Zoo, gSDE, 100k)"),
+    Case("ppo-memory", 5),
+    Case("ppo-memory", 5, overrides=("network.memory=none",)),
+    Case("ppo-pixels", 5, needs_all_cores=True),
+    Case("ppo-lunarlander", 3, "242.1 (Zoo, v2)"),
+    Case("ppo-halfcheetah", 3, "1,443 (CleanRL), 5,784 (Tianshou)"),
+    Case("ppo-hopper", 3, "2,383 (CleanRL), 2,609 (Tianshou)"),
+    Case("ppo-walker2d", 3, "2,288 (CleanRL), 3,589 (Tianshou)"),
+    Case("ppo-humanoid", 3, "716 (CleanRL), 787 (Tianshou)"),
+    Case("dqn", 5, "500 (Zoo, 50k)"),
+    Case("dqn-acrobot", 5, "-76.6 (Zoo)"),
+    Case("dqn-mountaincar", 5, "-100.8 (Zoo, 120k)"),
+    Case("sac", 5, "-157.0 (Zoo, gSDE)"),
+    Case("sac-halfcheetah", 1, "9,635 (CleanRL), 12,139 (Tianshou)"),
+    Case("td3", 5, "-151.9 (Zoo)"),
+    Case("td3-mountaincar", 5, "93.5 (Zoo, 300k)"),
+    Case("navigation", 3, needs_all_cores=True),
+]
+
+
+def train(case: Case, seed: int) -> Results:
+    assignments = [*case.overrides, f"run.seed={seed}"]
+    out = str(case.directory(seed))
+    command = run_command(f"configs/{case.config}.toml", out, assignments, case.ranks)
+    return output_of([*command, "--resume"])
+
+
+def train_seeds(cases: list[Case], jobs: int) -> list[Results]:
+    runs = [(case, seed + 1) for case in cases for seed in range(case.seeds)]
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(pool.map(lambda run: train(*run), runs))
+
+
+def row(case: Case) -> list[str]:
+    runs = train_seeds([case], 1)
+    document = compare([run["directory"] for run in runs])
+    (group,) = document["groups"]
+
+    def spell(number: float) -> str:
+        return f"{number:,.{0 if abs(number) >= 1000 else 1 if abs(number) >= 1 else 3}f}"
+
+    score = spell(group["score"]["value"])
+    if case.seeds > 1:
+        score += f" [{spell(group['score']['low'])}, {spell(group['score']['high'])}]"
+    if not document["held_out"]:
+        score += f", {document['metric']} on {document['split']}"
+    return [
+        f"`{case.name}`" + (f" on {case.ranks} ranks" if case.ranks > 1 else ""),
+        f"{runs[0]['config']['run']['steps']:,}",
+        str(case.seeds),
+        score,
+        spell(median(group["scores"])),
+        f"{median(run['seconds'] for run in runs):.1f}",
+        case.published,
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="config names: print their rows, and write nothing")
+    parser.add_argument("--jobs", type=int, default=1, help="one-worker runs at once")
+    arguments = parser.parse_args()
+    cases = [case for case in CASES if not arguments.only or case.config in arguments.only]
+
+    print_machine()
+    train_seeds([case for case in cases if not case.needs_all_cores], arguments.jobs)
+    table = format_table(TITLES, map(row, cases))
+    print(table, end="")
+    if not arguments.only:
+        PAGE.write_text(re.sub(r"(?m)(^\|.*\n)+", lambda _: table, PAGE.read_text(), count=1))
+
+
+if __name__ == "__main__":
+    main()
