@@ -1,5 +1,10 @@
 #include "config/toml_reader.hpp"
 
+// toml++ asserts that such mistakes as `[.a]` and `a = [}]` cannot occur, just before the code that
+// reports them. Under NDEBUG the compiler may assume so instead.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
+
 #include <fmt/format.h>
 #include <toml++/toml.h>
 

@@ -40,10 +40,9 @@ def start():
 
     yield start
     for process in processes:
-        if process.poll() is None:
-            with suppress(ProcessLookupError):
+        with process, suppress(ProcessLookupError):
+            if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
-        process.communicate()
 
 
 @pytest.fixture(scope="session")

@@ -171,6 +171,8 @@ TEST_CASE("a file that cannot be read is refused with the cause") {
       {"# nothing\n", "is empty"},
       {"\u00e9 = 1", "only in a string or a comment"},
       {"a = 1\u00b0", "only in a string or a comment"},
+      {"[.run]", "1.toml:1:2: not valid TOML"},
+      {"network.hidden = [}]", "1.toml:1:19: not valid TOML"},
       {"env.id = CartPole-v1", "a string needs quotes"},
       {"log.tensorboard = False", "lower case"},
       {"run.seed = 2026-01-01", "a date"}};

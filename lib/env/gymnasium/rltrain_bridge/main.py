@@ -65,13 +65,20 @@ def explain(error: BaseException) -> tuple[bytes, bytes]:
     return b"f", text.encode(errors="replace")
 
 
+def receive(pipe: BinaryIO, size: int) -> bytes:
+    data = pipe.read(size)
+    if len(data) < size:
+        raise BrokenPipeError
+    return data
+
+
 def serve(pipe: BinaryIO, sources: dict[str, str]) -> None:
     problem = missing_packages()
     server = None if problem else load(sources).Server()
     with open(pipe.fileno(), "wb", closefd=False) as out:
-        while header := pipe.read(HEADER.size):
-            request, size = HEADER.unpack(header)
-            payload = pipe.read(size)
+        while True:
+            request, size = HEADER.unpack(receive(pipe, HEADER.size))
+            payload = receive(pipe, size)
             if request == b"q":
                 break
             if server is None:
@@ -101,7 +108,7 @@ def main(pipe: BinaryIO, sources: dict[str, str]) -> None:
     faulthandler.enable()
     try:
         serve(pipe, sources)
-    except BrokenPipeError:
-        return
+    except ConnectionError:
+        return  # rltrain has died, and the keeper has work to do.
     os.kill(keeper, signal.SIGKILL)
     os.waitpid(keeper, 0)
