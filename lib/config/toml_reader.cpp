@@ -1,8 +1,10 @@
 #include "config/toml_reader.hpp"
 
 // toml++ asserts that such mistakes as `[.a]` and `a = [}]` cannot occur, just before the code that
-// reports them. Under NDEBUG the compiler may assume so instead.
+// reports them. Under NDEBUG the compiler may assume so instead, as may a prebuilt library.
 #undef NDEBUG
+#undef TOML_HEADER_ONLY
+#undef TOML_SHARED_LIB
 #define TOML_ASSERT(condition) static_assert(true)
 
 #include <fmt/format.h>
