@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-
 #include "base/error.hpp"
 #include "store/run_directory.hpp"
 #include "store/sweep_directory.hpp"
@@ -13,22 +10,26 @@ namespace rltrain {
 namespace {
 
 bool is_kept(const Path& path) {
-  const RunDirectory run(path.parent_path());
-  const SweepDirectory sweep(path.parent_path());
-  const std::array own{run.config(), run.results(),  run.metrics(),
-                       run.events(), run.drawings(), run.log()};
-  return path.extension() == ".safetensors" ||
-         (std::ranges::count(own, path) > 0 && run.holds_run()) ||
-         (path == sweep.summary() && sweep.holds_sweep());
+  const Path folder = path.parent_path();
+  const SweepDirectory above(folder.parent_path().parent_path());
+  return path.extension() == ".safetensors" || RunDirectory(folder).keeps(path) ||
+         SweepDirectory(folder).keeps(path) ||
+         (path == above.trial_config(folder.filename()) && above.holds_sweep());
 }
 
 }  // namespace
 
 void require_expendable(std::string_view option, const Path& path) {
   std::error_code absent;
+  if (path.empty()) throw UsageError(fmt::format("{} is empty: name a file", option));
+  if (!std::filesystem::is_directory(std::filesystem::absolute(path).parent_path(), absent)) {
+    throw UsageError(fmt::format("{} {}: there is no directory {}", option, path.string(),
+                                 path.parent_path().string()));
+  }
   if (!is_kept(path) && !is_kept(std::filesystem::canonical(path, absent))) return;
-  throw UsageError(fmt::format("{} {} would replace a checkpoint or a file of a run: name another",
-                               option, path.string()));
+  throw UsageError(
+      fmt::format("{} {} would replace a checkpoint, or a file of a run or a sweep: name another",
+                  option, path.string()));
 }
 
 }  // namespace rltrain

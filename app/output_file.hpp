@@ -4,8 +4,8 @@
 
 namespace rltrain {
 
-/// Throws UsageError if writing `path`, as `option` asks, would replace a checkpoint or what a run
-/// or a sweep keeps.
+/// Throws UsageError if `path`, which `option` names, has no directory to be written in, or would
+/// replace a checkpoint or what a run or a sweep keeps.
 void require_expendable(std::string_view option, const Path& path);
 
 }  // namespace rltrain

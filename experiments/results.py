@@ -106,6 +106,8 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help="config names: print their rows, and write nothing")
     parser.add_argument("--jobs", type=int, default=1, help="one-worker runs at once")
     arguments = parser.parse_args()
+    if unknown := set(arguments.only) - {case.config for case in CASES}:
+        parser.error(f"no case trains {', '.join(sorted(unknown))}")
     cases = [case for case in CASES if not arguments.only or case.config in arguments.only]
 
     print_machine()

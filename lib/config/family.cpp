@@ -44,6 +44,9 @@ std::shared_ptr<KindOptions> Family::choose(const Value& table, const std::strin
 }
 
 std::shared_ptr<KindOptions> Family::read(const Value& table, const std::string& path) const {
+  if (table.is_string() && find_name(names(), table.string()))
+    Setting{table, path}.refuse("a table",
+                                fmt::format("write {}.kind = \"{}\"", path, table.string()));
   auto options = choose(table, path);
   try {
     read_options(*options, table, path);

@@ -30,6 +30,8 @@ class Loader {
     const auto shipped = find_shipped_config(name);
     if (shipped && (!exists || std::filesystem::is_directory(name))) return load(*shipped, name);
     if (exists || unreadable || name.has_parent_path()) return load(name);
+    if (name.string().find('=') != std::string::npos)
+      throw UsageError(fmt::format("{0} is no file: did you mean --set {0}?", name.string()));
     throw UsageError(fmt::format("{} does not exist, {}", name.string(), offer_shipped(name)));
   }
 

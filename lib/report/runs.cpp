@@ -144,7 +144,7 @@ Run load_run(const Path& path) {
 
 std::vector<Run> load_runs(const std::vector<Path>& paths, Log& log) {
   std::vector<Run> runs;
-  for (const Path& path : find_runs(paths, InSweeps::every_trial)) {
+  for (const Path& path : find_runs(paths, InSweeps::every_trial, log)) {
     try {
       runs.push_back(load_run(path));
     } catch (const Failure& failure) {

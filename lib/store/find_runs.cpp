@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <set>
 
 #include "base/error.hpp"
@@ -21,7 +23,11 @@ bool has_results(const Path& path) {
   return fs::exists(RunDirectory(path).results(), unreadable);
 }
 
-void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs) {
+void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs, Log& log) {
+  if (::access(path.c_str(), R_OK | X_OK) != 0) {
+    log.warn(fmt::format("{} is left out: {}", path.string(), std::strerror(errno)));
+    return;
+  }
   if (has_results(path)) {
     runs.push_back(path);
     return;
@@ -30,28 +36,27 @@ void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs) {
       in_sweeps == InSweeps::winning_trial && sweep.holds_sweep()) {
     const Value best = read_document(sweep.summary()).at("best");
     if (!best.is_null())
-      search(sweep.trial(best.at("trial").string()), InSweeps::every_trial, runs);
+      search(sweep.trial(best.at("trial").string()), InSweeps::every_trial, runs, log);
     return;
   }
   std::vector<Path> below{fs::directory_iterator(path), fs::directory_iterator()};
   std::ranges::sort(below);
   for (const Path& entry : below) {
     // A link is followed only to a run, so that no loop of links can trap the search.
-    if (!fs::is_directory(fs::symlink_status(entry)) && !has_results(entry)) continue;
-    if (::access(entry.c_str(), R_OK | X_OK) == 0)  // Not so lost+found.
-      search(entry, in_sweeps, runs);
+    if (fs::is_directory(fs::symlink_status(entry)) || has_results(entry))
+      search(entry, in_sweeps, runs, log);
   }
 }
 
 }  // namespace
 
-std::vector<Path> find_runs(const std::vector<Path>& paths, InSweeps in_sweeps) {
+std::vector<Path> find_runs(const std::vector<Path>& paths, InSweeps in_sweeps, Log& log) {
   std::vector<Path> runs;
   for (const Path& path : paths) {
     if (!fs::is_directory(path))
       throw UsageError(fmt::format("{} is not a directory", path.string()));
     const std::size_t before = runs.size();
-    search(path, in_sweeps, runs);
+    search(path, in_sweeps, runs, log);
     if (runs.size() == before)
       throw UsageError(fmt::format("{} holds no run with results", path.string()));
   }

@@ -84,6 +84,12 @@ bool RunDirectory::holds_run() const {
          (fs::exists(path_ / lock_name) || fs::exists(last()) || fs::exists(previous()));
 }
 
+bool RunDirectory::keeps(const Path& file) const {
+  const std::array own{config(),   results(), metrics(),        events(),
+                       drawings(), log(),     path_ / lock_name};
+  return std::ranges::count(own, file) > 0 && holds_run();
+}
+
 std::string RunDirectory::step_name(std::int64_t step) {
   return fmt::format("checkpoints/{}{:012}.safetensors", step_prefix, step);
 }

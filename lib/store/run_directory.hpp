@@ -28,6 +28,8 @@ class RunDirectory {
   bool holds_anything() const;
   /// A config.toml alone may be the user's own, in a folder that must not be touched.
   bool holds_run() const;
+  /// Whether `file`, directly in it, is the run's own.
+  bool keeps(const Path& file) const;
 
   const Path& path() const { return path_; }
   Path config() const { return path_ / "config.toml"; }

@@ -18,6 +18,11 @@ class SweepDirectory {
   Path table() const { return path_ / "trials.csv"; }
   /// Held while the files above are read to be rewritten.
   Path lock() const { return path_ / ".lock"; }
+  /// Whether `file`, directly in it, is the sweep's own.
+  bool keeps(const Path& file) const {
+    const bool is_winner = file.stem().string().starts_with("best") && file.extension() == ".toml";
+    return (is_winner || file == summary() || file == table() || file == lock()) && holds_sweep();
+  }
 
   Path trial(const std::string& name) const { return path_ / "trials" / name; }
   Path trial_config(const std::string& name) const { return trial(name) / "config.toml"; }

@@ -213,7 +213,7 @@ class Designer {
                  config.algorithm->kind];
     Plan plan = make_plan(std::move(config), spaces);
     spaces = plan.spaces;
-    for (const std::string& notice : plan.config.notices) {
+    for (const std::string& notice : plan.config.warnings(1)) {
       if (std::ranges::count(design_.notices, notice) == 0) design_.notices.push_back(notice);
     }
     return plan;

@@ -78,7 +78,7 @@ void require_comparable(const BestCheckpoint& a, const BestCheckpoint& b) {
 }  // namespace
 
 BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query, Log& log) {
-  const std::vector<Path> runs = find_runs(paths, InSweeps::winning_trial);
+  const std::vector<Path> runs = find_runs(paths, InSweeps::winning_trial, log);
   for (const Path& path : paths) {
     const SweepDirectory sweep(path);
     if (!sweep.holds_sweep() || read_document(sweep.summary()).at("status") == "completed")
@@ -88,6 +88,7 @@ BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query,
   }
   std::optional<BestCheckpoint> best;
   std::optional<KeyError> unknown_name;  // A mistake only if no run knows it.
+  Names left_out;
   for (const Path& run : runs) {
     std::optional<BestCheckpoint> candidate;
     try {
@@ -96,14 +97,14 @@ BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query,
       log.warn(fmt::format("{}; that run is left out", failure.what()));
     } catch (const KeyError& error) {
       if (error.key.starts_with("--")) unknown_name = error;
-      if (runs.size() > 1 || !unknown_name)
-        log.warn(fmt::format("{} is left out: {}", run.string(), error.what()));
+      left_out.push_back(fmt::format("{} is left out: {}", run.string(), error.what()));
     }
     if (!candidate) continue;
     if (best) require_comparable(*best, *candidate);
     if (!best || best->criterion.prefers(candidate->evaluation, best->evaluation)) best = candidate;
   }
   if (!best && unknown_name) throw *unknown_name;
+  log.warn_of(left_out);
   if (!best) {
     throw Failure(
         fmt::format("no evaluated checkpoint is on disk in {}; name a file, such as "

@@ -12,20 +12,26 @@
 
 namespace rltrain {
 
-Chair::Chair(const Plan& plan, Model& model, Journal& journal, Log& log, Heartbeat& heartbeat,
-             std::size_t ranks)
+Chair::Evaluators Chair::start_evaluators(const Plan& plan, Heartbeat& heartbeat) {
+  Evaluators evaluators;
+  if (plan.config.eval.episodes == 0) return evaluators;
+  for (const std::string& split : plan.config.scored_splits)
+    evaluators.try_emplace(split, plan, split, heartbeat);
+  return evaluators;
+}
+
+Chair::Chair(const Plan& plan, Model& model, Evaluators evaluators, Journal& journal, Log& log,
+             Heartbeat& heartbeat, std::size_t ranks)
     : plan_(plan),
       model_(model),
       journal_(journal),
       log_(log),
       heartbeat_(heartbeat),
+      evaluators_(std::move(evaluators)),
       timetable_(plan.config, ranks),
       criterion_(criterion_of(plan.config.eval)),
       standing_(journal.results().standing) {
   clock_.times = standing_.meetings;
-  if (plan.config.eval.episodes == 0) return;
-  for (const std::string& split : plan.config.scored_splits)
-    evaluators_.try_emplace(split, plan, split, heartbeat);
 }
 
 Decision Chair::open(const Agenda& agenda) {

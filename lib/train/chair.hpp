@@ -34,8 +34,11 @@ struct Decision {
 /// only reads the model, so a meeting changes nothing about training.
 class Chair {
  public:
-  Chair(const Plan& plan, Model& model, Journal& journal, Log& log, Heartbeat& heartbeat,
-        std::size_t ranks);
+  using Evaluators = std::map<std::string, Evaluator>;  // By split.
+  static Evaluators start_evaluators(const Plan& plan, Heartbeat& heartbeat);
+
+  Chair(const Plan& plan, Model& model, Evaluators evaluators, Journal& journal, Log& log,
+        Heartbeat& heartbeat, std::size_t ranks);
 
   Decision open(const Agenda& agenda);
   /// `worker_states` are those of all ranks, if the decision was to save.
@@ -62,7 +65,7 @@ class Chair {
   Journal& journal_;
   Log& log_;
   Heartbeat& heartbeat_;
-  std::map<std::string, Evaluator> evaluators_;  // By split.
+  Evaluators evaluators_;
   bool has_warned_ = false;
   bool has_saved_ = false;
   Timetable timetable_;

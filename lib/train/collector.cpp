@@ -35,7 +35,8 @@ Collector::Collector(const Plan& plan, std::size_t worker, Seat seat, Recorder& 
                seat.heartbeat),
       actor_(rule_.make_actor({plan.architecture, plan.spaces, slots_, Mode::sample, true})),
       episodes_(slots_.count()),
-      longest_episode_(std::max(plan.config.eval.max_steps, EvalOptions().max_steps)),
+      longest_episode_(std::max({plan.config.eval.max_steps, EvalOptions().max_steps,
+                                 plan.config.env->time_limit.value_or(0)})),
       usual_duration_(rule_.rollout.value_or(0)) {
   start_episodes(seed_);
 }
@@ -62,9 +63,9 @@ const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) 
     if (rule_.rollout_episodes &&
         rollout.duration() / *rule_.rollout_episodes >= longest_episode_) {
       throw Failure(fmt::format(
-          "an episode has not ended in {} steps, and algorithm.rollout_episodes waits for it; set "
-          "env.time_limit, use algorithm.rollout, or raise eval.max_steps",
-          format_count(static_cast<std::int64_t>(longest_episode_))));
+          "after {} steps, a round still waits for algorithm.rollout_episodes to end; start again "
+          "with env.time_limit, or with algorithm.rollout instead",
+          format_count(static_cast<std::int64_t>(rollout.duration()))));
     }
     if (usual_duration_ > 0 && sync.preempts(static_cast<double>(rollout.duration()) /
                                              static_cast<double>(usual_duration_))) {

@@ -174,6 +174,12 @@ const EnvOptions& Config::env_of(std::string_view split) const {
   return *splits.at(split == holdout_split ? eval.split : std::string(split));
 }
 
+Names Config::warnings(std::size_t ranks) const {
+  Names all = notices;
+  for (const std::string& warning : sync->warnings(ranks)) all.push_back(warning);
+  return all;
+}
+
 bool Config::names_foreign_code() const {
   return !env->foreign_code().empty() || std::ranges::any_of(splits, [](const auto& split) {
     return !split.second->foreign_code().empty();

@@ -42,6 +42,8 @@ struct Config : Options {
   /// The environment that a split is played in. `holdout_split` counts as one.
   const EnvOptions& env_of(std::string_view split) const;
   bool names_foreign_code() const;
+  /// The notices, and what else one who trains on so many ranks should hear.
+  Names warnings(std::size_t ranks) const;
 };
 
 /// Lays `layers` over the defaults. Throws UsageError with the file, the line and a suggestion.

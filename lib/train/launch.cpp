@@ -11,6 +11,7 @@
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
 #include "store/format.hpp"
+#include "store/sweep_directory.hpp"
 #include "train/deadline.hpp"
 #include "train/footprint.hpp"
 #include "train/resume.hpp"
@@ -38,10 +39,7 @@ Plan checked_plan(Config config, const Surroundings& around) {
   Plan plan = make_plan(std::move(config));
   require_backend(plan);
   require_memory(plan, usable_memory_bytes());
-  if (!around.world.is_root()) return plan;
-  around.log.warn_of(plan.config.notices);
-  for (const std::string& warning : plan.config.sync->warnings(around.world.size()))
-    around.log.warn(warning);
+  if (around.world.is_root()) around.log.warn_of(plan.config.warnings(around.world.size()));
   return plan;
 }
 
@@ -135,6 +133,10 @@ Opening open_for_run(Plan plan, const Destination& destination, const Surroundin
 
 Opening open_for_resume(const Path& path, const Value& overrides, const Surroundings& around) {
   RunDirectory directory(path);
+  if (SweepDirectory(path).holds_sweep()) {
+    throw UsageError(
+        fmt::format("{} holds a sweep: the same `rltrain sweep` call continues it", path.string()));
+  }
   if (!directory.holds_run())
     throw UsageError(fmt::format("{} is not a run directory", path.string()));
   const Value results = claim_run(directory);

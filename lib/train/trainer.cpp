@@ -31,6 +31,9 @@ struct Training {
         workers.back()->persist(Archive::loading_from(start.checkpoint.tensors));
     }
     if (!directory) return;
+    // Before the journal rolls the directory back, so that a failure to start costs nothing.
+    Heartbeat& heartbeat = workers.front()->heartbeat;
+    Chair::Evaluators evaluators = Chair::start_evaluators(plan, heartbeat);
     Value provenance = around.provenance;
     provenance.set("ranks", around.world.size());
     if (plan.architecture.backend() == Backend::torch)
@@ -43,13 +46,8 @@ struct Training {
                       "longer exactly the unbroken run",
                       plan.config.env->id));
     }
-    try {
-      chair.emplace(plan, model, *journal, around.log, workers.front()->heartbeat,
-                    around.world.size());
-    } catch (const std::runtime_error& error) {
-      journal->fail(error.what());
-      throw;
-    }
+    chair.emplace(plan, model, std::move(evaluators), *journal, around.log, heartbeat,
+                  around.world.size());
   }
 
   Plan plan;

@@ -101,6 +101,12 @@ def test_no_output_replaces_a_file_of_a_run(finished, kept):
     assert (finished / kept).read_bytes() == before
 
 
+def test_a_misplaced_word_is_explained(finished):
+    assert "--set run.steps=9" in rltrain("run", "ppo", "run.steps=9", status=2).stderr
+    assert "is empty" in rltrain("report", finished, "--out", "", status=2).stderr
+    assert "no directory a/b" in rltrain("report", finished, "--out", "a/b/c.html", status=2).stderr
+
+
 def test_an_impossible_path_in_extends_is_shown_in_its_file():
     Path("long.toml").write_text(f'extends = "{"x" * 5000}"')
     assert "long.toml:1:" in rltrain("run", "long.toml", status=2).stderr

@@ -66,7 +66,9 @@ def obey_permissions():
 def test_a_folder_that_cannot_be_entered_does_not_end_the_search_for_runs(finished):
     Path("lost+found").mkdir(mode=0)
     RUN.symlink_to(finished)
-    assert "run/checkpoints" in rltrain("best", ".", preexec_fn=obey_permissions).stdout
+    done = rltrain("best", ".", preexec_fn=obey_permissions)
+    assert "run/checkpoints" in done.stdout
+    assert "lost+found is left out: Permission denied" in done.stderr
 
 
 def test_a_read_only_directory_is_named_and_can_still_be_read(paused):

@@ -242,7 +242,12 @@ def test_a_native_policy_is_filmed_through_its_twin(name):
 
 def test_a_round_does_not_wait_for_ever_for_an_episode():
     endless = ("env.count=1", "env.options.length=-1", "algorithm.rollout_episodes=1")
-    assert "set env.time_limit" in rltrain_json(*mine(*endless), status=1)["error"]
+    assert "with env.time_limit" in rltrain_json(*mine(*endless), status=1)["error"]
+    limited = ("env.options.max_episode_steps=1e6", "env.time_limit=150_000", "network.hidden=[1]")
+    once = ("algorithm.rollout_episodes=1", "run.steps=1", "eval.episodes=0", "env.count=1")
+    assert (
+        train(Path("long"), "a2c.toml", "env.id=Pendulum-v1", *limited, *once)["steps"] == 150_000
+    )
 
 
 def test_an_option_that_looks_like_a_schedule_does_not_stop_a_resume():
@@ -250,7 +255,11 @@ def test_an_option_that_looks_like_a_schedule_does_not_stop_a_resume():
     assert rltrain_json("resume", RUN)["stop_reason"] == "steps"
 
 
-def test_a_failure_to_start_the_evaluation_is_recorded():
-    rltrain(*mine("env.count=1", "env.options.copies=2"), status=1)
-    assert results_of(RUN)["status"] == "failed"
-    assert "no licence left" in results_of(RUN)["error"]
+@pytest.mark.parametrize("free", [1, 2], ids=["for training", "for evaluation"])
+def test_an_environment_that_cannot_start_leaves_the_run_as_it_was(free):
+    rltrain(*mine("env.count=1", "env.options.copies=9"))
+    before = results_of(RUN)
+    for taken in range(len(list(Path().glob("*.pid"))), 9 - free):
+        Path(f"other-{taken}.pid").touch()
+    assert "no licence left" in rltrain("resume", RUN, *sets("run.steps=800"), status=1).stderr
+    assert results_of(RUN) == before

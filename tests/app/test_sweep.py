@@ -258,3 +258,14 @@ def test_every_trial_is_checked_and_its_notices_are_shown_once():
     assert "beam search needs" in rltrain("sweep", modes, "--dry-run", status=2).stderr
     rates = write(GRID + '"optimizer.lr" = [1, 2]\n[algorithm]\nkind = "dqn"\nwarmup = 9000')
     assert rltrain("sweep", rates, "--dry-run").stderr.count("nothing will be learned") == 1
+    idle = write(GRID + '"optimizer.lr" = [1, 2]\n[sync]\nworkers = 2\npreempt = 0.9')
+    assert rltrain("sweep", idle, "--dry-run").stderr.count("sync.preempt has no effect") == 1
+
+
+def test_other_commands_leave_a_sweep_whole():
+    rltrain("sweep", write(GRID + '"optimizer.lr" = [1e-3, 2e-3]'))
+    for kept in ("best.toml", "trials.csv", "trials/0000/config.toml", "trials/0000/seed-1/.lock"):
+        refusal = rltrain("report", "runs/s", "--out", f"runs/s/{kept}", status=2)
+        assert "would replace" in refusal.stderr
+    assert "rltrain sweep" in rltrain("resume", "runs/s", status=2).stderr
+    assert "warning" not in rltrain("best", "runs/s", "--metric", "retrun", status=2).stderr

@@ -39,11 +39,11 @@ def registered_spelling(name: str) -> str:
     return module + colon + (matches[0] if len(matches) == 1 else own)
 
 
-def make_bare(name: str, options: dict[str, Any]) -> gymnasium.Env[Any, Any]:
+def make_bare(name: str, options: dict[str, Any], path: list[str]) -> gymnasium.Env[Any, Any]:
     try:
         return gymnasium.make(registered_spelling(name), **options)
     except (ModuleNotFoundError, gymnasium.error.DependencyNotInstalled) as error:
-        hint = "install it, set env.python, or add its directory to env.path"
+        hint = f"install it, set env.python, or add its directory to env.path, which is {path}"
         raise Refusal("env.id", missing(error, name), hint) from None
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
         hint = "for an environment that a module registers, write my_module:MyEnv-v0"
@@ -71,7 +71,7 @@ def is_constant(env: Any, name: str) -> bool:
 
 def make(recipe: dict[str, Any]) -> gymnasium.Env[Any, Any]:
     filming = {"render_mode": "rgb_array"} if recipe.get("film") else {}
-    env = make_bare(recipe["id"], {**recipe["options"], **filming})
+    env = make_bare(recipe["id"], {**recipe["options"], **filming}, recipe.get("path", []))
     for name, value in recipe.get("attributes", {}).items():
         for spelling in (name, name.upper()):
             if is_constant(env.unwrapped, spelling):
