@@ -1,14 +1,6 @@
 #include "config/toml_reader.hpp"
 
-// toml++ asserts that such mistakes as `[.a]` and `a = [}]` cannot occur, just before the code that
-// reports them. Under NDEBUG the compiler may assume so instead, as may a prebuilt library.
-#undef NDEBUG
-#undef TOML_HEADER_ONLY
-#undef TOML_SHARED_LIB
-#define TOML_ASSERT(condition) static_assert(true)
-
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <cctype>
@@ -18,6 +10,7 @@
 #include "base/quantities.hpp"
 #include "base/text.hpp"
 #include "config/key_error.hpp"
+#include "config/toml_library.hpp"
 #include "config/toml_screen.hpp"
 
 namespace rltrain {

@@ -14,8 +14,8 @@ UsageError nesting_error(const Origin& origin, std::size_t column);
 
 /// The source's text, made safe for the TOML parser: comments lose their non-ASCII bytes, which
 /// may be in any encoding. Throws UsageError, naming the cause, for what cannot be TOML: non-ASCII
-/// text outside strings (undefined behaviour in toml++ 3.3), a code fence, binary data, or a
-/// key of so many parts that the parser would overflow its stack.
+/// text outside strings, a code fence, binary data, or a key of so many parts that the parser would
+/// overflow its stack.
 std::string screen_toml(const std::shared_ptr<const Source>& source);
 
 }  // namespace rltrain

@@ -172,6 +172,7 @@ TEST_CASE("a file that cannot be read is refused with the cause") {
       {"\u00e9 = 1", "only in a string or a comment"},
       {"a = 1\u00b0", "only in a string or a comment"},
       {"algorithm = 'ppo'", "write algorithm.kind = \"ppo\""},
+      {"run.seed = 1'\u0448'", "not valid TOML"},
       {"[.run]", "1.toml:1:2: not valid TOML"},
       {"network.hidden = [}]", "1.toml:1:19: not valid TOML"},
       {"env.id = CartPole-v1", "a string needs quotes"},
