@@ -43,12 +43,12 @@ def format_row(cells: Iterable[object]) -> str:
     return "| " + " | ".join(map(str, cells)) + " |\n"
 
 
-def format_table(titles: Sequence[str], rows: Iterable[Iterable[object]] = ()) -> str:
-    return format_row(titles) + "|" + "---|" * len(titles) + "\n" + "".join(map(format_row, rows))
+def format_header(titles: Sequence[str]) -> str:
+    return format_row(titles) + "|" + "---|" * len(titles) + "\n"
 
 
 def print_header(*titles: str) -> None:
-    print(format_table(titles), end="")
+    print(format_header(titles), end="")
 
 
 def print_row(*cells: object) -> None:

@@ -1,4 +1,4 @@
-"""Trains every shipped config over seeds 1 and up, and rewrites the table of docs/results.md.
+"""Trains every shipped config over seeds 1 and up, and rewrites their rows in docs/results.md.
 
 Runs are kept in runs/results, and a second call goes on from there: delete it after a change.
 """
@@ -10,7 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from driver import ROOT, Results, compare, format_table, output_of, print_machine, run_command
+from driver import (
+    ROOT,
+    Results,
+    compare,
+    format_header,
+    format_row,
+    output_of,
+    print_header,
+    print_machine,
+    print_row,
+    run_command,
+)
 
 PAGE = ROOT / "docs" / "results.md"
 TITLES = ("Config", "Steps", "Seeds", "Held-out return", "Median", "Seconds", "Published")
@@ -28,6 +39,10 @@ class Case:
     @property
     def name(self) -> str:
         return " ".join([self.config, *self.overrides])
+
+    @property
+    def label(self) -> str:
+        return f"`{self.name}`" + (f" on {self.ranks} ranks" if self.ranks > 1 else "")
 
     def directory(self, seed: int) -> Path:
         return ROOT / "runs" / "results" / self.name.replace(" ", "-") / f"seed-{seed}"
@@ -91,7 +106,7 @@ def row(case: Case) -> list[str]:
     if not document["held_out"]:
         score += f", {document['metric']} on {document['split']}"
     return [
-        f"`{case.name}`" + (f" on {case.ranks} ranks" if case.ranks > 1 else ""),
+        case.label,
         f"{runs[0]['config']['run']['steps']:,}",
         str(case.seeds),
         score,
@@ -101,9 +116,19 @@ def row(case: Case) -> list[str]:
     ]
 
 
+def publish(cells: list[str]) -> None:
+    """Replaces one row of the page's first table, and keeps the other cases' rows."""
+    page = PAGE.read_text()
+    table = re.findall(r"(?m)(?:^\|.*\n)+", page)[0]
+    lines = [*table.splitlines(keepends=True), format_row(cells)]
+    by_label = {line.split("|")[1].strip(): line for line in lines}
+    rows = "".join(by_label.get(case.label, "") for case in CASES)
+    PAGE.write_text(page.replace(table, format_header(TITLES) + rows, 1))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", help="config names: print their rows, and write nothing")
+    parser.add_argument("only", nargs="*", help="config names; by default, all")
     parser.add_argument("--jobs", type=int, default=1, help="one-worker runs at once")
     arguments = parser.parse_args()
     if unknown := set(arguments.only) - {case.config for case in CASES}:
@@ -112,10 +137,10 @@ def main() -> None:
 
     print_machine()
     train_seeds([case for case in cases if not case.needs_all_cores], arguments.jobs)
-    table = format_table(TITLES, map(row, cases))
-    print(table, end="")
-    if not arguments.only:
-        PAGE.write_text(re.sub(r"(?m)(^\|.*\n)+", lambda _: table, PAGE.read_text(), count=1))
+    print_header(*TITLES)
+    for cells in map(row, cases):
+        print_row(*cells)
+        publish(cells)
 
 
 if __name__ == "__main__":
