@@ -1,4 +1,6 @@
 # Run at every build. Rewrites OUTPUT only when the commit has changed.
+cmake_minimum_required(VERSION 3.25)
+
 set(commit unknown)
 if(EXISTS ${SOURCE}/.git)
   execute_process(COMMAND git describe --always --dirty --abbrev=12 --exclude=*

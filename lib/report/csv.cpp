@@ -13,7 +13,7 @@ std::string cell(const Value& value) {
   if (value.is_null() || (value.is_number() && !std::isfinite(value.number()))) return "";
   if (value.is_number() || value.is_bool()) return to_inline_toml(value);
   std::string text = value.is_string() ? value.string() : to_inline_toml(value);
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, 1, '\'');
   // Some spreadsheets split on ';'.
   return text.find_first_of(",;\"\t\r\n") == std::string::npos
              ? text

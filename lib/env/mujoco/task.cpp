@@ -16,10 +16,6 @@ namespace {
 constexpr const char* model_key = "env.options.model";
 
 std::unique_ptr<Physics> load_physics(const Path& model) {
-  if (!has_module("mujoco")) {
-    throw KeyError("env.id", "this build of rltrain has no MuJoCo",
-                   "build it with libmujoco 3 installed, or set env.kind to \"gymnasium\"");
-  }
   const auto* module =
       static_cast<const MujocoModule*>(module_symbol("mujoco", "rltrain_mujoco_module"));
   try {
@@ -192,6 +188,10 @@ void MujocoTask::validate(const std::string& path) const {
 }
 
 std::unique_ptr<NativeEnvironment> MujocoTask::create(std::size_t slots) const {
+  if (!has_module("mujoco")) {
+    throw KeyError("env.id", "this build of rltrain has no MuJoCo",
+                   "build it with libmujoco 3 installed, or set env.kind to \"gymnasium\"");
+  }
   return std::make_unique<Batch>(*this, slots);
 }
 
