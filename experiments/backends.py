@@ -19,13 +19,13 @@ NETWORKS = {
 }
 
 
-def rate(backend: str, network: tuple[str, ...], minibatch: int) -> float:
+def rate(network: tuple[str, ...], minibatch: int, seconds: float, *backend: str) -> float:
     results = train(
         *network,
-        f"network.backend={backend}",
+        *backend,
         f"algorithm={{minibatch={minibatch}, epochs=2, rollout=64}}",
         "env.count=16",
-        "run={steps=1e9, seconds=1}",
+        f"run={{steps=1e9, seconds={seconds}}}",
         "eval.episodes=0",
     )
     return float(results["steps"] / (results["seconds"] - results["time"]["checkpoint"]))
@@ -35,9 +35,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="parts of network names; by default all")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=1, help="of each run")
+    parser.add_argument("--device", default="cpu", help="libtorch's")
     arguments = parser.parse_args()
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
+
+    def ratio(network: tuple[str, ...], minibatch: int) -> float:
+        work = network, minibatch, arguments.seconds
+        fused = rate(*work, "network.backend=fused")
+        return fused / rate(*work, "network.backend=torch", f"network.device={arguments.device}")
 
     minibatches = (64, 1024)
     print_machine()
@@ -46,10 +53,7 @@ def main() -> None:
         if arguments.only and not any(part in name for part in arguments.only):
             continue
         turns = range(arguments.repeats)
-        ratios = [
-            median(rate("fused", network, size) / rate("torch", network, size) for _ in turns)
-            for size in minibatches
-        ]
+        ratios = [median(ratio(network, size) for _ in turns) for size in minibatches]
         print_row(name, *(f"{ratio:.2f}" for ratio in ratios))
 
 

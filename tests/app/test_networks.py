@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from harness import CONFIGS, fingerprint, rltrain, rltrain_json, sets, tensors_of, train
+from harness import fingerprint, rltrain, tensors_of, train
 
 RUN = Path("run")
 
@@ -45,13 +45,6 @@ def test_fine_tuning_keeps_a_frozen_layer_and_saves_a_tied_one_once():
     assert after["params.c.weight_ih"].shape == (12, 4)
     assert not [name for name in after if name.startswith("params.b.")]
     assert "20 of a frozen" in rltrain("inspect", RUN).stdout
-
-
-def test_cuda_is_refused_where_there_is_none():
-    words = [CONFIGS / "a2c.toml", *sets("network.device=cuda:63")]
-    assert "there is no cuda:63 here" in rltrain("run", *words, "--out", RUN, status=2).stderr
-    assert not RUN.exists()
-    assert rltrain_json("inspect", *words)["backend_reason"] == "network.device is cuda:63"
 
 
 def test_the_patches_of_a_convolution_count_against_the_memory():

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "config/toml_writer.hpp"
@@ -223,7 +224,16 @@ struct Problem {
   std::vector<ConstMatrix> gradients;
 };
 
-TEST_CASE("the fused kernels agree with libtorch on random graphs, on every target") {
+/// Each that this machine can run, other than libtorch on the CPU, by name.
+std::map<std::string, std::unique_ptr<Engine>> other_engines(const Graph& graph) {
+  std::map<std::string, std::unique_ptr<Engine>> engines;
+  for (const simd::Kernels* kernels : simd::kernels_of_every_target())
+    engines[kernels->target] = make_fused_engine(graph, *kernels);
+  if (torch_module().has_cuda()) engines["cuda"] = make_torch_engine(graph, "cuda");
+  return engines;
+}
+
+TEST_CASE("every vector target, and a GPU if there is one, agrees with libtorch on random graphs") {
   Random random;
   std::set<Op> covered;
   std::size_t loops = 0;
@@ -236,10 +246,9 @@ TEST_CASE("the fused kernels agree with libtorch on random graphs, on every targ
     Problem problem(architecture, drawn.spaces,
                     trial % 10 == 1 ? 0 : 1 + random.below(trial % 20 == 0 ? 150 : 9), random);
     const Problem::Solution expected = problem.solve(make_torch_engine(graph));
-    for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
-      INFO("trial ", trial, " on ", std::string(kernels->target), "\n",
-           to_inline_toml(drawn.layers));
-      const Problem::Solution actual = problem.solve(make_fused_engine(graph, *kernels));
+    for (auto& engine : other_engines(graph)) {
+      INFO("trial ", trial, " on ", engine.first, "\n", to_inline_toml(drawn.layers));
+      const Problem::Solution actual = problem.solve(std::move(engine.second));
       check_close(actual.outputs, expected.outputs, 2e-5);
       check_close(actual.states, expected.states, 2e-5);
       check_close(actual.of_parameters, expected.of_parameters, 3e-4);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <mutex>
 #include <numeric>
 #include <utility>
 
@@ -152,6 +153,16 @@ Tensor compute(const Graph& graph, const Layer& layer, const TensorList& x, cons
   throw Failure(std::string("libtorch: ") + error.what_without_backtrace());
 }
 
+/// Left to itself, cuDNN rounds factors to ten bits, and sums in whatever order its threads finish.
+at::Device exact_gpu(std::size_t number) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    at::globalContext().setAllowTF32CuDNN(false);
+    at::globalContext().setDeterministicCuDNN(true);
+  });
+  return {at::kCUDA, static_cast<at::DeviceIndex>(number)};
+}
+
 /// All rows of a value, or those of each step: whichever is missing is made when asked for.
 struct Rows {
   const Tensor& all() {
@@ -172,7 +183,7 @@ class TorchEngine final : public Engine {
  public:
   TorchEngine(Graph graph, std::optional<std::size_t> gpu)
       : graph_(std::move(graph)),
-        device_(gpu ? at::Device(at::kCUDA, static_cast<at::DeviceIndex>(*gpu)) : at::kCPU),
+        device_(gpu ? exact_gpu(*gpu) : at::kCPU),
         nodes_(graph_.layers.size()) {}
 
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
