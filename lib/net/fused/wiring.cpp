@@ -76,7 +76,8 @@ class Embedding final : public ActivatedNode {
 
   void forward(const Stretch& stretch) override {
     float* vector = stretch.of(sums_).data;
-    for (const float index : stretch.of(inputs[0]->value).flat())
+    const auto indices = stretch.of(inputs[0]->value);
+    for (const float index : indices.flat())
       vector = std::ranges::copy(entry(index).of(parameter(0)), vector).out;
   }
 
