@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON := $(DEPS)/python/bin/python
 SOURCES = $(shell find app examples experiments include lib tests -name '*.[ch]pp' -o -name '*.[ch]')
+LINT_HEADERS = $(patsubst %.hxx,%.hxx.pch,$(shell cd build/lint && find * -name cmake_pch.hxx))
 
 export PATH := $(DEPS)/build/bin:$(PATH)
 export PYTHONDONTWRITEBYTECODE := 1
@@ -34,13 +35,14 @@ package: .deps/package.installed
 test: all .deps/python.installed
 	@cmake --build build -j $(JOBS) --target rltrain_tests
 	build/rltrain_tests
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest --numprocesses $(JOBS) --dist worksteal
 
-lint: build/lint/build.ninja .deps/lint.installed .deps/python.installed
+lint: build/lint/build.ninja .deps/python.installed
 	@$(DEPS)/lint/bin/clang-format --dry-run --Werror $(SOURCES)
 	$(DEPS)/python/bin/ruff format --check --quiet
 	$(DEPS)/python/bin/ruff check --quiet
 	$(PYTHON) -m mypy
+	@cmake --build build/lint -j $(JOBS) --target $(LINT_HEADERS)
 	@echo clang-tidy
 	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(DEPS)/lint/bin/clang-tidy \
 		--quiet -p build/lint --extra-arg=-idirafter$(DEPS)/build/include
@@ -56,7 +58,7 @@ sanitize-address: SANITIZERS := address,undefined
 sanitize-thread: SANITIZERS := thread
 sanitize-address sanitize-thread: .deps/build.installed .deps/python.installed
 	$(CONFIGURE) -B build/$@ -DRLTRAIN_SANITIZE=$(SANITIZERS)
-	cmake --build build/$@ -j $(JOBS) --target rltrain rltrain_tests
+	cmake --build build/$@ -j $(JOBS) --target all rltrain_tests
 	tests/sanitize.sh build/$@
 
 fuzz: .deps/build.installed .deps/lint.installed
@@ -78,9 +80,9 @@ build/build.ninja: .deps/build.installed
 	$(CONFIGURE) -B build
 	@touch $@
 
-# clang-tidy cannot read GCC's precompiled headers.
-build/lint/build.ninja: .deps/build.installed
-	$(CONFIGURE) -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+# clang-tidy reads only the precompiled headers of its own Clang.
+build/lint/build.ninja: .deps/build.installed .deps/lint.installed
+	$(CONFIGURE) -B build/lint -DCMAKE_CXX_COMPILER=$(DEPS)/lint/bin/clang++
 	@touch $@
 
 .deps/%.installed: packaging/environments/%.txt

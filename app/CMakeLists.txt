@@ -9,7 +9,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(rltrain ${sources} ${commit_source})
 target_include_directories(rltrain PRIVATE .)
 target_link_libraries(rltrain PRIVATE rltrain_core CLI11::CLI11)
-add_dependencies(rltrain rltrain_commit rltrain_modules)
+add_dependencies(rltrain rltrain_commit)
 set_source_files_properties(provenance.cpp PROPERTIES COMPILE_DEFINITIONS
   "RLTRAIN_VERSION=\"${PROJECT_VERSION}\";RLTRAIN_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 set_target_properties(rltrain PROPERTIES INSTALL_RPATH $ORIGIN/../lib/rltrain/runtime/lib)

@@ -18,7 +18,6 @@ target_link_libraries(rltrain_core
           ${CMAKE_DL_LIBS})
 
 # A module wraps one heavy library, and uses nothing of the core but its headers.
-add_custom_target(rltrain_modules)
 function(add_module name source)
   add_library(rltrain_${name} MODULE ${source})
   set_target_properties(rltrain_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
@@ -26,7 +25,6 @@ function(add_module name source)
   install(TARGETS rltrain_${name} DESTINATION lib/rltrain)
   target_include_directories(rltrain_${name} PRIVATE .)
   target_link_libraries(rltrain_${name} PRIVATE ${ARGN})
-  add_dependencies(rltrain_modules rltrain_${name})
 endfunction()
 
 find_package(Torch QUIET)

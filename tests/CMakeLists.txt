@@ -20,6 +20,5 @@ target_include_directories(rltrain_tests PRIVATE .)
 target_compile_options(rltrain_tests PRIVATE -O1)
 target_compile_definitions(rltrain_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(rltrain_tests PRIVATE rltrain_core doctest::doctest)
-add_dependencies(rltrain_tests rltrain_modules)
 set_source_files_properties(support/support.cpp PROPERTIES COMPILE_DEFINITIONS
   "PYTHON=\"${RLTRAIN_TEST_PYTHON}\";SOURCE=\"${PROJECT_SOURCE_DIR}\"")
