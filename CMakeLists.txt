@@ -50,7 +50,7 @@ foreach(target IN ITEMS rltrain_core rltrain rltrain_tests)
                             <map> <memory> <optional> <span> <variant> <vector> <fmt/format.h>)
 endforeach()
 
-# base/installation.cpp knows both layouts.
+# base/os/installation.cpp knows both layouts.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/configs SYMBOLIC)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY configs docs examples DESTINATION share/rltrain)

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/os/file.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain {
 

@@ -2,7 +2,7 @@
 
 #include "env/native.hpp"
 #include "sweep/options.hpp"
-#include "train/config.hpp"
+#include "train/setup/config.hpp"
 
 namespace rltrain {
 namespace {
@@ -59,11 +59,13 @@ Value::Array describe_algorithms() {
   const Family& family = algorithm_kinds();
   Value::Array entries;
   for (std::size_t i = 0; i < family.kinds.size(); ++i) {
-    const auto rule = std::static_pointer_cast<RuleOptions>(family.make(i));
-    Value defaults = default_layer(*rule);
-    read_options(*rule, defaults.at("algorithm"), "algorithm");
+    const auto algorithm = std::static_pointer_cast<AlgorithmOptions>(family.make(i));
+    Value defaults = default_layer(*algorithm);
+    read_options(*algorithm, defaults.at("algorithm"), "algorithm");
     defaults.erase("algorithm");
-    entries.emplace_back(describe_entry(rule->kind, "algorithm", family.kinds[i].help, *rule))
+    entries
+        .emplace_back(
+            describe_entry(algorithm->kind, "algorithm", family.kinds[i].help, *algorithm))
         .set("defaults", defaults);
   }
   return entries;

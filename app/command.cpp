@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "base/json.hpp"
-#include "base/output.hpp"
+#include "base/os/output.hpp"
+#include "base/text/json.hpp"
 
 namespace rltrain {
 

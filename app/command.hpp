@@ -4,9 +4,9 @@
 #include <span>
 
 #include "arguments.hpp"
-#include "base/log.hpp"
+#include "base/os/log.hpp"
 #include "base/value.hpp"
-#include "sync/world.hpp"
+#include "sync/communicator.hpp"
 
 namespace rltrain {
 
@@ -16,7 +16,7 @@ struct Context {
   Names command_line;
   bool json = false;
   /// Set by a command that trains.
-  std::unique_ptr<World> world;
+  std::unique_ptr<Communicator> communicator;
 
   /// Writes to stdout. Throws Failure if that is closed or full.
   static void print(std::string_view text);

@@ -5,7 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.hpp"
-#include "base/suggestion.hpp"
+#include "base/text/suggestion.hpp"
 #include "provenance.hpp"
 
 namespace rltrain {

@@ -22,14 +22,16 @@ void occupy_closed_streams() {
 }
 
 int report(Context& context, std::string_view message, int status) {
-  World* const world = context.world && context.world->size() > 1 ? context.world.get() : nullptr;
+  Communicator* const communicator = context.communicator && context.communicator->size() > 1
+                                         ? context.communicator.get()
+                                         : nullptr;
   // The root usually has the same to say, or has been told, and ends this rank before it speaks.
-  if (world != nullptr && !world->is_root()) std::this_thread::sleep_for(1500ms);
+  if (communicator != nullptr && !communicator->is_root()) std::this_thread::sleep_for(1500ms);
   context.log.status("");
   context.log.error(message);
-  if (world == nullptr) return status;
+  if (communicator == nullptr) return status;
   std::this_thread::sleep_for(100ms);  // For the launcher to pass the message on.
-  world->abort(status);
+  communicator->abort(status);
   return status;
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/machine.hpp"
+#include "base/os/machine.hpp"
 #include "simd/kernels.hpp"
 
 namespace rltrain {

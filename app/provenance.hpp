@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 #include "base/value.hpp"
 
 namespace rltrain {

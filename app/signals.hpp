@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/requests.hpp"
+#include "train/loop/requests.hpp"
 
 namespace rltrain {
 

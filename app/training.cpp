@@ -5,37 +5,37 @@
 #include "signals.hpp"
 #include "terminal/progress_bar.hpp"
 #include "terminal/summary.hpp"
-#include "train/deadline.hpp"
+#include "train/loop/deadline.hpp"
 
 namespace rltrain {
 
-int execute_training(Context& context,
-                     const std::function<Conclusion(const Surroundings&)>& launch) {
+int execute_training(Context& context, const std::function<RunResult(const RunContext&)>& launch) {
   Requests& requests = listen_for_signals();
   {
     const Deadline deadline(SyncOptions::default_timeout, "to join");
-    context.world = join_world();
+    context.communicator = join_ranks();
   }
-  World& world = *context.world;
-  Surroundings surroundings{context.log, world, requests, provenance(context.command_line)};
-  if (context.log.is_terminal() && world.is_root()) surroundings.show = ProgressBar(context.log);
+  Communicator& communicator = *context.communicator;
+  RunContext run_context{context.log, communicator, requests, provenance(context.command_line)};
+  if (context.log.is_terminal() && communicator.is_root())
+    run_context.show = ProgressBar(context.log);
 
-  const Conclusion conclusion = launch(surroundings);
+  const RunResult result = launch(run_context);
   context.log.status("");
-  if (conclusion.error) {
-    context.print(conclusion.results, "");
-    throw Failure(*conclusion.error);
+  if (result.error) {
+    context.print(result.results, "");
+    throw Failure(*result.error);
   }
-  if (world.is_root()) {
-    const std::string summary = summarize_run(conclusion, context.command_line.front());
+  if (communicator.is_root()) {
+    const std::string summary = summarize_run(result, context.command_line.front());
     context.log.record(summary);
-    context.print(conclusion.results, draw_learning_curve(conclusion.results) + summary + "\n");
+    context.print(result.results, draw_learning_curve(result.results) + summary + "\n");
   }
 
   const Deadline deadline(10, "to finish");
   Heartbeat heartbeat;
-  world.finish(heartbeat);
-  return conclusion.signal == 0 ? 0 : 128 + conclusion.signal;
+  communicator.finish(heartbeat);
+  return result.signal == 0 ? 0 : 128 + result.signal;
 }
 
 }  // namespace rltrain

@@ -4,12 +4,11 @@
 #include <functional>
 
 #include "command.hpp"
-#include "train/trainer.hpp"
+#include "train/run/trainer.hpp"
 
 namespace rltrain {
 
 /// Joins the other ranks, calls `launch`, prints the outcome, and returns the exit status.
-int execute_training(Context& context,
-                     const std::function<Conclusion(const Surroundings&)>& launch);
+int execute_training(Context& context, const std::function<RunResult(const RunContext&)>& launch);
 
 }  // namespace rltrain

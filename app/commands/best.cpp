@@ -1,4 +1,4 @@
-#include "train/best.hpp"
+#include "train/eval/best.hpp"
 
 #include "command.hpp"
 

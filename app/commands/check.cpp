@@ -3,12 +3,12 @@
 #include <array>
 #include <cmath>
 
-#include "base/quantities.hpp"
-#include "base/spaces_json.hpp"
+#include "base/text/quantities.hpp"
 #include "command.hpp"
-#include "env/examination.hpp"
+#include "env/env_check.hpp"
+#include "rl/spaces_json.hpp"
 #include "terminal/table.hpp"
-#include "train/plan.hpp"
+#include "train/setup/plan.hpp"
 
 namespace rltrain {
 namespace {
@@ -26,29 +26,28 @@ class CheckCommand final : public Command {
     const Plan plan = make_plan(resolve_config(load_layers(paths_, assignments_)));
     context.log.warn_of(plan.config.notices);
     const EnvOptions& env = *plan.config.env;
-    const Examination examination = examine(env, {plan.seed(), plan.config.sync->timeout});
+    const EnvCheck checked = check_env(env, {plan.seed(), plan.config.sync->timeout});
 
     Value::Array findings;
     std::vector<Names> rows;
-    for (const auto& [topic, verdict, detail] : examination.findings) {
+    for (const auto& [topic, verdict, detail] : checked.findings) {
       const char* name = verdict_names.at(static_cast<std::size_t>(verdict));
       findings.push_back(Value::table({{"topic", topic}, {"verdict", name}, {"detail", detail}}));
       rows.push_back({name, topic, detail});
     }
-    if (const auto rate = examination.steps_per_second) {
+    if (const auto rate = checked.steps_per_second) {
       rows.push_back({"", "speed",
                       fmt::format("{} steps/s with env.count = {}, without a policy",
                                   format_count(std::llround(*rate)), env.count)});
     }
-    context.print(
-        Value::table({{"id", env.id},
-                      {"passed", examination.has_passed()},
-                      {"spaces", to_value(examination.spaces)},
-                      {"findings", findings},
-                      {"players", examination.players},
-                      {"steps_per_second", encode(examination.steps_per_second)}}),
-        fmt::format("{}: {}\n{}", env.id, describe(examination.spaces), format_table(rows)));
-    return examination.has_passed() ? 0 : 1;
+    context.print(Value::table({{"id", env.id},
+                                {"passed", checked.has_passed()},
+                                {"spaces", to_value(checked.spaces)},
+                                {"findings", findings},
+                                {"players", checked.players},
+                                {"steps_per_second", encode(checked.steps_per_second)}}),
+                  fmt::format("{}: {}\n{}", env.id, describe(checked.spaces), format_table(rows)));
+    return checked.has_passed() ? 0 : 1;
   }
 
  private:

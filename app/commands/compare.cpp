@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/quantities.hpp"
+#include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "output_file.hpp"
 #include "report/comparison.hpp"
 #include "report/csv.hpp"
 #include "terminal/table.hpp"
-#include "train/criterion.hpp"
+#include "train/eval/criterion.hpp"
 
 namespace rltrain {
 namespace {

@@ -1,15 +1,15 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/json.hpp"
-#include "base/quantities.hpp"
+#include "base/text/json.hpp"
+#include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "config/difference.hpp"
 #include "config/toml_writer.hpp"
 #include "output_file.hpp"
-#include "train/best.hpp"
-#include "train/criterion.hpp"
-#include "train/evaluator.hpp"
+#include "train/eval/best.hpp"
+#include "train/eval/criterion.hpp"
+#include "train/eval/evaluator.hpp"
 
 namespace rltrain {
 namespace {
@@ -43,10 +43,10 @@ std::string describe(const Value& metrics) {
   return text;
 }
 
-std::string describe(const Trial& trial) {
-  const std::string& mode = mode_names()[static_cast<std::size_t>(trial.mode)];
-  return fmt::format("{} {}{} episodes", trial.episodes, mode,
-                     trial.mode == Mode::beam ? fmt::format("-{}", trial.beam_width) : "");
+std::string describe(const EvalRequest& request) {
+  const std::string& mode = mode_names()[static_cast<std::size_t>(request.mode)];
+  return fmt::format("{} {}{} episodes", request.episodes, mode,
+                     request.mode == Mode::beam ? fmt::format("-{}", request.beam_width) : "");
 }
 
 class EvalCommand final : public Command {
@@ -80,23 +80,23 @@ class EvalCommand final : public Command {
     require_backend(plan);
     const Weights weights = load_weights(plan, checkpoint);
     Evaluator evaluator(plan, split, heartbeat_);
-    const Items* items = evaluator.items();
-    const Trial trial = choose_trial(evaluator, split, env, context.log);
-    if (video_) film(plan, weights, trial);
-    const Score score = evaluator.score(weights, trial);
+    const EpisodeDataset* items = evaluator.dataset();
+    const EvalRequest request = make_request(evaluator, split, env, context.log);
+    if (video_) record_video(plan, weights, request);
+    const EvalResult score = evaluator.score(weights, request);
     if (const auto warning = score.warning(plan.config.eval)) context.log.warn(*warning);
-    if (trajectories_) write_output(*trajectories_, to_json(score.accounts) + "\n");
+    if (trajectories_) write_output(*trajectories_, to_json(score.artifacts) + "\n");
 
     const bool is_scored = items == nullptr || items->has_goals;
     const bool has_explored = items != nullptr && overlap(weights.explored, items->unseen_places);
     Value document = Value::table({{"step", checkpoint.step}, {"split", split}});
-    label_mode(document, trial.mode, trial.beam_width);
+    label_mode(document, request.mode, request.beam_width);
     document.set("pre_exploration", has_explored);
-    document.set("episodes", trial.episodes);
+    document.set("episodes", request.episodes);
     document.set("metrics", is_scored ? score.metrics() : Value::table());
     document.set("returns", is_scored ? encode(score.returns) : Value::Array());
     context.print(document, fmt::format("{} ({} of {}, split {}{}, step {})\n",
-                                        describe(document.at("metrics")), describe(trial), env.id,
+                                        describe(document.at("metrics")), describe(request), env.id,
                                         split, has_explored ? " after pre-exploration" : "",
                                         format_count(checkpoint.step)));
     return 0;
@@ -106,7 +106,7 @@ class EvalCommand final : public Command {
   /// An environment with splits of its own may have more than the config knows of.
   Value overrides(const Config& saved) const {
     Value layer = parse_assignments(assignments_);
-    if (saved.env->outline().splits.empty()) return layer;
+    if (saved.env->metadata().splits.empty()) return layer;
     if (layer.find_path("env.options.split") != nullptr)
       throw UsageError("'env.options.split' is the training split: use --split");
     if (split_ && !find_name(saved.split_names(), *split_) && *split_ != holdout_split)
@@ -121,9 +121,9 @@ class EvalCommand final : public Command {
     return split_ ? splits[decode_choice({*split_, "--split"}, splits)] : config.eval.split;
   }
 
-  Trial choose_trial(const Evaluator& evaluator, const std::string& split, const EnvOptions& env,
-                     Log& log) const {
-    const bool is_finite = evaluator.items() != nullptr;
+  EvalRequest make_request(const Evaluator& evaluator, const std::string& split,
+                           const EnvOptions& env, Log& log) const {
+    const bool is_finite = evaluator.dataset() != nullptr;
     if (is_finite && split == holdout_split)
       throw UsageError(
           fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
@@ -132,36 +132,37 @@ class EvalCommand final : public Command {
     if (trajectories_) require_expendable("--trajectories", *trajectories_);
     if (video_) require_expendable("--video", *video_);
 
-    Trial trial = evaluator.usual_trial(split);
-    if (trajectories_) trial.account = Account::trajectory;
-    if (trial.episodes == 0) trial.episodes = EvalOptions().episodes;
+    EvalRequest request = evaluator.default_request(split);
+    if (trajectories_) request.artifact = EpisodeArtifact::trajectory;
+    if (request.episodes == 0) request.episodes = EvalOptions().episodes;
     if (episodes_ && is_finite) log.warn("--episodes is ignored: a finite split is scored whole");
     if (episodes_ && !is_finite)
-      decode({*episodes_, "--episodes", {.low = {{1, true}}}}, trial.episodes);
+      decode({*episodes_, "--episodes", {.low = {{1, true}}}}, request.episodes);
     if (seed_) {
       std::int64_t seed = 0;
       decode({*seed_, "--seed", {.low = {{0, true}}}}, seed);
-      trial.seed = Seed(static_cast<std::uint64_t>(seed));
+      request.seed = Seed(static_cast<std::uint64_t>(seed));
     }
     if (beam_width_) {
       decode({*beam_width_, "--beam-width", {{{1, true}}, {{widest_beam, true}}}},
-             trial.beam_width);
-      trial.mode = Mode::beam;
+             request.beam_width);
+      request.mode = Mode::beam;
     }
-    if (mode_) trial.mode = static_cast<Mode>(decode_choice({*mode_, "--mode"}, mode_names()));
-    if (beam_width_ && trial.mode != Mode::beam)
+    if (mode_) request.mode = static_cast<Mode>(decode_choice({*mode_, "--mode"}, mode_names()));
+    if (beam_width_ && request.mode != Mode::beam)
       throw UsageError(fmt::format("--beam-width is for --mode beam, not {}", *mode_));
-    return trial;
+    return request;
   }
 
-  void film(const Plan& plan, const Weights& weights, Trial trial) {
+  void record_video(const Plan& plan, const Weights& weights, EvalRequest request) {
     if (lowercase(Path(*video_).extension().string()) != ".gif")
       throw UsageError(fmt::format("--video {}: it writes a GIF, so name a .gif", *video_));
-    Filming filming = plan.config.env_of(trial.split).film(plan.config.sync->timeout);
-    Evaluator evaluator(plan, trial.split, heartbeat_, std::move(filming.environment), 1);
-    trial.episodes = 1;
-    evaluator.score(weights, trial);
-    write_output(*video_, filming.develop());
+    VideoRecorder recorder =
+        plan.config.env_of(request.split).record_video(plan.config.sync->timeout);
+    Evaluator evaluator(plan, request.split, heartbeat_, std::move(recorder.environment), 1);
+    request.episodes = 1;
+    evaluator.score(weights, request);
+    write_output(*video_, recorder.encode_gif());
   }
 
   std::string path_;

@@ -2,16 +2,16 @@
 #include <fmt/ranges.h>
 
 #include "base/error.hpp"
-#include "base/json.hpp"
-#include "base/quantities.hpp"
-#include "base/spaces_json.hpp"
+#include "base/text/json.hpp"
+#include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "net/export/policy.hpp"
 #include "output_file.hpp"
+#include "rl/spaces_json.hpp"
 #include "terminal/table.hpp"
-#include "train/best.hpp"
-#include "train/weights.hpp"
+#include "train/eval/best.hpp"
+#include "train/setup/weights.hpp"
 
 namespace rltrain {
 namespace {
@@ -73,11 +73,11 @@ class ExportCommand final : public Command {
     preprocessor.freeze(weights.normalizers);
 
     onnx_data::Model model =
-        translate_policy({.graph = plan.architecture.greedy_cut(),
+        translate_policy({.graph = plan.architecture.greedy_subgraph(),
                           .spaces = plan.spaces,
                           .parameters = weights.parameters,
                           .preprocessor = preprocessor,
-                          .squashes = plan.config.algorithm->squashes_actions()});
+                          .squashes = plan.config.algorithm->capabilities().squashes_actions});
     const Value outside = outside_wrappers(plan.config);
     model.metadata = {{"env", plan.config.env->id},
                       {"step", std::to_string(checkpoint.step)},

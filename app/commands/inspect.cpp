@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
-#include "base/quantities.hpp"
-#include "base/spaces_json.hpp"
+#include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
+#include "rl/spaces_json.hpp"
 #include "store/safetensors.hpp"
 #include "terminal/table.hpp"
-#include "train/best.hpp"
-#include "train/footprint.hpp"
-#include "train/weights.hpp"
+#include "train/eval/best.hpp"
+#include "train/setup/memory_estimate.hpp"
+#include "train/setup/weights.hpp"
 
 namespace rltrain {
 namespace {
@@ -29,7 +29,7 @@ Value describe_layer(const Graph& graph, const Layer& layer) {
   Value::Array inputs, input_shapes;
   for (const std::size_t index : layer.inputs) {
     const Layer& input = graph.layers[index];
-    if (input.feed.form == Feed::Form::noise) continue;
+    if (input.feed.form == InputSpec::Form::noise) continue;
     inputs.emplace_back(input.name);
     input_shapes.push_back(encode(input.shape));
   }
@@ -57,7 +57,7 @@ Value::Array describe_layers(const Graph& graph) {
   return layers;
 }
 
-Value describe_cut(const Graph& cut) {
+Value describe_subgraph(const Graph& cut) {
   Value::Array names;
   for (const Value& layer : describe_layers(cut)) names.push_back(layer.at("name"));
   return Value::table({{"layers", names}, {"parameters", cut.parameter_count()}});
@@ -69,9 +69,9 @@ Value describe_plan(const Plan& plan) {
   for (const auto& [key, value] : flatten(plan.config.resolved))
     origins.set(key, describe(value.origin));
   const Value cuts = Value::table(
-      {{"acting", describe_cut(architecture.graph().cut(architecture.request().acting))},
-       {"learning", describe_cut(architecture.graph())},
-       {"exporting", describe_cut(architecture.greedy_cut())}});
+      {{"acting", describe_subgraph(architecture.graph().subgraph(architecture.request().acting))},
+       {"learning", describe_subgraph(architecture.graph())},
+       {"exporting", describe_subgraph(architecture.greedy_subgraph())}});
   return Value::table({{"config", plan.config.resolved},
                        {"origins", origins},
                        {"spaces", to_value(plan.spaces)},

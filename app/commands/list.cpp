@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/suggestion.hpp"
+#include "base/text/suggestion.hpp"
 #include "catalog.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"

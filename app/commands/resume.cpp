@@ -1,4 +1,4 @@
-#include "train/launch.hpp"
+#include "train/run/launch.hpp"
 #include "training.hpp"
 
 namespace rltrain {
@@ -12,8 +12,8 @@ class ResumeCommand final : public Command {
   }
 
   int execute(Context& context) override {
-    return execute_training(context, [this](const Surroundings& surroundings) {
-      return resume_run(directory_, parse_assignments(assignments_), surroundings);
+    return execute_training(context, [this](const RunContext& context) {
+      return resume_run(directory_, parse_assignments(assignments_), context);
     });
   }
 

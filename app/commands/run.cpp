@@ -1,5 +1,5 @@
 #include "base/error.hpp"
-#include "train/launch.hpp"
+#include "train/run/launch.hpp"
 #include "training.hpp"
 
 namespace rltrain {
@@ -19,9 +19,9 @@ class RunCommand final : public Command {
   int execute(Context& context) override {
     if (resume_ && !out_) throw UsageError("--resume needs --out, to know which run to continue");
     if (out_ == "") throw UsageError("--out is empty");
-    return execute_training(context, [this](const Surroundings& surroundings) {
+    return execute_training(context, [this](const RunContext& context) {
       return launch_run(resolve_config(load_layers(configs_, assignments_)),
-                        {out_, Path(configs_.front()).stem(), resume_}, surroundings);
+                        {out_, Path(configs_.front()).stem(), resume_}, context);
     });
   }
 

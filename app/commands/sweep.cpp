@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/quantities.hpp"
+#include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "signals.hpp"

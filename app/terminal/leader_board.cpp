@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "base/quantities.hpp"
+#include "base/text/quantities.hpp"
 #include "config/toml_writer.hpp"
 #include "terminal/progress_bar.hpp"
 #include "terminal/table.hpp"
@@ -37,30 +37,30 @@ std::string format_leaders(const Value& summary, std::size_t count) {
   return format_table(rows);
 }
 
-void LeaderBoard::operator()(const SweepGlimpse& glimpse) {
+void LeaderBoard::operator()(const SweepProgress& snapshot) {
   const Clock::time_point now = Clock::now();
-  if (std::exchange(stage_, glimpse.stage) != glimpse.stage) {
-    done_at_start_ = glimpse.done;
+  if (std::exchange(stage_, snapshot.stage) != snapshot.stage) {
+    done_at_start_ = snapshot.done;
     logged_tenth_.reset();
     started_at_ = now;
   }
-  const std::size_t tenth = 10 * glimpse.done / glimpse.total;
+  const std::size_t tenth = 10 * snapshot.done / snapshot.total;
   if (log_.is_terminal() ? seconds_between(drawn_at_, now) < 0.1
                          : std::exchange(logged_tenth_, tenth) == tenth)
     return;
   drawn_at_ = now;
 
-  std::string text = fmt::format("{}: {} of {} runs", stage_, glimpse.done, glimpse.total);
-  if (glimpse.done > done_at_start_) {
+  std::string text = fmt::format("{}: {} of {} runs", stage_, snapshot.done, snapshot.total);
+  if (snapshot.done > done_at_start_) {
     const double pace =
-        seconds_between(started_at_, now) / static_cast<double>(glimpse.done - done_at_start_);
-    text += fmt::format(", {} left",
-                        format_duration(pace * static_cast<double>(glimpse.total - glimpse.done)));
+        seconds_between(started_at_, now) / static_cast<double>(snapshot.done - done_at_start_);
+    text += fmt::format(
+        ", {} left", format_duration(pace * static_cast<double>(snapshot.total - snapshot.done)));
   }
   if (log_.is_terminal()) {
-    const double share = static_cast<double>(glimpse.done) / static_cast<double>(glimpse.total);
+    const double share = static_cast<double>(snapshot.done) / static_cast<double>(snapshot.total);
     log_.status(
-        fmt::format("{}{} {}", format_leaders(glimpse.summary, 5), draw_bar(share, 20), text));
+        fmt::format("{}{} {}", format_leaders(snapshot.summary, 5), draw_bar(share, 20), text));
   } else {
     log_.info(text);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/log.hpp"
+#include "base/os/log.hpp"
 #include "sweep/sweeper.hpp"
 
 namespace rltrain {
@@ -13,7 +13,7 @@ std::string format_leaders(const Value& summary, std::size_t count);
 class LeaderBoard {
  public:
   explicit LeaderBoard(Log& log) : log_(log) {}
-  void operator()(const SweepGlimpse& glimpse);
+  void operator()(const SweepProgress& snapshot);
 
  private:
   Log& log_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/quantities.hpp"
+#include "base/text/quantities.hpp"
 
 namespace rltrain {
 
@@ -17,9 +17,9 @@ std::string draw_bar(double share, std::size_t width) {
   return bar;
 }
 
-void ProgressBar::operator()(const Glimpse& glimpse) {
+void ProgressBar::operator()(const ProgressSnapshot& snapshot) {
   const Clock::time_point now = Clock::now();
-  const auto [step, total] = glimpse.progress;
+  const auto [step, total] = snapshot.progress;
   if (!first_step_) {
     first_step_ = step;
     started_at_ = now;
@@ -35,8 +35,8 @@ void ProgressBar::operator()(const Glimpse& glimpse) {
   if (rate > 0)
     text += fmt::format("  {} left",
                         format_duration(std::max(static_cast<double>(total - step), 0.0) / rate));
-  if (!std::isnan(glimpse.recent_return))
-    text += fmt::format("  return {:.1f}", glimpse.recent_return);
+  if (!std::isnan(snapshot.recent_return))
+    text += fmt::format("  return {:.1f}", snapshot.recent_return);
   log_.status(draw_bar(share, 20) + text);
 }
 

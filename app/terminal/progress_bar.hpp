@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "base/log.hpp"
+#include "base/os/log.hpp"
 #include "metrics/phase_clock.hpp"
-#include "train/trainer.hpp"
+#include "train/run/trainer.hpp"
 
 namespace rltrain {
 
@@ -15,7 +15,7 @@ std::string draw_bar(double share, std::size_t width);
 class ProgressBar {
  public:
   explicit ProgressBar(Log& log) : log_(log) {}
-  void operator()(const Glimpse& glimpse);
+  void operator()(const ProgressSnapshot& snapshot);
 
  private:
   Log& log_;

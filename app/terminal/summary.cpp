@@ -7,11 +7,11 @@
 #include <array>
 #include <cmath>
 
-#include "base/log.hpp"
-#include "base/output.hpp"
-#include "base/quantities.hpp"
+#include "base/os/log.hpp"
+#include "base/os/output.hpp"
+#include "base/text/quantities.hpp"
 #include "terminal/advice.hpp"
-#include "train/criterion.hpp"
+#include "train/eval/criterion.hpp"
 
 namespace rltrain {
 namespace {
@@ -97,8 +97,8 @@ std::string draw_learning_curve(const Value& results) {
                             curve_columns);
 }
 
-std::string summarize_run(const Conclusion& conclusion, const std::string& program) {
-  const Value& results = conclusion.results;
+std::string summarize_run(const RunResult& result, const std::string& program) {
+  const Value& results = result.results;
   const Path directory = results.at("directory").string();
   Names lines{fmt::format("{} {} steps in {} ({} steps/s)", describe_ending(results),
                           format_count(results.at("steps").integer()),
@@ -112,7 +112,7 @@ std::string summarize_run(const Conclusion& conclusion, const std::string& progr
     if (const std::string labels = describe_labels(labels_of(results)); !labels.empty())
       lines.back() += " (" + labels + ")";
     lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}{}", shell_quote(program),
-                                shell_quote(checkpoint), conclusion.needs_trust ? " --trust" : ""));
+                                shell_quote(checkpoint), result.needs_trust ? " --trust" : ""));
   }
   if (const Value& reason = results.at("stop_reason"); reason != "steps" && reason != "target") {
     lines.push_back(fmt::format("Continue: {} resume {}", shell_quote(program),

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "train/trainer.hpp"
+#include "train/run/trainer.hpp"
 
 namespace rltrain {
 
@@ -12,6 +12,6 @@ std::string draw_learning_curve(const Value& results);
 
 /// The speed, the time breakdown, the best checkpoint, and what to type next. `program` is how
 /// rltrain was called.
-std::string summarize_run(const Conclusion& conclusion, const std::string& program);
+std::string summarize_run(const RunResult& result, const std::string& program);
 
 }  // namespace rltrain

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain {
 

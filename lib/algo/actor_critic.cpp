@@ -1,8 +1,8 @@
 // Advantage actor-critic (Mnih et al., 2016): one gradient step on each fresh rollout.
-#include "algo/on_policy.hpp"
-#include "algo/policy_and_value.hpp"
-#include "algo/recollection.hpp"
-#include "algo/targets.hpp"
+#include "algo/on_policy/actor_critic_loss.hpp"
+#include "algo/on_policy/advantage_estimator.hpp"
+#include "algo/on_policy/on_policy.hpp"
+#include "algo/on_policy/sequence_builder.hpp"
 #include "rl/losses.hpp"
 
 namespace rltrain {
@@ -25,39 +25,39 @@ class ActorCriticOptions final : public OnPolicyOptions {
 class ActorCritic final : public Learner {
  public:
   ActorCritic(const ActorCriticOptions& options, const LearnerContext& context)
-      : recollection_(context, context.slots.own(), options.sequence),
+      : sequences_(context, context.roles.policy(), options.sequence),
         model_(options, context),
-        targets_(options, context, recollection_.samples) {}
+        targets_(options, context, sequences_.samples) {}
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
-    recollection_.take(rollout, preprocessor);
-    batch_.choose(Range{0, recollection_.samples.sequence_count()});
+    sequences_.take(rollout, preprocessor);
+    batch_.choose(Range{0, sequences_.samples.sequence_count()});
     if (const auto& teacher = model_.teacher) {
-      teacher->recollection.take(rollout, preprocessor);
-      teacher->batch.choose(Range{0, teacher->recollection.samples.sequence_count()});
+      teacher->sequences.take(rollout, preprocessor);
+      teacher->batch.choose(Range{0, teacher->sequences.samples.sequence_count()});
     }
-    const PolicyAndValue::Pass pass = model_.forward(batch_.inputs());
+    const ActorCriticLoss::Pass pass = model_.forward(batch_.inputs());
     batch_.put_back(pass.values, targets_.values);
     targets_.estimate();
-    model_.descend({.policy = policy_gradient_loss(
-                        {.log_probabilities = pass.log_probabilities,
-                         .advantages = batch_.pick(targets_.advantages, advantages_)},
-                        pass.policy_slopes),
-                    .value = value_loss(
-                        {.values = pass.values, .targets = batch_.pick(targets_.returns, returns_)},
-                        std::nullopt, pass.value_slopes)});
+    model_.optimizer_step({.policy = policy_gradient_loss(
+                               {.log_probabilities = pass.log_probabilities,
+                                .advantages = batch_.pick(targets_.advantages, advantages_)},
+                               pass.policy_grads),
+                           .value = value_loss({.values = pass.values,
+                                                .targets = batch_.pick(targets_.returns, returns_)},
+                                               std::nullopt, pass.value_grads)});
   }
 
   void persist(const Archive& archive) override {
-    recollection_.persist(archive);
+    sequences_.persist(archive);
     model_.persist(archive);
   }
 
  private:
-  Recollection recollection_;
-  PolicyAndValue model_;
-  Targets targets_;
-  Minibatch batch_{recollection_.samples};
+  SequenceBuilder sequences_;
+  ActorCriticLoss model_;
+  AdvantageEstimator targets_;
+  Minibatch batch_{sequences_.samples};
   std::vector<float> advantages_, returns_;
 };
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "algo/off_policy.hpp"
+#include "algo/off_policy/off_policy.hpp"
 #include "rl/losses.hpp"
 #include "rl/policy.hpp"
 
@@ -37,16 +37,14 @@ class DqnOptions final : public OffPolicyOptions {
     )";
   }
 
+  Capabilities capabilities() const override {
+    return {.actions = Capabilities::Actions::one_discrete, .target_networks = true};
+  }
+
   NetworkRequest network_request(const Spaces& spaces, bool) const override {
-    if (spaces.action.size() != 1 || !spaces.action[0].is_discrete())
-      refuse(spaces, "needs one discrete action",
-             "use sac or td3 for reals, or ppo for any action");
     std::vector<Head> wanted{{heads()[0], spaces.action[0].choices, 0.1}};
     if (dueling) wanted.push_back({"value", 1, 0.1, "advantage"});
-    return {.heads = wanted,
-            .groups = {{"all", heads()}},
-            .acting = {heads()[0]},
-            .is_off_policy = true};
+    return {.heads = wanted, .groups = {{"all", heads()}}, .acting = {heads()[0]}};
   }
 
   std::unique_ptr<Actor> make_actor(const ActorContext& context) const override;
@@ -75,14 +73,14 @@ class EpsilonGreedy final : public OffPolicyActor {
       : OffPolicyActor(options, context, {options.heads().front()}), epsilon_(options.epsilon) {}
 
  private:
-  void choose(std::span<const ConstMatrix> outputs, const Decisions& decisions) override {
-    const double epsilon = context_.is_training ? epsilon_.at(decisions.progress) : epsilon_.last();
-    for (std::size_t row = 0; row < decisions.actions.rows; ++row) {
-      if (context_.mode == Mode::sample && decisions.randoms[row].uniform() < epsilon) {
-        choose_at_random(decisions, row);
+  void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) override {
+    const double epsilon = context_.is_training ? epsilon_.at(batch.progress) : epsilon_.last();
+    for (std::size_t row = 0; row < batch.actions.rows; ++row) {
+      if (context_.mode == Mode::sample && batch.randoms[row].uniform() < epsilon) {
+        choose_at_random(batch, row);
       } else {
-        decisions.actions.data[row] =
-            static_cast<float>(best_choice(outputs[0].row(row), mask_of(decisions, row)));
+        batch.actions.data[row] =
+            static_cast<float>(best_choice(outputs[0].row(row), mask_of(batch, row)));
       }
     }
   }
@@ -101,7 +99,7 @@ class Dqn final : public OffPolicyLearner {
         epsilon_(recorder_.declare("epsilon")),
         targets_(options.batch),
         values_(options.batch),
-        slopes_(options.batch) {}
+        grads_(options.batch) {}
 
  private:
   void update(Transitions& batch) override {
@@ -114,20 +112,20 @@ class Dqn final : public OffPolicyLearner {
     for (std::size_t row = 0; row < values_.size(); ++row)
       values_[row] = action_value(outputs, row, choice_in(row));
     const double loss =
-        huber_loss({.values = values_, .targets = targets_}, options_.huber, slopes_);
+        huber_loss({.values = values_, .targets = targets_}, options_.huber, grads_);
 
-    const Matrix of_scores = score_slopes_.reshape(slopes_.size(), outputs[0].columns);
+    const Matrix of_scores = score_grads_.reshape(grads_.size(), outputs[0].columns);
     const float through_mean = options_.dueling ? -1 / static_cast<float>(of_scores.columns) : 0;
     for (std::size_t row = 0; row < of_scores.rows; ++row) {
-      std::ranges::fill(of_scores.row(row), through_mean * slopes_[row]);
-      of_scores.row(row)[choice_in(row)] += slopes_[row];
+      std::ranges::fill(of_scores.row(row), through_mean * grads_[row]);
+      of_scores.row(row)[choice_in(row)] += grads_[row];
     }
-    const std::array<ConstMatrix, 2> slopes{of_scores, {slopes_.data(), slopes_.size(), 1}};
-    online_->backward(std::span(slopes).first(outputs.size()), {.parameters = gradient_});
+    const std::array<ConstMatrix, 2> grads{of_scores, {grads_.data(), grads_.size(), 1}};
+    online_->backward(std::span(grads).first(outputs.size()), {.parameters = gradient_});
 
     descend_values(0, loss, values_);
     recorder_.record(epsilon_, options_.epsilon.at(sync_.progress()));
-    if (sync_.latest_update() % options_.target_every == 0) sync_.blend(0, options_.tau);
+    if (sync_.latest_update() % options_.target_every == 0) sync_.polyak_update(0, options_.tau);
   }
 
   void estimate_targets(const Transitions& batch) {
@@ -145,8 +143,8 @@ class Dqn final : public OffPolicyLearner {
   Range mask_;
   std::unique_ptr<Network> online_, target_;
   Recorder::Metric epsilon_;
-  std::vector<float> targets_, values_, slopes_;
-  MatrixBuffer score_slopes_;
+  std::vector<float> targets_, values_, grads_;
+  MatrixBuffer score_grads_;
 };
 
 std::unique_ptr<Actor> DqnOptions::make_actor(const ActorContext& context) const {

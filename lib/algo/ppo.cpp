@@ -8,10 +8,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "algo/on_policy.hpp"
-#include "algo/policy_and_value.hpp"
-#include "algo/recollection.hpp"
-#include "algo/targets.hpp"
+#include "algo/on_policy/actor_critic_loss.hpp"
+#include "algo/on_policy/advantage_estimator.hpp"
+#include "algo/on_policy/on_policy.hpp"
+#include "algo/on_policy/sequence_builder.hpp"
 #include "rl/losses.hpp"
 
 namespace rltrain {
@@ -64,7 +64,7 @@ class Ppo final : public Learner {
       : options_(options),
         sync_(context.sync),
         recorder_(context.recorder),
-        recollection_(context, context.slots.own(), options.sequence),
+        sequences_(context, context.roles.policy(), options.sequence),
         model_(options, context),
         targets_(options, context, samples_),
         kl_(recorder_.declare("approx_kl")),
@@ -72,12 +72,12 @@ class Ppo final : public Learner {
         random_(context.seed) {}
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
-    recollection_.take(rollout, preprocessor);
-    if (model_.teacher) model_.teacher->recollection.take(rollout, preprocessor);
+    sequences_.take(rollout, preprocessor);
+    if (model_.teacher) model_.teacher->sequences.take(rollout, preprocessor);
     targets_.evaluate();
     targets_.estimate();
 
-    const Samples* taught = model_.teacher ? &model_.teacher->recollection.samples : nullptr;
+    const Samples* taught = model_.teacher ? &model_.teacher->sequences.samples : nullptr;
     order_.resize(samples_.sequence_count() + (taught != nullptr ? taught->sequence_count() : 0));
     const std::size_t minibatches = agree_on_minibatches(
         std::max(samples_.longest_sequence(), taught != nullptr ? taught->longest_sequence() : 1));
@@ -93,7 +93,7 @@ class Ppo final : public Learner {
 
   void persist(const Archive& archive) override {
     archive.scalar("random", random_);
-    recollection_.persist(archive);
+    sequences_.persist(archive);
     model_.persist(archive);
   }
 
@@ -123,19 +123,19 @@ class Ppo final : public Learner {
   bool update(std::span<const std::size_t> sequences) {
     choose(sequences);
     const Progress progress = sync_.progress();
-    const PolicyAndValue::Pass pass = model_.forward(batch_.inputs());
+    const ActorCriticLoss::Pass pass = model_.forward(batch_.inputs());
     const Surrogate surrogate =
         clipped_surrogate_loss({.log_probabilities = pass.log_probabilities,
                                 .advantages = batch_.pick(targets_.advantages, picked_.advantages),
                                 .old_log_probabilities = batch_.pick(samples_.log_probabilities,
                                                                      picked_.log_probabilities)},
-                               options_.clip.at(progress), pass.policy_slopes);
+                               options_.clip.at(progress), pass.policy_grads);
     const double value = value_loss(
         {.values = pass.values,
          .targets = batch_.pick(targets_.returns, picked_.returns),
          .old_values = batch_.pick(targets_.values, picked_.values)},
         options_.value_clip ? std::optional(options_.value_clip->at(progress)) : std::nullopt,
-        pass.value_slopes);
+        pass.value_grads);
 
     const auto samples = static_cast<double>(batch_.size());
     recorder_.record(kl_, surrogate.kl, samples);
@@ -145,17 +145,17 @@ class Ppo final : public Learner {
       sync_.sum(totals);
       if (totals[0] > *options_.target_kl * totals[1]) return false;
     }
-    model_.descend({.policy = surrogate.loss, .value = value});
+    model_.optimizer_step({.policy = surrogate.loss, .value = value});
     return true;
   }
 
   const PpoOptions& options_;
   Sync& sync_;
   Recorder& recorder_;
-  Recollection recollection_;
-  const Samples& samples_ = recollection_.samples;
-  PolicyAndValue model_;
-  Targets targets_;
+  SequenceBuilder sequences_;
+  const Samples& samples_ = sequences_.samples;
+  ActorCriticLoss model_;
+  AdvantageEstimator targets_;
   Recorder::Metric kl_, clip_fraction_;
   Random random_;
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "algo/twin_critics.hpp"
+#include "algo/off_policy/critic_ensemble.hpp"
 #include "config/key_error.hpp"
 #include "rl/squashed_gaussian.hpp"
 
@@ -62,15 +62,14 @@ class SquashedActor final : public OffPolicyActor {
       : OffPolicyActor(options, context, actor_heads()), scale_(context.spaces) {}
 
  private:
-  void choose(std::span<const ConstMatrix> outputs, const Decisions& decisions) override {
-    const Matrix noise = noise_.reshape(decisions.actions.rows, decisions.actions.columns);
+  void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) override {
+    const Matrix noise = noise_.reshape(batch.actions.rows, batch.actions.columns);
     for (std::size_t row = 0; context_.mode == Mode::sample && row < noise.rows; ++row) {
-      for (float& value : noise.row(row))
-        value = static_cast<float>(decisions.randoms[row].normal());
+      for (float& value : noise.row(row)) value = static_cast<float>(batch.randoms[row].normal());
     }
     policy_.sample(outputs[0], outputs[1], noise);
-    std::ranges::copy(policy_.actions().flat(), decisions.actions.data);
-    scale_.to_bounds(decisions.actions);
+    std::ranges::copy(policy_.actions().flat(), batch.actions.data);
+    scale_.to_bounds(batch.actions);
   }
 
   ActionScale scale_;
@@ -103,9 +102,9 @@ class Sac final : public TwinCriticLearner {
     if (log_temperature_ != nullptr) {
       // The loss is log temperature × (entropy - its target).
       log_temperature_->range.of(gradient_)[0] = static_cast<float>(entropy - target_entropy_);
-      descend(temperature_group, entropy);
+      optimizer_step(temperature_group, entropy);
     }
-    sync_.blend(SacOptions::critic_group, options_.tau);
+    sync_.polyak_update(SacOptions::critic_group, options_.tau);
     recorder_.record(entropy_, entropy);
     recorder_.record(temperature_, temperature);
   }
@@ -121,15 +120,15 @@ class Sac final : public TwinCriticLearner {
     const ConstMatrix actions = policy_.actions();
     const Judgement judgement = judge(critics(), observations, actions);
     const float share = 1 / static_cast<float>(actions.rows);
-    const Matrix of_means = mean_slopes_.reshape(actions.rows, actions.columns);
-    const Matrix of_log_stds = log_std_slopes_.reshape(actions.rows, actions.columns);
-    policy_.backward(judgement.action_slopes, share * temperature, of_means, of_log_stds);
+    const Matrix of_means = mean_grads_.reshape(actions.rows, actions.columns);
+    const Matrix of_log_stds = log_std_grads_.reshape(actions.rows, actions.columns);
+    policy_.backward(judgement.action_grads, share * temperature, of_means, of_log_stds);
     actor_->backward(std::array<ConstMatrix, 2>{of_means, of_log_stds}, {.parameters = gradient_});
 
     const std::span<const float> logs = policy_.log_probabilities();
     const double entropy = -share * std::reduce(logs.begin(), logs.end());
     const double loss = judgement.loss - temperature * entropy;
-    descend(SacOptions::actor_group, loss);
+    optimizer_step(SacOptions::actor_group, loss);
     recorder_.record(policy_loss_, loss);
     return entropy;
   }
@@ -140,7 +139,7 @@ class Sac final : public TwinCriticLearner {
   std::unique_ptr<Network> actor_;
   Recorder::Metric policy_loss_, entropy_, temperature_;
   SquashedGaussian policy_;
-  MatrixBuffer mean_slopes_, log_std_slopes_;
+  MatrixBuffer mean_grads_, log_std_grads_;
 };
 
 std::unique_ptr<Actor> SacOptions::make_actor(const ActorContext& context) const {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "algo/twin_critics.hpp"
+#include "algo/off_policy/critic_ensemble.hpp"
 
 namespace rltrain {
 namespace {
@@ -53,7 +53,7 @@ class NoisyActor final : public OffPolicyActor {
  public:
   NoisyActor(const Td3Options& options, const ActorContext& context)
       : OffPolicyActor(options, context, {"policy"}), options_(options), scale_(context.spaces) {
-    noise_.reshape(context.slots.count(), context.spaces.action_width());
+    noise_.reshape(context.roles.count(), context.spaces.action_width());
   }
 
   void persist(const Archive& archive) override {
@@ -62,24 +62,24 @@ class NoisyActor final : public OffPolicyActor {
   }
 
  private:
-  void choose(std::span<const ConstMatrix> outputs, const Decisions& decisions) override {
-    squash(outputs[0], decisions.actions);
-    for (std::size_t row = 0; context_.mode == Mode::sample && row < decisions.actions.rows; ++row)
-      explore(decisions, row);
-    scale_.to_bounds(decisions.actions);
+  void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) override {
+    squash(outputs[0], batch.actions);
+    for (std::size_t row = 0; context_.mode == Mode::sample && row < batch.actions.rows; ++row)
+      explore(batch, row);
+    scale_.to_bounds(batch.actions);
   }
 
   /// An Ornstein-Uhlenbeck process in discrete time, with variance 1 from an episode's first step.
-  void explore(const Decisions& decisions, std::size_t row) {
-    const double kept = decisions.starts[row] != 0 ? 0 : options_.noise_correlation;
+  void explore(const ActionBatch& batch, std::size_t row) {
+    const double kept = batch.starts[row] != 0 ? 0 : options_.noise_correlation;
     const Schedule& schedule = options_.noise;
-    const auto size = static_cast<float>(context_.is_training ? schedule.at(decisions.progress)
-                                                              : schedule.last());
-    for (std::size_t i = 0; i < decisions.actions.columns; ++i) {
+    const auto size =
+        static_cast<float>(context_.is_training ? schedule.at(batch.progress) : schedule.last());
+    for (std::size_t i = 0; i < batch.actions.columns; ++i) {
       float& noise = noise_.view().row(row)[i];
-      float& action = decisions.actions.row(row)[i];
+      float& action = batch.actions.row(row)[i];
       noise = static_cast<float>(kept * noise +
-                                 std::sqrt(1 - kept * kept) * decisions.randoms[row].normal());
+                                 std::sqrt(1 - kept * kept) * batch.randoms[row].normal());
       action = std::clamp(action + size * noise, -1.0F, 1.0F);
     }
   }
@@ -106,8 +106,8 @@ class Td3 final : public TwinCriticLearner {
     fit_critics(batch, smoothed_actions(batch.next_observations.view()));
     if (sync_.latest_update() % options_.delay != 0) return;
     improve_actor(batch.observations.view());
-    sync_.blend(Td3Options::critic_group, options_.tau);
-    sync_.blend(Td3Options::actor_group, options_.tau);
+    sync_.polyak_update(Td3Options::critic_group, options_.tau);
+    sync_.polyak_update(Td3Options::actor_group, options_.tau);
   }
 
   ConstMatrix smoothed_actions(ConstMatrix observations) {
@@ -125,10 +125,10 @@ class Td3 final : public TwinCriticLearner {
   void improve_actor(ConstMatrix observations) {
     const Matrix actions = squash(
         actor_->forward(sync_.parameters(), learning_inputs(observations))[0], actions_.view());
-    const auto [loss, slopes] = judge(*first_critic_, observations, actions);
-    simd::kernels().activation_gradient(Activation::tanh, actions.data, slopes.data, slopes.flat());
-    actor_->backward(std::array<ConstMatrix, 1>{slopes}, {.parameters = gradient_});
-    descend(Td3Options::actor_group, loss);
+    const auto [loss, grads] = judge(*first_critic_, observations, actions);
+    simd::kernels().activation_gradient(Activation::tanh, actions.data, grads.data, grads.flat());
+    actor_->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = gradient_});
+    optimizer_step(Td3Options::actor_group, loss);
     recorder_.record(policy_loss_, loss);
   }
 

@@ -7,7 +7,7 @@
 namespace rltrain {
 
 TeacherForcing::TeacherForcing(const OnPolicyOptions& options, const LearnerContext& context)
-    : recollection(context, context.slots.taught(), options.sequence),
+    : sequences(context, context.roles.teacher(), options.sequence),
       options_(options),
       sync_(context.sync),
       recorder_(context.recorder),
@@ -29,8 +29,8 @@ void TeacherForcing::add_gradient(double share, std::span<float> gradient) {
                                               share * options_.teacher_weight.at(sync_.progress()),
                                               output_gradient, log_std_.of(gradient));
   require_finite_loss(loss);
-  const ConstMatrix slopes = output_gradient;
-  network_->backward({&slopes, 1}, {.parameters = gradient_});
+  const ConstMatrix grads = output_gradient;
+  network_->backward({&grads, 1}, {.parameters = gradient_});
   simd::kernels().add_scaled(1, gradient_.data(), gradient);
   recorder_.record(loss_, loss, static_cast<double>(batch.size()));
 }

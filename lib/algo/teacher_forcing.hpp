@@ -1,13 +1,13 @@
 #pragma once
 
-#include "algo/imitation.hpp"
-#include "algo/on_policy.hpp"
-#include "algo/recollection.hpp"
+#include "algo/on_policy/imitation.hpp"
+#include "algo/on_policy/on_policy.hpp"
+#include "algo/on_policy/sequence_builder.hpp"
 
 namespace rltrain {
 
-/// Learns from the slots in which the teacher acted. A rule takes each rollout here too, and
-/// chooses a `batch` for each of its updates.
+/// Learns from the environments in which the teacher acted. An algorithm takes each rollout here
+/// too, and chooses a `batch` for each of its updates.
 class TeacherForcing {
  public:
   TeacherForcing(const OnPolicyOptions& options, const LearnerContext& context);
@@ -15,8 +15,8 @@ class TeacherForcing {
   /// Adds the gradient of `share` × teacher_weight × the batch's summed loss.
   void add_gradient(double share, std::span<float> gradient);
 
-  Recollection recollection;
-  Minibatch batch{recollection.samples};
+  SequenceBuilder sequences;
+  Minibatch batch{sequences.samples};
 
  private:
   const OnPolicyOptions& options_;

@@ -10,7 +10,7 @@
 
 namespace rltrain {
 
-/// A node in a tree of seeds: `Seed(1) / "actions" / worker / slot`.
+/// A node in a tree of seeds: `Seed(1) / "actions" / worker / env_index`.
 class Seed {
  public:
   explicit Seed(std::uint64_t value) : value_(value) {}

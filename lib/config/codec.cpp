@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "base/quantities.hpp"
-#include "base/suggestion.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/suggestion.hpp"
 #include "config/fields.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/os/file.hpp"
+#include "base/text/strings.hpp"
 #include "base/value.hpp"
 #include "config/schedule.hpp"
 

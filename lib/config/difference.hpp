@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 #include "base/value.hpp"
 
 namespace rltrain {

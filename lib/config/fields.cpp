@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/suggestion.hpp"
+#include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 
 namespace rltrain {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain {
 namespace {

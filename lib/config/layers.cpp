@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/suggestion.hpp"
+#include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "config/shipped.hpp"
 #include "config/toml_reader.hpp"

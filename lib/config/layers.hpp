@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/os/file.hpp"
+#include "base/text/strings.hpp"
 #include "base/value.hpp"
 
 namespace rltrain {

@@ -54,7 +54,7 @@ void drop_rivals(Value& base, const Value& layer, const std::string& path, const
 
 void Merger::merge(Value& base, const Value& layer, const std::string& path) {
   if (const Value* keys = layer.find("unset")) unset(base, *keys, path);
-  for (const TableRule& rule : rules_) {
+  for (const MergeRule& rule : rules_) {
     if (!matches(rule.path, path)) continue;
     drop_dependent(base, layer, path, rule);
     drop_rivals(base, layer, path, rule.rivals);
@@ -89,7 +89,7 @@ void Merger::unset(Value& base, const Value& keys, const std::string& path) {
 }
 
 void Merger::drop_dependent(Value& base, const Value& layer, const std::string& path,
-                            const TableRule& rule) {
+                            const MergeRule& rule) {
   for (const std::string& owner : rule.owners) {
     const Value* inherited = base.find(rule.dependent);
     if (inherited == nullptr || !changes(base, layer, owner)) continue;

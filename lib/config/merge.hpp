@@ -9,7 +9,7 @@
 namespace rltrain {
 
 /// What else a layer displaces in one table of the config.
-struct TableRule {
+struct MergeRule {
   /// Dotted; a final "*" stands for any one key.
   std::string path;
   /// Changing the table's `kind` drops the inherited keys that only other kinds take.
@@ -23,7 +23,7 @@ struct TableRule {
 
 class Merger {
  public:
-  explicit Merger(std::vector<TableRule> rules) : rules_(std::move(rules)) {}
+  explicit Merger(std::vector<MergeRule> rules) : rules_(std::move(rules)) {}
 
   /// Lays `layer` over `base`; both are the table at `path`. Throws UsageError.
   void merge(Value& base, const Value& layer, const std::string& path = "");
@@ -36,9 +36,9 @@ class Merger {
  private:
   void unset(Value& base, const Value& keys, const std::string& path);
   void drop_dependent(Value& base, const Value& layer, const std::string& path,
-                      const TableRule& rule);
+                      const MergeRule& rule);
 
-  std::vector<TableRule> rules_;
+  std::vector<MergeRule> rules_;
   Names notices_;
   Value::Table idle_unsets_;
 };

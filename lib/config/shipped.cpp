@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/installation.hpp"
+#include "base/os/installation.hpp"
 
 namespace rltrain {
 

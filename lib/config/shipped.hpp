@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/os/file.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain {
 

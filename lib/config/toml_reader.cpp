@@ -6,9 +6,9 @@
 #include <cctype>
 #include <tuple>
 
-#include "base/encoding.hpp"
-#include "base/quantities.hpp"
-#include "base/text.hpp"
+#include "base/text/encoding.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/strings.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_library.hpp"
 #include "config/toml_screen.hpp"

@@ -10,19 +10,19 @@
 
 #include "base/matrix.hpp"
 #include "base/random.hpp"
-#include "base/spaces.hpp"
 #include "base/value.hpp"
-#include "rl/ending.hpp"
+#include "rl/done_type.hpp"
+#include "rl/spaces.hpp"
 
 namespace rltrain {
 
-/// One step of a batch, with a row or an element for each slot. The results point straight into
-/// the caller's rollout. Nothing is read or written for a slot that is not active.
+/// One step of a batch, with a row or an element for each environment. The results point straight
+/// into the caller's rollout. Nothing is read or written for an environment that is not active.
 struct BatchStep {
   std::span<const std::uint8_t> active;
   ConstMatrix actions;  // Within the action space: see Spaces::to_environment.
   std::span<double> rewards;
-  std::span<Ending> endings;
+  std::span<DoneType> dones;
   Matrix observations;        // After an ending, the first of the next episode.
   Matrix final_observations;  // After an ending, the last of the episode; otherwise untouched.
 };
@@ -34,7 +34,7 @@ inline bool overlap(const Places& a, const Places& b) {
 }
 
 /// A finite set, such as a dataset's split, of which each item starts one episode.
-struct Items {
+struct EpisodeDataset {
   std::size_t count = 0;
   /// Without them there is nothing to learn or to score.
   bool has_goals = true;
@@ -45,33 +45,34 @@ struct Items {
 };
 
 /// What an environment with items can tell of an episode, as JSON.
-enum class Account { trajectory, drawing };
+enum class EpisodeArtifact { trajectory, drawing };
 
-/// A batch of independent copies of one task, in slots. What a slot does depends only on its seed
-/// and its actions. Whatever goes wrong in it is a Failure.
+/// A batch of independent copies of one task, in environments. What an environment does depends
+/// only on its seed and its actions. Whatever goes wrong in it is a Failure.
 class Environment {
  public:
   virtual ~Environment() = default;
 
   virtual const Spaces& spaces() const = 0;
-  /// Seeds the slot, for this episode and those that follow, and starts an episode.
-  virtual void reset(std::size_t slot, Seed seed, std::span<float> observation) = 0;
-  /// A slot whose episode ends starts the next at once.
+  /// Seeds the environment, for this episode and those that follow, and starts an episode.
+  virtual void reset(std::size_t env_index, Seed seed, std::span<float> observation) = 0;
+  /// An environment whose episode ends starts the next at once.
   virtual void step(const BatchStep& step) = 0;
-  /// Named numbers about the episode that the slot has just left, by an ending or a reset.
-  virtual Value metrics(std::size_t /*slot*/) { return Value::table(); }
+  /// Named numbers about the episode that the environment has just left, by an ending or a reset.
+  virtual Value metrics(std::size_t /*env_index*/) { return Value::table(); }
 
   /// Null if its episodes are not a finite set; the next two are then never called.
-  virtual const Items* items() const { return nullptr; }
-  /// The slot's next reset starts this item, rather than a random one.
-  virtual void select(std::size_t /*slot*/, std::size_t /*item*/) {}
+  virtual const EpisodeDataset* dataset() const { return nullptr; }
+  /// The environment's next reset starts this item, rather than a random one.
+  virtual void select(std::size_t /*env_index*/, std::size_t /*item*/) {}
   /// Of the same episode as `metrics`.
-  virtual Value account(std::size_t /*slot*/, Account) { return {}; }
+  virtual Value artifact(std::size_t /*env_index*/, EpisodeArtifact) { return {}; }
 
   virtual bool can_save() const { return true; }
-  /// Everything that decides the slot's future, in a form that `load` takes into any slot.
-  virtual std::string save(std::size_t slot) const = 0;
-  virtual void load(std::size_t slot, std::string_view state) = 0;
+  /// Everything that decides the environment's future, in a form that `load` takes into any
+  /// environment.
+  virtual std::string save(std::size_t env_index) const = 0;
+  virtual void load(std::size_t env_index, std::string_view state) = 0;
 };
 
 /// Passes everything on to another environment, except what it overrides.
@@ -80,17 +81,21 @@ class Wrapper : public Environment {
   explicit Wrapper(std::unique_ptr<Environment> inner) : inner_(std::move(inner)) {}
 
   const Spaces& spaces() const override { return inner_->spaces(); }
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    inner_->reset(slot, seed, observation);
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    inner_->reset(env_index, seed, observation);
   }
   void step(const BatchStep& step) override { inner_->step(step); }
-  Value metrics(std::size_t slot) override { return inner_->metrics(slot); }
-  const Items* items() const override { return inner_->items(); }
-  void select(std::size_t slot, std::size_t item) override { inner_->select(slot, item); }
-  Value account(std::size_t slot, Account kind) override { return inner_->account(slot, kind); }
+  Value metrics(std::size_t env_index) override { return inner_->metrics(env_index); }
+  const EpisodeDataset* dataset() const override { return inner_->dataset(); }
+  void select(std::size_t env_index, std::size_t item) override { inner_->select(env_index, item); }
+  Value artifact(std::size_t env_index, EpisodeArtifact kind) override {
+    return inner_->artifact(env_index, kind);
+  }
   bool can_save() const override { return inner_->can_save(); }
-  std::string save(std::size_t slot) const override { return inner_->save(slot); }
-  void load(std::size_t slot, std::string_view state) override { inner_->load(slot, state); }
+  std::string save(std::size_t env_index) const override { return inner_->save(env_index); }
+  void load(std::size_t env_index, std::string_view state) override {
+    inner_->load(env_index, state);
+  }
 
  private:
   std::unique_ptr<Environment> inner_;

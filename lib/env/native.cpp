@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "config/key_error.hpp"
-#include "env/gymnasium/twin.hpp"
+#include "env/gymnasium/renderer.hpp"
 
 namespace rltrain {
 
@@ -14,25 +14,25 @@ MakeTask cart_pole, acrobot, mountain_car, continuous_mountain_car, pendulum, ca
     follow_instructions, half_cheetah, hopper, walker, ant, humanoid, swimmer, inverted_pendulum;
 
 const std::vector<NativeTask>& native_tasks() {
-  constexpr bool twinned = true;
+  constexpr bool rendered = true;
   static const std::vector<NativeTask> tasks{
-      {"CartPole-v1", "Balance a pole by pushing its cart left or right", cart_pole, twinned},
+      {"CartPole-v1", "Balance a pole by pushing its cart left or right", cart_pole, rendered},
       {"Acrobot-v1", "Swing a two-link arm above its pivot, with a motor at the elbow", acrobot,
-       twinned},
-      {"MountainCar-v0", "Rock a weak car out of a valley", mountain_car, twinned},
+       rendered},
+      {"MountainCar-v0", "Rock a weak car out of a valley", mountain_car, rendered},
       {"MountainCarContinuous-v0", "The same with a throttle, and a cost for using it",
-       continuous_mountain_car, twinned},
+       continuous_mountain_car, rendered},
       {"Pendulum-v1", "Swing a pendulum up and hold it there, with little torque", pendulum,
-       twinned},
+       rendered},
       {"Catch-v0", "From pixels: move a paddle under falling balls", catch_balls},
       {"Navigation-v0", "Follow a written instruction through a building", follow_instructions},
-      {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah, twinned},
-      {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper, twinned},
-      {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker, twinned},
-      {"Ant-v5", "MuJoCo: walk on four legs", ant, twinned},
-      {"Humanoid-v5", "MuJoCo: walk upright", humanoid, twinned},
-      {"Swimmer-v5", "MuJoCo: swim with three links", swimmer, twinned},
-      {"InvertedPendulum-v5", "MuJoCo: balance a pole on a cart", inverted_pendulum, twinned},
+      {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah, rendered},
+      {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper, rendered},
+      {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker, rendered},
+      {"Ant-v5", "MuJoCo: walk on four legs", ant, rendered},
+      {"Humanoid-v5", "MuJoCo: walk upright", humanoid, rendered},
+      {"Swimmer-v5", "MuJoCo: swim with three links", swimmer, rendered},
+      {"InvertedPendulum-v5", "MuJoCo: balance a pole on a cart", inverted_pendulum, rendered},
   };
   return tasks;
 }
@@ -48,11 +48,11 @@ const NativeTask& find_task(const Setting& setting, const Names& ids) try {
 
 }  // namespace
 
-Filming NativeOptions::film_bare(double timeout) const {
-  if (!std::ranges::find(native_tasks(), id, &NativeTask::id)->has_twin)
-    return EnvOptions::film_bare(timeout);
-  return film_through_twin(task_->create(1), id, task_->twin_arguments(),
-                           drop_unset(write_options(*task_)), timeout);
+VideoRecorder NativeOptions::record_bare_video(double timeout) const {
+  if (!std::ranges::find(native_tasks(), id, &NativeTask::id)->has_renderer)
+    return EnvOptions::record_bare_video(timeout);
+  return record_with_renderer(task_->create(1), id, task_->renderer_arguments(),
+                              drop_unset(write_options(*task_)), timeout);
 }
 
 void NativeOptions::declare_source(Fields& fields) {

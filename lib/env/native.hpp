@@ -10,38 +10,38 @@ namespace rltrain {
 
 class NativeEnvironment : public Environment {
  public:
-  /// The state that Gymnasium's environment of the same id needs to draw the slot.
-  virtual std::vector<double> pose(std::size_t /*slot*/) const { return {}; }
+  /// The state that Gymnasium's environment of the same id needs to draw the environment.
+  virtual std::vector<double> render_state(std::size_t /*env_index*/) const { return {}; }
 };
 
 /// A task's constants, which are `env.options`.
 class TaskOptions : public Options, public std::enable_shared_from_this<TaskOptions> {
  public:
-  virtual std::unique_ptr<NativeEnvironment> create(std::size_t slots) const = 0;
-  virtual Outline outline() const { return {}; }
+  virtual std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const = 0;
+  virtual EnvMetadata metadata() const { return {}; }
   /// What `gymnasium.make` needs to build the same body.
-  virtual Value twin_arguments() const { return Value::table(); }
+  virtual Value renderer_arguments() const { return Value::table(); }
 };
 
 struct NativeTask {
   std::string id;
   std::string help;
   std::unique_ptr<TaskOptions> (*make)();
-  bool has_twin = false;  // In Gymnasium.
+  bool has_renderer = false;  // In Gymnasium.
 };
 
 const std::vector<NativeTask>& native_tasks();
 
 class NativeOptions final : public EnvOptions {
  public:
-  Outline outline() const override { return task_->outline(); }
+  EnvMetadata metadata() const override { return task_->metadata(); }
 
  private:
   void declare_source(Fields& fields) override;
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
-    return task_->create(request.slots);
+    return task_->create(request.num_envs);
   }
-  Filming film_bare(double timeout) const override;
+  VideoRecorder record_bare_video(double timeout) const override;
 
   std::shared_ptr<TaskOptions> task_;
 };

@@ -24,31 +24,31 @@ void EnvOptions::declare_keys(Fields& fields) {
 }
 
 void EnvOptions::validate(const std::string& path) const {
-  if (action_repeat == 1 || outline().can_repeat_actions) return;
+  if (action_repeat == 1 || metadata().can_repeat_actions) return;
   throw KeyError(
       join_key(path, "action_repeat"),
       "an action of " + id + " cannot be repeated: it means something else at each step");
 }
 
 std::unique_ptr<Environment> EnvOptions::create(const EnvRequest& request) const {
-  return wrap(create_bare(request), request.slots);
+  return wrap(create_bare(request), request.num_envs);
 }
 
-Filming EnvOptions::film(double timeout) const {
-  Filming filming = film_bare(timeout);
-  filming.environment = wrap(std::move(filming.environment), 1);
-  return filming;
+VideoRecorder EnvOptions::record_video(double timeout) const {
+  VideoRecorder recorder = record_bare_video(timeout);
+  recorder.environment = wrap(std::move(recorder.environment), 1);
+  return recorder;
 }
 
-Filming EnvOptions::film_bare(double) const {
+VideoRecorder EnvOptions::record_bare_video(double) const {
   throw UsageError("--video draws through Gymnasium, which has no renderer for " + id);
 }
 
 std::unique_ptr<Environment> EnvOptions::wrap(std::unique_ptr<Environment> bare,
-                                              std::size_t slots) const {
-  if (action_repeat > 1) bare = repeat_actions(std::move(bare), slots, action_repeat);
-  if (time_limit) bare = limit_time(std::move(bare), slots, *time_limit);
-  if (frame_stack > 1) bare = stack_frames(std::move(bare), slots, frame_stack);
+                                              std::size_t num_envs) const {
+  if (action_repeat > 1) bare = repeat_actions(std::move(bare), num_envs, action_repeat);
+  if (time_limit) bare = limit_time(std::move(bare), num_envs, *time_limit);
+  if (frame_stack > 1) bare = stack_frames(std::move(bare), num_envs, frame_stack);
   return bare;
 }
 

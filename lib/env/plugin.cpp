@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "base/output.hpp"
+#include "base/os/output.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
 #include "env/plugin_batch.hpp"
@@ -74,7 +74,7 @@ std::unique_ptr<Environment> PluginOptions::create_bare(const EnvRequest& reques
   for (const auto& [key, value] : settings)
     options.push_back({key.c_str(), texts[options.size()].c_str(), number_in(value)});
   options.push_back({});
-  return batch_plugin(open_library(*library_), id, options.data(), request.slots);
+  return batch_plugin(open_library(*library_), id, options.data(), request.num_envs);
 }
 
 }  // namespace rltrain

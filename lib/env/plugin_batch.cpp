@@ -65,16 +65,16 @@ void require_success(const char* error) {
 class PluginBatch final : public Environment {
  public:
   PluginBatch(const rltrain_env& api, const std::string& id, const rltrain_option* options,
-              std::size_t slots)
+              std::size_t num_envs)
       : api_(api) {
-    while (slots_.size() < slots) {
+    while (instances_.size() < num_envs) {
       void* instance = nullptr;
       rltrain_spaces declared{};
       if (const char* error = api.create(id.c_str(), options, &instance, &declared))
         throw KeyError("env.options", fmt::format("{} cannot be created: {}", id, error));
-      slots_.push_back({{instance, api.destroy}});
+      instances_.push_back({{instance, api.destroy}});
       const Spaces spaces = read_spaces(declared);
-      if (slots_.size() == 1) spaces_ = spaces;
+      if (instances_.size() == 1) spaces_ = spaces;
       if (spaces != spaces_) throw Failure("its instances have different spaces");
     }
     layout_ = spaces_.row_layout();
@@ -84,51 +84,52 @@ class PluginBatch final : public Environment {
 
   const Spaces& spaces() const override { return spaces_; }
 
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    slots_[slot].seeds = Random(seed);
-    start_episode(slots_[slot], observation);
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    instances_[env_index].seeds = Random(seed);
+    start_episode(instances_[env_index], observation);
   }
 
   void step(const BatchStep& step) override {
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
+    for (std::size_t i = 0; i < instances_.size(); ++i) {
       if (step.active[i] == 0) continue;
       const std::span<float> row = step.observations.row(i);
       rltrain_result result = aim_at(row);
-      require_success(api_.step(slots_[i].instance.get(), step.actions.row(i).data(), &result));
+      require_success(api_.step(instances_[i].instance.get(), step.actions.row(i).data(), &result));
       take_mask(row);
       step.rewards[i] = result.reward;
-      step.endings[i] = result.terminated != 0  ? Ending::terminated
-                        : result.truncated != 0 ? Ending::truncated
-                                                : Ending::none;
-      slots_[i].has_stepped = true;
-      if (step.endings[i] == Ending::none) continue;
+      step.dones[i] = result.terminated != 0  ? DoneType::terminated
+                      : result.truncated != 0 ? DoneType::truncated
+                                              : DoneType::none;
+      instances_[i].has_stepped = true;
+      if (step.dones[i] == DoneType::none) continue;
       std::ranges::copy(row, step.final_observations.row(i).begin());
-      start_episode(slots_[i], row);
+      start_episode(instances_[i], row);
     }
   }
 
-  Value metrics(std::size_t slot) override { return slots_[slot].metrics; }
+  Value metrics(std::size_t env_index) override { return instances_[env_index].metrics; }
 
   bool can_save() const override { return api_.save != nullptr && api_.load != nullptr; }
 
-  std::string save(std::size_t slot) const override {
-    void* instance = slots_[slot].instance.get();
+  std::string save(std::size_t env_index) const override {
+    void* instance = instances_[env_index].instance.get();
     std::string own(api_.save(instance, nullptr, 0), '\0');
     if (api_.save(instance, own.data(), own.size()) != own.size())
       throw Failure("the plug-in's `save` gave two sizes for one state");
     std::string state;
-    pack(state, slots_[slot].seeds);
+    pack(state, instances_[env_index].seeds);
     return state + own;
   }
 
-  void load(std::size_t slot, std::string_view state) override {
-    slots_[slot].seeds = unpack<Random>(state);
+  void load(std::size_t env_index, std::string_view state) override {
+    instances_[env_index].seeds = unpack<Random>(state);
     const std::string aligned(state);
-    require_success(api_.load(slots_[slot].instance.get(), aligned.data(), aligned.size()));
+    require_success(
+        api_.load(instances_[env_index].instance.get(), aligned.data(), aligned.size()));
   }
 
  private:
-  struct Slot {
+  struct Instance {
     std::unique_ptr<void, void (*)(void*)> instance;
     Random seeds{};
     bool has_stepped = false;
@@ -147,26 +148,26 @@ class PluginBatch final : public Environment {
     std::copy_n(mask_.begin(), layout_.mask.size, layout_.mask.of(row).begin());
   }
 
-  void start_episode(Slot& slot, std::span<float> row) {
-    if (api_.metric != nullptr && slot.has_stepped) take_metrics(slot);
+  void start_episode(Instance& instance, std::span<float> row) {
+    if (api_.metric != nullptr && instance.has_stepped) take_metrics(instance);
     rltrain_result result = aim_at(row);
-    require_success(api_.reset(slot.instance.get(), slot.seeds.bits(), &result));
+    require_success(api_.reset(instance.instance.get(), instance.seeds.bits(), &result));
     take_mask(row);
-    slot.has_stepped = false;
+    instance.has_stepped = false;
   }
 
-  void take_metrics(Slot& slot) const {
-    slot.metrics.members().clear();
+  void take_metrics(Instance& instance) const {
+    instance.metrics.members().clear();
     for (std::size_t index = 0; index < most_metrics; ++index) {
       double value = 0;
-      const char* name = api_.metric(slot.instance.get(), index, &value);
+      const char* name = api_.metric(instance.instance.get(), index, &value);
       if (name == nullptr) return;
-      slot.metrics.set(name, value);
+      instance.metrics.set(name, value);
     }
   }
 
   const rltrain_env& api_;
-  std::vector<Slot> slots_;
+  std::vector<Instance> instances_;
   Spaces spaces_;
   RowLayout layout_;
   std::vector<void*> parts_;
@@ -176,8 +177,8 @@ class PluginBatch final : public Environment {
 }  // namespace
 
 std::unique_ptr<Environment> batch_plugin(const rltrain_env& api, const std::string& id,
-                                          const rltrain_option* options, std::size_t slots) {
-  return std::make_unique<PluginBatch>(api, id, options, slots);
+                                          const rltrain_option* options, std::size_t num_envs) {
+  return std::make_unique<PluginBatch>(api, id, options, num_envs);
 }
 
 }  // namespace rltrain

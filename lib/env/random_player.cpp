@@ -36,36 +36,36 @@ void draw_action(const Spaces& spaces, std::span<const float> mask, Random& rand
   }
 }
 
-RandomPlayer::RandomPlayer(std::unique_ptr<Environment> played, std::size_t slots)
+RandomPlayer::RandomPlayer(std::unique_ptr<Environment> played, std::size_t num_envs)
     : environment(std::move(played)),
-      buffers(environment->spaces(), slots),
-      randoms(slots),
-      guard_(environment->spaces()),
+      buffers(environment->spaces(), num_envs),
+      randoms(num_envs),
+      validator_(environment->spaces()),
       layout_(environment->spaces().row_layout()) {}
 
-void RandomPlayer::reset(std::size_t slot, Seed seed) try {
-  environment->reset(slot, seed, buffers.observations.view().row(slot));
-  guard_.observation(buffers.observations.view().row(slot));
-  randoms[slot] = Random(seed / "actions");
+void RandomPlayer::reset(std::size_t env_index, Seed seed) try {
+  environment->reset(env_index, seed, buffers.observations.view().row(env_index));
+  validator_.observation(buffers.observations.view().row(env_index));
+  randoms[env_index] = Random(seed / "actions");
 } catch (const Failure& failure) {
   throw Failure(std::string("in a reset, ") + failure.what());
 }
 
 void RandomPlayer::step() try {
   const Spaces& spaces = environment->spaces();
-  for (std::size_t slot = 0; slot < randoms.size(); ++slot) {
-    if (buffers.active[slot] == 0) continue;
-    const std::span<float> action = buffers.actions.view().row(slot);
-    const std::span<const float> row = buffers.observations.view().row(slot);
+  for (std::size_t env_index = 0; env_index < randoms.size(); ++env_index) {
+    if (buffers.active[env_index] == 0) continue;
+    const std::span<float> action = buffers.actions.view().row(env_index);
+    const std::span<const float> row = buffers.observations.view().row(env_index);
     obeys ? spaces.to_policy(layout_.teacher.of(row), action)
-          : draw_action(spaces, layout_.mask.of(row), randoms[slot], action);
+          : draw_action(spaces, layout_.mask.of(row), randoms[env_index], action);
     spaces.to_environment(action, action);
   }
   ++steps;
   const Clock::time_point start = Clock::now();
   environment->step(buffers.view());
   seconds += seconds_between(start, Clock::now());
-  guard_.results(buffers.view());
+  validator_.results(buffers.view());
 } catch (const Failure& failure) {
   throw Failure(fmt::format("at step {}, {}", steps, failure.what()));
 }

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "env/guard.hpp"
 #include "env/step_buffers.hpp"
+#include "env/step_validator.hpp"
 
 namespace rltrain {
 
@@ -11,12 +11,13 @@ namespace rltrain {
 void draw_action(const Spaces& spaces, std::span<const float> mask, Random& random,
                  std::span<float> action);
 
-/// Steps a batch with random actions. Throws Failure, with the step, for whatever a Guard stops.
+/// Steps a batch with random actions. Throws Failure, with the step, for whatever a StepValidator
+/// stops.
 class RandomPlayer {
  public:
-  RandomPlayer(std::unique_ptr<Environment> played, std::size_t slots);
+  RandomPlayer(std::unique_ptr<Environment> played, std::size_t num_envs);
 
-  void reset(std::size_t slot, Seed seed);
+  void reset(std::size_t env_index, Seed seed);
   void step();
 
   std::unique_ptr<Environment> environment;
@@ -28,7 +29,7 @@ class RandomPlayer {
   double seconds = 0;  // Within the environment's steps.
 
  private:
-  Guard guard_;
+  StepValidator validator_;
   RowLayout layout_;
 };
 

@@ -8,27 +8,28 @@ namespace rltrain {
 
 /// Storage for a BatchStep, for whoever has no rollout to write into.
 struct StepBuffers {
-  StepBuffers(const Spaces& spaces, std::size_t slots)
-      : active(slots, 1), rewards(slots), endings(slots) {
-    actions.reshape(slots, spaces.action_width());
-    observations.reshape(slots, spaces.observation_width());
-    final_observations.reshape(slots, spaces.observation_width());
+  StepBuffers(const Spaces& spaces, std::size_t num_envs)
+      : active(num_envs, 1), rewards(num_envs), dones(num_envs) {
+    actions.reshape(num_envs, spaces.action_width());
+    observations.reshape(num_envs, spaces.observation_width());
+    final_observations.reshape(num_envs, spaces.observation_width());
   }
 
   BatchStep view() {
-    return {active,  actions.view(),      rewards,
-            endings, observations.view(), final_observations.view()};
+    return {active, actions.view(), rewards, dones, observations.view(), final_observations.view()};
   }
 
-  /// Where the slot's step led, within its own episode.
-  std::span<const float> outcome(std::size_t slot) const {
-    return (endings[slot] == Ending::none ? observations : final_observations).view().row(slot);
+  /// Where the environment's step led, within its own episode.
+  std::span<const float> next_observation(std::size_t env_index) const {
+    return (dones[env_index] == DoneType::none ? observations : final_observations)
+        .view()
+        .row(env_index);
   }
 
   std::vector<std::uint8_t> active;
   MatrixBuffer actions;
   std::vector<double> rewards;
-  std::vector<Ending> endings;
+  std::vector<DoneType> dones;
   MatrixBuffer observations;
   MatrixBuffer final_observations;
 };

@@ -8,7 +8,7 @@
 
 namespace rltrain {
 
-struct Outcome {
+struct StepResult {
   double reward;
   bool terminated;
 };
@@ -24,73 +24,73 @@ struct Outcome {
 template <class Task>
 class TaskBatch final : public NativeEnvironment {
  public:
-  TaskBatch(const Task& task, std::size_t time_limit, std::size_t slots)
-      : task_(task), spaces_(task.spaces()), time_limit_(time_limit), slots_(slots) {
+  TaskBatch(const Task& task, std::size_t time_limit, std::size_t num_envs)
+      : task_(task), spaces_(task.spaces()), time_limit_(time_limit), instances_(num_envs) {
     spaces_.validate();
   }
 
   const Spaces& spaces() const override { return spaces_; }
 
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    slots_[slot].random = Random(seed);
-    start_episode(slots_[slot], observation);
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    instances_[env_index].random = Random(seed);
+    start_episode(instances_[env_index], observation);
   }
 
   void step(const BatchStep& step) override {
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
+    for (std::size_t i = 0; i < instances_.size(); ++i) {
       if (step.active[i] == 0) continue;
-      Slot& slot = slots_[i];
-      const Outcome outcome = task_.step(slot.state, step.actions.row(i));
-      step.rewards[i] = outcome.reward;
-      if (!outcome.terminated && ++slot.elapsed < time_limit_) {
-        step.endings[i] = Ending::none;
-        task_.observe(slot.state, step.observations.row(i));
+      Instance& instance = instances_[i];
+      const StepResult result = task_.step(instance.state, step.actions.row(i));
+      step.rewards[i] = result.reward;
+      if (!result.terminated && ++instance.elapsed < time_limit_) {
+        step.dones[i] = DoneType::none;
+        task_.observe(instance.state, step.observations.row(i));
       } else {
-        step.endings[i] = outcome.terminated ? Ending::terminated : Ending::truncated;
-        task_.observe(slot.state, step.final_observations.row(i));
-        start_episode(slot, step.observations.row(i));
+        step.dones[i] = result.terminated ? DoneType::terminated : DoneType::truncated;
+        task_.observe(instance.state, step.final_observations.row(i));
+        start_episode(instance, step.observations.row(i));
       }
     }
   }
 
-  std::string save(std::size_t slot) const override {
+  std::string save(std::size_t env_index) const override {
     std::string state;
-    pack(state, slots_[slot]);
+    pack(state, instances_[env_index]);
     return state;
   }
 
-  void load(std::size_t slot, std::string_view state) override {
-    if (state.size() != sizeof(Slot))
+  void load(std::size_t env_index, std::string_view state) override {
+    if (state.size() != sizeof(Instance))
       throw Failure("the saved state is that of another environment");
-    slots_[slot] = unpack<Slot>(state);
+    instances_[env_index] = unpack<Instance>(state);
   }
 
-  std::vector<double> pose(std::size_t slot) const override {
-    std::vector<double> pose(sizeof(typename Task::State) / sizeof(double));
-    const std::string bytes = save(slot);
+  std::vector<double> render_state(std::size_t env_index) const override {
+    std::vector<double> render_state(sizeof(typename Task::State) / sizeof(double));
+    const std::string bytes = save(env_index);
     std::string_view rest = bytes;
-    unpack_all(rest, std::span(pose));
-    return pose;
+    unpack_all(rest, std::span(render_state));
+    return render_state;
   }
 
  private:
-  /// Checkpoints hold these bytes, and `pose` reads the first of them.
-  struct Slot {
+  /// Checkpoints hold these bytes, and `render_state` reads the first of them.
+  struct Instance {
     typename Task::State state{};
     std::uint64_t elapsed = 0;
     Random random;
   };
 
-  void start_episode(Slot& slot, std::span<float> observation) {
-    slot.state = task_.start(slot.random);
-    slot.elapsed = 0;
-    task_.observe(slot.state, observation);
+  void start_episode(Instance& instance, std::span<float> observation) {
+    instance.state = task_.start(instance.random);
+    instance.elapsed = 0;
+    task_.observe(instance.state, observation);
   }
 
   Task task_;
   Spaces spaces_;
   std::size_t time_limit_;
-  std::vector<Slot> slots_;
+  std::vector<Instance> instances_;
 };
 
 template <class Task>
@@ -102,8 +102,8 @@ class TaskOptionsFor final : public TaskOptions {
     task_.declare(fields);
   }
 
-  std::unique_ptr<NativeEnvironment> create(std::size_t slots) const override {
-    return std::make_unique<TaskBatch<Task>>(task_, time_limit_, slots);
+  std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const override {
+    return std::make_unique<TaskBatch<Task>>(task_, time_limit_, num_envs);
   }
 
  private:

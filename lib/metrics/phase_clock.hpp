@@ -50,11 +50,11 @@ class PhaseClock {
 };
 
 /// Interrupts a clock's phase with another for as long as it lives.
-class Interlude {
+class ScopedPhase {
  public:
-  Interlude(PhaseClock& clock, Phase phase) : clock_(clock), interrupted_(clock.enter(phase)) {}
-  Interlude(const Interlude&) = delete;
-  ~Interlude() { clock_.enter(interrupted_); }
+  ScopedPhase(PhaseClock& clock, Phase phase) : clock_(clock), interrupted_(clock.enter(phase)) {}
+  ScopedPhase(const ScopedPhase&) = delete;
+  ~ScopedPhase() { clock_.enter(interrupted_); }
 
  private:
   PhaseClock& clock_;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 #include "base/value.hpp"
 
 namespace rltrain {

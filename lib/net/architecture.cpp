@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/module.hpp"
-#include "base/quantities.hpp"
+#include "base/os/module.hpp"
+#include "base/text/quantities.hpp"
 #include "config/key_error.hpp"
 #include "net/fused/engine.hpp"
 #include "net/orthogonal.hpp"
@@ -34,18 +34,10 @@ void initialize(const LayerParameter& parameter, Random& random, std::span<float
   }
 }
 
-void require_off_policy(const Graph& graph, const NetworkRequest& request, bool is_written_out) {
-  for (const Layer& layer : graph.layers) {
-    if (layer.state.size == 0) continue;
-    throw KeyError(
-        is_written_out ? "network.layers." + layer.name : "network.memory",
-        fmt::format(
-            "layer '{}' has memory, but this algorithm learns from single steps out of order",
-            layer.name),
-        "use env.frame_stack, or ppo");
-  }
+/// A critic that takes an action must read the input "action", and no other head may.
+void require_action_wiring(const Graph& graph, const NetworkRequest& request) {
   for (const Head& head : request.heads) {
-    const Graph cut = graph.cut({head.name});
+    const Graph cut = graph.subgraph({head.name});
     if (!head.reads_action && cut.find("action"))
       refuse_layer(head.name, "", "chooses the action, so it cannot depend on 'action'",
                    "only the critics read that");
@@ -64,11 +56,11 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
   const Graph declared = build_graph(options, spaces_, request_.heads);
   Names heads;
   for (const Head& head : request_.heads) heads.push_back(head.name);
-  graph_ = declared.cut(heads);
+  graph_ = declared.subgraph(heads);
   for (const Layer& layer : declared.layers) {
     if (layer.op != Op::input && !graph_.find(layer.name)) unused_layers_.push_back(layer.name);
   }
-  if (request_.is_off_policy) require_off_policy(graph_, request_, options.layers.has_value());
+  require_action_wiring(graph_, request_);
   lay_out();
   choose_backend(options.backend);
 }
@@ -76,7 +68,7 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
 void Architecture::lay_out() {
   for (const GroupRequest& group : request_.groups) {
     layout_.start_group(group.name);
-    for (const Layer& layer : graph_.cut(group.heads).layers) {
+    for (const Layer& layer : graph_.subgraph(group.heads).layers) {
       for (const Parameter& parameter : layer.parameters) {
         if (layout_.find(parameter.name) == nullptr) layout_.add(parameter);
       }
@@ -149,7 +141,7 @@ Floats Architecture::initial_parameters(Seed seed) const {
 
 std::unique_ptr<Network> Architecture::make_network(const Names& heads) const {
   require_backend();
-  const Graph cut = graph_.cut(heads);
+  const Graph cut = graph_.subgraph(heads);
   return std::make_unique<Network>(
       cut, spaces_,
       backend_ == Backend::fused ? make_fused_engine(cut) : make_torch_engine(cut, device_));

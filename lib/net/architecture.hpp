@@ -1,4 +1,4 @@
-// A network's whole description: what a learning rule asks for, met with what the config says.
+// A network's whole description: what an algorithm asks for, met with what the config says.
 #pragma once
 
 #include <memory>
@@ -16,7 +16,7 @@ class Architecture {
 
   const Graph& graph() const { return graph_; }
   /// What the greedy action needs.
-  Graph greedy_cut() const { return graph_.cut({request_.acting.front()}); }
+  Graph greedy_subgraph() const { return graph_.subgraph({request_.acting.front()}); }
   const ParameterLayout& layout() const { return layout_; }
   const NetworkRequest& request() const { return request_; }
   /// Layers in the config that no head needs. They are not in the graph.

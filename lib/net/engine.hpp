@@ -24,7 +24,7 @@ class Engine {
   /// `feeds` has the value of each input layer, in order. The timeline has at least one step.
   virtual std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                                std::span<const ConstMatrix> feeds,
-                                               const Timeline& timeline) = 0;
+                                               const PackedSequence& packed) = 0;
   virtual void write_states(Matrix states) = 0;
   virtual void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) = 0;
 };

@@ -34,7 +34,7 @@ std::vector<bool> Graph::downstream(std::vector<bool> marked) const {
   return spread(layers, std::move(marked), false);
 }
 
-Graph Graph::cut(const Names& output_names) const {
+Graph Graph::subgraph(const Names& output_names) const {
   std::vector<bool> needed(layers.size());
   for (const std::string& name : output_names) {
     check(find(name).has_value(), "a layer for each output");
@@ -75,7 +75,7 @@ std::optional<std::size_t> Graph::find(std::string_view name) const {
   return std::nullopt;
 }
 
-bool Graph::has(Op op) const { return std::ranges::count(layers, op, &Layer::op) > 0; }
+bool Graph::has_dropout() const { return std::ranges::count(layers, Op::dropout, &Layer::op) > 0; }
 
 std::size_t Graph::parameter_count() const {
   std::set<std::string_view> counted;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/parameters.hpp"
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 #include "simd/activation.hpp"
 
 namespace rltrain {
@@ -31,17 +31,17 @@ enum class Op {
   scores
 };
 
-struct Dropping {
+struct DropoutSpec {
   double rate = 0;
   /// One draw for each place on the last axis, which all such layers share for a whole episode.
   bool is_environmental = false;
   std::size_t spare = 0;  // So many at the end of the last axis are left alone.
 
-  bool operator==(const Dropping&) const = default;
+  bool operator==(const DropoutSpec&) const = default;
 };
 
 /// What an input layer shows.
-struct Feed {
+struct InputSpec {
   enum class Form {
     features,  // Parts of the observation end to end: choices one-hot, bytes from 0 to 1.
     image,     // One part, with its channels first.
@@ -55,9 +55,9 @@ struct Feed {
   std::vector<std::size_t> parts{};
   /// For an image: how many channels lie side by side in each of the part's pixels.
   std::size_t interleaved = 1;
-  Dropping dropping{};
+  DropoutSpec dropout{};
 
-  bool operator==(const Feed&) const = default;
+  bool operator==(const InputSpec&) const = default;
 };
 
 struct Window {
@@ -83,7 +83,7 @@ struct Layer {
   std::vector<std::size_t> inputs{};
   Shape shape{};
   Activation activation = Activation::linear;
-  Feed feed{};
+  InputSpec feed{};
   Window window{};
   /// In PyTorch's order. Tied layers have the same ones.
   std::vector<LayerParameter> parameters{};
@@ -103,9 +103,9 @@ struct Graph {
 
   /// The graph of only those layers that the named outputs need, now or at a later step, with the
   /// outputs in that order.
-  Graph cut(const Names& output_names) const;
+  Graph subgraph(const Names& output_names) const;
   std::optional<std::size_t> find(std::string_view name) const;
-  bool has(Op op) const;
+  bool has_dropout() const;
   /// A tied parameter counts once.
   std::size_t parameter_count() const;
 

@@ -7,7 +7,7 @@
 #include <numbers>
 #include <utility>
 
-#include "base/suggestion.hpp"
+#include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "net/inputs.hpp"
 #include "net/shorthand.hpp"
@@ -138,7 +138,7 @@ class Builder {
     return std::ranges::find(reached, to) != reached.end();
   }
 
-  std::size_t place_input(const NamedLayer& reader, const std::string& name, Feed::Form form) {
+  std::size_t place_input(const NamedLayer& reader, const std::string& name, InputSpec::Form form) {
     const NamedLayer* input = declared(name);
     if (input == nullptr) return place_feed(reader, name, form);
     if (const auto again = std::ranges::find(readers_, name); again != readers_.end()) {
@@ -150,7 +150,7 @@ class Builder {
     return place(*input);
   }
 
-  std::size_t place_feed(const NamedLayer& reader, const std::string& name, Feed::Form form) {
+  std::size_t place_feed(const NamedLayer& reader, const std::string& name, InputSpec::Form form) {
     Names known = input_names(spaces_);
     if (std::ranges::any_of(heads_, &Head::reads_action)) known.emplace_back("action");
     if (std::ranges::find(known, name) == known.end()) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/spaces.hpp"
 #include "net/options.hpp"
 #include "net/request.hpp"
+#include "rl/spaces.hpp"
 
 namespace rltrain {
 

@@ -5,7 +5,7 @@
 namespace rltrain {
 namespace {
 
-using Form = Feed::Form;
+using Form = InputSpec::Form;
 using Type = ObservationPart::Type;
 
 Shape with_an_axis(Shape shape) { return shape.empty() ? Shape{1} : shape; }
@@ -80,7 +80,7 @@ std::size_t feature_count(const ObservationPart& part) {
   return count;
 }
 
-std::size_t choices_in(const Feed& feed, const Spaces& spaces) {
+std::size_t choices_in(const InputSpec& feed, const Spaces& spaces) {
   if (feed.form != Form::indices) return 0;
   const ObservationPart& part = spaces.observation[feed.parts[0]];
   std::size_t most = 0;

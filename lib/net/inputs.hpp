@@ -1,8 +1,8 @@
 // What input layers can show of an observation, and in which shapes.
 #pragma once
 
-#include "base/spaces.hpp"
 #include "net/graph.hpp"
+#include "rl/spaces.hpp"
 
 namespace rltrain {
 
@@ -12,12 +12,12 @@ Names input_names(const Spaces& spaces);
 /// For one of `input_names`, or "action". It is in the `wanted` form if it can be, and otherwise
 /// features. A part keeps its shape, but an image's channels come first; choices, and the whole
 /// observation, are flat.
-Layer input_layer(const std::string& name, const Spaces& spaces, Feed::Form wanted,
+Layer input_layer(const std::string& name, const Spaces& spaces, InputSpec::Form wanted,
                   std::optional<bool> channels_last);
 
 struct Image {
   Shape shape;              // [channels, height, width]
-  std::size_t interleaved;  // As in Feed.
+  std::size_t interleaved;  // As in InputSpec.
 };
 
 /// `shape` has at least two axes. Any before an image's own three, such as stacked frames, count as
@@ -31,6 +31,6 @@ bool is_image(const ObservationPart& part);
 std::size_t feature_count(const ObservationPart& part);
 
 /// How many values an element of `feed` can have; 0 unless it shows indices.
-std::size_t choices_in(const Feed& feed, const Spaces& spaces);
+std::size_t choices_in(const InputSpec& feed, const Spaces& spaces);
 
 }  // namespace rltrain

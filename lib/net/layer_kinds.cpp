@@ -94,7 +94,7 @@ struct Conv2d final : Activated {
     declare_learning(fields);
   }
 
-  Feed::Form form(std::size_t) const override { return Feed::Form::image; }
+  InputSpec::Form form(std::size_t) const override { return InputSpec::Form::image; }
 
   void build(const LayerContext& context, Layer& layer) const override {
     const Layer& input = *context.inputs[0];
@@ -144,7 +144,7 @@ struct Embedding final : LayerOptions {
     declare_learning(fields);
   }
 
-  Feed::Form form(std::size_t) const override { return Feed::Form::indices; }
+  InputSpec::Form form(std::size_t) const override { return InputSpec::Form::indices; }
 
   void build(const LayerContext& context, Layer& layer) const override {
     const std::size_t choices = required_choices(context);
@@ -233,23 +233,22 @@ struct Add final : Activated {
 struct Dropout final : LayerOptions {
   void declare_keys(Fields& fields) override {
     declare_input(fields);
-    fields.add("rate", dropping.rate, "The share of units that are set to 0").at_least(0).below(1);
-    fields.add("environmental", dropping.is_environmental,
+    fields.add("rate", dropout.rate, "The share of units that are set to 0").at_least(0).below(1);
+    fields.add("environmental", dropout.is_environmental,
                "Drop the same places on the last axis for a whole episode, as do all such layers");
-    fields.add("spare", dropping.spare,
-               "So many places at the end of the last axis are left alone");
+    fields.add("spare", dropout.spare, "So many places at the end of the last axis are left alone");
   }
 
   void build(const LayerContext& context, Layer& layer) const override {
     layer.shape = context.inputs[0]->shape;
-    if (dropping.spare > (layer.shape.empty() ? 1 : layer.shape.back())) {
-      context.refuse("spare", fmt::format("cannot spare {} on the last axis of {}", dropping.spare,
+    if (dropout.spare > (layer.shape.empty() ? 1 : layer.shape.back())) {
+      context.refuse("spare", fmt::format("cannot spare {} on the last axis of {}", dropout.spare,
                                           describe(*context.inputs[0])));
     }
-    layer.feed = {.form = Feed::Form::noise, .dropping = dropping};
+    layer.feed = {.form = InputSpec::Form::noise, .dropout = dropout};
   }
 
-  Dropping dropping{.rate = 0.1};
+  DropoutSpec dropout{.rate = 0.1};
 };
 
 struct Encoder final : LayerOptions {
@@ -261,7 +260,7 @@ struct Encoder final : LayerOptions {
     declare_learning(fields);
   }
 
-  Feed::Form form(std::size_t) const override { return Feed::Form::indices; }
+  InputSpec::Form form(std::size_t) const override { return InputSpec::Form::indices; }
 
   void build(const LayerContext& context, Layer& layer) const override {
     const std::size_t tokens = required_choices(context);
@@ -279,9 +278,9 @@ struct Encoder final : LayerOptions {
 /// Matches a query against items, which lie along all but the last axis of its second input.
 class Matcher : public LayerOptions {
  public:
-  Feed::Form form(std::size_t position) const final {
-    return std::array{Feed::Form::features, Feed::Form::items,
-                      Feed::Form::indices}[std::min<std::size_t>(position, 2)];
+  InputSpec::Form form(std::size_t position) const final {
+    return std::array{InputSpec::Form::features, InputSpec::Form::items,
+                      InputSpec::Form::indices}[std::min<std::size_t>(position, 2)];
   }
 
  protected:

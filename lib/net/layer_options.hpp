@@ -37,7 +37,7 @@ class LayerOptions : public KindOptions {
   /// Sets the shape, settings and parameters of `layer`. Throws KeyError.
   virtual void build(const LayerContext& context, Layer& layer) const = 0;
   /// How it reads a part of the observation, at that position among its inputs.
-  virtual Feed::Form form(std::size_t /*position*/) const { return Feed::Form::features; }
+  virtual InputSpec::Form form(std::size_t /*position*/) const { return InputSpec::Form::features; }
 
   Names inputs;
   std::optional<std::size_t> size;

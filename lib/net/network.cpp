@@ -7,24 +7,24 @@ namespace rltrain {
 Network::Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engine> engine)
     : engine_(std::move(engine)), has_state_(graph.state_width > 0) {
   for (const Layer& layer : graph.layers) {
-    if (layer.op == Op::input) feeders_.emplace_back(layer, spaces);
+    if (layer.op == Op::input) encoders_.emplace_back(layer, spaces);
   }
-  feeds_.resize(feeders_.size());
+  feeds_.resize(encoders_.size());
 }
 
 std::span<const ConstMatrix> Network::forward(const ParameterView& parameters,
                                               const NetworkInputs& inputs) {
-  for (std::size_t i = 0; i < feeders_.size(); ++i) feeds_[i] = feeders_[i].feed(inputs);
-  Timeline timeline = inputs.timeline;
-  if (timeline.steps.empty()) {
+  for (std::size_t i = 0; i < encoders_.size(); ++i) feeds_[i] = encoders_[i].feed(inputs);
+  PackedSequence packed = inputs.packed;
+  if (packed.steps.empty()) {
     only_step_ = {0, inputs.observations.rows};
-    timeline.steps = {&only_step_, 1};
+    packed.steps = {&only_step_, 1};
   }
   if (has_state_) {
-    check_equal(timeline.starts.size(), inputs.observations.rows);
-    check_equal(timeline.states.rows, timeline.steps.front().size);
+    check_equal(packed.starts.size(), inputs.observations.rows);
+    check_equal(packed.states.rows, packed.steps.front().size);
   }
-  return engine_->forward(parameters, feeds_, timeline);
+  return engine_->forward(parameters, feeds_, packed);
 }
 
 }  // namespace rltrain

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "net/engine.hpp"
-#include "net/feeder.hpp"
+#include "net/input_encoder.hpp"
 
 namespace rltrain {
 
@@ -31,7 +31,7 @@ class Network {
  private:
   std::unique_ptr<Engine> engine_;
   bool has_state_;
-  std::vector<Feeder> feeders_;
+  std::vector<InputEncoder> encoders_;
   std::vector<ConstMatrix> feeds_;
   Range only_step_;
 };

@@ -9,7 +9,7 @@ namespace rltrain {
 
 /// How rows form sequences. They are packed step after step, with the longest sequence first in
 /// each, so sequence i is row i of every step that has so many, and nothing is padding.
-struct Timeline {
+struct PackedSequence {
   std::span<const Range> steps{};  // The rows of each.
   /// For each row, whether an episode starts there, and so finds every memory empty.
   std::span<const std::uint8_t> starts{};
@@ -23,7 +23,7 @@ struct NetworkInputs {
   /// What decides each row's dropout; the upper half alone decides the environmental kind. Without
   /// them nothing is dropped.
   std::span<const std::uint64_t> seeds{};
-  Timeline timeline{};  // Only for a graph with state.
+  PackedSequence packed{};  // Only for a graph with state.
 };
 
 }  // namespace rltrain

@@ -1,9 +1,9 @@
-// What a learning rule asks of a network.
+// What an algorithm asks of a network.
 #pragma once
 
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain {
 
@@ -37,8 +37,6 @@ struct NetworkRequest {
   std::vector<GroupRequest> groups;
   /// The heads that choosing an action needs. The first is enough for the greedy one.
   Names acting;
-  /// It learns from single steps out of order, with a second set of parameters for its targets.
-  bool is_off_policy = false;
 };
 
 }  // namespace rltrain

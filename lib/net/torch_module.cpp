@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "base/module.hpp"
+#include "base/os/module.hpp"
 #include "config/key_error.hpp"
 
 namespace rltrain {

@@ -5,7 +5,7 @@
 
 #include "metrics/statistics.hpp"
 #include "report/runs.hpp"
-#include "train/criterion.hpp"
+#include "train/eval/criterion.hpp"
 
 namespace rltrain {
 

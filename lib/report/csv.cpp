@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 #include "config/toml_writer.hpp"
 
 namespace rltrain {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/quantities.hpp"
-#include "base/text.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/strings.hpp"
 #include "metrics/statistics.hpp"
 
 namespace rltrain {

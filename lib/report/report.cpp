@@ -5,8 +5,8 @@
 
 #include "base/embedded.hpp"
 #include "base/error.hpp"
-#include "base/json.hpp"
-#include "base/quantities.hpp"
+#include "base/text/json.hpp"
+#include "base/text/quantities.hpp"
 #include "config/toml_writer.hpp"
 #include "report/comparison.hpp"
 #include "report/curves.hpp"

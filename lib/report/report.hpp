@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/log.hpp"
+#include "base/os/log.hpp"
 
 namespace rltrain {
 

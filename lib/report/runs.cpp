@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/json.hpp"
-#include "base/suggestion.hpp"
+#include "base/text/json.hpp"
+#include "base/text/suggestion.hpp"
 #include "config/toml_writer.hpp"
 #include "store/find_runs.hpp"
 #include "store/run_directory.hpp"
@@ -48,7 +48,7 @@ struct KeyUse {
   bool varies = false;
 };
 
-std::vector<KeyUse> survey_keys(const std::vector<Run>& runs) {
+std::vector<KeyUse> collect_keys(const std::vector<Run>& runs) {
   std::vector<KeyUse> uses;
   std::map<std::string, std::size_t> positions;
   for (const Run& run : runs) {
@@ -66,7 +66,7 @@ std::vector<KeyUse> survey_keys(const std::vector<Run>& runs) {
 /// A key that some runs lack, and the rest agree on, mostly just follows a `kind`. It counts only
 /// if it tells more runs apart.
 Names differing_keys(const std::vector<Run>& runs) {
-  std::vector<KeyUse> uses = survey_keys(runs);
+  std::vector<KeyUse> uses = collect_keys(runs);
   std::erase_if(uses, [&](const KeyUse& use) {
     return !bears_on_training(use.key) || (!use.varies && use.runs == runs.size());
   });
@@ -115,7 +115,7 @@ void require_known_key(const std::vector<Run>& runs, const std::string& key) {
   if (std::ranges::any_of(runs, [&](const Run& run) { return !setting_of(run, key).is_null(); }))
     return;
   Names known;
-  for (const KeyUse& use : survey_keys(runs)) known.push_back(use.key);
+  for (const KeyUse& use : collect_keys(runs)) known.push_back(use.key);
   const auto closest = closest_name(known, key);
   if (!closest)
     throw UsageError(fmt::format("no run has the key '{}'; they differ in: {}", key,

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "base/log.hpp"
-#include "train/criterion.hpp"
+#include "base/os/log.hpp"
+#include "train/eval/criterion.hpp"
 
 namespace rltrain {
 

@@ -6,15 +6,14 @@ namespace rltrain {
 
 void estimate_advantages(const Trajectories& steps, Discounting discounting,
                          std::span<float> advantages) {
-  check(steps.endings.empty() || steps.endings.back() != Ending::none,
-        "an ending on the last step");
+  check(steps.dones.empty() || steps.dones.back() != DoneType::none, "an ending on the last step");
   const auto [gamma, lambda] = discounting;
   std::size_t finals_left = steps.final_values.size();
   double next_value = 0;
   double advantage = 0;
   for (std::size_t t = advantages.size(); t-- > 0;) {
-    if (steps.endings[t] != Ending::none) {
-      next_value = steps.endings[t] == Ending::truncated ? steps.final_values[--finals_left] : 0;
+    if (steps.dones[t] != DoneType::none) {
+      next_value = steps.dones[t] == DoneType::truncated ? steps.final_values[--finals_left] : 0;
       advantage = 0;
     }
     advantage =

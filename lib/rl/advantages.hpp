@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "rl/ending.hpp"
+#include "rl/done_type.hpp"
 
 namespace rltrain {
 
@@ -10,7 +10,7 @@ namespace rltrain {
 struct Trajectories {
   std::span<const float> rewards;
   std::span<const float> values;  // Of the observation before each step.
-  std::span<const Ending> endings;
+  std::span<const DoneType> dones;
   std::span<const float> final_values;  // Of the observation after each truncated step, in order.
 };
 

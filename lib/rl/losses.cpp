@@ -15,29 +15,29 @@ float share_of(std::span<const float> samples) {
 
 }  // namespace
 
-double policy_gradient_loss(const PolicySamples& samples, std::span<float> slopes) {
-  const float share = share_of(slopes);
+double policy_gradient_loss(const PolicySamples& samples, std::span<float> grads) {
+  const float share = share_of(grads);
   double loss = 0;
-  for (std::size_t i = 0; i < slopes.size(); ++i) {
-    slopes[i] = -share * samples.advantages[i];
-    loss += slopes[i] * samples.log_probabilities[i];
+  for (std::size_t i = 0; i < grads.size(); ++i) {
+    grads[i] = -share * samples.advantages[i];
+    loss += grads[i] * samples.log_probabilities[i];
   }
   return loss;
 }
 
 Surrogate clipped_surrogate_loss(const PolicySamples& samples, double clip,
-                                 std::span<float> slopes) {
+                                 std::span<float> grads) {
   const auto log_ratio = [&](std::size_t i) {
     return samples.log_probabilities[i] - samples.old_log_probabilities[i];
   };
-  const std::span<float> ratios = slopes;
+  const std::span<float> ratios = grads;
   for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] = log_ratio(i);
   simd::kernels().exp(ratios.data(), ratios);
 
-  const float share = share_of(slopes);
+  const float share = share_of(grads);
   const auto limit = static_cast<float>(clip);
   Surrogate sum;
-  for (std::size_t i = 0; i < slopes.size(); ++i) {
+  for (std::size_t i = 0; i < grads.size(); ++i) {
     const float ratio = ratios[i];
     const float held = std::clamp(ratio, 1 - limit, 1 + limit);
     const float gain = ratio * samples.advantages[i];
@@ -45,18 +45,17 @@ Surrogate clipped_surrogate_loss(const PolicySamples& samples, double clip,
     sum.loss -= std::min(gain, held_gain);
     sum.kl += ratio - 1 - log_ratio(i);
     sum.clip_fraction += held != ratio ? 1 : 0;
-    slopes[i] = held_gain < gain ? 0 : -share * gain;
+    grads[i] = held_gain < gain ? 0 : -share * gain;
   }
   return {share * sum.loss, share * sum.kl, share * sum.clip_fraction};
 }
 
-double value_loss(const ValueSamples& samples, std::optional<double> clip,
-                  std::span<float> slopes) {
-  const float share = share_of(slopes);
+double value_loss(const ValueSamples& samples, std::optional<double> clip, std::span<float> grads) {
+  const float share = share_of(grads);
   double loss = 0;
-  for (std::size_t i = 0; i < slopes.size(); ++i) {
+  for (std::size_t i = 0; i < grads.size(); ++i) {
     float error = samples.values[i] - samples.targets[i];
-    slopes[i] = 2 * share * error;
+    grads[i] = 2 * share * error;
     if (clip) {
       const auto limit = static_cast<float>(*clip);
       const float old = samples.old_values[i];
@@ -64,7 +63,7 @@ double value_loss(const ValueSamples& samples, std::optional<double> clip,
           std::clamp(samples.values[i], old - limit, old + limit) - samples.targets[i];
       if (std::abs(held_error) > std::abs(error)) {
         error = held_error;
-        slopes[i] = 0;
+        grads[i] = 0;
       }
     }
     loss += error * error;
@@ -72,14 +71,14 @@ double value_loss(const ValueSamples& samples, std::optional<double> clip,
   return share * loss;
 }
 
-double huber_loss(const ValueSamples& samples, double delta, std::span<float> slopes) {
-  const float share = share_of(slopes);
+double huber_loss(const ValueSamples& samples, double delta, std::span<float> grads) {
+  const float share = share_of(grads);
   const auto limit = static_cast<float>(delta);
   double loss = 0;
-  for (std::size_t i = 0; i < slopes.size(); ++i) {
+  for (std::size_t i = 0; i < grads.size(); ++i) {
     const float error = samples.values[i] - samples.targets[i];
     const float held = std::clamp(error, -limit, limit);
-    slopes[i] = share * held;
+    grads[i] = share * held;
     loss += held * (error - held / 2);
   }
   return share * loss;

@@ -1,5 +1,5 @@
 // Losses as pure functions. Each is a mean over its samples, and writes its derivative with
-// respect to the first of its inputs into `slopes`.
+// respect to the first of its inputs into `grads`.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,7 @@ struct PolicySamples {
 };
 
 /// -A log π (Williams, 1992).
-double policy_gradient_loss(const PolicySamples& samples, std::span<float> slopes);
+double policy_gradient_loss(const PolicySamples& samples, std::span<float> grads);
 
 struct Surrogate {
   double loss = 0;
@@ -23,8 +23,7 @@ struct Surrogate {
 };
 
 /// -min(ρ A, clip(ρ, 1 - ε, 1 + ε) A), with ρ = π / π_old (Schulman et al., 2017).
-Surrogate clipped_surrogate_loss(const PolicySamples& samples, double clip,
-                                 std::span<float> slopes);
+Surrogate clipped_surrogate_loss(const PolicySamples& samples, double clip, std::span<float> grads);
 
 struct ValueSamples {
   std::span<const float> values;
@@ -33,9 +32,9 @@ struct ValueSamples {
 };
 
 /// (V - target)². With `clip`, the larger of that and the same for V held within `clip` of V_old.
-double value_loss(const ValueSamples& samples, std::optional<double> clip, std::span<float> slopes);
+double value_loss(const ValueSamples& samples, std::optional<double> clip, std::span<float> grads);
 
 /// With e = V - target: e² / 2 up to |e| = `delta`, and then a line.
-double huber_loss(const ValueSamples& samples, double delta, std::span<float> slopes);
+double huber_loss(const ValueSamples& samples, double delta, std::span<float> grads);
 
 }  // namespace rltrain

@@ -135,25 +135,25 @@ float Policy::entropy(std::size_t row) const {
 
 // Categorical: ∂log p[a]/∂logit[i] = [i = a] - p[i],  ∂H/∂logit[i] = -p[i] (log p[i] + H).
 // Gaussian, with z = (a - μ) / σ: ∂log p/∂μ = z / σ,  ∂log p/∂log σ = z² - 1,  ∂H/∂log σ = 1.
-void Policy::backward(ConstMatrix actions, const Slopes& slopes, Matrix output_gradient,
+void Policy::backward(ConstMatrix actions, const Grads& grads, Matrix output_gradient,
                       std::span<float> log_std_gradient) const {
   std::ranges::fill(log_std_gradient, 0.0F);
   for (std::size_t row = 0; row < outputs_.rows; ++row) {
-    const float slope = slopes.log_probability[row];
+    const float grad = grads.log_probability[row];
     const std::span<float> gradient = output_gradient.row(row);
     for (const Choice& choice : choices_) {
       const float choice_entropy = entropy(row, choice);
       for (std::size_t i = choice.output; i < choice.output + choice.count; ++i) {
         const float surprise = log_probabilities_.view().row(row)[i] + choice_entropy;
-        gradient[i] = -probabilities_.view().row(row)[i] * (slope + slopes.entropy * surprise);
+        gradient[i] = -probabilities_.view().row(row)[i] * (grad + grads.entropy * surprise);
       }
-      gradient[choice.output + static_cast<std::size_t>(actions.row(row)[choice.action])] += slope;
+      gradient[choice.output + static_cast<std::size_t>(actions.row(row)[choice.action])] += grad;
     }
     for (std::size_t i = 0; i < reals_.size(); ++i) {
       const Real& real = reals_[i];
       const float z = (actions.row(row)[real.action] - outputs_.row(row)[real.output]) / real.std;
-      gradient[real.output] = slope * z / real.std;
-      log_std_gradient[i] += slope * (z * z - 1) + slopes.entropy;
+      gradient[real.output] = grad * z / real.std;
+      log_std_gradient[i] += grad * (z * z - 1) + grads.entropy;
     }
   }
 }

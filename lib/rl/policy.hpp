@@ -6,7 +6,7 @@
 
 #include "base/matrix.hpp"
 #include "base/random.hpp"
-#include "base/spaces.hpp"
+#include "rl/spaces.hpp"
 
 namespace rltrain {
 
@@ -37,12 +37,12 @@ class Policy {
   float entropy(std::size_t row) const;
 
   /// A loss's derivatives with respect to each row's log-probability and entropy.
-  struct Slopes {
+  struct Grads {
     std::span<const float> log_probability;
     float entropy;
   };
-  /// The chain rule from there back to the outputs and the log standard deviations.
-  void backward(ConstMatrix actions, const Slopes& slopes, Matrix output_gradient,
+  /// The chain algorithm from there back to the outputs and the log standard deviations.
+  void backward(ConstMatrix actions, const Grads& grads, Matrix output_gradient,
                 std::span<float> log_std_gradient) const;
 
  private:

@@ -24,12 +24,12 @@ void PreprocessOptions::declare(Fields& fields) {
 }
 
 Normalizers PreprocessOptions::normalizers(const Spaces& spaces) const {
-  return {Moments(normalize_observations ? spaces.row_layout().reals : 0),
-          Moments(normalize_rewards ? 1 : 0)};
+  return {RunningMeanStd(normalize_observations ? spaces.row_layout().reals : 0),
+          RunningMeanStd(normalize_rewards ? 1 : 0)};
 }
 
 void Preprocessor::freeze(const Normalizers& normalizers) {
-  const Moments& moments = normalizers.observations;
+  const RunningMeanStd& moments = normalizers.observations;
   scaling_.means.resize(moments.width());
   scaling_.scales.resize(moments.width());
   for (std::size_t i = 0; i < moments.width(); ++i) {

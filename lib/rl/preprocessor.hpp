@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "base/matrix.hpp"
-#include "base/spaces.hpp"
 #include "config/fields.hpp"
-#include "rl/moments.hpp"
+#include "rl/running_mean_std.hpp"
+#include "rl/spaces.hpp"
 
 namespace rltrain {
 

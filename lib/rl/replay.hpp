@@ -16,18 +16,18 @@ struct Transitions {
   std::vector<float> rewards, discounts;
 };
 
-/// One worker's latest steps, raw. Each slot has a ring of observations in order of time, so that a
-/// step's outcome is simply the next of them, and is stored once.
+/// One worker's latest steps, raw. Each environment has a ring of observations in order of time, so
+/// that a step's outcome is simply the next of them, and is stored once.
 class Replay {
  public:
-  struct Draw {
+  struct SampleSpec {
     std::size_t count;
-    std::size_t horizon;  // The most steps that a sample spans.
+    std::size_t n_step;  // The most steps that a sample spans.
     double gamma;
   };
 
-  /// `capacity` counts observations, over all slots. Memory is touched only as it fills.
-  Replay(const Spaces& spaces, std::size_t slots, std::size_t capacity);
+  /// `capacity` counts observations, over all environments. Memory is touched only as it fills.
+  Replay(const Spaces& spaces, std::size_t num_envs, std::size_t capacity);
 
   static std::size_t floats_per_step(const Spaces& spaces) {
     return spaces.observation_width() + spaces.action_width() + 2;
@@ -35,13 +35,13 @@ class Replay {
 
   void add(const Rollout& rollout);
   /// Uniformly, with replacement. Something must have been added.
-  void sample(const Draw& draw, const Preprocessor& preprocessor, Random& random,
+  void sample(const SampleSpec& draw, const Preprocessor& preprocessor, Random& random,
               Transitions& into) const;
   void persist(const Archive& archive);
 
  private:
   /// What followed an entry's observation: nothing yet or nothing ever, a step, or a final step.
-  enum class Sequel { none, step, termination };
+  enum class TransitionType { none, step, termination };
 
   /// An entry is an observation, an action, a reward and a sequel.
   struct Ring {
@@ -53,8 +53,8 @@ class Replay {
   std::span<const float> entry(const Ring& ring, std::size_t index) const {
     return {&ring.cells[index * width_], width_};
   }
-  static Sequel sequel_of(std::span<const float> entry) {
-    return static_cast<Sequel>(static_cast<int>(entry.back()));
+  static TransitionType type_of(std::span<const float> entry) {
+    return static_cast<TransitionType>(static_cast<int>(entry.back()));
   }
   std::size_t after(std::size_t index) const { return index + 1 == capacity_ ? 0 : index + 1; }
   void push(Ring& ring, std::span<const float> observation) const;

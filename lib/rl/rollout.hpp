@@ -4,16 +4,17 @@
 #include <vector>
 
 #include "base/matrix.hpp"
-#include "base/spaces.hpp"
-#include "rl/ending.hpp"
+#include "rl/done_type.hpp"
+#include "rl/spaces.hpp"
 
 namespace rltrain {
 
-/// What one worker's environments did in a round, raw, as [time, slot]. Slots may stop early: slot
-/// s has `lengths[s]` steps. Storage only grows, and appending invalidates earlier views.
+/// What one worker's environments did in a round, raw, as [time, environment]. Environments may
+/// stop early: environment s has `lengths[s]` steps. Storage only grows, and appending invalidates
+/// earlier views.
 class Rollout {
  public:
-  /// One moment of every slot.
+  /// One moment of every environment.
   struct Step {
     Matrix observations;
     std::span<std::uint8_t> starts;  // Whether the observation is its episode's first.
@@ -21,44 +22,48 @@ class Rollout {
     Matrix actions;                  // As the policy chose them.
     std::span<float> log_probabilities;
     std::span<double> rewards;
-    std::span<Ending> endings;
+    std::span<DoneType> dones;
     Matrix next_observations;  // After an ending, the first of the next episode.
   };
 
-  Rollout(const Spaces& spaces, std::size_t slots);
+  Rollout(const Spaces& spaces, std::size_t num_envs);
 
   /// Empties the rollout. The latest observations become the first.
   void restart();
   /// Adds a moment for the caller to fill in.
   Step append();
-  /// Keeps the observation on which `slot` ended its episode in the latest moment.
-  void keep_final_observation(std::size_t slot, std::span<const float> observation);
+  /// Keeps the observation on which `env_index` ended its episode in the latest moment.
+  void keep_final_observation(std::size_t env_index, std::span<const float> observation);
 
-  std::size_t slots() const { return lengths.size(); }
+  std::size_t num_envs() const { return lengths.size(); }
   std::size_t duration() const { return duration_; }
   std::size_t step_count() const;
-  Matrix latest_observations() { return observations_.view().slice(duration_ * slots(), slots()); }
+  Matrix latest_observations() {
+    return observations_.view().slice(duration_ * num_envs(), num_envs());
+  }
 
-  std::span<const float> observation(std::size_t t, std::size_t slot) const {
-    return observations_.view().row(at(t, slot));
+  std::span<const float> observation(std::size_t t, std::size_t env_index) const {
+    return observations_.view().row(at(t, env_index));
   }
-  std::span<const float> action(std::size_t t, std::size_t slot) const {
-    return actions_.view().row(at(t, slot));
+  std::span<const float> action(std::size_t t, std::size_t env_index) const {
+    return actions_.view().row(at(t, env_index));
   }
-  float log_probability(std::size_t t, std::size_t slot) const {
-    return log_probabilities_[at(t, slot)];
+  float log_probability(std::size_t t, std::size_t env_index) const {
+    return log_probabilities_[at(t, env_index)];
   }
-  bool starts(std::size_t t, std::size_t slot) const { return starts_[at(t, slot)] != 0; }
-  std::uint64_t seed(std::size_t t, std::size_t slot) const { return seeds_[at(t, slot)]; }
-  double reward(std::size_t t, std::size_t slot) const { return rewards_[at(t, slot)]; }
-  Ending ending(std::size_t t, std::size_t slot) const { return endings_[at(t, slot)]; }
+  bool starts(std::size_t t, std::size_t env_index) const { return starts_[at(t, env_index)] != 0; }
+  std::uint64_t seed(std::size_t t, std::size_t env_index) const {
+    return seeds_[at(t, env_index)];
+  }
+  double reward(std::size_t t, std::size_t env_index) const { return rewards_[at(t, env_index)]; }
+  DoneType done(std::size_t t, std::size_t env_index) const { return dones_[at(t, env_index)]; }
   /// Where step t led, within its own episode.
-  std::span<const float> outcome(std::size_t t, std::size_t slot) const;
+  std::span<const float> next_observation(std::size_t t, std::size_t env_index) const;
 
   std::vector<std::size_t> lengths;
 
  private:
-  std::size_t at(std::size_t t, std::size_t slot) const { return t * slots() + slot; }
+  std::size_t at(std::size_t t, std::size_t env_index) const { return t * num_envs() + env_index; }
 
   std::size_t duration_ = 0;
   MatrixBuffer observations_;
@@ -67,7 +72,7 @@ class Rollout {
   MatrixBuffer actions_;
   std::vector<float> log_probabilities_;
   std::vector<double> rewards_;
-  std::vector<Ending> endings_;
+  std::vector<DoneType> dones_;
   MatrixBuffer final_observations_;
   std::vector<std::size_t> final_rows_;
 };

@@ -7,15 +7,15 @@
 
 namespace rltrain {
 
-/// A rollout's steps, preprocessed and without gaps: slot after slot, each in order of time. A
-/// slot's last step counts as truncated unless its episode ended there, since the mathematics is
-/// the same.
+/// A rollout's steps, preprocessed and without gaps: environment after environment, each in order
+/// of time. A environment's last step counts as truncated unless its episode ended there, since the
+/// mathematics is the same.
 struct Samples {
   MatrixBuffer observations;
   MatrixBuffer actions;
   std::vector<float> log_probabilities;
   std::vector<float> rewards;
-  std::vector<Ending> endings;
+  std::vector<DoneType> dones;
   std::vector<std::uint8_t> starts;
   std::vector<std::uint64_t> seeds;
   /// The truncated samples, in order, and the observation after each.
@@ -32,7 +32,7 @@ struct Samples {
   bool has_memory() const { return states.view().columns > 0; }
   std::size_t sequence_count() const { return has_memory() ? sequences.size() : size(); }
   std::size_t longest_sequence() const;
-  void gather(const Rollout& rollout, Range slots, const Preprocessor& preprocessor);
+  void gather(const Rollout& rollout, Range envs, const Preprocessor& preprocessor);
   std::size_t size() const { return rewards.size(); }
 };
 

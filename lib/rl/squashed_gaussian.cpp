@@ -44,16 +44,16 @@ void SquashedGaussian::sample(ConstMatrix means, ConstMatrix log_stds, ConstMatr
 }
 
 // ∂a/∂u = 1 - a²,  ∂log p/∂u = 2a,  ∂u/∂log σ = σ × noise, and log p holds -log σ itself.
-void SquashedGaussian::backward(ConstMatrix action_slopes, float log_probability_slope,
-                                Matrix mean_slopes, Matrix log_std_slopes) const {
-  for (std::size_t i = 0; i < mean_slopes.size(); ++i) {
+void SquashedGaussian::backward(ConstMatrix action_grads, float log_probability_grad,
+                                Matrix mean_grads, Matrix log_std_grads) const {
+  for (std::size_t i = 0; i < mean_grads.size(); ++i) {
     const float action = actions().data[i];
-    const float slope =
-        action_slopes.data[i] * (1 - action * action) + 2 * action * log_probability_slope;
-    mean_slopes.data[i] = slope;
+    const float grad =
+        action_grads.data[i] * (1 - action * action) + 2 * action * log_probability_grad;
+    mean_grads.data[i] = grad;
     const bool is_free = held(log_stds_.data[i]) == log_stds_.data[i];
-    log_std_slopes.data[i] =
-        is_free ? slope * stds_.view().data[i] * noise_.data[i] - log_probability_slope : 0;
+    log_std_grads.data[i] =
+        is_free ? grad * stds_.view().data[i] * noise_.data[i] - log_probability_grad : 0;
   }
 }
 

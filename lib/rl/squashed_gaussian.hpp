@@ -17,8 +17,8 @@ class SquashedGaussian {
   std::span<const float> log_probabilities() const { return log_probabilities_; }
 
   /// From a loss's derivatives by the actions, and by each row's log-probability.
-  void backward(ConstMatrix action_slopes, float log_probability_slope, Matrix mean_slopes,
-                Matrix log_std_slopes) const;
+  void backward(ConstMatrix action_grads, float log_probability_grad, Matrix mean_grads,
+                Matrix log_std_grads) const;
 
  private:
   ConstMatrix log_stds_, noise_;

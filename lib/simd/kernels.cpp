@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 
 // Highway includes this file again for each target; the *_inl.hpp files have no guards for that
 // reason. Tiles are arrays of vectors, which scalable targets cannot form, and newer x86 targets
@@ -56,7 +56,7 @@ const Kernels* table() {
                                .scale = scale,
                                .multiply_each = multiply_each,
                                .gather = gather,
-                               .blend = blend,
+                               .polyak_update = polyak_update,
                                .add_scaled = add_scaled,
                                .adam = adam,
                                .rmsprop = rmsprop,

@@ -113,7 +113,7 @@ struct Kernels {
   void (*multiply_each)(const float* x, const float* y, std::span<float> result);
   void (*gather)(const float* from, const std::int32_t* indices, std::span<float> result);
   /// y = share × x + (1 - share) × y.
-  void (*blend)(float share, const float* x, std::span<float> y);
+  void (*polyak_update)(float share, const float* x, std::span<float> y);
   /// y += factor × x.
   void (*add_scaled)(float factor, const float* x, std::span<float> y);
 

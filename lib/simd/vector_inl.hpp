@@ -79,7 +79,7 @@ inline void gather(const float* from, const std::int32_t* indices, std::span<flo
   for (std::size_t i = 0; i < result.size(); ++i) result[i] = from[indices[i]];
 }
 
-inline void blend(float share, const float* x, std::span<float> y) {
+inline void polyak_update(float share, const float* x, std::span<float> y) {
   for_each_vector(y.size(), [=](std::size_t at, auto io) HWY_ATTR {
     io.store(hn::MulAdd(splat(share), io.load(x + at), splat(1 - share) * io.load(y.data() + at)),
              y.data() + at);

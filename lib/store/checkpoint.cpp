@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/json.hpp"
-#include "base/machine.hpp"
-#include "base/spaces_json.hpp"
+#include "base/os/machine.hpp"
+#include "base/text/json.hpp"
+#include "rl/spaces_json.hpp"
 #include "store/format.hpp"
 #include "store/safetensors.hpp"
 

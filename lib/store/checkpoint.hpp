@@ -5,8 +5,8 @@
 #include <string>
 
 #include "base/archive.hpp"
-#include "base/file.hpp"
-#include "base/spaces.hpp"
+#include "base/os/file.hpp"
+#include "rl/spaces.hpp"
 
 namespace rltrain {
 

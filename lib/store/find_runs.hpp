@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "base/file.hpp"
-#include "base/log.hpp"
+#include "base/os/file.hpp"
+#include "base/os/log.hpp"
 
 namespace rltrain {
 

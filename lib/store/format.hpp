@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
+#include "base/os/file.hpp"
 #include "base/value.hpp"
 
 namespace rltrain {

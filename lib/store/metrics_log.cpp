@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "store/event_file.hpp"
 
 namespace rltrain {

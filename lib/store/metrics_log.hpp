@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/file.hpp"
+#include "base/os/file.hpp"
 #include "base/value.hpp"
 #include "metrics/summarizer.hpp"
 

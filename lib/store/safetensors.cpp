@@ -7,8 +7,8 @@
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
-#include "base/json.hpp"
-#include "base/text.hpp"
+#include "base/text/json.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain {
 namespace {

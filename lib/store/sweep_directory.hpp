@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "base/file.hpp"
+#include "base/os/file.hpp"
 
 namespace rltrain {
 

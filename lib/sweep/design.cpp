@@ -7,13 +7,13 @@
 #include <map>
 #include <set>
 
-#include "base/machine.hpp"
-#include "base/quantities.hpp"
-#include "base/suggestion.hpp"
+#include "base/os/machine.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
 #include "sweep/parameter.hpp"
-#include "train/footprint.hpp"
+#include "train/setup/memory_estimate.hpp"
 
 namespace rltrain {
 namespace {
@@ -209,8 +209,8 @@ class Designer {
   /// An environment may take a second to start, and most trials share one.
   Plan plan_for(Config config) {
     std::optional<Spaces>& spaces =
-        surveys_[to_toml(config.resolved.at("env")) + to_toml(config.resolved.at("eval")) +
-                 config.algorithm->kind];
+        probed_spaces_[to_toml(config.resolved.at("env")) + to_toml(config.resolved.at("eval")) +
+                       config.algorithm->kind];
     Plan plan = make_plan(std::move(config), spaces);
     spaces = plan.spaces;
     for (const std::string& notice : plan.config.warnings(1)) {
@@ -247,7 +247,7 @@ class Designer {
 
   Layers layers_;
   Value overrides_;
-  std::map<std::string, std::optional<Spaces>> surveys_;
+  std::map<std::string, std::optional<Spaces>> probed_spaces_;
   std::vector<SweepParameter> parameters_;
   double memory_ = usable_memory_bytes();
   SweepDesign design_;

@@ -5,7 +5,7 @@
 
 #include "config/layers.hpp"
 #include "sweep/options.hpp"
-#include "train/criterion.hpp"
+#include "train/eval/criterion.hpp"
 
 namespace rltrain {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/quantities.hpp"
+#include "base/text/quantities.hpp"
 #include "config/codec.hpp"
 #include "config/key_error.hpp"
 

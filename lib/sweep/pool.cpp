@@ -5,23 +5,23 @@
 #include <csignal>
 
 #include "base/error.hpp"
-#include "base/installation.hpp"
-#include "base/machine.hpp"
+#include "base/os/installation.hpp"
+#include "base/os/machine.hpp"
 #include "metrics/statistics.hpp"
 #include "report/runs.hpp"
-#include "sync/world.hpp"
-#include "train/criterion.hpp"
+#include "sync/communicator.hpp"
+#include "train/eval/criterion.hpp"
 
 namespace rltrain {
 namespace {
 
 /// Only ever from the selection split: held-out scores play no part in a choice.
-LegRecord score_run(const Path& path, SweepOptions::Score kind) {
+JobResult score_run(const Path& path, SweepOptions::Score kind) {
   const Run run = load_run(path);
   std::vector<double> values;
   for (const Evaluation& evaluation : run.curve) values.push_back(run.criterion.value(evaluation));
   if (values.empty()) throw Failure("no evaluation gave a number");
-  LegRecord record{.score = mean(values),
+  JobResult record{.score = mean(values),
                    .mean = mean(values),
                    .steps = run.results.at("steps").integer(),
                    .seconds = run.results.at("seconds").number(),
@@ -32,7 +32,7 @@ LegRecord score_run(const Path& path, SweepOptions::Score kind) {
   return record;
 }
 
-std::string cause_of_failure(const Child& child, int status) {
+std::string cause_of_failure(const Subprocess& child, int status) {
   if (status < 0) return fmt::format("killed by signal {}", -status);
   constexpr std::string_view label = "error: ";
   const std::size_t at = child.errors().rfind(label);
@@ -40,7 +40,7 @@ std::string cause_of_failure(const Child& child, int status) {
   return std::string(trim(std::string_view(child.errors()).substr(at + label.size())));
 }
 
-Child::Launch sharing(Child::Launch launch, const File& file) {
+Subprocess::Launch sharing(Subprocess::Launch launch, const File& file) {
   launch.shared_descriptor = file.descriptor();
   return launch;
 }
@@ -48,14 +48,15 @@ Child::Launch sharing(Child::Launch launch, const File& file) {
 }  // namespace
 
 // The child holds the claim too, so nobody can take over a run while its process is still dying.
-Pool::Running::Running(const Leg& leg, File claim, Child::Launch launch)
-    : leg(leg), claim(std::move(claim)), child(sharing(std::move(launch), this->claim)) {}
+Pool::Running::Running(const TrialJob& job, File claim, Subprocess::Launch launch)
+    : job(job), claim(std::move(claim)), child(sharing(std::move(launch), this->claim)) {}
 
-Pool::Pool(const SweepDesign& design, Ledger& ledger, std::optional<std::size_t> jobs, Log& log)
+Pool::Pool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs,
+           Log& log)
     : design_(design),
-      ledger_(ledger),
+      store_(store),
       log_(log),
-      jobs_(jobs),
+      max_jobs_(max_jobs),
       cores_(usable_cores()),
       program_(executable_path()),
       environment_(environment_variables()) {
@@ -81,62 +82,63 @@ void Pool::stop() {
   }
 }
 
-bool Pool::has_room_for(const Leg& leg) const {
-  if (jobs_) return running_.size() < *jobs_;
-  std::size_t threads = leg.trial->workers;
-  for (const Running& running : running_) threads += running.leg.trial->workers;
+bool Pool::has_room_for(const TrialJob& job) const {
+  if (max_jobs_) return running_.size() < *max_jobs_;
+  std::size_t threads = job.trial->workers;
+  for (const Running& running : running_) threads += running.job.trial->workers;
   return running_.empty() || threads <= cores_;
 }
 
 void Pool::start_what_fits() {
   for (std::size_t left = queue_.size(); left > 0 && has_room_for(queue_.front()); --left) {
-    const Leg leg = queue_.front();
+    const TrialJob job = queue_.front();
     queue_.pop_front();
-    std::optional<File> claim = ledger_.claim(leg);
+    std::optional<File> claim = store_.claim(job);
     if (!claim) {
-      queue_.push_back(leg);
-    } else if (!ledger_.find(leg)) {
-      running_.emplace_back(leg, std::move(*claim), Child::Launch{command_for(leg), environment_});
+      queue_.push_back(job);
+    } else if (!store_.find(job)) {
+      running_.emplace_back(job, std::move(*claim),
+                            Subprocess::Launch{command_for(job), environment_});
     }
   }
 }
 
-Names Pool::command_for(const Leg& leg) const {
-  const SweepDirectory& directory = ledger_.directory();
-  const std::string run = std::filesystem::absolute(directory.run(leg.trial->name, leg.seed));
+Names Pool::command_for(const TrialJob& job) const {
+  const SweepDirectory& directory = store_.directory();
+  const std::string run = std::filesystem::absolute(directory.run(job.trial->name, job.seed));
   Names command{program_, "resume", run};
-  if (!leg.continues) {
-    const std::string config = std::filesystem::absolute(directory.trial_config(leg.trial->name));
+  if (!job.continues) {
+    const std::string config = std::filesystem::absolute(directory.trial_config(job.trial->name));
     command = {program_, "run",      config,  "--out",
-               run,      "--resume", "--set", fmt::format("run.seed={}", leg.seed)};
+               run,      "--resume", "--set", fmt::format("run.seed={}", job.seed)};
   }
-  if (leg.rung + 1 < design_.options.rung_count()) {
+  if (job.rung + 1 < design_.options.rung_count()) {
     command.insert(command.end(),
-                   {"--set", fmt::format("run.stop_at={}", design_.budget(*leg.trial, leg.rung))});
-  } else if (leg.continues) {
+                   {"--set", fmt::format("run.stop_at={}", design_.budget(*job.trial, job.rung))});
+  } else if (job.continues) {
     command.insert(command.end(), {"--set", "unset=['run.stop_at']"});
   }
   return command;
 }
 
 void Pool::wait() {
-  std::vector<const Child*> children;
+  std::vector<const Subprocess*> children;
   for (const Running& running : running_) children.push_back(&running.child);
-  Child::wait_for_any(children, std::chrono::milliseconds(100));
+  Subprocess::wait_for_any(children, std::chrono::milliseconds(100));
 }
 
 void Pool::record(const Running& ended, int status) {
-  const Leg& leg = ended.leg;
-  LegRecord record;
+  const TrialJob& job = ended.job;
+  JobResult record;
   try {
     if (status != 0) throw Failure(cause_of_failure(ended.child, status));
-    record = score_run(ledger_.directory().run(leg.trial->name, leg.seed), design_.options.score);
+    record = score_run(store_.directory().run(job.trial->name, job.seed), design_.options.score);
   } catch (const Failure& failure) {
     record.error = failure.what();
     log_.warn(
-        fmt::format("trial {}, seed {} failed: {}", leg.trial->name, leg.seed, failure.what()));
+        fmt::format("trial {}, seed {} failed: {}", job.trial->name, job.seed, failure.what()));
   }
-  ledger_.record(leg, record);
+  store_.record(job, record);
 }
 
 }  // namespace rltrain

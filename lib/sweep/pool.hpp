@@ -3,19 +3,19 @@
 #include <deque>
 #include <list>
 
-#include "base/child.hpp"
-#include "base/log.hpp"
-#include "sweep/ledger.hpp"
+#include "base/os/log.hpp"
+#include "base/os/subprocess.hpp"
+#include "sweep/trial_store.hpp"
 
 namespace rltrain {
 
 /// Runs legs as child processes, and records how each ends.
 class Pool {
  public:
-  /// At most `jobs` at once; if unset, as many as have a core for each of their workers.
-  Pool(const SweepDesign& design, Ledger& ledger, std::optional<std::size_t> jobs, Log& log);
+  /// At most `max_jobs` at once; if unset, as many as have a core for each of their workers.
+  Pool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs, Log& log);
 
-  void enqueue(const std::vector<Leg>& legs) { queue_.assign(legs.begin(), legs.end()); }
+  void enqueue(const std::vector<TrialJob>& jobs) { queue_.assign(jobs.begin(), jobs.end()); }
   /// Starts what fits, waits a moment, and records what has ended. A leg that another process is
   /// running stays queued until that one has recorded it or died.
   void turn();
@@ -26,27 +26,27 @@ class Pool {
 
  private:
   struct Running {
-    Running(const Leg& leg, File claim, Child::Launch launch);
+    Running(const TrialJob& job, File claim, Subprocess::Launch launch);
 
-    Leg leg;
+    TrialJob job;
     File claim;
-    Child child;
+    Subprocess child;
   };
 
-  bool has_room_for(const Leg& leg) const;
+  bool has_room_for(const TrialJob& job) const;
   void start_what_fits();
-  Names command_for(const Leg& leg) const;
+  Names command_for(const TrialJob& job) const;
   void wait();
   void record(const Running& ended, int status);
 
   const SweepDesign& design_;
-  Ledger& ledger_;
+  TrialStore& store_;
   Log& log_;
-  std::optional<std::size_t> jobs_;
+  std::optional<std::size_t> max_jobs_;
   std::size_t cores_;
   Path program_;
   Names environment_;
-  std::deque<Leg> queue_;
+  std::deque<TrialJob> queue_;
   std::list<Running> running_;
 };
 

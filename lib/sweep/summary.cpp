@@ -6,7 +6,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
 #include "report/csv.hpp"
 #include "store/format.hpp"
@@ -14,15 +14,15 @@
 namespace rltrain {
 namespace {
 
-Value score_of(const Showing& showing) {
-  return showing.legs.empty() || std::isnan(showing.score) ? Value() : showing.score;
+Value score_of(const SeedScores& seeds_run) {
+  return seeds_run.jobs.empty() || std::isnan(seeds_run.score) ? Value() : seeds_run.score;
 }
 
-Value::Array describe_runs(const Showing& showing) {
+Value::Array describe_runs(const SeedScores& seeds_run) {
   Value::Array runs;
-  for (const auto& [leg, record] : showing.legs) {
+  for (const auto& [job, record] : seeds_run.jobs) {
     Value& run = runs.emplace_back(
-        Value::table({{"seed", leg.seed}, {"status", record.error ? "failed" : "completed"}}));
+        Value::table({{"seed", job.seed}, {"status", record.error ? "failed" : "completed"}}));
     if (record.error) {
       run.set("error", *record.error);
     } else {
@@ -34,25 +34,25 @@ Value::Array describe_runs(const Showing& showing) {
   return runs;
 }
 
-bool has_explored(const TrialStanding& standing) {
-  return std::ranges::any_of(standing.search.legs,
-                             [](const auto& leg) { return leg.second.has_explored; });
+bool has_explored(const RankedTrial& ranked) {
+  return std::ranges::any_of(ranked.search.jobs,
+                             [](const auto& job) { return job.second.has_explored; });
 }
 
-Value describe_trial(const SweepDesign& design, const TrialStanding& standing) {
-  const SweepTrial& trial = *standing.trial;
+Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
+  const SweepTrial& trial = *ranked.trial;
   return Value::table({{"trial", trial.name},
                        {"variant", trial.variant},
                        {"parameters", trial.parameters},
                        {"group", trial.group},
-                       {"budget", design.budget(trial, standing.rung)},
-                       {"score", score_of(standing.search)},
-                       {"confirmed", score_of(standing.confirmation)},
-                       {"pre_exploration", has_explored(standing)},
-                       {"failures", standing.search.failures + standing.confirmation.failures},
-                       {"winner", standing.is_winner},
-                       {"runs", describe_runs(standing.search)},
-                       {"confirm_runs", describe_runs(standing.confirmation)}});
+                       {"budget", design.budget(trial, ranked.rung)},
+                       {"score", score_of(ranked.search)},
+                       {"confirmed", score_of(ranked.confirmation)},
+                       {"pre_exploration", has_explored(ranked)},
+                       {"failures", ranked.search.failures + ranked.confirmation.failures},
+                       {"winner", ranked.is_winner},
+                       {"runs", describe_runs(ranked.search)},
+                       {"confirm_runs", describe_runs(ranked.confirmation)}});
 }
 
 /// best-0-hogwild-4.toml: the number keeps groups apart, whatever becomes of their values.
@@ -70,14 +70,14 @@ std::string config_name(const SweepDesign& design, std::size_t group) {
   return name.substr(0, 200) + ".toml";
 }
 
-Value describe_choice(const TrialStanding& standing, const std::string& config) {
-  return Value::table({{"trial", standing.trial->name},
-                       {"variant", standing.trial->variant},
-                       {"parameters", standing.trial->parameters},
-                       {"score", score_of(standing.search)},
-                       {"confirmed", score_of(standing.confirmation)},
-                       {"pre_exploration", has_explored(standing)},
-                       {"config", standing.is_winner ? Value(config) : Value()}});
+Value describe_choice(const RankedTrial& ranked, const std::string& config) {
+  return Value::table({{"trial", ranked.trial->name},
+                       {"variant", ranked.trial->variant},
+                       {"parameters", ranked.trial->parameters},
+                       {"score", score_of(ranked.search)},
+                       {"confirmed", score_of(ranked.confirmation)},
+                       {"pre_exploration", has_explored(ranked)},
+                       {"config", ranked.is_winner ? Value(config) : Value()}});
 }
 
 Value::Array table_rows(const Value& summary) {
@@ -104,25 +104,24 @@ void write_winner(const SweepDesign& design, const Value& choice, const SweepDir
 
 }  // namespace
 
-Value summarize_sweep(const SweepDesign& design, const Standings& standings,
+Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
                       const SweepDirectory& directory) {
   Value::Array groups;
   for (const Value& by : design.groups)
     groups.push_back(Value::table({{"by", by}, {"best", Value()}}));
   Value best;
   Value::Array trials;
-  for (const TrialStanding& standing : standings.trials) {
-    trials.push_back(describe_trial(design, standing));
-    const std::size_t group = standing.trial->group;
+  for (const RankedTrial& ranked : ranking.trials) {
+    trials.push_back(describe_trial(design, ranked));
+    const std::size_t group = ranked.trial->group;
     // While the sweep runs, the best is whichever is ahead.
-    if (!standing.is_winner && (standings.pending.empty() || std::isnan(standing.search.score)))
-      continue;
-    if (best.is_null()) best = describe_choice(standing, "best.toml");
+    if (!ranked.is_winner && (ranking.pending.empty() || std::isnan(ranked.search.score))) continue;
+    if (best.is_null()) best = describe_choice(ranked, "best.toml");
     if (groups[group].at("best").is_null())
-      groups[group].set("best", describe_choice(standing, config_name(design, group)));
+      groups[group].set("best", describe_choice(ranked, config_name(design, group)));
   }
   Value summary = Value::table({{"format", format_version},
-                                {"status", standings.pending.empty() ? "completed" : "running"},
+                                {"status", ranking.pending.empty() ? "completed" : "running"},
                                 {"directory", directory.path().string()},
                                 {"metric", design.criterion.metric},
                                 {"split", design.criterion.split},
@@ -144,7 +143,7 @@ void write_summary(const SweepDesign& design, const Value& summary,
   write_winner(design, summary.at("best"), directory);
   for (const Value& group : summary.at("groups").items())
     write_winner(design, group.at("best"), directory);
-  replace_file(directory.summary(), to_indented_json(summary) + "\n", Survive::power_cut);
+  replace_file(directory.summary(), to_indented_json(summary) + "\n", Durability::power_cut);
   replace_file(directory.table(), to_csv(table_rows(summary)));
 }
 

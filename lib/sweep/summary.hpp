@@ -1,12 +1,12 @@
 // sweep.json, trials.csv and best.toml.
 #pragma once
 
-#include "sweep/standings.hpp"
+#include "sweep/ranking.hpp"
 
 namespace rltrain {
 
 /// The content of sweep.json.
-Value summarize_sweep(const SweepDesign& design, const Standings& standings,
+Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
                       const SweepDirectory& directory);
 
 /// Writes all three. The caller holds the directory's lock.

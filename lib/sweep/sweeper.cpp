@@ -10,7 +10,7 @@
 #include "store/format.hpp"
 #include "sweep/pool.hpp"
 #include "sweep/summary.hpp"
-#include "train/config.hpp"
+#include "train/setup/config.hpp"
 
 namespace rltrain {
 namespace {
@@ -78,21 +78,21 @@ class Sweeper {
   Sweeper(const SweepDesign& design, const SweepSetting& setting)
       : design_(design),
         setting_(setting),
-        ledger_(setting.directory),
-        pool_(design, ledger_, setting.jobs, setting.log) {}
+        store_(setting.directory),
+        pool_(design, store_, setting.jobs, setting.log) {}
 
   Value run() {
     open();
-    for (Standings standings = publish(); !standings.pending.empty(); standings = publish()) {
-      pool_.enqueue(standings.pending);
+    for (Ranking ranking = publish(); !ranking.pending.empty(); ranking = publish()) {
+      pool_.enqueue(ranking.pending);
       while (pool_.unfinished() > 0) {
         if (setting_.requests.signal != 0) {
           pool_.stop();
           publish();
           return summary_;
         }
-        setting_.show({summary_, standings.stage, standings.stage_legs - pool_.unfinished(),
-                       standings.stage_legs});
+        setting_.show(
+            {summary_, ranking.stage, ranking.stage_jobs - pool_.unfinished(), ranking.stage_jobs});
         pool_.turn();
         if (Clock::now() >= publish_at_) publish();
       }
@@ -109,31 +109,31 @@ class Sweeper {
     if (directory.holds_sweep()) {
       require_same_sweep(design_, directory);
     } else {
-      write_summary(design_, summarize_sweep(design_, assess(design_, ledger_), directory),
+      write_summary(design_, summarize_sweep(design_, rank_trials(design_, store_), directory),
                     directory);
     }
     for (const SweepTrial& trial : design_.trials) {
       make_directories(directory.trial(trial.name));
       const Path config = directory.trial_config(trial.name);
       if (!fs::exists(config) || fs::file_size(config) == 0) replace_file(config, trial.config);
-      ledger_.forget_failures(trial);
+      store_.forget_failures(trial);
     }
   }
 
   /// The records are read under the lock, so that the last process to write knows the most.
-  Standings publish() {
+  Ranking publish() {
     const Clock::time_point start = Clock::now();
     const File held = lock(setting_.directory);
-    Standings standings = assess(design_, ledger_);
-    summary_ = summarize_sweep(design_, standings, setting_.directory);
+    Ranking ranking = rank_trials(design_, store_);
+    summary_ = summarize_sweep(design_, ranking, setting_.directory);
     write_summary(design_, summary_, setting_.directory);
     publish_at_ = Clock::now() + std::max<Clock::duration>(1s, 100 * (Clock::now() - start));
-    return standings;
+    return ranking;
   }
 
   const SweepDesign& design_;
   const SweepSetting& setting_;
-  Ledger ledger_;
+  TrialStore store_;
   Pool pool_;
   Value summary_;
   Clock::time_point publish_at_;

@@ -2,13 +2,13 @@
 
 #include <functional>
 
-#include "base/log.hpp"
-#include "sweep/standings.hpp"
-#include "train/requests.hpp"
+#include "base/os/log.hpp"
+#include "sweep/ranking.hpp"
+#include "train/loop/requests.hpp"
 
 namespace rltrain {
 
-struct SweepGlimpse {
+struct SweepProgress {
   const Value& summary;  // As last written.
   const std::string& stage;
   std::size_t done;
@@ -20,7 +20,7 @@ struct SweepSetting {
   std::optional<std::size_t> jobs;
   Log& log;
   const Requests& requests;
-  std::function<void(const SweepGlimpse&)> show;
+  std::function<void(const SweepProgress&)> show;
 };
 
 /// Starts or continues the sweep, until it is complete or a signal asks it to stop. Returns the

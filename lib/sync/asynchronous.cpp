@@ -7,10 +7,10 @@ namespace rltrain {
 
 class AsynchronousGroup::Member final : public Sync {
  public:
-  Member(AsynchronousGroup& group, Seat seat)
+  Member(AsynchronousGroup& group, WorkerContext worker)
       : group_(group),
         model_(group.model_),
-        seat_(seat),
+        worker_(worker),
         parameters_(model_.parameters),
         targets_(model_.targets),
         normalizers_(model_.normalizers) {
@@ -23,11 +23,12 @@ class AsynchronousGroup::Member final : public Sync {
     for (std::size_t i = 0; i < read_at_.size(); ++i) {
       if (read_at_[i] != model_.optimizer.updates(i)) guard([&] { read(i); });
     }
-    if (!targets_.empty() && blends_seen_ != group_.blends_) guard([&] { read_targets(); });
+    if (!targets_.empty() && seen_target_version_ != group_.target_version_)
+      guard([&] { read_targets(); });
   }
 
   ParameterView parameters() const override { return {parameters_, version_}; }
-  ParameterView targets() const override { return {targets_, blends_seen_}; }
+  ParameterView targets() const override { return {targets_, seen_target_version_}; }
   const Normalizers& normalizers() const override { return normalizers_; }
   Progress progress() const override { return {round_start_, group_.total_steps_}; }
 
@@ -36,7 +37,7 @@ class AsynchronousGroup::Member final : public Sync {
   void sum(std::span<double>) override {}
 
   double apply(std::size_t group, std::span<const float> gradient, std::size_t samples) override {
-    seat_.heartbeat.beat();
+    worker_.heartbeat.beat();
     if (samples == 0) return 0;
     const auto part = model_.optimizer.range(group).of(gradient);
     const double norm = std::sqrt(double{simd::kernels().dot(part, part.data())});
@@ -55,29 +56,29 @@ class AsynchronousGroup::Member final : public Sync {
 
   std::int64_t latest_update() const override { return latest_update_; }
 
-  void blend(std::size_t group, double share) override {
+  void polyak_update(std::size_t group, double share) override {
     guard([&] {
-      model_.blend(model_.optimizer.range(group), share);
-      ++group_.blends_;
+      model_.polyak_update(model_.optimizer.range(group), share);
+      ++group_.target_version_;
       read_targets();
     });
   }
 
   void merge(std::span<double> increment) override {
     const std::scoped_lock lock(group_.normalizers_mutex_);
-    model_.normalizers.absorb(increment, normalizers_);
+    model_.normalizers.merge(increment, normalizers_);
     normalizers_ = model_.normalizers;
   }
 
-  Advance advance(std::int64_t steps, bool wants_to_meet) override {
-    return {group_.step_ += steps, wants_to_meet};
+  Advance advance(std::int64_t steps, bool wants_sync_point) override {
+    return {group_.step_ += steps, wants_sync_point};
   }
   std::int64_t step() const override { return group_.step_; }
 
  private:
   template <class Work>
   void guard(const Work& work) {
-    group_.guard(seat_, Access(work));
+    group_.guard(worker_, Access(work));
   }
 
   void read(std::size_t group) {
@@ -88,16 +89,16 @@ class AsynchronousGroup::Member final : public Sync {
   }
 
   void read_targets() {
-    blends_seen_ = group_.blends_;
+    seen_target_version_ = group_.target_version_;
     std::ranges::copy(model_.targets, targets_.begin());
   }
 
   AsynchronousGroup& group_;
   Model& model_;
-  Seat seat_;
+  WorkerContext worker_;
   Floats parameters_, targets_;
   std::vector<std::int64_t> read_at_;  // Each group's updates, when it was read.
-  std::uint64_t blends_seen_ = 0;
+  std::uint64_t seen_target_version_ = 0;
   std::int64_t latest_update_ = 0;
   std::uint64_t version_ = 0;
   Normalizers normalizers_;
@@ -107,8 +108,8 @@ class AsynchronousGroup::Member final : public Sync {
 AsynchronousGroup::AsynchronousGroup(const SyncContext& context)
     : model_(context.model), total_steps_(context.start.total), step_(context.start.step) {}
 
-std::unique_ptr<Sync> AsynchronousGroup::join(Seat seat) {
-  return std::make_unique<Member>(*this, seat);
+std::unique_ptr<Sync> AsynchronousGroup::join(WorkerContext worker) {
+  return std::make_unique<Member>(*this, worker);
 }
 
 }  // namespace rltrain

@@ -11,7 +11,7 @@ namespace rltrain {
 class AsynchronousGroup : public SyncGroup {
  public:
   explicit AsynchronousGroup(const SyncContext& context);
-  std::unique_ptr<Sync> join(Seat seat) final;
+  std::unique_ptr<Sync> join(WorkerContext worker) final;
 
  protected:
   /// Something to do to the shared model. Unlike a std::function, it allocates nothing.
@@ -30,13 +30,13 @@ class AsynchronousGroup : public SyncGroup {
  private:
   class Member;
 
-  virtual void guard(const Seat& seat, Access access) = 0;
+  virtual void guard(const WorkerContext& worker, Access access) = 0;
 
   Model& model_;
   std::int64_t total_steps_;
   std::mutex normalizers_mutex_;
   alignas(cache_line) std::atomic<std::int64_t> step_;
-  alignas(cache_line) std::atomic<std::uint64_t> blends_ = 0;
+  alignas(cache_line) std::atomic<std::uint64_t> target_version_ = 0;
 };
 
 }  // namespace rltrain

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <mutex>
 
-#include "base/machine.hpp"
+#include "base/os/machine.hpp"
 #include "sync/wait.hpp"
 
 namespace rltrain {

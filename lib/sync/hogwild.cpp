@@ -33,7 +33,7 @@ class Hogwild final : public AsynchronousGroup {
   using AsynchronousGroup::AsynchronousGroup;
 
  private:
-  void guard(const Seat&, Access access) override {
+  void guard(const WorkerContext&, Access access) override {
     [[maybe_unused]] const DeliberateRace race;
     access();
   }

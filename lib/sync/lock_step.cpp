@@ -62,30 +62,30 @@ struct alignas(cache_line) Post {
 struct Shared {
   Shared(const SyncContext& context, std::size_t workers, PreemptOptions preempt)
       : model(context.model),
-        world(context.world),
+        communicator(context.communicator),
         start(context.start),
         posts(workers),
         reduced(model.parameters.size() + 1),
         barrier(workers),
-        preemption(preempt, workers, world) {}
+        preemption(preempt, workers, communicator) {}
 
   Model& model;
-  World& world;
+  Communicator& communicator;
   Progress start;
   std::vector<Post> posts;
   Floats reduced;  // With room for a sample count after any group.
-  std::vector<double> world_sum;
+  std::vector<double> rank_sum;
   Barrier barrier;
   Preemption preemption;
 };
 
 class Member final : public Sync {
  public:
-  Member(Shared& shared, Seat seat)
+  Member(Shared& shared, WorkerContext worker)
       : shared_(shared),
         model_(shared.model),
-        seat_(seat),
-        post_(shared.posts[seat.index]),
+        worker_(worker),
+        post_(shared.posts[worker.index]),
         progress_(shared.start),
         normalizers_(model_.normalizers) {}
 
@@ -107,18 +107,18 @@ class Member final : public Sync {
   }
 
   double apply(std::size_t group, std::span<const float> gradient, std::size_t samples) override {
-    seat_.heartbeat.beat();
+    worker_.heartbeat.beat();
     Optimizer& optimizer = model_.optimizer;
     const Range shard = shard_of(optimizer.range(group));
     if (has_peers()) gradient = reduce(optimizer.range(group), gradient, samples);
     post_.squared_norm = kernels_.dot(shard.of(gradient), shard.of(gradient).data());
     if (leads()) optimizer.begin_update(group);
-    meet();
+    wait_for_peers();
     double squared_norm = 0;
     for (const Post& post : shared_.posts) squared_norm += post.squared_norm;
     const Update update{group, optimizer.updates(group), std::sqrt(squared_norm), progress_};
     optimizer.step(update, shard, gradient, model_.parameters);
-    meet();
+    wait_for_peers();
     ++version_;
     ++counters.updates;
     latest_update_ = update.count;
@@ -127,10 +127,10 @@ class Member final : public Sync {
 
   std::int64_t latest_update() const override { return latest_update_; }
 
-  void blend(std::size_t group, double share) override {
-    meet();
-    model_.blend(shard_of(model_.optimizer.range(group)), share);
-    meet();
+  void polyak_update(std::size_t group, double share) override {
+    wait_for_peers();
+    model_.polyak_update(shard_of(model_.optimizer.range(group)), share);
+    wait_for_peers();
     ++target_version_;
   }
 
@@ -138,37 +138,37 @@ class Member final : public Sync {
     if (!has_peers()) return;
     turn_ = 1 - turn_;
     post_.terms[turn_].assign(values.begin(), values.end());
-    meet();
+    wait_for_peers();
     std::ranges::fill(values, 0.0);
     for (const Post& post : shared_.posts) {
       check_equal(post.terms[turn_].size(), values.size());
       for (std::size_t i = 0; i < values.size(); ++i) values[i] += post.terms[turn_][i];
     }
-    if (shared_.world.size() == 1) return;
+    if (shared_.communicator.size() == 1) return;
     if (leads()) {
-      shared_.world_sum.assign(values.begin(), values.end());
-      sum_over_ranks(std::span(shared_.world_sum));
+      shared_.rank_sum.assign(values.begin(), values.end());
+      sum_over_ranks(std::span(shared_.rank_sum));
     }
-    meet();
-    std::ranges::copy(shared_.world_sum, values.begin());
+    wait_for_peers();
+    std::ranges::copy(shared_.rank_sum, values.begin());
   }
 
   void merge(std::span<double> increment) override {
     sum(increment);
-    normalizers_.absorb(increment, normalizers_);
+    normalizers_.merge(increment, normalizers_);
     if (leads()) model_.normalizers = normalizers_;
   }
 
-  Advance advance(std::int64_t steps, bool wants_to_meet) override {
-    std::array totals{static_cast<double>(steps), wants_to_meet ? 1.0 : 0.0};
+  Advance advance(std::int64_t steps, bool wants_sync_point) override {
+    std::array totals{static_cast<double>(steps), wants_sync_point ? 1.0 : 0.0};
     sum(totals);
     progress_.step += static_cast<std::int64_t>(totals[0]);
     return {progress_.step, totals[1] > 0};
   }
 
  private:
-  bool leads() const { return seat_.index == 0; }
-  bool has_peers() const { return shared_.posts.size() > 1 || shared_.world.size() > 1; }
+  bool leads() const { return worker_.index == 0; }
+  bool has_peers() const { return shared_.posts.size() > 1 || shared_.communicator.size() > 1; }
 
   /// This thread's part of `range`, in whole cache lines.
   Range shard_of(Range range) const {
@@ -176,14 +176,14 @@ class Member final : public Sync {
     const auto edge = [&](std::size_t index) {
       return range.size / line * index / shared_.posts.size() * line;
     };
-    return {range.offset + edge(seat_.index), edge(seat_.index + 1) - edge(seat_.index)};
+    return {range.offset + edge(worker_.index), edge(worker_.index + 1) - edge(worker_.index)};
   }
 
   /// Returns a buffer in which this thread's shard is the mean gradient over everyone's samples.
   std::span<const float> reduce(Range range, std::span<const float> gradient, std::size_t samples) {
     post_.gradient = gradient;
     post_.samples = samples;
-    meet();
+    wait_for_peers();
     const Range shard = shard_of(range);
     const std::span<float> sum = shard.of(shared_.reduced);
     std::ranges::fill(sum, 0.0F);
@@ -193,12 +193,12 @@ class Member final : public Sync {
       kernels_.add_scaled(static_cast<float>(post.samples), shard.of(post.gradient).data(), sum);
       total += static_cast<float>(post.samples);
     }
-    if (shared_.world.size() > 1) {
+    if (shared_.communicator.size() > 1) {
       const std::span<float> message = Range{range.offset, range.size + 1}.of(shared_.reduced);
       if (leads()) message.back() = total;
-      meet();
+      wait_for_peers();
       if (leads()) sum_over_ranks(message);
-      meet();
+      wait_for_peers();
       total = message.back();
     }
     check(total > 0, "a sample on some worker");
@@ -206,22 +206,22 @@ class Member final : public Sync {
     return shared_.reduced;
   }
 
-  void meet() {
+  void wait_for_peers() {
     if (shared_.posts.size() == 1) return;
-    const Interlude waiting(seat_.clock, Phase::sync);
-    shared_.barrier.arrive_and_wait(seat_.heartbeat);
+    const ScopedPhase waiting(worker_.clock, Phase::sync);
+    shared_.barrier.arrive_and_wait(worker_.heartbeat);
   }
 
   template <class T>
   void sum_over_ranks(std::span<T> values) {
-    const Interlude waiting(seat_.clock, Phase::sync);
-    shared_.world.sum(values, seat_.heartbeat);
+    const ScopedPhase waiting(worker_.clock, Phase::sync);
+    shared_.communicator.sum(values, worker_.heartbeat);
   }
 
   const simd::Kernels& kernels_ = simd::kernels();
   Shared& shared_;
   Model& model_;
-  Seat seat_;
+  WorkerContext worker_;
   Post& post_;
   Progress progress_;
   Normalizers normalizers_;
@@ -237,7 +237,9 @@ class LockStep final : public SyncGroup {
   LockStep(const SyncContext& context, const LockStepOptions& options)
       : shared_(context, options.workers, options.preempt) {}
 
-  std::unique_ptr<Sync> join(Seat seat) override { return std::make_unique<Member>(shared_, seat); }
+  std::unique_ptr<Sync> join(WorkerContext worker) override {
+    return std::make_unique<Member>(shared_, worker);
+  }
 
  private:
   Shared shared_;

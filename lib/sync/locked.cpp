@@ -17,11 +17,11 @@ class Locked final : public AsynchronousGroup {
   using AsynchronousGroup::AsynchronousGroup;
 
  private:
-  void guard(const Seat& seat, Access access) override {
+  void guard(const WorkerContext& worker, Access access) override {
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
-      const Interlude waiting(seat.clock, Phase::sync);
-      wait_until(seat.heartbeat, [&] { return lock.try_lock(); });
+      const ScopedPhase waiting(worker.clock, Phase::sync);
+      wait_until(worker.heartbeat, [&] { return lock.try_lock(); });
     }
     access();
   }

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "sync/world.hpp"
+#include "sync/communicator.hpp"
 
 namespace rltrain {
 
@@ -25,28 +25,28 @@ struct PreemptOptions {
 /// so in any round. A late message only delays a pre-emption.
 class Preemption {
  public:
-  Preemption(PreemptOptions options, std::size_t local_workers, World& world)
-      : world_(world),
-        workers_(static_cast<std::int64_t>(local_workers * world.size())),
+  Preemption(PreemptOptions options, std::size_t local_workers, Communicator& communicator)
+      : communicator_(communicator),
+        workers_(static_cast<std::int64_t>(local_workers * communicator.size())),
         quorum_(options.quorum(workers_)),
         least_share_(options.least_share) {}
 
   /// `round` counts from 0.
   bool is_due(std::int64_t round, double share_done) {
     return is_possible() && share_done >= least_share_ &&
-           ended_ + world_.rollouts_elsewhere() - round * workers_ >= quorum_;
+           ended_ + communicator_.rollouts_elsewhere() - round * workers_ >= quorum_;
   }
 
   void end_rollout() {
     if (!is_possible()) return;
     ++ended_;
-    world_.announce_rollout();
+    communicator_.announce_rollout();
   }
 
  private:
   bool is_possible() const { return quorum_ < workers_; }
 
-  World& world_;
+  Communicator& communicator_;
   std::int64_t workers_;
   std::int64_t quorum_;
   double least_share_;

@@ -1,5 +1,5 @@
-// The only way from a gradient to the parameters. A learning rule sees this and nothing of how
-// workers are coordinated, so any rule runs under any strategy.
+// The only way from a gradient to the parameters. An algorithm sees this and nothing of how
+// workers are coordinated, so any algorithm runs under any strategy.
 #pragma once
 
 #include <memory>
@@ -8,8 +8,8 @@
 #include "base/heartbeat.hpp"
 #include "metrics/phase_clock.hpp"
 #include "optim/optimizer.hpp"
-#include "rl/moments.hpp"
-#include "sync/world.hpp"
+#include "rl/running_mean_std.hpp"
+#include "sync/communicator.hpp"
 
 namespace rltrain {
 
@@ -18,13 +18,13 @@ struct Model {
   Floats parameters;
   Normalizers normalizers;
   Optimizer optimizer;
-  /// Mirrors the parameters, for a rule with target networks.
+  /// Mirrors the parameters, for an algorithm with target networks.
   Floats targets{};
 
   /// Moves the targets in `range` this share of the way to the parameters.
-  void blend(Range range, double share) {
-    simd::kernels().blend(static_cast<float>(share), range.of(parameters).data(),
-                          range.of(targets));
+  void polyak_update(Range range, double share) {
+    simd::kernels().polyak_update(static_cast<float>(share), range.of(parameters).data(),
+                                  range.of(targets));
   }
 };
 
@@ -41,7 +41,7 @@ class Sync {
 
   struct Advance {
     std::int64_t step;
-    bool meet;
+    bool wants_sync_point;
   };
 
   virtual ~Sync() = default;
@@ -50,7 +50,7 @@ class Sync {
   virtual void refresh() = 0;
   /// They change only inside `refresh` and `apply`.
   virtual ParameterView parameters() const = 0;
-  /// They change only inside `refresh` and `blend`.
+  /// They change only inside `refresh` and `polyak_update`.
   virtual ParameterView targets() const = 0;
   /// They change only inside `merge`.
   virtual const Normalizers& normalizers() const = 0;
@@ -68,7 +68,7 @@ class Sync {
   /// lock-step, each number goes to one worker.
   virtual std::int64_t latest_update() const = 0;
   /// Moves the group's targets this share of the way to its parameters.
-  virtual void blend(std::size_t group, double share) = 0;
+  virtual void polyak_update(std::size_t group, double share) = 0;
   /// Sums over the workers that share each update, so that they decide alike.
   virtual void sum(std::span<double> values) = 0;
   /// Adds an increment that was tallied against `normalizers`, and may overwrite it.
@@ -76,7 +76,7 @@ class Sync {
 
   /// Ends a round of `steps`. Returns the run's total, and whether this worker, or in lock-step
   /// any, wants to meet.
-  virtual Advance advance(std::int64_t steps, bool wants_to_meet) = 0;
+  virtual Advance advance(std::int64_t steps, bool wants_sync_point) = 0;
   /// The run's total. The same for all workers while they meet.
   virtual std::int64_t step() const = 0;
 
@@ -84,7 +84,7 @@ class Sync {
 };
 
 /// What a strategy has of one worker.
-struct Seat {
+struct WorkerContext {
   std::size_t index;  // Within this process.
   Heartbeat& heartbeat;
   PhaseClock& clock;
@@ -94,12 +94,12 @@ struct Seat {
 class SyncGroup {
  public:
   virtual ~SyncGroup() = default;
-  virtual std::unique_ptr<Sync> join(Seat seat) = 0;
+  virtual std::unique_ptr<Sync> join(WorkerContext worker) = 0;
 };
 
 struct SyncContext {
   Model& model;
-  World& world;
+  Communicator& communicator;
   Progress start;
 };
 

@@ -1,5 +1,6 @@
-// Each rule's gradient against finite differences of its paper's losses, written out literally.
-#include "algo/off_policy.hpp"
+// Each algorithm's gradient against finite differences of its paper's losses, written out
+// literally.
+#include "algo/off_policy/off_policy.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -33,7 +34,7 @@ class Bench final : public Sync {
     std::ranges::copy(observation, step.observations.data);
     std::ranges::copy(action, step.actions.data);
     step.rewards[0] = reward;
-    step.endings[0] = Ending::truncated;
+    step.dones[0] = DoneType::truncated;
     rollout.keep_final_observation(0, next);
     rollout.lengths = {1};
     Recorder recorder;
@@ -62,7 +63,7 @@ class Bench final : public Sync {
   void check_group(std::size_t group, const std::function<double()>& loss) {
     const Range range = plan.architecture.layout().groups()[group].range;
     const Floats expected = finite_differences(range.of(online), loss, 4e-3F);
-    CHECK(std::ranges::any_of(expected, [](float slope) { return std::abs(slope) > 0.05; }));
+    CHECK(std::ranges::any_of(expected, [](float grad) { return std::abs(grad) > 0.05; }));
     check_close(range.of(gradient), expected, 2e-3);
   }
 
@@ -74,7 +75,7 @@ class Bench final : public Sync {
     return 0;
   }
   std::int64_t latest_update() const override { return update_number; }
-  void blend(std::size_t group, double) override { blended.push_back(group); }
+  void polyak_update(std::size_t group, double) override { polyak_updated.push_back(group); }
 
   void refresh() override {}
   const Normalizers& normalizers() const override { return normalizers_; }
@@ -93,7 +94,7 @@ class Bench final : public Sync {
   Plan plan;
   Floats online, target, gradient;
   std::int64_t update_number = 2;
-  std::vector<std::size_t> blended;
+  std::vector<std::size_t> polyak_updated;
 
  private:
   static Plan plan_for(Names assignments, const ActionPart& part) {
@@ -185,7 +186,7 @@ TEST_CASE("SAC descends its three losses") {
   });
   bench.check_group(
       2, [&] { return -log_temperature * (sample(bench.observation, second).second - 2); });
-  CHECK(bench.blended == std::vector<std::size_t>{0});
+  CHECK(bench.polyak_updated == std::vector<std::size_t>{0});
 }
 
 TEST_CASE("TD3 descends its two losses, and delays the actor and the targets") {
@@ -197,7 +198,7 @@ TEST_CASE("TD3 descends its two losses, and delays the actor and the targets") {
   };
   bench.update_number = 3;
   bench.learn();
-  CHECK(bench.blended.empty());
+  CHECK(bench.polyak_updated.empty());
   CHECK(std::ranges::count(bench.plan.architecture.layout().groups()[1].range.of(bench.gradient),
                            0) == bench.plan.architecture.layout().groups()[1].range.size);
   bench.update_number = 4;
@@ -213,7 +214,7 @@ TEST_CASE("TD3 descends its two losses, and delays the actor and the targets") {
     return -bench.output("q1", bench.online, bench.observation,
                          act(bench.online, bench.observation))[0];
   });
-  CHECK(bench.blended == std::vector<std::size_t>{0, 1});
+  CHECK(bench.polyak_updated == std::vector<std::size_t>{0, 1});
 }
 
 TEST_CASE("a saturated tanh leaves the log-probability exact") {

@@ -4,11 +4,11 @@
 #include <set>
 
 #include "base/checksum.hpp"
-#include "base/json.hpp"
 #include "base/parameters.hpp"
-#include "base/spaces_json.hpp"
-#include "base/suggestion.hpp"
-#include "base/text.hpp"
+#include "base/text/json.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/suggestion.hpp"
+#include "rl/spaces_json.hpp"
 #include "support/support.hpp"
 
 namespace rltrain::testing {
@@ -107,7 +107,7 @@ TEST_CASE("a failed replacement leaves the old file") {
   std::filesystem::create_symlink("/dev/full", directory.path() / "file.partial");
   check_error([&] { replace_file(path, "new"); }, "No space left on device");
   CHECK(read_file(path) == "old");
-  replace_file(path, "new", Survive::power_cut, directory.path() / "backup");
+  replace_file(path, "new", Durability::power_cut, directory.path() / "backup");
   CHECK(read_file(path) == "new");
   CHECK(read_file(directory.path() / "backup") == "old");
 }

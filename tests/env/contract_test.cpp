@@ -1,7 +1,7 @@
 // What every kind of environment promises, bare and under the wrappers.
 #include <algorithm>
 
-#include "env/examination.hpp"
+#include "env/env_check.hpp"
 #include "env/native.hpp"
 #include "env/random_player.hpp"
 #include "support/training.hpp"
@@ -22,10 +22,10 @@ std::vector<Names> every_kind(const TemporaryDirectory& directory) {
   return kinds;
 }
 
-void check_slots(const EnvOptions& env) {
+void check_envs(const EnvOptions& env) {
   RandomPlayer player(env.create({3}), 3);
   StepBuffers& batch = player.buffers;
-  for (std::size_t slot = 0; slot < 3; ++slot) player.reset(slot, Seed(7));
+  for (std::size_t env_index = 0; env_index < 3; ++env_index) player.reset(env_index, Seed(7));
   const auto bytes_of = [](std::span<const float> row) {
     return std::vector(bytes_in(row), bytes_in(row) + row.size_bytes());
   };
@@ -34,17 +34,17 @@ void check_slots(const EnvOptions& env) {
   batch.rewards[1] = 77;
   for (int step = 1; step <= 5; ++step) {
     player.step();
-    CHECK(batch.endings[0] == (step % 2 == 0 ? Ending::truncated : Ending::none));
-    CHECK(bytes_of(batch.outcome(0)) == bytes_of(batch.outcome(2)));
-    outcomes.push_back(bytes_of(batch.outcome(0)));
+    CHECK(batch.dones[0] == (step % 2 == 0 ? DoneType::truncated : DoneType::none));
+    CHECK(bytes_of(batch.next_observation(0)) == bytes_of(batch.next_observation(2)));
+    outcomes.push_back(bytes_of(batch.next_observation(0)));
   }
   CHECK(batch.rewards[1] == 77);
 
-  // The slot that rested has not moved.
+  // The environment that rested has not moved.
   batch.active = {0, 1, 0};
   for (const auto& outcome : outcomes) {
     player.step();
-    CHECK(bytes_of(batch.outcome(1)) == outcome);
+    CHECK(bytes_of(batch.next_observation(1)) == outcome);
   }
 }
 
@@ -53,7 +53,7 @@ TEST_CASE("every kind of environment keeps the contract") {
   for (Names assignments : every_kind(directory)) {
     INFO(join(assignments));
     const auto check_promises = [&] {
-      const Examination result = examine(*config_with(assignments).env, {Seed(1), 60, 300, 60});
+      const EnvCheck result = check_env(*config_with(assignments).env, {Seed(1), 60, 300, 60});
       CHECK(result.findings.size() == (result.spaces.has_teacher ? 6 : 5));
       for (const Finding& finding : result.findings) {
         INFO(finding.detail);
@@ -63,9 +63,9 @@ TEST_CASE("every kind of environment keeps the contract") {
     };
     check_promises();
     assignments.insert(assignments.end(), {"env.time_limit=2", "env.frame_stack=3"});
-    check_slots(*config_with(assignments).env);
+    check_envs(*config_with(assignments).env);
     assignments.emplace_back("env.time_limit=7");
-    if (config_with(assignments).env->outline().can_repeat_actions)
+    if (config_with(assignments).env->metadata().can_repeat_actions)
       assignments.emplace_back("env.action_repeat=2");
     check_promises();
   }
@@ -74,7 +74,7 @@ TEST_CASE("every kind of environment keeps the contract") {
 /// The outcome and reward of each step of a counter whose episodes end at 5.
 std::vector<Floats> count_under(const std::function<void(EnvOptions&)>& wrap, std::size_t steps) {
   Config config = config_with({});
-  use_script(config, {.ending = Ending::terminated});
+  use_script(config, {.done = DoneType::terminated});
   wrap(*config.env);
   RandomPlayer player(config.env->create({}), 1);
   player.reset(0, Seed(0));
@@ -82,9 +82,9 @@ std::vector<Floats> count_under(const std::function<void(EnvOptions&)>& wrap, st
   while (seen.size() < steps) {
     player.step();
     const StepBuffers& batch = player.buffers;
-    seen.emplace_back(batch.outcome(0).begin(), batch.outcome(0).end())
+    seen.emplace_back(batch.next_observation(0).begin(), batch.next_observation(0).end())
         .push_back(static_cast<float>(batch.rewards[0]));
-    seen.back().push_back(static_cast<float>(batch.endings[0]));
+    seen.back().push_back(static_cast<float>(batch.dones[0]));
   }
   return seen;
 }

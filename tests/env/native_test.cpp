@@ -5,10 +5,10 @@
 #include <cstring>
 #include <set>
 
-#include "base/json.hpp"
-#include "base/spaces_json.hpp"
+#include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
 #include "env/random_player.hpp"
+#include "rl/spaces_json.hpp"
 #include "support/training.hpp"
 
 namespace rltrain::testing {
@@ -24,7 +24,7 @@ void check_steps(Environment& env, const Value& trace) {
   StepBuffers batch(env.spaces(), 1);
   std::size_t terminations = 0;
   for (const Value& step : trace.at("steps").items()) {
-    // A saved slot starts with the task's state, in Gymnasium's order.
+    // A saved environment starts with the task's state, in Gymnasium's order.
     env.reset(0, Seed(0), batch.observations.view().row(0));
     std::string saved = env.save(0);
     std::vector<double> state;
@@ -35,9 +35,9 @@ void check_steps(Environment& env, const Value& trace) {
 
     std::ranges::copy(floats_of(step.at("action")), batch.actions.view().data);
     env.step(batch.view());
-    check_close(batch.outcome(0), floats_of(step.at("observation")), 1e-6);
+    check_close(batch.next_observation(0), floats_of(step.at("observation")), 1e-6);
     CHECK(batch.rewards[0] == doctest::Approx(step.at("reward").number()).epsilon(1e-6));
-    CHECK((batch.endings[0] == Ending::terminated) == step.at("terminated").boolean());
+    CHECK((batch.dones[0] == DoneType::terminated) == step.at("terminated").boolean());
     terminations += step.at("terminated").boolean() ? 1 : 0;
   }
   const Names endless{"Pendulum-v1", "HalfCheetah-v5", "Swimmer-v5"};
@@ -47,14 +47,14 @@ void check_steps(Environment& env, const Value& trace) {
 /// Each element's mean and deviation, to within five of their standard errors.
 void check_starts(Environment& env, const Value& trace) {
   const auto count = static_cast<std::uint64_t>(trace.at("starts").integer());
-  Moments moments(env.spaces().observation_width());
+  RunningMeanStd moments(env.spaces().observation_width());
   std::vector<double> increment(moments.increment_size());
   Floats start(moments.width());
   for (std::uint64_t seed = 0; seed < count; ++seed) {
     env.reset(0, Seed(seed), start);
-    moments.tally(start, increment);
+    moments.accumulate(start, increment);
   }
-  moments.absorb(increment, moments);
+  moments.merge(increment, moments);
   const Floats means = floats_of(trace.at("start_mean"));
   const Floats deviations = floats_of(trace.at("start_std"));
   for (std::size_t i = 0; i < moments.width(); ++i) {
@@ -81,7 +81,7 @@ TEST_CASE("every native task matches the real Gymnasium step by step") {
     check_steps(*env, trace);
     check_starts(*env, trace);
   }
-  CHECK(std::ssize(covered) == std::ranges::count(native_tasks(), true, &NativeTask::has_twin));
+  CHECK(std::ssize(covered) == std::ranges::count(native_tasks(), true, &NativeTask::has_renderer));
 }
 
 TEST_CASE("in Catch, following the picture catches every ball") {
@@ -90,7 +90,7 @@ TEST_CASE("in Catch, following the picture catches every ball") {
   env->reset(0, Seed(0), batch.observations.view().row(0));
   double total = 0;
   do {
-    const std::uint8_t* pixels = bytes_in(batch.outcome(0));
+    const std::uint8_t* pixels = bytes_in(batch.next_observation(0));
     std::array<std::size_t, 2> last{};  // Columns of the ball, and of the paddle's right end.
     for (std::size_t i = 0; i < 16 * 16 * 3; ++i) {
       if (pixels[i] != 0) last.at(i % 3) = i / 3 % 16;
@@ -98,7 +98,7 @@ TEST_CASE("in Catch, following the picture catches every ball") {
     batch.actions.view().data[0] = last[0] > last[1] ? 2 : last[0] + 2 < last[1] ? 0 : 1;
     env->step(batch.view());
     total += batch.rewards[0];
-  } while (batch.endings[0] == Ending::none);
+  } while (batch.dones[0] == DoneType::none);
   CHECK(total == 200);
 }
 

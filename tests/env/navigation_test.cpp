@@ -5,8 +5,8 @@
 #include <map>
 
 #include "base/base64.hpp"
-#include "base/json.hpp"
-#include "env/examination.hpp"
+#include "base/text/json.hpp"
+#include "env/env_check.hpp"
 #include "env/navigation/dataset.hpp"
 #include "env/navigation/vocabulary.hpp"
 #include "env/step_buffers.hpp"
@@ -56,7 +56,7 @@ class Visitor {
   }
 
   std::span<const float> part(std::size_t index) const {
-    return env->spaces().row_layout().parts[index].of(step.outcome(0));
+    return env->spaces().row_layout().parts[index].of(step.next_observation(0));
   }
 
   std::unique_ptr<Environment> env;
@@ -77,7 +77,7 @@ TEST_CASE("navigation's rewards and metrics match cases worked by hand") {
     INFO(own.turns);
     Visitor visitor;
     CHECK(visitor.take(own.turns) == own.rewards);
-    CHECK(visitor.step.endings[0] == Ending::terminated);
+    CHECK(visitor.step.dones[0] == DoneType::terminated);
     CHECK(visitor.env->metrics(0) == Value::table({{"sr", own.sr},
                                                    {"spl", own.spl},
                                                    {"ne", own.ne},
@@ -89,7 +89,7 @@ TEST_CASE("navigation's rewards and metrics match cases worked by hand") {
 TEST_CASE("an episode that runs out of decisions is scored where it stands") {
   Visitor visitor("max_episode_steps=3");
   visitor.take("aaa");
-  CHECK(visitor.step.endings[0] == Ending::truncated);
+  CHECK(visitor.step.dones[0] == DoneType::truncated);
   CHECK(visitor.env->metrics(0).at("spl").number() == 1);
 }
 
@@ -97,15 +97,16 @@ TEST_CASE("the teacher leads on from wherever the agent is, and a trajectory has
   Visitor visitor;
   visitor.take("ar");
   check_close(visitor.part(3), Floats{1, 0, 0, 1});
-  while (visitor.step.endings[0] == Ending::none) {
-    visitor.step.actions.view().data[0] = visitor.step.outcome(0).back();
+  while (visitor.step.dones[0] == DoneType::none) {
+    visitor.step.actions.view().data[0] = visitor.step.next_observation(0).back();
     visitor.env->step(visitor.step.view());
   }
-  const Value account = visitor.env->account(0, Account::trajectory);
-  CHECK(account.at("instr_id") == "7_0");
+  const Value artifact = visitor.env->artifact(0, EpisodeArtifact::trajectory);
+  CHECK(artifact.at("instr_id") == "7_0");
   std::string walked;
-  for (const Value& pose : account.at("trajectory").items())
-    walked += fmt::format("{}{:.2f} ", pose.items()[0].string(), pose.items()[1].number());
+  for (const Value& render_state : artifact.at("trajectory").items())
+    walked += fmt::format("{}{:.2f} ", render_state.items()[0].string(),
+                          render_state.items()[1].number());
   CHECK(walked == "a0.00 b0.00 e1.57 b4.71 c0.00 d0.00 ");
 }
 
@@ -172,8 +173,8 @@ TEST_CASE("no two generated splits share a path, and only some share buildings")
 }
 
 TEST_CASE("shuffling gives each episode another's instruction") {
-  const std::vector<Errand>&plain = generated("val_seen").errands,
-        &shuffled = generated("val_seen", true).errands;
+  const std::vector<EpisodeSpec>&plain = generated("val_seen").episodes,
+        &shuffled = generated("val_seen", true).episodes;
   std::multiset<std::vector<float>> before, after;
   for (std::size_t i = 0; i < plain.size(); ++i) {
     CHECK(plain[i].tokens != shuffled[i].tokens);
@@ -186,7 +187,7 @@ TEST_CASE("shuffling gives each episode another's instruction") {
 TEST_CASE("the teacher always takes a shortest path, and a random agent seldom arrives") {
   for (const std::string split : {"val_seen", "val_unseen"}) {
     const Config config = config_with({"env.id=Navigation-v0", "env.options.split=" + split});
-    const Value players = examine(*config.env, {Seed(1), 60, 10'000, 60}).players;
+    const Value players = check_env(*config.env, {Seed(1), 60, 10'000, 60}).players;
     CHECK(players.at("teacher").at("sr").number() == 1);
     CHECK(players.at("teacher").at("spl").number() == 1);
     CHECK(players.at("random").at("sr").number() < 0.2);

@@ -5,20 +5,20 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/json.hpp"
-#include "base/spaces_json.hpp"
+#include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
-#include "env/guard.hpp"
 #include "env/gymnasium/messages.hpp"
 #include "env/navigation/formats.hpp"
 #include "env/navigation/vocabulary.hpp"
 #include "env/navigation/walk.hpp"
 #include "env/step_buffers.hpp"
+#include "env/step_validator.hpp"
 #include "report/report.hpp"
+#include "rl/spaces_json.hpp"
 #include "store/safetensors.hpp"
-#include "train/best.hpp"
-#include "train/footprint.hpp"
-#include "train/weights.hpp"
+#include "train/eval/best.hpp"
+#include "train/setup/memory_estimate.hpp"
+#include "train/setup/weights.hpp"
 
 namespace rltrain::testing {
 namespace {
@@ -52,7 +52,7 @@ void read_checkpoint_and_act(std::string_view bytes, const Path&) {
   plan.architecture.make_network(plan.architecture.request().acting)
       ->forward({weights.parameters},
                 {.observations = {observation.data(), 1, observation.size()},
-                 .timeline = {{}, {&starts, 1}, {state.data(), 1, state.size()}}});
+                 .packed = {{}, {&starts, 1}, {state.data(), 1, state.size()}}});
 }
 
 void read_layers_twice(std::string_view bytes, const Path& scratch) {
@@ -97,7 +97,7 @@ void read_answers(std::string_view bytes, const Path&) {
   StepBuffers step(spaces, 2);
   while (!bytes.empty()) {
     read_results(next(), {0, 2}, step.view());
-    Guard(spaces).results(step.view());
+    StepValidator(spaces).results(step.view());
   }
 }
 
@@ -109,10 +109,10 @@ void read_navigation_data(std::string_view bytes, const Path&) {
       read_routes(parts[1], [&](const std::string&) { return building; });
   const Vocabulary vocabulary(routes, 1);
   for (const Route& route : routes) {
-    const Errand errand{&route, route.id, route.instructions[0],
-                        vocabulary.encode(route.instructions[0], 9)};
+    const EpisodeSpec spec{&route, route.id, route.instructions[0],
+                           vocabulary.encode(route.instructions[0], 9)};
     Walk walk;
-    walk.start(errand);
+    walk.start(spec);
     while (const auto choice = walk.advice()) {
       check(Panorama{3}.view_along(walk.passages()[*choice]) < 36, "a view along each passage");
       check(walk.move(*choice) == 1, "the teacher gets nearer");

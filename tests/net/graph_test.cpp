@@ -25,7 +25,7 @@ Plan plan_with_layers(const std::string& layers, const std::string& id = "CartPo
 
 TEST_CASE("hidden makes separate towers, and acting runs only the policy's") {
   const Plan plan = make_plan(config_with({"network.hidden=[64, 32]"}));
-  const Graph acting = plan.architecture.greedy_cut();
+  const Graph acting = plan.architecture.greedy_subgraph();
   CHECK(acting.parameter_count() == 5 * 64 + 65 * 32 + 33 * 2);
   CHECK(plan.architecture.layout().count() == acting.parameter_count() + 5 * 64 + 65 * 32 + 33);
 }
@@ -47,8 +47,9 @@ TEST_CASE("the shorthand finds images in either channel order, and gives each pa
     CHECK(graph.layers[graph.layers[*graph.find("cnn_1")].inputs[0]].shape == read);
   }
   const Spaces camera{{{"observation.eye", {9, 12, 3}, Type::byte}}, {}};
-  CHECK(input_layer("observation.eye", camera, Feed::Form::features, {}).shape == Shape{3, 9, 12});
-  CHECK(!shorthand_for({{"observation", {8, 17}}}).has(Op::conv2d));
+  CHECK(input_layer("observation.eye", camera, InputSpec::Form::features, {}).shape ==
+        Shape{3, 9, 12});
+  CHECK(!shorthand_for({{"observation", {8, 17}}}).find("cnn_1"));
   const Graph graph = shorthand_for({{"observation.eye", {9, 9, 1}, Type::byte},
                                      {"observation.a b", {2, 2}},
                                      {"observation.gear", {}, Type::choice, {1}, {5}}});
@@ -63,14 +64,16 @@ TEST_CASE("an image's channels are separated, and a choice is one-hot from its s
   std::ranges::copy(std::array<std::uint8_t, 4>{255, 51, 0, 102},
                     bytes_in(std::span(row).subspan(1)));
   const NetworkInputs inputs{{row.data(), 1, 2}};
-  check_close(Feeder(input_layer("observation.eye", spaces, Feed::Form::image, true), spaces)
-                  .feed(inputs)
-                  .flat(),
-              Floats{1, 0, 0.2F, 0.4F});
-  check_close(Feeder(input_layer("observation", spaces, Feed::Form::features, {}), spaces)
-                  .feed(inputs)
-                  .flat(),
-              Floats{1, 0.2F, 0, 0.4F, 0, 1, 0});
+  check_close(
+      InputEncoder(input_layer("observation.eye", spaces, InputSpec::Form::image, true), spaces)
+          .feed(inputs)
+          .flat(),
+      Floats{1, 0, 0.2F, 0.4F});
+  check_close(
+      InputEncoder(input_layer("observation", spaces, InputSpec::Form::features, {}), spaces)
+          .feed(inputs)
+          .flat(),
+      Floats{1, 0.2F, 0, 0.4F, 0, 1, 0});
 }
 
 TEST_CASE("layers come in any order; one that nothing needs is left out, with a notice") {
@@ -88,9 +91,9 @@ TEST_CASE("a cut keeps a layer that feeds only a memory, and counts a tied param
       "own={input='observation',weights='note'}, value.input='own'");
   const Graph& graph = plan.architecture.graph();
   CHECK(plan.config.notices.empty());
-  CHECK(graph.cut({"policy"}).find("note"));
-  CHECK(graph.cut({"policy"}).parameter_count() == 20 + 10);
-  CHECK(graph.cut({"value"}).parameter_count() == 20 + 5);
+  CHECK(graph.subgraph({"policy"}).find("note"));
+  CHECK(graph.subgraph({"policy"}).parameter_count() == 20 + 10);
+  CHECK(graph.subgraph({"value"}).parameter_count() == 20 + 5);
   CHECK(plan.architecture.layout().count() == 20 + 10 + 5);
 }
 

@@ -11,19 +11,19 @@ namespace {
 TEST_CASE("a time limit bootstraps from the final observation; an ending does not") {
   const Floats rewards{1, 1, 1}, values{2, 4, 10};
   Floats advantages(3);
-  std::vector endings{Ending::none, Ending::truncated, Ending::truncated};
-  estimate_advantages({rewards, values, endings, Floats{8, 6}}, {0.5, 0.5}, advantages);
+  std::vector dones{DoneType::none, DoneType::truncated, DoneType::truncated};
+  estimate_advantages({rewards, values, dones, Floats{8, 6}}, {0.5, 0.5}, advantages);
   CHECK(advantages == Floats{1.25, 1, -6});
-  endings[1] = Ending::terminated;
-  estimate_advantages({rewards, values, endings, Floats{6}}, {0.5, 0.5}, advantages);
+  dones[1] = DoneType::terminated;
+  estimate_advantages({rewards, values, dones, Floats{6}}, {0.5, 0.5}, advantages);
   CHECK(advantages == Floats{0.25, -3, -6});
 }
 
 TEST_CASE("at lambda 1, advantage plus value is the n-step return") {
   const Floats rewards{1, 2, 3}, values{5, -1, 7};
-  const std::vector endings{Ending::none, Ending::none, Ending::truncated};
+  const std::vector dones{DoneType::none, DoneType::none, DoneType::truncated};
   Floats advantages(3);
-  estimate_advantages({rewards, values, endings, Floats{10}}, {0.9, 1}, advantages);
+  estimate_advantages({rewards, values, dones, Floats{10}}, {0.9, 1}, advantages);
   CHECK(advantages[0] + values[0] == doctest::Approx(1 + 0.9 * 2 + 0.81 * 3 + 0.729 * 10));
 }
 
@@ -39,26 +39,26 @@ TEST_CASE("each loss's slopes match finite differences") {
     }
   }
   const std::vector<std::function<double(std::span<float>)>> losses{
-      [&](auto slopes) { return policy_gradient_loss({x, others}, slopes); },
-      [&](auto slopes) { return clipped_surrogate_loss({x, others, old}, 0.2, slopes).loss; },
-      [&](auto slopes) { return value_loss({x, others}, std::nullopt, slopes); },
-      [&](auto slopes) { return value_loss({x, others, old}, 0.2, slopes); }};
+      [&](auto grads) { return policy_gradient_loss({x, others}, grads); },
+      [&](auto grads) { return clipped_surrogate_loss({x, others, old}, 0.2, grads).loss; },
+      [&](auto grads) { return value_loss({x, others}, std::nullopt, grads); },
+      [&](auto grads) { return value_loss({x, others, old}, 0.2, grads); }};
   for (const auto& loss : losses) {
-    Floats slopes(x.size()), scratch(x.size());
-    loss(slopes);
-    check_close(slopes, finite_differences(x, [&] { return loss(scratch); }, 2e-3F), 1e-4);
+    Floats grads(x.size()), scratch(x.size());
+    loss(grads);
+    check_close(grads, finite_differences(x, [&] { return loss(scratch); }, 2e-3F), 1e-4);
   }
 }
 
 TEST_CASE("the clipped surrogate has its hand-worked values") {
   const Floats logs{std::log(2.0F), std::log(2.0F), 0, std::log(0.5F)}, advantages{1, -1, 3, -1},
       old(4, 0);
-  Floats slopes(4);
-  const Surrogate result = clipped_surrogate_loss({logs, advantages, old}, 0.2, slopes);
+  Floats grads(4);
+  const Surrogate result = clipped_surrogate_loss({logs, advantages, old}, 0.2, grads);
   CHECK(result.loss == doctest::Approx(-(1.2 - 2 + 3 - 0.8) / 4));
   CHECK(result.clip_fraction == doctest::Approx(0.75));
   CHECK(result.kl == doctest::Approx((1.5 - std::log(2.0)) / 4));
-  check_close(slopes, Floats{0, 0.5, -0.75, 0});
+  check_close(grads, Floats{0, 0.5, -0.75, 0});
 }
 
 TEST_CASE("a policy's gradient matches finite differences, for any mix of parts") {

@@ -14,7 +14,7 @@ using Seen = std::set<std::array<float, 4>>;
 
 /// A counter that ends on reaching 3, and earns 1 a step. It restarts unannounced before step
 /// `restart`.
-Seen sample_after(std::size_t steps, std::size_t capacity, Ending ending, std::size_t horizon,
+Seen sample_after(std::size_t steps, std::size_t capacity, DoneType done, std::size_t n_step,
                   std::size_t restart = 0) {
   const Spaces spaces{{{"observation", {1}}}, {{.choices = 9}}};
   Replay replay(spaces, 1, capacity);
@@ -27,7 +27,7 @@ Seen sample_after(std::size_t steps, std::size_t capacity, Ending ending, std::s
     step.starts[0] = count == 0 ? 1 : 0;
     step.observations.data[0] = step.actions.data[0] = count++;
     step.rewards[0] = 1;
-    step.endings[0] = count == 3 ? ending : Ending::none;
+    step.dones[0] = count == 3 ? done : DoneType::none;
     if (count == 3) rollout.keep_final_observation(0, Floats{std::exchange(count, 0.0F)});
     step.next_observations.data[0] = count;
     rollout.lengths = {1};
@@ -35,7 +35,7 @@ Seen sample_after(std::size_t steps, std::size_t capacity, Ending ending, std::s
   }
   Random random;
   Transitions batch;
-  replay.sample({200, horizon, 0.5}, Preprocessor({}), random, batch);
+  replay.sample({200, n_step, 0.5}, Preprocessor({}), random, batch);
   CHECK(std::ranges::equal(batch.observations.view().flat(), batch.actions.view().flat()));
   Seen seen;
   for (std::size_t row = 0; row < 200; ++row) {
@@ -49,19 +49,19 @@ TEST_CASE("no reset is a transition and no outcome is overwritten, wherever the 
   for (std::size_t capacity = 2; capacity < 9; ++capacity) {
     for (std::size_t steps = 1; steps < 20; ++steps) {
       for (const auto& [observation, reward, discount, next] :
-           sample_after(steps, capacity, Ending::truncated, 1, 8))
+           sample_after(steps, capacity, DoneType::truncated, 1, 8))
         CHECK((next == observation + 1 && reward == 1 && discount == 0.5));
       for (const auto& [observation, reward, discount, next] :
-           sample_after(steps, capacity, Ending::terminated, 1, 8))
+           sample_after(steps, capacity, DoneType::terminated, 1, 8))
         CHECK(next == (observation == 2 ? -1 : observation + 1));
     }
   }
 }
 
 TEST_CASE("an n-step sample stops at an ending, and at the latest step") {
-  CHECK(sample_after(4, 99, Ending::truncated, 2) ==
+  CHECK(sample_after(4, 99, DoneType::truncated, 2) ==
         Seen{{0, 1.5, 0.25, 2}, {1, 1.5, 0.25, 3}, {2, 1, 0.5, 3}, {0, 1, 0.5, 1}});
-  CHECK(sample_after(3, 99, Ending::terminated, 2) ==
+  CHECK(sample_after(3, 99, DoneType::terminated, 2) ==
         Seen{{0, 1.5, 0.25, 2}, {1, 1.5, 0, -1}, {2, 1, 0, -1}});
 }
 

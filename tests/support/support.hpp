@@ -8,10 +8,10 @@
 #include <span>
 #include <string>
 
-#include "base/file.hpp"
 #include "base/matrix.hpp"
+#include "base/os/file.hpp"
 #include "base/random.hpp"
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain::testing {
 

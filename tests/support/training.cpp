@@ -2,68 +2,69 @@
 
 #include <cstring>
 
-#include "base/json.hpp"
-#include "train/model.hpp"
-#include "train/supervisor.hpp"
-#include "train/weights.hpp"
+#include "base/text/json.hpp"
+#include "train/loop/supervisor.hpp"
+#include "train/setup/model.hpp"
+#include "train/setup/weights.hpp"
 
 namespace rltrain::testing {
 namespace {
 
 class Scripted final : public Environment {
  public:
-  Scripted(Script script, std::size_t slots)
+  Scripted(Script script, std::size_t num_envs)
       : script_(std::move(script)),
         spaces_{{{"observation", {1}}}, {script_.action}},
-        slots_(slots) {}
+        instances_(num_envs) {}
 
   const Spaces& spaces() const override { return spaces_; }
 
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    slots_[slot].random = Random(seed);
-    start(slots_[slot], observation);
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    instances_[env_index].random = Random(seed);
+    start(instances_[env_index], observation);
   }
 
   void step(const BatchStep& step) override {
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
+    for (std::size_t i = 0; i < instances_.size(); ++i) {
       if (step.active[i] == 0) continue;
       if (script_.on_step) script_.on_step(step.actions.row(i)[0]);
-      Slot& slot = slots_[i];
-      const bool ends = ++slot.count == slot.length;
+      Instance& instance = instances_[i];
+      const bool ends = ++instance.count == instance.length;
       step.rewards[i] = script_.reward;
-      step.endings[i] = ends ? script_.ending : Ending::none;
-      observe(slot, (ends ? step.final_observations : step.observations).row(i));
-      if (ends) start(slot, step.observations.row(i));
+      step.dones[i] = ends ? script_.done : DoneType::none;
+      observe(instance, (ends ? step.final_observations : step.observations).row(i));
+      if (ends) start(instance, step.observations.row(i));
     }
   }
 
-  std::string save(std::size_t slot) const override {
-    return {reinterpret_cast<const char*>(&slots_[slot]), sizeof(Slot)};
+  std::string save(std::size_t env_index) const override {
+    return {reinterpret_cast<const char*>(&instances_[env_index]), sizeof(Instance)};
   }
-  void load(std::size_t slot, std::string_view state) override {
-    std::memcpy(static_cast<void*>(&slots_[slot]), state.data(), sizeof(Slot));
+  void load(std::size_t env_index, std::string_view state) override {
+    std::memcpy(static_cast<void*>(&instances_[env_index]), state.data(), sizeof(Instance));
   }
 
  private:
-  struct Slot {
+  struct Instance {
     std::size_t count = 0;
     std::size_t length = 0;
     Random random;
   };
 
-  void observe(const Slot& slot, std::span<float> observation) const {
-    observation[0] = script_.constant_observation ? 1 : static_cast<float>(slot.count);
+  void observe(const Instance& instance, std::span<float> observation) const {
+    observation[0] = script_.constant_observation ? 1 : static_cast<float>(instance.count);
   }
 
-  void start(Slot& slot, std::span<float> observation) const {
-    slot.count = 0;
-    slot.length = script_.shortest + slot.random.below(script_.longest - script_.shortest + 1);
-    observe(slot, observation);
+  void start(Instance& instance, std::span<float> observation) const {
+    instance.count = 0;
+    instance.length =
+        script_.shortest + instance.random.below(script_.longest - script_.shortest + 1);
+    observe(instance, observation);
   }
 
   Script script_;
   Spaces spaces_;
-  std::vector<Slot> slots_;
+  std::vector<Instance> instances_;
 };
 
 class ScriptOptions final : public EnvOptions {
@@ -72,7 +73,7 @@ class ScriptOptions final : public EnvOptions {
 
  private:
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
-    return std::make_unique<Scripted>(script_, request.slots);
+    return std::make_unique<Scripted>(script_, request.num_envs);
   }
   void declare_source(Fields&) override {}
   Script script_;
@@ -93,13 +94,13 @@ void use_script(Config& config, Script script) {
   config.splits[std::string(default_split)] = options;
 }
 
-Conclusion run_in(const Path& directory, Config config, bool resume) {
+RunResult run_in(const Path& directory, Config config, bool resume) {
   // Static, since a stalled worker outlives the call.
-  static const std::unique_ptr<World> world = make_solo_world();
+  static const std::unique_ptr<Communicator> communicator = make_solo_communicator();
   static Requests requests;
   Log log(Log::Console::off);
   return launch_run(std::move(config), {.directory = directory, .resume = resume},
-                    {log, *world, requests});
+                    {log, *communicator, requests});
 }
 
 Value::Array metrics_in(const Path& directory) {
@@ -119,7 +120,7 @@ Tensors tensors_in(const Path& checkpoint, std::string_view prefix) {
 Team::Team(const Plan& plan)
     : model(make_model(plan, {plan.architecture.initial_parameters(plan.seed()),
                               plan.config.env->preprocess.normalizers(plan.spaces)})),
-      group(plan.config.sync->create({model, *world, {0, plan.config.run.steps}})),
+      group(plan.config.sync->create({model, *communicator, {0, plan.config.run.steps}})),
       members_(plan.config.sync->workers) {
   for (std::size_t i = 0; i < members_.size(); ++i)
     members_[i].sync = group->join({i, members_[i].heartbeat, members_[i].clock});
@@ -131,7 +132,7 @@ void Team::run(const std::function<void(std::size_t worker, Sync& sync)>& work) 
     jobs.push_back(
         {"worker " + std::to_string(i), &members_[i].heartbeat, [&, i] { work(i, sync(i)); }});
   }
-  supervise(jobs, *world, 60, [] {});
+  supervise(jobs, *communicator, 60, [] {});
 }
 
 }  // namespace rltrain::testing

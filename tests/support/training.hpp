@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "support/support.hpp"
-#include "train/launch.hpp"
+#include "train/run/launch.hpp"
 
 namespace rltrain::testing {
 
@@ -16,11 +16,11 @@ Config config_with(const Names& assignments);
 struct Script {
   std::size_t shortest = 5;  // Each episode's length is drawn from this range.
   std::size_t longest = 5;
-  Ending ending = Ending::truncated;
+  DoneType done = DoneType::truncated;
   double reward = 1;
   bool constant_observation = false;
   ActionPart action{.choices = 2};
-  /// Called with the action before each step of a slot, from the worker's thread.
+  /// Called with the action before each step of an environment, from the worker's thread.
   std::function<void(float action)> on_step{};
 };
 
@@ -28,7 +28,7 @@ struct Script {
 void use_script(Config& config, Script script);
 
 /// Trains quietly in this process.
-Conclusion run_in(const Path& directory, Config config, bool resume = false);
+RunResult run_in(const Path& directory, Config config, bool resume = false);
 
 /// The lines of a run's metrics.jsonl.
 Value::Array metrics_in(const Path& directory);
@@ -44,7 +44,7 @@ class Team {
   void run(const std::function<void(std::size_t worker, Sync& sync)>& work);
   Sync& sync(std::size_t worker) { return *members_[worker].sync; }
 
-  std::unique_ptr<World> world = make_solo_world();
+  std::unique_ptr<Communicator> communicator = make_solo_communicator();
   Model model;
   std::unique_ptr<SyncGroup> group;
 

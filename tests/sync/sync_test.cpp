@@ -102,10 +102,10 @@ TEST_CASE("normalisers merge to the moments of all that was seen, under every ki
       team.run([&](std::size_t worker, Sync& sync) {
         std::vector<double> increment(sync.normalizers().increment_size());
         for (const float value : has_news ? seen[worker] : Floats())
-          sync.normalizers().observations.tally({&value, 1}, increment);
+          sync.normalizers().observations.accumulate({&value, 1}, increment);
         sync.merge(increment);
       });
-      const Moments& moments = team.model.normalizers.observations;
+      const RunningMeanStd& moments = team.model.normalizers.observations;
       CHECK(moments.count == 5);
       CHECK(moments.mean[0] == doctest::Approx(8));
       CHECK(moments.variance[0] == doctest::Approx(26));

@@ -1,10 +1,10 @@
-#include "train/beam_search.hpp"
+#include "train/eval/beam_search.hpp"
 
 #include <cmath>
 
 #include "env/wrappers/wrappers.hpp"
 #include "support/training.hpp"
-#include "train/evaluator.hpp"
+#include "train/eval/evaluator.hpp"
 
 namespace rltrain::testing {
 namespace {
@@ -46,9 +46,9 @@ TEST_CASE("a beam as wide as the tree finds the most likely episode, which greed
           BeamSearch(plan, plan.config.env->create({width}), width, heartbeat)
               .search({parameters}, preprocessor, Seed(seed), std::nullopt);
       REQUIRE(choices.size() == length);
-      std::size_t slot = 0;
-      for (std::size_t t = 0; t < length; ++t) slot |= choices[t] << t;
-      return logs[slot];
+      std::size_t env_index = 0;
+      for (std::size_t t = 0; t < length; ++t) env_index |= choices[t] << t;
+      return logs[env_index];
     };
     CHECK(found_by(episodes) == doctest::Approx(std::ranges::max(logs)).epsilon(1e-6));
     misses += found_by(1) < std::ranges::max(logs) - 1e-3 ? 1 : 0;

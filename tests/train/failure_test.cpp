@@ -22,14 +22,14 @@ Script at_step(std::int64_t nth, std::function<void()> action) {
 
 void crash() { throw std::runtime_error("the script crashed"); }
 
-void check_failed(const Conclusion& conclusion, const Path& directory, const std::string& cause) {
-  REQUIRE(conclusion.error.has_value());
-  INFO(*conclusion.error);
-  CHECK(conclusion.error->find(cause) != std::string::npos);
-  CHECK(conclusion.error->starts_with("worker "));
+void check_failed(const RunResult& result, const Path& directory, const std::string& cause) {
+  REQUIRE(result.error.has_value());
+  INFO(*result.error);
+  CHECK(result.error->find(cause) != std::string::npos);
+  CHECK(result.error->starts_with("worker "));
   const Value results = RunDirectory(directory).read_results();
   CHECK(results.at("status") == "failed");
-  CHECK(results.at("error") == *conclusion.error);
+  CHECK(results.at("error") == *result.error);
 }
 
 TEST_CASE("a worker that throws ends the run with its cause, and the last checkpoint stays") {
@@ -117,7 +117,7 @@ TEST_CASE("random lock-step runs never hang") {
         crashes ? at_step(1 + static_cast<std::int64_t>(random.below(600)), crash) : Script();
     script.shortest = 1;
     script.longest = 1 + random.below(40);
-    script.ending = random.below(2) == 0 ? Ending::terminated : Ending::truncated;
+    script.done = random.below(2) == 0 ? DoneType::terminated : DoneType::truncated;
     Config config = config_with(assignments);
     use_script(config, script);
 
@@ -128,18 +128,18 @@ TEST_CASE("random lock-step runs never hang") {
       FAIL_CHECK("the run hangs");
       std::abort();
     }
-    const Conclusion conclusion = running.get();
+    const RunResult result = running.get();
     if (crashes) {
-      check_failed(conclusion, directory.path(), "the script crashed");
+      check_failed(result, directory.path(), "the script crashed");
       continue;
     }
-    REQUIRE(conclusion.error.value_or("").empty());
+    REQUIRE(result.error.value_or("").empty());
     std::int64_t steps = 0;
-    for (const Value& worker : conclusion.results.at("workers").items()) {
+    for (const Value& worker : result.results.at("workers").items()) {
       steps += worker.at("steps").integer();
-      CHECK(worker.at("updates") == conclusion.results.at("updates"));
+      CHECK(worker.at("updates") == result.results.at("updates"));
     }
-    CHECK(conclusion.results.at("steps") == steps);
+    CHECK(result.results.at("steps") == steps);
     CHECK(steps >= 600);
   }
 }

@@ -4,15 +4,17 @@
 #include <cmath>
 #include <set>
 
-#include "train/criterion.hpp"
-#include "train/evaluator.hpp"
-#include "train/footprint.hpp"
-#include "train/worker.hpp"
+#include "train/eval/criterion.hpp"
+#include "train/eval/evaluator.hpp"
+#include "train/loop/worker.hpp"
+#include "train/setup/memory_estimate.hpp"
 
 namespace rltrain::testing {
 namespace {
 
-bool needs_reals(const Kind& rule) { return rule.name == "sac" || rule.name == "td3"; }
+bool needs_reals(const Kind& algorithm) {
+  return algorithm.name == "sac" || algorithm.name == "td3";
+}
 
 TEST_CASE("a time limit is not an ending: the value nears 10 under every rule and sync kind") {
   const std::map<std::string, std::pair<std::string, std::string>> heads_and_keys{
@@ -20,19 +22,19 @@ TEST_CASE("a time limit is not an ending: the value nears 10 under every rule an
       {"sac",
        {"q1", "algorithm={tau=1, batch=16, updates=3, temperature=0, learn_temperature=false}"}},
       {"td3", {"q2", "algorithm={tau=1, batch=16, updates=3}"}}};
-  for (const Kind& rule : algorithm_kinds().kinds) {
-    const auto [head, keys] = heads_and_keys.contains(rule.name)
-                                  ? heads_and_keys.at(rule.name)
+  for (const Kind& algorithm : algorithm_kinds().kinds) {
+    const auto [head, keys] = heads_and_keys.contains(algorithm.name)
+                                  ? heads_and_keys.at(algorithm.name)
                                   : std::pair<std::string, std::string>("value", "algorithm={}");
     for (const Kind& sync : sync_kinds().kinds) {
-      INFO(rule.name, " ", sync.name);
-      Config config = config_with({"algorithm.kind=" + rule.name, keys, "sync.kind=" + sync.name,
-                                   "sync.workers=2", "algorithm.gamma=0.9", "algorithm.rollout=7",
-                                   "network.hidden=[]", "optimizer.kind=sgd", "optimizer.lr=0.1",
-                                   "optimizer.clip_norm=0", "run.steps=7000", "eval.episodes=0"});
+      INFO(algorithm.name, " ", sync.name);
+      Config config = config_with(
+          {"algorithm.kind=" + algorithm.name, keys, "sync.kind=" + sync.name, "sync.workers=2",
+           "algorithm.gamma=0.9", "algorithm.rollout=7", "network.hidden=[]", "optimizer.kind=sgd",
+           "optimizer.lr=0.1", "optimizer.clip_norm=0", "run.steps=7000", "eval.episodes=0"});
       use_script(config, {.constant_observation = true,
-                          .action = needs_reals(rule) ? ActionPart{.low = {-1}, .high = {1}}
-                                                      : ActionPart{.choices = 2}});
+                          .action = needs_reals(algorithm) ? ActionPart{.low = {-1}, .high = {1}}
+                                                           : ActionPart{.choices = 2}});
       const TemporaryDirectory directory;
       REQUIRE(!run_in(directory.path(), config).error);
       const Plan plan = make_plan(config);
@@ -58,12 +60,13 @@ TEST_CASE("a rollout never holds a reset as a transition, however unequal its sl
   Collector collector(plan, 0, {0, heartbeat, clock}, recorder);
   for (int round = 0; round < 3; ++round) {
     const Rollout& rollout = collector.collect(team.sync(0), Preprocessor({}));
-    for (std::size_t slot = 0; slot < 4; ++slot) {
+    for (std::size_t env_index = 0; env_index < 4; ++env_index) {
       std::size_t episodes = 0;
-      CHECK(rollout.observation(0, slot)[0] == 0);
-      for (std::size_t t = 0; t < rollout.lengths[slot]; ++t) {
-        CHECK(rollout.outcome(t, slot)[0] == rollout.observation(t, slot)[0] + 1);
-        episodes += rollout.ending(t, slot) == Ending::none ? 0 : 1;
+      CHECK(rollout.observation(0, env_index)[0] == 0);
+      for (std::size_t t = 0; t < rollout.lengths[env_index]; ++t) {
+        CHECK(rollout.next_observation(t, env_index)[0] ==
+              rollout.observation(t, env_index)[0] + 1);
+        episodes += rollout.done(t, env_index) == DoneType::none ? 0 : 1;
       }
       CHECK(episodes == 3);
     }
@@ -124,11 +127,12 @@ TEST_CASE("an interval fires at the first round past each multiple") {
 TEST_CASE("evaluating, logging and saving change nothing about training") {
   for (const char* sync : {"sync.workers=3", "sync.kind=hogwild"}) {
     std::optional<Tensors> first;
-    for (const Names& meetings : {Names{"eval.episodes=0"}, Names{"eval.every=150", "log.every=1"},
-                                  Names{"eval.every=2000", "checkpoint.seconds=0.001"}}) {
+    for (const Names& sync_point_time :
+         {Names{"eval.episodes=0"}, Names{"eval.every=150", "log.every=1"},
+          Names{"eval.every=2000", "checkpoint.seconds=0.001"}}) {
       Names assignments{sync, "run.steps=3000", "env.normalize_observations=true",
                         "env.normalize_rewards=true", "eval.mode=sample"};
-      assignments.insert(assignments.end(), meetings.begin(), meetings.end());
+      assignments.insert(assignments.end(), sync_point_time.begin(), sync_point_time.end());
       const TemporaryDirectory directory;
       run_in(directory.path(), config_with(assignments));
       const Tensors tensors = tensors_in(RunDirectory(directory.path()).last());
@@ -139,17 +143,18 @@ TEST_CASE("evaluating, logging and saving change nothing about training") {
 }
 
 TEST_CASE("an episode scores the same on any number of slots") {
-  const auto returns_on = [](const std::string& slots, std::string_view split) {
+  const auto returns_on = [](const std::string& num_envs, std::string_view split) {
     const Plan plan =
-        make_plan(config_with({"eval.episodes=7", "eval.mode=sample", "eval.count=" + slots}));
+        make_plan(config_with({"eval.episodes=7", "eval.mode=sample", "eval.count=" + num_envs}));
     Log log(Log::Console::off);
     Heartbeat heartbeat;
     Evaluator evaluator(plan, split, heartbeat);
-    return evaluator.score(initial_weights(plan, log), evaluator.usual_trial(split)).returns;
+    return evaluator.score(initial_weights(plan, log), evaluator.default_request(split)).returns;
   };
   const std::vector<double> returns = returns_on("10", default_split);
   CHECK(std::set(returns.begin(), returns.end()).size() > 3);
-  for (const char* slots : {"1", "3", "8"}) CHECK(returns_on(slots, default_split) == returns);
+  for (const char* num_envs : {"1", "3", "8"})
+    CHECK(returns_on(num_envs, default_split) == returns);
   CHECK(returns_on("10", holdout_split) != returns);
 }
 
@@ -165,8 +170,8 @@ class Watched final : public EnvOptions {
   struct Watcher final : Wrapper {
     Watcher(std::unique_ptr<Environment> inner, std::multiset<float>& starts)
         : Wrapper(std::move(inner)), starts(starts) {}
-    void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-      Wrapper::reset(slot, seed, observation);
+    void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+      Wrapper::reset(env_index, seed, observation);
       starts.insert(observation[0]);
     }
     std::multiset<float>& starts;
@@ -205,13 +210,14 @@ TEST_CASE("NaN never wins; ties go to the higher return, then the later step") {
 }
 
 TEST_CASE("a round allocates nothing in the steady state") {
-  for (const Kind& rule : algorithm_kinds().kinds) {
+  for (const Kind& algorithm : algorithm_kinds().kinds) {
     for (const char* sync : {"sync.kind=barrier", "sync.kind=hogwild", "network.memory=lstm"}) {
-      if (sync == std::string("network.memory=lstm") && (needs_reals(rule) || rule.name == "dqn"))
+      if (sync == std::string("network.memory=lstm") &&
+          (needs_reals(algorithm) || algorithm.name == "dqn"))
         continue;
       const Plan plan = make_plan(
-          config_with({"algorithm.kind=" + rule.name, sync,
-                       rule.name == "dqn" ? "env.id=MountainCar-v0" : "env.id=Pendulum-v1",
+          config_with({"algorithm.kind=" + algorithm.name, sync,
+                       algorithm.name == "dqn" ? "env.id=MountainCar-v0" : "env.id=Pendulum-v1",
                        "algorithm.rollout=30", "env.count=3", "env.normalize_observations=true"}));
       Team team(plan);
       Requests requests;

@@ -13,7 +13,7 @@
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
 #include "base/embedded.hpp"
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "config/key_error.hpp"
 #include "env/gymnasium/messages.hpp"
 
@@ -59,10 +59,11 @@ Bridge::Bridge(const std::string& python, double timeout)
     throw Failure(std::string("cannot start Python: ") + std::strerror(errno));
   socket_.emplace(ends[0]);
   const Descriptor theirs(ends[1]);
-  child_.emplace(Child::Launch{.command = {program, "-u", "-c", bootstrap, std::to_string(ends[1])},
-                               .environment = environment_variables(),
-                               .shared_descriptor = ends[1],
-                               .output = Child::Output::shown});
+  child_.emplace(
+      Subprocess::Launch{.command = {program, "-u", "-c", bootstrap, std::to_string(ends[1])},
+                         .environment = environment_variables(),
+                         .shared_descriptor = ends[1],
+                         .output = Subprocess::Output::shown});
   transmit(python_sources());
 }
 
@@ -75,7 +76,7 @@ Bridge::~Bridge() {
 }
 
 void Bridge::send(Request request, std::string_view payload) {
-  const bool is_slow = request == Request::open || request == Request::develop;
+  const bool is_slow = request == Request::open || request == Request::encode_gif;
   limit_ = is_slow ? std::max(timeout_, slow_request_seconds) : timeout_;
   waited_ = 0;
   is_idle_ = false;

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/child.hpp"
-#include "base/file.hpp"
+#include "base/os/file.hpp"
+#include "base/os/subprocess.hpp"
 #include "base/value.hpp"
 
 namespace rltrain {
@@ -19,8 +19,8 @@ class Bridge {
     reset = 'r',
     step = 's',
     metrics = 'm',
-    pose = 'p',
-    develop = 'd',
+    render_state = 'p',
+    encode_gif = 'd',
     quit = 'q'
   };
 
@@ -47,7 +47,7 @@ class Bridge {
   double waited_ = 0;
   bool is_idle_ = false;
   std::optional<Descriptor> socket_;
-  std::optional<Child> child_;
+  std::optional<Subprocess> child_;
   std::string outgoing_;
   std::string incoming_;
   std::size_t received_ = 0;

@@ -1,7 +1,7 @@
 #include "env/gymnasium/messages.hpp"
 
 #include "base/bytes.hpp"
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "config/key_error.hpp"
 
 namespace rltrain {
@@ -26,14 +26,15 @@ std::string_view open_answer(std::string_view answer) {
                  refusal.at("hint").string());
 }
 
-void read_results(std::string_view payload, Range slots, const BatchStep& step) {
-  for (std::size_t slot = slots.offset; slot < slots.end(); ++slot) {
-    if (step.active[slot] == 0) continue;
-    step.rewards[slot] = unpack<double>(payload);
-    step.endings[slot] = unpack<Ending>(payload);
-    if (step.endings[slot] > Ending::truncated) throw Failure(no_answer);
-    if (step.endings[slot] != Ending::none) unpack_all(payload, step.final_observations.row(slot));
-    unpack_all(payload, step.observations.row(slot));
+void read_results(std::string_view payload, Range envs, const BatchStep& step) {
+  for (std::size_t env_index = envs.offset; env_index < envs.end(); ++env_index) {
+    if (step.active[env_index] == 0) continue;
+    step.rewards[env_index] = unpack<double>(payload);
+    step.dones[env_index] = unpack<DoneType>(payload);
+    if (step.dones[env_index] > DoneType::truncated) throw Failure(no_answer);
+    if (step.dones[env_index] != DoneType::none)
+      unpack_all(payload, step.final_observations.row(env_index));
+    unpack_all(payload, step.observations.row(env_index));
   }
 }
 

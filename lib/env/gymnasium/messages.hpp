@@ -15,7 +15,7 @@ std::size_t answer_size(std::string_view header);
 /// raised.
 std::string_view open_answer(std::string_view answer);
 
-/// For each active slot: the reward, the ending, the final observation if any, and the next.
-void read_results(std::string_view payload, Range slots, const BatchStep& step);
+/// For each active environment: the reward, the ending, the final observation if any, and the next.
+void read_results(std::string_view payload, Range envs, const BatchStep& step);
 
 }  // namespace rltrain

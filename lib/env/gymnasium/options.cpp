@@ -110,13 +110,13 @@ std::unique_ptr<Environment> GymnasiumOptions::create_bare(const EnvRequest& req
   return std::make_unique<RemoteEnvironment>(python_, recipe(), processes_, request);
 }
 
-Filming GymnasiumOptions::film_bare(double timeout) const {
+VideoRecorder GymnasiumOptions::record_bare_video(double timeout) const {
   Value recipe = this->recipe();
   recipe.set("film", true);
   auto remote = std::make_unique<RemoteEnvironment>(python_, recipe, 1, EnvRequest{1, timeout});
   Bridge& bridge = remote->first_bridge();
   return {std::move(remote),
-          [&bridge] { return std::string(bridge.ask(Bridge::Request::develop)); }};
+          [&bridge] { return std::string(bridge.ask(Bridge::Request::encode_gif)); }};
 }
 
 }  // namespace rltrain

@@ -13,7 +13,7 @@ class GymnasiumOptions final : public EnvOptions {
  private:
   void declare_source(Fields& fields) override;
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override;
-  Filming film_bare(double timeout) const override;
+  VideoRecorder record_bare_video(double timeout) const override;
 
   /// What Python needs to make one environment.
   Value recipe() const;

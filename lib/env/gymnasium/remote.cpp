@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
-#include "base/json.hpp"
-#include "base/spaces_json.hpp"
+#include "base/text/json.hpp"
 #include "env/gymnasium/messages.hpp"
+#include "rl/spaces_json.hpp"
 
 namespace rltrain {
 namespace {
@@ -21,20 +21,20 @@ std::string describe_layout(const RowLayout& layout) {
                                {"width", layout.width}}));
 }
 
-bool has_work(const BatchStep& step, Range slots) {
-  return std::ranges::any_of(slots.of(step.active), std::identity());
+bool has_work(const BatchStep& step, Range envs) {
+  return std::ranges::any_of(envs.of(step.active), std::identity());
 }
 
 }  // namespace
 
 RemoteEnvironment::RemoteEnvironment(const std::string& python, Value recipe, std::size_t processes,
                                      const EnvRequest& request) {
-  processes = std::min(processes, request.slots);
-  const auto edge = [&](std::size_t index) { return request.slots * index / processes; };
+  processes = std::min(processes, request.num_envs);
+  const auto edge = [&](std::size_t index) { return request.num_envs * index / processes; };
   for (std::size_t i = 0; i < processes; ++i) {
     Share& share =
         shares_.emplace_back(python, request.timeout, Range{edge(i), edge(i + 1) - edge(i)});
-    recipe.set("slots", share.slots.size);
+    recipe.set("slots", share.envs.size);
     share.bridge.send(Request::open, to_json(recipe));
   }
   for (Share& share : shares_) {
@@ -45,16 +45,16 @@ RemoteEnvironment::RemoteEnvironment(const std::string& python, Value recipe, st
   }
 }
 
-Bridge& RemoteEnvironment::address(std::size_t slot) {
-  Share& share =
-      *std::ranges::find_if(shares_, [slot](const Share& own) { return slot < own.slots.end(); });
+Bridge& RemoteEnvironment::address(std::size_t env_index) {
+  Share& share = *std::ranges::find_if(
+      shares_, [env_index](const Share& own) { return env_index < own.envs.end(); });
   message_.clear();
-  pack(message_, static_cast<std::uint32_t>(slot - share.slots.offset));
+  pack(message_, static_cast<std::uint32_t>(env_index - share.envs.offset));
   return share.bridge;
 }
 
-void RemoteEnvironment::reset(std::size_t slot, Seed seed, std::span<float> observation) {
-  Bridge& bridge = address(slot);
+void RemoteEnvironment::reset(std::size_t env_index, Seed seed, std::span<float> observation) {
+  Bridge& bridge = address(env_index);
   // Many environments hand their seed to code that takes only a signed 32-bit number.
   pack(message_, static_cast<std::uint32_t>(Random(seed).bits() >> 33));
   std::string_view reply = bridge.ask(Request::reset, message_);
@@ -63,19 +63,19 @@ void RemoteEnvironment::reset(std::size_t slot, Seed seed, std::span<float> obse
 
 void RemoteEnvironment::step(const BatchStep& step) {
   for (Share& share : shares_) {
-    if (!has_work(step, share.slots)) continue;
+    if (!has_work(step, share.envs)) continue;
     message_.clear();
-    pack_all(message_, step.actions.slice(share.slots.offset, share.slots.size).flat());
-    pack_all(message_, share.slots.of(step.active));
+    pack_all(message_, step.actions.slice(share.envs.offset, share.envs.size).flat());
+    pack_all(message_, share.envs.of(step.active));
     share.bridge.send(Request::step, message_);
   }
   for (Share& share : shares_) {
-    if (has_work(step, share.slots)) read_results(share.bridge.receive(), share.slots, step);
+    if (has_work(step, share.envs)) read_results(share.bridge.receive(), share.envs, step);
   }
 }
 
-Value RemoteEnvironment::metrics(std::size_t slot) {
-  Bridge& bridge = address(slot);
+Value RemoteEnvironment::metrics(std::size_t env_index) {
+  Bridge& bridge = address(env_index);
   return parse_json(bridge.ask(Request::metrics, message_));
 }
 

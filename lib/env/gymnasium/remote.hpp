@@ -7,7 +7,8 @@
 
 namespace rltrain {
 
-/// A batch that lives in Python processes, each with a stretch of the slots. They step at once.
+/// A batch that lives in Python processes, each with a stretch of the environments. They step at
+/// once.
 class RemoteEnvironment final : public Environment {
  public:
   /// `recipe` is what making.py takes.
@@ -15,27 +16,27 @@ class RemoteEnvironment final : public Environment {
                     const EnvRequest& request);
 
   const Spaces& spaces() const override { return spaces_; }
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override;
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override;
   void step(const BatchStep& step) override;
-  Value metrics(std::size_t slot) override;
+  Value metrics(std::size_t env_index) override;
 
   bool can_save() const override { return false; }
-  std::string save(std::size_t slot) const override;
-  void load(std::size_t slot, std::string_view state) override;
+  std::string save(std::size_t env_index) const override;
+  void load(std::size_t env_index, std::string_view state) override;
 
   Bridge& first_bridge() { return shares_.front().bridge; }
 
  private:
   struct Share {
-    Share(const std::string& python, double timeout, Range slots)
-        : bridge(python, timeout), slots(slots) {}
+    Share(const std::string& python, double timeout, Range envs)
+        : bridge(python, timeout), envs(envs) {}
 
     Bridge bridge;
-    Range slots;
+    Range envs;
   };
 
-  /// Starts `message_` with the slot's number within its share.
-  Bridge& address(std::size_t slot);
+  /// Starts `message_` with the environment's number within its share.
+  Bridge& address(std::size_t env_index);
 
   std::deque<Share> shares_;
   Spaces spaces_;

@@ -4,8 +4,8 @@
 #include <set>
 #include <vector>
 
-#include "base/installation.hpp"
-#include "base/text.hpp"
+#include "base/os/installation.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/file.hpp"
+#include "base/os/file.hpp"
 
 namespace rltrain {
 

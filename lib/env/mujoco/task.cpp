@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/bytes.hpp"
-#include "base/module.hpp"
+#include "base/os/module.hpp"
 #include "config/key_error.hpp"
 #include "env/mujoco/models.hpp"
 
@@ -42,13 +42,13 @@ ActionPart controls_of(const Simulation& body) {
 
 class MujocoTask::Batch final : public NativeEnvironment {
  public:
-  Batch(const MujocoTask& task, std::size_t slots)
+  Batch(const MujocoTask& task, std::size_t num_envs)
       : owner_(task.shared_from_this()),
         task_(task),
         constants_(task.constants_),
         physics_(load_physics(task.model_file())) {
-    while (slots_.size() < slots) slots_.push_back({physics_->simulate()});
-    const Simulation& body = *slots_.front().body;
+    while (instances_.size() < num_envs) instances_.push_back({physics_->simulate()});
+    const Simulation& body = *instances_.front().body;
     if (body.qvel.size() < constants_.least_joints) {
       throw KeyError(model_key,
                      fmt::format("the model has {} degrees of freedom, but this task reads {}",
@@ -59,47 +59,47 @@ class MujocoTask::Batch final : public NativeEnvironment {
 
   const Spaces& spaces() const override { return spaces_; }
 
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    slots_[slot].episode.random = Random(seed);
-    start_episode(slots_[slot], observation);
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    instances_[env_index].episode.random = Random(seed);
+    start_episode(instances_[env_index], observation);
   }
 
   void step(const BatchStep& step) override {
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
+    for (std::size_t i = 0; i < instances_.size(); ++i) {
       if (step.active[i] == 0) continue;
-      Slot& slot = slots_[i];
-      step.rewards[i] = act(slot, step.actions.row(i));
-      const bool falls = task_.terminate_when_unhealthy_ && !task_.is_healthy(*slot.body);
-      const bool ends = falls || ++slot.episode.elapsed >= task_.time_limit_;
-      step.endings[i] = falls ? Ending::terminated : ends ? Ending::truncated : Ending::none;
-      std::ranges::copy(observe(*slot.body),
+      Instance& instance = instances_[i];
+      step.rewards[i] = act(instance, step.actions.row(i));
+      const bool falls = task_.terminate_when_unhealthy_ && !task_.is_healthy(*instance.body);
+      const bool ends = falls || ++instance.episode.elapsed >= task_.time_limit_;
+      step.dones[i] = falls ? DoneType::terminated : ends ? DoneType::truncated : DoneType::none;
+      std::ranges::copy(observe(*instance.body),
                         (ends ? step.final_observations : step.observations).row(i).begin());
-      if (ends) start_episode(slot, step.observations.row(i));
+      if (ends) start_episode(instance, step.observations.row(i));
     }
   }
 
-  std::string save(std::size_t slot) const override {
-    std::vector<double> physical(slots_[slot].body->state_size());
-    slots_[slot].body->get_state(physical);
+  std::string save(std::size_t env_index) const override {
+    std::vector<double> physical(instances_[env_index].body->state_size());
+    instances_[env_index].body->get_state(physical);
     std::string state;
     pack_all(state, std::span(physical));
-    pack(state, slots_[slot].episode);
+    pack(state, instances_[env_index].episode);
     return state;
   }
 
-  void load(std::size_t slot, std::string_view state) override {
-    std::vector<double> physical(slots_[slot].body->state_size());
+  void load(std::size_t env_index, std::string_view state) override {
+    std::vector<double> physical(instances_[env_index].body->state_size());
     unpack_all(state, std::span(physical));
-    slots_[slot].episode = unpack<Episode>(state);
+    instances_[env_index].episode = unpack<Episode>(state);
     if (!state.empty()) throw Failure("the saved state is that of another model");
-    slots_[slot].body->set_state(physical);
+    instances_[env_index].body->set_state(physical);
   }
 
-  std::vector<double> pose(std::size_t slot) const override {
-    const Simulation& body = *slots_[slot].body;
-    std::vector<double> pose(body.qpos.begin(), body.qpos.end());
-    pose.insert(pose.end(), body.qvel.begin(), body.qvel.end());
-    return pose;
+  std::vector<double> render_state(std::size_t env_index) const override {
+    const Simulation& body = *instances_[env_index].body;
+    std::vector<double> render_state(body.qpos.begin(), body.qpos.end());
+    render_state.insert(render_state.end(), body.qvel.begin(), body.qvel.end());
+    return render_state;
   }
 
  private:
@@ -111,18 +111,18 @@ class MujocoTask::Batch final : public NativeEnvironment {
     Random random{Seed(0)};
   };
 
-  struct Slot {
+  struct Instance {
     std::unique_ptr<Simulation> body;
     Episode episode{};
   };
 
   /// Returns the reward.
-  double act(Slot& slot, std::span<const float> action) const {
-    Simulation& body = *slot.body;
+  double act(Instance& instance, std::span<const float> action) const {
+    Simulation& body = *instance.body;
     std::ranges::copy(action, body.ctrl.begin());
     body.advance(constants_.frame_skip);
-    const double before = std::exchange(slot.episode.progress, task_.progress(body));
-    const double speed = (slot.episode.progress - before) /
+    const double before = std::exchange(instance.episode.progress, task_.progress(body));
+    const double speed = (instance.episode.progress - before) /
                          (body.timestep * static_cast<double>(constants_.frame_skip));
     double effort = 0;
     for (const double control : action) effort += control * control;
@@ -131,9 +131,9 @@ class MujocoTask::Batch final : public NativeEnvironment {
            constants_.ctrl_cost_weight * effort - task_.contact_cost(body);
   }
 
-  void start_episode(Slot& slot, std::span<float> observation) {
-    Simulation& body = *slot.body;
-    Random& random = slot.episode.random;
+  void start_episode(Instance& instance, std::span<float> observation) {
+    Simulation& body = *instance.body;
+    Random& random = instance.episode.random;
     body.clear();
     for (double& position : body.qpos)
       position += constants_.reset_noise_scale * random.uniform(-1, 1);
@@ -142,8 +142,8 @@ class MujocoTask::Batch final : public NativeEnvironment {
                  (constants_.has_normal_velocity_noise ? random.normal() : random.uniform(-1, 1));
     }
     body.settle();
-    slot.episode.progress = task_.progress(body);
-    slot.episode.elapsed = 0;
+    instance.episode.progress = task_.progress(body);
+    instance.episode.elapsed = 0;
     std::ranges::copy(observe(body), observation.begin());
   }
 
@@ -158,7 +158,7 @@ class MujocoTask::Batch final : public NativeEnvironment {
   const MujocoTask& task_;
   const Constants& constants_;
   std::unique_ptr<Physics> physics_;
-  std::vector<Slot> slots_;
+  std::vector<Instance> instances_;
   Spaces spaces_;
   std::vector<float> row_;
 };
@@ -187,15 +187,15 @@ void MujocoTask::validate(const std::string& path) const {
   Setting{encode(range), join_key(path, "healthy_z_range")}.refuse("[low, high]");
 }
 
-std::unique_ptr<NativeEnvironment> MujocoTask::create(std::size_t slots) const {
+std::unique_ptr<NativeEnvironment> MujocoTask::create(std::size_t num_envs) const {
   if (!has_module("mujoco")) {
     throw KeyError("env.id", "this build of rltrain has no MuJoCo",
                    "build it with libmujoco 3 installed, or set env.kind to \"gymnasium\"");
   }
-  return std::make_unique<Batch>(*this, slots);
+  return std::make_unique<Batch>(*this, num_envs);
 }
 
-Value MujocoTask::twin_arguments() const {
+Value MujocoTask::renderer_arguments() const {
   return Value::table({{"xml_file", model_file().string()}, {"frame_skip", constants_.frame_skip}});
 }
 

@@ -33,8 +33,8 @@ class MujocoTask : public TaskOptions {
 
   void declare(Fields& fields) override;
   void validate(const std::string& path) const override;
-  std::unique_ptr<NativeEnvironment> create(std::size_t slots) const final;
-  Value twin_arguments() const final;
+  std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const final;
+  Value renderer_arguments() const final;
 
  protected:
   /// How far forward the body is.

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 #include "env/navigation/building.hpp"
 
 namespace rltrain::navigation {

@@ -31,13 +31,13 @@ void require_room(const Building& building, std::size_t max_neighbors) {
 }
 
 /// Along one random cycle, so that none keeps its own.
-void shuffle_instructions(std::vector<Errand>& errands) {
-  std::vector<std::size_t> order(errands.size());
+void shuffle_instructions(std::vector<EpisodeSpec>& episodes) {
+  std::vector<std::size_t> order(episodes.size());
   std::iota(order.begin(), order.end(), 0);
   Random(Seed(0) / "shuffled instructions").shuffle(order);
   for (std::size_t i = 1; i < order.size(); ++i) {
-    std::swap(errands[order[i - 1]].instruction, errands[order[i]].instruction);
-    std::swap(errands[order[i - 1]].tokens, errands[order[i]].tokens);
+    std::swap(episodes[order[i - 1]].instruction, episodes[order[i]].instruction);
+    std::swap(episodes[order[i - 1]].tokens, episodes[order[i]].tokens);
   }
 }
 
@@ -55,19 +55,19 @@ std::unique_ptr<Dataset> assemble(Corpus& corpus, const NavigationOptions& optio
   for (const Route& route : dataset->routes) {
     for (std::size_t i = 0; i < route.instructions.size(); ++i) {
       const std::string& text = route.instructions[i];
-      dataset->errands.push_back({&route, fmt::format("{}_{}", route.id, i), text,
-                                  vocabulary.encode(text, options.instruction_length)});
+      dataset->episodes.push_back({&route, fmt::format("{}_{}", route.id, i), text,
+                                   vocabulary.encode(text, options.instruction_length)});
     }
   }
-  if (dataset->errands.empty()) {
+  if (dataset->episodes.empty()) {
     throw KeyError("env.options.paths",
                    fmt::format("the buildings have no paths left for split '{}'", options.split),
                    "ask for fewer paths, or more buildings");
   }
-  if (options.shuffle_instructions) shuffle_instructions(dataset->errands);
+  if (options.shuffle_instructions) shuffle_instructions(dataset->episodes);
 
-  Items& items = dataset->items;
-  items.count = dataset->errands.size();
+  EpisodeDataset& items = dataset->items;
+  items.count = dataset->episodes.size();
   items.has_goals = std::ranges::all_of(dataset->routes, &Route::has_goal);
   const std::set<const Building*> seen = buildings_of(training);
   for (const Building* building : buildings_of(dataset->routes)) {

@@ -6,7 +6,7 @@
 namespace rltrain::navigation {
 
 /// One instruction of one route: what starts an episode.
-struct Errand {
+struct EpisodeSpec {
   const Route* route;
   std::string id;
   std::string_view instruction;
@@ -17,8 +17,8 @@ struct Dataset {
   Panorama panorama;
   Names words;
   std::vector<Route> routes;
-  std::vector<Errand> errands;
-  Items items;
+  std::vector<EpisodeSpec> episodes;
+  EpisodeDataset items;
 };
 
 /// Made once for each process, and then shared by all its environments. Throws KeyError.

@@ -6,8 +6,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "base/encoding.hpp"
-#include "base/json.hpp"
+#include "base/text/encoding.hpp"
+#include "base/text/json.hpp"
 #include "config/key_error.hpp"
 #include "env/navigation/formats.hpp"
 

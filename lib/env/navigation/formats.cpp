@@ -8,8 +8,8 @@
 
 #include "base/base64.hpp"
 #include "base/bytes.hpp"
-#include "base/encoding.hpp"
-#include "base/json.hpp"
+#include "base/text/encoding.hpp"
+#include "base/text/json.hpp"
 
 namespace rltrain::navigation {
 namespace {

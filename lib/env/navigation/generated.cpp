@@ -131,16 +131,16 @@ class Generated final : public Corpus {
     const std::string id = fmt::format("{}-{}", site.building->name, number);
     Random random(Seed(0) / id);
     Route route{id, site.building, std::move(path), random.uniform(0, 2 * std::numbers::pi), {}};
-    std::vector<Leg> legs;
+    std::vector<PathSegment> segments;
     double heading = route.heading;
     const std::vector<Viewpoint>& viewpoints = site.building->viewpoints;
     for (std::size_t i = 1; i < route.path.size(); ++i) {
       const double next = heading_between(viewpoints[route.path[i - 1]], viewpoints[route.path[i]]);
-      legs.push_back(
+      segments.push_back(
           {turn_between(std::exchange(heading, next), next), site.landmarks[route.path[i]]});
     }
     while (route.instructions.size() < instructions_each)
-      route.instructions.push_back(describe_path(legs, random));
+      route.instructions.push_back(describe_path(segments, random));
     return route;
   }
 

@@ -44,67 +44,69 @@ Spaces spaces_for(const Dataset& dataset, const NavigationOptions& options) {
 
 class Navigator final : public NativeEnvironment {
  public:
-  Navigator(const Dataset& dataset, const NavigationOptions& options, std::size_t slots)
+  Navigator(const Dataset& dataset, const NavigationOptions& options, std::size_t num_envs)
       : dataset_(dataset),
         spaces_(spaces_for(dataset, options)),
         layout_(spaces_.row_layout()),
         stop_(options.max_neighbors),
         max_steps_(options.max_episode_steps),
-        slots_(slots) {
-    for (Slot& slot : slots_) slot.walk.start(dataset.errands.front());
+        instances_(num_envs) {
+    for (Instance& instance : instances_) instance.walk.start(dataset.episodes.front());
   }
 
   const Spaces& spaces() const override { return spaces_; }
-  const Items* items() const override { return &dataset_.items; }
-  void select(std::size_t slot, std::size_t item) override { slots_[slot].selected = item; }
+  const EpisodeDataset* dataset() const override { return &dataset_.items; }
+  void select(std::size_t env_index, std::size_t item) override {
+    instances_[env_index].selected = item;
+  }
 
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    slots_[slot].random = Random(seed);
-    start_episode(slots_[slot], observation);
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    instances_[env_index].random = Random(seed);
+    start_episode(instances_[env_index], observation);
   }
 
   void step(const BatchStep& step) override {
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
+    for (std::size_t i = 0; i < instances_.size(); ++i) {
       if (step.active[i] == 0) continue;
-      Walk& walk = slots_[i].walk;
+      Walk& walk = instances_[i].walk;
       const auto choice = static_cast<std::size_t>(step.actions.row(i)[0]);
       const bool stops = choice >= walk.passages().size();
       step.rewards[i] = stops ? walk.stopping_reward() : walk.move(choice);
-      step.endings[i] = stops                               ? Ending::terminated
-                        : walk.visits().size() > max_steps_ ? Ending::truncated
-                                                            : Ending::none;
-      const bool ends = step.endings[i] != Ending::none;
+      step.dones[i] = stops                               ? DoneType::terminated
+                      : walk.visits().size() > max_steps_ ? DoneType::truncated
+                                                          : DoneType::none;
+      const bool ends = step.dones[i] != DoneType::none;
       observe(walk, (ends ? step.final_observations : step.observations).row(i));
-      if (ends) start_episode(slots_[i], step.observations.row(i));
+      if (ends) start_episode(instances_[i], step.observations.row(i));
     }
   }
 
-  Value metrics(std::size_t slot) override { return slots_[slot].left.metrics(); }
+  Value metrics(std::size_t env_index) override { return instances_[env_index].left.metrics(); }
 
-  Value account(std::size_t slot, Account kind) override {
-    const Walk& left = slots_[slot].left;
-    return kind == Account::trajectory ? left.trajectory() : left.drawing();
+  Value artifact(std::size_t env_index, EpisodeArtifact kind) override {
+    const Walk& left = instances_[env_index].left;
+    return kind == EpisodeArtifact::trajectory ? left.trajectory() : left.drawing();
   }
 
   /// The random stream, the errand's number, and each viewpoint after its start.
-  std::string save(std::size_t slot) const override {
-    const Walk& walk = slots_[slot].walk;
+  std::string save(std::size_t env_index) const override {
+    const Walk& walk = instances_[env_index].walk;
     std::string state;
-    pack(state, slots_[slot].random);
-    pack(state, static_cast<std::uint64_t>(&walk.errand() - dataset_.errands.data()));
+    pack(state, instances_[env_index].random);
+    pack(state, static_cast<std::uint64_t>(&walk.spec() - dataset_.episodes.data()));
     for (const Passage& visit : walk.visits().subspan(1)) pack(state, std::uint64_t{visit.to});
     return state;
   }
 
-  void load(std::size_t slot, std::string_view state) override {
+  void load(std::size_t env_index, std::string_view state) override {
     const auto require = [](bool holds) {
       if (!holds) throw Failure("the saved episode is not in this navigation data");
     };
-    slots_[slot].random = unpack<Random>(state);
-    const auto errand = unpack<std::uint64_t>(state);
-    require(errand < dataset_.errands.size());
-    Walk& walk = slots_[slot].walk;
-    walk.start(dataset_.errands[errand]);
+    instances_[env_index].random = unpack<Random>(state);
+    const auto spec = unpack<std::uint64_t>(state);
+    require(spec < dataset_.episodes.size());
+    Walk& walk = instances_[env_index].walk;
+    walk.start(dataset_.episodes[spec]);
     while (!state.empty()) {
       const std::span<const Passage> passages = walk.passages();
       const auto taken = std::ranges::find(passages, unpack<std::uint64_t>(state), &Passage::to);
@@ -114,17 +116,18 @@ class Navigator final : public NativeEnvironment {
   }
 
  private:
-  struct Slot {
+  struct Instance {
     Random random;
     std::optional<std::size_t> selected;
     Walk walk, left;
   };
 
-  void start_episode(Slot& slot, std::span<float> observation) const {
-    const std::size_t drawn = slot.random.below(dataset_.errands.size());
-    std::swap(slot.walk, slot.left);
-    slot.walk.start(dataset_.errands[std::exchange(slot.selected, std::nullopt).value_or(drawn)]);
-    observe(slot.walk, observation);
+  void start_episode(Instance& instance, std::span<float> observation) const {
+    const std::size_t drawn = instance.random.below(dataset_.episodes.size());
+    std::swap(instance.walk, instance.left);
+    instance.walk.start(
+        dataset_.episodes[std::exchange(instance.selected, std::nullopt).value_or(drawn)]);
+    observe(instance.walk, observation);
   }
 
   void observe(const Walk& walk, std::span<float> row) const {
@@ -136,7 +139,7 @@ class Navigator final : public NativeEnvironment {
       return write_angles(heading - walk.heading(), elevation, cell);
     };
     std::ranges::fill(row, 0.0F);
-    std::ranges::copy(walk.errand().tokens, part(instruction));
+    std::ranges::copy(walk.spec().tokens, part(instruction));
     float* cell = part(views);
     for (std::size_t view = 0; view < panorama.views(); ++view)
       cell = write_view(view, Panorama::heading_of(view), panorama.elevation_of(view), cell);
@@ -158,15 +161,15 @@ class Navigator final : public NativeEnvironment {
   RowLayout layout_;
   std::size_t stop_;
   std::size_t max_steps_;
-  std::vector<Slot> slots_;
+  std::vector<Instance> instances_;
 };
 
 }  // namespace
 
 std::unique_ptr<NativeEnvironment> make_navigator(const Dataset& dataset,
                                                   const NavigationOptions& options,
-                                                  std::size_t slots) {
-  return std::make_unique<Navigator>(dataset, options, slots);
+                                                  std::size_t num_envs) {
+  return std::make_unique<Navigator>(dataset, options, num_envs);
 }
 
 }  // namespace rltrain::navigation

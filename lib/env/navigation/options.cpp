@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/suggestion.hpp"
+#include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "env/navigation/navigator.hpp"
 
@@ -46,15 +46,15 @@ void NavigationOptions::validate(const std::string& path) const {
   }
 }
 
-Outline NavigationOptions::outline() const {
+EnvMetadata NavigationOptions::metadata() const {
   return {.splits = generated_splits(),
           .usual_splits = {"val_seen", "val_unseen"},
           .metrics = {"sr", "spl", "ne", "osr", "path_length"},
           .can_repeat_actions = false};
 }
 
-std::unique_ptr<NativeEnvironment> NavigationOptions::create(std::size_t slots) const {
-  return make_navigator(dataset_for(*this), *this, slots);
+std::unique_ptr<NativeEnvironment> NavigationOptions::create(std::size_t num_envs) const {
+  return make_navigator(dataset_for(*this), *this, num_envs);
 }
 
 }  // namespace navigation

@@ -11,8 +11,8 @@ class NavigationOptions final : public TaskOptions {
  public:
   void declare(Fields& fields) override;
   void validate(const std::string& path) const override;
-  Outline outline() const override;
-  std::unique_ptr<NativeEnvironment> create(std::size_t slots) const override;
+  EnvMetadata metadata() const override;
+  std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const override;
 
   std::string split = "train";
   std::size_t max_episode_steps = 35;

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain::navigation {
 namespace {
@@ -59,25 +59,25 @@ std::string say_turn(double turn, Random& random) {
              turn > 0 ? "right" : "left");
 }
 
-std::string say_leg(const Leg& leg, Random& random) {
+std::string say_segment(const PathSegment& segment, Random& random) {
   const double kind = random.uniform();
-  if (kind < 0.25) return say_turn(leg.turn, random);
-  const std::string landmark = say(landmarks[leg.landmark], random);
+  if (kind < 0.25) return say_turn(segment.turn, random);
+  const std::string landmark = say(landmarks[segment.landmark], random);
   if (kind < 0.6)
     return say("walk to the %|head for the %|go towards the %|find the %", random, landmark);
-  const std::string turn = say_turn(leg.turn, random);
+  const std::string turn = say_turn(segment.turn, random);
   return turn + say(" to the %| towards the %", random, landmark);
 }
 
 }  // namespace
 
-std::string describe_path(std::span<const Leg> legs, Random& random) {
+std::string describe_path(std::span<const PathSegment> segments, Random& random) {
   std::string text;
-  for (const Leg& leg : legs) {
-    text += say_leg(leg, random);
+  for (const PathSegment& segment : segments) {
+    text += say_segment(segment, random);
     text += say(", |. | and | then |, then ", random);
   }
-  const std::string landmark = say(landmarks[legs.back().landmark], random);
+  const std::string landmark = say(landmarks[segments.back().landmark], random);
   return text +
          say("stop.|stop there.|wait there.|stop at the %.|wait by the %.", random, landmark);
 }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "base/quantities.hpp"
+#include "base/text/quantities.hpp"
 
 namespace rltrain::navigation {
 
-void Walk::start(const Errand& errand) {
-  errand_ = &errand;
+void Walk::start(const EpisodeSpec& spec) {
+  spec_ = &spec;
   visits_.assign(1, {route().path.front(), 0, route().heading, 0});
 }
 
@@ -50,7 +50,7 @@ Value Walk::trajectory() const {
   Value::Array poses;
   for (const Passage& visit : visits_)
     poses.emplace_back(Value::Array{building().viewpoints[visit.to].id, visit.heading, 0.0});
-  return Value::table({{"instr_id", errand_->id}, {"trajectory", poses}});
+  return Value::table({{"instr_id", spec_->id}, {"trajectory", poses}});
 }
 
 Value Walk::drawing() const {
@@ -62,8 +62,8 @@ Value Walk::drawing() const {
     points.emplace_back(Value::Array{rounded(viewpoint.x), rounded(viewpoint.y)});
   }
   for (const Passage& visit : visits_) walked.emplace_back(visit.to);
-  return Value::table({{"id", errand_->id},
-                       {"instruction", errand_->instruction},
+  return Value::table({{"id", spec_->id},
+                       {"instruction", spec_->instruction},
                        {"points", points},
                        {"edges", edges},
                        {"wanted", encode(route().path)},

@@ -11,7 +11,7 @@ class Walk {
   /// An episode succeeds if it ends nearer to the goal than this, along the graph.
   static constexpr double success_radius = 3;
 
-  void start(const Errand& errand);
+  void start(const EpisodeSpec& spec);
   /// Takes one of `passages`. Returns 1 if that led nearer to the goal, and -1 if farther.
   double move(std::size_t choice);
   /// The reward for stopping here: 2 or -2. Without a goal, every reward is 0.
@@ -19,7 +19,7 @@ class Walk {
   /// The first of a shortest way's passages; none at the goal, or without one.
   std::optional<std::size_t> advice() const;
 
-  const Errand& errand() const { return *errand_; }
+  const EpisodeSpec& spec() const { return *spec_; }
   const Building& building() const { return *route().building; }
   std::size_t place() const { return visits_.back().to; }
   double heading() const { return visits_.back().heading; }
@@ -35,12 +35,12 @@ class Walk {
   Value drawing() const;
 
  private:
-  const Route& route() const { return *errand_->route; }
+  const Route& route() const { return *spec_->route; }
   double distance_from(std::size_t place) const {
     return building().distance(route().path.back(), place);
   }
 
-  const Errand* errand_ = nullptr;
+  const EpisodeSpec* spec_ = nullptr;
   std::vector<Passage> visits_;
 };
 

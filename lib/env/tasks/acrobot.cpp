@@ -77,7 +77,7 @@ struct Acrobot {
             (m11 * f2 - m12 * f1) / determinant};
   }
 
-  Outcome step(State& s, std::span<const float> action) const {
+  StepResult step(State& s, std::span<const float> action) const {
     const double torque = action[0] - 1;
     const State k1 = rate(s, torque);
     const State k2 = rate(s.plus(dt / 2, k1), torque);

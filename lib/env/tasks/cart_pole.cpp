@@ -46,7 +46,7 @@ struct CartPole {
     return {nudge(), nudge(), nudge(), nudge()};
   }
 
-  Outcome step(State& s, std::span<const float> action) const {
+  StepResult step(State& s, std::span<const float> action) const {
     const double sine = std::sin(s.angle);
     const double cosine = std::cos(s.angle);
     const double mass = masscart + masspole;

@@ -33,7 +33,7 @@ struct Catch {
     return {size / 2, random.below(size), 0, 0, Random(Seed(random.bits()))};
   }
 
-  Outcome step(State& s, std::span<const float> action) const {
+  StepResult step(State& s, std::span<const float> action) const {
     s.paddle =
         std::clamp<std::size_t>(s.paddle + static_cast<std::size_t>(action[0]) - 1, 1, size - 2);
     if (++s.row + 1 < size) return {0, false};

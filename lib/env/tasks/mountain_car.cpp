@@ -58,7 +58,7 @@ struct MountainCar : Valley {
 
   Spaces spaces() const { return {{{"observation", {2}}}, {{.choices = 3}}}; }
 
-  Outcome step(State& s, std::span<const float> action) const {
+  StepResult step(State& s, std::span<const float> action) const {
     return {-1, drive(s, (action[0] - 1) * force)};
   }
 };
@@ -76,7 +76,7 @@ struct ContinuousMountainCar : Valley {
 
   Spaces spaces() const { return {{{"observation", {2}}}, {{.low = {-1}, .high = {1}}}}; }
 
-  Outcome step(State& s, std::span<const float> action) const {
+  StepResult step(State& s, std::span<const float> action) const {
     const double throttle = action[0];
     const bool arrived = drive(s, throttle * power);
     return {(arrived ? 100 : 0) - 0.1 * throttle * throttle, arrived};

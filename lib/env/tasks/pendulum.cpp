@@ -40,7 +40,7 @@ struct Pendulum {
 
   State start(Random& random) const { return {random.uniform(-pi, pi), random.uniform(-1, 1)}; }
 
-  Outcome step(State& s, std::span<const float> action) const {
+  StepResult step(State& s, std::span<const float> action) const {
     const double torque = action[0];
     const double lean = s.angle - 2 * pi * std::floor(s.angle / (2 * pi) + 0.5);
     const double cost = lean * lean + 0.1 * s.spin * s.spin + 0.001 * torque * torque;

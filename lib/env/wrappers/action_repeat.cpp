@@ -7,12 +7,12 @@ namespace {
 
 class ActionRepeat final : public Wrapper {
  public:
-  ActionRepeat(std::unique_ptr<Environment> inner, std::size_t slots, std::size_t times)
+  ActionRepeat(std::unique_ptr<Environment> inner, std::size_t num_envs, std::size_t times)
       : Wrapper(std::move(inner)),
         times_(times),
         mask_(spaces().row_layout().mask),
-        going_(slots),
-        rewards_(slots) {}
+        going_(num_envs),
+        rewards_(num_envs) {}
 
   void step(const BatchStep& step) override {
     Wrapper::step(step);
@@ -20,22 +20,22 @@ class ActionRepeat final : public Wrapper {
     again.active = going_;
     again.rewards = rewards_;
     for (std::size_t time = 1; time < times_; ++time) {
-      for (std::size_t slot = 0; slot < going_.size(); ++slot)
-        going_[slot] = can_repeat(step, slot) ? 1 : 0;
+      for (std::size_t env_index = 0; env_index < going_.size(); ++env_index)
+        going_[env_index] = can_repeat(step, env_index) ? 1 : 0;
       if (std::ranges::count(going_, 1) == 0) return;
       Wrapper::step(again);
-      for (std::size_t slot = 0; slot < going_.size(); ++slot) {
-        if (going_[slot] != 0) step.rewards[slot] += rewards_[slot];
+      for (std::size_t env_index = 0; env_index < going_.size(); ++env_index) {
+        if (going_[env_index] != 0) step.rewards[env_index] += rewards_[env_index];
       }
     }
   }
 
  private:
-  bool can_repeat(const BatchStep& step, std::size_t slot) const {
-    if (step.active[slot] == 0 || step.endings[slot] != Ending::none) return false;
+  bool can_repeat(const BatchStep& step, std::size_t env_index) const {
+    if (step.active[env_index] == 0 || step.dones[env_index] != DoneType::none) return false;
     if (mask_.size == 0) return true;
-    const float* mask = mask_.of(step.observations.row(slot)).data();
-    const float* action = step.actions.row(slot).data();
+    const float* mask = mask_.of(step.observations.row(env_index)).data();
+    const float* action = step.actions.row(env_index).data();
     for (const ActionPart& part : spaces().action) {
       if (part.is_discrete() && mask[static_cast<std::int64_t>(*action) - part.start] == 0)
         return false;
@@ -53,9 +53,9 @@ class ActionRepeat final : public Wrapper {
 
 }  // namespace
 
-std::unique_ptr<Environment> repeat_actions(std::unique_ptr<Environment> inner, std::size_t slots,
-                                            std::size_t times) {
-  return std::make_unique<ActionRepeat>(std::move(inner), slots, times);
+std::unique_ptr<Environment> repeat_actions(std::unique_ptr<Environment> inner,
+                                            std::size_t num_envs, std::size_t times) {
+  return std::make_unique<ActionRepeat>(std::move(inner), num_envs, times);
 }
 
 }  // namespace rltrain

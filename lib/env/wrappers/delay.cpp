@@ -10,22 +10,22 @@ namespace {
 
 class Delayed final : public Wrapper {
  public:
-  Delayed(std::unique_ptr<Environment> inner, std::size_t slots, double seconds, double tail)
-      : Wrapper(std::move(inner)), seconds_(seconds), tail_(tail), paces_(slots) {}
+  Delayed(std::unique_ptr<Environment> inner, std::size_t num_envs, double seconds, double tail)
+      : Wrapper(std::move(inner)), seconds_(seconds), tail_(tail), paces_(num_envs) {}
 
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    Wrapper::reset(slot, seed, observation);
-    paces_[slot].random = Random(seed / "delay");
-    draw(paces_[slot]);
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    Wrapper::reset(env_index, seed, observation);
+    paces_[env_index].random = Random(seed / "delay");
+    draw(paces_[env_index]);
   }
 
   void step(const BatchStep& step) override {
     Wrapper::step(step);
     double seconds = 0;
-    for (std::size_t slot = 0; slot < paces_.size(); ++slot) {
-      if (step.active[slot] == 0) continue;
-      seconds += paces_[slot].seconds;
-      if (step.endings[slot] != Ending::none) draw(paces_[slot]);
+    for (std::size_t env_index = 0; env_index < paces_.size(); ++env_index) {
+      if (step.active[env_index] == 0) continue;
+      seconds += paces_[env_index].seconds;
+      if (step.dones[env_index] != DoneType::none) draw(paces_[env_index]);
     }
     // A sleep overruns by a fixed 50 µs or more, which would blur the ratios between short ones.
     owed_ += std::chrono::duration<double>(seconds);
@@ -71,12 +71,12 @@ void DelayOptions::declare(Fields& fields) {
 }
 
 std::unique_ptr<Environment> add_delay(std::unique_ptr<Environment> inner,
-                                       const DelayOptions& options, std::size_t slots,
+                                       const DelayOptions& options, std::size_t num_envs,
                                        std::size_t worker) {
   if (options.seconds == 0) return inner;
   const bool is_slow = std::ranges::count(options.slow_workers, worker) > 0;
   const double seconds = std::min(options.seconds * (is_slow ? options.slow_factor : 1), 1e5);
-  return std::make_unique<Delayed>(std::move(inner), slots, seconds, options.tail);
+  return std::make_unique<Delayed>(std::move(inner), num_envs, seconds, options.tail);
 }
 
 }  // namespace rltrain

@@ -19,7 +19,7 @@ struct DelayOptions : Options {
 };
 
 std::unique_ptr<Environment> add_delay(std::unique_ptr<Environment> inner,
-                                       const DelayOptions& options, std::size_t slots,
+                                       const DelayOptions& options, std::size_t num_envs,
                                        std::size_t worker);
 
 }  // namespace rltrain

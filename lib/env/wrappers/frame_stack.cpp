@@ -15,22 +15,22 @@ Spaces stacked(Spaces spaces, std::size_t frames) {
 
 class FrameStack final : public Wrapper {
  public:
-  FrameStack(std::unique_ptr<Environment> inner, std::size_t slots, std::size_t frames)
+  FrameStack(std::unique_ptr<Environment> inner, std::size_t num_envs, std::size_t frames)
       : Wrapper(std::move(inner)),
         frames_(frames),
         spaces_(stacked(Wrapper::spaces(), frames)),
         frame_layout_(Wrapper::spaces().row_layout()),
         stack_layout_(spaces_.row_layout()) {
-    latest_.reshape(slots, frame_layout_.width);
-    final_.reshape(slots, frame_layout_.width);
+    latest_.reshape(num_envs, frame_layout_.width);
+    final_.reshape(num_envs, frame_layout_.width);
   }
 
   const Spaces& spaces() const override { return spaces_; }
 
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    Wrapper::reset(slot, seed, latest_.view().row(slot));
-    start(slot);
-    std::ranges::copy(stack(slot), observation.begin());
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    Wrapper::reset(env_index, seed, latest_.view().row(env_index));
+    start(env_index);
+    std::ranges::copy(stack(env_index), observation.begin());
   }
 
   void step(const BatchStep& step) override {
@@ -38,34 +38,34 @@ class FrameStack final : public Wrapper {
     single.observations = latest_.view();
     single.final_observations = final_.view();
     Wrapper::step(single);
-    for (std::size_t slot = 0; slot < step.active.size(); ++slot) {
-      if (step.active[slot] == 0) continue;
-      if (step.endings[slot] == Ending::none) {
-        push(latest_.view().row(slot), stack(slot));
+    for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
+      if (step.active[env_index] == 0) continue;
+      if (step.dones[env_index] == DoneType::none) {
+        push(latest_.view().row(env_index), stack(env_index));
       } else {
-        push(final_.view().row(slot), stack(slot));
-        std::ranges::copy(stack(slot), step.final_observations.row(slot).begin());
-        start(slot);
+        push(final_.view().row(env_index), stack(env_index));
+        std::ranges::copy(stack(env_index), step.final_observations.row(env_index).begin());
+        start(env_index);
       }
-      std::ranges::copy(stack(slot), step.observations.row(slot).begin());
+      std::ranges::copy(stack(env_index), step.observations.row(env_index).begin());
     }
   }
 
-  std::string save(std::size_t slot) const override {
+  std::string save(std::size_t env_index) const override {
     std::string state;
-    pack_all(state, stacks_.view().row(slot));
-    return state + Wrapper::save(slot);
+    pack_all(state, stacks_.view().row(env_index));
+    return state + Wrapper::save(env_index);
   }
 
-  void load(std::size_t slot, std::string_view state) override {
-    unpack_all(state, stack(slot));
-    Wrapper::load(slot, state);
+  void load(std::size_t env_index, std::string_view state) override {
+    unpack_all(state, stack(env_index));
+    Wrapper::load(env_index, state);
   }
 
  private:
   /// Allocated at the first use, so that asking for the spaces costs no memory.
-  std::span<float> stack(std::size_t slot) {
-    return stacks_.reshape(latest_.view().rows, stack_layout_.width).row(slot);
+  std::span<float> stack(std::size_t env_index) {
+    return stacks_.reshape(latest_.view().rows, stack_layout_.width).row(env_index);
   }
 
   std::size_t frame_bytes(std::size_t part) const {
@@ -73,8 +73,8 @@ class FrameStack final : public Wrapper {
     return own.size() * (own.type == ObservationPart::Type::byte ? 1 : sizeof(float));
   }
 
-  void start(std::size_t slot) {
-    for (std::size_t i = 0; i < frames_; ++i) push(latest_.view().row(slot), stack(slot));
+  void start(std::size_t env_index) {
+    for (std::size_t i = 0; i < frames_; ++i) push(latest_.view().row(env_index), stack(env_index));
   }
 
   void push(std::span<const float> frame, std::span<float> stack) const {
@@ -97,9 +97,9 @@ class FrameStack final : public Wrapper {
 
 }  // namespace
 
-std::unique_ptr<Environment> stack_frames(std::unique_ptr<Environment> inner, std::size_t slots,
+std::unique_ptr<Environment> stack_frames(std::unique_ptr<Environment> inner, std::size_t num_envs,
                                           std::size_t frames) {
-  return std::make_unique<FrameStack>(std::move(inner), slots, frames);
+  return std::make_unique<FrameStack>(std::move(inner), num_envs, frames);
 }
 
 }  // namespace rltrain

@@ -8,37 +8,38 @@ namespace {
 
 class TimeLimit final : public Wrapper {
  public:
-  TimeLimit(std::unique_ptr<Environment> inner, std::size_t slots, std::size_t steps)
-      : Wrapper(std::move(inner)), limit_(steps), clocks_(slots) {}
+  TimeLimit(std::unique_ptr<Environment> inner, std::size_t num_envs, std::size_t steps)
+      : Wrapper(std::move(inner)), limit_(steps), clocks_(num_envs) {}
 
-  void reset(std::size_t slot, Seed seed, std::span<float> observation) override {
-    Wrapper::reset(slot, seed, observation);
-    clocks_[slot] = {0, Random(seed / "time limit")};
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    Wrapper::reset(env_index, seed, observation);
+    clocks_[env_index] = {0, Random(seed / "time limit")};
   }
 
   void step(const BatchStep& step) override {
     Wrapper::step(step);
-    for (std::size_t slot = 0; slot < clocks_.size(); ++slot) {
-      if (step.active[slot] == 0) continue;
-      Clock& clock = clocks_[slot];
-      if (step.endings[slot] == Ending::none && ++clock.elapsed == limit_) {
-        step.endings[slot] = Ending::truncated;
-        std::ranges::copy(step.observations.row(slot), step.final_observations.row(slot).begin());
-        Wrapper::reset(slot, Seed(clock.seeds.bits()), step.observations.row(slot));
+    for (std::size_t env_index = 0; env_index < clocks_.size(); ++env_index) {
+      if (step.active[env_index] == 0) continue;
+      Clock& clock = clocks_[env_index];
+      if (step.dones[env_index] == DoneType::none && ++clock.elapsed == limit_) {
+        step.dones[env_index] = DoneType::truncated;
+        std::ranges::copy(step.observations.row(env_index),
+                          step.final_observations.row(env_index).begin());
+        Wrapper::reset(env_index, Seed(clock.seeds.bits()), step.observations.row(env_index));
       }
-      if (step.endings[slot] != Ending::none) clock.elapsed = 0;
+      if (step.dones[env_index] != DoneType::none) clock.elapsed = 0;
     }
   }
 
-  std::string save(std::size_t slot) const override {
+  std::string save(std::size_t env_index) const override {
     std::string state;
-    pack(state, clocks_[slot]);
-    return state + Wrapper::save(slot);
+    pack(state, clocks_[env_index]);
+    return state + Wrapper::save(env_index);
   }
 
-  void load(std::size_t slot, std::string_view state) override {
-    clocks_[slot] = unpack<Clock>(state);
-    Wrapper::load(slot, state);
+  void load(std::size_t env_index, std::string_view state) override {
+    clocks_[env_index] = unpack<Clock>(state);
+    Wrapper::load(env_index, state);
   }
 
  private:
@@ -53,9 +54,9 @@ class TimeLimit final : public Wrapper {
 
 }  // namespace
 
-std::unique_ptr<Environment> limit_time(std::unique_ptr<Environment> inner, std::size_t slots,
+std::unique_ptr<Environment> limit_time(std::unique_ptr<Environment> inner, std::size_t num_envs,
                                         std::size_t steps) {
-  return std::make_unique<TimeLimit>(std::move(inner), slots, steps);
+  return std::make_unique<TimeLimit>(std::move(inner), num_envs, steps);
 }
 
 }  // namespace rltrain

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/matrix.hpp"
-#include "base/text.hpp"
+#include "base/text/strings.hpp"
 #include "net/export/onnx_model.hpp"
 
 namespace rltrain::onnx_data {

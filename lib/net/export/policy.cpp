@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/module.hpp"
+#include "base/os/module.hpp"
 #include "net/export/layers.hpp"
 #include "rl/policy.hpp"
 
@@ -27,9 +27,9 @@ class Observation {
   }
 
   std::string feed(const Layer& layer) {
-    const Feed& feed = layer.feed;
-    if (feed.form == Feed::Form::noise) return "";
-    if (feed.form == Feed::Form::indices) return indices(feed.parts[0]);
+    const InputSpec& feed = layer.feed;
+    if (feed.form == InputSpec::Form::noise) return "";
+    if (feed.form == InputSpec::Form::indices) return indices(feed.parts[0]);
     Names parts;
     for (const std::size_t part : feed.parts) parts.push_back(features(part));
     if (feed.interleaved == 1) return b_.concat(parts);

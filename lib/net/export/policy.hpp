@@ -1,10 +1,10 @@
 // The greedy policy as an ONNX model: from the raw observation to the environment's own action.
 #pragma once
 
-#include "base/spaces.hpp"
 #include "net/export/onnx_model.hpp"
 #include "net/graph.hpp"
 #include "rl/preprocessor.hpp"
+#include "rl/spaces.hpp"
 
 namespace rltrain {
 

@@ -24,7 +24,7 @@ void Affine::add_gradient(ConstMatrix sums_gradient, Matrix input_gradient) {
   pass_.kernels.multiply_add(sums_gradient, transposed_weights(), input_gradient);
 }
 
-void Affine::pass_back(ConstMatrix sums_gradient, Node& input, const Stretch& stretch) {
+void Affine::pass_back(ConstMatrix sums_gradient, Node& input, const StepRange& stretch) {
   if (!input.wants_gradient) return;
   const Matrix own = stretch.of(input.gradient);
   if (input.sums_gradients) return add_gradient(sums_gradient, own);

@@ -16,7 +16,7 @@ class Affine {
   void forward(ConstMatrix inputs, Matrix sums) { forward(inputs, Activation::linear, sums, sums); }
   void add_gradient(ConstMatrix sums_gradient, Matrix input_gradient);
   /// To the stretch of a node's gradient, if it wants one.
-  void pass_back(ConstMatrix sums_gradient, Node& input, const Stretch& stretch);
+  void pass_back(ConstMatrix sums_gradient, Node& input, const StepRange& stretch);
   void write_gradient(ConstMatrix inputs, ConstMatrix sums_gradient, std::span<float> buffer);
 
  private:

@@ -22,12 +22,12 @@ class Matcher : public Node {
     value = outputs_.reshape(pass_.rows, width_);
   }
 
-  void forward(const Stretch& stretch) final {
+  void forward(const StepRange& stretch) final {
     affine_.forward(stretch.of(inputs[0]->value), stretch.of(keys_));
     for (std::size_t row = stretch.rows().offset; row < stretch.rows().end(); ++row) match(row);
   }
 
-  void backward(const Stretch& stretch) final {
+  void backward(const StepRange& stretch) final {
     key_gradient_.reshape(pass_.rows, item_width_);
     std::ranges::fill(stretch.of(key_gradient_).flat(), 0.0F);
     if (Node& items = *inputs[1]; items.wants_gradient && !items.sums_gradients)

@@ -32,7 +32,7 @@ class Conv2d final : public ActivatedNode {
     transposed_patches_.reshape(places_, taps_);
   }
 
-  void forward(const Stretch& stretch) override {
+  void forward(const StepRange& stretch) override {
     const ConstMatrix images = stretch.of(inputs[0]->value);
     for (std::size_t row = 0; row < images.rows; ++row) {
       const Matrix sums = planes(stretch.of(sums_), row);
@@ -43,7 +43,7 @@ class Conv2d final : public ActivatedNode {
     activate(stretch);
   }
 
-  void backward(const Stretch& stretch) override {
+  void backward(const StepRange& stretch) override {
     const Matrix own = deactivate(stretch);
     Node& input = *inputs[0];
     for (std::size_t row = 0; input.wants_gradient && row < own.rows; ++row) {

@@ -8,11 +8,11 @@ class Dense final : public ActivatedNode {
   Dense(const Layer& layer, const Pass& pass)
       : ActivatedNode(layer, pass), affine_(layer.parameters[0], layer.parameters[1], pass) {}
 
-  void forward(const Stretch& stretch) override {
+  void forward(const StepRange& stretch) override {
     affine_.forward(stretch.of(inputs[0]->value), layer.activation, stretch.of(sums_),
                     stretch.of(outputs()));
   }
-  void backward(const Stretch& stretch) override {
+  void backward(const StepRange& stretch) override {
     affine_.pass_back(deactivate(stretch), *inputs[0], stretch);
   }
   void write_gradient(std::span<float> buffer) override {

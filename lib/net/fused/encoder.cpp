@@ -88,7 +88,7 @@ class Encoder final : public Node {
     value = now_.encodings.reshape(pass_.rows, width_);
   }
 
-  void forward(const Stretch&) override {
+  void forward(const StepRange&) override {
     const Matrix encodings = now_.encodings.view();
     now_.assign(inputs[0]->value);
     firsts_.clear();
@@ -158,7 +158,7 @@ class Encoder final : public Node {
                            {.steps = steps_, .starts = starts_});
   }
 
-  /// Leaves out the padding, and lays the sentences out as a Timeline wants them.
+  /// Leaves out the padding, and lays the sentences out as a PackedSequence wants them.
   void pack() {
     words_.clear();
     sentences_.clear();

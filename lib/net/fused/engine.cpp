@@ -36,7 +36,7 @@ bool learns(const Layer& layer) {
   return !layer.parameters.empty() && layer.parameters[0].lr_scale > 0;
 }
 bool is_action(const Layer& layer) {
-  return layer.op == Op::input && layer.feed.form == Feed::Form::action;
+  return layer.op == Op::input && layer.feed.form == InputSpec::Form::action;
 }
 
 class FusedEngine final : public Engine {
@@ -67,19 +67,19 @@ class FusedEngine final : public Engine {
 
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                        std::span<const ConstMatrix> feeds,
-                                       const Timeline& timeline) override {
+                                       const PackedSequence& packed) override {
     pass_.parameters = parameters;
-    pass_.timeline = timeline;
-    pass_.rows = timeline.steps.back().end();
+    pass_.packed = packed;
+    pass_.rows = packed.steps.back().end();
     auto feed = feeds.begin();
     for (const auto& node : nodes_) {
       if (node->layer.op == Op::input) node->value = *feed++;
       node->prepare();
     }
-    const Stretch whole{timeline.steps};
+    const StepRange whole{packed.steps};
     const std::size_t loop_end = graph_.loop.end();
     for (std::size_t i = 0; i < graph_.loop.offset; ++i) nodes_[i]->forward(whole);
-    for (std::size_t step = 0; graph_.loop.size > 0 && step < timeline.steps.size(); ++step) {
+    for (std::size_t step = 0; graph_.loop.size > 0 && step < packed.steps.size(); ++step) {
       for (const auto& node : graph_.loop.of(nodes_)) node->forward(whole.at(step));
     }
     for (std::size_t i = loop_end; i < nodes_.size(); ++i) nodes_[i]->forward(whole);
@@ -99,11 +99,11 @@ class FusedEngine final : public Engine {
       nodes_[i]->expect_gradient((!into.parameters.empty() && follows_parameters_[i]) ||
                                  (into.actions.size() > 0 && follows_action_[i]));
     }
-    const Stretch whole{pass_.timeline.steps};
+    const StepRange whole{pass_.packed.steps};
     for (std::size_t i = 0; i < outputs_.size(); ++i)
       nodes_[graph_.outputs[i]]->receive(whole, output_gradients[i]);
 
-    const auto run_back = [this](std::size_t first, std::size_t end, const Stretch& stretch) {
+    const auto run_back = [this](std::size_t first, std::size_t end, const StepRange& stretch) {
       while (end-- > first) {
         if (nodes_[end]->wants_gradient) nodes_[end]->backward(stretch);
       }

@@ -14,13 +14,13 @@ class LayerNorm final : public ActivatedNode {
     scales_.reshape(pass_.rows, 1);
   }
 
-  void forward(const Stretch& stretch) override {
+  void forward(const StepRange& stretch) override {
     kernels_.layer_norm(view(stretch), stretch.of(inputs[0]->value), parameter(1).data(),
                         layer_norm_epsilon, stretch.of(sums_));
     activate(stretch);
   }
 
-  void backward(const Stretch& stretch) override {
+  void backward(const StepRange& stretch) override {
     const Matrix own = deactivate(stretch);
     if (!inputs[0]->wants_gradient) return;
     kernels_.layer_norm_gradient(view(stretch), own, scratch_.reshape(own.rows, width_));
@@ -35,7 +35,7 @@ class LayerNorm final : public ActivatedNode {
   }
 
  private:
-  simd::Normalized view(const Stretch& stretch) {
+  simd::Normalized view(const StepRange& stretch) {
     return {stretch.of(standard_), stretch.of(scales_).data, parameter(0).data()};
   }
 

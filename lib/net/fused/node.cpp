@@ -13,7 +13,7 @@ void Node::expect_gradient(bool is_wanted) {
   if (sums_gradients) std::ranges::fill(gradient.view().flat(), 0.0F);
 }
 
-void Node::receive(const Stretch& stretch, ConstMatrix share) {
+void Node::receive(const StepRange& stretch, ConstMatrix share) {
   if (!wants_gradient) return;
   const std::span<float> own = stretch.of(gradient).flat();
   check_equal(share.size(), own.size());
@@ -30,16 +30,16 @@ void ActivatedNode::prepare() {
   value = outputs();
 }
 
-void ActivatedNode::activate(const Stretch& stretch) {
+void ActivatedNode::activate(const StepRange& stretch) {
   kernels_.activate(layer.activation, stretch.of(sums_).data, stretch.of(outputs()).flat());
 }
 
-simd::Slope ActivatedNode::hand_over_slope(const Stretch& stretch) {
+simd::Slope ActivatedNode::hand_over_slope(const StepRange& stretch) {
   has_handed_over_slope_ = true;
   return {layer.activation, stretch.of(sums_).data};
 }
 
-Matrix ActivatedNode::deactivate(const Stretch& stretch) {
+Matrix ActivatedNode::deactivate(const StepRange& stretch) {
   const Matrix own = stretch.of(gradient);
   if (layer.activation != Activation::linear && !has_handed_over_slope_)
     kernels_.activation_gradient(layer.activation, stretch.of(sums_).data, own.data, own.flat());

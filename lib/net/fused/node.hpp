@@ -15,16 +15,16 @@ struct Pass {
   const Graph& graph;
   const simd::Kernels& kernels;
   ParameterView parameters{};
-  Timeline timeline{};
+  PackedSequence packed{};
   std::size_t rows = 0;
 };
 
 /// Consecutive steps of the timeline.
-struct Stretch {
+struct StepRange {
   std::span<const Range> steps;
   std::size_t first_step = 0;
 
-  Stretch at(std::size_t step) const { return {steps.subspan(step, 1), first_step + step}; }
+  StepRange at(std::size_t step) const { return {steps.subspan(step, 1), first_step + step}; }
 
   Range rows() const { return {steps.front().offset, steps.back().end() - steps.front().offset}; }
 
@@ -44,20 +44,20 @@ class Node {
 
   /// Makes room for the pass, and points `value` at it.
   virtual void prepare() {}
-  virtual void forward(const Stretch&) {}
+  virtual void forward(const StepRange&) {}
   virtual void write_state(Matrix /*states*/) {}
   /// Passes the stretch of `gradient`, which it may overwrite, on to the inputs that want one.
-  virtual void backward(const Stretch&) {}
+  virtual void backward(const StepRange&) {}
   /// Its parameters' gradient over all rows, after every `backward`.
   virtual void write_gradient(std::span<float> /*buffer*/) {}
 
   /// For its only reader, who then writes the gradient of its sums rather than of its value, which
   /// saves a pass.
-  virtual simd::Slope hand_over_slope(const Stretch&) { return {}; }
+  virtual simd::Slope hand_over_slope(const StepRange&) { return {}; }
 
   void expect_gradient(bool is_wanted);
   /// Takes one reader's share of the gradient, if it wants one.
-  void receive(const Stretch& stretch, ConstMatrix share);
+  void receive(const StepRange& stretch, ConstMatrix share);
 
   const Layer& layer;
   std::vector<Node*> inputs;
@@ -82,13 +82,13 @@ class ActivatedNode : public Node {
  public:
   using Node::Node;
   void prepare() override;
-  simd::Slope hand_over_slope(const Stretch& stretch) final;
+  simd::Slope hand_over_slope(const StepRange& stretch) final;
 
  protected:
   Matrix outputs() { return slope_needs_input(layer.activation) ? outputs_.view() : sums_.view(); }
-  void activate(const Stretch& stretch);
+  void activate(const StepRange& stretch);
   /// Turns the stretch of `gradient` into that of the sums, in place.
-  Matrix deactivate(const Stretch& stretch);
+  Matrix deactivate(const StepRange& stretch);
 
   MatrixBuffer sums_;  // Overwritten by the outputs, unless the slope needs them.
 

@@ -15,13 +15,13 @@ class Memory {
   ConstMatrix prepare() { return before.reshape(pass_.rows, state_.size); }
 
   /// `after` has all rows, of which the earlier step's are filled in.
-  ConstMatrix recall(const Stretch& step, ConstMatrix after) {
+  ConstMatrix recall(const StepRange& step, ConstMatrix after) {
     const Matrix found = step.of(before);
     for (std::size_t i = 0; i < found.rows; ++i) {
       if (starts(step, i)) {
         std::ranges::fill(found.row(i), 0.0F);
       } else {
-        std::ranges::copy(step.first_step == 0 ? state_.of(pass_.timeline.states.row(i))
+        std::ranges::copy(step.first_step == 0 ? state_.of(pass_.packed.states.row(i))
                                                : after.row(earlier_row(step, i)),
                           found.row(i).begin());
       }
@@ -30,7 +30,7 @@ class Memory {
   }
 
   /// Adds the gradient of what the step recalled to that of `after`.
-  void pass_back(const Stretch& step, ConstMatrix recalled, Matrix after) const {
+  void pass_back(const StepRange& step, ConstMatrix recalled, Matrix after) const {
     for (std::size_t i = 0; step.first_step > 0 && i < recalled.rows; ++i) {
       if (!starts(step, i))
         pass_.kernels.add_scaled(1, recalled.row(i).data(), after.row(earlier_row(step, i)));
@@ -44,11 +44,11 @@ class Memory {
   MatrixBuffer before;
 
  private:
-  bool starts(const Stretch& step, std::size_t i) const {
-    return pass_.timeline.starts[step.steps[0].offset + i] != 0;
+  bool starts(const StepRange& step, std::size_t i) const {
+    return pass_.packed.starts[step.steps[0].offset + i] != 0;
   }
-  std::size_t earlier_row(const Stretch& step, std::size_t i) const {
-    return pass_.timeline.steps[step.first_step - 1].offset + i;
+  std::size_t earlier_row(const StepRange& step, std::size_t i) const {
+    return pass_.packed.steps[step.first_step - 1].offset + i;
   }
 
   const Pass& pass_;
@@ -60,9 +60,9 @@ class Previous final : public Node {
   Previous(const Layer& layer, const Pass& pass) : Node(layer, pass), memory_(pass, layer.state) {}
 
   void prepare() override { value = memory_.prepare(); }
-  void forward(const Stretch& step) override { memory_.recall(step, inputs[0]->value); }
+  void forward(const StepRange& step) override { memory_.recall(step, inputs[0]->value); }
   void write_state(Matrix states) override { memory_.write(inputs[0]->value, states); }
-  void backward(const Stretch& step) override {
+  void backward(const StepRange& step) override {
     if (inputs[0]->wants_gradient)
       memory_.pass_back(step, step.of(gradient), inputs[0]->gradient.view());
   }
@@ -88,10 +88,10 @@ class Cell : public Node {
     hidden_memory_.prepare();
   }
 
-  void forward(const Stretch& stretch) final {
+  void forward(const StepRange& stretch) final {
     from_input_.forward(stretch.of(inputs[0]->value), stretch.of(gates_));
     for (std::size_t i = 0; i < stretch.steps.size(); ++i) {
-      const Stretch step = stretch.at(i);
+      const StepRange step = stretch.at(i);
       from_hidden_.forward(hidden_memory_.recall(step, value), step.of(hidden_sums_));
       advance(step);
     }
@@ -99,10 +99,10 @@ class Cell : public Node {
 
   void write_state(Matrix states) override { hidden_memory_.write(value, states); }
 
-  void backward(const Stretch& stretch) final {
-    if (stretch.first_step + stretch.steps.size() == pass_.timeline.steps.size()) start_backward();
+  void backward(const StepRange& stretch) final {
+    if (stretch.first_step + stretch.steps.size() == pass_.packed.steps.size()) start_backward();
     for (std::size_t i = stretch.steps.size(); i-- > 0;) {
-      const Stretch step = stretch.at(i);
+      const StepRange step = stretch.at(i);
       kernels_.add_scaled(1, step.of(gradient).data, step.of(hidden_gradient_).flat());
       retreat(step);
       if (step.first_step == 0) continue;
@@ -119,10 +119,10 @@ class Cell : public Node {
 
  protected:
   /// From the two sums to the step's `hidden_`, leaving the gates in `gates_`.
-  virtual void advance(const Stretch& step) = 0;
+  virtual void advance(const StepRange& step) = 0;
   /// Replaces the step's `gates_` by their sums' gradient, and its `hidden_gradient_` by that of
   /// the recalled hidden state, as far as that does not pass through a product.
-  virtual void retreat(const Stretch& step) = 0;
+  virtual void retreat(const StepRange& step) = 0;
   virtual Matrix hidden_sums_gradient() = 0;
   virtual void start_backward() {
     std::ranges::fill(hidden_gradient_.reshape(pass_.rows, width_).flat(), 0.0F);
@@ -139,11 +139,11 @@ class Gru final : public Cell {
   using Cell::Cell;
 
  private:
-  simd::GruStep view(const Stretch& step) {
+  simd::GruStep view(const StepRange& step) {
     return {step.of(gates_), step.of(hidden_sums_), step.of(hidden_memory_.before)};
   }
-  void advance(const Stretch& step) override { kernels_.gru(view(step), step.of(hidden_)); }
-  void retreat(const Stretch& step) override {
+  void advance(const StepRange& step) override { kernels_.gru(view(step), step.of(hidden_)); }
+  void retreat(const StepRange& step) override {
     kernels_.gru_gradient(view(step), step.of(hidden_gradient_));
   }
   Matrix hidden_sums_gradient() override { return hidden_sums_.view(); }
@@ -166,11 +166,11 @@ class Lstm final : public Cell {
   }
 
  private:
-  simd::LstmStep view(const Stretch& step) {
+  simd::LstmStep view(const StepRange& step) {
     return {step.of(gates_), step.of(cell_memory_.before), step.of(cell_)};
   }
 
-  void advance(const Stretch& step) override {
+  void advance(const StepRange& step) override {
     cell_memory_.recall(step, cell_.view());
     kernels_.lstm(view(step), step.of(hidden_sums_), step.of(hidden_));
   }
@@ -180,7 +180,7 @@ class Lstm final : public Cell {
     std::ranges::fill(cell_gradient_.reshape(pass_.rows, width_).flat(), 0.0F);
   }
 
-  void retreat(const Stretch& step) override {
+  void retreat(const StepRange& step) override {
     kernels_.lstm_gradient(view(step), step.of(hidden_gradient_), step.of(cell_gradient_));
     cell_memory_.pass_back(step, step.of(cell_gradient_), cell_gradient_.view());
   }

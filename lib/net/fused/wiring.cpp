@@ -10,7 +10,7 @@ class Concat final : public ActivatedNode {
  public:
   using ActivatedNode::ActivatedNode;
 
-  void forward(const Stretch& stretch) override {
+  void forward(const StepRange& stretch) override {
     std::size_t column = 0;
     for (const Node* input : inputs) {
       const ConstMatrix part = stretch.of(input->value);
@@ -19,7 +19,7 @@ class Concat final : public ActivatedNode {
     }
   }
 
-  void backward(const Stretch& stretch) override {
+  void backward(const StepRange& stretch) override {
     const Matrix own = stretch.of(gradient);
     std::size_t column = 0;
     for (Node* input : inputs) {
@@ -40,14 +40,14 @@ class Add final : public ActivatedNode {
  public:
   using ActivatedNode::ActivatedNode;
 
-  void forward(const Stretch& stretch) override {
+  void forward(const StepRange& stretch) override {
     const std::span<float> sums = stretch.of(sums_).flat();
     std::ranges::fill(sums, 0.0F);
     for (const Node* input : inputs) kernels_.add_scaled(1, stretch.of(input->value).data, sums);
     activate(stretch);
   }
 
-  void backward(const Stretch& stretch) override {
+  void backward(const StepRange& stretch) override {
     const Matrix own = deactivate(stretch);
     for (Node* input : inputs) input->receive(stretch, own);
   }
@@ -58,12 +58,12 @@ class Dropout final : public ActivatedNode {
  public:
   using ActivatedNode::ActivatedNode;
 
-  void forward(const Stretch& stretch) override {
+  void forward(const StepRange& stretch) override {
     kernels_.multiply_each(stretch.of(inputs[0]->value).data, stretch.of(inputs[1]->value).data,
                            stretch.of(sums_).flat());
   }
 
-  void backward(const Stretch& stretch) override {
+  void backward(const StepRange& stretch) override {
     const Matrix own = stretch.of(gradient);
     kernels_.multiply_each(own.data, stretch.of(inputs[1]->value).data, own.flat());
     inputs[0]->receive(stretch, own);
@@ -74,7 +74,7 @@ class Embedding final : public ActivatedNode {
  public:
   using ActivatedNode::ActivatedNode;
 
-  void forward(const Stretch& stretch) override {
+  void forward(const StepRange& stretch) override {
     float* vector = stretch.of(sums_).data;
     const auto indices = stretch.of(inputs[0]->value);
     for (const float index : indices.flat())

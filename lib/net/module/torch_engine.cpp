@@ -1,4 +1,4 @@
-// The graph on libtorch's autograd. Built as a module of its own: see base/module.hpp.
+// The graph on libtorch's autograd. Built as a module of its own: see base/os/module.hpp.
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/version.h>
@@ -188,9 +188,9 @@ class TorchEngine final : public Engine {
 
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                        std::span<const ConstMatrix> feeds,
-                                       const Timeline& timeline) override try {
+                                       const PackedSequence& packed) override try {
     bind(parameters);
-    take_inputs(feeds, timeline);
+    take_inputs(feeds, packed);
     const std::size_t loop_end = graph_.loop.end();
     for (std::size_t i = 0; i < graph_.loop.offset; ++i) run_whole(i);
     for (std::size_t step = 0; step < sizes_.size(); ++step) {
@@ -287,20 +287,20 @@ class TorchEngine final : public Engine {
         .requires_grad_(parameter.lr_scale > 0);
   }
 
-  void take_inputs(std::span<const ConstMatrix> feeds, const Timeline& timeline) {
+  void take_inputs(std::span<const ConstMatrix> feeds, const PackedSequence& packed) {
     sizes_.clear();
-    for (const Range& step : timeline.steps) sizes_.push_back(extent(step.size));
+    for (const Range& step : packed.steps) sizes_.push_back(extent(step.size));
     auto feed = feeds.begin();
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       nodes_[i].value = nodes_[i].cell = {};
       if (graph_.layers[i].op != Op::input) continue;
       Tensor& input = nodes_[i].value.whole = borrow(*feed++).to(device_);
-      if (graph_.layers[i].feed.form == Feed::Form::action) actions_ = input.requires_grad_();
+      if (graph_.layers[i].feed.form == InputSpec::Form::action) actions_ = input.requires_grad_();
     }
     if (graph_.state_width == 0) return;
-    states_ = borrow(timeline.states).to(device_);
-    Tensor goes_on = at::empty({extent(timeline.starts.size()), 1});
-    std::ranges::transform(timeline.starts, goes_on.data_ptr<float>(), std::logical_not());
+    states_ = borrow(packed.states).to(device_);
+    Tensor goes_on = at::empty({extent(packed.starts.size()), 1});
+    std::ranges::transform(packed.starts, goes_on.data_ptr<float>(), std::logical_not());
     goes_on_ = {goes_on.to(device_), {}};
   }
 

@@ -1,4 +1,4 @@
-// Built as a module of its own: see base/module.hpp.
+// Built as a module of its own: see base/os/module.hpp.
 #include <mujoco/mujoco.h>
 
 #include <array>

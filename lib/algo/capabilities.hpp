@@ -1,0 +1,32 @@
+// What an algorithm supports. Refusals and the contract test over all algorithms both read this.
+#pragma once
+
+#include "net/graph.hpp"
+#include "rl/spaces.hpp"
+
+namespace rltrain {
+
+struct Capabilities {
+  enum class Actions { any, one_discrete, bounded_reals };
+
+  Actions actions = Actions::any;
+  /// It learns from sequences, so the network may have layers with memory.
+  bool memory = false;
+  /// It reads `Sync::targets`, a second copy of the parameters that checkpoints then keep.
+  bool target_networks = false;
+  /// The outputs that it acts on are a distribution over actions, which beam search needs.
+  bool action_probabilities = false;
+  /// Real actions reach their bounds through tanh. Otherwise they are clipped to them.
+  bool squashes_actions = false;
+};
+
+/// Throws KeyError, naming the algorithm `kind`, unless it can act in `spaces`.
+void require_supported_actions(const std::string& kind, const Capabilities& capabilities,
+                               const Spaces& spaces);
+
+/// Throws KeyError, naming the layer, if the algorithm cannot train `graph`. `is_shorthand` says
+/// that the graph came from `network.hidden` and `network.memory`, not from `network.layers`.
+void require_supported_layers(const Capabilities& capabilities, const Graph& graph,
+                              bool is_shorthand);
+
+}  // namespace rltrain

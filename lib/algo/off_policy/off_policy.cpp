@@ -1,0 +1,98 @@
+#include "algo/off_policy/off_policy.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "config/key_error.hpp"
+#include "env/random_player.hpp"
+
+namespace rltrain {
+
+void OffPolicyOptions::declare_keys(Fields& fields) {
+  AlgorithmOptions::declare_keys(fields);
+  fields.add("batch", batch, "Samples in an update, for each worker").at_least(1);
+  fields.add("replay", replay, "Observations that each worker keeps").at_least(2);
+  fields.add("warmup", warmup, "Steps of random actions before the first update").at_least(0);
+  fields.add("updates", updates, "Batches to learn from in a round").at_least(1);
+  fields.add("n_steps", n_steps, "Rewards in a target before it bootstraps")
+      .at_least(1)
+      .at_most(1000);
+  fields.add("tau", tau, "The share of the way that target networks move, each time they do")
+      .above(0)
+      .at_most(1);
+}
+
+void OffPolicyOptions::refuse(const Spaces& spaces, std::string_view reason,
+                              std::string remedy) const {
+  throw KeyError("algorithm.kind",
+                 fmt::format("{} {}; this environment has {}", kind, reason, describe(spaces)),
+                 std::move(remedy));
+}
+
+OffPolicyActor::OffPolicyActor(const OffPolicyOptions& options, const ActorContext& context,
+                               const Names& heads)
+    : context_(context),
+      warmup_(context.is_training ? options.warmup : 0),
+      mask_(context.spaces.row_layout().mask),
+      network_(context, heads) {}
+
+void OffPolicyActor::act(const ParameterView& parameters, const ActionBatch& batch) {
+  if (batch.progress.step >= warmup_) return choose(network_.forward(parameters, batch), batch);
+  for (std::size_t row = 0; row < batch.actions.rows; ++row) choose_at_random(batch, row);
+}
+
+void OffPolicyActor::choose_at_random(const ActionBatch& batch, std::size_t row) const {
+  draw_action(context_.spaces, mask_of(batch, row), batch.randoms[row], batch.actions.row(row));
+}
+
+OffPolicyLearner::OffPolicyLearner(const OffPolicyOptions& options, const LearnerContext& context)
+    : sync_(context.sync),
+      recorder_(context.recorder),
+      gradient_(context.architecture.layout().size()),
+      options_(options),
+      summarizer_(context.summarizer),
+      value_loss_(recorder_.declare("value_loss")),
+      action_value_(recorder_.declare("action_value")),
+      gradient_norm_(recorder_.declare("gradient_norm")),
+      replay_(context.spaces, context.roles.count(), options.replay),
+      random_(context.seed),
+      seeds_(context.architecture.graph().has_dropout() ? options.batch : 0) {}
+
+void OffPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preprocessor) {
+  replay_.add(rollout);
+  if (sync_.progress().step < options_.warmup) return;
+  for (std::size_t i = 0; i < options_.updates; ++i) {
+    replay_.sample({options_.batch, options_.n_steps, options_.gamma}, preprocessor, random_,
+                   batch_);
+    for (std::uint64_t& seed : seeds_) seed = random_.bits();
+    update(batch_);
+  }
+}
+
+void OffPolicyLearner::persist(const Archive& archive) {
+  archive.scalar("random", random_);
+  replay_.persist(archive.within("replay"));
+}
+
+double OffPolicyLearner::optimizer_step(std::size_t group, double loss) {
+  require_finite_loss(loss);
+  summarizer_.observe_gradient(group, gradient_);
+  return sync_.apply(group, gradient_, options_.batch);
+}
+
+void OffPolicyLearner::descend_values(std::size_t group, double loss,
+                                      std::span<const float> values) {
+  recorder_.record(action_value_,
+                   std::reduce(values.begin(), values.end()) / static_cast<float>(values.size()));
+  recorder_.record(gradient_norm_, optimizer_step(group, loss));
+  recorder_.record(value_loss_, loss);
+}
+
+Matrix OffPolicyLearner::draw_noise(std::size_t rows, std::size_t columns) {
+  const Matrix noise = noise_.reshape(rows, columns);
+  for (float& value : noise.flat()) value = static_cast<float>(random_.normal());
+  return noise;
+}
+
+}  // namespace rltrain

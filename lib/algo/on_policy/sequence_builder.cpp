@@ -1,0 +1,77 @@
+#include "algo/on_policy/sequence_builder.hpp"
+
+#include <algorithm>
+
+namespace rltrain {
+
+SequenceBuilder::SequenceBuilder(const LearnerContext& context, Range envs,
+                                 std::size_t sequence_length)
+    : sync_(context.sync), envs_(envs), sequence_length_(sequence_length) {
+  const Graph& graph = context.architecture.graph();
+  Names memories;
+  for (const Layer& layer : graph.layers) {
+    if (layer.state.size > 0) memories.push_back(layer.name);
+  }
+  if (!memories.empty()) network_ = context.architecture.make_network(memories);
+  carried_.reshape(envs.size, graph.state_width);
+}
+
+void SequenceBuilder::take(const Rollout& rollout, const Preprocessor& preprocessor) {
+  samples.gather(rollout, envs_, preprocessor);
+  if (!network_) return;
+  cut(rollout);
+  run_through();
+  pick_rows(states_after_.view(), samples.truncated, samples.final_states);
+  for (std::size_t env_index = 0; env_index < env_sequences_.size(); ++env_index) {
+    const Range last = env_sequences_[env_index].of(samples.sequences).back();
+    std::ranges::copy(states_after_.view().row(last.end() - 1),
+                      carried_.view().row(env_index).begin());
+  }
+}
+
+void SequenceBuilder::cut(const Rollout& rollout) {
+  samples.sequences.clear();
+  env_sequences_.clear();
+  std::size_t first = 0;
+  for (const std::size_t length : envs_.of(rollout.lengths)) {
+    const std::size_t before = samples.sequences.size();
+    for (std::size_t t = 0; t < length; t += sequence_length_)
+      samples.sequences.push_back({first + t, std::min(sequence_length_, length - t)});
+    env_sequences_.push_back({before, samples.sequences.size() - before});
+    first += length;
+  }
+}
+
+/// Whether any later step or final observation finds a state that comes from this sequence.
+bool SequenceBuilder::leaves_state(Range sequence) const {
+  const std::span<const DoneType> dones = sequence.of(samples.dones);
+  return dones.back() == DoneType::none || std::ranges::count(dones, DoneType::truncated) > 0;
+}
+
+// Every environment's first sequence at once, then every second one.
+void SequenceBuilder::run_through() {
+  const std::size_t width = carried_.view().columns;
+  const Matrix before = samples.states.reshape(samples.sequences.size(), width);
+  const Matrix after = states_after_.reshape(samples.size(), width);
+  std::ranges::fill(after.flat(), 0.0F);
+  for (std::size_t turn = 0, done = 0; done < samples.sequences.size(); ++turn) {
+    chosen_.clear();
+    for (std::size_t env_index = 0; env_index < env_sequences_.size(); ++env_index) {
+      if (turn >= env_sequences_[env_index].size) continue;
+      const std::size_t index = env_sequences_[env_index].offset + turn;
+      std::ranges::copy(turn == 0 ? carried_.view().row(env_index)
+                                  : after.row(samples.sequences[index].offset - 1),
+                        before.row(index).begin());
+      if (leaves_state(samples.sequences[index])) chosen_.push_back(index);
+      ++done;
+    }
+    if (chosen_.empty()) continue;
+    batch_.choose(chosen_);
+    network_->forward(sync_.parameters(), batch_.inputs());
+    network_->write_states(batch_states_.reshape(batch_.size(), width));
+    for (std::size_t row = 0; row < batch_.size(); ++row)
+      std::ranges::copy(batch_states_.view().row(row), after.row(batch_.sample_at(row)).begin());
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,141 @@
+#include "base/os/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::string_view partial_extension = ".partial";
+
+[[noreturn]] void fail_on(const Path& path, std::string_view action, std::error_code cause) {
+  throw Failure(fmt::format("cannot {} {}: {}", action, path.string(), cause.message()));
+}
+
+void move_file(const Path& from, const Path& to) {
+  std::error_code cause;
+  std::filesystem::rename(from, to, cause);
+  if (cause) fail_on(to, "replace", cause);
+}
+
+}  // namespace
+
+Descriptor::Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+File::File(Path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor() < 0) fail("open");
+}
+
+std::string File::read(std::size_t limit) {
+  std::string bytes;
+  std::array<char, 1 << 16> block;
+  while (bytes.size() <= limit) {
+    const ssize_t count = ::read(descriptor(), block.data(), block.size());
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail("read");
+    if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return bytes;
+}
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail("write");
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+void File::flush() {
+  if (::fsync(descriptor()) != 0 && errno != EINVAL) fail("flush");
+}
+
+void File::truncate(std::int64_t size) {
+  if (::ftruncate(descriptor(), size) != 0) fail("shorten");
+}
+
+std::int64_t File::size() const {
+  struct stat status{};
+  if (::fstat(descriptor(), &status) != 0) fail("examine");
+  return status.st_size;
+}
+
+bool File::try_lock() {
+  return ::flock(descriptor(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void File::lock() {
+  while (::flock(descriptor(), LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+bool File::is_locked() const {
+  if (::flock(descriptor(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+  ::flock(descriptor(), LOCK_UN);
+  return false;
+}
+
+void File::fail(std::string_view action) const {
+  fail_on(path_, action, {errno, std::generic_category()});
+}
+
+std::string read_file(const Path& path, std::size_t limit) {
+  File file(path, O_RDONLY);
+  if (std::cmp_less_equal(file.size(), limit)) {
+    std::string bytes = file.read(limit);
+    if (bytes.size() <= limit) return bytes;
+  }
+  throw Failure(fmt::format("{} is larger than the limit of {} bytes", path.string(), limit));
+}
+
+void replace_file(const Path& path, std::string_view bytes, Durability durability,
+                  const std::optional<Path>& backup) {
+  const Path partial = Path(path).concat(partial_extension);
+  try {
+    File file(partial, O_WRONLY | O_CREAT | O_TRUNC);
+    file.write(bytes);
+    if (durability == Durability::power_cut) file.flush();
+    if (backup && std::filesystem::exists(path)) move_file(path, *backup);
+    move_file(partial, path);
+  } catch (const Failure&) {
+    ::unlink(partial.c_str());
+    throw;
+  }
+  if (durability == Durability::power_cut) {
+    File(std::filesystem::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).flush();
+  }
+}
+
+void write_output(const Path& path, std::string_view bytes) {
+  const std::filesystem::file_status status = std::filesystem::symlink_status(path);
+  if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
+    File(path, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
+  } else {
+    replace_file(path, bytes);
+  }
+}
+
+bool is_partial_file(const Path& path) { return path.extension() == partial_extension; }
+
+void make_directories(const Path& path) {
+  std::error_code cause;
+  std::filesystem::create_directories(path, cause);
+  if (cause) fail_on(path, "create", cause);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,77 @@
+// Files that are whole or absent after a crash. An error has the path and the cause.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rltrain {
+
+using Path = std::filesystem::path;
+
+/// A file descriptor, closed with its owner.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept;
+  Descriptor& operator=(Descriptor&&) = delete;
+  ~Descriptor();
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// An open file, closed with its owner. A child process gets it only if it is handed on.
+class File {
+ public:
+  /// `flags` as for open(2).
+  File(Path path, int flags);
+
+  /// Reads on to the end, or until more than `limit` bytes have come.
+  std::string read(std::size_t limit);
+  void write(std::string_view bytes);
+  /// Returns once the device holds the data.
+  void flush();
+  void truncate(std::int64_t size);
+  std::int64_t size() const;
+  /// Takes the file for this process alone, until it is closed or the process dies. False if
+  /// another holds it; true on a file system without locks.
+  bool try_lock();
+  /// The same, but waits its turn.
+  void lock();
+  /// Whether another holds it. Unlike a lock, this needs no right to write, even on NFS.
+  bool is_locked() const;
+
+  int descriptor() const { return descriptor_.number(); }
+
+ private:
+  [[noreturn]] void fail(std::string_view action) const;
+
+  Path path_;
+  Descriptor descriptor_;
+};
+
+std::string read_file(const Path& path, std::size_t limit = SIZE_MAX);
+
+/// What a written file must survive.
+enum class Durability { crash, power_cut };
+
+/// Writes beside `path`, then renames: a reader sees the old content or the new, never a part.
+/// What was at `path` moves to `backup`, if one is named.
+void replace_file(const Path& path, std::string_view bytes,
+                  Durability durability = Durability::crash,
+                  const std::optional<Path>& backup = std::nullopt);
+
+/// `replace_file` for a path that the user named, which may be a device, a pipe or a link.
+void write_output(const Path& path, std::string_view bytes);
+
+/// Whether `path` is what a crash during `replace_file` leaves behind.
+bool is_partial_file(const Path& path);
+
+void make_directories(const Path& path);
+
+}  // namespace rltrain

@@ -1,0 +1,120 @@
+#include "base/os/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/basic_file_sink.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <mutex>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace rltrain {
+namespace {
+
+bool is_capable_terminal(int descriptor) {
+  const char* kind = std::getenv("TERM");
+  return ::isatty(descriptor) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+}  // namespace
+
+struct Log::State {
+  using Level = spdlog::level::level_enum;
+
+  bool console = true;
+  bool terminal = false;
+  std::mutex mutex;
+  std::string status;
+  std::ptrdiff_t drawn_rows = 0;  // Above the cursor.
+  std::unique_ptr<spdlog::logger> file;
+  std::vector<std::pair<Level, std::string>> backlog;
+
+  void record(Level level, std::string_view message) {
+    if (file) {
+      file->log(level, "{}", message);
+    } else {
+      backlog.emplace_back(level, message);
+    }
+  }
+
+  /// Writes `lines` above the status. That is drawn with wrapping off, so that its height is known.
+  void show(std::string_view lines) {
+    if (!console) return;
+    std::string text(lines);
+    if (terminal) {
+      const std::string climb = drawn_rows > 0 ? fmt::format("\x1b[{}A", drawn_rows) : "";
+      text = fmt::format("\r{}\x1b[J{}\x1b[?7l{}\x1b[?7h", climb, lines, status);
+      drawn_rows = std::ranges::count(status, '\n');
+    }
+    std::fwrite(text.data(), 1, text.size(), stderr);
+  }
+
+  void say(Level level, std::string_view label, int colour, std::string_view message) {
+    const std::scoped_lock lock(mutex);
+    record(level, message);
+    const bool paint = !label.empty() && wants_colour(STDERR_FILENO);
+    show(paint ? fmt::format("\x1b[1;{}m{}\x1b[0m{}\n", colour, label, message)
+               : fmt::format("{}{}\n", label, message));
+  }
+};
+
+Log::Log(Console console) : state_(std::make_unique<State>()) {
+  state_->console = console == Console::on;
+  state_->terminal = state_->console && is_capable_terminal(STDERR_FILENO);
+}
+
+Log::~Log() = default;
+
+void Log::copy_to(const Path& path) {
+  const std::scoped_lock lock(state_->mutex);
+  if (std::ifstream old(path); old.seekg(-1, std::ios::end) && old.get() != '\n')
+    std::ofstream(path, std::ios::app) << '\n';  // A crash has torn its last line.
+  try {
+    state_->file = std::make_unique<spdlog::logger>(
+        "run", std::make_shared<spdlog::sinks::basic_file_sink_st>(path.string()));
+  } catch (const spdlog::spdlog_ex& error) {
+    throw Failure(error.what());
+  }
+  state_->file->set_error_handler([state = state_.get()](const std::string& cause) {
+    state->file->set_level(spdlog::level::off);
+    state->show(fmt::format("warning: the log is given up: {}\n", cause));
+  });
+  state_->file->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
+  state_->file->flush_on(spdlog::level::info);
+  for (const auto& [level, message] : state_->backlog) state_->record(level, message);
+  state_->backlog.clear();
+}
+
+void Log::info(std::string_view message) { state_->say(spdlog::level::info, "", 0, message); }
+void Log::warn(std::string_view message) {
+  state_->say(spdlog::level::warn, "warning: ", 33, message);
+}
+void Log::error(std::string_view message) {
+  state_->say(spdlog::level::err, "error: ", 31, message);
+}
+
+void Log::record(std::string_view message) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->record(spdlog::level::info, message);
+}
+
+bool Log::is_terminal() const { return state_->terminal; }
+
+void Log::status(std::string_view lines) {
+  if (!state_->terminal) return;
+  const std::scoped_lock lock(state_->mutex);
+  state_->status = lines;
+  state_->show("");
+}
+
+bool wants_colour(int descriptor) {
+  const char* refusal = std::getenv("NO_COLOR");
+  return is_capable_terminal(descriptor) && (refusal == nullptr || *refusal == '\0');
+}
+
+}  // namespace rltrain

@@ -1,0 +1,127 @@
+#include "base/os/subprocess.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::size_t kept_error_bytes = 4096;
+
+std::vector<char*> as_c_strings(const Names& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+[[noreturn]] void fail_to_start() {
+  throw Failure(std::string("cannot start a process: ") + std::strerror(errno));
+}
+
+}  // namespace
+
+Subprocess::Subprocess(const Launch& launch) : output_(launch.output) {
+  const std::vector<char*> arguments = as_c_strings(launch.command);
+  const std::vector<char*> environment = as_c_strings(launch.environment);
+  const std::string complaint = "error: cannot execute " + launch.command.front() + "\n";
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_start();
+  const pid_t parent = ::getpid();
+  // Not posix_spawn, which cannot ask for a signal at the parent's death.
+  pid_ = ::fork();
+  if (pid_ == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != parent) ::_exit(1);
+    ::setpgid(0, 0);
+    const int null = ::open("/dev/null", O_RDWR | O_CLOEXEC);
+    ::dup2(null, STDIN_FILENO);
+    ::dup2(launch.output == Output::kept ? null : STDERR_FILENO, STDOUT_FILENO);
+    if (launch.output == Output::kept) ::dup2(ends[1], STDERR_FILENO);
+    if (launch.shared_descriptor) ::fcntl(*launch.shared_descriptor, F_SETFD, 0);
+    ::execve(arguments[0], arguments.data(), environment.data());
+    [[maybe_unused]] const ssize_t written =
+        ::write(STDERR_FILENO, complaint.data(), complaint.size());
+    ::_exit(127);
+  }
+  ::close(ends[1]);
+  pipe_ = ends[0];
+  if (pid_ < 0) {
+    ::close(pipe_);
+    fail_to_start();
+  }
+  ::fcntl(pipe_, F_SETFL, O_NONBLOCK);
+}
+
+Subprocess::~Subprocess() {
+  if (!status_) {
+    ::kill(-pid_, SIGKILL);
+    signal(SIGKILL);
+    ::waitpid(pid_, nullptr, 0);
+  }
+  ::close(pipe_);
+}
+
+void Subprocess::signal(int number) const {
+  if (!status_) ::kill(pid_, number);
+}
+
+std::optional<int> Subprocess::poll() {
+  if (status_) return status_;
+  std::array<char, kept_error_bytes> block;
+  ssize_t count = 0;
+  while ((count = ::read(pipe_, block.data(), block.size())) > 0) {
+    errors_.append(block.data(), static_cast<std::size_t>(count));
+    if (errors_.size() > kept_error_bytes) errors_.erase(0, errors_.size() - kept_error_bytes);
+  }
+  // The pipe closes a moment before the process can be reaped.
+  int status = 0;
+  if (::waitpid(pid_, &status, count == 0 && output_ == Output::kept ? 0 : WNOHANG) == pid_) {
+    ::kill(-pid_, SIGKILL);
+    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+  }
+  return status_;
+}
+
+void Subprocess::wait_for_any(std::span<const Subprocess* const> children,
+                              std::chrono::milliseconds limit) {
+  std::vector<pollfd> pipes;
+  for (const Subprocess* child : children) pipes.push_back({child->pipe_, POLLIN, 0});
+  ::poll(pipes.data(), pipes.size(), static_cast<int>(limit.count()));
+}
+
+std::string describe_exit(int status) {
+  if (status >= 0) return "exited with status " + std::to_string(status);
+  return "was killed by signal " + std::to_string(-status) + " (" + ::strsignal(-status) + ")";
+}
+
+std::optional<Path> find_program(const std::string& name) {
+  const char* search = std::getenv("PATH");
+  const bool is_path = name.find('/') != std::string::npos;
+  for (const std::string& directory :
+       is_path ? Names{""} : split(search != nullptr ? search : "/usr/bin", ':')) {
+    const Path program = Path(directory) / name;
+    if (::access(program.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(program))
+      return program;
+  }
+  return std::nullopt;
+}
+
+Names environment_variables() {
+  Names variables;
+  for (char** variable = environ; *variable != nullptr; ++variable)
+    variables.emplace_back(*variable);
+  return variables;
+}
+
+}  // namespace rltrain

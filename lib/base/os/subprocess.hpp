@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/os/file.hpp"
+#include "base/text/strings.hpp"
+
+namespace rltrain {
+
+/// A child process that never outlives the thread that started it, even after SIGKILL. It has a
+/// process group of its own, so a terminal's signals reach it only if they are passed on; what is
+/// left of that group ends with it.
+class Subprocess {
+ public:
+  enum class Output {
+    kept,  // Its stdout is dropped, and its stderr goes to `errors`.
+    shown  // Both go to this process's stderr.
+  };
+
+  struct Launch {
+    Names command;  // The first word is a path.
+    Names environment;
+    /// A descriptor for the child to keep open, and with it any lock on that file.
+    std::optional<int> shared_descriptor{};
+    Output output = Output::kept;
+  };
+
+  /// Its stdin is /dev/null. Throws Failure.
+  explicit Subprocess(const Launch& launch);
+  Subprocess(const Subprocess&) = delete;
+  ~Subprocess();
+
+  void signal(int number) const;
+  /// Waits only for a child that has closed its kept stderr. Once the child has ended: its exit
+  /// status, or minus the signal that killed it.
+  std::optional<int> poll();
+  /// The end of what it has written to stderr.
+  const std::string& errors() const { return errors_; }
+
+  /// Returns once one of them has something for `poll`, a signal arrives, or `limit` has passed.
+  static void wait_for_any(std::span<const Subprocess* const> children,
+                           std::chrono::milliseconds limit);
+
+ private:
+  Output output_;
+  pid_t pid_ = -1;
+  int pipe_ = -1;
+  std::string errors_;
+  std::optional<int> status_;
+};
+
+/// "exited with status 3" or "was killed by signal 11 (Segmentation fault)", from
+/// `Subprocess::poll`.
+std::string describe_exit(int status);
+
+/// The executable file at `name`, or on PATH if it has no '/'.
+std::optional<Path> find_program(const std::string& name);
+
+/// This process's environment, as NAME=VALUE.
+Names environment_variables();
+
+}  // namespace rltrain

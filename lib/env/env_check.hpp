@@ -1,0 +1,40 @@
+// Tests an environment against its own promises, with random actions.
+#pragma once
+
+#include <vector>
+
+#include "env/options.hpp"
+
+namespace rltrain {
+
+struct Finding {
+  /// A warning is about something that is allowed, but seldom meant.
+  enum class Verdict { ok, warning, failed };
+
+  std::string topic;
+  Verdict verdict;
+  std::string detail;
+};
+
+struct EnvCheck {
+  Spaces spaces;
+  std::vector<Finding> findings;
+  std::optional<double> steps_per_second;
+  /// For "random" and any "teacher": the mean return and metrics of the episodes that ended.
+  Value players = Value::table();
+
+  bool has_passed() const;
+};
+
+struct EnvCheckRequest {
+  Seed seed;
+  double timeout;
+  /// The long walk ends at whichever comes first.
+  std::size_t steps = 100'000;
+  double seconds = 2;
+};
+
+/// Throws only if the environment cannot be created.
+EnvCheck check_env(const EnvOptions& env, const EnvCheckRequest& request);
+
+}  // namespace rltrain

@@ -1,0 +1,65 @@
+#include "env/gymnasium/renderer.hpp"
+
+#include "base/bytes.hpp"
+#include "base/text/json.hpp"
+#include "config/key_error.hpp"
+#include "env/gymnasium/bridge.hpp"
+#include "env/gymnasium/options.hpp"
+
+namespace rltrain {
+namespace {
+
+class Rendered final : public Wrapper {
+ public:
+  Rendered(const NativeEnvironment& native, std::unique_ptr<Environment> owner, double timeout)
+      : Wrapper(std::move(owner)), bridge(default_python, timeout), native_(native) {}
+
+  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+    Wrapper::reset(env_index, seed, observation);
+    ++episodes_;
+    draw();
+  }
+
+  void step(const BatchStep& step) override {
+    Wrapper::step(step);
+    if (step.dones[0] != DoneType::none) ++episodes_;
+    draw();
+  }
+
+  Bridge bridge;
+
+ private:
+  void draw() {
+    if (episodes_ > 1) return;
+    const std::vector<double> render_state = native_.render_state(0);
+    std::string message;
+    pack_all(message, std::span(render_state));
+    bridge.ask(Bridge::Request::render_state, message);
+  }
+
+  const NativeEnvironment& native_;
+  std::size_t episodes_ = 0;
+};
+
+}  // namespace
+
+VideoRecorder record_with_renderer(std::unique_ptr<NativeEnvironment> native, const std::string& id,
+                                   const Value& arguments, const Value& constants,
+                                   double timeout) try {
+  const NativeEnvironment& played = *native;
+  auto rendered = std::make_unique<Rendered>(played, std::move(native), timeout);
+  Bridge& bridge = rendered->bridge;
+  bridge.ask(Bridge::Request::open, to_json(Value::table({{"id", id},
+                                                          {"options", arguments},
+                                                          {"attributes", constants},
+                                                          {"slots", 1},
+                                                          {"film", true}})));
+  return {std::move(rendered),
+          [&bridge] { return std::string(bridge.ask(Bridge::Request::encode_gif)); }};
+} catch (const KeyError& error) {
+  throw UsageError(
+      std::string(error.what()) +
+      "\n  --video needs a python3 on PATH that has gymnasium, its renderer and pillow");
+}
+
+}  // namespace rltrain

@@ -1,0 +1,93 @@
+#include "env/step_validator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "base/error.hpp"
+
+namespace rltrain {
+namespace {
+
+void require_finite(const ObservationPart& part, std::span<const float> values) {
+  if (is_finite(values)) return;
+  const auto fault = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
+  throw Failure(fmt::format("{} is not finite: element {} is {}", part.name, fault - values.begin(),
+                            std::isnan(*fault) ? "NaN" : "infinite"));
+}
+
+void require_choices(const ObservationPart& part, std::span<const float> values) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const float value = values[i];
+    if (value >= part.low_at(i) && value <= part.high_at(i) && value == std::trunc(value)) continue;
+    throw Failure(fmt::format("{} holds {}, but its choices go from {} to {}", part.name, value,
+                              part.low_at(i), part.high_at(i)));
+  }
+}
+
+}  // namespace
+
+StepValidator::StepValidator(const Spaces& spaces)
+    : spaces_(spaces), layout_(spaces.row_layout()) {}
+
+void StepValidator::observation(std::span<const float> row) const {
+  parts(row);
+  if (spaces_.has_action_mask) mask(row);
+  if (spaces_.has_teacher) teacher(row);
+}
+
+void StepValidator::results(const BatchStep& step) const {
+  for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
+    if (step.active[env_index] == 0) continue;
+    if (step.dones[env_index] != DoneType::none) parts(step.final_observations.row(env_index));
+    observation(step.observations.row(env_index));
+    if (const double reward = step.rewards[env_index]; !(std::abs(reward) <= FLT_MAX)) {
+      throw Failure(std::string("the reward is not finite: it is ") +
+                    (std::isnan(reward) ? "NaN" : "infinite, or too large for a float"));
+    }
+  }
+}
+
+void StepValidator::parts(std::span<const float> row) const {
+  for (std::size_t i = 0; i < layout_.parts.size(); ++i) {
+    const ObservationPart& part = spaces_.observation[i];
+    if (part.type == ObservationPart::Type::real) require_finite(part, layout_.parts[i].of(row));
+    if (part.type == ObservationPart::Type::choice) require_choices(part, layout_.parts[i].of(row));
+  }
+}
+
+void StepValidator::mask(std::span<const float> row) const {
+  std::span<const float> rest = layout_.mask.of(row);
+  for (const ActionPart& part : spaces_.action) {
+    if (!part.is_discrete()) continue;
+    if (std::ranges::all_of(rest.first(part.choices), [](float allows) { return allows == 0; }))
+      throw Failure("the action mask forbids every choice, though the episode goes on");
+    rest = rest.subspan(part.choices);
+  }
+}
+
+void StepValidator::teacher(std::span<const float> row) const {
+  std::span<const float> action = layout_.teacher.of(row);
+  if (!is_finite(action)) throw Failure("the teacher's action is missing or not finite");
+  std::size_t mask = layout_.mask.offset;
+  for (const ActionPart& part : spaces_.action) {
+    const double choice = double{action[0]} - static_cast<double>(part.start);
+    if (part.is_discrete()) {
+      if (choice < 0 || choice >= static_cast<double>(part.choices) || choice != std::trunc(choice))
+        throw Failure(fmt::format("the teacher's action {} is not a choice", action[0]));
+      if (spaces_.has_action_mask && row[mask + static_cast<std::size_t>(choice)] == 0)
+        throw Failure(fmt::format("the action mask forbids the teacher's action {}", action[0]));
+    }
+    for (std::size_t i = 0; i < part.low.size(); ++i) {
+      if (action[i] >= part.low[i] && action[i] <= part.high[i]) continue;
+      throw Failure(fmt::format("the teacher's action {} is outside [{}, {}]", action[i],
+                                part.low[i], part.high[i]));
+    }
+    mask += part.choices;
+    action = action.subspan(part.width());
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,159 @@
+#include "rl/spaces.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/checksum.hpp"
+#include "base/error.hpp"
+#include "base/text/strings.hpp"
+
+namespace rltrain {
+namespace {
+
+using Type = ObservationPart::Type;
+
+/// Up to here a float holds every whole number.
+constexpr double largest_choice = 1 << 24;
+constexpr double largest_part = 1e9;
+
+void validate_bounds(std::span<const float> low, std::span<const float> high,
+                     const std::string& name) {
+  if (!std::ranges::equal(low, high, std::less_equal()))
+    throw Failure(fmt::format("the lower bounds of {} do not lie below its upper bounds", name));
+}
+
+void validate_choices(double first, double last, const std::string& name) {
+  if (first != std::trunc(first) || last != std::trunc(last) || first <= -largest_choice ||
+      last >= largest_choice || last - first >= largest_choice) {
+    throw Failure(fmt::format("{} has choices from {} to {}; they must be whole numbers within {}",
+                              name, first, last, largest_choice));
+  }
+}
+
+void validate_part(const ObservationPart& part) {
+  double size = 1;
+  for (const std::size_t extent : part.shape) size *= static_cast<double>(extent);
+  if (size < 1 || size > largest_part)
+    throw Failure(fmt::format("{} cannot have the shape {}", part.name, part.shape));
+  validate_bounds(part.low, part.high, part.name);
+  if (part.type != Type::choice) return;
+  if (part.low.empty()) throw Failure(part.name + " has choices without bounds");
+  for (std::size_t i = 0; i < part.low.size(); ++i)
+    validate_choices(part.low[i], part.high[i], part.name);
+}
+
+/// One number where all are the same.
+template <class Number>
+std::string abridge(const std::vector<Number>& numbers) {
+  return std::ranges::count(numbers, numbers.front()) == std::ssize(numbers)
+             ? fmt::format("{}", numbers.front())
+             : fmt::format("{}", numbers);
+}
+
+std::string describe(const ObservationPart& part) {
+  const std::string shaped =
+      part.shape.empty() ? part.name : fmt::format("{} {}", part.name, part.shape);
+  if (part.type == Type::choice)
+    return fmt::format("{} one of {} to {}{}", shaped, abridge(part.low), abridge(part.high),
+                       part.vocabulary.empty()
+                           ? ""
+                           : fmt::format(" in vocabulary {:08x}", crc32c(join(part.vocabulary))));
+  return part.type == Type::byte ? shaped + " bytes" : shaped;
+}
+
+std::string describe(const ActionPart& part) {
+  if (part.is_discrete()) return fmt::format("action 1 of {}", part.choices);
+  return fmt::format("action [{}] from {} to {}", part.width(), abridge(part.low),
+                     abridge(part.high));
+}
+
+}  // namespace
+
+RowLayout Spaces::row_layout() const {
+  RowLayout layout{std::vector<Range>(observation.size())};
+  for (const Type type : {Type::real, Type::choice, Type::byte}) {
+    const std::size_t per_cell = type == Type::byte ? sizeof(float) : 1;
+    for (std::size_t i = 0; i < observation.size(); ++i) {
+      if (observation[i].type != type) continue;
+      layout.parts[i] = {layout.width, (observation[i].size() + per_cell - 1) / per_cell};
+      layout.width += layout.parts[i].size;
+    }
+    if (type == Type::real) layout.reals = layout.width;
+  }
+  layout.mask.offset = layout.width;
+  for (const ActionPart& part : action) layout.mask.size += has_action_mask ? part.choices : 0;
+  layout.teacher = {layout.mask.end(), has_teacher ? action_width() : 0};
+  layout.width = layout.teacher.end();
+  return layout;
+}
+
+std::size_t Spaces::action_width() const {
+  std::size_t width = 0;
+  for (const ActionPart& part : action) width += part.width();
+  return width;
+}
+
+void Spaces::to_environment(std::span<const float> chosen, std::span<float> actual) const {
+  std::size_t column = 0;
+  for (const ActionPart& part : action) {
+    for (std::size_t i = 0; i < part.width(); ++i, ++column) {
+      actual[column] = part.is_discrete() ? chosen[column] + static_cast<float>(part.start)
+                                          : std::clamp(chosen[column], part.low[i], part.high[i]);
+      if (part.is_whole) actual[column] = std::nearbyint(actual[column]);
+    }
+  }
+}
+
+void Spaces::to_policy(std::span<const float> actual, std::span<float> chosen) const {
+  std::size_t column = 0;
+  for (const ActionPart& part : action) {
+    for (std::size_t i = 0; i < part.width(); ++i, ++column)
+      chosen[column] = actual[column] - static_cast<float>(part.start);
+  }
+}
+
+bool Spaces::suit(const Spaces& other) const {
+  const auto shows_alike = [](const ObservationPart& a, const ObservationPart& b) {
+    return a.type == Type::choice ? a == b
+                                  : a.name == b.name && a.shape == b.shape && a.type == b.type;
+  };
+  const auto acts_alike = [](const ActionPart& a, const ActionPart& b) {
+    return a.choices == b.choices && a.width() == b.width();
+  };
+  return std::ranges::equal(observation, other.observation, shows_alike) &&
+         std::ranges::equal(action, other.action, acts_alike) &&
+         has_action_mask == other.has_action_mask;
+}
+
+void Spaces::validate() const {
+  if (observation.empty()) throw Failure("the observation is empty");
+  if (action.empty()) throw Failure("the action is empty");
+  std::set<std::string_view> names;
+  for (const ObservationPart& part : observation) {
+    if (!names.insert(part.name).second) throw Failure("two parts are named " + part.name);
+    validate_part(part);
+  }
+  for (const ActionPart& part : action) {
+    if (part.width() == 0) throw Failure("a part of the action is empty");
+    validate_bounds(part.low, part.high, "the action");
+    const auto start = static_cast<double>(part.start);
+    validate_choices(start, start + static_cast<double>(part.choices), "the action");
+  }
+  if (has_action_mask && std::ranges::none_of(action, &ActionPart::is_discrete))
+    throw Failure("there is an action mask, but no discrete action");
+}
+
+std::string describe(const Spaces& spaces) {
+  Names parts;
+  for (const ObservationPart& part : spaces.observation) parts.push_back(describe(part));
+  for (const ActionPart& part : spaces.action) parts.push_back(describe(part));
+  if (spaces.has_action_mask) parts.emplace_back("action mask");
+  if (spaces.has_teacher) parts.emplace_back("teacher");
+  return join(parts);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,105 @@
+#include "rl/spaces_json.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "base/error.hpp"
+#include "base/text/strings.hpp"
+
+namespace rltrain {
+namespace {
+
+const Names& type_names() {
+  static const Names names{"real", "choice", "byte"};
+  return names;
+}
+
+template <class T>
+Value::Array to_array(const std::vector<T>& items) {
+  return Value::Array(items.begin(), items.end());
+}
+
+/// JSON has no infinity, so an open bound is null.
+template <class Part>
+void read_bounds(const Value& table, Part& part) {
+  const auto read = [&](const char* key, float open, std::vector<float>& bounds) {
+    for (const Value& item : table.at(key).items())
+      bounds.push_back(item.is_null() ? open : static_cast<float>(item.number()));
+  };
+  read("low", -std::numeric_limits<float>::infinity(), part.low);
+  read("high", std::numeric_limits<float>::infinity(), part.high);
+}
+
+std::size_t read_size(const Value& value) {
+  if (value.integer() < 1 || value.integer() > std::numeric_limits<std::int32_t>::max()) {
+    throw Failure(fmt::format("a space cannot have size {}", value.integer()));
+  }
+  return static_cast<std::size_t>(value.integer());
+}
+
+Value write_part(const ObservationPart& part) {
+  Value table = Value::table({{"name", part.name},
+                              {"shape", to_array(part.shape)},
+                              {"type", type_names()[static_cast<std::size_t>(part.type)]},
+                              {"low", to_array(part.low)},
+                              {"high", to_array(part.high)}});
+  if (!part.vocabulary.empty()) table.set("vocabulary", to_array(part.vocabulary));
+  return table;
+}
+
+Value write_part(const ActionPart& part) {
+  if (part.is_discrete()) return Value::table({{"choices", part.choices}, {"start", part.start}});
+  Value reals = Value::table({{"low", to_array(part.low)}, {"high", to_array(part.high)}});
+  if (part.is_whole) reals.set("whole", true);
+  return reals;
+}
+
+ObservationPart read_observation_part(const Value& table) {
+  const auto type = find_name(type_names(), table.at("type").string());
+  if (!type) throw Failure("an observation cannot have the type " + table.at("type").string());
+  ObservationPart part{table.at("name").string(), {}, static_cast<ObservationPart::Type>(*type)};
+  for (const Value& size : table.at("shape").items()) part.shape.push_back(read_size(size));
+  if (const Value* vocabulary = table.find("vocabulary")) {
+    for (const Value& word : vocabulary->items()) part.vocabulary.push_back(word.string());
+  }
+  read_bounds(table, part);
+  return part;
+}
+
+ActionPart read_action_part(const Value& table) {
+  if (const Value* choices = table.find("choices")) {
+    return {.choices = read_size(*choices), .start = table.at("start").integer()};
+  }
+  const Value* whole = table.find("whole");
+  ActionPart part{.is_whole = whole != nullptr && whole->boolean()};
+  read_bounds(table, part);
+  return part;
+}
+
+}  // namespace
+
+Value to_value(const Spaces& spaces) {
+  Value::Array observation;
+  for (const ObservationPart& part : spaces.observation) observation.push_back(write_part(part));
+  Value::Array action;
+  for (const ActionPart& part : spaces.action) action.push_back(write_part(part));
+  return Value::table({{"observation", observation},
+                       {"action", action},
+                       {"action_mask", spaces.has_action_mask},
+                       {"teacher", spaces.has_teacher}});
+}
+
+Spaces spaces_from_value(const Value& value) {
+  Spaces spaces;
+  for (const Value& part : value.at("observation").items())
+    spaces.observation.push_back(read_observation_part(part));
+  for (const Value& part : value.at("action").items())
+    spaces.action.push_back(read_action_part(part));
+  spaces.has_action_mask = value.at("action_mask").boolean();
+  if (const Value* teacher = value.find("teacher")) spaces.has_teacher = teacher->boolean();
+  spaces.validate();
+  return spaces;
+}
+
+}  // namespace rltrain

@@ -1,0 +1,41 @@
+// What the ledger means: how the trials rank, and what is to be run next. It is a pure function of
+// the records, so every process agrees on it, whatever the order in which runs ended.
+#pragma once
+
+#include <vector>
+
+#include "sweep/trial_store.hpp"
+
+namespace rltrain {
+
+/// A trial's results on some seeds.
+struct SeedScores {
+  std::vector<std::pair<TrialJob, JobResult>> jobs;  // Those that have ended.
+  std::size_t failures = 0;
+  /// Interquartile means over the rest; NaN if there are none.
+  double score = 0;
+  double mean = 0;
+};
+
+struct RankedTrial {
+  const SweepTrial* trial;
+  /// The highest that it has been promoted to.
+  std::size_t rung = 0;
+  SeedScores search{};
+  bool is_leader = false;
+  SeedScores confirmation{};
+  bool is_winner = false;
+};
+
+struct Ranking {
+  /// Best first.
+  std::vector<RankedTrial> trials;
+  /// The legs of the earliest stage that is not complete. None once the sweep is.
+  std::vector<TrialJob> pending;
+  std::string stage;
+  std::size_t stage_jobs = 0;
+};
+
+Ranking rank_trials(const SweepDesign& design, TrialStore& store);
+
+}  // namespace rltrain

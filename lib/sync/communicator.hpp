@@ -1,0 +1,68 @@
+// The processes of one run. Without a launcher there is just this one.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/heartbeat.hpp"
+
+namespace rltrain {
+
+/// Rank 0 is the root. Every method is safe from any thread.
+class Communicator {
+ public:
+  struct Note {
+    std::size_t from;
+    std::string text;
+  };
+
+  virtual ~Communicator() = default;
+
+  virtual std::size_t rank() const = 0;
+  virtual std::size_t size() const = 0;
+  bool is_root() const { return rank() == 0; }
+
+  // Collectives: one thread of every rank calls them, in the same order. They wait as wait_until
+  // does.
+
+  virtual void sum(std::span<float> values, Heartbeat& heartbeat) = 0;
+  virtual void sum(std::span<double> values, Heartbeat& heartbeat) = 0;
+  /// Every rank gets the root's bytes.
+  virtual void broadcast(std::string& bytes, Heartbeat& heartbeat) = 0;
+  /// The root gets every rank's bytes, in order; the others get none.
+  virtual std::vector<std::string> gather(const std::string& bytes, Heartbeat& heartbeat) = 0;
+  /// The last collective.
+  virtual void finish(Heartbeat& heartbeat) = 0;
+
+  // Messages, which never wait.
+
+  /// Tells the other ranks that one more rollout has ended here.
+  virtual void announce_rollout() = 0;
+  /// How many such announcements have arrived in all.
+  virtual std::int64_t rollouts_elsewhere() = 0;
+  virtual void send_note(std::size_t to, const std::string& text) = 0;
+  virtual std::optional<Note> receive_note() = 0;
+
+  /// Ends every rank with this exit status.
+  [[noreturn]] virtual void abort(int status) = 0;
+};
+
+std::unique_ptr<Communicator> make_solo_communicator();
+
+/// The number of processes that mpiexec or srun says it started; 1 without a launcher.
+std::size_t launched_ranks();
+
+/// Whether an environment variable of this name could make a process take itself for a rank.
+bool is_launcher_variable(std::string_view name);
+
+/// Loads MPI if there are several. Waits for them all, with no limit of its own.
+std::unique_ptr<Communicator> join_ranks();
+
+/// What the MPI module exports. The caller owns the result.
+using MakeMpiCommunicator = Communicator*();
+
+}  // namespace rltrain

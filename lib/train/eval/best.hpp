@@ -1,0 +1,32 @@
+// Picking a checkpoint from what runs have left on disk.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/os/log.hpp"
+#include "train/eval/criterion.hpp"
+
+namespace rltrain {
+
+/// What is left unset is as each run chose it; the runs must then agree.
+struct BestQuery {
+  std::optional<std::string> metric{};
+  std::optional<std::string> split{};
+};
+
+struct BestCheckpoint {
+  Path path;
+  Evaluation evaluation;
+  Criterion criterion;
+  Value labels;
+};
+
+/// The best checkpoint that still exists in these runs, or in the runs below them. Of a sweep, only
+/// the winning trial counts.
+BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query, Log& log);
+
+/// `path` itself if it is a file, and otherwise the best checkpoint there.
+Path checkpoint_at(const Path& path, Log& log);
+
+}  // namespace rltrain

@@ -1,0 +1,145 @@
+#include "train/eval/evaluator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/error.hpp"
+#include "env/wrappers/wrappers.hpp"
+#include "metrics/statistics.hpp"
+#include "simd/denormals.hpp"
+
+namespace rltrain {
+
+namespace {
+
+/// Takes choices that were found beforehand.
+class Follower final : public Actor {
+ public:
+  explicit Follower(std::size_t num_envs) : remaining_(num_envs) {}
+
+  void follow(std::size_t env_index, const std::vector<std::size_t>& choices) {
+    remaining_[env_index].assign(choices.rbegin(), choices.rend());
+  }
+
+  void act(const ParameterView&, const ActionBatch& batch) override {
+    for (std::size_t env_index = 0; env_index < remaining_.size(); ++env_index) {
+      if (batch.active[env_index] == 0) continue;
+      if (remaining_[env_index].empty())
+        throw Failure("an episode did not repeat what the beam search saw: try `rltrain check`");
+      batch.actions.data[env_index] = static_cast<float>(remaining_[env_index].back());
+      remaining_[env_index].pop_back();
+    }
+  }
+  void persist(const Archive&) override {}
+
+ private:
+  std::vector<std::vector<std::size_t>> remaining_;
+};
+
+}  // namespace
+
+Value EvalResult::metrics() const {
+  Value table = Value::table({{"return", mean(returns)},
+                              {"return_std", standard_deviation(returns)},
+                              {"length", mean(lengths)}});
+  std::map<std::string, std::vector<double>> reported;
+  for (const Value& report : reports) {
+    for (const auto& [name, value] : report.members()) {
+      if (!std::isfinite(value.number())) continue;
+      reported[find_name(metric_names(), name) ? "env_" + name : name].push_back(value.number());
+    }
+  }
+  for (const auto& [name, values] : reported) table.set(name, mean(values));
+  return table;
+}
+
+std::optional<std::string> EvalResult::warning(const EvalOptions& options) const {
+  const auto cut = std::ranges::count(lengths, static_cast<double>(options.max_steps));
+  if (cut == 0) return std::nullopt;
+  return fmt::format(
+      "eval.max_steps cut {} of {} episodes short; if they cannot end, set env.time_limit", cut,
+      lengths.size());
+}
+
+Evaluator::Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartbeat)
+    : Evaluator(plan, split, heartbeat,
+                create_environment(plan.config, plan.config.env_of(split), plan.config.eval.count),
+                plan.config.eval.count) {}
+
+Evaluator::Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartbeat,
+                     std::unique_ptr<Environment> environment, std::size_t num_envs)
+    : plan_(plan),
+      heartbeat_(heartbeat),
+      runner_(limit_time(std::move(environment), num_envs, plan.config.eval.max_steps),
+              plan.config.env_of(split).id, num_envs, heartbeat) {
+  require_same_shapes(plan.spaces, runner_.spaces(), "env");
+}
+
+EvalRequest Evaluator::default_request(std::string_view split) const {
+  const EvalOptions& options = plan_.config.eval;
+  return {std::string(split), dataset() != nullptr ? dataset()->count : options.episodes,
+          options.mode, options.beam_width, plan_.seed()};
+}
+
+BeamSearch Evaluator::make_search(const EvalRequest& request) {
+  const Config& config = plan_.config;
+  const EnvOptions& env = config.env_of(request.split);
+  require_searchable(config, env, runner_.environment());
+  const std::size_t width = request.beam_width;
+  return {plan_, limit_time(create_environment(config, env, width), width, config.eval.max_steps),
+          width, heartbeat_};
+}
+
+EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request) {
+  const simd::FlushDenormals flush;
+  const Config& config = plan_.config;
+  const std::size_t num_envs = runner_.active.size();
+  const auto policy =
+      config.algorithm->make_actor({plan_.architecture, plan_.spaces, num_envs, request.mode});
+  std::optional<BeamSearch> search;
+  if (request.mode == Mode::beam) search.emplace(make_search(request));
+  Follower follower(num_envs);
+  Preprocessor preprocessor(config.env->preprocess);
+  preprocessor.freeze(weights.normalizers);
+
+  EvalResult score{std::vector<double>(request.episodes), std::vector<double>(request.episodes)};
+  if (config.env_of(request.split).has_own_metrics()) score.reports.resize(request.episodes);
+  if (request.artifact) score.artifacts.resize(request.episodes);
+  std::vector<std::size_t> episode_in(num_envs);
+  std::size_t started = 0;
+  const auto start_episode = [&](std::size_t env_index) {
+    runner_.active[env_index] = started < request.episodes ? 1 : 0;
+    if (runner_.active[env_index] == 0) return;
+    episode_in[env_index] = started++;
+    std::optional<std::size_t> item;
+    if (dataset() != nullptr) item = episode_in[env_index] * dataset()->count / request.episodes;
+    const Seed seed = request.seed / "eval" / request.split / item.value_or(episode_in[env_index]);
+    runner_.reset(env_index, seed, item);
+    if (!search) return;
+    follower.follow(env_index, search->search({weights.parameters}, preprocessor,
+                                              EnvRunner::environment_seed(seed), item));
+  };
+  for (std::size_t env_index = 0; env_index < num_envs; ++env_index) start_episode(env_index);
+
+  for (std::size_t finished = 0; finished < request.episodes;) {
+    runner_.rollout.restart();
+    runner_.decide(search ? follower : *policy, {weights.parameters}, preprocessor);
+    for (const EnvRunner::Episode& episode : runner_.step()) {
+      const std::size_t number = episode_in[episode.env_index];
+      score.returns[number] = episode.total_reward;
+      score.lengths[number] = episode.length;
+      if (!score.reports.empty()) score.reports[number] = runner_.metrics(episode.env_index);
+      if (request.artifact)
+        score.artifacts[number] =
+            runner_.environment().artifact(episode.env_index, *request.artifact);
+      ++finished;
+      start_episode(episode.env_index);
+    }
+  }
+  return score;
+}
+
+}  // namespace rltrain

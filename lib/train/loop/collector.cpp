@@ -1,0 +1,128 @@
+#include "train/loop/collector.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/text/quantities.hpp"
+
+namespace rltrain {
+namespace {
+
+/// Prime, so that it does not keep time with the rollout.
+constexpr std::size_t steps_between_timings = 13;
+
+std::unique_ptr<Environment> make_environment(const Config& config, std::size_t worker) {
+  const EnvOptions& env = *config.env;
+  const std::size_t num_envs = config.env_roles().count();
+  return add_delay(create_environment(config, env, num_envs), env.delay, num_envs, worker);
+}
+
+}  // namespace
+
+Collector::Collector(const Plan& plan, std::size_t worker, WorkerContext context,
+                     Recorder& recorder)
+    : algorithm_(*plan.config.algorithm),
+      roles_(plan.config.env_roles()),
+      seed_(plan.seed() / "train" / worker),
+      context_(context),
+      recorder_(recorder),
+      episode_return_(recorder.declare("episode_return")),
+      episode_length_(recorder.declare("episode_length")),
+      runner_(make_environment(plan.config, worker), plan.config.env->id, roles_.count(),
+              context.heartbeat),
+      actor_(algorithm_.make_actor({plan.architecture, plan.spaces, roles_, Mode::sample, true})),
+      episodes_(roles_.count()),
+      longest_episode_(std::max({plan.config.eval.max_steps, EvalOptions().max_steps,
+                                 plan.config.env->time_limit.value_or(0)})),
+      usual_duration_(algorithm_.rollout.value_or(0)) {
+  start_episodes(seed_);
+}
+
+void Collector::start_episodes(Seed seed) {
+  for (std::size_t env_index = 0; env_index < episodes_.size(); ++env_index)
+    runner_.reset(env_index, seed / env_index);
+}
+
+const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) {
+  PhaseClock& clock = context_.clock;
+  clock.enter(Phase::predict);
+  const double predict_before = clock.times[Phase::predict];
+
+  Rollout& rollout = runner_.rollout;
+  rollout.restart();
+  std::ranges::fill(runner_.active, 1);
+  std::ranges::fill(episodes_, 0);
+  for (std::size_t envs_done = 0;;) {
+    envs_done += step(sync, preprocessor);
+    if (rollout.duration() == algorithm_.rollout || envs_done == rollout.num_envs()) {
+      if (!std::exchange(was_cut_, false)) usual_duration_ = rollout.duration();
+      break;
+    }
+    if (algorithm_.rollout_episodes &&
+        rollout.duration() / *algorithm_.rollout_episodes >= longest_episode_) {
+      throw Failure(fmt::format(
+          "after {} steps, a round still waits for algorithm.rollout_episodes to end; start again "
+          "with env.time_limit, or with algorithm.rollout instead",
+          format_count(static_cast<std::int64_t>(rollout.duration()))));
+    }
+    if (usual_duration_ > 0 && sync.preempts(static_cast<double>(rollout.duration()) /
+                                             static_cast<double>(usual_duration_))) {
+      ++preemptions_;
+      was_cut_ = true;
+      break;
+    }
+  }
+  sync.end_rollout();
+
+  clock.enter(Phase::other);
+  const double env_share = timed_env_ / std::max(timed_env_ + timed_predict_, 1e-12);
+  const double env_seconds = env_share * (clock.times[Phase::predict] - predict_before);
+  clock.times[Phase::predict] -= env_seconds;
+  clock.times[Phase::env] += env_seconds;
+  return rollout;
+}
+
+std::size_t Collector::step(const Sync& sync, const Preprocessor& preprocessor) {
+  const bool is_timed = steps_taken_++ % steps_between_timings == 0;
+  const auto now = [is_timed] { return is_timed ? Clock::now() : Clock::time_point(); };
+  const Clock::time_point start = now();
+  runner_.decide(*actor_, sync.parameters(), preprocessor, sync.progress());
+  const Clock::time_point decided = now();
+  const std::span<const EnvRunner::Episode> ended = runner_.step();
+  timed_env_ += seconds_between(decided, now());
+  timed_predict_ += seconds_between(start, decided);
+
+  std::size_t envs_done = 0;
+  for (const EnvRunner::Episode& episode : ended) {
+    if (roles_.policy().contains(episode.env_index)) record(episode);
+    if (++episodes_[episode.env_index] != algorithm_.rollout_episodes) continue;
+    runner_.active[episode.env_index] = 0;
+    ++envs_done;
+  }
+  return envs_done;
+}
+
+void Collector::record(const EnvRunner::Episode& episode) {
+  recorder_.record(episode_return_, episode.total_reward);
+  recorder_.record(episode_length_, episode.length);
+  const double recent = recent_return();
+  recent_return_.store(
+      std::isnan(recent) ? episode.total_reward : std::lerp(recent, episode.total_reward, 0.1),
+      std::memory_order_relaxed);
+}
+
+void Collector::persist(const Archive& archive) {
+  runner_.persist(archive.within("env"));
+  if (archive.is_loading() && !resumes_episodes())
+    start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(runner_.steps()));
+  actor_->persist(archive.within("actor"));
+  archive.scalar("preemptions", preemptions_);
+  archive.scalar("usual_duration", usual_duration_);
+  archive.scalar("was_cut", was_cut_);
+}
+
+}  // namespace rltrain

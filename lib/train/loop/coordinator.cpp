@@ -1,0 +1,136 @@
+#include "train/loop/coordinator.hpp"
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+#include "simd/denormals.hpp"
+#include "store/safetensors.hpp"
+
+namespace rltrain {
+
+Coordinator::Coordinator(const Config& config, Communicator& communicator, const Workers& workers,
+                         Requests& requests, RunController* controller)
+    : config_(config),
+      communicator_(communicator),
+      workers_(workers),
+      requests_(requests),
+      controller_(controller),
+      schedule_(config, communicator.size()),
+      barrier_(workers.size()) {}
+
+void Coordinator::work(Worker& worker) {
+  const simd::FlushDenormals flush;
+  const bool leads = &worker == workers_.front().get();
+  for (bool goes_on = enter_sync_point(worker, Phase::other); goes_on;) {
+    const Sync::Advance advance = worker.run_round(requests_);
+    if (leads) shown_step_.store(advance.step, std::memory_order_relaxed);
+    if (advance.step >= next_sync_point_) {
+      const bool evaluates =
+          config_.eval.episodes > 0 && advance.step >= schedule_.next_evaluation(synced_at_);
+      goes_on = enter_sync_point(worker, evaluates ? Phase::eval : Phase::summary);
+    } else if (advance.wants_sync_point) {
+      goes_on = enter_sync_point(worker, Phase::checkpoint);
+    }
+  }
+}
+
+void Coordinator::check_clocks() {
+  const Clock::time_point now = Clock::now();
+  if (config_.run.seconds && seconds_between(started_at_, now) >= *config_.run.seconds)
+    requests_.out_of_time = true;
+  if (communicator_.is_root() && seconds_between(saved_at_, now) >= config_.checkpoint.seconds) {
+    saved_at_ = now;
+    requests_.checkpoint = true;
+  }
+}
+
+bool Coordinator::enter_sync_point(Worker& worker, Phase purpose) {
+  if (synced_at_ >= 0) worker.clock.enter(purpose);
+  barrier_.arrive_and_wait(worker.heartbeat);
+  if (&worker == workers_.front().get()) run_sync_point();
+  barrier_.arrive_and_wait(worker.heartbeat);
+  return decision_.stop == Stop::none;
+}
+
+// The workers' clocks stand still meanwhile: the chair's runs for them all.
+void Coordinator::run_sync_point() {
+  Heartbeat& heartbeat = workers_.front()->heartbeat;
+  const Clock::time_point opened = Clock::now();
+  for (const auto& worker : workers_) {
+    if (synced_at_ >= 0) worker->clock.enter(Phase::other, opened);
+  }
+  const SyncReport report = gather_report();
+
+  std::string bytes;
+  if (controller_ != nullptr) {
+    const SyncDecision decision = controller_->open(report);
+    pack(bytes, decision);
+  }
+  communicator_.broadcast(bytes, heartbeat);
+  std::string_view received = bytes;
+  decision_ = unpack<SyncDecision>(received);
+  for (const auto& worker : workers_) {
+    if (decision_.has_logged) worker->recorder.clear();
+  }
+
+  Tensors states = decision_.save ? gather_states() : Tensors();
+  if (controller_ != nullptr) controller_->close(report, decision_, std::move(states));
+  // No rank goes on, or home, before the root has written.
+  if (decision_.save) communicator_.broadcast(bytes, heartbeat);
+
+  synced_at_ = report.step;
+  next_sync_point_ = schedule_.next_sync_point(synced_at_);
+  shown_step_.store(synced_at_, std::memory_order_relaxed);
+  const Clock::time_point closed = Clock::now();
+  if (decision_.save) saved_at_ = closed;
+  for (const auto& worker : workers_) worker->clock.restart(closed);
+}
+
+SyncReport Coordinator::gather_report() {
+  struct RequestFlags {
+    int signal;
+    bool out_of_time;
+    bool checkpoint;
+  };
+  const RequestFlags own{requests_.signal, requests_.out_of_time,
+                         requests_.checkpoint.exchange(false)};
+  std::string bytes;
+  pack(bytes, own);
+  for (const auto& worker : workers_) {
+    const WorkerReport report = worker->report();
+    pack(bytes, report);
+    pack_all(bytes, worker->recorder.totals());
+  }
+
+  Worker& leader = *workers_.front();
+  SyncReport report;
+  report.step = leader.sync().step();
+  report.distributions = leader.summarizer.take();
+  requests_.summaries = false;
+  std::vector<double> totals(leader.recorder.totals().size());
+  for (const std::string& message : communicator_.gather(bytes, leader.heartbeat)) {
+    std::string_view rest = message;
+    const auto flags = unpack<RequestFlags>(rest);
+    report.signal = std::max(report.signal, flags.signal);
+    report.out_of_time |= flags.out_of_time;
+    report.checkpoint |= flags.checkpoint;
+    while (!rest.empty()) {
+      report.workers.push_back(unpack<WorkerReport>(rest));
+      for (double& total : totals) total += unpack<double>(rest);
+    }
+  }
+  report.metrics = leader.recorder.means(totals);
+  return report;
+}
+
+Tensors Coordinator::gather_states() {
+  Tensors states;
+  for (const auto& worker : workers_) worker->persist(Archive::saving_to(states));
+  const std::string own = communicator_.is_root() ? "" : encode_safetensors(Value::table(), states);
+  for (const std::string& message : communicator_.gather(own, workers_.front()->heartbeat)) {
+    if (!message.empty()) states.merge(decode_safetensors(message).tensors);
+  }
+  return states;
+}
+
+}  // namespace rltrain

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+
+#include "sync/barrier.hpp"
+#include "train/loop/requests.hpp"
+#include "train/loop/run_controller.hpp"
+#include "train/loop/worker.hpp"
+
+namespace rltrain {
+
+/// Brings the workers of all ranks together between rounds, under every sync kind, whenever the
+/// timetable or a request calls for it. The first worker of each rank then acts for the others.
+class Coordinator {
+ public:
+  /// `controller` is null except on the root.
+  Coordinator(const Config& config, Communicator& communicator, const Workers& workers,
+              Requests& requests, RunController* controller);
+
+  /// Each worker's thread calls this once.
+  void work(Worker& worker);
+  /// Raises the requests that follow from the time. One other thread calls it, often.
+  void check_clocks();
+
+  /// For show: any thread may ask.
+  std::int64_t step() const { return shown_step_.load(std::memory_order_relaxed); }
+  /// Once the workers are done: the signal that stopped them, or 0.
+  int signal() const { return decision_.signal; }
+
+ private:
+  /// Returns whether the run goes on.
+  bool enter_sync_point(Worker& worker, Phase purpose);
+  void run_sync_point();
+  SyncReport gather_report();
+  Tensors gather_states();
+
+  const Config& config_;
+  Communicator& communicator_;
+  const Workers& workers_;
+  Requests& requests_;
+  RunController* controller_;
+  EventSchedule schedule_;
+  Barrier barrier_;
+  Clock::time_point started_at_ = Clock::now();
+  std::atomic<Clock::time_point> saved_at_ = started_at_;
+
+  // Written only in sync points.
+  std::int64_t synced_at_ = -1;
+  std::int64_t next_sync_point_ = 0;
+  SyncDecision decision_;
+
+  alignas(cache_line) std::atomic<std::int64_t> shown_step_ = 0;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,145 @@
+#include "train/loop/env_runner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace rltrain {
+namespace {
+
+/// Every environment's state end to end, and the size of each.
+void persist_env_states(const Archive& archive, Environment& environment, std::size_t num_envs) {
+  std::string states;
+  std::vector<std::size_t> sizes(num_envs);
+  for (std::size_t env_index = 0; env_index < num_envs && !archive.is_loading(); ++env_index) {
+    const std::string state = environment.save(env_index);
+    states += state;
+    sizes[env_index] = state.size();
+  }
+  archive.blob("states", states);
+  archive.array("state_sizes", sizes);
+  std::string_view rest = states;
+  for (std::size_t env_index = 0; env_index < num_envs && archive.is_loading(); ++env_index) {
+    if (sizes[env_index] > rest.size())
+      throw Failure("the checkpoint's environment states are incomplete");
+    environment.load(env_index, rest.substr(0, sizes[env_index]));
+    rest.remove_prefix(sizes[env_index]);
+  }
+}
+
+}  // namespace
+
+EnvRunner::EnvRunner(std::unique_ptr<Environment> environment, std::string id, std::size_t num_envs,
+                     Heartbeat& heartbeat)
+    : rollout(environment->spaces(), num_envs),
+      active(num_envs, 1),
+      environment_(std::move(environment)),
+      id_(std::move(id)),
+      validator_(spaces()),
+      heartbeat_(heartbeat),
+      randoms_(num_envs),
+      total_rewards_(num_envs),
+      lengths_(num_envs) {
+  actual_actions_.reshape(num_envs, spaces().action_width());
+  final_observations_.reshape(num_envs, spaces().observation_width());
+  ended_.reserve(num_envs);
+}
+
+template <class Call>
+void EnvRunner::visit(const char* occasion, Call call) {
+  heartbeat_.beat();
+  heartbeat_.visit(id_.c_str(), steps_);
+  try {
+    call();
+  } catch (const Failure& failure) {
+    throw Failure(fmt::format("{} failed {} step {}: {}", id_, occasion, steps_, failure.what()));
+  }
+  heartbeat_.visit(nullptr, steps_);
+}
+
+void EnvRunner::reset(std::size_t env_index, Seed seed, std::optional<std::size_t> item) {
+  visit("in a reset after", [&] {
+    const std::span<float> observation = rollout.latest_observations().row(env_index);
+    if (item) environment_->select(env_index, *item);
+    environment_->reset(env_index, environment_seed(seed), observation);
+    validator_.observation(observation);
+  });
+  randoms_[env_index] = Random(seed / "actions");
+  total_rewards_[env_index] = 0;
+  lengths_[env_index] = 0;
+}
+
+void EnvRunner::decide(Actor& actor, const ParameterView& parameters,
+                       const Preprocessor& preprocessor, Progress progress) {
+  moment_ = rollout.append();
+  for (std::size_t env_index = 0; env_index < lengths_.size(); ++env_index)
+    moment_.starts[env_index] = lengths_[env_index] == 0 ? 1 : 0;
+  actor.act(parameters, {.observations = preprocessor.observations(moment_.observations, inputs_),
+                         .active = active,
+                         .starts = moment_.starts,
+                         .randoms = randoms_,
+                         .seeds = moment_.seeds,
+                         .progress = progress,
+                         .actions = moment_.actions,
+                         .log_probabilities = moment_.log_probabilities});
+}
+
+std::span<const EnvRunner::Episode> EnvRunner::step() {
+  const Spaces& spaces = this->spaces();
+  for (std::size_t env_index = 0; env_index < active.size(); ++env_index) {
+    if (active[env_index] != 0) {
+      if (!is_finite(moment_.actions.row(env_index)))
+        throw Failure("the policy chose an action that is not finite: training has diverged");
+      spaces.to_environment(moment_.actions.row(env_index), actual_actions_.view().row(env_index));
+    } else {
+      std::ranges::copy(moment_.observations.row(env_index),
+                        moment_.next_observations.row(env_index).begin());
+    }
+  }
+  const BatchStep step{.active = active,
+                       .actions = actual_actions_.view(),
+                       .rewards = moment_.rewards,
+                       .dones = moment_.dones,
+                       .observations = moment_.next_observations,
+                       .final_observations = final_observations_.view()};
+  ++steps_;
+  visit("at", [&] {
+    environment_->step(step);
+    validator_.results(step);
+  });
+
+  ended_.clear();
+  for (std::size_t env_index = 0; env_index < active.size(); ++env_index) {
+    if (active[env_index] == 0) continue;
+    ++rollout.lengths[env_index];
+    total_rewards_[env_index] += step.rewards[env_index];
+    lengths_[env_index] += 1;
+    if (step.dones[env_index] == DoneType::none) continue;
+    rollout.keep_final_observation(env_index, step.final_observations.row(env_index));
+    ended_.push_back({env_index, std::exchange(total_rewards_[env_index], 0),
+                      std::exchange(lengths_[env_index], 0)});
+  }
+  return ended_;
+}
+
+Value EnvRunner::metrics(std::size_t env_index) {
+  Value metrics;
+  visit("after", [&] { metrics = environment_->metrics(env_index); });
+  return metrics;
+}
+
+void EnvRunner::persist(const Archive& archive) {
+  archive.scalar("steps", steps_);
+  if (!can_save()) return;
+  persist_env_states(archive, *environment_, active.size());
+  const Matrix observations = rollout.latest_observations();
+  archive.tensor("observations", observations.flat(), {observations.rows, observations.columns});
+  archive.array("action_randoms", randoms_);
+  archive.array("episode_returns", total_rewards_);
+  archive.array("episode_lengths", lengths_);
+}
+
+}  // namespace rltrain

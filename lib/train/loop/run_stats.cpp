@@ -1,0 +1,41 @@
+#include "train/loop/run_stats.hpp"
+
+namespace rltrain {
+
+PhaseTimes RunStats::time() const {
+  PhaseTimes mean = sync_point_time;
+  for (const WorkerReport& worker : workers)
+    mean.add(worker.time, 1 / static_cast<double>(workers.size()));
+  return mean;
+}
+
+Value to_value(const PhaseTimes& times) {
+  Value table = Value::table();
+  for (std::size_t i = 0; i < phase_names.size(); ++i) table.set(phase_names[i], times.seconds[i]);
+  return table;
+}
+
+PhaseTimes phase_times_from_value(const Value& value) {
+  PhaseTimes times;
+  for (std::size_t i = 0; i < phase_names.size(); ++i)
+    times.seconds[i] = value.at(phase_names[i]).number();
+  return times;
+}
+
+Value to_value(const Evaluation& evaluation) {
+  return Value::table({{"step", evaluation.step},
+                       {"seconds", evaluation.seconds},
+                       {"split", evaluation.split},
+                       {"metrics", evaluation.metrics}});
+}
+
+std::vector<Evaluation> evaluations_from_value(const Value& array) {
+  std::vector<Evaluation> evaluations;
+  for (const Value& item : array.items()) {
+    evaluations.push_back({item.at("step").integer(), item.at("seconds").number(),
+                           item.at("split").string(), item.at("metrics")});
+  }
+  return evaluations;
+}
+
+}  // namespace rltrain

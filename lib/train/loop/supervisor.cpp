@@ -1,0 +1,186 @@
+#include "train/loop/supervisor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "base/error.hpp"
+#include "metrics/phase_clock.hpp"
+
+namespace rltrain {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+/// How long aborted threads get to unwind. One that is in a long step is not waited for.
+constexpr Seconds grace{0.5};
+
+class Threads {
+ public:
+  explicit Threads(const std::vector<Job>& jobs) {
+    shared_->is_done.resize(jobs.size());
+    try {
+      for (const Job& job : jobs) threads_.emplace_back(run, shared_, threads_.size(), job);
+    } catch (const std::system_error& error) {
+      const std::scoped_lock lock(shared_->mutex);
+      shared_->is_done.resize(threads_.size());
+      shared_->failure =
+          fmt::format("cannot start {}: {}", jobs[threads_.size()].name, error.what());
+    }
+  }
+
+  ~Threads() {
+    std::unique_lock lock(shared_->mutex);
+    shared_->changed.wait_for(lock, grace, [this] { return all_done(); });
+    const std::vector<bool> is_done = shared_->is_done;
+    lock.unlock();
+    for (std::size_t i = 0; i < threads_.size(); ++i)
+      is_done[i] ? threads_[i].join() : threads_[i].detach();
+  }
+
+  /// Returns whether all are done. Throws the first failure.
+  bool wait(Seconds limit) {
+    std::unique_lock lock(shared_->mutex);
+    shared_->changed.wait_for(lock, limit, [this] { return shared_->failure || all_done(); });
+    if (shared_->failure) throw Failure(*shared_->failure);
+    return all_done();
+  }
+
+  bool is_done(std::size_t index) const {
+    const std::scoped_lock lock(shared_->mutex);
+    return shared_->is_done[index];
+  }
+
+ private:
+  struct Shared {
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::vector<bool> is_done;
+    std::optional<std::string> failure;
+  };
+
+  static void run(const std::shared_ptr<Shared>& shared, std::size_t index, const Job& job) {
+    std::optional<std::string> failure;
+    try {
+      job.work();
+    } catch (const Aborted&) {
+      // The cause lies elsewhere.
+    } catch (const std::bad_alloc&) {
+      failure = job.name + ": out of memory";
+    } catch (const std::exception& error) {
+      failure = fmt::format("{}: {}", job.name, error.what());
+    }
+    const std::scoped_lock lock(shared->mutex);
+    shared->is_done[index] = true;
+    if (!shared->failure) shared->failure = failure;
+    shared->changed.notify_all();
+  }
+
+  bool all_done() const { return std::ranges::count(shared_->is_done, false) == 0; }
+
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  std::vector<std::thread> threads_;
+};
+
+/// Whose code the worker is in, if not rltrain's.
+std::string whereabouts(const Heartbeat& heartbeat) {
+  const char* host = heartbeat.host();
+  return host != nullptr ? fmt::format(" in {} at step {}", host, heartbeat.step()) : "";
+}
+
+/// Measures silences. Ranks show life with empty notes: the root watches all, and rank 1 the root.
+class Watchdog {
+ public:
+  Watchdog(const std::vector<Job>& jobs, Communicator& communicator, double timeout)
+      : jobs_(jobs),
+        communicator_(communicator),
+        timeout_(timeout),
+        beats_(jobs.size()),
+        job_silences_(jobs.size()) {
+    for (std::size_t rank = 1; communicator.is_root() && rank < communicator.size(); ++rank)
+      rank_silences_[rank] = 0;
+    if (communicator.rank() == 1) rank_silences_[0] = 0;
+  }
+
+  Seconds interval() const { return Seconds(std::min(0.02, timeout_ / 10)); }
+
+  /// Throws Failure.
+  void check(const Threads& threads) {
+    // While the whole process is suspended, nobody is to blame for the time that passes.
+    const Clock::time_point now = Clock::now();
+    const double passed =
+        std::min(seconds_between(std::exchange(checked_at_, now), now), 4 * interval().count());
+    for (std::size_t i = 0; i < jobs_.size(); ++i) {
+      const std::uint64_t beats = jobs_[i].heartbeat->count();
+      const bool has_beaten = std::exchange(beats_[i], beats) != beats;
+      if (has_beaten || threads.is_done(i)) job_silences_[i] = 0;
+      add_silence(job_silences_[i], passed, jobs_[i].name, whereabouts(*jobs_[i].heartbeat));
+    }
+    if (communicator_.size() > 1) check_ranks(passed);
+  }
+
+ private:
+  void check_ranks(double passed) {
+    if ((since_note_ += passed) >= std::min(timeout_ / 8, 1.0)) {
+      since_note_ = 0;
+      communicator_.send_note(communicator_.is_root() ? 1 : 0, "");
+    }
+    while (const auto note = communicator_.receive_note()) {
+      if (!note->text.empty()) throw Failure(note->text);
+      rank_silences_[note->from] = 0;
+    }
+    for (auto& [rank, silence] : rank_silences_)
+      add_silence(silence, passed, fmt::format("rank {}", rank));
+  }
+
+  void add_silence(double& silence, double passed, const std::string& name,
+                   const std::string& place = "") const {
+    if ((silence += passed) < timeout_) return;
+    throw Failure(fmt::format("{} has stalled{}: no sign of life for {} s (sync.timeout)", name,
+                              place, timeout_));
+  }
+
+  const std::vector<Job>& jobs_;
+  Communicator& communicator_;
+  double timeout_;
+  Clock::time_point checked_at_ = Clock::now();
+  std::vector<std::uint64_t> beats_;
+  std::vector<double> job_silences_;
+  std::map<std::size_t, double> rank_silences_;
+  double since_note_ = 0;
+};
+
+/// Sends the cause, and keeps MPI turning for long enough to deliver it.
+void tell_root(Communicator& communicator, const std::string& cause) {
+  communicator.send_note(0, cause);
+  for (int turn = 0; turn < 20; ++turn) {
+    communicator.receive_note();
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+}  // namespace
+
+void supervise(std::vector<Job> jobs, Communicator& communicator, double timeout,
+               const std::function<void()>& tick) {
+  Watchdog watchdog(jobs, communicator, timeout);
+  Threads threads(jobs);
+  try {
+    while (!threads.wait(watchdog.interval())) {
+      watchdog.check(threads);
+      tick();
+    }
+  } catch (const std::exception& error) {
+    if (!communicator.is_root()) tell_root(communicator, error.what());
+    for (const Job& job : jobs) job.heartbeat->abort();
+    throw;
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,67 @@
+#include "train/loop/worker.hpp"
+
+namespace rltrain {
+
+Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std::size_t index)
+    : summarizer(index == 0 ? plan.config.log.summaries : 0, plan.architecture.layout(), clock),
+      index_(index),
+      sync_(group.join({local_index, heartbeat, clock})),
+      preprocessor_(plan.config.env->preprocess),
+      collector_(plan, index, {local_index, heartbeat, clock}, recorder),
+      learner_(plan.config.algorithm->make_learner(
+          {plan.architecture, plan.spaces, *sync_, recorder, summarizer,
+           plan.seed() / "learner" / index, plan.config.env_roles()})) {
+  const EnvOptions& env = *plan.config.env;
+  if (env.preprocess.learns())
+    accumulator_.emplace(env.preprocess, plan.config.algorithm->gamma,
+                         plan.config.env_roles().count());
+}
+
+Sync::Advance Worker::run_round(Requests& requests) {
+  summarizer.start_round();
+  sync_->refresh();
+  preprocessor_.freeze(sync_->normalizers());
+  const Rollout& rollout = collector_.collect(*sync_, preprocessor_);
+  clock.enter(Phase::train);
+  learner_->learn(rollout, preprocessor_);
+  if (accumulator_) sync_->merge(accumulator_->accumulate(rollout, sync_->normalizers()));
+  clock.enter(Phase::other);
+
+  const auto steps = static_cast<std::int64_t>(rollout.step_count());
+  steps_ += steps;
+  if (summarizer.is_full()) requests.summaries = true;
+  const Sync::Advance advance = sync_->advance(steps, requests.any());
+  summarizer.end_round(advance.step, sync_->parameters().values);
+  return advance;
+}
+
+void Worker::persist(const Archive& checkpoint) {
+  const Archive archive = checkpoint.within("workers").within(std::to_string(index_));
+  if (archive.is_loading() && !archive.contains("steps")) {
+    // Its phases must still add up to the run's time.
+    PhaseTimes earlier;
+    checkpoint.array("workers.0.time", earlier.seconds);
+    clock.times[Phase::other] = earlier.total();
+    return;
+  }
+  archive.scalar("steps", steps_);
+  archive.scalar("updates", sync_->counters.updates);
+  archive.scalar("staleness", sync_->counters.staleness);
+  archive.array("time", clock.times.seconds);
+  archive.array("metrics", recorder.totals());
+  summarizer.persist(archive.within("summaries"));
+  collector_.persist(archive);
+  if (accumulator_) accumulator_->persist(archive);
+  learner_->persist(archive.within("learner"));
+}
+
+WorkerReport Worker::report() const {
+  return {.steps = steps_,
+          .updates = sync_->counters.updates,
+          .staleness = sync_->counters.staleness,
+          .preempted = collector_.preemptions(),
+          .summaries = summarizer.count(),
+          .time = clock.times};
+}
+
+}  // namespace rltrain

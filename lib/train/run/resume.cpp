@@ -1,0 +1,159 @@
+#include "train/run/resume.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text/quantities.hpp"
+#include "config/difference.hpp"
+#include "config/key_error.hpp"
+#include "store/format.hpp"
+#include "train/eval/criterion.hpp"
+
+namespace rltrain {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The keys, and tables of keys, that a resumed run may change.
+const Names& adjustable_keys() {
+  static const Names keys{"run.steps",       "run.seconds",    "run.stop_at",   "env.delay",
+                          "env.python",      "env.path",       "env.processes", "env.library",
+                          "network.backend", "network.device", "optimizer.lr",  "sync",
+                          "eval.every",      "eval.target",    "checkpoint",    "log"};
+  return keys;
+}
+
+bool is_adjustable(std::string key, const Value& before, const Value& after) {
+  // A group's key is as adjustable as the optimizer's own, provided that the group stays.
+  if (const Names parts = split(key, '.');
+      parts.size() > 3 && key.starts_with("optimizer.groups.")) {
+    const std::string group = "optimizer.groups." + parts[2];
+    if (before.find_path(group) != nullptr && after.find_path(group) != nullptr)
+      key = "optimizer." + parts[3];
+  }
+  return std::ranges::any_of(adjustable_keys(), [&](const std::string& allowed) {
+    return key == allowed || key.starts_with(allowed + ".");
+  });
+}
+
+/// Whether the run has been further than a crash before its first `last` can explain.
+bool has_made_progress(const RunDirectory& directory) {
+  if (directory.saved_steps().size() > 1) return true;
+  if (!fs::exists(directory.results())) return false;
+  const Value status = directory.read_results().at("status");
+  return status == "completed" || status == "interrupted";
+}
+
+void announce_schedules(std::int64_t step, const Config& before, const Config& after, Log& log) {
+  for (const Value::Member& member : flatten(after.resolved)) {
+    const bool is_users_own = member.key.starts_with("env.") || member.key.starts_with("eval.");
+    if (is_users_own || !member.key.ends_with(".from")) continue;
+    const std::string key = member.key.substr(0, member.key.rfind('.'));
+    const auto value_in = [&](const Config& config) {
+      Schedule schedule;
+      decode({*config.resolved.find_path(key), key}, schedule);
+      return schedule.at({step, config.run.steps});
+    };
+    if (before.resolved.find_path(key) == nullptr || value_in(before) == value_in(after)) continue;
+    log.warn(fmt::format("the schedule {} moves from {:.6g} to {:.6g} at this step", key,
+                         value_in(before), value_in(after)));
+  }
+}
+
+}  // namespace
+
+void require_resumable(const Value& before, const Config& after) {
+  for (const std::string& key : changed_keys(before, after.resolved)) {
+    if (is_adjustable(key, before, after.resolved)) continue;
+    throw locate(
+        KeyError(key,
+                 fmt::format("'{}' cannot change in a resumed run: it was {}, and would be {}", key,
+                             spell_setting(before, key), spell_setting(after.resolved, key)),
+                 fmt::format("only these can: {}. For the rest, start a new run with run.init_from",
+                             join(adjustable_keys()))),
+        after.resolved);
+  }
+}
+
+std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& log) {
+  Names faults;
+  for (const Path& path : {directory.last(), directory.previous()}) {
+    if (!fs::exists(path)) continue;
+    try {
+      Checkpoint checkpoint = read_checkpoint(path);
+      if (checkpoint.history.is_null())
+        throw Failure(path.string() + " holds only a policy, not a run's state");
+      if (!faults.empty()) {
+        log.warn(fmt::format("{}; resuming from {} instead", faults.front(), path.string()));
+        // Or the next commit would make it the fallback.
+        fs::rename(directory.last(), Path(directory.last()).concat(".damaged"));
+      }
+      return checkpoint;
+    } catch (const NewerFormat&) {
+      throw;
+    } catch (const Failure& failure) {
+      faults.emplace_back(failure.what());
+    }
+  }
+  if (faults.empty() && !has_made_progress(directory)) return std::nullopt;
+  if (faults.empty()) faults.push_back(directory.last().string() + " is missing");
+  throw Failure(fmt::format(
+      "{}\n  the run cannot be resumed; a new one can start from its weights with run.init_from",
+      join(faults, "\n  ")));
+}
+
+void keep_later_best(const RunDirectory& directory, std::int64_t step, Log& log) {
+  std::string bytes;
+  try {
+    bytes = read_file(directory.best());
+    if (decode_checkpoint(bytes, "best").step <= step) return;
+  } catch (const Failure&) {
+    return;  // Then there is nothing to lose.
+  }
+  const Path copy = directory.path() / "best-before-resume.safetensors";
+  replace_file(copy, bytes);
+  log.warn(fmt::format(
+      "the best checkpoint is from after the step that the run resumes from; it is kept as {}",
+      copy.string()));
+}
+
+void announce_resume(const Checkpoint& saved, const Config& before, const Config& after,
+                     std::size_t ranks, Log& log) {
+  log.info(fmt::format("resuming from step {}", format_count(saved.step)));
+  const Names changed = changed_keys(before.resolved, after.resolved);
+  for (const std::string& key : changed) {
+    log.info(fmt::format("{}: {} -> {}", key, spell_setting(before.resolved, key),
+                         spell_setting(after.resolved, key)));
+  }
+  announce_schedules(saved.step, before, after, log);
+  if (saved.step >= std::min(after.run.steps, after.run.stop_at.value_or(after.run.steps))) {
+    log.warn("the run is already past run.steps or run.stop_at, so it will not train");
+  }
+  const Criterion criterion = criterion_of(after.eval);
+  const std::vector<Evaluation> ranked =
+      criterion.rank(evaluations_from_value(saved.history.at("evaluations")));
+  if (after.eval.target && !ranked.empty() &&
+      criterion.reaches(ranked.front(), *after.eval.target)) {
+    log.warn(
+        "the run has reached eval.target, so it will not train; add --set "
+        "'unset=[\"eval.target\"]' to go on");
+  }
+
+  const auto had = static_cast<std::size_t>(saved.history.at("workers").integer());
+  const std::size_t has = after.sync->workers * ranks;
+  if (had != has) {
+    log.warn(
+        fmt::format("the number of workers goes from {} to {}, so this is no longer exactly the "
+                    "unbroken run: {}",
+                    had, has,
+                    has > had ? "the new workers start fresh episodes, and each update sees more "
+                                "samples or staler ones"
+                              : "the episodes of the dropped workers are abandoned, and their "
+                                "counts leave results.json"));
+  } else if (!after.sync->repeats(ranks)) {
+    log.info("this sync strategy depends on timing, so no two runs of it are the same");
+  }
+}
+
+}  // namespace rltrain

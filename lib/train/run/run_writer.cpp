@@ -1,0 +1,190 @@
+#include "train/run/run_writer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/heartbeat.hpp"
+#include "base/text/json.hpp"
+#include "config/toml_writer.hpp"
+
+namespace rltrain {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Waiting for the device takes longer than a whole small run, so files are flushed no more often
+/// than this.
+constexpr auto flush_interval = 5s;
+
+constexpr std::string_view best_tensor = "best_checkpoint";
+
+}  // namespace
+
+RunWriter::RunWriter(const Plan& plan, const RunDirectory& directory, const Checkpoint& start,
+                     Value provenance)
+    : plan_(plan), directory_(directory), criterion_(criterion_of(plan.config.eval)) {
+  results_.provenance = std::move(provenance);
+  results_.stats.step = start.step;
+  results_.explored = start.explored;
+  MetricsLog::Offsets kept;
+  if (!start.history.is_null()) {
+    restore(start);
+    last_is_flushed_ = true;
+    kept = {start.history.at("metrics_bytes").integer(),
+            start.history.at("events_bytes").integer()};
+  }
+
+  write(directory.config(), to_toml(plan.config.resolved));
+  make_directories(directory.checkpoints());
+  directory.remove_partial_files();
+  std::filesystem::remove(directory.drawings());
+  for (const std::int64_t step : directory.saved_steps()) {
+    if (has_evaluated(step)) results_.saved_steps.insert(step);
+  }
+  // First of all, so that results.json never names a file that is gone.
+  write_results(Stop::none);
+  for (const std::int64_t step : directory.saved_steps()) {
+    if (!has_evaluated(step))
+      std::filesystem::remove(directory.path() / RunDirectory::step_name(step));
+  }
+  if (results_.best) {
+    write(directory.best(), best_checkpoint_);
+    if (results_.saved_steps.insert(results_.best->step).second) {
+      write(directory.path() / RunDirectory::step_name(results_.best->step), best_checkpoint_);
+    }
+  } else {
+    std::filesystem::remove(directory.best());
+  }
+  metrics_.emplace(directory.metrics(),
+                   plan.config.log.tensorboard ? std::optional(directory.events()) : std::nullopt,
+                   kept, plan.config.resolved);
+}
+
+void RunWriter::restore(const Checkpoint& start) {
+  results_.evaluations = evaluations_from_value(start.history.at("evaluations"));
+  results_.stats.sync_point_time = phase_times_from_value(start.history.at("meeting_time"));
+  const std::vector<Evaluation> ranked = criterion_.rank(results_.evaluations);
+  if (!ranked.empty()) results_.best = ranked.front();
+  Archive::loading_from(start.tensors).blob(best_tensor, best_checkpoint_);
+}
+
+bool RunWriter::has_evaluated(std::int64_t step) const {
+  return std::ranges::binary_search(results_.evaluations, step, {}, &Evaluation::step);
+}
+
+void RunWriter::update(RunStats stats) {
+  const auto lock = enter();
+  results_.stats = std::move(stats);
+  if (Clock::now() - flushed_at_ >= flush_interval) durability_ = Durability::power_cut;
+}
+
+void RunWriter::prepare_to_stop() {
+  const auto lock = enter();
+  if (Clock::now() - opened_at_ >= flush_interval) durability_ = Durability::power_cut;
+}
+
+void RunWriter::log_metrics(const Value& metrics) {
+  const auto lock = enter();
+  metrics_->append(results_.stats.step, results_.stats.time().total(), metrics);
+}
+
+void RunWriter::log_distributions(std::span<const Distribution> distributions) {
+  const auto lock = enter();
+  metrics_->append(distributions);
+}
+
+void RunWriter::add_evaluations(const std::vector<Evaluation>& evaluations,
+                                const Checkpoint& checkpoint) {
+  const auto lock = enter();
+  std::string bytes = encode_checkpoint(checkpoint);
+  write(directory_.path() / RunDirectory::step_name(checkpoint.step), bytes);
+  results_.saved_steps.insert(checkpoint.step);
+  const std::vector<Evaluation> candidates = criterion_.rank(evaluations);
+  if (!candidates.empty() &&
+      (!results_.best || criterion_.prefers(candidates.front(), *results_.best))) {
+    write(directory_.best(), bytes);
+    results_.best = candidates.front();
+    best_checkpoint_ = std::move(bytes);
+  }
+  results_.evaluations.insert(results_.evaluations.end(), evaluations.begin(), evaluations.end());
+}
+
+void RunWriter::prune() {
+  const std::optional<std::size_t> keep = plan_.config.checkpoint.keep;
+  if (!keep) return;
+  std::set<std::int64_t> kept;
+  for (const Evaluation& evaluation : criterion_.rank(results_.evaluations)) {
+    if (kept.size() < *keep && results_.saved_steps.contains(evaluation.step))
+      kept.insert(evaluation.step);
+  }
+  for (const std::int64_t step : std::exchange(results_.saved_steps, kept)) {
+    if (!kept.contains(step))
+      std::filesystem::remove(directory_.path() / RunDirectory::step_name(step));
+  }
+}
+
+void RunWriter::commit(Checkpoint state) {
+  const auto lock = enter();
+  prune();
+  Value::Array evaluations;
+  for (const Evaluation& evaluation : results_.evaluations)
+    evaluations.push_back(to_value(evaluation));
+  state.history = Value::table({{"workers", results_.stats.workers.size()},
+                                {"meeting_time", to_value(results_.stats.sync_point_time)},
+                                {"metrics_bytes", metrics_->offsets().lines},
+                                {"events_bytes", metrics_->offsets().events}});
+  state.history.set("evaluations", std::move(evaluations));
+  Archive::saving_to(state.tensors).blob(best_tensor, best_checkpoint_);
+  if (durability_ == Durability::power_cut) metrics_->flush();
+  // A flushed fallback gives way only to another, or a power cut could take both files.
+  const bool rotates = last_is_flushed_ || !previous_is_flushed_;
+  replace_file(directory_.last(), encode_checkpoint(state), durability_,
+               rotates ? std::optional(directory_.previous()) : std::nullopt);
+  if (rotates) previous_is_flushed_ = last_is_flushed_;
+  last_is_flushed_ = durability_ == Durability::power_cut;
+}
+
+void RunWriter::set_holdouts(Value best, Value final) {
+  const auto lock = enter();
+  results_.best_holdout = std::move(best);
+  results_.final_holdout = std::move(final);
+}
+
+void RunWriter::write_drawings(const Value& drawings) {
+  const auto lock = enter();
+  write(directory_.drawings(), to_json(drawings) + "\n");
+}
+
+void RunWriter::write_results(Stop stop) {
+  const auto lock = enter();
+  results_.stop = stop;
+  write(directory_.results(), to_indented_json(document()) + "\n");
+  if (std::exchange(durability_, Durability::crash) == Durability::power_cut)
+    flushed_at_ = Clock::now();
+}
+
+void RunWriter::fail(const std::string& cause) {
+  // The keeper may be stuck in the file system; then there is no writing anything.
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + 2s);
+  if (!lock) throw Failure(cause);
+  results_.stop = Stop::error;
+  results_.error = cause;
+  try {
+    write(directory_.results(), to_indented_json(document()) + "\n");
+  } catch (const Failure& failure) {
+    results_.error += std::string("; and ") + failure.what();
+  }
+}
+
+std::unique_lock<std::timed_mutex> RunWriter::enter() {
+  std::unique_lock lock(mutex_);
+  if (results_.stop == Stop::error) throw Aborted();
+  return lock;
+}
+
+void RunWriter::write(const Path& path, std::string_view bytes) const {
+  replace_file(path, bytes, durability_);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "store/checkpoint.hpp"
+#include "store/metrics_log.hpp"
+#include "store/run_directory.hpp"
+#include "train/eval/criterion.hpp"
+#include "train/run/results.hpp"
+
+namespace rltrain {
+
+/// Everything that a run writes to its directory. Only the root has one.
+///
+/// `last` is the commit point: it holds the evaluations, the best policy and the logs' sizes as of
+/// its step, so whatever a crash leaves of later files can be rolled back to it. One thread keeps
+/// the journal; any other may call `fail`.
+class RunWriter {
+ public:
+  /// Rolls the directory back to `start`, or to nothing if that has no history.
+  RunWriter(const Plan& plan, const RunDirectory& directory, const Checkpoint& start,
+            Value provenance);
+
+  const Results& results() const { return results_; }
+  /// The encoded checkpoint of `results().best`.
+  const std::string& best_checkpoint() const { return best_checkpoint_; }
+  bool has_evaluated(std::int64_t step) const;
+
+  /// What follows happens as of this standing.
+  void update(RunStats stats);
+  /// What follows is flushed, unless the run was over in moments.
+  void prepare_to_stop();
+  void log_metrics(const Value& metrics);
+  void log_distributions(std::span<const Distribution> distributions);
+  /// Keeps the evaluations of one checkpoint, and the checkpoint.
+  void add_evaluations(const std::vector<Evaluation>& evaluations, const Checkpoint& checkpoint);
+  /// Writes `last`: `state` and the run's history. Only now does `checkpoint.keep` remove files,
+  /// since a resume forgets any evaluation that comes after it.
+  void commit(Checkpoint state);
+  void set_holdouts(Value best, Value final);
+  void write_drawings(const Value& drawings);
+  void write_results(Stop stop);
+
+  /// Marks the run as failed, as far as the disk allows. Nothing is written after it.
+  void fail(const std::string& cause);
+
+  Value document() const { return to_value(results_, plan_, directory_.path()); }
+
+ private:
+  std::unique_lock<std::timed_mutex> enter();
+  void restore(const Checkpoint& start);
+  void prune();
+  void write(const Path& path, std::string_view bytes) const;
+
+  const Plan& plan_;
+  const RunDirectory& directory_;
+  Criterion criterion_;
+  std::optional<MetricsLog> metrics_;
+  Results results_;
+  std::string best_checkpoint_;
+
+  std::timed_mutex mutex_;
+  Clock::time_point opened_at_ = Clock::now();
+  Clock::time_point flushed_at_ = opened_at_;
+  bool last_is_flushed_ = false;
+  bool previous_is_flushed_ = false;
+  Durability durability_ = Durability::crash;
+};
+
+}  // namespace rltrain

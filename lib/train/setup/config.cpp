@@ -1,0 +1,232 @@
+#include "train/setup/config.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text/suggestion.hpp"
+#include "config/key_error.hpp"
+#include "config/merge.hpp"
+#include "config/toml_reader.hpp"
+
+namespace rltrain {
+namespace {
+
+Merger make_merger() {
+  std::vector<MergeRule> rules{{.path = "network", .rivals = {"hidden", "layers"}},
+                               {.path = "network.layers.*", .family = &layer_kinds()},
+                               {.path = "algorithm",
+                                .family = &algorithm_kinds(),
+                                .rivals = {"rollout", "rollout_episodes"}},
+                               {.path = "optimizer", .family = &optimizer_kinds()},
+                               {.path = "optimizer.groups.*", .family = &optimizer_kinds()},
+                               {.path = "sync", .family = &sync_kinds()}};
+  for (const char* path : {"env", "eval.splits.*"}) {
+    rules.push_back({.path = path,
+                     .family = &environment_kinds(),
+                     .owners = {"id", "kind"},
+                     .dependent = "options"});
+  }
+  return Merger(std::move(rules));
+}
+
+/// The keys of `whole` that `wanted` also has.
+Value restrict_to(const Value& whole, const Value& wanted) {
+  if (!whole.is_table() || !wanted.is_table()) return whole;
+  Value part = Value::table();
+  for (const auto& [key, value] : whole.members()) {
+    if (const Value* same = wanted.find(key)) part.set(key, restrict_to(value, *same));
+  }
+  return part;
+}
+
+/// Reads each of the tables in `overlays`, at `path`, laid over `base`. Respells them as a resolved
+/// config would.
+template <class T>
+void read_overlays(Value& overlays, const std::string& path,
+                   const std::function<Value(const std::string& name)>& base, const Family& family,
+                   std::map<std::string, std::shared_ptr<T>, std::less<>>& into) {
+  for (auto& [name, overlay] : overlays.members()) {
+    const std::string key = join_key(path, name);
+    if (!overlay.is_table()) Setting{overlay, key}.refuse("a table");
+    if (!is_plain_name(name)) {
+      throw KeyError(key, fmt::format("'{}' cannot be a name", name),
+                     "use letters, digits, '_' and '-'");
+    }
+    Value table = base(name);
+    make_merger().merge(table, overlay, key);
+    into[name] = std::static_pointer_cast<T>(family.read(table, key));
+    overlay = restrict_to(write_options(*into[name]), overlay);
+  }
+}
+
+/// Where the environment has splits of its own, each starts out as the one of its name, and never
+/// as the training split.
+void read_splits(Config& config, const Value& merged) {
+  const EnvMetadata metadata = config.env->metadata();
+  const auto base = [&](const std::string& name) {
+    Value env = merged.at("env");
+    if (!metadata.splits.empty())
+      make_merger().merge(env, Value::table({{"options", Value::table({{"split", name}})}}), "env");
+    return env;
+  };
+  Value own = Value::table();
+  for (const std::string& name : metadata.splits) own.set(name, Value::table());
+  if (metadata.splits.empty()) config.splits[std::string(default_split)] = config.env;
+  for (Value* overlays : {&own, &config.eval.splits})
+    read_overlays(*overlays, "eval.splits", base, environment_kinds(), config.splits);
+  if (config.splits.contains(holdout_split)) {
+    throw KeyError("eval.splits.holdout", "a split cannot be named 'holdout'",
+                   "that names the episodes which play no part in any choice");
+  }
+
+  std::string& selection = config.eval.split;
+  const Names names = config.split_names();
+  if (!config.splits.contains(selection)) {
+    selection = selection == default_split ? metadata.usual_splits.back()
+                                           : names[decode_choice({selection, "eval.split"}, names)];
+  }
+  const Value& declared = config.eval.splits;
+  for (const std::string& name : names) {
+    const bool is_usual =
+        declared.members().empty() && std::ranges::count(metadata.usual_splits, name) > 0;
+    if (is_usual || name == default_split || name == selection || declared.find(name) != nullptr)
+      config.scored_splits.push_back(name);
+  }
+}
+
+void check_criterion(Config& config) {
+  const EnvOptions& env = config.env_of(config.eval.split);
+  Names metrics = metric_names();
+  for (const std::string& own : env.metadata().metrics) metrics.push_back(own);
+  std::string& metric = config.eval.metric;
+  if (find_name(metrics, metric) || env.foreign_code().empty())
+    metric = metrics[decode_choice({metric, "eval.metric"}, metrics)];
+  if (config.eval.target && config.eval.episodes == 0) {
+    throw KeyError("eval.target", "'eval.target' can never be reached while 'eval.episodes' is 0");
+  }
+}
+
+void copy_origins(const Value& from, Value& to) {
+  to.origin = from.origin;
+  if (!to.is_table()) return;
+  for (auto& [key, value] : to.members()) {
+    if (const Value* written = from.find(key)) copy_origins(*written, value);
+  }
+}
+
+/// Where a key that is unknown in its table is known in another, says so.
+void suggest_other_table(KeyError& error, Config& config) {
+  if (error.fault != KeyError::Fault::unknown_key) return;
+  if (error.key == "sweep") error.hint = "this file is a sweep: give it to `rltrain sweep`";
+  const std::string name = error.key.substr(error.key.rfind('.') + 1);
+  Names homes;
+  for (const Value::Member& known : flatten(write_options(config))) {
+    if (known.key == error.key) return;  // The table is right, but its kind is not.
+    if (known.key.ends_with("." + name) || known.key == name)
+      homes.push_back(fmt::format("'{}'", known.key));
+  }
+  if (!homes.empty())
+    error.hint = fmt::format("is it in the wrong table? there is {}", join(homes, " and "));
+}
+
+void refuse_unknown_unsets(const Merger& merger, const Value& every_key) {
+  Names known;
+  for (const Value::Member& member : flatten(every_key)) known.push_back(member.key);
+  for (const auto& [key, entry] : merger.idle_unsets()) {
+    if (every_key.find_path(key) != nullptr) continue;
+    const auto closest = closest_name(known, key);
+    throw error_at(entry.origin, entry.origin.value_column,
+                   fmt::format("'unset' names the unknown key '{}'", key),
+                   closest ? fmt::format("did you mean '{}'?", *closest) : "");
+  }
+}
+
+Value with_defaults(const Value& written) {
+  const Value* table = written.find("algorithm");
+  const auto algorithm = algorithm_kinds().choose(table != nullptr ? *table : Value(), "algorithm");
+  Value merged = default_layer(static_cast<const AlgorithmOptions&>(*algorithm));
+  make_merger().merge(merged, written);
+  return merged;
+}
+
+}  // namespace
+
+void Config::declare(Fields& fields) {
+  fields.section("run", run, "");
+  add_kind(fields, "env", env, environment_kinds());
+  fields.section("network", network, "");
+  add_kind(fields, "algorithm", algorithm, algorithm_kinds());
+  add_kind(fields, "optimizer", optimizer, optimizer_kinds());
+  add_kind(fields, "sync", sync, sync_kinds());
+  fields.section("eval", eval, "");
+  fields.section("checkpoint", checkpoint, "");
+  fields.section("log", log, "");
+}
+
+Names Config::split_names() const {
+  Names names;
+  for (const auto& [name, options] : splits) names.push_back(name);
+  return names;
+}
+
+const EnvOptions& Config::env_of(std::string_view split) const {
+  return *splits.at(split == holdout_split ? eval.split : std::string(split));
+}
+
+Names Config::warnings(std::size_t ranks) const {
+  Names all = notices;
+  for (const std::string& warning : sync->warnings(ranks)) all.push_back(warning);
+  return all;
+}
+
+bool Config::names_foreign_code() const {
+  return !env->foreign_code().empty() || std::ranges::any_of(splits, [](const auto& split) {
+    return !split.second->foreign_code().empty();
+  });
+}
+
+Config resolve_config(const Layers& layers) {
+  Merger merger = make_merger();
+  Value merged = Value::table();
+  for (const Value& layer : layers) merger.merge(merged, layer);
+
+  Config config;
+  try {
+    merged = with_defaults(merged);
+    read_options(config, merged, "");
+    read_splits(config, merged);
+    check_criterion(config);
+    Value optimizer = merged.at("optimizer");
+    optimizer.erase("groups");
+    read_overlays(
+        config.optimizer->groups, "optimizer.groups", [&](const std::string&) { return optimizer; },
+        optimizer_kinds(), config.optimizer_groups);
+  } catch (KeyError& error) {
+    suggest_other_table(error, config);
+    throw locate(error, merged);
+  }
+
+  const Value every_key = write_options(config);
+  refuse_unknown_unsets(merger, every_key);
+  config.resolved = drop_unset(every_key);
+  copy_origins(merged, config.resolved);
+  config.notices = merger.notices();
+  for (const Value& layer : layers) {
+    const Source* source = layer.origin.source.get();
+    if (source == nullptr || source->stands_in_for.empty()) continue;
+    config.notices.push_back(fmt::format("there is no {}, so the shipped {} is used",
+                                         source->stands_in_for, source->name));
+  }
+  return config;
+}
+
+Value saved_layer(const std::string& toml, const std::string& name) {
+  return parse_toml({.name = name, .text = toml, .directory = {}, .is_file = false});
+}
+
+Value default_layer(const AlgorithmOptions& algorithm) {
+  return saved_layer(std::string(algorithm.defaults()), "default for " + algorithm.kind);
+}
+
+}  // namespace rltrain

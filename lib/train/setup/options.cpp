@@ -1,0 +1,87 @@
+#include "train/setup/options.hpp"
+
+#include "config/key_error.hpp"
+
+namespace rltrain {
+
+void RunOptions::declare(Fields& fields) {
+  fields.add("seed", seed, "Every random stream derives from it").at_least(0);
+  fields.add("steps", steps, "Environment steps, summed over all workers").at_least(1);
+  fields.add("seconds", seconds, "Pause after this long, counted for each invocation").above(0);
+  fields
+      .add("stop_at", stop_at, "Pause at this step; schedules and eval.every still follow `steps`")
+      .at_least(1);
+  fields.add("init_from", init_from,
+             "A checkpoint or run whose parameters and normalisers to start from");
+}
+
+void EvalOptions::declare(Fields& fields) {
+  fields
+      .add("every", every,
+           "Steps between evaluations, and always one at the end; unset: run.steps / 20")
+      .at_least(1);
+  fields.add("episodes", episodes,
+             "For each split, but a finite one is scored whole; 0: no evaluation");
+  fields.choice(
+      "mode", mode, mode_names(),
+      "The most likely action, a sampled one, or the most likely episode that a beam search finds");
+  fields.add("beam_width", beam_width, "Episodes that a beam search keeps in the running")
+      .at_least(1)
+      .at_most(widest_beam);
+  fields.add("count", count, "Environments that play a split's episodes side by side")
+      .at_least(1)
+      .at_most(10'000);
+  fields.add("max_steps", max_steps, "An episode that has not ended by then is cut, with a warning")
+      .at_least(1);
+  fields.add(
+      "metric", metric,
+      "Picks the best checkpoint: return, return_std, length, or one that the environment reports");
+  fields.choice(
+      "goal", goal, {"max", "min"},
+      "The better end of the metric; unset: max, but min for return_std, ne and path_length");
+  fields.add("split", split,
+             "The split on which the best checkpoint is picked; for Navigation-v0, validation "
+             "means val_unseen");
+  fields.add("target", target, "The run ends once the metric is this good");
+  fields.add("splits", splits, "Named tables that overlay [env], to score under other conditions");
+}
+
+const Names& metric_names() {
+  static const Names names{"return", "return_std", "length"};
+  return names;
+}
+
+Goal usual_goal(std::string_view metric) {
+  return metric == "return_std" || metric == "ne" || metric == "path_length" ? Goal::min
+                                                                             : Goal::max;
+}
+
+void CheckpointOptions::declare(Fields& fields) {
+  fields
+      .add("seconds", seconds,
+           "`last` is rewritten once it is this old, and, unless it holds a replay, at each "
+           "evaluation")
+      .above(0);
+  fields
+      .add("keep", keep,
+           "Keep only this many of the evaluations' checkpoints, the best; unset: all")
+      .at_least(1);
+}
+
+void LogOptions::declare(Fields& fields) {
+  fields.add("every", every, "Steps between lines of metrics.jsonl; unset: about run.steps / 200")
+      .at_least(1);
+  fields.add("tensorboard", tensorboard, "Also write the metrics as TensorBoard events");
+  fields.add(
+      "summaries", summaries,
+      "Histograms and norms of weights, gradients and advantages every so many rounds; 0: none");
+}
+
+void LogOptions::validate(const std::string& path) const {
+  if (summaries == 0 || tensorboard) return;
+  throw KeyError(join_key(path, "summaries"),
+                 "summaries go to TensorBoard's file, which 'log.tensorboard' turns off",
+                 "set it to true, or this to 0");
+}
+
+}  // namespace rltrain

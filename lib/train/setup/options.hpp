@@ -1,0 +1,67 @@
+// The [run], [eval], [checkpoint] and [log] tables.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "algo/algorithm.hpp"
+#include "config/fields.hpp"
+
+namespace rltrain {
+
+struct RunOptions : Options {
+  std::int64_t seed = 1;
+  std::int64_t steps = 100'000;
+  std::optional<double> seconds;
+  std::optional<std::int64_t> stop_at;
+  std::optional<Path> init_from;
+
+  void declare(Fields& fields) override;
+};
+
+enum class Goal { max, min };
+
+/// The split that is [env] itself, unless that has splits of its own.
+inline constexpr std::string_view default_split = "validation";
+/// The selection split's environment, with episodes that play no part in any choice.
+inline constexpr std::string_view holdout_split = "holdout";
+
+inline constexpr double widest_beam = 1000;
+
+struct EvalOptions : Options {
+  std::optional<std::int64_t> every;
+  std::size_t episodes = 20;
+  Mode mode = Mode::greedy;
+  std::size_t beam_width = 5;
+  std::size_t count = 10;
+  std::size_t max_steps = 100'000;
+  std::string metric = "return";
+  std::optional<Goal> goal;
+  std::string split{default_split};
+  std::optional<double> target;
+  Value splits = Value::table();
+
+  void declare(Fields& fields) override;
+};
+
+/// What every evaluation measures.
+const Names& metric_names();
+Goal usual_goal(std::string_view metric);
+
+struct CheckpointOptions : Options {
+  double seconds = 300;
+  std::optional<std::size_t> keep;
+
+  void declare(Fields& fields) override;
+};
+
+struct LogOptions : Options {
+  std::optional<std::int64_t> every;
+  bool tensorboard = true;
+  std::size_t summaries = 0;
+
+  void declare(Fields& fields) override;
+  void validate(const std::string& path) const override;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,146 @@
+#include "train/setup/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text/suggestion.hpp"
+#include "config/key_error.hpp"
+
+namespace rltrain {
+namespace {
+
+/// What the environments say of themselves.
+struct EnvProbe {
+  Spaces spaces;
+  Places explored{}, unseen{};
+  std::set<std::string> trained_parts{};
+};
+
+/// Returns whether it can be scored.
+bool probe_split(Config& config, const std::string& name, const Environment& split,
+                 EnvProbe& probe) {
+  require_same_shapes(probe.spaces, split.spaces(), "eval.splits." + name);
+  if (config.eval.mode == Mode::beam) require_searchable(config, config.env_of(name), split);
+  const EpisodeDataset* items = split.dataset();
+  if (items == nullptr) return true;
+  if (name != "train" && overlap(items->parts, probe.trained_parts))
+    config.notices.push_back(
+        fmt::format("split '{}' is scored on episodes that are trained on", name));
+  if (items->has_goals) {
+    probe.unseen.insert(items->unseen_places.begin(), items->unseen_places.end());
+    return true;
+  }
+  const std::string remedy =
+      fmt::format("`rltrain eval --split {} --trajectories FILE` plays it", name);
+  if (name == config.eval.split) {
+    throw KeyError("eval.split",
+                   fmt::format("split '{}' has no goals, so it cannot pick a checkpoint", name),
+                   remedy);
+  }
+  config.notices.push_back(
+      fmt::format("split '{}' has no goals, so it is not scored; {}", name, remedy));
+  return false;
+}
+
+EnvProbe probe_environments(Config& config) {
+  const auto training = create_environment(config, *config.env, 1);
+  EnvProbe probe{training->spaces()};
+  if (const EpisodeDataset* items = training->dataset()) {
+    if (!items->has_goals)
+      throw KeyError("env.options.split", "a split without goals cannot be trained on");
+    probe.explored = items->unseen_places;
+    probe.trained_parts = items->parts;
+  }
+  if (config.eval.episodes == 0) return probe;
+  std::erase_if(config.scored_splits, [&](const std::string& name) {
+    const EnvOptions& env = config.env_of(name);
+    const auto own = &env != config.env.get() ? create_environment(config, env, 1) : nullptr;
+    return !probe_split(config, name, own ? *own : *training, probe);
+  });
+  return probe;
+}
+
+std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
+    const Config& config, const ParameterLayout& layout) {
+  Names names;
+  std::vector<std::shared_ptr<const OptimizerOptions>> optimizers;
+  for (const ParameterGroup& group : layout.groups()) {
+    names.push_back(group.name);
+    const auto own = config.optimizer_groups.find(group.name);
+    optimizers.push_back(own != config.optimizer_groups.end() ? own->second : config.optimizer);
+  }
+  for (const auto& [name, options] : config.optimizer_groups) {
+    if (std::ranges::find(names, name) != names.end()) continue;
+    throw KeyError("optimizer.groups." + name,
+                   fmt::format("{} has no parameter group '{}'", config.algorithm->kind, name),
+                   offer_names(names, name), KeyError::Fault::unknown_key);
+  }
+  return optimizers;
+}
+
+}  // namespace
+
+Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
+  try {
+    auto [spaces, explored, unseen, trained_parts] =
+        saved_spaces ? EnvProbe{*saved_spaces} : probe_environments(config);
+    const Capabilities capabilities = config.algorithm->capabilities();
+    require_supported_actions(config.algorithm->kind, capabilities, spaces);
+    Architecture architecture(
+        config.network, spaces,
+        config.algorithm->network_request(spaces, !config.optimizer_groups.empty()));
+    require_supported_layers(capabilities, architecture.graph(), !config.network.layers);
+    auto optimizers = assign_optimizers(config, architecture.layout());
+    if (!saved_spaces && config.run.steps <= config.algorithm->idle_steps())
+      config.notices.emplace_back(
+          "run.steps ends within algorithm.warmup, so nothing will be learned");
+    for (const std::string& name : architecture.unused_layers()) {
+      config.notices.push_back(fmt::format("no output needs layer '{}', so it is left out", name));
+    }
+    return {std::move(config),     std::move(spaces),   std::move(architecture),
+            std::move(optimizers), std::move(explored), std::move(unseen)};
+  } catch (const KeyError& error) {
+    throw locate(error, config.resolved);
+  }
+}
+
+void require_backend(const Plan& plan) {
+  try {
+    plan.architecture.require_backend();
+  } catch (const KeyError& error) {
+    throw locate(error, plan.config.resolved);
+  }
+}
+
+std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
+                                                std::size_t num_envs) {
+  try {
+    return env.create({num_envs, config.sync->timeout});
+  } catch (const Failure& failure) {
+    throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
+  }
+}
+
+void require_searchable(const Config& config, const EnvOptions& env,
+                        const Environment& environment) {
+  const auto refuse = [](const std::string& need) {
+    throw KeyError("eval.mode", "beam search needs " + need, "use greedy or sample");
+  };
+  const std::vector<ActionPart>& action = environment.spaces().action;
+  if (!environment.can_save())
+    refuse(fmt::format("an environment that can save its state, and {} cannot", env.id));
+  if (action.size() != 1 || !action[0].is_discrete())
+    refuse(
+        fmt::format("one discrete action, and {} has {}", env.id, describe(environment.spaces())));
+  if (!config.algorithm->capabilities().action_probabilities)
+    refuse(fmt::format("the actions' probabilities, and {} has none", config.algorithm->kind));
+}
+
+void require_same_shapes(const Spaces& trained, const Spaces& env, const std::string& key) {
+  if (trained.suit(env)) return;
+  throw KeyError(key, fmt::format("'{}' has {}, but the policy is for {}", key, describe(env),
+                                  describe(trained)));
+}
+
+}  // namespace rltrain
