@@ -11,6 +11,7 @@
 #include "report/csv.hpp"
 #include "terminal/table.hpp"
 #include "train/eval/criterion.hpp"
+#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 namespace {

@@ -10,6 +10,7 @@
 #include "train/eval/best.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/eval/evaluator.hpp"
+#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 namespace {
@@ -80,24 +81,24 @@ class EvalCommand final : public Command {
     require_backend(plan);
     const Weights weights = load_weights(plan, checkpoint);
     Evaluator evaluator(plan, split, heartbeat_);
-    const EpisodeDataset* items = evaluator.dataset();
+    const EpisodeDataset* dataset = evaluator.dataset();
     const EvalRequest request = make_request(evaluator, split, env, context.log);
     if (video_) record_video(plan, weights, request);
     const EvalResult score = evaluator.score(weights, request);
     if (const auto warning = score.warning(plan.config.eval)) context.log.warn(*warning);
     if (trajectories_) write_output(*trajectories_, to_json(score.artifacts) + "\n");
 
-    const bool is_scored = items == nullptr || items->has_goals;
-    const bool has_explored = items != nullptr && overlap(weights.explored, items->unseen_places);
+    const bool is_scored = dataset == nullptr || dataset->is_labelled;
+    const bool has_leakage = dataset != nullptr && weights.trained_on.overlaps(dataset->held_out);
     Value document = Value::table({{"step", checkpoint.step}, {"split", split}});
     label_mode(document, request.mode, request.beam_width);
-    document.set("pre_exploration", has_explored);
+    document.set(leakage_key, has_leakage);
     document.set("episodes", request.episodes);
     document.set("metrics", is_scored ? score.metrics() : Value::table());
     document.set("returns", is_scored ? encode(score.returns) : Value::Array());
     context.print(document, fmt::format("{} ({} of {}, split {}{}, step {})\n",
                                         describe(document.at("metrics")), describe(request), env.id,
-                                        split, has_explored ? " after pre-exploration" : "",
+                                        split, has_leakage ? fmt::format(" {}", leakage_note) : "",
                                         format_count(checkpoint.step)));
     return 0;
   }
@@ -133,7 +134,7 @@ class EvalCommand final : public Command {
     if (video_) require_expendable("--video", *video_);
 
     EvalRequest request = evaluator.default_request(split);
-    if (trajectories_) request.artifact = EpisodeArtifact::trajectory;
+    if (trajectories_) request.artifact = EpisodeArtifact::submission;
     if (request.episodes == 0) request.episodes = EvalOptions().episodes;
     if (episodes_ && is_finite) log.warn("--episodes is ignored: a finite split is scored whole");
     if (episodes_ && !is_finite)

@@ -8,6 +8,7 @@
 #include "config/toml_writer.hpp"
 #include "terminal/progress_bar.hpp"
 #include "terminal/table.hpp"
+#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 
@@ -32,7 +33,7 @@ std::string format_leaders(const Value& summary, std::size_t count) {
     if (has_variants) row.push_back(to_label(trial.at("variant")));
     for (const Value::Member& parameter : trial.at("parameters").members())
       row.push_back(to_label(parameter.value));
-    if (trial.at("pre_exploration") == true) row.back() += " (after pre-exploration)";
+    if (trial.at(leakage_key) == true) row.back() += fmt::format(" ({})", leakage_note);
   }
   return format_table(rows);
 }

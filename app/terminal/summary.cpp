@@ -12,6 +12,7 @@
 #include "base/text/quantities.hpp"
 #include "terminal/advice.hpp"
 #include "train/eval/criterion.hpp"
+#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 namespace {

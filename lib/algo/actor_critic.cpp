@@ -1,8 +1,5 @@
 // Advantage actor-critic (Mnih et al., 2016): one gradient step on each fresh rollout.
-#include "algo/on_policy/actor_critic_loss.hpp"
-#include "algo/on_policy/advantage_estimator.hpp"
-#include "algo/on_policy/on_policy.hpp"
-#include "algo/on_policy/sequence_builder.hpp"
+#include "algo/on_policy/learner.hpp"
 #include "rl/losses.hpp"
 
 namespace rltrain {
@@ -22,42 +19,28 @@ class ActorCriticOptions final : public OnPolicyOptions {
   std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
 };
 
-class ActorCritic final : public Learner {
+class ActorCritic final : public OnPolicyLearner {
  public:
-  ActorCritic(const ActorCriticOptions& options, const LearnerContext& context)
-      : sequences_(context, context.roles.policy(), options.sequence),
-        model_(options, context),
-        targets_(options, context, sequences_.samples) {}
-
-  void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
-    sequences_.take(rollout, preprocessor);
-    batch_.choose(Range{0, sequences_.samples.sequence_count()});
-    if (const auto& teacher = model_.teacher) {
-      teacher->sequences.take(rollout, preprocessor);
-      teacher->batch.choose(Range{0, teacher->sequences.samples.sequence_count()});
-    }
-    const ActorCriticLoss::Pass pass = model_.forward(batch_.inputs());
-    batch_.put_back(pass.values, targets_.values);
-    targets_.estimate();
-    model_.optimizer_step({.policy = policy_gradient_loss(
-                               {.log_probabilities = pass.log_probabilities,
-                                .advantages = batch_.pick(targets_.advantages, advantages_)},
-                               pass.policy_grads),
-                           .value = value_loss({.values = pass.values,
-                                                .targets = batch_.pick(targets_.returns, returns_)},
-                                               std::nullopt, pass.value_grads)});
-  }
-
-  void persist(const Archive& archive) override {
-    sequences_.persist(archive);
-    model_.persist(archive);
-  }
+  using OnPolicyLearner::OnPolicyLearner;
 
  private:
-  SequenceBuilder sequences_;
-  ActorCriticLoss model_;
-  AdvantageEstimator targets_;
-  Minibatch batch_{sequences_.samples};
+  // One forward pass serves both the advantages and the losses.
+  void update_from_samples() override {
+    select_all();
+    const ActorCriticLoss::Outputs outputs = loss_.forward(batch().inputs());
+    batch().scatter(outputs.values, estimator_.values);
+    estimator_.estimate();
+
+    const double policy =
+        policy_gradient_loss({.log_probabilities = outputs.log_probabilities,
+                              .advantages = batch().pick(estimator_.advantages, advantages_)},
+                             outputs.policy_grads);
+    const double value = value_loss(
+        {.values = outputs.values, .targets = batch().pick(estimator_.returns, returns_)},
+        std::nullopt, outputs.value_grads);
+    loss_.optimizer_step({.policy = policy, .value = value});
+  }
+
   std::vector<float> advantages_, returns_;
 };
 

@@ -26,12 +26,4 @@ void require_finite_loss(double loss) {
       "the loss is not finite: training has diverged; try a lower optimizer.lr or smaller rewards");
 }
 
-// Each is defined in the file of its name.
-Kind actor_critic_kind(), ppo_kind(), dqn_kind(), sac_kind(), td3_kind();
-
-const Family& algorithm_kinds() {
-  static const Family family{{actor_critic_kind(), ppo_kind(), dqn_kind(), sac_kind(), td3_kind()}};
-  return family;
-}
-
 }  // namespace rltrain

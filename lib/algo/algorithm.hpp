@@ -1,4 +1,4 @@
-// An algorithm, which is the [algorithm] table: the network it needs, how it acts, how it
+// An algorithm, which is the [algorithm] table: the network it needs, how it acts and how it
 // learns.
 #pragma once
 
@@ -11,17 +11,17 @@
 #include "metrics/summarizer.hpp"
 #include "net/architecture.hpp"
 #include "rl/preprocessor.hpp"
+#include "rl/replay/replay.hpp"
 #include "rl/rollout.hpp"
 #include "sync/sync.hpp"
 
 namespace rltrain {
 
+/// How an evaluation chooses its actions.
 enum class Mode { greedy, sample, beam };
-
 const Names& mode_names();
 
-/// Who acts in a worker's environments: the policy in its own environments, and the teacher in the
-/// rest.
+/// Who acts in a worker's environments: the policy in the first ones, and a teacher in the rest.
 struct EnvRoles {
   EnvRoles(std::size_t policy, std::size_t teacher = 0) : policy_(policy), teacher_(teacher) {}
 
@@ -33,31 +33,34 @@ struct EnvRoles {
   std::size_t policy_, teacher_;
 };
 
-/// One decision for each row.
+/// What an actor reads and writes in one step, with a row or an element for each environment.
 struct ActionBatch {
   ConstMatrix observations;              // Preprocessed.
-  std::span<const std::uint8_t> active;  // The others need none.
-  std::span<const std::uint8_t> starts;
+  std::span<const std::uint8_t> active;  // 0 for an environment that needs no action.
+  std::span<const std::uint8_t> starts;  // 1 at an episode's first step.
   std::span<Random> randoms;
-  std::span<std::uint64_t> seeds;
+  std::span<std::uint64_t> seeds;  // Written by the actor: the dropout seeds that it acted under.
   Progress progress;
   Matrix actions;
   std::span<float> log_probabilities;
 };
 
+/// Chooses actions.
 class Actor {
  public:
   virtual ~Actor() = default;
   virtual void act(const ParameterView& parameters, const ActionBatch& batch) = 0;
-  /// Whatever it carries from one step to the next.
+  /// Saves or loads whatever the actor carries from one step to the next.
   virtual void persist(const Archive& archive) = 0;
 };
 
+/// Turns experience into gradients, which it hands to `Sync`.
 class Learner {
  public:
   virtual ~Learner() = default;
+  /// Called once a round, with the rollout from the worker's experience source.
   virtual void learn(const Rollout& rollout, const Preprocessor& preprocessor) = 0;
-  /// Whatever it carries from one round to the next.
+  /// Saves or loads whatever the learner carries from one round to the next.
   virtual void persist(const Archive& archive) = 0;
 };
 
@@ -69,12 +72,7 @@ struct ActorContext {
   bool is_training = false;
 };
 
-/// A row for each environment. A network without memory leaves no trace in a checkpoint.
-inline void persist_states(const Archive& archive, Matrix states) {
-  if (states.size() > 0) archive.tensor("states", states.flat(), {states.rows, states.columns});
-}
-
-/// What a learner has of its worker. All of it outlives the learner.
+/// What a worker lends its learner. All of it outlives the learner.
 struct LearnerContext {
   const Architecture& architecture;
   const Spaces& spaces;
@@ -83,40 +81,51 @@ struct LearnerContext {
   Summarizer& summarizer;
   Seed seed;
   EnvRoles roles;
+  Replay* replay = nullptr;  // From `AlgorithmOptions::make_replay`.
 };
 
 class AlgorithmOptions : public KindOptions {
  public:
   void declare_keys(Fields& fields) override;
 
-  /// TOML that lies beneath the user's config: the rollout, network and optimizer that suit the
-  /// algorithm.
-  virtual std::string_view defaults() const = 0;
-  /// `separate_groups`: the config gives some parameter group optimizer settings of its own.
-  virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
   virtual Capabilities capabilities() const = 0;
-  /// For so many environments in the config.
-  virtual EnvRoles env_roles(std::size_t count) const { return count; }
-  /// The steps that each worker keeps from round to round.
-  virtual std::size_t replay_size() const { return 0; }
-  /// The run's first steps, in which nothing is learned.
-  virtual std::int64_t idle_steps() const { return 0; }
-  /// The most rows that the network sees at once when learning from so many samples.
+  /// TOML that the user's config is laid over: a rollout, a network and an optimizer that suit it.
+  virtual std::string_view defaults() const = 0;
+  /// `separate_groups` says that the config gives some parameter group its own optimizer settings.
+  virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
+  /// The most rows that the network sees at once, when a rollout has this many samples.
   virtual double largest_batch(double samples) const = 0;
 
   virtual std::unique_ptr<Actor> make_actor(const ActorContext& context) const = 0;
   virtual std::unique_ptr<Learner> make_learner(const LearnerContext& context) const = 0;
+  /// Null for an algorithm that learns only from the latest rollout.
+  virtual std::unique_ptr<Replay> make_replay(const Spaces&, std::size_t /*num_envs*/) const {
+    return nullptr;
+  }
 
-  /// A rollout's steps. An episode's length is not known before it is run, and is guessed short.
-  std::size_t likely_duration() const { return rollout ? *rollout : *rollout_episodes * 100; }
+  /// The environments that a worker runs when `env.count` is `count`.
+  virtual EnvRoles env_roles(std::size_t count) const { return count; }
+  /// The capacity of each worker's replay buffer; 0 if there is none.
+  virtual std::size_t replay_size() const { return 0; }
+  /// The run's steps before its first update.
+  virtual std::int64_t warmup_steps() const { return 0; }
+  /// The steps of one environment in a round. For whole episodes this is a low guess.
+  std::size_t expected_rollout_length() const {
+    return rollout ? *rollout : *rollout_episodes * 100;
+  }
 
   double gamma = 0.99;
-  /// Exactly one is set in a resolved config.
+  /// Exactly one of these two is set in a resolved config.
   std::optional<std::size_t> rollout;
   std::optional<std::size_t> rollout_episodes;
 };
 
-/// Throws Failure if not.
+/// Saves or loads recurrent states, one row for each environment. Without memory it does nothing.
+inline void persist_states(const Archive& archive, Matrix states) {
+  if (states.size() > 0) archive.tensor("states", states.flat(), {states.rows, states.columns});
+}
+
+/// Throws Failure for a loss that is NaN or infinite.
 void require_finite_loss(double loss);
 
 const Family& algorithm_kinds();

@@ -97,53 +97,57 @@ class Dqn final : public OffPolicyLearner {
         online_(context.architecture.make_network(options.heads())),
         target_(context.architecture.make_network(options.heads())),
         epsilon_(recorder_.declare("epsilon")),
-        targets_(options.batch),
+        next_values_(options.batch),
         values_(options.batch),
         grads_(options.batch) {}
 
  private:
-  void update(Transitions& batch) override {
-    estimate_targets(batch);
+  void update(ReplayBatch& batch) override {
+    const std::span<const float> targets = td_targets(next_values(batch));
     const auto outputs =
-        online_->forward(sync_.parameters(), learning_inputs(batch.observations.view()));
-    const auto choice_in = [&](std::size_t row) {
+        online_->forward(sync_.parameters(), training_inputs(batch.observations.view()));
+    const auto action_in = [&](std::size_t row) {
       return static_cast<std::size_t>(batch.actions.view().data[row]);
     };
     for (std::size_t row = 0; row < values_.size(); ++row)
-      values_[row] = action_value(outputs, row, choice_in(row));
-    const double loss =
-        huber_loss({.values = values_, .targets = targets_}, options_.huber, grads_);
+      values_[row] = action_value(outputs, row, action_in(row));
+    const double loss = huber_loss(
+        {.values = values_, .targets = targets, .weights = batch.weights}, options_.huber, grads_);
 
-    const Matrix of_scores = score_grads_.reshape(grads_.size(), outputs[0].columns);
-    const float through_mean = options_.dueling ? -1 / static_cast<float>(of_scores.columns) : 0;
-    for (std::size_t row = 0; row < of_scores.rows; ++row) {
-      std::ranges::fill(of_scores.row(row), through_mean * grads_[row]);
-      of_scores.row(row)[choice_in(row)] += grads_[row];
+    const Matrix score_grads = score_grads_.reshape(grads_.size(), outputs[0].columns);
+    const float through_mean = options_.dueling ? -1 / static_cast<float>(score_grads.columns) : 0;
+    for (std::size_t row = 0; row < score_grads.rows; ++row) {
+      std::ranges::fill(score_grads.row(row), through_mean * grads_[row]);
+      score_grads.row(row)[action_in(row)] += grads_[row];
     }
-    const std::array<ConstMatrix, 2> grads{of_scores, {grads_.data(), grads_.size(), 1}};
+    const std::array<ConstMatrix, 2> grads{score_grads, {grads_.data(), grads_.size(), 1}};
     online_->backward(std::span(grads).first(outputs.size()), {.parameters = gradient_});
 
-    descend_values(0, loss, values_);
+    const ConstMatrix values{values_.data(), values_.size(), 1};
+    critic_step(0, {loss, {&values, 1}, targets});
     recorder_.record(epsilon_, options_.epsilon.at(sync_.progress()));
     if (sync_.latest_update() % options_.target_every == 0) sync_.polyak_update(0, options_.tau);
   }
 
-  void estimate_targets(const Transitions& batch) {
+  /// The target network's value of the best allowed action. Under double Q, the online network says
+  /// which action that is.
+  std::span<const float> next_values(const ReplayBatch& batch) {
     const ConstMatrix next = batch.next_observations.view();
-    const auto judged = target_->forward(sync_.targets(), {next});
-    const auto preferred =
-        options_.double_q ? online_->forward(sync_.parameters(), {next}) : judged;
-    for (std::size_t row = 0; row < targets_.size(); ++row) {
-      const std::size_t choice = best_choice(preferred[0].row(row), mask_.of(next.row(row)));
-      targets_[row] = batch.rewards[row] + batch.discounts[row] * action_value(judged, row, choice);
+    const auto target_outputs = target_->forward(sync_.targets(), {next});
+    const auto selector_outputs =
+        options_.double_q ? online_->forward(sync_.parameters(), {next}) : target_outputs;
+    for (std::size_t row = 0; row < next_values_.size(); ++row) {
+      const std::size_t choice = best_choice(selector_outputs[0].row(row), mask_.of(next.row(row)));
+      next_values_[row] = action_value(target_outputs, row, choice);
     }
+    return next_values_;
   }
 
   const DqnOptions& options_;
   Range mask_;
   std::unique_ptr<Network> online_, target_;
   Recorder::Metric epsilon_;
-  std::vector<float> targets_, values_, grads_;
+  std::vector<float> next_values_, values_, grads_;
   MatrixBuffer score_grads_;
 };
 

@@ -8,10 +8,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "algo/on_policy/actor_critic_loss.hpp"
-#include "algo/on_policy/advantage_estimator.hpp"
-#include "algo/on_policy/on_policy.hpp"
-#include "algo/on_policy/sequence_builder.hpp"
+#include "algo/on_policy/learner.hpp"
 #include "rl/losses.hpp"
 
 namespace rltrain {
@@ -58,29 +55,29 @@ class PpoOptions final : public OnPolicyOptions {
   std::optional<double> target_kl;
 };
 
-class Ppo final : public Learner {
+class Ppo final : public OnPolicyLearner {
  public:
   Ppo(const PpoOptions& options, const LearnerContext& context)
-      : options_(options),
+      : OnPolicyLearner(options, context),
+        options_(options),
         sync_(context.sync),
         recorder_(context.recorder),
-        sequences_(context, context.roles.policy(), options.sequence),
-        model_(options, context),
-        targets_(options, context, samples_),
         kl_(recorder_.declare("approx_kl")),
         clip_fraction_(recorder_.declare("clip_fraction")),
         random_(context.seed) {}
 
-  void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
-    sequences_.take(rollout, preprocessor);
-    if (model_.teacher) model_.teacher->sequences.take(rollout, preprocessor);
-    targets_.evaluate();
-    targets_.estimate();
+  void persist(const Archive& archive) override {
+    OnPolicyLearner::persist(archive);
+    archive.scalar("random", random_);
+  }
 
-    const Samples* taught = model_.teacher ? &model_.teacher->sequences.samples : nullptr;
-    order_.resize(samples_.sequence_count() + (taught != nullptr ? taught->sequence_count() : 0));
-    const std::size_t minibatches = agree_on_minibatches(
-        std::max(samples_.longest_sequence(), taught != nullptr ? taught->longest_sequence() : 1));
+ private:
+  void update_from_samples() override {
+    estimator_.predict_values();
+    estimator_.estimate();
+
+    order_.resize(sequence_count());
+    const std::size_t minibatches = agree_on_minibatches();
     std::iota(order_.begin(), order_.end(), 0);
     const auto edge = [&](std::size_t index) { return order_.size() * index / minibatches; };
     for (std::size_t epoch = 0; epoch < options_.epochs; ++epoch) {
@@ -91,76 +88,53 @@ class Ppo final : public Learner {
     }
   }
 
-  void persist(const Archive& archive) override {
-    archive.scalar("random", random_);
-    sequences_.persist(archive);
-    model_.persist(archive);
-  }
-
- private:
-  /// Never more than the largest worker has sequences, so no minibatch is empty everywhere.
-  std::size_t agree_on_minibatches(std::size_t length) {
-    std::array totals{static_cast<double>(order_.size()),
-                      static_cast<double>(std::max<std::size_t>(options_.minibatch / length, 1))};
+  /// The number of minibatches in an epoch. It never exceeds the largest worker's number of
+  /// sequences, so some worker has samples in each.
+  std::size_t agree_on_minibatches() {
+    std::array totals{
+        static_cast<double>(order_.size()),
+        static_cast<double>(std::max<std::size_t>(options_.minibatch / longest_sequence(), 1))};
     sync_.sum(totals);
     return static_cast<std::size_t>(std::ceil(totals[0] / totals[1]));
   }
 
-  /// The teacher's sequences are numbered after the policy's own.
-  void choose(std::span<const std::size_t> sequences) {
-    if (!model_.teacher) return batch_.choose(sequences);
-    own_.clear();
-    taught_.clear();
-    for (const std::size_t number : sequences) {
-      const std::size_t count = samples_.sequence_count();
-      number < count ? own_.push_back(number) : taught_.push_back(number - count);
-    }
-    batch_.choose(own_);
-    model_.teacher->batch.choose(taught_);
-  }
-
-  /// False, and no update, if the policy has moved too far for this round.
+  /// Returns false, and does not update, if the KL divergence has passed `target_kl`.
   bool update(std::span<const std::size_t> sequences) {
-    choose(sequences);
+    select(sequences);
     const Progress progress = sync_.progress();
-    const ActorCriticLoss::Pass pass = model_.forward(batch_.inputs());
-    const Surrogate surrogate =
-        clipped_surrogate_loss({.log_probabilities = pass.log_probabilities,
-                                .advantages = batch_.pick(targets_.advantages, picked_.advantages),
-                                .old_log_probabilities = batch_.pick(samples_.log_probabilities,
-                                                                     picked_.log_probabilities)},
-                               options_.clip.at(progress), pass.policy_grads);
+    const ActorCriticLoss::Outputs outputs = loss_.forward(batch().inputs());
+    const Surrogate surrogate = clipped_surrogate_loss(
+        {.log_probabilities = outputs.log_probabilities,
+         .advantages = batch().pick(estimator_.advantages, picked_.advantages),
+         .old_log_probabilities =
+             batch().pick(samples().log_probabilities, picked_.log_probabilities)},
+        options_.clip.at(progress), outputs.policy_grads);
     const double value = value_loss(
-        {.values = pass.values,
-         .targets = batch_.pick(targets_.returns, picked_.returns),
-         .old_values = batch_.pick(targets_.values, picked_.values)},
+        {.values = outputs.values,
+         .targets = batch().pick(estimator_.returns, picked_.returns),
+         .old_values = batch().pick(estimator_.values, picked_.values)},
         options_.value_clip ? std::optional(options_.value_clip->at(progress)) : std::nullopt,
-        pass.value_grads);
+        outputs.value_grads);
 
-    const auto samples = static_cast<double>(batch_.size());
-    recorder_.record(kl_, surrogate.kl, samples);
-    recorder_.record(clip_fraction_, surrogate.clip_fraction, samples);
+    const auto rows = static_cast<double>(batch().size());
+    recorder_.record(kl_, surrogate.kl, rows);
+    recorder_.record(clip_fraction_, surrogate.clip_fraction, rows);
     if (options_.target_kl) {
-      std::array totals{surrogate.kl * samples, samples};
+      std::array totals{surrogate.kl * rows, rows};
       sync_.sum(totals);
       if (totals[0] > *options_.target_kl * totals[1]) return false;
     }
-    model_.optimizer_step({.policy = surrogate.loss, .value = value});
+    loss_.optimizer_step({.policy = surrogate.loss, .value = value});
     return true;
   }
 
   const PpoOptions& options_;
   Sync& sync_;
   Recorder& recorder_;
-  SequenceBuilder sequences_;
-  const Samples& samples_ = sequences_.samples;
-  ActorCriticLoss model_;
-  AdvantageEstimator targets_;
   Recorder::Metric kl_, clip_fraction_;
   Random random_;
 
-  Minibatch batch_{samples_};
-  std::vector<std::size_t> order_, own_, taught_;
+  std::vector<std::size_t> order_;
   struct {
     std::vector<float> log_probabilities, advantages, returns, values;
   } picked_;

@@ -4,6 +4,7 @@
 
 #include "algo/off_policy/critic_ensemble.hpp"
 #include "config/key_error.hpp"
+#include "rl/action_scale.hpp"
 #include "rl/squashed_gaussian.hpp"
 
 namespace rltrain {
@@ -14,7 +15,7 @@ constexpr const char* log_temperature = "log_temperature";
 
 Names actor_heads() { return {"policy", "log_std"}; }
 
-class SacOptions final : public TwinCriticOptions {
+class SacOptions final : public OffPolicyOptions {
  public:
   void declare_keys(Fields& fields) override {
     OffPolicyOptions::declare_keys(fields);
@@ -32,6 +33,12 @@ class SacOptions final : public TwinCriticOptions {
                    "set learn_temperature = false to keep it there");
   }
 
+  Capabilities capabilities() const override {
+    return {.actions = Capabilities::Actions::bounded_reals,
+            .target_networks = true,
+            .squashes_actions = true};
+  }
+
   std::string_view defaults() const override {
     return R"(
       algorithm.rollout = 1
@@ -41,7 +48,7 @@ class SacOptions final : public TwinCriticOptions {
   }
 
   NetworkRequest network_request(const Spaces& spaces, bool) const override {
-    NetworkRequest request = request_with(actor_heads(), spaces);
+    NetworkRequest request = actor_and_critics(actor_heads(), critic_heads(2), spaces);
     if (learn_temperature)
       request.groups.push_back(
           {"temperature", {}, {{log_temperature, 1, static_cast<float>(std::log(temperature))}}});
@@ -77,58 +84,78 @@ class SquashedActor final : public OffPolicyActor {
   MatrixBuffer noise_;  // Stays 0 for the greedy action.
 };
 
-class Sac final : public TwinCriticLearner {
+class Sac final : public OffPolicyLearner {
  public:
   Sac(const SacOptions& options, const LearnerContext& context)
-      : TwinCriticLearner(options, context),
+      : OffPolicyLearner(options, context),
         options_(options),
         log_temperature_(context.architecture.layout().find(log_temperature)),
         target_entropy_(
             options.target_entropy.value_or(-static_cast<double>(context.spaces.action_width()))),
+        scale_(context.spaces),
         actor_(context.architecture.make_network(actor_heads())),
+        critics_(context.architecture, critic_heads(2)),
+        target_critics_(context.architecture, critic_heads(2)),
         policy_loss_(recorder_.declare("policy_loss")),
         entropy_(recorder_.declare("entropy")),
         temperature_(recorder_.declare("temperature")) {}
 
  private:
-  void update(Transitions& batch) override {
+  void update(ReplayBatch& batch) override {
     const float temperature =
         log_temperature_ != nullptr
             ? std::exp(log_temperature_->range.of(sync_.parameters().values)[0])
             : static_cast<float>(options_.temperature);
-    act_on({batch.next_observations.view()});
-    fit_critics(batch, policy_.actions(), policy_.log_probabilities(), temperature);
-    const double entropy = improve_actor(batch.observations.view(), temperature);
+    update_critics(batch, temperature);
+    const double entropy = update_actor(batch.observations.view(), temperature);
     if (log_temperature_ != nullptr) {
       // The loss is log temperature × (entropy - its target).
       log_temperature_->range.of(gradient_)[0] = static_cast<float>(entropy - target_entropy_);
       optimizer_step(temperature_group, entropy);
     }
-    sync_.polyak_update(SacOptions::critic_group, options_.tau);
+    sync_.polyak_update(critic_group, options_.tau);
     recorder_.record(entropy_, entropy);
     recorder_.record(temperature_, temperature);
   }
 
-  void act_on(const NetworkInputs& inputs) {
+  /// The value of the next observation is  min Q_target(s', a') - temperature × log π(a' | s').
+  void update_critics(ReplayBatch& batch, float temperature) {
+    const ConstMatrix next = batch.next_observations.view();
+    sample_actions({next});
+    const std::span<float> next_values =
+        target_critics_.min_values(sync_.targets(), {next, policy_.actions()});
+    for (std::size_t row = 0; row < next.rows; ++row)
+      next_values[row] -= temperature * policy_.log_probabilities()[row];
+
+    scale_.to_unit(batch.actions.view());
+    critic_step(critic_group,
+                critics_.fit(sync_.parameters(),
+                             training_inputs(batch.observations.view(), batch.actions.view()),
+                             td_targets(next_values), batch.weights, gradient_));
+  }
+
+  void sample_actions(const NetworkInputs& inputs) {
     const auto outputs = actor_->forward(sync_.parameters(), inputs);
     policy_.sample(outputs[0], outputs[1], draw_noise(outputs[0].rows, outputs[0].columns));
   }
 
-  /// Descends  temperature × log-probability - the lower value.  Returns the entropy.
-  double improve_actor(ConstMatrix observations, float temperature) {
-    act_on(learning_inputs(observations));
+  /// Minimises  temperature × log π(a | s) - min Q(s, a).  Returns the policy's entropy.
+  double update_actor(ConstMatrix observations, float temperature) {
+    sample_actions(training_inputs(observations));
     const ConstMatrix actions = policy_.actions();
-    const Judgement judgement = judge(critics(), observations, actions);
-    const float share = 1 / static_cast<float>(actions.rows);
-    const Matrix of_means = mean_grads_.reshape(actions.rows, actions.columns);
-    const Matrix of_log_stds = log_std_grads_.reshape(actions.rows, actions.columns);
-    policy_.backward(judgement.action_grads, share * temperature, of_means, of_log_stds);
-    actor_->backward(std::array<ConstMatrix, 2>{of_means, of_log_stds}, {.parameters = gradient_});
+    const auto [q_loss, action_grads] =
+        critics_.q_action_gradient(sync_.parameters(), training_inputs(observations, actions));
+    const float scale = 1 / static_cast<float>(actions.rows);
+    const Matrix mean_grads = mean_grads_.reshape(actions.rows, actions.columns);
+    const Matrix log_std_grads = log_std_grads_.reshape(actions.rows, actions.columns);
+    policy_.backward(action_grads, scale * temperature, mean_grads, log_std_grads);
+    actor_->backward(std::array<ConstMatrix, 2>{mean_grads, log_std_grads},
+                     {.parameters = gradient_});
 
     const std::span<const float> logs = policy_.log_probabilities();
-    const double entropy = -share * std::reduce(logs.begin(), logs.end());
-    const double loss = judgement.loss - temperature * entropy;
-    optimizer_step(SacOptions::actor_group, loss);
+    const double entropy = -scale * std::reduce(logs.begin(), logs.end());
+    const double loss = q_loss - temperature * entropy;
+    optimizer_step(actor_group, loss);
     recorder_.record(policy_loss_, loss);
     return entropy;
   }
@@ -136,7 +163,9 @@ class Sac final : public TwinCriticLearner {
   const SacOptions& options_;
   const Parameter* log_temperature_;  // Null if it is fixed.
   double target_entropy_;
+  ActionScale scale_;
   std::unique_ptr<Network> actor_;
+  CriticEnsemble critics_, target_critics_;
   Recorder::Metric policy_loss_, entropy_, temperature_;
   SquashedGaussian policy_;
   MatrixBuffer mean_grads_, log_std_grads_;

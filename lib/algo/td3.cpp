@@ -3,11 +3,12 @@
 #include <cmath>
 
 #include "algo/off_policy/critic_ensemble.hpp"
+#include "rl/action_scale.hpp"
 
 namespace rltrain {
 namespace {
 
-class Td3Options final : public TwinCriticOptions {
+class Td3Options final : public OffPolicyOptions {
  public:
   void declare_keys(Fields& fields) override {
     OffPolicyOptions::declare_keys(fields);
@@ -23,6 +24,12 @@ class Td3Options final : public TwinCriticOptions {
     fields.add("target_noise_clip", target_noise_clip, "Limit on that noise").at_least(0);
   }
 
+  Capabilities capabilities() const override {
+    return {.actions = Capabilities::Actions::bounded_reals,
+            .target_networks = true,
+            .squashes_actions = true};
+  }
+
   std::string_view defaults() const override {
     return R"(
       algorithm.rollout = 1
@@ -32,7 +39,7 @@ class Td3Options final : public TwinCriticOptions {
   }
 
   NetworkRequest network_request(const Spaces& spaces, bool) const override {
-    return request_with({"policy"}, spaces);
+    return actor_and_critics({"policy"}, critic_heads(2), spaces);
   }
   std::unique_ptr<Actor> make_actor(const ActorContext& context) const override;
   std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
@@ -65,21 +72,21 @@ class NoisyActor final : public OffPolicyActor {
   void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) override {
     squash(outputs[0], batch.actions);
     for (std::size_t row = 0; context_.mode == Mode::sample && row < batch.actions.rows; ++row)
-      explore(batch, row);
+      add_noise(batch, row);
     scale_.to_bounds(batch.actions);
   }
 
   /// An Ornstein-Uhlenbeck process in discrete time, with variance 1 from an episode's first step.
-  void explore(const ActionBatch& batch, std::size_t row) {
-    const double kept = batch.starts[row] != 0 ? 0 : options_.noise_correlation;
+  void add_noise(const ActionBatch& batch, std::size_t row) {
+    const double correlation = batch.starts[row] != 0 ? 0 : options_.noise_correlation;
     const Schedule& schedule = options_.noise;
     const auto size =
         static_cast<float>(context_.is_training ? schedule.at(batch.progress) : schedule.last());
     for (std::size_t i = 0; i < batch.actions.columns; ++i) {
       float& noise = noise_.view().row(row)[i];
       float& action = batch.actions.row(row)[i];
-      noise = static_cast<float>(kept * noise +
-                                 std::sqrt(1 - kept * kept) * batch.randoms[row].normal());
+      noise = static_cast<float>(correlation * noise + std::sqrt(1 - correlation * correlation) *
+                                                           batch.randoms[row].normal());
       action = std::clamp(action + size * noise, -1.0F, 1.0F);
     }
   }
@@ -89,25 +96,40 @@ class NoisyActor final : public OffPolicyActor {
   MatrixBuffer noise_;
 };
 
-class Td3 final : public TwinCriticLearner {
+class Td3 final : public OffPolicyLearner {
  public:
   Td3(const Td3Options& options, const LearnerContext& context)
-      : TwinCriticLearner(options, context),
+      : OffPolicyLearner(options, context),
         options_(options),
+        scale_(context.spaces),
         actor_(context.architecture.make_network({"policy"})),
         target_actor_(context.architecture.make_network({"policy"})),
-        first_critic_(context.architecture.make_network({"q1"})),
+        critics_(context.architecture, critic_heads(2)),
+        target_critics_(context.architecture, critic_heads(2)),
+        first_critic_(context.architecture, critic_heads(1)),
         policy_loss_(recorder_.declare("policy_loss")) {
     actions_.reshape(options.batch, context.spaces.action_width());
   }
 
  private:
-  void update(Transitions& batch) override {
-    fit_critics(batch, smoothed_actions(batch.next_observations.view()));
+  void update(ReplayBatch& batch) override {
+    update_critics(batch);
     if (sync_.latest_update() % options_.delay != 0) return;
-    improve_actor(batch.observations.view());
-    sync_.polyak_update(Td3Options::critic_group, options_.tau);
-    sync_.polyak_update(Td3Options::actor_group, options_.tau);
+    update_actor(batch.observations.view());
+    sync_.polyak_update(critic_group, options_.tau);
+    sync_.polyak_update(actor_group, options_.tau);
+  }
+
+  /// The value of the next observation is  min Q_target(s', the target actor's action + noise).
+  void update_critics(ReplayBatch& batch) {
+    const ConstMatrix next = batch.next_observations.view();
+    const std::span<const float> targets =
+        td_targets(target_critics_.min_values(sync_.targets(), {next, smoothed_actions(next)}));
+    scale_.to_unit(batch.actions.view());
+    critic_step(critic_group,
+                critics_.fit(sync_.parameters(),
+                             training_inputs(batch.observations.view(), batch.actions.view()),
+                             targets, batch.weights, gradient_));
   }
 
   ConstMatrix smoothed_actions(ConstMatrix observations) {
@@ -122,18 +144,22 @@ class Td3 final : public TwinCriticLearner {
     return actions;
   }
 
-  void improve_actor(ConstMatrix observations) {
+  /// Maximises the first critic's value of the actor's action.
+  void update_actor(ConstMatrix observations) {
     const Matrix actions = squash(
-        actor_->forward(sync_.parameters(), learning_inputs(observations))[0], actions_.view());
-    const auto [loss, grads] = judge(*first_critic_, observations, actions);
+        actor_->forward(sync_.parameters(), training_inputs(observations))[0], actions_.view());
+    const auto [loss, grads] =
+        first_critic_.q_action_gradient(sync_.parameters(), training_inputs(observations, actions));
     simd::kernels().activation_gradient(Activation::tanh, actions.data, grads.data, grads.flat());
     actor_->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = gradient_});
-    optimizer_step(Td3Options::actor_group, loss);
+    optimizer_step(actor_group, loss);
     recorder_.record(policy_loss_, loss);
   }
 
   const Td3Options& options_;
-  std::unique_ptr<Network> actor_, target_actor_, first_critic_;
+  ActionScale scale_;
+  std::unique_ptr<Network> actor_, target_actor_;
+  CriticEnsemble critics_, target_critics_, first_critic_;
   Recorder::Metric policy_loss_;
   MatrixBuffer actions_;
 };

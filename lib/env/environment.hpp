@@ -11,6 +11,7 @@
 #include "base/matrix.hpp"
 #include "base/random.hpp"
 #include "base/value.hpp"
+#include "rl/data_provenance.hpp"
 #include "rl/done_type.hpp"
 #include "rl/spaces.hpp"
 
@@ -27,25 +28,20 @@ struct BatchStep {
   Matrix final_observations;  // After an ending, the last of the episode; otherwise untouched.
 };
 
-using Places = std::set<std::string>;
-
-inline bool overlap(const Places& a, const Places& b) {
-  return std::ranges::any_of(a, [&](const std::string& place) { return b.contains(place); });
-}
-
-/// A finite set, such as a dataset's split, of which each item starts one episode.
+/// A finite set of episodes, such as one split of a dataset. An evaluation plays all of them.
 struct EpisodeDataset {
   std::size_t count = 0;
-  /// Without them there is nothing to learn or to score.
-  bool has_goals = true;
-  /// The places in which the items lie, other than those that are meant for training.
-  Places unseen_places{};
-  /// The named sets that it joins.
+  /// False if the answers are withheld, as in a test split: it can be played, but not scored.
+  bool is_labelled = true;
+  /// Its data that is meant to stay out of training. Weights that train on it inherit this record.
+  DataProvenance held_out{};
+  /// The names of the splits that it joins.
   std::set<std::string> parts{};
 };
 
-/// What an environment with items can tell of an episode, as JSON.
-enum class EpisodeArtifact { trajectory, drawing };
+/// What an environment with a dataset can write about an episode, as JSON: its entry in a file to
+/// submit for scoring, or what the report needs to draw it.
+enum class EpisodeArtifact { submission, figure };
 
 /// A batch of independent copies of one task, in environments. What an environment does depends
 /// only on its seed and its actions. Whatever goes wrong in it is a Failure.

@@ -31,6 +31,8 @@ struct EnvMetadata {
   /// Those that a run scores unless told otherwise. The last picks the best checkpoint.
   Names usual_splits{};
   Names metrics{};
+  /// Those of `metrics` for which lower is better.
+  Names cost_metrics{};
   /// If not, an action means something else at each step.
   bool can_repeat_actions = true;
 };

@@ -7,6 +7,8 @@
 namespace rltrain {
 
 Recorder::Metric Recorder::declare(std::string name) {
+  if (const auto known = std::ranges::find(names_, name); known != names_.end())
+    return {static_cast<std::size_t>(known - names_.begin())};
   names_.push_back(std::move(name));
   totals_.resize(2 * names_.size());
   return {names_.size() - 1};

@@ -16,7 +16,8 @@ class Recorder {
     std::size_t index;
   };
 
-  /// Every worker declares the same metrics in the same order, before training starts.
+  /// Every worker declares the same metrics in the same order, before training starts. Checkpoints
+  /// store the totals by position, so a release's order is frozen. A name may be declared again.
   Metric declare(std::string name);
 
   void record(Metric metric, double value, double weight = 1) {

@@ -5,6 +5,8 @@
 #include <limits>
 #include <set>
 
+#include "train/eval/score_labels.hpp"
+
 namespace rltrain {
 namespace {
 

@@ -13,13 +13,14 @@
 #include "store/format.hpp"
 #include "store/run_directory.hpp"
 #include "store/sweep_directory.hpp"
+#include "train/loop/run_stats.hpp"
 
 namespace rltrain {
 namespace {
 
 // These keep the page small, however many runs there are.
 constexpr std::size_t groups_with_training_metrics = 30;
-constexpr std::size_t groups_with_paths = 10;
+constexpr std::size_t groups_with_figures = 10;
 constexpr std::size_t points_in_all = 20'000;
 
 std::size_t points_each(std::size_t curves) {
@@ -44,6 +45,15 @@ Value learning_curves(const Group& group, std::size_t points) {
 
 std::string page_file(const std::string& name) {
   return std::string(embedded_file("report/page/" + name));
+}
+
+/// The report.js of every task that draws sections of its own.
+std::string task_scripts() {
+  std::string scripts;
+  for (const auto& [path, text] : embedded_files()) {
+    if (path.ends_with("/report.js")) scripts += text;
+  }
+  return scripts;
 }
 
 /// A line that is not whole, as the last of a live or killed run may be, is passed over.
@@ -100,14 +110,14 @@ Value chosen_checkpoint(const Group& group) {
 }
 
 /// Those of the group's first run that has any.
-Value drawn_paths(const Group& group, Log& log) {
+Value episode_figures(const Group& group, Log& log) {
   for (const Run* run : group.runs) {
-    const Path path = RunDirectory(run->path).drawings();
+    const Path path = RunDirectory(run->path).figures();
     try {
       if (!std::filesystem::exists(path)) continue;
-      Value drawings = read_document(path);
-      drawings.set("run", run->path.string());
-      return drawings;
+      Value figures = read_document(path);
+      figures.set("run", run->path.string());
+      return figures;
     } catch (const Failure& failure) {
       log.warn(failure.what());
     }
@@ -173,7 +183,7 @@ Value report_data(const std::vector<Path>& paths, Log& log) {
     add_times(entry, group);
     if (entries.size() <= groups_with_training_metrics)
       entry.set("training", training_curves(group, 40));
-    if (entries.size() <= groups_with_paths) entry.set("drawings", drawn_paths(group, log));
+    if (entries.size() <= groups_with_figures) entry.set("figures", episode_figures(group, log));
   }
   const Run& first = *comparison.summaries.front().group->runs.front();
   Value data = Value::table({{"title", join(Names(paths.begin(), paths.end()))},
@@ -192,7 +202,7 @@ Value report_data(const std::vector<Path>& paths, Log& log) {
 std::string make_report(const std::vector<Path>& paths, Log& log) {
   std::string html =
       replace_all(replace_all(page_file("page.html"), "/*STYLE*/", page_file("page.css")),
-                  "/*SCRIPT*/", page_file("charts.js") + page_file("page.js"));
+                  "/*SCRIPT*/", page_file("charts.js") + task_scripts() + page_file("page.js"));
   // Last, and without a '<', so that no name can end the element or pass for a placeholder.
   return replace_all(html, "/*DATA*/",
                      replace_all(to_json(report_data(paths, log)), "<", "\\u003c"));

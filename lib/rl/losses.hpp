@@ -28,7 +28,10 @@ Surrogate clipped_surrogate_loss(const PolicySamples& samples, double clip, std:
 struct ValueSamples {
   std::span<const float> values;
   std::span<const float> targets;
-  std::span<const float> old_values{};
+  std::span<const float> old_values{};  // Needed only for clipping.
+  std::span<const float> weights{};     // Of each sample's loss. Empty if all are 1.
+
+  float weight(std::size_t i) const { return weights.empty() ? 1 : weights[i]; }
 };
 
 /// (V - target)². With `clip`, the larger of that and the same for V held within `clip` of V_old.

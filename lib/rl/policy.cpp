@@ -158,4 +158,9 @@ void Policy::backward(ConstMatrix actions, const Grads& grads, Matrix output_gra
   }
 }
 
+Range log_std_range(const ParameterLayout& layout) {
+  const Parameter* log_std = layout.find("log_std");
+  return log_std != nullptr ? log_std->range : Range{};
+}
+
 }  // namespace rltrain

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/matrix.hpp"
+#include "base/parameters.hpp"
 #include "base/random.hpp"
 #include "rl/spaces.hpp"
 
@@ -74,5 +75,8 @@ class Policy {
   MatrixBuffer log_probabilities_;
   float log_density_at_mean_ = 0;
 };
+
+/// Where a policy's log standard deviations lie in the parameters. Empty if no action is real.
+Range log_std_range(const ParameterLayout& layout);
 
 }  // namespace rltrain

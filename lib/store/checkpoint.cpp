@@ -6,11 +6,27 @@
 #include "base/error.hpp"
 #include "base/os/machine.hpp"
 #include "base/text/json.hpp"
+#include "base/text/strings.hpp"
 #include "rl/spaces_json.hpp"
 #include "store/format.hpp"
 #include "store/safetensors.hpp"
 
 namespace rltrain {
+namespace {
+
+/// Every entry of the metadata that is not one of the checkpoint's own fields.
+DataProvenance read_provenance(const Value& metadata) {
+  static const Names fields{"format", "step", "config", "spaces", "history"};
+  DataProvenance provenance;
+  for (const auto& [name, text] : metadata.members()) {
+    if (std::ranges::count(fields, name) > 0) continue;
+    const Value ids = parse_json(text.string());
+    for (const Value& id : ids.items()) provenance.sets[name].insert(id.string());
+  }
+  return provenance;
+}
+
+}  // namespace
 
 std::string encode_checkpoint(const Checkpoint& checkpoint) {
   Value metadata = Value::table({{"format", to_json(format_version)},
@@ -18,8 +34,8 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
                                  {"config", checkpoint.config},
                                  {"spaces", to_json(to_value(checkpoint.spaces))}});
   if (!checkpoint.history.is_null()) metadata.set("history", to_json(checkpoint.history));
-  if (const auto& places = checkpoint.explored; !places.empty())
-    metadata.set("explored", to_json(Value::Array(places.begin(), places.end())));
+  for (const auto& [name, ids] : checkpoint.trained_on.sets)
+    metadata.set(name, to_json(Value::Array(ids.begin(), ids.end())));
   return encode_safetensors(metadata, checkpoint.tensors);
 }
 
@@ -30,16 +46,12 @@ Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name) {
       return parse_json(file.metadata.at(key).string());
     };
     require_known_format(field("format").integer());
-    const Value places =
-        file.metadata.find("explored") != nullptr ? field("explored") : Value::Array();
-    std::set<std::string> explored;
-    for (const Value& place : places.items()) explored.insert(place.string());
     return {.step = field("step").integer(),
             .config = file.metadata.at("config").string(),
             .spaces = spaces_from_value(field("spaces")),
             .tensors = std::move(file.tensors),
             .history = file.metadata.find("history") != nullptr ? field("history") : Value(),
-            .explored = std::move(explored)};
+            .trained_on = read_provenance(file.metadata)};
   } catch (const Failure& failure) {
     blame(fmt::format("checkpoint {}", name), failure);
   }

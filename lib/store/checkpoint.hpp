@@ -6,6 +6,7 @@
 
 #include "base/archive.hpp"
 #include "base/os/file.hpp"
+#include "rl/data_provenance.hpp"
 #include "rl/spaces.hpp"
 
 namespace rltrain {
@@ -17,8 +18,9 @@ struct Checkpoint {
   Tensors tensors;
   /// The run so far. Null except in a checkpoint that can be resumed.
   Value history;
-  /// The places meant to stay unseen in which these weights have trained.
-  std::set<std::string> explored{};
+  /// Of the weights. Each of its sets is an entry of the file's metadata.
+  DataProvenance trained_on{};
+};
 };
 
 std::string encode_checkpoint(const Checkpoint& checkpoint);

@@ -85,8 +85,8 @@ bool RunDirectory::holds_run() const {
 }
 
 bool RunDirectory::keeps(const Path& file) const {
-  const std::array own{config(),   results(), metrics(),        events(),
-                       drawings(), log(),     path_ / lock_name};
+  const std::array own{config(),  results(), metrics(),        events(),
+                       figures(), log(),     path_ / lock_name};
   return std::ranges::count(own, file) > 0 && holds_run();
 }
 

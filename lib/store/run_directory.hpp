@@ -36,7 +36,9 @@ class RunDirectory {
   Path results() const { return path_ / "results.json"; }
   Path metrics() const { return path_ / "metrics.jsonl"; }
   Path events() const { return path_ / "events.out.tfevents.rltrain"; }
-  Path drawings() const { return path_ / "paths.json"; }
+  /// Some of the best checkpoint's episodes, for the report to draw, under the key `figures_key`.
+  Path figures() const { return path_ / "paths.json"; }
+  static constexpr const char* figures_key = "paths";
   Path log() const { return path_ / "log.txt"; }
   Path checkpoints() const { return path_ / "checkpoints"; }
   Path best() const { return path_ / best_name; }

@@ -11,6 +11,7 @@
 #include "report/runs.hpp"
 #include "sync/communicator.hpp"
 #include "train/eval/criterion.hpp"
+#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 namespace {
@@ -25,7 +26,7 @@ JobResult score_run(const Path& path, SweepOptions::Score kind) {
                    .mean = mean(values),
                    .steps = run.results.at("steps").integer(),
                    .seconds = run.results.at("seconds").number(),
-                   .has_explored = labels_of(run.results).at("pre_exploration").boolean()};
+                   .has_leakage = labels_of(run.results).at(leakage_key).boolean()};
   if (kind == SweepOptions::Score::best)
     record.score = run.criterion.value(run.criterion.rank(run.curve).front());
   if (kind == SweepOptions::Score::final) record.score = values.back();

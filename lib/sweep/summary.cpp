@@ -10,6 +10,7 @@
 #include "config/toml_writer.hpp"
 #include "report/csv.hpp"
 #include "store/format.hpp"
+#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 namespace {
@@ -34,9 +35,9 @@ Value::Array describe_runs(const SeedScores& seeds_run) {
   return runs;
 }
 
-bool has_explored(const RankedTrial& ranked) {
+bool has_leakage(const RankedTrial& ranked) {
   return std::ranges::any_of(ranked.search.jobs,
-                             [](const auto& job) { return job.second.has_explored; });
+                             [](const auto& job) { return job.second.has_leakage; });
 }
 
 Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
@@ -48,7 +49,7 @@ Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
                        {"budget", design.budget(trial, ranked.rung)},
                        {"score", score_of(ranked.search)},
                        {"confirmed", score_of(ranked.confirmation)},
-                       {"pre_exploration", has_explored(ranked)},
+                       {leakage_key, has_leakage(ranked)},
                        {"failures", ranked.search.failures + ranked.confirmation.failures},
                        {"winner", ranked.is_winner},
                        {"runs", describe_runs(ranked.search)},
@@ -76,7 +77,7 @@ Value describe_choice(const RankedTrial& ranked, const std::string& config) {
                        {"parameters", ranked.trial->parameters},
                        {"score", score_of(ranked.search)},
                        {"confirmed", score_of(ranked.confirmation)},
-                       {"pre_exploration", has_explored(ranked)},
+                       {leakage_key, has_leakage(ranked)},
                        {"config", ranked.is_winner ? Value(config) : Value()}});
 }
 

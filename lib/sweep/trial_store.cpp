@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text/json.hpp"
+#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 namespace {
@@ -20,7 +21,7 @@ std::optional<JobResult> read_record(const Path& path) {
                      record.at("mean").number(),
                      record.at("steps").integer(),
                      record.at("seconds").number(),
-                     record.find("pre_exploration") != nullptr};
+                     record.find(leakage_key) != nullptr};
   } catch (const Failure&) {
     return std::nullopt;
   }
@@ -48,7 +49,7 @@ void TrialStore::record(const TrialJob& job, const JobResult& record) const {
                               {"mean", record.mean},
                               {"steps", record.steps},
                               {"seconds", record.seconds}});
-  if (record.has_explored) value.set("pre_exploration", true);
+  if (record.has_leakage) value.set(leakage_key, true);
   if (record.error) value = Value::table({{"error", *record.error}});
   replace_file(record_path(job), to_json(value) + "\n");
 }

@@ -27,7 +27,7 @@ struct JobResult {
   double mean = 0;
   std::int64_t steps = 0;
   double seconds = 0;
-  bool has_explored = false;
+  bool has_leakage = false;
 };
 
 class TrialStore {

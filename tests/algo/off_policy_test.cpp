@@ -40,8 +40,10 @@ class Bench final : public Sync {
     Recorder recorder;
     PhaseClock clock;
     Summarizer summarizer(0, plan.architecture.layout(), clock);
+    const auto replay = plan.config.algorithm->make_replay(plan.spaces, 1);
     plan.config.algorithm
-        ->make_learner({plan.architecture, plan.spaces, *this, recorder, summarizer, Seed(5), 1})
+        ->make_learner(
+            {plan.architecture, plan.spaces, *this, recorder, summarizer, Seed(5), 1, replay.get()})
         ->learn(rollout, Preprocessor({}));
   }
 

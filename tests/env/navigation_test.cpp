@@ -101,12 +101,11 @@ TEST_CASE("the teacher leads on from wherever the agent is, and a trajectory has
     visitor.step.actions.view().data[0] = visitor.step.next_observation(0).back();
     visitor.env->step(visitor.step.view());
   }
-  const Value artifact = visitor.env->artifact(0, EpisodeArtifact::trajectory);
+  const Value artifact = visitor.env->artifact(0, EpisodeArtifact::submission);
   CHECK(artifact.at("instr_id") == "7_0");
   std::string walked;
-  for (const Value& render_state : artifact.at("trajectory").items())
-    walked += fmt::format("{}{:.2f} ", render_state.items()[0].string(),
-                          render_state.items()[1].number());
+  for (const Value& pose : artifact.at("trajectory").items())
+    walked += fmt::format("{}{:.2f} ", pose.items()[0].string(), pose.items()[1].number());
   CHECK(walked == "a0.00 b0.00 e1.57 b4.71 c0.00 d0.00 ");
 }
 
@@ -164,12 +163,12 @@ TEST_CASE("no two generated splits share a path, and only some share buildings")
     for (const Route& route : generated(split).routes)
       REQUIRE(paths.emplace(route.building->name, route.path.front(), route.path.back()).second);
   }
-  const Places& unseen = generated("val_unseen").items.unseen_places;
-  CHECK(unseen.size() == 11);
-  CHECK(generated("train+explore").items.unseen_places == unseen);
-  CHECK(generated("val_seen").items.unseen_places.empty());
-  CHECK(!overlap(generated("test").items.unseen_places, unseen));
-  CHECK(!generated("test").items.has_goals);
+  const DataProvenance& unseen = generated("val_unseen").items.held_out;
+  CHECK(unseen.sets.at(explored_key).size() == 11);
+  CHECK(generated("train+explore").items.held_out == unseen);
+  CHECK(generated("val_seen").items.held_out.sets.empty());
+  CHECK(!generated("test").items.held_out.overlaps(unseen));
+  CHECK(!generated("test").items.is_labelled);
 }
 
 TEST_CASE("shuffling gives each episode another's instruction") {

@@ -1,4 +1,4 @@
-#include "rl/replay.hpp"
+#include "rl/replay/replay.hpp"
 
 #include <array>
 #include <set>
@@ -17,7 +17,8 @@ using Seen = std::set<std::array<float, 4>>;
 Seen sample_after(std::size_t steps, std::size_t capacity, DoneType done, std::size_t n_step,
                   std::size_t restart = 0) {
   const Spaces spaces{{{"observation", {1}}}, {{.choices = 9}}};
-  Replay replay(spaces, 1, capacity);
+  Replay replay{{spaces, 1, capacity}, nullptr};
+  replay.sampler = sampler_kinds().front()->build(nullptr, replay.buffer);
   Rollout rollout(spaces, 1);
   float count = 0;
   for (std::size_t t = 0; t < steps; ++t) {
@@ -34,8 +35,8 @@ Seen sample_after(std::size_t steps, std::size_t capacity, DoneType done, std::s
     replay.add(rollout);
   }
   Random random;
-  Transitions batch;
-  replay.sample({200, n_step, 0.5}, Preprocessor({}), random, batch);
+  ReplayBatch batch;
+  replay.sample({200, n_step, 0.5, Preprocessor({})}, random, batch);
   CHECK(std::ranges::equal(batch.observations.view().flat(), batch.actions.view().flat()));
   Seen seen;
   for (std::size_t row = 0; row < 200; ++row) {

@@ -8,87 +8,78 @@
 
 namespace rltrain {
 
-NetworkRequest TwinCriticOptions::request_with(const Names& heads, const Spaces& spaces) const {
-  const std::size_t dimension = spaces.action_width();
+Names critic_heads(std::size_t count) {
+  Names heads;
+  for (std::size_t number = 1; number <= count; ++number)
+    heads.push_back(fmt::format("q{}", number));
+  return heads;
+}
+
+NetworkRequest actor_and_critics(const Names& actor, const Names& critics, const Spaces& spaces) {
   NetworkRequest request{
-      .heads = {}, .groups = {{"critic", {"q1", "q2"}}, {"actor", heads}}, .acting = heads};
-  for (const std::string& name : heads)
-    request.heads.push_back({name, dimension, 0.01, heads.front()});
-  for (const char* name : {"q1", "q2"}) request.heads.push_back({name, 1, 0.1, "", true});
+      .heads = {}, .groups = {{"critic", critics}, {"actor", actor}}, .acting = actor};
+  for (const std::string& name : actor) {
+    request.heads.push_back(
+        {.name = name, .width = spaces.action_width(), .gain = 0.01, .tower = actor.front()});
+  }
+  for (const std::string& name : critics)
+    request.heads.push_back({.name = name, .width = 1, .gain = 0.1, .reads_action = true});
   return request;
 }
 
-ActionScale::ActionScale(const Spaces& spaces) {
-  for (const ActionPart& part : spaces.action) {
-    for (std::size_t i = 0; i < part.width(); ++i) {
-      middles_.push_back(part.middle(i));
-      radii_.push_back(part.radius(i));
-    }
-  }
+CriticEnsemble::CriticEnsemble(const Architecture& architecture, const Names& heads)
+    : network_(architecture.make_network(heads)), grad_columns_(heads.size()) {}
+
+Matrix CriticEnsemble::reshape_grads(std::size_t rows) {
+  const Matrix grads = grads_.reshape(grad_columns_.size(), rows);
+  for (std::size_t critic = 0; critic < grads.rows; ++critic)
+    grad_columns_[critic] = {grads.row(critic).data(), rows, 1};
+  return grads;
 }
 
-void ActionScale::to_bounds(Matrix actions) const {
-  for (std::size_t row = 0; row < actions.rows; ++row) {
-    for (std::size_t i = 0; i < actions.columns; ++i)
-      actions.row(row)[i] = middles_[i] + radii_[i] * actions.row(row)[i];
+std::span<float> CriticEnsemble::min_values(const ParameterView& parameters,
+                                            const NetworkInputs& inputs) {
+  const std::span<const ConstMatrix> values = network_->forward(parameters, inputs);
+  min_values_.assign(values[0].data, values[0].data + values[0].rows);
+  for (const ConstMatrix& critic : values.subspan(1)) {
+    for (std::size_t row = 0; row < critic.rows; ++row)
+      min_values_[row] = std::min(min_values_[row], critic.data[row]);
   }
+  return min_values_;
 }
 
-void ActionScale::to_unit(Matrix actions) const {
-  for (std::size_t row = 0; row < actions.rows; ++row) {
-    for (std::size_t i = 0; i < actions.columns; ++i)
-      actions.row(row)[i] = radii_[i] > 0 ? (actions.row(row)[i] - middles_[i]) / radii_[i] : 0;
-  }
-}
-
-TwinCriticLearner::TwinCriticLearner(const TwinCriticOptions& options,
-                                     const LearnerContext& context)
-    : OffPolicyLearner(options, context),
-      scale_(context.spaces),
-      critics_(context.architecture.make_network({"q1", "q2"})),
-      target_critics_(context.architecture.make_network({"q1", "q2"})),
-      targets_(options.batch) {
-  for (std::size_t i = 0; i < grads_.size(); ++i) {
-    grads_[i].resize(options.batch);
-    grad_views_[i] = {grads_[i].data(), options.batch, 1};
-  }
-}
-
-void TwinCriticLearner::fit_critics(Transitions& batch, ConstMatrix next_actions,
-                                    std::span<const float> next_log_probabilities,
-                                    float entropy_weight) {
-  const auto next =
-      target_critics_->forward(sync_.targets(), {batch.next_observations.view(), next_actions});
-  for (std::size_t row = 0; row < targets_.size(); ++row) {
-    float value = std::min(next[0].data[row], next[1].data[row]);
-    if (!next_log_probabilities.empty()) value -= entropy_weight * next_log_probabilities[row];
-    targets_[row] = batch.rewards[row] + batch.discounts[row] * value;
-  }
-
-  scale_.to_unit(batch.actions.view());
-  const auto values = critics_->forward(
-      sync_.parameters(), learning_inputs(batch.observations.view(), batch.actions.view()));
+ValueFit CriticEnsemble::fit(const ParameterView& parameters, const NetworkInputs& inputs,
+                             std::span<const float> targets, std::span<const float> weights,
+                             std::span<float> gradient) {
+  const std::span<const ConstMatrix> values = network_->forward(parameters, inputs);
+  const Matrix grads = reshape_grads(targets.size());
   double loss = 0;
-  for (std::size_t i = 0; i < grads_.size(); ++i)
-    loss += value_loss({.values = values[i].flat(), .targets = targets_}, std::nullopt, grads_[i]);
-  critics_->backward(grad_views_, {.parameters = gradient_});
-  descend_values(TwinCriticOptions::critic_group, loss, values[0].flat());
+  for (std::size_t critic = 0; critic < values.size(); ++critic) {
+    loss += value_loss({.values = values[critic].flat(), .targets = targets, .weights = weights},
+                       std::nullopt, grads.row(critic));
+  }
+  network_->backward(grad_columns_, {.parameters = gradient});
+  return {loss, values, targets};
 }
 
-TwinCriticLearner::Judgement TwinCriticLearner::judge(Network& critics, ConstMatrix observations,
-                                                      ConstMatrix actions) {
-  const auto values = critics.forward(sync_.parameters(), learning_inputs(observations, actions));
-  const float share = 1 / static_cast<float>(actions.rows);
-  Judgement judgement{0, action_grads_.reshape(actions.rows, actions.columns)};
-  for (std::size_t row = 0; row < actions.rows; ++row) {
-    const std::size_t lower = values.back().data[row] < values.front().data[row] ? 1 : 0;
-    grads_[lower][row] = -share;
-    grads_[1 - lower][row] = 0;
-    judgement.loss -= share * values[lower].data[row];
+CriticEnsemble::ActionGradient CriticEnsemble::q_action_gradient(const ParameterView& parameters,
+                                                                 const NetworkInputs& inputs) {
+  const std::span<const ConstMatrix> values = network_->forward(parameters, inputs);
+  const std::size_t rows = inputs.actions.rows;
+  const float scale = 1 / static_cast<float>(rows);
+  const Matrix grads = reshape_grads(rows);
+  std::ranges::fill(grads.flat(), 0.0F);
+
+  ActionGradient result{0, action_grads_.reshape(rows, inputs.actions.columns)};
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::size_t lowest = 0;
+    for (std::size_t critic = 1; critic < values.size(); ++critic)
+      lowest = values[critic].data[row] < values[lowest].data[row] ? critic : lowest;
+    grads.row(lowest)[row] = -scale;
+    result.loss -= scale * values[lowest].data[row];
   }
-  critics.backward(std::span(grad_views_).first(values.size()),
-                   {.actions = judgement.action_grads});
-  return judgement;
+  network_->backward(grad_columns_, {.actions = result.grads});
+  return result;
 }
 
 }  // namespace rltrain

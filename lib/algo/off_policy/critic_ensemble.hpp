@@ -1,65 +1,50 @@
-// What SAC and TD3 share: actions from -1 to 1, and two critics of which the lower is believed.
+// The critics of an off-policy algorithm for real actions, which they see scaled from -1 to 1.
 #pragma once
-
-#include <array>
 
 #include "algo/off_policy/off_policy.hpp"
 
 namespace rltrain {
 
-class TwinCriticOptions : public OffPolicyOptions {
+/// The parameter groups of `actor_and_critics`. The critics come first, so only their loss trains a
+/// layer that they share with the actor.
+enum ActorCriticGroup : std::size_t { critic_group, actor_group };
+
+/// "q1" to "q`count`".
+Names critic_heads(std::size_t count);
+
+/// A network with the `actor` heads on one tower, each as wide as the action, and a tower for each
+/// of the `critics`.
+NetworkRequest actor_and_critics(const Names& actor, const Names& critics, const Spaces& spaces);
+
+/// Any number of critics Q(observation, action), computed in one pass. What a method returns is
+/// valid until the next call.
+class CriticEnsemble {
  public:
-  /// The critics come first, so layers that they share with the actor learn from them alone.
-  enum Group : std::size_t { critic_group, actor_group };
+  CriticEnsemble(const Architecture& architecture, const Names& heads);
 
-  Capabilities capabilities() const override {
-    return {.actions = Capabilities::Actions::bounded_reals,
-            .target_networks = true,
-            .squashes_actions = true};
-  }
+  /// The lowest of the critics' values, for each row.
+  std::span<float> min_values(const ParameterView& parameters, const NetworkInputs& inputs);
 
- protected:
-  /// With the actor's `heads`, each as wide as the action, on one tower.
-  NetworkRequest request_with(const Names& heads, const Spaces& spaces) const;
-};
+  /// Writes the parameters' gradient of the sum over critics of the weighted mean squared error.
+  ValueFit fit(const ParameterView& parameters, const NetworkInputs& inputs,
+               std::span<const float> targets, std::span<const float> weights,
+               std::span<float> gradient);
 
-/// Between the environment's bounds and -1 to 1.
-class ActionScale {
- public:
-  explicit ActionScale(const Spaces& spaces);
-
-  void to_bounds(Matrix actions) const;
-  void to_unit(Matrix actions) const;
-
- private:
-  std::vector<float> middles_, radii_;
-};
-
-class TwinCriticLearner : public OffPolicyLearner {
- public:
-  TwinCriticLearner(const TwinCriticOptions& options, const LearnerContext& context);
-
- protected:
-  /// Steps both critics towards  reward + discount × (the lower target value of `next_actions` -
-  /// `entropy_weight` × `next_log_probabilities`).
-  void fit_critics(Transitions& batch, ConstMatrix next_actions,
-                   std::span<const float> next_log_probabilities = {}, float entropy_weight = 0);
-
-  struct Judgement {
-    double loss;  // Minus the mean, over the rows, of the lowest output.
-    Matrix action_grads;
+  struct ActionGradient {
+    double loss;
+    Matrix grads;
   };
-  Judgement judge(Network& critics, ConstMatrix observations, ConstMatrix actions);
-
-  Network& critics() { return *critics_; }
+  /// The actor's loss, which is minus the mean of `min_values`, with its gradient by the actions.
+  ActionGradient q_action_gradient(const ParameterView& parameters, const NetworkInputs& inputs);
 
  private:
-  ActionScale scale_;
-  std::unique_ptr<Network> critics_, target_critics_;
-  std::vector<float> targets_;
-  std::array<std::vector<float>, 2> grads_;
-  std::array<ConstMatrix, 2> grad_views_;
-  MatrixBuffer action_grads_;
+  /// Gives `grads_` a row for each critic, and points `grad_columns_` at those rows.
+  Matrix reshape_grads(std::size_t rows);
+
+  std::unique_ptr<Network> network_;
+  std::vector<float> min_values_;
+  MatrixBuffer grads_, action_grads_;
+  std::vector<ConstMatrix> grad_columns_;
 };
 
 }  // namespace rltrain

@@ -1,10 +1,9 @@
 #include "algo/off_policy/off_policy.hpp"
 
-#include <fmt/format.h>
-
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include "config/key_error.hpp"
 #include "env/random_player.hpp"
 
 namespace rltrain {
@@ -21,13 +20,15 @@ void OffPolicyOptions::declare_keys(Fields& fields) {
   fields.add("tau", tau, "The share of the way that target networks move, each time they do")
       .above(0)
       .at_most(1);
+  for (const auto& kind : samplers_) kind->declare(fields);
 }
 
-void OffPolicyOptions::refuse(const Spaces& spaces, std::string_view reason,
-                              std::string remedy) const {
-  throw KeyError("algorithm.kind",
-                 fmt::format("{} {}; this environment has {}", kind, reason, describe(spaces)),
-                 std::move(remedy));
+std::unique_ptr<Replay> OffPolicyOptions::make_replay(const Spaces& spaces,
+                                                      std::size_t num_envs) const {
+  auto made = std::make_unique<Replay>(Replay{{spaces, num_envs, replay}, nullptr});
+  for (const auto& kind : samplers_)
+    made->sampler = kind->build(std::move(made->sampler), made->buffer);
+  return made;
 }
 
 OffPolicyActor::OffPolicyActor(const OffPolicyOptions& options, const ActorContext& context,
@@ -55,24 +56,27 @@ OffPolicyLearner::OffPolicyLearner(const OffPolicyOptions& options, const Learne
       value_loss_(recorder_.declare("value_loss")),
       action_value_(recorder_.declare("action_value")),
       gradient_norm_(recorder_.declare("gradient_norm")),
-      replay_(context.spaces, context.roles.count(), options.replay),
+      replay_(*context.replay),
       random_(context.seed),
-      seeds_(context.architecture.graph().has_dropout() ? options.batch : 0) {}
+      seeds_(context.architecture.graph().has_dropout() ? options.batch : 0),
+      targets_(options.batch),
+      td_errors_(options.batch) {}
 
 void OffPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preprocessor) {
   replay_.add(rollout);
   if (sync_.progress().step < options_.warmup) return;
   for (std::size_t i = 0; i < options_.updates; ++i) {
-    replay_.sample({options_.batch, options_.n_steps, options_.gamma}, preprocessor, random_,
+    replay_.sample({options_.batch, options_.n_steps, options_.gamma, preprocessor}, random_,
                    batch_);
     for (std::uint64_t& seed : seeds_) seed = random_.bits();
     update(batch_);
   }
 }
 
-void OffPolicyLearner::persist(const Archive& archive) {
-  archive.scalar("random", random_);
-  replay_.persist(archive.within("replay"));
+std::span<const float> OffPolicyLearner::td_targets(std::span<const float> next_values) {
+  for (std::size_t row = 0; row < targets_.size(); ++row)
+    targets_[row] = batch_.rewards[row] + batch_.discounts[row] * next_values[row];
+  return targets_;
 }
 
 double OffPolicyLearner::optimizer_step(std::size_t group, double loss) {
@@ -81,12 +85,20 @@ double OffPolicyLearner::optimizer_step(std::size_t group, double loss) {
   return sync_.apply(group, gradient_, options_.batch);
 }
 
-void OffPolicyLearner::descend_values(std::size_t group, double loss,
-                                      std::span<const float> values) {
+void OffPolicyLearner::critic_step(std::size_t group, const ValueFit& fit) {
+  const std::span<const float> first = fit.values.front().flat();
   recorder_.record(action_value_,
-                   std::reduce(values.begin(), values.end()) / static_cast<float>(values.size()));
-  recorder_.record(gradient_norm_, optimizer_step(group, loss));
-  recorder_.record(value_loss_, loss);
+                   std::reduce(first.begin(), first.end()) / static_cast<float>(first.size()));
+  recorder_.record(gradient_norm_, optimizer_step(group, fit.loss));
+  recorder_.record(value_loss_, fit.loss);
+
+  // Each row's TD error is that of its worst critic.
+  std::ranges::fill(td_errors_, 0.0F);
+  for (const ConstMatrix& values : fit.values) {
+    for (std::size_t row = 0; row < td_errors_.size(); ++row)
+      td_errors_[row] = std::max(td_errors_[row], std::abs(values.data[row] - fit.targets[row]));
+  }
+  replay_.sampler->on_td_errors(batch_, td_errors_);
 }
 
 Matrix OffPolicyLearner::draw_noise(std::size_t rows, std::size_t columns) {

@@ -1,9 +1,8 @@
-// What the algorithms that learn action values from a replay have in common.
+// The shared parts of the algorithms that learn action values from a replay buffer.
 #pragma once
 
 #include "algo/actor_network.hpp"
 #include "algo/algorithm.hpp"
-#include "rl/replay.hpp"
 
 namespace rltrain {
 
@@ -11,8 +10,9 @@ class OffPolicyOptions : public AlgorithmOptions {
  public:
   void declare_keys(Fields& fields) override;
   double largest_batch(double) const final { return static_cast<double>(batch); }
+  std::unique_ptr<Replay> make_replay(const Spaces& spaces, std::size_t num_envs) const final;
   std::size_t replay_size() const final { return replay; }
-  std::int64_t idle_steps() const final { return warmup; }
+  std::int64_t warmup_steps() const final { return warmup; }
 
   std::size_t batch = 256;
   std::size_t replay = 1'000'000;
@@ -21,12 +21,11 @@ class OffPolicyOptions : public AlgorithmOptions {
   std::size_t n_steps = 1;
   double tau = 0.005;
 
- protected:
-  /// Throws KeyError: this algorithm cannot act in `spaces`, for `reason`.
-  [[noreturn]] void refuse(const Spaces& spaces, std::string_view reason, std::string remedy) const;
+ private:
+  std::vector<std::shared_ptr<SamplerOptions>> samplers_ = sampler_kinds();
 };
 
-/// Acts at random through the warm-up, and then as `choose` says.
+/// Acts at random during the warm-up, and afterwards through `choose`.
 class OffPolicyActor : public Actor {
  public:
   OffPolicyActor(const OffPolicyOptions& options, const ActorContext& context, const Names& heads);
@@ -35,6 +34,7 @@ class OffPolicyActor : public Actor {
   void persist(const Archive& archive) override { network_.persist(archive); }
 
  protected:
+  /// Writes the batch's actions, given the network's output for each of `heads`.
   virtual void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) = 0;
 
   std::span<const float> mask_of(const ActionBatch& batch, std::size_t row) const {
@@ -50,26 +50,36 @@ class OffPolicyActor : public Actor {
   ActorNetwork network_;
 };
 
-/// Keeps the replay, and calls `update` with each batch that it draws.
+/// How well some critics predicted the TD targets of a batch.
+struct ValueFit {
+  double loss;
+  std::span<const ConstMatrix> values;  // One column for each critic.
+  std::span<const float> targets;
+};
+
+/// Adds each rollout to the replay, and calls `update` with each batch that it then samples.
 class OffPolicyLearner : public Learner {
  public:
   OffPolicyLearner(const OffPolicyOptions& options, const LearnerContext& context);
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) final;
-  void persist(const Archive& archive) final;
+  void persist(const Archive& archive) override { archive.scalar("random", random_); }
 
  protected:
-  virtual void update(Transitions& batch) = 0;
+  virtual void update(ReplayBatch& batch) = 0;
 
-  /// For a network whose gradient is wanted, with dropout if it has any.
-  NetworkInputs learning_inputs(ConstMatrix observations, ConstMatrix actions = {}) const {
+  /// Inputs for a pass whose gradient is wanted. Unlike those for a target, they get dropout.
+  NetworkInputs training_inputs(ConstMatrix observations, ConstMatrix actions = {}) const {
     return {observations, actions, seeds_};
   }
-  /// Steps a group with `gradient_`, and returns its norm. Throws Failure if `loss` is not finite.
+  /// reward + discount × next value, for each row of the batch. Valid until the next call.
+  std::span<const float> td_targets(std::span<const float> next_values);
+  /// Steps a group with `gradient_`, and returns the gradient's norm. Throws Failure if `loss` is
+  /// not finite.
   double optimizer_step(std::size_t group, double loss);
-  /// The same for action values, which it also records.
-  void descend_values(std::size_t group, double loss, std::span<const float> values);
-  /// Standard normal, until the next call.
+  /// `optimizer_step` for the critics. It also records the fit, and tells the sampler of it.
+  void critic_step(std::size_t group, const ValueFit& fit);
+  /// Standard normal numbers, valid until the next call.
   Matrix draw_noise(std::size_t rows, std::size_t columns);
 
   Sync& sync_;
@@ -80,10 +90,11 @@ class OffPolicyLearner : public Learner {
   const OffPolicyOptions& options_;
   Summarizer& summarizer_;
   Recorder::Metric value_loss_, action_value_, gradient_norm_;
-  Replay replay_;
+  Replay& replay_;
   Random random_;
-  Transitions batch_;
-  std::vector<std::uint64_t> seeds_;
+  ReplayBatch batch_;
+  std::vector<std::uint64_t> seeds_;  // For each row's dropout.
+  std::vector<float> targets_, td_errors_;
   MatrixBuffer noise_;
 };
 

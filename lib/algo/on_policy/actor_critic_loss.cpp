@@ -4,28 +4,36 @@
 #include <cmath>
 
 namespace rltrain {
+namespace {
+
+/// Checkpoints store the metrics' totals by position, and format 1 has these in this order.
+Recorder& with_frozen_order(Recorder& recorder) {
+  for (const char* name : {"policy_loss", "value_loss", "student_loss", "entropy", "gradient_norm"})
+    recorder.declare(name);
+  return recorder;
+}
+
+}  // namespace
 
 ActorCriticLoss::ActorCriticLoss(const OnPolicyOptions& options, const LearnerContext& context)
     : options_(options),
       sync_(context.sync),
-      recorder_(context.recorder),
+      recorder_(with_frozen_order(context.recorder)),
       summarizer_(context.summarizer),
       policy_loss_(recorder_.declare("policy_loss")),
       value_loss_(recorder_.declare("value_loss")),
-      student_loss_(recorder_.declare("student_loss")),
+
       entropy_(recorder_.declare("entropy")),
       gradient_norm_(recorder_.declare("gradient_norm")),
+      extra_losses_(options.make_extra_losses(context)),
       groups_(context.architecture.layout().groups().size()),
       network_(context.architecture.make_network({"policy", "value"})),
       policy_(context.spaces),
-      imitation_(context.spaces),
-      log_std_(log_std_range(context.architecture)),
-      gradient_(context.architecture.layout().size()) {
-  if (context.roles.teacher().size > 0)
-    teacher = std::make_unique<TeacherForcing>(options, context);
-}
 
-ActorCriticLoss::Pass ActorCriticLoss::forward(const NetworkInputs& inputs) {
+      log_std_(log_std_range(context.architecture.layout())),
+      gradient_(context.architecture.layout().size()) {}
+
+ActorCriticLoss::Outputs ActorCriticLoss::forward(const NetworkInputs& inputs) {
   const ConstMatrix actions = inputs.actions;
   const ParameterView parameters = sync_.parameters();
   const std::span<const ConstMatrix> outputs = network_->forward(parameters, inputs);
@@ -43,10 +51,13 @@ ActorCriticLoss::Pass ActorCriticLoss::forward(const NetworkInputs& inputs) {
 
 void ActorCriticLoss::optimizer_step(Losses losses) {
   require_finite_loss(losses.policy + losses.value);
-  const std::size_t samples = actions_.rows + (teacher ? teacher->batch.size() : 0);
-  const double share = 1 / static_cast<double>(std::max<std::size_t>(samples, 1));
-  write_own_gradient(share);
-  if (teacher) teacher->add_gradient(share, gradient_);
+  std::size_t samples = actions_.rows;
+  for (const auto& extra : extra_losses_) {
+    if (const SampleSet* own = extra->samples()) samples += own->batch.size();
+  }
+  const double scale = 1 / static_cast<double>(std::max<std::size_t>(samples, 1));
+  backward(scale);
+  for (const auto& extra : extra_losses_) extra->add_gradient(scale, gradient_);
 
   double squared_norm = 0;
   for (std::size_t group = 0; group < groups_; ++group) {
@@ -59,7 +70,7 @@ void ActorCriticLoss::optimizer_step(Losses losses) {
   recorder_.record(gradient_norm_, std::sqrt(squared_norm));
 }
 
-void ActorCriticLoss::write_own_gradient(double share) {
+void ActorCriticLoss::backward(double scale) {
   const Progress progress = sync_.progress();
   const std::size_t rows = actions_.rows;
   const auto count = static_cast<double>(rows);
@@ -67,29 +78,20 @@ void ActorCriticLoss::write_own_gradient(double share) {
   for (std::size_t row = 0; row < rows; ++row) entropy += policy_.entropy(row);
   if (rows > 0) recorder_.record(entropy_, entropy / count, count);
 
-  // The algorithm's gradients are those of means over these rows alone.
-  const double rl_share = share * options_.rl_weight.at(progress);
-  const auto of_policy = static_cast<float>(rl_share * count);
-  const auto of_value = static_cast<float>(rl_share * count * options_.value_weight);
-  for (float& grad : policy_grads_) grad *= of_policy;
-  for (float& grad : value_grads_) grad *= of_value;
-  const Matrix output_gradient = output_gradient_.reshape(rows, policy_.output_width());
-  const auto entropy_grad = static_cast<float>(-rl_share * options_.entropy.at(progress));
-  policy_.backward(actions_, {policy_grads_, entropy_grad}, output_gradient,
-                   log_std_.of(gradient_));
-  if (!options_.student_weight.is_zero()) {
-    const double loss = imitation_.add_gradient(policy_, observations_,
-                                                share * options_.student_weight.at(progress),
-                                                output_gradient, log_std_.of(gradient_));
-    recorder_.record(student_loss_, loss, count);
-  }
-  const std::array<ConstMatrix, 2> output_gradients{output_gradient,
-                                                    {value_grads_.data(), rows, 1}};
-  network_->backward(output_gradients, {.parameters = gradient_});
-}
+  // The algorithm's losses are means over these rows alone, so `count` turns them into sums.
+  const double rl_scale = scale * options_.rl_weight.at(progress);
+  const auto policy_scale = static_cast<float>(rl_scale * count);
+  const auto value_scale = static_cast<float>(rl_scale * count * options_.value_weight);
+  for (float& grad : policy_grads_) grad *= policy_scale;
+  for (float& grad : value_grads_) grad *= value_scale;
+  const Matrix output_grads = output_grads_.reshape(rows, policy_.output_width());
+  const auto entropy_grad = static_cast<float>(-rl_scale * options_.entropy.at(progress));
+  policy_.backward(actions_, {policy_grads_, entropy_grad}, output_grads, log_std_.of(gradient_));
+  for (const auto& extra : extra_losses_)
+    extra->add_output_grads({policy_, observations_, output_grads, log_std_.of(gradient_)}, scale);
 
-void ActorCriticLoss::persist(const Archive& archive) {
-  if (teacher) teacher->sequences.persist(archive.within("teacher"));
+  const std::array<ConstMatrix, 2> head_grads{output_grads, {value_grads_.data(), rows, 1}};
+  network_->backward(head_grads, {.parameters = gradient_});
 }
 
 }  // namespace rltrain

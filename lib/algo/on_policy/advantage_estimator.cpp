@@ -11,9 +11,9 @@ namespace {
 
 constexpr std::size_t cache_sized_batch = 256;
 
-/// The count, sum and sum of squares, which pool by addition.
-struct Spread {
-  explicit Spread(std::span<const float> values) {
+/// The count, sum and sum of squares of some values. Those of several workers can be added up.
+struct Sums {
+  explicit Sums(std::span<const float> values) {
     double sum = 0;
     double squares = 0;
     for (const double value : values) {
@@ -42,17 +42,17 @@ AdvantageEstimator::AdvantageEstimator(const OnPolicyOptions& options,
       explained_variance_(recorder_.declare("explained_variance")),
       critic_(context.architecture.make_network({"value"})) {}
 
-void AdvantageEstimator::evaluate() {
-  const std::size_t at_once = samples_.has_memory()
-                                  ? std::max<std::size_t>(cache_sized_batch / options_.sequence, 1)
-                                  : cache_sized_batch;
-  for (std::size_t first = 0; first < samples_.sequence_count(); first += at_once) {
-    batch_.choose(Range{first, std::min(at_once, samples_.sequence_count() - first)});
-    batch_.put_back(critic_->forward(sync_.parameters(), batch_.inputs())[0].flat(), values);
+void AdvantageEstimator::predict_values() {
+  const std::size_t sequences_at_once =
+      samples_.has_memory() ? std::max<std::size_t>(cache_sized_batch / options_.sequence, 1)
+                            : cache_sized_batch;
+  for (std::size_t first = 0; first < samples_.sequence_count(); first += sequences_at_once) {
+    batch_.select(Range{first, std::min(sequences_at_once, samples_.sequence_count() - first)});
+    batch_.scatter(critic_->forward(sync_.parameters(), batch_.inputs())[0].flat(), values);
   }
 }
 
-void AdvantageEstimator::evaluate_finals() {
+void AdvantageEstimator::predict_final_values() {
   final_values_.resize(samples_.truncated.size());
   for (std::size_t first = 0; first < final_values_.size(); first += cache_sized_batch) {
     const std::size_t rows = std::min(cache_sized_batch, final_values_.size() - first);
@@ -67,7 +67,7 @@ void AdvantageEstimator::evaluate_finals() {
 }
 
 void AdvantageEstimator::estimate() {
-  evaluate_finals();
+  predict_final_values();
   advantages.resize(samples_.size());
   estimate_advantages({.rewards = samples_.rewards,
                        .values = values,
@@ -82,20 +82,20 @@ void AdvantageEstimator::estimate() {
 }
 
 void AdvantageEstimator::normalize_advantages() {
-  Spread spread(advantages);
-  sync_.sum(spread.sums);
-  if (spread.count() < 2) return;  // A single sample would become 0, and teach nothing.
-  const double mean = spread.mean();
-  const double scale = 1 / (std::sqrt(spread.variance()) + 1e-8);
+  Sums pooled(advantages);
+  sync_.sum(pooled.sums);
+  if (pooled.count() < 2) return;  // A single sample would become 0, and teach nothing.
+  const double mean = pooled.mean();
+  const double scale = 1 / (std::sqrt(pooled.variance()) + 1e-8);
   for (float& advantage : advantages) advantage = static_cast<float>((advantage - mean) * scale);
 }
 
 // 1 - Var(return - value) / Var(return). Weighting by the divisor makes the mean over rounds a
 // ratio of sums, which one round of nearly equal returns cannot swamp.
 void AdvantageEstimator::record_explained_variance() {
-  const double total = Spread(returns).variance();
+  const double total = Sums(returns).variance();
   if (total > 0)
-    recorder_.record(explained_variance_, 1 - Spread(advantages).variance() / total, total);
+    recorder_.record(explained_variance_, 1 - Sums(advantages).variance() / total, total);
 }
 
 }  // namespace rltrain

@@ -2,29 +2,29 @@
 
 #include <vector>
 
-#include "algo/on_policy/minibatch.hpp"
-#include "algo/on_policy/on_policy.hpp"
+#include "algo/minibatch.hpp"
+#include "algo/on_policy/options.hpp"
 
 namespace rltrain {
 
-/// What a round's samples should teach the policy and the value.
+/// Computes GAE advantages and returns for a round's samples.
 class AdvantageEstimator {
  public:
   AdvantageEstimator(const OnPolicyOptions& options, const LearnerContext& context,
                      const Samples& samples);
 
-  /// Fills `values` with the critic's.
-  void evaluate();
+  /// Fills `values` by running the critic on every sample.
+  void predict_values();
   /// Fills `advantages` and `returns`, given `values`.
   void estimate();
 
-  /// Each for every sample.
+  /// One element for each sample.
   std::vector<float> values;
   std::vector<float> advantages;
   std::vector<float> returns;
 
  private:
-  void evaluate_finals();
+  void predict_final_values();
   void normalize_advantages();
   void record_explained_variance();
 

@@ -68,11 +68,11 @@ std::unique_ptr<Dataset> assemble(Corpus& corpus, const NavigationOptions& optio
 
   EpisodeDataset& items = dataset->items;
   items.count = dataset->episodes.size();
-  items.has_goals = std::ranges::all_of(dataset->routes, &Route::has_goal);
+  items.is_labelled = std::ranges::all_of(dataset->routes, &Route::has_goal);
   const std::set<const Building*> seen = buildings_of(training);
   for (const Building* building : buildings_of(dataset->routes)) {
     require_room(*building, options.max_neighbors);
-    if (!seen.contains(building)) items.unseen_places.insert(building->name);
+    if (!seen.contains(building)) items.held_out.sets[explored_key].insert(building->name);
   }
   return dataset;
 }

@@ -13,6 +13,9 @@ struct EpisodeSpec {
   std::vector<float> tokens;
 };
 
+/// The name under which checkpoints list the unseen buildings that their weights have trained in.
+inline constexpr const char* explored_key = "explored";
+
 struct Dataset {
   Panorama panorama;
   Names words;

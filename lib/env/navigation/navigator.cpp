@@ -85,7 +85,7 @@ class Navigator final : public NativeEnvironment {
 
   Value artifact(std::size_t env_index, EpisodeArtifact kind) override {
     const Walk& left = instances_[env_index].left;
-    return kind == EpisodeArtifact::trajectory ? left.trajectory() : left.drawing();
+    return kind == EpisodeArtifact::submission ? left.trajectory() : left.drawing();
   }
 
   /// The random stream, the errand's number, and each viewpoint after its start.

@@ -70,7 +70,7 @@ function columns() {
     ...keys.map((key) => plain(key, (group) => group.settings[key])),
     ofSweep("search score", "score"), ofSweep("confirmed", "confirmed"),
     plain(scoreName, (group) => group.score.value),
-    groups.some((group) => group.pre_exploration) && plain("pre-exploration", (group) => (group.pre_exploration ? "yes" : "no")),
+    ...taskViews.flatMap((task) => task.columns(plain)),
     groups.some((group) => group.mode !== "greedy") && plain("mode", (group) => `${group.mode} ${group.beam_width ?? ""}`),
     ["95% interval", (group) => group.score.low, (group) => interval(group.score)],
     ["runs", (group) => sum(Object.values(group.runs)), (group) => counts(group.runs).replace(/^(\d+) completed$/, "$1")],
@@ -107,16 +107,6 @@ function parameters() {
         y: score(group), colour: colourOf(group), text: [number(score(group)), nameOf(group)] }));
       return html("div", {}, html("h3", {}, key), chart((width) => scatterChart(width, 180, dots, `Score against ${key}`)));
     })));
-}
-
-function paths() {
-  const group = shown().find((each) => each.drawings);
-  if (!group) return null;
-  const { run, step, split, paths } = group.drawings;
-  const caption = ({ id, metrics }) => `${id}: ${metrics.sr ? "arrived" : "missed"}, ${number(metrics.ne)} m from the goal`;
-  return section("Paths", `${run} at step ${step}, on evenly spaced items of ${split}. The broad line is the path described, and the ring its goal; the dot is the start.`, null,
-    html("div", { class: "grid" }, paths.map((path) => html("div", {}, html("h3", {}, caption(path)),
-      chart((width) => mapChart(width, 240, path, colourOf(group))), html("p", {}, path.instruction)))));
 }
 
 function training() {
@@ -159,7 +149,7 @@ function render() {
   const { scrollTop = 0, scrollLeft = 0 } = main.querySelector(".scroll") ?? {};
   const pageTop = scrollY;
   pending = [];
-  main.replaceChildren(...[heading(), learning(), table(), parameters(), paths(), training(), time(), waiting(), config].flat().filter(Boolean));
+  main.replaceChildren(...[heading(), learning(), table(), parameters(), ...taskViews.map((task) => task.section()), training(), time(), waiting(), config].flat().filter(Boolean));
   const widths = pending.map(([place]) => place.clientWidth);
   pending.forEach(([place, draw], i) => place.append(draw(widths[i])));
   main.querySelector(".scroll").scrollTo(scrollLeft, scrollTop);

@@ -11,6 +11,7 @@
 #include "store/format.hpp"
 #include "store/run_directory.hpp"
 #include "store/sweep_directory.hpp"
+#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 namespace {

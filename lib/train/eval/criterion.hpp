@@ -1,19 +1,10 @@
-// How scores are compared, and what must be said of them.
+// How evaluations are compared, to pick the best checkpoint.
 #pragma once
 
-#include "train/loop/run_stats.hpp"
+#include "train/eval/evaluation.hpp"
 #include "train/setup/options.hpp"
 
 namespace rltrain {
-
-/// Says in `score` how its actions were chosen.
-void label_mode(Value& score, Mode mode, std::size_t beam_width);
-
-/// From the content of results.json: the `mode` of its scores with any `beam_width`, and
-/// `pre_exploration`.
-Value labels_of(const Value& results);
-/// "beam of 5, after pre-exploration"; empty for plain greedy scores.
-std::string describe_labels(const Value& labelled);
 
 /// NaN if the table lacks it.
 double metric_in(const Value& metrics, std::string_view name);

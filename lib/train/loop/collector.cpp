@@ -47,7 +47,7 @@ void Collector::start_episodes(Seed seed) {
     runner_.reset(env_index, seed / env_index);
 }
 
-const Rollout& Collector::collect(Sync& sync, const Preprocessor& preprocessor) {
+const Rollout& Collector::next(Sync& sync, const Preprocessor& preprocessor) {
   PhaseClock& clock = context_.clock;
   clock.enter(Phase::predict);
   const double predict_before = clock.times[Phase::predict];
@@ -117,7 +117,7 @@ void Collector::record(const EnvRunner::Episode& episode) {
 
 void Collector::persist(const Archive& archive) {
   runner_.persist(archive.within("env"));
-  if (archive.is_loading() && !resumes_episodes())
+  if (archive.is_loading() && !resumes_exactly())
     start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(runner_.steps()));
   actor_->persist(archive.within("actor"));
   archive.scalar("preemptions", preemptions_);

@@ -4,24 +4,26 @@
 #include <limits>
 
 #include "train/loop/env_runner.hpp"
+#include "train/loop/experience_source.hpp"
 #include "train/setup/plan.hpp"
 
 namespace rltrain {
 
-/// Gathers one worker's rollouts: so many steps or episodes of each environment, unless pre-empted.
-class Collector {
+/// Steps one worker's environments with its policy: `rollout` steps or `rollout_episodes` episodes
+/// of each in a round, unless the round is pre-empted.
+class Collector final : public ExperienceSource {
  public:
   /// `worker` counts over all ranks.
   Collector(const Plan& plan, std::size_t worker, WorkerContext context, Recorder& recorder);
 
-  const Rollout& collect(Sync& sync, const Preprocessor& preprocessor);
-  void persist(const Archive& archive);
+  const Rollout& next(Sync& sync, const Preprocessor& preprocessor) override;
 
-  /// If not, loading starts new episodes.
-  bool resumes_episodes() const { return runner_.can_save(); }
-  std::int64_t preemptions() const { return preemptions_; }
-  /// A moving average over about 20 episodes, for show; NaN before the first. Any thread may ask.
-  double recent_return() const { return recent_return_.load(std::memory_order_relaxed); }
+  /// If the environment cannot save its state, loading starts new episodes.
+  void persist(const Archive& archive) override;
+  bool resumes_exactly() const override { return runner_.can_save(); }
+
+  std::int64_t preemptions() const override { return preemptions_; }
+  double recent_return() const override { return recent_return_.load(std::memory_order_relaxed); }
 
  private:
   void start_episodes(Seed seed);

@@ -49,23 +49,20 @@ bool Coordinator::enter_sync_point(Worker& worker, Phase purpose) {
   barrier_.arrive_and_wait(worker.heartbeat);
   if (&worker == workers_.front().get()) run_sync_point();
   barrier_.arrive_and_wait(worker.heartbeat);
-  return decision_.stop == Stop::none;
+  return decision_.stop == StopReason::none;
 }
 
-// The workers' clocks stand still meanwhile: the chair's runs for them all.
+// The workers' clocks are paused here. The controller's clock counts the time for all of them.
 void Coordinator::run_sync_point() {
   Heartbeat& heartbeat = workers_.front()->heartbeat;
   const Clock::time_point opened = Clock::now();
   for (const auto& worker : workers_) {
     if (synced_at_ >= 0) worker->clock.enter(Phase::other, opened);
   }
-  const SyncReport report = gather_report();
-
+  SyncReport report = gather_report();
+  const std::int64_t step = report.step;
   std::string bytes;
-  if (controller_ != nullptr) {
-    const SyncDecision decision = controller_->open(report);
-    pack(bytes, decision);
-  }
+  if (controller_ != nullptr) pack(bytes, controller_->open(std::move(report)));
   communicator_.broadcast(bytes, heartbeat);
   std::string_view received = bytes;
   decision_ = unpack<SyncDecision>(received);
@@ -74,11 +71,11 @@ void Coordinator::run_sync_point() {
   }
 
   Tensors states = decision_.save ? gather_states() : Tensors();
-  if (controller_ != nullptr) controller_->close(report, decision_, std::move(states));
-  // No rank goes on, or home, before the root has written.
+  if (controller_ != nullptr) controller_->close(std::move(states));
+  // No rank may continue or exit before the root has written the checkpoint.
   if (decision_.save) communicator_.broadcast(bytes, heartbeat);
 
-  synced_at_ = report.step;
+  synced_at_ = step;
   next_sync_point_ = schedule_.next_sync_point(synced_at_);
   shown_step_.store(synced_at_, std::memory_order_relaxed);
   const Clock::time_point closed = Clock::now();
@@ -87,18 +84,12 @@ void Coordinator::run_sync_point() {
 }
 
 SyncReport Coordinator::gather_report() {
-  struct RequestFlags {
-    int signal;
-    bool out_of_time;
-    bool checkpoint;
-  };
   const RequestFlags own{requests_.signal, requests_.out_of_time,
                          requests_.checkpoint.exchange(false)};
   std::string bytes;
   pack(bytes, own);
   for (const auto& worker : workers_) {
-    const WorkerReport report = worker->report();
-    pack(bytes, report);
+    pack(bytes, worker->stats());
     pack_all(bytes, worker->recorder.totals());
   }
 
@@ -111,11 +102,11 @@ SyncReport Coordinator::gather_report() {
   for (const std::string& message : communicator_.gather(bytes, leader.heartbeat)) {
     std::string_view rest = message;
     const auto flags = unpack<RequestFlags>(rest);
-    report.signal = std::max(report.signal, flags.signal);
-    report.out_of_time |= flags.out_of_time;
-    report.checkpoint |= flags.checkpoint;
+    report.requests.signal = std::max(report.requests.signal, flags.signal);
+    report.requests.out_of_time |= flags.out_of_time;
+    report.requests.checkpoint |= flags.checkpoint;
     while (!rest.empty()) {
-      report.workers.push_back(unpack<WorkerReport>(rest));
+      report.workers.push_back(unpack<WorkerStats>(rest));
       for (double& total : totals) total += unpack<double>(rest);
     }
   }

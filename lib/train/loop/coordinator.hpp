@@ -9,8 +9,9 @@
 
 namespace rltrain {
 
-/// Brings the workers of all ranks together between rounds, under every sync kind, whenever the
-/// timetable or a request calls for it. The first worker of each rank then acts for the others.
+/// Runs the workers' rounds, and brings all ranks to a sync point whenever the schedule or a
+/// request calls for one, under every sync strategy. There the first worker of each rank acts for
+/// the rest.
 class Coordinator {
  public:
   /// `controller` is null except on the root.

@@ -21,7 +21,7 @@ std::int64_t usual_log_interval(const Config& config, std::size_t ranks) {
   constexpr std::size_t rounds_apart = 20;
   const double spacing = static_cast<double>(rounds_apart * config.sync->workers) *
                          static_cast<double>(config.env_roles().count()) *
-                         static_cast<double>(config.algorithm->likely_duration());
+                         static_cast<double>(config.algorithm->expected_rollout_length());
   return std::max(interval, static_cast<std::int64_t>(std::min(spacing, 1e18)));
 }
 

@@ -4,7 +4,7 @@ namespace rltrain {
 
 PhaseTimes RunStats::time() const {
   PhaseTimes mean = sync_point_time;
-  for (const WorkerReport& worker : workers)
+  for (const WorkerStats& worker : workers)
     mean.add(worker.time, 1 / static_cast<double>(workers.size()));
   return mean;
 }
@@ -20,22 +20,6 @@ PhaseTimes phase_times_from_value(const Value& value) {
   for (std::size_t i = 0; i < phase_names.size(); ++i)
     times.seconds[i] = value.at(phase_names[i]).number();
   return times;
-}
-
-Value to_value(const Evaluation& evaluation) {
-  return Value::table({{"step", evaluation.step},
-                       {"seconds", evaluation.seconds},
-                       {"split", evaluation.split},
-                       {"metrics", evaluation.metrics}});
-}
-
-std::vector<Evaluation> evaluations_from_value(const Value& array) {
-  std::vector<Evaluation> evaluations;
-  for (const Value& item : array.items()) {
-    evaluations.push_back({item.at("step").integer(), item.at("seconds").number(),
-                           item.at("split").string(), item.at("metrics")});
-  }
-  return evaluations;
 }
 
 }  // namespace rltrain

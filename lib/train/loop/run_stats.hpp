@@ -1,8 +1,5 @@
-// What a run has done so far.
 #pragma once
 
-#include <cstdint>
-#include <string>
 #include <vector>
 
 #include "base/value.hpp"
@@ -10,7 +7,7 @@
 
 namespace rltrain {
 
-struct WorkerReport {
+struct WorkerStats {
   std::int64_t steps = 0;
   std::int64_t updates = 0;
   std::int64_t staleness = 0;  // Summed over the updates.
@@ -19,27 +16,18 @@ struct WorkerReport {
   PhaseTimes time;  // Outside sync points.
 };
 
-/// The run as of one sync point.
+/// The run's counters and times as of one sync point.
 struct RunStats {
   std::int64_t step = 0;
   std::int64_t updates = 0;
-  std::vector<WorkerReport> workers;  // Of all ranks.
-  PhaseTimes sync_point_time;         // Which every worker spends alike.
+  std::vector<WorkerStats> workers;  // Of all ranks.
+  PhaseTimes sync_point_time;        // The same for every worker.
 
-  /// The mean over workers, with the sync points.
+  /// The mean time of a worker, sync points included.
   PhaseTimes time() const;
-};
-
-struct Evaluation {
-  std::int64_t step = 0;
-  double seconds = 0;
-  std::string split;
-  Value metrics;
 };
 
 Value to_value(const PhaseTimes& times);
 PhaseTimes phase_times_from_value(const Value& value);
-Value to_value(const Evaluation& evaluation);
-std::vector<Evaluation> evaluations_from_value(const Value& array);
 
 }  // namespace rltrain

@@ -2,15 +2,17 @@
 
 namespace rltrain {
 
-Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std::size_t index)
+Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std::size_t index,
+               const SourceFactory& make_source)
     : summarizer(index == 0 ? plan.config.log.summaries : 0, plan.architecture.layout(), clock),
       index_(index),
       sync_(group.join({local_index, heartbeat, clock})),
       preprocessor_(plan.config.env->preprocess),
-      collector_(plan, index, {local_index, heartbeat, clock}, recorder),
+      source_(make_source({local_index, heartbeat, clock}, recorder)),
+      replay_(plan.config.algorithm->make_replay(plan.spaces, plan.config.env_roles().count())),
       learner_(plan.config.algorithm->make_learner(
           {plan.architecture, plan.spaces, *sync_, recorder, summarizer,
-           plan.seed() / "learner" / index, plan.config.env_roles()})) {
+           plan.seed() / "learner" / index, plan.config.env_roles(), replay_.get()})) {
   const EnvOptions& env = *plan.config.env;
   if (env.preprocess.learns())
     accumulator_.emplace(env.preprocess, plan.config.algorithm->gamma,
@@ -21,7 +23,7 @@ Sync::Advance Worker::run_round(Requests& requests) {
   summarizer.start_round();
   sync_->refresh();
   preprocessor_.freeze(sync_->normalizers());
-  const Rollout& rollout = collector_.collect(*sync_, preprocessor_);
+  const Rollout& rollout = source_->next(*sync_, preprocessor_);
   clock.enter(Phase::train);
   learner_->learn(rollout, preprocessor_);
   if (accumulator_) sync_->merge(accumulator_->accumulate(rollout, sync_->normalizers()));
@@ -38,7 +40,7 @@ Sync::Advance Worker::run_round(Requests& requests) {
 void Worker::persist(const Archive& checkpoint) {
   const Archive archive = checkpoint.within("workers").within(std::to_string(index_));
   if (archive.is_loading() && !archive.contains("steps")) {
-    // Its phases must still add up to the run's time.
+    // A new worker's phases must still add up to the run's time.
     PhaseTimes earlier;
     checkpoint.array("workers.0.time", earlier.seconds);
     clock.times[Phase::other] = earlier.total();
@@ -50,16 +52,17 @@ void Worker::persist(const Archive& checkpoint) {
   archive.array("time", clock.times.seconds);
   archive.array("metrics", recorder.totals());
   summarizer.persist(archive.within("summaries"));
-  collector_.persist(archive);
+  source_->persist(archive);
   if (accumulator_) accumulator_->persist(archive);
   learner_->persist(archive.within("learner"));
+  if (replay_) replay_->persist(archive.within("learner.replay"));
 }
 
-WorkerReport Worker::report() const {
+WorkerStats Worker::stats() const {
   return {.steps = steps_,
           .updates = sync_->counters.updates,
           .staleness = sync_->counters.staleness,
-          .preempted = collector_.preemptions(),
+          .preempted = source_->preemptions(),
           .summaries = summarizer.count(),
           .time = clock.times};
 }

@@ -1,32 +1,32 @@
 #pragma once
 
-#include <memory>
-
 #include "rl/normalizer_accumulator.hpp"
-#include "train/loop/collector.hpp"
+#include "train/loop/experience_source.hpp"
 #include "train/loop/requests.hpp"
 #include "train/loop/run_stats.hpp"
+#include "train/setup/plan.hpp"
 
 namespace rltrain {
 
-/// One thread's environments, networks and learner. Another thread may touch it only while it
-/// waits in a sync point.
+/// One thread's experience source, replay and learner. Another thread may touch it only while it
+/// waits at a sync point.
 class Worker {
  public:
-  /// `local_index` counts within this process, `index` over all ranks.
-  Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std::size_t index);
+  /// `local_index` counts within this process, and `index` over all ranks.
+  Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std::size_t index,
+         const SourceFactory& make_source);
 
-  /// Collects, then learns.
+  /// Takes the next experience from the source, and learns from it.
   Sync::Advance run_round(Requests& requests);
 
-  /// Under "workers.<index>". A worker that the checkpoint lacks stays as new.
+  /// Saves or loads the tensors "workers.<index>.*". A worker that the checkpoint lacks starts
+  /// anew.
   void persist(const Archive& checkpoint);
-  WorkerReport report() const;
 
+  WorkerStats stats() const;
   std::size_t index() const { return index_; }
-  bool resumes_episodes() const { return collector_.resumes_episodes(); }
+  const ExperienceSource& source() const { return *source_; }
   Sync& sync() { return *sync_; }
-  double recent_return() const { return collector_.recent_return(); }
 
   Heartbeat heartbeat;
   PhaseClock clock;
@@ -37,8 +37,9 @@ class Worker {
   std::size_t index_;
   std::unique_ptr<Sync> sync_;
   Preprocessor preprocessor_;
-  std::optional<NormalizerAccumulator> accumulator_;
-  Collector collector_;
+  std::optional<NormalizerAccumulator> accumulator_;  // Unset if no normaliser is learning.
+  std::unique_ptr<ExperienceSource> source_;
+  std::unique_ptr<Replay> replay_;  // Null for an on-policy algorithm.
   std::unique_ptr<Learner> learner_;
   std::int64_t steps_ = 0;
 };

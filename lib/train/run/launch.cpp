@@ -13,16 +13,16 @@
 #include "store/format.hpp"
 #include "store/sweep_directory.hpp"
 #include "train/loop/deadline.hpp"
+#include "train/run/initial_weights.hpp"
 #include "train/run/resume.hpp"
 #include "train/setup/memory_estimate.hpp"
-#include "train/setup/weights.hpp"
 
 namespace rltrain {
 namespace {
 
 /// What the root has made ready: a start, or else the results of a run with nothing left to do.
 struct Opening {
-  std::optional<RunInit> start;
+  std::optional<RunInit> init;
   Value results{};
   bool needs_trust = false;
 };
@@ -157,9 +157,9 @@ Opening open_for_resume(const Path& path, const Value& overrides, const RunConte
 void share(Opening& opening, const RunContext& context) {
   if (context.communicator.size() == 1) return;
   std::string bytes;
-  if (opening.start) {
-    opening.start->checkpoint.config = to_toml(opening.start->plan.config.resolved);
-    bytes = encode_checkpoint(opening.start->checkpoint);
+  if (opening.init) {
+    opening.init->checkpoint.config = to_toml(opening.init->plan.config.resolved);
+    bytes = encode_checkpoint(opening.init->checkpoint);
   }
   Heartbeat heartbeat;
   context.communicator.broadcast(bytes, heartbeat);
@@ -167,15 +167,15 @@ void share(Opening& opening, const RunContext& context) {
   Checkpoint checkpoint = decode_checkpoint(bytes, "from rank 0");
   Plan plan = checked_plan(resolve_config({saved_layer(checkpoint.config, "the config of rank 0")}),
                            context);
-  opening.start.emplace(RunInit{std::move(plan), std::move(checkpoint), std::nullopt});
+  opening.init.emplace(RunInit{std::move(plan), std::move(checkpoint), std::nullopt});
 }
 
 RunResult carry_out(Opening opening, const RunContext& context) {
-  if (!opening.start) {
+  if (!opening.init) {
     if (context.communicator.is_root()) context.log.info("the run is already complete");
     return {.results = std::move(opening.results), .needs_trust = opening.needs_trust};
   }
-  const Plan& plan = opening.start->plan;
+  const Plan& plan = opening.init->plan;
   if (context.communicator.is_root()) {
     const std::size_t workers = plan.config.sync->workers * context.communicator.size();
     context.log.info(
@@ -183,9 +183,9 @@ RunResult carry_out(Opening opening, const RunContext& context) {
                     plan.config.algorithm->kind, plan.config.env->id, workers,
                     workers == 1 ? "" : "s", plan.config.sync->kind,
                     format_count(static_cast<std::int64_t>(plan.architecture.layout().count())),
-                    plan.architecture.backend_name(), opening.start->directory->path().string()));
+                    plan.architecture.backend_name(), opening.init->directory->path().string()));
   }
-  return train(std::move(*opening.start), context);
+  return train(std::move(*opening.init), context);
 }
 
 }  // namespace

@@ -5,19 +5,25 @@
 #include "store/format.hpp"
 #include "store/run_directory.hpp"
 #include "train/eval/criterion.hpp"
+#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 namespace {
 
-std::string_view status_after(Stop stop) {
-  if (stop == Stop::none) return "running";
-  if (stop == Stop::signal) return "interrupted";
-  return stop == Stop::error ? "failed" : "completed";
+std::string_view stop_name(StopReason stop) {
+  static constexpr std::array names{"", "steps", "target", "stop_at", "seconds", "signal", "error"};
+  return names.at(static_cast<std::size_t>(stop));
+}
+
+std::string_view status_after(StopReason stop) {
+  if (stop == StopReason::none) return "running";
+  if (stop == StopReason::signal) return "interrupted";
+  return stop == StopReason::error ? "failed" : "completed";
 }
 
 Value::Array describe_workers(const RunStats& stats) {
   Value::Array workers;
-  for (const WorkerReport& worker : stats.workers) {
+  for (const WorkerStats& worker : stats.workers) {
     PhaseTimes time = stats.sync_point_time;
     time.add(worker.time);
     const auto updates = static_cast<double>(std::max<std::int64_t>(worker.updates, 1));
@@ -76,11 +82,6 @@ Value describe_final(const Results& results) {
 
 }  // namespace
 
-std::string_view stop_name(Stop stop) {
-  static constexpr std::array names{"", "steps", "target", "stop_at", "seconds", "signal", "error"};
-  return names.at(static_cast<std::size_t>(stop));
-}
-
 Value to_value(const Results& results, const Plan& plan, const Path& directory) {
   const RunStats& stats = results.stats;
   const PhaseTimes time = stats.time();
@@ -89,7 +90,7 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
       {{"format", format_version},
        {"status", status_after(results.stop)},
        {"error", results.error},
-       {"stop_reason", results.stop == Stop::none ? Value() : stop_name(results.stop)},
+       {"stop_reason", results.stop == StopReason::none ? Value() : stop_name(results.stop)},
        {"directory", directory.string()},
        {"seed", plan.config.run.seed},
        {"steps", stats.step},
@@ -98,11 +99,11 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
        {"seconds", seconds},
        {"steps_per_second", seconds > 0 ? static_cast<double>(stats.step) / seconds : 0},
        {"backend", plan.architecture.backend_name()},
-       {"pre_exploration", overlap(results.explored, plan.unseen)},
+       {leakage_key, results.trained_on.overlaps(plan.scored_on)},
        {"best", describe_best(results, plan.config.eval)},
        {"final", describe_final(results)},
        {"time", to_value(time)}});
-  if (results.stop != Stop::error) document.erase("error");
+  if (results.stop != StopReason::error) document.erase("error");
   document.set("workers", describe_workers(stats));
   document.set("evaluations", describe_evaluations(results, plan.config.eval));
   document.set("config", plan.config.resolved);

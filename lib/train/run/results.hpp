@@ -5,18 +5,14 @@
 #include <set>
 
 #include "base/os/file.hpp"
-#include "train/loop/run_stats.hpp"
+#include "train/eval/evaluation.hpp"
+#include "train/loop/sync_point.hpp"
 #include "train/setup/plan.hpp"
 
 namespace rltrain {
 
-/// Why a run stopped. After `stop_at`, `seconds`, `signal` and `error` it can go on.
-enum class Stop { none, steps, target, stop_at, seconds, signal, error };
-
-std::string_view stop_name(Stop stop);
-
 struct Results {
-  Stop stop = Stop::none;
+  StopReason stop = StopReason::none;
   std::string error;
   RunStats stats;
   std::vector<Evaluation> evaluations;
@@ -26,7 +22,7 @@ struct Results {
   /// Tables of metrics; null until the run has ended.
   Value best_holdout;
   Value final_holdout;
-  Places explored;  // By these weights, in this run or one that it started from.
+  DataProvenance trained_on;  // In this run, or in one that it started from.
   Value provenance;
 };
 

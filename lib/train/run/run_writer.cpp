@@ -26,7 +26,7 @@ RunWriter::RunWriter(const Plan& plan, const RunDirectory& directory, const Chec
     : plan_(plan), directory_(directory), criterion_(criterion_of(plan.config.eval)) {
   results_.provenance = std::move(provenance);
   results_.stats.step = start.step;
-  results_.explored = start.explored;
+  results_.trained_on = start.trained_on;
   MetricsLog::Offsets kept;
   if (!start.history.is_null()) {
     restore(start);
@@ -38,12 +38,12 @@ RunWriter::RunWriter(const Plan& plan, const RunDirectory& directory, const Chec
   write(directory.config(), to_toml(plan.config.resolved));
   make_directories(directory.checkpoints());
   directory.remove_partial_files();
-  std::filesystem::remove(directory.drawings());
+  std::filesystem::remove(directory.figures());
   for (const std::int64_t step : directory.saved_steps()) {
     if (has_evaluated(step)) results_.saved_steps.insert(step);
   }
   // First of all, so that results.json never names a file that is gone.
-  write_results(Stop::none);
+  write_results(StopReason::none);
   for (const std::int64_t step : directory.saved_steps()) {
     if (!has_evaluated(step))
       std::filesystem::remove(directory.path() / RunDirectory::step_name(step));
@@ -151,12 +151,12 @@ void RunWriter::set_holdouts(Value best, Value final) {
   results_.final_holdout = std::move(final);
 }
 
-void RunWriter::write_drawings(const Value& drawings) {
+void RunWriter::write_figures(const Value& figures) {
   const auto lock = enter();
-  write(directory_.drawings(), to_json(drawings) + "\n");
+  write(directory_.figures(), to_json(figures) + "\n");
 }
 
-void RunWriter::write_results(Stop stop) {
+void RunWriter::write_results(StopReason stop) {
   const auto lock = enter();
   results_.stop = stop;
   write(directory_.results(), to_indented_json(document()) + "\n");
@@ -168,7 +168,7 @@ void RunWriter::fail(const std::string& cause) {
   // The keeper may be stuck in the file system; then there is no writing anything.
   const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + 2s);
   if (!lock) throw Failure(cause);
-  results_.stop = Stop::error;
+  results_.stop = StopReason::error;
   results_.error = cause;
   try {
     write(directory_.results(), to_indented_json(document()) + "\n");
@@ -179,7 +179,7 @@ void RunWriter::fail(const std::string& cause) {
 
 std::unique_lock<std::timed_mutex> RunWriter::enter() {
   std::unique_lock lock(mutex_);
-  if (results_.stop == Stop::error) throw Aborted();
+  if (results_.stop == StopReason::error) throw Aborted();
   return lock;
 }
 

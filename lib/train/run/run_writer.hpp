@@ -8,6 +8,7 @@
 #include "store/run_directory.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/run/results.hpp"
+#include "train/setup/weights.hpp"
 
 namespace rltrain {
 
@@ -25,6 +26,10 @@ class RunWriter {
   const Results& results() const { return results_; }
   /// The encoded checkpoint of `results().best`.
   const std::string& best_checkpoint() const { return best_checkpoint_; }
+  /// The model's weights, with the record of what they were trained on.
+  Weights weights_of(const Model& model) const {
+    return {model.parameters, model.normalizers, results_.trained_on};
+  }
   bool has_evaluated(std::int64_t step) const;
 
   /// What follows happens as of this standing.
@@ -39,8 +44,8 @@ class RunWriter {
   /// since a resume forgets any evaluation that comes after it.
   void commit(Checkpoint state);
   void set_holdouts(Value best, Value final);
-  void write_drawings(const Value& drawings);
-  void write_results(Stop stop);
+  void write_figures(const Value& figures);
+  void write_results(StopReason stop);
 
   /// Marks the run as failed, as far as the disk allows. Nothing is written after it.
   void fail(const std::string& cause);

@@ -7,47 +7,68 @@
 
 #include "base/error.hpp"
 #include "net/torch_module.hpp"
+#include "train/loop/collector.hpp"
 #include "train/loop/coordinator.hpp"
 #include "train/loop/deadline.hpp"
 #include "train/loop/supervisor.hpp"
+#include "train/run/hooks.hpp"
 #include "train/setup/model.hpp"
 
 namespace rltrain {
 namespace {
 
-/// One process's share of a run.
+/// One process's part of a run.
 struct Training {
-  Training(RunInit start, const RunContext& context)
-      : plan(std::move(start.plan)),
-        directory(std::move(start.directory)),
-        model(load_model(plan, start.checkpoint)),
+  Training(RunInit init, const RunContext& context)
+      : plan(std::move(init.plan)),
+        directory(std::move(init.directory)),
+        model(load_model(plan, init.checkpoint)),
         group(plan.config.sync->create(
-            {model, context.communicator, {start.checkpoint.step, plan.config.run.steps}})) {
+            {model, context.communicator, {init.checkpoint.step, plan.config.run.steps}})) {
+    start_workers(init.checkpoint, context.communicator.rank());
+    if (directory) start_controller(init.checkpoint, context);
+  }
+
+  void start_workers(const Checkpoint& checkpoint, std::size_t rank) {
     const std::size_t count = plan.config.sync->workers;
     for (std::size_t local_index = 0; local_index < count; ++local_index) {
-      workers.push_back(std::make_unique<Worker>(
-          plan, *group, local_index, context.communicator.rank() * count + local_index));
-      if (!start.checkpoint.history.is_null())
-        workers.back()->persist(Archive::loading_from(start.checkpoint.tensors));
+      const std::size_t index = rank * count + local_index;
+      const auto make_collector = [&](WorkerContext worker, Recorder& recorder) {
+        return std::make_unique<Collector>(plan, index, worker, recorder);
+      };
+      workers.push_back(std::make_unique<Worker>(plan, *group, local_index, index, make_collector));
+      if (!checkpoint.history.is_null())
+        workers.back()->persist(Archive::loading_from(checkpoint.tensors));
     }
-    if (!directory) return;
-    // Before the journal rolls the directory back, so that a failure to start costs nothing.
+  }
+
+  void start_controller(const Checkpoint& checkpoint, const RunContext& context) {
+    // The evaluators start before the writer rolls the directory back, so that an environment that
+    // fails to start leaves the run as it was.
     Heartbeat& heartbeat = workers.front()->heartbeat;
-    RunController::Evaluators evaluators = RunController::start_evaluators(plan, heartbeat);
+    Scorer::Evaluators evaluators = Scorer::start_evaluators(plan, heartbeat);
+
     Value provenance = context.provenance;
     provenance.set("ranks", context.communicator.size());
     if (plan.architecture.backend() == Backend::torch)
       provenance.set("libtorch", torch_module().version);
-    writer.emplace(plan, *directory, start.checkpoint, provenance);
+    writer.emplace(plan, *directory, checkpoint, provenance);
     context.log.copy_to(directory->log());
-    if (!start.checkpoint.history.is_null() && !workers.front()->resumes_episodes()) {
+    if (!checkpoint.history.is_null() && !workers.front()->source().resumes_exactly()) {
       context.log.warn(
           fmt::format("the state of {} cannot be saved, so its episodes restart, and this is no "
                       "longer exactly the unbroken run",
                       plan.config.env->id));
     }
-    controller.emplace(plan, model, std::move(evaluators), *writer, context.log, heartbeat,
-                       context.communicator.size());
+
+    scorer.emplace(plan, model, std::move(evaluators), *writer, context.log);
+    const auto publish = [this, &heartbeat](const RunStats& stats) {
+      heartbeat.beat();
+      writer->update(stats);
+    };
+    controller.emplace(EventSchedule(plan.config, context.communicator.size()), model.optimizer,
+                       writer->results().stats, publish,
+                       make_hooks({plan, model, *scorer, *writer, context.log}));
   }
 
   Plan plan;
@@ -56,13 +77,14 @@ struct Training {
   std::unique_ptr<SyncGroup> group;
   Workers workers;
   std::optional<RunWriter> writer;
+  std::optional<Scorer> scorer;
   std::optional<RunController> controller;
   std::optional<Coordinator> coordinator;
 };
 
-std::shared_ptr<Training> set_up(RunInit start, const RunContext& context) {
-  const Deadline deadline(startup_timeout(start.plan.config), "to set up");
-  auto training = std::make_shared<Training>(std::move(start), context);
+std::shared_ptr<Training> set_up(RunInit init, const RunContext& context) {
+  const Deadline deadline(startup_timeout(init.plan.config), "to set up");
+  auto training = std::make_shared<Training>(std::move(init), context);
   Heartbeat heartbeat;
   double ready = 1;
   context.communicator.sum(std::span(&ready, 1), heartbeat);
@@ -88,15 +110,15 @@ void try_to_log(RunWriter& writer, std::span<const Distribution> distributions) 
   try {
     writer.log_distributions(distributions);
   } catch (const Failure&) {
-    return;  // The first failure is the one to tell.
+    return;  // The run's first failure is the one to report.
   }
 }
 
 }  // namespace
 
-RunResult train(RunInit start, const RunContext& context) {
+RunResult train(RunInit init, const RunContext& context) {
   context.requests.is_heeded = true;
-  const std::shared_ptr<Training> training = set_up(std::move(start), context);
+  const std::shared_ptr<Training> training = set_up(std::move(init), context);
   const Config& config = training->plan.config;
   Coordinator& coordinator = *training->coordinator;
   std::optional<RunWriter>& writer = training->writer;
@@ -111,11 +133,12 @@ RunResult train(RunInit start, const RunContext& context) {
           }
           if (context.show)
             context.show({{coordinator.step(), config.run.steps},
-                          training->workers.front()->recent_return()});
+                          training->workers.front()->source().recent_return()});
         });
   } catch (const Failure& failure) {
     if (!writer) throw;
-    // They may show why it diverged. Only a worker that has returned can be asked for them.
+    // The pending histograms may show why training diverged. They are safe to read only if every
+    // worker's thread has returned.
     if (training.use_count() == 1)
       try_to_log(*writer, training->workers.front()->summarizer.take());
     writer->fail(failure.what());

@@ -46,7 +46,7 @@ struct RunResult {
 };
 
 /// Every rank calls this.
-RunResult train(RunInit start, const RunContext& context);
+RunResult train(RunInit init, const RunContext& context);
 
 /// How long a rank waits for the others before training. Loading libraries takes a while.
 double startup_timeout(const Config& config);

@@ -36,7 +36,7 @@ Sizes sizes_of(const Plan& plan) {
   }
   return {.workers = static_cast<double>(config.sync->workers),
           .num_envs = static_cast<double>(config.env_roles().count()),
-          .duration = static_cast<double>(config.algorithm->likely_duration()),
+          .duration = static_cast<double>(config.algorithm->expected_rollout_length()),
           .episodes = static_cast<double>(config.eval.episodes),
           .replay = static_cast<double>(config.algorithm->replay_size()),
           .batch = INFINITY,

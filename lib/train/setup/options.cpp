@@ -1,8 +1,26 @@
 #include "train/setup/options.hpp"
 
+#include <algorithm>
+
 #include "config/key_error.hpp"
+#include "env/native.hpp"
 
 namespace rltrain {
+namespace {
+
+/// The metrics for which lower is better. A user's environment gets the same default for a metric
+/// that it names as a built-in task does.
+const Names& cost_metrics() {
+  static const Names names = [] {
+    Names all{"return_std"};
+    for (const NativeTask& task : native_tasks())
+      std::ranges::copy(task.make()->metadata().cost_metrics, std::back_inserter(all));
+    return all;
+  }();
+  return names;
+}
+
+}  // namespace
 
 void RunOptions::declare(Fields& fields) {
   fields.add("seed", seed, "Every random stream derives from it").at_least(0);
@@ -36,12 +54,11 @@ void EvalOptions::declare(Fields& fields) {
   fields.add(
       "metric", metric,
       "Picks the best checkpoint: return, return_std, length, or one that the environment reports");
-  fields.choice(
-      "goal", goal, {"max", "min"},
-      "The better end of the metric; unset: max, but min for return_std, ne and path_length");
+  fields.choice("goal", goal, {"max", "min"},
+                "The better end of the metric; unset: max, but min for " + join(cost_metrics()));
   fields.add("split", split,
-             "The split on which the best checkpoint is picked; for Navigation-v0, validation "
-             "means val_unseen");
+             "The split on which the best checkpoint is picked; for a task with splits of its own, "
+             "validation means its usual choice");
   fields.add("target", target, "The run ends once the metric is this good");
   fields.add("splits", splits, "Named tables that overlay [env], to score under other conditions");
 }
@@ -51,9 +68,8 @@ const Names& metric_names() {
   return names;
 }
 
-Goal usual_goal(std::string_view metric) {
-  return metric == "return_std" || metric == "ne" || metric == "path_length" ? Goal::min
-                                                                             : Goal::max;
+Goal default_goal(std::string_view metric) {
+  return std::ranges::count(cost_metrics(), metric) > 0 ? Goal::min : Goal::max;
 }
 
 void CheckpointOptions::declare(Fields& fields) {

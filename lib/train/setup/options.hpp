@@ -46,7 +46,7 @@ struct EvalOptions : Options {
 
 /// What every evaluation measures.
 const Names& metric_names();
-Goal usual_goal(std::string_view metric);
+Goal default_goal(std::string_view metric);
 
 struct CheckpointOptions : Options {
   double seconds = 300;

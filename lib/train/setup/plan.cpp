@@ -10,25 +10,28 @@
 namespace rltrain {
 namespace {
 
-/// What the environments say of themselves.
+/// What creating each of the config's environments once has shown.
 struct EnvProbe {
   Spaces spaces;
-  Places explored{}, unseen{};
+  DataProvenance trained_on{}, scored_on{};
   std::set<std::string> trained_parts{};
 };
 
-/// Returns whether it can be scored.
+/// Checks a split against the training environment, and returns whether it can be scored.
 bool probe_split(Config& config, const std::string& name, const Environment& split,
                  EnvProbe& probe) {
   require_same_shapes(probe.spaces, split.spaces(), "eval.splits." + name);
   if (config.eval.mode == Mode::beam) require_searchable(config, config.env_of(name), split);
-  const EpisodeDataset* items = split.dataset();
-  if (items == nullptr) return true;
-  if (name != "train" && overlap(items->parts, probe.trained_parts))
+  const EpisodeDataset* dataset = split.dataset();
+  if (dataset == nullptr) return true;
+  const auto is_trained = [&](const std::string& part) {
+    return probe.trained_parts.contains(part);
+  };
+  if (name != "train" && std::ranges::any_of(dataset->parts, is_trained))
     config.notices.push_back(
         fmt::format("split '{}' is scored on episodes that are trained on", name));
-  if (items->has_goals) {
-    probe.unseen.insert(items->unseen_places.begin(), items->unseen_places.end());
+  if (dataset->is_labelled) {
+    probe.scored_on.merge(dataset->held_out);
     return true;
   }
   const std::string remedy =
@@ -46,11 +49,11 @@ bool probe_split(Config& config, const std::string& name, const Environment& spl
 EnvProbe probe_environments(Config& config) {
   const auto training = create_environment(config, *config.env, 1);
   EnvProbe probe{training->spaces()};
-  if (const EpisodeDataset* items = training->dataset()) {
-    if (!items->has_goals)
+  if (const EpisodeDataset* dataset = training->dataset()) {
+    if (!dataset->is_labelled)
       throw KeyError("env.options.split", "a split without goals cannot be trained on");
-    probe.explored = items->unseen_places;
-    probe.trained_parts = items->parts;
+    probe.trained_on = dataset->held_out;
+    probe.trained_parts = dataset->parts;
   }
   if (config.eval.episodes == 0) return probe;
   std::erase_if(config.scored_splits, [&](const std::string& name) {
@@ -83,7 +86,7 @@ std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
 
 Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
   try {
-    auto [spaces, explored, unseen, trained_parts] =
+    auto [spaces, trained_on, scored_on, trained_parts] =
         saved_spaces ? EnvProbe{*saved_spaces} : probe_environments(config);
     const Capabilities capabilities = config.algorithm->capabilities();
     require_supported_actions(config.algorithm->kind, capabilities, spaces);
@@ -92,14 +95,14 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
         config.algorithm->network_request(spaces, !config.optimizer_groups.empty()));
     require_supported_layers(capabilities, architecture.graph(), !config.network.layers);
     auto optimizers = assign_optimizers(config, architecture.layout());
-    if (!saved_spaces && config.run.steps <= config.algorithm->idle_steps())
+    if (!saved_spaces && config.run.steps <= config.algorithm->warmup_steps())
       config.notices.emplace_back(
           "run.steps ends within algorithm.warmup, so nothing will be learned");
     for (const std::string& name : architecture.unused_layers()) {
       config.notices.push_back(fmt::format("no output needs layer '{}', so it is left out", name));
     }
-    return {std::move(config),     std::move(spaces),   std::move(architecture),
-            std::move(optimizers), std::move(explored), std::move(unseen)};
+    return {std::move(config),     std::move(spaces),     std::move(architecture),
+            std::move(optimizers), std::move(trained_on), std::move(scored_on)};
   } catch (const KeyError& error) {
     throw locate(error, config.resolved);
   }

@@ -15,9 +15,9 @@ struct Plan {
   Architecture architecture;
   /// For each of the layout's groups.
   std::vector<std::shared_ptr<const OptimizerOptions>> optimizers;
-  /// Where training goes that is meant to stay unseen, and the scored splits' places of that kind.
-  /// Both are empty if no environment was asked.
-  Places explored{}, unseen{};
+  /// The held-out data in the training split, and in the scored splits. Both are empty unless the
+  /// environments were probed.
+  DataProvenance trained_on{}, scored_on{};
 
   Seed seed() const { return Seed(static_cast<std::uint64_t>(config.run.seed)); }
 };

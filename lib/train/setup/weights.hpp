@@ -1,7 +1,6 @@
 // What a policy needs to act, and its way into and out of checkpoints.
 #pragma once
 
-#include "base/os/log.hpp"
 #include "rl/running_mean_std.hpp"
 #include "store/checkpoint.hpp"
 #include "train/setup/plan.hpp"
@@ -11,11 +10,12 @@ namespace rltrain {
 struct Weights {
   Floats parameters;
   Normalizers normalizers;
-  Places explored{};  // As in a Checkpoint.
+  DataProvenance trained_on{};
 };
 
-/// From the seed, and then from `run.init_from`. Throws UsageError if that cannot be used.
-Weights initial_weights(const Plan& plan, Log& log);
+/// Where a checkpoint keeps them, as prefixes of its tensors' names.
+inline constexpr std::string_view parameter_scope = "params";
+inline constexpr std::string_view normalizer_scope = "normalizer";
 
 /// The plan that `checkpoint`, read from `path`, was saved with, under `overrides`. It creates no
 /// environment.

@@ -1,4 +1,4 @@
-#include "algo/on_policy/sequence_builder.hpp"
+#include "algo/sequence_builder.hpp"
 
 #include <algorithm>
 
@@ -16,11 +16,11 @@ SequenceBuilder::SequenceBuilder(const LearnerContext& context, Range envs,
   carried_.reshape(envs.size, graph.state_width);
 }
 
-void SequenceBuilder::take(const Rollout& rollout, const Preprocessor& preprocessor) {
+void SequenceBuilder::build(const Rollout& rollout, const Preprocessor& preprocessor) {
   samples.gather(rollout, envs_, preprocessor);
   if (!network_) return;
-  cut(rollout);
-  run_through();
+  split_into_sequences(rollout);
+  compute_states();
   pick_rows(states_after_.view(), samples.truncated, samples.final_states);
   for (std::size_t env_index = 0; env_index < env_sequences_.size(); ++env_index) {
     const Range last = env_sequences_[env_index].of(samples.sequences).back();
@@ -29,7 +29,7 @@ void SequenceBuilder::take(const Rollout& rollout, const Preprocessor& preproces
   }
 }
 
-void SequenceBuilder::cut(const Rollout& rollout) {
+void SequenceBuilder::split_into_sequences(const Rollout& rollout) {
   samples.sequences.clear();
   env_sequences_.clear();
   std::size_t first = 0;
@@ -43,30 +43,30 @@ void SequenceBuilder::cut(const Rollout& rollout) {
 }
 
 /// Whether any later step or final observation finds a state that comes from this sequence.
-bool SequenceBuilder::leaves_state(Range sequence) const {
+bool SequenceBuilder::needs_final_state(Range sequence) const {
   const std::span<const DoneType> dones = sequence.of(samples.dones);
   return dones.back() == DoneType::none || std::ranges::count(dones, DoneType::truncated) > 0;
 }
 
 // Every environment's first sequence at once, then every second one.
-void SequenceBuilder::run_through() {
+void SequenceBuilder::compute_states() {
   const std::size_t width = carried_.view().columns;
   const Matrix before = samples.states.reshape(samples.sequences.size(), width);
   const Matrix after = states_after_.reshape(samples.size(), width);
   std::ranges::fill(after.flat(), 0.0F);
-  for (std::size_t turn = 0, done = 0; done < samples.sequences.size(); ++turn) {
-    chosen_.clear();
+  for (std::size_t depth = 0, done = 0; done < samples.sequences.size(); ++depth) {
+    selected_.clear();
     for (std::size_t env_index = 0; env_index < env_sequences_.size(); ++env_index) {
-      if (turn >= env_sequences_[env_index].size) continue;
-      const std::size_t index = env_sequences_[env_index].offset + turn;
-      std::ranges::copy(turn == 0 ? carried_.view().row(env_index)
-                                  : after.row(samples.sequences[index].offset - 1),
+      if (depth >= env_sequences_[env_index].size) continue;
+      const std::size_t index = env_sequences_[env_index].offset + depth;
+      std::ranges::copy(depth == 0 ? carried_.view().row(env_index)
+                                   : after.row(samples.sequences[index].offset - 1),
                         before.row(index).begin());
-      if (leaves_state(samples.sequences[index])) chosen_.push_back(index);
+      if (needs_final_state(samples.sequences[index])) selected_.push_back(index);
       ++done;
     }
-    if (chosen_.empty()) continue;
-    batch_.choose(chosen_);
+    if (selected_.empty()) continue;
+    batch_.select(selected_);
     network_->forward(sync_.parameters(), batch_.inputs());
     network_->write_states(batch_states_.reshape(batch_.size(), width));
     for (std::size_t row = 0; row < batch_.size(); ++row)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "algo/algorithm.hpp"
-#include "algo/on_policy/minibatch.hpp"
+#include "algo/minibatch.hpp"
 
 namespace rltrain {
 
@@ -13,15 +13,15 @@ class SequenceBuilder {
   SequenceBuilder(const LearnerContext& context, Range envs, std::size_t sequence_length);
 
   /// Before any update of the round, while the parameters are those that acted.
-  void take(const Rollout& rollout, const Preprocessor& preprocessor);
+  void build(const Rollout& rollout, const Preprocessor& preprocessor);
   void persist(const Archive& archive) { persist_states(archive, carried_.view()); }
 
   Samples samples;
 
  private:
-  void cut(const Rollout& rollout);
-  bool leaves_state(Range sequence) const;
-  void run_through();
+  void split_into_sequences(const Rollout& rollout);
+  bool needs_final_state(Range sequence) const;
+  void compute_states();
 
   Sync& sync_;
   Range envs_;  // Of the rollout's environments.
@@ -29,9 +29,20 @@ class SequenceBuilder {
   std::unique_ptr<Network> network_;
   Minibatch batch_{samples};
   std::vector<Range> env_sequences_;  // The sequences of each.
-  std::vector<std::size_t> chosen_;
+  std::vector<std::size_t> selected_;
   MatrixBuffer carried_;  // Each environment's state after the last rollout.
   MatrixBuffer batch_states_, states_after_;
+};
+
+/// The samples from some of a worker's environments, and the current minibatch of them.
+struct SampleSet {
+  SampleSet(const LearnerContext& context, Range envs, std::size_t sequence_length)
+      : builder(context, envs, sequence_length) {}
+
+  const Samples& samples() const { return builder.samples; }
+
+  SequenceBuilder builder;
+  Minibatch batch{builder.samples};
 };
 
 }  // namespace rltrain

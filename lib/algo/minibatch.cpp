@@ -1,11 +1,11 @@
-#include "algo/on_policy/minibatch.hpp"
+#include "algo/minibatch.hpp"
 
 #include <algorithm>
 #include <numeric>
 
 namespace rltrain {
 
-void Minibatch::choose(std::span<const std::size_t> sequences) {
+void Minibatch::select(std::span<const std::size_t> sequences) {
   first_.reset();
   PackedSequence packed;
   if (samples_.has_memory()) {
@@ -21,11 +21,11 @@ void Minibatch::choose(std::span<const std::size_t> sequences) {
              .packed = packed};
 }
 
-void Minibatch::choose(Range sequences) {
+void Minibatch::select(Range sequences) {
   if (samples_.has_memory()) {
     numbers_.resize(sequences.size);
     std::iota(numbers_.begin(), numbers_.end(), sequences.offset);
-    return choose(numbers_);
+    return select(numbers_);
   }
   first_ = sequences.offset;
   inputs_ = {.observations = samples_.observations.view().slice(sequences.offset, sequences.size),
@@ -49,7 +49,7 @@ void Minibatch::pack(std::span<const std::size_t> sequences) {
   }
 }
 
-void Minibatch::put_back(std::span<const float> values, std::vector<float>& all) const {
+void Minibatch::scatter(std::span<const float> values, std::vector<float>& all) const {
   all.resize(samples_.size());
   for (std::size_t row = 0; row < values.size(); ++row) all[sample_at(row)] = values[row];
 }

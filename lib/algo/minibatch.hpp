@@ -12,9 +12,9 @@ class Minibatch {
  public:
   explicit Minibatch(const Samples& samples) : samples_(samples) {}
 
-  void choose(std::span<const std::size_t> sequences);
+  void select(std::span<const std::size_t> sequences);
   /// Consecutive ones, which without memory are not even copied.
-  void choose(Range sequences);
+  void select(Range sequences);
 
   const NetworkInputs& inputs() const { return inputs_; }
   std::size_t size() const { return inputs_.observations.rows; }
@@ -31,7 +31,7 @@ class Minibatch {
   }
 
   /// The other way: from a number for each row to its sample's place in `all`.
-  void put_back(std::span<const float> values, std::vector<float>& all) const;
+  void scatter(std::span<const float> values, std::vector<float>& all) const;
 
  private:
   void pack(std::span<const std::size_t> sequences);

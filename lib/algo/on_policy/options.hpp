@@ -1,20 +1,21 @@
-// What the algorithms that learn a policy and a state value from fresh rollouts have in common.
+// The options of the algorithms that learn a policy and a state value from the latest rollout.
 #pragma once
 
-#include "algo/algorithm.hpp"
+#include "algo/imitation.hpp"
 
 namespace rltrain {
 
 class OnPolicyOptions : public AlgorithmOptions {
  public:
   void declare_keys(Fields& fields) override;
+  void validate(const std::string& path) const override;
   Capabilities capabilities() const override {
     return {.memory = true, .action_probabilities = true};
   }
   NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const final;
-  void validate(const std::string& path) const override;
   EnvRoles env_roles(std::size_t count) const final;
   std::unique_ptr<Actor> make_actor(const ActorContext& context) const final;
+  ExtraLosses make_extra_losses(const LearnerContext& context) const;
 
   double lambda = 1;
   Schedule entropy{0};
@@ -22,10 +23,10 @@ class OnPolicyOptions : public AlgorithmOptions {
   bool normalize_advantages = false;
   double initial_std = 1;
   std::size_t sequence = 16;
-  Schedule rl_weight{1}, teacher_weight{0}, student_weight{0};
-};
+  Schedule rl_weight{1};
 
-/// Where the policy's log standard deviations lie. Empty if all actions are discrete.
-Range log_std_range(const Architecture& architecture);
+ private:
+  ImitationOptions imitation_;
+};
 
 }  // namespace rltrain

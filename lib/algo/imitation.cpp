@@ -1,0 +1,180 @@
+#include "algo/imitation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/key_error.hpp"
+#include "simd/kernels.hpp"
+
+namespace rltrain {
+namespace {
+
+class ImitationLoss {
+ public:
+  explicit ImitationLoss(const Spaces& spaces)
+      : spaces_(spaces), teacher_(spaces.row_layout().teacher) {}
+
+  /// Adds the gradient of `weight` × the loss summed over rows, and returns the mean loss.
+  double add_grads(const PolicyBatch& batch, double weight) {
+    const Matrix labels = labels_.reshape(batch.observations.rows, teacher_.size);
+    double loss = 0;
+    for (std::size_t row = 0; row < labels.rows; ++row) {
+      spaces_.to_policy(teacher_.of(batch.observations.row(row)), labels.row(row));
+      loss -= batch.policy.log_probability(row, labels.row(row)) / static_cast<double>(labels.rows);
+    }
+
+    log_probability_grads_.assign(labels.rows, static_cast<float>(-weight));
+    log_std_grads_.resize(batch.log_std_grads.size());
+    const Matrix output_grads = output_grads_.reshape(labels.rows, batch.output_grads.columns);
+    batch.policy.backward(labels, {log_probability_grads_, 0}, output_grads, log_std_grads_);
+    simd::kernels().add_scaled(1, output_grads.data, batch.output_grads.flat());
+    simd::kernels().add_scaled(1, log_std_grads_.data(), batch.log_std_grads);
+    return loss;
+  }
+
+ private:
+  const Spaces& spaces_;
+  Range teacher_;
+  MatrixBuffer labels_, output_grads_;
+  std::vector<float> log_probability_grads_, log_std_grads_;
+};
+
+class StudentForcing final : public ExtraLoss {
+ public:
+  StudentForcing(const Schedule& weight, const LearnerContext& context)
+      : weight_(weight),
+        sync_(context.sync),
+        recorder_(context.recorder),
+        metric_(recorder_.declare("student_loss")),
+        loss_(context.spaces) {}
+
+  void add_output_grads(const PolicyBatch& batch, double scale) override {
+    const double loss = loss_.add_grads(batch, scale * weight_.at(sync_.progress()));
+    recorder_.record(metric_, loss, static_cast<double>(batch.observations.rows));
+  }
+
+ private:
+  const Schedule& weight_;
+  Sync& sync_;
+  Recorder& recorder_;
+  Recorder::Metric metric_;
+  ImitationLoss loss_;
+};
+
+class TeacherForcing final : public ExtraLoss {
+ public:
+  TeacherForcing(const Schedule& weight, const LearnerContext& context, std::size_t sequence_length)
+      : weight_(weight),
+        sync_(context.sync),
+        recorder_(context.recorder),
+        metric_(recorder_.declare("teacher_loss")),
+        samples_(context, context.roles.teacher(), sequence_length),
+        network_(context.architecture.make_network({"policy"})),
+        policy_(context.spaces),
+        loss_(context.spaces),
+        log_std_(log_std_range(context.architecture.layout())),
+        gradient_(context.architecture.layout().size()) {}
+
+  SampleSet* samples() override { return &samples_; }
+
+  void add_gradient(double scale, std::span<float> gradient) override {
+    const ParameterView parameters = sync_.parameters();
+    const NetworkInputs& inputs = samples_.batch.inputs();
+    const std::size_t rows = inputs.observations.rows;
+    policy_.assign(network_->forward(parameters, inputs)[0], log_std_.of(parameters.values),
+                   inputs.observations);
+
+    const Matrix output_grads = output_grads_.reshape(rows, policy_.output_width());
+    std::ranges::fill(output_grads.flat(), 0.0F);
+    const double loss =
+        loss_.add_grads({policy_, inputs.observations, output_grads, log_std_.of(gradient)},
+                        scale * weight_.at(sync_.progress()));
+    require_finite_loss(loss);
+
+    network_->backward(std::array<ConstMatrix, 1>{output_grads}, {.parameters = gradient_});
+    simd::kernels().add_scaled(1, gradient_.data(), gradient);
+    recorder_.record(metric_, loss, static_cast<double>(rows));
+  }
+
+  void persist(const Archive& archive) override {
+    samples_.builder.persist(archive.within("teacher"));
+  }
+
+ private:
+  const Schedule& weight_;
+  Sync& sync_;
+  Recorder& recorder_;
+  Recorder::Metric metric_;
+  SampleSet samples_;
+  std::unique_ptr<Network> network_;
+  Policy policy_;
+  ImitationLoss loss_;
+  Range log_std_;
+  MatrixBuffer output_grads_;
+  Floats gradient_;
+};
+
+class WithTeacher final : public Actor {
+ public:
+  WithTeacher(std::unique_ptr<Actor> policy, const ActorContext& context)
+      : policy_(std::move(policy)),
+        spaces_(context.spaces),
+        envs_(context.roles.teacher()),
+        teacher_(spaces_.row_layout().teacher) {}
+
+  void act(const ParameterView& parameters, const ActionBatch& batch) override {
+    policy_->act(parameters, batch);
+    for (std::size_t row = envs_.offset; row < envs_.end(); ++row)
+      spaces_.to_policy(teacher_.of(batch.observations.row(row)), batch.actions.row(row));
+  }
+
+  void persist(const Archive& archive) override { policy_->persist(archive); }
+
+ private:
+  std::unique_ptr<Actor> policy_;
+  const Spaces& spaces_;
+  Range envs_, teacher_;
+};
+
+}  // namespace
+
+void ImitationOptions::declare(Fields& fields) {
+  fields
+      .add("teacher_weight", teacher_weight,
+           "Weight of imitating the teacher in episodes that the teacher plays")
+      .at_least(0);
+  fields
+      .add("student_weight", student_weight,
+           "Weight of imitating the teacher in the policy's own episodes")
+      .at_least(0);
+}
+
+void ImitationOptions::require_teacher(const Spaces& spaces) const {
+  if (spaces.has_teacher || (teacher_weight.is_zero() && student_weight.is_zero())) return;
+  const char* key =
+      teacher_weight.is_zero() ? "algorithm.student_weight" : "algorithm.teacher_weight";
+  throw KeyError(key, fmt::format("'{}' needs a teacher, and this environment has none", key),
+                 "in Python, give info[\"teacher_action\"]; in a plug-in, set has_teacher");
+}
+
+EnvRoles ImitationOptions::env_roles(std::size_t count, bool learns_from_rewards) const {
+  return {learns_from_rewards || !student_weight.is_zero() ? count : 0,
+          teacher_weight.is_zero() ? 0 : count};
+}
+
+std::unique_ptr<Actor> ImitationOptions::add_teacher(std::unique_ptr<Actor> actor,
+                                                     const ActorContext& context) {
+  if (context.roles.teacher().size == 0) return actor;
+  return std::make_unique<WithTeacher>(std::move(actor), context);
+}
+
+void ImitationOptions::add_losses(const LearnerContext& context, std::size_t sequence_length,
+                                  ExtraLosses& losses) const {
+  if (!student_weight.is_zero())
+    losses.push_back(std::make_unique<StudentForcing>(student_weight, context));
+  if (!teacher_weight.is_zero())
+    losses.push_back(std::make_unique<TeacherForcing>(teacher_weight, context, sequence_length));
+}
+
+}  // namespace rltrain

@@ -1,0 +1,26 @@
+// Imitation of the environment's teacher, with the loss -log π(the teacher's action). Teacher
+// forcing applies it in episodes that the teacher plays, and student forcing in the policy's own.
+#pragma once
+
+#include "algo/extra_loss.hpp"
+
+namespace rltrain {
+
+struct ImitationOptions {
+  Schedule teacher_weight{0}, student_weight{0};
+
+  void declare(Fields& fields);
+  /// Throws KeyError if either weight is set, and the environment has no teacher.
+  void require_teacher(const Spaces& spaces) const;
+  /// The teacher gets `count` environments of its own. So does the policy, unless nothing would be
+  /// learned from them.
+  EnvRoles env_roles(std::size_t count, bool learns_from_rewards) const;
+  /// `actor`, but with the teacher acting in the teacher's environments.
+  static std::unique_ptr<Actor> add_teacher(std::unique_ptr<Actor> actor,
+                                            const ActorContext& context);
+  /// Adds a loss for each weight that is set. This object must outlive them.
+  void add_losses(const LearnerContext& context, std::size_t sequence_length,
+                  ExtraLosses& losses) const;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "algo/actor_network.hpp"
+#include "rl/policy.hpp"
+
+namespace rltrain {
+
+/// Acts on the distribution that the head "policy" and the parameter "log_std" stand for: it
+/// samples from it, or takes its mode.
+class PolicyActor final : public Actor {
+ public:
+  explicit PolicyActor(const ActorContext& context);
+
+  void act(const ParameterView& parameters, const ActionBatch& batch) override;
+  void persist(const Archive& archive) override { network_.persist(archive); }
+
+ private:
+  std::span<const std::size_t> select_rows(const ActionBatch& batch);
+
+  const ActorContext context_;
+  ActorNetwork network_;
+  Policy policy_;
+  Range log_std_;
+  std::vector<std::size_t> rows_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,95 @@
+#include "rl/replay/buffer.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace rltrain {
+
+ReplayBuffer::ReplayBuffer(const Spaces& spaces, std::size_t num_envs, std::size_t capacity)
+    : observation_{0, spaces.observation_width()},
+      action_{observation_.size, spaces.action_width()},
+      width_(floats_per_step(spaces)),
+      capacity_(std::max<std::size_t>(capacity / num_envs, 2)),
+      rings_(num_envs) {
+  for (Ring& ring : rings_) ring.cells.reserve(capacity_ * width_);
+}
+
+void ReplayBuffer::push(std::size_t env_index, std::span<const float> observation) {
+  Ring& ring = rings_[env_index];
+  ring.latest = ring.size == 0 ? 0 : after(ring.latest);
+  if (ring.size < capacity_) ring.cells.resize(++ring.size * width_);
+  float* const cells = &ring.cells[ring.latest * width_];
+  std::fill(std::ranges::copy(observation, cells).out, cells + width_, 0.0F);
+  written_.push_back({env_index, ring.latest});
+}
+
+std::span<const ReplayIndex> ReplayBuffer::add(const Rollout& rollout) {
+  written_.clear();
+  written_.reserve(3 * rollout.step_count());
+  for (std::size_t env_index = 0; env_index < rings_.size(); ++env_index) {
+    Ring& ring = rings_[env_index];
+    for (std::size_t t = 0; t < rollout.lengths[env_index]; ++t) {
+      if (rollout.starts(t, env_index) || ring.size == 0)
+        push(env_index, rollout.observation(t, env_index));
+      const std::span<float> cells(&ring.cells[ring.latest * width_], width_);
+      const bool terminates = rollout.done(t, env_index) == DoneType::terminated;
+      std::ranges::copy(rollout.action(t, env_index), action_.of(cells).begin());
+      cells[width_ - 2] = static_cast<float>(rollout.reward(t, env_index));
+      cells[width_ - 1] =
+          static_cast<float>(terminates ? TransitionType::termination : TransitionType::step);
+      written_.push_back({env_index, ring.latest});
+      if (!terminates) push(env_index, rollout.next_observation(t, env_index));
+    }
+  }
+  return written_;
+}
+
+std::size_t ReplayBuffer::longest_ring() const {
+  return std::ranges::max_element(rings_, {}, &Ring::size)->size;
+}
+
+void ReplayBuffer::gather(const SampleSpec& spec, ReplayBatch& batch) const {
+  const std::size_t rows = batch.indices.size();
+  const Matrix observations = batch.observations.reshape(rows, observation_.size);
+  const Matrix next_observations = batch.next_observations.reshape(rows, observation_.size);
+  const Matrix actions = batch.actions.reshape(rows, action_.size);
+  batch.rewards.resize(rows);
+  batch.discounts.resize(rows);
+
+  const Preprocessor& preprocessor = spec.preprocessor;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const Ring& ring = rings_[batch.indices[row].env_index];
+    std::size_t position = batch.indices[row].position;
+    preprocessor.observation(observation_.of(entry(ring, position)), observations.row(row));
+    copy_row(action_.of(entry(ring, position)), actions.row(row).data());
+
+    double reward = 0;
+    double discount = 1;
+    for (std::size_t steps = 0; steps < spec.n_step && discount > 0; ++steps) {
+      const std::span<const float> cells = entry(ring, position);
+      if (type_of(cells) == TransitionType::none) break;
+      reward += discount * preprocessor.reward(cells[width_ - 2]);
+      discount *= type_of(cells) == TransitionType::step ? spec.gamma : 0;
+      if (type_of(cells) == TransitionType::step) position = after(position);
+    }
+    preprocessor.observation(observation_.of(entry(ring, position)), next_observations.row(row));
+    batch.rewards[row] = static_cast<float>(reward);
+    batch.discounts[row] = static_cast<float>(discount);
+  }
+}
+
+void ReplayBuffer::persist(const Archive& archive) {
+  for (std::size_t env_index = 0; env_index < rings_.size(); ++env_index) {
+    const Archive scope = archive.within(std::to_string(env_index));
+    Ring& ring = rings_[env_index];
+    scope.scalar("size", ring.size);
+    scope.scalar("latest", ring.latest);
+    if (ring.size > capacity_ || ring.latest >= std::max<std::size_t>(ring.size, 1))
+      throw Failure("the checkpoint's replay does not fit this run's");
+    ring.cells.resize(ring.size * width_);
+    scope.array("cells", ring.cells);
+  }
+}
+
+}  // namespace rltrain

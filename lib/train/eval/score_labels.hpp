@@ -1,0 +1,23 @@
+// What must be said beside a score, so that unlike scores are not taken for alike.
+#pragma once
+
+#include "algo/algorithm.hpp"
+#include "base/value.hpp"
+
+namespace rltrain {
+
+/// The JSON field that is true if the weights were trained on data that the scored split holds out,
+/// and how a person is told so.
+inline constexpr const char* leakage_key = "pre_exploration";
+inline constexpr const char* leakage_note = "after pre-exploration";
+
+/// Adds to `score` how its actions were chosen: `mode`, and any `beam_width`.
+void label_mode(Value& score, Mode mode, std::size_t beam_width);
+
+/// The mode and leakage fields that apply to every score in `results`, the content of results.json.
+Value labels_of(const Value& results);
+
+/// Those fields in words, such as "beam of 5". Empty for a plain greedy score.
+std::string describe_labels(const Value& labelled);
+
+}  // namespace rltrain

@@ -1,0 +1,135 @@
+#include "train/run/hooks.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text/quantities.hpp"
+#include "train/setup/model.hpp"
+
+namespace rltrain {
+namespace {
+
+class RunHook : public SyncHook {
+ public:
+  explicit RunHook(const HookContext& context) : run_(context) {}
+
+ protected:
+  const HookContext run_;
+};
+
+class EvaluationHook final : public RunHook {
+ public:
+  using RunHook::RunHook;
+
+  void before_decision(SyncPoint& point) override {
+    if (point.is_evaluation_due) run_.scorer.evaluate(point);
+  }
+};
+
+class LoggingHook final : public RunHook {
+ public:
+  using RunHook::RunHook;
+
+  void before_decision(SyncPoint& point) override {
+    point.enter(Phase::summary);
+    run_.writer.log_distributions(point.report.distributions);
+    if (point.is_log_due) run_.writer.log_metrics(point.metrics);
+    point.decision.has_logged = point.is_log_due;
+  }
+};
+
+class StoppingHook final : public RunHook {
+ public:
+  using RunHook::RunHook;
+
+  void before_decision(SyncPoint& point) override {
+    SyncDecision& decision = point.decision;
+    decision.stop = reason_to_stop(point.report);
+    if (decision.stop == StopReason::signal) decision.signal = point.report.requests.signal;
+    if (decision.stop != StopReason::none) run_.writer.prepare_to_stop();
+  }
+
+ private:
+  StopReason reason_to_stop(const SyncReport& report) const {
+    const Config& config = run_.plan.config;
+    const std::optional<Evaluation>& best = run_.writer.results().best;
+    if (config.eval.target && best && criterion_of(config.eval).reaches(*best, *config.eval.target))
+      return StopReason::target;
+    if (report.step >= config.run.steps) return StopReason::steps;
+    if (report.requests.signal != 0) return StopReason::signal;
+    if (config.run.stop_at && report.step >= *config.run.stop_at) return StopReason::stop_at;
+    return report.requests.out_of_time ? StopReason::seconds : StopReason::none;
+  }
+};
+
+/// Writes `last`, the checkpoint that a run resumes from.
+class CheckpointHook final : public RunHook {
+ public:
+  using RunHook::RunHook;
+
+  void before_decision(SyncPoint& point) override {
+    // A replay is too large to write at every evaluation, so only the first one saves it.
+    const bool is_cheap = run_.plan.config.algorithm->replay_size() == 0 || !has_saved_;
+    point.decision.save = (point.is_evaluation_due && is_cheap) ||
+                          point.report.requests.checkpoint ||
+                          point.decision.stop != StopReason::none;
+    if (point.decision.save) point.enter(Phase::checkpoint);
+  }
+
+  void after_decision(SyncPoint& point) override {
+    if (!point.decision.save) return;
+    Checkpoint state =
+        save_weights(run_.plan, run_.writer.weights_of(run_.model), point.report.step);
+    persist_training_state(Archive::saving_to(state.tensors), run_.plan, run_.model);
+    state.tensors.merge(point.worker_states);
+    run_.writer.commit(std::move(state));
+    has_saved_ = true;
+    if (point.report.requests.checkpoint)
+      run_.log.record(fmt::format("checkpoint at step {}", format_count(point.report.step)));
+  }
+
+ private:
+  bool has_saved_ = false;
+};
+
+/// Scores a run that ends or pauses. It comes after the checkpoint, so that a resume forgets a
+/// score that was not on the schedule, and matches the unbroken run.
+class FinalScoreHook final : public RunHook {
+ public:
+  using RunHook::RunHook;
+
+  void after_decision(SyncPoint& point) override {
+    const SyncDecision& decision = point.decision;
+    if (decision.stop == StopReason::none || decision.stop == StopReason::signal) return;
+    run_.scorer.evaluate(point);
+    if (!decision.has_logged && point.report.metrics != Value::table())
+      run_.writer.log_metrics(point.metrics);
+    run_.scorer.finish(point);
+  }
+};
+
+/// Writes results.json.
+class ResultsHook final : public RunHook {
+ public:
+  using RunHook::RunHook;
+
+  void after_decision(SyncPoint& point) override {
+    if (!point.decision.save && !point.is_evaluation_due) return;
+    point.enter(Phase::checkpoint);
+    run_.writer.write_results(point.decision.stop);
+  }
+};
+
+}  // namespace
+
+SyncHooks make_hooks(const HookContext& context) {
+  SyncHooks hooks;
+  hooks.push_back(std::make_unique<EvaluationHook>(context));
+  hooks.push_back(std::make_unique<LoggingHook>(context));
+  hooks.push_back(std::make_unique<StoppingHook>(context));
+  hooks.push_back(std::make_unique<CheckpointHook>(context));
+  hooks.push_back(std::make_unique<FinalScoreHook>(context));
+  hooks.push_back(std::make_unique<ResultsHook>(context));
+  return hooks;
+}
+
+}  // namespace rltrain

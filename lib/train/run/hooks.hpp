@@ -1,0 +1,19 @@
+#pragma once
+
+#include "train/run/scorer.hpp"
+
+namespace rltrain {
+
+/// What the hooks work with. All of it outlives them.
+struct HookContext {
+  const Plan& plan;
+  Model& model;
+  Scorer& scorer;
+  RunWriter& writer;
+  Log& log;
+};
+
+/// The root's jobs at a sync point, in the order in which they are done.
+SyncHooks make_hooks(const HookContext& context);
+
+}  // namespace rltrain

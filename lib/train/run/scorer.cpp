@@ -1,0 +1,109 @@
+#include "train/run/scorer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/suggestion.hpp"
+#include "store/format.hpp"
+
+namespace rltrain {
+
+Scorer::Evaluators Scorer::start_evaluators(const Plan& plan, Heartbeat& heartbeat) {
+  Evaluators evaluators;
+  if (plan.config.eval.episodes == 0) return evaluators;
+  for (const std::string& split : plan.config.scored_splits)
+    evaluators.try_emplace(split, plan, split, heartbeat);
+  return evaluators;
+}
+
+Scorer::Scorer(const Plan& plan, const Model& model, Evaluators evaluators, RunWriter& writer,
+               Log& log)
+    : plan_(plan),
+      model_(model),
+      evaluators_(std::move(evaluators)),
+      writer_(writer),
+      log_(log),
+      criterion_(criterion_of(plan.config.eval)) {}
+
+void Scorer::evaluate(SyncPoint& point) {
+  const std::int64_t step = point.report.step;
+  if (plan_.config.eval.episodes == 0 || writer_.has_evaluated(step)) return;
+  point.enter(Phase::checkpoint);
+  const Weights scored = writer_.weights_of(model_);
+  const Checkpoint checkpoint = save_weights(plan_, scored, step);
+
+  point.enter(Phase::eval);
+  const double seconds = point.stats.time().total();
+  std::vector<Evaluation> evaluations;
+  for (const std::string& split : plan_.config.scored_splits) {
+    const Value score = this->score(scored, split);
+    if (split == criterion_.split && !writer_.results().best) require_metric(score);
+    evaluations.push_back({step, seconds, split, score});
+    for (const auto& [name, value] : score.members())
+      point.metrics.set(fmt::format("{}/{}", split, name), value);
+    std::string line = fmt::format("step {}: {} return {} +- {}", format_count(step), split,
+                                   format_score(score.at("return").number()),
+                                   format_score(score.at("return_std").number()));
+    if (const std::string& name = criterion_.metric; !find_name(metric_names(), name))
+      line += fmt::format(", {} {}", name, format_score(metric_in(score, name)));
+    // On a terminal, the progress bar and the closing curve say the same.
+    log_.is_terminal() ? log_.record(line) : log_.info(line);
+  }
+  point.enter(Phase::checkpoint);
+  writer_.add_evaluations(evaluations, checkpoint);
+}
+
+Value Scorer::score(const Weights& weights, std::string_view split) {
+  Evaluator& evaluator =
+      evaluators_.at(split == holdout_split ? criterion_.split : std::string(split));
+  const EvalResult score = evaluator.score(weights, evaluator.default_request(split));
+  const std::optional<std::string> warning = score.warning(plan_.config.eval);
+  if (warning && !std::exchange(has_warned_, true)) log_.warn(*warning);
+  return score.metrics();
+}
+
+void Scorer::require_metric(const Value& metrics) const {
+  if (metrics.find(criterion_.metric) != nullptr) return;
+  Names names;
+  for (const Value::Member& metric : metrics.members()) names.push_back(metric.key);
+  throw Failure(
+      fmt::format("eval.metric is '{}', but no episode of {} ended with such a number; it must be "
+                  "there at every ending, time limits too: {}",
+                  criterion_.metric, plan_.config.env_of(criterion_.split).id,
+                  offer_names(names, criterion_.metric)));
+}
+
+Weights Scorer::best_weights() const {
+  return load_weights(plan_, decode_checkpoint(writer_.best_checkpoint(), "best"));
+}
+
+void Scorer::finish(SyncPoint& point) {
+  if (plan_.config.eval.episodes == 0) return;
+  point.enter(Phase::eval);
+  if (Evaluator& evaluator = evaluators_.at(criterion_.split); evaluator.dataset() != nullptr)
+    return record_figures(evaluator);
+
+  const Value final = score(writer_.weights_of(model_), holdout_split);
+  Value best;
+  if (const std::optional<Evaluation>& chosen = writer_.results().best)
+    best = chosen->step == point.report.step ? final : score(best_weights(), holdout_split);
+  writer_.set_holdouts(best, final);
+}
+
+void Scorer::record_figures(Evaluator& evaluator) {
+  constexpr std::size_t most_figures = 6;
+  if (!writer_.results().best) return;
+  EvalRequest request = evaluator.default_request(criterion_.split);
+  request.episodes = std::min(request.episodes, most_figures);
+  request.artifact = EpisodeArtifact::figure;
+  writer_.write_figures(Value::table(
+      {{"format", format_version},
+       {"step", writer_.results().best->step},
+       {"split", request.split},
+       {RunDirectory::figures_key, evaluator.score(best_weights(), request).artifacts}}));
+}
+
+}  // namespace rltrain

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "base/os/log.hpp"
+#include "train/eval/evaluator.hpp"
+#include "train/run/run_writer.hpp"
+
+namespace rltrain {
+
+/// Scores a running model on the config's splits, and hands the results to the run's writer.
+class Scorer {
+ public:
+  using Evaluators = std::map<std::string, Evaluator>;  // By split.
+  /// Empty if evaluation is off. Throws if an environment cannot start.
+  static Evaluators start_evaluators(const Plan& plan, Heartbeat& heartbeat);
+
+  Scorer(const Plan& plan, const Model& model, Evaluators evaluators, RunWriter& writer, Log& log);
+
+  /// Scores and saves the model, and adds the scores to the sync point's metrics. Does nothing if
+  /// evaluation is off, or this step has been scored.
+  void evaluate(SyncPoint& point);
+  /// Scores the final and the best weights on held-out episodes. A finite split has none, so there
+  /// it records some of the best checkpoint's episodes for the report.
+  void finish(SyncPoint& point);
+
+ private:
+  Value score(const Weights& weights, std::string_view split);
+  void require_metric(const Value& metrics) const;
+  Weights best_weights() const;
+  void record_figures(Evaluator& evaluator);
+
+  const Plan& plan_;
+  const Model& model_;
+  Evaluators evaluators_;
+  RunWriter& writer_;
+  Log& log_;
+  Criterion criterion_;
+  bool has_warned_ = false;
+};
+
+}  // namespace rltrain
