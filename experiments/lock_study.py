@@ -1,4 +1,4 @@
-"""Runs or continues sweeps/lock-study.toml, prints its table, and draws docs/lock-study.svg."""
+"""Runs or continues sweeps/lock-study.toml, prints its table, and draws lock_study.svg."""
 
 import json
 from collections.abc import Callable
@@ -148,7 +148,7 @@ def main() -> None:
             print_row(
                 width, kind, *(lock_beats_hogwild(cells, width, n, kind) for n in WORKERS[1:])
             )
-    (ROOT / "docs/lock-study.svg").write_text(plot(cells))
+    (ROOT / "experiments/lock_study.svg").write_text(plot(cells))
 
 
 if __name__ == "__main__":

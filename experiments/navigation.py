@@ -1,4 +1,4 @@
-"""The ablation of docs/navigation.md.
+"""The ablation of navigation.md, beside this file.
 
 Runs are kept in runs/navigation, and a second call goes on from there: delete it after a change.
 """

@@ -9,7 +9,11 @@ import pytest
 from harness import BINARY, ROOT, rltrain
 
 pytestmark = pytest.mark.usefixtures("python_on_path")
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("experiments/*.md")),
+]
 # Building and installing are left out, and training is cut short.
 PRELUDE = f"""set -eu
 make() {{ [ "${{1-}}" != run ] || rltrain run configs/a3c.toml; }}
@@ -60,7 +64,7 @@ def test_each_command_has_an_example_that_runs():
     run_script("\n".join(examples))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
