@@ -24,7 +24,15 @@ from driver import (
 )
 
 PAGE = ROOT / "docs" / "results.md"
-TITLES = ("Config", "Steps", "Seeds", "Held-out return", "Median", "Seconds", "Published")
+TITLES = (
+    "Config",
+    "Steps",
+    "Seeds",
+    "Held-out return",
+    "Median",
+    "Seconds",
+    "Published (its task version and seeds)",
+)
 
 
 @dataclass
@@ -49,32 +57,37 @@ class Case:
 
 
 CASES = [
-    Case("a2c", 10, "500 (Zoo)"),
+    Case("a2c", 10, "500 (Zoo: same version, 1 seed)"),
     Case("a3c", 10, needs_all_cores=True),
     Case("a3c", 10, overrides=("sync.kind=locked",), needs_all_cores=True),
     Case("a3c", 10, overrides=("sync.kind=barrier",), needs_all_cores=True),
     Case("a3c", 5, overrides=("network.backend=torch",), needs_all_cores=True),
-    Case("a3c-pendulum", 5, "-163.0 (Zoo's A2C, gSDE, 1M)", needs_all_cores=True),
-    Case("ppo", 5, "500 (Zoo)"),
+    Case(
+        "a3c-pendulum",
+        5,
+        "-163.0 (Zoo's A2C: same version, 1 seed, gSDE, 1M)",
+        needs_all_cores=True,
+    ),
+    Case("ppo", 5, "500 (Zoo: same version, 1 seed)"),
     Case("ddppo", 5, ranks=2, needs_all_cores=True),
-    Case("ppo-acrobot", 5, "-73.5 (Zoo)"),
-    Case("ppo-mountaincar", 5, "-110.4 (Zoo)"),
-    Case("ppo-pendulum", 5, "-172.2 (Zoo, gSDE, 100k)"),
+    Case("ppo-acrobot", 5, "-73.5 (Zoo: same version, 1 seed)"),
+    Case("ppo-mountaincar", 5, "-110.4 (Zoo: same version, 1 seed)"),
+    Case("ppo-pendulum", 5, "-172.2 (Zoo: same version, 1 seed, gSDE, 100k)"),
     Case("ppo-memory", 5),
     Case("ppo-memory", 5, overrides=("network.memory=none",)),
     Case("ppo-pixels", 5, needs_all_cores=True),
-    Case("ppo-lunarlander", 3, "242.1 (Zoo, v2)"),
-    Case("ppo-halfcheetah", 3, "1,443 (CleanRL), 5,784 (Tianshou)"),
-    Case("ppo-hopper", 3, "2,383 (CleanRL), 2,609 (Tianshou)"),
-    Case("ppo-walker2d", 3, "2,288 (CleanRL), 3,589 (Tianshou)"),
-    Case("ppo-humanoid", 3, "716 (CleanRL), 787 (Tianshou)"),
-    Case("dqn", 5, "500 (Zoo, 50k)"),
-    Case("dqn-acrobot", 5, "-76.6 (Zoo)"),
-    Case("dqn-mountaincar", 5, "-100.8 (Zoo, 120k)"),
-    Case("sac", 5, "-157.0 (Zoo, gSDE)"),
-    Case("sac-halfcheetah", 1, "9,635 (CleanRL), 12,139 (Tianshou)"),
-    Case("td3", 5, "-151.9 (Zoo)"),
-    Case("td3-mountaincar", 5, "93.5 (Zoo, 300k)"),
+    Case("ppo-lunarlander", 3, "242.1 (Zoo: v2, 1 seed)"),
+    Case("ppo-halfcheetah", 3, "1,443 (CleanRL: v4, 3 seeds), 5,784 (Tianshou: v3, 10 seeds)"),
+    Case("ppo-hopper", 3, "2,383 (CleanRL: v4, 3 seeds), 2,609 (Tianshou: v3, 10 seeds)"),
+    Case("ppo-walker2d", 3, "2,288 (CleanRL: v4, 3 seeds), 3,589 (Tianshou: v3, 10 seeds)"),
+    Case("ppo-humanoid", 3, "716 (CleanRL: v4, 3 seeds), 787 (Tianshou: v3, 10 seeds)"),
+    Case("dqn", 5, "500 (Zoo: same version, 1 seed, 50k)"),
+    Case("dqn-acrobot", 5, "-76.6 (Zoo: same version, 1 seed)"),
+    Case("dqn-mountaincar", 5, "-100.8 (Zoo: same version, 1 seed, 120k)"),
+    Case("sac", 5, "-157.0 (Zoo: same version, 1 seed, gSDE)"),
+    Case("sac-halfcheetah", 1, "9,635 (CleanRL: v4, 3 seeds), 12,139 (Tianshou: v3, 10 seeds)"),
+    Case("td3", 5, "-151.9 (Zoo: same version, 1 seed)"),
+    Case("td3-mountaincar", 5, "93.5 (Zoo: same version, 1 seed, 300k)"),
     Case("navigation", 3, needs_all_cores=True),
 ]
 
