@@ -3,10 +3,11 @@
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from harness import BINARY, ROOT, rltrain
+from harness import BINARY, ROOT, results_of, rltrain, rltrain_json
 
 pytestmark = pytest.mark.usefixtures("python_on_path")
 PAGES = [
@@ -14,6 +15,8 @@ PAGES = [
     *sorted(ROOT.glob("docs/*.md")),
     *sorted(ROOT.glob("experiments/*.md")),
 ]
+TUTORIAL = ROOT / "docs/tutorial.md"
+FROM_SB3 = ROOT / "docs/from-stable-baselines3.md"
 # Building and installing are left out, and training is cut short.
 PRELUDE = f"""set -eu
 make() {{ [ "${{1-}}" != run ] || rltrain run configs/a3c.toml; }}
@@ -36,6 +39,11 @@ chmod +x build/rltrain
 """
 
 
+def code_blocks(page):
+    """Each block's language and text."""
+    return re.findall(r"```(\w*)\n(.*?)```", page.read_text(), re.DOTALL)
+
+
 def run_script(script):
     for name in ("configs", "examples", "experiments", "include"):
         shutil.copytree(ROOT / name, name)
@@ -44,17 +52,50 @@ def run_script(script):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if "```sh" in p.read_text()], ids=lambda p: p.name
+    "page", [p for p in PAGES if "```sh" in p.read_text() and p != TUTORIAL], ids=lambda p: p.name
 )
 def test_the_commands_of_a_page_run_in_order(page):
     """A TOML block that starts with a file's name in a comment is that file."""
     script = ""
-    for language, body in re.findall(r"```(\w*)\n(.*?)```", page.read_text(), re.DOTALL):
+    for language, body in code_blocks(page):
         if language == "sh":
             script += body
         elif named := re.match(r"# (\S+\.toml)\n", body):
             Path(named[1]).write_text(body)
     run_script(script)
+
+
+def test_the_tutorial_as_pasted_learns_and_its_exported_policy_plays_well(tmp_path, monkeypatch):
+    """Only `make` is left out: the links stand for what it would have built and installed."""
+    Path("build").symlink_to(BINARY.parent)
+    Path(".deps/python").mkdir(parents=True)
+    Path(".deps/build").symlink_to(ROOT / ".deps/build")
+    Path(".deps/python/bin").symlink_to(Path(sys.executable).parent)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    script = "".join(body for language, body in code_blocks(TUTORIAL) if language == "sh")
+    done = subprocess.run(
+        ["bash", "-euc", "make() { :; }\n" + script], capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
+
+    assert rltrain_json("check", "dock/dock.toml")["players"]["random"]["is_success"] < 0.3
+    assert results_of(Path("dock/runs/first"))["best"]["holdout"]["is_success"] >= 0.95
+    assert int(re.search(r"Docked (\d+) times in 100", done.stdout)[1]) >= 95
+
+
+def test_every_key_on_the_stable_baselines3_page_exists():
+    kinds = [kind for topic in rltrain_json("list").values() for kind in topic]
+    keys = {f"{kind['table']}.{key['key']}" for kind in kinds for key in kind["keys"]}
+    keys |= {f"{table}.kind" for table in ("algorithm", "env", "optimizer", "sync")}
+    tables = "|".join({key.split(".")[0] for key in keys})
+    # The example's TOML is checked by running it.
+    prose = re.sub(r"```.*?```", "", FROM_SB3.read_text(), flags=re.DOTALL)
+    named = set(re.findall(rf"(?:`|--set )((?:{tables})\.[\w.]+)", prose))
+    assert len(named) > 50
+    assert named - keys == set()
+    # So that a misspelt table is caught too.
+    ours = re.findall(r"^\|[^|]*\| `(\w+\.\w+)", prose, re.MULTILINE)
+    assert set(ours) - keys == set()
 
 
 def test_each_command_has_an_example_that_runs():
