@@ -59,8 +59,8 @@ torch.distributions.Distribution.set_default_validate_args(False)
 env = make_vec_env(config["env"]["id"], n_envs=config["env"]["count"], seed=seed)
 if config["env"].get("normalize_observations"):
     env = VecNormalize(env, norm_reward=False)
-rule = {"actor_critic": A2C, "ppo": PPO, "sac": SAC}[algorithm["kind"]]
-model = rule("MlpPolicy", env, policy_kwargs=policy, device="cpu", seed=seed, **options)
+trainer = {"actor_critic": A2C, "ppo": PPO, "sac": SAC}[algorithm["kind"]]
+model = trainer("MlpPolicy", env, policy_kwargs=policy, device="cpu", seed=seed, **options)
 
 start = time.perf_counter()
 model.learn(config["run"]["steps"])
