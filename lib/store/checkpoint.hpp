@@ -21,7 +21,6 @@ struct Checkpoint {
   /// Of the weights. Each of its sets is an entry of the file's metadata.
   DataProvenance trained_on{};
 };
-};
 
 std::string encode_checkpoint(const Checkpoint& checkpoint);
 

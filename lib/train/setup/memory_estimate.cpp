@@ -6,7 +6,7 @@
 
 #include "base/text/quantities.hpp"
 #include "config/key_error.hpp"
-#include "rl/replay.hpp"
+#include "rl/replay/buffer.hpp"
 
 namespace rltrain {
 namespace {
@@ -63,7 +63,7 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
       (sizes.num_envs + 2 * std::min(sizes.batch, plan.config.algorithm->largest_batch(samples)));
   // In a checkpoint it is there twice more.
   const double replay =
-      3 * sizes.replay * static_cast<double>(Replay::floats_per_step(plan.spaces));
+      3 * sizes.replay * static_cast<double>(ReplayBuffer::floats_per_step(plan.spaces));
   const double worker = replay + worker_copies * sizes.parameters + samples * step + activations +
                         sizes.num_envs * floats_per_env + patch_copies * sizes.patches;
   return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker) +
