@@ -33,7 +33,7 @@ package: .deps/package.installed
 	$(DEPS)/package/bin/rattler-build build --recipe packaging/recipe.yaml --output-dir build/conda
 
 test: all .deps/python.installed
-	@cmake --build build -j $(JOBS) --target rltrain_tests
+	@cmake --build build -j $(JOBS) --target rltrain_tests rltrain_example
 	build/rltrain_tests
 	$(PYTHON) -m pytest --numprocesses $(JOBS) --dist worksteal
 

@@ -6,11 +6,15 @@ add_custom_target(rltrain_commit
   COMMENT "Noting the commit")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(rltrain ${sources} ${commit_source})
-target_include_directories(rltrain PRIVATE .)
-target_link_libraries(rltrain PRIVATE rltrain_core CLI11::CLI11)
-add_dependencies(rltrain rltrain_commit)
+# A library of its own, so that the tests can link it with another table of algorithms.
+add_library(rltrain_app OBJECT ${sources} ${commit_source})
+target_include_directories(rltrain_app  PRIVATE .)
+target_link_libraries(rltrain_app PUBLIC rltrain_core PRIVATE CLI11::CLI11)
+add_dependencies(rltrain_app  rltrain_commit)
 set_source_files_properties(provenance.cpp PROPERTIES COMPILE_DEFINITIONS
   "RLTRAIN_VERSION=\"${PROJECT_VERSION}\";RLTRAIN_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+
+add_executable(rltrain)
+target_link_libraries(rltrain PRIVATE rltrain_app)
 set_target_properties(rltrain PROPERTIES INSTALL_RPATH $ORIGIN/../lib/rltrain/runtime/lib)
 install(TARGETS rltrain DESTINATION bin)

@@ -7,6 +7,18 @@ if(RLTRAIN_FUZZ)
   target_link_libraries(rltrain_fuzzer PRIVATE rltrain_fuzz_entry -fsanitize=fuzzer)
 endif()
 
+# rltrain with the worked example's algorithm: its one file, and a copy of the table with its row. The
+# linker then has no need of the table in rltrain_core.
+set(table_source ${PROJECT_SOURCE_DIR}/lib/algo/algorithms.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table_source})
+file(READ ${table_source} table)
+string(REPLACE "Kind actor_critic_kind()," "Kind reinforce_kind(), actor_critic_kind()," table "${table}")
+string(REPLACE "  }};" "      reinforce_kind(),\n  }};" table "${table}")
+file(CONFIGURE OUTPUT example_table.cpp CONTENT "${table}" @ONLY)
+add_executable(rltrain_example EXCLUDE_FROM_ALL ../examples/algorithm/reinforce.cpp
+               ${CMAKE_CURRENT_BINARY_DIR}/example_table.cpp)
+target_link_libraries(rltrain_example PRIVATE rltrain_app)
+
 find_package(doctest QUIET)
 if(NOT doctest_FOUND)
   message(WARNING "doctest was not found: there will be no tests")

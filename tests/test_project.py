@@ -4,6 +4,7 @@ import hashlib
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,30 @@ ROOT = Path(__file__).resolve().parents[1]
 # A folder of lib/ may include only itself and those before it.
 ORDER = "base config simd metrics rl env net optim store sync algo train report sweep".split()  # noqa: SIM905
 SOURCES = [path for top in ("app", "lib") for path in (ROOT / top).rglob("*.[ch]pp")]
+
+
+def test_a_folder_of_train_includes_only_earlier_ones():
+    order = ["setup", "loop", "eval", "run"]
+    assert {path.name for path in (ROOT / "lib/train").iterdir()} == set(order)
+    for path in (ROOT / "lib/train").glob("*/*"):
+        for folder in re.findall(r'#include "train/(\w+)/', path.read_text()):
+            assert order.index(folder) <= order.index(path.parent.name), f"{path}: {folder}/"
+
+
+def test_no_folder_holds_more_than_30_sources():
+    folder, count = Counter(path.parent for path in SOURCES).most_common(1)[0]
+    assert count <= 30, folder
+
+
+def test_at_most_four_files_outside_its_folder_know_of_navigation():
+    words = r"navigat|room-to-room|r2r|unseen|explored|pre.exploration|viewpoint|paths\.json|\bspl\b"
+    knowing = [
+        path
+        for top in ("app", "lib")
+        for path in (ROOT / top).rglob("*.*")
+        if path.parent.name != "navigation" and re.search(words, path.read_text(), re.IGNORECASE)
+    ]
+    assert 0 < len(knowing) <= 4, knowing
 
 
 def test_a_folder_includes_only_earlier_folders():

@@ -1,0 +1,60 @@
+// One test over every row of the table of algorithms.
+#include "store/run_directory.hpp"
+#include "support/support.hpp"
+#include "support/training.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+bool supports(Capabilities::Actions actions, const ActionPart& part) {
+  if (actions == Capabilities::Actions::one_discrete) return part.is_discrete();
+  if (actions == Capabilities::Actions::bounded_reals)
+    return !part.is_discrete() && part.is_bounded(0);
+  return true;
+}
+
+Config config_for(const std::string& kind, const ActionPart& action, const Names& more) {
+  Names assignments{"algorithm={kind='" + kind + "', rollout=8}", "network.hidden=[4]",
+                    "run.steps=160", "eval={episodes=1, every=80}"};
+  assignments.insert(assignments.end(), more.begin(), more.end());
+  Config config = config_with(assignments);
+  use_script(config, {.shortest = 3, .longest = 9, .action = action});
+  return config;
+}
+
+TEST_CASE("algorithms: each trains what its capabilities declare, and refuses the rest by name") {
+  const Family& family = algorithm_kinds();
+  for (std::size_t i = 0; i < family.kinds.size(); ++i) {
+    const std::string& kind = family.kinds[i].name;
+    const Capabilities declared = static_cast<AlgorithmOptions&>(*family.make(i)).capabilities();
+    for (const ActionPart& action : {ActionPart{.choices = 3}, ActionPart{.low = {-1}, .high = {2}},
+                                     ActionPart{.low = {-INFINITY}, .high = {INFINITY}}}) {
+      for (const std::string memory : {"none", "gru"}) {
+        INFO(kind, ", ", action.choices, " choices, memory ", memory);
+        const TemporaryDirectory directory;
+        const auto run = [&] {
+          return run_in(directory.path(), config_for(kind, action, {"network.memory=" + memory}));
+        };
+        if (!supports(declared.actions, action)) {
+          check_error(run, kind + " needs");
+        } else if (memory != "none" && !declared.memory) {
+          check_error(run, "has memory");
+        } else {
+          CHECK(run().results.at("updates").integer() > 0);
+          const Tensors last = tensors_in(RunDirectory(directory.path()).last(), "");
+          CHECK(std::ranges::any_of(last, [](const auto& tensor) {
+                  return tensor.first.starts_with("targets.");
+                }) == declared.target_networks);
+        }
+      }
+    }
+
+    if (!supports(declared.actions, {.choices = 3})) continue;
+    const std::string refusal =
+        error_of([&] { make_plan(config_for(kind, {.choices = 3}, {"eval.mode=beam"})); });
+    CHECK(refusal.empty() == declared.action_probabilities);
+  }
+}
+
+}  // namespace
+}  // namespace rltrain::testing
