@@ -1,4 +1,4 @@
-// The text is a TOML config, with all else in comments.
+// `rltrain inspect`. Its text is a valid TOML config: everything else is printed as comments.
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -18,7 +18,7 @@
 namespace rltrain {
 namespace {
 
-/// By its content, so that a copy under any name will do.
+/// A file with another extension is judged by its content, so that a renamed checkpoint works.
 bool is_checkpoint(const Path& path) {
   if (std::filesystem::is_directory(path) || path.extension() == ".safetensors") return true;
   if (!std::filesystem::is_regular_file(path)) return false;
@@ -29,14 +29,14 @@ Value describe_layer(const Graph& graph, const Layer& layer) {
   Value::Array inputs, input_shapes;
   for (const std::size_t index : layer.inputs) {
     const Layer& input = graph.layers[index];
-    if (input.feed.form == InputSpec::Form::noise) continue;
+    if (input.is_input(InputSpec::Form::noise)) continue;
     inputs.emplace_back(input.name);
     input_shapes.push_back(encode(input.shape));
   }
   const Graph alone{{layer}, {}};
   Value table =
       Value::table({{"name", layer.name},
-                    {"kind", op_name(layer.op)},
+                    {"kind", layer.kind->name},
                     {"inputs", inputs},
                     {"input_shapes", input_shapes},
                     {"shape", encode(layer.shape)},
@@ -52,15 +52,15 @@ Value describe_layer(const Graph& graph, const Layer& layer) {
 Value::Array describe_layers(const Graph& graph) {
   Value::Array layers;
   for (const Layer& layer : graph.layers) {
-    if (layer.op != Op::input) layers.push_back(describe_layer(graph, layer));
+    if (!layer.is_input()) layers.push_back(describe_layer(graph, layer));
   }
   return layers;
 }
 
-Value describe_subgraph(const Graph& cut) {
+Value describe_subgraph(const Graph& subgraph) {
   Value::Array names;
-  for (const Value& layer : describe_layers(cut)) names.push_back(layer.at("name"));
-  return Value::table({{"layers", names}, {"parameters", cut.parameter_count()}});
+  for (const Value& layer : describe_layers(subgraph)) names.push_back(layer.at("name"));
+  return Value::table({{"layers", names}, {"parameters", subgraph.parameter_count()}});
 }
 
 Value describe_plan(const Plan& plan) {
@@ -68,7 +68,7 @@ Value describe_plan(const Plan& plan) {
   Value origins = Value::table();
   for (const auto& [key, value] : flatten(plan.config.resolved))
     origins.set(key, describe(value.origin));
-  const Value cuts = Value::table(
+  const Value subgraphs = Value::table(
       {{"acting", describe_subgraph(architecture.graph().subgraph(architecture.request().acting))},
        {"learning", describe_subgraph(architecture.graph())},
        {"exporting", describe_subgraph(architecture.greedy_subgraph())}});
@@ -76,7 +76,7 @@ Value describe_plan(const Plan& plan) {
                        {"origins", origins},
                        {"spaces", to_value(plan.spaces)},
                        {"layers", describe_layers(architecture.graph())},
-                       {"cuts", cuts},
+                       {"cuts", subgraphs},
                        {"parameters", architecture.layout().count()},
                        {"backend", architecture.backend_name()},
                        {"backend_reason", architecture.backend_reason()},
@@ -87,7 +87,7 @@ std::string count_of(const Value& counted) {
   return format_count(counted.at("parameters").integer());
 }
 
-Names layer_row(const Value& layer, const Value& cuts) {
+Names layer_row(const Value& layer, const Value& subgraphs) {
   const auto listed = [&](const char* key) {
     Names items;
     for (const Value& item : layer.at(key).items()) items.push_back(to_label(item));
@@ -100,8 +100,9 @@ Names layer_row(const Value& layer, const Value& cuts) {
       parameters += scale == 0 ? " frozen" : fmt::format(" at lr x {}", scale);
   }
   Names users;
-  for (const auto& [name, cut] : cuts.members()) {
-    if (std::ranges::count(cut.at("layers").items(), layer.at("name")) > 0) users.push_back(name);
+  for (const auto& [name, subgraph] : subgraphs.members()) {
+    if (std::ranges::count(subgraph.at("layers").items(), layer.at("name")) > 0)
+      users.push_back(name);
   }
   return {layer.at("name").string(),
           layer.at("kind").string(),
@@ -117,12 +118,12 @@ std::string as_text(const Plan& plan, const Value& document) {
       {"layer", "kind", "input", "shape", "activation", "parameters", "cuts"}};
   for (const Value& layer : document.at("layers").items())
     layers.push_back(layer_row(layer, document.at("cuts")));
-  Names cuts;
-  for (const auto& [name, cut] : document.at("cuts").members())
-    cuts.push_back(fmt::format("{} {}", name, count_of(cut)));
+  Names subgraphs;
+  for (const auto& [name, subgraph] : document.at("cuts").members())
+    subgraphs.push_back(fmt::format("{} {}", name, count_of(subgraph)));
   std::vector<Names> facts{
       {"spaces:", describe(plan.spaces)},
-      {"parameters:", fmt::format("{}; in layers for {}", count_of(document), join(cuts))},
+      {"parameters:", fmt::format("{}; in layers for {}", count_of(document), join(subgraphs))},
       {"back end:", fmt::format("{} ({})", plan.architecture.backend_name(),
                                 plan.architecture.backend_reason())},
       {"memory:", "about " + format_bytes(estimate_memory(plan)) + " of buffers"}};

@@ -14,20 +14,20 @@
 namespace rltrain {
 namespace {
 
-/// Beyond this many weights in one layer, BLAS's packing pays for libtorch's overhead.
+/// Above this many weights in one layer, libtorch's BLAS gains more than its overhead costs.
 constexpr std::size_t largest_fused_layer = 1 << 20;
 
 void initialize(const LayerParameter& parameter, Random& random, std::span<float> values) {
   const std::size_t outputs = parameter.shape.front();
   const std::size_t inputs = values.size() / outputs;
-  switch (parameter.start) {
-    case LayerParameter::Start::constant:
+  switch (parameter.init) {
+    case LayerParameter::Init::constant:
       std::ranges::fill(values, static_cast<float>(parameter.scale));
       break;
-    case LayerParameter::Start::normal:
+    case LayerParameter::Init::normal:
       for (float& value : values) value = static_cast<float>(parameter.scale * random.normal());
       break;
-    case LayerParameter::Start::orthogonal:
+    case LayerParameter::Init::orthogonal:
       fill_orthogonal(parameter.is_transposed ? Matrix{values.data(), inputs, outputs}
                                               : Matrix{values.data(), outputs, inputs},
                       parameter.scale, random);
@@ -37,13 +37,13 @@ void initialize(const LayerParameter& parameter, Random& random, std::span<float
 /// A critic that takes an action must read the input "action", and no other head may.
 void require_action_wiring(const Graph& graph, const NetworkRequest& request) {
   for (const Head& head : request.heads) {
-    const Graph cut = graph.subgraph({head.name});
-    if (!head.reads_action && cut.find("action"))
+    const Graph subgraph = graph.subgraph({head.name});
+    if (!head.reads_action && subgraph.find("action"))
       refuse_layer(head.name, "", "chooses the action, so it cannot depend on 'action'",
                    "only the critics read that");
     const bool reads_actor = std::ranges::any_of(
-        request.acting, [&](const std::string& name) { return cut.find(name).has_value(); });
-    if (head.reads_action && (!cut.find("action") || reads_actor))
+        request.acting, [&](const std::string& name) { return subgraph.find(name).has_value(); });
+    if (head.reads_action && (!subgraph.find("action") || reads_actor))
       refuse_layer(head.name, "", "must depend on 'action', and not on the actor's outputs",
                    "concat \"observation\" and \"action\" below it");
   }
@@ -58,14 +58,14 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
   for (const Head& head : request_.heads) heads.push_back(head.name);
   graph_ = declared.subgraph(heads);
   for (const Layer& layer : declared.layers) {
-    if (layer.op != Op::input && !graph_.find(layer.name)) unused_layers_.push_back(layer.name);
+    if (!layer.is_input() && !graph_.find(layer.name)) unused_layers_.push_back(layer.name);
   }
   require_action_wiring(graph_, request_);
-  lay_out();
+  lay_out_parameters_and_state();
   choose_backend(options.backend);
 }
 
-void Architecture::lay_out() {
+void Architecture::lay_out_parameters_and_state() {
   for (const GroupRequest& group : request_.groups) {
     layout_.start_group(group.name);
     for (const Layer& layer : graph_.subgraph(group.heads).layers) {
@@ -92,8 +92,7 @@ void Architecture::choose_backend(Backend wanted) {
   }
   const auto large = std::ranges::find_if(graph_.layers, [](const Layer& layer) {
     return std::ranges::any_of(layer.parameters, [](const LayerParameter& parameter) {
-      const bool is_looked_up = parameter.start == LayerParameter::Start::normal;
-      return !is_looked_up && parameter.range.size > largest_fused_layer;
+      return !parameter.is_lookup_table && parameter.range.size > largest_fused_layer;
     });
   });
   const std::string limit = format_count(largest_fused_layer);
@@ -125,9 +124,9 @@ Floats Architecture::initial_parameters(Seed seed) const {
   Floats parameters(layout_.size());
   for (const Layer& layer : graph_.layers) {
     if (layer.parameters.empty()) continue;
+    // The seed comes from the parameters' owner, so a tied layer draws the same values.
     const std::string& first = layer.parameters.front().name;
-    Random random(seed /
-                  first.substr(0, first.find('.')));  // A tied layer draws as its owner does.
+    Random random(seed / first.substr(0, first.find('.')));
     for (const LayerParameter& parameter : layer.parameters)
       initialize(parameter, random, parameter.range.of(parameters));
   }
@@ -141,10 +140,11 @@ Floats Architecture::initial_parameters(Seed seed) const {
 
 std::unique_ptr<Network> Architecture::make_network(const Names& heads) const {
   require_backend();
-  const Graph cut = graph_.subgraph(heads);
-  return std::make_unique<Network>(
-      cut, spaces_,
-      backend_ == Backend::fused ? make_fused_engine(cut) : make_torch_engine(cut, device_));
+  const Graph subgraph = graph_.subgraph(heads);
+  return std::make_unique<Network>(subgraph, spaces_,
+                                   backend_ == Backend::fused
+                                       ? make_fused_engine(subgraph)
+                                       : make_torch_engine(subgraph, device_));
 }
 
 }  // namespace rltrain

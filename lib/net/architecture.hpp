@@ -1,4 +1,4 @@
-// A network's whole description: what an algorithm asks for, met with what the config says.
+// A network's graph, parameter layout and back end, from the config and the algorithm's request.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,7 @@ class Architecture {
   Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request);
 
   const Graph& graph() const { return graph_; }
-  /// What the greedy action needs.
+  /// The layers that the greedy action needs.
   Graph greedy_subgraph() const { return graph_.subgraph({request_.acting.front()}); }
   const ParameterLayout& layout() const { return layout_; }
   const NetworkRequest& request() const { return request_; }
@@ -31,10 +31,11 @@ class Architecture {
 
   /// A layer's values depend only on the seed and its own name and shape.
   Floats initial_parameters(Seed seed) const;
+  /// A network that computes only these heads, in this order.
   std::unique_ptr<Network> make_network(const Names& heads) const;
 
  private:
-  void lay_out();
+  void lay_out_parameters_and_state();
   void choose_backend(Backend wanted);
 
   Spaces spaces_;

@@ -1,4 +1,4 @@
-// A back end computes a whole graph, so that everything around it is written once.
+// A back end implements `forward` and `backward` for a whole graph, not single tensor operations.
 #pragma once
 
 #include <span>
@@ -8,22 +8,21 @@
 
 namespace rltrain {
 
-/// Where `backward` writes. What is left empty is not computed.
+/// Where `backward` writes. A gradient whose member is left empty is not computed.
 struct Gradients {
-  /// Mirrors the parameter buffer. Only the graph's own parameters are written, and not frozen
-  /// ones.
+  /// Mirrors the parameter buffer. Only the graph's own trainable parameters are written.
   std::span<float> parameters{};
   Matrix actions{};
 };
 
-/// `Network` says what each function does.
+/// Each function has the contract of the `Network` function of the same name.
 class Engine {
  public:
   virtual ~Engine() = default;
 
-  /// `feeds` has the value of each input layer, in order. The timeline has at least one step.
+  /// `inputs` holds the value of each input layer, in order. `packed` has at least one step.
   virtual std::span<const ConstMatrix> forward(const ParameterView& parameters,
-                                               std::span<const ConstMatrix> feeds,
+                                               std::span<const ConstMatrix> inputs,
                                                const PackedSequence& packed) = 0;
   virtual void write_states(Matrix states) = 0;
   virtual void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) = 0;

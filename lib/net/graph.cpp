@@ -9,9 +9,9 @@
 namespace rltrain {
 namespace {
 
-/// Marks pass along edges, from reader to input or the other way, until none is left to pass.
-std::vector<bool> spread(const std::vector<Layer>& layers, std::vector<bool> marked,
-                         bool to_inputs) {
+/// Extends the marks along edges, towards inputs or towards readers, until nothing changes.
+std::vector<bool> propagate_marks(const std::vector<Layer>& layers, std::vector<bool> marked,
+                                  bool to_inputs) {
   for (bool has_grown = true; std::exchange(has_grown, false);) {
     for (std::size_t i = 0; i < layers.size(); ++i) {
       const std::size_t reader = to_inputs ? layers.size() - 1 - i : i;
@@ -27,11 +27,11 @@ std::vector<bool> spread(const std::vector<Layer>& layers, std::vector<bool> mar
 }  // namespace
 
 std::vector<bool> Graph::upstream(std::vector<bool> marked) const {
-  return spread(layers, std::move(marked), true);
+  return propagate_marks(layers, std::move(marked), true);
 }
 
 std::vector<bool> Graph::downstream(std::vector<bool> marked) const {
-  return spread(layers, std::move(marked), false);
+  return propagate_marks(layers, std::move(marked), false);
 }
 
 Graph Graph::subgraph(const Names& output_names) const {
@@ -41,30 +41,31 @@ Graph Graph::subgraph(const Names& output_names) const {
     needed[*find(name)] = true;
   }
   needed = upstream(needed);
-  std::vector<bool> delays(layers.size());
+  std::vector<bool> is_delay(layers.size());
   for (std::size_t i = 0; i < layers.size(); ++i)
-    delays[i] = needed[i] && layers[i].op == Op::previous;
-  const std::vector<bool> follows = downstream(delays);
-  const std::vector<bool> feeds = upstream(delays);
+    is_delay[i] = needed[i] && layers[i].kind->reads_previous_step;
+  const std::vector<bool> after_delay = downstream(is_delay);
+  const std::vector<bool> before_delay = upstream(is_delay);
 
+  // The order is: before the loop, the loop, after it.
   Graph result{{}, {}, {}, state_width};
-  std::vector<std::size_t> places(layers.size());
-  const auto take = [&](auto belongs) {
+  std::vector<std::size_t> new_index(layers.size());
+  const auto append = [&](auto belongs) {
     for (std::size_t i = 0; i < layers.size(); ++i) {
       if (!needed[i] || !belongs(i)) continue;
-      places[i] = result.layers.size();
+      new_index[i] = result.layers.size();
       result.layers.push_back(layers[i]);
     }
     return result.layers.size();
   };
-  result.loop.offset = take([&](std::size_t i) { return !follows[i]; });
+  result.loop.offset = append([&](std::size_t i) { return !after_delay[i]; });
   result.loop.size =
-      take([&](std::size_t i) { return follows[i] && feeds[i]; }) - result.loop.offset;
-  take([&](std::size_t i) { return follows[i] && !feeds[i]; });
+      append([&](std::size_t i) { return after_delay[i] && before_delay[i]; }) - result.loop.offset;
+  append([&](std::size_t i) { return after_delay[i] && !before_delay[i]; });
   for (Layer& layer : result.layers) {
-    for (std::size_t& input : layer.inputs) input = places[input];
+    for (std::size_t& input : layer.inputs) input = new_index[input];
   }
-  for (const std::string& name : output_names) result.outputs.push_back(places[*find(name)]);
+  for (const std::string& name : output_names) result.outputs.push_back(new_index[*find(name)]);
   return result;
 }
 
@@ -75,7 +76,10 @@ std::optional<std::size_t> Graph::find(std::string_view name) const {
   return std::nullopt;
 }
 
-bool Graph::has_dropout() const { return std::ranges::count(layers, Op::dropout, &Layer::op) > 0; }
+bool Graph::has_dropout() const {
+  return std::ranges::any_of(
+      layers, [](const Layer& layer) { return layer.is_input(InputSpec::Form::noise); });
+}
 
 std::size_t Graph::parameter_count() const {
   std::set<std::string_view> counted;

@@ -10,6 +10,7 @@
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "net/inputs.hpp"
+#include "net/layers/table.hpp"
 #include "net/shorthand.hpp"
 
 namespace rltrain {
@@ -29,28 +30,28 @@ std::vector<Shape> parameter_shapes(const Layer& layer) {
   return shapes;
 }
 
-class Builder {
+class GraphBuilder {
  public:
-  Builder(std::vector<NamedLayer> layers, const Spaces& spaces, const std::vector<Head>& heads)
+  GraphBuilder(std::vector<NamedLayer> layers, const Spaces& spaces, const std::vector<Head>& heads)
       : layers_(std::move(layers)), spaces_(spaces), heads_(heads) {}
 
   Graph build() {
-    for (const Head& head : heads_) graph_.outputs.push_back(place_head(head));
-    for (const NamedLayer& layer : layers_) place(layer);
+    for (const Head& head : heads_) graph_.outputs.push_back(add_head(head));
+    for (const NamedLayer& layer : layers_) add_layer(layer);
     for (const NamedLayer& layer : layers_) {
-      if (op_of(*layer.options) == Op::previous) close_cycle(layer);
+      if (layer_kind(layer.options->kind).reads_previous_step) close_cycle(layer);
       if (layer.options->weights) tie(layer);
     }
     return std::move(graph_);
   }
 
  private:
-  const NamedLayer* declared(std::string_view name) const {
+  const NamedLayer* find_declared(std::string_view name) const {
     const auto found = std::ranges::find(layers_, name, &NamedLayer::name);
     return found == layers_.end() ? nullptr : &*found;
   }
 
-  const Head* head_named(std::string_view name) const {
+  const Head* find_head(std::string_view name) const {
     const auto found = std::ranges::find(heads_, name, &Head::name);
     return found == heads_.end() ? nullptr : &*found;
   }
@@ -61,8 +62,8 @@ class Builder {
     return names;
   }
 
-  std::size_t place_head(const Head& head) {
-    const NamedLayer* named = declared(head.name);
+  std::size_t add_head(const Head& head) {
+    const NamedLayer* named = find_declared(head.name);
     if (named == nullptr) {
       Names names;
       for (const Head& each : heads_) names.push_back(each.name);
@@ -70,7 +71,7 @@ class Builder {
                      fmt::format("the network has no layer named '{}'", head.name),
                      "the algorithm reads the layers " + join(names));
     }
-    const std::size_t index = place(*named);
+    const std::size_t index = add_layer(*named);
     if (const Shape& shape = graph_.layers[index].shape; shape != Shape{head.width}) {
       refuse(*named, "size",
              fmt::format("has shape {}, but the algorithm needs [{}]", shape, head.width),
@@ -79,29 +80,31 @@ class Builder {
     return index;
   }
 
-  /// Puts the layer in the graph after its inputs, and returns its index there.
-  std::size_t place(const NamedLayer& named) {
-    if (const auto placed = graph_.find(named.name)) return *placed;
+  /// Adds the layer's inputs and then the layer, unless it is there already. Returns its index.
+  std::size_t add_layer(const NamedLayer& named) {
+    if (const auto existing = graph_.find(named.name)) return *existing;
     const LayerOptions& options = *named.options;
-    Layer layer{named.name, op_of(options)};
-    const bool closes_cycle = layer.op == Op::previous && leads_to(options.inputs[0], named.name);
-    readers_.push_back(named.name);
+    Layer layer{named.name, &layer_kind(options.kind)};
+    const bool closes_cycle =
+        layer.kind->reads_previous_step && depends_on(options.inputs[0], named.name);
+    in_progress_.push_back(named.name);
     for (const std::string& input : closes_cycle ? Names() : options.inputs)
-      layer.inputs.push_back(place_input(named, input, options.form(layer.inputs.size())));
-    readers_.pop_back();
+      layer.inputs.push_back(add_dependency(named, input, options.input_form(layer.inputs.size())));
+    in_progress_.pop_back();
 
-    const Head* head = head_named(named.name);
-    LayerContext context{
+    const Head* head = find_head(named.name);
+    BuildContext context{
         named.name, {}, size_of(named), head != nullptr ? head->gain : std::numbers::sqrt2, 0};
-    if (closes_cycle && !context.size) context.size = size_of(*declared(options.inputs[0]));
+    if (closes_cycle && !context.size) context.size = size_of(*find_declared(options.inputs[0]));
     for (const std::size_t input : layer.inputs) context.inputs.push_back(&graph_.layers[input]);
-    if (!layer.inputs.empty()) context.choices = choices_in(context.inputs[0]->feed, spaces_);
+    if (!layer.inputs.empty()) context.choices = choices_in(*context.inputs[0], spaces_);
     options.build(context, layer);
     finish(named, layer);
     graph_.layers.push_back(std::move(layer));
     return graph_.layers.size() - 1;
   }
 
+  /// Checks the built layer's size, sets its learning rate, and adds its noise input if it has one.
   void finish(const NamedLayer& named, Layer& layer) {
     double units = 1;
     for (const std::size_t extent : layer.shape) units *= static_cast<double>(extent);
@@ -109,28 +112,30 @@ class Builder {
       refuse(named, "size", fmt::format("has shape {}, which is too large", layer.shape));
     for (Parameter& parameter : layer.parameters)
       parameter.lr_scale = named.options->frozen ? 0 : named.options->lr_scale;
-    if (layer.op == Op::dropout) {
+    if (const std::optional<DropoutSpec> noise = named.options->noise()) {
       layer.inputs.push_back(graph_.layers.size());
-      graph_.layers.push_back({.name = layer.name + ".noise",
-                               .shape = layer.shape,
-                               .feed = std::exchange(layer.feed, {})});
+      graph_.layers.push_back(
+          {.name = layer.name + ".noise",
+           .kind = &input_kind,
+           .shape = layer.shape,
+           .settings = InputSpec{.form = InputSpec::Form::noise, .dropout = *noise}});
     }
   }
 
   std::optional<std::size_t> size_of(const NamedLayer& named) const {
     const auto own_size = [this](const NamedLayer& layer) {
-      const Head* head = head_named(layer.name);
+      const Head* head = find_head(layer.name);
       return layer.options->size || head == nullptr ? layer.options->size : head->width;
     };
     const NamedLayer* owner = named.options->weights ? &owner_of(named) : nullptr;
     return own_size(named) || owner == nullptr ? own_size(named) : own_size(*owner);
   }
 
-  /// Whether layer `from` reads layer `to`, however indirectly, or is it.
-  bool leads_to(const std::string& from, const std::string& to) const {
+  /// Whether layer `from` is layer `to`, or reads it, directly or not.
+  bool depends_on(const std::string& from, const std::string& to) const {
     Names reached{from};
     for (std::size_t i = 0; i < reached.size(); ++i) {
-      const NamedLayer* layer = declared(reached[i]);
+      const NamedLayer* layer = find_declared(reached[i]);
       for (const std::string& input : layer != nullptr ? layer->options->inputs : Names()) {
         if (std::ranges::find(reached, input) == reached.end()) reached.push_back(input);
       }
@@ -138,19 +143,23 @@ class Builder {
     return std::ranges::find(reached, to) != reached.end();
   }
 
-  std::size_t place_input(const NamedLayer& reader, const std::string& name, InputSpec::Form form) {
-    const NamedLayer* input = declared(name);
-    if (input == nullptr) return place_feed(reader, name, form);
-    if (const auto again = std::ranges::find(readers_, name); again != readers_.end()) {
+  /// Adds what `reader` calls `name`: a declared layer, or else an input layer.
+  std::size_t add_dependency(const NamedLayer& reader, const std::string& name,
+                             InputSpec::Form form) {
+    const NamedLayer* input = find_declared(name);
+    if (input == nullptr) return add_input_layer(reader, name, form);
+    if (const auto repeated = std::ranges::find(in_progress_, name);
+        repeated != in_progress_.end()) {
       throw KeyError(fmt::format("network.layers.{}.input", reader.name),
                      fmt::format("the layers form a cycle: {} reads {}",
-                                 join({again, readers_.end()}, " reads "), name),
+                                 join({repeated, in_progress_.end()}, " reads "), name),
                      "a layer of kind \"previous\" reads the value of the step before");
     }
-    return place(*input);
+    return add_layer(*input);
   }
 
-  std::size_t place_feed(const NamedLayer& reader, const std::string& name, InputSpec::Form form) {
+  std::size_t add_input_layer(const NamedLayer& reader, const std::string& name,
+                              InputSpec::Form form) {
     Names known = input_names(spaces_);
     if (std::ranges::any_of(heads_, &Head::reads_action)) known.emplace_back("action");
     if (std::ranges::find(known, name) == known.end()) {
@@ -158,16 +167,18 @@ class Builder {
       refuse(reader, "input", fmt::format("reads '{}', which does not exist", name),
              offer_names(known, name));
     }
-    const Layer layer = input_layer(name, spaces_, form, reader.options->channels_last);
-    const auto placed = std::ranges::find_if(graph_.layers, [&](const Layer& other) {
-      return other.name == layer.name && other.feed == layer.feed && other.shape == layer.shape;
+    const Layer layer = input_layer(name, spaces_, form, reader.options->reads_channels_last());
+    const auto existing = std::ranges::find_if(graph_.layers, [&](const Layer& other) {
+      return other.is_input() && other.name == layer.name &&
+             other.input_spec() == layer.input_spec() && other.shape == layer.shape;
     });
-    if (placed != graph_.layers.end())
-      return static_cast<std::size_t>(placed - graph_.layers.begin());
+    if (existing != graph_.layers.end())
+      return static_cast<std::size_t>(existing - graph_.layers.begin());
     graph_.layers.push_back(layer);
     return graph_.layers.size() - 1;
   }
 
+  /// Connects a layer that reads the previous step, now that its input is built.
   void close_cycle(const NamedLayer& named) {
     Layer& layer = graph_.layers[*graph_.find(named.name)];
     if (layer.inputs.empty()) layer.inputs = {*graph_.find(named.options->inputs[0])};
@@ -181,7 +192,7 @@ class Builder {
 
   const NamedLayer& owner_of(const NamedLayer& named) const {
     const std::string& name = *named.options->weights;
-    const NamedLayer* owner = declared(name);
+    const NamedLayer* owner = find_declared(name);
     if (owner == nullptr) {
       refuse(named, "weights", fmt::format("takes the weights of '{}', which does not exist", name),
              offer_names(layer_names(), name));
@@ -196,10 +207,10 @@ class Builder {
   void tie(const NamedLayer& named) {
     Layer& layer = graph_.layers[*graph_.find(named.name)];
     const Layer& owner = graph_.layers[*graph_.find(owner_of(named).name)];
-    if (layer.op != owner.op || parameter_shapes(layer) != parameter_shapes(owner)) {
+    if (layer.kind != owner.kind || parameter_shapes(layer) != parameter_shapes(owner)) {
       refuse(named, "weights",
-             fmt::format("needs {} parameters {}, but '{}' has {} parameters {}", op_name(layer.op),
-                         parameter_shapes(layer), owner.name, op_name(owner.op),
+             fmt::format("needs {} parameters {}, but '{}' has {} parameters {}", layer.kind->name,
+                         parameter_shapes(layer), owner.name, owner.kind->name,
                          parameter_shapes(owner)));
     }
     if (named.options->frozen || named.options->lr_scale != 1) {
@@ -213,7 +224,7 @@ class Builder {
   const Spaces& spaces_;
   const std::vector<Head>& heads_;
   Graph graph_;
-  Names readers_;  // The layers that are waiting for their inputs to be placed.
+  Names in_progress_;  // The layers whose inputs are being added, outermost first.
 };
 
 }  // namespace
@@ -226,8 +237,8 @@ Graph build_graph(const NetworkOptions& options, const Spaces& spaces,
     throw KeyError(options.layers ? "network.layers" : "network.hidden",
                    fmt::format("the network has {} layers; the limit is {}", count, max_layers));
   }
-  return Builder(options.layers ? *options.layers : expand_shorthand(options, spaces, heads),
-                 spaces, heads)
+  return GraphBuilder(options.layers ? *options.layers : expand_shorthand(options, spaces, heads),
+                      spaces, heads)
       .build();
 }
 

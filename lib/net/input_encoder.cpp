@@ -10,7 +10,7 @@ namespace {
 using Form = InputSpec::Form;
 using Type = ObservationPart::Type;
 
-/// From [frames, pixels, channels] to [frames, channels, pixels].
+/// Scales, and reorders [frames, pixels, channels] to [frames, channels, pixels].
 template <class T>
 void separate_channels(const T* from, float scale, std::size_t pixels, std::size_t channels,
                        std::span<float> to) {
@@ -24,52 +24,52 @@ void separate_channels(const T* from, float scale, std::size_t pixels, std::size
 }  // namespace
 
 InputEncoder::InputEncoder(const Layer& layer, const Spaces& spaces)
-    : feed_(layer.feed),
+    : spec_(layer.input_spec()),
       width_(layer.width()),
-      pixels_(feed_.form == Form::image ? width_ / layer.shape[0] : 0),
-      channels_(layer.shape.empty() ? 1 : layer.shape.back()),
-      own_seed_(feed_.dropout.is_environmental ? Seed(0) : Seed(0) / layer.name) {
+      pixels_(spec_.form == Form::image ? width_ / layer.shape[0] : 0),
+      last_axis_(layer.shape.empty() ? 1 : layer.shape.back()),
+      noise_seed_(spec_.dropout.is_environmental ? Seed(0) : Seed(0) / layer.name) {
   const RowLayout layout = spaces.row_layout();
-  for (const std::size_t index : feed_.parts) {
+  for (const std::size_t index : spec_.parts) {
     const ObservationPart& part = spaces.observation[index];
     sources_.push_back(
-        {part, layout.parts[index], feed_.form == Form::features ? feature_count(part) : width_});
+        {part, layout.parts[index], spec_.form == Form::features ? feature_count(part) : width_});
   }
-  is_whole_row_ = layout.reals == layout.width && sources_.size() == layout.parts.size() &&
-                  feed_.interleaved == 1;
+  is_passthrough_ = layout.reals == layout.width && sources_.size() == layout.parts.size() &&
+                    spec_.interleaved == 1;
 }
 
-ConstMatrix InputEncoder::feed(const NetworkInputs& inputs) {
-  if (feed_.form == Form::action) return inputs.actions;
-  if (is_whole_row_ && inputs.observations.columns == width_) return inputs.observations;
+ConstMatrix InputEncoder::encode(const NetworkInputs& inputs) {
+  if (spec_.form == Form::action) return inputs.actions;
+  if (is_passthrough_ && inputs.observations.columns == width_) return inputs.observations;
   const Matrix values = values_.reshape(inputs.observations.rows, width_);
-  if (feed_.form == Form::noise && inputs.seeds.empty()) std::ranges::fill(values.flat(), 1.0F);
+  if (spec_.form == Form::noise && inputs.seeds.empty()) std::ranges::fill(values.flat(), 1.0F);
   for (std::size_t row = 0; row < values.rows; ++row) {
     std::span<float> rest = values.row(row);
-    if (feed_.form == Form::noise && !inputs.seeds.empty()) write_noise(inputs.seeds[row], rest);
+    if (spec_.form == Form::noise && !inputs.seeds.empty()) write_noise(inputs.seeds[row], rest);
     for (const Source& source : sources_) {
-      write(source, source.cells.of(inputs.observations.row(row)), rest.first(source.width));
+      write(source, source.columns.of(inputs.observations.row(row)), rest.first(source.width));
       rest = rest.subspan(source.width);
     }
   }
   return values;
 }
 
-void InputEncoder::write(const Source& source, std::span<const float> cells,
+void InputEncoder::write(const Source& source, std::span<const float> columns,
                          std::span<float> values) const {
   const ObservationPart& part = source.part;
   const std::size_t pixels = pixels_ > 0 ? pixels_ : values.size();
-  if (part.type == Type::real && feed_.interleaved == 1) return copy_row(cells, values.data());
+  if (part.type == Type::real && spec_.interleaved == 1) return copy_row(columns, values.data());
   if (part.type == Type::real)
-    return separate_channels(cells.data(), 1, pixels, feed_.interleaved, values);
+    return separate_channels(columns.data(), 1, pixels, spec_.interleaved, values);
   if (part.type == Type::byte)
-    return separate_channels(bytes_in(cells), 1.0F / 255, pixels, feed_.interleaved, values);
+    return separate_channels(bytes_in(columns), 1.0F / 255, pixels, spec_.interleaved, values);
 
   std::ranges::fill(values, 0.0F);
-  for (std::size_t i = 0, first = 0; i < cells.size(); first += part.choices_at(i++)) {
+  for (std::size_t i = 0, first = 0; i < columns.size(); first += part.choices_at(i++)) {
     // An environment that has never been reset holds zeros, which need not be a choice.
-    const float index = std::clamp(cells[i], part.low_at(i), part.high_at(i)) - part.low_at(i);
-    if (feed_.form == Form::indices) {
+    const float index = std::clamp(columns[i], part.low_at(i), part.high_at(i)) - part.low_at(i);
+    if (spec_.form == Form::indices) {
       values[i] = index;
     } else {
       values[first + static_cast<std::size_t>(index)] = 1;
@@ -78,17 +78,18 @@ void InputEncoder::write(const Source& source, std::span<const float> cells,
 }
 
 void InputEncoder::write_noise(std::uint64_t seed, std::span<float> factors) const {
-  const auto [rate, is_environmental, spare] = feed_.dropout;
-  Random random(own_seed_ / (is_environmental ? seed >> 32 : seed));
+  const auto [rate, is_environmental, spare] = spec_.dropout;
+  Random random(noise_seed_ / (is_environmental ? seed >> 32 : seed));
   const auto kept = static_cast<float>(1 / (1 - rate));
-  for (std::size_t first = 0; first < factors.size(); first += channels_) {
-    const std::span<float> own = factors.subspan(first, channels_);
+  for (std::size_t first = 0; first < factors.size(); first += last_axis_) {
+    const std::span<float> mask = factors.subspan(first, last_axis_);
     if (is_environmental && first > 0) {
-      std::copy_n(factors.begin(), channels_, own.begin());
+      std::copy_n(factors.begin(), last_axis_, mask.begin());
       continue;
     }
-    for (float& factor : own.first(channels_ - spare)) factor = random.uniform() < rate ? 0 : kept;
-    std::ranges::fill(own.last(spare), 1.0F);
+    for (float& factor : mask.first(last_axis_ - spare))
+      factor = random.uniform() < rate ? 0 : kept;
+    std::ranges::fill(mask.last(spare), 1.0F);
   }
 }
 

@@ -7,31 +7,31 @@
 
 namespace rltrain {
 
-/// Computes one input layer, for either back end. Only here do bytes become floats.
+/// Computes the value of one input layer, for either back end. Observations stay bytes until here.
 class InputEncoder {
  public:
   InputEncoder(const Layer& layer, const Spaces& spaces);
 
-  /// It holds until the next call, and may be a view of `inputs`.
-  ConstMatrix feed(const NetworkInputs& inputs);
+  /// The result is valid until the next call, and may be a view of `inputs`.
+  ConstMatrix encode(const NetworkInputs& inputs);
 
  private:
   struct Source {
     ObservationPart part;
-    Range cells;
-    std::size_t width;
+    Range columns;      // In a row of observations.
+    std::size_t width;  // Once encoded.
   };
 
-  void write(const Source& source, std::span<const float> cells, std::span<float> values) const;
+  void write(const Source& source, std::span<const float> columns, std::span<float> values) const;
   void write_noise(std::uint64_t seed, std::span<float> factors) const;
 
-  InputSpec feed_;
+  InputSpec spec_;
   std::size_t width_;
-  std::size_t pixels_;    // Of an image's one channel.
-  std::size_t channels_;  // The last axis.
-  Seed own_seed_;
+  std::size_t pixels_;  // In each channel of an image; otherwise 0.
+  std::size_t last_axis_;
+  Seed noise_seed_;
   std::vector<Source> sources_;
-  bool is_whole_row_;
+  bool is_passthrough_;  // The observation's row needs no encoding.
   MatrixBuffer values_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "net/layers/table.hpp"
+
 namespace rltrain {
 namespace {
 
@@ -28,31 +30,37 @@ Names input_names(const Spaces& spaces) {
 
 Layer input_layer(const std::string& name, const Spaces& spaces, Form wanted,
                   std::optional<bool> channels_last) {
-  if (name == "action")
-    return {.name = name, .shape = {spaces.action_width()}, .feed = {Form::action}};
-  Layer layer{.name = name, .shape = {0}};
+  InputSpec spec;
+  const auto with_shape = [&](Shape shape) {
+    return Layer{.name = name, .kind = &input_kind, .shape = std::move(shape), .settings = spec};
+  };
+  if (name == "action") {
+    spec.form = Form::action;
+    return with_shape({spaces.action_width()});
+  }
+  std::size_t features = 0;
   for (std::size_t i = 0; i < spaces.observation.size(); ++i) {
     if (name != "observation" && name != spaces.observation[i].name) continue;
-    layer.feed.parts.push_back(i);
-    layer.shape[0] += feature_count(spaces.observation[i]);
+    spec.parts.push_back(i);
+    features += feature_count(spaces.observation[i]);
   }
-  if (layer.feed.parts.size() > 1) return layer;
+  if (spec.parts.size() > 1) return with_shape({features});
 
-  const ObservationPart& part = spaces.observation[layer.feed.parts[0]];
+  const ObservationPart& part = spaces.observation[spec.parts[0]];
   if (part.type == Type::choice) {
-    if (wanted != Form::indices) return layer;
-    layer.feed.form = wanted;
-    layer.shape = part.shape;
-  } else if ((wanted == Form::image && part.shape.size() >= 2) ||
-             (name != "observation" && wanted != Form::items && is_image(part))) {
-    const Image image = image_of(part.shape, channels_last);
-    layer.feed.form = Form::image;
-    layer.feed.interleaved = image.interleaved;
-    layer.shape = image.shape;
-  } else if (name != "observation" || wanted == Form::items) {
-    layer.shape = with_an_axis(part.shape);
+    if (wanted != Form::indices) return with_shape({features});
+    spec.form = wanted;
+    return with_shape(part.shape);
   }
-  return layer;
+  if ((wanted == Form::image && part.shape.size() >= 2) ||
+      (name != "observation" && wanted != Form::items && is_image(part))) {
+    const Image image = image_of(part.shape, channels_last);
+    spec.form = Form::image;
+    spec.interleaved = image.interleaved;
+    return with_shape(image.shape);
+  }
+  const bool keeps_shape = name != "observation" || wanted == Form::items;
+  return with_shape(keeps_shape ? with_an_axis(part.shape) : Shape{features});
 }
 
 Image image_of(const Shape& shape, std::optional<bool> channels_last) {
@@ -64,8 +72,8 @@ Image image_of(const Shape& shape, std::optional<bool> channels_last) {
           is_last ? shape.back() : 1};
 }
 
-// A stack of vectors has two axes too, but seldom this many frames.
 bool is_image(const ObservationPart& part) {
+  // A stack of vectors has two axes too, but seldom as many as 7 frames.
   constexpr std::size_t least_side = 7;
   const std::size_t least_rank = part.type == Type::byte ? 2 : 3;
   if (part.type == Type::choice || part.shape.size() < least_rank) return false;
@@ -80,9 +88,9 @@ std::size_t feature_count(const ObservationPart& part) {
   return count;
 }
 
-std::size_t choices_in(const InputSpec& feed, const Spaces& spaces) {
-  if (feed.form != Form::indices) return 0;
-  const ObservationPart& part = spaces.observation[feed.parts[0]];
+std::size_t choices_in(const Layer& layer, const Spaces& spaces) {
+  if (!layer.is_input(Form::indices)) return 0;
+  const ObservationPart& part = spaces.observation[layer.input_spec().parts[0]];
   std::size_t most = 0;
   for (std::size_t i = 0; i < part.low.size(); ++i) most = std::max(most, part.choices_at(i));
   return most;

@@ -1,4 +1,4 @@
-// What input layers can show of an observation, and in which shapes.
+// The input layers that an observation space offers, and their shapes.
 #pragma once
 
 #include "net/graph.hpp"
@@ -9,9 +9,9 @@ namespace rltrain {
 /// "observation", and the name of each part.
 Names input_names(const Spaces& spaces);
 
-/// For one of `input_names`, or "action". It is in the `wanted` form if it can be, and otherwise
-/// features. A part keeps its shape, but an image's channels come first; choices, and the whole
-/// observation, are flat.
+/// The input layer for one of `input_names`, or for "action". It has the `wanted` form if the part
+/// allows that, and otherwise holds features. A named part keeps its shape, except that an image's
+/// channels come first. One-hot choices and the whole observation are flat.
 Layer input_layer(const std::string& name, const Spaces& spaces, InputSpec::Form wanted,
                   std::optional<bool> channels_last);
 
@@ -24,13 +24,13 @@ struct Image {
 /// more channels.
 Image image_of(const Shape& shape, std::optional<bool> channels_last);
 
-/// Bytes with two axes or reals with three, and at least 7 pixels each way.
+/// An image is bytes with two or more axes, or reals with three or more, and at least 7 by 7.
 bool is_image(const ObservationPart& part);
 
 /// How many numbers a part becomes as features.
 std::size_t feature_count(const ObservationPart& part);
 
-/// How many values an element of `feed` can have; 0 unless it shows indices.
-std::size_t choices_in(const InputSpec& feed, const Spaces& spaces);
+/// The number of values that an element of `layer` can take if it holds indices, and otherwise 0.
+std::size_t choices_in(const Layer& layer, const Spaces& spaces);
 
 }  // namespace rltrain

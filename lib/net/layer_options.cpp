@@ -1,6 +1,7 @@
 #include "net/layer_options.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "config/key_error.hpp"
 
@@ -18,9 +19,19 @@ void refuse_layer(const std::string& name, std::string_view key, std::string_vie
                  fmt::format("layer '{}' {}", name, complaint), std::move(hint));
 }
 
-std::size_t LayerContext::required_size() const {
+std::string describe_input(const Layer& input) {
+  return fmt::format("'{}' {}", input.name, input.shape);
+}
+
+std::size_t BuildContext::required_size() const {
   if (!size) refuse("size", "needs a size", "only an output takes its size from the spaces");
   return *size;
+}
+
+std::size_t BuildContext::required_choices() const {
+  if (choices > 0) return choices;
+  refuse("input", "needs a Discrete or MultiDiscrete part of the observation, but reads " +
+                      describe_input(*inputs[0]));
 }
 
 void LayerOptions::declare_input(Fields& fields) {
@@ -50,12 +61,35 @@ void LayerOptions::declare_learning(Fields& fields) {
   fields.add("lr_scale", lr_scale, "Multiplies its learning rate").above(0);
 }
 
-Op op_of(const LayerOptions& options) {
-  return static_cast<Op>(1 + *find_name(layer_kinds().names(), options.kind));
+void ActivatedOptions::declare_activation(Fields& fields) {
+  fields.choice("activation", activation, activation_names(), "Applied to each unit");
 }
 
-std::string op_name(Op op) {
-  return op == Op::input ? "input" : layer_kinds().kinds[static_cast<std::size_t>(op) - 1].name;
+void ActivatedOptions::declare_gain(Fields& fields) {
+  fields
+      .add("gain", gain,
+           "Scale of the orthogonal initial weights; unset: sqrt(2), but an output's suits the "
+           "algorithm")
+      .at_least(0);
+}
+
+void add_parameter(Layer& layer, const std::string& role, Shape shape, Init init, double scale) {
+  LayerParameter& parameter = layer.parameters.emplace_back();
+  parameter.name = layer.name + "." + role;
+  parameter.shape = std::move(shape);
+  parameter.init = init;
+  parameter.scale = scale;
+}
+
+void add_matrix(Layer& layer, const std::string& role, std::size_t out, std::size_t in,
+                double gain) {
+  add_parameter(layer, role, {out, in}, Init::orthogonal, gain);
+  layer.parameters.back().is_transposed = true;
+}
+
+void add_lookup_table(Layer& layer, const std::string& role, std::size_t count, std::size_t width) {
+  add_parameter(layer, role, {count, width}, Init::normal, 1);
+  layer.parameters.back().is_lookup_table = true;
 }
 
 }  // namespace rltrain

@@ -1,28 +1,32 @@
-// One entry of [network.layers]: its keys, and what it makes of its inputs' shapes.
+// One entry of [network.layers]: its keys, and how its shape and parameters follow from its inputs.
 #pragma once
 
 #include <optional>
 
 #include "config/family.hpp"
-#include "net/graph.hpp"
+#include "net/layer.hpp"
 
 namespace rltrain {
 
 const Names& activation_names();
 
-/// Throws KeyError about one of a layer's keys, or with none about all of it: "layer 'NAME'
-/// `complaint`".
+/// Throws KeyError with the message "layer 'NAME' `complaint`". The error points at `key`, or at
+/// the whole layer if `key` is empty.
 [[noreturn]] void refuse_layer(const std::string& name, std::string_view key,
                                std::string_view complaint, std::string hint = "");
 
-/// What a layer is built from.
-struct LayerContext {
+/// A layer's name and shape, for an error message: 'trunk' [64].
+std::string describe_input(const Layer& input);
+
+/// What `LayerOptions::build` knows of the layer's surroundings in the graph.
+struct BuildContext {
   const std::string& name;
+  /// Empty for a layer that closes a cycle, whose input is not built yet.
   std::vector<const Layer*> inputs;
   /// The layer's own `size`, or else the one that it must have as an output or a tied layer.
   std::optional<std::size_t> size;
-  double usual_gain;
-  /// How many values its input can have, if that is read as indices.
+  double default_gain;
+  /// The number of values that the first input can take if it holds indices, and otherwise 0.
   std::size_t choices;
 
   [[noreturn]] void refuse(std::string_view key, std::string_view complaint,
@@ -30,14 +34,21 @@ struct LayerContext {
     refuse_layer(name, key, complaint, std::move(hint));
   }
   std::size_t required_size() const;
+  std::size_t required_choices() const;
 };
 
 class LayerOptions : public KindOptions {
  public:
-  /// Sets the shape, settings and parameters of `layer`. Throws KeyError.
-  virtual void build(const LayerContext& context, Layer& layer) const = 0;
-  /// How it reads a part of the observation, at that position among its inputs.
-  virtual InputSpec::Form form(std::size_t /*position*/) const { return InputSpec::Form::features; }
+  /// Sets the shape, activation, parameters, state size and settings of `layer`. Throws KeyError.
+  virtual void build(const BuildContext& context, Layer& layer) const = 0;
+  /// The form in which the layer wants an observation that is its input at `position`.
+  virtual InputSpec::Form input_form(std::size_t /*position*/) const {
+    return InputSpec::Form::features;
+  }
+  /// Whether an image that it reads is [height, width, channels]. Unset: guess from the shape.
+  virtual std::optional<bool> reads_channels_last() const { return std::nullopt; }
+  /// If set, the layer gets one more input, last: a dropout mask of the layer's own shape.
+  virtual std::optional<DropoutSpec> noise() const { return std::nullopt; }
 
   Names inputs;
   std::optional<std::size_t> size;
@@ -45,16 +56,38 @@ class LayerOptions : public KindOptions {
   std::optional<std::string> weights;
   bool frozen = false;
   double lr_scale = 1;
-  std::optional<bool> channels_last;
 
  protected:
   void declare_input(Fields& fields);
   void declare_inputs(Fields& fields, std::string help = "Layers, or parts of the observation");
+  /// Declares `weights`, `frozen` and `lr_scale`, which every kind with parameters takes.
   void declare_learning(Fields& fields);
 };
 
-const Family& layer_kinds();
-Op op_of(const LayerOptions& options);
-std::string op_name(Op op);
+/// The options of a kind that ends in an activation.
+class ActivatedOptions : public LayerOptions {
+ protected:
+  void declare_activation(Fields& fields);
+  void declare_gain(Fields& fields);
+
+  Activation activation = Activation::linear;
+  std::optional<double> gain;
+};
+
+/// For `LayerKind::make_options`.
+template <class T>
+std::shared_ptr<KindOptions> make_layer_options() {
+  return std::make_shared<T>();
+}
+
+using Init = LayerParameter::Init;
+
+/// Adds the parameter "LAYER.`role`".
+void add_parameter(Layer& layer, const std::string& role, Shape shape, Init init, double scale);
+/// Adds an orthogonal weight matrix, which is [out, in] in files and [in, out] in memory.
+void add_matrix(Layer& layer, const std::string& role, std::size_t out, std::size_t in,
+                double gain);
+/// Adds a [count, width] table of vectors drawn from N(0, 1).
+void add_lookup_table(Layer& layer, const std::string& role, std::size_t count, std::size_t width);
 
 }  // namespace rltrain

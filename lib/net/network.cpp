@@ -7,14 +7,14 @@ namespace rltrain {
 Network::Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engine> engine)
     : engine_(std::move(engine)), has_state_(graph.state_width > 0) {
   for (const Layer& layer : graph.layers) {
-    if (layer.op == Op::input) encoders_.emplace_back(layer, spaces);
+    if (layer.is_input()) encoders_.emplace_back(layer, spaces);
   }
-  feeds_.resize(encoders_.size());
+  input_values_.resize(encoders_.size());
 }
 
 std::span<const ConstMatrix> Network::forward(const ParameterView& parameters,
                                               const NetworkInputs& inputs) {
-  for (std::size_t i = 0; i < encoders_.size(); ++i) feeds_[i] = encoders_[i].feed(inputs);
+  for (std::size_t i = 0; i < encoders_.size(); ++i) input_values_[i] = encoders_[i].encode(inputs);
   PackedSequence packed = inputs.packed;
   if (packed.steps.empty()) {
     only_step_ = {0, inputs.observations.rows};
@@ -24,7 +24,7 @@ std::span<const ConstMatrix> Network::forward(const ParameterView& parameters,
     check_equal(packed.starts.size(), inputs.observations.rows);
     check_equal(packed.states.rows, packed.steps.front().size);
   }
-  return engine_->forward(parameters, feeds_, packed);
+  return engine_->forward(parameters, input_values_, packed);
 }
 
 }  // namespace rltrain

@@ -8,22 +8,21 @@
 
 namespace rltrain {
 
-/// One cut of a graph, for one thread. Any number of rows will do, including none.
+/// Runs one graph or subgraph, on one thread. A batch may have any number of rows, including none.
 class Network {
  public:
   Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engine> engine);
 
-  /// The graph's outputs, in order. They hold until the next call.
+  /// Returns the graph's outputs, in order. They are valid until the next call.
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                        const NetworkInputs& inputs);
 
-  /// For each row of the latest `forward`, the state after it. Columns of other cuts stay as they
-  /// are.
+  /// Writes the recurrent state after each row of the latest `forward`. The columns of layers
+  /// outside this subgraph are left unchanged.
   void write_states(Matrix states) { engine_->write_states(states); }
 
-  /// Takes a loss's gradient for each output of the latest `forward`, whose parameters must not
-  /// have changed; at most once for each. None passes into the states that the sequences started
-  /// from.
+  /// Takes the loss's gradient for each output of the latest `forward`. Call it at most once for
+  /// each `forward`, and before the parameters change. No gradient flows into the initial states.
   void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) {
     engine_->backward(output_gradients, into);
   }
@@ -32,7 +31,7 @@ class Network {
   std::unique_ptr<Engine> engine_;
   bool has_state_;
   std::vector<InputEncoder> encoders_;
-  std::vector<ConstMatrix> feeds_;
+  std::vector<ConstMatrix> input_values_;
   Range only_step_;
 };
 

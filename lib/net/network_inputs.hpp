@@ -7,21 +7,23 @@
 
 namespace rltrain {
 
-/// How rows form sequences. They are packed step after step, with the longest sequence first in
-/// each, so sequence i is row i of every step that has so many, and nothing is padding.
+/// How a batch's rows form sequences, as in PyTorch's PackedSequence. Rows are ordered by step, and
+/// within a step by sequence, longest first. So sequence i is row i of every step that it reaches,
+/// and there is no padding.
 struct PackedSequence {
-  std::span<const Range> steps{};  // The rows of each.
-  /// For each row, whether an episode starts there, and so finds every memory empty.
+  std::span<const Range> steps{};  // The rows of each step.
+  /// For each row, whether an episode starts there, which resets the recurrent state to zeros.
   std::span<const std::uint8_t> starts{};
-  ConstMatrix states{};  // For each sequence, before its first step. Unread if that starts.
+  /// Each sequence's state before its first step. It is ignored if an episode starts there.
+  ConstMatrix states{};
 };
 
-/// A row for each sample. All must stay as it is until `backward`.
+/// A batch, with one row for each sample. What it points to must not change until `backward`.
 struct NetworkInputs {
   ConstMatrix observations;
   ConstMatrix actions{};  // Only for a head that reads them.
-  /// What decides each row's dropout; the upper half alone decides the environmental kind. Without
-  /// them nothing is dropped.
+  /// Each row's dropout seed. Environmental dropout uses only the upper 32 bits. If there are no
+  /// seeds, nothing is dropped.
   std::span<const std::uint64_t> seeds{};
   PackedSequence packed{};  // Only for a graph with state.
 };

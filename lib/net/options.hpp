@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "net/layer_options.hpp"
+#include "net/layers/table.hpp"
 
 namespace rltrain {
 
@@ -18,7 +19,7 @@ struct NamedLayer {
   std::shared_ptr<LayerOptions> options;
 };
 
-/// From the value of `network.layers`. Throws KeyError.
+/// Reads the value of `network.layers`. Throws KeyError.
 std::vector<NamedLayer> read_layers(const Value& table);
 
 struct NetworkOptions : Options {

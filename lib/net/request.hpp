@@ -7,14 +7,14 @@
 
 namespace rltrain {
 
-/// An output: the layer of this name.
+/// An output of the network. It is the layer with this name.
 struct Head {
   std::string name;
   std::size_t width;
-  double gain;
-  /// For the shorthand: the head whose tower this one sits on, if not its own.
+  double gain;  // The default scale of its orthogonal initial weights.
+  /// With `network.hidden`: the head whose hidden layers this one shares. Empty: it has its own.
   std::string tower{};
-  /// It judges an action, which is the input "action".
+  /// The head is a critic of the input "action".
   bool reads_action = false;
 };
 
@@ -25,7 +25,7 @@ struct FreeParameter {
   float initial;
 };
 
-/// A parameter group: all that these heads need and no earlier group has.
+/// A parameter group. It takes the parameters that its heads need and no earlier group has taken.
 struct GroupRequest {
   std::string name;
   Names heads;

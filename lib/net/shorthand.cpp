@@ -14,9 +14,9 @@ struct Convolution {
   int channels, kernel, stride;
 };
 
-class Expansion {
+class ShorthandExpander {
  public:
-  explicit Expansion(const NetworkOptions& options) : options_(options) {}
+  explicit ShorthandExpander(const NetworkOptions& options) : options_(options) {}
 
   std::string add_features(const Spaces& spaces) {
     const std::vector<ObservationPart>& parts = spaces.observation;
@@ -33,12 +33,13 @@ class Expansion {
 
   void add_head(const Head& head, const std::string& features) {
     const std::string& tower = head.tower.empty() ? head.name : head.tower;
-    if (!tops_.contains(tower)) {
-      tops_[tower] = add_tower(tower, head.reads_action ? add(tower + "_input", "concat",
-                                                              Value::Array{features, "action"})
-                                                        : features);
+    if (!tower_outputs_.contains(tower)) {
+      tower_outputs_[tower] =
+          add_tower(tower, head.reads_action
+                               ? add(tower + "_input", "concat", Value::Array{features, "action"})
+                               : features);
     }
-    add(head.name, "dense", tops_[tower]);
+    add(head.name, "dense", tower_outputs_[tower]);
   }
 
   Value layers = Value::table();
@@ -52,7 +53,7 @@ class Expansion {
     return name;
   }
 
-  /// The network of Mnih et al. (2015) where it fits, and otherwise a smaller one.
+  /// Adds the CNN of Mnih et al. (2015) if the image is large enough, and otherwise a smaller one.
   std::string add_cnn(const std::string& name, const ObservationPart& part) {
     const Shape image = image_of(part.shape, std::nullopt).shape;
     const bool is_large = std::min(image[1], image[2]) >= 36;
@@ -83,17 +84,17 @@ class Expansion {
   }
 
   const NetworkOptions& options_;
-  std::map<std::string, std::string> tops_;
+  std::map<std::string, std::string> tower_outputs_;
 };
 
 }  // namespace
 
 std::vector<NamedLayer> expand_shorthand(const NetworkOptions& options, const Spaces& spaces,
                                          const std::vector<Head>& heads) {
-  Expansion expansion(options);
-  const std::string features = expansion.add_features(spaces);
-  for (const Head& head : heads) expansion.add_head(head, features);
-  return read_layers(expansion.layers);
+  ShorthandExpander expander(options);
+  const std::string features = expander.add_features(spaces);
+  for (const Head& head : heads) expander.add_head(head, features);
+  return read_layers(expander.layers);
 }
 
 }  // namespace rltrain

@@ -22,7 +22,7 @@ std::size_t local_rank() {
 
 const TorchModule& torch_module() {
   static const TorchModule* const module = [] {
-    // Workers are the threads that were asked for. These libraries read their limits as they load.
+    // Each worker must stay one thread. These libraries read their thread limits as they load.
     for (const char* limit : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"}) {
       ::setenv(limit, "1", 1);
     }

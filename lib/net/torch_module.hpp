@@ -12,7 +12,9 @@ struct TorchModule {
   const char* version;
   bool (*has_cuda)();
   std::size_t (*gpu_count)();
-  /// On the CPU if `gpu` is unset. The caller owns the result.
+  /// Whether the module's own layer table has a row of this name.
+  bool (*has_layer_kind)(std::string_view name);
+  /// The engine runs on the CPU if `gpu` is unset. The caller owns the result.
   Engine* (*make_engine)(const Graph& graph, std::optional<std::size_t> gpu);
 };
 

@@ -22,13 +22,13 @@ Optimizer::Optimizer(const ParameterLayout& layout,
     for (const Parameter& parameter : layout.parameters()) {
       const std::size_t start = parameter.range.offset;
       if (!group.range.contains(start)) continue;
-      if (!group.runs.empty() && group.runs.back().lr_scale == parameter.lr_scale) continue;
-      if (!group.runs.empty()) group.runs.back().end = start;
-      group.runs.push_back({start, end, parameter.lr_scale});
+      if (!group.segments.empty() && group.segments.back().lr_scale == parameter.lr_scale) continue;
+      if (!group.segments.empty()) group.segments.back().end = start;
+      group.segments.push_back({start, end, parameter.lr_scale});
     }
-    const OptimizerOptions::State state = options[i]->state();
-    if (state.first) group.first.resize(group.range.size);
-    if (state.second) group.second.resize(group.range.size, state.initial_second);
+    const OptimizerOptions::Moments moments = options[i]->moments();
+    if (moments.has_first) group.first_moment.resize(group.range.size);
+    if (moments.has_second) group.second_moment.resize(group.range.size, moments.initial_second);
   }
 }
 
@@ -42,19 +42,19 @@ void Optimizer::step(const Update& update, Range part, std::span<const float> gr
   }
   const OptimizerOptions& options = *group.options;
   const bool clips = options.clip_norm > 0 && update.gradient_norm > options.clip_norm;
-  for (const Run& run : group.runs) {
-    const std::size_t start = std::max(run.start, part.offset);
-    const std::size_t end = std::min(run.end, part.end());
-    if (start >= end || run.lr_scale == 0) continue;
-    const double rate = run.lr_scale * options.lr.at(update.progress);
+  for (const Segment& segment : group.segments) {
+    const std::size_t start = std::max(segment.start, part.offset);
+    const std::size_t end = std::min(segment.end, part.end());
+    if (start >= end || segment.lr_scale == 0) continue;
+    const double rate = segment.lr_scale * options.lr.at(update.progress);
     const auto part_of = [&](Floats& moment) {
       return moment.empty() ? nullptr : moment.data() + (start - group.range.offset);
     };
     options.step(
         {.parameters = parameters.subspan(start, end - start),
          .gradient = &gradient[start],
-         .first = part_of(group.first),
-         .second = part_of(group.second),
+         .first_moment = part_of(group.first_moment),
+         .second_moment = part_of(group.second_moment),
          .gradient_scale = clips ? static_cast<float>(options.clip_norm / update.gradient_norm) : 1,
          .shrink = static_cast<float>(1 - rate * options.weight_decay)},
         rate, update.count);
@@ -69,9 +69,10 @@ void Optimizer::persist(const Archive& archive) {
     for (Parameter parameter : layout_.parameters()) {
       if (!group.range.contains(parameter.range.offset)) continue;
       parameter.range.offset -= group.range.offset;
-      if (!group.first.empty()) persist_parameter(archive.within("first"), parameter, group.first);
-      if (!group.second.empty())
-        persist_parameter(archive.within("second"), parameter, group.second);
+      if (!group.first_moment.empty())
+        persist_parameter(archive.within("first"), parameter, group.first_moment);
+      if (!group.second_moment.empty())
+        persist_parameter(archive.within("second"), parameter, group.second_moment);
     }
   }
 }

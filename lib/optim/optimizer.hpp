@@ -18,8 +18,8 @@ struct Update {
   Progress progress;
 };
 
-/// The moments and step counts of every parameter group. It has no lock: who may call what, and
-/// when, is the sync strategy's business.
+/// The moments and step counts of every parameter group. It takes no lock: the sync strategy
+/// decides which thread calls it, and when.
 class Optimizer {
  public:
   /// `options` has an entry for each of the layout's groups.
@@ -28,7 +28,7 @@ class Optimizer {
 
   std::size_t group_count() const { return groups_.size(); }
   Range range(std::size_t group) const { return groups_[group].range; }
-  /// Counts one more update of the group, atomically, and returns its number, from 1.
+  /// Atomically counts one more update of the group, and returns the count. The first is 1.
   std::int64_t begin_update(std::size_t group) { return ++groups_[group].count; }
   std::int64_t updates(std::size_t group) const { return groups_[group].count; }
 
@@ -40,8 +40,8 @@ class Optimizer {
   void persist(const Archive& archive);
 
  private:
-  /// Neighbouring parameters with one learning rate.
-  struct Run {
+  /// Adjacent parameters that have the same `lr_scale`.
+  struct Segment {
     std::size_t start, end;
     double lr_scale;
   };
@@ -50,9 +50,9 @@ class Optimizer {
     std::string name;
     Range range;
     std::shared_ptr<const OptimizerOptions> options;
-    std::vector<Run> runs;
-    Floats first;
-    Floats second;
+    std::vector<Segment> segments;
+    Floats first_moment;
+    Floats second_moment;
     alignas(cache_line) std::atomic<std::int64_t> count = 0;
   };
 

@@ -5,36 +5,37 @@
 namespace rltrain {
 namespace {
 
-/// Much nearer to 1, a float is 1, and the mean would never move.
-constexpr double slowest_decay = 0.999999;
-float single(double value) { return static_cast<float>(value); }
+/// A decay much closer to 1 would round to 1 in float32, and the mean would never move.
+constexpr double max_decay = 0.999999;
+float to_float(double value) { return static_cast<float>(value); }
 
-/// Small enough for any use, large enough not to vanish in float32.
-constexpr double least_epsilon = 1e-30;
+/// A much smaller epsilon would round to 0 in float32.
+constexpr double min_epsilon = 1e-30;
 
 /// Kingma and Ba (2015).
 class Adam final : public OptimizerOptions {
  public:
-  State state() const override { return {.first = true, .second = true}; }
+  Moments moments() const override { return {.has_first = true, .has_second = true}; }
 
-  void step(const simd::StepBuffers& buffers, double rate, std::int64_t count) const override {
-    const auto unbiased = [count](double beta) {
+  void step(const simd::OptimizerBuffers& buffers, double rate, std::int64_t count) const override {
+    const auto bias_correction = [count](double beta) {
       return 1 - std::pow(beta, static_cast<double>(count));
     };
-    simd::kernels().adam(buffers, {.beta1 = single(beta1_),
-                                   .beta2 = single(beta2_),
-                                   .epsilon = single(epsilon_),
-                                   .step_size = single(rate / unbiased(beta1_)),
-                                   .second_correction = single(1 / std::sqrt(unbiased(beta2_)))});
+    simd::kernels().adam(buffers,
+                         {.beta1 = to_float(beta1_),
+                          .beta2 = to_float(beta2_),
+                          .epsilon = to_float(epsilon_),
+                          .step_size = to_float(rate / bias_correction(beta1_)),
+                          .second_correction = to_float(1 / std::sqrt(bias_correction(beta2_)))});
   }
 
  private:
   void declare_formula(Fields& fields) override {
-    fields.add("beta1", beta1_, "Decay of the gradient's mean").at_least(0).at_most(slowest_decay);
+    fields.add("beta1", beta1_, "Decay of the gradient's mean").at_least(0).at_most(max_decay);
     fields.add("beta2", beta2_, "Decay of the gradient's mean square")
         .at_least(0)
-        .at_most(slowest_decay);
-    fields.add("epsilon", epsilon_, "Added to the root mean square").at_least(least_epsilon);
+        .at_most(max_decay);
+    fields.add("epsilon", epsilon_, "Added to the root mean square").at_least(min_epsilon);
   }
 
   double beta1_ = 0.9;
@@ -42,20 +43,21 @@ class Adam final : public OptimizerOptions {
   double epsilon_ = 1e-8;
 };
 
-/// Tieleman and Hinton (2012), in the two forms that go by the name.
+/// Tieleman and Hinton (2012), in PyTorch's form and in TensorFlow 1's.
 class Rmsprop final : public OptimizerOptions {
  public:
-  State state() const override {
-    return {
-        .first = false, .second = true, .initial_second = form_ == Form::tensorflow ? 1.0F : 0.0F};
+  Moments moments() const override {
+    return {.has_first = false,
+            .has_second = true,
+            .initial_second = form_ == Form::tensorflow ? 1.0F : 0.0F};
   }
 
-  void step(const simd::StepBuffers& buffers, double rate, std::int64_t) const override {
+  void step(const simd::OptimizerBuffers& buffers, double rate, std::int64_t) const override {
     const bool inside = form_ == Form::tensorflow;
-    simd::kernels().rmsprop(buffers, {.lr = single(rate),
-                                      .decay = single(decay_),
-                                      .inner_epsilon = inside ? single(epsilon_) : 0,
-                                      .outer_epsilon = inside ? 0 : single(epsilon_)});
+    simd::kernels().rmsprop(buffers, {.lr = to_float(rate),
+                                      .decay = to_float(decay_),
+                                      .inner_epsilon = inside ? to_float(epsilon_) : 0,
+                                      .outer_epsilon = inside ? 0 : to_float(epsilon_)});
   }
 
  private:
@@ -64,8 +66,8 @@ class Rmsprop final : public OptimizerOptions {
   void declare_formula(Fields& fields) override {
     fields.add("decay", decay_, "Decay of the gradient's mean square")
         .at_least(0)
-        .at_most(slowest_decay);
-    fields.add("epsilon", epsilon_, "Keeps the divisor from 0").at_least(least_epsilon);
+        .at_most(max_decay);
+    fields.add("epsilon", epsilon_, "Keeps the divisor from 0").at_least(min_epsilon);
     fields.choice("form", form_, {"pytorch", "tensorflow"},
                   "pytorch: the mean square starts at 0, epsilon outside the root; tensorflow "
                   "(1.x): at 1, inside");
@@ -78,10 +80,10 @@ class Rmsprop final : public OptimizerOptions {
 
 class Sgd final : public OptimizerOptions {
  public:
-  State state() const override { return {.first = true, .second = false}; }
+  Moments moments() const override { return {.has_first = true, .has_second = false}; }
 
-  void step(const simd::StepBuffers& buffers, double rate, std::int64_t) const override {
-    simd::kernels().sgd(buffers, {.lr = single(rate), .momentum = single(momentum_)});
+  void step(const simd::OptimizerBuffers& buffers, double rate, std::int64_t) const override {
+    simd::kernels().sgd(buffers, {.lr = to_float(rate), .momentum = to_float(momentum_)});
   }
 
  private:

@@ -1,4 +1,4 @@
-// The [optimizer] table. A kind is a formula; the state it works on belongs to Optimizer.
+// The [optimizer] table. Each kind is an update rule; Optimizer owns the moments that it updates.
 #pragma once
 
 #include "config/family.hpp"
@@ -10,16 +10,17 @@ class OptimizerOptions : public KindOptions {
  public:
   void declare_keys(Fields& fields) final;
 
-  /// Takes the `count`th step, from 1.
-  virtual void step(const simd::StepBuffers& buffers, double rate, std::int64_t count) const = 0;
+  /// Applies update number `count`. The first is 1.
+  virtual void step(const simd::OptimizerBuffers& buffers, double rate,
+                    std::int64_t count) const = 0;
 
-  /// Which moments the formula keeps, and where the second starts.
-  struct State {
-    bool first;
-    bool second;
+  /// Which moments the update rule keeps, and the second moment's initial value.
+  struct Moments {
+    bool has_first;
+    bool has_second;
     float initial_second = 0;
   };
-  virtual State state() const = 0;
+  virtual Moments moments() const = 0;
 
   Schedule lr{1e-3};
   double clip_norm = 0;

@@ -11,8 +11,8 @@ inline constexpr float leaky_slope = 0.01F;
 inline constexpr float gelu_linear = 1.59576912F;  // 2 sqrt(2 / pi)
 inline constexpr float gelu_cubic = gelu_linear * 0.044715F;
 
-/// Whether the slope must be computed from the activation's input. Otherwise its output will do.
-constexpr bool slope_needs_input(Activation activation) {
+/// Whether the derivative is computed from the activation's input. Otherwise it uses the output.
+constexpr bool derivative_needs_input(Activation activation) {
   return activation == Activation::silu || activation == Activation::gelu;
 }
 

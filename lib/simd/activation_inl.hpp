@@ -1,7 +1,7 @@
-// exp, the activations and their slopes. Part of kernels.cpp.
+// exp, the activations and their derivatives. Part of kernels.cpp.
 //
 // Highway's own Exp turns NaN into 0, and its Min and Max may drop one, which would hide a
-// diverged policy. Everything here selects by comparison, so a NaN stays.
+// diverged policy. Everything here selects by comparison, which keeps a NaN.
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
@@ -82,15 +82,15 @@ HWY_INLINE Vector value_of(Vector x) {
   return x;
 }
 
-/// `saved` is the input where `slope_needs_input`, and otherwise the output.
+/// `saved` is the input where `derivative_needs_input`, and otherwise the output.
 template <Activation Kind>
-HWY_INLINE Vector slope_of(Vector saved) {
+HWY_INLINE Vector derivative_of(Vector saved) {
   const Vector one = splat(1);
   const auto positive = saved > splat(0);
-  // The slope of x × sigmoid(u(x)).
-  const auto gated = [&](Vector u, Vector u_slope) HWY_ATTR {
+  // The derivative of x × sigmoid(u(x)).
+  const auto gated = [&](Vector u, Vector du) HWY_ATTR {
     const Vector gate = sigmoid(u);
-    return gate * hn::MulAdd(saved * u_slope, one - gate, one);
+    return gate * hn::MulAdd(saved * du, one - gate, one);
   };
   switch (Kind) {
     case Activation::linear: break;
@@ -110,17 +110,17 @@ HWY_INLINE Vector slope_of(Vector saved) {
 
 /// Calls body.operator()<activation>(), so that no loop branches on the activation.
 template <int Candidate = 0, class Body>
-HWY_INLINE void with_constant(Activation activation, Body body) {
+HWY_INLINE void dispatch_activation(Activation activation, Body body) {
   constexpr auto kind = static_cast<Activation>(Candidate);
   if constexpr (kind != Activation::gelu) {
-    if (activation != kind) return with_constant<Candidate + 1>(activation, body);
+    if (activation != kind) return dispatch_activation<Candidate + 1>(activation, body);
   }
   body.template operator()<kind>();
 }
 
 inline void activate(Activation activation, const float* x, std::span<float> y) {
   if (activation == Activation::linear && x == y.data()) return;
-  with_constant(activation, [=]<Activation Kind>() HWY_ATTR {
+  dispatch_activation(activation, [=]<Activation Kind>() HWY_ATTR {
     for_each_vector(y.size(), [=](std::size_t at, auto io) HWY_ATTR {
       io.store(value_of<Kind>(io.load(x + at)), y.data() + at);
     });
@@ -129,9 +129,10 @@ inline void activate(Activation activation, const float* x, std::span<float> y) 
 
 inline void activation_gradient(Activation activation, const float* saved, const float* gradient,
                                 std::span<float> result) {
-  with_constant(activation, [=]<Activation Kind>() HWY_ATTR {
+  dispatch_activation(activation, [=]<Activation Kind>() HWY_ATTR {
     for_each_vector(result.size(), [=](std::size_t at, auto io) HWY_ATTR {
-      io.store(io.load(gradient + at) * slope_of<Kind>(io.load(saved + at)), result.data() + at);
+      io.store(io.load(gradient + at) * derivative_of<Kind>(io.load(saved + at)),
+               result.data() + at);
     });
   });
 }

@@ -6,8 +6,8 @@
 
 namespace rltrain::simd {
 
-/// While it lives, this thread treats denormal numbers as zero. A dead unit's moments decay into
-/// them, and x86 cores may take a hundred times as long over each.
+/// Makes this thread treat denormal numbers as zero, until it is destroyed. A dead unit's optimizer
+/// moments decay into denormals, which can be a hundred times slower on x86.
 class FlushDenormals {
  public:
   FlushDenormals(const FlushDenormals&) = delete;

@@ -39,7 +39,7 @@ const Kernels* table() {
                                .dense = dense,
                                .narrow_dense = narrow_dense,
                                .multiply_add = multiply_add,
-                               .multiply_by_slope = multiply_by_slope,
+                               .multiply_by_derivative = multiply_by_derivative,
                                .multiply_transposed = multiply_transposed,
                                .transpose = transpose,
                                .sum_rows = sum_rows,

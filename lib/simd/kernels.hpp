@@ -1,5 +1,5 @@
 // The vector kernels, compiled once for each instruction set and chosen when the program runs.
-// They take any size and alignment, allocate nothing, and pass a NaN on.
+// They take any size and alignment, allocate nothing, and propagate NaN.
 #pragma once
 
 #include <cstdint>
@@ -11,52 +11,53 @@
 
 namespace rltrain::simd {
 
-/// outputs = activation(sums), sums = inputs · weights + bias. A row's result does not depend on
-/// the other rows, nor on how many there are.
+/// preactivations = inputs · weights + bias, and outputs = activation(preactivations). A row's
+/// result does not depend on the other rows, nor on how many there are.
 struct Dense {
   ConstMatrix inputs;
   ConstMatrix weights;
   const float* bias = nullptr;
   Activation activation = Activation::linear;
-  Matrix sums;
-  Matrix outputs;  // May be `sums`.
+  Matrix preactivations;
+  Matrix outputs;  // May be `preactivations`.
 };
 
-/// An activation's slope at each element of a matrix, from its input or output
-/// (`slope_needs_input`).
-struct Slope {
+/// An activation's derivative at each element of a matrix. `saved` is the activation's input if
+/// `derivative_needs_input`, and otherwise its output.
+struct ActivationDerivative {
   Activation activation = Activation::linear;
   const float* saved = nullptr;
 };
 
 /// What layer normalisation keeps for its gradient.
-struct Normalized {
-  Matrix standard;  // (inputs - mean) × scale
-  float* scales;    // For each row, 1 / deviation.
+struct LayerNormBuffers {
+  Matrix normalized;  // (inputs - mean) × scale
+  float* scales;      // For each row, 1 / sqrt(variance + epsilon).
   const float* weight;
 };
 
-/// Gates come in PyTorch's order. They start as the input's sums; the forward kernel leaves their
-/// values there, and the backward one those sums' gradient.
+/// Gates come in PyTorch's order. `gates` starts as input · weight_ih + bias_ih. The forward kernel
+/// replaces that by the gates' values, and the backward kernel by their pre-activations' gradient.
 struct LstmStep {
   Matrix gates;
-  ConstMatrix cell_before;
+  ConstMatrix previous_cell;
   Matrix cell;
 };
 
-/// The same. The backward kernel also replaces `hidden_sums` by their gradient.
+/// `gates` is as in LstmStep. `hidden_gates` starts as hidden · weight_hh + bias_hh, and the
+/// backward kernel replaces it by its gradient.
 struct GruStep {
   Matrix gates;
-  Matrix hidden_sums;
-  ConstMatrix hidden_before;
+  Matrix hidden_gates;
+  ConstMatrix previous_hidden;
 };
 
 /// What every optimizer step reads and writes, element by element.
-struct StepBuffers {
+struct OptimizerBuffers {
   std::span<float> parameters;
   const float* gradient = nullptr;
-  float* first = nullptr;   // The first moment, or momentum.
-  float* second = nullptr;  // The second moment.
+  float* first_moment = nullptr;  // For SGD, the momentum.
+  float* second_moment = nullptr;
   float gradient_scale = 1;
   float shrink = 1;  // Decoupled weight decay multiplies the parameters by this.
 };
@@ -69,7 +70,7 @@ struct AdamStep {
 
 struct RmspropStep {
   float lr, decay;
-  float inner_epsilon, outer_epsilon;  // The divisor is sqrt(second + inner) + outer.
+  float inner_epsilon, outer_epsilon;  // The divisor is sqrt(second moment + inner) + outer.
 };
 
 struct SgdStep {
@@ -81,29 +82,31 @@ struct Kernels {
 
   /// Weights are [in, out].
   void (*dense)(const Dense&);
-  /// Weights are [out, in]: for so few outputs that they would leave a vector mostly empty.
+  /// Weights are [out, in]. It is faster when the outputs are too few to fill a vector.
   void (*narrow_dense)(const Dense&);
   /// c += a · b.
   void (*multiply_add)(ConstMatrix a, ConstMatrix b, Matrix c);
-  /// c = (a · b) × slope, element by element.
-  void (*multiply_by_slope)(ConstMatrix a, ConstMatrix b, const Slope& slope, Matrix c);
+  /// c = (a · b) × derivative, element by element.
+  void (*multiply_by_derivative)(ConstMatrix a, ConstMatrix b,
+                                 const ActivationDerivative& derivative, Matrix c);
   /// c = aᵀ · b.
   void (*multiply_transposed)(ConstMatrix a, ConstMatrix b, Matrix c);
   void (*transpose)(ConstMatrix from, Matrix to);
   void (*sum_rows)(ConstMatrix matrix, std::span<float> sums);
 
-  void (*layer_norm)(const Normalized&, ConstMatrix inputs, const float* bias, float epsilon,
-                     Matrix sums);
-  void (*layer_norm_gradient)(const Normalized&, ConstMatrix of_sums, Matrix of_inputs);
-  void (*lstm)(const LstmStep&, ConstMatrix hidden_sums, Matrix hidden);
-  /// The gradients of the state after the step become those of the state before it, leaving out
-  /// what passes through the hidden sums.
-  void (*lstm_gradient)(const LstmStep&, Matrix of_hidden, Matrix of_cell);
+  void (*layer_norm)(const LayerNormBuffers&, ConstMatrix inputs, const float* bias, float epsilon,
+                     Matrix outputs);
+  void (*layer_norm_gradient)(const LayerNormBuffers&, ConstMatrix output_gradient,
+                              Matrix input_gradient);
+  void (*lstm)(const LstmStep&, ConstMatrix hidden_gates, Matrix hidden);
+  /// Replaces the gradients of the state after the step by those of the state before it, less the
+  /// term that passes through weight_hh. `gru_gradient` does the same.
+  void (*lstm_gradient)(const LstmStep&, Matrix hidden_gradient, Matrix cell_gradient);
   void (*gru)(const GruStep&, Matrix hidden);
-  void (*gru_gradient)(const GruStep&, Matrix of_hidden);
+  void (*gru_gradient)(const GruStep&, Matrix hidden_gradient);
 
   void (*activate)(Activation, const float* x, std::span<float> result);
-  /// result = gradient × the activation's slope, given its input or output (`slope_needs_input`).
+  /// result = gradient × the activation's derivative. `saved` is as in ActivationDerivative.
   void (*activation_gradient)(Activation, const float* saved, const float* gradient,
                               std::span<float> result);
   void (*exp)(const float* x, std::span<float> result);
@@ -112,20 +115,20 @@ struct Kernels {
   void (*scale)(float factor, const float* x, std::span<float> y);
   void (*multiply_each)(const float* x, const float* y, std::span<float> result);
   void (*gather)(const float* from, const std::int32_t* indices, std::span<float> result);
-  /// y = share × x + (1 - share) × y.
-  void (*polyak_update)(float share, const float* x, std::span<float> y);
+  /// y = tau × x + (1 - tau) × y.
+  void (*polyak_update)(float tau, const float* x, std::span<float> y);
   /// y += factor × x.
   void (*add_scaled)(float factor, const float* x, std::span<float> y);
 
-  void (*adam)(const StepBuffers&, const AdamStep&);
-  void (*rmsprop)(const StepBuffers&, const RmspropStep&);
-  void (*sgd)(const StepBuffers&, const SgdStep&);
+  void (*adam)(const OptimizerBuffers&, const AdamStep&);
+  void (*rmsprop)(const OptimizerBuffers&, const RmspropStep&);
+  void (*sgd)(const OptimizerBuffers&, const SgdStep&);
 };
 
-/// For the best instruction set that this CPU has, or the one that RLTRAIN_VECTOR_TARGET names.
+/// The kernels for this CPU's best instruction set, or the one that RLTRAIN_VECTOR_TARGET names.
 const Kernels& kernels();
 
-/// For every compiled instruction set that this CPU has. Not safe beside other threads.
+/// The kernels for every compiled instruction set that this CPU has. Not thread-safe.
 std::vector<const Kernels*> kernels_of_every_target();
 
 }  // namespace rltrain::simd

@@ -1,6 +1,6 @@
 // Matrix products. Part of kernels.cpp.
 //
-// One tile serves them all: a few rows by a few vectors of the result stay in registers, while
+// All use one tile kernel: a few rows by a few vectors of the result stay in registers, while
 // rows of B stream past and elements of A are broadcast. A is read through two strides, so its
 // transpose costs nothing.
 
@@ -13,24 +13,24 @@ constexpr std::size_t tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 
 /// Floats of B that one pass reads, so that they stay in the second-level cache.
 constexpr std::size_t block_floats = 1 << 16;
 
-/// c[i, j] = start[i, j] + Σ_k a[i, k] b[k, j]. B and C have `columns` columns.
+/// c[i, j] = initial[i, j] + Σ_k a[i, k] b[k, j]. B and C have `columns` columns.
 struct Product {
   const float* a;
   std::size_t a_row_stride;
   std::size_t a_depth_stride;
   const float* b;
   float* c;
-  const float* start;  // Null for zeros.
-  std::size_t start_stride;
+  const float* initial;  // Null for zeros.
+  std::size_t initial_stride;
   std::size_t depth;
   std::size_t columns;
-  /// ReLU and its slope cost less than a second pass over C would, so the tile applies them:
-  /// C becomes 0 where it is negative, or where `gate`, of the same shape, is not positive.
-  bool rectifies = false;
-  const float* gate = nullptr;
+  /// The tile applies ReLU or its derivative itself, to save a second pass over C. The derivative
+  /// zeroes C wherever `relu_outputs`, of the same shape, is not positive.
+  bool applies_relu = false;
+  const float* relu_outputs = nullptr;
 };
 
-/// `last` moves the tile's last vector.
+/// `last` loads and stores the tile's last vector of each row, which may be partial.
 template <std::size_t Rows, std::size_t Vectors, class Last>
 HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t column, Last last) {
   const Product p = product;
@@ -42,7 +42,8 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
   for (std::size_t r = 0; r < Rows; ++r) {
 #pragma GCC unroll 8
     for (std::size_t v = 0; v < Vectors; ++v) {
-      sums[r][v] = p.start ? load(p.start + (row + r) * p.start_stride + column, v) : splat(0);
+      sums[r][v] =
+          p.initial ? load(p.initial + (row + r) * p.initial_stride + column, v) : splat(0);
     }
   }
   for (std::size_t k = 0; k < p.depth; ++k) {
@@ -56,21 +57,22 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
       for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(a, b[v], sums[r][v]);
     }
   }
-  const auto store = [&](auto finish) HWY_ATTR {
+  const auto store = [&](auto epilogue) HWY_ATTR {
 #pragma GCC unroll 8
     for (std::size_t r = 0; r < Rows; ++r) {
       const std::size_t at = (row + r) * p.columns + column;
 #pragma GCC unroll 8
       for (std::size_t v = 0; v + 1 < Vectors; ++v)
-        Whole{}.store(finish(sums[r][v], at, v), p.c + at + v * lanes);
-      last.store(finish(sums[r][Vectors - 1], at, Vectors - 1), p.c + at + (Vectors - 1) * lanes);
+        Whole{}.store(epilogue(sums[r][v], at, v), p.c + at + v * lanes);
+      last.store(epilogue(sums[r][Vectors - 1], at, Vectors - 1), p.c + at + (Vectors - 1) * lanes);
     }
   };
-  if (p.rectifies) {
+  if (p.applies_relu) {
     store([](Vector sum, auto, auto) HWY_ATTR { return value_of<Activation::relu>(sum); });
-  } else if (p.gate) {
-    store([&](Vector sum, std::size_t at, std::size_t v)
-              HWY_ATTR { return hn::IfThenElseZero(load(p.gate + at, v) > splat(0), sum); });
+  } else if (p.relu_outputs) {
+    store([&](Vector sum, std::size_t at, std::size_t v) HWY_ATTR {
+      return hn::IfThenElseZero(load(p.relu_outputs + at, v) > splat(0), sum);
+    });
   } else {
     store([](Vector sum, auto, auto) HWY_ATTR { return sum; });
   }
@@ -86,7 +88,7 @@ HWY_INLINE void edge_tile(const Product& product, std::size_t row, std::size_t c
   tile<Rows, Vectors>(product, row, column, Partial{left - (Vectors - 1) * lanes});
 }
 
-/// `rows` rows of the result, at most `Rows`, from edge to edge.
+/// Computes `rows` whole rows of the result. `rows` is at most `Rows`.
 template <std::size_t Rows = tile_rows>
 HWY_INLINE void panel(const Product& product, std::size_t row, std::size_t rows) {
   if constexpr (Rows > 1) {
@@ -99,36 +101,36 @@ HWY_INLINE void panel(const Product& product, std::size_t row, std::size_t rows)
   if (column < product.columns) edge_tile<Rows>(product, row, column);
 }
 
-/// Calls finish(row, rows) for each panel as soon as it is complete and still in the nearest cache.
-template <class Finish>
-void run_product(const Product& whole, std::size_t rows, Finish finish) {
+/// Calls epilogue(row, rows) for each panel as soon as it is complete and still in the L1 cache.
+template <class Epilogue>
+void run_product(const Product& whole, std::size_t rows, Epilogue epilogue) {
   Product product = whole;
   for (std::size_t left = whole.depth;;) {
     product.depth =
         left <= 64 ? left
                    : std::min(left, std::clamp<std::size_t>(block_floats / whole.columns, 64, 256));
     left -= product.depth;
-    product.rectifies = left == 0 && whole.rectifies;
-    product.gate = left == 0 ? whole.gate : nullptr;
+    product.applies_relu = left == 0 && whole.applies_relu;
+    product.relu_outputs = left == 0 ? whole.relu_outputs : nullptr;
     for (std::size_t row = 0; row < rows;) {
-      // A last panel of one or two rows would wait on its own sums, so the last two share evenly.
+      // A panel of one or two rows is bound by FMA latency, so the last two panels split evenly.
       const std::size_t rest = rows - row;
       const std::size_t height = rest >= 2 * tile_rows ? tile_rows
                                  : rest > tile_rows    ? rest / 2
                                                        : rest;
       panel(product, row, height);
-      if (left == 0) finish(row, height);
+      if (left == 0) epilogue(row, height);
       row += height;
     }
     if (left == 0) return;
     product.a += product.depth * product.a_depth_stride;
     product.b += product.depth * product.columns;
-    product.start = product.c;
-    product.start_stride = product.columns;
+    product.initial = product.c;
+    product.initial_stride = product.columns;
   }
 }
 
-constexpr auto leave_as_is = [](std::size_t, std::size_t) {};
+constexpr auto no_epilogue = [](std::size_t, std::size_t) {};
 
 inline Product product_of(ConstMatrix a, ConstMatrix b, Matrix c) {
   check_equal(b.columns, c.columns);
@@ -137,46 +139,49 @@ inline Product product_of(ConstMatrix a, ConstMatrix b, Matrix c) {
 
 inline void dense(const Dense& layer) {
   check_equal(layer.inputs.columns, layer.weights.rows);
-  Product product = product_of(layer.inputs, layer.weights, layer.sums);
-  product.start = layer.bias;
-  product.rectifies = layer.activation == Activation::relu && layer.sums.data == layer.outputs.data;
-  if (product.rectifies) return run_product(product, layer.inputs.rows, leave_as_is);
+  Product product = product_of(layer.inputs, layer.weights, layer.preactivations);
+  product.initial = layer.bias;
+  product.applies_relu =
+      layer.activation == Activation::relu && layer.preactivations.data == layer.outputs.data;
+  if (product.applies_relu) return run_product(product, layer.inputs.rows, no_epilogue);
   run_product(product, layer.inputs.rows, [&](std::size_t row, std::size_t rows) HWY_ATTR {
-    activate(layer.activation, layer.sums.row(row).data(), layer.outputs.slice(row, rows).flat());
+    activate(layer.activation, layer.preactivations.row(row).data(),
+             layer.outputs.slice(row, rows).flat());
   });
 }
 
-inline void multiply_by_slope(ConstMatrix a, ConstMatrix b, const Slope& slope, Matrix c) {
+inline void multiply_by_derivative(ConstMatrix a, ConstMatrix b,
+                                   const ActivationDerivative& derivative, Matrix c) {
   check_equal(a.columns, b.rows);
   Product product = product_of(a, b, c);
-  if (slope.activation == Activation::relu) product.gate = slope.saved;
-  if (product.gate || slope.activation == Activation::linear)
-    return run_product(product, a.rows, leave_as_is);
+  if (derivative.activation == Activation::relu) product.relu_outputs = derivative.saved;
+  if (product.relu_outputs || derivative.activation == Activation::linear)
+    return run_product(product, a.rows, no_epilogue);
   run_product(product, a.rows, [&](std::size_t row, std::size_t rows) HWY_ATTR {
-    activation_gradient(slope.activation, slope.saved + row * c.columns, c.row(row).data(),
-                        c.slice(row, rows).flat());
+    activation_gradient(derivative.activation, derivative.saved + row * c.columns,
+                        c.row(row).data(), c.slice(row, rows).flat());
   });
 }
 
 inline void multiply_add(ConstMatrix a, ConstMatrix b, Matrix c) {
   check_equal(a.columns, b.rows);
   Product product = product_of(a, b, c);
-  product.start = c.data;
-  product.start_stride = c.columns;
-  run_product(product, a.rows, leave_as_is);
+  product.initial = c.data;
+  product.initial_stride = c.columns;
+  run_product(product, a.rows, no_epilogue);
 }
 
 inline void multiply_transposed(ConstMatrix a, ConstMatrix b, Matrix c) {
   check_equal(a.rows, b.rows);
   Product product = product_of(a, b, c);
   std::swap(product.a_row_stride, product.a_depth_stride);
-  run_product(product, a.columns, leave_as_is);
+  run_product(product, a.columns, no_epilogue);
 }
 
 inline void sum_rows(ConstMatrix matrix, std::span<float> sums) {
   static constexpr float one = 1;
   run_product({&one, 0, 0, matrix.data, sums.data(), nullptr, 0, matrix.rows, matrix.columns}, 1,
-              leave_as_is);
+              no_epilogue);
 }
 
 }  // namespace rltrain::simd::HWY_NAMESPACE

@@ -21,7 +21,8 @@ HWY_INLINE Vector sum_each(Vector (&parts)[Count]) {
   return parts[0];
 }
 
-/// The sums of the rows from `row` on: `Rows` at a time, and what is left over in smaller blocks.
+/// Computes the pre-activations from `row` on, `Rows` rows at a time and the rest in smaller
+/// blocks.
 template <std::size_t Rows>
 HWY_INLINE void narrow_rows(const Dense& layer, std::size_t row) {
   const ConstMatrix inputs = layer.inputs;
@@ -39,7 +40,7 @@ HWY_INLINE void narrow_rows(const Dense& layer, std::size_t row) {
       float sums[lanes];
       Whole{}.store(sum_each(parts) + splat(layer.bias ? layer.bias[out] : 0), sums);
 #pragma GCC unroll 8
-      for (std::size_t r = 0; r < Rows; ++r) layer.sums.row(row + r)[out] = sums[r];
+      for (std::size_t r = 0; r < Rows; ++r) layer.preactivations.row(row + r)[out] = sums[r];
     }
   }
   if constexpr (Rows > 1) narrow_rows<Rows / 2>(layer, row);
@@ -48,7 +49,7 @@ HWY_INLINE void narrow_rows(const Dense& layer, std::size_t row) {
 inline void narrow_dense(const Dense& layer) {
   check_equal(layer.inputs.columns, layer.weights.columns);
   narrow_rows<std::min<std::size_t>(lanes, 8)>(layer, 0);
-  activate(layer.activation, layer.sums.data, layer.outputs.flat());
+  activate(layer.activation, layer.preactivations.data, layer.outputs.flat());
 }
 
 }  // namespace rltrain::simd::HWY_NAMESPACE

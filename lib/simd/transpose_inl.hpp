@@ -1,8 +1,8 @@
-// Part of kernels.cpp.
+// The matrix transpose. Part of kernels.cpp.
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
-/// Transposes the square of `lanes` rows at (row, column). Parting even elements from odd ones
+/// Transposes the square of `lanes` rows at (row, column). Separating even elements from odd ones
 /// rotates the bits of each element's index by one; log2(lanes) such rounds swap row and column.
 HWY_INLINE void transpose_square(ConstMatrix from, Matrix to, std::size_t row, std::size_t column) {
   Vector square[lanes];

@@ -11,13 +11,13 @@ using Vector = hn::Vec<decltype(tag)>;
 HWY_INLINE Vector splat(float x) { return hn::Set(tag, x); }
 HWY_INLINE float sum_lanes(Vector v) { return hn::GetLane(hn::SumOfLanes(tag, v)); }
 
-/// Moves whole vectors.
+/// Loads and stores whole vectors.
 struct Whole {
   HWY_INLINE Vector load(const float* from) const { return hn::LoadU(tag, from); }
   HWY_INLINE void store(Vector v, float* to) const { hn::StoreU(v, tag, to); }
 };
 
-/// Moves the first `count` lanes, loads zeros into the rest, and touches no memory beyond them.
+/// Loads and stores the first `count` lanes, and touches no memory beyond them. Other lanes load 0.
 struct Partial {
   std::size_t count;
 
@@ -79,9 +79,9 @@ inline void gather(const float* from, const std::int32_t* indices, std::span<flo
   for (std::size_t i = 0; i < result.size(); ++i) result[i] = from[indices[i]];
 }
 
-inline void polyak_update(float share, const float* x, std::span<float> y) {
+inline void polyak_update(float tau, const float* x, std::span<float> y) {
   for_each_vector(y.size(), [=](std::size_t at, auto io) HWY_ATTR {
-    io.store(hn::MulAdd(splat(share), io.load(x + at), splat(1 - share) * io.load(y.data() + at)),
+    io.store(hn::MulAdd(splat(tau), io.load(x + at), splat(1 - tau) * io.load(y.data() + at)),
              y.data() + at);
   });
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <string_view>
 
 #include "config/toml_writer.hpp"
 #include "net/fused/engine.hpp"
@@ -16,7 +17,8 @@ namespace {
 
 using Type = ObservationPart::Type;
 
-/// Odd sizes, layers read many times or never, outputs that feed each other, ties and cycles.
+/// A graph with odd sizes, layers that are read many times or never, outputs that read each other,
+/// tied weights and cycles. Every layer kind needs a case in `make_part`.
 class RandomGraph {
  public:
   RandomGraph(Random& random, Names activations, std::size_t widest)
@@ -26,8 +28,8 @@ class RandomGraph {
                {"observation.words", {3}, Type::choice, {-1}, {1}}},
               {{.low = {-1, -1}, .high = {1, 1}}}};
     for (std::size_t count = 1 + random.below(7); count > 0; --count) grow();
-    add_head(flat_.back());
-    for (std::size_t i = 0; i < 2; ++i) add_head(flat_[random.below(flat_.size())]);
+    add_head(flat_layers_.back());
+    for (std::size_t i = 0; i < 2; ++i) add_head(flat_layers_[random.below(flat_layers_.size())]);
   }
 
   Architecture architecture() const {
@@ -60,7 +62,7 @@ class RandomGraph {
                 {"frozen", random_.below(8) == 0}});
   }
 
-  std::string learner(const std::string& input, std::size_t units) {
+  std::string trainable(const std::string& input, std::size_t units) {
     const std::string kind = any({"dense", "gru", "lstm"});
     if (kind == "dense") return dense(input, units);
     return add(kind, input, {{"size", units}});
@@ -76,14 +78,14 @@ class RandomGraph {
   }
 
   std::string tied_pair(const std::string& input, std::size_t units) {
-    const std::string owner = learner(dense(input, units), units);
+    const std::string owner = trainable(dense(input, units), units);
     const std::string kind = layers.at(owner).at("kind").string();
     return add(kind, owner, {{"weights", owner}});
   }
 
   std::string cycle(const std::string& input, std::size_t units) {
     const std::string before = add("previous", "", {{"size", units}});
-    const std::string core = learner(add("concat", Value::Array{input, before}), units);
+    const std::string core = trainable(add("concat", Value::Array{input, before}), units);
     layers.find(before)->set("input", core);
     return random_.below(2) == 0 ? core : before;
   }
@@ -94,14 +96,14 @@ class RandomGraph {
   }
 
   std::string make_part() {
-    const std::string input = any(flat_);
+    const std::string input = any(flat_layers_);
     const std::size_t units = size();
     switch (random_.below(13)) {
       case 0:
         return add("layer_norm", dense(input, units + 7), {{"activation", any(activations_)}});
-      case 1: return add("concat", Value::Array{input, any(flat_), input});
+      case 1: return add("concat", Value::Array{input, any(flat_layers_), input});
       case 2:
-        return add("add", Value::Array{dense(input, units), learner(any(flat_), units)},
+        return add("add", Value::Array{dense(input, units), trainable(any(flat_layers_), units)},
                    {{"activation", any(activations_)}});
       case 3:
         return add(
@@ -129,15 +131,15 @@ class RandomGraph {
         layers.find(before)->set("input", focus);
         return add("scores", Value::Array{focus, shared});
       }
-      default: return learner(input, units);
+      default: return trainable(input, units);
     }
   }
 
-  void grow() { flat_.push_back(make_part()); }
+  void grow() { flat_layers_.push_back(make_part()); }
 
   void add_head(const std::string& input) {
     const std::size_t units = size();
-    const std::string name = flat_.emplace_back(dense(std::string(input), units));
+    const std::string name = flat_layers_.emplace_back(dense(std::string(input), units));
     request_.heads.push_back({name, units, 1, "", true});
     request_.groups[0].heads.push_back(name);
   }
@@ -145,34 +147,36 @@ class RandomGraph {
   Random& random_;
   Names activations_;
   std::size_t widest_;
-  Names flat_{"observation", "observation.vector", "action"};
+  Names flat_layers_{"observation", "observation.vector", "action"};
   NetworkRequest request_{.heads = {}, .groups = {{"all", {}}}, .acting = {}};
 };
 
-/// A loss that is a random weighted sum of a network's outputs, over sequences of unequal lengths.
-struct Problem {
-  Problem(const Architecture& architecture, Spaces own_spaces, std::size_t sequences,
-          Random& random)
+/// Random parameters and sequences of unequal lengths. The loss is a random weighted sum of the
+/// network's outputs.
+struct RandomBatch {
+  RandomBatch(const Architecture& architecture, Spaces graph_spaces, std::size_t sequences,
+              Random& random)
       : graph(architecture.graph()),
-        spaces(std::move(own_spaces)),
+        spaces(std::move(graph_spaces)),
         parameters(architecture.initial_parameters(Seed(random.bits()))) {
     for (const Parameter& parameter : architecture.layout().parameters()) {
       if (parameter.shape.size() > 1) continue;
       for (float& bias : parameter.range.of(parameters))
         bias += static_cast<float>(0.3 * random.normal());
     }
-    for (std::size_t going = sequences; steps.size() < 4 && (going > 0 || steps.empty());
-         going -= random.below(going + 1) / 2) {
-      steps.push_back({rows, going});
-      rows += going;
+    for (std::size_t active = sequences; steps.size() < 4 && (active > 0 || steps.empty());
+         active -= random.below(active + 1) / 2) {
+      steps.push_back({rows, active});
+      rows += active;
     }
     const RowLayout layout = spaces.row_layout();
     observations = normal_floats(rows * layout.width, random);
     for (std::size_t row = 0; row < rows; ++row) {
-      const std::span<float> cells = Range{row * layout.width, layout.width}.of(observations);
-      std::generate_n(bytes_in(layout.parts[1].of(cells)), spaces.observation[1].size(),
+      const std::span<float> columns = Range{row * layout.width, layout.width}.of(observations);
+      std::generate_n(bytes_in(layout.parts[1].of(columns)), spaces.observation[1].size(),
                       [&] { return random.below(256); });
-      for (float& word : layout.parts[2].of(cells)) word = static_cast<float>(random.below(3)) - 1;
+      for (float& word : layout.parts[2].of(columns))
+        word = static_cast<float>(random.below(3)) - 1;
       starts.push_back(random.below(5) == 0 ? 1 : 0);
       seeds.push_back(random.bits());
     }
@@ -191,25 +195,26 @@ struct Problem {
             {steps, starts, {states.data(), steps[0].size, graph.state_width}}};
   }
 
-  struct Solution {
-    Floats outputs, states, of_parameters, of_actions;
+  struct Result {
+    Floats outputs, states, parameter_gradient, action_gradient;
   };
 
-  Solution solve(std::unique_ptr<Engine> engine) {
+  Result run(std::unique_ptr<Engine> engine) {
     Network network(graph, spaces, std::move(engine));
-    Solution solution;
-    // The second pass finds every buffer used, and every sentence known.
+    Result result;
+    // The second pass runs on dirty buffers and a warm sentence cache.
     for (int pass = 0; pass < 2; ++pass) {
-      solution = {{},
-                  Floats(rows * graph.state_width),
-                  Floats(parameters.size()),
-                  Floats(actions.size(), NAN)};
+      result = {{},
+                Floats(rows * graph.state_width),
+                Floats(parameters.size()),
+                Floats(actions.size(), NAN)};
       for (const ConstMatrix& output : network.forward({parameters, version}, inputs()))
-        solution.outputs.insert(solution.outputs.end(), output.data, output.data + output.size());
-      network.write_states({solution.states.data(), rows, graph.state_width});
-      network.backward(gradients, {solution.of_parameters, {solution.of_actions.data(), rows, 2}});
+        result.outputs.insert(result.outputs.end(), output.data, output.data + output.size());
+      network.write_states({result.states.data(), rows, graph.state_width});
+      network.backward(gradients,
+                       {result.parameter_gradient, {result.action_gradient.data(), rows, 2}});
     }
-    return solution;
+    return result;
   }
 
   const Graph& graph;
@@ -224,7 +229,7 @@ struct Problem {
   std::vector<ConstMatrix> gradients;
 };
 
-/// Each that this machine can run, other than libtorch on the CPU, by name.
+/// Every engine that this machine can run, by name, except libtorch on the CPU.
 std::map<std::string, std::unique_ptr<Engine>> other_engines(const Graph& graph) {
   std::map<std::string, std::unique_ptr<Engine>> engines;
   for (const simd::Kernels* kernels : simd::kernels_of_every_target())
@@ -233,68 +238,88 @@ std::map<std::string, std::unique_ptr<Engine>> other_engines(const Graph& graph)
   return engines;
 }
 
-TEST_CASE("every vector target, and a GPU if there is one, agrees with libtorch on random graphs") {
+/// Calls visit(trial, drawn, batch) for each case that is compared with libtorch.
+template <class Visit>
+void for_each_compared_case(Visit visit) {
   Random random;
-  std::set<Op> covered;
-  std::size_t loops = 0;
   for (int trial = 0; trial < 200; ++trial) {
     const RandomGraph drawn(random, activation_names(), trial % 4 == 0 ? 150 : 20);
     const Architecture architecture = drawn.architecture();
-    const Graph& graph = architecture.graph();
-    for (const Layer& layer : graph.layers) covered.insert(layer.op);
-    loops += graph.loop.size > 2 ? 1 : 0;
-    Problem problem(architecture, drawn.spaces,
-                    trial % 10 == 1 ? 0 : 1 + random.below(trial % 20 == 0 ? 150 : 9), random);
-    const Problem::Solution expected = problem.solve(make_torch_engine(graph));
-    for (auto& engine : other_engines(graph)) {
+    RandomBatch batch(architecture, drawn.spaces,
+                      trial % 10 == 1 ? 0 : 1 + random.below(trial % 20 == 0 ? 150 : 9), random);
+    visit(trial, drawn, batch);
+  }
+}
+
+TEST_CASE("layer table: every kind is complete, has a torch row, and is compared with libtorch") {
+  std::set<std::string_view> compared;
+  for_each_compared_case([&](int, const RandomGraph&, const RandomBatch& batch) {
+    for (const Layer& layer : batch.graph.layers) compared.insert(layer.kind->name);
+  });
+  for (const LayerKind* kind : layer_table()) {
+    INFO("kind ", std::string(kind->name));
+    CHECK(&layer_kind(kind->name) == kind);  // No earlier row has its name.
+    CHECK(!kind->help.empty());
+    CHECK((kind->make_options && kind->make_node && kind->export_onnx && kind->extra_memory));
+    CHECK_MESSAGE(torch_module().has_layer_kind(kind->name), "add a row to net/module/layers.hpp");
+    CHECK_MESSAGE(compared.contains(kind->name), "add a case to RandomGraph::make_part");
+  }
+  CHECK(compared.size() == 1 + layer_table().size());  // The one more is `input_kind`.
+}
+
+TEST_CASE("engines: every vector target, and a GPU if any, agrees with libtorch on random graphs") {
+  std::size_t loops = 0;
+  for_each_compared_case([&](int trial, const RandomGraph& drawn, RandomBatch& batch) {
+    loops += batch.graph.loop.size > 2 ? 1 : 0;
+    const RandomBatch::Result expected = batch.run(make_torch_engine(batch.graph));
+    for (auto& engine : other_engines(batch.graph)) {
       INFO("trial ", trial, " on ", engine.first, "\n", to_inline_toml(drawn.layers));
-      const Problem::Solution actual = problem.solve(std::move(engine.second));
+      const RandomBatch::Result actual = batch.run(std::move(engine.second));
       check_close(actual.outputs, expected.outputs, 2e-5);
       check_close(actual.states, expected.states, 2e-5);
-      check_close(actual.of_parameters, expected.of_parameters, 3e-4);
-      check_close(actual.of_actions, expected.of_actions, 1e-4);
+      check_close(actual.parameter_gradient, expected.parameter_gradient, 3e-4);
+      check_close(actual.action_gradient, expected.action_gradient, 1e-4);
     }
-  }
-  CHECK(covered.size() == 1 + layer_kinds().kinds.size());
+  });
   CHECK(loops > 10);
 }
 
-TEST_CASE("the fused gradients match finite differences") {
+TEST_CASE("fused engine: gradients match finite differences") {
   Random random;
   for (int trial = 0; trial < 40; ++trial) {
     const RandomGraph drawn(random, {"linear", "tanh", "sigmoid", "silu", "gelu"}, 6);
     INFO(to_inline_toml(drawn.layers));
     const Architecture architecture = drawn.architecture();
     Network network(architecture.graph(), drawn.spaces, make_fused_engine(architecture.graph()));
-    Problem problem(architecture, drawn.spaces, 2, random);
-    const NetworkInputs inputs = problem.inputs();
+    RandomBatch batch(architecture, drawn.spaces, 2, random);
+    const NetworkInputs inputs = batch.inputs();
     const auto loss = [&] {
       double sum = 0;
-      const auto outputs = network.forward({problem.parameters, ++problem.version}, inputs);
+      const auto outputs = network.forward({batch.parameters, ++batch.version}, inputs);
       for (std::size_t i = 0; i < outputs.size(); ++i) {
         for (std::size_t j = 0; j < outputs[i].size(); ++j)
-          sum += double{outputs[i].data[j]} * problem.weights[i][j];
+          sum += double{outputs[i].data[j]} * batch.weights[i][j];
       }
       return sum;
     };
-    const Problem::Solution solution = problem.solve(make_fused_engine(architecture.graph()));
+    const RandomBatch::Result result = batch.run(make_fused_engine(architecture.graph()));
     for (const Parameter& parameter : architecture.layout().parameters()) {
       const Floats expected =
           parameter.lr_scale == 0
               ? Floats(parameter.range.size)
-              : finite_differences(parameter.range.of(problem.parameters), loss, 2e-3F);
-      check_close(parameter.range.of(solution.of_parameters), expected, 3e-3);
+              : finite_differences(parameter.range.of(batch.parameters), loss, 2e-3F);
+      check_close(parameter.range.of(result.parameter_gradient), expected, 3e-3);
     }
-    check_close(solution.of_actions, finite_differences(problem.actions, loss, 2e-3F), 3e-3);
+    check_close(result.action_gradient, finite_differences(batch.actions, loss, 2e-3F), 3e-3);
   }
 }
 
-TEST_CASE("an encoder reads a sentence once, until the parameters change") {
+TEST_CASE("encoder layer: a sentence is encoded once, until the parameters change") {
   static std::size_t words_read = 0;
   simd::Kernels counting = simd::kernels();
-  counting.lstm = [](const simd::LstmStep& step, ConstMatrix sums, Matrix hidden) {
+  counting.lstm = [](const simd::LstmStep& step, ConstMatrix hidden_gates, Matrix hidden) {
     words_read += hidden.rows;
-    simd::kernels().lstm(step, sums, hidden);
+    simd::kernels().lstm(step, hidden_gates, hidden);
   };
   const Spaces spaces{{{"observation", {3}, Type::choice, {0}, {5}}}, {{.choices = 2}}};
   const Config config =
@@ -315,25 +340,25 @@ TEST_CASE("an encoder reads a sentence once, until the parameters change") {
   CHECK(cost_of({3, 4, 5}, 2) == 3);
 }
 
-TEST_CASE("one step at a time, with the state handed on, gives the bits of whole sequences") {
+TEST_CASE("fused engine: running step by step gives the same bits as whole sequences") {
   Random random;
   for (int trial = 0; trial < 60; ++trial) {
     const RandomGraph drawn(random, activation_names(), 40);
     const Architecture architecture = drawn.architecture();
     const Graph& graph = architecture.graph();
-    Problem problem(architecture, drawn.spaces, 5, random);
-    const Floats expected = problem.solve(make_fused_engine(graph)).outputs;
+    RandomBatch batch(architecture, drawn.spaces, 5, random);
+    const Floats expected = batch.run(make_fused_engine(graph)).outputs;
 
     Network network(graph, drawn.spaces, make_fused_engine(graph));
-    const NetworkInputs all = problem.inputs();
+    const NetworkInputs all = batch.inputs();
     Floats actual;
-    for (const Range& step : problem.steps) {
-      const Matrix states{problem.states.data(), step.size, graph.state_width};
+    for (const Range& step : batch.steps) {
+      const Matrix states{batch.states.data(), step.size, graph.state_width};
       const ConstMatrix first =
-          network.forward({problem.parameters}, {all.observations.slice(step.offset, step.size),
-                                                 all.actions.slice(step.offset, step.size),
-                                                 step.of(all.seeds),
-                                                 {{}, step.of(problem.starts), states}})[0];
+          network.forward({batch.parameters}, {all.observations.slice(step.offset, step.size),
+                                               all.actions.slice(step.offset, step.size),
+                                               step.of(all.seeds),
+                                               {{}, step.of(batch.starts), states}})[0];
       actual.insert(actual.end(), first.data, first.data + first.size());
       network.write_states(states);
     }

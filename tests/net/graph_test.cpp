@@ -9,7 +9,7 @@ namespace {
 
 using Type = ObservationPart::Type;
 
-TEST_CASE("initial weights are orthogonal") {
+TEST_CASE("fill_orthogonal: columns are orthogonal, with length equal to the gain") {
   Random random;
   MatrixBuffer weights, gram;
   fill_orthogonal(weights.reshape(70, 33), 2, random);
@@ -23,7 +23,7 @@ Plan plan_with_layers(const std::string& layers, const std::string& id = "CartPo
   return make_plan(config_with({"env.id=" + id, "network.layers={" + layers + "}"}));
 }
 
-TEST_CASE("hidden makes separate towers, and acting runs only the policy's") {
+TEST_CASE("shorthand: hidden gives each head its own layers, and acting runs only the policy's") {
   const Plan plan = make_plan(config_with({"network.hidden=[64, 32]"}));
   const Graph acting = plan.architecture.greedy_subgraph();
   CHECK(acting.parameter_count() == 5 * 64 + 65 * 32 + 33 * 2);
@@ -35,7 +35,7 @@ Graph shorthand_for(std::vector<ObservationPart> parts) {
       .architecture.graph();
 }
 
-TEST_CASE("the shorthand finds images in either channel order, and gives each part a branch") {
+TEST_CASE("shorthand: images are found in either channel order, and each part gets a branch") {
   for (const auto& [given, read] :
        std::vector<std::pair<Shape, Shape>>{{{96, 96, 3}, {3, 96, 96}},
                                             {{3, 60, 80}, {3, 60, 80}},
@@ -56,7 +56,7 @@ TEST_CASE("the shorthand finds images in either channel order, and gives each pa
   CHECK(graph.layers[*graph.find("features")].shape == Shape{128 + 4 + 5});
 }
 
-TEST_CASE("an image's channels are separated, and a choice is one-hot from its start") {
+TEST_CASE("input encoder: images become channels-first, and choices one-hot from their lowest") {
   const Spaces spaces{{{"observation.eye", {1, 2, 2}, Type::byte},
                        {"observation.gear", {}, Type::choice, {3}, {5}}},
                       {}};
@@ -66,17 +66,17 @@ TEST_CASE("an image's channels are separated, and a choice is one-hot from its s
   const NetworkInputs inputs{{row.data(), 1, 2}};
   check_close(
       InputEncoder(input_layer("observation.eye", spaces, InputSpec::Form::image, true), spaces)
-          .feed(inputs)
+          .encode(inputs)
           .flat(),
       Floats{1, 0, 0.2F, 0.4F});
   check_close(
       InputEncoder(input_layer("observation", spaces, InputSpec::Form::features, {}), spaces)
-          .feed(inputs)
+          .encode(inputs)
           .flat(),
       Floats{1, 0.2F, 0, 0.4F, 0, 1, 0});
 }
 
-TEST_CASE("layers come in any order; one that nothing needs is left out, with a notice") {
+TEST_CASE("graph builder: layers come in any order, and an unused one is dropped with a notice") {
   const Plan plan = plan_with_layers(
       "value.input='trunk', spare={input='trunk',size=9}, policy.input='trunk', "
       "trunk={input='observation',size=8}");
@@ -84,7 +84,7 @@ TEST_CASE("layers come in any order; one that nothing needs is left out, with a 
   CHECK(plan.config.notices == Names{"no output needs layer 'spare', so it is left out"});
 }
 
-TEST_CASE("a cut keeps a layer that feeds only a memory, and counts a tied parameter once") {
+TEST_CASE("subgraph: keeps a layer that only a later step reads, and counts tied weights once") {
   const Plan plan = plan_with_layers(
       "note={input='observation',size=4}, then={kind='previous',input='note'}, "
       "again={input='then',weights='note'}, policy.input='again', "
@@ -97,7 +97,7 @@ TEST_CASE("a cut keeps a layer that feeds only a memory, and counts a tied param
   CHECK(plan.architecture.layout().count() == 20 + 10 + 5);
 }
 
-TEST_CASE("a graph that cannot work is refused by layer") {
+TEST_CASE("graph builder: an invalid graph is refused with the layer's name") {
   const auto refuses = [](const std::string& layers, const std::string& complaint,
                           const std::string& id = "CartPole-v1") {
     check_error([&] { plan_with_layers("value.input='observation', " + layers, id); }, complaint);
@@ -130,7 +130,7 @@ TEST_CASE("a graph that cannot work is refused by layer") {
       "cannot join 'c' [2, 14, 14] and 'value' [1]", "Catch-v0");
 }
 
-TEST_CASE("a frozen layer stays, even under weight decay, and lr_scale multiplies a step") {
+TEST_CASE("layer options: frozen weights ignore weight decay, and lr_scale multiplies the step") {
   const auto change_of = [](const std::string& keys) {
     const Plan plan = make_plan(config_with(
         {"network.layers={a={input='observation',size=3" + keys +

@@ -33,14 +33,14 @@ struct Weight {
   Floats values;
 };
 
-TEST_CASE("RMSprop comes in both forms") {
+TEST_CASE("optimizer: RMSprop matches PyTorch's form and TensorFlow's") {
   CHECK(Weight({"optimizer.kind=rmsprop", "optimizer.epsilon=0.01"}).step(1) ==
         doctest::Approx(-0.909091));
   CHECK(Weight({"optimizer.kind=rmsprop", "optimizer.epsilon=0.01", "optimizer.form=tensorflow"})
             .step(1) == doctest::Approx(-0.099504));
 }
 
-TEST_CASE("Adam's moments and step count survive a reload") {
+TEST_CASE("optimizer: Adam's moments and step count survive a reload") {
   Weight before({"optimizer.kind=adam"});
   Weight after({"optimizer.kind=adam"}, before.step(1));
   Tensors saved;
@@ -49,12 +49,12 @@ TEST_CASE("Adam's moments and step count survive a reload") {
   CHECK(after.step(-1) == doctest::Approx(-0.0947368));
 }
 
-TEST_CASE("weight decay is decoupled from the gradient") {
+TEST_CASE("optimizer: weight decay is decoupled from the gradient") {
   CHECK(Weight({"optimizer.kind=adam", "optimizer.weight_decay=0.5"}, 2).step(100) ==
         doctest::Approx(2 * 0.95 - 0.1));
 }
 
-TEST_CASE("SGD carries momentum, follows its schedule, and clips by the norm") {
+TEST_CASE("optimizer: SGD carries momentum, follows its schedule, and clips by the norm") {
   Weight heavy({"optimizer.kind=sgd", "optimizer.momentum=0.9"});
   heavy.step(1);
   CHECK(heavy.step(1) == doctest::Approx(-0.29));
@@ -66,7 +66,7 @@ TEST_CASE("SGD carries momentum, follows its schedule, and clips by the norm") {
         doctest::Approx(-0.01));
 }
 
-TEST_CASE("a gradient that is not finite changes nothing") {
+TEST_CASE("optimizer: a non-finite gradient throws and leaves the weights unchanged") {
   Weight weight({"optimizer.kind=adam"});
   check_error([&] { weight.step(NAN); }, "diverged");
   CHECK(weight.values[0] == 0);

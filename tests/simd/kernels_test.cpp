@@ -28,17 +28,17 @@ double exact(Activation activation, double x) {
 /// The activation of each element, through a layer of one unit with weight 1.
 Floats activate(const simd::Kernels& kernels, Activation activation, const Floats& x) {
   const float one = 1, zero = 0;
-  Floats sums(x.size()), y(x.size());
+  Floats preactivations(x.size()), y(x.size());
   kernels.dense({{x.data(), x.size(), 1},
                  {&one, 1, 1},
                  &zero,
                  activation,
-                 {sums.data(), x.size(), 1},
+                 {preactivations.data(), x.size(), 1},
                  {y.data(), x.size(), 1}});
   return y;
 }
 
-TEST_CASE("activations and their slopes match the formulas on every target") {
+TEST_CASE("kernels: activations and their derivatives match the formulas on every target") {
   Floats x{-1e4F, -90, -1e-6F, 1e-6F, 90, 1e4F};
   for (float value = -12.005F; value < 12; value += 0.01F) x.push_back(value);
   const Floats ones(x.size(), 1);
@@ -46,24 +46,24 @@ TEST_CASE("activations and their slopes match the formulas on every target") {
     for (int index = 0; index < activation_count; ++index) {
       const auto activation = static_cast<Activation>(index);
       INFO(std::string(kernels->target), " activation ", index);
-      Floats values, slopes, computed(x.size());
+      Floats values, derivatives, computed(x.size());
       for (const double at : x) {
         values.push_back(static_cast<float>(exact(activation, at)));
-        slopes.push_back(static_cast<float>(
+        derivatives.push_back(static_cast<float>(
             (exact(activation, at + 5e-7) - exact(activation, at - 5e-7)) / 1e-6));
       }
       const Floats y = activate(*kernels, activation, x);
       check_close(y, values, 1e-6);
-      kernels->activation_gradient(activation, (slope_needs_input(activation) ? x : y).data(),
+      kernels->activation_gradient(activation, (derivative_needs_input(activation) ? x : y).data(),
                                    ones.data(), computed);
-      check_close(computed, slopes, 1e-5);
+      check_close(computed, derivatives, 1e-5);
       CHECK(std::isnan(activate(*kernels, activation, {NAN})[0]));
     }
     CHECK(activate(*kernels, Activation::tanh, {1e-6F})[0] / 1e-6F == doctest::Approx(1));
   }
 }
 
-TEST_CASE("exp is accurate, reaches 0, and passes a NaN on") {
+TEST_CASE("kernels: exp is accurate, reaches 0, and propagates NaN") {
   Floats x;
   for (float value = -80; value < 80; value += 0.037F) x.push_back(value);
   for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
@@ -80,7 +80,7 @@ TEST_CASE("exp is accurate, reaches 0, and passes a NaN on") {
   }
 }
 
-TEST_CASE("products match the triple loop for sizes on both sides of every tile edge") {
+TEST_CASE("kernels: matrix products match a triple loop on both sides of every tile edge") {
   Random random;
   const std::vector<std::size_t> sizes{1,  2,  3,  5,  6,  7,  8,  13,  15,  16,
                                        17, 31, 33, 48, 63, 64, 65, 100, 257, 300};

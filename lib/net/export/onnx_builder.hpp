@@ -10,10 +10,11 @@ namespace rltrain::onnx_data {
 
 inline Integers integers_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
-/// Adds to a model. A value is known by its name, which each function returns.
-class Builder {
+/// Builds a model. Each function adds a node or a constant, and returns the name of its value.
+class OnnxBuilder {
  public:
   std::string op(std::string type, Names inputs, Attributes attributes = {});
+  /// A name that the model already has is not added again, so tied layers share a constant.
   std::string floats(std::span<const float> values, const Shape& shape, std::string name = "");
   std::string floats(std::span<const float> values) { return floats(values, {values.size()}); }
   std::string number(double value);
@@ -22,11 +23,12 @@ class Builder {
   std::string input(Port port);
   void output(Port port, const std::string& value);
 
-  /// To [batch, shape...].
+  /// Reshapes to [batch, shape...].
   std::string reshape(const std::string& value, const Shape& shape);
   std::string columns(const std::string& value, Range range);
   std::string concat(const Names& values);
   std::string cast(const std::string& value, Type type);
+  std::string is_zero(const std::string& value);
 
   Model model;
 

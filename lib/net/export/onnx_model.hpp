@@ -1,4 +1,4 @@
-// An ONNX model as plain data, and what the onnx module makes of it.
+// An ONNX model as plain data, and the interface of the module that serialises it.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace rltrain::onnx_data {
 inline constexpr int ir_version = 8;
 inline constexpr int opset = 17;
 
-/// ONNX's own numbers.
+/// The values are those of ONNX's TensorProto::DataType.
 enum class Type { float32 = 1, uint8 = 2, int64 = 7, boolean = 9 };
 
 using Integers = std::vector<std::int64_t>;
@@ -32,7 +32,7 @@ struct Constant {
   std::string bytes;
 };
 
-struct Node {
+struct OnnxNode {
   std::string op;
   std::vector<std::string> inputs;
   std::string output;
@@ -42,12 +42,12 @@ struct Node {
 struct Model {
   std::vector<Port> inputs, outputs;
   std::vector<Constant> constants;
-  std::vector<Node> nodes;
+  std::vector<OnnxNode> nodes;
   std::map<std::string, std::string> metadata;
 };
 
 struct Module {
-  /// The file's bytes, once ONNX's checker and shape inference have passed it. Throws Failure.
+  /// Runs ONNX's checker and shape inference, and returns the file's bytes. Throws Failure.
   std::string (*serialize)(const Model& model);
 };
 

@@ -9,11 +9,11 @@
 namespace rltrain {
 
 struct ExportedPolicy {
-  const Graph& graph;  // Its one output is logits for choices and means for reals.
+  const Graph& graph;  // Its one output holds the discrete actions' logits and the others' means.
   const Spaces& spaces;
   std::span<const float> parameters;
   const Preprocessor& preprocessor;
-  /// Reals reach their bounds through tanh, rather than being clipped to them.
+  /// Continuous actions are squashed into their bounds by tanh, not clipped.
   bool squashes = false;
 };
 

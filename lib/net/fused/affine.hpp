@@ -6,30 +6,35 @@
 
 namespace rltrain::fused {
 
-/// inputs · weight + bias, and its gradients.
+/// inputs · weight + bias, and its gradients. `output_gradient` is always the gradient of that sum,
+/// before any activation.
 class Affine {
  public:
-  Affine(const Parameter& weight, const Parameter& bias, const Pass& pass);
+  Affine(const Parameter& weight, const Parameter& bias, const NodeContext& context);
 
-  /// `outputs` may be `sums`.
-  void forward(ConstMatrix inputs, Activation activation, Matrix sums, Matrix outputs);
-  void forward(ConstMatrix inputs, Matrix sums) { forward(inputs, Activation::linear, sums, sums); }
-  void add_gradient(ConstMatrix sums_gradient, Matrix input_gradient);
-  /// To the stretch of a node's gradient, if it wants one.
-  void pass_back(ConstMatrix sums_gradient, Node& input, const StepRange& stretch);
-  void write_gradient(ConstMatrix inputs, ConstMatrix sums_gradient, std::span<float> buffer);
+  /// `outputs` may be `preactivations`.
+  void forward(ConstMatrix inputs, Activation activation, Matrix preactivations, Matrix outputs);
+  void forward(ConstMatrix inputs, Matrix preactivations) {
+    forward(inputs, Activation::linear, preactivations, preactivations);
+  }
+  /// input_gradient += output_gradient · weightᵀ.
+  void add_input_gradient(ConstMatrix output_gradient, Matrix input_gradient);
+  /// Propagates to these steps of `input`'s gradient, if it needs one.
+  void backward(ConstMatrix output_gradient, Node& input, const StepRange& steps);
+  void write_parameter_gradient(ConstMatrix inputs, ConstMatrix output_gradient,
+                                std::span<float> gradients);
 
  private:
-  /// With so few columns in a product, vectors are better filled along its depth.
+  /// Whether a product has so few columns that `narrow_dense` is the faster kernel.
   static bool is_narrow(std::size_t depth, std::size_t columns) {
     return columns <= 4 && depth >= 16;
   }
   ConstMatrix weights() const {
-    return {weight_.of(pass_.parameters.values).data(), inputs_, outputs_};
+    return {weight_.of(context_.parameters.values).data(), inputs_, outputs_};
   }
   ConstMatrix transposed_weights();
 
-  const Pass& pass_;
+  const NodeContext& context_;
   Range weight_, bias_;
   std::size_t inputs_, outputs_;
   MatrixBuffer transposed_;

@@ -8,8 +8,8 @@
 
 namespace rltrain {
 
-/// The graph on rltrain's own kernels, with hand-written gradients. Once it has seen its largest
-/// batch it allocates nothing.
+/// The back end that runs on rltrain's own kernels, with hand-written gradients. Once it has seen
+/// its largest batch, it allocates nothing.
 std::unique_ptr<Engine> make_fused_engine(const Graph& graph,
                                           const simd::Kernels& kernels = simd::kernels());
 

@@ -6,44 +6,45 @@
 
 namespace rltrain::fused {
 
-void Node::expect_gradient(bool is_wanted) {
-  wants_gradient = is_wanted;
-  if (!is_wanted) return;
-  gradient.reshape(pass_.rows, width_);
-  if (sums_gradients) std::ranges::fill(gradient.view().flat(), 0.0F);
+void Node::prepare_gradient(bool is_needed) {
+  needs_gradient = is_needed;
+  if (!is_needed) return;
+  gradient.reshape(context_.rows, width_);
+  if (accumulates_gradient) std::ranges::fill(gradient.view().flat(), 0.0F);
 }
 
-void Node::receive(const StepRange& stretch, ConstMatrix share) {
-  if (!wants_gradient) return;
-  const std::span<float> own = stretch.of(gradient).flat();
-  check_equal(share.size(), own.size());
-  if (sums_gradients) {
-    kernels_.add_scaled(1, share.data, own);
+void Node::receive_gradient(const StepRange& steps, ConstMatrix term) {
+  if (!needs_gradient) return;
+  const std::span<float> own_gradient = steps.of(gradient).flat();
+  check_equal(term.size(), own_gradient.size());
+  if (accumulates_gradient) {
+    kernels_.add_scaled(1, term.data, own_gradient);
   } else {
-    std::ranges::copy(share.flat(), own.begin());
+    std::ranges::copy(term.flat(), own_gradient.begin());
   }
 }
 
 void ActivatedNode::prepare() {
-  sums_.reshape(pass_.rows, width_);
-  if (slope_needs_input(layer.activation)) outputs_.reshape(pass_.rows, width_);
+  preactivations_.reshape(context_.rows, width_);
+  if (derivative_needs_input(layer.activation)) outputs_.reshape(context_.rows, width_);
   value = outputs();
 }
 
-void ActivatedNode::activate(const StepRange& stretch) {
-  kernels_.activate(layer.activation, stretch.of(sums_).data, stretch.of(outputs()).flat());
+void ActivatedNode::activate(const StepRange& steps) {
+  kernels_.activate(layer.activation, steps.of(preactivations_).data, steps.of(outputs()).flat());
 }
 
-simd::Slope ActivatedNode::hand_over_slope(const StepRange& stretch) {
-  has_handed_over_slope_ = true;
-  return {layer.activation, stretch.of(sums_).data};
+simd::ActivationDerivative ActivatedNode::delegate_derivative(const StepRange& steps) {
+  has_delegated_derivative_ = true;
+  return {layer.activation, steps.of(preactivations_).data};
 }
 
-Matrix ActivatedNode::deactivate(const StepRange& stretch) {
-  const Matrix own = stretch.of(gradient);
-  if (layer.activation != Activation::linear && !has_handed_over_slope_)
-    kernels_.activation_gradient(layer.activation, stretch.of(sums_).data, own.data, own.flat());
-  return own;
+Matrix ActivatedNode::backward_activation(const StepRange& steps) {
+  const Matrix own_gradient = steps.of(gradient);
+  if (layer.activation != Activation::linear && !has_delegated_derivative_)
+    kernels_.activation_gradient(layer.activation, steps.of(preactivations_).data,
+                                 own_gradient.data, own_gradient.flat());
+  return own_gradient;
 }
 
 }  // namespace rltrain::fused

@@ -1,4 +1,4 @@
-// A layer in the fused engine, with its values and gradients for all rows of a pass.
+// A layer in the fused engine. It holds its value and gradient for every row of the batch.
 #pragma once
 
 #include <memory>
@@ -10,8 +10,8 @@
 
 namespace rltrain::fused {
 
-/// What all nodes of an engine see.
-struct Pass {
+/// What all nodes of an engine share. Each `forward` sets the last three members.
+struct NodeContext {
   const Graph& graph;
   const simd::Kernels& kernels;
   ParameterView parameters{};
@@ -19,15 +19,18 @@ struct Pass {
   std::size_t rows = 0;
 };
 
-/// Consecutive steps of the timeline.
+/// Consecutive steps of the batch's PackedSequence. Their rows are consecutive too.
 struct StepRange {
-  std::span<const Range> steps;
+  std::span<const Range> step_rows;
   std::size_t first_step = 0;
 
-  StepRange at(std::size_t step) const { return {steps.subspan(step, 1), first_step + step}; }
+  StepRange at(std::size_t step) const { return {step_rows.subspan(step, 1), first_step + step}; }
 
-  Range rows() const { return {steps.front().offset, steps.back().end() - steps.front().offset}; }
+  Range rows() const {
+    return {step_rows.front().offset, step_rows.back().end() - step_rows.front().offset};
+  }
 
+  /// These steps' rows of a matrix that has all rows of the batch.
   template <class T>
   MatrixView<T> of(MatrixView<T> all) const {
     return all.slice(rows().offset, rows().size);
@@ -35,80 +38,79 @@ struct StepRange {
   Matrix of(MatrixBuffer& all) const { return of(all.view()); }
 };
 
-/// As it is, an input layer. Stretches come in order of time, and for `backward` in reverse.
+/// `forward` gets its step ranges in order of time, and `backward` in reverse. The base class
+/// itself serves as an input layer.
 class Node {
  public:
-  Node(const Layer& layer, const Pass& pass)
-      : layer(layer), pass_(pass), kernels_(pass.kernels), width_(layer.width()) {}
+  Node(const Layer& layer, const NodeContext& context)
+      : layer(layer), context_(context), kernels_(context.kernels), width_(layer.width()) {}
   virtual ~Node() = default;
 
-  /// Makes room for the pass, and points `value` at it.
+  /// Sizes the buffers for the batch, and points `value` at the output.
   virtual void prepare() {}
   virtual void forward(const StepRange&) {}
+  /// Writes the layer's columns of the state after each row.
   virtual void write_state(Matrix /*states*/) {}
-  /// Passes the stretch of `gradient`, which it may overwrite, on to the inputs that want one.
+  /// Propagates these steps of `gradient` to the inputs that need one. May overwrite `gradient`.
   virtual void backward(const StepRange&) {}
-  /// Its parameters' gradient over all rows, after every `backward`.
-  virtual void write_gradient(std::span<float> /*buffer*/) {}
+  /// Writes its parameters' gradient, summed over all rows, into a buffer that mirrors the
+  /// parameters. Called once all `backward` calls are done.
+  virtual void write_parameter_gradient(std::span<float> /*gradients*/) {}
 
-  /// For its only reader, who then writes the gradient of its sums rather than of its value, which
-  /// saves a pass.
-  virtual simd::Slope hand_over_slope(const StepRange&) { return {}; }
+  /// Lets the node's only reader apply the activation's derivative as it writes `gradient`, which
+  /// saves one pass over it. `gradient` is then that of the pre-activations.
+  virtual simd::ActivationDerivative delegate_derivative(const StepRange&) { return {}; }
 
-  void expect_gradient(bool is_wanted);
-  /// Takes one reader's share of the gradient, if it wants one.
-  void receive(const StepRange& stretch, ConstMatrix share);
+  /// Sets `needs_gradient`, and sizes `gradient` if it is needed.
+  void prepare_gradient(bool is_needed);
+  /// Takes one reader's term of `gradient`. Does nothing unless `needs_gradient`.
+  void receive_gradient(const StepRange& steps, ConstMatrix term);
 
   const Layer& layer;
   std::vector<Node*> inputs;
   ConstMatrix value;
   MatrixBuffer gradient;
-  bool wants_gradient = false;
-  /// If not, it has one reader, who writes the gradient rather than adding to it.
-  bool sums_gradients = false;
+  bool needs_gradient = false;
+  /// Readers add to `gradient`. If false, the node has one reader, which overwrites it.
+  bool accumulates_gradient = false;
 
  protected:
   std::span<const float> parameter(std::size_t index) const {
-    return layer.parameters[index].range.of(pass_.parameters.values);
+    return layer.parameters[index].range.of(context_.parameters.values);
   }
 
-  const Pass& pass_;
+  const NodeContext& context_;
   const simd::Kernels& kernels_;
   std::size_t width_;
 };
 
-/// A node whose value is the layer's activation of `sums_`.
+/// A node whose value is the layer's activation of `preactivations_`.
 class ActivatedNode : public Node {
  public:
   using Node::Node;
   void prepare() override;
-  simd::Slope hand_over_slope(const StepRange& stretch) final;
+  simd::ActivationDerivative delegate_derivative(const StepRange& steps) final;
 
  protected:
-  Matrix outputs() { return slope_needs_input(layer.activation) ? outputs_.view() : sums_.view(); }
-  void activate(const StepRange& stretch);
-  /// Turns the stretch of `gradient` into that of the sums, in place.
-  Matrix deactivate(const StepRange& stretch);
+  Matrix outputs() {
+    return derivative_needs_input(layer.activation) ? outputs_.view() : preactivations_.view();
+  }
+  void activate(const StepRange& steps);
+  /// Turns these steps of `gradient` into the pre-activations' gradient, in place.
+  Matrix backward_activation(const StepRange& steps);
 
-  MatrixBuffer sums_;  // Overwritten by the outputs, unless the slope needs them.
+  /// The outputs overwrite these, unless the activation's derivative needs them.
+  MatrixBuffer preactivations_;
 
  private:
   MatrixBuffer outputs_;
-  bool has_handed_over_slope_ = false;
+  bool has_delegated_derivative_ = false;
 };
 
-std::unique_ptr<Node> make_add(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_attention(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_concat(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_conv2d(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_dense(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_dropout(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_embedding(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_encoder(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_gru(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_layer_norm(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_lstm(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_previous(const Layer& layer, const Pass& pass);
-std::unique_ptr<Node> make_scores(const Layer& layer, const Pass& pass);
+/// For `LayerKind::make_node`.
+template <class T>
+std::unique_ptr<Node> make_node(const Layer& layer, const NodeContext& context) {
+  return std::make_unique<T>(layer, context);
+}
 
 }  // namespace rltrain::fused

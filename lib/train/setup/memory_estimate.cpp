@@ -20,19 +20,17 @@ struct Sizes {
   double replay;
   double batch;  // A limit on the rows that a network learns from at once.
   double parameters;
-  double units;    // Of all layers together.
-  double patches;  // What the convolutions make of one image.
+  double units;      // Of all layers together.
+  double workspace;  // What the layers need whatever the number of rows.
 };
 
 Sizes sizes_of(const Plan& plan) {
   const Config& config = plan.config;
-  double units = 0, patches = 0;
+  double units = 0, workspace = 0;
   for (const Layer& layer : plan.architecture.graph().layers) {
-    units += static_cast<double>(layer.width() + 5 * layer.state.size);  // With a cell's gates.
-    if (layer.op != Op::conv2d) continue;
-    const auto channels = static_cast<double>(layer.shape[0]);
-    patches += static_cast<double>(layer.width()) / channels *
-               static_cast<double>(layer.parameters[0].range.size) / channels;
+    const LayerMemory extra = layer.kind->extra_memory(layer);
+    units += static_cast<double>(layer.width()) + extra.per_row;
+    workspace += extra.workspace;
   }
   return {.workers = static_cast<double>(config.sync->workers),
           .num_envs = static_cast<double>(config.env_roles().count()),
@@ -42,7 +40,7 @@ Sizes sizes_of(const Plan& plan) {
           .batch = INFINITY,
           .parameters = static_cast<double>(plan.architecture.layout().size()),
           .units = units,
-          .patches = patches};
+          .workspace = workspace};
 }
 
 double bytes_for(const Plan& plan, const Sizes& sizes) {
@@ -51,7 +49,7 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   constexpr double shared_copies = 5 + 2 * 4;
   // A worker's own parameters, their gradient, and transposed weights.
   constexpr double worker_copies = 3;
-  constexpr double patch_copies = 2 * 3;  // In acting and learning: places, values, transposes.
+  constexpr double workspace_copies = 2;  // One for acting, one for learning.
   constexpr double floats_per_env = 128;  // Its state, and that again in a checkpoint.
   // The rollout and its samples, with some numbers beside the observation, action and state.
   const auto step =
@@ -65,7 +63,7 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   const double replay =
       3 * sizes.replay * static_cast<double>(ReplayBuffer::floats_per_step(plan.spaces));
   const double worker = replay + worker_copies * sizes.parameters + samples * step + activations +
-                        sizes.num_envs * floats_per_env + patch_copies * sizes.patches;
+                        sizes.num_envs * floats_per_env + workspace_copies * sizes.workspace;
   return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker) +
          2 * sizeof(double) * sizes.episodes;
 }
@@ -80,7 +78,7 @@ std::string culprit(const Plan& plan) {
   };
   Sizes small_network = with(&Sizes::parameters, 1e5);
   small_network.units = std::min(sizes.units, 1e3);
-  small_network.patches = 0;
+  small_network.workspace = 0;
   const std::vector<std::pair<std::string, Sizes>> remedies{
       {"sync.workers", with(&Sizes::workers, 8)},
       {"eval.episodes", with(&Sizes::episodes, 100)},

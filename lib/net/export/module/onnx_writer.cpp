@@ -2,7 +2,7 @@
 #include <onnx/checker.h>
 #include <onnx/onnx_pb.h>
 
-#undef fail_check  // A macro of ONNX's, under the name of a function of ours.
+#undef fail_check  // ONNX defines a macro with the name of one of our functions.
 
 #include "base/error.hpp"
 #include "net/export/onnx_model.hpp"
@@ -26,7 +26,7 @@ void write(const Constant& constant, onnx::TensorProto& proto) {
   proto.set_raw_data(constant.bytes);
 }
 
-void write(const Node& node, onnx::NodeProto& proto) {
+void write(const OnnxNode& node, onnx::NodeProto& proto) {
   proto.set_op_type(node.op);
   for (const std::string& input : node.inputs) proto.add_input(input);
   proto.add_output(node.output);
@@ -46,7 +46,7 @@ void write(const Node& node, onnx::NodeProto& proto) {
   }
 }
 
-/// With the shapes too, where ONNX is new enough to offer that.
+/// Also checks the shapes, if this version of ONNX can.
 void check_thoroughly(const auto& proto) {
   if constexpr (requires { onnx::checker::check_model(proto, true); }) {
     onnx::checker::check_model(proto, true);
@@ -70,7 +70,7 @@ std::string serialize(const Model& model) {
   for (const Port& port : model.inputs) write(port, *graph.add_input());
   for (const Port& port : model.outputs) write(port, *graph.add_output());
   for (const Constant& constant : model.constants) write(constant, *graph.add_initializer());
-  for (const Node& node : model.nodes) write(node, *graph.add_node());
+  for (const OnnxNode& node : model.nodes) write(node, *graph.add_node());
 
   std::string bytes;
   if (!proto.SerializeToString(&bytes)) throw Failure("the policy is larger than ONNX's 2 GB");

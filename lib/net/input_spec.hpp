@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace rltrain {
+
+struct DropoutSpec {
+  double rate = 0;
+  /// Environmental dropout draws one mask over the last axis. Every such layer uses that mask, for
+  /// a whole episode.
+  bool is_environmental = false;
+  std::size_t spare = 0;  // The last `spare` elements of the last axis are never dropped.
+
+  bool operator==(const DropoutSpec&) const = default;
+};
+
+/// The settings of an input layer: where its value comes from, and how it is encoded.
+struct InputSpec {
+  enum class Form {
+    features,  // Observation parts, concatenated. Choices are one-hot, and bytes scaled to [0, 1].
+    image,     // One part, as [channels, height, width].
+    indices,   // One part's choices, counted from 0.
+    items,     // Only ever requested: it yields `features` that keep the part's own shape.
+    action,    // The action that a critic evaluates.
+    noise      // A dropout mask: 0 or 1 / (1 - rate) for each element.
+  };
+
+  Form form = Form::features;
+  std::vector<std::size_t> parts{};  // Indices into `Spaces::observation`.
+  /// For a channels-last image, the number of channels in each pixel. Otherwise 1.
+  std::size_t interleaved = 1;
+  DropoutSpec dropout{};
+
+  bool operator==(const InputSpec&) const = default;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,67 @@
+// Dropout (Srivastava et al., 2014). The InputEncoder draws the mask, so that both back ends get
+// the same one; the layer only multiplies by it.
+#include <fmt/format.h>
+
+#include "net/export/onnx_layer.hpp"
+#include "net/fused/node.hpp"
+#include "net/layer_options.hpp"
+
+namespace rltrain {
+namespace {
+
+using namespace fused;
+using namespace onnx_data;
+
+struct DropoutOptions final : LayerOptions {
+  void declare_keys(Fields& fields) override {
+    declare_input(fields);
+    fields.add("rate", dropout.rate, "The share of units that are set to 0").at_least(0).below(1);
+    fields.add("environmental", dropout.is_environmental,
+               "Drop the same places on the last axis for a whole episode, as do all such layers");
+    fields.add("spare", dropout.spare, "So many places at the end of the last axis are left alone");
+  }
+
+  void build(const BuildContext& context, Layer& layer) const override {
+    layer.shape = context.inputs[0]->shape;
+    if (dropout.spare > (layer.shape.empty() ? 1 : layer.shape.back())) {
+      context.refuse("spare", fmt::format("cannot spare {} on the last axis of {}", dropout.spare,
+                                          describe_input(*context.inputs[0])));
+    }
+  }
+
+  std::optional<DropoutSpec> noise() const override { return dropout; }
+
+  DropoutSpec dropout{.rate = 0.1};
+};
+
+/// Its inputs are the value and the mask.
+class DropoutNode final : public ActivatedNode {
+ public:
+  using ActivatedNode::ActivatedNode;
+
+  void forward(const StepRange& steps) override {
+    kernels_.multiply_each(steps.of(inputs[0]->value).data, steps.of(inputs[1]->value).data,
+                           steps.of(preactivations_).flat());
+  }
+
+  void backward(const StepRange& steps) override {
+    const Matrix own_gradient = steps.of(gradient);
+    kernels_.multiply_each(own_gradient.data, steps.of(inputs[1]->value).data, own_gradient.flat());
+    inputs[0]->receive_gradient(steps, own_gradient);
+  }
+};
+
+/// An exported policy drops nothing.
+std::string export_dropout(const OnnxLayer& onnx) { return onnx.inputs[0]; }
+
+}  // namespace
+
+extern const LayerKind dropout_layer{
+    .name = "dropout",
+    .help = "In training, zeroes random units and scales up the rest",
+    .make_options = make_layer_options<DropoutOptions>,
+    .make_node = make_node<DropoutNode>,
+    .export_onnx = export_dropout,
+};
+
+}  // namespace rltrain

@@ -1,0 +1,141 @@
+// The kinds without parameters that reshape or combine their inputs: flatten, concat and add.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "net/export/onnx_layer.hpp"
+#include "net/fused/node.hpp"
+#include "net/layer_options.hpp"
+
+namespace rltrain {
+namespace {
+
+using namespace fused;
+using namespace onnx_data;
+
+struct FlattenOptions final : LayerOptions {
+  void declare_keys(Fields& fields) override { declare_input(fields); }
+  void build(const BuildContext& context, Layer& layer) const override {
+    layer.shape = {context.inputs[0]->width()};
+  }
+};
+
+struct ConcatOptions final : LayerOptions {
+  void declare_keys(Fields& fields) override { declare_inputs(fields); }
+
+  void build(const BuildContext& context, Layer& layer) const override {
+    const Layer& first = *context.inputs[0];
+    layer.shape = first.shape;
+    layer.shape[0] = 0;
+    for (const Layer* input : context.inputs) {
+      if (!std::ranges::equal(std::span(input->shape).subspan(1),
+                              std::span(first.shape).subspan(1))) {
+        context.refuse(
+            "input",
+            fmt::format("cannot join {} and {}", describe_input(first), describe_input(*input)),
+            "shapes may differ only in their first axis; a flatten layer leaves just one");
+      }
+      layer.shape[0] += input->shape[0];
+    }
+  }
+};
+
+/// Rows are flat already, so a flatten layer is a concat of one input.
+class ConcatNode final : public ActivatedNode {
+ public:
+  using ActivatedNode::ActivatedNode;
+
+  void forward(const StepRange& steps) override {
+    std::size_t column = 0;
+    for (const Node* input : inputs) {
+      const ConstMatrix part = steps.of(input->value);
+      copy_columns(part, 0, steps.of(preactivations_), column, part.columns);
+      column += part.columns;
+    }
+  }
+
+  void backward(const StepRange& steps) override {
+    const Matrix own_gradient = steps.of(gradient);
+    std::size_t column = 0;
+    for (Node* input : inputs) {
+      const std::size_t width = input->value.columns;
+      if (input->needs_gradient) {
+        copy_columns(own_gradient, column, input_gradient_.reshape(own_gradient.rows, width), 0,
+                     width);
+        input->receive_gradient(steps, input_gradient_.view());
+      }
+      column += width;
+    }
+  }
+
+ private:
+  MatrixBuffer input_gradient_;
+};
+
+std::string export_concat(const OnnxLayer& onnx) { return onnx.builder.concat(onnx.inputs); }
+
+struct AddOptions final : ActivatedOptions {
+  void declare_keys(Fields& fields) override {
+    declare_inputs(fields);
+    declare_activation(fields);
+  }
+
+  void build(const BuildContext& context, Layer& layer) const override {
+    layer.shape = context.inputs[0]->shape;
+    layer.activation = activation;
+    for (const Layer* input : context.inputs) {
+      if (input->shape == layer.shape) continue;
+      context.refuse("input",
+                     fmt::format("cannot add {} and {}", describe_input(*context.inputs[0]),
+                                 describe_input(*input)));
+    }
+  }
+};
+
+class AddNode final : public ActivatedNode {
+ public:
+  using ActivatedNode::ActivatedNode;
+
+  void forward(const StepRange& steps) override {
+    const std::span<float> preactivations = steps.of(preactivations_).flat();
+    std::ranges::fill(preactivations, 0.0F);
+    for (const Node* input : inputs)
+      kernels_.add_scaled(1, steps.of(input->value).data, preactivations);
+    activate(steps);
+  }
+
+  void backward(const StepRange& steps) override {
+    const Matrix own_gradient = backward_activation(steps);
+    for (Node* input : inputs) input->receive_gradient(steps, own_gradient);
+  }
+};
+
+std::string export_add(const OnnxLayer& onnx) { return onnx.builder.op("Sum", onnx.inputs); }
+
+}  // namespace
+
+extern const LayerKind flatten_layer{
+    .name = "flatten",
+    .help = "Its input as one axis",
+    .make_options = make_layer_options<FlattenOptions>,
+    .make_node = make_node<ConcatNode>,
+    .export_onnx = export_concat,
+};
+
+extern const LayerKind concat_layer{
+    .name = "concat",
+    .help = "Its inputs joined along their first axis",
+    .make_options = make_layer_options<ConcatOptions>,
+    .make_node = make_node<ConcatNode>,
+    .export_onnx = export_concat,
+};
+
+extern const LayerKind add_layer{
+    .name = "add",
+    .help = "The sum of inputs of one shape",
+    .make_options = make_layer_options<AddOptions>,
+    .make_node = make_node<AddNode>,
+    .export_onnx = export_add,
+};
+
+}  // namespace rltrain

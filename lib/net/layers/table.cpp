@@ -1,0 +1,45 @@
+#include "net/layers/table.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "net/fused/node.hpp"
+
+namespace rltrain {
+
+extern const LayerKind dense_layer, conv2d_layer, layer_norm_layer, embedding_layer, gru_layer,
+    lstm_layer, previous_layer, flatten_layer, concat_layer, add_layer, dropout_layer,
+    encoder_layer, attention_layer, scores_layer;
+
+std::span<const LayerKind* const> layer_table() {
+  static constexpr std::array table{
+      &dense_layer,   &conv2d_layer,   &layer_norm_layer, &embedding_layer, &gru_layer,
+      &lstm_layer,    &previous_layer, &flatten_layer,    &concat_layer,    &add_layer,
+      &dropout_layer, &encoder_layer,  &attention_layer,  &scores_layer,
+  };
+  return table;
+}
+
+const LayerKind input_kind{
+    .name = "input", .make_node = fused::make_node<fused::Node>, .is_input = true};
+
+const LayerKind& layer_kind(std::string_view name) {
+  const auto table = layer_table();
+  const auto found = std::ranges::find(table, name, &LayerKind::name);
+  check(found != table.end(), "a layer kind that is in the table");
+  return **found;
+}
+
+const Family& layer_kinds() {
+  static const Family family = [] {
+    Family result;
+    for (const LayerKind* kind : layer_table())
+      result.kinds.push_back(
+          {std::string(kind->name), std::string(kind->help), kind->make_options});
+    return result;
+  }();
+  return family;
+}
+
+}  // namespace rltrain
