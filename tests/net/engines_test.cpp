@@ -35,7 +35,18 @@ class RandomGraph {
   Architecture architecture() const {
     NetworkOptions options;
     options.layers = read_layers(layers);
-    return {options, spaces, request_};
+    // Architecture demands that exactly the heads that depend on the action say so.
+    const Graph declared = build_graph(options, spaces, request_.heads);
+    NetworkRequest request = request_;
+    for (Head& head : request.heads)
+      head.reads_action = declared.subgraph({head.name}).find("action").has_value();
+    if (std::ranges::none_of(request.heads, &Head::reads_action)) {
+      // Then there is no such input, not even for an unused layer.
+      const Graph used = declared.subgraph(request.groups[0].heads);
+      std::erase_if(*options.layers,
+                    [&](const NamedLayer& layer) { return !used.find(layer.name); });
+    }
+    return {options, spaces, request};
   }
 
   Spaces spaces;
