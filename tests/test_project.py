@@ -29,7 +29,9 @@ def test_no_folder_holds_more_than_30_sources():
 
 
 def test_at_most_four_files_outside_its_folder_know_of_navigation():
-    words = r"navigat|room-to-room|r2r|unseen|explored|pre.exploration|viewpoint|paths\.json|\bspl\b"
+    words = (
+        r"navigat|room-to-room|r2r|unseen|explored|pre.exploration|viewpoint|paths\.json|\bspl\b"
+    )
     knowing = [
         path
         for top in ("app", "lib")
