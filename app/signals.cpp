@@ -18,7 +18,7 @@ double now() {
 }
 
 void request_stop(int signal) {
-  if (!requests.is_heeded) ::_exit(128 + signal);
+  if (!requests.defers_signals) ::_exit(128 + signal);
   // timeout(1) and some launchers send one signal twice: to the process, and to its group.
   constexpr double echo_seconds = 0.02;
   const double arrived = now();

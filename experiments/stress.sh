@@ -4,5 +4,5 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-RLTRAIN_STRESS_RUNS=1000 build/rltrain_tests --test-case='random lock-step runs never hang'
+RLTRAIN_STRESS_RUNS=1000 build/rltrain_tests --test-case='training: random lock-step runs never hang'
 RLTRAIN_KILLS=100 .deps/python/bin/python -m pytest -k test_kills_at_random_moments

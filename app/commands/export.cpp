@@ -70,7 +70,7 @@ class ExportCommand final : public Command {
     const Plan plan = plan_of(checkpoint, path, Value::table());
     const Weights weights = load_weights(plan, checkpoint);
     Preprocessor preprocessor(plan.config.env->preprocess);
-    preprocessor.freeze(weights.normalizers);
+    preprocessor.set_normalizers(weights.normalizers);
 
     onnx_data::Model model =
         translate_policy({.graph = plan.architecture.greedy_subgraph(),

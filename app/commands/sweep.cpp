@@ -82,7 +82,7 @@ class SweepCommand final : public Command {
       return 0;
     }
     Requests& requests = listen_for_signals();
-    requests.is_heeded = true;
+    requests.defers_signals = true;
     const SweepDirectory directory(out_ ? Path(*out_) : "runs" / Path(file_).stem());
     const Value summary =
         run_sweep(design, {directory, jobs, context.log, requests, LeaderBoard(context.log)});

@@ -4,17 +4,18 @@
 
 namespace rltrain {
 
-/// An actor's network: one step at a time, with each environment's memory kept in between. In
-/// training it draws the decisions' dropout seeds, if the graph has any use for them.
+/// Runs an actor's network one step at a time, and keeps each environment's recurrent state between
+/// steps. In training it also draws each step's dropout seeds, if the graph has dropout.
 class ActorNetwork {
  public:
   ActorNetwork(const ActorContext& context, const Names& heads);
 
   std::span<const ConstMatrix> forward(const ParameterView& parameters, const ActionBatch& batch);
-  /// For only some env_indices, in rising order. The others' memories stay as they are.
+  /// Runs only the rows in `env_indices`, which must be ascending. The other environments'
+  /// recurrent states do not change.
   std::span<const ConstMatrix> forward(const ParameterView& parameters, const ActionBatch& batch,
                                        std::span<const std::size_t> env_indices);
-  /// Of the latest outputs' rows.
+  /// The observations of the latest `forward`, one row for each row of its outputs.
   ConstMatrix observations() const { return observations_; }
   void persist(const Archive& archive);
 
@@ -24,7 +25,8 @@ class ActorNetwork {
                                    Matrix states);
 
   std::unique_ptr<Network> network_;
-  /// For each environment, what all the seeds of its episode share. Empty without dropout.
+  /// For each environment, the upper 32 bits that all seeds of its episode share. Empty without
+  /// dropout.
   std::vector<std::uint64_t> episode_seeds_;
   MatrixBuffer states_;
   ConstMatrix observations_;

@@ -1,5 +1,4 @@
-// An algorithm, which is the [algorithm] table: the network it needs, how it acts and how it
-// learns.
+// The interfaces of an algorithm: its options (the [algorithm] table), its actor and its learner.
 #pragma once
 
 #include <memory>
@@ -72,7 +71,7 @@ struct ActorContext {
   bool is_training = false;
 };
 
-/// What a worker lends its learner. All of it outlives the learner.
+/// The worker's objects that a learner uses. All of them outlive the learner.
 struct LearnerContext {
   const Architecture& architecture;
   const Spaces& spaces;
@@ -109,7 +108,7 @@ class AlgorithmOptions : public KindOptions {
   virtual std::size_t replay_size() const { return 0; }
   /// The run's steps before its first update.
   virtual std::int64_t warmup_steps() const { return 0; }
-  /// The steps of one environment in a round. For whole episodes this is a low guess.
+  /// The steps that one environment takes in a round. With `rollout_episodes` it is a low estimate.
   std::size_t expected_rollout_length() const {
     return rollout ? *rollout : *rollout_episodes * 100;
   }
@@ -120,7 +119,7 @@ class AlgorithmOptions : public KindOptions {
   std::optional<std::size_t> rollout_episodes;
 };
 
-/// Saves or loads recurrent states, one row for each environment. Without memory it does nothing.
+/// Saves or loads recurrent states, one row for each environment. Does nothing if there are none.
 inline void persist_states(const Archive& archive, Matrix states) {
   if (states.size() > 0) archive.tensor("states", states.flat(), {states.rows, states.columns});
 }

@@ -42,9 +42,9 @@ class DqnOptions final : public OffPolicyOptions {
   }
 
   NetworkRequest network_request(const Spaces& spaces, bool) const override {
-    std::vector<Head> wanted{{heads()[0], spaces.action[0].choices, 0.1}};
-    if (dueling) wanted.push_back({"value", 1, 0.1, "advantage"});
-    return {.heads = wanted, .groups = {{"all", heads()}}, .acting = {heads()[0]}};
+    std::vector<Head> output_heads{{heads()[0], spaces.action[0].choices, 0.1}};
+    if (dueling) output_heads.push_back({"value", 1, 0.1, "advantage"});
+    return {.heads = output_heads, .groups = {{"all", heads()}}, .acting = {heads()[0]}};
   }
 
   std::unique_ptr<Actor> make_actor(const ActorContext& context) const override;
@@ -59,7 +59,7 @@ class DqnOptions final : public OffPolicyOptions {
   double huber = 1;
 };
 
-/// A dueling network's outputs are advantages and a value: Q = V + A - mean A.
+/// Q(s, a) from the network's outputs. For a dueling network, Q = V + A - mean A.
 float action_value(std::span<const ConstMatrix> outputs, std::size_t row, std::size_t choice) {
   const std::span<const float> scores = outputs[0].row(row);
   if (outputs.size() == 1) return scores[choice];
@@ -115,9 +115,10 @@ class Dqn final : public OffPolicyLearner {
         {.values = values_, .targets = targets, .weights = batch.weights}, options_.huber, grads_);
 
     const Matrix score_grads = score_grads_.reshape(grads_.size(), outputs[0].columns);
-    const float through_mean = options_.dueling ? -1 / static_cast<float>(score_grads.columns) : 0;
+    const float mean_term_grad =
+        options_.dueling ? -1 / static_cast<float>(score_grads.columns) : 0;
     for (std::size_t row = 0; row < score_grads.rows; ++row) {
-      std::ranges::fill(score_grads.row(row), through_mean * grads_[row]);
+      std::ranges::fill(score_grads.row(row), mean_term_grad * grads_[row]);
       score_grads.row(row)[action_in(row)] += grads_[row];
     }
     const std::array<ConstMatrix, 2> grads{score_grads, {grads_.data(), grads_.size(), 1}};

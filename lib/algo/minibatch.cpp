@@ -23,9 +23,9 @@ void Minibatch::select(std::span<const std::size_t> sequences) {
 
 void Minibatch::select(Range sequences) {
   if (samples_.has_memory()) {
-    numbers_.resize(sequences.size);
-    std::iota(numbers_.begin(), numbers_.end(), sequences.offset);
-    return select(numbers_);
+    sequence_indices_.resize(sequences.size);
+    std::iota(sequence_indices_.begin(), sequence_indices_.end(), sequences.offset);
+    return select(sequence_indices_);
   }
   first_ = sequences.offset;
   inputs_ = {.observations = samples_.observations.view().slice(sequences.offset, sequences.size),

@@ -7,21 +7,22 @@
 
 namespace rltrain {
 
-/// Some of the samples' sequences, as rows for a network.
+/// A selection of sequences from `Samples`, laid out as input rows for a network.
 class Minibatch {
  public:
   explicit Minibatch(const Samples& samples) : samples_(samples) {}
 
   void select(std::span<const std::size_t> sequences);
-  /// Consecutive ones, which without memory are not even copied.
+  /// Selects consecutive sequences. Without recurrent state the inputs are views, not copies.
   void select(Range sequences);
 
   const NetworkInputs& inputs() const { return inputs_; }
   std::size_t size() const { return inputs_.observations.rows; }
-  /// Which sample a row is.
+  /// The index in `Samples` of the minibatch's row.
   std::size_t sample_at(std::size_t row) const { return first_ ? *first_ + row : rows_[row]; }
 
-  /// Its part of something that every sample has. The result may be a view of `buffer`.
+  /// Gathers the minibatch's elements from `all`, which has one for each sample. The result is a
+  /// view of `all` or of `buffer`.
   template <class T>
   std::span<const T> pick(const std::vector<T>& all, std::vector<T>& buffer) const {
     if (first_) return std::span(all).subspan(*first_, size());
@@ -30,7 +31,7 @@ class Minibatch {
     return buffer;
   }
 
-  /// The other way: from a number for each row to its sample's place in `all`.
+  /// The inverse of `pick`: writes each row's value to its sample's place in `all`.
   void scatter(std::span<const float> values, std::vector<float>& all) const;
 
  private:
@@ -39,7 +40,7 @@ class Minibatch {
   const Samples& samples_;
   NetworkInputs inputs_;
   std::optional<std::size_t> first_;  // Set if the rows are consecutive samples; otherwise `rows_`.
-  std::vector<std::size_t> rows_, order_, numbers_;
+  std::vector<std::size_t> rows_, order_, sequence_indices_;
   std::vector<Range> steps_;
   std::vector<std::uint8_t> starts_;
   std::vector<std::uint64_t> seeds_;

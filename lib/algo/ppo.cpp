@@ -1,8 +1,8 @@
 // Proximal policy optimisation (Schulman et al., 2017).
 //
-// Workers may hold different numbers of samples. They agree on one number of minibatches, and each
-// cuts its own samples into that many, so every sample is used once an epoch and nobody waits for
-// an update that another never makes. Every branch is taken on a sum over all of them.
+// Workers may hold different numbers of samples. They agree on a number of minibatches, and each
+// splits its own samples into that many, so every sample is used once an epoch and all workers make
+// the same number of updates. Early stopping uses the KL over all workers for the same reason.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -79,11 +79,11 @@ class Ppo final : public OnPolicyLearner {
     order_.resize(sequence_count());
     const std::size_t minibatches = agree_on_minibatches();
     std::iota(order_.begin(), order_.end(), 0);
-    const auto edge = [&](std::size_t index) { return order_.size() * index / minibatches; };
+    const auto boundary = [&](std::size_t index) { return order_.size() * index / minibatches; };
     for (std::size_t epoch = 0; epoch < options_.epochs; ++epoch) {
       random_.shuffle(order_);
       for (std::size_t i = 0; i < minibatches; ++i) {
-        if (!update(std::span(order_).subspan(edge(i), edge(i + 1) - edge(i)))) return;
+        if (!update(std::span(order_).subspan(boundary(i), boundary(i + 1) - boundary(i)))) return;
       }
     }
   }

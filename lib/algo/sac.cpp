@@ -161,7 +161,7 @@ class Sac final : public OffPolicyLearner {
   }
 
   const SacOptions& options_;
-  const Parameter* log_temperature_;  // Null if it is fixed.
+  const Parameter* log_temperature_;  // Null if the temperature is fixed.
   double target_entropy_;
   ActionScale scale_;
   std::unique_ptr<Network> actor_;

@@ -8,12 +8,12 @@ SequenceBuilder::SequenceBuilder(const LearnerContext& context, Range envs,
                                  std::size_t sequence_length)
     : sync_(context.sync), envs_(envs), sequence_length_(sequence_length) {
   const Graph& graph = context.architecture.graph();
-  Names memories;
+  Names recurrent_layers;
   for (const Layer& layer : graph.layers) {
-    if (layer.state.size > 0) memories.push_back(layer.name);
+    if (layer.state.size > 0) recurrent_layers.push_back(layer.name);
   }
-  if (!memories.empty()) network_ = context.architecture.make_network(memories);
-  carried_.reshape(envs.size, graph.state_width);
+  if (!recurrent_layers.empty()) network_ = context.architecture.make_network(recurrent_layers);
+  carried_states_.reshape(envs.size, graph.state_width);
 }
 
 void SequenceBuilder::build(const Rollout& rollout, const Preprocessor& preprocessor) {
@@ -25,7 +25,7 @@ void SequenceBuilder::build(const Rollout& rollout, const Preprocessor& preproce
   for (std::size_t env_index = 0; env_index < env_sequences_.size(); ++env_index) {
     const Range last = env_sequences_[env_index].of(samples.sequences).back();
     std::ranges::copy(states_after_.view().row(last.end() - 1),
-                      carried_.view().row(env_index).begin());
+                      carried_states_.view().row(env_index).begin());
   }
 }
 
@@ -42,28 +42,29 @@ void SequenceBuilder::split_into_sequences(const Rollout& rollout) {
   }
 }
 
-/// Whether any later step or final observation finds a state that comes from this sequence.
+/// Whether a later step, or a final observation, needs a recurrent state from this sequence.
 bool SequenceBuilder::needs_final_state(Range sequence) const {
   const std::span<const DoneType> dones = sequence.of(samples.dones);
   return dones.back() == DoneType::none || std::ranges::count(dones, DoneType::truncated) > 0;
 }
 
-// Every environment's first sequence at once, then every second one.
+// Each sequence starts from the state after the one before it. So the first sequences of all
+// environments run as one batch, then all the second ones, and so on.
 void SequenceBuilder::compute_states() {
-  const std::size_t width = carried_.view().columns;
+  const std::size_t width = carried_states_.view().columns;
   const Matrix before = samples.states.reshape(samples.sequences.size(), width);
   const Matrix after = states_after_.reshape(samples.size(), width);
   std::ranges::fill(after.flat(), 0.0F);
-  for (std::size_t depth = 0, done = 0; done < samples.sequences.size(); ++depth) {
+  for (std::size_t depth = 0, visited = 0; visited < samples.sequences.size(); ++depth) {
     selected_.clear();
     for (std::size_t env_index = 0; env_index < env_sequences_.size(); ++env_index) {
       if (depth >= env_sequences_[env_index].size) continue;
       const std::size_t index = env_sequences_[env_index].offset + depth;
-      std::ranges::copy(depth == 0 ? carried_.view().row(env_index)
+      std::ranges::copy(depth == 0 ? carried_states_.view().row(env_index)
                                    : after.row(samples.sequences[index].offset - 1),
                         before.row(index).begin());
       if (needs_final_state(samples.sequences[index])) selected_.push_back(index);
-      ++done;
+      ++visited;
     }
     if (selected_.empty()) continue;
     batch_.select(selected_);

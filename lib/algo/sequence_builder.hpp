@@ -5,16 +5,16 @@
 
 namespace rltrain {
 
-/// Turns rollouts into samples. For a network with memory it also cuts them into sequences, and
-/// runs the whole graph through them once to find the state that each starts from: acting has not
-/// run the critic's memory.
+/// Turns rollouts into samples. For a recurrent network it also splits them into sequences, and
+/// runs all recurrent layers over them once to find each sequence's initial state. The actor's
+/// states would not do, since the actor does not run the critic's layers.
 class SequenceBuilder {
  public:
   SequenceBuilder(const LearnerContext& context, Range envs, std::size_t sequence_length);
 
-  /// Before any update of the round, while the parameters are those that acted.
+  /// Must be called before the round's first update, while the parameters are those that acted.
   void build(const Rollout& rollout, const Preprocessor& preprocessor);
-  void persist(const Archive& archive) { persist_states(archive, carried_.view()); }
+  void persist(const Archive& archive) { persist_states(archive, carried_states_.view()); }
 
   Samples samples;
 
@@ -24,13 +24,13 @@ class SequenceBuilder {
   void compute_states();
 
   Sync& sync_;
-  Range envs_;  // Of the rollout's environments.
+  Range envs_;  // Which of the rollout's environments to use.
   std::size_t sequence_length_;
   std::unique_ptr<Network> network_;
   Minibatch batch_{samples};
-  std::vector<Range> env_sequences_;  // The sequences of each.
+  std::vector<Range> env_sequences_;  // Each environment's range in `samples.sequences`.
   std::vector<std::size_t> selected_;
-  MatrixBuffer carried_;  // Each environment's state after the last rollout.
+  MatrixBuffer carried_states_;  // Each environment's state after the last rollout.
   MatrixBuffer batch_states_, states_after_;
 };
 

@@ -80,14 +80,14 @@ class NoisyActor final : public OffPolicyActor {
   void add_noise(const ActionBatch& batch, std::size_t row) {
     const double correlation = batch.starts[row] != 0 ? 0 : options_.noise_correlation;
     const Schedule& schedule = options_.noise;
-    const auto size =
+    const auto noise_std =
         static_cast<float>(context_.is_training ? schedule.at(batch.progress) : schedule.last());
     for (std::size_t i = 0; i < batch.actions.columns; ++i) {
       float& noise = noise_.view().row(row)[i];
       float& action = batch.actions.row(row)[i];
       noise = static_cast<float>(correlation * noise + std::sqrt(1 - correlation * correlation) *
                                                            batch.randoms[row].normal());
-      action = std::clamp(action + size * noise, -1.0F, 1.0F);
+      action = std::clamp(action + noise_std * noise, -1.0F, 1.0F);
     }
   }
 
@@ -136,11 +136,12 @@ class Td3 final : public OffPolicyLearner {
     const Matrix actions =
         squash(target_actor_->forward(sync_.targets(), {observations})[0], actions_.view());
     const Matrix noise = draw_noise(actions.rows, actions.columns);
-    const auto size = static_cast<float>(options_.target_noise);
-    const auto limit = static_cast<float>(options_.target_noise_clip);
+    const auto noise_std = static_cast<float>(options_.target_noise);
+    const auto noise_clip = static_cast<float>(options_.target_noise_clip);
     for (std::size_t i = 0; i < actions.size(); ++i)
       actions.data[i] = std::clamp(
-          actions.data[i] + std::clamp(size * noise.data[i], -limit, limit), -1.0F, 1.0F);
+          actions.data[i] + std::clamp(noise_std * noise.data[i], -noise_clip, noise_clip), -1.0F,
+          1.0F);
     return actions;
   }
 

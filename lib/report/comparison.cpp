@@ -82,7 +82,7 @@ Comparison compare(const std::vector<Group>& groups, ComparisonOptions options) 
   Comparison comparison{groups.front().runs.front()->criterion, options, are_held_out(groups), {}};
   for (const Group& group : groups) comparison.summaries.push_back(summarize(group, options));
   std::ranges::stable_sort(comparison.summaries, std::greater(), [&](const Summary& summary) {
-    return summary.scores.empty() ? -never : comparison.criterion.merit(summary.score.value);
+    return summary.scores.empty() ? -never : comparison.criterion.signed_value(summary.score.value);
   });
   return comparison;
 }

@@ -6,7 +6,7 @@ ActionScale::ActionScale(const Spaces& spaces) {
   for (const ActionPart& part : spaces.action) {
     for (std::size_t i = 0; i < part.width(); ++i) {
       middles_.push_back(part.middle(i));
-      radii_.push_back(part.radius(i));
+      half_ranges_.push_back(part.radius(i));
     }
   }
 }
@@ -14,14 +14,15 @@ ActionScale::ActionScale(const Spaces& spaces) {
 void ActionScale::to_bounds(Matrix actions) const {
   for (std::size_t row = 0; row < actions.rows; ++row) {
     for (std::size_t i = 0; i < actions.columns; ++i)
-      actions.row(row)[i] = middles_[i] + radii_[i] * actions.row(row)[i];
+      actions.row(row)[i] = middles_[i] + half_ranges_[i] * actions.row(row)[i];
   }
 }
 
 void ActionScale::to_unit(Matrix actions) const {
   for (std::size_t row = 0; row < actions.rows; ++row) {
     for (std::size_t i = 0; i < actions.columns; ++i)
-      actions.row(row)[i] = radii_[i] > 0 ? (actions.row(row)[i] - middles_[i]) / radii_[i] : 0;
+      actions.row(row)[i] =
+          half_ranges_[i] > 0 ? (actions.row(row)[i] - middles_[i]) / half_ranges_[i] : 0;
   }
 }
 

@@ -15,7 +15,7 @@ class ActionScale {
   void to_unit(Matrix actions) const;
 
  private:
-  std::vector<float> middles_, radii_;
+  std::vector<float> middles_, half_ranges_;
 };
 
 }  // namespace rltrain

@@ -6,12 +6,12 @@
 
 namespace rltrain {
 
-/// Steps in order of time, episode after episode. The last step has an ending.
+/// Steps in time order, episode after episode. The last step must be terminated or truncated.
 struct Trajectories {
   std::span<const float> rewards;
-  std::span<const float> values;  // Of the observation before each step.
+  std::span<const float> values;  // V of the observation before each step.
   std::span<const DoneType> dones;
-  std::span<const float> final_values;  // Of the observation after each truncated step, in order.
+  std::span<const float> final_values;  // V after each truncated step, in order.
 };
 
 struct Discounting {

@@ -4,8 +4,9 @@
 
 namespace rltrain {
 
-/// How a step left its episode. After `terminated` nothing more can be earned; after `truncated`
-/// it could, so the value of the final observation still counts. A step that is both is terminated.
+/// Whether and how a step ended its episode. After `terminated` there are no more rewards; after
+/// `truncated` the return is bootstrapped from the final observation. A step that is both counts as
+/// terminated.
 enum class DoneType : std::uint8_t { none, terminated, truncated };
 
 }  // namespace rltrain

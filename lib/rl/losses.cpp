@@ -40,12 +40,12 @@ Surrogate clipped_surrogate_loss(const PolicySamples& samples, double clip,
   for (std::size_t i = 0; i < grads.size(); ++i) {
     const float ratio = ratios[i];
     const float clipped = std::clamp(ratio, 1 - limit, 1 + limit);
-    const float gain = ratio * samples.advantages[i];
-    const float clipped_gain = clipped * samples.advantages[i];
-    sum.loss -= std::min(gain, clipped_gain);
+    const float objective = ratio * samples.advantages[i];
+    const float clipped_objective = clipped * samples.advantages[i];
+    sum.loss -= std::min(objective, clipped_objective);
     sum.kl += ratio - 1 - log_ratio(i);
     sum.clip_fraction += clipped != ratio ? 1 : 0;
-    grads[i] = clipped_gain < gain ? 0 : -scale * gain;
+    grads[i] = clipped_objective < objective ? 0 : -scale * objective;
   }
   return {scale * sum.loss, scale * sum.kl, scale * sum.clip_fraction};
 }

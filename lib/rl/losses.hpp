@@ -10,7 +10,7 @@ namespace rltrain {
 struct PolicySamples {
   std::span<const float> log_probabilities;
   std::span<const float> advantages;
-  std::span<const float> old_log_probabilities{};  // When the actions were taken.
+  std::span<const float> old_log_probabilities{};  // From the policy that acted.
 };
 
 /// -A log π (Williams, 1992).
@@ -29,15 +29,15 @@ struct ValueSamples {
   std::span<const float> values;
   std::span<const float> targets;
   std::span<const float> old_values{};  // Needed only for clipping.
-  std::span<const float> weights{};     // Of each sample's loss. Empty if all are 1.
+  std::span<const float> weights{};     // Each sample's loss weight. Empty if all are 1.
 
   float weight(std::size_t i) const { return weights.empty() ? 1 : weights[i]; }
 };
 
-/// (V - target)². With `clip`, the larger of that and the same for V held within `clip` of V_old.
+/// (V - target)². With `clip`, the larger of that and (clamp(V, V_old ± clip) - target)².
 double value_loss(const ValueSamples& samples, std::optional<double> clip, std::span<float> grads);
 
-/// With e = V - target: e² / 2 up to |e| = `delta`, and then a line.
+/// With e = V - target: e² / 2 for |e| ≤ `delta`, and delta × (|e| - delta / 2) beyond.
 double huber_loss(const ValueSamples& samples, double delta, std::span<float> grads);
 
 }  // namespace rltrain

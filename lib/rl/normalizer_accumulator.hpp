@@ -14,14 +14,14 @@ class NormalizerAccumulator {
   NormalizerAccumulator(const PreprocessOptions& options, double gamma, std::size_t num_envs)
       : options_(options), gamma_(gamma), returns_(num_envs) {}
 
-  /// Valid until the next call.
-  std::span<double> accumulate(const Rollout& rollout, const Normalizers& centre);
+  /// Returns the rollout's increment relative to `reference`. It is valid until the next call.
+  std::span<double> accumulate(const Rollout& rollout, const Normalizers& reference);
   void persist(const Archive& archive) { archive.array("discounted_returns", returns_); }
 
  private:
   PreprocessOptions options_;
   double gamma_;
-  std::vector<double> returns_;  // Of each environment's episode so far, older rewards discounted.
+  std::vector<double> returns_;  // Each environment's running return: R ← γ R + reward.
   std::vector<double> increment_;
 };
 

@@ -10,12 +10,12 @@
 namespace rltrain {
 
 std::size_t best_choice(std::span<const float> scores, std::span<const float> mask) {
-  const auto merit = [&](std::size_t i) {
+  const auto sort_key = [&](std::size_t i) {
     return std::pair(mask.empty() || mask[i] != 0, scores[i]);
   };
   std::size_t best = 0;
   for (std::size_t i = 1; i < scores.size(); ++i) {
-    if (merit(i) > merit(best)) best = i;
+    if (sort_key(i) > sort_key(best)) best = i;
   }
   return best;
 }
@@ -83,10 +83,10 @@ void Policy::normalize_logits() {
 float Policy::sample(std::size_t row, Random& random, std::span<float> action) const {
   for (const Choice& choice : choices_) {
     const float* probabilities = &probabilities_.view().row(row)[choice.output];
-    double left = random.uniform();
+    double remaining = random.uniform();
     std::size_t index = 0;
-    for (; index + 1 < choice.count && left >= probabilities[index]; ++index)
-      left -= probabilities[index];
+    for (; index + 1 < choice.count && remaining >= probabilities[index]; ++index)
+      remaining -= probabilities[index];
     // Rounding can leave the draw past the last choice that is possible.
     while (index > 0 && probabilities[index] == 0) --index;
     action[choice.action] = static_cast<float>(index);
@@ -144,8 +144,9 @@ void Policy::backward(ConstMatrix actions, const Grads& grads, Matrix output_gra
     for (const Choice& choice : choices_) {
       const float choice_entropy = entropy(row, choice);
       for (std::size_t i = choice.output; i < choice.output + choice.count; ++i) {
-        const float surprise = log_probabilities_.view().row(row)[i] + choice_entropy;
-        gradient[i] = -probabilities_.view().row(row)[i] * (grad + grads.entropy * surprise);
+        const float log_p_plus_entropy = log_probabilities_.view().row(row)[i] + choice_entropy;
+        gradient[i] =
+            -probabilities_.view().row(row)[i] * (grad + grads.entropy * log_p_plus_entropy);
       }
       gradient[choice.output + static_cast<std::size_t>(actions.row(row)[choice.action])] += grad;
     }

@@ -11,15 +11,16 @@
 
 namespace rltrain {
 
-/// Finite, so that its product with its probability is 0.
+/// The logit of a masked action. It is finite so that p × log p is 0 and not NaN.
 inline constexpr float forbidden_logit = -1e30F;
 
-/// The first of the highest scores that `mask` allows. An empty mask allows all.
+/// The index of the highest score that `mask` allows, the first on a tie. An empty mask allows all.
 std::size_t best_choice(std::span<const float> scores, std::span<const float> mask);
 
-/// One distribution for each row of a batch. The parts of an action are independent: a choice is
-/// categorical, with logits as outputs; reals are Gaussian, with means as outputs and one learned
-/// log standard deviation each. Actions here are as chosen: not clipped, and choices from 0.
+/// One distribution for each row of a batch. The parts of an action are independent: a discrete
+/// part is categorical, with logits as outputs; a real part is Gaussian, with means as outputs and
+/// one learned log standard deviation for each dimension. Actions here are not clipped, and
+/// discrete ones count from 0.
 class Policy {
  public:
   explicit Policy(const Spaces& spaces);
@@ -27,7 +28,8 @@ class Policy {
   std::size_t output_width() const { return output_width_; }
   std::size_t log_std_width() const { return reals_.size(); }
 
-  /// `observations` are read only for their action masks. Both must outlive the calls below.
+  /// `observations` are read only for their action masks. They and `outputs` must outlive the calls
+  /// below.
   void assign(ConstMatrix outputs, std::span<const float> log_std, ConstMatrix observations = {});
 
   /// Returns the action's log-probability.
@@ -42,16 +44,16 @@ class Policy {
     std::span<const float> log_probability;
     float entropy;
   };
-  /// The chain algorithm from there back to the outputs and the log standard deviations.
+  /// Backpropagates `grads` to the network's outputs and the log standard deviations.
   void backward(ConstMatrix actions, const Grads& grads, Matrix output_gradient,
                 std::span<float> log_std_gradient) const;
 
  private:
   struct Choice {
-    std::size_t action;  // Columns of the action and the outputs.
+    std::size_t action;  // The part's column in an action.
     std::size_t output;
     std::size_t count;
-    std::size_t mask;  // A column of the observations.
+    std::size_t mask;  // The first column of its mask in an observation.
   };
   struct Real {
     std::size_t action;

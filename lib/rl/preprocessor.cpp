@@ -6,7 +6,7 @@
 namespace rltrain {
 namespace {
 
-double unit_scale(double variance) { return 1 / std::sqrt(variance + 1e-8); }
+double inverse_std(double variance) { return 1 / std::sqrt(variance + 1e-8); }
 
 }  // namespace
 
@@ -28,15 +28,15 @@ Normalizers PreprocessOptions::normalizers(const Spaces& spaces) const {
           RunningMeanStd(normalize_rewards ? 1 : 0)};
 }
 
-void Preprocessor::freeze(const Normalizers& normalizers) {
-  const RunningMeanStd& moments = normalizers.observations;
-  scaling_.means.resize(moments.width());
-  scaling_.scales.resize(moments.width());
-  for (std::size_t i = 0; i < moments.width(); ++i) {
-    scaling_.means[i] = static_cast<float>(moments.mean[i]);
-    scaling_.scales[i] = static_cast<float>(unit_scale(moments.variance[i]));
+void Preprocessor::set_normalizers(const Normalizers& normalizers) {
+  const RunningMeanStd& statistics = normalizers.observations;
+  scaling_.means.resize(statistics.width());
+  scaling_.scales.resize(statistics.width());
+  for (std::size_t i = 0; i < statistics.width(); ++i) {
+    scaling_.means[i] = static_cast<float>(statistics.mean[i]);
+    scaling_.scales[i] = static_cast<float>(inverse_std(statistics.variance[i]));
   }
-  if (options_.normalize_rewards) reward_scale_ = unit_scale(normalizers.returns.variance[0]);
+  if (options_.normalize_rewards) reward_scale_ = inverse_std(normalizers.returns.variance[0]);
 }
 
 ConstMatrix Preprocessor::observations(ConstMatrix raw, MatrixBuffer& scratch) const {

@@ -1,4 +1,4 @@
-// From what an environment gives to what a network and a loss take.
+// Normalisation of observations, and shaping, normalisation and clipping of rewards.
 #pragma once
 
 #include <optional>
@@ -20,7 +20,7 @@ struct PreprocessOptions {
   std::optional<double> reward_clip;
 
   void declare(Fields& fields);
-  /// Fresh normalisers for these options. Of an observation, only the reals are normalised.
+  /// Returns new normalisers for these options. Only an observation's real parts are normalised.
   Normalizers normalizers(const Spaces& spaces) const;
   bool learns() const {
     return (normalize_observations || normalize_rewards) && !freeze_normalizers;
@@ -29,7 +29,7 @@ struct PreprocessOptions {
   double shaped(double reward) const { return (reward + reward_shift) * reward_scale; }
 };
 
-/// Works from a snapshot of the normalisers, so acting and learning see the same numbers.
+/// Applies a snapshot of the normalisers, so that acting and learning see the same numbers.
 class Preprocessor {
  public:
   /// clip((x - mean) × scale) for each real. Empty if observations are not normalised.
@@ -41,7 +41,7 @@ class Preprocessor {
   explicit Preprocessor(const PreprocessOptions& options)
       : options_(options), scaling_{{}, {}, static_cast<float>(options.normalized_clip)} {}
 
-  void freeze(const Normalizers& normalizers);
+  void set_normalizers(const Normalizers& normalizers);
 
   void observation(std::span<const float> raw, std::span<float> result) const {
     const std::size_t scaled = scaling_.means.size();
@@ -50,7 +50,7 @@ class Preprocessor {
       result[i] = std::clamp((raw[i] - scaling_.means[i]) * scaling_.scales[i], -limit, limit);
     copy_row(raw.subspan(scaled), result.data() + scaled);
   }
-  /// `raw` itself if observations are not normalised, and otherwise a view of `scratch`.
+  /// Returns `raw` if observations are not normalised, and otherwise a view of `scratch`.
   ConstMatrix observations(ConstMatrix raw, MatrixBuffer& scratch) const;
   float reward(double raw) const;
   const Scaling& scaling() const { return scaling_; }

@@ -9,30 +9,30 @@
 
 namespace rltrain {
 
-/// What one worker's environments did in a round, raw, as [time, environment]. Environments may
-/// stop early: environment s has `lengths[s]` steps. Storage only grows, and appending invalidates
+/// One worker's raw experience in a round, indexed [time, environment]. An environment may stop
+/// early: environment i has `lengths[i]` steps. Storage only grows, and `append` invalidates
 /// earlier views.
 class Rollout {
  public:
-  /// One moment of every environment.
+  /// One time step of all environments, with a row or an element for each.
   struct Step {
     Matrix observations;
     std::span<std::uint8_t> starts;  // Whether the observation is its episode's first.
-    std::span<std::uint64_t> seeds;  // Of the dropout that the policy acted under.
+    std::span<std::uint64_t> seeds;  // The dropout seeds that the policy acted under.
     Matrix actions;                  // As the policy chose them.
     std::span<float> log_probabilities;
     std::span<double> rewards;
     std::span<DoneType> dones;
-    Matrix next_observations;  // After an ending, the first of the next episode.
+    Matrix next_observations;  // Where an episode ended, the first of the next one.
   };
 
   Rollout(const Spaces& spaces, std::size_t num_envs);
 
   /// Empties the rollout. The latest observations become the first.
   void restart();
-  /// Adds a moment for the caller to fill in.
+  /// Adds a time step for the caller to fill in.
   Step append();
-  /// Keeps the observation on which `env_index` ended its episode in the latest moment.
+  /// Stores the final observation of the episode that `env_index` ended in the latest time step.
   void keep_final_observation(std::size_t env_index, std::span<const float> observation);
 
   std::size_t num_envs() const { return lengths.size(); }
@@ -57,7 +57,7 @@ class Rollout {
   }
   double reward(std::size_t t, std::size_t env_index) const { return rewards_[at(t, env_index)]; }
   DoneType done(std::size_t t, std::size_t env_index) const { return dones_[at(t, env_index)]; }
-  /// Where step t led, within its own episode.
+  /// The observation after step t. If the step ended its episode, this is the final observation.
   std::span<const float> next_observation(std::size_t t, std::size_t env_index) const;
 
   std::vector<std::size_t> lengths;

@@ -14,18 +14,20 @@ void RunningMeanStd::accumulate(std::span<const float> row, std::span<double> in
 }
 
 // The pairwise update of Chan, Golub and LeVeque (1979).
-void RunningMeanStd::merge(std::span<const double> increment, const RunningMeanStd& centre) {
-  const double added = increment[0];
-  if (added == 0) return;
-  const double share = added / (count + added);
+void RunningMeanStd::merge(std::span<const double> increment, const RunningMeanStd& reference) {
+  const double batch_count = increment[0];
+  if (batch_count == 0) return;
+  const double weight = batch_count / (count + batch_count);
   for (std::size_t i = 0; i < width(); ++i) {
-    const double offset = increment[1 + i] / added;
-    const double spread = std::max(increment[1 + width() + i] / added - offset * offset, 0.0);
-    const double gap = centre.mean[i] + offset - mean[i];
-    variance[i] = (1 - share) * variance[i] + share * spread + share * (1 - share) * gap * gap;
-    mean[i] += share * gap;
+    const double offset = increment[1 + i] / batch_count;
+    const double batch_variance =
+        std::max(increment[1 + width() + i] / batch_count - offset * offset, 0.0);
+    const double delta = reference.mean[i] + offset - mean[i];
+    variance[i] = (1 - weight) * variance[i] + weight * batch_variance +
+                  weight * (1 - weight) * delta * delta;
+    mean[i] += weight * delta;
   }
-  count += added;
+  count += batch_count;
 }
 
 void RunningMeanStd::persist(const Archive& archive) {
@@ -35,9 +37,9 @@ void RunningMeanStd::persist(const Archive& archive) {
   archive.array("variance", variance);
 }
 
-void Normalizers::merge(std::span<const double> increment, const Normalizers& centre) {
-  observations.merge(increment, centre.observations);
-  returns.merge(increment.subspan(observations.increment_size()), centre.returns);
+void Normalizers::merge(std::span<const double> increment, const Normalizers& reference) {
+  observations.merge(increment, reference.observations);
+  returns.merge(increment.subspan(observations.increment_size()), reference.returns);
 }
 
 void Normalizers::persist(const Archive& archive) {

@@ -9,8 +9,8 @@ namespace rltrain {
 
 /// The running mean and variance of each column of a stream of rows; 0 and 1 before the first.
 ///
-/// New rows are first tallied in an increment: their count, Σ(x - mean) and Σ(x - mean)². Those
-/// tallied against equal moments pool by addition, which is all that workers need to do.
+/// New rows are first accumulated in an increment: their count, Σ(x - mean) and Σ(x - mean)².
+/// Increments relative to the same mean can be added, so workers pool theirs with a plain sum.
 class RunningMeanStd {
  public:
   explicit RunningMeanStd(std::size_t width = 0) : mean(width, 0.0), variance(width, 1.0) {}
@@ -19,8 +19,8 @@ class RunningMeanStd {
   std::size_t increment_size() const { return 1 + 2 * width(); }
 
   void accumulate(std::span<const float> row, std::span<double> increment) const;
-  /// Takes in an increment that was tallied against `centre`, which may be this.
-  void merge(std::span<const double> increment, const RunningMeanStd& centre);
+  /// Merges an increment that `reference` accumulated. `reference` may be this object.
+  void merge(std::span<const double> increment, const RunningMeanStd& reference);
   void persist(const Archive& archive);
 
   bool operator==(const RunningMeanStd&) const = default;
@@ -30,7 +30,7 @@ class RunningMeanStd {
   std::vector<double> variance;
 };
 
-/// The moments that a model's inputs and rewards are scaled by. Each has width 0 if unused.
+/// The statistics that normalise a model's observations and rewards. Each has width 0 if unused.
 struct Normalizers {
   RunningMeanStd observations;
   RunningMeanStd returns;
@@ -39,7 +39,7 @@ struct Normalizers {
   std::size_t increment_size() const {
     return observations.increment_size() + returns.increment_size();
   }
-  void merge(std::span<const double> increment, const Normalizers& centre);
+  void merge(std::span<const double> increment, const Normalizers& reference);
   void persist(const Archive& archive);
 
   bool operator==(const Normalizers&) const = default;

@@ -32,13 +32,13 @@ void Samples::gather(const Rollout& rollout, Range envs, const Preprocessor& pre
       rewards[row] = preprocessor.reward(rollout.reward(t, env_index));
       starts[row] = rollout.starts(t, env_index) ? 1 : 0;
       seeds[row] = rollout.seed(t, env_index);
-      const bool is_cut =
+      const bool ends_mid_episode =
           t + 1 == rollout.lengths[env_index] && rollout.done(t, env_index) == DoneType::none;
-      dones[row] = is_cut ? DoneType::truncated : rollout.done(t, env_index);
+      dones[row] = ends_mid_episode ? DoneType::truncated : rollout.done(t, env_index);
       if (dones[row] != DoneType::truncated) continue;
       truncated.push_back(row);
-      const Matrix kept = final_observations.reshape(truncated.size(), width);
-      preprocessor.observation(rollout.next_observation(t, env_index), kept.row(kept.rows - 1));
+      const Matrix finals = final_observations.reshape(truncated.size(), width);
+      preprocessor.observation(rollout.next_observation(t, env_index), finals.row(finals.rows - 1));
     }
   }
 }

@@ -7,9 +7,9 @@
 
 namespace rltrain {
 
-/// A rollout's steps, preprocessed and without gaps: environment after environment, each in order
-/// of time. A environment's last step counts as truncated unless its episode ended there, since the
-/// mathematics is the same.
+/// A rollout's steps, preprocessed and without gaps: environment after environment, each in time
+/// order. An environment's last step counts as truncated unless its episode ended there, since both
+/// cases bootstrap from the next observation.
 struct Samples {
   MatrixBuffer observations;
   MatrixBuffer actions;
@@ -22,9 +22,9 @@ struct Samples {
   std::vector<std::size_t> truncated;
   MatrixBuffer final_observations;
 
-  /// Only for a network with memory: the runs of samples that it learns from, its state before
-  /// each, and its state before each final observation. Otherwise each sample is a sequence by
-  /// itself.
+  /// For a recurrent network: the sequences of samples that it learns from, its state before each
+  /// sequence, and its state before each final observation. For other networks these are empty, and
+  /// each sample counts as one sequence.
   std::vector<Range> sequences;
   MatrixBuffer states;
   MatrixBuffer final_states;

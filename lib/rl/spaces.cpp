@@ -16,7 +16,7 @@ namespace {
 
 using Type = ObservationPart::Type;
 
-/// Up to here a float holds every whole number.
+/// A float represents every integer up to this exactly.
 constexpr double largest_choice = 1 << 24;
 constexpr double largest_part = 1e9;
 
@@ -46,7 +46,7 @@ void validate_part(const ObservationPart& part) {
     validate_choices(part.low[i], part.high[i], part.name);
 }
 
-/// One number where all are the same.
+/// Formats a list of numbers, or just one of them if all are equal.
 template <class Number>
 std::string abridge(const std::vector<Number>& numbers) {
   return std::ranges::count(numbers, numbers.front()) == std::ssize(numbers)
@@ -116,16 +116,16 @@ void Spaces::to_policy(std::span<const float> actual, std::span<float> chosen) c
   }
 }
 
-bool Spaces::suit(const Spaces& other) const {
-  const auto shows_alike = [](const ObservationPart& a, const ObservationPart& b) {
+bool Spaces::is_compatible_with(const Spaces& other) const {
+  const auto same_observation = [](const ObservationPart& a, const ObservationPart& b) {
     return a.type == Type::choice ? a == b
                                   : a.name == b.name && a.shape == b.shape && a.type == b.type;
   };
-  const auto acts_alike = [](const ActionPart& a, const ActionPart& b) {
+  const auto same_action = [](const ActionPart& a, const ActionPart& b) {
     return a.choices == b.choices && a.width() == b.width();
   };
-  return std::ranges::equal(observation, other.observation, shows_alike) &&
-         std::ranges::equal(action, other.action, acts_alike) &&
+  return std::ranges::equal(observation, other.observation, same_observation) &&
+         std::ranges::equal(action, other.action, same_action) &&
          has_action_mask == other.has_action_mask;
 }
 

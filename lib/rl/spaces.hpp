@@ -1,4 +1,4 @@
-// What an environment shows and what it accepts. Each is one row of floats, made of parts.
+// Observation and action spaces. An observation or an action is one row of floats, made of parts.
 #pragma once
 
 #include <cstdint>
@@ -12,17 +12,18 @@
 namespace rltrain {
 
 struct ObservationPart {
-  /// A choice is a whole number that names something; a byte is a brightness from 0 to 255.
+  /// A choice is a categorical value; a byte is a pixel intensity from 0 to 255.
   enum class Type { real, choice, byte };
 
   /// "observation", or "observation.KEY" within a Dict or Tuple.
   std::string name;
   Shape shape;
   Type type = Type::real;
-  /// Inclusive, and repeated to cover the elements. Only choices must have them.
+  /// Inclusive bounds, repeated to cover all elements. Only choices must have them.
   std::vector<float> low{};
   std::vector<float> high{};
-  /// For tokens: the word that each choice stands for. A policy suits no other words.
+  /// For tokens: the word that each choice stands for. A policy needs the vocabulary that it was
+  /// trained with.
   std::vector<std::string> vocabulary{};
 
   std::size_t size() const { return element_count(shape); }
@@ -37,13 +38,13 @@ struct ObservationPart {
 /// One choice among `choices`, or, where that is 0, a vector of reals between bounds.
 struct ActionPart {
   std::size_t choices = 0;
-  std::int64_t start = 0;  // What the environment calls the first choice.
+  std::int64_t start = 0;  // The environment's number for the first choice.
   std::vector<float> low{};
   std::vector<float> high{};
   bool is_whole = false;  // The reals are rounded.
 
   bool is_discrete() const { return choices > 0; }
-  /// Its columns in an action.
+  /// The number of columns that this part has in an action.
   std::size_t width() const { return is_discrete() ? 1 : low.size(); }
   float middle(std::size_t i) const { return (low[i] + high[i]) / 2; }
   float radius(std::size_t i) const { return (high[i] - low[i]) / 2; }
@@ -60,7 +61,7 @@ struct RowLayout {
   std::size_t reals = 0;
   /// For each choice of each discrete action part, 0 if it is forbidden. Empty without masks.
   Range mask{};
-  /// What the teacher would do there, as the environment takes it. No network reads it.
+  /// The teacher's action for this observation, in the environment's form. No network reads it.
   Range teacher{};
   std::size_t width = 0;
 };
@@ -86,13 +87,13 @@ struct Spaces {
   /// Turns a policy's action into the environment's: a choice is offset by `start`, and reals are
   /// clipped to their bounds.
   void to_environment(std::span<const float> chosen, std::span<float> actual) const;
-  /// The other way.
+  /// Turns the environment's action into a policy's, by subtracting `start`.
   void to_policy(std::span<const float> actual, std::span<float> chosen) const;
 
   /// Whether a policy for these spaces can act in `other`. The bounds of reals may differ, and
   /// only one need have a teacher.
-  bool suit(const Spaces& other) const;
-  /// Throws Failure unless rows can hold these spaces.
+  bool is_compatible_with(const Spaces& other) const;
+  /// Throws Failure if the spaces are empty, inconsistent or too large to store as rows of floats.
   void validate() const;
 
   bool operator==(const Spaces&) const = default;

@@ -1,4 +1,4 @@
-// Spaces as checkpoints, `inspect` and the Gymnasium bridge spell them.
+// The JSON form of spaces, as used by checkpoints, `inspect` and the Gymnasium bridge.
 #pragma once
 
 #include "base/value.hpp"
@@ -8,7 +8,7 @@ namespace rltrain {
 
 Value to_value(const Spaces& spaces);
 
-/// Throws Failure unless they are valid.
+/// Throws Failure if the spaces are not valid.
 Spaces spaces_from_value(const Value& value);
 
 }  // namespace rltrain

@@ -131,7 +131,7 @@ class Ranker {
   bool precedes(const RankedTrial& a, const RankedTrial& b) const {
     const auto merit = [this](double value) {
       return std::isnan(value) ? -std::numeric_limits<double>::infinity()
-                               : design_.criterion.merit(value);
+                               : design_.criterion.signed_value(value);
     };
     const auto key = [&](const RankedTrial& ranked) {
       const SeedScores& seeds_run = deciding(ranked);

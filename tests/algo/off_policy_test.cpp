@@ -13,10 +13,11 @@
 namespace rltrain::testing {
 namespace {
 
-/// One update on a replay that holds one truncated step, with targets unlike the parameters.
-class Bench final : public Sync {
+/// Runs one update on a replay of one truncated step, with targets that differ from the parameters.
+/// It stands in for `Sync` to capture the gradient.
+class UpdateFixture final : public Sync {
  public:
-  Bench(Names assignments, const ActionPart& part, Floats taken)
+  UpdateFixture(Names assignments, const ActionPart& part, Floats taken)
       : action(std::move(taken)), plan(plan_for(std::move(assignments), part)) {
     Random random;
     for (Floats* buffer : {&online, &target}) {
@@ -47,18 +48,19 @@ class Bench final : public Sync {
         ->learn(rollout, Preprocessor({}));
   }
 
-  /// The learner's stream, past its draws of the one sample.
+  /// The learner's random stream, as it is after sampling the batch.
   static Random noise() {
     Random random(Seed(5));
     for (std::size_t index = 1; index != 0; index = random.below(2)) random.below(1);
     return random;
   }
 
-  Floats output(const char* head, const Floats& weights, const Floats& seen,
-                const Floats& judged = {}) const {
+  Floats output(const char* head, const Floats& weights, const Floats& input,
+                const Floats& input_action = {}) const {
     const auto network = plan.architecture.make_network({head});
     const ConstMatrix result = network->forward(
-        {weights}, {{seen.data(), 1, seen.size()}, {judged.data(), 1, judged.size()}})[0];
+        {weights},
+        {{input.data(), 1, input.size()}, {input_action.data(), 1, input_action.size()}})[0];
     return {result.data, result.data + result.size()};
   }
 
@@ -90,7 +92,7 @@ class Bench final : public Sync {
   std::int64_t step() const override { return 0; }
 
   static constexpr double reward = 2.7, gamma = 0.9;
-  /// The last three are a mask, if the action is discrete.
+  /// The last three elements are an action mask, if the action is discrete.
   Floats observation{0.3F, -1, 1, 1, 1}, next{-0.8F, 0.4F, 1, 1, 1};
   Floats action;
   Plan plan;
@@ -112,31 +114,33 @@ class Bench final : public Sync {
 
 double squared(double x) { return x * x; }
 
-TEST_CASE("DQN descends the Huber loss: plain, double and dueling, under every mask") {
+TEST_CASE(
+    "dqn: the gradient is the Huber loss's, for plain, double and dueling Q under each mask") {
   for (const Names& keys :
        {Names{"algorithm={double_q=false, huber=0.1}"}, Names{"algorithm.huber=99"},
         Names{"algorithm={dueling=true, huber=99}"}}) {
     for (std::size_t forbidden = 0; forbidden < 3; ++forbidden) {
-      Bench bench({"algorithm.kind=dqn", keys[0]}, {.choices = 3}, {1});
-      const Value& options = bench.plan.config.resolved.at("algorithm");
-      bench.next[2 + forbidden] = 0;
-      bench.learn();
-      const auto values = [&](const Floats& weights, const Floats& seen) {
-        if (!options.at("dueling").boolean()) return bench.output("q", weights, seen);
-        Floats q = bench.output("advantage", weights, seen);
-        const float shift = bench.output("value", weights, seen)[0] - (q[0] + q[1] + q[2]) / 3;
+      UpdateFixture fixture({"algorithm.kind=dqn", keys[0]}, {.choices = 3}, {1});
+      const Value& options = fixture.plan.config.resolved.at("algorithm");
+      fixture.next[2 + forbidden] = 0;
+      fixture.learn();
+      const auto values = [&](const Floats& weights, const Floats& input) {
+        if (!options.at("dueling").boolean()) return fixture.output("q", weights, input);
+        Floats q = fixture.output("advantage", weights, input);
+        const float shift = fixture.output("value", weights, input)[0] - (q[0] + q[1] + q[2]) / 3;
         for (float& each : q) each += shift;
         return q;
       };
       Floats preferences =
-          values(options.at("double_q").boolean() ? bench.online : bench.target, bench.next);
+          values(options.at("double_q").boolean() ? fixture.online : fixture.target, fixture.next);
       preferences[forbidden] = -INFINITY;
       const auto best =
           static_cast<std::size_t>(std::ranges::max_element(preferences) - preferences.begin());
-      const double wanted = Bench::reward + Bench::gamma * values(bench.target, bench.next)[best];
+      const double td_target =
+          UpdateFixture::reward + UpdateFixture::gamma * values(fixture.target, fixture.next)[best];
       const double delta = options.at("huber").number();
-      bench.check_group(0, [&] {
-        const double error = std::abs(values(bench.online, bench.observation)[1] - wanted);
+      fixture.check_group(0, [&] {
+        const double error = std::abs(values(fixture.online, fixture.observation)[1] - td_target);
         return error < delta ? error * error / 2 : delta * (error - delta / 2);
       });
     }
@@ -145,25 +149,27 @@ TEST_CASE("DQN descends the Huber loss: plain, double and dueling, under every m
 
 const ActionPart two_reals{.low = {0, -2}, .high = {4, 2}};
 
-/// The action {3, -1} is {0.5, -0.5} between those bounds.
-void check_critics(Bench& bench, const Floats& next_action, double bonus) {
-  const double wanted =
-      Bench::reward +
-      Bench::gamma *
-          (bonus + std::min(bench.output("q1", bench.target, bench.next, next_action)[0],
-                            bench.output("q2", bench.target, bench.next, next_action)[0]));
-  bench.check_group(0, [&] {
-    return squared(bench.output("q1", bench.online, bench.observation, {0.5, -0.5})[0] - wanted) +
-           squared(bench.output("q2", bench.online, bench.observation, {0.5, -0.5})[0] - wanted);
+/// Checks the critics' gradient. The action {3, -1} is {0.5, -0.5} when scaled from `two_reals`.
+void check_critics(UpdateFixture& fixture, const Floats& next_action, double bonus) {
+  const double td_target =
+      UpdateFixture::reward +
+      UpdateFixture::gamma *
+          (bonus + std::min(fixture.output("q1", fixture.target, fixture.next, next_action)[0],
+                            fixture.output("q2", fixture.target, fixture.next, next_action)[0]));
+  fixture.check_group(0, [&] {
+    return squared(fixture.output("q1", fixture.online, fixture.observation, {0.5, -0.5})[0] -
+                   td_target) +
+           squared(fixture.output("q2", fixture.online, fixture.observation, {0.5, -0.5})[0] -
+                   td_target);
   });
 }
 
-TEST_CASE("SAC descends its three losses") {
-  Bench bench({"algorithm.kind=sac"}, two_reals, {3, -1});
-  bench.learn();
-  const auto sample = [&](const Floats& seen, const Floats& noise) {
-    const Floats means = bench.output("policy", bench.online, seen),
-                 logs = bench.output("log_std", bench.online, seen);
+TEST_CASE("sac: the gradients are those of the critic, actor and temperature losses") {
+  UpdateFixture fixture({"algorithm.kind=sac"}, two_reals, {3, -1});
+  fixture.learn();
+  const auto sample = [&](const Floats& input, const Floats& noise) {
+    const Floats means = fixture.output("policy", fixture.online, input),
+                 logs = fixture.output("log_std", fixture.online, input);
     std::pair<Floats, double> result;
     for (std::size_t i = 0; i < 2; ++i) {
       const double action = std::tanh(means[i] + std::exp(logs[i]) * noise[i]);
@@ -173,60 +179,61 @@ TEST_CASE("SAC descends its three losses") {
     }
     return result;
   };
-  Random random = Bench::noise();
+  Random random = UpdateFixture::noise();
   const Floats first = normal_floats(2, random), second = normal_floats(2, random);
   const float& log_temperature =
-      bench.plan.architecture.layout().find("log_temperature")->range.of(bench.online)[0];
+      fixture.plan.architecture.layout().find("log_temperature")->range.of(fixture.online)[0];
 
-  const auto [next_action, next_log] = sample(bench.next, first);
-  check_critics(bench, next_action, -std::exp(log_temperature) * next_log);
-  bench.check_group(1, [&] {
-    const auto [action, log] = sample(bench.observation, second);
+  const auto [next_action, next_log] = sample(fixture.next, first);
+  check_critics(fixture, next_action, -std::exp(log_temperature) * next_log);
+  fixture.check_group(1, [&] {
+    const auto [action, log] = sample(fixture.observation, second);
     return std::exp(log_temperature) * log -
-           std::min(bench.output("q1", bench.online, bench.observation, action)[0],
-                    bench.output("q2", bench.online, bench.observation, action)[0]);
+           std::min(fixture.output("q1", fixture.online, fixture.observation, action)[0],
+                    fixture.output("q2", fixture.online, fixture.observation, action)[0]);
   });
-  bench.check_group(
-      2, [&] { return -log_temperature * (sample(bench.observation, second).second - 2); });
-  CHECK(bench.polyak_updated == std::vector<std::size_t>{0});
+  fixture.check_group(
+      2, [&] { return -log_temperature * (sample(fixture.observation, second).second - 2); });
+  CHECK(fixture.polyak_updated == std::vector<std::size_t>{0});
 }
 
-TEST_CASE("TD3 descends its two losses, and delays the actor and the targets") {
-  Bench bench({"algorithm={kind='td3', target_noise=0.6}"}, two_reals, {3, -1});
-  const auto act = [&](const Floats& weights, const Floats& seen) {
-    Floats action = bench.output("policy", weights, seen);
+TEST_CASE("td3: the gradients match its two losses, and actor and target updates are delayed") {
+  UpdateFixture fixture({"algorithm={kind='td3', target_noise=0.6}"}, two_reals, {3, -1});
+  const auto act = [&](const Floats& weights, const Floats& input) {
+    Floats action = fixture.output("policy", weights, input);
     for (float& each : action) each = std::tanh(each);
     return action;
   };
-  bench.update_number = 3;
-  bench.learn();
-  CHECK(bench.polyak_updated.empty());
-  CHECK(std::ranges::count(bench.plan.architecture.layout().groups()[1].range.of(bench.gradient),
-                           0) == bench.plan.architecture.layout().groups()[1].range.size);
-  bench.update_number = 4;
-  bench.learn();
+  fixture.update_number = 3;
+  fixture.learn();
+  CHECK(fixture.polyak_updated.empty());
+  CHECK(std::ranges::count(
+            fixture.plan.architecture.layout().groups()[1].range.of(fixture.gradient), 0) ==
+        fixture.plan.architecture.layout().groups()[1].range.size);
+  fixture.update_number = 4;
+  fixture.learn();
 
-  Random random = Bench::noise();
-  Floats smoothed = act(bench.target, bench.next);
+  Random random = UpdateFixture::noise();
+  Floats smoothed = act(fixture.target, fixture.next);
   for (float& each : smoothed)
     each = static_cast<float>(
         std::clamp(each + std::clamp(0.6 * random.normal(), -0.5, 0.5), -1.0, 1.0));
-  check_critics(bench, smoothed, 0);
-  bench.check_group(1, [&] {
-    return -bench.output("q1", bench.online, bench.observation,
-                         act(bench.online, bench.observation))[0];
+  check_critics(fixture, smoothed, 0);
+  fixture.check_group(1, [&] {
+    return -fixture.output("q1", fixture.online, fixture.observation,
+                           act(fixture.online, fixture.observation))[0];
   });
-  CHECK(bench.polyak_updated == std::vector<std::size_t>{0, 1});
+  CHECK(fixture.polyak_updated == std::vector<std::size_t>{0, 1});
 }
 
-TEST_CASE("a saturated tanh leaves the log-probability exact") {
+TEST_CASE("squashed gaussian: the log-probability stays exact where tanh saturates") {
   const Floats means{0, 1, 10}, zeros(3);
   SquashedGaussian policy;
   policy.sample({means.data(), 3, 1}, {zeros.data(), 3, 1}, {zeros.data(), 3, 1});
   check_close(policy.log_probabilities(), Floats{-0.918939F, -0.051377F, 17.694767F}, 1e-6);
 }
 
-TEST_CASE("what cannot work is refused, with what to use instead") {
+TEST_CASE("off-policy: unsupported actions and networks are refused with an alternative") {
   const auto refuses = [](const Names& assignments, const ActionPart& action,
                           const std::string& cause) {
     check_error(
@@ -250,7 +257,7 @@ TEST_CASE("what cannot work is refused, with what to use instead") {
   }
 }
 
-TEST_CASE("TD3's exploration noise has its deviation and its correlation") {
+TEST_CASE("td3: exploration noise has the configured deviation and correlation") {
   Config config =
       config_with({"algorithm={kind='td3', warmup=0, batch=1, noise=0.1, noise_correlation=0.8}",
                    "network.hidden=[]", "optimizer.lr=0", "run.steps=20000", "eval.episodes=0"});

@@ -10,25 +10,25 @@
 namespace rltrain::testing {
 namespace {
 
-/// Passes everything on, and keeps what is applied.
-class Spy final : public Sync {
+/// Forwards every call to another `Sync`, and records the gradients that are applied.
+class RecordingSync final : public Sync {
  public:
-  explicit Spy(Sync& inner) : inner_(inner) {}
+  explicit RecordingSync(Sync& inner) : inner_(inner) {}
 
   void refresh() override { inner_.refresh(); }
   ParameterView parameters() const override { return inner_.parameters(); }
   ParameterView targets() const override { return inner_.targets(); }
   std::int64_t latest_update() const override { return inner_.latest_update(); }
-  void polyak_update(std::size_t group, double share) override {
-    inner_.polyak_update(group, share);
-  }
+  void polyak_update(std::size_t group, double tau) override { inner_.polyak_update(group, tau); }
   const Normalizers& normalizers() const override { return inner_.normalizers(); }
   Progress progress() const override { return inner_.progress(); }
-  bool preempts(double share) override { return inner_.preempts(share); }
+  bool preempts(double fraction) override { return inner_.preempts(fraction); }
   void end_rollout() override { inner_.end_rollout(); }
   void sum(std::span<double> values) override { inner_.sum(values); }
   void merge(std::span<double> increment) override { inner_.merge(increment); }
-  Advance advance(std::int64_t steps, bool meet) override { return inner_.advance(steps, meet); }
+  Advance advance(std::int64_t steps, bool wants_sync_point) override {
+    return inner_.advance(steps, wants_sync_point);
+  }
   std::int64_t step() const override { return inner_.step(); }
 
   double apply(std::size_t group, std::span<const float> gradient, std::size_t count) override {
@@ -39,26 +39,26 @@ class Spy final : public Sync {
     return inner_.apply(group, gradient, count);
   }
 
-  std::vector<std::size_t> samples;  // Of each update.
+  std::vector<std::size_t> samples;  // The sample count of each update.
   Floats total;                      // The gradient summed over all those samples.
 
  private:
   Sync& inner_;
 };
 
-/// Who acts in so many environments: with a teacher, it takes the second half.
+/// The roles of `count` environments. A teacher, if there is one, acts in the second half.
 EnvRoles roles_for(const Plan& plan, std::size_t count) {
   return plan.config.algorithm->env_roles(count / plan.config.algorithm->env_roles(1).count());
 }
 
-/// An environment's seed and its number of steps.
-using Plays = std::vector<std::pair<std::uint64_t, std::size_t>>;
+/// For each environment, its seed and the number of steps to collect.
+using RolloutSpec = std::vector<std::pair<std::uint64_t, std::size_t>>;
 
-Rollout play(const Plan& plan, const ParameterView& parameters, const Plays& plays,
-             float log_ratio = 0) {
+Rollout collect(const Plan& plan, const ParameterView& parameters, const RolloutSpec& spec,
+                float log_ratio = 0) {
   Heartbeat heartbeat;
-  EnvRunner runner(plan.config.env->create({plays.size()}), "test", plays.size(), heartbeat);
-  struct Shifted final : Actor {
+  EnvRunner runner(plan.config.env->create({spec.size()}), "test", spec.size(), heartbeat);
+  struct ShiftedActor final : Actor {
     void act(const ParameterView& view, const ActionBatch& batch) override {
       inner->act(view, batch);
       for (float& log : batch.log_probabilities) log -= shift;
@@ -68,19 +68,19 @@ Rollout play(const Plan& plan, const ParameterView& parameters, const Plays& pla
     float shift = 0;
   } actor;
   actor.inner = plan.config.algorithm->make_actor(
-      {plan.architecture, plan.spaces, roles_for(plan, plays.size()), Mode::sample});
+      {plan.architecture, plan.spaces, roles_for(plan, spec.size()), Mode::sample});
   actor.shift = log_ratio;
-  for (std::size_t i = 0; i < plays.size(); ++i) runner.reset(i, Seed(plays[i].first));
+  for (std::size_t i = 0; i < spec.size(); ++i) runner.reset(i, Seed(spec[i].first));
   while (std::ranges::count(runner.active, 1) > 0) {
-    runner.decide(actor, parameters, Preprocessor({}));
+    runner.choose_actions(actor, parameters, Preprocessor({}));
     runner.step();
-    for (std::size_t i = 0; i < plays.size(); ++i)
-      runner.active[i] = runner.rollout.lengths[i] < plays[i].second ? 1 : 0;
+    for (std::size_t i = 0; i < spec.size(); ++i)
+      runner.active[i] = runner.rollout.lengths[i] < spec[i].second ? 1 : 0;
   }
   return runner.rollout;
 }
 
-struct Lesson {
+struct LearnResult {
   Floats parameters;
   std::vector<std::vector<std::size_t>> samples;
   std::vector<Floats> totals;
@@ -97,39 +97,39 @@ Plan plan_for(Names assignments, std::size_t workers) {
 }
 
 /// One round in which each worker learns from its own environments.
-Lesson learn(const Names& assignments, const std::vector<Plays>& workers,
-             const Floats& log_ratios = Floats(8)) {
+LearnResult learn(const Names& assignments, const std::vector<RolloutSpec>& workers,
+                  const Floats& log_ratios = Floats(8)) {
   const Plan plan = plan_for(assignments, workers.size());
-  Team team(plan);
-  Lesson lesson;
-  lesson.samples.resize(workers.size());
-  lesson.totals.resize(workers.size());
-  lesson.metrics.resize(workers.size());
-  team.run([&](std::size_t worker, Sync& sync) {
-    Spy spy(sync);
+  SyncFixture fixture(plan);
+  LearnResult result;
+  result.samples.resize(workers.size());
+  result.totals.resize(workers.size());
+  result.metrics.resize(workers.size());
+  fixture.run([&](std::size_t worker, Sync& sync) {
+    RecordingSync recording(sync);
     Recorder recorder;
     PhaseClock clock;
     Summarizer summarizer(0, plan.architecture.layout(), clock);
     plan.config.algorithm
-        ->make_learner({plan.architecture, plan.spaces, spy, recorder, summarizer, Seed(worker),
-                        roles_for(plan, workers[worker].size())})
-        ->learn(play(plan, sync.parameters(), workers[worker], log_ratios[worker]),
+        ->make_learner({plan.architecture, plan.spaces, recording, recorder, summarizer,
+                        Seed(worker), roles_for(plan, workers[worker].size())})
+        ->learn(collect(plan, sync.parameters(), workers[worker], log_ratios[worker]),
                 Preprocessor({}));
-    lesson.samples[worker] = spy.samples;
-    lesson.totals[worker] = spy.total;
-    lesson.metrics[worker] = recorder.means(recorder.totals());
+    result.samples[worker] = recording.samples;
+    result.totals[worker] = recording.total;
+    result.metrics[worker] = recorder.means(recorder.totals());
   });
-  lesson.parameters = team.model.parameters;
-  return lesson;
+  result.parameters = fixture.model.parameters;
+  return result;
 }
 
-TEST_CASE("actor_critic descends the paper's loss, by finite differences") {
+TEST_CASE("actor_critic: the gradient matches finite differences of the paper's loss") {
   for (const std::string env : {"env.id=CartPole-v1", "env.id=Pendulum-v1"}) {
     const Names assignments{env, "algorithm.gamma=0.5", "env.options.max_episode_steps=50"};
     const Plan plan = plan_for(assignments, 1);
     Floats parameters = plan.architecture.initial_parameters(plan.seed());
     constexpr std::size_t steps = 4;
-    const Rollout rollout = play(plan, {parameters}, {{3, steps}});
+    const Rollout rollout = collect(plan, {parameters}, {{3, steps}});
     const auto network = plan.architecture.make_network({"policy", "value"});
     Policy policy(plan.spaces);
     std::uint64_t version = 0;
@@ -171,7 +171,7 @@ Names navigating(const Names& more) {
   return assignments;
 }
 
-TEST_CASE("teacher forcing, student forcing and RL add up by their weights") {
+TEST_CASE("imitation: teacher forcing, student forcing and RL losses add up by their weights") {
   for (const std::string kind : {"algorithm.kind=actor_critic",
                                  "algorithm={kind='ppo', epochs=1, normalize_advantages=false}"}) {
     const Names assignments =
@@ -179,8 +179,8 @@ TEST_CASE("teacher forcing, student forcing and RL add up by their weights") {
                     "algorithm.student_weight=0.4"});
     const Plan plan = plan_for(assignments, 1);
     Floats parameters = plan.architecture.initial_parameters(plan.seed());
-    const Plays plays{{3, 9}, {4, 7}};
-    const Rollout rollout = play(plan, {parameters}, plays);
+    const RolloutSpec spec{{3, 9}, {4, 7}};
+    const Rollout rollout = collect(plan, {parameters}, spec);
     const auto network = plan.architecture.make_network({"policy", "value"});
     Policy policy(plan.spaces);
     std::uint64_t version = 0;
@@ -189,7 +189,7 @@ TEST_CASE("teacher forcing, student forcing and RL add up by their weights") {
       double sum = 0;
       for (std::size_t env_index = 0; env_index < 2; ++env_index) {
         Floats state(2);
-        for (std::size_t t = 0; t < plays[env_index].second; ++t) {
+        for (std::size_t t = 0; t < spec[env_index].second; ++t) {
           const auto row = rollout.observation(t, env_index);
           const ConstMatrix observation{row.data(), 1, row.size()};
           const std::uint8_t starts = rollout.starts(t, env_index) ? 1 : 0;
@@ -212,13 +212,13 @@ TEST_CASE("teacher forcing, student forcing and RL add up by their weights") {
       return sum;
     };
     loss();
-    const Lesson lesson = learn(assignments, {plays});
-    CHECK(lesson.samples[0] == std::vector<std::size_t>{16});
-    check_close(lesson.totals[0], finite_differences(parameters, loss, 5e-3F), 5e-3);
+    const LearnResult result = learn(assignments, {spec});
+    CHECK(result.samples[0] == std::vector<std::size_t>{16});
+    check_close(result.totals[0], finite_differences(parameters, loss, 5e-3F), 5e-3);
   }
 }
 
-TEST_CASE("environmental dropout hides the same channels everywhere, for one episode") {
+TEST_CASE("actor network: environmental dropout masks the same channels for a whole episode") {
   const Plan plan = make_plan(
       config_with({"network.layers={a={kind='dropout',input='observation.a',rate=0.5,environmental="
                    "true,spare=2}, "
@@ -249,7 +249,7 @@ TEST_CASE("environmental dropout hides the same channels everywhere, for one epi
   CHECK((first[0][38] == 1 && first[0][39] == 1));
 }
 
-TEST_CASE("unequal workers equal one worker on the joined data") {
+TEST_CASE("on-policy: workers with unequal rollouts equal one worker on the joined data") {
   for (const Names& algorithm :
        {Names{"algorithm.kind=actor_critic", "algorithm.normalize_advantages=true"},
         Names{"algorithm.kind=ppo", "algorithm.minibatch=99", "algorithm.epochs=4"},
@@ -259,18 +259,18 @@ TEST_CASE("unequal workers equal one worker on the joined data") {
               "optimizer.groups.critic.lr=0.02"}}) {
     Names assignments{"optimizer.kind=sgd", "optimizer.lr=0.1"};
     assignments.insert(assignments.end(), algorithm.begin(), algorithm.end());
-    const Lesson joined = learn(assignments, {{{1, 7}, {2, 1}, {3, 20}}});
+    const LearnResult joined = learn(assignments, {{{1, 7}, {2, 1}, {3, 20}}});
     check_close(learn(assignments, {{{1, 7}}, {{2, 1}}, {{3, 20}}}).parameters, joined.parameters);
     CHECK(learn(assignments, {{{1, 7}}}).parameters != joined.parameters);
   }
 }
 
-TEST_CASE("PPO's workers agree on the minibatches, and use each sample once an epoch") {
-  const std::vector<Plays> workers{{{1, 2}}, {{2, 31}}, {{3, 10}}};
-  const Lesson split =
+TEST_CASE("ppo: workers agree on the minibatch count, and use each sample once an epoch") {
+  const std::vector<RolloutSpec> workers{{{1, 2}}, {{2, 31}}, {{3, 10}}};
+  const LearnResult split =
       learn({"algorithm.kind=ppo", "optimizer.lr=0", "algorithm.epochs=2", "algorithm.minibatch=3"},
             workers);
-  const Lesson whole = learn(
+  const LearnResult whole = learn(
       {"algorithm.kind=ppo", "optimizer.lr=0", "algorithm.epochs=2", "algorithm.minibatch=99"},
       workers);
   for (std::size_t i = 0; i < workers.size(); ++i) {
@@ -281,28 +281,28 @@ TEST_CASE("PPO's workers agree on the minibatches, and use each sample once an e
   }
 }
 
-TEST_CASE("no minibatch is left with one sample, and a rollout of one is safe") {
+TEST_CASE("ppo: minibatches are split evenly, and a rollout of one sample stays finite") {
   CHECK(learn({"algorithm.kind=ppo", "algorithm.epochs=1"}, {{{1, 65}}}).samples[0] ==
         std::vector<std::size_t>{32, 33});
   CHECK(std::ranges::all_of(learn({"algorithm.kind=ppo"}, {{{1, 1}}}).parameters,
                             [](float x) { return std::isfinite(x); }));
 }
 
-TEST_CASE("workers stop on the pooled KL together") {
+TEST_CASE("ppo: all workers stop together on the pooled KL") {
   const Floats log_ratios{0.13817F, 0.30040F};  // KL 0.01 and 0.05.
   const auto updates_under = [&](const std::string& limit) {
-    const Lesson lesson = learn({"algorithm.kind=ppo", "optimizer.lr=0", "algorithm.epochs=3",
-                                 "algorithm.target_kl=" + limit},
-                                {{{1, 8}}, {{2, 8}}}, log_ratios);
-    CHECK(lesson.metrics[0].at("approx_kl").number() == doctest::Approx(0.01).epsilon(1e-4));
-    CHECK(lesson.metrics[1].at("approx_kl").number() == doctest::Approx(0.05).epsilon(1e-4));
-    return std::pair(lesson.samples[0].size(), lesson.samples[1].size());
+    const LearnResult result = learn({"algorithm.kind=ppo", "optimizer.lr=0", "algorithm.epochs=3",
+                                      "algorithm.target_kl=" + limit},
+                                     {{{1, 8}}, {{2, 8}}}, log_ratios);
+    CHECK(result.metrics[0].at("approx_kl").number() == doctest::Approx(0.01).epsilon(1e-4));
+    CHECK(result.metrics[1].at("approx_kl").number() == doctest::Approx(0.05).epsilon(1e-4));
+    return std::pair(result.samples[0].size(), result.samples[1].size());
   };
   CHECK(updates_under("0.02") == std::pair<std::size_t, std::size_t>(0, 0));
   CHECK(updates_under("0.04") == std::pair<std::size_t, std::size_t>(3, 3));
 }
 
-TEST_CASE("a group with its own optimizer moves on its own") {
+TEST_CASE("on-policy: a parameter group follows its own optimizer settings") {
   const Names assignments{"optimizer.groups.critic.lr=0"};
   const Plan plan = plan_for(assignments, 1);
   const Floats start = plan.architecture.initial_parameters(plan.seed());

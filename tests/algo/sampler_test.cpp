@@ -44,8 +44,8 @@ Outcome learn_with(const std::string& kind, std::vector<float> weights) {
       make_plan(config_with({"algorithm={kind='" + kind + "', batch=2, warmup=0}",
                              "network.hidden=[]", "optimizer={kind='sgd', lr=1, clip_norm=0}"}),
                 Spaces{{{"observation", {1}}}, {action}});
-  Team team(plan);
-  std::ranges::fill(team.model.parameters, 0.0F);
+  SyncFixture fixture(plan);
+  std::ranges::fill(fixture.model.parameters, 0.0F);
 
   Rollout rollout(plan.spaces, 2);
   const Rollout::Step step = rollout.append();
@@ -63,10 +63,10 @@ Outcome learn_with(const std::string& kind, std::vector<float> weights) {
   PhaseClock clock;
   Summarizer summarizer(0, plan.architecture.layout(), clock);
   plan.config.algorithm
-      ->make_learner({plan.architecture, plan.spaces, team.sync(0), recorder, summarizer, Seed(1),
-                      2, replay.get()})
+      ->make_learner({plan.architecture, plan.spaces, fixture.sync(0), recorder, summarizer,
+                      Seed(1), 2, replay.get()})
       ->learn(rollout, Preprocessor({}));
-  const auto critics = plan.architecture.layout().groups()[0].range.of(team.model.parameters);
+  const auto critics = plan.architecture.layout().groups()[0].range.of(fixture.model.parameters);
   outcome.change.assign(critics.begin(), critics.end());
   return outcome;
 }

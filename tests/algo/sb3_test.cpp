@@ -112,9 +112,9 @@ Value update_once(const std::string& algorithm, const ActionPart& action, double
                    "optimizer.clip_norm=" + std::to_string(clip_norm)}),
       Spaces{{{"observation", {4}}}, {action}});
   Random random(Seed(0) / algorithm);
-  Team team(plan);
+  SyncFixture fixture(plan);
   for (const Parameter& parameter : plan.architecture.layout().parameters()) {
-    for (Floats* buffer : {&team.model.parameters, &team.model.targets}) {
+    for (Floats* buffer : {&fixture.model.parameters, &fixture.model.targets}) {
       if (buffer->empty()) continue;
       std::ranges::copy(normal_floats(parameter.range.size, random, 0.3),
                         parameter.range.of(*buffer).begin());
@@ -123,7 +123,7 @@ Value update_once(const std::string& algorithm, const ActionPart& action, double
 
   const auto replay = plan.config.algorithm->make_replay(plan.spaces, 1);
   if (replay) replay->sampler = std::make_unique<InOrderSampler>();
-  const Rollout rollout = random_rollout(plan, team.model.parameters, replay != nullptr, random);
+  const Rollout rollout = random_rollout(plan, fixture.model.parameters, replay != nullptr, random);
 
   // The learner's first two draws of noise for a batch of actions.
   const Seed seed(7);
@@ -134,18 +134,18 @@ Value update_once(const std::string& algorithm, const ActionPart& action, double
                                {"steps", describe_steps(rollout)},
                                {"noise", Value::Array{to_array(normal_floats(draws, noise)),
                                                       to_array(normal_floats(draws, noise))}},
-                               {"parameters", by_name(plan, team.model.parameters)},
-                               {"targets", by_name(plan, team.model.targets)}});
+                               {"parameters", by_name(plan, fixture.model.parameters)},
+                               {"targets", by_name(plan, fixture.model.targets)}});
 
   Recorder recorder;
   PhaseClock clock;
   Summarizer summarizer(0, plan.architecture.layout(), clock);
   plan.config.algorithm
-      ->make_learner({plan.architecture, plan.spaces, team.sync(0), recorder, summarizer, seed, 1,
-                      replay.get()})
+      ->make_learner({plan.architecture, plan.spaces, fixture.sync(0), recorder, summarizer, seed,
+                      1, replay.get()})
       ->learn(rollout, Preprocessor({}));
-  result.set("after", Value::table({{"parameters", by_name(plan, team.model.parameters)},
-                                    {"targets", by_name(plan, team.model.targets)}}));
+  result.set("after", Value::table({{"parameters", by_name(plan, fixture.model.parameters)},
+                                    {"targets", by_name(plan, fixture.model.targets)}}));
   return result;
 }
 

@@ -136,12 +136,12 @@ TEST_CASE("layer options: frozen weights ignore weight decay, and lr_scale multi
         {"network.layers={a={input='observation',size=3" + keys +
              "}, policy.input='a', value.input='a'}",
          "optimizer={kind='sgd', lr=0.1, weight_decay=0.5, clip_norm=0}", "sync.workers=2"}));
-    Team team(plan);
-    const Floats before = team.model.parameters;
-    team.run([&](std::size_t, Sync& sync) { sync.apply(0, Floats(before.size(), 1), 1); });
+    SyncFixture fixture(plan);
+    const Floats before = fixture.model.parameters;
+    fixture.run([&](std::size_t, Sync& sync) { sync.apply(0, Floats(before.size(), 1), 1); });
     const auto moved = [&](const char* name) {
       const std::size_t at = plan.architecture.layout().find(name)->range.offset;
-      return team.model.parameters[at] - before[at];
+      return fixture.model.parameters[at] - before[at];
     };
     return Floats{moved("a.weight"), moved("value.weight")};
   };

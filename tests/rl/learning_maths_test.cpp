@@ -8,7 +8,7 @@
 namespace rltrain::testing {
 namespace {
 
-TEST_CASE("a time limit bootstraps from the final observation; an ending does not") {
+TEST_CASE("advantages: truncation bootstraps from the final observation; termination does not") {
   const Floats rewards{1, 1, 1}, values{2, 4, 10};
   Floats advantages(3);
   std::vector dones{DoneType::none, DoneType::truncated, DoneType::truncated};
@@ -19,7 +19,7 @@ TEST_CASE("a time limit bootstraps from the final observation; an ending does no
   CHECK(advantages == Floats{0.25, -3, -6});
 }
 
-TEST_CASE("at lambda 1, advantage plus value is the n-step return") {
+TEST_CASE("advantages: at lambda 1, advantage plus value is the n-step return") {
   const Floats rewards{1, 2, 3}, values{5, -1, 7};
   const std::vector dones{DoneType::none, DoneType::none, DoneType::truncated};
   Floats advantages(3);
@@ -27,7 +27,7 @@ TEST_CASE("at lambda 1, advantage plus value is the n-step return") {
   CHECK(advantages[0] + values[0] == doctest::Approx(1 + 0.9 * 2 + 0.81 * 3 + 0.729 * 10));
 }
 
-TEST_CASE("each loss's slopes match finite differences") {
+TEST_CASE("losses: each gradient matches finite differences") {
   Random random;
   Floats x = normal_floats(40, random, 0.3);
   const Floats others = normal_floats(40, random), old(40, 0);
@@ -50,7 +50,7 @@ TEST_CASE("each loss's slopes match finite differences") {
   }
 }
 
-TEST_CASE("the clipped surrogate has its hand-worked values") {
+TEST_CASE("losses: the clipped surrogate matches values worked by hand") {
   const Floats logs{std::log(2.0F), std::log(2.0F), 0, std::log(0.5F)}, advantages{1, -1, 3, -1},
       old(4, 0);
   Floats grads(4);
@@ -61,7 +61,7 @@ TEST_CASE("the clipped surrogate has its hand-worked values") {
   check_close(grads, Floats{0, 0.5, -0.75, 0});
 }
 
-TEST_CASE("a policy's gradient matches finite differences, for any mix of parts") {
+TEST_CASE("policy: the gradient matches finite differences for any mix of action parts") {
   const ActionPart reals{.low = {-1, -1, -1}, .high = {1, 1, 1}};
   for (const auto& parts : std::vector<std::vector<ActionPart>>{
            {{.choices = 5}}, {reals}, {{.choices = 2}, reals, {.choices = 19}}}) {
@@ -78,9 +78,9 @@ TEST_CASE("a policy's gradient matches finite differences, for any mix of parts"
     policy.assign(output_matrix, log_std);
     for (std::size_t row = 0; row < rows; ++row) policy.sample(row, random, actions.row(row));
 
-    Floats of_outputs(outputs.size()), of_log_std(log_std.size());
-    policy.backward(actions, {weights, 0.7F}, {of_outputs.data(), rows, policy.output_width()},
-                    of_log_std);
+    Floats output_grads(outputs.size()), log_std_grads(log_std.size());
+    policy.backward(actions, {weights, 0.7F}, {output_grads.data(), rows, policy.output_width()},
+                    log_std_grads);
     const auto loss = [&] {
       policy.assign(output_matrix, log_std);
       double sum = 0;
@@ -89,12 +89,12 @@ TEST_CASE("a policy's gradient matches finite differences, for any mix of parts"
                0.7 * policy.entropy(row);
       return sum;
     };
-    check_close(of_outputs, finite_differences(outputs, loss), 1e-3);
-    check_close(of_log_std, finite_differences(log_std, loss), 1e-3);
+    check_close(output_grads, finite_differences(outputs, loss), 1e-3);
+    check_close(log_std_grads, finite_differences(log_std, loss), 1e-3);
   }
 }
 
-TEST_CASE("a policy samples its own distribution") {
+TEST_CASE("policy: samples, log-probability, entropy and mode match the distribution") {
   Policy policy({{}, {{.choices = 3}, {.low = {-1}, .high = {1}}}});
   const Floats outputs{1000, 1000 + std::log(3.0F), -1000, 5}, log_std{std::log(2.0F)};
   policy.assign({outputs.data(), 1, 4}, log_std);

@@ -5,7 +5,7 @@
 namespace rltrain::testing {
 namespace {
 
-TEST_CASE("reals are centred, scaled and clipped, and choices left alone") {
+TEST_CASE("preprocessor: reals are centred, scaled and clipped, and choices are unchanged") {
   PreprocessOptions options;
   options.normalize_observations = true;
   Normalizers normalizers = options.normalizers(
@@ -13,13 +13,13 @@ TEST_CASE("reals are centred, scaled and clipped, and choices left alone") {
   normalizers.observations.mean = {10, 0};
   normalizers.observations.variance = {4, 0};
   Preprocessor preprocessor(options);
-  preprocessor.freeze(normalizers);
+  preprocessor.set_normalizers(normalizers);
   Floats result(3);
   preprocessor.observation(Floats{12, -1, 40}, result);
   check_close(result, Floats{1, -10, 40});
 }
 
-TEST_CASE("a reward is shifted, scaled, normalised, then clipped") {
+TEST_CASE("preprocessor: a reward is shifted, scaled, normalised, then clipped") {
   PreprocessOptions options;
   options.reward_shift = 1;
   options.reward_scale = 3;
@@ -28,7 +28,7 @@ TEST_CASE("a reward is shifted, scaled, normalised, then clipped") {
   Normalizers normalizers = options.normalizers({});
   normalizers.returns.variance = {4};
   Preprocessor preprocessor(options);
-  preprocessor.freeze(normalizers);
+  preprocessor.set_normalizers(normalizers);
   CHECK(preprocessor.reward(1) == doctest::Approx(3));
   CHECK(preprocessor.reward(-9) == -4);
 }

@@ -9,13 +9,13 @@
 namespace rltrain::testing {
 namespace {
 
-/// The observation, the reward, the discount and the next observation.
-using Seen = std::set<std::array<float, 4>>;
+/// Distinct transitions, each as observation, reward, discount and next observation.
+using Transitions = std::set<std::array<float, 4>>;
 
-/// A counter that ends on reaching 3, and earns 1 a step. It restarts unannounced before step
-/// `restart`.
-Seen sample_after(std::size_t steps, std::size_t capacity, DoneType done, std::size_t n_step,
-                  std::size_t restart = 0) {
+/// Fills a replay from a counter that earns 1 a step and ends at 3, and samples it. Before step
+/// `restart` the counter resets without a done flag.
+Transitions sample_after(std::size_t steps, std::size_t capacity, DoneType done, std::size_t n_step,
+                         std::size_t restart = 0) {
   const Spaces spaces{{{"observation", {1}}}, {{.choices = 9}}};
   Replay replay{{spaces, 1, capacity}, nullptr};
   replay.sampler = sampler_kinds().front()->build(nullptr, replay.buffer);
@@ -38,15 +38,16 @@ Seen sample_after(std::size_t steps, std::size_t capacity, DoneType done, std::s
   ReplayBatch batch;
   replay.sample({200, n_step, 0.5, Preprocessor({})}, random, batch);
   CHECK(std::ranges::equal(batch.observations.view().flat(), batch.actions.view().flat()));
-  Seen seen;
+  Transitions transitions;
   for (std::size_t row = 0; row < 200; ++row) {
-    seen.insert({batch.observations.view().data[row], batch.rewards[row], batch.discounts[row],
-                 batch.discounts[row] > 0 ? batch.next_observations.view().data[row] : -1});
+    transitions.insert({batch.observations.view().data[row], batch.rewards[row],
+                        batch.discounts[row],
+                        batch.discounts[row] > 0 ? batch.next_observations.view().data[row] : -1});
   }
-  return seen;
+  return transitions;
 }
 
-TEST_CASE("no reset is a transition and no outcome is overwritten, wherever the ring wraps") {
+TEST_CASE("replay: no transition spans a reset or loses its next observation as the ring wraps") {
   for (std::size_t capacity = 2; capacity < 9; ++capacity) {
     for (std::size_t steps = 1; steps < 20; ++steps) {
       for (const auto& [observation, reward, discount, next] :
@@ -59,11 +60,11 @@ TEST_CASE("no reset is a transition and no outcome is overwritten, wherever the 
   }
 }
 
-TEST_CASE("an n-step sample stops at an ending, and at the latest step") {
+TEST_CASE("replay: an n-step sample stops at the end of an episode, and at the newest step") {
   CHECK(sample_after(4, 99, DoneType::truncated, 2) ==
-        Seen{{0, 1.5, 0.25, 2}, {1, 1.5, 0.25, 3}, {2, 1, 0.5, 3}, {0, 1, 0.5, 1}});
+        Transitions{{0, 1.5, 0.25, 2}, {1, 1.5, 0.25, 3}, {2, 1, 0.5, 3}, {0, 1, 0.5, 1}});
   CHECK(sample_after(3, 99, DoneType::terminated, 2) ==
-        Seen{{0, 1.5, 0.25, 2}, {1, 1.5, 0, -1}, {2, 1, 0, -1}});
+        Transitions{{0, 1.5, 0.25, 2}, {1, 1.5, 0, -1}, {2, 1, 0, -1}});
 }
 
 }  // namespace

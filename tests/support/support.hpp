@@ -15,7 +15,7 @@
 
 namespace rltrain::testing {
 
-/// Removed, with all in it, at the end of the test.
+/// A directory that is removed, with its contents, when this object is destroyed.
 class TemporaryDirectory {
  public:
   TemporaryDirectory();
@@ -28,18 +28,18 @@ class TemporaryDirectory {
   Path path_;
 };
 
-/// An interpreter with gymnasium and mujoco.
+/// The path of a Python interpreter that has gymnasium and mujoco.
 std::string test_python();
 std::string source_path(const Path& relative);
-/// It must succeed.
+/// Runs `command`, and fails the test unless it exits with status 0.
 void run_program(const Names& command);
 
-/// What `action` throws; empty if nothing.
+/// The message of the exception that `action` throws; empty if it throws none.
 std::string error_of(const std::function<void()>& action);
-/// That `action` throws, and says `part`.
+/// Checks that `action` throws an exception whose message contains `part`.
 void check_error(const std::function<void()>& action, const std::string& part);
 
-/// That each element is within `tolerance` × (1 + its expected size).
+/// Checks that |actual - expected| ≤ `tolerance` × (1 + |expected|) for each element.
 void check_close(std::span<const float> actual, std::span<const float> expected,
                  double tolerance = 1e-5);
 

@@ -10,9 +10,9 @@
 namespace rltrain::testing {
 namespace {
 
-class Scripted final : public Environment {
+class ScriptedEnvironment final : public Environment {
  public:
-  Scripted(Script script, std::size_t num_envs)
+  ScriptedEnvironment(Script script, std::size_t num_envs)
       : script_(std::move(script)),
         spaces_{{{"observation", {1}}}, {script_.action}},
         instances_(num_envs) {}
@@ -73,7 +73,7 @@ class ScriptOptions final : public EnvOptions {
 
  private:
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
-    return std::make_unique<Scripted>(script_, request.num_envs);
+    return std::make_unique<ScriptedEnvironment>(script_, request.num_envs);
   }
   void declare_source(Fields&) override {}
   Script script_;
@@ -117,20 +117,20 @@ Tensors tensors_in(const Path& checkpoint, std::string_view prefix) {
   return tensors;
 }
 
-Team::Team(const Plan& plan)
+SyncFixture::SyncFixture(const Plan& plan)
     : model(make_model(plan, {plan.architecture.initial_parameters(plan.seed()),
                               plan.config.env->preprocess.normalizers(plan.spaces)})),
       group(plan.config.sync->create({model, *communicator, {0, plan.config.run.steps}})),
-      members_(plan.config.sync->workers) {
-  for (std::size_t i = 0; i < members_.size(); ++i)
-    members_[i].sync = group->join({i, members_[i].heartbeat, members_[i].clock});
+      workers_(plan.config.sync->workers) {
+  for (std::size_t i = 0; i < workers_.size(); ++i)
+    workers_[i].sync = group->join({i, workers_[i].heartbeat, workers_[i].clock});
 }
 
-void Team::run(const std::function<void(std::size_t worker, Sync& sync)>& work) {
+void SyncFixture::run(const std::function<void(std::size_t worker, Sync& sync)>& work) {
   std::vector<Job> jobs;
-  for (std::size_t i = 0; i < members_.size(); ++i) {
+  for (std::size_t i = 0; i < workers_.size(); ++i) {
     jobs.push_back(
-        {"worker " + std::to_string(i), &members_[i].heartbeat, [&, i] { work(i, sync(i)); }});
+        {"worker " + std::to_string(i), &workers_[i].heartbeat, [&, i] { work(i, sync(i)); }});
   }
   supervise(jobs, *communicator, 60, [] {});
 }

@@ -12,7 +12,7 @@ namespace rltrain::testing {
 /// CartPole's defaults under these KEY=VALUE assignments.
 Config config_with(const Names& assignments);
 
-/// An environment that does as told. Its observation is its step count within the episode.
+/// Describes a scripted environment, whose observation is its step count within the episode.
 struct Script {
   std::size_t shortest = 5;  // Each episode's length is drawn from this range.
   std::size_t longest = 5;
@@ -36,25 +36,25 @@ Value::Array metrics_in(const Path& directory);
 /// The checkpoint's tensors whose names start with `prefix`.
 Tensors tensors_in(const Path& checkpoint, std::string_view prefix = "params.");
 
-/// A model for the plan, and a thread for each of its workers' syncs.
-class Team {
+/// A model for the plan, with a `Sync` for each of its workers.
+class SyncFixture {
  public:
-  explicit Team(const Plan& plan);
-  /// Calls `work` for every worker at once.
+  explicit SyncFixture(const Plan& plan);
+  /// Calls `work` for every worker, each on its own thread.
   void run(const std::function<void(std::size_t worker, Sync& sync)>& work);
-  Sync& sync(std::size_t worker) { return *members_[worker].sync; }
+  Sync& sync(std::size_t worker) { return *workers_[worker].sync; }
 
   std::unique_ptr<Communicator> communicator = make_solo_communicator();
   Model model;
   std::unique_ptr<SyncGroup> group;
 
  private:
-  struct Member {
+  struct WorkerState {
     Heartbeat heartbeat;
     PhaseClock clock;
     std::unique_ptr<Sync> sync;
   };
-  std::vector<Member> members_;
+  std::vector<WorkerState> workers_;
 };
 
 }  // namespace rltrain::testing

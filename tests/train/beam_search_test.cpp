@@ -9,7 +9,7 @@
 namespace rltrain::testing {
 namespace {
 
-TEST_CASE("a beam as wide as the tree finds the most likely episode, which greed can miss") {
+TEST_CASE("beam search: a full-width beam finds the most likely episode, which greedy can miss") {
   constexpr std::size_t length = 4, episodes = 1 << length;
   const Plan plan = make_plan(config_with(
       {"env.time_limit=4", "env.normalized_clip=1e9",
@@ -20,7 +20,7 @@ TEST_CASE("a beam as wide as the tree finds the most likely episode, which greed
   std::size_t misses = 0;
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     const Floats parameters = plan.architecture.initial_parameters(Seed(seed));
-    // Slot i takes the bits of i as its choices.
+    // Enumerates all episodes: environment i takes the bits of i as its actions.
     const auto env = plan.config.env->create({episodes});
     const auto network = plan.architecture.make_network({"policy"});
     StepBuffers step(plan.spaces, episodes);
@@ -46,9 +46,9 @@ TEST_CASE("a beam as wide as the tree finds the most likely episode, which greed
           BeamSearch(plan, plan.config.env->create({width}), width, heartbeat)
               .search({parameters}, preprocessor, Seed(seed), std::nullopt);
       REQUIRE(choices.size() == length);
-      std::size_t env_index = 0;
-      for (std::size_t t = 0; t < length; ++t) env_index |= choices[t] << t;
-      return logs[env_index];
+      std::size_t episode = 0;
+      for (std::size_t t = 0; t < length; ++t) episode |= choices[t] << t;
+      return logs[episode];
     };
     CHECK(found_by(episodes) == doctest::Approx(std::ranges::max(logs)).epsilon(1e-6));
     misses += found_by(1) < std::ranges::max(logs) - 1e-3 ? 1 : 0;
@@ -56,7 +56,7 @@ TEST_CASE("a beam as wide as the tree finds the most likely episode, which greed
   CHECK(misses > 0);
 }
 
-TEST_CASE("beam search is refused where it has no probabilities of single choices") {
+TEST_CASE("beam search: continuous actions and algorithms without probabilities are refused") {
   check_error([] { make_plan(config_with({"eval.mode=beam", "env.id=Pendulum-v1"})); },
               "beam search needs one discrete action");
   check_error([] { make_plan(config_with({"eval.mode=beam", "algorithm.kind=dqn"})); },

@@ -32,7 +32,7 @@ void check_failed(const RunResult& result, const Path& directory, const std::str
   CHECK(results.at("error") == *result.error);
 }
 
-TEST_CASE("a worker that throws ends the run with its cause, and the last checkpoint stays") {
+TEST_CASE("supervisor: a worker's exception ends the run, and the last checkpoint remains") {
   for (const Kind& kind : sync_kinds().kinds) {
     Config config = config_with({"sync.kind=" + kind.name, "sync.workers=3", "run.steps=1e9",
                                  "eval.every=300", "eval.episodes=1"});
@@ -43,7 +43,7 @@ TEST_CASE("a worker that throws ends the run with its cause, and the last checkp
   }
 }
 
-TEST_CASE("a worker that stalls is named, under every kind") {
+TEST_CASE("supervisor: a stalled worker is named, under every sync kind") {
   for (const Kind& kind : sync_kinds().kinds) {
     Config config = config_with({"sync.kind=" + kind.name, "sync.workers=3", "run.steps=1e9",
                                  "eval.episodes=0", "sync.timeout=0.3"});
@@ -56,7 +56,7 @@ TEST_CASE("a worker that stalls is named, under every kind") {
   }
 }
 
-TEST_CASE("a long evaluation is no stall") {
+TEST_CASE("supervisor: a long evaluation does not count as a stall") {
   Config config =
       config_with({"sync.workers=2", "run.steps=10", "eval.episodes=1", "sync.timeout=0.3"});
   use_script(config, {.shortest = 70, .longest = 70, .on_step = [](float) {
@@ -65,7 +65,7 @@ TEST_CASE("a long evaluation is no stall") {
   CHECK(!run_in(TemporaryDirectory().path(), config).error);
 }
 
-TEST_CASE("what is not finite ends the run, and is told apart") {
+TEST_CASE("training: a non-finite reward or loss ends the run, each with its own message") {
   for (const auto& [reward, cause] :
        {std::pair(std::nan(""), "Script failed at step 1: the reward is not finite"),
         std::pair(1e30, "the loss is not finite")}) {
@@ -106,7 +106,7 @@ Names random_lock_step(Random& random) {
 }
 
 // RLTRAIN_STRESS_RUNS asks for more than this quick sample.
-TEST_CASE("random lock-step runs never hang") {
+TEST_CASE("training: random lock-step runs never hang") {
   const char* wanted = std::getenv("RLTRAIN_STRESS_RUNS");
   const std::uint64_t runs = wanted != nullptr ? std::stoull(wanted) : 60;
   for (std::uint64_t run = 0; run < runs; ++run) {

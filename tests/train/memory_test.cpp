@@ -1,4 +1,4 @@
-// Training a network that remembers.
+// Training recurrent networks.
 #include <cmath>
 
 #include "support/training.hpp"
@@ -6,7 +6,7 @@
 namespace rltrain::testing {
 namespace {
 
-TEST_CASE("a summing cell fed ones shows 1, 2, 1, 2 in acting, learning and evaluation") {
+TEST_CASE("recurrence: state resets with each episode in acting, learning and evaluation") {
   for (const char* backend : {"network.backend=fused", "network.backend=torch"}) {
     const std::string layers =
         "network.layers={policy={kind='add',input=['observation','p']}, "
@@ -31,7 +31,7 @@ TEST_CASE("a summing cell fed ones shows 1, 2, 1, 2 in acting, learning and eval
   }
 }
 
-TEST_CASE("a cut episode is bootstrapped with the memory that it had") {
+TEST_CASE("recurrence: a truncated episode is bootstrapped from its own recurrent state") {
   const std::string layers =
       "network.layers={policy.input='observation', value={kind='add',input=['observation','v']}, "
       "v={kind='previous',input='value'}}";
@@ -40,12 +40,13 @@ TEST_CASE("a cut episode is bootstrapped with the memory that it had") {
   use_script(config, {.shortest = 2, .longest = 2, .reward = 0, .constant_observation = true});
   const TemporaryDirectory directory;
   run_in(directory.path(), config);
-  // Values 1, 2 against the time limit's 3; then 1 against the rollout's end, 2.
+  // Values 1 and 2 have the target 3, bootstrapped at the time limit. The next value, 1, has the
+  // target 2, bootstrapped at the end of the rollout.
   CHECK(metrics_in(directory.path()).at(0).at("value_loss").number() ==
         doctest::Approx((4 + 1 + 1) / 3.0));
 }
 
-TEST_CASE("PPO's first ratio is 1 with memory and dropout, under every sync kind and rollout") {
+TEST_CASE("ppo: the first ratio is 1 with recurrence and dropout, under every sync kind") {
   for (const Kind& sync : sync_kinds().kinds) {
     for (const char* rollout : {"algorithm.rollout=23", "algorithm.rollout_episodes=2"}) {
       INFO(sync.name, " ", std::string(rollout));

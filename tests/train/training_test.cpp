@@ -6,7 +6,9 @@
 
 #include "train/eval/criterion.hpp"
 #include "train/eval/evaluator.hpp"
+#include "train/loop/collector.hpp"
 #include "train/loop/worker.hpp"
+#include "train/run/initial_weights.hpp"
 #include "train/setup/memory_estimate.hpp"
 
 namespace rltrain::testing {
@@ -16,7 +18,7 @@ bool needs_reals(const Kind& algorithm) {
   return algorithm.name == "sac" || algorithm.name == "td3";
 }
 
-TEST_CASE("a time limit is not an ending: the value nears 10 under every rule and sync kind") {
+TEST_CASE("training: every algorithm and sync kind bootstraps through a time limit") {
   const std::map<std::string, std::pair<std::string, std::string>> heads_and_keys{
       {"dqn", {"q", "algorithm={target_every=1, huber=99, updates=3}"}},
       {"sac",
@@ -49,17 +51,17 @@ TEST_CASE("a time limit is not an ending: the value nears 10 under every rule an
   }
 }
 
-TEST_CASE("a rollout never holds a reset as a transition, however unequal its slots") {
+TEST_CASE("collector: no transition spans a reset, however unequal the episode lengths") {
   Config config = config_with({"algorithm.rollout_episodes=3", "env.count=4"});
   use_script(config, {.shortest = 1, .longest = 9});
   const Plan plan = make_plan(config);
-  Team team(plan);
+  SyncFixture fixture(plan);
   Heartbeat heartbeat;
   PhaseClock clock;
   Recorder recorder;
   Collector collector(plan, 0, {0, heartbeat, clock}, recorder);
   for (int round = 0; round < 3; ++round) {
-    const Rollout& rollout = collector.collect(team.sync(0), Preprocessor({}));
+    const Rollout& rollout = collector.next(fixture.sync(0), Preprocessor({}));
     for (std::size_t env_index = 0; env_index < 4; ++env_index) {
       std::size_t episodes = 0;
       CHECK(rollout.observation(0, env_index)[0] == 0);
@@ -73,8 +75,7 @@ TEST_CASE("a rollout never holds a reset as a transition, however unequal its sl
   }
 }
 
-TEST_CASE(
-    "the environment gets the clipped action, and PPO's first ratio is 1 while normalisers move") {
+TEST_CASE("training: actions are clipped, and PPO's first ratio is 1 while normalisers change") {
   Config config = config_with({"algorithm.kind=ppo", "algorithm.epochs=1", "algorithm.rollout=50",
                                "algorithm.initial_std=3", "env.normalize_observations=true",
                                "optimizer.lr=0.05", "run.steps=500"});
@@ -90,7 +91,7 @@ TEST_CASE(
     CHECK(std::abs(line.at("approx_kl").number()) < 1e-7);
 }
 
-TEST_CASE("a space's start holds in warm-up, training and evaluation") {
+TEST_CASE("training: a discrete space's start applies in warm-up, training and evaluation") {
   for (const char* kind : {"algorithm.kind=actor_critic", "algorithm.kind=dqn"}) {
     Config config = config_with({kind, "run.steps=200"});
     std::set<float> actions;
@@ -101,7 +102,7 @@ TEST_CASE("a space's start holds in warm-up, training and evaluation") {
   }
 }
 
-TEST_CASE("reported returns are raw, and absent until an episode ends") {
+TEST_CASE("metrics: episode returns are unnormalised, and absent until an episode ends") {
   Config config =
       config_with({"env.reward_clip=1", "env.reward_scale=0.1", "env.normalize_rewards=true",
                    "algorithm.rollout=2", "run.steps=4", "log.every=2"});
@@ -113,7 +114,7 @@ TEST_CASE("reported returns are raw, and absent until an episode ends") {
   CHECK(lines.at(1).at("episode_return") == 15);
 }
 
-TEST_CASE("an interval fires at the first round past each multiple") {
+TEST_CASE("event schedule: an event is due at the first round past each multiple of its interval") {
   const Value results =
       run_in(TemporaryDirectory().path(),
              config_with({"algorithm.rollout=32", "eval.every=100", "run.steps=400"}))
@@ -124,15 +125,15 @@ TEST_CASE("an interval fires at the first round past each multiple") {
   CHECK(steps == std::vector<std::int64_t>{128, 224, 320, 416});
 }
 
-TEST_CASE("evaluating, logging and saving change nothing about training") {
+TEST_CASE("training: evaluating, logging and saving do not change the weights") {
   for (const char* sync : {"sync.workers=3", "sync.kind=hogwild"}) {
     std::optional<Tensors> first;
-    for (const Names& sync_point_time :
+    for (const Names& event_keys :
          {Names{"eval.episodes=0"}, Names{"eval.every=150", "log.every=1"},
           Names{"eval.every=2000", "checkpoint.seconds=0.001"}}) {
       Names assignments{sync, "run.steps=3000", "env.normalize_observations=true",
                         "env.normalize_rewards=true", "eval.mode=sample"};
-      assignments.insert(assignments.end(), sync_point_time.begin(), sync_point_time.end());
+      assignments.insert(assignments.end(), event_keys.begin(), event_keys.end());
       const TemporaryDirectory directory;
       run_in(directory.path(), config_with(assignments));
       const Tensors tensors = tensors_in(RunDirectory(directory.path()).last());
@@ -142,7 +143,7 @@ TEST_CASE("evaluating, logging and saving change nothing about training") {
   }
 }
 
-TEST_CASE("an episode scores the same on any number of slots") {
+TEST_CASE("evaluator: an episode's return does not depend on eval.count") {
   const auto returns_on = [](const std::string& num_envs, std::string_view split) {
     const Plan plan =
         make_plan(config_with({"eval.episodes=7", "eval.mode=sample", "eval.count=" + num_envs}));
@@ -158,17 +159,17 @@ TEST_CASE("an episode scores the same on any number of slots") {
   CHECK(returns_on("10", holdout_split) != returns);
 }
 
-/// Notes the first observation of every episode that is started by a seed.
-class Watched final : public EnvOptions {
+/// Records the first observation after every seeded reset.
+class ResetRecordingOptions final : public EnvOptions {
  public:
-  Watched(std::shared_ptr<EnvOptions> inner, std::multiset<float>& starts)
+  ResetRecordingOptions(std::shared_ptr<EnvOptions> inner, std::multiset<float>& starts)
       : inner_(std::move(inner)), starts_(starts) {
     count = inner_->count;
   }
 
  private:
-  struct Watcher final : Wrapper {
-    Watcher(std::unique_ptr<Environment> inner, std::multiset<float>& starts)
+  struct ResetRecorder final : Wrapper {
+    ResetRecorder(std::unique_ptr<Environment> inner, std::multiset<float>& starts)
         : Wrapper(std::move(inner)), starts(starts) {}
     void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
       Wrapper::reset(env_index, seed, observation);
@@ -178,26 +179,27 @@ class Watched final : public EnvOptions {
   };
 
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
-    return std::make_unique<Watcher>(inner_->create(request), starts_);
+    return std::make_unique<ResetRecorder>(inner_->create(request), starts_);
   }
   void declare_source(Fields&) override {}
   std::shared_ptr<EnvOptions> inner_;
   std::multiset<float>& starts_;
 };
 
-TEST_CASE("no two seeds, workers, slots or purposes share an episode") {
+TEST_CASE("seeding: no two runs, workers, environments or splits share an episode") {
   std::multiset<float> starts;
   for (const char* seed : {"run.seed=1", "run.seed=2"}) {
     Config config =
         config_with({seed, "sync.workers=2", "env.count=4", "run.steps=1", "eval.episodes=8"});
-    config.env = config.splits.begin()->second = std::make_shared<Watched>(config.env, starts);
+    config.env = config.splits.begin()->second =
+        std::make_shared<ResetRecordingOptions>(config.env, starts);
     run_in(TemporaryDirectory().path(), config);
   }
   CHECK(starts.size() == 48);  // Training, validation and holdout.
   CHECK(std::set(starts.begin(), starts.end()).size() == 48);
 }
 
-TEST_CASE("NaN never wins; ties go to the higher return, then the later step") {
+TEST_CASE("criterion: NaN never wins; ties go to the higher return, then the later step") {
   std::vector<Evaluation> evaluations;
   for (const double score : {std::nan(""), -5.0, -3.0, -3.0}) {
     evaluations.push_back({std::ssize(evaluations) + 1, 0, "validation",
@@ -209,7 +211,7 @@ TEST_CASE("NaN never wins; ties go to the higher return, then the later step") {
   CHECK(Criterion{"validation", "length", Goal::max}.rank(evaluations).front().step == 2);
 }
 
-TEST_CASE("a round allocates nothing in the steady state") {
+TEST_CASE("worker: a round allocates nothing in the steady state") {
   for (const Kind& algorithm : algorithm_kinds().kinds) {
     for (const char* sync : {"sync.kind=barrier", "sync.kind=hogwild", "network.memory=lstm"}) {
       if (sync == std::string("network.memory=lstm") &&
@@ -219,9 +221,11 @@ TEST_CASE("a round allocates nothing in the steady state") {
           config_with({"algorithm.kind=" + algorithm.name, sync,
                        algorithm.name == "dqn" ? "env.id=MountainCar-v0" : "env.id=Pendulum-v1",
                        "algorithm.rollout=30", "env.count=3", "env.normalize_observations=true"}));
-      Team team(plan);
+      SyncFixture fixture(plan);
       Requests requests;
-      Worker worker(plan, *team.group, 0, 0);
+      Worker worker(plan, *fixture.group, 0, 0, [&](WorkerContext context, Recorder& recorder) {
+        return std::make_unique<Collector>(plan, 0, context, recorder);
+      });
       for (int round = 0; round < 20; ++round) worker.run_round(requests);
       const std::size_t before = allocations();
       for (int round = 0; round < 20; ++round) worker.run_round(requests);
@@ -231,7 +235,7 @@ TEST_CASE("a round allocates nothing in the steady state") {
   }
 }
 
-TEST_CASE("a config too large for memory is refused by the key to blame") {
+TEST_CASE("memory estimate: a config that is too large is refused, naming the most costly key") {
   for (const std::string key : {"env.count", "algorithm.rollout"}) {
     check_error([&] { require_memory(make_plan(config_with({key + "=1e7"})), 1e9); },
                 "'" + key + "' is too large");

@@ -53,7 +53,7 @@ void ActorCriticLoss::optimizer_step(Losses losses) {
   require_finite_loss(losses.policy + losses.value);
   std::size_t samples = actions_.rows;
   for (const auto& extra : extra_losses_) {
-    if (const SampleSet* own = extra->samples()) samples += own->batch.size();
+    if (const SampleSet* extra_set = extra->samples()) samples += extra_set->batch.size();
   }
   const double scale = 1 / static_cast<double>(std::max<std::size_t>(samples, 1));
   backward(scale);

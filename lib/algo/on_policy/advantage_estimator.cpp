@@ -84,14 +84,14 @@ void AdvantageEstimator::estimate() {
 void AdvantageEstimator::normalize_advantages() {
   Sums pooled(advantages);
   sync_.sum(pooled.sums);
-  if (pooled.count() < 2) return;  // A single sample would become 0, and teach nothing.
+  if (pooled.count() < 2) return;  // Normalising a single advantage would make it 0.
   const double mean = pooled.mean();
   const double scale = 1 / (std::sqrt(pooled.variance()) + 1e-8);
   for (float& advantage : advantages) advantage = static_cast<float>((advantage - mean) * scale);
 }
 
-// 1 - Var(return - value) / Var(return). Weighting by the divisor makes the mean over rounds a
-// ratio of sums, which one round of nearly equal returns cannot swamp.
+// Explained variance is 1 - Var(return - value) / Var(return). Weighting it by Var(return) makes
+// the mean over rounds a ratio of sums, which one round of nearly equal returns cannot dominate.
 void AdvantageEstimator::record_explained_variance() {
   const double total = Sums(returns).variance();
   if (total > 0)

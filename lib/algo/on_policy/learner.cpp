@@ -5,9 +5,9 @@
 namespace rltrain {
 
 OnPolicyLearner::OnPolicyLearner(const OnPolicyOptions& options, const LearnerContext& context)
-    : own_(context, context.roles.policy(), options.sequence),
+    : policy_set_(context, context.roles.policy(), options.sequence),
       loss_(options, context),
-      estimator_(options, context, own_.samples()) {
+      estimator_(options, context, policy_set_.samples()) {
   for (const auto& extra : loss_.extra_losses()) {
     if (SampleSet* set = extra->samples()) sets_.push_back(set);
   }
@@ -19,7 +19,7 @@ void OnPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preproce
 }
 
 void OnPolicyLearner::persist(const Archive& archive) {
-  own_.builder.persist(archive);
+  policy_set_.builder.persist(archive);
   for (const auto& extra : loss_.extra_losses()) extra->persist(archive);
 }
 
@@ -36,13 +36,13 @@ std::size_t OnPolicyLearner::longest_sequence() const {
 }
 
 void OnPolicyLearner::select(std::span<const std::size_t> sequences) {
-  if (sets_.size() == 1) return own_.batch.select(sequences);
-  Range numbers;
+  if (sets_.size() == 1) return policy_set_.batch.select(sequences);
+  Range indices;
   for (SampleSet* set : sets_) {
-    numbers = {numbers.end(), set->samples().sequence_count()};
+    indices = {indices.end(), set->samples().sequence_count()};
     selected_.clear();
-    for (const std::size_t number : sequences) {
-      if (numbers.contains(number)) selected_.push_back(number - numbers.offset);
+    for (const std::size_t index : sequences) {
+      if (indices.contains(index)) selected_.push_back(index - indices.offset);
     }
     set->batch.select(selected_);
   }

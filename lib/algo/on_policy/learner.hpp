@@ -25,15 +25,15 @@ class OnPolicyLearner : public Learner {
   void select_all();
 
   /// The policy's own samples, and its part of the minibatch.
-  const Samples& samples() const { return own_.samples(); }
-  const Minibatch& batch() const { return own_.batch; }
+  const Samples& samples() const { return policy_set_.samples(); }
+  const Minibatch& batch() const { return policy_set_.batch; }
 
-  SampleSet own_;
+  SampleSet policy_set_;
   ActorCriticLoss loss_;
   AdvantageEstimator estimator_;
 
  private:
-  std::vector<SampleSet*> sets_{&own_};
+  std::vector<SampleSet*> sets_{&policy_set_};
   std::vector<std::size_t> selected_;
 };
 

@@ -17,7 +17,7 @@ BeamSearch::BeamSearch(const Plan& plan, std::unique_ptr<Environment> environmen
       network_(plan.architecture.make_network({plan.architecture.request().acting.front()})),
       policy_(plan.spaces),
       step_(environment_->spaces(), width) {
-  memories_.reshape(width, plan.architecture.graph().state_width);
+  hidden_states_.reshape(width, plan.architecture.graph().state_width);
 }
 
 std::vector<std::size_t> BeamSearch::search(const ParameterView& parameters,
@@ -30,8 +30,8 @@ std::vector<std::size_t> BeamSearch::search(const ParameterView& parameters,
   tree_.assign(1, {});
   beam_.assign(1, {.state = environment_->save(0),
                    .observation = observation,
-                   .memory = Floats(memories_.view().columns)});
-  // A sum only falls, so nothing can overtake a leader that has ended.
+                   .hidden_state = Floats(hidden_states_.view().columns)});
+  // Log-probabilities only fall as steps are added, so nothing can overtake a finished leader.
   while (!beam_.front().has_ended) extend(best_extensions(parameters, preprocessor));
 
   std::vector<std::size_t> choices;
@@ -44,17 +44,17 @@ std::vector<std::size_t> BeamSearch::search(const ParameterView& parameters,
 std::vector<BeamSearch::Extension> BeamSearch::best_extensions(const ParameterView& parameters,
                                                                const Preprocessor& preprocessor) {
   const Matrix raw = step_.observations.view().slice(0, beam_.size());
-  const Matrix memories = memories_.view().slice(0, beam_.size());
+  const Matrix hidden_states = hidden_states_.view().slice(0, beam_.size());
   for (std::size_t i = 0; i < beam_.size(); ++i) {
     std::ranges::copy(beam_[i].observation, raw.row(i).begin());
-    std::ranges::copy(beam_[i].memory, memories.row(i).begin());
+    std::ranges::copy(beam_[i].hidden_state, hidden_states.row(i).begin());
   }
   const std::vector<std::uint8_t> no_starts(beam_.size());
   const ConstMatrix logits =
       network_->forward(parameters, {.observations = preprocessor.observations(raw, inputs_),
-                                     .packed = {.starts = no_starts, .states = memories}})[0];
+                                     .packed = {.starts = no_starts, .states = hidden_states}})[0];
   if (!is_finite(logits.flat())) throw Failure("the policy's output is not finite");
-  if (memories.size() > 0) network_->write_states(memories);
+  if (hidden_states.size() > 0) network_->write_states(hidden_states);
   policy_.assign(logits, {}, raw);
 
   std::vector<Extension> extensions;
@@ -68,7 +68,7 @@ std::vector<BeamSearch::Extension> BeamSearch::best_extensions(const ParameterVi
                             logits.row(i)[choice], i, choice});
     }
   }
-  // Unequal logits can round to equal probabilities.
+  // The logit breaks ties, since unequal logits can round to equal probabilities.
   std::ranges::stable_sort(extensions, std::greater(), [](const Extension& extension) {
     return std::pair(extension.log_probability, extension.logit);
   });
@@ -101,7 +101,7 @@ void BeamSearch::extend(std::span<const Extension> extensions) {
     if (next.has_ended) continue;
     next.state = environment_->save(env_index);
     std::ranges::copy(step_.observations.view().row(env_index), next.observation.begin());
-    std::ranges::copy(memories_.view().row(extension.parent), next.memory.begin());
+    std::ranges::copy(hidden_states_.view().row(extension.parent), next.hidden_state.begin());
   }
   beam_ = std::move(beam);
 }

@@ -10,28 +10,28 @@
 
 namespace rltrain {
 
-/// Looks for an episode's most likely actions, by their summed log-probability, in copies of the
-/// environment. Rewards play no part. With a width of 1 it finds the greedy ones.
+/// Searches copies of the environment for the action sequence with the highest total
+/// log-probability. Rewards play no part. A width of 1 finds the greedy actions.
 class BeamSearch {
  public:
-  /// `environment` has `width` environments.
+  /// `environment` must be a batch of size `width`.
   BeamSearch(const Plan& plan, std::unique_ptr<Environment> environment, std::size_t width,
              Heartbeat& heartbeat);
 
-  /// The choices, from 0, for the episode that a reset with this seed and item starts.
+  /// Returns the actions, counted from 0, for the episode that this seed and dataset item start.
   std::vector<std::size_t> search(const ParameterView& parameters, const Preprocessor& preprocessor,
                                   Seed seed, std::optional<std::size_t> item);
 
  private:
-  /// The start of an episode. It has no state once the episode has ended.
+  /// A prefix of an episode. `state` is the saved environment, and is unused once the episode ends.
   struct Hypothesis {
     double log_probability = 0;
-    std::size_t last = 0;  // In `tree_`.
+    std::size_t last = 0;  // The index in `tree_` of its latest action.
     bool has_ended = false;
     std::string state{};
-    Floats observation{}, memory{};
+    Floats observation{}, hidden_state{};
   };
-  /// One choice after a hypothesis, or an ended one as it is.
+  /// A hypothesis followed by one more action, or a finished hypothesis unchanged.
   struct Extension {
     double log_probability;
     float logit;
@@ -53,7 +53,7 @@ class BeamSearch {
   std::unique_ptr<Network> network_;
   Policy policy_;
   StepBuffers step_;
-  MatrixBuffer memories_, inputs_;
+  MatrixBuffer hidden_states_, inputs_;
   std::vector<Hypothesis> beam_;
   std::vector<Branch> tree_;  // The first is the root.
 };

@@ -42,7 +42,7 @@ Criterion criterion_for(const Value& results, const BestQuery& query) {
   return criterion_of(options);
 }
 
-bool is_whole(const Path& checkpoint, Log& log) {
+bool is_intact(const Path& checkpoint, Log& log) {
   try {
     if (!fs::exists(checkpoint)) return false;
     read_checkpoint(checkpoint);
@@ -61,10 +61,11 @@ std::optional<BestCheckpoint> best_of_run(const RunDirectory& run, const BestQue
   for (const Evaluation& evaluation :
        criterion.rank(evaluations_from_value(results.at("evaluations")))) {
     const bool is_recorded = recorded != nullptr && recorded->integer() == evaluation.step;
-    const Path own = run.path() / RunDirectory::step_name(evaluation.step);
-    if (is_recorded && is_whole(run.best(), log))
+    const Path step_file = run.path() / RunDirectory::step_name(evaluation.step);
+    if (is_recorded && is_intact(run.best(), log))
       return BestCheckpoint{run.best(), evaluation, criterion, labels_of(results)};
-    if (is_whole(own, log)) return BestCheckpoint{own, evaluation, criterion, labels_of(results)};
+    if (is_intact(step_file, log))
+      return BestCheckpoint{step_file, evaluation, criterion, labels_of(results)};
   }
   return std::nullopt;
 }
@@ -88,8 +89,8 @@ BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query,
                          path.string()));
   }
   std::optional<BestCheckpoint> best;
-  std::optional<KeyError> unknown_name;  // A mistake only if no run knows it.
-  Names left_out;
+  std::optional<KeyError> unknown_name;  // Thrown only if no run gives a checkpoint.
+  Names skipped;
   for (const Path& run : runs) {
     std::optional<BestCheckpoint> candidate;
     try {
@@ -98,14 +99,14 @@ BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query,
       log.warn(fmt::format("{}; that run is left out", failure.what()));
     } catch (const KeyError& error) {
       if (error.key.starts_with("--")) unknown_name = error;
-      left_out.push_back(fmt::format("{} is left out: {}", run.string(), error.what()));
+      skipped.push_back(fmt::format("{} is left out: {}", run.string(), error.what()));
     }
     if (!candidate) continue;
     if (best) require_comparable(*best, *candidate);
     if (!best || best->criterion.prefers(candidate->evaluation, best->evaluation)) best = candidate;
   }
   if (!best && unknown_name) throw *unknown_name;
-  log.warn_of(left_out);
+  log.warn_of(skipped);
   if (!best) {
     throw Failure(
         fmt::format("no evaluated checkpoint is on disk in {}; name a file, such as "

@@ -9,7 +9,7 @@
 
 namespace rltrain {
 
-/// What is left unset is as each run chose it; the runs must then agree.
+/// How to rank checkpoints. An unset field takes each run's own setting; the runs must then agree.
 struct BestQuery {
   std::optional<std::string> metric{};
   std::optional<std::string> split{};

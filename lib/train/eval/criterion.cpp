@@ -14,16 +14,17 @@ double metric_in(const Value& metrics, std::string_view name) {
 
 bool Criterion::prefers(const Evaluation& a, const Evaluation& b) const {
   const auto sort_key = [this](const Evaluation& evaluation) {
-    const double total = evaluation.metrics.at("return").number();
-    return std::tuple(merit(value(evaluation)),
-                      std::isnan(total) ? -std::numeric_limits<double>::infinity() : total,
-                      evaluation.step);
+    const double mean_return = evaluation.metrics.at("return").number();
+    return std::tuple(
+        signed_value(value(evaluation)),
+        std::isnan(mean_return) ? -std::numeric_limits<double>::infinity() : mean_return,
+        evaluation.step);
   };
   return sort_key(a) > sort_key(b);
 }
 
 bool Criterion::reaches(const Evaluation& evaluation, double target) const {
-  return merit(value(evaluation)) >= merit(target);
+  return signed_value(value(evaluation)) >= signed_value(target);
 }
 
 std::vector<Evaluation> Criterion::rank(std::vector<Evaluation> evaluations) const {

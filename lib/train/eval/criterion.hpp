@@ -6,7 +6,7 @@
 
 namespace rltrain {
 
-/// NaN if the table lacks it.
+/// Returns the named metric, or NaN if `metrics` lacks it.
 double metric_in(const Value& metrics, std::string_view name);
 
 /// How checkpoints are compared.
@@ -19,7 +19,7 @@ struct Criterion {
   /// Whether `a` is strictly better. Ties go to the higher return, then to the later step.
   bool prefers(const Evaluation& a, const Evaluation& b) const;
   /// A value of the metric, signed so that higher is better.
-  double merit(double value) const { return goal == Goal::max ? value : -value; }
+  double signed_value(double value) const { return goal == Goal::max ? value : -value; }
   /// "the highest return on validation"
   std::string describe() const;
   bool operator==(const Criterion&) const = default;
@@ -30,7 +30,7 @@ struct Criterion {
 
 Criterion criterion_of(const EvalOptions& options);
 
-/// From the content of results.json.
+/// Reads the [eval] options from the content of results.json.
 EvalOptions eval_options_of(const Value& results);
 
 }  // namespace rltrain

@@ -15,12 +15,12 @@ namespace rltrain {
 
 namespace {
 
-/// Takes choices that were found beforehand.
-class Follower final : public Actor {
+/// Plays back the actions that a beam search found.
+class ScriptedActor final : public Actor {
  public:
-  explicit Follower(std::size_t num_envs) : remaining_(num_envs) {}
+  explicit ScriptedActor(std::size_t num_envs) : remaining_(num_envs) {}
 
-  void follow(std::size_t env_index, const std::vector<std::size_t>& choices) {
+  void set_actions(std::size_t env_index, const std::vector<std::size_t>& choices) {
     remaining_[env_index].assign(choices.rbegin(), choices.rend());
   }
 
@@ -57,11 +57,11 @@ Value EvalResult::metrics() const {
 }
 
 std::optional<std::string> EvalResult::warning(const EvalOptions& options) const {
-  const auto cut = std::ranges::count(lengths, static_cast<double>(options.max_steps));
-  if (cut == 0) return std::nullopt;
+  const auto truncated = std::ranges::count(lengths, static_cast<double>(options.max_steps));
+  if (truncated == 0) return std::nullopt;
   return fmt::format(
-      "eval.max_steps cut {} of {} episodes short; if they cannot end, set env.time_limit", cut,
-      lengths.size());
+      "eval.max_steps cut {} of {} episodes short; if they cannot end, set env.time_limit",
+      truncated, lengths.size());
 }
 
 Evaluator::Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartbeat)
@@ -101,34 +101,36 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request) 
       config.algorithm->make_actor({plan_.architecture, plan_.spaces, num_envs, request.mode});
   std::optional<BeamSearch> search;
   if (request.mode == Mode::beam) search.emplace(make_search(request));
-  Follower follower(num_envs);
+  ScriptedActor scripted(num_envs);
   Preprocessor preprocessor(config.env->preprocess);
-  preprocessor.freeze(weights.normalizers);
+  preprocessor.set_normalizers(weights.normalizers);
 
   EvalResult score{std::vector<double>(request.episodes), std::vector<double>(request.episodes)};
   if (config.env_of(request.split).has_own_metrics()) score.reports.resize(request.episodes);
   if (request.artifact) score.artifacts.resize(request.episodes);
-  std::vector<std::size_t> episode_in(num_envs);
+  std::vector<std::size_t> episode_of_env(num_envs);
   std::size_t started = 0;
   const auto start_episode = [&](std::size_t env_index) {
     runner_.active[env_index] = started < request.episodes ? 1 : 0;
     if (runner_.active[env_index] == 0) return;
-    episode_in[env_index] = started++;
+    episode_of_env[env_index] = started++;
     std::optional<std::size_t> item;
-    if (dataset() != nullptr) item = episode_in[env_index] * dataset()->count / request.episodes;
-    const Seed seed = request.seed / "eval" / request.split / item.value_or(episode_in[env_index]);
+    if (dataset() != nullptr)
+      item = episode_of_env[env_index] * dataset()->count / request.episodes;
+    const Seed seed =
+        request.seed / "eval" / request.split / item.value_or(episode_of_env[env_index]);
     runner_.reset(env_index, seed, item);
     if (!search) return;
-    follower.follow(env_index, search->search({weights.parameters}, preprocessor,
-                                              EnvRunner::environment_seed(seed), item));
+    scripted.set_actions(env_index, search->search({weights.parameters}, preprocessor,
+                                                   EnvRunner::environment_seed(seed), item));
   };
   for (std::size_t env_index = 0; env_index < num_envs; ++env_index) start_episode(env_index);
 
   for (std::size_t finished = 0; finished < request.episodes;) {
     runner_.rollout.restart();
-    runner_.decide(search ? follower : *policy, {weights.parameters}, preprocessor);
+    runner_.choose_actions(search ? scripted : *policy, {weights.parameters}, preprocessor);
     for (const EnvRunner::Episode& episode : runner_.step()) {
-      const std::size_t number = episode_in[episode.env_index];
+      const std::size_t number = episode_of_env[episode.env_index];
       score.returns[number] = episode.total_reward;
       score.lengths[number] = episode.length;
       if (!score.reports.empty()) score.reports[number] = runner_.metrics(episode.env_index);

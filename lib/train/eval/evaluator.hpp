@@ -9,10 +9,11 @@
 
 namespace rltrain {
 
-/// An episode depends only on the seed, the split and its own number, whatever runs beside it.
+/// What to evaluate. An episode depends only on the seed, the split and its own index, and not on
+/// the episodes that run beside it.
 struct EvalRequest {
   std::string split;  // One of the config's, or `holdout_split`.
-  /// Of a finite split, so many items at even intervals.
+  /// The number of episodes. In a finite split they are taken at even intervals.
   std::size_t episodes;
   Mode mode;
   std::size_t beam_width;
@@ -21,34 +22,36 @@ struct EvalRequest {
   std::optional<EpisodeArtifact> artifact{};
 };
 
-/// Raw, for each episode in order.
+/// The unnormalised results, with one element for each episode in order.
 struct EvalResult {
   std::vector<double> returns;
   std::vector<double> lengths;
-  /// The environment's own.
+  /// The metrics that the environment reported for each episode.
   std::vector<Value> reports{};
   Value::Array artifacts{};
 
-  /// A table with each of `metric_names`, then the mean of each name in the reports that have it.
+  /// A table of each of `metric_names`, then each reported metric's mean over the episodes that
+  /// have it.
   Value metrics() const;
-  /// For the log, if `eval.max_steps` cut any episode short.
+  /// Returns a warning if `eval.max_steps` truncated any episode.
   std::optional<std::string> warning(const EvalOptions& options) const;
 };
 
-/// Plays trials in one split's environments, which it keeps, since some are slow to start.
+/// Evaluates weights on one split. It keeps its environments, since some are slow to start.
 class Evaluator {
  public:
-  /// The batch is always `eval.count` large, since a BLAS may round differently for another shape.
+  /// The batch size is always `eval.count`, since a BLAS may round differently for another shape.
   Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartbeat);
-  /// In an environment of the caller's making.
+  /// Evaluates in `environment`, a batch of size `num_envs`.
   Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartbeat,
             std::unique_ptr<Environment> environment, std::size_t num_envs);
 
   /// Null unless the split is finite.
   const EpisodeDataset* dataset() const { return runner_.environment().dataset(); }
-  /// The trial that the plan's own evaluations run here, under this name.
+  /// The request that a run's periodic evaluations use for `split`.
   EvalRequest default_request(std::string_view split) const;
-  /// Throws KeyError for a beam search that cannot be.
+  /// Throws KeyError if the request is for a beam search, and the environment or algorithm does not
+  /// support one.
   EvalResult score(const Weights& weights, const EvalRequest& request);
 
  private:

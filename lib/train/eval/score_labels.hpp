@@ -1,4 +1,4 @@
-// What must be said beside a score, so that unlike scores are not taken for alike.
+// Labels that say how a score was obtained, so that incomparable scores can be told apart.
 #pragma once
 
 #include "algo/algorithm.hpp"

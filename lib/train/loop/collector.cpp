@@ -12,7 +12,7 @@
 namespace rltrain {
 namespace {
 
-/// Prime, so that it does not keep time with the rollout.
+/// The interval is prime, so that the timed steps do not always fall at one place in a rollout.
 constexpr std::size_t steps_between_timings = 13;
 
 std::unique_ptr<Environment> make_environment(const Config& config, std::size_t worker) {
@@ -36,9 +36,9 @@ Collector::Collector(const Plan& plan, std::size_t worker, WorkerContext context
               context.heartbeat),
       actor_(algorithm_.make_actor({plan.architecture, plan.spaces, roles_, Mode::sample, true})),
       episodes_(roles_.count()),
-      longest_episode_(std::max({plan.config.eval.max_steps, EvalOptions().max_steps,
-                                 plan.config.env->time_limit.value_or(0)})),
-      usual_duration_(algorithm_.rollout.value_or(0)) {
+      max_episode_steps_(std::max({plan.config.eval.max_steps, EvalOptions().max_steps,
+                                   plan.config.env->time_limit.value_or(0)})),
+      expected_duration_(algorithm_.rollout.value_or(0)) {
   start_episodes(seed_);
 }
 
@@ -59,28 +59,28 @@ const Rollout& Collector::next(Sync& sync, const Preprocessor& preprocessor) {
   for (std::size_t envs_done = 0;;) {
     envs_done += step(sync, preprocessor);
     if (rollout.duration() == algorithm_.rollout || envs_done == rollout.num_envs()) {
-      if (!std::exchange(was_cut_, false)) usual_duration_ = rollout.duration();
+      if (!std::exchange(was_preempted_, false)) expected_duration_ = rollout.duration();
       break;
     }
     if (algorithm_.rollout_episodes &&
-        rollout.duration() / *algorithm_.rollout_episodes >= longest_episode_) {
+        rollout.duration() / *algorithm_.rollout_episodes >= max_episode_steps_) {
       throw Failure(fmt::format(
           "after {} steps, a round still waits for algorithm.rollout_episodes to end; start again "
           "with env.time_limit, or with algorithm.rollout instead",
           format_count(static_cast<std::int64_t>(rollout.duration()))));
     }
-    if (usual_duration_ > 0 && sync.preempts(static_cast<double>(rollout.duration()) /
-                                             static_cast<double>(usual_duration_))) {
+    if (expected_duration_ > 0 && sync.preempts(static_cast<double>(rollout.duration()) /
+                                                static_cast<double>(expected_duration_))) {
       ++preemptions_;
-      was_cut_ = true;
+      was_preempted_ = true;
       break;
     }
   }
   sync.end_rollout();
 
   clock.enter(Phase::other);
-  const double env_share = timed_env_ / std::max(timed_env_ + timed_predict_, 1e-12);
-  const double env_seconds = env_share * (clock.times[Phase::predict] - predict_before);
+  const double env_fraction = timed_env_ / std::max(timed_env_ + timed_predict_, 1e-12);
+  const double env_seconds = env_fraction * (clock.times[Phase::predict] - predict_before);
   clock.times[Phase::predict] -= env_seconds;
   clock.times[Phase::env] += env_seconds;
   return rollout;
@@ -90,11 +90,11 @@ std::size_t Collector::step(const Sync& sync, const Preprocessor& preprocessor) 
   const bool is_timed = steps_taken_++ % steps_between_timings == 0;
   const auto now = [is_timed] { return is_timed ? Clock::now() : Clock::time_point(); };
   const Clock::time_point start = now();
-  runner_.decide(*actor_, sync.parameters(), preprocessor, sync.progress());
-  const Clock::time_point decided = now();
+  runner_.choose_actions(*actor_, sync.parameters(), preprocessor, sync.progress());
+  const Clock::time_point acted = now();
   const std::span<const EnvRunner::Episode> ended = runner_.step();
-  timed_env_ += seconds_between(decided, now());
-  timed_predict_ += seconds_between(start, decided);
+  timed_env_ += seconds_between(acted, now());
+  timed_predict_ += seconds_between(start, acted);
 
   std::size_t envs_done = 0;
   for (const EnvRunner::Episode& episode : ended) {
@@ -121,8 +121,8 @@ void Collector::persist(const Archive& archive) {
     start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(runner_.steps()));
   actor_->persist(archive.within("actor"));
   archive.scalar("preemptions", preemptions_);
-  archive.scalar("usual_duration", usual_duration_);
-  archive.scalar("was_cut", was_cut_);
+  archive.scalar("usual_duration", expected_duration_);
+  archive.scalar("was_cut", was_preempted_);
 }
 
 }  // namespace rltrain

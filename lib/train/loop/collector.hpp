@@ -27,7 +27,7 @@ class Collector final : public ExperienceSource {
 
  private:
   void start_episodes(Seed seed);
-  /// Returns how many environments have all their episodes as of this step.
+  /// Steps all active environments. Returns how many of them just completed `rollout_episodes`.
   std::size_t step(const Sync& sync, const Preprocessor& preprocessor);
   void record(const EnvRunner::Episode& episode);
 
@@ -40,16 +40,18 @@ class Collector final : public ExperienceSource {
   EnvRunner runner_;
   std::unique_ptr<Actor> actor_;
 
-  std::vector<std::size_t> episodes_;  // Of each environment, in this round.
-  std::size_t longest_episode_;
-  /// What pre-emption measures a rollout against. With `rollout_episodes` that is the last whole
-  /// one, so the first is never cut.
-  std::size_t usual_duration_;
-  bool was_cut_ = false;  // If so, the next rollout starts in mid-episode and is not whole either.
+  std::vector<std::size_t> episodes_;  // Episodes finished this round, by environment.
+  std::size_t max_episode_steps_;
+  /// The rollout length that pre-emption measures progress against. With `rollout_episodes` it is
+  /// that of the last complete rollout, so the first rollout is never pre-empted.
+  std::size_t expected_duration_;
+  /// After a pre-emption the next rollout starts in mid-episode, so it is not complete either.
+  bool was_preempted_ = false;
   std::int64_t preemptions_ = 0;
   std::atomic<double> recent_return_ = std::numeric_limits<double>::quiet_NaN();
 
-  // Reading the clock twice in every step would show, so some steps tell how the time divides.
+  // Timing every step would be slow, so a sample of steps estimates how the time divides between
+  // the actor and the environment.
   std::size_t steps_taken_ = 0;
   double timed_predict_ = 0;
   double timed_env_ = 0;

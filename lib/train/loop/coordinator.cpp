@@ -20,16 +20,16 @@ Coordinator::Coordinator(const Config& config, Communicator& communicator, const
 
 void Coordinator::work(Worker& worker) {
   const simd::FlushDenormals flush;
-  const bool leads = &worker == workers_.front().get();
-  for (bool goes_on = enter_sync_point(worker, Phase::other); goes_on;) {
+  const bool is_leader = &worker == workers_.front().get();
+  for (bool continues = enter_sync_point(worker, Phase::other); continues;) {
     const Sync::Advance advance = worker.run_round(requests_);
-    if (leads) shown_step_.store(advance.step, std::memory_order_relaxed);
+    if (is_leader) displayed_step_.store(advance.step, std::memory_order_relaxed);
     if (advance.step >= next_sync_point_) {
       const bool evaluates =
           config_.eval.episodes > 0 && advance.step >= schedule_.next_evaluation(synced_at_);
-      goes_on = enter_sync_point(worker, evaluates ? Phase::eval : Phase::summary);
+      continues = enter_sync_point(worker, evaluates ? Phase::eval : Phase::summary);
     } else if (advance.wants_sync_point) {
-      goes_on = enter_sync_point(worker, Phase::checkpoint);
+      continues = enter_sync_point(worker, Phase::checkpoint);
     }
   }
 }
@@ -77,17 +77,17 @@ void Coordinator::run_sync_point() {
 
   synced_at_ = step;
   next_sync_point_ = schedule_.next_sync_point(synced_at_);
-  shown_step_.store(synced_at_, std::memory_order_relaxed);
+  displayed_step_.store(synced_at_, std::memory_order_relaxed);
   const Clock::time_point closed = Clock::now();
   if (decision_.save) saved_at_ = closed;
   for (const auto& worker : workers_) worker->clock.restart(closed);
 }
 
 SyncReport Coordinator::gather_report() {
-  const RequestFlags own{requests_.signal, requests_.out_of_time,
-                         requests_.checkpoint.exchange(false)};
+  const RequestFlags local_flags{requests_.signal, requests_.out_of_time,
+                                 requests_.checkpoint.exchange(false)};
   std::string bytes;
-  pack(bytes, own);
+  pack(bytes, local_flags);
   for (const auto& worker : workers_) {
     pack(bytes, worker->stats());
     pack_all(bytes, worker->recorder.totals());
@@ -117,8 +117,10 @@ SyncReport Coordinator::gather_report() {
 Tensors Coordinator::gather_states() {
   Tensors states;
   for (const auto& worker : workers_) worker->persist(Archive::saving_to(states));
-  const std::string own = communicator_.is_root() ? "" : encode_safetensors(Value::table(), states);
-  for (const std::string& message : communicator_.gather(own, workers_.front()->heartbeat)) {
+  const std::string local_states =
+      communicator_.is_root() ? "" : encode_safetensors(Value::table(), states);
+  for (const std::string& message :
+       communicator_.gather(local_states, workers_.front()->heartbeat)) {
     if (!message.empty()) states.merge(decode_safetensors(message).tensors);
   }
   return states;

@@ -10,8 +10,8 @@
 namespace rltrain {
 
 /// Runs the workers' rounds, and brings all ranks to a sync point whenever the schedule or a
-/// request calls for one, under every sync strategy. There the first worker of each rank acts for
-/// the rest.
+/// request calls for one, under every sync strategy. At a sync point, the first worker of each rank
+/// does the work while the others wait.
 class Coordinator {
  public:
   /// `controller` is null except on the root.
@@ -20,11 +20,12 @@ class Coordinator {
 
   /// Each worker's thread calls this once.
   void work(Worker& worker);
-  /// Raises the requests that follow from the time. One other thread calls it, often.
+  /// Sets the requests for `run.seconds` and `checkpoint.seconds`. The supervising thread calls it
+  /// often.
   void check_clocks();
 
-  /// For show: any thread may ask.
-  std::int64_t step() const { return shown_step_.load(std::memory_order_relaxed); }
+  /// The latest step, for the progress bar. Any thread may call this.
+  std::int64_t step() const { return displayed_step_.load(std::memory_order_relaxed); }
   /// Once the workers are done: the signal that stopped them, or 0.
   int signal() const { return decision_.signal; }
 
@@ -50,7 +51,7 @@ class Coordinator {
   std::int64_t next_sync_point_ = 0;
   SyncDecision decision_;
 
-  alignas(cache_line) std::atomic<std::int64_t> shown_step_ = 0;
+  alignas(cache_line) std::atomic<std::int64_t> displayed_step_ = 0;
 };
 
 }  // namespace rltrain

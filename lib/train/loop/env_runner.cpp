@@ -10,7 +10,7 @@
 namespace rltrain {
 namespace {
 
-/// Every environment's state end to end, and the size of each.
+/// Saves or loads the environments' states, concatenated, and the size of each.
 void persist_env_states(const Archive& archive, Environment& environment, std::size_t num_envs) {
   std::string states;
   std::vector<std::size_t> sizes(num_envs);
@@ -43,25 +43,25 @@ EnvRunner::EnvRunner(std::unique_ptr<Environment> environment, std::string id, s
       randoms_(num_envs),
       total_rewards_(num_envs),
       lengths_(num_envs) {
-  actual_actions_.reshape(num_envs, spaces().action_width());
+  env_actions_.reshape(num_envs, spaces().action_width());
   final_observations_.reshape(num_envs, spaces().observation_width());
   ended_.reserve(num_envs);
 }
 
 template <class Call>
-void EnvRunner::visit(const char* occasion, Call call) {
+void EnvRunner::call_environment(const char* when, Call call) {
   heartbeat_.beat();
   heartbeat_.visit(id_.c_str(), steps_);
   try {
     call();
   } catch (const Failure& failure) {
-    throw Failure(fmt::format("{} failed {} step {}: {}", id_, occasion, steps_, failure.what()));
+    throw Failure(fmt::format("{} failed {} step {}: {}", id_, when, steps_, failure.what()));
   }
   heartbeat_.visit(nullptr, steps_);
 }
 
 void EnvRunner::reset(std::size_t env_index, Seed seed, std::optional<std::size_t> item) {
-  visit("in a reset after", [&] {
+  call_environment("in a reset after", [&] {
     const std::span<float> observation = rollout.latest_observations().row(env_index);
     if (item) environment_->select(env_index, *item);
     environment_->reset(env_index, environment_seed(seed), observation);
@@ -72,41 +72,43 @@ void EnvRunner::reset(std::size_t env_index, Seed seed, std::optional<std::size_
   lengths_[env_index] = 0;
 }
 
-void EnvRunner::decide(Actor& actor, const ParameterView& parameters,
-                       const Preprocessor& preprocessor, Progress progress) {
-  moment_ = rollout.append();
+void EnvRunner::choose_actions(Actor& actor, const ParameterView& parameters,
+                               const Preprocessor& preprocessor, Progress progress) {
+  current_step_ = rollout.append();
   for (std::size_t env_index = 0; env_index < lengths_.size(); ++env_index)
-    moment_.starts[env_index] = lengths_[env_index] == 0 ? 1 : 0;
-  actor.act(parameters, {.observations = preprocessor.observations(moment_.observations, inputs_),
-                         .active = active,
-                         .starts = moment_.starts,
-                         .randoms = randoms_,
-                         .seeds = moment_.seeds,
-                         .progress = progress,
-                         .actions = moment_.actions,
-                         .log_probabilities = moment_.log_probabilities});
+    current_step_.starts[env_index] = lengths_[env_index] == 0 ? 1 : 0;
+  actor.act(parameters,
+            {.observations = preprocessor.observations(current_step_.observations, inputs_),
+             .active = active,
+             .starts = current_step_.starts,
+             .randoms = randoms_,
+             .seeds = current_step_.seeds,
+             .progress = progress,
+             .actions = current_step_.actions,
+             .log_probabilities = current_step_.log_probabilities});
 }
 
 std::span<const EnvRunner::Episode> EnvRunner::step() {
   const Spaces& spaces = this->spaces();
   for (std::size_t env_index = 0; env_index < active.size(); ++env_index) {
     if (active[env_index] != 0) {
-      if (!is_finite(moment_.actions.row(env_index)))
+      if (!is_finite(current_step_.actions.row(env_index)))
         throw Failure("the policy chose an action that is not finite: training has diverged");
-      spaces.to_environment(moment_.actions.row(env_index), actual_actions_.view().row(env_index));
+      spaces.to_environment(current_step_.actions.row(env_index),
+                            env_actions_.view().row(env_index));
     } else {
-      std::ranges::copy(moment_.observations.row(env_index),
-                        moment_.next_observations.row(env_index).begin());
+      std::ranges::copy(current_step_.observations.row(env_index),
+                        current_step_.next_observations.row(env_index).begin());
     }
   }
   const BatchStep step{.active = active,
-                       .actions = actual_actions_.view(),
-                       .rewards = moment_.rewards,
-                       .dones = moment_.dones,
-                       .observations = moment_.next_observations,
+                       .actions = env_actions_.view(),
+                       .rewards = current_step_.rewards,
+                       .dones = current_step_.dones,
+                       .observations = current_step_.next_observations,
                        .final_observations = final_observations_.view()};
   ++steps_;
-  visit("at", [&] {
+  call_environment("at", [&] {
     environment_->step(step);
     validator_.results(step);
   });
@@ -127,7 +129,7 @@ std::span<const EnvRunner::Episode> EnvRunner::step() {
 
 Value EnvRunner::metrics(std::size_t env_index) {
   Value metrics;
-  visit("after", [&] { metrics = environment_->metrics(env_index); });
+  call_environment("after", [&] { metrics = environment_->metrics(env_index); });
   return metrics;
 }
 

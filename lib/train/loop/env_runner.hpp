@@ -25,22 +25,23 @@ class EnvRunner {
   Environment& environment() const { return *environment_; }
   const Spaces& spaces() const { return environment_->spaces(); }
 
-  /// Seeds the environment's environment and its actions, and starts an episode: that of `item`, if
-  /// set.
+  /// Seeds one environment of the batch and its action sampling, and starts an episode. If `item`
+  /// is set, the episode is that item of the dataset.
   void reset(std::size_t env_index, Seed seed, std::optional<std::size_t> item = std::nullopt);
-  /// What the environment gets of that seed.
+  /// The seed that `reset` passes to the environment.
   static Seed environment_seed(Seed seed) { return seed / "environment"; }
-  /// Adds a moment to the rollout, and chooses its actions.
-  void decide(Actor& actor, const ParameterView& parameters, const Preprocessor& preprocessor,
-              Progress progress = {});
-  /// Takes those actions in the active environments. Returns the episodes that end, until the next
-  /// call.
+  /// Adds a time step to the rollout, and has `actor` fill in its actions.
+  void choose_actions(Actor& actor, const ParameterView& parameters,
+                      const Preprocessor& preprocessor, Progress progress = {});
+  /// Takes those actions in the active environments. Returns the episodes that ended, valid until
+  /// the next call.
   std::span<const Episode> step();
 
-  /// The environment's own, of the episode that the environment has just ended.
+  /// The metrics that environment `env_index` reports for the episode that it has just ended.
   Value metrics(std::size_t env_index);
 
-  /// If not, `persist` leaves the episodes out.
+  /// Whether the environments can save their state. If not, `persist` omits the episodes in
+  /// progress.
   bool can_save() const { return environment_->can_save(); }
   std::int64_t steps() const { return steps_; }
   void persist(const Archive& archive);
@@ -49,22 +50,23 @@ class EnvRunner {
   std::vector<std::uint8_t> active;
 
  private:
-  /// Calls into the environment, so that a failure or a stall there names it and the step.
+  /// Runs `call`, so that a failure or a stall in it is reported with the environment's id and
+  /// step.
   template <class Call>
-  void visit(const char* occasion, Call call);
+  void call_environment(const char* when, Call call);
 
   std::unique_ptr<Environment> environment_;
   std::string id_;
   StepValidator validator_;
   Heartbeat& heartbeat_;
-  std::int64_t steps_ = 0;  // Of the batch.
+  std::int64_t steps_ = 0;  // Calls of `step`, not multiplied by the batch size.
   std::vector<Random> randoms_;
   std::vector<double> total_rewards_;
   std::vector<double> lengths_;
 
-  Rollout::Step moment_;
+  Rollout::Step current_step_;
   MatrixBuffer inputs_;
-  MatrixBuffer actual_actions_;
+  MatrixBuffer env_actions_;
   MatrixBuffer final_observations_;
   std::vector<Episode> ended_;
 };

@@ -9,14 +9,14 @@ std::int64_t next_multiple(std::int64_t step, std::int64_t interval) {
   return (step / interval + 1) * interval;
 }
 
-std::int64_t share_of_run(const Config& config, std::int64_t parts) {
+std::int64_t fraction_of_run(const Config& config, std::int64_t parts) {
   return (config.run.steps + parts - 1) / parts;
 }
 
-/// Workers meet to log. Those that otherwise never wait for each other must do so seldom, or
-/// logging would put them in lock-step.
-std::int64_t usual_log_interval(const Config& config, std::size_t ranks) {
-  const std::int64_t interval = share_of_run(config, 200);
+/// Logging needs a sync point. Asynchronous workers must log seldom, or it would put them in
+/// lock-step.
+std::int64_t default_log_interval(const Config& config, std::size_t ranks) {
+  const std::int64_t interval = fraction_of_run(config, 200);
   if (config.sync->is_lock_step() || config.sync->workers * ranks == 1) return interval;
   constexpr std::size_t rounds_apart = 20;
   const double spacing = static_cast<double>(rounds_apart * config.sync->workers) *
@@ -29,10 +29,11 @@ std::int64_t usual_log_interval(const Config& config, std::size_t ranks) {
 
 EventSchedule::EventSchedule(const Config& config, std::size_t ranks)
     : end_(config.run.steps),
-      pause_(config.run.stop_at.value_or(end_)),
-      eval_every_(config.eval.episodes == 0 ? end_
-                                            : config.eval.every.value_or(share_of_run(config, 20))),
-      log_every_(config.log.every.value_or(usual_log_interval(config, ranks))) {}
+      stop_at_(config.run.stop_at.value_or(end_)),
+      eval_every_(config.eval.episodes == 0
+                      ? end_
+                      : config.eval.every.value_or(fraction_of_run(config, 20))),
+      log_every_(config.log.every.value_or(default_log_interval(config, ranks))) {}
 
 std::int64_t EventSchedule::next_evaluation(std::int64_t step) const {
   return std::min(next_multiple(step, eval_every_), end_);
@@ -43,7 +44,7 @@ std::int64_t EventSchedule::next_log(std::int64_t step) const {
 }
 
 std::int64_t EventSchedule::next_sync_point(std::int64_t step) const {
-  return std::min(next_log(step), pause_);
+  return std::min(next_log(step), stop_at_);
 }
 
 }  // namespace rltrain

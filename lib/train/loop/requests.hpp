@@ -4,15 +4,16 @@
 
 namespace rltrain {
 
-/// What signals and clocks ask of a run. They only raise a flag; the workers agree on it when
-/// they next meet. Safe to set from a signal handler.
+/// Flags by which signals and timers ask something of a run. The workers act on them at the next
+/// sync point. They are safe to set from a signal handler.
 struct Requests {
-  /// Until this is set there is nothing to save, and a signal may simply end the process.
-  std::atomic<bool> is_heeded = false;
+  /// Set once training starts. Before that there is nothing to save, so a signal ends the process
+  /// at once.
+  std::atomic<bool> defers_signals = false;
   std::atomic<int> signal = 0;  // Stop, because of this signal.
   std::atomic<bool> out_of_time = false;
   std::atomic<bool> checkpoint = false;
-  std::atomic<bool> summaries = false;  // Many are waiting to be written.
+  std::atomic<bool> summaries = false;  // The summarizer's buffer is full.
 
   bool any() const { return signal != 0 || out_of_time || checkpoint || summaries; }
 };

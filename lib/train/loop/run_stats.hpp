@@ -20,7 +20,7 @@ struct WorkerStats {
 struct RunStats {
   std::int64_t step = 0;
   std::int64_t updates = 0;
-  std::vector<WorkerStats> workers;  // Of all ranks.
+  std::vector<WorkerStats> workers;  // The workers of all ranks.
   PhaseTimes sync_point_time;        // The same for every worker.
 
   /// The mean time of a worker, sync points included.

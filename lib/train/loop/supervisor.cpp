@@ -19,7 +19,7 @@ namespace {
 using Seconds = std::chrono::duration<double>;
 
 /// How long aborted threads get to unwind. One that is in a long step is not waited for.
-constexpr Seconds grace{0.5};
+constexpr Seconds grace_period{0.5};
 
 class Threads {
  public:
@@ -37,7 +37,7 @@ class Threads {
 
   ~Threads() {
     std::unique_lock lock(shared_->mutex);
-    shared_->changed.wait_for(lock, grace, [this] { return all_done(); });
+    shared_->changed.wait_for(lock, grace_period, [this] { return all_done(); });
     const std::vector<bool> is_done = shared_->is_done;
     lock.unlock();
     for (std::size_t i = 0; i < threads_.size(); ++i)
@@ -70,7 +70,7 @@ class Threads {
     try {
       job.work();
     } catch (const Aborted&) {
-      // The cause lies elsewhere.
+      // Another job or rank failed first, and that failure is the one to report.
     } catch (const std::bad_alloc&) {
       failure = job.name + ": out of memory";
     } catch (const std::exception& error) {
@@ -88,13 +88,14 @@ class Threads {
   std::vector<std::thread> threads_;
 };
 
-/// Whose code the worker is in, if not rltrain's.
-std::string whereabouts(const Heartbeat& heartbeat) {
+/// Names the environment and step if the worker is inside an environment call; otherwise empty.
+std::string describe_location(const Heartbeat& heartbeat) {
   const char* host = heartbeat.host();
   return host != nullptr ? fmt::format(" in {} at step {}", host, heartbeat.step()) : "";
 }
 
-/// Measures silences. Ranks show life with empty notes: the root watches all, and rank 1 the root.
+/// Detects stalled jobs and ranks. Ranks send empty notes as heartbeats: the root watches all the
+/// others, and rank 1 watches the root.
 class Watchdog {
  public:
   Watchdog(const std::vector<Job>& jobs, Communicator& communicator, double timeout)
@@ -110,24 +111,24 @@ class Watchdog {
 
   Seconds interval() const { return Seconds(std::min(0.02, timeout_ / 10)); }
 
-  /// Throws Failure.
+  /// Throws Failure if a job or a rank has stalled, or another rank has failed.
   void check(const Threads& threads) {
-    // While the whole process is suspended, nobody is to blame for the time that passes.
+    // The elapsed time is capped, so that suspending the whole process does not count as a stall.
     const Clock::time_point now = Clock::now();
-    const double passed =
+    const double elapsed =
         std::min(seconds_between(std::exchange(checked_at_, now), now), 4 * interval().count());
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
       const std::uint64_t beats = jobs_[i].heartbeat->count();
       const bool has_beaten = std::exchange(beats_[i], beats) != beats;
       if (has_beaten || threads.is_done(i)) job_silences_[i] = 0;
-      add_silence(job_silences_[i], passed, jobs_[i].name, whereabouts(*jobs_[i].heartbeat));
+      add_silence(job_silences_[i], elapsed, jobs_[i].name, describe_location(*jobs_[i].heartbeat));
     }
-    if (communicator_.size() > 1) check_ranks(passed);
+    if (communicator_.size() > 1) check_ranks(elapsed);
   }
 
  private:
-  void check_ranks(double passed) {
-    if ((since_note_ += passed) >= std::min(timeout_ / 8, 1.0)) {
+  void check_ranks(double elapsed) {
+    if ((since_note_ += elapsed) >= std::min(timeout_ / 8, 1.0)) {
       since_note_ = 0;
       communicator_.send_note(communicator_.is_root() ? 1 : 0, "");
     }
@@ -136,14 +137,14 @@ class Watchdog {
       rank_silences_[note->from] = 0;
     }
     for (auto& [rank, silence] : rank_silences_)
-      add_silence(silence, passed, fmt::format("rank {}", rank));
+      add_silence(silence, elapsed, fmt::format("rank {}", rank));
   }
 
-  void add_silence(double& silence, double passed, const std::string& name,
-                   const std::string& place = "") const {
-    if ((silence += passed) < timeout_) return;
+  void add_silence(double& silence, double elapsed, const std::string& name,
+                   const std::string& location = "") const {
+    if ((silence += elapsed) < timeout_) return;
     throw Failure(fmt::format("{} has stalled{}: no sign of life for {} s (sync.timeout)", name,
-                              place, timeout_));
+                              location, timeout_));
   }
 
   const std::vector<Job>& jobs_;
@@ -156,8 +157,8 @@ class Watchdog {
   double since_note_ = 0;
 };
 
-/// Sends the cause, and keeps MPI turning for long enough to deliver it.
-void tell_root(Communicator& communicator, const std::string& cause) {
+/// Sends a failure's cause to the root, and polls MPI for long enough to deliver it.
+void report_to_root(Communicator& communicator, const std::string& cause) {
   communicator.send_note(0, cause);
   for (int turn = 0; turn < 20; ++turn) {
     communicator.receive_note();
@@ -177,7 +178,7 @@ void supervise(std::vector<Job> jobs, Communicator& communicator, double timeout
       tick();
     }
   } catch (const std::exception& error) {
-    if (!communicator.is_root()) tell_root(communicator, error.what());
+    if (!communicator.is_root()) report_to_root(communicator, error.what());
     for (const Job& job : jobs) job.heartbeat->abort();
     throw;
   }

@@ -1,4 +1,4 @@
-// The promise that a run never hangs.
+// Runs the workers' threads under a watchdog, so that a failure or a stall ends the run.
 #pragma once
 
 #include <functional>
@@ -13,8 +13,8 @@ namespace rltrain {
 struct Job {
   std::string name;
   Heartbeat* heartbeat;
-  /// Must own, by a shared pointer, whatever it uses: a stalled thread is left behind, still
-  /// running.
+  /// The function must own what it uses through a shared pointer, because a stalled thread is
+  /// detached and keeps running.
   std::function<void()> work;
 };
 

@@ -22,7 +22,7 @@ Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std:
 Sync::Advance Worker::run_round(Requests& requests) {
   summarizer.start_round();
   sync_->refresh();
-  preprocessor_.freeze(sync_->normalizers());
+  preprocessor_.set_normalizers(sync_->normalizers());
   const Rollout& rollout = source_->next(*sync_, preprocessor_);
   clock.enter(Phase::train);
   learner_->learn(rollout, preprocessor_);

@@ -8,24 +8,24 @@
 namespace rltrain {
 namespace {
 
-void adopt_parameters(const Archive& saved, const Plan& plan, Weights& weights, Log& log) {
-  Names fresh;
+void load_parameters(const Archive& saved, const Plan& plan, Weights& weights, Log& log) {
+  Names missing;
   for (const Parameter& parameter : plan.architecture.layout().parameters()) {
     if (saved.contains(parameter.name)) {
       persist_parameter(saved, parameter, weights.parameters);
     } else {
-      fresh.push_back(parameter.name);
+      missing.push_back(parameter.name);
     }
   }
-  if (fresh.size() == plan.architecture.layout().parameters().size()) {
+  if (missing.size() == plan.architecture.layout().parameters().size()) {
     throw Failure("it has no parameter of this network's names");
   }
-  if (!fresh.empty())
-    log.warn(fmt::format("run.init_from lacks {}, which start afresh", join(fresh)));
+  if (!missing.empty())
+    log.warn(fmt::format("run.init_from lacks {}, which start afresh", join(missing)));
 }
 
-void adopt_normalizer(const Archive& saved, RunningMeanStd& normalizer, std::string_view key,
-                      Log& log) {
+void load_normalizer(const Archive& saved, RunningMeanStd& normalizer, std::string_view key,
+                     Log& log) {
   const bool is_wanted = normalizer.width() > 0;
   if (saved.contains("count") != is_wanted) {
     log.warn(
@@ -46,12 +46,12 @@ Weights initial_weights(const Plan& plan, Log& log) {
     const Checkpoint checkpoint = read_checkpoint(checkpoint_at(*source, log));
     weights.trained_on.merge(checkpoint.trained_on);
     const Archive saved = Archive::loading_from(checkpoint.tensors);
-    adopt_parameters(saved.within(parameter_scope), plan, weights, log);
+    load_parameters(saved.within(parameter_scope), plan, weights, log);
     const Archive normalizer = saved.within(normalizer_scope);
-    adopt_normalizer(normalizer.within("observation"), weights.normalizers.observations,
-                     "env.normalize_observations", log);
-    adopt_normalizer(normalizer.within("return"), weights.normalizers.returns,
-                     "env.normalize_rewards", log);
+    load_normalizer(normalizer.within("observation"), weights.normalizers.observations,
+                    "env.normalize_observations", log);
+    load_normalizer(normalizer.within("return"), weights.normalizers.returns,
+                    "env.normalize_rewards", log);
   } catch (const std::runtime_error& error) {
     throw locate(KeyError("run.init_from",
                           fmt::format("cannot start from 'run.init_from': {}", error.what())),

@@ -20,8 +20,8 @@
 namespace rltrain {
 namespace {
 
-/// What the root has made ready: a start, or else the results of a run with nothing left to do.
-struct Opening {
+/// Either the state to start training from, or the results of a run that is already complete.
+struct PreparedRun {
   std::optional<RunInit> init;
   Value results{};
   bool needs_trust = false;
@@ -46,18 +46,18 @@ Plan checked_plan(Config config, const RunContext& context) {
 
 void require_same_config(const Config& config, Communicator& communicator) {
   Heartbeat heartbeat;
-  const std::string own = to_toml(config.resolved);
-  const std::vector<std::string> all = communicator.gather(own, heartbeat);
+  const std::string local = to_toml(config.resolved);
+  const std::vector<std::string> all = communicator.gather(local, heartbeat);
   for (std::size_t rank = 1; rank < all.size(); ++rank) {
-    if (all[rank] == own) continue;
+    if (all[rank] == local) continue;
     throw UsageError(fmt::format("rank {} has a different config from rank 0: they differ in {}",
                                  rank,
                                  join(changed_keys(config.resolved, saved_layer(all[rank], "")))));
   }
 }
 
-/// Takes a run for this process. Returns its results, or null if they are missing or damaged: the
-/// checkpoint has all that is needed to write them again.
+/// Locks a run directory for this process. Returns its results, or null if they are missing or
+/// damaged: the checkpoint has all that is needed to write them again.
 Value claim_run(RunDirectory& directory) {
   directory.claim();
   try {
@@ -76,7 +76,7 @@ bool has_stopped(const Value& results, std::initializer_list<Value> reasons) {
   return reason != nullptr && std::ranges::count(reasons, *reason) > 0;
 }
 
-Opening open_existing(Plan plan, RunDirectory directory, const RunContext& context) {
+PreparedRun prepare_existing(Plan plan, RunDirectory directory, const RunContext& context) {
   std::optional<Checkpoint> checkpoint = find_resume_point(directory, context.log);
   if (checkpoint) {
     const Config before =
@@ -99,13 +99,13 @@ void require_empty(const RunDirectory& directory) {
                             : "choose another --out"));
 }
 
-Opening open_new(Plan plan, const Destination& destination, const RunContext& context) {
+PreparedRun prepare_new(Plan plan, const Destination& destination, const RunContext& context) {
   if (destination.directory) require_empty(RunDirectory(*destination.directory));
   Checkpoint checkpoint = save_weights(plan, initial_weights(plan, context.log), 0);
   RunDirectory directory = destination.directory ? RunDirectory(*destination.directory)
                                                  : RunDirectory::make_new("runs", destination.stem);
   directory.claim();
-  require_empty(directory);  // Another launch may have come between.
+  require_empty(directory);  // Another process may have used it since the first check.
   return {RunInit{std::move(plan), std::move(checkpoint), std::move(directory)}};
 }
 
@@ -113,10 +113,10 @@ Config saved_config(const RunDirectory& directory) {
   return resolve_config({read_toml_file(directory.config())});
 }
 
-Opening open_for_run(Plan plan, const Destination& destination, const RunContext& context) {
+PreparedRun prepare_launch(Plan plan, const Destination& destination, const RunContext& context) {
   if (!destination.resume || !destination.directory ||
       !RunDirectory(*destination.directory).holds_run()) {
-    return open_new(std::move(plan), destination, context);
+    return prepare_new(std::move(plan), destination, context);
   }
   RunDirectory directory(*destination.directory);
   const Value results = claim_run(directory);
@@ -129,10 +129,10 @@ Opening open_for_run(Plan plan, const Destination& destination, const RunContext
   }
   if (has_stopped(results, {"steps", "target", "stop_at"}))
     return {{}, results, plan.config.names_foreign_code()};
-  return open_existing(std::move(plan), std::move(directory), context);
+  return prepare_existing(std::move(plan), std::move(directory), context);
 }
 
-Opening open_for_resume(const Path& path, const Value& overrides, const RunContext& context) {
+PreparedRun prepare_resume(const Path& path, const Value& overrides, const RunContext& context) {
   RunDirectory directory(path);
   if (SweepDirectory(path).holds_sweep()) {
     throw UsageError(
@@ -143,23 +143,23 @@ Opening open_for_resume(const Path& path, const Value& overrides, const RunConte
   const Value results = claim_run(directory);
   Value written = read_toml_file(directory.config());
   const Config saved = resolve_config({written});
-  // To resume is to go on past the pause that was reached.
+  // Resuming a run that stopped at `run.stop_at` means going past it, so that key is dropped.
   if (has_stopped(results, {"stop_at"}) && saved.run.stop_at) written.find("run")->erase("stop_at");
   Config config = resolve_config({written, overrides});
   require_resumable(saved.resolved, config);
   if (has_stopped(results, {"steps", "target"}) && results.at("config") == config.resolved) {
     return {{}, results, config.names_foreign_code()};
   }
-  return open_existing(checked_plan(std::move(config), context), std::move(directory), context);
+  return prepare_existing(checked_plan(std::move(config), context), std::move(directory), context);
 }
 
-/// The root hands the others their start, so they need no file of the run.
-void share(Opening& opening, const RunContext& context) {
+/// The root sends its config and checkpoint to the other ranks, so they read no file of the run.
+void broadcast_init(PreparedRun& prepared, const RunContext& context) {
   if (context.communicator.size() == 1) return;
   std::string bytes;
-  if (opening.init) {
-    opening.init->checkpoint.config = to_toml(opening.init->plan.config.resolved);
-    bytes = encode_checkpoint(opening.init->checkpoint);
+  if (prepared.init) {
+    prepared.init->checkpoint.config = to_toml(prepared.init->plan.config.resolved);
+    bytes = encode_checkpoint(prepared.init->checkpoint);
   }
   Heartbeat heartbeat;
   context.communicator.broadcast(bytes, heartbeat);
@@ -167,15 +167,15 @@ void share(Opening& opening, const RunContext& context) {
   Checkpoint checkpoint = decode_checkpoint(bytes, "from rank 0");
   Plan plan = checked_plan(resolve_config({saved_layer(checkpoint.config, "the config of rank 0")}),
                            context);
-  opening.init.emplace(RunInit{std::move(plan), std::move(checkpoint), std::nullopt});
+  prepared.init.emplace(RunInit{std::move(plan), std::move(checkpoint), std::nullopt});
 }
 
-RunResult carry_out(Opening opening, const RunContext& context) {
-  if (!opening.init) {
+RunResult execute(PreparedRun prepared, const RunContext& context) {
+  if (!prepared.init) {
     if (context.communicator.is_root()) context.log.info("the run is already complete");
-    return {.results = std::move(opening.results), .needs_trust = opening.needs_trust};
+    return {.results = std::move(prepared.results), .needs_trust = prepared.needs_trust};
   }
-  const Plan& plan = opening.init->plan;
+  const Plan& plan = prepared.init->plan;
   if (context.communicator.is_root()) {
     const std::size_t workers = plan.config.sync->workers * context.communicator.size();
     context.log.info(
@@ -183,9 +183,9 @@ RunResult carry_out(Opening opening, const RunContext& context) {
                     plan.config.algorithm->kind, plan.config.env->id, workers,
                     workers == 1 ? "" : "s", plan.config.sync->kind,
                     format_count(static_cast<std::int64_t>(plan.architecture.layout().count())),
-                    plan.architecture.backend_name(), opening.init->directory->path().string()));
+                    plan.architecture.backend_name(), prepared.init->directory->path().string()));
   }
-  return train(std::move(*opening.init), context);
+  return train(std::move(*prepared.init), context);
 }
 
 }  // namespace
@@ -193,22 +193,23 @@ RunResult carry_out(Opening opening, const RunContext& context) {
 RunResult launch_run(Config config, const Destination& destination, const RunContext& context) {
   std::optional<Deadline> deadline(std::in_place, startup_timeout(config), "to start");
   require_same_config(config, context.communicator);
-  Opening opening =
+  PreparedRun prepared =
       context.communicator.is_root()
-          ? open_for_run(checked_plan(std::move(config), context), destination, context)
-          : Opening();
-  share(opening, context);
+          ? prepare_launch(checked_plan(std::move(config), context), destination, context)
+          : PreparedRun();
+  broadcast_init(prepared, context);
   deadline.reset();
-  return carry_out(std::move(opening), context);
+  return execute(std::move(prepared), context);
 }
 
 RunResult resume_run(const Path& directory, const Value& overrides, const RunContext& context) {
   std::optional<Deadline> deadline(std::in_place, SyncOptions::default_timeout, "to start");
-  Opening opening =
-      context.communicator.is_root() ? open_for_resume(directory, overrides, context) : Opening();
-  share(opening, context);
+  PreparedRun prepared = context.communicator.is_root()
+                             ? prepare_resume(directory, overrides, context)
+                             : PreparedRun();
+  broadcast_init(prepared, context);
   deadline.reset();
-  return carry_out(std::move(opening), context);
+  return execute(std::move(prepared), context);
 }
 
 }  // namespace rltrain

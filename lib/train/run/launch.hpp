@@ -1,4 +1,4 @@
-// From a command to a started run: the directory, the starting point, and agreement between ranks.
+// Starts or resumes a run: chooses its directory and checkpoint, and checks that the ranks agree.
 #pragma once
 
 #include "train/run/trainer.hpp"
@@ -9,7 +9,7 @@ struct Destination {
   /// Unset: a new directory under runs/, named for `stem`.
   std::optional<Path> directory;
   std::string stem = "run";
-  /// Continue what is there, if its config is the same.
+  /// Whether to continue a run that is already in `directory`. Its config must be the same.
   bool resume = false;
 };
 

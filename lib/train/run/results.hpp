@@ -22,7 +22,7 @@ struct Results {
   /// Tables of metrics; null until the run has ended.
   Value best_holdout;
   Value final_holdout;
-  DataProvenance trained_on;  // In this run, or in one that it started from.
+  DataProvenance trained_on;  // Includes the data of any run that this one started from.
   Value provenance;
 };
 

@@ -37,7 +37,7 @@ bool is_adjustable(std::string key, const Value& before, const Value& after) {
   });
 }
 
-/// Whether the run has been further than a crash before its first `last` can explain.
+/// Whether the run got far enough that its `last` checkpoint must once have existed.
 bool has_made_progress(const RunDirectory& directory) {
   if (directory.saved_steps().size() > 1) return true;
   if (!fs::exists(directory.results())) return false;
@@ -47,8 +47,9 @@ bool has_made_progress(const RunDirectory& directory) {
 
 void announce_schedules(std::int64_t step, const Config& before, const Config& after, Log& log) {
   for (const Value::Member& member : flatten(after.resolved)) {
-    const bool is_users_own = member.key.starts_with("env.") || member.key.starts_with("eval.");
-    if (is_users_own || !member.key.ends_with(".from")) continue;
+    const bool may_hold_user_keys =
+        member.key.starts_with("env.") || member.key.starts_with("eval.");
+    if (may_hold_user_keys || !member.key.ends_with(".from")) continue;
     const std::string key = member.key.substr(0, member.key.rfind('.'));
     const auto value_in = [&](const Config& config) {
       Schedule schedule;
@@ -77,30 +78,30 @@ void require_resumable(const Value& before, const Config& after) {
 }
 
 std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& log) {
-  Names faults;
+  Names errors;
   for (const Path& path : {directory.last(), directory.previous()}) {
     if (!fs::exists(path)) continue;
     try {
       Checkpoint checkpoint = read_checkpoint(path);
       if (checkpoint.history.is_null())
         throw Failure(path.string() + " holds only a policy, not a run's state");
-      if (!faults.empty()) {
-        log.warn(fmt::format("{}; resuming from {} instead", faults.front(), path.string()));
-        // Or the next commit would make it the fallback.
+      if (!errors.empty()) {
+        log.warn(fmt::format("{}; resuming from {} instead", errors.front(), path.string()));
+        // Moves the damaged file aside, or the next commit would rotate it into `previous`.
         fs::rename(directory.last(), Path(directory.last()).concat(".damaged"));
       }
       return checkpoint;
     } catch (const NewerFormat&) {
       throw;
     } catch (const Failure& failure) {
-      faults.emplace_back(failure.what());
+      errors.emplace_back(failure.what());
     }
   }
-  if (faults.empty() && !has_made_progress(directory)) return std::nullopt;
-  if (faults.empty()) faults.push_back(directory.last().string() + " is missing");
+  if (errors.empty() && !has_made_progress(directory)) return std::nullopt;
+  if (errors.empty()) errors.push_back(directory.last().string() + " is missing");
   throw Failure(fmt::format(
       "{}\n  the run cannot be resumed; a new one can start from its weights with run.init_from",
-      join(faults, "\n  ")));
+      join(errors, "\n  ")));
 }
 
 void keep_later_best(const RunDirectory& directory, std::int64_t step, Log& log) {
@@ -109,7 +110,7 @@ void keep_later_best(const RunDirectory& directory, std::int64_t step, Log& log)
     bytes = read_file(directory.best());
     if (decode_checkpoint(bytes, "best").step <= step) return;
   } catch (const Failure&) {
-    return;  // Then there is nothing to lose.
+    return;  // There is no readable best checkpoint to keep.
   }
   const Path copy = directory.path() / "best-before-resume.safetensors";
   replace_file(copy, bytes);
@@ -140,17 +141,18 @@ void announce_resume(const Checkpoint& saved, const Config& before, const Config
         "'unset=[\"eval.target\"]' to go on");
   }
 
-  const auto had = static_cast<std::size_t>(saved.history.at("workers").integer());
-  const std::size_t has = after.sync->workers * ranks;
-  if (had != has) {
+  const auto old_workers = static_cast<std::size_t>(saved.history.at("workers").integer());
+  const std::size_t new_workers = after.sync->workers * ranks;
+  if (old_workers != new_workers) {
     log.warn(
         fmt::format("the number of workers goes from {} to {}, so this is no longer exactly the "
                     "unbroken run: {}",
-                    had, has,
-                    has > had ? "the new workers start fresh episodes, and each update sees more "
-                                "samples or staler ones"
-                              : "the episodes of the dropped workers are abandoned, and their "
-                                "counts leave results.json"));
+                    old_workers, new_workers,
+                    new_workers > old_workers
+                        ? "the new workers start fresh episodes, and each update sees more "
+                          "samples or staler ones"
+                        : "the episodes of the dropped workers are abandoned, and their "
+                          "counts leave results.json"));
   } else if (!after.sync->repeats(ranks)) {
     log.info("this sync strategy depends on timing, so no two runs of it are the same");
   }

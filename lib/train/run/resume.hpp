@@ -1,4 +1,4 @@
-// What may be continued, and from where.
+// Checks for resuming a run: which keys may change, and which checkpoint to resume from.
 #pragma once
 
 #include <optional>
@@ -10,19 +10,20 @@
 
 namespace rltrain {
 
-/// Throws UsageError, naming the key, if `after` changes one that a resumed run may not.
+/// Throws UsageError, naming the key, if `after` changes a key that is fixed for a resumed run.
 void require_resumable(const Value& before, const Config& after);
 
-/// The newer whole one of `last` and `previous`; none if the run never got so far. Throws Failure
-/// rather than let a run start again over its own results.
+/// Returns `last` if it is intact, else `previous`, or nothing if the run never wrote either.
+/// Throws Failure if the run made progress but neither can be read, so that its results are not
+/// overwritten.
 std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& log);
 
-/// Says what the changes from `saved` mean: moved schedules, and what is no longer exact.
+/// Logs the changed keys, the schedules that they move, and whether the resume is still exact.
 void announce_resume(const Checkpoint& saved, const Config& before, const Config& after,
                      std::size_t ranks, Log& log);
 
-/// Resuming from `step` rolls the best checkpoint back. If it is from later, this sets a copy
-/// aside.
+/// Resuming from `step` rolls the best checkpoint back. If the current one is from a later step,
+/// this keeps a copy of it.
 void keep_later_best(const RunDirectory& directory, std::int64_t step, Log& log);
 
 }  // namespace rltrain

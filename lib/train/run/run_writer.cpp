@@ -13,8 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Waiting for the device takes longer than a whole small run, so files are flushed no more often
-/// than this.
+/// Flushing to disk can take longer than a whole small run, so files are flushed at most this
+/// often.
 constexpr auto flush_interval = 5s;
 
 constexpr std::string_view best_tensor = "best_checkpoint";
@@ -42,7 +42,7 @@ RunWriter::RunWriter(const Plan& plan, const RunDirectory& directory, const Chec
   for (const std::int64_t step : directory.saved_steps()) {
     if (has_evaluated(step)) results_.saved_steps.insert(step);
   }
-  // First of all, so that results.json never names a file that is gone.
+  // results.json is rewritten before any checkpoint is removed, so it never names a missing file.
   write_results(StopReason::none);
   for (const std::int64_t step : directory.saved_steps()) {
     if (!has_evaluated(step))
@@ -74,29 +74,29 @@ bool RunWriter::has_evaluated(std::int64_t step) const {
 }
 
 void RunWriter::update(RunStats stats) {
-  const auto lock = enter();
+  const auto lock = acquire_lock();
   results_.stats = std::move(stats);
   if (Clock::now() - flushed_at_ >= flush_interval) durability_ = Durability::power_cut;
 }
 
 void RunWriter::prepare_to_stop() {
-  const auto lock = enter();
+  const auto lock = acquire_lock();
   if (Clock::now() - opened_at_ >= flush_interval) durability_ = Durability::power_cut;
 }
 
 void RunWriter::log_metrics(const Value& metrics) {
-  const auto lock = enter();
+  const auto lock = acquire_lock();
   metrics_->append(results_.stats.step, results_.stats.time().total(), metrics);
 }
 
 void RunWriter::log_distributions(std::span<const Distribution> distributions) {
-  const auto lock = enter();
+  const auto lock = acquire_lock();
   metrics_->append(distributions);
 }
 
 void RunWriter::add_evaluations(const std::vector<Evaluation>& evaluations,
                                 const Checkpoint& checkpoint) {
-  const auto lock = enter();
+  const auto lock = acquire_lock();
   std::string bytes = encode_checkpoint(checkpoint);
   write(directory_.path() / RunDirectory::step_name(checkpoint.step), bytes);
   results_.saved_steps.insert(checkpoint.step);
@@ -125,7 +125,7 @@ void RunWriter::prune() {
 }
 
 void RunWriter::commit(Checkpoint state) {
-  const auto lock = enter();
+  const auto lock = acquire_lock();
   prune();
   Value::Array evaluations;
   for (const Evaluation& evaluation : results_.evaluations)
@@ -137,7 +137,7 @@ void RunWriter::commit(Checkpoint state) {
   state.history.set("evaluations", std::move(evaluations));
   Archive::saving_to(state.tensors).blob(best_tensor, best_checkpoint_);
   if (durability_ == Durability::power_cut) metrics_->flush();
-  // A flushed fallback gives way only to another, or a power cut could take both files.
+  // A flushed `previous` is replaced only by a flushed `last`, or a power cut could lose both.
   const bool rotates = last_is_flushed_ || !previous_is_flushed_;
   replace_file(directory_.last(), encode_checkpoint(state), durability_,
                rotates ? std::optional(directory_.previous()) : std::nullopt);
@@ -146,18 +146,18 @@ void RunWriter::commit(Checkpoint state) {
 }
 
 void RunWriter::set_holdouts(Value best, Value final) {
-  const auto lock = enter();
+  const auto lock = acquire_lock();
   results_.best_holdout = std::move(best);
   results_.final_holdout = std::move(final);
 }
 
 void RunWriter::write_figures(const Value& figures) {
-  const auto lock = enter();
+  const auto lock = acquire_lock();
   write(directory_.figures(), to_json(figures) + "\n");
 }
 
 void RunWriter::write_results(StopReason stop) {
-  const auto lock = enter();
+  const auto lock = acquire_lock();
   results_.stop = stop;
   write(directory_.results(), to_indented_json(document()) + "\n");
   if (std::exchange(durability_, Durability::crash) == Durability::power_cut)
@@ -165,7 +165,7 @@ void RunWriter::write_results(StopReason stop) {
 }
 
 void RunWriter::fail(const std::string& cause) {
-  // The keeper may be stuck in the file system; then there is no writing anything.
+  // The writing thread may be stuck in the file system with the lock; then nothing can be written.
   const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + 2s);
   if (!lock) throw Failure(cause);
   results_.stop = StopReason::error;
@@ -177,7 +177,7 @@ void RunWriter::fail(const std::string& cause) {
   }
 }
 
-std::unique_lock<std::timed_mutex> RunWriter::enter() {
+std::unique_lock<std::timed_mutex> RunWriter::acquire_lock() {
   std::unique_lock lock(mutex_);
   if (results_.stop == StopReason::error) throw Aborted();
   return lock;

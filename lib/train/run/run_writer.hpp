@@ -15,8 +15,8 @@ namespace rltrain {
 /// Everything that a run writes to its directory. Only the root has one.
 ///
 /// `last` is the commit point: it holds the evaluations, the best policy and the logs' sizes as of
-/// its step, so whatever a crash leaves of later files can be rolled back to it. One thread keeps
-/// the journal; any other may call `fail`.
+/// its step, so whatever a crash leaves of later files can be rolled back to it. One thread does
+/// the writing; any other may call `fail`.
 class RunWriter {
  public:
   /// Rolls the directory back to `start`, or to nothing if that has no history.
@@ -32,13 +32,13 @@ class RunWriter {
   }
   bool has_evaluated(std::int64_t step) const;
 
-  /// What follows happens as of this standing.
+  /// Sets the stats that later writes record.
   void update(RunStats stats);
-  /// What follows is flushed, unless the run was over in moments.
+  /// Makes the final writes flush to disk, unless the run lasted only a few seconds.
   void prepare_to_stop();
   void log_metrics(const Value& metrics);
   void log_distributions(std::span<const Distribution> distributions);
-  /// Keeps the evaluations of one checkpoint, and the checkpoint.
+  /// Records one checkpoint's evaluations, and writes the checkpoint.
   void add_evaluations(const std::vector<Evaluation>& evaluations, const Checkpoint& checkpoint);
   /// Writes `last`: `state` and the run's history. Only now does `checkpoint.keep` remove files,
   /// since a resume forgets any evaluation that comes after it.
@@ -53,7 +53,7 @@ class RunWriter {
   Value document() const { return to_value(results_, plan_, directory_.path()); }
 
  private:
-  std::unique_lock<std::timed_mutex> enter();
+  std::unique_lock<std::timed_mutex> acquire_lock();
   void restore(const Checkpoint& start);
   void prune();
   void write(const Path& path, std::string_view bytes) const;

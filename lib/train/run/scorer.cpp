@@ -95,10 +95,10 @@ void Scorer::finish(SyncPoint& point) {
 }
 
 void Scorer::record_figures(Evaluator& evaluator) {
-  constexpr std::size_t most_figures = 6;
+  constexpr std::size_t max_figures = 6;
   if (!writer_.results().best) return;
   EvalRequest request = evaluator.default_request(criterion_.split);
-  request.episodes = std::min(request.episodes, most_figures);
+  request.episodes = std::min(request.episodes, max_figures);
   request.artifact = EpisodeArtifact::figure;
   writer_.write_figures(Value::table(
       {{"format", format_version},

@@ -101,7 +101,7 @@ std::vector<Job> jobs_of(const std::shared_ptr<Training>& training,
   std::vector<Job> jobs;
   for (const auto& worker : training->workers) {
     jobs.push_back({fmt::format("worker {}{}", worker->index(), where), &worker->heartbeat,
-                    [training, own = worker.get()] { training->coordinator->work(*own); }});
+                    [training, self = worker.get()] { training->coordinator->work(*self); }});
   }
   return jobs;
 }
@@ -117,7 +117,7 @@ void try_to_log(RunWriter& writer, std::span<const Distribution> distributions) 
 }  // namespace
 
 RunResult train(RunInit init, const RunContext& context) {
-  context.requests.is_heeded = true;
+  context.requests.defers_signals = true;
   const std::shared_ptr<Training> training = set_up(std::move(init), context);
   const Config& config = training->plan.config;
   Coordinator& coordinator = *training->coordinator;

@@ -11,13 +11,13 @@
 
 namespace rltrain {
 
-/// For a progress bar.
+/// What a progress bar shows.
 struct ProgressSnapshot {
   Progress progress;
   double recent_return;
 };
 
-/// What a run has of the process around it. A stalled worker may still touch these after `train`
+/// The process-wide objects that a run uses. A stalled worker may still touch them after `train`
 /// has returned, until its next heartbeat.
 struct RunContext {
   Log& log;
@@ -29,9 +29,9 @@ struct RunContext {
 
 struct RunInit {
   Plan plan;
-  /// Just weights for a new run; with a history, the run to continue.
+  /// Only weights for a new run. If it has a history, it is the state of the run to continue.
   Checkpoint checkpoint;
-  /// Claimed, and only on the root.
+  /// The run's directory, already locked. It is set only on the root.
   std::optional<RunDirectory> directory;
 };
 
@@ -45,7 +45,7 @@ struct RunResult {
   bool needs_trust = false;
 };
 
-/// Every rank calls this.
+/// Trains until the run stops or fails. Every rank calls this.
 RunResult train(RunInit init, const RunContext& context);
 
 /// How long a rank waits for the others before training. Loading libraries takes a while.

@@ -40,8 +40,8 @@ Value restrict_to(const Value& whole, const Value& wanted) {
   return part;
 }
 
-/// Reads each of the tables in `overlays`, at `path`, laid over `base`. Respells them as a resolved
-/// config would.
+/// Lays each table in `overlays`, which is at `path`, over `base`, and reads the result into
+/// `into`. Rewrites each overlay as a resolved config spells it.
 template <class T>
 void read_overlays(Value& overlays, const std::string& path,
                    const std::function<Value(const std::string& name)>& base, const Family& family,
@@ -60,8 +60,8 @@ void read_overlays(Value& overlays, const std::string& path,
   }
 }
 
-/// Where the environment has splits of its own, each starts out as the one of its name, and never
-/// as the training split.
+/// Reads the evaluation splits. If the environment defines its own splits, each starts from the
+/// environment's split of the same name, and never from the training split.
 void read_splits(Config& config, const Value& merged) {
   const EnvMetadata metadata = config.env->metadata();
   const auto base = [&](const std::string& name) {
@@ -88,9 +88,10 @@ void read_splits(Config& config, const Value& merged) {
   }
   const Value& declared = config.eval.splits;
   for (const std::string& name : names) {
-    const bool is_usual =
+    const bool is_scored_by_default =
         declared.members().empty() && std::ranges::count(metadata.usual_splits, name) > 0;
-    if (is_usual || name == default_split || name == selection || declared.find(name) != nullptr)
+    if (is_scored_by_default || name == default_split || name == selection ||
+        declared.find(name) != nullptr)
       config.scored_splits.push_back(name);
   }
 }
@@ -115,19 +116,19 @@ void copy_origins(const Value& from, Value& to) {
   }
 }
 
-/// Where a key that is unknown in its table is known in another, says so.
+/// Adds a hint to `error` if its unknown key exists in another table.
 void suggest_other_table(KeyError& error, Config& config) {
   if (error.fault != KeyError::Fault::unknown_key) return;
   if (error.key == "sweep") error.hint = "this file is a sweep: give it to `rltrain sweep`";
   const std::string name = error.key.substr(error.key.rfind('.') + 1);
-  Names homes;
+  Names matches;
   for (const Value::Member& known : flatten(write_options(config))) {
     if (known.key == error.key) return;  // The table is right, but its kind is not.
     if (known.key.ends_with("." + name) || known.key == name)
-      homes.push_back(fmt::format("'{}'", known.key));
+      matches.push_back(fmt::format("'{}'", known.key));
   }
-  if (!homes.empty())
-    error.hint = fmt::format("is it in the wrong table? there is {}", join(homes, " and "));
+  if (!matches.empty())
+    error.hint = fmt::format("is it in the wrong table? there is {}", join(matches, " and "));
 }
 
 void refuse_unknown_unsets(const Merger& merger, const Value& every_key) {

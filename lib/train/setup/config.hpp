@@ -13,7 +13,7 @@
 
 namespace rltrain {
 
-/// A whole config, resolved. It shares nothing with any other.
+/// A resolved config. Resolving twice gives two configs that share no objects.
 struct Config : Options {
   RunOptions run;
   std::shared_ptr<EnvOptions> env;
@@ -25,24 +25,24 @@ struct Config : Options {
   CheckpointOptions checkpoint;
   LogOptions log;
 
-  /// [env] under each split that `eval` can name, and the names of those that a run scores.
+  /// The environment options of each split that `eval` can name, and the splits that a run scores.
   std::map<std::string, std::shared_ptr<EnvOptions>, std::less<>> splits;
   Names scored_splits;
-  /// [optimizer] under each of [optimizer.groups].
+  /// The optimizer options of each group in [optimizer.groups], laid over [optimizer].
   std::map<std::string, std::shared_ptr<OptimizerOptions>, std::less<>> optimizer_groups;
 
   /// Every key that has a value, with its origin. Resolving this gives the same config.
   Value resolved;
-  /// What the layering dropped that the user should hear about.
+  /// Messages for the user, such as settings that were dropped when the layers were merged.
   Names notices;
 
   void declare(Fields& fields) override;
   EnvRoles env_roles() const { return algorithm->env_roles(env->count); }
   Names split_names() const;
-  /// The environment that a split is played in. `holdout_split` counts as one.
+  /// The environment options of a split. `holdout_split` uses those of `eval.split`.
   const EnvOptions& env_of(std::string_view split) const;
   bool names_foreign_code() const;
-  /// The notices, and what else one who trains on so many ranks should hear.
+  /// The notices, and the sync strategy's warnings for this number of ranks.
   Names warnings(std::size_t ranks) const;
 };
 

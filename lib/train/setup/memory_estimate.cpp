@@ -11,16 +11,17 @@
 namespace rltrain {
 namespace {
 
-/// In doubles, since a mistaken config can overflow any integer.
+/// The sizes that memory use depends on. They are doubles, since a mistaken config can overflow any
+/// integer.
 struct Sizes {
   double workers;
   double num_envs;
   double duration;
-  double episodes;  // In an evaluation.
+  double episodes;  // Episodes in an evaluation.
   double replay;
   double batch;  // A limit on the rows that a network learns from at once.
   double parameters;
-  double units;      // Of all layers together.
+  double units;      // Floats for each row, over all layers.
   double workspace;  // What the layers need whatever the number of rows.
 };
 
@@ -44,13 +45,13 @@ Sizes sizes_of(const Plan& plan) {
 }
 
 double bytes_for(const Plan& plan, const Sizes& sizes) {
-  // Parameters, two moments, a reduced gradient and the best policy; then all that a checkpoint
-  // holds, twice over while it is encoded.
+  // The parameters, the optimizer's two moments, a reduced gradient and the best policy; then a
+  // checkpoint's four buffers, twice over while it is encoded.
   constexpr double shared_copies = 5 + 2 * 4;
   // A worker's own parameters, their gradient, and transposed weights.
   constexpr double worker_copies = 3;
   constexpr double workspace_copies = 2;  // One for acting, one for learning.
-  constexpr double floats_per_env = 128;  // Its state, and that again in a checkpoint.
+  constexpr double floats_per_env = 128;  // An environment's state, and its copy in a checkpoint.
   // The rollout and its samples, with some numbers beside the observation, action and state.
   const auto step =
       static_cast<double>(2 * (plan.spaces.observation_width() + plan.spaces.action_width()) + 18 +
@@ -59,7 +60,7 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   const double activations =
       sizes.units *
       (sizes.num_envs + 2 * std::min(sizes.batch, plan.config.algorithm->largest_batch(samples)));
-  // In a checkpoint it is there twice more.
+  // Writing a checkpoint makes two more copies of the replay buffer.
   const double replay =
       3 * sizes.replay * static_cast<double>(ReplayBuffer::floats_per_step(plan.spaces));
   const double worker = replay + worker_copies * sizes.parameters + samples * step + activations +
@@ -69,7 +70,7 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
 }
 
 /// The key that, given a modest value, would save the most.
-std::string culprit(const Plan& plan) {
+std::string most_costly_key(const Plan& plan) {
   const Sizes sizes = sizes_of(plan);
   const auto with = [&](double Sizes::* size, double modest) {
     Sizes changed = sizes;
@@ -79,7 +80,7 @@ std::string culprit(const Plan& plan) {
   Sizes small_network = with(&Sizes::parameters, 1e5);
   small_network.units = std::min(sizes.units, 1e3);
   small_network.workspace = 0;
-  const std::vector<std::pair<std::string, Sizes>> remedies{
+  const std::vector<std::pair<std::string, Sizes>> reductions{
       {"sync.workers", with(&Sizes::workers, 8)},
       {"eval.episodes", with(&Sizes::episodes, 100)},
       {"algorithm.replay", with(&Sizes::replay, 1e4)},
@@ -89,8 +90,8 @@ std::string culprit(const Plan& plan) {
       {plan.config.algorithm->rollout ? "algorithm.rollout" : "algorithm.rollout_episodes",
        with(&Sizes::duration, 256)},
       {plan.config.network.layers ? "network.layers" : "network.hidden", small_network}};
-  return std::ranges::min(remedies, {},
-                          [&](const auto& remedy) { return bytes_for(plan, remedy.second); })
+  return std::ranges::min(reductions, {},
+                          [&](const auto& reduction) { return bytes_for(plan, reduction.second); })
       .first;
 }
 
@@ -101,7 +102,7 @@ double estimate_memory(const Plan& plan) { return bytes_for(plan, sizes_of(plan)
 void require_memory(const Plan& plan, double available) {
   const double needed = estimate_memory(plan);
   if (needed <= available) return;
-  const std::string key = culprit(plan);
+  const std::string key = most_costly_key(plan);
   throw locate(
       KeyError(
           key,

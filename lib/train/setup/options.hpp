@@ -21,9 +21,10 @@ struct RunOptions : Options {
 
 enum class Goal { max, min };
 
-/// The split that is [env] itself, unless that has splits of its own.
+/// The name of the split that uses [env] unchanged, for an environment without splits of its own.
 inline constexpr std::string_view default_split = "validation";
-/// The selection split's environment, with episodes that play no part in any choice.
+/// A split with the environment of `eval.split` but other episodes, which never affect the choice
+/// of a checkpoint.
 inline constexpr std::string_view holdout_split = "holdout";
 
 inline constexpr double widest_beam = 1000;
@@ -44,7 +45,7 @@ struct EvalOptions : Options {
   void declare(Fields& fields) override;
 };
 
-/// What every evaluation measures.
+/// The metrics that every evaluation has.
 const Names& metric_names();
 Goal default_goal(std::string_view metric);
 

@@ -10,7 +10,7 @@
 namespace rltrain {
 namespace {
 
-/// What creating each of the config's environments once has shown.
+/// What is learned by creating each of the config's environments once.
 struct EnvProbe {
   Spaces spaces;
   DataProvenance trained_on{}, scored_on{};
@@ -34,15 +34,15 @@ bool probe_split(Config& config, const std::string& name, const Environment& spl
     probe.scored_on.merge(dataset->held_out);
     return true;
   }
-  const std::string remedy =
+  const std::string hint =
       fmt::format("`rltrain eval --split {} --trajectories FILE` plays it", name);
   if (name == config.eval.split) {
     throw KeyError("eval.split",
                    fmt::format("split '{}' has no goals, so it cannot pick a checkpoint", name),
-                   remedy);
+                   hint);
   }
   config.notices.push_back(
-      fmt::format("split '{}' has no goals, so it is not scored; {}", name, remedy));
+      fmt::format("split '{}' has no goals, so it is not scored; {}", name, hint));
   return false;
 }
 
@@ -141,7 +141,7 @@ void require_searchable(const Config& config, const EnvOptions& env,
 }
 
 void require_same_shapes(const Spaces& trained, const Spaces& env, const std::string& key) {
-  if (trained.suit(env)) return;
+  if (trained.is_compatible_with(env)) return;
   throw KeyError(key, fmt::format("'{}' has {}, but the policy is for {}", key, describe(env),
                                   describe(trained)));
 }

@@ -13,7 +13,7 @@ struct Plan {
   Config config;
   Spaces spaces;
   Architecture architecture;
-  /// For each of the layout's groups.
+  /// The optimizer options of each parameter group, in the layout's order.
   std::vector<std::shared_ptr<const OptimizerOptions>> optimizers;
   /// The held-out data in the training split, and in the scored splits. Both are empty unless the
   /// environments were probed.
@@ -26,11 +26,11 @@ struct Plan {
 /// Throws UsageError.
 Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces = std::nullopt);
 
-/// Throws UsageError unless the network can run here. Looking at it or exporting it needs no such
-/// thing.
+/// Throws UsageError unless the network's back end is available. Inspecting or exporting a network
+/// does not need one.
 void require_backend(const Plan& plan);
 
-/// `env` is the config's own or one of its splits. A Failure names it.
+/// Creates a batch of `env`, which is [env] or one of the splits. A Failure names its id.
 std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
                                                 std::size_t num_envs);
 

@@ -24,9 +24,10 @@ Plan plan_of(const Checkpoint& checkpoint, const Path& path, const Value& overri
 
 Weights load_weights(const Plan& plan, const Checkpoint& checkpoint) {
   // A checkpoint's config may describe any size; only what the file really holds is allocated.
-  std::size_t held = 0;
-  for (const auto& [name, tensor] : checkpoint.tensors) held += tensor.bytes.size() / sizeof(float);
-  if (plan.architecture.layout().count() > held) {
+  std::size_t stored_floats = 0;
+  for (const auto& [name, tensor] : checkpoint.tensors)
+    stored_floats += tensor.bytes.size() / sizeof(float);
+  if (plan.architecture.layout().count() > stored_floats) {
     throw Failure("the checkpoint holds fewer parameters than this network has");
   }
   Weights weights{Floats(plan.architecture.layout().size()),

@@ -1,4 +1,4 @@
-// What a policy needs to act, and its way into and out of checkpoints.
+// The parameters and normalisers that a policy acts with, and how checkpoints store them.
 #pragma once
 
 #include "rl/running_mean_std.hpp"
@@ -13,7 +13,7 @@ struct Weights {
   DataProvenance trained_on{};
 };
 
-/// Where a checkpoint keeps them, as prefixes of its tensors' names.
+/// The prefixes of their tensors' names in a checkpoint.
 inline constexpr std::string_view parameter_scope = "params";
 inline constexpr std::string_view normalizer_scope = "normalizer";
 
