@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3 import DQN, PPO, SAC, TD3
+from stable_baselines3.common.buffers import BaseBuffer
 from stable_baselines3.common.logger import Logger
 
 
@@ -207,5 +208,10 @@ def update(case):
 
 
 if __name__ == "__main__":
+    # In float64, so that the rounding errors in a comparison are rltrain's alone.
+    torch.set_default_dtype(torch.float64)
+    torch.Tensor.float = torch.Tensor.double
+    BaseBuffer.to_torch = lambda _, array: torch.tensor(array, dtype=torch.float64)
+
     cases = json.loads(Path(sys.argv[1]).read_text())
     Path(sys.argv[2]).write_text(json.dumps([update(case) for case in cases]))
