@@ -12,10 +12,11 @@ configure_file(base/embedded.cpp.in embedded.cpp @ONLY)
 
 add_library(rltrain_core STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
 target_include_directories(rltrain_core PUBLIC . ../include)
+target_include_directories(rltrain_core SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_link_libraries(rltrain_core
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE hwy::hwy nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus
-          ${CMAKE_DL_LIBS})
+          Iconv::Iconv ${ISAL_LIBRARY} ${CMAKE_DL_LIBS})
 
 # A module wraps one heavy library, and uses nothing of the core but its headers.
 function(add_module name source)

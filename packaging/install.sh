@@ -10,8 +10,8 @@ environment=$2
 prefix=$3
 
 cmake --install "$build" --prefix "$prefix"
-for package in fmt gymnasium libhwy libmujoco libonnx libprotobuf libstdcxx libtorch mpich spdlog \
-  tomlplusplus; do
+for package in fmt gymnasium isa-l libhwy libiconv libmujoco libonnx libprotobuf libstdcxx \
+  libtorch mpich spdlog; do
   basename "$environment/conda-meta/$package"-[0-9]*.json .json | sed 's/-\([^-]*\)-\([^-]*\)$/=\1=\2/'
 done >"$build/runtime.txt"
 INSTALLER_HOME=$(dirname "$environment") \

@@ -21,7 +21,9 @@ requirements:
   host:
     - cli11 >=2.1,<3
     - fmt >=9
+    - isa-l >=2.30,<3
     - libhwy >=1.0.3,<2
+    - libiconv
     - libmujoco >=3.2,<4
     - libonnx >=1.16,<2
     - libprotobuf
@@ -29,7 +31,7 @@ requirements:
     - mpich >=4
     - nlohmann_json >=3.11,<4
     - spdlog >=1.10,<2
-    - tomlplusplus >=3.3,<4
+    - tomlplusplus ==3.3.0
   run:
     # For the model files of the MuJoCo tasks, and for environments of your own.
     - gymnasium >=1.1,<2

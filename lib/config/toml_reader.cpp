@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <tuple>
 
 #include "base/text/encoding.hpp"
 #include "base/text/quantities.hpp"
-#include "base/text/strings.hpp"
 #include "config/key_error.hpp"
+#include "config/toml_diagnosis.hpp"
 #include "config/toml_library.hpp"
 #include "config/toml_screen.hpp"
 
@@ -63,34 +62,6 @@ Value convert(const toml::node& node, const Origin& origin, std::size_t depth) {
   return value;
 }
 
-/// The likely cause of a syntax error on `line`.
-std::string diagnose(std::string_view line) {
-  if (line.find("\u201d") != std::string_view::npos ||
-      line.find("\u2019") != std::string_view::npos) {
-    return "a curly quote does not end a string: use straight quotes";
-  }
-  line = line.substr(0, line.find('#'));
-  const std::size_t equals = line.rfind('=');
-  if (equals == std::string_view::npos) {
-    return line.find(':') != std::string_view::npos ? "write key = value, not key: value" : "";
-  }
-  const std::string_view value = trim(line.substr(equals + 1));
-  if (value.empty()) return "the value is missing";
-  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
-  const std::size_t comma = value.find(',');
-  if (value[0] != '[' && comma > 0 && comma < value.size() - 1 && is_digit(value[comma - 1]) &&
-      is_digit(value[comma + 1])) {
-    return "no decimal comma or thousands separator: write 0.99 and 500_000";
-  }
-  const std::string lower = lowercase(value);
-  if (lower == "true" || lower == "false") return fmt::format("write {} in lower case", lower);
-  if (value[0] == '.') return fmt::format("a number starts with a digit: 0{}", value);
-  if (std::isalpha(static_cast<unsigned char>(value[0])) != 0) {
-    return fmt::format("a string needs quotes: \"{}\"", value);
-  }
-  return "";
-}
-
 }  // namespace
 
 Value parse_toml(Source source) {
@@ -100,11 +71,7 @@ Value parse_toml(Source source) {
     return convert(toml::parse(text), {shared}, 0);
   } catch (const toml::parse_error& error) {
     const toml::source_position at = error.source().begin;
-    const Names lines = split(text, '\n');
-    const bool has_line = at.line >= 1 && at.line <= lines.size();
-    throw error_at({shared, at.line}, at.column,
-                   fmt::format("not valid TOML: {}", error.description()),
-                   has_line ? diagnose(lines[at.line - 1]) : "");
+    throw diagnose_toml({shared, at.line}, at.column, error.description());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "base/checksum.hpp"
@@ -12,6 +13,8 @@
 
 namespace rltrain {
 namespace {
+
+static_assert(std::endian::native == std::endian::little, "tensors are written in host order");
 
 constexpr std::size_t length_size = sizeof(std::uint64_t);
 constexpr std::string_view header_start = R"({"__metadata__":{"checksum":")";

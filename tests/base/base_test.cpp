@@ -5,6 +5,7 @@
 
 #include "base/checksum.hpp"
 #include "base/parameters.hpp"
+#include "base/text/encoding.hpp"
 #include "base/text/json.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/suggestion.hpp"
@@ -17,6 +18,13 @@ namespace {
 TEST_CASE("CRC-32C has its standard check value, in one piece or two") {
   CHECK(crc32c("123456789") == 0xe3069283);
   CHECK(crc32c("6789", crc32c("12345")) == 0xe3069283);
+}
+
+TEST_CASE("decode_text: UTF-16 keeps surrogate pairs, and reads on after an unpaired one") {
+  using namespace std::string_literals;
+  CHECK(decode_text("\xff\xfe\x3d\xd8\x00\xde\xac\x20"s) == "\U0001f600\u20ac");
+  CHECK(decode_text("\xfe\xff\xd8\x3d\xde\x00\x20\xac"s) == "\U0001f600\u20ac");
+  CHECK(decode_text("#\0\x00\xdc\r\0\n\0x\0\n"s) == "#\xff\nx");
 }
 
 TEST_CASE("seeds that addition would confuse are distinct") {

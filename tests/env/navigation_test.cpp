@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 
-#include "base/base64.hpp"
 #include "base/text/json.hpp"
 #include "env/env_check.hpp"
+#include "env/navigation/base64.hpp"
 #include "env/navigation/dataset.hpp"
 #include "env/navigation/vocabulary.hpp"
 #include "env/step_buffers.hpp"

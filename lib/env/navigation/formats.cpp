@@ -6,10 +6,10 @@
 #include <cmath>
 #include <set>
 
-#include "base/base64.hpp"
 #include "base/bytes.hpp"
 #include "base/text/encoding.hpp"
 #include "base/text/json.hpp"
+#include "env/navigation/base64.hpp"
 
 namespace rltrain::navigation {
 namespace {

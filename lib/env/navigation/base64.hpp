@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-namespace rltrain {
+namespace rltrain::navigation {
 
 /// RFC 4648, with or without padding. Throws Failure for any other character.
 std::string decode_base64(std::string_view text);
 
-}  // namespace rltrain
+}  // namespace rltrain::navigation

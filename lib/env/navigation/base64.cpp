@@ -1,4 +1,4 @@
-#include "base/base64.hpp"
+#include "env/navigation/base64.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 
-namespace rltrain {
+namespace rltrain::navigation {
 
 std::string decode_base64(std::string_view text) {
   static constexpr std::array<int, 256> digits = [] {
@@ -32,4 +32,4 @@ std::string decode_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace rltrain
+}  // namespace rltrain::navigation
