@@ -1,4 +1,4 @@
-// A command's arguments, without the parsing library's header.
+// Declares a command's arguments without including CLI11.
 #pragma once
 
 #include <optional>
@@ -18,7 +18,7 @@ class Arguments {
   virtual void option(const std::string& name, const std::string& placeholder,
                       std::optional<std::string>& field, const std::string& help) = 0;
   virtual void required(const std::string& name, std::string& field, const std::string& help) = 0;
-  /// One or more, by position.
+  /// One or more positional arguments.
   virtual void several(const std::string& name, Names& field, const std::string& help) = 0;
   /// An option that may be given any number of times.
   virtual void repeated(const std::string& name, const std::string& placeholder, Names& field,

@@ -1,4 +1,4 @@
-// Every key there is, from the declarations.
+// A description of every config key, built from the option declarations.
 #pragma once
 
 #include "base/value.hpp"

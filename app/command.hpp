@@ -10,7 +10,7 @@
 
 namespace rltrain {
 
-/// What a command has of the process.
+/// The process-wide state that a command uses.
 struct Context {
   Log log;
   Names command_line;
@@ -18,7 +18,7 @@ struct Context {
   /// Set by a command that trains.
   std::unique_ptr<Communicator> communicator;
 
-  /// Writes to stdout. Throws Failure if that is closed or full.
+  /// Writes to stdout. Throws Failure if stdout is closed or full.
   static void print(std::string_view text);
   /// Prints `document` under --json, and otherwise `text`.
   void print(const Value& document, std::string_view text) const;

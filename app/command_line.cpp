@@ -61,7 +61,8 @@ std::string overview() {
   return text + "\n`rltrain COMMAND --help` says more; `rltrain --version` prints the version.\n";
 }
 
-/// Before any other complaint: a misspelt option is why a required one seems to be missing.
+/// Runs before parsing, since a misspelt option would otherwise be reported as a missing required
+/// one.
 void refuse_unknown_options(const CLI::App& app, const Names& words) {
   Names known;
   for (const CLI::Option* option : app.get_options()) {

@@ -13,8 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A closed standard stream's number would go to the next file opened, and messages with it. This
-/// holds the number with a descriptor that still refuses writes.
+/// Opens /dev/null read-only on each closed standard stream. Otherwise the next file opened would
+/// get that descriptor, and messages would be written into it.
 void occupy_closed_streams() {
   for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
     if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
@@ -25,7 +25,8 @@ int report(Context& context, std::string_view message, int status) {
   Communicator* const communicator = context.communicator && context.communicator->size() > 1
                                          ? context.communicator.get()
                                          : nullptr;
-  // The root usually has the same to say, or has been told, and ends this rank before it speaks.
+  // The root usually reports the same error and aborts this rank, so wait to avoid printing it
+  // twice.
   if (communicator != nullptr && !communicator->is_root()) std::this_thread::sleep_for(1500ms);
   context.log.status("");
   context.log.error(message);
@@ -50,7 +51,7 @@ int main(int argc, char** argv) {
   try {
     const std::unique_ptr<Command> command = parse_command_line(context);
     return command ? command->execute(context) : 0;
-  } catch (const KeyError& error) {  // About a flag, which has no line to show.
+  } catch (const KeyError& error) {  // From a flag, so there is no file or line to show.
     return report(context, locate(error, Value::table()).what(), 2);
   } catch (const UsageError& error) {
     return report(context, error.what(), 2);

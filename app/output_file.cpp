@@ -9,24 +9,24 @@
 namespace rltrain {
 namespace {
 
-bool is_kept(const Path& path) {
+bool is_protected(const Path& path) {
   const Path folder = path.parent_path();
   const SweepDirectory above(folder.parent_path().parent_path());
-  return path.extension() == ".safetensors" || RunDirectory(folder).keeps(path) ||
-         SweepDirectory(folder).keeps(path) ||
+  return path.extension() == ".safetensors" || RunDirectory(folder).owns(path) ||
+         SweepDirectory(folder).owns(path) ||
          (path == above.trial_config(folder.filename()) && above.holds_sweep());
 }
 
 }  // namespace
 
-void require_expendable(std::string_view option, const Path& path) {
+void check_output_path(std::string_view option, const Path& path) {
   std::error_code absent;
   if (path.empty()) throw UsageError(fmt::format("{} is empty: name a file", option));
   if (!std::filesystem::is_directory(std::filesystem::absolute(path).parent_path(), absent)) {
     throw UsageError(fmt::format("{} {}: there is no directory {}", option, path.string(),
                                  path.parent_path().string()));
   }
-  if (!is_kept(path) && !is_kept(std::filesystem::canonical(path, absent))) return;
+  if (!is_protected(path) && !is_protected(std::filesystem::canonical(path, absent))) return;
   throw UsageError(
       fmt::format("{} {} would replace a checkpoint, or a file of a run or a sweep: name another",
                   option, path.string()));

@@ -4,8 +4,8 @@
 
 namespace rltrain {
 
-/// Throws UsageError if `path`, which `option` names, has no directory to be written in, or would
-/// replace a checkpoint or what a run or a sweep keeps.
-void require_expendable(std::string_view option, const Path& path);
+/// Checks the output file that `option` names. Throws UsageError if its directory does not exist,
+/// or if it would replace a checkpoint or a file of a run or a sweep.
+void check_output_path(std::string_view option, const Path& path);
 
 }  // namespace rltrain

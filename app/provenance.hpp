@@ -10,7 +10,8 @@ namespace rltrain {
 /// "rltrain 0.1.0 (commit)"
 std::string version_line();
 
-/// What it takes to repeat a run. The process's environment is left out: it may hold secrets.
+/// The build, machine and command line, for repeating a run. Environment variables are left out:
+/// they may hold secrets.
 Value provenance(const Names& command_line);
 
 }  // namespace rltrain

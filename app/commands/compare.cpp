@@ -16,17 +16,17 @@
 namespace rltrain {
 namespace {
 
-std::string spell(double number) {
+std::string format_cell(double number) {
   if (!std::isfinite(number)) return std::isnan(number) ? "-" : "never";
   return std::abs(number) >= 1000 ? format_count(std::llround(number))
                                   : fmt::format("{:.4g}", number);
 }
 
-std::string spell(const Value& estimate) {
-  const std::string value = spell(estimate.at("value").number());
+std::string format_cell(const Value& estimate) {
+  const std::string value = format_cell(estimate.at("value").number());
   if (std::isnan(estimate.at("low").number())) return value;
-  return fmt::format("{} [{}, {}]", value, spell(estimate.at("low").number()),
-                     spell(estimate.at("high").number()));
+  return fmt::format("{} [{}, {}]", value, format_cell(estimate.at("low").number()),
+                     format_cell(estimate.at("high").number()));
 }
 
 std::string count_runs(const Value& statuses) {
@@ -38,12 +38,12 @@ std::string count_runs(const Value& statuses) {
   return join(parts, " + ");
 }
 
-/// The first group's duel with the one at `index`, if there is one.
-const Value* duel_with(const Value& document, std::size_t index) {
-  const Value::Array& duels = document.at("comparisons").items();
+/// The comparison of the first group with the one at `index`, or null.
+const Value* comparison_with(const Value& document, std::size_t index) {
+  const Value::Array& pairs = document.at("comparisons").items();
   const auto found = std::ranges::find_if(
-      duels, [&](const Value& duel) { return duel.at("a") == 0 && duel.at("b") == index; });
-  return found == duels.end() ? nullptr : &*found;
+      pairs, [&](const Value& pair) { return pair.at("a") == 0 && pair.at("b") == index; });
+  return found == pairs.end() ? nullptr : &*found;
 }
 
 std::string as_text(const Value& document) {
@@ -66,15 +66,16 @@ std::string as_text(const Value& document) {
       row.push_back(to_label(setting.value));
     row.insert(row.end(),
                {count_runs(group.at("runs")) + (labels.empty() ? "" : " (" + labels + ")"),
-                spell(group.at("score")), spell(group.at("steps").number()),
-                spell(group.at("steps_per_second").number())});
+                format_cell(group.at("score")), format_cell(group.at("steps").number()),
+                format_cell(group.at("steps_per_second").number())});
     if (has_target) {
-      row.insert(row.end(), {to_label(group.at("reached")), spell(group.at("steps_to_target")),
-                             spell(group.at("seconds_to_target").at("value").number())});
+      row.insert(row.end(),
+                 {to_label(group.at("reached")), format_cell(group.at("steps_to_target")),
+                  format_cell(group.at("seconds_to_target").at("value").number())});
     }
-    if (const Value* duel = duel_with(document, index))
-      row.push_back(
-          fmt::format("{}: {}", spell(duel->at("probability")), duel->at("verdict").string()));
+    if (const Value* pair = comparison_with(document, index))
+      row.push_back(fmt::format("{}: {}", format_cell(pair->at("probability")),
+                                pair->at("verdict").string()));
   }
   const std::string& metric = document.at("metric").string();
   std::string text = fmt::format(
@@ -94,9 +95,9 @@ std::string as_text(const Value& document) {
 std::string as_csv(const Value& document) {
   Value::Array rows;
   for (Value group : document.at("groups").items()) {
-    if (const Value* duel = duel_with(document, rows.size())) {
-      group.set("first_beats_it", duel->at("probability"));
-      group.set("verdict", duel->at("verdict"));
+    if (const Value* pair = comparison_with(document, rows.size())) {
+      group.set("first_beats_it", pair->at("probability"));
+      group.set("verdict", pair->at("verdict"));
     }
     Value& row = rows.emplace_back(group.at("settings"));
     for (const char* key : {"label", "settings", "scores"}) group.erase(key);
@@ -119,13 +120,13 @@ class CompareCommand final : public Command {
   }
 
   int execute(Context& context) override {
-    if (csv_) require_expendable("--csv", *csv_);
+    if (csv_) check_output_path("--csv", *csv_);
     ComparisonOptions options;
     const Names scores{"best", "final"};
     if (score_) options.score = scores[decode_choice({*score_, "--score"}, scores)];
     if (target_) decode({*target_, "--target"}, options.target);
-    const std::vector<Run> runs = load_runs({paths_.begin(), paths_.end()}, context.log);
-    const std::vector<Group> groups = group_runs(runs, keys_);
+    const std::vector<RunRecord> runs = load_runs({paths_.begin(), paths_.end()}, context.log);
+    const std::vector<RunGroup> groups = group_runs(runs, keys_);
     const Value document = to_value(compare(groups, options));
     if (csv_) write_output(*csv_, as_csv(document));
     context.print(document, as_text(document));

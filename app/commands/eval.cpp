@@ -25,7 +25,8 @@ void require_same_policy(const Config& saved, const Config& config) {
   }
 }
 
-/// A config that is native throughout names no code, so whatever runs then is the user's own --set.
+/// Throws if the checkpoint names Python or a plug-in to run. If its config is all native, any such
+/// code comes from the user's own --set and is allowed.
 void require_no_foreign_code(const Config& saved, const EnvOptions& env) {
   if (!saved.names_foreign_code() || env.foreign_code().empty()) return;
   throw UsageError(fmt::format(
@@ -104,7 +105,8 @@ class EvalCommand final : public Command {
   }
 
  private:
-  /// An environment with splits of its own may have more than the config knows of.
+  /// The --set layer. It also declares --split if the environment has splits that the config does
+  /// not list.
   Value overrides(const Config& saved) const {
     Value layer = parse_assignments(assignments_);
     if (saved.env->metadata().splits.empty()) return layer;
@@ -130,8 +132,8 @@ class EvalCommand final : public Command {
           fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
     if (!is_finite && trajectories_)
       throw UsageError(fmt::format("--trajectories is for Navigation-v0, and {} has none", env.id));
-    if (trajectories_) require_expendable("--trajectories", *trajectories_);
-    if (video_) require_expendable("--video", *video_);
+    if (trajectories_) check_output_path("--trajectories", *trajectories_);
+    if (video_) check_output_path("--video", *video_);
 
     EvalRequest request = evaluator.default_request(split);
     if (trajectories_) request.artifact = EpisodeArtifact::submission;

@@ -43,7 +43,7 @@ Value::Array describe_ports(const char* role, const std::vector<Port>& ports,
   return described;
 }
 
-/// What whoever runs the model must still do to the environment.
+/// The wrappers that the exported graph leaves out, which its user must apply.
 Value outside_wrappers(const Config& config) {
   Value wrappers = Value::table();
   if (const Value* own = config.resolved.find_path("env.wrappers");
@@ -63,7 +63,7 @@ class ExportCommand final : public Command {
 
   int execute(Context& context) override {
     const Path path = checkpoint_at(path_, context.log);
-    require_expendable("--out", out_);
+    check_output_path("--out", out_);
     if (std::error_code absent; std::filesystem::equivalent(path, out_, absent))
       throw UsageError(fmt::format("--out {} would replace a checkpoint: name another", out_));
     const Checkpoint checkpoint = read_checkpoint(path);

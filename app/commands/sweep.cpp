@@ -40,7 +40,7 @@ void preview(const SweepDesign& design, const Context& context) {
                 format_table(rows) + "\n" + format_table(totals));
 }
 
-std::string conclude(const Value& summary, const std::string& program) {
+std::string format_outcome(const Value& summary, const std::string& program) {
   std::string text = format_leaders(summary, 10) + "\n";
   std::int64_t failures = 0;
   for (const Value& trial : summary.at("trials").items())
@@ -87,7 +87,7 @@ class SweepCommand final : public Command {
     const Value summary =
         run_sweep(design, {directory, jobs, context.log, requests, LeaderBoard(context.log)});
     context.log.status("");
-    context.print(summary, conclude(summary, context.command_line.front()));
+    context.print(summary, format_outcome(summary, context.command_line.front()));
     if (summary.at("status") != "completed") return 128 + requests.signal;
     for (const Value& group : summary.at("groups").items()) {
       if (group.at("best").is_null())

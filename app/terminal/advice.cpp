@@ -7,8 +7,9 @@
 namespace rltrain {
 namespace {
 
-/// Learning and the environment are the work itself; the rest is overhead.
-double worrying_share(std::string_view phase) {
+/// The share of the time above which a phase gets advice. Learning and stepping are the real work,
+/// so theirs is higher.
+double advice_threshold(std::string_view phase) {
   return phase == "train" || phase == "env" ? 0.7 : 0.35;
 }
 
@@ -35,7 +36,7 @@ class Adviser {
   double number(std::string_view path) const {
     return has(path) ? results_.find_path(path)->number() : 0;
   }
-  /// Where other ranks run is not known, so with any this is taken to be at least 1.
+  /// With several ranks this is at least 1, since their placement is unknown.
   double workers_per_core() const {
     const double own = number("config.sync.workers") / number("provenance.cores");
     return number("provenance.ranks") > 1 ? std::max(own, 1.0) : own;
@@ -73,7 +74,7 @@ std::optional<std::string> advise(const Value& results) {
   const double seconds = results.at("seconds").number();
   if (seconds < 1) return std::nullopt;
   for (const auto& [phase, spent] : results.at("time").members()) {
-    if (spent.number() > worrying_share(phase) * seconds)
+    if (spent.number() > advice_threshold(phase) * seconds)
       return fmt::format("to spend less in {}, {}", phase, Adviser(results).about(phase));
   }
   return std::nullopt;

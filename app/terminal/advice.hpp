@@ -7,8 +7,8 @@
 
 namespace rltrain {
 
-/// If one phase took most of a run, or far more than it should, the setting to try. `results` is
-/// the content of results.json.
+/// Suggests a setting to try if one phase took too much of a run's time. `results` is the content
+/// of results.json.
 std::optional<std::string> advise(const Value& results);
 
 }  // namespace rltrain

@@ -11,7 +11,7 @@ namespace rltrain {
 /// A bar of `width` columns, filled to `share`.
 std::string draw_bar(double share, std::size_t width);
 
-/// Keeps the log's status line on a run's progress.
+/// Shows a run's progress in the log's status line.
 class ProgressBar {
  public:
   explicit ProgressBar(Log& log) : log_(log) {}

@@ -43,7 +43,7 @@ std::string describe_time(const Value& results) {
   return join(parts);
 }
 
-std::string describe_ending(const Value& results) {
+std::string describe_stop_reason(const Value& results) {
   const std::string& reason = results.at("stop_reason").string();
   if (reason == "steps") return "Trained";
   if (reason == "target") return "Reached eval.target after";
@@ -101,7 +101,7 @@ std::string draw_learning_curve(const Value& results) {
 std::string summarize_run(const RunResult& result, const std::string& program) {
   const Value& results = result.results;
   const Path directory = results.at("directory").string();
-  Names lines{fmt::format("{} {} steps in {} ({} steps/s)", describe_ending(results),
+  Names lines{fmt::format("{} {} steps in {} ({} steps/s)", describe_stop_reason(results),
                           format_count(results.at("steps").integer()),
                           format_duration(results.at("seconds").number()),
                           format_count(std::llround(results.at("steps_per_second").number()))),

@@ -1,4 +1,4 @@
-// A finished run, for a person.
+// Formats a finished run for the terminal.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace rltrain {
 
-/// Empty unless stdout is a terminal and there are evaluations enough.
+/// A text plot of the evaluations. Empty unless stdout is a terminal and there are at least two.
 std::string draw_learning_curve(const Value& results);
 
 /// The speed, the time breakdown, the best checkpoint, and what to type next. `program` is how

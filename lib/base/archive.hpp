@@ -1,4 +1,5 @@
-// State as named tensors. A class lists its state once, in `persist`, for saving and loading both.
+// Saved state, as named tensors. A class lists its state once, in `persist`, which both saves and
+// loads.
 #pragma once
 
 #include <cstdint>
@@ -44,7 +45,7 @@ class Archive {
     transfer(name, type_of<T>(), shape, std::as_writable_bytes(items));
   }
 
-  /// A contiguous container whose size is known before loading.
+  /// Saves or loads a contiguous container, which must have its final size before loading.
   template <class Container>
   void array(std::string_view name, Container&& items) const {
     tensor(name, std::span(items.data(), items.size()), {items.size()});
@@ -55,7 +56,7 @@ class Archive {
     tensor(name, std::span(&value, 1), {});
   }
 
-  /// Bytes of any length.
+  /// Saves or loads a string of any length; loading resizes it.
   void blob(std::string_view name, std::string& bytes) const;
 
  private:

@@ -1,4 +1,5 @@
-// Plain data as its bytes, between processes of one build and in saved state.
+// Packs trivially copyable values as raw bytes, for messages between processes of one build and for
+// saved state.
 #pragma once
 
 #include <cstring>

@@ -1,4 +1,4 @@
-// The ways in which things go wrong. `main` turns each into an exit status.
+// The exception types. `main` turns each into an exit status.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 namespace rltrain {
 
-/// The call or the config is wrong: exit status 2.
+/// The command line or the config is wrong: exit status 2.
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -14,7 +14,8 @@ class Aborted : public std::exception {
   const char* what() const noexcept override { return "aborted"; }
 };
 
-/// A worker's sign of life, and the way to stop it. One thread beats; any may listen or abort.
+/// A counter that shows that a worker is alive, and a flag that stops it. Only the worker calls
+/// `beat`; any thread may read the counter or call `abort`.
 class alignas(cache_line) Heartbeat {
  public:
   /// Throws Aborted once `abort` has been called.
@@ -26,8 +27,8 @@ class alignas(cache_line) Heartbeat {
   std::uint64_t count() const { return count_.load(std::memory_order_relaxed); }
   void abort() { aborted_.store(true, std::memory_order_relaxed); }
 
-  /// Says whose code the worker is in, and at which step, so that a stall can be blamed on it.
-  /// `name` must last as long as the worker; null for rltrain's own.
+  /// Records which external code (an environment) the worker is running, and at which step, for the
+  /// message about a stall. `name` must outlive the worker; null means rltrain's own code.
   void visit(const char* name, std::int64_t step) {
     step_.store(step, std::memory_order_relaxed);
     host_.store(name, std::memory_order_relaxed);

@@ -32,7 +32,7 @@ struct CacheAligned {
 /// Floats that start on a cache line, so that no vector load straddles two.
 using Floats = std::vector<float, CacheAligned<float>>;
 
-/// A stretch of a buffer.
+/// A contiguous range of a buffer's elements.
 struct Range {
   std::size_t offset = 0;
   std::size_t size = 0;
@@ -54,7 +54,8 @@ inline std::size_t element_count(const Shape& shape) {
 }
 
 inline bool is_finite(std::span<const float> values) {
-  // An exponent of all ones carries into the sign. In this form the loop takes vectors at a time.
+  // Adding 1 to an exponent of all ones (NaN or infinity) carries into the sign bit. Unlike
+  // std::isfinite, this form vectorizes.
   std::uint32_t carries = 0;
   for (const float value : values)
     carries |= (std::bit_cast<std::uint32_t>(value) & 0x7f800000) + 0x00800000;
@@ -99,7 +100,7 @@ class MatrixBuffer {
   std::size_t columns_ = 0;
 };
 
-/// Most rows are a few numbers, for which a call to memmove costs more than the copy.
+/// Copies short rows element by element, since a call to memmove would cost more than the copy.
 inline void copy_row(std::span<const float> from, float* to) {
   if (from.size() > 8) {
     std::ranges::copy(from, to);

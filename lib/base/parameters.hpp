@@ -13,11 +13,11 @@ namespace rltrain {
 
 struct Parameter {
   std::string name;
-  Shape shape;  // PyTorch's, which files use.
+  Shape shape;  // As in PyTorch and in checkpoints.
   Range range{};
-  /// It is [out, in], but lies in memory as [in, out].
+  /// If true, `shape` is [out, in] but the memory layout is [in, out].
   bool is_transposed = false;
-  /// Multiplies its learning rate. 0 if it is frozen.
+  /// A factor on this parameter's learning rate; 0 freezes it.
   double lr_scale = 1;
 };
 
@@ -32,7 +32,7 @@ class ParameterLayout {
  public:
   /// Later parameters belong to this group.
   void start_group(std::string name);
-  /// Gives it the next range, and returns that.
+  /// Assigns the next free range of the buffer to `parameter`, and returns that range.
   Range add(Parameter parameter);
 
   const std::vector<Parameter>& parameters() const { return parameters_; }
@@ -40,7 +40,7 @@ class ParameterLayout {
   const Parameter* find(std::string_view name) const;
   /// Floats in the buffer, gaps included.
   std::size_t size() const { return size_; }
-  /// Parameters, as people count them.
+  /// The number of scalar parameters, without the gaps.
   std::size_t count() const;
 
  private:
@@ -49,10 +49,11 @@ class ParameterLayout {
   std::size_t size_ = 0;
 };
 
-/// Saves or loads one parameter's stretch of `buffer`, under its name and in PyTorch's shape.
+/// Saves or loads one parameter's range of `buffer`, under its name and in PyTorch's shape.
 void persist_parameter(const Archive& archive, const Parameter& parameter, std::span<float> buffer);
 
-/// The parameters as a network reads them. What is derived from them holds until `version` changes.
+/// The parameters as a network reads them. Anything cached from them is valid until `version`
+/// changes.
 struct ParameterView {
   std::span<const float> values;
   std::uint64_t version = 0;

@@ -14,17 +14,17 @@ std::uint64_t mix(std::uint64_t x) {
   return x ^ (x >> 31);
 }
 
-double bell(double x) { return std::exp(-x * x / 2); }
+double gaussian(double x) { return std::exp(-x * x / 2); }
 
-/// Rectangles of equal area, stacked to cover the bell. The lowest one stands for the tail too.
+/// Rectangles of equal area, stacked to cover the Gaussian density. The lowest includes the tail.
 struct Ziggurat {
   static constexpr std::size_t layers = 256;
   static constexpr double tail = 3.6541528853610088;
   static constexpr double area = 4.92867323399e-3;
 
-  Ziggurat() : edges{area / bell(tail), tail} {
+  Ziggurat() : edges{area / gaussian(tail), tail} {
     for (std::size_t i = 1; i + 1 < layers; ++i)
-      edges[i + 1] = std::sqrt(-2 * std::log(area / edges[i] + bell(edges[i])));
+      edges[i + 1] = std::sqrt(-2 * std::log(area / edges[i] + gaussian(edges[i])));
   }
 
   std::array<double, layers + 1> edges;  // Each layer's half-width, from the lowest; then 0.
@@ -56,7 +56,7 @@ double Random::normal() {
         static_cast<double>(static_cast<std::int64_t>(drawn) >> 11) * 0x1p-52 * edges[layer];
     if (std::abs(x) < edges[layer + 1]) return x;
     if (layer > 0) {
-      if (uniform(bell(edges[layer]), bell(edges[layer + 1])) < bell(x)) return x;
+      if (uniform(gaussian(edges[layer]), gaussian(edges[layer + 1])) < gaussian(x)) return x;
       continue;
     }
     while (true) {

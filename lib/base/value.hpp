@@ -1,4 +1,4 @@
-// The one tree of data behind TOML and JSON, so that each of those libraries has a single home.
+// One tree type for TOML and JSON data, so that only one source file needs each library's header.
 #pragma once
 
 #include <concepts>
@@ -18,7 +18,7 @@ struct Source {
   std::string name;
   std::string text;
   std::filesystem::path directory;  // What its relative paths start from.
-  bool is_file = true;              // If not, line numbers would mean nothing to the user.
+  bool is_file = true;              // False for --set, whose errors show no line number.
   std::string stands_in_for{};      // The file that was asked for, if that does not exist.
 };
 
@@ -30,8 +30,8 @@ struct Origin {
   std::size_t value_column = 0;
 };
 
-/// Null, a boolean, a number, a string, an array, or a table that keeps its keys in order. Reading
-/// it as what it is not throws Failure.
+/// Null, a boolean, a number, a string, an array, or a table that keeps its keys in order. An
+/// accessor of the wrong type throws Failure.
 class Value {
  public:
   struct Member;
@@ -80,14 +80,14 @@ class Value {
   /// The member named `key`, or null if there is none or this is no table.
   const Value* find(std::string_view key) const;
   Value* find(std::string_view key);
-  /// The same through nested tables: "optimizer.lr".
+  /// Like `find`, for a dotted path through nested tables: "optimizer.lr".
   const Value* find_path(std::string_view path) const;
   Value* find_path(std::string_view path);
   const Value& at(std::string_view key) const;
   Value& set(std::string_view key, Value value);
   bool erase(std::string_view key);
 
-  /// Origins and the order of keys play no part.
+  /// Equality ignores origins and the order of keys.
   bool operator==(const Value& other) const;
 
   Origin origin;
@@ -107,7 +107,7 @@ struct Value::Member {
 /// "a.b" from "a" and "b"; "b" from "" and "b".
 std::string join_key(std::string_view path, std::string_view key);
 
-/// Everything but tables, under dotted keys.
+/// The leaves of a nested table, under dotted keys.
 Value::Table flatten(const Value& table);
 
 }  // namespace rltrain

@@ -16,31 +16,32 @@ namespace rltrain {
 namespace {
 
 /// Far above any real run, and far enough below 2^63 that sums of steps cannot overflow.
-constexpr std::int64_t largest_integer = std::int64_t{1} << 60;
-/// Products of two counts still fit in 64 bits with room to add many.
-constexpr std::int64_t largest_count = 100'000'000;
+constexpr std::int64_t max_integer = std::int64_t{1} << 60;
+/// Small enough that a sum of many products of two counts fits in 64 bits.
+constexpr std::int64_t max_count = 100'000'000;
 
 template <class Number>
-bool parse_whole(std::string_view text, Number& number) {
+bool parse_exact(std::string_view text, Number& number) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc() && end == text.data() + text.size();
 }
 
-/// The setting as a number, also where a template or a spreadsheet left it in quotes.
+/// The setting as a number. A quoted number is accepted, as templates and spreadsheets produce
+/// them.
 Value as_number(const Setting& setting, std::string_view wanted) {
   if (setting.value.is_number()) return setting.value;
   if (!setting.value.is_string()) setting.refuse(wanted);
   std::string text(trim(setting.value.string()));
   std::erase(text, '_');
-  if (std::int64_t integer = 0; parse_whole(text, integer)) return integer;
-  if (double number = 0; parse_whole(text, number)) return number;
+  if (std::int64_t integer = 0; parse_exact(text, integer)) return integer;
+  if (double number = 0; parse_exact(text, number)) return number;
   setting.refuse(wanted, text.find(',') != std::string::npos
                              ? "no decimal comma or thousands separator: write 0.99 and 500_000"
                              : "");
 }
 
 void check_bounds(const Setting& setting, double number) {
-  if (!setting.bounds.admit(number)) setting.refuse(setting.bounds.describe());
+  if (!setting.bounds.contains(number)) setting.refuse(setting.bounds.describe());
 }
 
 struct Ramp : Options {
@@ -57,7 +58,7 @@ struct Ramp : Options {
 
 }  // namespace
 
-bool Bounds::admit(double number) const {
+bool Bounds::contains(double number) const {
   return (!low || number > low->value || (low->inclusive && number == low->value)) &&
          (!high || number < high->value || (high->inclusive && number == high->value));
 }
@@ -96,7 +97,7 @@ void decode(const Setting& setting, std::int64_t& field) {
   const double number = value.number();
   if (number != std::trunc(number)) setting.refuse("an integer");
   check_bounds(setting, number);
-  if (std::abs(number) > static_cast<double>(largest_integer)) {
+  if (std::abs(number) > static_cast<double>(max_integer)) {
     setting.refuse("an integer no larger than 2^60");
   }
   field = value.is_integer() ? value.integer() : static_cast<std::int64_t>(number);
@@ -106,8 +107,8 @@ void decode(const Setting& setting, std::size_t& field) {
   std::int64_t count = 0;
   decode(setting, count);
   if (count < 0) setting.refuse("at least 0");
-  if (count > largest_count) {
-    setting.refuse("at most " + format_count(largest_count));
+  if (count > max_count) {
+    setting.refuse("at most " + format_count(max_count));
   }
   field = static_cast<std::size_t>(count);
 }
@@ -131,7 +132,7 @@ void decode(const Setting& setting, Path& field) {
   if (text.starts_with("~/") && home != nullptr) text.replace(0, 1, home);
   const auto& source = setting.value.origin.source;
   const Path whole = std::filesystem::absolute(source ? source->directory / text : Path(text));
-  // Folding "link/.." by its spelling would lead somewhere else, so only that is left alone.
+  // Normalizes the path, except for ".." after a symbolic link, where that would change the target.
   field.clear();
   for (const Path& part : whole) {
     std::error_code unreadable;

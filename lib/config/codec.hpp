@@ -22,12 +22,12 @@ struct Bounds {
   std::optional<Limit> low{};
   std::optional<Limit> high{};
 
-  bool admit(double number) const;
+  bool contains(double number) const;
   /// "above 0 and at most 1"; empty without limits.
   std::string describe() const;
 };
 
-/// A value on its way into a field.
+/// A value as written in a config, with its dotted key and the bounds that it must satisfy.
 struct Setting {
   const Value& value;
   std::string key;
@@ -37,7 +37,7 @@ struct Setting {
   [[noreturn]] void refuse(std::string_view wanted, std::string hint = "") const;
 };
 
-/// The position in `names` of the setting, in any case.
+/// The index in `names` of the setting's string, ignoring case. Throws KeyError if it is absent.
 std::size_t decode_choice(const Setting& setting, const Names& names);
 
 void decode(const Setting& setting, bool& field);

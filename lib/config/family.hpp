@@ -11,7 +11,7 @@ namespace rltrain {
 /// The options of one kind, which are also its factory.
 class KindOptions : public Options {
  public:
-  /// `kind` itself, then the kind's own keys.
+  /// Declares `kind`, and then the kind's own keys.
   void declare(Fields& fields) final;
   virtual void declare_keys(Fields& fields) = 0;
 
@@ -40,13 +40,13 @@ struct Family {
   std::shared_ptr<KindOptions> make(std::size_t position) const;
   /// The kinds that take `key`.
   Names kinds_with(std::string_view key) const;
-  /// The options of whichever kind `table` names, still at their defaults. Throws KeyError.
+  /// The default options of the kind that `table` names. Throws KeyError.
   std::shared_ptr<KindOptions> choose(const Value& table, const std::string& path) const;
-  /// The same, set from the table.
+  /// Like `choose`, and then reads the options from `table`.
   std::shared_ptr<KindOptions> read(const Value& table, const std::string& path) const;
 };
 
-/// Declares a table that holds one of `family`, all of whose kinds derive from T.
+/// Declares a table whose `kind` picks from `family`. The options of every kind must derive from T.
 template <class T>
 void add_kind(Fields& fields, std::string key, std::shared_ptr<T>& chosen, const Family& family) {
   if (!chosen) chosen = std::static_pointer_cast<T>(family.make(0));

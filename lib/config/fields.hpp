@@ -16,11 +16,12 @@ struct Field {
   std::string type;
   std::string help;
   std::function<void(const Setting&)> read;
-  /// Null for an option that is not set.
+  /// Returns the option's value, or null if it is not set.
   std::function<Value()> write;
   Bounds bounds{};
   bool is_required = false;
-  /// Read as an empty table if absent, since it has defaults and demands of its own.
+  /// An absent section is read as an empty table, so that its defaults and required keys still
+  /// apply.
   bool is_section = false;
 
   Field& at_least(double limit);
@@ -57,7 +58,8 @@ class Fields {
                 .write = [&field] { return encode(field); }});
   }
 
-  /// One of `names`, in any case. The field is a string, or an enumeration in the same order.
+  /// Declares an option that takes one of `names`, ignoring case. `field` is a string, or an
+  /// enumeration in the same order as `names`.
   template <class T>
   Field& choice(std::string key, T& field, const Names& names, std::string help) {
     return add({.key = std::move(key),
@@ -67,7 +69,7 @@ class Fields {
                     [&field, names](const Setting& setting) {
                       choose(field, names, decode_choice(setting, names));
                     },
-                .write = [&field, names] { return spell(field, names); }});
+                .write = [&field, names] { return name_of(field, names); }});
   }
 
   Field& section(std::string key, Options& options, std::string help);
@@ -80,14 +82,14 @@ class Fields {
   static void choose(std::string& field, const Names& names, std::size_t position) {
     field = names[position];
   }
-  static Value spell(const std::string& field, const Names&) { return field; }
+  static Value name_of(const std::string& field, const Names&) { return field; }
 
   template <class Enum>
   static void choose(Enum& field, const Names&, std::size_t position) {
     field = static_cast<Enum>(position);
   }
   template <class Enum>
-  static Value spell(Enum field, const Names& names) {
+  static Value name_of(Enum field, const Names& names) {
     return names[static_cast<std::size_t>(field)];
   }
 
@@ -96,8 +98,8 @@ class Fields {
     choose(field.emplace(), names, position);
   }
   template <class T>
-  static Value spell(const std::optional<T>& field, const Names& names) {
-    return field ? spell(*field, names) : Value();
+  static Value name_of(const std::optional<T>& field, const Names& names) {
+    return field ? name_of(*field, names) : Value();
   }
 
   std::deque<Field> fields_;
@@ -106,7 +108,7 @@ class Fields {
 /// Sets `options` from `table`, which stands at `path` in the config. Throws KeyError.
 void read_options(Options& options, const Value& table, const std::string& path);
 
-/// Every key, with null for those that are not set.
+/// The options as a table, with null for those that are not set.
 Value write_options(Options& options);
 
 /// `tree` without its nulls.

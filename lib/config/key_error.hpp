@@ -8,8 +8,8 @@
 
 namespace rltrain {
 
-/// A mistake about one key. Whoever finds it needs to know only the key; whoever holds the layers
-/// adds the file and line with `locate`.
+/// An error about one config key. The code that throws it needs only the key; the code that holds
+/// the config adds the file and line with `locate`.
 class KeyError : public UsageError {
  public:
   enum class Fault { value, unknown_key };
@@ -26,6 +26,7 @@ class KeyError : public UsageError {
 /// Shows `error` where its key, or else the nearest table around it, was written in `tree`.
 UsageError locate(const KeyError& error, const Value& tree);
 
+/// Formats an error with its source line and a caret:
 ///     configs/mine.toml:12:1: unknown key 'optimizer.learning_rate'
 ///       12 | learning_rate = 3e-4
 ///          | ^ did you mean 'lr'?

@@ -36,7 +36,7 @@ class Loader {
   }
 
  private:
-  /// A `name` that looks like a file's may have been meant as one.
+  /// `name` is what the user wrote, if `path` is the shipped config that stands in for it.
   void load(const Path& path, const Path& name = {}) {
     Value table = read_toml_file(path, name.has_extension() ? name : Path());
     chain_.push_back(path);
@@ -102,7 +102,7 @@ Value parse_assignment(const std::string& assignment) {
       return parse_with(value);
     }
   } catch (const UsageError&) {
-    // What opens like an array or a table was meant as one.
+    // A value that starts with '[' or '{' is not retried as a bare string.
     if (value.starts_with('[') || value.starts_with('{')) throw;
   }
   return parse_with(to_inline_toml(value));

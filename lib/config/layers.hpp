@@ -9,18 +9,18 @@
 
 namespace rltrain {
 
-/// Tables of which later ones win.
+/// Config tables in order of precedence: later ones override earlier ones.
 using Layers = std::vector<Value>;
 
-/// Each file after the files that it extends. One reached twice through `extends` counts once, at
-/// its first place, so that it cannot undo what was built on it. A name that is no file may be that
-/// of a shipped config.
+/// Loads each file after the files that it extends. A file that `extends` reaches twice is loaded
+/// only the first time, so that it cannot undo later overrides. A name that is not a file may be
+/// that of a shipped config.
 Layers load_layers(const std::vector<Path>& files);
 
-/// The same, and then the assignments as one more.
+/// Loads `files`, and adds the assignments as a last layer.
 Layers load_layers(const Names& files, const Names& assignments);
 
-/// Adds to a layer that is still being put together: tables merge, and nothing is displaced.
+/// Merges `assigned` into a layer under construction. No MergeRule applies.
 void assign(Value& layer, const Value& assigned);
 
 /// One layer from KEY=VALUE assignments, where VALUE is TOML or else a bare string.

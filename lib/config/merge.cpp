@@ -14,23 +14,24 @@ bool matches(std::string_view pattern, std::string_view path) {
   return path.starts_with(pattern) && path.find('.', pattern.size()) == std::string_view::npos;
 }
 
-std::string spelling(const Value& value) {
+std::string normalized(const Value& value) {
   return value.is_string() ? lowercase(trim(value.string())) : to_inline_toml(value);
 }
 
 bool changes(const Value& base, const Value& layer, std::string_view key) {
   const Value* before = base.find(key);
   const Value* after = layer.find(key);
-  return before != nullptr && after != nullptr && spelling(*before) != spelling(*after);
+  return before != nullptr && after != nullptr && normalized(*before) != normalized(*after);
 }
 
-/// A key that no kind takes stays, to be reported as unknown.
+/// When `layer` changes the kind, drops the inherited keys that only other kinds take. A key that
+/// no kind takes stays, to be reported as unknown.
 void drop_foreign_keys(Value& base, const Value& layer, const Family& family) {
   const Value* kind = layer.find("kind");
   if (kind == nullptr || (base.find("kind") != nullptr && !changes(base, layer, "kind"))) return;
   std::erase_if(base.members(), [&](const Value::Member& member) {
     const Names owners = family.kinds_with(member.key);
-    return !owners.empty() && !find_name(owners, spelling(*kind));
+    return !owners.empty() && !find_name(owners, normalized(*kind));
   });
 }
 

@@ -1,4 +1,4 @@
-// Laying one config over another: tables merge, all else replaces, `unset` removes.
+// Merges one config layer over another: tables merge, other values replace, and `unset` removes.
 #pragma once
 
 #include <vector>
@@ -8,13 +8,13 @@
 
 namespace rltrain {
 
-/// What else a layer displaces in one table of the config.
+/// Says which inherited keys of one table a layer drops, besides those that it overrides.
 struct MergeRule {
-  /// Dotted; a final "*" stands for any one key.
+  /// The table's dotted path; a final "*" stands for any one key.
   std::string path;
   /// Changing the table's `kind` drops the inherited keys that only other kinds take.
   const Family* family = nullptr;
-  /// Setting one of these drops the others.
+  /// Mutually exclusive keys: setting one drops the others.
   Names rivals{};
   /// Changing any of `owners` drops the inherited `dependent`, with a notice.
   Names owners{};
@@ -28,9 +28,9 @@ class Merger {
   /// Lays `layer` over `base`; both are the table at `path`. Throws UsageError.
   void merge(Value& base, const Value& layer, const std::string& path = "");
 
-  /// What was dropped that the user should hear about.
+  /// Messages for the user about inherited keys that were dropped.
   const Names& notices() const { return notices_; }
-  /// The entries of `unset` that removed nothing, under their whole keys: harmless, or misspelt.
+  /// The entries of `unset` that removed nothing, under their full keys. They may be misspelt.
   const Value::Table& idle_unsets() const { return idle_unsets_; }
 
  private:

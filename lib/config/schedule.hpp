@@ -12,12 +12,12 @@ struct Progress {
   std::int64_t total = 1;
 };
 
-/// A number that is constant, or moves in a line and then stays. It has no state of its own, so a
-/// resumed run cannot restart it.
+/// A constant, or a linear ramp from `from` to `to` that then stays at `to`. It is a function of
+/// the step alone, so a resume cannot restart it.
 struct Schedule {
   double from = 0;
   std::optional<double> to{};
-  /// How long it moves: so many steps, or else this share of the run, or else the whole run.
+  /// The ramp lasts `over` steps, or else `share` of the run, or else the whole run.
   std::optional<std::int64_t> over{};
   std::optional<double> share{};
 

@@ -8,10 +8,10 @@
 
 namespace rltrain {
 
-/// Without ".toml", in alphabetical order.
+/// The shipped configs' names, without ".toml", in alphabetical order.
 Names shipped_config_names();
 
-/// For "a3c", "a3c.toml" or "configs/a3c.toml".
+/// The path of a shipped config that is named as "a3c", "a3c.toml" or "configs/a3c.toml".
 std::optional<Path> find_shipped_config(const Path& name);
 
 }  // namespace rltrain

@@ -5,10 +5,10 @@
 
 namespace rltrain {
 
-/// A table in which every value knows its origin. Throws UsageError if the text is not TOML.
+/// Parses TOML into a table whose values carry their origins. Throws UsageError for invalid TOML.
 Value parse_toml(Source source);
 
-/// The same from a file, in any common encoding. One without a single key is an error.
+/// Parses a TOML file in any encoding that `decode_text` takes. A file without keys is an error.
 Value read_toml_file(const Path& path, const Path& stands_in_for = {});
 
 }  // namespace rltrain

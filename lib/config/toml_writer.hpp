@@ -8,14 +8,14 @@ namespace rltrain {
 
 enum class ShowOrigins { no, yes };
 
-/// A TOML document with the keys in their order, which toml++ would sort, and numbers in their
-/// shortest exact form. Origins become comments.
+/// Writes a TOML document, with origins as comments if asked. Unlike toml++, it keeps the keys in
+/// order and gives numbers their shortest exact form.
 std::string to_toml(const Value& table, ShowOrigins origins = ShowOrigins::no);
 
 /// One value, as it would stand after `=`.
 std::string to_inline_toml(const Value& value);
 
-/// For a table's cell: strings without quotes, reals to four digits, and null as nothing.
+/// Formats a value for display: strings without quotes, reals to four digits, and null as "".
 std::string to_label(const Value& value);
 
 }  // namespace rltrain

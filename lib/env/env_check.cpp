@@ -18,12 +18,12 @@ namespace {
 
 using Verdict = Finding::Verdict;
 
-constexpr std::size_t steps_in_a_replay = 200;
+constexpr std::size_t trace_steps = 200;
 
-/// What many steps of a batch have shown.
-class Playthrough {
+/// Steps a batch many times, and gathers statistics on its observations, rewards and episodes.
+class RolloutProbe {
  public:
-  Playthrough(const EnvOptions& env, const EnvCheckRequest& request)
+  RolloutProbe(const EnvOptions& env, const EnvCheckRequest& request)
       : player_(env.create({env.count, request.timeout}), env.count),
         layout_(spaces().row_layout()),
         lengths_(env.count),
@@ -31,23 +31,23 @@ class Playthrough {
 
   const Spaces& spaces() const { return player_.environment->spaces(); }
 
-  void take(const EnvCheckRequest& request, bool obeys = false) {
-    player_.obeys = obeys;
+  void run(const EnvCheckRequest& request, bool follows_teacher = false) {
+    player_.follows_teacher = follows_teacher;
     for (std::size_t env_index = 0; env_index < lengths_.size(); ++env_index) {
       player_.reset(env_index, request.seed / "walk" / env_index);
-      note_bounds(player_.buffers.observations.view().row(env_index));
+      check_bounds(player_.buffers.observations.view().row(env_index));
     }
     while (steps_ < request.steps && player_.seconds < request.seconds) {
       player_.step();
       for (std::size_t env_index = 0; env_index < lengths_.size(); ++env_index)
-        note_step(env_index);
+        record_step(env_index);
     }
   }
 
   double steps_per_second() const { return static_cast<double>(steps_) / player_.seconds; }
 
   Finding bounds() const {
-    if (!stray_.empty()) return {"spaces", Verdict::failed, stray_};
+    if (!out_of_bounds_.empty()) return {"spaces", Verdict::failed, out_of_bounds_};
     return {
         "spaces", Verdict::ok,
         fmt::format("{} steps stayed finite and within them", format_count(std::int64_t(steps_)))};
@@ -70,11 +70,11 @@ class Playthrough {
   }
 
   Finding rewards() const {
-    if (least_reward_ == most_reward_ && least_reward_ == 0)
+    if (min_reward_ == max_reward_ && min_reward_ == 0)
       return {"rewards", Verdict::warning, "random actions never earned anything but 0"};
-    return {"rewards", Verdict::ok,
-            fmt::format("from {:.4g} to {:.4g}; at random, {}", least_reward_, most_reward_,
-                        summary())};
+    return {
+        "rewards", Verdict::ok,
+        fmt::format("from {:.4g} to {:.4g}; at random, {}", min_reward_, max_reward_, summary())};
   }
 
   Value means() const {
@@ -91,16 +91,16 @@ class Playthrough {
   }
 
  private:
-  void note_step(std::size_t env_index) {
+  void record_step(std::size_t env_index) {
     const StepBuffers& step = player_.buffers;
     ++steps_;
     ++lengths_[env_index];
     returns_[env_index] += step.rewards[env_index];
-    note_bounds(step.next_observation(env_index));
-    least_reward_ = std::min(least_reward_, step.rewards[env_index]);
-    most_reward_ = std::max(most_reward_, step.rewards[env_index]);
+    check_bounds(step.next_observation(env_index));
+    min_reward_ = std::min(min_reward_, step.rewards[env_index]);
+    max_reward_ = std::max(max_reward_, step.rewards[env_index]);
     if (step.dones[env_index] == DoneType::none) return;
-    note_bounds(step.observations.view().row(env_index));
+    check_bounds(step.observations.view().row(env_index));
     ++(step.dones[env_index] == DoneType::terminated ? terminated_ : truncated_);
     episode_lengths_.insert(std::exchange(lengths_[env_index], 0));
     const Value metrics = player_.environment->metrics(env_index);
@@ -111,15 +111,16 @@ class Playthrough {
     metrics_["return"].push_back(std::exchange(returns_[env_index], 0));
   }
 
-  void note_bounds(std::span<const float> row) {
-    for (std::size_t index = 0; index < layout_.parts.size() && stray_.empty(); ++index) {
+  void check_bounds(std::span<const float> row) {
+    for (std::size_t index = 0; index < layout_.parts.size() && out_of_bounds_.empty(); ++index) {
       const ObservationPart& part = spaces().observation[index];
       if (part.type != ObservationPart::Type::real || part.low.empty()) continue;
       const std::span<const float> values = layout_.parts[index].of(row);
       for (std::size_t i = 0; i < values.size(); ++i) {
         if (values[i] >= part.low_at(i) && values[i] <= part.high_at(i)) continue;
-        stray_ = fmt::format("at step {}, element {} of {} is {}, outside [{}, {}]", player_.steps,
-                             i, part.name, values[i], part.low_at(i), part.high_at(i));
+        out_of_bounds_ =
+            fmt::format("at step {}, element {} of {} is {}, outside [{}, {}]", player_.steps, i,
+                        part.name, values[i], part.low_at(i), part.high_at(i));
       }
     }
   }
@@ -131,38 +132,38 @@ class Playthrough {
   std::size_t steps_ = 0, terminated_ = 0, truncated_ = 0;
   std::set<std::size_t> episode_lengths_;
   std::map<std::string, std::vector<double>> metrics_;
-  double least_reward_ = INFINITY, most_reward_ = -INFINITY;
-  std::string stray_;
+  double min_reward_ = INFINITY, max_reward_ = -INFINITY;
+  std::string out_of_bounds_;
 };
 
-/// All that the environment shows, step by step, while the others rest.
-Names record(RandomPlayer& player, std::size_t env_index) {
+/// Steps one environment while the others are inactive. Returns the bytes of each step's results.
+Names record_trace(RandomPlayer& player, std::size_t env_index) {
   StepBuffers& step = player.buffers;
   std::ranges::fill(step.active, 0);
   step.active[env_index] = 1;
-  Names moments(1);
-  pack_all(moments.back(), step.observations.view().row(env_index));
-  while (moments.size() <= steps_in_a_replay) {
+  Names trace(1);
+  pack_all(trace.back(), step.observations.view().row(env_index));
+  while (trace.size() <= trace_steps) {
     player.step();
-    std::string& moment = moments.emplace_back();
-    pack_all(moment, step.next_observation(env_index));
-    pack_all(moment, step.observations.view().row(env_index));
-    pack(moment, step.rewards[env_index]);
-    pack(moment, step.dones[env_index]);
+    std::string& entry = trace.emplace_back();
+    pack_all(entry, step.next_observation(env_index));
+    pack_all(entry, step.observations.view().row(env_index));
+    pack(entry, step.rewards[env_index]);
+    pack(entry, step.dones[env_index]);
   }
-  return moments;
+  return trace;
 }
 
 std::optional<std::ptrdiff_t> first_difference(const Names& a, const Names& b) {
-  const auto parting = std::ranges::mismatch(a, b).in1;
-  return parting == a.end() ? std::nullopt : std::optional(parting - a.begin());
+  const auto difference = std::ranges::mismatch(a, b).in1;
+  return difference == a.end() ? std::nullopt : std::optional(difference - a.begin());
 }
 
 Finding check_seeding(RandomPlayer& player, Seed seed) {
-  const auto play = [&](std::size_t env_index, Seed world) {
-    player.reset(env_index, world);
+  const auto play = [&](std::size_t env_index, Seed env_seed) {
+    player.reset(env_index, env_seed);
     player.randoms[env_index] = Random(seed / "actions");
-    return record(player, env_index);
+    return record_trace(player, env_index);
   };
   const Names first = play(0, seed / 0);
   if (const auto step = first_difference(first, play(1, seed / 0))) {
@@ -185,12 +186,12 @@ Finding check_saving(RandomPlayer& player, Seed seed) {
   Environment& environment = *player.environment;
   if (!environment.can_save()) return {"saving", Verdict::ok, "none: a resume restarts episodes"};
   player.reset(0, seed / 2);
-  record(player, 0);
+  record_trace(player, 0);
   environment.load(1, environment.save(0));
   player.randoms[1] = player.randoms[0];
   const Matrix observations = player.buffers.observations.view();
   std::ranges::copy(observations.row(0), observations.row(1).begin());
-  if (const auto step = first_difference(record(player, 0), record(player, 1))) {
+  if (const auto step = first_difference(record_trace(player, 0), record_trace(player, 1))) {
     return {"saving", Verdict::failed,
             fmt::format("a loaded copy differs from the saved one after {} steps", *step)};
   }
@@ -204,21 +205,21 @@ bool EnvCheck::has_passed() const {
 }
 
 EnvCheck check_env(const EnvOptions& env, const EnvCheckRequest& request) {
-  Playthrough walk(env, request);
+  RolloutProbe random_probe(env, request);
   RandomPlayer pair(env.create({2, request.timeout}), 2);
-  EnvCheck result{walk.spaces(), {}, {}};
+  EnvCheck result{random_probe.spaces(), {}, {}};
   try {
-    walk.take(request);
-    result.findings = {walk.bounds(), walk.rewards(), walk.endings()};
-    result.steps_per_second = walk.steps_per_second();
+    random_probe.run(request);
+    result.findings = {random_probe.bounds(), random_probe.rewards(), random_probe.endings()};
+    result.steps_per_second = random_probe.steps_per_second();
     result.findings.push_back(check_seeding(pair, request.seed));
     result.findings.push_back(check_saving(pair, request.seed));
-    result.players.set("random", walk.means());
-    if (!walk.spaces().has_teacher) return result;
-    Playthrough taught(env, request);
-    taught.take(request, true);
-    result.findings.push_back({"teacher", Verdict::ok, taught.summary()});
-    result.players.set("teacher", taught.means());
+    result.players.set("random", random_probe.means());
+    if (!random_probe.spaces().has_teacher) return result;
+    RolloutProbe teacher_probe(env, request);
+    teacher_probe.run(request, true);
+    result.findings.push_back({"teacher", Verdict::ok, teacher_probe.summary()});
+    result.players.set("teacher", teacher_probe.means());
   } catch (const Failure& failure) {
     result.findings.push_back({"stepping", Verdict::failed, failure.what()});
   }

@@ -1,4 +1,4 @@
-// Tests an environment against its own promises, with random actions.
+// Checks an environment's spaces, seeding and saving by playing random actions.
 #pragma once
 
 #include <vector>
@@ -29,7 +29,7 @@ struct EnvCheck {
 struct EnvCheckRequest {
   Seed seed;
   double timeout;
-  /// The long walk ends at whichever comes first.
+  /// The random rollout ends after `steps` or `seconds`, whichever comes first.
   std::size_t steps = 100'000;
   double seconds = 2;
 };

@@ -24,8 +24,8 @@ struct BatchStep {
   ConstMatrix actions;  // Within the action space: see Spaces::to_environment.
   std::span<double> rewards;
   std::span<DoneType> dones;
-  Matrix observations;        // After an ending, the first of the next episode.
-  Matrix final_observations;  // After an ending, the last of the episode; otherwise untouched.
+  Matrix observations;        // If done, the first of the next episode.
+  Matrix final_observations;  // If done, the last of the episode; otherwise untouched.
 };
 
 /// A finite set of episodes, such as one split of a dataset. An evaluation plays all of them.
@@ -33,7 +33,7 @@ struct EpisodeDataset {
   std::size_t count = 0;
   /// False if the answers are withheld, as in a test split: it can be played, but not scored.
   bool is_labelled = true;
-  /// Its data that is meant to stay out of training. Weights that train on it inherit this record.
+  /// The data in it that should stay out of training. Weights that train on it inherit this record.
   DataProvenance held_out{};
   /// The names of the splits that it joins.
   std::set<std::string> parts{};
@@ -43,35 +43,35 @@ struct EpisodeDataset {
 /// submit for scoring, or what the report needs to draw it.
 enum class EpisodeArtifact { submission, figure };
 
-/// A batch of independent copies of one task, in environments. What an environment does depends
-/// only on its seed and its actions. Whatever goes wrong in it is a Failure.
+/// A batch of independent environments of one task, like Gymnasium's VectorEnv. Each depends only
+/// on its seed and its actions. Errors are thrown as Failure.
 class Environment {
  public:
   virtual ~Environment() = default;
 
   virtual const Spaces& spaces() const = 0;
-  /// Seeds the environment, for this episode and those that follow, and starts an episode.
+  /// Seeds one environment, for this episode and those that follow, and starts an episode.
   virtual void reset(std::size_t env_index, Seed seed, std::span<float> observation) = 0;
-  /// An environment whose episode ends starts the next at once.
+  /// Steps every active environment. One whose episode ends is reset in the same step.
   virtual void step(const BatchStep& step) = 0;
-  /// Named numbers about the episode that the environment has just left, by an ending or a reset.
+  /// The metrics of the environment's previous episode, whether it finished or was reset.
   virtual Value metrics(std::size_t /*env_index*/) { return Value::table(); }
 
-  /// Null if its episodes are not a finite set; the next two are then never called.
+  /// Null unless the episodes are a finite set. If null, `select` and `artifact` are never called.
   virtual const EpisodeDataset* dataset() const { return nullptr; }
-  /// The environment's next reset starts this item, rather than a random one.
+  /// Makes the environment's next reset start this episode of the dataset, rather than a random
+  /// one.
   virtual void select(std::size_t /*env_index*/, std::size_t /*item*/) {}
-  /// Of the same episode as `metrics`.
+  /// An artifact of the environment's previous episode.
   virtual Value artifact(std::size_t /*env_index*/, EpisodeArtifact) { return {}; }
 
   virtual bool can_save() const { return true; }
-  /// Everything that decides the environment's future, in a form that `load` takes into any
-  /// environment.
+  /// One environment's whole state. `load` can restore it at any index of a batch of the same task.
   virtual std::string save(std::size_t env_index) const = 0;
   virtual void load(std::size_t env_index, std::string_view state) = 0;
 };
 
-/// Passes everything on to another environment, except what it overrides.
+/// Forwards every call to an inner batch. A subclass overrides the calls that it changes.
 class Wrapper : public Environment {
  public:
   explicit Wrapper(std::unique_ptr<Environment> inner) : inner_(std::move(inner)) {}

@@ -7,32 +7,32 @@
 
 namespace rltrain {
 
-// Each is defined in its task's file. One with a twin has the spaces, rewards and endings of
-// Gymnasium's task of the same id.
+// Each factory is defined in its task's file. A task with a renderer has the spaces, rewards and
+// termination rules of Gymnasium's task of the same id.
 using MakeTask = std::unique_ptr<TaskOptions>();
 MakeTask cart_pole, acrobot, mountain_car, continuous_mountain_car, pendulum, catch_balls,
     follow_instructions, half_cheetah, hopper, walker, ant, humanoid, swimmer, inverted_pendulum;
 
 const std::vector<NativeTask>& native_tasks() {
-  constexpr bool rendered = true;
+  constexpr bool has_renderer = true;
   static const std::vector<NativeTask> tasks{
-      {"CartPole-v1", "Balance a pole by pushing its cart left or right", cart_pole, rendered},
+      {"CartPole-v1", "Balance a pole by pushing its cart left or right", cart_pole, has_renderer},
       {"Acrobot-v1", "Swing a two-link arm above its pivot, with a motor at the elbow", acrobot,
-       rendered},
-      {"MountainCar-v0", "Rock a weak car out of a valley", mountain_car, rendered},
+       has_renderer},
+      {"MountainCar-v0", "Rock a weak car out of a valley", mountain_car, has_renderer},
       {"MountainCarContinuous-v0", "The same with a throttle, and a cost for using it",
-       continuous_mountain_car, rendered},
+       continuous_mountain_car, has_renderer},
       {"Pendulum-v1", "Swing a pendulum up and hold it there, with little torque", pendulum,
-       rendered},
+       has_renderer},
       {"Catch-v0", "From pixels: move a paddle under falling balls", catch_balls},
       {"Navigation-v0", "Follow a written instruction through a building", follow_instructions},
-      {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah, rendered},
-      {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper, rendered},
-      {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker, rendered},
-      {"Ant-v5", "MuJoCo: walk on four legs", ant, rendered},
-      {"Humanoid-v5", "MuJoCo: walk upright", humanoid, rendered},
-      {"Swimmer-v5", "MuJoCo: swim with three links", swimmer, rendered},
-      {"InvertedPendulum-v5", "MuJoCo: balance a pole on a cart", inverted_pendulum, rendered},
+      {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah, has_renderer},
+      {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper, has_renderer},
+      {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker, has_renderer},
+      {"Ant-v5", "MuJoCo: walk on four legs", ant, has_renderer},
+      {"Humanoid-v5", "MuJoCo: walk upright", humanoid, has_renderer},
+      {"Swimmer-v5", "MuJoCo: swim with three links", swimmer, has_renderer},
+      {"InvertedPendulum-v5", "MuJoCo: balance a pole on a cart", inverted_pendulum, has_renderer},
   };
   return tasks;
 }

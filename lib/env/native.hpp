@@ -10,7 +10,7 @@ namespace rltrain {
 
 class NativeEnvironment : public Environment {
  public:
-  /// The state that Gymnasium's environment of the same id needs to draw the environment.
+  /// The state that Gymnasium's environment of the same id needs to render a frame.
   virtual std::vector<double> render_state(std::size_t /*env_index*/) const { return {}; }
 };
 

@@ -17,23 +17,23 @@ struct EnvRequest {
   double timeout = 300;
 };
 
-/// An environment of one environment whose first episode is drawn as it goes.
+/// A batch of one environment that renders its first episode as it is played.
 struct VideoRecorder {
   std::unique_ptr<Environment> environment;
-  /// That episode as a GIF, while the environment lives.
+  /// Returns that episode as a GIF. Valid only while `environment` lives.
   std::function<std::string()> encode_gif;
 };
 
 /// What is known of an environment without creating it.
 struct EnvMetadata {
-  /// The values of `options.split` that it has of its own, if any.
+  /// The built-in values of `options.split`, if any.
   Names splits{};
-  /// Those that a run scores unless told otherwise. The last picks the best checkpoint.
+  /// The splits that a run evaluates by default. The last one picks the best checkpoint.
   Names usual_splits{};
   Names metrics{};
   /// Those of `metrics` for which lower is better.
   Names cost_metrics{};
-  /// If not, an action means something else at each step.
+  /// False if an action's meaning changes from step to step, which rules out `action_repeat`.
   bool can_repeat_actions = true;
 };
 
@@ -42,11 +42,13 @@ class EnvOptions : public KindOptions {
   void declare_keys(Fields& fields) final;
   void validate(const std::string& path) const final;
 
-  /// With the wrappers. Throws KeyError if the table names what does not exist, or else Failure.
+  /// Creates the batch with its wrappers. Throws KeyError if the table names something that does
+  /// not exist, and Failure for any other error.
   std::unique_ptr<Environment> create(const EnvRequest& request) const;
   VideoRecorder record_video(double timeout) const;
 
-  /// The code from outside rltrain that `create` would run, for a person to judge. Empty if none.
+  /// Describes the external code that `create` would run, so that the user can decide whether to
+  /// trust it. Empty if there is none.
   virtual std::string foreign_code() const { return ""; }
   virtual EnvMetadata metadata() const { return {}; }
   /// Whether episodes may have metrics of the environment's own naming.
@@ -64,7 +66,7 @@ class EnvOptions : public KindOptions {
   virtual VideoRecorder record_bare_video(double timeout) const;
 
  private:
-  /// `id`, `options` and whatever else says where the environment comes from.
+  /// Declares `id`, `options` and any other keys that say where the environment comes from.
   virtual void declare_source(Fields& fields) = 0;
   virtual std::unique_ptr<Environment> create_bare(const EnvRequest& request) const = 0;
 

@@ -14,7 +14,7 @@
 namespace rltrain {
 namespace {
 
-/// The library stays open for good: its threads and destructors may outlive its environments.
+/// The library is never closed: its threads and destructors may outlive its environments.
 const rltrain_env& open_library(const Path& path) {
   const auto refuse = [&](const std::string& cause, const std::string& hint = "") {
     throw KeyError("env.library", fmt::format("cannot use {}: {}", path.string(), cause), hint);

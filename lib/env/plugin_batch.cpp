@@ -11,14 +11,14 @@
 namespace rltrain {
 namespace {
 
-constexpr std::size_t most_metrics = 1000;
+constexpr std::size_t max_metrics = 1000;
 
 ObservationPart read_part(const rltrain_part& part, std::string name) {
   if (part.type < RLTRAIN_REAL || part.type > RLTRAIN_BYTE || part.rank > std::size(part.shape))
     throw Failure(fmt::format("{} has type {} and rank {}", name, part.type, part.rank));
   ObservationPart read{std::move(name), Shape(part.shape, part.shape + part.rank),
                        static_cast<ObservationPart::Type>(part.type)};
-  // The shape first, since it says how much of the bounds to read.
+  // Validate the shape first, since it says how many bounds to read.
   Spaces{{{read.name, read.shape}}, {{.choices = 1}}}.validate();
   if (part.low != nullptr) read.low.assign(part.low, part.low + read.size());
   if (part.high != nullptr) read.high.assign(part.high, part.high + read.size());
@@ -93,9 +93,9 @@ class PluginBatch final : public Environment {
     for (std::size_t i = 0; i < instances_.size(); ++i) {
       if (step.active[i] == 0) continue;
       const std::span<float> row = step.observations.row(i);
-      rltrain_result result = aim_at(row);
+      rltrain_result result = result_for(row);
       require_success(api_.step(instances_[i].instance.get(), step.actions.row(i).data(), &result));
-      take_mask(row);
+      copy_mask(row);
       step.rewards[i] = result.reward;
       step.dones[i] = result.terminated != 0  ? DoneType::terminated
                       : result.truncated != 0 ? DoneType::truncated
@@ -136,7 +136,7 @@ class PluginBatch final : public Environment {
     Value metrics = Value::table();
   };
 
-  rltrain_result aim_at(std::span<float> row) {
+  rltrain_result result_for(std::span<float> row) {
     for (std::size_t i = 0; i < parts_.size(); ++i) parts_[i] = layout_.parts[i].of(row).data();
     std::ranges::fill(mask_, 1);
     const std::span<float> teacher = layout_.teacher.of(row);
@@ -144,21 +144,21 @@ class PluginBatch final : public Environment {
     return {parts_.data(), mask_.data(), 0, 0, 0, teacher.data()};
   }
 
-  void take_mask(std::span<float> row) const {
+  void copy_mask(std::span<float> row) const {
     std::copy_n(mask_.begin(), layout_.mask.size, layout_.mask.of(row).begin());
   }
 
   void start_episode(Instance& instance, std::span<float> row) {
-    if (api_.metric != nullptr && instance.has_stepped) take_metrics(instance);
-    rltrain_result result = aim_at(row);
+    if (api_.metric != nullptr && instance.has_stepped) read_metrics(instance);
+    rltrain_result result = result_for(row);
     require_success(api_.reset(instance.instance.get(), instance.seeds.bits(), &result));
-    take_mask(row);
+    copy_mask(row);
     instance.has_stepped = false;
   }
 
-  void take_metrics(Instance& instance) const {
+  void read_metrics(Instance& instance) const {
     instance.metrics.members().clear();
-    for (std::size_t index = 0; index < most_metrics; ++index) {
+    for (std::size_t index = 0; index < max_metrics; ++index) {
       double value = 0;
       const char* name = api_.metric(instance.instance.get(), index, &value);
       if (name == nullptr) return;

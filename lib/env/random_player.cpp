@@ -57,8 +57,8 @@ void RandomPlayer::step() try {
     if (buffers.active[env_index] == 0) continue;
     const std::span<float> action = buffers.actions.view().row(env_index);
     const std::span<const float> row = buffers.observations.view().row(env_index);
-    obeys ? spaces.to_policy(layout_.teacher.of(row), action)
-          : draw_action(spaces, layout_.mask.of(row), randoms[env_index], action);
+    follows_teacher ? spaces.to_policy(layout_.teacher.of(row), action)
+                    : draw_action(spaces, layout_.mask.of(row), randoms[env_index], action);
     spaces.to_environment(action, action);
   }
   ++steps;

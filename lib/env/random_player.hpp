@@ -7,12 +7,12 @@
 
 namespace rltrain {
 
-/// Uniform over what the observation's mask allows. A real without bounds is standard normal.
+/// Samples uniformly among the actions that `mask` allows. An unbounded real is standard normal.
 void draw_action(const Spaces& spaces, std::span<const float> mask, Random& random,
                  std::span<float> action);
 
-/// Steps a batch with random actions. Throws Failure, with the step, for whatever a StepValidator
-/// stops.
+/// Steps a batch with random actions. Throws Failure, naming the step, if StepValidator rejects a
+/// result.
 class RandomPlayer {
  public:
   RandomPlayer(std::unique_ptr<Environment> played, std::size_t num_envs);
@@ -23,10 +23,10 @@ class RandomPlayer {
   std::unique_ptr<Environment> environment;
   StepBuffers buffers;
   std::vector<Random> randoms;
-  /// It takes the teacher's actions instead.
-  bool obeys = false;
+  /// Take the teacher's actions instead of random ones.
+  bool follows_teacher = false;
   std::size_t steps = 0;
-  double seconds = 0;  // Within the environment's steps.
+  double seconds = 0;  // Time spent inside `Environment::step`.
 
  private:
   StepValidator validator_;

@@ -6,7 +6,7 @@
 
 namespace rltrain {
 
-/// Storage for a BatchStep, for whoever has no rollout to write into.
+/// Storage for a BatchStep, for callers that have no rollout to write into.
 struct StepBuffers {
   StepBuffers(const Spaces& spaces, std::size_t num_envs)
       : active(num_envs, 1), rewards(num_envs), dones(num_envs) {
@@ -19,7 +19,7 @@ struct StepBuffers {
     return {active, actions.view(), rewards, dones, observations.view(), final_observations.view()};
   }
 
-  /// Where the environment's step led, within its own episode.
+  /// The observation that the step led to: the final one, if the episode ended.
   std::span<const float> next_observation(std::size_t env_index) const {
     return (dones[env_index] == DoneType::none ? observations : final_observations)
         .view()

@@ -13,9 +13,9 @@ namespace {
 
 void require_finite(const ObservationPart& part, std::span<const float> values) {
   if (is_finite(values)) return;
-  const auto fault = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
-  throw Failure(fmt::format("{} is not finite: element {} is {}", part.name, fault - values.begin(),
-                            std::isnan(*fault) ? "NaN" : "infinite"));
+  const auto invalid = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
+  throw Failure(fmt::format("{} is not finite: element {} is {}", part.name,
+                            invalid - values.begin(), std::isnan(*invalid) ? "NaN" : "infinite"));
 }
 
 void require_choices(const ObservationPart& part, std::span<const float> values) {

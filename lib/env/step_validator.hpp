@@ -4,15 +4,15 @@
 
 namespace rltrain {
 
-/// Stops what would spoil training unnoticed: a number that is not finite, a choice outside its
-/// space, a mask that allows nothing, a teacher whose action cannot be taken. Throws Failure.
+/// Rejects results that would silently spoil training: a number that is not finite, a choice
+/// outside its space, a mask that allows nothing, or an invalid teacher action. Throws Failure.
 class StepValidator {
  public:
   explicit StepValidator(const Spaces& spaces);
 
-  /// An observation that an action is to follow.
+  /// Checks a non-final observation, with its action mask and teacher action.
   void observation(std::span<const float> row) const;
-  /// The results of the active environments.
+  /// Checks the results of the active environments.
   void results(const BatchStep& step) const;
 
  private:

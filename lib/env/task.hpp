@@ -1,4 +1,4 @@
-// Write one task; this batches it, limits its episodes, and saves and loads it.
+// Turns the code for a single environment into a batch, with a time limit, saving and loading.
 #pragma once
 
 #include <vector>
@@ -14,12 +14,12 @@ struct StepResult {
 };
 
 /// `Task` holds its constants and provides:
-///     using State = ...;                  // trivially copyable; for a twin, its doubles in order
+///     using State = ...;                  // trivially copyable; to render, Gymnasium's doubles
 ///     static constexpr std::size_t time_limit;
 ///     void declare(Fields&);
 ///     Spaces spaces() const;
 ///     State start(Random&) const;
-///     Outcome step(State&, std::span<const float> action) const;
+///     StepResult step(State&, std::span<const float> action) const;
 ///     void observe(const State&, std::span<float> observation) const;
 template <class Task>
 class TaskBatch final : public NativeEnvironment {
@@ -113,7 +113,7 @@ class TaskOptionsFor final : public TaskOptions {
 
 /// Writes one value to each element of `observation`.
 template <class... Values>
-void show(std::span<float> observation, Values... values) {
+void write_observation(std::span<float> observation, Values... values) {
   std::size_t column = 0;
   ((observation[column++] = static_cast<float>(values)), ...);
 }

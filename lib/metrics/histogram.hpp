@@ -5,7 +5,8 @@
 
 namespace rltrain {
 
-/// Of the finite numbers among some, in buckets of equal width from the least to the greatest.
+/// A histogram with buckets of equal width from the minimum to the maximum. It ignores NaN and
+/// infinity.
 struct Histogram {
   explicit Histogram(std::span<const float> values);
 

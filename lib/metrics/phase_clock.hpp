@@ -36,7 +36,7 @@ class PhaseClock {
     return ended;
   }
 
-  /// Starts at `now`; the time since the last call is charged to nothing.
+  /// Restarts the clock at `now`, discarding the time since the last call.
   void restart(Clock::time_point now) {
     since_ = now;
     phase_ = Phase::other;
@@ -49,7 +49,7 @@ class PhaseClock {
   Clock::time_point since_ = Clock::now();
 };
 
-/// Interrupts a clock's phase with another for as long as it lives.
+/// Switches a clock to `phase` for its own lifetime, and then back.
 class ScopedPhase {
  public:
   ScopedPhase(PhaseClock& clock, Phase phase) : clock_(clock), interrupted_(clock.enter(phase)) {}

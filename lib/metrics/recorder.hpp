@@ -9,7 +9,7 @@
 
 namespace rltrain {
 
-/// Means of named quantities between two logging points. Recording is two additions.
+/// Accumulates the means of named metrics between two logging points, at two additions a value.
 class Recorder {
  public:
   struct Metric {
@@ -25,7 +25,7 @@ class Recorder {
     totals_[2 * metric.index + 1] += weight;
   }
 
-  /// Sums and weights. Those of several workers pool by addition.
+  /// A weighted sum and a total weight for each metric. Adding several workers' totals pools them.
   std::span<double> totals() { return totals_; }
   void clear();
 

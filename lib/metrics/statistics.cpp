@@ -13,7 +13,7 @@ namespace {
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-/// Sorted, if `values` are.
+/// A bootstrap sample, drawn with replacement. It is sorted if `values` is.
 std::vector<double> resample(const std::vector<double>& values, Random& random) {
   std::vector<std::size_t> times(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) ++times[random.below(values.size())];

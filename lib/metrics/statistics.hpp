@@ -6,7 +6,7 @@
 namespace rltrain {
 
 double mean(std::span<const double> values);
-/// Of the values themselves: the divisor is n.
+/// The population standard deviation: the divisor is n.
 double standard_deviation(std::span<const double> values);
 
 /// Interpolates between neighbours, as NumPy does. NaN for no values.
@@ -16,11 +16,11 @@ double median(std::vector<double> values);
 /// 2021): steadier than the median, and not swayed by one lucky seed. NaN for no values.
 double interquartile_mean(std::vector<double> values);
 
-/// That a value drawn from `a` is above one drawn from `b`. A tie counts half.
+/// The probability that a value drawn from `a` is above one drawn from `b`. A tie counts half.
 double probability_above(std::span<const double> a, std::vector<double> b);
 
-/// With its 95% percentile-bootstrap interval, whose ends are NaN for fewer than two values. The
-/// resampling is seeded, and ignores the values' order, so the same data gives the same interval.
+/// A statistic with its 95% percentile-bootstrap interval, whose ends are NaN for fewer than two
+/// values. The resampling is seeded and ignores order, so the same data gives the same interval.
 struct Estimate {
   double value;
   double low;

@@ -11,30 +11,30 @@ namespace rltrain {
 namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
-/// With more groups than this, each is set against only the first.
-constexpr std::size_t most_groups_for_all_pairs = 24;
+/// With more groups than this, each is compared only with the first.
+constexpr std::size_t max_groups_for_all_pairs = 24;
 
-void add_target(Summary& summary, const std::vector<const Run*>& runs, double target) {
+void add_target(GroupStats& stats, const std::vector<const RunRecord*>& runs, double target) {
   std::vector<double> steps;
   std::vector<double> seconds;
-  for (const Run* run : runs) {
+  for (const RunRecord* run : runs) {
     const auto first = std::ranges::find_if(run->curve, [&](const Evaluation& evaluation) {
       return run->criterion.reaches(evaluation, target);
     });
     const bool reached = first != run->curve.end();
-    summary.reached += reached ? 1 : 0;
+    stats.reached += reached ? 1 : 0;
     steps.push_back(reached ? static_cast<double>(first->step) : never);
     seconds.push_back(reached ? first->seconds : never);
   }
-  summary.steps_to_target = estimate(median, steps);
-  summary.seconds_to_target = estimate(median, seconds);
+  stats.steps_to_target = estimate(median, steps);
+  stats.seconds_to_target = estimate(median, seconds);
 }
 
-Summary summarize(const Group& group, const ComparisonOptions& options) {
-  std::vector<const Run*> counted;
+GroupStats summarize(const RunGroup& group, const ComparisonOptions& options) {
+  std::vector<const RunRecord*> counted;
   std::vector<double> scores, steps, rates;
   std::set<std::int64_t> seeds;
-  for (const Run* run : group.runs) {
+  for (const RunRecord* run : group.runs) {
     if (!run->is_completed()) continue;
     counted.push_back(run);
     steps.push_back(run->results.at("steps").number());
@@ -47,16 +47,16 @@ Summary summarize(const Group& group, const ComparisonOptions& options) {
     scores.push_back(score->number());
     seeds.insert(run->results.at("seed").integer());
   }
-  Summary summary{&group,        scores,       seeds.size(), estimate(interquartile_mean, scores),
-                  median(steps), median(rates)};
-  if (options.target) add_target(summary, counted, *options.target);
-  return summary;
+  GroupStats stats{&group,        scores,       seeds.size(), estimate(interquartile_mean, scores),
+                   median(steps), median(rates)};
+  if (options.target) add_target(stats, counted, *options.target);
+  return stats;
 }
 
-/// A finite split has no held-out episodes.
-bool are_held_out(const std::vector<Group>& groups) {
-  return std::ranges::none_of(groups, [](const Group& group) {
-    return std::ranges::any_of(group.runs, [](const Run* run) {
+/// Whether the scores come from held-out episodes. A finite split has none.
+bool are_held_out(const std::vector<RunGroup>& groups) {
+  return std::ranges::none_of(groups, [](const RunGroup& group) {
+    return std::ranges::any_of(group.runs, [](const RunRecord* run) {
       return run->results.find_path("final.splits") != nullptr &&
              run->results.find_path("final.holdout") == nullptr;
     });
@@ -64,10 +64,10 @@ bool are_held_out(const std::vector<Group>& groups) {
 }
 
 /// eval.target, if all runs have the same.
-std::optional<double> common_target(const std::vector<Group>& groups) {
+std::optional<double> common_target(const std::vector<RunGroup>& groups) {
   std::set<std::optional<double>> targets;
-  for (const Group& group : groups) {
-    for (const Run* run : group.runs) {
+  for (const RunGroup& group : groups) {
+    for (const RunRecord* run : group.runs) {
       const Value* target = run->results.find_path("config.eval.target");
       targets.insert(target != nullptr ? std::optional(target->number()) : std::nullopt);
     }
@@ -77,67 +77,68 @@ std::optional<double> common_target(const std::vector<Group>& groups) {
 
 }  // namespace
 
-Comparison compare(const std::vector<Group>& groups, ComparisonOptions options) {
+Comparison compare(const std::vector<RunGroup>& groups, ComparisonOptions options) {
   if (!options.target) options.target = common_target(groups);
   Comparison comparison{groups.front().runs.front()->criterion, options, are_held_out(groups), {}};
-  for (const Group& group : groups) comparison.summaries.push_back(summarize(group, options));
-  std::ranges::stable_sort(comparison.summaries, std::greater(), [&](const Summary& summary) {
-    return summary.scores.empty() ? -never : comparison.criterion.signed_value(summary.score.value);
+  for (const RunGroup& group : groups) comparison.group_stats.push_back(summarize(group, options));
+  std::ranges::stable_sort(comparison.group_stats, std::greater(), [&](const GroupStats& stats) {
+    return stats.scores.empty() ? -never : comparison.criterion.signed_value(stats.score.value);
   });
   return comparison;
 }
 
-Value Comparison::duel(const Summary& a, const Summary& b) const {
+Value Comparison::compare_pair(const GroupStats& a, const GroupStats& b) const {
   const Estimate chance = criterion.goal == Goal::max
                               ? estimate_probability_above(a.scores, b.scores)
                               : estimate_probability_above(b.scores, a.scores);
   const char* verdict = chance.low > 0.5 ? "better" : chance.high < 0.5 ? "worse" : "cannot tell";
   if (std::min(a.seeds, b.seeds) < enough_seeds) verdict = "too few seeds";
-  return Value::table({{"a", &a - summaries.data()},
-                       {"b", &b - summaries.data()},
+  return Value::table({{"a", &a - group_stats.data()},
+                       {"b", &b - group_stats.data()},
                        {"probability", to_value(chance)},
                        {"verdict", verdict}});
 }
 
-Value Comparison::describe(const Summary& summary) const {
+Value Comparison::describe(const GroupStats& stats) const {
   Value statuses = Value::table();
-  for (const Run* run : summary.group->runs) {
+  for (const RunRecord* run : stats.group->runs) {
     const Value* count = statuses.find(run->status);
     statuses.set(run->status, count != nullptr ? count->integer() + 1 : 1);
   }
-  Value group = Value::table({{"label", summary.group->label()},
-                              {"settings", summary.group->settings},
+  Value group = Value::table({{"label", stats.group->label()},
+                              {"settings", stats.group->settings},
                               {"runs", statuses},
-                              {"seeds", summary.seeds},
+                              {"seeds", stats.seeds},
 
-                              {"too_few_seeds", summary.seeds < enough_seeds},
-                              {"score", to_value(summary.score)},
-                              {"scores", encode(summary.scores)},
-                              {"steps", summary.steps},
-                              {"steps_per_second", summary.steps_per_second}});
-  // A group of the user's own making may be mixed; then a mark must not get lost.
-  const auto mark_of = [](const Run* run) {
+                              {"too_few_seeds", stats.seeds < enough_seeds},
+                              {"score", to_value(stats.score)},
+                              {"scores", encode(stats.scores)},
+                              {"steps", stats.steps},
+                              {"steps_per_second", stats.steps_per_second}});
+  // A group made with --by may mix runs with different labels. Show the longest, so that no caveat
+  // is lost.
+  const auto label_length = [](const RunRecord* run) {
     return describe_labels(labels_of(run->results)).size();
   };
-  const Value labels = labels_of(std::ranges::max(summary.group->runs, {}, mark_of)->results);
+  const Value labels = labels_of(std::ranges::max(stats.group->runs, {}, label_length)->results);
   for (const auto& [key, label] : labels.members()) group.set(key, label);
   if (options.target) {
-    group.set("reached", summary.reached);
-    group.set("steps_to_target", to_value(summary.steps_to_target));
-    group.set("seconds_to_target", to_value(summary.seconds_to_target));
+    group.set("reached", stats.reached);
+    group.set("steps_to_target", to_value(stats.steps_to_target));
+    group.set("seconds_to_target", to_value(stats.seconds_to_target));
   }
   return group;
 }
 
 Value to_value(const Comparison& comparison) {
-  const std::vector<Summary>& summaries = comparison.summaries;
+  const std::vector<GroupStats>& group_stats = comparison.group_stats;
   Value::Array groups;
-  Value::Array duels;
-  for (std::size_t a = 0; a < summaries.size(); ++a) {
-    groups.push_back(comparison.describe(summaries[a]));
-    if (a > 0 && summaries.size() > most_groups_for_all_pairs) continue;
-    for (std::size_t b = a + 1; b < summaries.size() && !summaries[b].scores.empty(); ++b) {
-      duels.push_back(comparison.duel(summaries[a], summaries[b]));
+  Value::Array pairs;
+  for (std::size_t a = 0; a < group_stats.size(); ++a) {
+    groups.push_back(comparison.describe(group_stats[a]));
+    if (a > 0 && group_stats.size() > max_groups_for_all_pairs) continue;
+    for (std::size_t b = a + 1; b < group_stats.size() && !group_stats[b].scores.empty(); ++b) {
+      pairs.push_back(comparison.compare_pair(group_stats[a], group_stats[b]));
     }
   }
   return Value::table({{"metric", comparison.criterion.metric},
@@ -146,7 +147,7 @@ Value to_value(const Comparison& comparison) {
                        {"held_out", comparison.is_held_out},
                        {"target", encode(comparison.options.target)},
                        {"groups", groups},
-                       {"comparisons", duels}});
+                       {"comparisons", pairs}});
 }
 
 Value to_value(const Estimate& estimate) {

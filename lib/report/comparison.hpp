@@ -9,20 +9,20 @@
 
 namespace rltrain {
 
-/// With fewer, a bootstrap interval is far too narrow to decide anything.
+/// With fewer seeds than this, a bootstrap interval is far too narrow to decide anything.
 inline constexpr std::size_t enough_seeds = 5;
 
 struct ComparisonOptions {
-  /// Whose held-out score counts: "best" or "final".
+  /// Which checkpoint's held-out score counts: "best" or "final".
   std::string score = "best";
   std::optional<double> target{};
 };
 
-/// Of a group's completed runs.
-struct Summary {
-  const Group* group;
+/// Statistics of a group's completed runs.
+struct GroupStats {
+  const RunGroup* group;
   std::vector<double> scores;
-  std::size_t seeds;  // Distinct ones.
+  std::size_t seeds;  // The number of distinct seeds.
   Estimate score;
   double steps;
   double steps_per_second;
@@ -35,17 +35,17 @@ struct Summary {
 struct Comparison {
   Criterion criterion;
   ComparisonOptions options;
-  /// If not, the scores are those of the selection split.
+  /// If false, the scores are those of the selection split.
   bool is_held_out;
   /// Best first; those without a score last.
-  std::vector<Summary> summaries;
+  std::vector<GroupStats> group_stats;
 
-  /// Whether a run of `a` beats one of `b`: {"a", "b", "probability", "verdict"}.
-  Value duel(const Summary& a, const Summary& b) const;
-  Value describe(const Summary& summary) const;
+  /// The probability that a run of `a` beats one of `b`, as {"a", "b", "probability", "verdict"}.
+  Value compare_pair(const GroupStats& a, const GroupStats& b) const;
+  Value describe(const GroupStats& stats) const;
 };
 
-Comparison compare(const std::vector<Group>& groups, ComparisonOptions options);
+Comparison compare(const std::vector<RunGroup>& groups, ComparisonOptions options);
 
 /// The document of `rltrain compare --json`.
 Value to_value(const Comparison& comparison);

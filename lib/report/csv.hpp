@@ -6,8 +6,8 @@
 
 namespace rltrain {
 
-/// A line for each table in `rows`, and a column for each key that any has, under a header. Text
-/// that a spreadsheet would take for a formula gets a leading apostrophe.
+/// CSV with a header, a line for each table in `rows`, and a column for each key that any of them
+/// has. Text that a spreadsheet would take for a formula gets a leading apostrophe.
 std::string to_csv(const Value::Array& rows);
 
 }  // namespace rltrain

@@ -10,18 +10,18 @@
 namespace rltrain {
 namespace {
 
-/// Each point stands for a stretch of the old ones: their mean, at the stretch's end.
-void thin(Series& series, std::size_t most_points) {
+/// Downsamples to at most `max_points` bins. Each has the mean y and the last x of its points.
+void downsample(Series& series, std::size_t max_points) {
   const std::size_t size = series.x.size();
-  if (size <= most_points) return;
-  for (std::size_t i = 0; i < most_points; ++i) {
-    const std::size_t first = size * i / most_points;
-    const std::size_t end = size * (i + 1) / most_points;
+  if (size <= max_points) return;
+  for (std::size_t i = 0; i < max_points; ++i) {
+    const std::size_t first = size * i / max_points;
+    const std::size_t end = size * (i + 1) / max_points;
     series.y[i] = mean(std::span(series.y).subspan(first, end - first));
     series.x[i] = series.x[end - 1];
   }
-  series.x.resize(most_points);
-  series.y.resize(most_points);
+  series.x.resize(max_points);
+  series.y.resize(max_points);
 }
 
 double value_at(const Series& series, double x) {
@@ -35,10 +35,10 @@ double value_at(const Series& series, double x) {
 
 }  // namespace
 
-Value merge_curves(std::vector<Series> all, std::size_t most_points) {
+Value merge_curves(std::vector<Series> all, std::size_t max_points) {
   std::erase_if(all, [](const Series& series) { return series.x.empty(); });
   if (all.empty()) return {};
-  for (Series& series : all) thin(series, most_points);
+  for (Series& series : all) downsample(series, max_points);
   Value::Array xs, mid, low, high;
   for (const double x :
        std::ranges::max_element(all, {}, [](const Series& series) { return series.x.back(); })->x) {

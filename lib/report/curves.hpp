@@ -1,4 +1,4 @@
-// Several runs' curves as one, small enough to draw.
+// Merges several runs' curves into one that is small enough to draw.
 #pragma once
 
 #include <vector>
@@ -10,14 +10,14 @@ namespace rltrain {
 struct Series {
   std::vector<double> x;  // Rising.
   std::vector<double> y;
-  /// A run that has ended keeps its last value from then on, so that the slow ones alone do not
-  /// decide the end of a curve. One that was cut short drops out.
+  /// If true, the last value extends to the right, so that the longest runs alone do not decide the
+  /// end of a merged curve. If false, the series drops out after its last point.
   bool has_ended = true;
 };
 
-/// {"x", "mid", "low", "high"}: the interquartile mean and the quartiles over the series, on the
-/// points of the one that goes furthest, averaged down to `most_points`. A single series has no
-/// band.
-Value merge_curves(std::vector<Series> all, std::size_t most_points);
+/// Returns {"x", "mid", "low", "high"}: the interquartile mean and the quartiles over the series,
+/// at the x values of the longest one, downsampled to `max_points`. A single series has no "low" or
+/// "high".
+Value merge_curves(std::vector<Series> all, std::size_t max_points);
 
 }  // namespace rltrain

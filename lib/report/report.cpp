@@ -21,15 +21,15 @@ namespace {
 // These keep the page small, however many runs there are.
 constexpr std::size_t groups_with_training_metrics = 30;
 constexpr std::size_t groups_with_figures = 10;
-constexpr std::size_t points_in_all = 20'000;
+constexpr std::size_t max_total_points = 20'000;
 
 std::size_t points_each(std::size_t curves) {
-  return std::clamp<std::size_t>(points_in_all / curves, 10, 200);
+  return std::clamp<std::size_t>(max_total_points / curves, 10, 200);
 }
 
-Value learning_curves(const Group& group, std::size_t points) {
+Value learning_curves(const RunGroup& group, std::size_t points) {
   std::vector<Series> by_steps, by_seconds;
-  for (const Run* run : group.runs) {
+  for (const RunRecord* run : group.runs) {
     Series& steps = by_steps.emplace_back(Series{{}, {}, run->is_completed()});
     Series& seconds = by_seconds.emplace_back(steps);
     for (const Evaluation& evaluation : run->curve) {
@@ -56,8 +56,8 @@ std::string task_scripts() {
   return scripts;
 }
 
-/// A line that is not whole, as the last of a live or killed run may be, is passed over.
-std::map<std::string, Series> read_training_metrics(const Run& run) {
+/// Skips a line that does not parse, such as the last one of a live or killed run.
+std::map<std::string, Series> read_training_metrics(const RunRecord& run) {
   std::map<std::string, Series> metrics;
   const Path path = RunDirectory(run.path).metrics();
   for (const std::string& line :
@@ -81,9 +81,9 @@ std::map<std::string, Series> read_training_metrics(const Run& run) {
   return metrics;
 }
 
-Value training_curves(const Group& group, std::size_t points) {
+Value training_curves(const RunGroup& group, std::size_t points) {
   std::map<std::string, std::vector<Series>> metrics;
-  for (const Run* run : group.runs) {
+  for (const RunRecord* run : group.runs) {
     for (auto& [name, series] : read_training_metrics(*run))
       metrics[name].push_back(std::move(series));
   }
@@ -92,10 +92,10 @@ Value training_curves(const Group& group, std::size_t points) {
   return curves;
 }
 
-Value chosen_checkpoint(const Group& group) {
-  const Run* owner = nullptr;
+Value chosen_checkpoint(const RunGroup& group) {
+  const RunRecord* owner = nullptr;
   const Evaluation* best = nullptr;
-  for (const Run* run : group.runs) {
+  for (const RunRecord* run : group.runs) {
     for (const Evaluation& evaluation : run->curve) {
       if (best != nullptr && !run->criterion.prefers(evaluation, *best)) continue;
       owner = run;
@@ -109,9 +109,9 @@ Value chosen_checkpoint(const Group& group) {
                        {"path", RunDirectory(owner->path).best().string()}});
 }
 
-/// Those of the group's first run that has any.
-Value episode_figures(const Group& group, Log& log) {
-  for (const Run* run : group.runs) {
+/// The episode figures of the group's first run that has any.
+Value episode_figures(const RunGroup& group, Log& log) {
+  for (const RunRecord* run : group.runs) {
     const Path path = RunDirectory(run->path).figures();
     try {
       if (!std::filesystem::exists(path)) continue;
@@ -126,11 +126,11 @@ Value episode_figures(const Group& group, Log& log) {
 }
 
 /// Seconds in each phase, and each worker's waiting, as means over the runs.
-void add_times(Value& entry, const Group& group) {
+void add_times(Value& entry, const RunGroup& group) {
   const double share = 1 / static_cast<double>(group.runs.size());
   PhaseTimes time;
   std::vector<double> waiting;
-  for (const Run* run : group.runs) {
+  for (const RunRecord* run : group.runs) {
     time.add(phase_times_from_value(run->results.at("time")), share);
     const Value::Array& workers = run->results.at("workers").items();
     waiting.resize(std::max(waiting.size(), workers.size()));
@@ -144,38 +144,39 @@ void add_times(Value& entry, const Group& group) {
 }
 
 /// A sweep's own ranking decides the order, since held-out scores must play no part in a choice.
-std::map<const Group*, Value> order_as_sweep(const Value& sweep, std::vector<Summary>& summaries) {
+std::map<const RunGroup*, Value> order_as_sweep(const Value& sweep,
+                                                std::vector<GroupStats>& group_stats) {
   std::map<std::string, std::size_t> positions;
   const Value::Array& trials = sweep.at("trials").items();
   for (std::size_t i = 0; i < trials.size(); ++i) positions[trials[i].at("trial").string()] = i;
-  const auto position_of = [&](const Summary& summary) {
-    const auto found = positions.find(summary.group->runs.front()->path.parent_path().filename());
+  const auto position_of = [&](const GroupStats& stats) {
+    const auto found = positions.find(stats.group->runs.front()->path.parent_path().filename());
     return found != positions.end() ? found->second : trials.size();
   };
-  std::ranges::stable_sort(summaries, {}, position_of);
-  std::map<const Group*, Value> entries;
-  for (const Summary& summary : summaries) {
-    if (position_of(summary) == trials.size()) continue;
-    Value& entry = entries[summary.group] = Value::table();
+  std::ranges::stable_sort(group_stats, {}, position_of);
+  std::map<const RunGroup*, Value> entries;
+  for (const GroupStats& stats : group_stats) {
+    if (position_of(stats) == trials.size()) continue;
+    Value& entry = entries[stats.group] = Value::table();
     for (const char* key : {"trial", "variant", "score", "confirmed", "winner"})
-      entry.set(key, trials[position_of(summary)].at(key));
+      entry.set(key, trials[position_of(stats)].at(key));
   }
   return entries;
 }
 
 Value report_data(const std::vector<Path>& paths, Log& log) {
-  const std::vector<Run> runs = load_runs(paths, log);
-  const std::vector<Group> groups = group_runs(runs, {});
+  const std::vector<RunRecord> runs = load_runs(paths, log);
+  const std::vector<RunGroup> groups = group_runs(runs, {});
   Comparison comparison = compare(groups, {});
   const SweepDirectory sweep(paths.front());
-  std::map<const Group*, Value> trials;
+  std::map<const RunGroup*, Value> trials;
   if (paths.size() == 1 && sweep.holds_sweep())
-    trials = order_as_sweep(read_document(sweep.summary()), comparison.summaries);
+    trials = order_as_sweep(read_document(sweep.summary()), comparison.group_stats);
 
   Value::Array entries;
-  for (const Summary& summary : comparison.summaries) {
-    const Group& group = *summary.group;
-    Value& entry = entries.emplace_back(comparison.describe(summary));
+  for (const GroupStats& stats : comparison.group_stats) {
+    const RunGroup& group = *stats.group;
+    Value& entry = entries.emplace_back(comparison.describe(stats));
     entry.erase("scores");
     entry.set("sweep", trials[&group]);
     entry.set("curves", learning_curves(group, points_each(2 * groups.size())));
@@ -185,7 +186,7 @@ Value report_data(const std::vector<Path>& paths, Log& log) {
       entry.set("training", training_curves(group, 40));
     if (entries.size() <= groups_with_figures) entry.set("figures", episode_figures(group, log));
   }
-  const Run& first = *comparison.summaries.front().group->runs.front();
+  const RunRecord& first = *comparison.group_stats.front().group->runs.front();
   Value data = Value::table({{"title", join(Names(paths.begin(), paths.end()))},
                              {"metric", comparison.criterion.metric},
                              {"split", comparison.criterion.split},
@@ -203,7 +204,8 @@ std::string make_report(const std::vector<Path>& paths, Log& log) {
   std::string html =
       replace_all(replace_all(page_file("page.html"), "/*STYLE*/", page_file("page.css")),
                   "/*SCRIPT*/", page_file("charts.js") + task_scripts() + page_file("page.js"));
-  // Last, and without a '<', so that no name can end the element or pass for a placeholder.
+  // The data goes in last and with '<' escaped, so that no name can close the script element or be
+  // taken for a placeholder.
   return replace_all(html, "/*DATA*/",
                      replace_all(to_json(report_data(paths, log)), "<", "\\u003c"));
 }

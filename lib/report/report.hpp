@@ -7,7 +7,7 @@
 
 namespace rltrain {
 
-/// One HTML page that needs nothing else. The data is JSON inside it, which page/page.js draws.
+/// A self-contained HTML page. The data is embedded as JSON, and page/page.js draws it.
 std::string make_report(const std::vector<Path>& paths, Log& log);
 
 }  // namespace rltrain

@@ -17,20 +17,20 @@
 namespace rltrain {
 namespace {
 
-bool bears_on_training(std::string_view key) {
+bool affects_training(std::string_view key) {
   return key != "run.seed" && key != "run.stop_at" && key != "sync.timeout" && key != "env.path" &&
          key != "env.processes" && !key.starts_with("log.") && !key.starts_with("checkpoint.");
 }
 
-Value setting_of(const Run& run, const std::string& key) {
+Value setting_of(const RunRecord& run, const std::string& key) {
   const Value* value = run.results.at("config").find_path(key);
   return value != nullptr ? *value : Value();
 }
 
-std::vector<Group> group_by(const std::vector<Run>& runs, const Names& keys) {
-  std::vector<Group> groups;
+std::vector<RunGroup> group_by(const std::vector<RunRecord>& runs, const Names& keys) {
+  std::vector<RunGroup> groups;
   std::map<std::string, std::size_t> positions;
-  for (const Run& run : runs) {
+  for (const RunRecord& run : runs) {
     Value settings = Value::table();
     for (const std::string& key : keys) settings.set(key, setting_of(run, key));
     const auto [entry, is_new] =
@@ -48,10 +48,10 @@ struct KeyUse {
   bool varies = false;
 };
 
-std::vector<KeyUse> collect_keys(const std::vector<Run>& runs) {
+std::vector<KeyUse> collect_keys(const std::vector<RunRecord>& runs) {
   std::vector<KeyUse> uses;
   std::map<std::string, std::size_t> positions;
-  for (const Run& run : runs) {
+  for (const RunRecord& run : runs) {
     for (const auto& [key, value] : flatten(run.results.at("config"))) {
       const auto [entry, is_new] = positions.try_emplace(key, uses.size());
       if (is_new) uses.push_back({key, value});
@@ -63,12 +63,12 @@ std::vector<KeyUse> collect_keys(const std::vector<Run>& runs) {
   return uses;
 }
 
-/// A key that some runs lack, and the rest agree on, mostly just follows a `kind`. It counts only
-/// if it tells more runs apart.
-Names differing_keys(const std::vector<Run>& runs) {
+/// The config keys that tell the runs apart. A key that some runs lack and the rest agree on
+/// usually follows from a `kind`, so it counts only if it splits the runs into more groups.
+Names differing_keys(const std::vector<RunRecord>& runs) {
   std::vector<KeyUse> uses = collect_keys(runs);
   std::erase_if(uses, [&](const KeyUse& use) {
-    return !bears_on_training(use.key) || (!use.varies && use.runs == runs.size());
+    return !affects_training(use.key) || (!use.varies && use.runs == runs.size());
   });
   Names keys;
   for (const KeyUse& use : uses) {
@@ -85,10 +85,10 @@ Names differing_keys(const std::vector<Run>& runs) {
   return keys;
 }
 
-/// A copy is no further evidence, but would narrow the intervals.
-void drop_copies(std::vector<Run>& runs, Log& log) {
+/// Drops duplicate runs, which add no evidence but would narrow the intervals.
+void drop_duplicates(std::vector<RunRecord>& runs, Log& log) {
   std::set<std::string> seen;
-  const std::size_t copies = std::erase_if(runs, [&](const Run& run) {
+  const std::size_t copies = std::erase_if(runs, [&](const RunRecord& run) {
     Value::Array identity{run.results.at("config"), run.results.at("best"),
                           run.results.at("final")};
     for (const Evaluation& evaluation : run.curve) identity.push_back(evaluation.metrics);
@@ -100,19 +100,21 @@ void drop_copies(std::vector<Run>& runs, Log& log) {
         copies));
 }
 
-/// A run that halving stopped early must not be set against those that went on.
-void mark_paused(std::vector<Run>& runs) {
+/// Marks the runs that halving stopped early, so that they are not compared with those that went
+/// on.
+void mark_paused(std::vector<RunRecord>& runs) {
   const Value first = setting_of(runs.front(), "run.stop_at");
-  if (std::ranges::all_of(runs,
-                          [&](const Run& run) { return setting_of(run, "run.stop_at") == first; }))
+  if (std::ranges::all_of(
+          runs, [&](const RunRecord& run) { return setting_of(run, "run.stop_at") == first; }))
     return;
-  for (Run& run : runs) {
+  for (RunRecord& run : runs) {
     if (run.results.at("stop_reason") == "stop_at") run.status = "paused";
   }
 }
 
-void require_known_key(const std::vector<Run>& runs, const std::string& key) {
-  if (std::ranges::any_of(runs, [&](const Run& run) { return !setting_of(run, key).is_null(); }))
+void require_known_key(const std::vector<RunRecord>& runs, const std::string& key) {
+  if (std::ranges::any_of(runs,
+                          [&](const RunRecord& run) { return !setting_of(run, key).is_null(); }))
     return;
   Names known;
   for (const KeyUse& use : collect_keys(runs)) known.push_back(use.key);
@@ -125,7 +127,7 @@ void require_known_key(const std::vector<Run>& runs, const std::string& key) {
 
 }  // namespace
 
-Run load_run(const Path& path) {
+RunRecord load_run(const Path& path) {
   const RunDirectory directory(path);
   Value results = directory.read_results();
   try {
@@ -142,8 +144,8 @@ Run load_run(const Path& path) {
   }
 }
 
-std::vector<Run> load_runs(const std::vector<Path>& paths, Log& log) {
-  std::vector<Run> runs;
+std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log) {
+  std::vector<RunRecord> runs;
   for (const Path& path : find_runs(paths, InSweeps::every_trial, log)) {
     try {
       runs.push_back(load_run(path));
@@ -157,12 +159,12 @@ std::vector<Run> load_runs(const std::vector<Path>& paths, Log& log) {
                                  path.string(), runs.back().criterion.describe()));
   }
   if (runs.empty()) throw Failure("none of the runs can be read");
-  drop_copies(runs, log);
+  drop_duplicates(runs, log);
   mark_paused(runs);
   return runs;
 }
 
-std::string Group::label() const {
+std::string RunGroup::label() const {
   Names parts;
   for (const auto& [key, value] : settings.members()) {
     if (!value.is_null()) parts.push_back(fmt::format("{}={}", key, to_label(value)));
@@ -171,7 +173,7 @@ std::string Group::label() const {
   return settings.members().empty() ? "all runs" : "defaults";
 }
 
-std::vector<Group> group_runs(const std::vector<Run>& runs, const Names& keys) {
+std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys) {
   for (const std::string& key : keys) require_known_key(runs, key);
   return group_by(runs, keys.empty() ? differing_keys(runs) : keys);
 }

@@ -1,4 +1,4 @@
-// Runs as they lie on disk, in groups that differ only by seed.
+// Loads runs from disk, and groups those that differ only by seed.
 #pragma once
 
 #include <vector>
@@ -8,35 +8,36 @@
 
 namespace rltrain {
 
-struct Run {
+struct RunRecord {
   Path path;
-  /// As in results.json, but "killed" for a run that says it is running while nobody holds it, and
-  /// "paused" for one that `run.stop_at` ended short of the others.
+  /// The status in results.json; or "killed" if it says "running" but no process holds the lock; or
+  /// "paused" if `run.stop_at` ended it before the other runs.
   std::string status;
   Value results;
   Criterion criterion;
-  /// On the selection split, in order of step.
+  /// The evaluations on the selection split, in order of step.
   std::vector<Evaluation> curve;
 
   bool is_completed() const { return status == "completed"; }
 };
 
 /// Throws Failure if the directory has no usable results.json.
-Run load_run(const Path& path);
+RunRecord load_run(const Path& path);
 
 /// All runs at or below `paths`. One that cannot be read is left out, with a warning. Throws
 /// UsageError unless they are all scored alike.
-std::vector<Run> load_runs(const std::vector<Path>& paths, Log& log);
+std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log);
 
-struct Group {
-  /// The values that tell it from the other groups, under dotted keys; null where unset.
+struct RunGroup {
+  /// The config values that tell this group from the others, under dotted keys; null where unset.
   Value settings;
-  std::vector<const Run*> runs;
+  std::vector<const RunRecord*> runs;
 
   std::string label() const;
 };
 
-/// By `keys`; if there are none, by every key in which the runs differ and that bears on training.
-std::vector<Group> group_runs(const std::vector<Run>& runs, const Names& keys);
+/// Groups runs by `keys`, or if there are none, by every key that affects training and in which the
+/// runs differ.
+std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys);
 
 }  // namespace rltrain

@@ -53,7 +53,7 @@ Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name) {
             .history = file.metadata.find("history") != nullptr ? field("history") : Value(),
             .trained_on = read_provenance(file.metadata)};
   } catch (const Failure& failure) {
-    blame(fmt::format("checkpoint {}", name), failure);
+    rethrow_for(fmt::format("checkpoint {}", name), failure);
   }
 }
 
@@ -61,7 +61,7 @@ Checkpoint read_checkpoint(const Path& path) {
   const auto limit = static_cast<std::size_t>(usable_memory_bytes());
   if (std::filesystem::is_fifo(path))
     return decode_checkpoint(read_file(path, limit), path.string());
-  // Whatever else it is may be huge, and its start is enough to refuse it.
+  // A file that is not a checkpoint may be huge, and its first bytes are enough to reject it.
   const std::string start = File(path, O_RDONLY).read(0);
   return decode_checkpoint(is_safetensors(start) ? read_file(path, limit) : start, path.string());
 }

@@ -16,9 +16,9 @@ struct Checkpoint {
   std::string config;  // Resolved, as TOML.
   Spaces spaces;
   Tensors tensors;
-  /// The run so far. Null except in a checkpoint that can be resumed.
+  /// The run's history. Null except in a checkpoint that can be resumed.
   Value history;
-  /// Of the weights. Each of its sets is an entry of the file's metadata.
+  /// The data that the weights were trained on. Each set is an entry of the file's metadata.
   DataProvenance trained_on{};
 };
 

@@ -7,7 +7,7 @@
 
 namespace rltrain {
 
-void blame(std::string_view what, const Failure& failure) {
+void rethrow_for(std::string_view what, const Failure& failure) {
   const std::string message = fmt::format("cannot use {}: {}", what, failure.what());
   if (dynamic_cast<const NewerFormat*>(&failure) != nullptr) throw NewerFormat(message);
   throw Failure(message);
@@ -27,7 +27,7 @@ Value read_document(const Path& path) {
     require_known_format(document.at("format").integer());
     return document;
   } catch (const Failure& failure) {
-    blame(path.string(), failure);
+    rethrow_for(path.string(), failure);
   }
 }
 

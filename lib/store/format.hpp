@@ -11,19 +11,21 @@ namespace rltrain {
 /// The version of checkpoints, results.json and sweep.json.
 inline constexpr std::int64_t format_version = 1;
 
-/// Unlike a damaged file, one of these must never be passed over and replaced.
+/// The file was written by a newer rltrain. Unlike a damaged file, it must never be skipped and
+/// overwritten.
 class NewerFormat : public Failure {
  public:
   using Failure::Failure;
 };
 
-/// Throws the same kind of Failure, as "cannot use `what`: cause".
-[[noreturn]] void blame(std::string_view what, const Failure& failure);
+/// Rethrows `failure` as "cannot use `what`: cause". A NewerFormat stays a NewerFormat.
+[[noreturn]] void rethrow_for(std::string_view what, const Failure& failure);
 
-/// Throws NewerFormat if `format` is one that this rltrain cannot know.
+/// Throws NewerFormat if `format` is above `format_version`.
 void require_known_format(std::int64_t format);
 
-/// A JSON file with a "format". Throws Failure, naming it, if it is absent, damaged or newer.
+/// Reads a JSON file that has a "format". Throws Failure, naming it, if it is absent, damaged or
+/// newer.
 Value read_document(const Path& path);
 
 }  // namespace rltrain

@@ -20,8 +20,8 @@ double unix_time() {
 
 MetricsLog::MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept,
                        const Value& config)
-    : lines_(lines, appending), idle_events_(kept.events) {
-  // A file can be shorter than its mark after a power cut, and may then end in mid-record.
+    : lines_(lines, appending), saved_events_offset_(kept.events) {
+  // After a power cut a file can be shorter than its saved offset, and may end in mid-record.
   if (lines_.size() < kept.lines) {
     kept.lines = static_cast<std::int64_t>(lines_.read(SIZE_MAX).rfind('\n') + 1);
   }
@@ -51,7 +51,7 @@ void MetricsLog::append(std::span<const Distribution> distributions) {
 }
 
 MetricsLog::Offsets MetricsLog::offsets() const {
-  return {lines_.size(), events_ ? events_->size() : idle_events_};
+  return {lines_.size(), events_ ? events_->size() : saved_events_offset_};
 }
 
 void MetricsLog::flush() {

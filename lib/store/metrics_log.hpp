@@ -9,8 +9,8 @@
 
 namespace rltrain {
 
-/// metrics.jsonl and its twin for TensorBoard. Both only grow, so their sizes mark a moment that a
-/// resumed run can roll them back to.
+/// Writes metrics.jsonl and the TensorBoard event file. Both are append-only, so a resumed run
+/// rolls them back by truncating them to saved offsets.
 class MetricsLog {
  public:
   struct Offsets {
@@ -25,7 +25,7 @@ class MetricsLog {
 
   /// `metrics` is a table of numbers.
   void append(std::int64_t step, double seconds, const Value& metrics);
-  /// To the event file alone.
+  /// Histograms go only to the event file.
   void append(std::span<const Distribution> distributions);
   Offsets offsets() const;
   void flush();
@@ -33,7 +33,8 @@ class MetricsLog {
  private:
   File lines_;
   std::optional<File> events_;
-  std::int64_t idle_events_;  // The event file's mark, kept while that is turned off.
+  std::int64_t
+      saved_events_offset_;  // The event file's offset, kept while that file is turned off.
 };
 
 }  // namespace rltrain

@@ -56,7 +56,7 @@ void RunDirectory::claim() {
   make_directories(path_);
   // A file rather than the directory itself, because NFS locks only what is open for writing.
   lock_.emplace(path_ / lock_name, O_RDWR | O_CREAT);
-  // A reader that only looks whether the run is live holds the lock for a moment.
+  // Retry, because `is_claimed` in another process holds the lock for a moment.
   for (int tries_left = 10; !lock_->try_lock(); --tries_left) {
     if (tries_left == 0)
       throw UsageError(fmt::format("{} is in use by a run that is still going", path_.string()));
@@ -84,7 +84,7 @@ bool RunDirectory::holds_run() const {
          (fs::exists(path_ / lock_name) || fs::exists(last()) || fs::exists(previous()));
 }
 
-bool RunDirectory::keeps(const Path& file) const {
+bool RunDirectory::owns(const Path& file) const {
   const std::array own{config(),  results(), metrics(),        events(),
                        figures(), log(),     path_ / lock_name};
   return std::ranges::count(own, file) > 0 && holds_run();

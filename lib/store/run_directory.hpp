@@ -1,4 +1,4 @@
-// Where a run keeps what, and who may write there.
+// The layout of a run's directory, and the lock that gives one process the right to write there.
 #pragma once
 
 #include <cstdint>
@@ -16,20 +16,22 @@ class RunDirectory {
   /// Only names the directory; nothing is read or made.
   explicit RunDirectory(Path path) : path_(std::move(path)) {}
 
-  /// A directory under `parent`, named for `stem` and the time, that no other launch can get.
+  /// Creates a directory under `parent`, named for `stem` and the time. Concurrent launches get
+  /// different ones.
   static RunDirectory make_new(const Path& parent, const std::string& stem);
 
-  /// Makes the directory if need be, and holds it until this object or the process ends. Throws
-  /// UsageError if a live run holds it.
+  /// Creates the directory if needed, and locks it until this object or the process ends. Throws
+  /// UsageError if a live run holds the lock.
   void claim();
-  /// Whether some process holds it now.
+  /// Whether some process holds the lock now.
   bool is_claimed() const;
-  /// Whether anything is there but what `claim` or a crash at the very start leaves.
+  /// Whether the directory holds anything besides the lock file and a half-written config.
   bool holds_anything() const;
-  /// A config.toml alone may be the user's own, in a folder that must not be touched.
+  /// Whether this is a run's directory. A config.toml alone is not enough: it may be the user's
+  /// own.
   bool holds_run() const;
-  /// Whether `file`, directly in it, is the run's own.
-  bool keeps(const Path& file) const;
+  /// Whether `file` is one of the run's own top-level files.
+  bool owns(const Path& file) const;
 
   const Path& path() const { return path_; }
   Path config() const { return path_ / "config.toml"; }

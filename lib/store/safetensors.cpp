@@ -84,7 +84,7 @@ std::string encode_safetensors(const Value& metadata, const Tensors& tensors) {
   file.reserve(length_size + length + end);
   file += text;
   for (const auto* entry : order) file += entry->second.bytes;
-  seal_safetensors(file);
+  write_checksum(file);
   return file;
 }
 
@@ -93,7 +93,7 @@ bool is_safetensors(std::string_view start) {
          start.substr(length_size).starts_with(header_start);
 }
 
-void seal_safetensors(std::string& file) {
+void write_checksum(std::string& file) {
   if (is_safetensors(file)) file.replace(checksum_offset, blank_checksum.size(), checksum_of(file));
 }
 

@@ -23,10 +23,10 @@ std::string encode_safetensors(const Value& metadata, const Tensors& tensors);
 /// Throws Failure, saying what is wrong, unless `bytes` are just as `encode_safetensors` gave them.
 TensorFile decode_safetensors(std::string_view bytes);
 
-/// Whether a file that starts so is one of ours.
+/// Whether a file that begins with `start` was written by `encode_safetensors`.
 bool is_safetensors(std::string_view start);
 
-/// Writes the checksum of a file that has a place for one.
-void seal_safetensors(std::string& file);
+/// Fills in the checksum. Does nothing unless `is_safetensors(file)`.
+void write_checksum(std::string& file);
 
 }  // namespace rltrain

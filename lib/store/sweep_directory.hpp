@@ -1,4 +1,4 @@
-// Where a sweep keeps what.
+// The layout of a sweep's directory.
 #pragma once
 
 #include <cstdint>
@@ -16,10 +16,10 @@ class SweepDirectory {
   bool holds_sweep() const { return std::filesystem::exists(summary()); }
   Path summary() const { return path_ / "sweep.json"; }
   Path table() const { return path_ / "trials.csv"; }
-  /// Held while the files above are read to be rewritten.
+  /// The lock file, held while sweep.json and trials.csv are updated.
   Path lock() const { return path_ / ".lock"; }
-  /// Whether `file`, directly in it, is the sweep's own.
-  bool keeps(const Path& file) const {
+  /// Whether `file` is one of the sweep's own top-level files.
+  bool owns(const Path& file) const {
     const bool is_winner = file.stem().string().starts_with("best") && file.extension() == ".toml";
     return (is_winner || file == summary() || file == table() || file == lock()) && holds_sweep();
   }

@@ -37,7 +37,7 @@ void take_sweep_table(Value& layer, Value& sweep) {
   layer.erase("sweep");
 }
 
-/// Dotted keys, also quoted ones, as nested tables.
+/// Turns a table with dotted keys, quoted or not, into nested tables.
 Value as_layer(const Value& settings) {
   Value layer = Value::table();
   for (const auto& [key, value] : settings.members()) {
@@ -53,7 +53,7 @@ Value as_layer(const Value& settings) {
 }
 
 /// A variant, and a value for each parameter that is enumerated rather than drawn.
-struct Cell {
+struct GridPoint {
   Value variant;
   Value parameters = Value::table();
   std::set<std::string> drawn{};
@@ -72,13 +72,13 @@ class Designer {
   }
 
   SweepDesign design() {
-    std::vector<Cell> cells = enumerate_cells();
+    std::vector<GridPoint> points = enumerate_grid();
     const std::size_t draws = options().method == Method::grid ? 1 : options().trials;
-    require_size(static_cast<double>(cells.size()) * static_cast<double>(draws));
+    require_size(static_cast<double>(points.size()) * static_cast<double>(draws));
     for (std::size_t draw = 0; draw < draws; ++draw) {
-      for (std::size_t i = 0; i < cells.size(); ++i) {
-        if (const auto parameters = draw_new(cells[i]))
-          add_trial(draw * cells.size() + i, cells[i].variant, *parameters);
+      for (std::size_t i = 0; i < points.size(); ++i) {
+        if (const auto parameters = draw_new(points[i]))
+          add_trial(draw * points.size() + i, points[i].variant, *parameters);
       }
     }
     return std::move(design_);
@@ -94,7 +94,7 @@ class Designer {
   void check_parameters() const {
     for (const SweepParameter& parameter : parameters_) {
       const std::string key = "sweep.parameters." + parameter.key;
-      if (is_enumerated(parameter) && parameter.spread != SweepParameter::Spread::list) {
+      if (is_enumerated(parameter) && parameter.domain != SweepParameter::Domain::list) {
         throw KeyError(
             key, fmt::format("'{}' is a range, but a grid or `by` needs a list", parameter.key),
             "list the values, or set sweep.method = \"random\"");
@@ -118,44 +118,44 @@ class Designer {
   }
 
   void require_size(double trials) const {
-    if (trials * static_cast<double>(options().seeds.size()) <= most_sweep_runs) return;
+    if (trials * static_cast<double>(options().seeds.size()) <= max_sweep_runs) return;
     throw KeyError("sweep", fmt::format("the sweep has more than the limit of {} runs",
-                                        format_count(most_sweep_runs)));
+                                        format_count(max_sweep_runs)));
   }
 
-  std::vector<Cell> enumerate_cells() const {
-    std::vector<Cell> cells;
+  std::vector<GridPoint> enumerate_grid() const {
+    std::vector<GridPoint> points;
     for (const auto& [name, variant] : options().variants.members()) {
       if (!variant.is_table())
         Setting{variant, "sweep.variants." + name}.refuse("a table of settings");
-      cells.push_back({name});
+      points.push_back({name});
     }
-    if (cells.empty()) cells.emplace_back();
+    if (points.empty()) points.emplace_back();
     for (const SweepParameter& parameter : parameters_) {
       if (!is_enumerated(parameter)) continue;
-      require_size(static_cast<double>(cells.size() * parameter.values.size()));
-      std::vector<Cell> finer;
-      for (const Cell& cell : cells) {
+      require_size(static_cast<double>(points.size() * parameter.values.size()));
+      std::vector<GridPoint> finer;
+      for (const GridPoint& point : points) {
         for (const Value& value : parameter.values)
-          finer.emplace_back(cell).parameters.set(parameter.key, value);
+          finer.emplace_back(point).parameters.set(parameter.key, value);
       }
-      cells = std::move(finer);
+      points = std::move(finer);
     }
-    return cells;
+    return points;
   }
 
-  /// The cell's next draw that it has not had; none once its few combinations are used up. Every
-  /// cell sees the same sequence, so that groups are compared on equal terms.
-  std::optional<Value> draw_new(Cell& cell) const {
+  /// The next parameter values that `point` has not had yet; none once its combinations are used
+  /// up. Every point sees the same random sequence, so that groups are compared on equal terms.
+  std::optional<Value> draw_new(GridPoint& point) const {
     constexpr std::size_t attempts_for_each = 50;
-    while (cell.attempts < attempts_for_each * (cell.drawn.size() + 1)) {
-      const Seed seed = draw_seed() / cell.attempts++;
+    while (point.attempts < attempts_for_each * (point.drawn.size() + 1)) {
+      const Seed seed = draw_seed() / point.attempts++;
       Value values = Value::table();
       for (const SweepParameter& parameter : parameters_) {
-        values.set(parameter.key, is_enumerated(parameter) ? cell.parameters.at(parameter.key)
+        values.set(parameter.key, is_enumerated(parameter) ? point.parameters.at(parameter.key)
                                                            : parameter.draw(seed));
       }
-      if (cell.drawn.insert(to_inline_toml(values)).second) return values;
+      if (point.drawn.insert(to_inline_toml(values)).second) return values;
     }
     return std::nullopt;
   }
@@ -186,11 +186,11 @@ class Designer {
         throw UsageError("a trial cannot set 'run.seed': the luckiest would win; use sweep.seeds");
       }
       fill_in(trial, plan_for(resolve_config(layers)));
-      if (const auto [twin, is_new] = names_by_config_.try_emplace(trial.config, trial.name);
+      if (const auto [duplicate, is_new] = names_by_config_.try_emplace(trial.config, trial.name);
           !is_new) {
         throw UsageError(fmt::format(
             "this is the same config as trial {}; does a parameter or --set override a variant?",
-            twin->second));
+            duplicate->second));
       }
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}\n  in trial {}: {}{}", error.what(), trial.name,
@@ -206,7 +206,8 @@ class Designer {
     design_.trials.push_back(std::move(trial));
   }
 
-  /// An environment may take a second to start, and most trials share one.
+  /// Caches the probed spaces: an environment may take a second to start, and most trials share
+  /// one.
   Plan plan_for(Config config) {
     std::optional<Spaces>& spaces =
         probed_spaces_[to_toml(config.resolved.at("env")) + to_toml(config.resolved.at("eval")) +

@@ -16,7 +16,7 @@ struct SweepTrial {
   Value parameters;
   /// Its position in `SweepDesign::groups`.
   std::size_t group = 0;
-  /// Resolved, as TOML.
+  /// The resolved config, as TOML.
   std::string config;
   std::int64_t steps = 0;
   std::size_t workers = 1;
@@ -30,15 +30,15 @@ struct SweepDesign {
   Criterion criterion;
   /// The resolved [sweep] table.
   Value definition;
-  /// Those of the trials' configs, each once.
+  /// The distinct notices from all trial configs.
   Names notices;
 
   /// The step at which a trial's runs end `rung`.
   std::int64_t budget(const SweepTrial& trial, std::size_t rung) const;
 };
 
-/// A trial is the files' layers, then its variant, then its parameters, then `overrides`. Throws
-/// UsageError if any trial could not run.
+/// Expands a sweep into trials. A trial's config is `layers`, then its variant, then its
+/// parameters, then `overrides`. Throws UsageError if any trial could not run.
 SweepDesign design_sweep(Layers layers, Value overrides);
 
 }  // namespace rltrain

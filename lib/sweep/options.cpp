@@ -18,7 +18,7 @@ std::vector<std::int64_t> read_seeds(const Setting& setting) {
     return seeds;
   }
   std::size_t count = 0;
-  decode({setting.value, setting.key, {.low = {{1, true}}, .high = {{most_sweep_runs, true}}}},
+  decode({setting.value, setting.key, {.low = {{1, true}}, .high = {{max_sweep_runs, true}}}},
          count);
   seeds.resize(count);
   std::iota(seeds.begin(), seeds.end(), 1);
@@ -32,7 +32,7 @@ void SweepOptions::declare(Fields& fields) {
                 "Every combination; random draws; or draws, most of which stop early");
   fields.add("trials", trials, "random, halving: draws for each variant and `by` group")
       .at_least(1)
-      .at_most(most_sweep_runs);
+      .at_most(max_sweep_runs);
   fields.add({.key = "seeds",
               .type = "integer or list of integers",
               .help = "The same for every trial; N means 1 to N",
@@ -43,7 +43,7 @@ void SweepOptions::declare(Fields& fields) {
   fields
       .add("confirm_seeds", confirm_seeds,
            "Fresh seeds for each leader; 0: none; unset: as many as `seeds`")
-      .at_most(most_sweep_runs);
+      .at_most(max_sweep_runs);
   fields.choice("score", score, {"best", "final", "mean"},
                 "Which of a run's evaluations is its score");
   fields.add("by", by,

@@ -32,6 +32,6 @@ struct SweepOptions : Options {
 };
 
 /// A sweep is refused beyond this many runs.
-inline constexpr std::size_t most_sweep_runs = 100'000;
+inline constexpr std::size_t max_sweep_runs = 100'000;
 
 }  // namespace rltrain

@@ -12,22 +12,22 @@
 namespace rltrain {
 namespace {
 
-using Spread = SweepParameter::Spread;
+using Domain = SweepParameter::Domain;
 
 constexpr const char* forms =
     "write a list, or { log = [low, high] }, or the same with uniform or int";
 
 std::string key_in_file(const std::string& key) { return "sweep.parameters." + key; }
 
-SweepParameter read_range(const std::string& key, Spread spread, const Value& ends) {
+SweepParameter read_range(const std::string& key, Domain domain, const Value& ends) {
   const Setting setting{ends, key_in_file(key),
-                        spread == Spread::log ? Bounds{.low = {{0, false}}} : Bounds{}};
+                        domain == Domain::log ? Bounds{.low = {{0, false}}} : Bounds{}};
   std::vector<double> limits;
   decode(setting, limits);
   if (limits.size() != 2 || limits[0] >= limits[1])
     setting.refuse("a range [low, high] with low below high");
-  if (std::vector<std::int64_t> whole; spread == Spread::integer) decode(setting, whole);
-  SweepParameter parameter{key, spread, {limits[0], limits[1]}};
+  if (std::vector<std::int64_t> whole; domain == Domain::integer) decode(setting, whole);
+  SweepParameter parameter{key, domain, {limits[0], limits[1]}};
   parameter.values[0].origin = ends.origin;
   return parameter;
 }
@@ -35,7 +35,7 @@ SweepParameter read_range(const std::string& key, Spread spread, const Value& en
 void read_into(std::vector<SweepParameter>& parameters, const std::string& key,
                const Value& value) {
   if (value.is_array() && !value.items().empty()) {
-    parameters.push_back({key, Spread::list, value.items()});
+    parameters.push_back({key, Domain::list, value.items()});
     return;
   }
   if (!value.is_table() || (!key.empty() && value.members().empty()))
@@ -44,14 +44,15 @@ void read_into(std::vector<SweepParameter>& parameters, const std::string& key,
   // At the top, "log" is the config's table of that name.
   if (!key.empty() && members.size() == 1) {
     if (const auto form = find_name(Names{"log", "uniform", "int"}, members[0].key)) {
-      parameters.push_back(read_range(key, static_cast<Spread>(*form + 1), members[0].value));
+      parameters.push_back(read_range(key, static_cast<Domain>(*form + 1), members[0].value));
       return;
     }
   }
   for (const auto& [name, below] : members) read_into(parameters, join_key(key, name), below);
 }
 
-/// People copy these numbers, and a fifth digit of a random draw means nothing.
+/// Rounds a draw to four digits for readability, unless that would leave the range or move it
+/// noticeably.
 double to_four_digits(double value, double low, double high) {
   const double short_value = rounded(value);
   const bool is_harmless = short_value >= low && short_value <= high &&
@@ -63,14 +64,14 @@ double to_four_digits(double value, double low, double high) {
 
 Value SweepParameter::draw(Seed seed) const {
   Random random(seed / key);
-  if (spread == Spread::list) return values[random.below(values.size())];
+  if (domain == Domain::list) return values[random.below(values.size())];
   const double low = values[0].number();
   const double high = values[1].number();
   Value drawn;
-  if (spread == Spread::integer) {
+  if (domain == Domain::integer) {
     drawn = static_cast<std::int64_t>(std::floor(random.uniform(low, high + 1)));
   } else {
-    const double exact = spread == Spread::log ? low * std::pow(high / low, random.uniform())
+    const double exact = domain == Domain::log ? low * std::pow(high / low, random.uniform())
                                                : random.uniform(low, high);
     drawn = to_four_digits(exact, low, high);
   }

@@ -12,8 +12,6 @@
 namespace rltrain {
 namespace {
 
-using Field = std::vector<RankedTrial*>;
-
 class Ranker {
  public:
   Ranker(const SweepDesign& design, TrialStore& store) : design_(design), store_(store) {
@@ -27,7 +25,8 @@ class Ranker {
     });
     std::vector<bool> has_winner(design_.groups.size());
     for (RankedTrial& ranked : ranking_.trials) {
-      if (!is_complete || has_winner[ranked.trial->group] || std::isnan(deciding(ranked).score))
+      if (!is_complete || has_winner[ranked.trial->group] ||
+          std::isnan(deciding_scores(ranked).score))
         continue;
       ranked.is_winner = has_winner[ranked.trial->group] = true;
     }
@@ -35,10 +34,10 @@ class Ranker {
   }
 
  private:
-  /// Each of these returns whether its stages are complete.
+  /// `search` and `confirm` return whether all their jobs have results.
   bool search() {
     const SweepOptions& options = design_.options;
-    for (RankedTrial& ranked : ranking_.trials) field_.push_back(&ranked);
+    for (RankedTrial& ranked : ranking_.trials) candidates_.push_back(&ranked);
     for (std::size_t rung = 0; rung < options.rung_count(); ++rung) {
       if (rung > 0) {
         keep_best([&](std::size_t count) {
@@ -49,7 +48,7 @@ class Ranker {
       }
       begin_stage(options.rung_count() > 1 ? fmt::format("rung {} of {}", rung + 1, options.rungs)
                                            : "search");
-      for (RankedTrial* ranked : field_) {
+      for (RankedTrial* ranked : candidates_) {
         ranked->rung = rung;
         ranked->search = look_up(*ranked->trial, options.seeds, rung, rung > 0);
       }
@@ -63,7 +62,7 @@ class Ranker {
     if (seeds.empty()) return true;
     keep_best([this](std::size_t) { return design_.options.leaders; });
     begin_stage("confirmation");
-    for (RankedTrial* ranked : field_) {
+    for (RankedTrial* ranked : candidates_) {
       ranked->is_leader = true;
       ranked->confirmation = look_up(*ranked->trial, seeds, ranked->rung, false);
     }
@@ -77,53 +76,54 @@ class Ranker {
 
   SeedScores look_up(const SweepTrial& trial, const std::vector<std::int64_t>& seeds,
                      std::size_t rung, bool continues) {
-    SeedScores seeds_run;
+    SeedScores seed_scores;
     std::vector<double> scores, means;
     for (const std::int64_t seed : seeds) {
       const TrialJob job{&trial, seed, rung, continues};
       ++ranking_.stage_jobs;
-      std::optional<JobResult> record = store_.find(job);
+      std::optional<JobResult> result = store_.find(job);
       // A run that failed on an earlier rung is not continued, and stays failed.
-      for (std::size_t earlier = 0; continues && earlier < rung && !record; ++earlier) {
+      for (std::size_t earlier = 0; continues && earlier < rung && !result; ++earlier) {
         if (const auto before = store_.find({&trial, seed, earlier}); before && before->error)
-          record = before;
+          result = before;
       }
-      if (!record) {
+      if (!result) {
         ranking_.pending.push_back(job);
         continue;
       }
-      seeds_run.jobs.emplace_back(job, *record);
-      if (record->error) {
-        ++seeds_run.failures;
+      seed_scores.jobs.emplace_back(job, *result);
+      if (result->error) {
+        ++seed_scores.failures;
       } else {
-        scores.push_back(record->score);
-        means.push_back(record->mean);
+        scores.push_back(result->score);
+        means.push_back(result->mean);
       }
     }
-    seeds_run.score = interquartile_mean(scores);
-    seeds_run.mean = interquartile_mean(means);
-    return seeds_run;
+    seed_scores.score = interquartile_mean(scores);
+    seed_scores.mean = interquartile_mean(means);
+    return seed_scores;
   }
 
-  /// Narrows the field to the best `count(its size)` of each group that have a score.
+  /// Keeps the best `count(n)` of each group's n candidates. A trial without a score is dropped.
   template <class Count>
   void keep_best(Count count) {
     std::vector<std::size_t> places(design_.groups.size());
-    for (const RankedTrial* ranked : field_) ++places[ranked->trial->group];
+    for (const RankedTrial* ranked : candidates_) ++places[ranked->trial->group];
     std::ranges::transform(places, places.begin(), count);
-    std::ranges::sort(
-        field_, [this](const RankedTrial* a, const RankedTrial* b) { return precedes(*a, *b); });
-    Field kept;
-    for (RankedTrial* ranked : field_) {
+    std::ranges::sort(candidates_, [this](const RankedTrial* a, const RankedTrial* b) {
+      return precedes(*a, *b);
+    });
+    std::vector<RankedTrial*> kept;
+    for (RankedTrial* ranked : candidates_) {
       if (places[ranked->trial->group] == 0 || std::isnan(ranked->search.score)) continue;
       --places[ranked->trial->group];
       kept.push_back(ranked);
     }
-    field_ = std::move(kept);
+    candidates_ = std::move(kept);
   }
 
-  /// A leader is judged on its fresh seeds alone: the others chose it, and so flatter it.
-  static const SeedScores& deciding(const RankedTrial& ranked) {
+  /// A leader is ranked by its fresh seeds alone, since selection biases its search score upwards.
+  static const SeedScores& deciding_scores(const RankedTrial& ranked) {
     return ranked.confirmation.jobs.empty() ? ranked.search : ranked.confirmation;
   }
 
@@ -134,11 +134,11 @@ class Ranker {
                                : design_.criterion.signed_value(value);
     };
     const auto key = [&](const RankedTrial& ranked) {
-      const SeedScores& seeds_run = deciding(ranked);
+      const SeedScores& seed_scores = deciding_scores(ranked);
       return std::tuple(!ranked.confirmation.jobs.empty(), ranked.is_leader, ranked.rung,
-                        !std::isnan(seeds_run.score),
+                        !std::isnan(seed_scores.score),
                         -static_cast<double>(ranked.search.failures + ranked.confirmation.failures),
-                        merit(seeds_run.score), merit(seeds_run.mean));
+                        merit(seed_scores.score), merit(seed_scores.mean));
     };
     return key(a) != key(b) ? key(a) > key(b) : a.trial < b.trial;
   }
@@ -146,7 +146,7 @@ class Ranker {
   const SweepDesign& design_;
   TrialStore& store_;
   Ranking ranking_;
-  Field field_;  // The trials that are still in the running.
+  std::vector<RankedTrial*> candidates_;  // The trials that have not been eliminated.
 };
 
 }  // namespace

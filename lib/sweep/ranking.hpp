@@ -1,5 +1,5 @@
-// What the ledger means: how the trials rank, and what is to be run next. It is a pure function of
-// the records, so every process agrees on it, whatever the order in which runs ended.
+// Ranks the trials, and finds the jobs to run next. Both are pure functions of the stored results,
+// so every process agrees on them, whatever the order in which runs ended.
 #pragma once
 
 #include <vector>
@@ -12,14 +12,14 @@ namespace rltrain {
 struct SeedScores {
   std::vector<std::pair<TrialJob, JobResult>> jobs;  // Those that have ended.
   std::size_t failures = 0;
-  /// Interquartile means over the rest; NaN if there are none.
+  /// Interquartile means over the jobs that succeeded; NaN if there are none.
   double score = 0;
   double mean = 0;
 };
 
 struct RankedTrial {
   const SweepTrial* trial;
-  /// The highest that it has been promoted to.
+  /// The highest rung that the trial has been promoted to.
   std::size_t rung = 0;
   SeedScores search{};
   bool is_leader = false;
@@ -30,7 +30,7 @@ struct RankedTrial {
 struct Ranking {
   /// Best first.
   std::vector<RankedTrial> trials;
-  /// The legs of the earliest stage that is not complete. None once the sweep is.
+  /// The unfinished jobs of the earliest incomplete stage. Empty once the sweep is complete.
   std::vector<TrialJob> pending;
   std::string stage;
   std::size_t stage_jobs = 0;

@@ -15,21 +15,21 @@
 namespace rltrain {
 namespace {
 
-Value score_of(const SeedScores& seeds_run) {
-  return seeds_run.jobs.empty() || std::isnan(seeds_run.score) ? Value() : seeds_run.score;
+Value score_of(const SeedScores& seed_scores) {
+  return seed_scores.jobs.empty() || std::isnan(seed_scores.score) ? Value() : seed_scores.score;
 }
 
-Value::Array describe_runs(const SeedScores& seeds_run) {
+Value::Array describe_runs(const SeedScores& seed_scores) {
   Value::Array runs;
-  for (const auto& [job, record] : seeds_run.jobs) {
+  for (const auto& [job, result] : seed_scores.jobs) {
     Value& run = runs.emplace_back(
-        Value::table({{"seed", job.seed}, {"status", record.error ? "failed" : "completed"}}));
-    if (record.error) {
-      run.set("error", *record.error);
+        Value::table({{"seed", job.seed}, {"status", result.error ? "failed" : "completed"}}));
+    if (result.error) {
+      run.set("error", *result.error);
     } else {
-      run.set("score", record.score);
-      run.set("steps", record.steps);
-      run.set("seconds", record.seconds);
+      run.set("score", result.score);
+      run.set("steps", result.steps);
+      run.set("seconds", result.seconds);
     }
   }
   return runs;
@@ -56,7 +56,8 @@ Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
                        {"confirm_runs", describe_runs(ranked.confirmation)}});
 }
 
-/// best-0-hogwild-4.toml: the number keeps groups apart, whatever becomes of their values.
+/// The file name of a group's winning config, such as best-0-hogwild-4.toml. The group's index
+/// keeps names unique after the values are sanitized.
 std::string config_name(const SweepDesign& design, std::size_t group) {
   if (design.options.by.empty()) return "best.toml";
   std::string name = fmt::format("best-{}", group);
@@ -135,7 +136,7 @@ Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
 
 void write_summary(const SweepDesign& design, const Value& summary,
                    const SweepDirectory& directory) {
-  // The winners of before an extension are winners no longer.
+  // An extended sweep has no winners until it completes again.
   if (summary.at("status") != "completed") {
     std::filesystem::remove(directory.path() / "best.toml");
     for (std::size_t group = 0; group < design.groups.size(); ++group)

@@ -9,7 +9,7 @@ namespace rltrain {
 Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
                       const SweepDirectory& directory);
 
-/// Writes all three. The caller holds the directory's lock.
+/// Writes sweep.json, trials.csv and the winners' configs. The caller holds the directory's lock.
 void write_summary(const SweepDesign& design, const Value& summary,
                    const SweepDirectory& directory);
 

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "config/difference.hpp"
 #include "store/format.hpp"
-#include "sweep/pool.hpp"
+#include "sweep/job_pool.hpp"
 #include "sweep/summary.hpp"
 #include "train/setup/config.hpp"
 
@@ -39,7 +39,7 @@ void require_empty_or_sweep(const SweepDirectory& directory) {
   }
 }
 
-/// More seeds, trials or leaders only add to what was done.
+/// Whether the change to `key` only adds work: more seeds or trials, or another confirmation.
 bool extends(const std::string& key, const Value& before, const Value& after) {
   if (key == "leaders" || key == "confirm_seeds") return true;
   if (key == "trials") return after.at(key).integer() > before.at(key).integer();
@@ -75,25 +75,25 @@ void require_same_sweep(const SweepDesign& design, const SweepDirectory& directo
 
 class Sweeper {
  public:
-  Sweeper(const SweepDesign& design, const SweepSetting& setting)
+  Sweeper(const SweepDesign& design, const SweepContext& context)
       : design_(design),
-        setting_(setting),
-        store_(setting.directory),
-        pool_(design, store_, setting.jobs, setting.log) {}
+        context_(context),
+        store_(context.directory),
+        pool_(design, store_, context.jobs, context.log) {}
 
   Value run() {
     open();
     for (Ranking ranking = publish(); !ranking.pending.empty(); ranking = publish()) {
       pool_.enqueue(ranking.pending);
       while (pool_.unfinished() > 0) {
-        if (setting_.requests.signal != 0) {
+        if (context_.requests.signal != 0) {
           pool_.stop();
           publish();
           return summary_;
         }
-        setting_.show(
+        context_.show(
             {summary_, ranking.stage, ranking.stage_jobs - pool_.unfinished(), ranking.stage_jobs});
-        pool_.turn();
+        pool_.poll();
         if (Clock::now() >= publish_at_) publish();
       }
     }
@@ -102,7 +102,7 @@ class Sweeper {
 
  private:
   void open() {
-    const SweepDirectory& directory = setting_.directory;
+    const SweepDirectory& directory = context_.directory;
     require_empty_or_sweep(directory);
     make_directories(directory.path());
     const File held = lock(directory);
@@ -120,29 +120,30 @@ class Sweeper {
     }
   }
 
-  /// The records are read under the lock, so that the last process to write knows the most.
+  /// Ranks the trials and rewrites the summary. Results are read under the lock, so that the last
+  /// process to write has seen them all.
   Ranking publish() {
     const Clock::time_point start = Clock::now();
-    const File held = lock(setting_.directory);
+    const File held = lock(context_.directory);
     Ranking ranking = rank_trials(design_, store_);
-    summary_ = summarize_sweep(design_, ranking, setting_.directory);
-    write_summary(design_, summary_, setting_.directory);
+    summary_ = summarize_sweep(design_, ranking, context_.directory);
+    write_summary(design_, summary_, context_.directory);
     publish_at_ = Clock::now() + std::max<Clock::duration>(1s, 100 * (Clock::now() - start));
     return ranking;
   }
 
   const SweepDesign& design_;
-  const SweepSetting& setting_;
+  const SweepContext& context_;
   TrialStore store_;
-  Pool pool_;
+  JobPool pool_;
   Value summary_;
   Clock::time_point publish_at_;
 };
 
 }  // namespace
 
-Value run_sweep(const SweepDesign& design, const SweepSetting& setting) {
-  return Sweeper(design, setting).run();
+Value run_sweep(const SweepDesign& design, const SweepContext& context) {
+  return Sweeper(design, context).run();
 }
 
 }  // namespace rltrain

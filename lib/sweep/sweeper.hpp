@@ -15,7 +15,7 @@ struct SweepProgress {
   std::size_t total;
 };
 
-struct SweepSetting {
+struct SweepContext {
   SweepDirectory directory;
   std::optional<std::size_t> jobs;
   Log& log;
@@ -26,6 +26,6 @@ struct SweepSetting {
 /// Starts or continues the sweep, until it is complete or a signal asks it to stop. Returns the
 /// content of sweep.json. Throws UsageError, having changed nothing, if the directory holds
 /// something else or another sweep.
-Value run_sweep(const SweepDesign& design, const SweepSetting& setting);
+Value run_sweep(const SweepDesign& design, const SweepContext& context);
 
 }  // namespace rltrain

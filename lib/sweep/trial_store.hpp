@@ -1,5 +1,5 @@
-// What a sweep has done, as small files beside its runs. They are its only state, so any number of
-// processes can share a sweep, and any of them can die.
+// The results of a sweep's jobs, as small files beside its runs. They are the sweep's only state,
+// so any number of processes can share it, and any of them can die.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 
 namespace rltrain {
 
-/// One run up to the end of one rung.
+/// The training of one trial, with one seed, to the end of one rung.
 struct TrialJob {
   const SweepTrial* trial;
   std::int64_t seed;
@@ -19,7 +19,7 @@ struct TrialJob {
   bool continues = false;
 };
 
-/// How a leg ended. It outlives the results of the run, which a later leg overwrites.
+/// A job's result. It is stored apart from the run's results.json, which a later rung overwrites.
 struct JobResult {
   std::optional<std::string> error{};
   double score = 0;
@@ -36,19 +36,20 @@ class TrialStore {
 
   const SweepDirectory& directory() const { return directory_; }
 
-  /// None while the leg is still to do.
+  /// The job's result, or none if it is still pending.
   std::optional<JobResult> find(const TrialJob& job);
-  /// The right to work on the leg's run, which lasts while the file is open in any process.
+  /// Locks the job's run, for as long as any process has the file open. None if it is already
+  /// locked.
   std::optional<File> claim(const TrialJob& job) const;
-  void record(const TrialJob& job, const JobResult& record) const;
-  /// Makes the trial's failed legs pending again.
+  void record(const TrialJob& job, const JobResult& result) const;
+  /// Makes the trial's failed jobs pending again.
   void forget_failures(const SweepTrial& trial) const;
 
  private:
-  Path record_path(const TrialJob& job) const;
+  Path result_path(const TrialJob& job) const;
 
   SweepDirectory directory_;
-  std::map<Path, JobResult> successes_;  // Which never change.
+  std::map<Path, JobResult> successes_;  // A cache: these never change.
 };
 
 }  // namespace rltrain

@@ -5,9 +5,9 @@
 
 namespace rltrain {
 
-class AsynchronousGroup::Member final : public Sync {
+class AsynchronousGroup::AsynchronousSync final : public Sync {
  public:
-  Member(AsynchronousGroup& group, WorkerContext worker)
+  AsynchronousSync(AsynchronousGroup& group, WorkerContext worker)
       : group_(group),
         model_(group.model_),
         worker_(worker),
@@ -21,10 +21,10 @@ class AsynchronousGroup::Member final : public Sync {
   void refresh() override {
     round_start_ = step();
     for (std::size_t i = 0; i < read_at_.size(); ++i) {
-      if (read_at_[i] != model_.optimizer.updates(i)) guard([&] { read(i); });
+      if (read_at_[i] != model_.optimizer.updates(i)) with_model([&] { read(i); });
     }
     if (!targets_.empty() && seen_target_version_ != group_.target_version_)
-      guard([&] { read_targets(); });
+      with_model([&] { read_targets(); });
   }
 
   ParameterView parameters() const override { return {parameters_, version_}; }
@@ -42,7 +42,7 @@ class AsynchronousGroup::Member final : public Sync {
     const auto part = model_.optimizer.range(group).of(gradient);
     const double norm = std::sqrt(double{simd::kernels().dot(part, part.data())});
     const std::int64_t read_at = read_at_[group];
-    guard([&] {
+    with_model([&] {
       Optimizer& optimizer = model_.optimizer;
       latest_update_ = optimizer.begin_update(group);
       optimizer.step({group, latest_update_, norm, progress()}, optimizer.range(group), gradient,
@@ -56,9 +56,9 @@ class AsynchronousGroup::Member final : public Sync {
 
   std::int64_t latest_update() const override { return latest_update_; }
 
-  void polyak_update(std::size_t group, double share) override {
-    guard([&] {
-      model_.polyak_update(model_.optimizer.range(group), share);
+  void polyak_update(std::size_t group, double tau) override {
+    with_model([&] {
+      model_.polyak_update(model_.optimizer.range(group), tau);
       ++group_.target_version_;
       read_targets();
     });
@@ -77,8 +77,8 @@ class AsynchronousGroup::Member final : public Sync {
 
  private:
   template <class Work>
-  void guard(const Work& work) {
-    group_.guard(worker_, Access(work));
+  void with_model(const Work& work) {
+    group_.with_model(worker_, FunctionRef(work));
   }
 
   void read(std::size_t group) {
@@ -97,7 +97,7 @@ class AsynchronousGroup::Member final : public Sync {
   Model& model_;
   WorkerContext worker_;
   Floats parameters_, targets_;
-  std::vector<std::int64_t> read_at_;  // Each group's updates, when it was read.
+  std::vector<std::int64_t> read_at_;  // Each group's update count at its last read.
   std::uint64_t seen_target_version_ = 0;
   std::int64_t latest_update_ = 0;
   std::uint64_t version_ = 0;
@@ -109,7 +109,7 @@ AsynchronousGroup::AsynchronousGroup(const SyncContext& context)
     : model_(context.model), total_steps_(context.start.total), step_(context.start.step) {}
 
 std::unique_ptr<Sync> AsynchronousGroup::join(WorkerContext worker) {
-  return std::make_unique<Member>(*this, worker);
+  return std::make_unique<AsynchronousSync>(*this, worker);
 }
 
 }  // namespace rltrain

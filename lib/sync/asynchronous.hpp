@@ -14,11 +14,11 @@ class AsynchronousGroup : public SyncGroup {
   std::unique_ptr<Sync> join(WorkerContext worker) final;
 
  protected:
-  /// Something to do to the shared model. Unlike a std::function, it allocates nothing.
-  class Access {
+  /// A non-owning reference to a callable. Unlike std::function, it never allocates.
+  class FunctionRef {
    public:
     template <class Work>
-    explicit Access(const Work& work)
+    explicit FunctionRef(const Work& work)
         : work_(&work), call_([](const void* own) { (*static_cast<const Work*>(own))(); }) {}
     void operator()() const { call_(work_); }
 
@@ -28,9 +28,9 @@ class AsynchronousGroup : public SyncGroup {
   };
 
  private:
-  class Member;
+  class AsynchronousSync;
 
-  virtual void guard(const WorkerContext& worker, Access access) = 0;
+  virtual void with_model(const WorkerContext& worker, FunctionRef work) = 0;
 
   Model& model_;
   std::int64_t total_steps_;

@@ -20,14 +20,16 @@ class Barrier {
     const std::uint64_t arrival = ++arrivals_;
     const std::uint64_t complete = (arrival + threads_ - 1) / threads_ * threads_;
     if (arrival == complete && sleepers_ > 0) {
-      // A sleeper holds the mutex from its last look until it sleeps.
+      // A sleeper holds the mutex from its last check until it sleeps, so locking here prevents a
+      // lost wake-up.
       mutex_.lock();
       mutex_.unlock();
       opened_.notify_all();
     }
     const auto is_open = [&] { return arrivals_ >= complete; };
     wait_until(heartbeat, is_open, std::chrono::microseconds(500), [&](Clock::duration waited) {
-      // Waking another core can take this long, so a shorter sleep would make the peer sleep next.
+      // Waking another core can take 60 µs. Sleeping sooner would delay this thread enough to put
+      // its peers to sleep at the next barrier.
       if (has_core_each_ && waited < std::chrono::microseconds(60)) return;
       std::unique_lock lock(mutex_);
       ++sleepers_;

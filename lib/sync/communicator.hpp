@@ -35,14 +35,14 @@ class Communicator {
   virtual void broadcast(std::string& bytes, Heartbeat& heartbeat) = 0;
   /// The root gets every rank's bytes, in order; the others get none.
   virtual std::vector<std::string> gather(const std::string& bytes, Heartbeat& heartbeat) = 0;
-  /// The last collective.
+  /// Shuts communication down. It must be the last collective.
   virtual void finish(Heartbeat& heartbeat) = 0;
 
   // Messages, which never wait.
 
   /// Tells the other ranks that one more rollout has ended here.
   virtual void announce_rollout() = 0;
-  /// How many such announcements have arrived in all.
+  /// The total number of announcements received from other ranks.
   virtual std::int64_t rollouts_elsewhere() = 0;
   virtual void send_note(std::size_t to, const std::string& text) = 0;
   virtual std::optional<Note> receive_note() = 0;
@@ -59,7 +59,8 @@ std::size_t launched_ranks();
 /// Whether an environment variable of this name could make a process take itself for a rank.
 bool is_launcher_variable(std::string_view name);
 
-/// Loads MPI if there are several. Waits for them all, with no limit of its own.
+/// Loads MPI if the launcher started several ranks, and blocks without a timeout until all have
+/// joined.
 std::unique_ptr<Communicator> join_ranks();
 
 /// What the MPI module exports. The caller owns the result.

@@ -33,9 +33,9 @@ class Hogwild final : public AsynchronousGroup {
   using AsynchronousGroup::AsynchronousGroup;
 
  private:
-  void guard(const WorkerContext&, Access access) override {
+  void with_model(const WorkerContext&, FunctionRef work) override {
     [[maybe_unused]] const DeliberateRace race;
-    access();
+    work();
   }
 };
 

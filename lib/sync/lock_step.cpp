@@ -1,5 +1,5 @@
-// Synchronous updates. Each thread reduces and steps its own shard of the one shared model, so the
-// work for each does not grow with their number; between ranks, the first thread speaks for all.
+// Synchronous updates. Each thread reduces and steps its own shard of the one shared model, so its
+// work does not grow with the number of threads. Only the first thread communicates between ranks.
 // Sums run in the order of the workers, so a run repeats bit for bit.
 #include <algorithm>
 #include <array>
@@ -23,8 +23,7 @@ class LockStepOptions : public SyncOptions {
         .above(0)
         .at_most(1);
     fields
-        .add("preempt_min", preempt.least_share,
-             "The share of its rollout that a worker always gets")
+        .add("preempt_min", preempt.min_share, "The share of its rollout that a worker always gets")
         .at_least(0)
         .at_most(1);
   }
@@ -50,21 +49,22 @@ class AllreduceOptions final : public LockStepOptions {
   bool spans_ranks() const override { return true; }
 };
 
-/// What one worker shows the others. It is written before a barrier and read after it.
-struct alignas(cache_line) Post {
+/// One worker's inputs to a reduction. They are written before a barrier and read after it.
+struct alignas(cache_line) Contribution {
   std::span<const float> gradient;
   std::size_t samples = 0;
   double squared_norm = 0;
-  /// Sums alternate between two, so that the next can be posted while the last is being read.
+  /// Double-buffered, so that the next sum's terms can be written while the last one's are being
+  /// read.
   std::array<std::vector<double>, 2> terms;
 };
 
-struct Shared {
-  Shared(const SyncContext& context, std::size_t workers, PreemptOptions preempt)
+struct SharedState {
+  SharedState(const SyncContext& context, std::size_t workers, PreemptOptions preempt)
       : model(context.model),
         communicator(context.communicator),
         start(context.start),
-        posts(workers),
+        contributions(workers),
         reduced(model.parameters.size() + 1),
         barrier(workers),
         preemption(preempt, workers, communicator) {}
@@ -72,20 +72,20 @@ struct Shared {
   Model& model;
   Communicator& communicator;
   Progress start;
-  std::vector<Post> posts;
-  Floats reduced;  // With room for a sample count after any group.
+  std::vector<Contribution> contributions;
+  Floats reduced;  // One float longer than the parameters, for a sample count.
   std::vector<double> rank_sum;
   Barrier barrier;
   Preemption preemption;
 };
 
-class Member final : public Sync {
+class LockStepSync final : public Sync {
  public:
-  Member(Shared& shared, WorkerContext worker)
+  LockStepSync(SharedState& shared, WorkerContext worker)
       : shared_(shared),
         model_(shared.model),
         worker_(worker),
-        post_(shared.posts[worker.index]),
+        contribution_(shared.contributions[worker.index]),
         progress_(shared.start),
         normalizers_(model_.normalizers) {}
 
@@ -111,11 +111,12 @@ class Member final : public Sync {
     Optimizer& optimizer = model_.optimizer;
     const Range shard = shard_of(optimizer.range(group));
     if (has_peers()) gradient = reduce(optimizer.range(group), gradient, samples);
-    post_.squared_norm = kernels_.dot(shard.of(gradient), shard.of(gradient).data());
-    if (leads()) optimizer.begin_update(group);
+    contribution_.squared_norm = kernels_.dot(shard.of(gradient), shard.of(gradient).data());
+    if (is_first_thread()) optimizer.begin_update(group);
     wait_for_peers();
     double squared_norm = 0;
-    for (const Post& post : shared_.posts) squared_norm += post.squared_norm;
+    for (const Contribution& contribution : shared_.contributions)
+      squared_norm += contribution.squared_norm;
     const Update update{group, optimizer.updates(group), std::sqrt(squared_norm), progress_};
     optimizer.step(update, shard, gradient, model_.parameters);
     wait_for_peers();
@@ -127,25 +128,25 @@ class Member final : public Sync {
 
   std::int64_t latest_update() const override { return latest_update_; }
 
-  void polyak_update(std::size_t group, double share) override {
+  void polyak_update(std::size_t group, double tau) override {
     wait_for_peers();
-    model_.polyak_update(shard_of(model_.optimizer.range(group)), share);
+    model_.polyak_update(shard_of(model_.optimizer.range(group)), tau);
     wait_for_peers();
     ++target_version_;
   }
 
   void sum(std::span<double> values) override {
     if (!has_peers()) return;
-    turn_ = 1 - turn_;
-    post_.terms[turn_].assign(values.begin(), values.end());
+    buffer_ = 1 - buffer_;
+    contribution_.terms[buffer_].assign(values.begin(), values.end());
     wait_for_peers();
     std::ranges::fill(values, 0.0);
-    for (const Post& post : shared_.posts) {
-      check_equal(post.terms[turn_].size(), values.size());
-      for (std::size_t i = 0; i < values.size(); ++i) values[i] += post.terms[turn_][i];
+    for (const Contribution& contribution : shared_.contributions) {
+      check_equal(contribution.terms[buffer_].size(), values.size());
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] += contribution.terms[buffer_][i];
     }
     if (shared_.communicator.size() == 1) return;
-    if (leads()) {
+    if (is_first_thread()) {
       shared_.rank_sum.assign(values.begin(), values.end());
       sum_over_ranks(std::span(shared_.rank_sum));
     }
@@ -156,7 +157,7 @@ class Member final : public Sync {
   void merge(std::span<double> increment) override {
     sum(increment);
     normalizers_.merge(increment, normalizers_);
-    if (leads()) model_.normalizers = normalizers_;
+    if (is_first_thread()) model_.normalizers = normalizers_;
   }
 
   Advance advance(std::int64_t steps, bool wants_sync_point) override {
@@ -167,37 +168,40 @@ class Member final : public Sync {
   }
 
  private:
-  bool leads() const { return worker_.index == 0; }
-  bool has_peers() const { return shared_.posts.size() > 1 || shared_.communicator.size() > 1; }
+  bool is_first_thread() const { return worker_.index == 0; }
+  bool has_peers() const {
+    return shared_.contributions.size() > 1 || shared_.communicator.size() > 1;
+  }
 
   /// This thread's part of `range`, in whole cache lines.
   Range shard_of(Range range) const {
     constexpr std::size_t line = cache_line / sizeof(float);
     const auto edge = [&](std::size_t index) {
-      return range.size / line * index / shared_.posts.size() * line;
+      return range.size / line * index / shared_.contributions.size() * line;
     };
     return {range.offset + edge(worker_.index), edge(worker_.index + 1) - edge(worker_.index)};
   }
 
   /// Returns a buffer in which this thread's shard is the mean gradient over everyone's samples.
   std::span<const float> reduce(Range range, std::span<const float> gradient, std::size_t samples) {
-    post_.gradient = gradient;
-    post_.samples = samples;
+    contribution_.gradient = gradient;
+    contribution_.samples = samples;
     wait_for_peers();
     const Range shard = shard_of(range);
     const std::span<float> sum = shard.of(shared_.reduced);
     std::ranges::fill(sum, 0.0F);
     float total = 0;
-    for (const Post& post : shared_.posts) {
-      if (post.samples == 0) continue;
-      kernels_.add_scaled(static_cast<float>(post.samples), shard.of(post.gradient).data(), sum);
-      total += static_cast<float>(post.samples);
+    for (const Contribution& contribution : shared_.contributions) {
+      if (contribution.samples == 0) continue;
+      kernels_.add_scaled(static_cast<float>(contribution.samples),
+                          shard.of(contribution.gradient).data(), sum);
+      total += static_cast<float>(contribution.samples);
     }
     if (shared_.communicator.size() > 1) {
       const std::span<float> message = Range{range.offset, range.size + 1}.of(shared_.reduced);
-      if (leads()) message.back() = total;
+      if (is_first_thread()) message.back() = total;
       wait_for_peers();
-      if (leads()) sum_over_ranks(message);
+      if (is_first_thread()) sum_over_ranks(message);
       wait_for_peers();
       total = message.back();
     }
@@ -207,7 +211,7 @@ class Member final : public Sync {
   }
 
   void wait_for_peers() {
-    if (shared_.posts.size() == 1) return;
+    if (shared_.contributions.size() == 1) return;
     const ScopedPhase waiting(worker_.clock, Phase::sync);
     shared_.barrier.arrive_and_wait(worker_.heartbeat);
   }
@@ -219,17 +223,17 @@ class Member final : public Sync {
   }
 
   const simd::Kernels& kernels_ = simd::kernels();
-  Shared& shared_;
+  SharedState& shared_;
   Model& model_;
   WorkerContext worker_;
-  Post& post_;
+  Contribution& contribution_;
   Progress progress_;
   Normalizers normalizers_;
   std::uint64_t version_ = 0;
   std::uint64_t target_version_ = 0;
   std::int64_t latest_update_ = 0;
   std::int64_t round_ = 0;
-  std::size_t turn_ = 0;
+  std::size_t buffer_ = 0;
 };
 
 class LockStep final : public SyncGroup {
@@ -238,11 +242,11 @@ class LockStep final : public SyncGroup {
       : shared_(context, options.workers, options.preempt) {}
 
   std::unique_ptr<Sync> join(WorkerContext worker) override {
-    return std::make_unique<Member>(shared_, worker);
+    return std::make_unique<LockStepSync>(shared_, worker);
   }
 
  private:
-  Shared shared_;
+  SharedState shared_;
 };
 
 std::unique_ptr<SyncGroup> LockStepOptions::create(const SyncContext& context) const {

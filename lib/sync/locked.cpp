@@ -17,13 +17,13 @@ class Locked final : public AsynchronousGroup {
   using AsynchronousGroup::AsynchronousGroup;
 
  private:
-  void guard(const WorkerContext& worker, Access access) override {
+  void with_model(const WorkerContext& worker, FunctionRef work) override {
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
       const ScopedPhase waiting(worker.clock, Phase::sync);
       wait_until(worker.heartbeat, [&] { return lock.try_lock(); });
     }
-    access();
+    work();
   }
 
   alignas(cache_line) std::mutex mutex_;

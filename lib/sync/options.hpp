@@ -19,7 +19,7 @@ class SyncOptions : public KindOptions {
   /// Whether the same seed gives the same run, bit for bit.
   virtual bool repeats(std::size_t ranks) const { return workers * ranks == 1; }
 
-  /// What will not do as the user may think, with so many ranks.
+  /// Warnings about options that have no effect with this many ranks.
   virtual Names warnings(std::size_t /*ranks*/) const { return {}; }
 
   std::size_t workers = 1;

@@ -13,7 +13,7 @@ namespace rltrain {
 
 struct PreemptOptions {
   double workers_done = 1;
-  double least_share = 0.25;
+  double min_share = 0.25;
 
   std::int64_t quorum(std::int64_t workers) const {
     return std::max<std::int64_t>(
@@ -21,19 +21,20 @@ struct PreemptOptions {
   }
 };
 
-/// Every worker ends one rollout a round, so one count that never resets tells how many have done
-/// so in any round. A late message only delays a pre-emption.
+/// Counts finished rollouts over the whole run. Every worker finishes one a round, so the count
+/// minus round × workers is the number done in this round. A late message only delays a
+/// pre-emption.
 class Preemption {
  public:
   Preemption(PreemptOptions options, std::size_t local_workers, Communicator& communicator)
       : communicator_(communicator),
         workers_(static_cast<std::int64_t>(local_workers * communicator.size())),
         quorum_(options.quorum(workers_)),
-        least_share_(options.least_share) {}
+        min_share_(options.min_share) {}
 
   /// `round` counts from 0.
   bool is_due(std::int64_t round, double share_done) {
-    return is_possible() && share_done >= least_share_ &&
+    return is_possible() && share_done >= min_share_ &&
            ended_ + communicator_.rollouts_elsewhere() - round * workers_ >= quorum_;
   }
 
@@ -49,7 +50,7 @@ class Preemption {
   Communicator& communicator_;
   std::int64_t workers_;
   std::int64_t quorum_;
-  double least_share_;
+  double min_share_;
   alignas(cache_line) std::atomic<std::int64_t> ended_ = 0;
 };
 

@@ -13,29 +13,29 @@
 
 namespace rltrain {
 
-/// What the workers of one process train together.
+/// The parameters and optimizer state that the workers of one process share.
 struct Model {
   Floats parameters;
   Normalizers normalizers;
   Optimizer optimizer;
-  /// Mirrors the parameters, for an algorithm with target networks.
+  /// The target networks' parameters, in the same layout. Empty if the algorithm has none.
   Floats targets{};
 
-  /// Moves the targets in `range` this share of the way to the parameters.
-  void polyak_update(Range range, double share) {
-    simd::kernels().polyak_update(static_cast<float>(share), range.of(parameters).data(),
+  /// targets ← (1 - tau) × targets + tau × parameters, within `range`.
+  void polyak_update(Range range, double tau) {
+    simd::kernels().polyak_update(static_cast<float>(tau), range.of(parameters).data(),
                                   range.of(targets));
   }
 };
 
-/// One worker's end of a sync strategy. In lock-step, every worker must make the same calls in the
-/// same order, `preempts` aside.
+/// One worker's interface to a sync strategy. In lock-step, every worker must make the same calls
+/// in the same order, except for `preempts`.
 class Sync {
  public:
   struct Counters {
     std::int64_t updates = 0;
-    /// Over all updates: how many of other workers' came between reading the parameters and
-    /// stepping them.
+    /// The sum, over this worker's updates, of other workers' updates between its reading the
+    /// parameters and stepping them.
     std::int64_t staleness = 0;
   };
 
@@ -48,42 +48,43 @@ class Sync {
 
   /// Starts a round with the latest parameters and targets.
   virtual void refresh() = 0;
-  /// They change only inside `refresh` and `apply`.
+  /// The parameters change only inside `refresh` and `apply`.
   virtual ParameterView parameters() const = 0;
-  /// They change only inside `refresh` and `polyak_update`.
+  /// The targets change only inside `refresh` and `polyak_update`.
   virtual ParameterView targets() const = 0;
-  /// They change only inside `merge`.
+  /// The normalizers change only inside `merge`.
   virtual const Normalizers& normalizers() const = 0;
-  /// As of the start of this round.
+  /// The run's progress at the start of this round.
   virtual Progress progress() const = 0;
 
-  /// Whether a rollout that has this share of its steps should end now, for the others' sake.
+  /// Whether a rollout that is `share_done` complete should end early, because others are waiting.
   virtual bool preempts(double share_done) = 0;
   virtual void end_rollout() = 0;
 
-  /// Steps `group` with a gradient that is the mean over `samples`, which may be none. `gradient`
-  /// mirrors the whole parameter buffer. Returns the norm, before clipping, of what was applied.
+  /// Takes an optimizer step on `group`. `gradient` is the mean over `samples` samples, which may
+  /// be 0, and has the layout of the whole parameter buffer. Returns the applied gradient's norm
+  /// before clipping.
   virtual double apply(std::size_t group, std::span<const float> gradient, std::size_t samples) = 0;
-  /// The number, within its group and from 1, of the update that `apply` last made. Outside
-  /// lock-step, each number goes to one worker.
+  /// The 1-based number, within its group, of this worker's last update. Under an asynchronous
+  /// strategy, no two workers get the same number.
   virtual std::int64_t latest_update() const = 0;
-  /// Moves the group's targets this share of the way to its parameters.
-  virtual void polyak_update(std::size_t group, double share) = 0;
-  /// Sums over the workers that share each update, so that they decide alike.
+  /// Moves the group's targets a fraction `tau` of the way to its parameters.
+  virtual void polyak_update(std::size_t group, double tau) = 0;
+  /// Sums `values` in place over the workers that share each update, so that all decide alike.
   virtual void sum(std::span<double> values) = 0;
-  /// Adds an increment that was tallied against `normalizers`, and may overwrite it.
+  /// Merges statistics that were accumulated against `normalizers()`. May overwrite `increment`.
   virtual void merge(std::span<double> increment) = 0;
 
-  /// Ends a round of `steps`. Returns the run's total, and whether this worker, or in lock-step
-  /// any, wants to meet.
+  /// Ends a round in which this worker took `steps` steps. Returns the run's total, and whether
+  /// this worker (in lock-step, any worker) wants a sync point.
   virtual Advance advance(std::int64_t steps, bool wants_sync_point) = 0;
-  /// The run's total. The same for all workers while they meet.
+  /// The run's total steps. At a sync point, every worker sees the same number.
   virtual std::int64_t step() const = 0;
 
   Counters counters;
 };
 
-/// What a strategy has of one worker.
+/// What a sync strategy needs from one worker.
 struct WorkerContext {
   std::size_t index;  // Within this process.
   Heartbeat& heartbeat;

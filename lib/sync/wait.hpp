@@ -12,9 +12,9 @@
 
 namespace rltrain {
 
-/// The one way in which rltrain waits for a peer. It spins for a moment, then yields, then calls
-/// `sleep(time waited so far)`: short waits cost no wake-up, long ones no core. It beats all the
-/// while, so the waiter is never the one named as stalled, and it can be aborted.
+/// Waits for a peer until `ready()`. It spins briefly, then yields for up to `yielding`, then calls
+/// `sleep(time waited so far)`, so a short wait needs no wake-up and a long one uses no core. It
+/// keeps the heartbeat going, so a waiting worker is never reported as stalled and can be aborted.
 template <class Ready, class Sleep>
 void wait_until(Heartbeat& heartbeat, Ready ready, Clock::duration yielding, Sleep sleep) {
   using namespace std::chrono_literals;
@@ -24,8 +24,8 @@ void wait_until(Heartbeat& heartbeat, Ready ready, Clock::duration yielding, Sle
     __builtin_ia32_pause();
 #endif
   }
-  // A yield to another program costs its whole time slice. Where that keeps happening, this thread
-  // only sleeps for a while, since the scheduler favours a thread that wakes.
+  // Yielding to another program costs a whole time slice. If that keeps happening, this thread
+  // sleeps instead for a while, since the scheduler favours a thread that wakes.
   constexpr auto time_slice = 500us;
   thread_local double recent_slow_yields = 0;
   thread_local Clock::time_point yield_again_at;
@@ -41,8 +41,9 @@ void wait_until(Heartbeat& heartbeat, Ready ready, Clock::duration yielding, Sle
   }
 }
 
-/// For what cannot wake the waiter: each sleep is a small share of the time waited. It yields only
-/// briefly, as Linux may schedule ranks in separate groups, between which a yield does nothing.
+/// Waits for a condition that sends no notification; each sleep is a small fraction of the time
+/// waited. It yields only briefly: Linux may schedule ranks in separate groups, between which a
+/// yield does nothing.
 template <class Ready>
 void wait_until(Heartbeat& heartbeat, Ready ready) {
   using namespace std::chrono_literals;

@@ -30,7 +30,7 @@ A3C = CONFIGS / "a3c.toml"
         (["list", "optimisers"], "did you mean 'optimizers'?"),
     ],
 )
-def test_a_mistake_exits_2_with_its_cause_and_makes_nothing(words, cause):
+def test_a_usage_error_exits_2_with_its_cause_and_creates_no_files(words, cause):
     done = rltrain(*words, status=2)
     assert cause in done.stderr
     assert done.stdout == ""
@@ -51,7 +51,7 @@ def test_a_folder_with_the_users_own_config_is_not_a_run():
     assert [path.read_text() for path in Path().iterdir()] == [A3C.read_text()]
 
 
-def test_the_binary_needs_no_environment():
+def test_the_binary_needs_no_environment_variables():
     words = sets("network.backend=torch", "run.steps=100")
     assert rltrain_json("run", A3C, *words, env={})["backend"] == "torch"
 
@@ -70,7 +70,7 @@ def test_inspect_reads_a_checkpoint(finished):
     assert (document["step"], document["config"]) == (8000, results_of(finished)["config"])
 
 
-def test_auto_is_a_fixed_rule_of_size():
+def test_the_auto_back_end_depends_only_on_size():
     assert rltrain_json("inspect", A3C)["backend"] == "fused"
     assert rltrain_json("inspect", A3C, *sets("network.hidden=[2048, 2048]"))["backend"] == "torch"
 
@@ -101,7 +101,7 @@ def test_no_output_replaces_a_file_of_a_run(finished, kept):
     assert (finished / kept).read_bytes() == before
 
 
-def test_a_misplaced_word_is_explained(finished):
+def test_a_misplaced_argument_is_explained(finished):
     assert "--set run.steps=9" in rltrain("run", "ppo", "run.steps=9", status=2).stderr
     assert "is empty" in rltrain("report", finished, "--out", "", status=2).stderr
     assert "no directory a/b" in rltrain("report", finished, "--out", "a/b/c.html", status=2).stderr

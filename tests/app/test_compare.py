@@ -63,7 +63,7 @@ def test_steps_to_a_target_count_the_runs_that_never_get_there(forge):
     assert (group["reached"], group["steps_to_target"]["value"]) == (2, None)
 
 
-def test_it_says_when_it_cannot_tell(forge):
+def test_compare_reports_an_inconclusive_result(forge):
     forge("few", [500, 501], optimizer={"lr": 1})
     forge("a", [1, 3, 5, 7, 9], optimizer={"lr": 2})
     forge("b", [0, 2, 4, 6, 10], optimizer={"lr": 3})

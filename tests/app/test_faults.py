@@ -88,7 +88,7 @@ def test_a_closed_stdout_is_an_error_that_costs_no_result():
     assert rltrain_json("resume", RUN)["status"] == "completed"
 
 
-def test_a_flipped_bit_or_a_missing_end_is_noticed_anywhere(paused):
+def test_a_flipped_bit_or_a_truncation_is_detected_anywhere(paused):
     whole = LAST.read_bytes()
     for at in [*range(0, 48, 3), *range(48, len(whole), len(whole) // 20), len(whole) - 1]:
         flipped = whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :]
@@ -99,7 +99,7 @@ def test_a_flipped_bit_or_a_missing_end_is_noticed_anywhere(paused):
 
 
 @pytest.mark.parametrize("cut", [False, True])
-def test_torn_last_lines_are_mended(paused, cut):
+def test_resume_repairs_incomplete_last_lines(paused, cut):
     for name in ("metrics.jsonl", "log.txt"):
         text = (RUN / name).read_text()
         (RUN / name).write_text(text[:-9] if cut else text + '{"step": 9')
@@ -152,7 +152,7 @@ def test_files_beyond_the_limits_are_refused_unread(paused):
 
 @pytest.mark.parametrize("table", ["env", "eval.splits.validation", "eval.splits.other"])
 @pytest.mark.parametrize("kind", ["gymnasium", "plugin"])
-def test_a_strangers_checkpoint_runs_nothing_and_writes_nothing(paused, table, kind):
+def test_an_untrusted_checkpoint_runs_no_code_and_writes_no_files(paused, table, kind):
     Path("python").write_text("#!/bin/sh\ntouch ran\n")
     Path("python").chmod(0o755)
     Path("trap.c").write_text(

@@ -108,7 +108,7 @@ def test_info_becomes_metrics():
     assert "did you mean 'is_success'?" in error
 
 
-def test_printing_does_no_harm():
+def test_an_environments_prints_do_not_reach_stdout():
     done = rltrain(*mine("env.options.fault=print"), "--json")
     assert json.loads(done.stdout)["status"] == "completed"
     assert "said in Python" in done.stderr and "said in C" in done.stderr
@@ -128,7 +128,7 @@ def test_printing_does_no_harm():
         ("reward", "the reward is None"),
     ],
 )
-def test_a_fault_is_named_with_the_environment_and_step(fault, cause):
+def test_an_environment_error_names_the_environment_and_step(fault, cause):
     timeout = 1 if cause == "has stalled" else 60
     options = f"env.options={{fault='{fault}', helper=true}}"
     results = rltrain_json(*mine(options, f"sync.timeout={timeout}", "eval.episodes=0"), status=1)
@@ -137,7 +137,7 @@ def test_a_fault_is_named_with_the_environment_and_step(fault, cause):
     wait_for_no_children()
 
 
-def test_nothing_outlives_a_sigkill(start):
+def test_no_subprocess_outlives_a_sigkill(start):
     process = start(*mine("env.options={fault='stall', helper=true}", "env.processes=2"))
     wait_for(Path("stalled").exists)
     process.kill()
@@ -175,7 +175,7 @@ def test_a_wrong_config_is_refused_before_anything_is_made(assignment, cause):
     assert not RUN.exists()
 
 
-def test_every_space_carries_its_meaning_both_ways():
+def test_every_space_converts_observations_and_actions():
     settings = "env={id='scripted:Everything-v0', path=['project'], normalize_observations=true}"
     learner = "algorithm={kind='ppo', rollout=64}", "optimizer.lr=3e-3"
     results = rltrain_json(*mine(settings, *learner, "run.steps=8000", "eval.every=4000"))
@@ -191,11 +191,11 @@ def test_masks_hold_in_training_and_evaluation():
 
 
 @pytest.mark.parametrize("name", ["FrozenLake-v1", "Blackjack-v1", "Taxi-v3", "LunarLander-v3"])
-def test_gymnasiums_own_train_as_they_are(name):
+def test_built_in_gymnasium_environments_train_unmodified(name):
     assert rltrain_json(*mine(f"env.id={name}"))["status"] == "completed"
 
 
-def test_wrappers_apply_and_an_endless_evaluation_is_cut():
+def test_wrappers_apply_and_an_endless_evaluation_is_truncated():
     wrappers = "['TimeAwareObservation', {name='FrameStackObservation', options.stack_size=2}]"
     spaces = rltrain_json(
         "inspect", "project/mine.toml", *sets("env.id=cartpole-v1", f"env.wrappers={wrappers}")
@@ -215,7 +215,7 @@ def test_wrappers_apply_and_an_endless_evaluation_is_cut():
         ("{fault='nan'}", 1, "stepping", "failed"),
     ],
 )
-def test_check_finds_broken_promises(options, status, topic, verdict):
+def test_check_finds_contract_violations(options, status, topic, verdict):
     found = rltrain_json(
         "check", "project/mine.toml", *sets(f"env.options={options}"), status=status
     )
@@ -226,13 +226,13 @@ def test_a_native_policy_scores_the_same_in_gymnasium():
     train(RUN, "ppo-pendulum.toml", "run.steps=80000", "eval.episodes=0")
     words = ["eval", "--checkpoint", RUN / "checkpoints/last.safetensors", "--episodes=300"]
     native = rltrain_json(*words)["metrics"]
-    twin = rltrain_json(*words, *sets("env.kind=gymnasium"))["metrics"]
+    in_gymnasium = rltrain_json(*words, *sets("env.kind=gymnasium"))["metrics"]
     assert native["return"] > -1000
-    assert abs(native["return"] - twin["return"]) < 4 * native["return_std"] * (2 / 300) ** 0.5
+    assert abs(native["return"] - in_gymnasium["return"]) < 4 * native["return_std"] * (2 / 300) ** 0.5
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1", "Hopper-v5"])
-def test_a_native_policy_is_filmed_through_its_twin(name):
+def test_video_of_a_native_task_is_rendered_by_gymnasium(name):
     settings = sets(f"env.id={name}", "run.steps=10", "env.time_limit=6")
     rltrain("run", CONFIGS / "a2c.toml", "--out", RUN, *settings)
     rltrain("eval", "--checkpoint", RUN, "--video", "a.gif")

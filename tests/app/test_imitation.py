@@ -71,6 +71,6 @@ def test_a_teacher_outside_the_bounds_is_named():
         ("eval.mode=beam", "can save its state, and scripted:Counter-v0 cannot"),
     ],
 )
-def test_what_cannot_work_is_refused_before_the_first_step(assignment, cause):
+def test_an_invalid_imitation_config_is_refused_before_the_first_step(assignment, cause):
     assert cause in rltrain(*bridged("Counter"), *sets(assignment), status=2).stderr
     assert not Path("run").exists()

@@ -107,7 +107,7 @@ def test_a_run_under_beam_search_says_so_and_so_does_one_that_trains_on_its_test
         (["--trajectories", "run/results.json"], "would replace"),
     ],
 )
-def test_what_would_mislead_is_refused(trained, words, cause):
+def test_misleading_navigation_settings_are_refused(trained, words, cause):
     RUN.symlink_to(trained)
     assert cause in rltrain("eval", "--checkpoint", RUN, *words, status=2).stderr
 
@@ -128,7 +128,7 @@ def test_two_workers_resume_exactly(assignments):
     assert fingerprint(RUN) == fingerprint(Path("whole"))
 
 
-def test_it_learns_with_a_straggler_pre_empted():
+def test_navigation_learns_with_a_straggler_preempted():
     results = train(
         RUN,
         "navigation.toml",

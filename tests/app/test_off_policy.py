@@ -28,7 +28,7 @@ RULES = {
 
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize("config", RULES)
-def test_a_resumed_run_is_the_unbroken_one(config, workers):
+def test_a_resumed_run_equals_an_uninterrupted_one(config, workers):
     settings = [config, *SHORT, *RULES[config], f"sync.workers={workers}"]
     train("whole", *settings)
     train(RUN, *settings, "run.stop_at=50")
@@ -41,7 +41,7 @@ def test_a_resumed_run_is_the_unbroken_one(config, workers):
             assert any(part in name for name in tensors_of(path)) == is_for_resuming
 
 
-def test_a_run_killed_evaluations_past_its_replay_resumes_exactly(start):
+def test_a_run_killed_long_after_its_replay_was_saved_resumes_exactly(start):
     settings = [*SHORT, "run.steps=6000", "algorithm.replay=2000"]
     train("whole", "sac.toml", *settings)
     process = start(
@@ -75,7 +75,7 @@ def test_ranks_equal_threads_and_a_resume_can_add_workers(config):
     assert results_of(RUN)["status"] == "completed"
 
 
-def test_epsilon_goes_on_from_where_it_was():
+def test_the_epsilon_schedule_continues_after_a_resume():
     schedule = "algorithm={warmup=0, epsilon={from=1, to=0.05, share=0.5}}"
     train(RUN, "dqn.toml", schedule, "run={steps=1000, stop_at=400}", "log.every=4")
     rltrain("resume", RUN)

@@ -55,7 +55,7 @@ def test_without_save_a_resume_restarts_episodes_and_printing_does_no_harm():
         ('"length") != 0', '"size") != 0', 2, "the only option is length"),
     ],
 )
-def test_a_fault_is_named(old, new, status, cause):
+def test_a_plugin_error_is_reported_with_its_cause(old, new, status, cause):
     words = [*build(old, new), "--out", RUN, *sets("sync.timeout=1")]
     assert cause in rltrain(*words, status=status).stderr
 

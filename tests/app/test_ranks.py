@@ -122,6 +122,6 @@ def test_the_root_records_a_workers_failure(fault, cause):
     wait_for(lambda: not processes_here(), seconds=10)
 
 
-def test_a_long_evaluation_on_the_root_is_no_stall():
+def test_a_long_evaluation_on_the_root_is_not_reported_as_a_stall():
     slow = ["run.steps=1", "sync.timeout=1", "env.id=Pendulum-v1", "eval.episodes=12000"]
     assert train(RUN, "ddppo.toml", *slow, ranks=3)["status"] == "completed"

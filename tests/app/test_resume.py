@@ -117,7 +117,7 @@ def test_seconds_count_for_each_invocation():
     assert second["steps"] > first["steps"]
 
 
-def test_a_torn_checkpoint_falls_back_with_a_warning(unbroken):
+def test_resume_falls_back_from_a_damaged_checkpoint_with_a_warning(unbroken):
     pause_at(12000)
     LAST.write_bytes(LAST.read_bytes()[:-100])
     with (RUN / "metrics.jsonl").open("a") as log:

@@ -127,7 +127,7 @@ def test_eval_refuses_to_change_the_policy(finished, change):
     assert change.split("=")[0] in refused.stderr
 
 
-def test_best_passes_over_what_is_damaged(finished):
+def test_best_skips_damaged_files(finished):
     for name in "ab":
         shutil.copytree(finished, name)
     Path("a/results.json").write_text("")
@@ -171,7 +171,7 @@ def test_best_prints_only_a_path_and_skips_what_is_gone(finished):
         Path("all/a", evaluation["checkpoint"]).unlink(missing_ok=True)
 
 
-def test_best_passes_over_a_run_that_lacks_the_split(finished):
+def test_best_skips_a_run_that_lacks_the_split(finished):
     shutil.copytree(finished, "all/b")
     train("all/a", "a2c.toml", "run.steps=40")
     done = rltrain("best", "all", "--split", "long")

@@ -8,7 +8,7 @@ ONE_SLOW_WORKER = [
 ]
 
 
-def test_a_slow_worker_is_preempted_but_keeps_its_least_share():
+def test_a_slow_worker_is_preempted_but_not_before_preempt_min():
     sync = "sync={workers=4, preempt=0.75, preempt_min=0.25}"
     *fast, slow = train("run", "ppo.toml", *ONE_SLOW_WORKER, sync)["workers"]
     rounds = slow["updates"]
@@ -23,7 +23,7 @@ def test_ranks_preempt_each_other():
     assert slow["preempted"] > slow["updates"] / 2
 
 
-def test_the_least_share_holds_for_rollouts_of_episodes():
+def test_preempt_min_holds_for_rollouts_of_episodes():
     episodes = [
         "env={id='Pendulum-v1', options.max_episode_steps=20}",
         "algorithm.rollout_episodes=1",

@@ -68,7 +68,7 @@ def test_summaries_change_no_training_and_resume_exactly(tmp_path, config):
 
 
 @pytest.mark.parametrize("kind", ["barrier", "hogwild"])
-def test_more_than_the_buffer_holds_arrives_whole_and_in_order(tmp_path, kind):
+def test_histograms_beyond_the_buffer_size_are_all_written_in_order(tmp_path, kind):
     rarely = ("log={summaries=1, every=1e9}", f"sync={{kind='{kind}', workers=2}}")
     results = train(tmp_path, *A2C, *rarely, f"run.steps={1500 * ROUND}")
     rounds = results["workers"][0]["steps"] // ROUND

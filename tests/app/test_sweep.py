@@ -184,7 +184,7 @@ def test_a_bad_trial_is_refused_before_any_runs(text, cause):
     assert not Path("runs").exists()
 
 
-def test_a_variant_mixes_spellings_and_cannot_be_overridden_into_a_twin():
+def test_a_variant_takes_dotted_and_nested_keys_and_duplicate_trials_are_refused():
     file = write(
         GRID
         + '[sweep.variants]\na = { "optimizer.lr" = 0.5, optimizer.decay = 0.9 }\n'
@@ -262,7 +262,7 @@ def test_every_trial_is_checked_and_its_notices_are_shown_once():
     assert rltrain("sweep", idle, "--dry-run").stderr.count("sync.preempt has no effect") == 1
 
 
-def test_other_commands_leave_a_sweep_whole():
+def test_other_commands_do_not_damage_a_sweep():
     rltrain("sweep", write(GRID + '"optimizer.lr" = [1e-3, 2e-3]'))
     for kept in ("best.toml", "trials.csv", "trials/0000/config.toml", "trials/0000/seed-1/.lock"):
         refusal = rltrain("report", "runs/s", "--out", f"runs/s/{kept}", status=2)

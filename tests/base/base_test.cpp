@@ -15,7 +15,7 @@
 namespace rltrain::testing {
 namespace {
 
-TEST_CASE("CRC-32C has its standard check value, in one piece or two") {
+TEST_CASE("crc32c: gives the standard check value, in one piece or two") {
   CHECK(crc32c("123456789") == 0xe3069283);
   CHECK(crc32c("6789", crc32c("12345")) == 0xe3069283);
 }
@@ -27,7 +27,7 @@ TEST_CASE("decode_text: UTF-16 keeps surrogate pairs, and reads on after an unpa
   CHECK(decode_text("#\0\x00\xdc\r\0\n\0x\0\n"s) == "#\xff\nx");
 }
 
-TEST_CASE("seeds that addition would confuse are distinct") {
+TEST_CASE("Seed: paths that would collide under addition give distinct streams") {
   std::set<std::uint64_t> seen;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     for (std::uint64_t worker = 0; worker < 20; ++worker) {
@@ -38,7 +38,7 @@ TEST_CASE("seeds that addition would confuse are distinct") {
   CHECK(seen.size() == 800);
 }
 
-TEST_CASE("normal draws have the moments of a Gaussian") {
+TEST_CASE("Random: normal draws have the moments of a Gaussian") {
   Random random;
   constexpr int draws = 200'000;
   double first = 0, second = 0, fourth = 0;
@@ -53,7 +53,7 @@ TEST_CASE("normal draws have the moments of a Gaussian") {
   CHECK(std::abs(fourth - 3) < 0.1);
 }
 
-TEST_CASE("a shuffle reaches every order") {
+TEST_CASE("Random: shuffle reaches every permutation") {
   Random random;
   std::set<std::vector<std::size_t>> orders;
   for (int i = 0; i < 500; ++i) {
@@ -64,7 +64,7 @@ TEST_CASE("a shuffle reaches every order") {
   CHECK(orders.size() == 24);
 }
 
-TEST_CASE("suggestions follow typos, initials and longer spellings") {
+TEST_CASE("closest_name: matches typos, initials and longer spellings") {
   const Names names{"lr", "entropy", "workers", "gamma"};
   CHECK(closest_name(names, "gamam") == "gamma");
   CHECK(closest_name(names, "learning_rate") == "lr");
@@ -72,12 +72,12 @@ TEST_CASE("suggestions follow typos, initials and longer spellings") {
   CHECK(!closest_name(names, "banana"));
 }
 
-TEST_CASE("a shell word stays one word") {
+TEST_CASE("shell_quote: quotes only when needed, and escapes apostrophes") {
   CHECK(shell_quote("runs/a-1") == "runs/a-1");
   CHECK(shell_quote("it's $HOME") == R"('it'\''s $HOME')");
 }
 
-TEST_CASE("JSON keeps numbers exactly, and refuses endless nesting") {
+TEST_CASE("json: numbers round-trip exactly, and deep nesting is rejected") {
   const Value value =
       Value::table({{"a", 0.1}, {"b", std::int64_t{1} << 60}, {"c", Value::Array{"x\n", true}}});
   CHECK(parse_json(to_json(value)) == value);
@@ -86,7 +86,7 @@ TEST_CASE("JSON keeps numbers exactly, and refuses endless nesting") {
               "nested more than 100 deep");
 }
 
-TEST_CASE("an action reaches the environment offset and clipped") {
+TEST_CASE("Spaces: to_environment offsets choices and clips reals") {
   const Spaces spaces{{{"observation", {2}}},
                       {{.choices = 2, .start = 10}, {.low = {-1, 0}, .high = {1, INFINITY}}}};
   Floats actual(3);
@@ -95,7 +95,7 @@ TEST_CASE("an action reaches the environment offset and clipped") {
   CHECK(spaces_from_value(parse_json(to_json(to_value(spaces)))) == spaces);
 }
 
-TEST_CASE("a weight is saved in PyTorch's shape") {
+TEST_CASE("persist_parameter: saves a transposed weight in PyTorch's shape") {
   ParameterLayout layout;
   layout.start_group("all");
   layout.add({.name = "w", .shape = {2, 3}, .is_transposed = true});
@@ -109,7 +109,7 @@ TEST_CASE("a weight is saved in PyTorch's shape") {
               "has shape [2, 3], but [3, 2]");
 }
 
-TEST_CASE("a failed replacement leaves the old file") {
+TEST_CASE("replace_file: a failed write leaves the old file") {
   const TemporaryDirectory directory;
   const Path path = directory.write("file", "old");
   std::filesystem::create_symlink("/dev/full", directory.path() / "file.partial");
@@ -120,7 +120,7 @@ TEST_CASE("a failed replacement leaves the old file") {
   CHECK(read_file(directory.path() / "backup") == "old");
 }
 
-TEST_CASE("normal draws follow the bell, far into its tails") {
+TEST_CASE("Random: normal draws match the Gaussian density far into the tails") {
   constexpr int draws = 4'000'000;
   Random random;
   std::map<int, double> counts;
@@ -132,7 +132,7 @@ TEST_CASE("normal draws follow the bell, far into its tails") {
   }
 }
 
-TEST_CASE("one number that is not finite is found wherever it stands") {
+TEST_CASE("is_finite: finds NaN or infinity at any position") {
   for (std::size_t place = 0; place < 40; ++place) {
     Floats values(40, place % 2 == 0 ? FLT_MAX : -FLT_MAX);
     CHECK(is_finite(values));

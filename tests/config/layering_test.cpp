@@ -18,7 +18,7 @@ Config resolve_texts(const Names& texts, const Names& assignments = {}) {
   return resolve_config(layers);
 }
 
-TEST_CASE("later layers win; tables merge and arrays replace") {
+TEST_CASE("config: later layers win; tables merge and arrays replace") {
   const Config config = resolve_texts({"run = { seed = 2, steps = 7 }\nnetwork.hidden = [1, 2, 3]",
                                        "run.seed = 3\nnetwork.hidden = [4]"},
                                       {"run.seed=5"});
@@ -30,14 +30,14 @@ TEST_CASE("later layers win; tables merge and arrays replace") {
   CHECK(describe(config.resolved.find_path("optimizer.lr")->origin) == "default for actor_critic");
 }
 
-TEST_CASE("each algorithm brings its own defaults") {
+TEST_CASE("config: each algorithm brings its own defaults") {
   CHECK(config_with({}).optimizer->kind == "rmsprop");
   const Config ppo = config_with({"algorithm.kind=ppo"});
   CHECK(ppo.optimizer->kind == "adam");
   CHECK(ppo.algorithm->rollout == 2048);
 }
 
-TEST_CASE("unset returns a key to its default") {
+TEST_CASE("config: unset returns a key to its default") {
   const Config config = resolve_texts({"eval.target = 1\noptimizer.lr = 1",
                                        "unset = ['eval.target', 'optimizer.lr', 'run.seconds']"});
   CHECK(!config.eval.target);
@@ -45,7 +45,7 @@ TEST_CASE("unset returns a key to its default") {
   check_error([] { resolve_texts({"unset = ['eval.targte']"}); }, "did you mean 'eval.target'?");
 }
 
-TEST_CASE("a new kind drops the inherited keys that it lacks, but not typos or its own") {
+TEST_CASE("config: changing a kind drops other kinds' inherited keys, but still reports typos") {
   const Config config = resolve_texts({"sync = { kind = 'barrier', preempt = 0.5, workers = 3 }"},
                                       {"sync.kind=hogwild"});
   CHECK(config.sync->workers == 3);
@@ -56,7 +56,7 @@ TEST_CASE("a new kind drops the inherited keys that it lacks, but not typos or i
               "it belongs to barrier, allreduce");
 }
 
-TEST_CASE("a new environment drops the inherited options, and says so") {
+TEST_CASE("config: changing env.id drops the inherited env.options, with a notice") {
   const Config changed = resolve_texts({"env.options.length = 2"}, {"env.id=Pendulum-v1"});
   CHECK(changed.notices ==
         Names{"--set env.id=Pendulum-v1 changes env.id, so the inherited env.options are dropped"});
@@ -64,7 +64,7 @@ TEST_CASE("a new environment drops the inherited options, and says so") {
   CHECK(same.resolved.find_path("env.options.length")->number() == 2);
 }
 
-TEST_CASE("rival keys displace each other, and clash within a layer") {
+TEST_CASE("config: exclusive keys override each other across layers, and clash within one") {
   const Config config = resolve_texts({"algorithm.rollout = 9"}, {"algorithm.rollout_episodes=2"});
   CHECK(!config.algorithm->rollout);
   CHECK(!resolve_texts({"network.layers.policy.input = 'observation'"}, {"network.hidden=[3]"})
@@ -73,7 +73,7 @@ TEST_CASE("rival keys displace each other, and clash within a layer") {
               "cannot both be set");
 }
 
-TEST_CASE("an error two files deep names that file and line; a cycle is spelled out") {
+TEST_CASE("config: errors in extended files give the file and line, and cycles are listed") {
   const TemporaryDirectory directory;
   const Path deep =
       directory.write("sub/c.toml", "env.id = 'CartPole-v1'\n[optimizer]\nlearning_rate = 3e-4\n");
@@ -88,7 +88,7 @@ TEST_CASE("an error two files deep names that file and line; a cycle is spelled 
   check_error([&] { load_layers({top}); }, "cycle: " + top.string() + " -> ");
 }
 
-TEST_CASE("a base reached twice does not undo what was built on it") {
+TEST_CASE("config: a file extended twice is loaded once") {
   const TemporaryDirectory directory;
   directory.write("base.toml", "env.id = 'CartPole-v1'\nrun.seed = 1");
   directory.write("left.toml", "extends = 'base.toml'\nrun.seed = 2");
@@ -98,7 +98,7 @@ TEST_CASE("a base reached twice does not undo what was built on it") {
             .run.seed == 2);
 }
 
-TEST_CASE("a path is relative to its file, or in --set to the working directory") {
+TEST_CASE("config: a path is relative to its file, or in --set to the working directory") {
   const TemporaryDirectory directory;
   const Path file =
       directory.write("sub/a.toml", "env.id = 'CartPole-v1'\nrun.init_from = '../x.safetensors'");
@@ -107,7 +107,7 @@ TEST_CASE("a path is relative to its file, or in --set to the working directory"
         std::filesystem::current_path() / "a#b/x");
 }
 
-TEST_CASE("resolving a resolved config changes nothing, and derives nothing") {
+TEST_CASE("config: resolving is idempotent, and writes no derived values") {
   const Config first = config_with(
       {"algorithm.kind=PPO", "optimizer.lr={from=1e-3,to=0}", "optimizer.groups.critic.kind=SGD",
        "eval.splits.long.options.length=2", "network.layers.policy.input=observation"});
@@ -119,7 +119,7 @@ TEST_CASE("resolving a resolved config changes nothing, and derives nothing") {
   CHECK(first.optimizer_groups.at("critic")->lr.from == 1e-3);
 }
 
-TEST_CASE("configs resolved at once do not affect each other") {
+TEST_CASE("config: concurrent resolutions are independent") {
   const auto text_of = [](const char* assignment) {
     return to_toml(config_with({assignment}).resolved);
   };
@@ -132,7 +132,7 @@ TEST_CASE("configs resolved at once do not affect each other") {
   }
 }
 
-TEST_CASE("a number is taken in any honest spelling, and nothing else is") {
+TEST_CASE("config: integers accept 1e6 and '10', and invalid numbers are rejected") {
   CHECK(resolve_texts({"run.steps = 1e6"}).run.steps == 1'000'000);
   CHECK(resolve_texts({"run.steps = 3e9"}).run.steps == 3'000'000'000);
   CHECK(resolve_texts({"run.steps = '10'"}).run.steps == 10);
@@ -147,7 +147,7 @@ TEST_CASE("a number is taken in any honest spelling, and nothing else is") {
   check_error([] { config_with({"steps=5"}); }, "there is 'run.steps'");
 }
 
-TEST_CASE("a file as people save it gives the same config") {
+TEST_CASE("config: UTF-8, UTF-16, Latin-1 comments and any line ends load alike") {
   const std::string clean = "# caf\u00e9\n[run]\nseed = 7\n";
   const std::string latin = "# caf\xe9\r\n[run]\r\nseed = 7\r\n";
   std::string little = "\xff\xfe", big = "\xfe\xff";
@@ -161,7 +161,7 @@ TEST_CASE("a file as people save it gives the same config") {
   }
 }
 
-TEST_CASE("a file that cannot be read is refused with the cause") {
+TEST_CASE("config: an invalid file is rejected with its likely cause") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"env.id = \u201cCartPole-v1\u201d", "1.toml:1:10: a curly quote"},
       {"env.id = \"CartPole-v1\u201d\n", "a curly quote"},
@@ -181,7 +181,7 @@ TEST_CASE("a file that cannot be read is refused with the cause") {
   for (const auto& test : cases) check_error([&] { resolve_texts({test.first}); }, test.second);
 }
 
-TEST_CASE("a schedule depends only on the step") {
+TEST_CASE("Schedule: ramps linearly with the step, then stays constant") {
   const Schedule epsilon{.from = 1, .to = 0.05, .over = 500};
   CHECK(epsilon.at({400, 10'000}) == doctest::Approx(0.24));
   CHECK(epsilon.at({900, 10'000}) == doctest::Approx(0.05));

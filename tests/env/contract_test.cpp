@@ -1,4 +1,4 @@
-// What every kind of environment promises, bare and under the wrappers.
+// The Environment contract, for every kind, with and without wrappers.
 #include <algorithm>
 
 #include "env/env_check.hpp"
@@ -40,7 +40,7 @@ void check_envs(const EnvOptions& env) {
   }
   CHECK(batch.rewards[1] == 77);
 
-  // The environment that rested has not moved.
+  // The inactive environment has not advanced.
   batch.active = {0, 1, 0};
   for (const auto& outcome : outcomes) {
     player.step();
@@ -48,7 +48,7 @@ void check_envs(const EnvOptions& env) {
   }
 }
 
-TEST_CASE("every kind of environment keeps the contract") {
+TEST_CASE("Environment: every kind passes check_env, and leaves inactive environments alone") {
   const TemporaryDirectory directory;
   for (Names assignments : every_kind(directory)) {
     INFO(join(assignments));
@@ -71,7 +71,7 @@ TEST_CASE("every kind of environment keeps the contract") {
   }
 }
 
-/// The outcome and reward of each step of a counter whose episodes end at 5.
+/// Each step's next observation, reward and DoneType, for a counter whose episodes end at 5.
 std::vector<Floats> count_under(const std::function<void(EnvOptions&)>& wrap, std::size_t steps) {
   Config config = config_with({});
   use_script(config, {.done = DoneType::terminated});
@@ -89,7 +89,7 @@ std::vector<Floats> count_under(const std::function<void(EnvOptions&)>& wrap, st
   return seen;
 }
 
-TEST_CASE("no wrapper carries anything across an episode's end") {
+TEST_CASE("wrappers: no state crosses an episode boundary") {
   using Rows = std::vector<Floats>;
   CHECK(count_under([](EnvOptions& env) { env.action_repeat = 2; }, 4) ==
         Rows{{2, 2, 0}, {4, 2, 0}, {5, 1, 1}, {2, 2, 0}});

@@ -44,7 +44,7 @@ void check_steps(Environment& env, const Value& trace) {
   CHECK((terminations == 0) == find_name(endless, trace.at("id").string()).has_value());
 }
 
-/// Each element's mean and deviation, to within five of their standard errors.
+/// Checks each element's mean and deviation at a reset, to within five standard errors.
 void check_starts(Environment& env, const Value& trace) {
   const auto count = static_cast<std::uint64_t>(trace.at("starts").integer());
   RunningMeanStd moments(env.spaces().observation_width());
@@ -64,7 +64,7 @@ void check_starts(Environment& env, const Value& trace) {
   }
 }
 
-TEST_CASE("every native task matches the real Gymnasium step by step") {
+TEST_CASE("native tasks: each matches Gymnasium step by step") {
   const TemporaryDirectory directory;
   const Path file = directory.path() / "traces.json";
   run_program({test_python(), source_path("tests/env/gymnasium_trace.py"), file});
@@ -84,7 +84,7 @@ TEST_CASE("every native task matches the real Gymnasium step by step") {
   CHECK(std::ssize(covered) == std::ranges::count(native_tasks(), true, &NativeTask::has_renderer));
 }
 
-TEST_CASE("in Catch, following the picture catches every ball") {
+TEST_CASE("Catch: a policy that reads the pixels catches every ball") {
   const auto env = config_with({"env.id=Catch-v0", "env.options.balls=200"}).env->create({});
   StepBuffers batch(env->spaces(), 1);
   env->reset(0, Seed(0), batch.observations.view().row(0));
@@ -109,7 +109,7 @@ std::string slider(const std::string& motor) {
          motor + "/></actuator></mujoco>";
 }
 
-TEST_CASE("a MuJoCo task takes the user's own body, and reports what goes wrong with it") {
+TEST_CASE("MuJoCo: a task accepts a custom model, and reports an invalid one") {
   const TemporaryDirectory directory;
   const auto play = [&](const std::string& id, const std::string& model) {
     const std::string path = directory.write("body.xml", model);

@@ -7,7 +7,7 @@
 #include "base/text/json.hpp"
 #include "env/env_check.hpp"
 #include "env/navigation/base64.hpp"
-#include "env/navigation/dataset.hpp"
+#include "env/navigation/split_data.hpp"
 #include "env/navigation/vocabulary.hpp"
 #include "env/step_buffers.hpp"
 #include "metrics/statistics.hpp"
@@ -26,9 +26,9 @@ using namespace navigation;
 ///           b -2- e
 ///           2
 ///           a           An excluded viewpoint would join a to d.
-class Visitor {
+class HallAgent {
  public:
-  explicit Visitor(const std::string& option = "split=train")
+  explicit HallAgent(const std::string& option = "split=train")
       : env(config_with({"env.id=Navigation-v0", "env.options." + option,
                          "env.options.data=" + source_path("tests/data/navigation")})
                 .env->create({})) {
@@ -63,7 +63,7 @@ class Visitor {
   StepBuffers step{env->spaces(), 1};
 };
 
-TEST_CASE("navigation's rewards and metrics match cases worked by hand") {
+TEST_CASE("navigation: rewards and metrics match hand-worked cases") {
   struct Case {
     std::string turns;
     std::vector<double> rewards;
@@ -75,33 +75,33 @@ TEST_CASE("navigation's rewards and metrics match cases worked by hand") {
                           Case{"aaar.", {1, 1, 1, -1, -2}, 0, 0, 3, 1, 11},
                           Case{"aa.", {1, 1, -2}, 0, 0, 4, 0, 4}, Case{".", {-2}, 0, 0, 8, 0, 0}}) {
     INFO(own.turns);
-    Visitor visitor;
-    CHECK(visitor.take(own.turns) == own.rewards);
-    CHECK(visitor.step.dones[0] == DoneType::terminated);
-    CHECK(visitor.env->metrics(0) == Value::table({{"sr", own.sr},
-                                                   {"spl", own.spl},
-                                                   {"ne", own.ne},
-                                                   {"osr", own.osr},
-                                                   {"path_length", own.length}}));
+    HallAgent agent;
+    CHECK(agent.take(own.turns) == own.rewards);
+    CHECK(agent.step.dones[0] == DoneType::terminated);
+    CHECK(agent.env->metrics(0) == Value::table({{"sr", own.sr},
+                                                 {"spl", own.spl},
+                                                 {"ne", own.ne},
+                                                 {"osr", own.osr},
+                                                 {"path_length", own.length}}));
   }
 }
 
-TEST_CASE("an episode that runs out of decisions is scored where it stands") {
-  Visitor visitor("max_episode_steps=3");
-  visitor.take("aaa");
-  CHECK(visitor.step.dones[0] == DoneType::truncated);
-  CHECK(visitor.env->metrics(0).at("spl").number() == 1);
+TEST_CASE("navigation: a truncated episode is scored at its last viewpoint") {
+  HallAgent agent("max_episode_steps=3");
+  agent.take("aaa");
+  CHECK(agent.step.dones[0] == DoneType::truncated);
+  CHECK(agent.env->metrics(0).at("spl").number() == 1);
 }
 
-TEST_CASE("the teacher leads on from wherever the agent is, and a trajectory has its headings") {
-  Visitor visitor;
-  visitor.take("ar");
-  check_close(visitor.part(3), Floats{1, 0, 0, 1});
-  while (visitor.step.dones[0] == DoneType::none) {
-    visitor.step.actions.view().data[0] = visitor.step.next_observation(0).back();
-    visitor.env->step(visitor.step.view());
+TEST_CASE("navigation: the teacher recovers from a detour, and trajectories have headings") {
+  HallAgent agent;
+  agent.take("ar");
+  check_close(agent.part(3), Floats{1, 0, 0, 1});
+  while (agent.step.dones[0] == DoneType::none) {
+    agent.step.actions.view().data[0] = agent.step.next_observation(0).back();
+    agent.env->step(agent.step.view());
   }
-  const Value artifact = visitor.env->artifact(0, EpisodeArtifact::submission);
+  const Value artifact = agent.env->artifact(0, EpisodeArtifact::submission);
   CHECK(artifact.at("instr_id") == "7_0");
   std::string walked;
   for (const Value& pose : artifact.at("trajectory").items())
@@ -109,33 +109,33 @@ TEST_CASE("the teacher leads on from wherever the agent is, and a trajectory has
   CHECK(walked == "a0.00 b0.00 e1.57 b4.71 c0.00 d0.00 ");
 }
 
-TEST_CASE("the vocabulary comes from the training split alone") {
+TEST_CASE("navigation: the vocabulary comes from the training split alone") {
   CHECK(tokenize("Don't STOP,café 2nd.") == Names{"don", "t", "stop", ",", "café", "2nd", "."});
   CHECK(tokenize("don\u2019t\u00a0stop\u2014now") == tokenize("don't stop-now"));
   const std::vector<Route> routes{
       {.id = "", .building = {}, .path = {}, .instructions = {"go left", "Go on, left"}}};
   CHECK(Vocabulary(routes, 1).encode("on right go left", 3) == std::vector<float>{5, 1, 3});
   CHECK(Vocabulary(routes, 2).encode("on left", 9) == std::vector<float>{1, 3});
-  const Visitor unseen("split=val_unseen");
-  CHECK(unseen.env->spaces() == Visitor().env->spaces());
+  const HallAgent unseen("split=val_unseen");
+  CHECK(unseen.env->spaces() == HallAgent().env->spaces());
   CHECK(unseen.part(0)[0] == 1);  // "Climb"
 }
 
-TEST_CASE("base64 is read with and without padding") {
+TEST_CASE("decode_base64: accepts input with and without padding") {
   for (const auto& [text, bytes] : std::map<std::string, std::string>{
            {"", ""}, {"Zg==", "f"}, {"Zm8", "fo"}, {"Zm9vYmFy", "foobar"}, {"/+8=", "\xff\xef"}})
     CHECK(decode_base64(text) == bytes);
   check_error([] { decode_base64("Zm*v"); }, "character 3");
 }
 
-const Dataset& generated(const std::string& split, bool shuffled = false) {
+const SplitData& generated(const std::string& split, bool shuffled = false) {
   NavigationOptions options;
   options.split = split;
   options.shuffle_instructions = shuffled;
-  return dataset_for(options);
+  return load_split(options);
 }
 
-TEST_CASE("generated buildings have Room-to-Room's statistics") {
+TEST_CASE("navigation: generated buildings have Room-to-Room's statistics") {
   std::set<const Building*> buildings;
   for (const Route& route : generated("train").routes) {
     buildings.insert(route.building.get());
@@ -146,8 +146,8 @@ TEST_CASE("generated buildings have Room-to-Room's statistics") {
     sizes.push_back(static_cast<double>(building->viewpoints.size()));
     for (std::size_t at = 0; at < building->viewpoints.size(); ++at) {
       REQUIRE(std::isfinite(building->distance(0, at)));
-      degrees.push_back(static_cast<double>(building->passages(at).size()));
-      for (const Passage& passage : building->passages(at)) lengths.push_back(passage.length);
+      degrees.push_back(static_cast<double>(building->out_edges(at).size()));
+      for (const DirectedEdge& edge : building->out_edges(at)) lengths.push_back(edge.length);
     }
   }
   CHECK(buildings.size() == 61);
@@ -157,21 +157,21 @@ TEST_CASE("generated buildings have Room-to-Room's statistics") {
   CHECK(std::abs(mean(lengths) - 2.3) < 0.1);
 }
 
-TEST_CASE("no two generated splits share a path, and only some share buildings") {
+TEST_CASE("navigation: generated splits share no path, and unseen buildings are held out") {
   std::set<std::tuple<std::string, std::size_t, std::size_t>> paths;
   for (const char* split : {"train", "val_seen", "val_unseen", "explore"}) {
     for (const Route& route : generated(split).routes)
       REQUIRE(paths.emplace(route.building->name, route.path.front(), route.path.back()).second);
   }
-  const DataProvenance& unseen = generated("val_unseen").items.held_out;
+  const DataProvenance& unseen = generated("val_unseen").dataset.held_out;
   CHECK(unseen.sets.at(explored_key).size() == 11);
-  CHECK(generated("train+explore").items.held_out == unseen);
-  CHECK(generated("val_seen").items.held_out.sets.empty());
-  CHECK(!generated("test").items.held_out.overlaps(unseen));
-  CHECK(!generated("test").items.is_labelled);
+  CHECK(generated("train+explore").dataset.held_out == unseen);
+  CHECK(generated("val_seen").dataset.held_out.sets.empty());
+  CHECK(!generated("test").dataset.held_out.overlaps(unseen));
+  CHECK(!generated("test").dataset.is_labelled);
 }
 
-TEST_CASE("shuffling gives each episode another's instruction") {
+TEST_CASE("navigation: shuffle_instructions gives each episode another's instruction") {
   const std::vector<EpisodeSpec>&plain = generated("val_seen").episodes,
         &shuffled = generated("val_seen", true).episodes;
   std::multiset<std::vector<float>> before, after;
@@ -183,7 +183,7 @@ TEST_CASE("shuffling gives each episode another's instruction") {
   CHECK(before == after);
 }
 
-TEST_CASE("the teacher always takes a shortest path, and a random agent seldom arrives") {
+TEST_CASE("navigation: the teacher takes shortest paths, and a random agent seldom succeeds") {
   for (const std::string split : {"val_seen", "val_unseen"}) {
     const Config config = config_with({"env.id=Navigation-v0", "env.options.split=" + split});
     const Value players = check_env(*config.env, {Seed(1), 60, 10'000, 60}).players;

@@ -1,4 +1,4 @@
-// libFuzzer's way in. fuzz.py sets the two variables.
+// libFuzzer's entry point. fuzz.py sets the two environment variables.
 #include <cstdint>
 #include <cstdlib>
 

@@ -8,9 +8,9 @@
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
 #include "env/gymnasium/messages.hpp"
+#include "env/navigation/episode_state.hpp"
 #include "env/navigation/formats.hpp"
 #include "env/navigation/vocabulary.hpp"
-#include "env/navigation/walk.hpp"
 #include "env/step_buffers.hpp"
 #include "env/step_validator.hpp"
 #include "report/report.hpp"
@@ -40,7 +40,7 @@ void write_files(const Path& directory, const Names& names, std::string_view byt
 
 void read_checkpoint_and_act(std::string_view bytes, const Path&) {
   std::string sealed(bytes);
-  seal_safetensors(sealed);
+  write_checksum(sealed);
   const Checkpoint checkpoint = decode_checkpoint(sealed, "input");
   const Plan plan =
       plan_of(checkpoint, "input", parse_assignments({"network={backend='fused', device='cpu'}"}));
@@ -89,7 +89,7 @@ void read_answers(std::string_view bytes, const Path&) {
   const auto next = [&bytes] {
     const std::size_t size = answer_size(bytes);
     if (size > bytes.size()) throw Failure("the process is silent");
-    return open_answer(std::exchange(bytes, bytes.substr(size)).substr(0, size));
+    return answer_payload(std::exchange(bytes, bytes.substr(size)).substr(0, size));
   };
   const Spaces spaces = spaces_from_value(parse_json(next()));
   describe(spaces);
@@ -111,14 +111,14 @@ void read_navigation_data(std::string_view bytes, const Path&) {
   for (const Route& route : routes) {
     const EpisodeSpec spec{&route, route.id, route.instructions[0],
                            vocabulary.encode(route.instructions[0], 9)};
-    Walk walk;
-    walk.start(spec);
-    while (const auto choice = walk.advice()) {
-      check(Panorama{3}.view_along(walk.passages()[*choice]) < 36, "a view along each passage");
-      check(walk.move(*choice) == 1, "the teacher gets nearer");
+    EpisodeState episode;
+    episode.start(spec);
+    while (const auto choice = episode.teacher_action()) {
+      check(Panorama{3}.view_along(episode.out_edges()[*choice]) < 36, "a view along each passage");
+      check(episode.move(*choice) == 1, "the teacher gets nearer");
     }
-    check(!route.has_goal() || walk.metrics().at("spl").number() == 1, "the teacher's SPL is 1");
-    to_json(walk.drawing());
+    check(!route.has_goal() || episode.metrics().at("spl").number() == 1, "the teacher's SPL is 1");
+    to_json(episode.drawing());
   }
   std::istringstream lines(parts[2]);
   if (!parts[2].empty()) read_features(lines);

@@ -7,9 +7,9 @@
 
 namespace rltrain::testing {
 
-/// `reader` is checkpoint, config, directory, bridge or navigation. Several files are separated by
-/// form feeds, and go into `scratch`. Returns whether the input was accepted; throws only for a
-/// fault in rltrain.
+/// Feeds `bytes` to the named reader; readers.cpp has the table. Several files are separated by
+/// form feeds, and go into `scratch`. Returns whether the input was accepted; throws only for a bug
+/// in rltrain.
 bool feed(std::string_view reader, std::string_view bytes, const Path& scratch);
 
 }  // namespace rltrain::testing

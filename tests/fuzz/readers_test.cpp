@@ -5,7 +5,7 @@
 namespace rltrain::testing {
 namespace {
 
-TEST_CASE("each reader accepts good input, so that the fuzzer gets past the door") {
+TEST_CASE("fuzz readers: each accepts valid input, so that fuzzing reaches its inner code") {
   const TemporaryDirectory scratch;
   const auto file = [](const char* name) {
     return read_file(source_path(Path("tests/data") / name));

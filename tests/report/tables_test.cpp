@@ -5,13 +5,13 @@
 namespace rltrain::testing {
 namespace {
 
-TEST_CASE("text stays text in CSV, and numbers stay numbers") {
+TEST_CASE("to_csv: escapes formulas and quotes, and leaves numbers alone") {
   const Value::Array rows{Value::table({{"name", "=SUM(A1)"}, {"x", -1.5}}),
                           Value::table({{"name", "a,\"b\"\nc"}, {"@y", Value::Array{1, 2}}})};
   CHECK(to_csv(rows) == "name,x,'@y\n'=SUM(A1),-1.5,\n\"a,\"\"b\"\"\nc\",,\"[1, 2]\"\n");
 }
 
-TEST_CASE("a run that has ended holds its value in a merged curve; one cut short drops out") {
+TEST_CASE("merge_curves: an ended run keeps its last value, and an unfinished one drops out") {
   const Series longest{{1, 2, 4}, {10, 20, 40}};
   CHECK(merge_curves({longest, {{1, 3}, {0, 4}, true}}, 9).at("mid") ==
         Value(Value::Array{5, 11, 22}));

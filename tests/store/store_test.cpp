@@ -24,7 +24,7 @@ Checkpoint sample_checkpoint() {
   return checkpoint;
 }
 
-TEST_CASE("a checkpoint comes back whole") {
+TEST_CASE("checkpoint: encoding and decoding round-trip") {
   const Checkpoint saved = sample_checkpoint();
   const Checkpoint loaded = decode_checkpoint(encode_checkpoint(saved), "x");
   CHECK(loaded.step == 42);
@@ -34,7 +34,7 @@ TEST_CASE("a checkpoint comes back whole") {
   CHECK(loaded.history == saved.history);
 }
 
-TEST_CASE("no cut and no flipped bit goes unnoticed") {
+TEST_CASE("checkpoint: every truncation and flipped bit is detected") {
   const std::string bytes = encode_checkpoint(sample_checkpoint());
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     check_error([&] { decode_checkpoint(bytes.substr(0, at), "x"); }, "cannot use checkpoint x");
@@ -44,13 +44,13 @@ TEST_CASE("no cut and no flipped bit goes unnoticed") {
   }
 }
 
-TEST_CASE("a newer format is refused as such") {
+TEST_CASE("checkpoint: a newer format is rejected as newer") {
   check_error(
       [] { decode_checkpoint(encode_safetensors(Value::table({{"format", "2"}}), {}), "x"); },
       "from a newer rltrain");
 }
 
-TEST_CASE("eight launches at once get eight directories, and a held one is refused") {
+TEST_CASE("RunDirectory: concurrent launches get distinct directories, and claims are exclusive") {
   const TemporaryDirectory parent;
   std::vector<std::future<Path>> launches;
   for (int i = 0; i < 8; ++i) {
@@ -66,7 +66,7 @@ TEST_CASE("eight launches at once get eight directories, and a held one is refus
   check_error([&] { RunDirectory(*paths.begin()).claim(); }, "in use");
 }
 
-TEST_CASE("the metrics log rolls back to its mark, or to its last whole line") {
+TEST_CASE("MetricsLog: rolls back to the saved offset, or to the last complete line") {
   const TemporaryDirectory directory;
   const Path path = directory.write("metrics.jsonl", "{}\n{}\n{\"to");
   CHECK(MetricsLog(path, std::nullopt, {.lines = 500}, {}).offsets().lines == 6);

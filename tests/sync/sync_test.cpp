@@ -16,7 +16,7 @@ Plan plan_for(const std::string& kind, std::size_t workers, Names more = {}) {
   return make_plan(config);
 }
 
-double deliver(Sync& sync, float gradient, std::size_t samples = 1) {
+double apply_constant(Sync& sync, float gradient, std::size_t samples = 1) {
   return sync.apply(0, Floats(sync.parameters().values.size(), gradient), samples);
 }
 
@@ -26,14 +26,14 @@ void check_moved(const Floats& start, std::span<const float> now, float distance
   check_close(now, expected);
 }
 
-TEST_CASE("asynchronous gradients neither pile up nor overwrite each other") {
+TEST_CASE("sync: hogwild and locked apply each gradient once, and count staleness") {
   for (const char* kind : {"hogwild", "locked"}) {
     const Plan plan = plan_for(kind, 2);
     SyncFixture fixture(plan);
     const Floats start = fixture.model.parameters;
-    deliver(fixture.sync(0), 1);
-    deliver(fixture.sync(1), 2);
-    deliver(fixture.sync(0), 3);
+    apply_constant(fixture.sync(0), 1);
+    apply_constant(fixture.sync(1), 2);
+    apply_constant(fixture.sync(0), 3);
     check_moved(start, fixture.model.parameters, -0.6F);
     check_moved(start, fixture.sync(1).parameters().values, -0.3F);
     fixture.sync(1).refresh();
@@ -44,13 +44,13 @@ TEST_CASE("asynchronous gradients neither pile up nor overwrite each other") {
   }
 }
 
-TEST_CASE("under contention the lock loses no update, and Hogwild no count") {
+TEST_CASE("sync: under contention, locked loses no update and hogwild counts every one") {
   for (const std::string kind : {"hogwild", "locked"}) {
     const Plan plan = plan_for(kind, 4, {"optimizer.lr=1"});
     SyncFixture fixture(plan);
     std::ranges::fill(fixture.model.parameters, 0.0F);
     fixture.run([](std::size_t, Sync& sync) {
-      for (int i = 0; i < 2000; ++i) deliver(sync, 1);
+      for (int i = 0; i < 2000; ++i) apply_constant(sync, 1);
     });
     CHECK(fixture.model.optimizer.updates(0) == 8000);
     if (kind == "locked")
@@ -58,27 +58,29 @@ TEST_CASE("under contention the lock loses no update, and Hogwild no count") {
   }
 }
 
-TEST_CASE("lock-step weights gradients by samples, and a worker with none takes part") {
+TEST_CASE("sync: barrier weights gradients by sample count, which may be 0") {
   for (const std::size_t workers : {3, 16}) {  // With 16, some have no shard.
     const Plan plan = plan_for("barrier", workers);
     SyncFixture fixture(plan);
     const Floats start = fixture.model.parameters;
     fixture.run([&](std::size_t worker, Sync& sync) {
-      worker < 2 ? deliver(sync, worker == 0 ? 1 : 5, worker == 0 ? 3 : 1) : deliver(sync, NAN, 0);
+      worker < 2 ? apply_constant(sync, worker == 0 ? 1 : 5, worker == 0 ? 3 : 1)
+                 : apply_constant(sync, NAN, 0);
       check_moved(start, sync.parameters().values, -0.2F);
     });
   }
 }
 
-TEST_CASE("lock-step clips after reducing") {
+TEST_CASE("sync: barrier clips the gradient after reducing it") {
   const Plan plan = plan_for("barrier", 2, {"optimizer.clip_norm=20"});
   SyncFixture fixture(plan);
   const Floats start = fixture.model.parameters;
-  fixture.run([](std::size_t worker, Sync& sync) { deliver(sync, worker == 0 ? 101 : -99); });
+  fixture.run(
+      [](std::size_t worker, Sync& sync) { apply_constant(sync, worker == 0 ? 101 : -99); });
   check_moved(start, fixture.model.parameters, -0.1F);
 }
 
-TEST_CASE("sums in quick succession never mix") {
+TEST_CASE("sync: consecutive sums never mix") {
   const Plan plan = plan_for("barrier", 5);
   SyncFixture fixture(plan);
   std::atomic<int> wrong = 0;
@@ -92,16 +94,16 @@ TEST_CASE("sums in quick succession never mix") {
   CHECK(wrong == 0);
 }
 
-TEST_CASE("normalisers merge to the moments of all that was seen, under every kind") {
+TEST_CASE("sync: every kind merges normalizers to the moments of all workers' data") {
   for (const Kind& kind : sync_kinds().kinds) {
     INFO(kind.name);
     const Plan plan = plan_for(kind.name, 2);
     SyncFixture fixture(plan);
     const std::array<Floats, 2> seen{Floats{1, 3}, Floats{10, 12, 14}};
-    for (const bool has_news : {true, false}) {
+    for (const bool has_data : {true, false}) {
       fixture.run([&](std::size_t worker, Sync& sync) {
         std::vector<double> increment(sync.normalizers().increment_size());
-        for (const float value : has_news ? seen[worker] : Floats())
+        for (const float value : has_data ? seen[worker] : Floats())
           sync.normalizers().observations.accumulate({&value, 1}, increment);
         sync.merge(increment);
       });
@@ -115,7 +117,7 @@ TEST_CASE("normalisers merge to the moments of all that was seen, under every ki
   }
 }
 
-TEST_CASE("pre-emption needs its quorum in this round, and the least share") {
+TEST_CASE("sync: pre-emption needs a quorum in this round, and preempt_min of the rollout") {
   const Plan plan = plan_for("barrier", 5, {"sync.preempt=0.6"});
   SyncFixture fixture(plan);
   for (int round = 0; round < 2; ++round) {

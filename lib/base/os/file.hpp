@@ -1,4 +1,4 @@
-// Files that are whole or absent after a crash. An error has the path and the cause.
+// File access, and atomic replacement of a file. Every error names the path and the cause.
 #pragma once
 
 #include <cstdint>
@@ -25,25 +25,25 @@ class Descriptor {
   int number_;
 };
 
-/// An open file, closed with its owner. A child process gets it only if it is handed on.
+/// An open file, closed with its owner. Child processes do not inherit it by default.
 class File {
  public:
   /// `flags` as for open(2).
   File(Path path, int flags);
 
-  /// Reads on to the end, or until more than `limit` bytes have come.
+  /// Reads to the end of the file, or until more than `limit` bytes have been read.
   std::string read(std::size_t limit);
   void write(std::string_view bytes);
   /// Returns once the device holds the data.
   void flush();
   void truncate(std::int64_t size);
   std::int64_t size() const;
-  /// Takes the file for this process alone, until it is closed or the process dies. False if
-  /// another holds it; true on a file system without locks.
+  /// Takes an exclusive lock, which lasts until the file is closed or the process dies. Returns
+  /// false if the lock is held elsewhere, and true on a file system without locks.
   bool try_lock();
-  /// The same, but waits its turn.
+  /// Like `try_lock`, but blocks until the lock is free.
   void lock();
-  /// Whether another holds it. Unlike a lock, this needs no right to write, even on NFS.
+  /// Whether the lock is held elsewhere. Unlike locking, this needs no write access, even on NFS.
   bool is_locked() const;
 
   int descriptor() const { return descriptor_.number(); }

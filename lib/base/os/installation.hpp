@@ -1,5 +1,5 @@
-// What belongs to the binary lies beside it in a build tree, and under the same prefix once it is
-// installed. Nothing depends on where either is.
+// Finds the modules and shipped configs relative to the executable: beside it in a build tree, and
+// under the same prefix once installed. Both layouts can be moved.
 #pragma once
 
 #include "base/os/file.hpp"

@@ -30,7 +30,7 @@ struct Log::State {
   bool terminal = false;
   std::mutex mutex;
   std::string status;
-  std::ptrdiff_t drawn_rows = 0;  // Above the cursor.
+  std::ptrdiff_t drawn_rows = 0;  // Rows of the status above the cursor.
   std::unique_ptr<spdlog::logger> file;
   std::vector<std::pair<Level, std::string>> backlog;
 
@@ -42,19 +42,20 @@ struct Log::State {
     }
   }
 
-  /// Writes `lines` above the status. That is drawn with wrapping off, so that its height is known.
+  /// Writes `lines` above the status. The status is drawn without line wrapping, so that its height
+  /// is known.
   void show(std::string_view lines) {
     if (!console) return;
     std::string text(lines);
     if (terminal) {
-      const std::string climb = drawn_rows > 0 ? fmt::format("\x1b[{}A", drawn_rows) : "";
-      text = fmt::format("\r{}\x1b[J{}\x1b[?7l{}\x1b[?7h", climb, lines, status);
+      const std::string cursor_up = drawn_rows > 0 ? fmt::format("\x1b[{}A", drawn_rows) : "";
+      text = fmt::format("\r{}\x1b[J{}\x1b[?7l{}\x1b[?7h", cursor_up, lines, status);
       drawn_rows = std::ranges::count(status, '\n');
     }
     std::fwrite(text.data(), 1, text.size(), stderr);
   }
 
-  void say(Level level, std::string_view label, int colour, std::string_view message) {
+  void emit(Level level, std::string_view label, int colour, std::string_view message) {
     const std::scoped_lock lock(mutex);
     record(level, message);
     const bool paint = !label.empty() && wants_colour(STDERR_FILENO);
@@ -73,7 +74,7 @@ Log::~Log() = default;
 void Log::copy_to(const Path& path) {
   const std::scoped_lock lock(state_->mutex);
   if (std::ifstream old(path); old.seekg(-1, std::ios::end) && old.get() != '\n')
-    std::ofstream(path, std::ios::app) << '\n';  // A crash has torn its last line.
+    std::ofstream(path, std::ios::app) << '\n';  // A crash left the last line incomplete.
   try {
     state_->file = std::make_unique<spdlog::logger>(
         "run", std::make_shared<spdlog::sinks::basic_file_sink_st>(path.string()));
@@ -90,12 +91,12 @@ void Log::copy_to(const Path& path) {
   state_->backlog.clear();
 }
 
-void Log::info(std::string_view message) { state_->say(spdlog::level::info, "", 0, message); }
+void Log::info(std::string_view message) { state_->emit(spdlog::level::info, "", 0, message); }
 void Log::warn(std::string_view message) {
-  state_->say(spdlog::level::warn, "warning: ", 33, message);
+  state_->emit(spdlog::level::warn, "warning: ", 33, message);
 }
 void Log::error(std::string_view message) {
-  state_->say(spdlog::level::err, "error: ", 31, message);
+  state_->emit(spdlog::level::err, "error: ", 31, message);
 }
 
 void Log::record(std::string_view message) {
@@ -113,8 +114,8 @@ void Log::status(std::string_view lines) {
 }
 
 bool wants_colour(int descriptor) {
-  const char* refusal = std::getenv("NO_COLOR");
-  return is_capable_terminal(descriptor) && (refusal == nullptr || *refusal == '\0');
+  const char* no_color = std::getenv("NO_COLOR");
+  return is_capable_terminal(descriptor) && (no_color == nullptr || *no_color == '\0');
 }
 
 }  // namespace rltrain

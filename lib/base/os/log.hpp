@@ -26,7 +26,7 @@ class Log {
     for (const std::string& message : messages) warn(message);
   }
   void error(std::string_view message);
-  /// For the file alone: what the console shows in another way.
+  /// Writes to the log file only, for something that the console shows in another form.
   void record(std::string_view message);
 
   bool is_terminal() const;

@@ -9,8 +9,8 @@ namespace rltrain {
 /// Whether this build has the module. Loads nothing.
 bool has_module(std::string_view name);
 
-/// The address of `symbol` in a module, which stays open for good: libtorch cannot be unloaded.
-/// Throws UsageError if the module is absent, and Failure if it will not load.
+/// The address of `symbol` in a module. The module is never closed, since libtorch cannot be
+/// unloaded. Throws UsageError if the module is absent, and Failure if it will not load.
 void* module_symbol(std::string_view name, const char* symbol);
 
 }  // namespace rltrain

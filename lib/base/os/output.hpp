@@ -8,10 +8,10 @@ namespace rltrain {
 /// Where results go: the stdout that this process was started with.
 int results_descriptor();
 
-/// Throws Failure if that is closed or full.
+/// Writes to `results_descriptor`. Throws Failure if it is closed or full.
 void write_results(std::string_view text);
 
-/// From now on, what other people's code in this process prints goes to stderr.
+/// Redirects file descriptor 1 to stderr, so that a plug-in's prints cannot mix with the results.
 void divert_stdout();
 
 }  // namespace rltrain

@@ -16,7 +16,7 @@
 namespace rltrain {
 namespace {
 
-constexpr std::size_t kept_error_bytes = 4096;
+constexpr std::size_t max_error_bytes = 4096;
 
 std::vector<char*> as_c_strings(const Names& words) {
   std::vector<char*> pointers;
@@ -34,7 +34,7 @@ std::vector<char*> as_c_strings(const Names& words) {
 Subprocess::Subprocess(const Launch& launch) : output_(launch.output) {
   const std::vector<char*> arguments = as_c_strings(launch.command);
   const std::vector<char*> environment = as_c_strings(launch.environment);
-  const std::string complaint = "error: cannot execute " + launch.command.front() + "\n";
+  const std::string exec_error = "error: cannot execute " + launch.command.front() + "\n";
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_start();
   const pid_t parent = ::getpid();
@@ -46,12 +46,12 @@ Subprocess::Subprocess(const Launch& launch) : output_(launch.output) {
     ::setpgid(0, 0);
     const int null = ::open("/dev/null", O_RDWR | O_CLOEXEC);
     ::dup2(null, STDIN_FILENO);
-    ::dup2(launch.output == Output::kept ? null : STDERR_FILENO, STDOUT_FILENO);
-    if (launch.output == Output::kept) ::dup2(ends[1], STDERR_FILENO);
+    ::dup2(launch.output == Output::captured ? null : STDERR_FILENO, STDOUT_FILENO);
+    if (launch.output == Output::captured) ::dup2(ends[1], STDERR_FILENO);
     if (launch.shared_descriptor) ::fcntl(*launch.shared_descriptor, F_SETFD, 0);
     ::execve(arguments[0], arguments.data(), environment.data());
     [[maybe_unused]] const ssize_t written =
-        ::write(STDERR_FILENO, complaint.data(), complaint.size());
+        ::write(STDERR_FILENO, exec_error.data(), exec_error.size());
     ::_exit(127);
   }
   ::close(ends[1]);
@@ -78,15 +78,15 @@ void Subprocess::signal(int number) const {
 
 std::optional<int> Subprocess::poll() {
   if (status_) return status_;
-  std::array<char, kept_error_bytes> block;
+  std::array<char, max_error_bytes> block;
   ssize_t count = 0;
   while ((count = ::read(pipe_, block.data(), block.size())) > 0) {
     errors_.append(block.data(), static_cast<std::size_t>(count));
-    if (errors_.size() > kept_error_bytes) errors_.erase(0, errors_.size() - kept_error_bytes);
+    if (errors_.size() > max_error_bytes) errors_.erase(0, errors_.size() - max_error_bytes);
   }
   // The pipe closes a moment before the process can be reaped.
   int status = 0;
-  if (::waitpid(pid_, &status, count == 0 && output_ == Output::kept ? 0 : WNOHANG) == pid_) {
+  if (::waitpid(pid_, &status, count == 0 && output_ == Output::captured ? 0 : WNOHANG) == pid_) {
     ::kill(-pid_, SIGKILL);
     status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
   }

@@ -12,14 +12,14 @@
 
 namespace rltrain {
 
-/// A child process that never outlives the thread that started it, even after SIGKILL. It has a
-/// process group of its own, so a terminal's signals reach it only if they are passed on; what is
-/// left of that group ends with it.
+/// A child process that never outlives the thread that started it, even after SIGKILL. It has its
+/// own process group, so a terminal's signals reach it only if they are forwarded. When it ends,
+/// the rest of its group is killed.
 class Subprocess {
  public:
   enum class Output {
-    kept,  // Its stdout is dropped, and its stderr goes to `errors`.
-    shown  // Both go to this process's stderr.
+    captured,  // Its stdout is dropped, and its stderr goes to `errors`.
+    forwarded  // Both go to this process's stderr.
   };
 
   struct Launch {
@@ -27,7 +27,7 @@ class Subprocess {
     Names environment;
     /// A descriptor for the child to keep open, and with it any lock on that file.
     std::optional<int> shared_descriptor{};
-    Output output = Output::kept;
+    Output output = Output::captured;
   };
 
   /// Its stdin is /dev/null. Throws Failure.
@@ -36,13 +36,13 @@ class Subprocess {
   ~Subprocess();
 
   void signal(int number) const;
-  /// Waits only for a child that has closed its kept stderr. Once the child has ended: its exit
-  /// status, or minus the signal that killed it.
+  /// Once the child has ended, returns its exit status, or minus the signal that killed it. Blocks
+  /// only if the child has already closed its captured stderr.
   std::optional<int> poll();
-  /// The end of what it has written to stderr.
+  /// The last few kilobytes of the child's captured stderr.
   const std::string& errors() const { return errors_; }
 
-  /// Returns once one of them has something for `poll`, a signal arrives, or `limit` has passed.
+  /// Blocks until a child has something for `poll`, a signal arrives, or `limit` has passed.
   static void wait_for_any(std::span<const Subprocess* const> children,
                            std::chrono::milliseconds limit);
 

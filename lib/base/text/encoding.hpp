@@ -1,4 +1,4 @@
-// Text files as editors, mail and web pages really leave them.
+// Decodes text files, however an editor saved them.
 #pragma once
 
 #include <string>
@@ -6,8 +6,8 @@
 
 namespace rltrain {
 
-/// UTF-8 with "\n" line ends, from UTF-8 or UTF-16, with or without a byte order mark, and any
-/// line ends.
+/// Converts UTF-8 or UTF-16, with or without a byte-order mark and with any line ends, to UTF-8
+/// with "\n" line ends. Invalid UTF-8 passes through unchanged.
 std::string decode_text(std::string_view bytes);
 
 }  // namespace rltrain

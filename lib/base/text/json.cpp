@@ -28,7 +28,8 @@ Json convert(const Value& value) {
   return object;
 }
 
-/// Takes the parser's events, so that a limit stops it at once and no second tree is built.
+/// Builds a Value from SAX events, so that the depth limit stops the parser at once and no second
+/// tree is built.
 class Builder final : public nlohmann::json_sax<Json> {
  public:
   bool null() override { return add({}); }
@@ -78,7 +79,7 @@ class Builder final : public nlohmann::json_sax<Json> {
 };
 
 std::string dump(const Value& value, int indent) {
-  // A path need not be UTF-8, and is no reason to lose a result.
+  // Invalid UTF-8, as in some paths, is replaced so that the result can still be written.
   return convert(value).dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 

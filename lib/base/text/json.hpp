@@ -7,10 +7,10 @@
 
 namespace rltrain {
 
-/// The most bytes in a file of JSON, or of its lines.
+/// The size limit, in bytes, for a JSON or JSON Lines file.
 inline constexpr std::size_t largest_json = std::size_t{1} << 30;
 
-/// On one line. A number that is not finite becomes null.
+/// Serializes to one line. A number that is not finite becomes null.
 std::string to_json(const Value& value);
 std::string to_indented_json(const Value& value);
 

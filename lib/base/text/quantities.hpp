@@ -1,4 +1,4 @@
-// Numbers, for people.
+// Formats numbers for display.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 
 namespace rltrain {
 
-/// To four significant digits.
+/// Rounds to four significant digits.
 double rounded(double value);
 
 std::string format_score(double score);        // 499.5, 0.875

@@ -32,7 +32,8 @@ std::string initials(std::string_view name) {
   return letters;
 }
 
-/// learning_rate and lr; entropy_coef and entropy; CartPole and CartPole-v1.
+/// Whether `brief` is the initials or a part of `full`: lr for learning_rate, entropy for
+/// entropy_coef, CartPole for CartPole-v1.
 bool abbreviates(std::string_view brief, std::string_view full) {
   return (brief.size() >= 2 && initials(full) == brief) ||
          (brief.size() >= 3 && full.find(brief) != std::string_view::npos);

@@ -1,4 +1,4 @@
-// What someone meant by a name that is not known.
+// "Did you mean" suggestions for an unknown name.
 #pragma once
 
 #include "base/text/strings.hpp"

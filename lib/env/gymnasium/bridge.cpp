@@ -20,12 +20,12 @@
 namespace rltrain {
 namespace {
 
-/// Imports and encoding a film may take this long, however short the timeout for a step.
+/// Imports and encoding a video may take this long, however short the timeout for a step.
 constexpr double slow_request_seconds = 120;
 constexpr int closing_milliseconds = 3000;
 /// Waking a sleeping thread costs as much as several cheap steps, so a wait starts by polling.
 constexpr double polling_seconds = 300e-6;
-constexpr int nap_milliseconds = 50;
+constexpr int poll_interval_milliseconds = 50;
 
 /// The sources arrive as one line of JSON. No file in the working directory may shadow an import.
 constexpr const char* bootstrap =
@@ -35,8 +35,8 @@ constexpr const char* bootstrap =
 
 std::string python_sources() {
   Value sources = Value::table();
-  // Each after those that it imports.
-  for (const char* name : {"main", "faults", "spaces", "making", "film", "server"})
+  // Each module comes after those that it imports.
+  for (const char* name : {"main", "errors", "spaces", "factory", "video", "server"})
     sources.set(name, embedded_file(fmt::format("env/gymnasium/rltrain_bridge/{}.py", name)));
   return to_json(sources) + "\n";
 }
@@ -63,7 +63,7 @@ Bridge::Bridge(const std::string& python, double timeout)
       Subprocess::Launch{.command = {program, "-u", "-c", bootstrap, std::to_string(ends[1])},
                          .environment = environment_variables(),
                          .shared_descriptor = ends[1],
-                         .output = Subprocess::Output::shown});
+                         .output = Subprocess::Output::forwarded});
   transmit(python_sources());
 }
 
@@ -91,7 +91,7 @@ std::string_view Bridge::receive() {
   const std::size_t size = answer_size(incoming_);
   read_until(size);
   is_idle_ = true;
-  return open_answer(std::string_view(incoming_).substr(0, size));
+  return answer_payload(std::string_view(incoming_).substr(0, size));
 }
 
 void Bridge::transmit(std::string_view bytes) {
@@ -103,7 +103,7 @@ void Bridge::transmit(std::string_view bytes) {
     } else if (errno == EAGAIN || errno == EINTR) {
       wait_for(POLLOUT);
     } else {
-      return;  // It has gone, and `receive` will say how.
+      return;  // The process has gone; `receive` will report why.
     }
   }
 }
@@ -126,14 +126,14 @@ void Bridge::read_until(std::size_t size) {
   }
 }
 
-// Patience is spent by naps, not by the clock, so a suspended run blames nobody. The socket does
-// not show a death, since whatever the process started holds it too.
+// The timeout counts poll intervals rather than wall time, so that a suspended run does not time
+// out. The child is polled too: its own children hold the socket, so its death may not close it.
 void Bridge::wait_for(short event) {
   pollfd socket{socket_->number(), event, 0};
-  if (::poll(&socket, event != 0 ? 1 : 0, nap_milliseconds) != 0) return;
+  if (::poll(&socket, event != 0 ? 1 : 0, poll_interval_milliseconds) != 0) return;
   if (const std::optional<int> status = child_->poll())
     throw Failure("its Python process " + describe_exit(*status));
-  if ((waited_ += nap_milliseconds / 1e3) >= limit_) {
+  if ((waited_ += poll_interval_milliseconds / 1e3) >= limit_) {
     throw Failure(fmt::format("its Python process has stalled: no answer within {}{} s",
                               limit_ == timeout_ ? "sync.timeout, " : "", limit_));
   }

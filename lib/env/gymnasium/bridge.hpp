@@ -1,4 +1,4 @@
-// A Python process that runs Gymnasium for us. server.py is the other end, and lists the requests.
+// A Python subprocess that runs Gymnasium. server.py is the other end, and documents the requests.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,7 @@ class Bridge {
  public:
   enum class Request : char {
     open = 'o',
-    lay_out = 'l',
+    set_layout = 'l',
     reset = 'r',
     step = 's',
     metrics = 'm',
@@ -29,7 +29,7 @@ class Bridge {
   ~Bridge();
 
   void send(Request request, std::string_view payload);
-  /// The answer to the last request, until the next call. Throws KeyError if Python finds the
+  /// The answer to the last request, valid until the next call. Throws KeyError if Python finds the
   /// config wrong, and Failure if it raises, dies or stalls.
   std::string_view receive();
   std::string_view ask(Request request, std::string_view payload = "") {
@@ -43,7 +43,7 @@ class Bridge {
   void wait_for(short event);
 
   double timeout_;
-  double limit_;  // For the request at hand.
+  double limit_;  // The timeout of the current request.
   double waited_ = 0;
   bool is_idle_ = false;
   std::optional<Descriptor> socket_;

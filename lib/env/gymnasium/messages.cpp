@@ -6,24 +6,23 @@
 
 namespace rltrain {
 
-constexpr const char* no_answer = "its Python process sent something that is no answer";
+constexpr const char* invalid_answer = "its Python process sent something that is no answer";
 
 std::size_t answer_size(std::string_view header) {
   constexpr std::uint64_t largest_payload = std::uint64_t{1} << 33;
   const auto kind = unpack<char>(header);
   const auto size = unpack<std::uint64_t>(header);
   if (std::string_view("kfr").find(kind) == std::string_view::npos || size > largest_payload)
-    throw Failure(no_answer);
+    throw Failure(invalid_answer);
   return message_header_size + size;
 }
 
-std::string_view open_answer(std::string_view answer) {
+std::string_view answer_payload(std::string_view answer) {
   const std::string_view payload = answer.substr(message_header_size);
   if (answer.front() == 'k') return payload;
   if (answer.front() == 'f') throw Failure(std::string(payload));
-  const Value refusal = parse_json(payload);
-  throw KeyError(refusal.at("key").string(), refusal.at("message").string(),
-                 refusal.at("hint").string());
+  const Value error = parse_json(payload);
+  throw KeyError(error.at("key").string(), error.at("message").string(), error.at("hint").string());
 }
 
 void read_results(std::string_view payload, Range envs, const BatchStep& step) {
@@ -31,7 +30,7 @@ void read_results(std::string_view payload, Range envs, const BatchStep& step) {
     if (step.active[env_index] == 0) continue;
     step.rewards[env_index] = unpack<double>(payload);
     step.dones[env_index] = unpack<DoneType>(payload);
-    if (step.dones[env_index] > DoneType::truncated) throw Failure(no_answer);
+    if (step.dones[env_index] > DoneType::truncated) throw Failure(invalid_answer);
     if (step.dones[env_index] != DoneType::none)
       unpack_all(payload, step.final_observations.row(env_index));
     unpack_all(payload, step.observations.row(env_index));

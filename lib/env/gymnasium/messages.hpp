@@ -1,21 +1,23 @@
-// What the Python process sends. It runs the user's code, so nothing in it is taken on trust.
+// Parses the Python process's answers. That process runs the user's code, so all of it is
+// validated.
 #pragma once
 
 #include "env/environment.hpp"
 
 namespace rltrain {
 
-/// A message is its kind in one byte, its length in eight, and then that many.
+/// A message is a 1-byte kind, an 8-byte payload length, and the payload.
 inline constexpr std::size_t message_header_size = 1 + sizeof(std::uint64_t);
 
-/// Of the whole answer that starts with this header. Throws Failure if it is none.
+/// The size of the whole answer that starts with `header`. Throws Failure for an invalid header.
 std::size_t answer_size(std::string_view header);
 
-/// A whole answer's payload. Throws KeyError if it refuses the config, and Failure if Python
-/// raised.
-std::string_view open_answer(std::string_view answer);
+/// The payload of a complete answer. Throws KeyError if the answer reports a config error, and
+/// Failure if it reports an exception.
+std::string_view answer_payload(std::string_view answer);
 
-/// For each active environment: the reward, the ending, the final observation if any, and the next.
+/// Reads a step's answer into `step`. For each active environment it holds the reward, the
+/// DoneType, the final observation if done, and the next observation.
 void read_results(std::string_view payload, Range envs, const BatchStep& step);
 
 }  // namespace rltrain

@@ -53,13 +53,13 @@ std::vector<Path> directories_around(const Setting& setting) {
 }
 
 /// JSON has no infinity, so such a number travels as { "<float>": "inf" }.
-Value spell_for_json(Value value) {
+Value encode_non_finite(Value value) {
   if (value.is_number() && !std::isfinite(value.number()))
     return Value::table({{"<float>", to_inline_toml(value)}});
   if (value.is_array()) {
-    for (Value& item : value.items()) item = spell_for_json(item);
+    for (Value& item : value.items()) item = encode_non_finite(item);
   } else if (value.is_table()) {
-    for (Value::Member& member : value.members()) member.value = spell_for_json(member.value);
+    for (Value::Member& member : value.members()) member.value = encode_non_finite(member.value);
   }
   return value;
 }
@@ -102,7 +102,7 @@ std::string GymnasiumOptions::foreign_code() const {
 }
 
 Value GymnasiumOptions::recipe() const {
-  return spell_for_json(Value::table(
+  return encode_non_finite(Value::table(
       {{"id", id}, {"options", options_}, {"wrappers", wrappers_}, {"path", encode(path_)}}));
 }
 
@@ -112,7 +112,7 @@ std::unique_ptr<Environment> GymnasiumOptions::create_bare(const EnvRequest& req
 
 VideoRecorder GymnasiumOptions::record_bare_video(double timeout) const {
   Value recipe = this->recipe();
-  recipe.set("film", true);
+  recipe.set("record_video", true);
   auto remote = std::make_unique<RemoteEnvironment>(python_, recipe, 1, EnvRequest{1, timeout});
   Bridge& bridge = remote->first_bridge();
   return {std::move(remote),

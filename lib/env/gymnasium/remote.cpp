@@ -32,29 +32,29 @@ RemoteEnvironment::RemoteEnvironment(const std::string& python, Value recipe, st
   processes = std::min(processes, request.num_envs);
   const auto edge = [&](std::size_t index) { return request.num_envs * index / processes; };
   for (std::size_t i = 0; i < processes; ++i) {
-    Share& share =
-        shares_.emplace_back(python, request.timeout, Range{edge(i), edge(i + 1) - edge(i)});
-    recipe.set("slots", share.envs.size);
-    share.bridge.send(Request::open, to_json(recipe));
+    Shard& shard =
+        shards_.emplace_back(python, request.timeout, Range{edge(i), edge(i + 1) - edge(i)});
+    recipe.set("num_envs", shard.envs.size);
+    shard.bridge.send(Request::open, to_json(recipe));
   }
-  for (Share& share : shares_) {
-    const Spaces spaces = spaces_from_value(parse_json(share.bridge.receive()));
-    if (&share == &shares_.front()) spaces_ = spaces;
+  for (Shard& shard : shards_) {
+    const Spaces spaces = spaces_from_value(parse_json(shard.bridge.receive()));
+    if (&shard == &shards_.front()) spaces_ = spaces;
     if (spaces != spaces_) throw Failure("its copies have different spaces");
-    share.bridge.ask(Request::lay_out, describe_layout(spaces_.row_layout()));
+    shard.bridge.ask(Request::set_layout, describe_layout(spaces_.row_layout()));
   }
 }
 
-Bridge& RemoteEnvironment::address(std::size_t env_index) {
-  Share& share = *std::ranges::find_if(
-      shares_, [env_index](const Share& own) { return env_index < own.envs.end(); });
+Bridge& RemoteEnvironment::start_message(std::size_t env_index) {
+  Shard& shard = *std::ranges::find_if(
+      shards_, [env_index](const Shard& own) { return env_index < own.envs.end(); });
   message_.clear();
-  pack(message_, static_cast<std::uint32_t>(env_index - share.envs.offset));
-  return share.bridge;
+  pack(message_, static_cast<std::uint32_t>(env_index - shard.envs.offset));
+  return shard.bridge;
 }
 
 void RemoteEnvironment::reset(std::size_t env_index, Seed seed, std::span<float> observation) {
-  Bridge& bridge = address(env_index);
+  Bridge& bridge = start_message(env_index);
   // Many environments hand their seed to code that takes only a signed 32-bit number.
   pack(message_, static_cast<std::uint32_t>(Random(seed).bits() >> 33));
   std::string_view reply = bridge.ask(Request::reset, message_);
@@ -62,20 +62,20 @@ void RemoteEnvironment::reset(std::size_t env_index, Seed seed, std::span<float>
 }
 
 void RemoteEnvironment::step(const BatchStep& step) {
-  for (Share& share : shares_) {
-    if (!has_work(step, share.envs)) continue;
+  for (Shard& shard : shards_) {
+    if (!has_work(step, shard.envs)) continue;
     message_.clear();
-    pack_all(message_, step.actions.slice(share.envs.offset, share.envs.size).flat());
-    pack_all(message_, share.envs.of(step.active));
-    share.bridge.send(Request::step, message_);
+    pack_all(message_, step.actions.slice(shard.envs.offset, shard.envs.size).flat());
+    pack_all(message_, shard.envs.of(step.active));
+    shard.bridge.send(Request::step, message_);
   }
-  for (Share& share : shares_) {
-    if (has_work(step, share.envs)) read_results(share.bridge.receive(), share.envs, step);
+  for (Shard& shard : shards_) {
+    if (has_work(step, shard.envs)) read_results(shard.bridge.receive(), shard.envs, step);
   }
 }
 
 Value RemoteEnvironment::metrics(std::size_t env_index) {
-  Bridge& bridge = address(env_index);
+  Bridge& bridge = start_message(env_index);
   return parse_json(bridge.ask(Request::metrics, message_));
 }
 

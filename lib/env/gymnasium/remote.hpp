@@ -7,11 +7,10 @@
 
 namespace rltrain {
 
-/// A batch that lives in Python processes, each with a stretch of the environments. They step at
-/// once.
+/// A batch that is sharded over Python processes, which step in parallel.
 class RemoteEnvironment final : public Environment {
  public:
-  /// `recipe` is what making.py takes.
+  /// `recipe` is described in factory.py.
   RemoteEnvironment(const std::string& python, Value recipe, std::size_t processes,
                     const EnvRequest& request);
 
@@ -24,21 +23,22 @@ class RemoteEnvironment final : public Environment {
   std::string save(std::size_t env_index) const override;
   void load(std::size_t env_index, std::string_view state) override;
 
-  Bridge& first_bridge() { return shares_.front().bridge; }
+  Bridge& first_bridge() { return shards_.front().bridge; }
 
  private:
-  struct Share {
-    Share(const std::string& python, double timeout, Range envs)
+  struct Shard {
+    Shard(const std::string& python, double timeout, Range envs)
         : bridge(python, timeout), envs(envs) {}
 
     Bridge bridge;
     Range envs;
   };
 
-  /// Starts `message_` with the environment's number within its share.
-  Bridge& address(std::size_t env_index);
+  /// Starts `message_` with the environment's index within its shard, and returns that shard's
+  /// bridge.
+  Bridge& start_message(std::size_t env_index);
 
-  std::deque<Share> shares_;
+  std::deque<Shard> shards_;
   Spaces spaces_;
   std::string message_;
 };

@@ -9,9 +9,9 @@
 namespace rltrain {
 namespace {
 
-class Rendered final : public Wrapper {
+class RenderWrapper final : public Wrapper {
  public:
-  Rendered(const NativeEnvironment& native, std::unique_ptr<Environment> owner, double timeout)
+  RenderWrapper(const NativeEnvironment& native, std::unique_ptr<Environment> owner, double timeout)
       : Wrapper(std::move(owner)), bridge(default_python, timeout), native_(native) {}
 
   void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
@@ -47,13 +47,13 @@ VideoRecorder record_with_renderer(std::unique_ptr<NativeEnvironment> native, co
                                    const Value& arguments, const Value& constants,
                                    double timeout) try {
   const NativeEnvironment& played = *native;
-  auto rendered = std::make_unique<Rendered>(played, std::move(native), timeout);
+  auto rendered = std::make_unique<RenderWrapper>(played, std::move(native), timeout);
   Bridge& bridge = rendered->bridge;
   bridge.ask(Bridge::Request::open, to_json(Value::table({{"id", id},
                                                           {"options", arguments},
                                                           {"attributes", constants},
-                                                          {"slots", 1},
-                                                          {"film", true}})));
+                                                          {"num_envs", 1},
+                                                          {"record_video", true}})));
   return {std::move(rendered),
           [&bridge] { return std::string(bridge.ask(Bridge::Request::encode_gif)); }};
 } catch (const KeyError& error) {

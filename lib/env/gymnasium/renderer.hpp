@@ -4,8 +4,9 @@
 
 namespace rltrain {
 
-/// Plays `native`, and has Gymnasium's environment `id` draw each of its states. That is made with
-/// the keyword `arguments`, and then given those of `constants` that are its attributes.
+/// Records a video of `native` by having Gymnasium's environment `id` render each of its states.
+/// The renderer is made with the keyword `arguments`, and any of `constants` that it has as
+/// attributes are then set on it.
 VideoRecorder record_with_renderer(std::unique_ptr<NativeEnvironment> native, const std::string& id,
                                    const Value& arguments, const Value& constants, double timeout);
 

@@ -6,8 +6,8 @@
 
 namespace rltrain {
 
-/// One of the model files in an installed Gymnasium package, found without starting Python: that of
-/// the environment that rltrain was built or installed in, or else of one on PYTHONPATH or PATH.
+/// Finds a model file in an installed Gymnasium package, without starting Python. It searches the
+/// prefix that rltrain was installed or built in, then PYTHONPATH, then the prefixes on PATH.
 std::optional<Path> find_gymnasium_model(std::string_view file);
 
 }  // namespace rltrain

@@ -6,20 +6,20 @@
 
 namespace rltrain {
 
-/// One simulation. The arrays are MuJoCo's own, under its names; those for bodies start with the
-/// world's.
+/// One simulation. The arrays are views of MuJoCo's own, under its names. In per-body arrays, the
+/// world body comes first.
 class Simulation {
  public:
   virtual ~Simulation() = default;
 
-  /// Back to the model's own pose, at rest, with nothing left of earlier steps.
+  /// Resets to the model's default pose, at rest (mj_resetData).
   virtual void clear() = 0;
-  /// Computes all that follows from `qpos` and `qvel`.
-  virtual void settle() = 0;
-  /// Contact forces included. Throws Failure if the simulation blows up.
+  /// Computes every quantity derived from `qpos` and `qvel` (mj_forward).
+  virtual void forward() = 0;
+  /// Steps `frames` times and computes contact forces. Throws Failure if the simulation diverges.
   virtual void advance(std::size_t frames) = 0;
 
-  /// All that decides the future.
+  /// The size of the full integration state (mjSTATE_INTEGRATION).
   virtual std::size_t state_size() const = 0;
   virtual void get_state(std::span<double> state) const = 0;
   virtual void set_state(std::span<const double> state) = 0;
@@ -33,7 +33,7 @@ class Simulation {
 class Physics {
  public:
   virtual ~Physics() = default;
-  /// It must not outlive this.
+  /// The simulation must not outlive this object.
   virtual std::unique_ptr<Simulation> simulate() const = 0;
 };
 

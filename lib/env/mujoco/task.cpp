@@ -49,10 +49,10 @@ class MujocoTask::Batch final : public NativeEnvironment {
         physics_(load_physics(task.model_file())) {
     while (instances_.size() < num_envs) instances_.push_back({physics_->simulate()});
     const Simulation& body = *instances_.front().body;
-    if (body.qvel.size() < constants_.least_joints) {
+    if (body.qvel.size() < constants_.min_joints) {
       throw KeyError(model_key,
                      fmt::format("the model has {} degrees of freedom, but this task reads {}",
-                                 body.qvel.size(), constants_.least_joints));
+                                 body.qvel.size(), constants_.min_joints));
     }
     spaces_ = {{{"observation", {observe(body).size()}}}, {controls_of(body)}};
   }
@@ -105,8 +105,9 @@ class MujocoTask::Batch final : public NativeEnvironment {
  private:
   /// Checkpoints hold these bytes.
   struct Episode {
-    /// Kept, because a body's place lags a frame behind the state, and cannot be had from it.
-    double progress = 0;
+    /// The forward position. It is stored because body positions lag the state by a frame, and so
+    /// cannot be recomputed from it.
+    double forward_position = 0;
     std::uint64_t elapsed = 0;
     Random random{Seed(0)};
   };
@@ -121,8 +122,9 @@ class MujocoTask::Batch final : public NativeEnvironment {
     Simulation& body = *instance.body;
     std::ranges::copy(action, body.ctrl.begin());
     body.advance(constants_.frame_skip);
-    const double before = std::exchange(instance.episode.progress, task_.progress(body));
-    const double speed = (instance.episode.progress - before) /
+    const double before =
+        std::exchange(instance.episode.forward_position, task_.forward_position(body));
+    const double speed = (instance.episode.forward_position - before) /
                          (body.timestep * static_cast<double>(constants_.frame_skip));
     double effort = 0;
     for (const double control : action) effort += control * control;
@@ -141,15 +143,15 @@ class MujocoTask::Batch final : public NativeEnvironment {
       velocity = constants_.reset_noise_scale *
                  (constants_.has_normal_velocity_noise ? random.normal() : random.uniform(-1, 1));
     }
-    body.settle();
-    instance.episode.progress = task_.progress(body);
+    body.forward();
+    instance.episode.forward_position = task_.forward_position(body);
     instance.episode.elapsed = 0;
     std::ranges::copy(observe(body), observation.begin());
   }
 
   std::span<const float> observe(const Simulation& body) {
     row_.clear();
-    append(row_, body.qpos.subspan(constants_.hidden_positions));
+    append(row_, body.qpos.subspan(constants_.excluded_positions));
     task_.observe(body, row_);
     return row_;
   }

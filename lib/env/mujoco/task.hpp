@@ -19,13 +19,13 @@ class MujocoTask : public TaskOptions {
     bool has_normal_velocity_noise = false;  // Otherwise uniform, like that of the positions.
     double forward_reward_weight = 1;
     double ctrl_cost_weight = 0;
-    /// A task without it has no health, and only the time limit ends it.
+    /// If unset, the body is always healthy and only the time limit ends an episode.
     std::optional<double> healthy_reward{};
     std::vector<double> healthy_z_range{};
-    /// The leading positions, which say only where on the floor the body is.
-    std::size_t hidden_positions = 0;
+    /// How many leading positions (the location on the floor) the observation leaves out.
+    std::size_t excluded_positions = 0;
     /// The least number of positions and velocities that the task reads.
-    std::size_t least_joints = 3;
+    std::size_t min_joints = 3;
   };
 
   explicit MujocoTask(Constants constants)
@@ -38,14 +38,14 @@ class MujocoTask : public TaskOptions {
 
  protected:
   /// How far forward the body is.
-  virtual double progress(const Simulation& body) const { return body.qpos[0]; }
+  virtual double forward_position(const Simulation& body) const { return body.qpos[0]; }
   virtual bool is_healthy(const Simulation&) const { return true; }
   virtual double contact_cost(const Simulation&) const { return 0; }
-  /// Appends to the positions, which are there already.
+  /// Appends the rest of the observation to `row`, which already holds the positions.
   virtual void observe(const Simulation& body, std::vector<float>& row) const;
 
   bool has_healthy_height(double z) const;
-  /// Each value is held within ±`limit`.
+  /// Appends `values`, each clipped to ±`limit`.
   static void append(std::vector<float>& row, std::span<const double> values,
                      double limit = std::numeric_limits<double>::infinity());
 

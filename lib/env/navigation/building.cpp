@@ -10,10 +10,10 @@ namespace {
 constexpr double full_turn = 2 * std::numbers::pi;
 constexpr double view_angle = full_turn / Panorama::headings;
 
-Passage passage_between(const std::vector<Viewpoint>& all, std::size_t from, std::size_t to) {
+DirectedEdge edge_between(const std::vector<Viewpoint>& all, std::size_t from, std::size_t to) {
   const Viewpoint &a = all[from], &b = all[to];
-  // Whole micrometres or so, and never none: sums of these are exact in any order, so a shortest
-  // walk is exactly as long as the distance.
+  // Lengths are positive multiples of 2^-20 m. Their sums are then exact in any order, so a
+  // shortest path's length equals the stored distance.
   const double length = std::max(std::round(separation(a, b) * 0x1p20), 1.0) * 0x1p-20;
   return {to, length, heading_between(a, b),
           std::atan2(b.z - a.z, std::hypot(b.x - a.x, b.y - a.y))};
@@ -30,11 +30,11 @@ double Panorama::elevation_of(std::size_t view) const {
   return (static_cast<double>(row) - static_cast<double>(rows - 1) / 2) * view_angle;
 }
 
-std::size_t Panorama::view_along(const Passage& passage) const {
-  const double row = std::clamp((passage.elevation - elevation_of(0)) / view_angle, 0.0,
+std::size_t Panorama::view_along(const DirectedEdge& edge) const {
+  const double row = std::clamp((edge.elevation - elevation_of(0)) / view_angle, 0.0,
                                 static_cast<double>(rows - 1));
   return static_cast<std::size_t>(std::lround(row)) * headings +
-         static_cast<std::size_t>(std::lround(passage.heading / view_angle)) % headings;
+         static_cast<std::size_t>(std::lround(edge.heading / view_angle)) % headings;
 }
 
 double separation(const Viewpoint& a, const Viewpoint& b) {
@@ -54,14 +54,14 @@ Building::Building(std::string own_name, std::vector<Viewpoint> own_viewpoints,
     : name(std::move(own_name)),
       viewpoints(std::move(own_viewpoints)),
       features(viewpoints.size()),
-      passages_(viewpoints.size()),
+      out_edges_(viewpoints.size()),
       distances_(viewpoints.size() * viewpoints.size(), INFINITY) {
   const std::size_t count = viewpoints.size();
   for (std::size_t i = 0; i < count; ++i) distances_[i * count + i] = 0;
   for (const auto& [a, b] : edges) {
     for (const auto& [from, to] : {Edge(a, b), Edge(b, a)})
       distances_[from * count + to] =
-          passages_[from].emplace_back(passage_between(viewpoints, from, to)).length;
+          out_edges_[from].emplace_back(edge_between(viewpoints, from, to)).length;
   }
   // Floyd and Warshall.
   for (std::size_t via = 0; via < count; ++via) {
@@ -73,17 +73,17 @@ Building::Building(std::string own_name, std::vector<Viewpoint> own_viewpoints,
   }
 }
 
-std::size_t Building::first_passage(std::size_t from, std::size_t goal) const {
-  const auto best = std::ranges::min_element(passages_[from], {}, [&](const Passage& passage) {
-    return passage.length + distance(goal, passage.to);
+std::size_t Building::next_edge(std::size_t from, std::size_t goal) const {
+  const auto best = std::ranges::min_element(out_edges_[from], {}, [&](const DirectedEdge& edge) {
+    return edge.length + distance(goal, edge.to);
   });
-  return static_cast<std::size_t>(best - passages_[from].begin());
+  return static_cast<std::size_t>(best - out_edges_[from].begin());
 }
 
 std::vector<std::size_t> Building::shortest_path(std::size_t from, std::size_t goal) const {
   std::vector<std::size_t> path{from};
   while (path.back() != goal)
-    path.push_back(passages_[path.back()][first_passage(path.back(), goal)].to);
+    path.push_back(out_edges_[path.back()][next_edge(path.back(), goal)].to);
   return path;
 }
 

@@ -18,13 +18,13 @@ struct Viewpoint {
 
 using Edge = std::pair<std::size_t, std::size_t>;
 
-/// An edge, as seen from one end.
-struct Passage {
+/// An edge as seen from the viewpoint that it leaves.
+struct DirectedEdge {
   std::size_t to;
   double length, heading, elevation;
 };
 
-/// How views divide what surrounds a viewpoint: rows of 12 headings, 30° apart, lowest row first.
+/// The layout of the views around a viewpoint: rows of 12 headings, 30° apart, lowest row first.
 struct Panorama {
   static constexpr std::size_t headings = 12;
 
@@ -34,7 +34,7 @@ struct Panorama {
   std::size_t views() const { return rows * headings; }
   static double heading_of(std::size_t view);
   double elevation_of(std::size_t view) const;
-  std::size_t view_along(const Passage& passage) const;
+  std::size_t view_along(const DirectedEdge& edge) const;
 };
 
 double separation(const Viewpoint& a, const Viewpoint& b);
@@ -44,19 +44,19 @@ double turn_between(double from, double to);
 
 class Building {
  public:
-  /// Finding all distances takes the cube of their number.
-  static constexpr std::size_t most_viewpoints = 2000;
+  /// A limit, because all-pairs distances take cubic time in the number of viewpoints.
+  static constexpr std::size_t max_viewpoints = 2000;
 
   Building(std::string name, std::vector<Viewpoint> viewpoints, std::span<const Edge> edges);
 
-  std::span<const Passage> passages(std::size_t from) const { return passages_[from]; }
-  /// Along the graph; infinite if there is no way.
+  std::span<const DirectedEdge> out_edges(std::size_t from) const { return out_edges_[from]; }
+  /// The shortest-path distance; infinite if `b` is unreachable.
   double distance(std::size_t a, std::size_t b) const {
     return distances_[a * viewpoints.size() + b];
   }
-  /// Which of its passages starts a shortest way from `from` to another viewpoint that it can
-  /// reach.
-  std::size_t first_passage(std::size_t from, std::size_t goal) const;
+  /// The index in `out_edges(from)` of the first edge of a shortest path to `goal`, which must be
+  /// reachable and differ from `from`.
+  std::size_t next_edge(std::size_t from, std::size_t goal) const;
   std::vector<std::size_t> shortest_path(std::size_t from, std::size_t goal) const;
 
   std::string name;
@@ -65,7 +65,7 @@ class Building {
   std::vector<Floats> features;
 
  private:
-  std::vector<std::vector<Passage>> passages_;
+  std::vector<std::vector<DirectedEdge>> out_edges_;
   std::vector<double> distances_;
 };
 

@@ -24,7 +24,8 @@ class Corpus {
  public:
   virtual ~Corpus() = default;
 
-  /// Each with at least one instruction, and all with a goal or none. Throws KeyError.
+  /// The routes of a split. Each has an instruction, and either all or none have a goal. Throws
+  /// KeyError.
   virtual std::vector<Route> routes(const std::string& split) = 0;
 
   Panorama panorama;

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// What `read` makes of the file. A Failure names it.
+/// Returns `read()`, adding the file's path to any Failure.
 template <class Read>
 auto from_file(const Path& path, Read read) try {
   if (!fs::is_regular_file(path))
@@ -36,9 +36,9 @@ FeatureTable feature_table(const Path& path) {
   return read_features(lines);
 }
 
-class Files final : public Corpus {
+class FileCorpus final : public Corpus {
  public:
-  explicit Files(const FileOptions& options) : options_(options) {
+  explicit FileCorpus(const FileOptions& options) : options_(options) {
     if (options.features)
       table_ = from_file(*options.features, [&] { return feature_table(*options.features); });
     panorama = table_.panorama;
@@ -99,7 +99,7 @@ void FileOptions::validate(const std::string& path) const {
 }
 
 std::unique_ptr<Corpus> open_corpus(const FileOptions& options) try {
-  return std::make_unique<Files>(options);
+  return std::make_unique<FileCorpus>(options);
 } catch (const Failure& failure) {
   throw KeyError("env.options.features", failure.what());
 }

@@ -13,7 +13,7 @@ struct FileOptions : Options {
   void validate(const std::string& path) const override;
 };
 
-/// `options.data` is set. Throws KeyError, with the file and the record.
+/// Requires `options.data`. Throws KeyError, naming the file and the record.
 std::unique_ptr<Corpus> open_corpus(const FileOptions& options);
 
 }  // namespace rltrain::navigation

@@ -10,10 +10,10 @@
 namespace rltrain::navigation {
 namespace {
 
-constexpr std::size_t fewest_viewpoints = 50, most_drawn = 180;
+constexpr std::size_t min_plan_viewpoints = 50, max_plan_viewpoints = 180;
 constexpr double mean_degree = 4.1;
-constexpr double least_spacing = 1.6, longest_first_edge = 2.6, longest_edge = 3.2;
-constexpr double least_angle = 31 * std::numbers::pi / 180;
+constexpr double min_spacing = 1.6, longest_first_edge = 2.6, longest_edge = 3.2;
+constexpr double min_angle = 31 * std::numbers::pi / 180;
 
 /// Positive if `c` lies to the left of the line from `a` to `b`.
 double side(const Viewpoint& a, const Viewpoint& b, const Viewpoint& c) {
@@ -21,20 +21,20 @@ double side(const Viewpoint& a, const Viewpoint& b, const Viewpoint& c) {
 }
 
 /// Grows a tree, which keeps the floor connected, and then closes loops in it.
-class Draft {
+class FloorPlanBuilder {
  public:
-  explicit Draft(Random& random) : random_(random) {}
+  explicit FloorPlanBuilder(Random& random) : random_(random) {}
 
   void grow(std::size_t count) {
     const double half_width = random_.uniform(6, 14);
     while (points.size() < count) {
       const std::size_t parent = random_.below(points.size());
       const double heading = random_.uniform(0, 2 * std::numbers::pi);
-      const double length = random_.uniform(least_spacing, longest_first_edge);
+      const double length = random_.uniform(min_spacing, longest_first_edge);
       const Viewpoint point{"", points[parent].x + length * std::sin(heading),
                             points[parent].y + length * std::cos(heading)};
       const auto crowds = [&](const Viewpoint& other) {
-        return separation(point, other) < least_spacing;
+        return separation(point, other) < min_spacing;
       };
       if (std::abs(point.y) > half_width || std::ranges::any_of(points, crowds)) continue;
       points.push_back(point);
@@ -75,7 +75,7 @@ class Draft {
     const Viewpoint &a = points[one.first], &b = points[one.second];
     const Viewpoint &c = points[other.first], &d = points[other.second];
     if (one.first == other.first)
-      return std::abs(turn_between(heading_between(a, b), heading_between(c, d))) < least_angle;
+      return std::abs(turn_between(heading_between(a, b), heading_between(c, d))) < min_angle;
     return side(a, b, c) * side(a, b, d) < 0 && side(c, d, a) * side(c, d, b) < 0;
   }
 
@@ -85,11 +85,12 @@ class Draft {
 }  // namespace
 
 Building draw_floor_plan(std::string name, Random& random) {
-  Draft draft(random);
-  draft.grow(fewest_viewpoints + random.below(most_drawn - fewest_viewpoints + 1));
-  draft.close_loops();
-  for (std::size_t i = 0; i < draft.points.size(); ++i) draft.points[i].id = fmt::format("v{}", i);
-  return {std::move(name), std::move(draft.points), draft.edges};
+  FloorPlanBuilder builder(random);
+  builder.grow(min_plan_viewpoints + random.below(max_plan_viewpoints - min_plan_viewpoints + 1));
+  builder.close_loops();
+  for (std::size_t i = 0; i < builder.points.size(); ++i)
+    builder.points[i].id = fmt::format("v{}", i);
+  return {std::move(name), std::move(builder.points), builder.edges};
 }
 
 }  // namespace rltrain::navigation

@@ -14,11 +14,11 @@
 namespace rltrain::navigation {
 namespace {
 
-constexpr double farthest = 1e6;
+constexpr double max_magnitude = 1e6;
 
-/// What `read` makes of a member. A Failure names the key.
+/// Returns `read(record[key])`, adding the key to any Failure.
 template <class Read>
-auto field(const Value& record, std::string_view key, Read read) {
+auto read_member(const Value& record, std::string_view key, Read read) {
   const Value* value = record.find(key);
   if (value == nullptr) throw Failure(fmt::format("it has no '{}'", key));
   try {
@@ -45,9 +45,9 @@ void for_each_record(const Value& list, std::string_view id_key,
   }
 }
 
-double modest_number(const Value& value) {
-  if (!(std::abs(value.number()) <= farthest))
-    throw Failure(fmt::format("{} is no number within {}", to_json(value), farthest));
+double bounded_number(const Value& value) {
+  if (!(std::abs(value.number()) <= max_magnitude))
+    throw Failure(fmt::format("{} is no number within {}", to_json(value), max_magnitude));
   return value.number();
 }
 
@@ -67,7 +67,7 @@ Viewpoint position_in(const Value& pose) {
   const Value::Array& matrix = pose.items();
   if (matrix.size() != 16)
     throw Failure(fmt::format("there are {} numbers, not 16", matrix.size()));
-  return {"", modest_number(matrix[3]), modest_number(matrix[7]), modest_number(matrix[11])};
+  return {"", bounded_number(matrix[3]), bounded_number(matrix[7]), bounded_number(matrix[11])};
 }
 
 std::size_t viewpoint_in(const Building& building, const std::string& id) {
@@ -78,12 +78,12 @@ std::size_t viewpoint_in(const Building& building, const std::string& id) {
 }
 
 Route read_route(const Value& record, const BuildingFinder& building_of) {
-  Route route{field(record, "path_id", identifier),
-              building_of(field(record, "scan", identifier)),
+  Route route{read_member(record, "path_id", identifier),
+              building_of(read_member(record, "scan", identifier)),
               {},
-              field(record, "heading", modest_number),
-              field(record, "instructions", strings)};
-  for (const std::string& id : field(record, "path", strings))
+              read_member(record, "heading", bounded_number),
+              read_member(record, "instructions", strings)};
+  for (const std::string& id : read_member(record, "path", strings))
     route.path.push_back(viewpoint_in(*route.building, id));
   if (std::isinf(route.building->distance(route.path.front(), route.path.back())))
     throw Failure("no way leads from the start of its path to the end");
@@ -117,21 +117,21 @@ void read_feature_line(std::string_view line, FeatureTable& table) {
 Building read_connectivity(std::string scan, std::string_view bytes) {
   const Value list = parse_json(decode_text(bytes));
   std::vector<Viewpoint> viewpoints;
-  std::vector<std::optional<std::size_t>> places;  // Of each record among those included.
-  std::set<Edge> links;                            // Between records.
+  std::vector<std::optional<std::size_t>> viewpoint_of;  // Each record's viewpoint, if included.
+  std::set<Edge> links;                                  // Between records.
   for_each_record(list, "image_id", [&](const Value& record) {
-    const std::size_t own = places.size();
-    if (own == Building::most_viewpoints)
-      throw Failure(fmt::format("a building may have {} viewpoints", Building::most_viewpoints));
-    places.emplace_back();
-    if (!field(record, "included", &Value::boolean)) return;
-    Viewpoint viewpoint = field(record, "pose", position_in);
-    viewpoint.id = field(record, "image_id", identifier);
+    const std::size_t own = viewpoint_of.size();
+    if (own == Building::max_viewpoints)
+      throw Failure(fmt::format("a building may have {} viewpoints", Building::max_viewpoints));
+    viewpoint_of.emplace_back();
+    if (!read_member(record, "included", &Value::boolean)) return;
+    Viewpoint viewpoint = read_member(record, "pose", position_in);
+    viewpoint.id = read_member(record, "image_id", identifier);
     if (std::ranges::count(viewpoints, viewpoint.id, &Viewpoint::id) > 0)
       throw Failure("an earlier record has the same image_id");
-    places.back() = viewpoints.size();
+    viewpoint_of.back() = viewpoints.size();
     viewpoints.push_back(std::move(viewpoint));
-    field(record, "unobstructed", [&](const Value& flags) {
+    read_member(record, "unobstructed", [&](const Value& flags) {
       if (flags.items().size() != list.items().size()) {
         throw Failure(fmt::format("there are {} entries, but {} records", flags.items().size(),
                                   list.items().size()));
@@ -143,7 +143,7 @@ Building read_connectivity(std::string scan, std::string_view bytes) {
   });
   std::vector<Edge> edges;
   for (const auto& [a, b] : links) {
-    if (places[a] && places[b]) edges.emplace_back(*places[a], *places[b]);
+    if (viewpoint_of[a] && viewpoint_of[b]) edges.emplace_back(*viewpoint_of[a], *viewpoint_of[b]);
   }
   return {std::move(scan), std::move(viewpoints), edges};
 }

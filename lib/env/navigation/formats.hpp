@@ -9,12 +9,12 @@
 
 namespace rltrain::navigation {
 
-/// From <scan>_connectivity.json, without features. Only included viewpoints are kept.
+/// Reads <scan>_connectivity.json, keeping only the included viewpoints. Features stay empty.
 Building read_connectivity(std::string scan, std::string_view bytes);
 
 using BuildingFinder = std::function<std::shared_ptr<const Building>(const std::string& scan)>;
 
-/// From R2R_<split>.json.
+/// Reads R2R_<split>.json.
 std::vector<Route> read_routes(std::string_view bytes, const BuildingFinder& building_of);
 
 struct FeatureTable {
@@ -23,7 +23,7 @@ struct FeatureTable {
   std::map<std::pair<std::string, std::string>, Floats> features{};
 };
 
-/// From a TSV in UTF-8, which may be gigabytes long.
+/// Reads a UTF-8 TSV line by line, since it may be gigabytes long.
 FeatureTable read_features(std::istream& lines);
 
 }  // namespace rltrain::navigation

@@ -10,63 +10,64 @@
 #include <utility>
 
 #include "env/navigation/floor_plan.hpp"
-#include "env/navigation/speaker.hpp"
+#include "env/navigation/instruction_templates.hpp"
 
 namespace rltrain::navigation {
 namespace {
 
-constexpr std::size_t fewest_edges = 4, most_edges = 6;
+constexpr std::size_t min_edges = 4, max_edges = 6;
 constexpr double shortest_route = 5;
 constexpr std::size_t instructions_each = 3;
 
 // A view along an edge shows the landmark at its far end. These are standard deviations.
-constexpr double landmark_itself = 0.4;   // The same in every building of every world.
-constexpr double landmark_fashion = 0.4;  // Added to each landmark by the building's fashion.
-constexpr double landmark_style = 0.25;   // Added to each landmark in one building.
-constexpr double building_style = 0.25;   // Added to every view in one building.
+constexpr double landmark_base = 0.4;    // The same in every building of every world.
+constexpr double landmark_theme = 0.4;   // Added to each landmark by the building's theme.
+constexpr double landmark_style = 0.25;  // Added to each landmark in one building.
+constexpr double building_style = 0.25;  // Added to every view in one building.
 constexpr double view_noise = 0.15;
-/// In each district. Those of the training buildings can be learned, and are of no use elsewhere.
-constexpr std::size_t fashions = 3;
+/// Themes in each district. An agent can learn the training district's, but they do not transfer.
+constexpr std::size_t themes = 3;
 
-struct SplitRecipe {
+struct SplitSpec {
   std::string_view name;
   std::string_view district;
-  std::size_t WorldOptions::* buildings;
-  /// It takes the paths that come after those of the district's first split: one in so many.
+  std::size_t GeneratorOptions::* buildings;
+  /// If not 0, the split takes the paths after those of the district's first split, 1/`thinning` as
+  /// many.
   std::size_t thinning = 0;
 };
 
-constexpr std::array<SplitRecipe, 5> recipes{
-    {{"train", "seen", &WorldOptions::buildings},
-     {"val_seen", "seen", &WorldOptions::buildings, 13},
-     {"val_unseen", "unseen", &WorldOptions::unseen_buildings},
-     {"explore", "unseen", &WorldOptions::unseen_buildings, 1},
-     {"test", "test", &WorldOptions::test_buildings}}};
+constexpr std::array<SplitSpec, 5> split_specs{
+    {{"train", "seen", &GeneratorOptions::buildings},
+     {"val_seen", "seen", &GeneratorOptions::buildings, 13},
+     {"val_unseen", "unseen", &GeneratorOptions::unseen_buildings},
+     {"explore", "unseen", &GeneratorOptions::unseen_buildings, 1},
+     {"test", "test", &GeneratorOptions::test_buildings}}};
 
 void add_normal(std::span<float> values, double deviation, Random& random) {
   for (float& value : values) value += static_cast<float>(deviation * random.normal());
 }
 
-/// A building with all that is only needed to make its routes.
+/// A building, and the landmarks that its instructions mention.
 struct Site {
   std::shared_ptr<Building> building;
   std::vector<std::size_t> landmarks;  // At each viewpoint.
 };
 
-class Generated final : public Corpus {
+class GeneratedCorpus final : public Corpus {
  public:
-  explicit Generated(const WorldOptions& options) : options_(options) {
+  explicit GeneratedCorpus(const GeneratorOptions& options) : options_(options) {
     panorama.channels = options.channels;
   }
 
   std::vector<Route> routes(const std::string& split) override {
-    const SplitRecipe& recipe = *std::ranges::find(recipes, split, &SplitRecipe::name);
-    const Range wanted = recipe.thinning == 0
+    const SplitSpec& spec = *std::ranges::find(split_specs, split, &SplitSpec::name);
+    const Range wanted = spec.thinning == 0
                              ? Range{0, options_.paths}
-                             : Range{options_.paths, (options_.paths - 1) / recipe.thinning + 1};
+                             : Range{options_.paths, (options_.paths - 1) / spec.thinning + 1};
     std::vector<Route> routes;
-    const std::string district = fmt::format("world{}-{}", options_.seed, recipe.district);
-    for (std::size_t i = 0; i < options_.*recipe.buildings; ++i)
+    const std::string district = fmt::format("world{}-{}", options_.seed, spec.district);
+    for (std::size_t i = 0; i < options_.*spec.buildings; ++i)
       add_routes(site(district, i), wanted, routes);
     if (split == "test" && !options_.test_goals) {
       for (Route& route : routes) route.path.resize(1);
@@ -83,16 +84,16 @@ class Generated final : public Corpus {
     site.building = std::make_shared<Building>(draw_floor_plan(name, random));
     while (site.landmarks.size() < site.building->viewpoints.size())
       site.landmarks.push_back(random.below(landmark_count));
-    furnish(site, Random(Seed(0) / district / (number % fashions)), random);
+    add_features(site, Random(Seed(0) / district / (number % themes)), random);
     return site;
   }
 
-  void furnish(const Site& site, Random fashion, Random& random) const {
+  void add_features(const Site& site, Random theme, Random& random) const {
     const std::size_t channels = panorama.channels;
     Floats looks(landmark_count * channels), style(channels);
     Random universal(Seed(0) / "landmarks");
-    add_normal(looks, landmark_itself, universal);
-    add_normal(looks, landmark_fashion, fashion);
+    add_normal(looks, landmark_base, universal);
+    add_normal(looks, landmark_theme, theme);
     add_normal(looks, landmark_style, random);
     add_normal(style, building_style, random);
     for (std::size_t at = 0; at < site.landmarks.size(); ++at) {
@@ -100,16 +101,17 @@ class Generated final : public Corpus {
       for (std::size_t view = 0; view < panorama.views(); ++view)
         views.insert(views.end(), style.begin(), style.end());
       add_normal(views, view_noise, random);
-      for (const Passage& passage : site.building->passages(at)) {
+      for (const DirectedEdge& edge : site.building->out_edges(at)) {
         for (std::size_t i = 0; i < channels; ++i) {
-          views[panorama.view_along(passage) * channels + i] +=
-              looks[site.landmarks[passage.to] * channels + i];
+          views[panorama.view_along(edge) * channels + i] +=
+              looks[site.landmarks[edge.to] * channels + i];
         }
       }
     }
   }
 
-  /// All fit pairs of viewpoints stand in one random order, so no two splits share a path.
+  /// Eligible (start, goal) pairs have one fixed random order, of which each split takes its own
+  /// range, so no two splits share a path.
   static void add_routes(const Site& site, Range wanted, std::vector<Route>& routes) {
     const Building& building = *site.building;
     const std::size_t count = building.viewpoints.size();
@@ -121,7 +123,7 @@ class Generated final : public Corpus {
       if (number == wanted.end()) return;
       if (building.distance(pair / count, pair % count) < shortest_route) continue;
       std::vector<std::size_t> path = building.shortest_path(pair / count, pair % count);
-      if (path.size() - 1 < fewest_edges || path.size() - 1 > most_edges) continue;
+      if (path.size() - 1 < min_edges || path.size() - 1 > max_edges) continue;
       if (wanted.contains(number)) routes.push_back(make_route(site, number, std::move(path)));
       ++number;
     }
@@ -140,17 +142,17 @@ class Generated final : public Corpus {
           {turn_between(std::exchange(heading, next), next), site.landmarks[route.path[i]]});
     }
     while (route.instructions.size() < instructions_each)
-      route.instructions.push_back(describe_path(segments, random));
+      route.instructions.push_back(instruction_from_templates(segments, random));
     return route;
   }
 
-  WorldOptions options_;
+  GeneratorOptions options_;
   std::map<std::string, Site> sites_;
 };
 
 }  // namespace
 
-void WorldOptions::declare(Fields& fields) {
+void GeneratorOptions::declare(Fields& fields) {
   const auto count = [&](const char* key, std::size_t& field, const char* help) {
     fields.add(key, field, std::string("Generated: ") + help).at_least(1).at_most(1000);
   };
@@ -165,12 +167,12 @@ void WorldOptions::declare(Fields& fields) {
 
 Names generated_splits() {
   Names names;
-  for (const SplitRecipe& recipe : recipes) names.emplace_back(recipe.name);
+  for (const SplitSpec& spec : split_specs) names.emplace_back(spec.name);
   return names;
 }
 
-std::unique_ptr<Corpus> generate_corpus(const WorldOptions& options) {
-  return std::make_unique<Generated>(options);
+std::unique_ptr<Corpus> generate_corpus(const GeneratorOptions& options) {
+  return std::make_unique<GeneratedCorpus>(options);
 }
 
 }  // namespace rltrain::navigation

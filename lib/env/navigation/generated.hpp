@@ -1,4 +1,4 @@
-// Buildings and instructions that follow from a seed.
+// Generates buildings and instructions from a seed.
 #pragma once
 
 #include "config/fields.hpp"
@@ -6,8 +6,8 @@
 
 namespace rltrain::navigation {
 
-/// The counts are Room-to-Room's.
-struct WorldOptions : Options {
+/// The default counts match Room-to-Room's.
+struct GeneratorOptions : Options {
   std::int64_t seed = 1;
   std::size_t buildings = 61;
   std::size_t unseen_buildings = 11;
@@ -22,6 +22,6 @@ struct WorldOptions : Options {
 /// The splits that a generated corpus has.
 Names generated_splits();
 
-std::unique_ptr<Corpus> generate_corpus(const WorldOptions& options);
+std::unique_ptr<Corpus> generate_corpus(const GeneratorOptions& options);
 
 }  // namespace rltrain::navigation

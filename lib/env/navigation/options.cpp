@@ -6,7 +6,7 @@
 
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
-#include "env/navigation/navigator.hpp"
+#include "env/navigation/batch.hpp"
 
 namespace rltrain {
 namespace navigation {
@@ -25,11 +25,11 @@ void NavigationOptions::declare(Fields& fields) {
       .at_least(1);
   fields.add("max_neighbors", max_neighbors, "The most that a viewpoint may have")
       .at_least(1)
-      .at_most(Building::most_viewpoints);
+      .at_most(Building::max_viewpoints);
   fields.add("shuffle_instructions", shuffle_instructions,
              "A control: each episode gets another's instruction");
   files.declare(fields);
-  world.declare(fields);
+  generator.declare(fields);
 }
 
 void NavigationOptions::validate(const std::string& path) const {
@@ -55,7 +55,7 @@ EnvMetadata NavigationOptions::metadata() const {
 }
 
 std::unique_ptr<NativeEnvironment> NavigationOptions::create(std::size_t num_envs) const {
-  return make_navigator(dataset_for(*this), *this, num_envs);
+  return make_batch(load_split(*this), *this, num_envs);
 }
 
 }  // namespace navigation

@@ -21,7 +21,7 @@ class NavigationOptions final : public TaskOptions {
   std::size_t max_neighbors = 13;
   bool shuffle_instructions = false;
   FileOptions files;
-  WorldOptions world;
+  GeneratorOptions generator;
 };
 
 }  // namespace rltrain::navigation

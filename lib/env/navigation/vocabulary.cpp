@@ -7,8 +7,9 @@
 namespace rltrain::navigation {
 namespace {
 
-/// Without the spaces and punctuation of Latin-1 and of U+2000 to U+207F, which editors slip in.
-std::string plain(std::string text) {
+/// Replaces the punctuation and special spaces of Latin-1 and of U+2000 to U+207F with a plain
+/// space.
+std::string blank_punctuation(std::string text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::string_view rest = std::string_view(text).substr(at);
     if (rest.starts_with("\xc2"))
@@ -24,7 +25,7 @@ std::string plain(std::string text) {
 Names tokenize(std::string_view text) {
   Names tokens;
   bool is_in_word = false;
-  for (const char letter : plain(lowercase(text))) {
+  for (const char letter : blank_punctuation(lowercase(text))) {
     const auto byte = static_cast<unsigned char>(letter);
     const bool is_letter = byte >= 0x80 || std::isalnum(byte) != 0;
     if (is_letter && is_in_word) {
@@ -37,7 +38,7 @@ Names tokenize(std::string_view text) {
   return tokens;
 }
 
-Vocabulary::Vocabulary(std::span<const Route> routes, std::size_t least_count) {
+Vocabulary::Vocabulary(std::span<const Route> routes, std::size_t min_count) {
   std::map<std::string, std::size_t> counts;
   for (const Route& route : routes) {
     for (const std::string& instruction : route.instructions) {
@@ -45,7 +46,7 @@ Vocabulary::Vocabulary(std::span<const Route> routes, std::size_t least_count) {
     }
   }
   for (const auto& [word, count] : counts) {
-    if (count >= least_count) words_.push_back(word);
+    if (count >= min_count) words_.push_back(word);
   }
 }
 

@@ -92,8 +92,8 @@ struct Acrobot {
   }
 
   void observe(const State& s, std::span<float> observation) const {
-    show(observation, std::cos(s.shoulder), std::sin(s.shoulder), std::cos(s.elbow),
-         std::sin(s.elbow), s.shoulder_spin, s.elbow_spin);
+    write_observation(observation, std::cos(s.shoulder), std::sin(s.shoulder), std::cos(s.elbow),
+                      std::sin(s.elbow), s.shoulder_spin, s.elbow_spin);
   }
 };
 

@@ -63,8 +63,8 @@ struct CartPole {
   }
 
   void observe(const State& s, std::span<float> observation) const {
-    if (hide_velocities) return show(observation, s.position, s.angle);
-    show(observation, s.position, s.velocity, s.angle, s.spin);
+    if (hide_velocities) return write_observation(observation, s.position, s.angle);
+    write_observation(observation, s.position, s.velocity, s.angle, s.spin);
   }
 };
 

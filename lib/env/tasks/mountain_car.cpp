@@ -41,7 +41,7 @@ struct Valley {
   }
 
   void observe(const State& s, std::span<float> observation) const {
-    show(observation, s.position, s.velocity);
+    write_observation(observation, s.position, s.velocity);
   }
 };
 

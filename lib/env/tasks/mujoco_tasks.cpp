@@ -17,38 +17,38 @@ double sum_of_squares(std::span<const double> values, double limit = INFINITY) {
   return sum;
 }
 
-/// Stands in a plane. Its first positions are x, height and lean.
+/// A planar body. Its first three positions are x, height and lean.
 class Walker : public MujocoTask {
  public:
-  Walker(const char* file, std::vector<double> heights, double most_lean)
+  Walker(const char* file, std::vector<double> heights, double max_lean)
       : MujocoTask({.file = file,
                     .frame_skip = 4,
                     .reset_noise_scale = 5e-3,
                     .ctrl_cost_weight = 1e-3,
                     .healthy_reward = 1,
                     .healthy_z_range = std::move(heights),
-                    .hidden_positions = 1}),
-        most_lean_(most_lean) {}
+                    .excluded_positions = 1}),
+        max_lean_(max_lean) {}
 
  protected:
   bool is_healthy(const Simulation& body) const override {
-    return has_healthy_height(body.qpos[1]) && std::abs(body.qpos[2]) < most_lean_;
+    return has_healthy_height(body.qpos[1]) && std::abs(body.qpos[2]) < max_lean_;
   }
   void observe(const Simulation& body, std::vector<float>& row) const override {
     append(row, body.qvel, 10);
   }
 
  private:
-  double most_lean_;
+  double max_lean_;
 };
 
 struct Hopper final : Walker {
   Hopper() : Walker("hopper.xml", {0.7, no_ceiling}, 0.2) {}
 
   bool is_healthy(const Simulation& body) const override {
-    const auto is_tame = [](double value) { return std::abs(value) < 100; };
-    return Walker::is_healthy(body) && std::ranges::all_of(body.qpos.subspan(2), is_tame) &&
-           std::ranges::all_of(body.qvel, is_tame);
+    const auto is_bounded = [](double value) { return std::abs(value) < 100; };
+    return Walker::is_healthy(body) && std::ranges::all_of(body.qpos.subspan(2), is_bounded) &&
+           std::ranges::all_of(body.qvel, is_bounded);
   }
 };
 
@@ -61,9 +61,9 @@ struct Ant final : MujocoTask {
                     .ctrl_cost_weight = 0.5,
                     .healthy_reward = 1,
                     .healthy_z_range = {0.2, 1},
-                    .hidden_positions = 2}) {}
+                    .excluded_positions = 2}) {}
 
-  double progress(const Simulation& body) const override { return body.xpos[3]; }
+  double forward_position(const Simulation& body) const override { return body.xpos[3]; }
   bool is_healthy(const Simulation& body) const override {
     return has_healthy_height(body.qpos[2]);
   }
@@ -85,11 +85,11 @@ struct Humanoid final : MujocoTask {
                     .ctrl_cost_weight = 0.1,
                     .healthy_reward = 5,
                     .healthy_z_range = {1, 2},
-                    .hidden_positions = 2,
-                    .least_joints = 6}) {}
+                    .excluded_positions = 2,
+                    .min_joints = 6}) {}
 
-  /// Of the centre of mass.
-  double progress(const Simulation& body) const override {
+  /// The x coordinate of the centre of mass.
+  double forward_position(const Simulation& body) const override {
     double moment = 0;
     for (std::size_t i = 0; i < body.body_mass.size(); ++i)
       moment += body.body_mass[i] * body.xipos[3 * i];
@@ -117,7 +117,7 @@ struct InvertedPendulum final : MujocoTask {
                     .reset_noise_scale = 0.01,
                     .forward_reward_weight = 0,
                     .healthy_reward = 1,
-                    .least_joints = 2}) {}
+                    .min_joints = 2}) {}
 
   bool is_healthy(const Simulation& body) const override { return std::abs(body.qpos[1]) <= 0.2; }
 };
@@ -130,7 +130,7 @@ std::unique_ptr<TaskOptions> half_cheetah() {
                                                             .reset_noise_scale = 0.1,
                                                             .has_normal_velocity_noise = true,
                                                             .ctrl_cost_weight = 0.1,
-                                                            .hidden_positions = 1});
+                                                            .excluded_positions = 1});
 }
 
 std::unique_ptr<TaskOptions> swimmer() {
@@ -138,7 +138,7 @@ std::unique_ptr<TaskOptions> swimmer() {
                                                             .frame_skip = 4,
                                                             .reset_noise_scale = 0.1,
                                                             .ctrl_cost_weight = 1e-4,
-                                                            .hidden_positions = 2});
+                                                            .excluded_positions = 2});
 }
 
 std::unique_ptr<TaskOptions> walker() {

@@ -52,7 +52,7 @@ struct Pendulum {
   }
 
   void observe(const State& s, std::span<float> observation) const {
-    show(observation, std::cos(s.angle), std::sin(s.angle), s.spin);
+    write_observation(observation, std::cos(s.angle), std::sin(s.angle), s.spin);
   }
 };
 

@@ -11,21 +11,21 @@ class ActionRepeat final : public Wrapper {
       : Wrapper(std::move(inner)),
         times_(times),
         mask_(spaces().row_layout().mask),
-        going_(num_envs),
+        repeating_(num_envs),
         rewards_(num_envs) {}
 
   void step(const BatchStep& step) override {
     Wrapper::step(step);
     BatchStep again = step;
-    again.active = going_;
+    again.active = repeating_;
     again.rewards = rewards_;
     for (std::size_t time = 1; time < times_; ++time) {
-      for (std::size_t env_index = 0; env_index < going_.size(); ++env_index)
-        going_[env_index] = can_repeat(step, env_index) ? 1 : 0;
-      if (std::ranges::count(going_, 1) == 0) return;
+      for (std::size_t env_index = 0; env_index < repeating_.size(); ++env_index)
+        repeating_[env_index] = can_repeat(step, env_index) ? 1 : 0;
+      if (std::ranges::count(repeating_, 1) == 0) return;
       Wrapper::step(again);
-      for (std::size_t env_index = 0; env_index < going_.size(); ++env_index) {
-        if (going_[env_index] != 0) step.rewards[env_index] += rewards_[env_index];
+      for (std::size_t env_index = 0; env_index < repeating_.size(); ++env_index) {
+        if (repeating_[env_index] != 0) step.rewards[env_index] += rewards_[env_index];
       }
     }
   }
@@ -47,7 +47,7 @@ class ActionRepeat final : public Wrapper {
 
   std::size_t times_;
   Range mask_;
-  std::vector<std::uint8_t> going_;
+  std::vector<std::uint8_t> repeating_;
   std::vector<double> rewards_;
 };
 

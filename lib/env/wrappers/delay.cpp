@@ -11,21 +11,21 @@ namespace {
 class Delayed final : public Wrapper {
  public:
   Delayed(std::unique_ptr<Environment> inner, std::size_t num_envs, double seconds, double tail)
-      : Wrapper(std::move(inner)), seconds_(seconds), tail_(tail), paces_(num_envs) {}
+      : Wrapper(std::move(inner)), seconds_(seconds), tail_(tail), delays_(num_envs) {}
 
   void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
     Wrapper::reset(env_index, seed, observation);
-    paces_[env_index].random = Random(seed / "delay");
-    draw(paces_[env_index]);
+    delays_[env_index].random = Random(seed / "delay");
+    draw(delays_[env_index]);
   }
 
   void step(const BatchStep& step) override {
     Wrapper::step(step);
     double seconds = 0;
-    for (std::size_t env_index = 0; env_index < paces_.size(); ++env_index) {
+    for (std::size_t env_index = 0; env_index < delays_.size(); ++env_index) {
       if (step.active[env_index] == 0) continue;
-      seconds += paces_[env_index].seconds;
-      if (step.dones[env_index] != DoneType::none) draw(paces_[env_index]);
+      seconds += delays_[env_index].seconds;
+      if (step.dones[env_index] != DoneType::none) draw(delays_[env_index]);
     }
     // A sleep overruns by a fixed 50 µs or more, which would blur the ratios between short ones.
     owed_ += std::chrono::duration<double>(seconds);
@@ -38,19 +38,19 @@ class Delayed final : public Wrapper {
  private:
   using Seconds = std::chrono::duration<double>;
 
-  struct Pace {
+  struct EpisodeDelay {
     Random random;
     double seconds = 0;
   };
 
   /// Log-normal, with mean `seconds_`.
-  void draw(Pace& pace) const {
-    pace.seconds = seconds_ * std::exp(tail_ * pace.random.normal() - tail_ * tail_ / 2);
+  void draw(EpisodeDelay& delay) const {
+    delay.seconds = seconds_ * std::exp(tail_ * delay.random.normal() - tail_ * tail_ / 2);
   }
 
   double seconds_;
   double tail_;
-  std::vector<Pace> paces_;
+  std::vector<EpisodeDelay> delays_;
   Seconds owed_{0};
 };
 

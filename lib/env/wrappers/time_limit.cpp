@@ -9,47 +9,47 @@ namespace {
 class TimeLimit final : public Wrapper {
  public:
   TimeLimit(std::unique_ptr<Environment> inner, std::size_t num_envs, std::size_t steps)
-      : Wrapper(std::move(inner)), limit_(steps), clocks_(num_envs) {}
+      : Wrapper(std::move(inner)), limit_(steps), counters_(num_envs) {}
 
   void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
     Wrapper::reset(env_index, seed, observation);
-    clocks_[env_index] = {0, Random(seed / "time limit")};
+    counters_[env_index] = {0, Random(seed / "time limit")};
   }
 
   void step(const BatchStep& step) override {
     Wrapper::step(step);
-    for (std::size_t env_index = 0; env_index < clocks_.size(); ++env_index) {
+    for (std::size_t env_index = 0; env_index < counters_.size(); ++env_index) {
       if (step.active[env_index] == 0) continue;
-      Clock& clock = clocks_[env_index];
-      if (step.dones[env_index] == DoneType::none && ++clock.elapsed == limit_) {
+      Counter& counter = counters_[env_index];
+      if (step.dones[env_index] == DoneType::none && ++counter.elapsed == limit_) {
         step.dones[env_index] = DoneType::truncated;
         std::ranges::copy(step.observations.row(env_index),
                           step.final_observations.row(env_index).begin());
-        Wrapper::reset(env_index, Seed(clock.seeds.bits()), step.observations.row(env_index));
+        Wrapper::reset(env_index, Seed(counter.seeds.bits()), step.observations.row(env_index));
       }
-      if (step.dones[env_index] != DoneType::none) clock.elapsed = 0;
+      if (step.dones[env_index] != DoneType::none) counter.elapsed = 0;
     }
   }
 
   std::string save(std::size_t env_index) const override {
     std::string state;
-    pack(state, clocks_[env_index]);
+    pack(state, counters_[env_index]);
     return state + Wrapper::save(env_index);
   }
 
   void load(std::size_t env_index, std::string_view state) override {
-    clocks_[env_index] = unpack<Clock>(state);
+    counters_[env_index] = unpack<Counter>(state);
     Wrapper::load(env_index, state);
   }
 
  private:
-  struct Clock {
+  struct Counter {
     std::uint64_t elapsed = 0;
-    Random seeds;  // For the episodes that follow a cut.
+    Random seeds;  // Seeds the episode after each truncation.
   };
 
   std::size_t limit_;
-  std::vector<Clock> clocks_;
+  std::vector<Counter> counters_;
 };
 
 }  // namespace

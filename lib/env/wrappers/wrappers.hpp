@@ -1,4 +1,4 @@
-// Wrappers that suit every kind of environment.
+// Wrappers that work on every kind of environment.
 #pragma once
 
 #include <memory>
@@ -17,7 +17,7 @@ std::unique_ptr<Environment> limit_time(std::unique_ptr<Environment> inner, std:
                                         std::size_t steps);
 
 /// Gives each part of the observation a new first axis that holds its latest `frames` values,
-/// oldest first. An episode starts with copies of its first.
+/// oldest first. An episode starts with copies of its first observation.
 std::unique_ptr<Environment> stack_frames(std::unique_ptr<Environment> inner, std::size_t num_envs,
                                           std::size_t frames);
 

@@ -1,8 +1,8 @@
-// The world on MPI. Built as a module of its own: see base/os/module.hpp.
+// The Communicator for MPI. Built as a module of its own: see base/os/module.hpp.
 //
-// No call here blocks inside MPI, where it could be neither aborted nor told from a stall: each
-// operation is started, then tested. Rollouts are counted by messages because a one-sided counter
-// blocks over TCP for as long as its owner computes.
+// No call here blocks inside MPI, where it could neither be aborted nor be told from a stall: each
+// operation is started, then polled. Rollouts are counted by messages, because over TCP a one-sided
+// counter blocks for as long as its owner computes.
 #include <mpi.h>
 
 #include <algorithm>
@@ -21,7 +21,7 @@ enum Tag { rollout_tag, note_tag, gather_tag };
 
 /// MPI counts in ints, so longer data goes in pieces.
 template <class T, class Send>
-void in_pieces(std::span<T> items, Send send) {
+void in_chunks(std::span<T> items, Send send) {
   constexpr std::size_t longest = 1 << 27;
   for (std::size_t at = 0; at < items.size(); at += longest) {
     send(items.data() + at, static_cast<int>(std::min(longest, items.size() - at)));
@@ -59,7 +59,7 @@ class MpiCommunicator final : public Communicator {
     std::size_t length = bytes.size();
     from_root(&length, sizeof length);
     bytes.resize(length);
-    in_pieces(std::span(bytes), from_root);
+    in_chunks(std::span(bytes), from_root);
   }
 
   std::vector<std::string> gather(const std::string& bytes, Heartbeat& heartbeat) override {
@@ -67,7 +67,7 @@ class MpiCommunicator final : public Communicator {
     lengths[rank()] = static_cast<double>(bytes.size());
     sum(std::span(lengths), heartbeat);
     if (!is_root()) {
-      in_pieces(std::span(bytes), [&](const char* data, int count) {
+      in_chunks(std::span(bytes), [&](const char* data, int count) {
         complete(heartbeat, [&](MPI_Request* request) {
           MPI_Isend(data, count, MPI_BYTE, 0, gather_tag, MPI_COMM_WORLD, request);
         });
@@ -77,7 +77,7 @@ class MpiCommunicator final : public Communicator {
     std::vector<std::string> all{bytes};
     for (int from = 1; from < size_; ++from) {
       all.emplace_back(static_cast<std::size_t>(lengths[all.size()]), '\0');
-      in_pieces(std::span(all.back()), [&](char* data, int count) {
+      in_chunks(std::span(all.back()), [&](char* data, int count) {
         complete(heartbeat, [&](MPI_Request* request) {
           MPI_Irecv(data, count, MPI_BYTE, from, gather_tag, MPI_COMM_WORLD, request);
         });
@@ -86,7 +86,8 @@ class MpiCommunicator final : public Communicator {
     return all;
   }
 
-  /// MPI may not be finalised with messages under way, so each rank first learns how many are its.
+  /// MPI must not be finalized with messages in flight, so each rank first learns how many it is
+  /// owed.
   void finish(Heartbeat& heartbeat) override {
     sum(std::span(sent_), heartbeat);
     wait_until(heartbeat, [&] {
@@ -100,25 +101,25 @@ class MpiCommunicator final : public Communicator {
   void announce_rollout() override {
     const std::scoped_lock lock(mutex_);
     for (int to = 0; to < size_; ++to) {
-      if (to != rank_) post(to, rollout_tag, "");
+      if (to != rank_) start_send(to, rollout_tag, "");
     }
   }
 
   std::int64_t rollouts_elsewhere() override {
     const std::scoped_lock lock(mutex_);
-    while (take(rollout_tag)) ++rollouts_;
+    while (try_receive(rollout_tag)) ++rollouts_;
     return rollouts_;
   }
 
   void send_note(std::size_t to, const std::string& text) override {
     const std::scoped_lock lock(mutex_);
     // Short enough to travel in one piece, so that receiving it never waits for its sender.
-    post(static_cast<int>(to), note_tag, text.substr(0, 2000));
+    start_send(static_cast<int>(to), note_tag, text.substr(0, 2000));
   }
 
   std::optional<Note> receive_note() override {
     const std::scoped_lock lock(mutex_);
-    return take(note_tag);
+    return try_receive(note_tag);
   }
 
   [[noreturn]] void abort(int status) override {
@@ -150,7 +151,8 @@ class MpiCommunicator final : public Communicator {
         return false;
       });
     } catch (const Aborted&) {
-      // The operation cannot be cancelled and its buffer may now go, so MPI must not run again.
+      // The operation cannot be cancelled and its buffer may now be freed, so MPI must not run
+      // again.
       const std::scoped_lock lock(mutex_);
       is_abandoned_ = true;
       throw;
@@ -159,7 +161,7 @@ class MpiCommunicator final : public Communicator {
 
   template <class T>
   void sum(std::span<T> values, MPI_Datatype type, Heartbeat& heartbeat) {
-    in_pieces(values, [&](T* data, int count) {
+    in_chunks(values, [&](T* data, int count) {
       complete(heartbeat, [&](MPI_Request* request) {
         MPI_Iallreduce(MPI_IN_PLACE, data, count, type, MPI_SUM, MPI_COMM_WORLD, request);
       });
@@ -172,7 +174,7 @@ class MpiCommunicator final : public Communicator {
     return done != 0;
   }
 
-  void post(int to, Tag tag, std::string text) {
+  void start_send(int to, Tag tag, std::string text) {
     if (is_abandoned_) return;
     Outgoing& message = outbox_.emplace_back(Outgoing{std::move(text), MPI_REQUEST_NULL});
     MPI_Isend(message.text.data(), static_cast<int>(message.text.size()), MPI_BYTE, to, tag,
@@ -180,7 +182,7 @@ class MpiCommunicator final : public Communicator {
     sent_[static_cast<std::size_t>(to)] += 1;
   }
 
-  std::optional<Note> take(Tag tag) {
+  std::optional<Note> try_receive(Tag tag) {
     if (is_abandoned_) return std::nullopt;
     outbox_.remove_if([this](Outgoing& message) { return is_done(message.request); });
     int arrived = 0;

@@ -1,4 +1,4 @@
-"""The process: its life, and its messages. Only the standard library is sure to be here."""
+"""The process's entry point and message loop. It may import only the standard library."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ HEADER = struct.Struct("=cQ")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 
 
-def start_keeper(descriptor: int) -> int:
+def start_watchdog(descriptor: int) -> int:
     """Forks a process that kills this one, and all it starts, once rltrain has gone."""
-    keeper = os.fork()
-    if keeper == 0:
+    watchdog = os.fork()
+    if watchdog == 0:
         hangup = select.poll()
         hangup.register(descriptor, select.POLLHUP)
         hangup.poll()
         os.killpg(0, signal.SIGKILL)
-    return keeper
+    return watchdog
 
 
 def handle_stop_signals(handler: Any) -> None:
@@ -51,11 +51,11 @@ def load(sources: dict[str, str]) -> types.ModuleType:
     return module
 
 
-def explain(error: BaseException) -> tuple[bytes, bytes]:
-    if hasattr(error, "refusal"):
-        return b"r", json.dumps(error.refusal).encode()
-    if hasattr(error, "fault"):
-        text = error.fault
+def encode_error(error: BaseException) -> tuple[bytes, bytes]:
+    if hasattr(error, "config_error"):
+        return b"r", json.dumps(error.config_error).encode()
+    if hasattr(error, "env_error"):
+        text = error.env_error
     else:
         trace = error.__traceback__
         while trace and trace.tb_next and trace.tb_frame.f_code.co_filename.startswith("<rltrain>"):
@@ -85,13 +85,13 @@ def serve(pipe: BinaryIO, sources: dict[str, str]) -> None:
                 hint = (
                     "install gymnasium 1.x there, or set env.python to an interpreter that has it"
                 )
-                refusal = {"key": "env.python", "message": problem, "hint": hint}
-                kind, reply = b"r", json.dumps(refusal).encode()
+                config_error = {"key": "env.python", "message": problem, "hint": hint}
+                kind, reply = b"r", json.dumps(config_error).encode()
             else:
                 try:
                     kind, reply = b"k", server.requests[request](payload)
                 except BaseException as error:
-                    kind, reply = explain(error)
+                    kind, reply = encode_error(error)
             out.write(HEADER.pack(kind, len(reply)) + reply)
             out.flush()
     if server is not None:
@@ -103,12 +103,12 @@ def main(pipe: BinaryIO, sources: dict[str, str]) -> None:
     os.set_inheritable(pipe.fileno(), False)
     # A scheduler signals every process of a job, and rltrain needs this one to finish its round.
     handle_stop_signals(lambda *_: None)
-    keeper = start_keeper(pipe.fileno())
+    watchdog = start_watchdog(pipe.fileno())
     os.register_at_fork(after_in_child=lambda: handle_stop_signals(signal.SIG_DFL))
     faulthandler.enable()
     try:
         serve(pipe, sources)
     except ConnectionError:
-        return  # rltrain has died, and the keeper has work to do.
-    os.kill(keeper, signal.SIGKILL)
-    os.waitpid(keeper, 0)
+        return  # rltrain has died, so the watchdog must stay to clean up.
+    os.kill(watchdog, signal.SIGKILL)
+    os.waitpid(watchdog, 0)

@@ -1,4 +1,4 @@
-"""Gymnasium's spaces as rltrain's parts, and its values to and from rows of float32."""
+"""Converts Gymnasium's spaces to rltrain's, and their values to and from rows of float32."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltrain_bridge.faults import Fault, Refusal
+from rltrain_bridge.errors import EnvError, ConfigError
 
 LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
@@ -34,7 +34,7 @@ def leaves(space: Any, *path: Any) -> Iterator[tuple[tuple[Any, ...], Any]]:
         for key, inner in branches(space):
             yield from leaves(inner, *path, key)
     else:
-        raise Refusal(
+        raise ConfigError(
             "env.id",
             f"the space of {name_of(path)} is {type(space).__name__}, which rltrain cannot take",
             "it takes Box, Discrete, MultiDiscrete, MultiBinary, and Dict or Tuple of these",
@@ -52,7 +52,7 @@ def limits(leaf: Any) -> tuple[Any, Any]:
     return first, first + np.ravel(count) - 1
 
 
-def spell_bounds(low: Any, high: Any) -> dict[str, Any]:
+def encode_bounds(low: Any, high: Any) -> dict[str, Any]:
     """JSON has no infinity, so an open bound is null."""
     with np.errstate(over="ignore"):
         ends = {"low": low.astype(np.float32), "high": high.astype(np.float32)}
@@ -73,7 +73,7 @@ def describe_observation(space: Any) -> list[dict[str, Any]]:
         if np.all(low == low[:1]) and np.all(high == high[:1]):
             low, high = low[:1], high[:1]
         part = {"name": name_of(path), "shape": list(map(int, leaf.shape)), "type": type_of(leaf)}
-        parts.append({**part, **spell_bounds(low, high)})
+        parts.append({**part, **encode_bounds(low, high)})
     return parts
 
 
@@ -83,7 +83,7 @@ def describe_action(space: Any) -> list[dict[str, Any]]:
         low, high = limits(leaf)
         if isinstance(leaf, spaces.Box):
             whole = {} if np.dtype(leaf.dtype).kind == "f" else {"whole": True}
-            parts.append({**spell_bounds(low, high), **whole})
+            parts.append({**encode_bounds(low, high), **whole})
         else:
             parts += [{"choices": int(b - a + 1), "start": int(a)} for a, b in zip(low, high)]
     return parts
@@ -148,13 +148,13 @@ class RowWriter:
             except (LookupError, TypeError, ValueError) as error:
                 cause = f"there is no {error}" if isinstance(error, KeyError) else error
                 name = name_of(("observation", *path))
-                raise Fault(f"{name} does not fit its space: {cause}") from None
+                raise EnvError(f"{name} does not fit its space: {cause}") from None
         if self.has_mask:
             self.mask[:] = (
                 1 if is_final and info.get("action_mask") is None else self.read_mask(info)
             )
         elif "action_mask" in info:
-            raise Fault("info has an action_mask, but the first reset's had none")
+            raise EnvError("info has an action_mask, but the first reset's had none")
         if self.teacher.size > 0 and not is_final:
             self.teacher[:] = self.read_teacher(info)
         return self.row.tobytes()
@@ -162,21 +162,21 @@ class RowWriter:
     def read_teacher(self, info: Any) -> Any:
         action = info.get("teacher_action")
         if action is None:
-            raise Fault("info has no teacher_action, but the first reset's had one")
+            raise EnvError("info has no teacher_action, but the first reset's had one")
         parts = []
         for path, leaf in leaves(self.action_space):
             try:
                 parts.append(np.float32(reduce(getitem, path, action)).reshape(leaf.shape).ravel())
             except (LookupError, TypeError, ValueError):
-                raise Fault(f"the teacher_action {action!r} does not fit the space") from None
+                raise EnvError(f"the teacher_action {action!r} does not fit the space") from None
         return np.concatenate(parts)
 
     def read_mask(self, info: Any) -> Any:
         if info.get("action_mask") is None:
-            raise Fault("info has no action_mask, but the first reset's had one")
+            raise EnvError("info has no action_mask, but the first reset's had one")
         mask = flatten_mask(info["action_mask"], self.action_space)
         if mask.size != self.mask.size:
-            raise Fault(
+            raise EnvError(
                 f"the action_mask has {mask.size} entries, but needs {self.mask.size}: "
                 "one for each choice of each discrete part, and two for a bit"
             )
@@ -184,7 +184,7 @@ class RowWriter:
 
 
 def flatten_mask(mask: Any, space: Any) -> Any:
-    """From one array, or from arrays nested as the action is."""
+    """Flattens a mask given as one array, or as arrays nested like the action space."""
     if isinstance(mask, dict) and isinstance(space, spaces.Dict):
         mask = [mask.get(key) for key, _ in branches(space)]
     if not isinstance(mask, (tuple, list)) or not any(np.iterable(item) for item in mask):

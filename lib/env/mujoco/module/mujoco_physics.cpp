@@ -34,7 +34,7 @@ class MujocoSimulation final : public Simulation {
   }
 
   void clear() override { mj_resetData(model_, data_.get()); }
-  void settle() override { mj_forward(model_, data_.get()); }
+  void forward() override { mj_forward(model_, data_.get()); }
 
   void advance(std::size_t frames) override {
     for (std::size_t frame = 0; frame < frames; ++frame) {

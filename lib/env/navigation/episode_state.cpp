@@ -1,4 +1,4 @@
-#include "env/navigation/walk.hpp"
+#include "env/navigation/episode_state.hpp"
 
 #include <algorithm>
 
@@ -6,38 +6,38 @@
 
 namespace rltrain::navigation {
 
-void Walk::start(const EpisodeSpec& spec) {
+void EpisodeState::start(const EpisodeSpec& spec) {
   spec_ = &spec;
   visits_.assign(1, {route().path.front(), 0, route().heading, 0});
 }
 
-double Walk::move(std::size_t choice) {
-  const double before = distance_from(place());
-  visits_.push_back(passages()[choice]);
-  const double after = distance_from(place());
+double EpisodeState::move(std::size_t choice) {
+  const double before = distance_from(position());
+  visits_.push_back(out_edges()[choice]);
+  const double after = distance_from(position());
   if (!route().has_goal() || after == before) return 0;
   return after < before ? 1 : -1;
 }
 
-double Walk::stopping_reward() const {
+double EpisodeState::stopping_reward() const {
   if (!route().has_goal()) return 0;
-  return distance_from(place()) < success_radius ? 2 : -2;
+  return distance_from(position()) < success_radius ? 2 : -2;
 }
 
-std::optional<std::size_t> Walk::advice() const {
-  if (!route().has_goal() || place() == route().path.back()) return std::nullopt;
-  return building().first_passage(place(), route().path.back());
+std::optional<std::size_t> EpisodeState::teacher_action() const {
+  if (!route().has_goal() || position() == route().path.back()) return std::nullopt;
+  return building().next_edge(position(), route().path.back());
 }
 
-Value Walk::metrics() const {
+Value EpisodeState::metrics() const {
   if (!route().has_goal()) return Value::table();
   const double shortest = distance_from(route().path.front());
   double walked = 0, closest = shortest;
-  for (const Passage& visit : visits_) {
+  for (const DirectedEdge& visit : visits_) {
     walked += visit.length;
     closest = std::min(closest, distance_from(visit.to));
   }
-  const double error = distance_from(place());
+  const double error = distance_from(position());
   const double success = error < success_radius ? 1 : 0;
   return Value::table({{"sr", success},
                        {"spl", walked > shortest ? success * shortest / walked : success},
@@ -46,22 +46,22 @@ Value Walk::metrics() const {
                        {"path_length", walked}});
 }
 
-Value Walk::trajectory() const {
+Value EpisodeState::trajectory() const {
   Value::Array poses;
-  for (const Passage& visit : visits_)
+  for (const DirectedEdge& visit : visits_)
     poses.emplace_back(Value::Array{building().viewpoints[visit.to].id, visit.heading, 0.0});
   return Value::table({{"instr_id", spec_->id}, {"trajectory", poses}});
 }
 
-Value Walk::drawing() const {
+Value EpisodeState::drawing() const {
   Value::Array points, edges, walked;
   for (const Viewpoint& viewpoint : building().viewpoints) {
-    for (const Passage& passage : building().passages(points.size())) {
-      if (passage.to < points.size()) edges.emplace_back(Value::Array{passage.to, points.size()});
+    for (const DirectedEdge& edge : building().out_edges(points.size())) {
+      if (edge.to < points.size()) edges.emplace_back(Value::Array{edge.to, points.size()});
     }
     points.emplace_back(Value::Array{rounded(viewpoint.x), rounded(viewpoint.y)});
   }
-  for (const Passage& visit : visits_) walked.emplace_back(visit.to);
+  for (const DirectedEdge& visit : visits_) walked.emplace_back(visit.to);
   return Value::table({{"id", spec_->id},
                        {"instruction", spec_->instruction},
                        {"points", points},

@@ -1,6 +1,6 @@
-"""From a recipe to an environment.
+"""Makes an environment from a recipe.
 
-A recipe has `id` and `options`, and may have `path`, `wrappers`, `attributes` and `film`.
+A recipe has `id` and `options`, and may have `path`, `wrappers`, `attributes` and `record_video`.
 """
 
 from __future__ import annotations
@@ -13,12 +13,12 @@ from typing import Any
 
 import gymnasium
 
-from rltrain_bridge.faults import Refusal
+from rltrain_bridge.errors import ConfigError
 
 
 def prepare(recipe: dict[str, Any]) -> None:
     sys.path[:0] = recipe.get("path", [])
-    if recipe.get("film"):
+    if recipe.get("record_video"):
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
         os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -31,7 +31,7 @@ def missing(error: Exception, name: str) -> str:
 
 
 def registered_spelling(name: str) -> str:
-    """Case does not matter where that leaves no doubt."""
+    """The registered id that matches `name` ignoring case, if there is exactly one."""
     module, colon, own = name.rpartition(":")
     if module:
         importlib.import_module(module)
@@ -44,15 +44,15 @@ def make_bare(name: str, options: dict[str, Any], path: list[str]) -> gymnasium.
         return gymnasium.make(registered_spelling(name), **options)
     except (ModuleNotFoundError, gymnasium.error.DependencyNotInstalled) as error:
         hint = f"install it, set env.python, or add its directory to env.path, which is {path}"
-        raise Refusal("env.id", missing(error, name), hint) from None
+        raise ConfigError("env.id", missing(error, name), hint) from None
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
         hint = "for an environment that a module registers, write my_module:MyEnv-v0"
-        raise Refusal("env.id", f"Gymnasium cannot make {name}: {error}", hint) from None
+        raise ConfigError("env.id", f"Gymnasium cannot make {name}: {error}", hint) from None
     except TypeError as error:
         if not any(f"unexpected keyword argument '{key}'" in str(error) for key in options):
             raise
         cause = str(error).split(" was raised from ")[0]
-        raise Refusal("env.options", f"{name} does not take these options: {cause}") from None
+        raise ConfigError("env.options", f"{name} does not take these options: {cause}") from None
 
 
 def find_wrapper(name: str) -> Any:
@@ -61,17 +61,17 @@ def find_wrapper(name: str) -> Any:
         return getattr(importlib.import_module(module or "gymnasium.wrappers"), own)
     except (ModuleNotFoundError, AttributeError) as error:
         hint = "name a class in gymnasium.wrappers, or write my_module:MyWrapper"
-        raise Refusal("env.wrappers", f"there is no wrapper {name}: {error}", hint) from None
+        raise ConfigError("env.wrappers", f"there is no wrapper {name}: {error}", hint) from None
 
 
 def is_constant(env: Any, name: str) -> bool:
-    """A plain number, and not a property that gives one."""
+    """Whether `name` is a plain float attribute, rather than a property."""
     return isinstance(inspect.getattr_static(env, name, None), float)
 
 
 def make(recipe: dict[str, Any]) -> gymnasium.Env[Any, Any]:
-    filming = {"render_mode": "rgb_array"} if recipe.get("film") else {}
-    env = make_bare(recipe["id"], {**recipe["options"], **filming}, recipe.get("path", []))
+    render_options = {"render_mode": "rgb_array"} if recipe.get("record_video") else {}
+    env = make_bare(recipe["id"], {**recipe["options"], **render_options}, recipe.get("path", []))
     for name, value in recipe.get("attributes", {}).items():
         for spelling in (name, name.upper()):
             if is_constant(env.unwrapped, spelling):

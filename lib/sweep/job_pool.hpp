@@ -9,24 +9,25 @@
 
 namespace rltrain {
 
-/// Runs legs as child processes, and records how each ends.
-class Pool {
+/// Runs jobs as child processes, and records their results.
+class JobPool {
  public:
-  /// At most `max_jobs` at once; if unset, as many as have a core for each of their workers.
-  Pool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs, Log& log);
+  /// Runs at most `max_jobs` at once; if unset, as many as have a core for each of their workers.
+  JobPool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs,
+          Log& log);
 
   void enqueue(const std::vector<TrialJob>& jobs) { queue_.assign(jobs.begin(), jobs.end()); }
-  /// Starts what fits, waits a moment, and records what has ended. A leg that another process is
-  /// running stays queued until that one has recorded it or died.
-  void turn();
-  /// Legs that are queued or running.
+  /// Starts the jobs that fit, waits briefly, and records those that have ended. A job that another
+  /// process is running stays queued until that process has recorded it or died.
+  void poll();
+  /// The number of jobs that are queued or running.
   std::size_t unfinished() const { return queue_.size() + running_.size(); }
   /// Asks the children to checkpoint and stop, and waits for them.
   void stop();
 
  private:
-  struct Running {
-    Running(const TrialJob& job, File claim, Subprocess::Launch launch);
+  struct ActiveJob {
+    ActiveJob(const TrialJob& job, File claim, Subprocess::Launch launch);
 
     TrialJob job;
     File claim;
@@ -37,7 +38,7 @@ class Pool {
   void start_what_fits();
   Names command_for(const TrialJob& job) const;
   void wait();
-  void record(const Running& ended, int status);
+  void record(const ActiveJob& ended, int status);
 
   const SweepDesign& design_;
   TrialStore& store_;
@@ -47,7 +48,7 @@ class Pool {
   Path program_;
   Names environment_;
   std::deque<TrialJob> queue_;
-  std::list<Running> running_;
+  std::list<ActiveJob> running_;
 };
 
 }  // namespace rltrain

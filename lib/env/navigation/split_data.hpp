@@ -1,4 +1,4 @@
-// One split, ready to be played.
+// The routes, episodes and vocabulary of one split.
 #pragma once
 
 #include "env/navigation/options.hpp"
@@ -16,15 +16,16 @@ struct EpisodeSpec {
 /// The name under which checkpoints list the unseen buildings that their weights have trained in.
 inline constexpr const char* explored_key = "explored";
 
-struct Dataset {
+struct SplitData {
   Panorama panorama;
   Names words;
   std::vector<Route> routes;
   std::vector<EpisodeSpec> episodes;
-  EpisodeDataset items;
+  EpisodeDataset dataset;
 };
 
-/// Made once for each process, and then shared by all its environments. Throws KeyError.
-const Dataset& dataset_for(NavigationOptions options);
+/// Loads the split that `options` names. The result is cached, and shared by all the process's
+/// environments. Throws KeyError.
+const SplitData& load_split(NavigationOptions options);
 
 }  // namespace rltrain::navigation

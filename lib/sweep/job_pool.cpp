@@ -1,4 +1,4 @@
-#include "sweep/pool.hpp"
+#include "sweep/job_pool.hpp"
 
 #include <fmt/format.h>
 
@@ -16,21 +16,21 @@
 namespace rltrain {
 namespace {
 
-/// Only ever from the selection split: held-out scores play no part in a choice.
+/// Scores a run on its selection split. Held-out scores play no part in a choice.
 JobResult score_run(const Path& path, SweepOptions::Score kind) {
-  const Run run = load_run(path);
+  const RunRecord run = load_run(path);
   std::vector<double> values;
   for (const Evaluation& evaluation : run.curve) values.push_back(run.criterion.value(evaluation));
   if (values.empty()) throw Failure("no evaluation gave a number");
-  JobResult record{.score = mean(values),
+  JobResult result{.score = mean(values),
                    .mean = mean(values),
                    .steps = run.results.at("steps").integer(),
                    .seconds = run.results.at("seconds").number(),
                    .has_leakage = labels_of(run.results).at(leakage_key).boolean()};
   if (kind == SweepOptions::Score::best)
-    record.score = run.criterion.value(run.criterion.rank(run.curve).front());
-  if (kind == SweepOptions::Score::final) record.score = values.back();
-  return record;
+    result.score = run.criterion.value(run.criterion.rank(run.curve).front());
+  if (kind == SweepOptions::Score::final) result.score = values.back();
+  return result;
 }
 
 std::string cause_of_failure(const Subprocess& child, int status) {
@@ -49,11 +49,11 @@ Subprocess::Launch sharing(Subprocess::Launch launch, const File& file) {
 }  // namespace
 
 // The child holds the claim too, so nobody can take over a run while its process is still dying.
-Pool::Running::Running(const TrialJob& job, File claim, Subprocess::Launch launch)
+JobPool::ActiveJob::ActiveJob(const TrialJob& job, File claim, Subprocess::Launch launch)
     : job(job), claim(std::move(claim)), child(sharing(std::move(launch), this->claim)) {}
 
-Pool::Pool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs,
-           Log& log)
+JobPool::JobPool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs,
+                 Log& log)
     : design_(design),
       store_(store),
       log_(log),
@@ -64,33 +64,33 @@ Pool::Pool(const SweepDesign& design, TrialStore& store, std::optional<std::size
   std::erase_if(environment_, is_launcher_variable);
 }
 
-void Pool::turn() {
+void JobPool::poll() {
   start_what_fits();
   if (unfinished() == 0) return;
   wait();
-  running_.remove_if([this](Running& running) {
+  running_.remove_if([this](ActiveJob& running) {
     const std::optional<int> status = running.child.poll();
     if (status) record(running, *status);
     return status.has_value();
   });
 }
 
-void Pool::stop() {
-  for (const Running& running : running_) running.child.signal(SIGTERM);
+void JobPool::stop() {
+  for (const ActiveJob& running : running_) running.child.signal(SIGTERM);
   while (!running_.empty()) {
     wait();
-    running_.remove_if([](Running& running) { return running.child.poll().has_value(); });
+    running_.remove_if([](ActiveJob& running) { return running.child.poll().has_value(); });
   }
 }
 
-bool Pool::has_room_for(const TrialJob& job) const {
+bool JobPool::has_room_for(const TrialJob& job) const {
   if (max_jobs_) return running_.size() < *max_jobs_;
   std::size_t threads = job.trial->workers;
-  for (const Running& running : running_) threads += running.job.trial->workers;
+  for (const ActiveJob& running : running_) threads += running.job.trial->workers;
   return running_.empty() || threads <= cores_;
 }
 
-void Pool::start_what_fits() {
+void JobPool::start_what_fits() {
   for (std::size_t left = queue_.size(); left > 0 && has_room_for(queue_.front()); --left) {
     const TrialJob job = queue_.front();
     queue_.pop_front();
@@ -104,7 +104,7 @@ void Pool::start_what_fits() {
   }
 }
 
-Names Pool::command_for(const TrialJob& job) const {
+Names JobPool::command_for(const TrialJob& job) const {
   const SweepDirectory& directory = store_.directory();
   const std::string run = std::filesystem::absolute(directory.run(job.trial->name, job.seed));
   Names command{program_, "resume", run};
@@ -122,24 +122,24 @@ Names Pool::command_for(const TrialJob& job) const {
   return command;
 }
 
-void Pool::wait() {
+void JobPool::wait() {
   std::vector<const Subprocess*> children;
-  for (const Running& running : running_) children.push_back(&running.child);
+  for (const ActiveJob& running : running_) children.push_back(&running.child);
   Subprocess::wait_for_any(children, std::chrono::milliseconds(100));
 }
 
-void Pool::record(const Running& ended, int status) {
+void JobPool::record(const ActiveJob& ended, int status) {
   const TrialJob& job = ended.job;
-  JobResult record;
+  JobResult result;
   try {
     if (status != 0) throw Failure(cause_of_failure(ended.child, status));
-    record = score_run(store_.directory().run(job.trial->name, job.seed), design_.options.score);
+    result = score_run(store_.directory().run(job.trial->name, job.seed), design_.options.score);
   } catch (const Failure& failure) {
-    record.error = failure.what();
+    result.error = failure.what();
     log_.warn(
         fmt::format("trial {}, seed {} failed: {}", job.trial->name, job.seed, failure.what()));
   }
-  store_.record(job, record);
+  store_.record(job, result);
 }
 
 }  // namespace rltrain

@@ -1,4 +1,4 @@
-// Puts a path into words.
+// Writes instructions for generated routes from fixed templates.
 #pragma once
 
 #include <span>
@@ -15,7 +15,8 @@ struct PathSegment {
   std::size_t landmark;  // At its end.
 };
 
-/// A clause for each leg, with its turn, its landmark or both, and then one that says to stop.
-std::string describe_path(std::span<const PathSegment> segments, Random& random);
+/// An instruction with a clause for each segment, naming its turn, its landmark or both, and a last
+/// clause that says to stop.
+std::string instruction_from_templates(std::span<const PathSegment> segments, Random& random);
 
 }  // namespace rltrain::navigation

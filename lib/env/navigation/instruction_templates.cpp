@@ -1,4 +1,4 @@
-#include "env/navigation/speaker.hpp"
+#include "env/navigation/instruction_templates.hpp"
 
 #include <algorithm>
 #include <array>
@@ -48,38 +48,39 @@ constexpr std::array<Turn, 5> turns{{{25, "go straight|walk forward|keep going|c
                                      {155, "turn sharply %|make a hard %"},
                                      {360, "turn around|go back|double back"}}};
 
-std::string say(std::string_view wordings, Random& random, std::string_view filling = "") {
+std::string pick_wording(std::string_view wordings, Random& random, std::string_view filling = "") {
   const Names all = split(wordings, '|');
   return replace_all(all[random.below(all.size())], "%", filling);
 }
 
-std::string say_turn(double turn, Random& random) {
+std::string turn_clause(double turn, Random& random) {
   const double degrees = std::abs(turn) * 180 / std::numbers::pi;
-  return say(std::ranges::lower_bound(turns, degrees, {}, &Turn::up_to_degrees)->wordings, random,
-             turn > 0 ? "right" : "left");
+  return pick_wording(std::ranges::lower_bound(turns, degrees, {}, &Turn::up_to_degrees)->wordings,
+                      random, turn > 0 ? "right" : "left");
 }
 
-std::string say_segment(const PathSegment& segment, Random& random) {
+std::string segment_clause(const PathSegment& segment, Random& random) {
   const double kind = random.uniform();
-  if (kind < 0.25) return say_turn(segment.turn, random);
-  const std::string landmark = say(landmarks[segment.landmark], random);
+  if (kind < 0.25) return turn_clause(segment.turn, random);
+  const std::string landmark = pick_wording(landmarks[segment.landmark], random);
   if (kind < 0.6)
-    return say("walk to the %|head for the %|go towards the %|find the %", random, landmark);
-  const std::string turn = say_turn(segment.turn, random);
-  return turn + say(" to the %| towards the %", random, landmark);
+    return pick_wording("walk to the %|head for the %|go towards the %|find the %", random,
+                        landmark);
+  const std::string turn = turn_clause(segment.turn, random);
+  return turn + pick_wording(" to the %| towards the %", random, landmark);
 }
 
 }  // namespace
 
-std::string describe_path(std::span<const PathSegment> segments, Random& random) {
+std::string instruction_from_templates(std::span<const PathSegment> segments, Random& random) {
   std::string text;
   for (const PathSegment& segment : segments) {
-    text += say_segment(segment, random);
-    text += say(", |. | and | then |, then ", random);
+    text += segment_clause(segment, random);
+    text += pick_wording(", |. | and | then |, then ", random);
   }
-  const std::string landmark = say(landmarks[segments.back().landmark], random);
-  return text +
-         say("stop.|stop there.|wait there.|stop at the %.|wait by the %.", random, landmark);
+  const std::string landmark = pick_wording(landmarks[segments.back().landmark], random);
+  return text + pick_wording("stop.|stop there.|wait there.|stop at the %.|wait by the %.", random,
+                             landmark);
 }
 
 }  // namespace rltrain::navigation

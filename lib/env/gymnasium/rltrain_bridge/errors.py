@@ -1,0 +1,15 @@
+"""Errors that rltrain shows as plain messages. Any other exception is shown as a traceback."""
+
+
+class ConfigError(Exception):
+    """The config is wrong about `key`."""
+
+    def __init__(self, key: str, message: str, hint: str = "") -> None:
+        self.config_error = {"key": key, "message": message, "hint": hint}
+
+
+class EnvError(Exception):
+    """The environment does not follow Gymnasium's API or its own spaces."""
+
+    def __init__(self, message: str) -> None:
+        self.env_error = message
