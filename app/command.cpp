@@ -33,9 +33,9 @@ std::span<const CommandEntry> commands() {
   return table;
 }
 
-void Context::print(std::string_view text) { write_results(text); }
+void CommandContext::print(std::string_view text) { write_results(text); }
 
-void Context::print(const Value& document, std::string_view text) const {
+void CommandContext::print(const Value& document, std::string_view text) const {
   print(json ? to_indented_json(document) + "\n" : std::string(text));
 }
 

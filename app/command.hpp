@@ -11,7 +11,7 @@
 namespace rltrain {
 
 /// The process-wide state that a command uses.
-struct Context {
+struct CommandContext {
   Log log;
   Names command_line;
   bool json = false;
@@ -29,7 +29,7 @@ class Command {
   virtual ~Command() = default;
   virtual void declare(Arguments& arguments) = 0;
   /// Returns the exit status, or throws.
-  virtual int execute(Context& context) = 0;
+  virtual int execute(CommandContext& context) = 0;
 };
 
 struct CommandEntry {

@@ -78,15 +78,15 @@ void refuse_unknown_options(const CLI::App& app, const Names& words) {
 
 }  // namespace
 
-std::unique_ptr<Command> parse_command_line(Context& context) {
+std::unique_ptr<Command> parse_command_line(CommandContext& context) {
   const Names& words = context.command_line;
   if (words.size() < 2) throw UsageError("a command is needed\n\n" + overview());
   if (words[1] == "--version") {
-    Context::print(version_line() + "\n");
+    CommandContext::print(version_line() + "\n");
     return nullptr;
   }
   if (words[1] == "--help" || words[1] == "-h" || words[1] == "help") {
-    Context::print(overview());
+    CommandContext::print(overview());
     return nullptr;
   }
 
@@ -101,7 +101,7 @@ std::unique_ptr<Command> parse_command_line(Context& context) {
   try {
     app.parse(Names(words.rbegin(), words.rend() - 2));
   } catch (const CLI::CallForHelp&) {
-    Context::print(app.help());
+    CommandContext::print(app.help());
     return nullptr;
   } catch (const CLI::ParseError& error) {
     throw UsageError(fmt::format("{}\n  for example: rltrain {}", error.what(), entry.example));

@@ -21,7 +21,7 @@ void occupy_closed_streams() {
   }
 }
 
-int report(Context& context, std::string_view message, int status) {
+int report(CommandContext& context, std::string_view message, int status) {
   Communicator* const communicator = context.communicator && context.communicator->size() > 1
                                          ? context.communicator.get()
                                          : nullptr;
@@ -46,7 +46,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   // Never destroyed: a stalled worker may outlive `main`.
-  static Context& context = *new Context;
+  static CommandContext& context = *new CommandContext;
   context.command_line.assign(argv, argv + argc);
   try {
     const std::unique_ptr<Command> command = parse_command_line(context);

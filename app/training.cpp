@@ -9,7 +9,8 @@
 
 namespace rltrain {
 
-int execute_training(Context& context, const std::function<RunResult(const RunContext&)>& launch) {
+int execute_training(CommandContext& context,
+                     const std::function<RunResult(const RunContext&)>& launch) {
   Requests& requests = listen_for_signals();
   {
     const Deadline deadline(SyncOptions::default_timeout, "to join");

@@ -9,6 +9,7 @@
 namespace rltrain {
 
 /// Joins the other ranks, calls `launch`, prints the outcome, and returns the exit status.
-int execute_training(Context& context, const std::function<RunResult(const RunContext&)>& launch);
+int execute_training(CommandContext& context,
+                     const std::function<RunResult(const RunContext&)>& launch);
 
 }  // namespace rltrain

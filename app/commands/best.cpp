@@ -13,7 +13,7 @@ class BestCommand final : public Command {
     arguments.option("--split", "S", query_.split, "By default the one that the runs chose on");
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     const BestCheckpoint best = find_best({paths_.begin(), paths_.end()}, query_, context.log);
     Value document = Value::table({{"checkpoint", best.path.string()},
                                    {"step", best.evaluation.step},

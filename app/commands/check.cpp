@@ -22,7 +22,7 @@ class CheckCommand final : public Command {
     arguments.assignments(assignments_);
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     const Plan plan = make_plan(resolve_config(load_layers(paths_, assignments_)));
     context.log.warn_of(plan.config.notices);
     const EnvOptions& env = *plan.config.env;

@@ -119,7 +119,7 @@ class CompareCommand final : public Command {
     arguments.option("--csv", "FILE", csv_, "Also write the table there");
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     if (csv_) check_output_path("--csv", *csv_);
     ComparisonOptions options;
     const Names scores{"best", "final"};

@@ -68,7 +68,7 @@ class EvalCommand final : public Command {
     arguments.assignments(assignments_);
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     const Path path = checkpoint_at(path_, context.log);
     const Checkpoint checkpoint = read_checkpoint(path);
     const Config saved = resolve_config({saved_layer(checkpoint.config, path.string())});

@@ -61,7 +61,7 @@ class ExportCommand final : public Command {
     arguments.required("--out", out_, "The .onnx file to write");
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     const Path path = checkpoint_at(path_, context.log);
     check_output_path("--out", out_);
     if (std::error_code absent; std::filesystem::equivalent(path, out_, absent))

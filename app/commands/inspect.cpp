@@ -140,7 +140,7 @@ class InspectCommand final : public Command {
     arguments.assignments(assignments_);
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     if (paths_.size() == 1 && is_checkpoint(paths_.front())) {
       const Path path = checkpoint_at(paths_.front(), context.log);
       const Checkpoint checkpoint = read_checkpoint(path);
@@ -152,7 +152,7 @@ class InspectCommand final : public Command {
   }
 
  private:
-  static void show(Context& context, const Plan& plan, std::optional<std::int64_t> step) {
+  static void show(CommandContext& context, const Plan& plan, std::optional<std::int64_t> step) {
     context.log.warn_of(plan.config.notices);
     Value document = describe_plan(plan);
     if (step) document.set("step", *step);

@@ -78,7 +78,7 @@ class ListCommand final : public Command {
     arguments.flag("--markdown", markdown_, "Print the reference page of the docs");
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     Value topics = catalog();
     if (topic_) {
       Names names;

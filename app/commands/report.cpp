@@ -13,7 +13,7 @@ class ReportCommand final : public Command {
     arguments.required("--out", out_, "The HTML file to write");
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     check_output_path("--out", out_);
     write_output(out_, make_report({paths_.begin(), paths_.end()}, context.log));
     context.print(Value::table({{"report", out_}}), out_ + "\n");

@@ -11,7 +11,7 @@ class ResumeCommand final : public Command {
     arguments.assignments(assignments_);
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     return execute_training(context, [this](const RunContext& context) {
       return resume_run(directory_, parse_assignments(assignments_), context);
     });

@@ -16,7 +16,7 @@ class RunCommand final : public Command {
                    "Start, continue or do nothing, as DIR requires: for a requeued job");
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     if (resume_ && !out_) throw UsageError("--resume needs --out, to know which run to continue");
     if (out_ == "") throw UsageError("--out is empty");
     return execute_training(context, [this](const RunContext& context) {

@@ -11,7 +11,7 @@
 namespace rltrain {
 namespace {
 
-void preview(const SweepDesign& design, const Context& context) {
+void preview(const SweepDesign& design, const CommandContext& context) {
   Value::Array trials;
   std::vector<Names> rows{{"trial", "variant"}};
   for (const Value::Member& parameter : design.trials.front().parameters.members())
@@ -71,7 +71,7 @@ class SweepCommand final : public Command {
     arguments.flag("--dry-run", dry_run_, "Check and list the trials, and run nothing");
   }
 
-  int execute(Context& context) override {
+  int execute(CommandContext& context) override {
     std::optional<std::size_t> jobs;
     if (jobs_) decode({*jobs_, "--jobs", {.low = {{1, true}}}}, jobs);
     if (out_ == "") throw UsageError("--out is empty");

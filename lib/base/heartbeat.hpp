@@ -29,15 +29,15 @@ class alignas(cache_line) Heartbeat {
 
   /// Records which external code (an environment) the worker is running, and at which step, for the
   /// message about a stall. `name` must outlive the worker; null means rltrain's own code.
-  void visit(const char* name, std::int64_t step) {
+  void set_external_code(const char* name, std::int64_t step) {
     step_.store(step, std::memory_order_relaxed);
-    host_.store(name, std::memory_order_relaxed);
+    external_code_.store(name, std::memory_order_relaxed);
   }
-  const char* host() const { return host_.load(std::memory_order_relaxed); }
+  const char* external_code() const { return external_code_.load(std::memory_order_relaxed); }
   std::int64_t step() const { return step_.load(std::memory_order_relaxed); }
 
  private:
-  std::atomic<const char*> host_ = nullptr;
+  std::atomic<const char*> external_code_ = nullptr;
   std::atomic<std::int64_t> step_ = 0;
   std::atomic<std::uint64_t> count_ = 0;
   std::atomic<bool> aborted_ = false;

@@ -6,7 +6,7 @@
 
 namespace rltrain {
 
-std::string spell_setting(const Value& config, const std::string& key) {
+std::string format_setting(const Value& config, const std::string& key) {
   const Value* value = config.find_path(key);
   return value != nullptr ? to_inline_toml(*value) : "unset";
 }
@@ -15,7 +15,7 @@ Names changed_keys(const Value& before, const Value& after) {
   std::set<std::string> keys;
   for (const Value* config : {&before, &after}) {
     for (const Value::Member& member : flatten(*config)) {
-      if (spell_setting(before, member.key) != spell_setting(after, member.key))
+      if (format_setting(before, member.key) != format_setting(after, member.key))
         keys.insert(member.key);
     }
   }

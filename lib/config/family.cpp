@@ -51,7 +51,7 @@ std::shared_ptr<KindOptions> Family::read(const Value& table, const std::string&
   try {
     read_options(*options, table, path);
   } catch (KeyError& error) {
-    if (error.fault != KeyError::Fault::unknown_key) throw;
+    if (error.reason != KeyError::Reason::unknown_key) throw;
     const Names owners = kinds_with(error.key.substr(path.size() + 1));
     if (!owners.empty()) {
       error.hint =

@@ -20,7 +20,7 @@ void refuse_unknown_keys(const Fields& fields, const Value& table, const std::st
                    closest
                        ? fmt::format("did you mean '{}'? `rltrain list` shows every key", *closest)
                        : "the keys here are " + join(keys),
-                   KeyError::Fault::unknown_key);
+                   KeyError::Reason::unknown_key);
   }
 }
 

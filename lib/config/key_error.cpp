@@ -40,7 +40,7 @@ UsageError locate(const KeyError& error, const Value& tree) {
     const Value* value = tree.find_path(key);
     if (value != nullptr && value->origin.source) {
       const Origin& origin = value->origin;
-      const bool at_value = key == error.key && error.fault == KeyError::Fault::value;
+      const bool at_value = key == error.key && error.reason == KeyError::Reason::value;
       return error_at(origin, at_value ? origin.value_column : origin.key_column, error.what(),
                       error.hint);
     }

@@ -12,15 +12,15 @@ namespace rltrain {
 /// the config adds the file and line with `locate`.
 class KeyError : public UsageError {
  public:
-  enum class Fault { value, unknown_key };
+  enum class Reason { value, unknown_key };
 
   KeyError(std::string key, const std::string& message, std::string hint = "",
-           Fault fault = Fault::value)
-      : UsageError(message), key(std::move(key)), hint(std::move(hint)), fault(fault) {}
+           Reason reason = Reason::value)
+      : UsageError(message), key(std::move(key)), hint(std::move(hint)), reason(reason) {}
 
   std::string key;
   std::string hint;
-  Fault fault;
+  Reason reason;
 };
 
 /// Shows `error` where its key, or else the nearest table around it, was written in `tree`.

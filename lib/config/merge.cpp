@@ -35,18 +35,19 @@ void drop_foreign_keys(Value& base, const Value& layer, const Family& family) {
   });
 }
 
-void drop_rivals(Value& base, const Value& layer, const std::string& path, const Names& rivals) {
-  for (const std::string& winner : rivals) {
+void drop_excluded(Value& base, const Value& layer, const std::string& path,
+                   const Names& exclusive_keys) {
+  for (const std::string& winner : exclusive_keys) {
     if (layer.find(winner) == nullptr) continue;
-    for (const std::string& rival : rivals) {
-      if (rival == winner) continue;
-      if (const Value* both = layer.find(rival)) {
+    for (const std::string& other : exclusive_keys) {
+      if (other == winner) continue;
+      if (const Value* both = layer.find(other)) {
         throw error_at(both->origin, both->origin.key_column,
                        fmt::format("'{}' and '{}' cannot both be set", join_key(path, winner),
-                                   join_key(path, rival)),
+                                   join_key(path, other)),
                        "keep one of them");
       }
-      base.erase(rival);
+      base.erase(other);
     }
   }
 }
@@ -58,7 +59,7 @@ void Merger::merge(Value& base, const Value& layer, const std::string& path) {
   for (const MergeRule& rule : rules_) {
     if (!matches(rule.path, path)) continue;
     drop_dependent(base, layer, path, rule);
-    drop_rivals(base, layer, path, rule.rivals);
+    drop_excluded(base, layer, path, rule.exclusive_keys);
     if (rule.family != nullptr) drop_foreign_keys(base, layer, *rule.family);
   }
   for (const auto& [key, value] : layer.members()) {
@@ -84,7 +85,7 @@ void Merger::unset(Value& base, const Value& keys, const std::string& path) {
     const std::size_t dot = name.rfind('.');
     Value* table = dot == std::string_view::npos ? &base : base.find_path(name.substr(0, dot));
     if (table == nullptr || !table->is_table() || !table->erase(name.substr(dot + 1))) {
-      idle_unsets_.push_back({join_key(path, name), key});
+      unmatched_unsets_.push_back({join_key(path, name), key});
     }
   }
 }

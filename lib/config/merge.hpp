@@ -15,7 +15,7 @@ struct MergeRule {
   /// Changing the table's `kind` drops the inherited keys that only other kinds take.
   const Family* family = nullptr;
   /// Mutually exclusive keys: setting one drops the others.
-  Names rivals{};
+  Names exclusive_keys{};
   /// Changing any of `owners` drops the inherited `dependent`, with a notice.
   Names owners{};
   std::string dependent{};
@@ -31,7 +31,7 @@ class Merger {
   /// Messages for the user about inherited keys that were dropped.
   const Names& notices() const { return notices_; }
   /// The entries of `unset` that removed nothing, under their full keys. They may be misspelt.
-  const Value::Table& idle_unsets() const { return idle_unsets_; }
+  const Value::Table& unmatched_unsets() const { return unmatched_unsets_; }
 
  private:
   void unset(Value& base, const Value& keys, const std::string& path);
@@ -40,7 +40,7 @@ class Merger {
 
   std::vector<MergeRule> rules_;
   Names notices_;
-  Value::Table idle_unsets_;
+  Value::Table unmatched_unsets_;
 };
 
 }  // namespace rltrain

@@ -29,7 +29,7 @@ struct EnvMetadata {
   /// The built-in values of `options.split`, if any.
   Names splits{};
   /// The splits that a run evaluates by default. The last one picks the best checkpoint.
-  Names usual_splits{};
+  Names default_splits{};
   Names metrics{};
   /// Those of `metrics` for which lower is better.
   Names cost_metrics{};

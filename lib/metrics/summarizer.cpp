@@ -17,7 +17,7 @@ void Summarizer::end_round(std::int64_t step, std::span<const float> parameters)
   while (stamped_ < pending_.size()) pending_[stamped_++].step = step;
 }
 
-std::vector<Distribution> Summarizer::take() {
+std::vector<NamedHistogram> Summarizer::take() {
   pending_.erase(pending_.begin() + static_cast<std::ptrdiff_t>(std::exchange(stamped_, 0)),
                  pending_.end());
   return std::exchange(pending_, {});

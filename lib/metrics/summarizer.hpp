@@ -6,7 +6,7 @@
 
 namespace rltrain {
 
-struct Distribution {
+struct NamedHistogram {
   std::int64_t step;
   std::string name;
   Histogram histogram;
@@ -34,7 +34,7 @@ class Summarizer {
   /// Whether so many histograms are pending that `take` should not wait for the next logging point.
   bool is_full() const { return pending_.size() >= 10'000; }
   /// Removes and returns the histograms of the rounds that have ended.
-  std::vector<Distribution> take();
+  std::vector<NamedHistogram> take();
 
   /// How many histograms it has computed.
   std::int64_t count() const { return count_; }
@@ -51,7 +51,7 @@ class Summarizer {
   std::int64_t count_ = 0;
   bool is_due_ = false;
   std::vector<std::uint8_t> wants_gradient_;
-  std::vector<Distribution> pending_;
+  std::vector<NamedHistogram> pending_;
   std::size_t stamped_ = 0;  // How many of `pending_` have their step set.
 };
 

@@ -107,8 +107,8 @@ std::string encode_scalars_event(double unix_time, std::int64_t step, const Valu
   return summary_event(unix_time, step, summary);
 }
 
-std::string encode_distribution_event(double unix_time, const Distribution& distribution) {
-  const auto& [step, name, histogram] = distribution;
+std::string encode_histogram_event(double unix_time, const NamedHistogram& named) {
+  const auto& [step, name, histogram] = named;
   auto edges = histogram.buckets;
   for (std::size_t i = 0; i < edges.size(); ++i) edges[i] = histogram.upper_edge(i);
   const Message counts = Message()

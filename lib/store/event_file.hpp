@@ -17,7 +17,7 @@ std::string encode_version_event(double unix_time);
 std::string encode_scalars_event(double unix_time, std::int64_t step, const Value& scalars);
 
 /// One record with the histogram, and its Euclidean norm as the scalar "norms/NAME".
-std::string encode_distribution_event(double unix_time, const Distribution& distribution);
+std::string encode_histogram_event(double unix_time, const NamedHistogram& named);
 
 /// One record with every setting in `config`, under its dotted key, for the HParams dashboard.
 std::string encode_hyperparameters_event(double unix_time, const Value& config);

@@ -41,12 +41,11 @@ void MetricsLog::append(std::int64_t step, double seconds, const Value& metrics)
   if (events_) events_->write(encode_scalars_event(unix_time(), step, metrics));
 }
 
-void MetricsLog::append(std::span<const Distribution> distributions) {
-  if (!events_ || distributions.empty()) return;
+void MetricsLog::append(std::span<const NamedHistogram> histograms) {
+  if (!events_ || histograms.empty()) return;
   const double now = unix_time();
   std::string records;
-  for (const Distribution& distribution : distributions)
-    records += encode_distribution_event(now, distribution);
+  for (const NamedHistogram& named : histograms) records += encode_histogram_event(now, named);
   events_->write(records);
 }
 

@@ -26,7 +26,7 @@ class MetricsLog {
   /// `metrics` is a table of numbers.
   void append(std::int64_t step, double seconds, const Value& metrics);
   /// Histograms go only to the event file.
-  void append(std::span<const Distribution> distributions);
+  void append(std::span<const NamedHistogram> histograms);
   Offsets offsets() const;
   void flush();
 

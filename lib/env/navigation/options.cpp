@@ -48,7 +48,7 @@ void NavigationOptions::validate(const std::string& path) const {
 
 EnvMetadata NavigationOptions::metadata() const {
   return {.splits = generated_splits(),
-          .usual_splits = {"val_seen", "val_unseen"},
+          .default_splits = {"val_seen", "val_unseen"},
           .metrics = {"sr", "spl", "ne", "osr", "path_length"},
           .cost_metrics = {"ne", "path_length"},
           .can_repeat_actions = false};

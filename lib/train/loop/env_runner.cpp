@@ -51,13 +51,13 @@ EnvRunner::EnvRunner(std::unique_ptr<Environment> environment, std::string id, s
 template <class Call>
 void EnvRunner::call_environment(const char* when, Call call) {
   heartbeat_.beat();
-  heartbeat_.visit(id_.c_str(), steps_);
+  heartbeat_.set_external_code(id_.c_str(), steps_);
   try {
     call();
   } catch (const Failure& failure) {
     throw Failure(fmt::format("{} failed {} step {}: {}", id_, when, steps_, failure.what()));
   }
-  heartbeat_.visit(nullptr, steps_);
+  heartbeat_.set_external_code(nullptr, steps_);
 }
 
 void EnvRunner::reset(std::size_t env_index, Seed seed, std::optional<std::size_t> item) {

@@ -70,7 +70,7 @@ void require_resumable(const Value& before, const Config& after) {
     throw locate(
         KeyError(key,
                  fmt::format("'{}' cannot change in a resumed run: it was {}, and would be {}", key,
-                             spell_setting(before, key), spell_setting(after.resolved, key)),
+                             format_setting(before, key), format_setting(after.resolved, key)),
                  fmt::format("only these can: {}. For the rest, start a new run with run.init_from",
                              join(adjustable_keys()))),
         after.resolved);
@@ -124,8 +124,8 @@ void announce_resume(const Checkpoint& saved, const Config& before, const Config
   log.info(fmt::format("resuming from step {}", format_count(saved.step)));
   const Names changed = changed_keys(before.resolved, after.resolved);
   for (const std::string& key : changed) {
-    log.info(fmt::format("{}: {} -> {}", key, spell_setting(before.resolved, key),
-                         spell_setting(after.resolved, key)));
+    log.info(fmt::format("{}: {} -> {}", key, format_setting(before.resolved, key),
+                         format_setting(after.resolved, key)));
   }
   announce_schedules(saved.step, before, after, log);
   if (saved.step >= std::min(after.run.steps, after.run.stop_at.value_or(after.run.steps))) {

@@ -106,7 +106,7 @@ std::vector<Job> jobs_of(const std::shared_ptr<Training>& training,
   return jobs;
 }
 
-void try_to_log(RunWriter& writer, std::span<const Distribution> distributions) {
+void try_to_log(RunWriter& writer, std::span<const NamedHistogram> distributions) {
   try {
     writer.log_distributions(distributions);
   } catch (const Failure&) {

@@ -13,11 +13,11 @@ namespace rltrain {
 namespace {
 
 Merger make_merger() {
-  std::vector<MergeRule> rules{{.path = "network", .rivals = {"hidden", "layers"}},
+  std::vector<MergeRule> rules{{.path = "network", .exclusive_keys = {"hidden", "layers"}},
                                {.path = "network.layers.*", .family = &layer_kinds()},
                                {.path = "algorithm",
                                 .family = &algorithm_kinds(),
-                                .rivals = {"rollout", "rollout_episodes"}},
+                                .exclusive_keys = {"rollout", "rollout_episodes"}},
                                {.path = "optimizer", .family = &optimizer_kinds()},
                                {.path = "optimizer.groups.*", .family = &optimizer_kinds()},
                                {.path = "sync", .family = &sync_kinds()}};
@@ -83,7 +83,7 @@ void read_splits(Config& config, const Value& merged) {
   std::string& selection = config.eval.split;
   const Names names = config.split_names();
   if (!config.splits.contains(selection)) {
-    selection = selection == default_split ? metadata.usual_splits.back()
+    selection = selection == default_split ? metadata.default_splits.back()
                                            : names[decode_choice({selection, "eval.split"}, names)];
   }
   const Value& declared = config.eval.splits;
@@ -118,7 +118,7 @@ void copy_origins(const Value& from, Value& to) {
 
 /// Adds a hint to `error` if its unknown key exists in another table.
 void suggest_other_table(KeyError& error, Config& config) {
-  if (error.fault != KeyError::Fault::unknown_key) return;
+  if (error.reason != KeyError::Reason::unknown_key) return;
   if (error.key == "sweep") error.hint = "this file is a sweep: give it to `rltrain sweep`";
   const std::string name = error.key.substr(error.key.rfind('.') + 1);
   Names matches;
@@ -134,7 +134,7 @@ void suggest_other_table(KeyError& error, Config& config) {
 void refuse_unknown_unsets(const Merger& merger, const Value& every_key) {
   Names known;
   for (const Value::Member& member : flatten(every_key)) known.push_back(member.key);
-  for (const auto& [key, entry] : merger.idle_unsets()) {
+  for (const auto& [key, entry] : merger.unmatched_unsets()) {
     if (every_key.find_path(key) != nullptr) continue;
     const auto closest = closest_name(known, key);
     throw error_at(entry.origin, entry.origin.value_column,

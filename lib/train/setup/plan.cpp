@@ -77,7 +77,7 @@ std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
     if (std::ranges::find(names, name) != names.end()) continue;
     throw KeyError("optimizer.groups." + name,
                    fmt::format("{} has no parameter group '{}'", config.algorithm->kind, name),
-                   offer_names(names, name), KeyError::Fault::unknown_key);
+                   offer_names(names, name), KeyError::Reason::unknown_key);
   }
   return optimizers;
 }
