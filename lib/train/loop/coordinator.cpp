@@ -96,7 +96,7 @@ SyncReport Coordinator::gather_report() {
   Worker& leader = *workers_.front();
   SyncReport report;
   report.step = leader.sync().step();
-  report.distributions = leader.summarizer.take();
+  report.histograms = leader.summarizer.take();
   requests_.summaries = false;
   std::vector<double> totals(leader.recorder.totals().size());
   for (const std::string& message : communicator_.gather(bytes, leader.heartbeat)) {

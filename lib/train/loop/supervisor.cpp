@@ -90,7 +90,7 @@ class Threads {
 
 /// Names the environment and step if the worker is inside an environment call; otherwise empty.
 std::string describe_location(const Heartbeat& heartbeat) {
-  const char* host = heartbeat.host();
+  const char* host = heartbeat.external_code();
   return host != nullptr ? fmt::format(" in {} at step {}", host, heartbeat.step()) : "";
 }
 

@@ -26,7 +26,7 @@ struct SyncReport {
   std::int64_t step = 0;
   std::vector<WorkerStats> workers;
   Value metrics;  // Means since the last line of the log.
-  std::vector<NamedHistogram> distributions;
+  std::vector<NamedHistogram> histograms;
   RequestFlags requests;
 };
 

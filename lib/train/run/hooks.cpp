@@ -31,7 +31,7 @@ class LoggingHook final : public RunHook {
 
   void before_decision(SyncPoint& point) override {
     point.enter(Phase::summary);
-    run_.writer.log_distributions(point.report.distributions);
+    run_.writer.log_histograms(point.report.histograms);
     if (point.is_log_due) run_.writer.log_metrics(point.metrics);
     point.decision.has_logged = point.is_log_due;
   }

@@ -89,9 +89,9 @@ void RunWriter::log_metrics(const Value& metrics) {
   metrics_->append(results_.stats.step, results_.stats.time().total(), metrics);
 }
 
-void RunWriter::log_distributions(std::span<const Distribution> distributions) {
+void RunWriter::log_histograms(std::span<const NamedHistogram> histograms) {
   const auto lock = acquire_lock();
-  metrics_->append(distributions);
+  metrics_->append(histograms);
 }
 
 void RunWriter::add_evaluations(const std::vector<Evaluation>& evaluations,

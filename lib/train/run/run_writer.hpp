@@ -37,7 +37,7 @@ class RunWriter {
   /// Makes the final writes flush to disk, unless the run lasted only a few seconds.
   void prepare_to_stop();
   void log_metrics(const Value& metrics);
-  void log_distributions(std::span<const Distribution> distributions);
+  void log_histograms(std::span<const NamedHistogram> histograms);
   /// Records one checkpoint's evaluations, and writes the checkpoint.
   void add_evaluations(const std::vector<Evaluation>& evaluations, const Checkpoint& checkpoint);
   /// Writes `last`: `state` and the run's history. Only now does `checkpoint.keep` remove files,

@@ -106,9 +106,9 @@ std::vector<Job> jobs_of(const std::shared_ptr<Training>& training,
   return jobs;
 }
 
-void try_to_log(RunWriter& writer, std::span<const NamedHistogram> distributions) {
+void try_to_log(RunWriter& writer, std::span<const NamedHistogram> histograms) {
   try {
-    writer.log_distributions(distributions);
+    writer.log_histograms(histograms);
   } catch (const Failure&) {
     return;  // The run's first failure is the one to report.
   }

@@ -89,7 +89,7 @@ void read_splits(Config& config, const Value& merged) {
   const Value& declared = config.eval.splits;
   for (const std::string& name : names) {
     const bool is_scored_by_default =
-        declared.members().empty() && std::ranges::count(metadata.usual_splits, name) > 0;
+        declared.members().empty() && std::ranges::count(metadata.default_splits, name) > 0;
     if (is_scored_by_default || name == default_split || name == selection ||
         declared.find(name) != nullptr)
       config.scored_splits.push_back(name);
