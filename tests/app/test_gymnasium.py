@@ -228,7 +228,9 @@ def test_a_native_policy_scores_the_same_in_gymnasium():
     native = rltrain_json(*words)["metrics"]
     in_gymnasium = rltrain_json(*words, *sets("env.kind=gymnasium"))["metrics"]
     assert native["return"] > -1000
-    assert abs(native["return"] - in_gymnasium["return"]) < 4 * native["return_std"] * (2 / 300) ** 0.5
+    assert (
+        abs(native["return"] - in_gymnasium["return"]) < 4 * native["return_std"] * (2 / 300) ** 0.5
+    )
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1", "Hopper-v5"])

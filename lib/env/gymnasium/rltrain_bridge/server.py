@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from rltrain_bridge.errors import EnvError
-from rltrain_bridge.video import VideoRecorder
 from rltrain_bridge.factory import make, prepare
 from rltrain_bridge.spaces import RowWriter, action_reader, describe_action, describe_observation
+from rltrain_bridge.video import VideoRecorder
 
 RESULT = struct.Struct("=dB")  # The reward; and 0 going on, 1 terminated or 2 truncated.
 
@@ -80,7 +80,9 @@ class Server:
         return self.start_episode(*struct.unpack("=II", payload))
 
     def start_episode(self, env_index: int, seed: int | None) -> bytes:
-        self.last_infos[env_index] = dict(self.infos[env_index])  # A reset may reuse the dictionary.
+        self.last_infos[env_index] = dict(
+            self.infos[env_index]
+        )  # A reset may reuse the dictionary.
         row = self.write(*start(self.envs[env_index], seed))
         self.episodes += 1
         if self.recorder and self.episodes == 1:
@@ -91,7 +93,9 @@ class Server:
         """Takes all actions, then the active flags. Returns a result and a row for each active
         environment, and if it is done, the next episode's first row too."""
         num_envs = len(self.envs)
-        rows = np.frombuffer(payload, np.float32, num_envs * self.action_width).reshape(num_envs, -1)
+        rows = np.frombuffer(payload, np.float32, num_envs * self.action_width).reshape(
+            num_envs, -1
+        )
         actions = self.read_actions(rows)
         reply: list[bytes] = []
         for env_index, is_active in enumerate(payload[-num_envs:]):
@@ -99,7 +103,9 @@ class Server:
                 continue
             result = self.envs[env_index].step(actions[env_index])
             if len(result) != 5:
-                raise EnvError("step must return (observation, reward, terminated, truncated, info)")
+                raise EnvError(
+                    "step must return (observation, reward, terminated, truncated, info)"
+                )
             observation, given, terminated, truncated, info = result
             self.infos[env_index] = info
             reward = given if type(given) is float else as_number(given)

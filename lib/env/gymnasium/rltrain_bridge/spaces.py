@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltrain_bridge.errors import EnvError, ConfigError
+from rltrain_bridge.errors import ConfigError, EnvError
 
 LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rltrain_bridge.errors import EnvError, ConfigError
+from rltrain_bridge.errors import ConfigError, EnvError
 from rltrain_bridge.factory import missing
 
 MAX_FRAMES = 2000
