@@ -25,7 +25,8 @@ void request_stop(int signal) {
   double first = 0;
   if (first_signal_at.compare_exchange_strong(first, arrived)) {
     requests.signal = signal;
-  } else if (arrived - first > echo_seconds) {
+  } else if (signal != SIGHUP && arrived - first > echo_seconds) {
+    // A dropped terminal sends SIGHUP more than once, and nobody is there to be impatient.
     ::_exit(128 + signal);
   }
 }
@@ -42,6 +43,10 @@ void handle(int signal, void (*handler)(int)) {
 Requests& listen_for_signals() {
   handle(SIGINT, request_stop);
   handle(SIGTERM, request_stop);
+  // nohup(1) starts a program with SIGHUP ignored, and it must stay so.
+  struct sigaction inherited{};
+  ::sigaction(SIGHUP, nullptr, &inherited);
+  if (inherited.sa_handler != SIG_IGN) handle(SIGHUP, request_stop);
   handle(SIGUSR1, [](int) { requests.checkpoint = true; });
   return requests;
 }

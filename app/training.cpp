@@ -1,5 +1,7 @@
 #include "training.hpp"
 
+#include <csignal>
+
 #include "base/error.hpp"
 #include "provenance.hpp"
 #include "signals.hpp"
@@ -30,7 +32,11 @@ int execute_training(CommandContext& context,
   if (communicator.is_root()) {
     const std::string summary = summarize_run(result, context.command_line.front());
     context.log.record(summary);
-    context.print(result.results, draw_learning_curve(result.results) + summary + "\n");
+    try {
+      context.print(result.results, draw_learning_curve(result.results) + summary + "\n");
+    } catch (const Failure&) {
+      if (result.signal != SIGHUP) throw;  // After SIGHUP, the terminal is expected to be gone.
+    }
   }
 
   const Deadline deadline(10, "to finish");

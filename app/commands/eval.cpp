@@ -70,7 +70,7 @@ class EvalCommand final : public Command {
 
   int execute(CommandContext& context) override {
     const Path path = checkpoint_at(path_, context.log);
-    const Checkpoint checkpoint = read_checkpoint(path);
+    const Checkpoint checkpoint = read_sound_checkpoint(path);
     const Config saved = resolve_config({saved_layer(checkpoint.config, path.string())});
     const Plan plan = plan_of(checkpoint, path, overrides(saved));
     require_same_policy(saved, plan.config);
@@ -85,7 +85,8 @@ class EvalCommand final : public Command {
     const EpisodeDataset* dataset = evaluator.dataset();
     const EvalRequest request = make_request(evaluator, split, env, context.log);
     if (video_) record_video(plan, weights, request);
-    const EvalResult score = evaluator.score(weights, request);
+    const EvalResult score = evaluator.score(
+        weights, request, {.warn = [&](const std::string& text) { context.log.warn(text); }});
     if (const auto warning = score.warning(plan.config.eval)) context.log.warn(*warning);
     if (trajectories_) write_output(*trajectories_, to_json(score.artifacts) + "\n");
 

@@ -66,7 +66,7 @@ class ExportCommand final : public Command {
     check_output_path("--out", out_);
     if (std::error_code absent; std::filesystem::equivalent(path, out_, absent))
       throw UsageError(fmt::format("--out {} would replace a checkpoint: name another", out_));
-    const Checkpoint checkpoint = read_checkpoint(path);
+    const Checkpoint checkpoint = read_sound_checkpoint(path);
     const Plan plan = plan_of(checkpoint, path, Value::table());
     const Weights weights = load_weights(plan, checkpoint);
     Preprocessor preprocessor(plan.config.env->preprocess);

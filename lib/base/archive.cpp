@@ -28,6 +28,14 @@ void Archive::blob(std::string_view name, std::string& bytes) const {
   array(name, bytes);
 }
 
+void Archive::large_array(std::string_view name, std::span<float> items) const {
+  if (is_loading()) return array(name, items);
+  (*sink_)[join_key(scope_, name)] = {
+      ElementType::f32,
+      {items.size()},
+      ByteSource::borrow({reinterpret_cast<const char*>(items.data()), items.size_bytes()})};
+}
+
 const Tensor& Archive::find(std::string_view name) const {
   const auto found = tensors_->find(join_key(scope_, name));
   if (found == tensors_->end()) {
@@ -40,7 +48,8 @@ void Archive::transfer(std::string_view name, ElementType type,
                        const std::vector<std::size_t>& shape, std::span<std::byte> bytes) const {
   char* const field = reinterpret_cast<char*>(bytes.data());
   if (!is_loading()) {
-    (*sink_)[join_key(scope_, name)] = {type, shape, std::string(field, field + bytes.size())};
+    (*sink_)[join_key(scope_, name)] = {type, shape,
+                                        ByteSource(std::string(field, field + bytes.size()))};
     return;
   }
   const Tensor& saved = find(name);
@@ -53,7 +62,7 @@ void Archive::transfer(std::string_view name, ElementType type,
                               join_key(scope_, name), saved.shape, shape));
   }
   check_equal(saved.bytes.size(), bytes.size());
-  std::ranges::copy(saved.bytes, field);
+  saved.bytes.read(0, {field, bytes.size()});
 }
 
 }  // namespace rltrain

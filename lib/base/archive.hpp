@@ -10,6 +10,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/byte_source.hpp"
+
 namespace rltrain {
 
 enum class ElementType { u8, i64, f32, f64 };
@@ -19,7 +21,7 @@ std::size_t element_size(ElementType type);
 struct Tensor {
   ElementType type = ElementType::u8;
   std::vector<std::size_t> shape;
-  std::string bytes;
+  ByteSource bytes;
 
   bool operator==(const Tensor&) const = default;
 };
@@ -50,6 +52,10 @@ class Archive {
   void array(std::string_view name, Container&& items) const {
     tensor(name, std::span(items.data(), items.size()), {items.size()});
   }
+
+  /// Like `array`, but saving makes no copy: `items` must stay unchanged while the tensors are in
+  /// use.
+  void large_array(std::string_view name, std::span<float> items) const;
 
   template <class T>
   void scalar(std::string_view name, T& value) const {

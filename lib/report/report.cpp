@@ -57,14 +57,15 @@ std::string task_scripts() {
 }
 
 /// Skips a line that does not parse, such as the last one of a live or killed run.
-std::map<std::string, Series> read_training_metrics(const RunRecord& run) {
+std::map<std::string, Series> read_training_metrics(const RunRecord& run, Log& log) {
   std::map<std::string, Series> metrics;
   const Path path = RunDirectory(run.path).metrics();
+  double last_step = 0;
   for (const std::string& line :
        split(std::filesystem::exists(path) ? read_file(path, largest_json) : "", '\n')) {
     try {
       const Value point = parse_json(line);
-      const double step = point.at("step").number();
+      const double step = last_step = point.at("step").number();
       for (const auto& [name, value] : point.members()) {
         if (name == "step" || name == "seconds" || name.find('/') != std::string::npos ||
             !value.is_number())
@@ -78,13 +79,17 @@ std::map<std::string, Series> read_training_metrics(const RunRecord& run) {
       continue;
     }
   }
+  if (run.results.at("stop_reason") == "steps" && last_step < run.results.at("steps").number())
+    log.warn(path.string() +
+             " is missing or cut short, so the report lacks some of its curves; only training "
+             "again restores them");
   return metrics;
 }
 
-Value training_curves(const RunGroup& group, std::size_t points) {
+Value training_curves(const RunGroup& group, std::size_t points, Log& log) {
   std::map<std::string, std::vector<Series>> metrics;
   for (const RunRecord* run : group.runs) {
-    for (auto& [name, series] : read_training_metrics(*run))
+    for (auto& [name, series] : read_training_metrics(*run, log))
       metrics[name].push_back(std::move(series));
   }
   Value curves = Value::table();
@@ -183,7 +188,7 @@ Value report_data(const std::vector<Path>& paths, Log& log) {
     entry.set("chosen", chosen_checkpoint(group));
     add_times(entry, group);
     if (entries.size() <= groups_with_training_metrics)
-      entry.set("training", training_curves(group, 40));
+      entry.set("training", training_curves(group, 40, log));
     if (entries.size() <= groups_with_figures) entry.set("figures", episode_figures(group, log));
   }
   const RunRecord& first = *comparison.group_stats.front().group->runs.front();

@@ -156,4 +156,17 @@ std::string describe(const Spaces& spaces) {
   return join(parts);
 }
 
+std::optional<std::string> describe_difference(const Spaces& before, const Spaces& after) {
+  if (!before.is_compatible_with(after))
+    return fmt::format("they were {}, and are now {}", describe(before), describe(after));
+  const auto in_full = [](const ActionPart& part) {
+    return describe(part) + (part.is_discrete() ? fmt::format(" from {}", part.start)
+                             : part.is_whole    ? " in whole numbers"
+                                                : "");
+  };
+  const auto [was, is] = std::ranges::mismatch(before.action, after.action);
+  if (was == before.action.end()) return std::nullopt;
+  return fmt::format("{} is now {}", in_full(*was), in_full(*is));
+}
+
 }  // namespace rltrain

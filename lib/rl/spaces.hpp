@@ -102,4 +102,9 @@ struct Spaces {
 /// "observation [4], action 1 of 2"
 std::string describe(const Spaces& spaces);
 
+/// The first way in which a policy trained on `before` would misread or misdrive an environment
+/// with `after`, with both values. None if there is none: the bounds of observed reals do not
+/// matter.
+std::optional<std::string> describe_difference(const Spaces& before, const Spaces& after);
+
 }  // namespace rltrain

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/os/machine.hpp"
 #include "base/text/json.hpp"
@@ -26,9 +27,7 @@ DataProvenance read_provenance(const Value& metadata) {
   return provenance;
 }
 
-}  // namespace
-
-std::string encode_checkpoint(const Checkpoint& checkpoint) {
+Value metadata_of(const Checkpoint& checkpoint) {
   Value metadata = Value::table({{"format", to_json(format_version)},
                                  {"step", to_json(checkpoint.step)},
                                  {"config", checkpoint.config},
@@ -36,10 +35,10 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
   if (!checkpoint.history.is_null()) metadata.set("history", to_json(checkpoint.history));
   for (const auto& [name, ids] : checkpoint.trained_on.sets)
     metadata.set(name, to_json(Value::Array(ids.begin(), ids.end())));
-  return encode_safetensors(metadata, checkpoint.tensors);
+  return metadata;
 }
 
-Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name) {
+Checkpoint decode(const ByteSource& bytes, std::string_view name) {
   try {
     TensorFile file = decode_safetensors(bytes);
     const auto field = [&](std::string_view key) {
@@ -57,13 +56,64 @@ Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name) {
   }
 }
 
+template <class Number>
+bool is_all_finite(const ByteSource& bytes) {
+  bool is_finite = true;
+  bytes.for_each_chunk([&](std::string_view chunk) {
+    while (!chunk.empty()) is_finite &= std::isfinite(unpack<Number>(chunk));
+  });
+  return is_finite;
+}
+
+}  // namespace
+
+std::string embedded_best(const Checkpoint& checkpoint) {
+  std::string bytes;
+  Archive::loading_from(checkpoint.tensors).blob(best_tensor, bytes);
+  return bytes;
+}
+
+std::string encode_checkpoint(const Checkpoint& checkpoint) {
+  return encode_safetensors(metadata_of(checkpoint), checkpoint.tensors);
+}
+
+void write_checkpoint(File& file, const Checkpoint& checkpoint) {
+  write_safetensors(file, metadata_of(checkpoint), checkpoint.tensors);
+}
+
+Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name) {
+  return decode(ByteSource(std::string(bytes)), name);
+}
+
 Checkpoint read_checkpoint(const Path& path) {
+  if (std::filesystem::is_regular_file(path)) return decode(open_bytes(path), path.string());
+  // A pipe can be read only once. Of a device, which may be endless, the start is enough to refuse
+  // it.
   const auto limit = static_cast<std::size_t>(usable_memory_bytes());
-  if (std::filesystem::is_fifo(path))
-    return decode_checkpoint(read_file(path, limit), path.string());
-  // A file that is not a checkpoint may be huge, and its first bytes are enough to reject it.
-  const std::string start = File(path, O_RDONLY).read(0);
-  return decode_checkpoint(is_safetensors(start) ? read_file(path, limit) : start, path.string());
+  return decode(ByteSource(std::filesystem::is_fifo(path) ? read_file(path, limit)
+                                                          : File(path, O_RDONLY).read(0)),
+                path.string());
+}
+
+void require_finite(const Checkpoint& checkpoint) {
+  for (const auto& [name, tensor] : checkpoint.tensors) {
+    // A worker's state may be a huge replay, whose numbers were checked as they came.
+    if (name.starts_with("workers.")) continue;
+    if ((tensor.type == ElementType::f32 && !is_all_finite<float>(tensor.bytes)) ||
+        (tensor.type == ElementType::f64 && !is_all_finite<double>(tensor.bytes))) {
+      throw Failure(fmt::format("the tensor '{}' is not finite", name));
+    }
+  }
+}
+
+Checkpoint read_sound_checkpoint(const Path& path) {
+  Checkpoint checkpoint = read_checkpoint(path);
+  try {
+    require_finite(checkpoint);
+  } catch (const Failure& failure) {
+    rethrow_for("checkpoint " + path.string(), failure);
+  }
+  return checkpoint;
 }
 
 }  // namespace rltrain

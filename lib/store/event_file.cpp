@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/bytes.hpp"
 #include "base/checksum.hpp"
 #include "config/toml_writer.hpp"
 
@@ -49,7 +50,14 @@ class Message {
 
 // Field numbers in TensorBoard's event.proto, summary.proto, histogram.proto and the HParams
 // plug-in's plugin_data.proto, and in protobuf's struct.proto.
-enum { event_wall_time = 1, event_step, event_file_version, event_summary = 5 };
+enum {
+  event_wall_time = 1,
+  event_step,
+  event_file_version,
+  event_summary = 5,
+  event_session_log = 7
+};
+enum { session_status = 1, status_start = 1 };
 enum { summary_value = 1 };
 enum { value_tag = 1, value_simple, value_histogram = 5, value_metadata = 9 };
 enum {
@@ -93,7 +101,73 @@ Message setting(const Value& value) {
   return Message().text(setting_string, value.is_string() ? value.string() : to_inline_toml(value));
 }
 
+/// A whole frame of a file that rltrain wrote.
+struct Record {
+  std::string_view frame;
+  std::int64_t step = 0;
+  bool is_restart = false;
+};
+
+/// None if `rest` starts with a torn or damaged frame.
+std::optional<Record> read_record(std::string_view rest) {
+  constexpr std::size_t header = 12, footer = 4, wall_time = 9;
+  if (rest.size() < header + footer) return std::nullopt;
+  std::string_view start = rest;
+  const auto length = unpack<std::uint64_t>(start);
+  if (length <= wall_time || length > rest.size() - header - footer) return std::nullopt;
+  Message event;
+  event.bytes = rest.substr(header, length);
+  Record record{rest.substr(0, header + length + footer)};
+  if (frame(event) != record.frame) return std::nullopt;
+
+  // Every event here starts with its time. Then comes the step, if it has one, and its content.
+  std::string_view fields = std::string_view(event.bytes).substr(wall_time);
+  if (unpack<char>(fields) != event_step << 3) return record;
+  for (int shift = 0, byte = 0x80; byte >= 0x80 && shift < 63; shift += 7) {
+    byte = unpack<std::uint8_t>(fields);
+    record.step |= std::int64_t{byte & 0x7f} << shift;
+  }
+  record.is_restart = unpack<char>(fields) >> 3 == event_session_log;
+  return record;
+}
+
+/// Makes a reader forget all that it has read for `step` and later.
+std::string restart_event(double unix_time, std::int64_t step) {
+  const std::string start =
+      frame(Message()
+                .real(event_wall_time, unix_time)
+                .integer(event_step, static_cast<std::uint64_t>(step))
+                .inner(event_session_log, Message().integer(session_status, status_start)));
+  // Twice, because TensorBoard takes the first that it ever sees for the run's own start.
+  return start + start;
+}
+
 }  // namespace
+
+EventRollback roll_back_events(std::string_view file, std::size_t kept, double unix_time) {
+  EventRollback rollback{0, ""};
+  std::vector<Record> live;  // Those within `kept` that no restart has cancelled.
+  std::optional<std::int64_t> first_dropped;
+  while (const auto record = read_record(file.substr(rollback.whole_bytes))) {
+    rollback.whole_bytes += record->frame.size();
+    if (record->step == 0) continue;  // The file's version, or the hyperparameters.
+    if (rollback.whole_bytes > kept) {
+      first_dropped = std::min(record->step, first_dropped.value_or(record->step));
+    } else if (record->is_restart) {
+      std::erase_if(live, [&](const Record& earlier) { return earlier.step >= record->step; });
+    } else {
+      live.push_back(*record);
+    }
+  }
+  if (!first_dropped) return rollback;
+
+  // A restart cancels whole steps, so any kept records of those steps are written again.
+  rollback.records = restart_event(unix_time, *first_dropped);
+  for (const Record& record : live) {
+    if (record.step >= *first_dropped) rollback.records += record.frame;
+  }
+  return rollback;
+}
 
 std::string encode_version_event(double unix_time) {
   return frame(

@@ -18,9 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_results(const Path& path) {
+/// A run that has lost its results.json counts, so that whoever reads it says so.
+bool is_run(const Path& path) {
   std::error_code unreadable;
-  return fs::exists(RunDirectory(path).results(), unreadable);
+  return fs::exists(RunDirectory(path).results(), unreadable) || RunDirectory(path).holds_run();
 }
 
 void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs, Log& log) {
@@ -28,7 +29,7 @@ void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs, Log& 
     log.warn(fmt::format("{} is left out: {}", path.string(), std::strerror(errno)));
     return;
   }
-  if (has_results(path)) {
+  if (is_run(path)) {
     runs.push_back(path);
     return;
   }
@@ -43,7 +44,7 @@ void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs, Log& 
   std::ranges::sort(below);
   for (const Path& entry : below) {
     // A link is followed only to a run, so that no loop of links can trap the search.
-    if (fs::is_directory(fs::symlink_status(entry)) || has_results(entry))
+    if (fs::is_directory(fs::symlink_status(entry)) || is_run(entry))
       search(entry, in_sweeps, runs, log);
   }
 }

@@ -28,7 +28,12 @@ MetricsLog::MetricsLog(const Path& lines, const std::optional<Path>& events, Off
   lines_.truncate(kept.lines);
   if (!events) return;
   events_.emplace(*events, appending);
-  events_->truncate(events_->size() < kept.events ? 0 : kept.events);
+  if (events_->size() != kept.events) {
+    const EventRollback rollback = roll_back_events(
+        events_->read(SIZE_MAX), static_cast<std::size_t>(kept.events), unix_time());
+    events_->truncate(static_cast<std::int64_t>(rollback.whole_bytes));
+    events_->write(rollback.records);
+  }
   if (events_->size() > 0) return;
   events_->write(encode_version_event(unix_time()) +
                  encode_hyperparameters_event(unix_time(), config));

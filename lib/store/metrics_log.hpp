@@ -9,8 +9,8 @@
 
 namespace rltrain {
 
-/// Writes metrics.jsonl and the TensorBoard event file. Both are append-only, so a resumed run
-/// rolls them back by truncating them to saved offsets.
+/// Writes metrics.jsonl and the TensorBoard event file. Both are append-only, so their sizes mark a
+/// moment that a resumed run can roll them back to.
 class MetricsLog {
  public:
   struct Offsets {
@@ -18,7 +18,7 @@ class MetricsLog {
     std::int64_t events = 0;
   };
 
-  /// Opens both files, cutting off all that came after `kept`. A new event file starts with
+  /// Opens both files, and rolls back all that came after `kept`. A new event file starts with
   /// `config` as its hyperparameters.
   MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept,
              const Value& config);

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/text/strings.hpp"
 #include "store/format.hpp"
 
 namespace rltrain {
@@ -64,6 +65,12 @@ void RunDirectory::claim() {
   }
 }
 
+void RunDirectory::require_claim() const {
+  if (lock_->is_at_its_path()) return;
+  throw Failure(fmt::format("{} was deleted or moved while this run was using it",
+                            (path_ / lock_name).string()));
+}
+
 bool RunDirectory::is_claimed() const {
   try {
     return File(path_ / lock_name, O_RDONLY).is_locked();
@@ -80,8 +87,11 @@ bool RunDirectory::holds_anything() const {
 }
 
 bool RunDirectory::holds_run() const {
-  return fs::exists(config()) &&
-         (fs::exists(path_ / lock_name) || fs::exists(last()) || fs::exists(previous()));
+  const auto exists = [](const Path& path) {
+    std::error_code unreadable;
+    return fs::exists(path, unreadable);
+  };
+  return exists(last()) || exists(previous()) || (exists(config()) && exists(path_ / lock_name));
 }
 
 bool RunDirectory::owns(const Path& file) const {
@@ -114,6 +124,13 @@ void RunDirectory::remove_partial_files() const {
   }
 }
 
-Value RunDirectory::read_results() const { return read_document(results()); }
+Value RunDirectory::read_results() const try {
+  return read_document(results());
+} catch (const NewerFormat&) {
+  throw;
+} catch (const Failure& failure) {
+  throw Failure(fmt::format("{} (`rltrain resume {}` rebuilds it)", failure.what(),
+                            shell_quote(path_.string())));
+}
 
 }  // namespace rltrain

@@ -23,6 +23,9 @@ class RunDirectory {
   /// Creates the directory if needed, and locks it until this object or the process ends. Throws
   /// UsageError if a live run holds the lock.
   void claim();
+  /// Throws Failure if the claimed directory has been deleted or moved, since another run may now
+  /// be using its path.
+  void require_claim() const;
   /// Whether some process holds the lock now.
   bool is_claimed() const;
   /// Whether the directory holds anything besides the lock file and a half-written config.
@@ -55,7 +58,8 @@ class RunDirectory {
   std::vector<std::int64_t> saved_steps() const;
   void remove_partial_files() const;
 
-  /// Throws Failure, naming the file, if it is absent, damaged or from a newer format.
+  /// Throws Failure, naming the file and how to rebuild it, if it is absent, damaged or from a
+  /// newer format.
   Value read_results() const;
 
  private:

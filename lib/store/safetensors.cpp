@@ -26,9 +26,16 @@ const Names& type_names() {
   return names;
 }
 
-std::string checksum_of(std::string_view file) {
-  const std::uint32_t start = crc32c(blank_checksum, crc32c(file.substr(0, checksum_offset)));
-  return fmt::format("{:08x}", crc32c(file.substr(checksum_offset + blank_checksum.size()), start));
+constexpr std::size_t checksum_end = checksum_offset + blank_checksum.size();
+
+std::string format_checksum(std::uint32_t crc) { return fmt::format("{:08x}", crc); }
+
+std::string checksum_of(const ByteSource& file) {
+  std::uint32_t crc = crc32c(blank_checksum, crc32c(file.slice(0, checksum_offset).to_string()));
+  file.slice(checksum_end, file.size() - checksum_end).for_each_chunk([&](std::string_view chunk) {
+    crc = crc32c(chunk, crc);
+  });
+  return format_checksum(crc);
 }
 
 std::size_t read_size(const Value& value, std::size_t limit) {
@@ -38,13 +45,13 @@ std::size_t read_size(const Value& value, std::size_t limit) {
   return static_cast<std::size_t>(value.integer());
 }
 
-Tensor read_tensor(const Value& entry, std::string_view data) {
+Tensor read_tensor(const Value& entry, const ByteSource& data) {
   const auto type = find_name(type_names(), entry.at("dtype").string());
   const Value::Array& offsets = entry.at("data_offsets").items();
   if (!type || offsets.size() != 2) throw Failure("a tensor's entry is malformed");
   const std::size_t end = read_size(offsets[1], data.size());
   const std::size_t begin = read_size(offsets[0], end);
-  Tensor tensor{static_cast<ElementType>(*type), {}, std::string(data.substr(begin, end - begin))};
+  Tensor tensor{static_cast<ElementType>(*type), {}, data.slice(begin, end - begin)};
   auto size = static_cast<double>(element_size(tensor.type));
   for (const Value& extent : entry.at("shape").items()) {
     tensor.shape.push_back(read_size(extent, data.size()));
@@ -57,7 +64,7 @@ Tensor read_tensor(const Value& entry, std::string_view data) {
 
 }  // namespace
 
-std::string encode_safetensors(const Value& metadata, const Tensors& tensors) {
+ByteSource lay_out_safetensors(const Value& metadata, const Tensors& tensors) {
   Value header = Value::table();
   Value& strings = header.set("__metadata__", Value::table({{"checksum", blank_checksum}}));
   for (const auto& [key, text] : metadata.members()) strings.set(key, text.string());
@@ -80,43 +87,62 @@ std::string encode_safetensors(const Value& metadata, const Tensors& tensors) {
   std::string text = to_json(header);
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const std::uint64_t length = text.size();
-  std::string file(reinterpret_cast<const char*>(&length), length_size);
-  file.reserve(length_size + length + end);
-  file += text;
-  for (const auto* entry : order) file += entry->second.bytes;
+  std::vector<ByteSource> parts{
+      ByteSource(std::string(reinterpret_cast<const char*>(&length), length_size) + text)};
+  for (const auto* entry : order) parts.push_back(entry->second.bytes);
+  return ByteSource::concatenate(std::move(parts));
+}
+
+std::string encode_safetensors(const Value& metadata, const Tensors& tensors) {
+  std::string file = lay_out_safetensors(metadata, tensors).to_string();
   write_checksum(file);
   return file;
 }
 
+void write_safetensors(File& file, const Value& metadata, const Tensors& tensors) {
+  std::uint32_t crc = 0;
+  lay_out_safetensors(metadata, tensors).for_each_chunk([&](std::string_view chunk) {
+    crc = crc32c(chunk, crc);
+    file.write(chunk);
+  });
+  file.seek(checksum_offset);
+  file.write(format_checksum(crc));
+}
+
 bool is_safetensors(std::string_view start) {
-  return start.size() >= checksum_offset + blank_checksum.size() &&
-         start.substr(length_size).starts_with(header_start);
+  return start.size() >= checksum_end && start.substr(length_size).starts_with(header_start);
 }
 
 void write_checksum(std::string& file) {
-  if (is_safetensors(file)) file.replace(checksum_offset, blank_checksum.size(), checksum_of(file));
+  if (is_safetensors(file))
+    file.replace(checksum_offset, blank_checksum.size(), checksum_of(ByteSource::borrow(file)));
 }
 
-TensorFile decode_safetensors(std::string_view bytes) {
-  if (bytes.size() < checksum_offset + blank_checksum.size())
-    throw Failure("it is empty or cut short");
-  if (!is_safetensors(bytes)) {
+TensorFile decode_safetensors(const ByteSource& bytes) {
+  if (bytes.size() < checksum_end) throw Failure("it is empty or cut short");
+  const std::string start = bytes.slice(0, checksum_end).to_string();
+  if (!is_safetensors(start))
     throw Failure("it was not written by rltrain, or its start is damaged");
-  }
-  std::uint64_t length = 0;
-  std::memcpy(&length, bytes.data(), length_size);
-  if (length > bytes.size() - length_size ||
-      bytes.substr(checksum_offset, blank_checksum.size()) != checksum_of(bytes)) {
+  if (start.substr(checksum_offset) != checksum_of(bytes))
     throw Failure("it is cut short or damaged: its checksum does not match");
-  }
+  return parse_safetensors(bytes);
+}
+
+TensorFile parse_safetensors(const ByteSource& bytes) {
+  std::uint64_t length = 0;
+  bytes.read(0, {reinterpret_cast<char*>(&length), length_size});
+  if (length > std::min(bytes.size() - length_size, largest_json))
+    throw Failure("its header reaches outside the file");
+  const ByteSource data = bytes.slice(length_size + length, bytes.size() - length_size - length);
+
   TensorFile file;
-  Value header = parse_json(bytes.substr(length_size, length));
+  Value header = parse_json(bytes.slice(length_size, length).to_string());
   std::size_t held = 0;
   for (auto& [name, entry] : header.members()) {
     if (name == "__metadata__") {
       file.metadata = std::move(entry);
     } else {
-      file.tensors[name] = read_tensor(entry, bytes.substr(length_size + length));
+      file.tensors[name] = read_tensor(entry, data);
       if ((held += file.tensors[name].bytes.size()) > bytes.size())
         throw Failure("its tensors overlap");
     }

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "base/archive.hpp"
+#include "base/os/file.hpp"
 #include "base/value.hpp"
 
 namespace rltrain {
@@ -19,9 +20,16 @@ struct TensorFile {
 };
 
 std::string encode_safetensors(const Value& metadata, const Tensors& tensors);
+/// The same, streamed into an empty file.
+void write_safetensors(File& file, const Value& metadata, const Tensors& tensors);
 
 /// Throws Failure, saying what is wrong, unless `bytes` are just as `encode_safetensors` gave them.
-TensorFile decode_safetensors(std::string_view bytes);
+/// The tensors are slices of `bytes`, not copies.
+TensorFile decode_safetensors(const ByteSource& bytes);
+
+/// The two without the checksum, for bytes that never reach a disk. Neither reads a tensor.
+ByteSource lay_out_safetensors(const Value& metadata, const Tensors& tensors);
+TensorFile parse_safetensors(const ByteSource& bytes);
 
 /// Whether a file that begins with `start` was written by `encode_safetensors`.
 bool is_safetensors(std::string_view start);

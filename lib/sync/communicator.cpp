@@ -21,6 +21,10 @@ class SoloCommunicator final : public Communicator {
   void broadcast(std::string&, Heartbeat&) override {}
   std::vector<std::string> gather(const std::string& bytes, Heartbeat&) override { return {bytes}; }
   void finish(Heartbeat&) override {}
+  void send(std::size_t, std::string_view, Heartbeat&) override { check(false, "another rank"); }
+  std::string receive(std::size_t, Heartbeat&) override {
+    fail_check("another rank", std::source_location::current());
+  }
   void announce_rollout() override {}
   std::int64_t rollouts_elsewhere() override { return 0; }
   void send_note(std::size_t, const std::string&) override {}

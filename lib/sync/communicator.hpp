@@ -38,6 +38,10 @@ class Communicator {
   /// Shuts communication down. It must be the last collective.
   virtual void finish(Heartbeat& heartbeat) = 0;
 
+  // Between two ranks: each `send` must meet a `receive`. They too wait as wait_until does.
+  virtual void send(std::size_t to, std::string_view bytes, Heartbeat& heartbeat) = 0;
+  virtual std::string receive(std::size_t from, Heartbeat& heartbeat) = 0;
+
   // Messages, which never wait.
 
   /// Tells the other ranks that one more rollout has ended here.

@@ -28,8 +28,9 @@ Value by_name(const Plan& plan, Floats buffer) {
   Tensors tensors;
   for (const Parameter& parameter : plan.architecture.layout().parameters()) {
     persist_parameter(Archive::saving_to(tensors), parameter, buffer);
-    const auto* first = reinterpret_cast<const float*>(tensors[parameter.name].bytes.data());
-    table.set(parameter.name, to_array({first, parameter.range.size}));
+    Floats values(parameter.range.size);
+    Archive::loading_from(tensors).tensor(parameter.name, std::span(values), parameter.shape);
+    table.set(parameter.name, to_array(values));
   }
   return table;
 }

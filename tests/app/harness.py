@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import struct
 import subprocess
 import time
 from contextlib import suppress
@@ -57,11 +58,24 @@ def metrics_of(run):
 def events_of(run):
     """Each step's scalars and the names of its histograms, through TensorBoard's own reader."""
     (path,) = run.glob("events.out.tfevents.*")
-    return [
-        (event.step, {value.tag: value.simple_value for value in event.summary.value})
-        for event in LegacyEventFileLoader(str(path)).Load()
-        if event.HasField("summary") and event.step > 0
-    ]
+    events = []
+    for event in LegacyEventFileLoader(str(path)).Load():
+        if event.HasField("session_log"):  # A resume, which cancels this step and all later ones.
+            events = [earlier for earlier in events if earlier[0] < event.step]
+        elif event.HasField("summary") and event.step > 0:
+            events.append((event.step, {v.tag: v.simple_value for v in event.summary.value}))
+    return events
+
+
+def cut_in_half(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+DAMAGES = {
+    "deleted": Path.unlink,
+    "emptied": lambda path: path.write_bytes(b""),
+    "cut": cut_in_half,
+}
 
 
 def tensors_of(checkpoint):
@@ -87,6 +101,16 @@ def rewrite_metadata(checkpoint, **changes):
     text = json.dumps(header, separators=(",", ":")).encode()
     whole = len(text).to_bytes(8, "little") + text + whole[end:]
     checkpoint.write_bytes(whole.replace(b'"00000000"', b'"%08x"' % crc32c(whole), 1))
+
+
+def put_nan_in(checkpoint, tensor):
+    """Leaves the checksum valid."""
+    whole = bytearray(checkpoint.read_bytes())
+    end = 8 + int.from_bytes(whole[:8], "little")
+    at = end + json.loads(whole[8:end])[tensor]["data_offsets"][0]
+    whole[at : at + 4] = struct.pack("<f", float("nan"))
+    checkpoint.write_bytes(whole)
+    rewrite_metadata(checkpoint)
 
 
 def fingerprint(run):

@@ -28,6 +28,19 @@ void move_file(const Path& from, const Path& to) {
   if (cause) fail_on(to, "replace", cause);
 }
 
+/// Gives the file at `path` a second name, so that `path` is never absent. A file system without
+/// hard links, such as FAT, gets a copy.
+void back_up(const Path& path, const Path& backup) {
+  const Path partial = Path(backup).concat(partial_extension);
+  std::error_code cause;
+  std::filesystem::create_hard_link(path, partial, cause);
+  if (cause) std::filesystem::copy_file(path, partial, cause);
+  if (cause) fail_on(backup, "write", cause);
+  move_file(partial, backup);
+  // rename(2) leaves both names if they were already links to one file.
+  std::filesystem::remove(partial, cause);
+}
+
 }  // namespace
 
 Descriptor::Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
@@ -51,6 +64,22 @@ std::string File::read(std::size_t limit) {
     if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
   }
   return bytes;
+}
+
+void File::read_at(std::size_t offset, std::span<char> into) const {
+  while (!into.empty()) {
+    const ssize_t count =
+        ::pread(descriptor(), into.data(), into.size(), static_cast<off_t>(offset));
+    if (count == 0) throw Failure(fmt::format("{} shrank while it was read", path_.string()));
+    if (count < 0 && errno != EINTR) fail("read");
+    if (count < 0) continue;
+    offset += static_cast<std::size_t>(count);
+    into = into.subspan(static_cast<std::size_t>(count));
+  }
+}
+
+void File::seek(std::size_t offset) {
+  if (::lseek(descriptor(), static_cast<off_t>(offset), SEEK_SET) < 0) fail("seek in");
 }
 
 void File::write(std::string_view bytes) {
@@ -90,6 +119,12 @@ bool File::is_locked() const {
   return false;
 }
 
+bool File::is_at_its_path() const {
+  struct stat held{}, named{};
+  return ::fstat(descriptor(), &held) == 0 && ::stat(path_.c_str(), &named) == 0 &&
+         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
 void File::fail(std::string_view action) const {
   fail_on(path_, action, {errno, std::generic_category()});
 }
@@ -103,16 +138,26 @@ std::string read_file(const Path& path, std::size_t limit) {
   throw Failure(fmt::format("{} is larger than the limit of {} bytes", path.string(), limit));
 }
 
-void replace_file(const Path& path, std::string_view bytes, Durability durability,
+ByteSource open_bytes(const Path& path) {
+  const auto file = std::make_shared<const File>(path, O_RDONLY);
+  return {static_cast<std::size_t>(file->size()),
+          [file](std::size_t offset, std::span<char> into) { file->read_at(offset, into); }};
+}
+
+void replace_file(const Path& path, std::string_view bytes, Durability durability) {
+  replace_file(path, [bytes](File& file) { file.write(bytes); }, durability, std::nullopt);
+}
+
+void replace_file(const Path& path, const std::function<void(File&)>& write, Durability durability,
                   const std::optional<Path>& backup) {
   const Path partial = Path(path).concat(partial_extension);
   try {
     File file(partial, O_WRONLY | O_CREAT | O_TRUNC);
-    file.write(bytes);
+    write(file);
     if (durability == Durability::power_cut) file.flush();
-    if (backup && std::filesystem::exists(path)) move_file(path, *backup);
+    if (backup && std::filesystem::exists(path)) back_up(path, *backup);
     move_file(partial, path);
-  } catch (const Failure&) {
+  } catch (...) {
     ::unlink(partial.c_str());
     throw;
   }

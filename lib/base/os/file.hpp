@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/byte_source.hpp"
+
 namespace rltrain {
 
 using Path = std::filesystem::path;
@@ -33,7 +35,11 @@ class File {
 
   /// Reads to the end of the file, or until more than `limit` bytes have been read.
   std::string read(std::size_t limit);
+  /// Fills `into` from `offset`. Throws Failure if the file ends first.
+  void read_at(std::size_t offset, std::span<char> into) const;
   void write(std::string_view bytes);
+  /// Moves the place of the next `read` or `write`.
+  void seek(std::size_t offset);
   /// Returns once the device holds the data.
   void flush();
   void truncate(std::int64_t size);
@@ -46,6 +52,9 @@ class File {
   /// Whether the lock is held elsewhere. Unlike locking, this needs no write access, even on NFS.
   bool is_locked() const;
 
+  /// Whether its path still leads to this file, which is not so once that was deleted or replaced.
+  bool is_at_its_path() const;
+
   int descriptor() const { return descriptor_.number(); }
 
  private:
@@ -57,14 +66,20 @@ class File {
 
 std::string read_file(const Path& path, std::size_t limit = SIZE_MAX);
 
+/// A regular file's bytes, read on demand. The file stays open, so replacing it changes nothing.
+ByteSource open_bytes(const Path& path);
+
 /// What a written file must survive.
 enum class Durability { crash, power_cut };
 
 /// Writes beside `path`, then renames: a reader sees the old content or the new, never a part.
-/// What was at `path` moves to `backup`, if one is named.
 void replace_file(const Path& path, std::string_view bytes,
-                  Durability durability = Durability::crash,
-                  const std::optional<Path>& backup = std::nullopt);
+                  Durability durability = Durability::crash);
+
+/// The same, with the content written by `write`. The old content stays as `backup`, if one is
+/// named.
+void replace_file(const Path& path, const std::function<void(File&)>& write, Durability durability,
+                  const std::optional<Path>& backup);
 
 /// `replace_file` for a path that the user named, which may be a device, a pipe or a link.
 void write_output(const Path& path, std::string_view bytes);

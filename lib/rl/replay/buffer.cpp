@@ -88,7 +88,7 @@ void ReplayBuffer::persist(const Archive& archive) {
     if (ring.size > capacity_ || ring.latest >= std::max<std::size_t>(ring.size, 1))
       throw Failure("the checkpoint's replay does not fit this run's");
     ring.cells.resize(ring.size * width_);
-    scope.array("cells", ring.cells);
+    scope.large_array("cells", ring.cells);
   }
 }
 

@@ -17,7 +17,7 @@
 namespace rltrain {
 namespace {
 
-enum Tag { rollout_tag, note_tag, gather_tag };
+enum Tag { rollout_tag, note_tag, bytes_tag };
 
 /// MPI counts in ints, so longer data goes in pieces.
 template <class T, class Send>
@@ -63,27 +63,38 @@ class MpiCommunicator final : public Communicator {
   }
 
   std::vector<std::string> gather(const std::string& bytes, Heartbeat& heartbeat) override {
-    std::vector<double> lengths(size());
-    lengths[rank()] = static_cast<double>(bytes.size());
-    sum(std::span(lengths), heartbeat);
     if (!is_root()) {
-      in_chunks(std::span(bytes), [&](const char* data, int count) {
-        complete(heartbeat, [&](MPI_Request* request) {
-          MPI_Isend(data, count, MPI_BYTE, 0, gather_tag, MPI_COMM_WORLD, request);
-        });
-      });
+      send(0, bytes, heartbeat);
       return {};
     }
     std::vector<std::string> all{bytes};
-    for (int from = 1; from < size_; ++from) {
-      all.emplace_back(static_cast<std::size_t>(lengths[all.size()]), '\0');
-      in_chunks(std::span(all.back()), [&](char* data, int count) {
-        complete(heartbeat, [&](MPI_Request* request) {
-          MPI_Irecv(data, count, MPI_BYTE, from, gather_tag, MPI_COMM_WORLD, request);
-        });
-      });
-    }
+    while (all.size() < size()) all.push_back(receive(all.size(), heartbeat));
     return all;
+  }
+
+  void send(std::size_t to, std::string_view bytes, Heartbeat& heartbeat) override {
+    const auto to_peer = [&](const void* data, int count) {
+      complete(heartbeat, [&](MPI_Request* request) {
+        MPI_Isend(data, count, MPI_BYTE, static_cast<int>(to), bytes_tag, MPI_COMM_WORLD, request);
+      });
+    };
+    const std::size_t length = bytes.size();
+    to_peer(&length, sizeof length);
+    in_chunks(std::span(bytes), to_peer);
+  }
+
+  std::string receive(std::size_t from, Heartbeat& heartbeat) override {
+    const auto from_peer = [&](void* data, int count) {
+      complete(heartbeat, [&](MPI_Request* request) {
+        MPI_Irecv(data, count, MPI_BYTE, static_cast<int>(from), bytes_tag, MPI_COMM_WORLD,
+                  request);
+      });
+    };
+    std::size_t length = 0;
+    from_peer(&length, sizeof length);
+    std::string bytes(length, '\0');
+    in_chunks(std::span(bytes), from_peer);
+    return bytes;
   }
 
   /// MPI must not be finalized with messages in flight, so each rank first learns how many it is

@@ -22,7 +22,8 @@ BeamSearch::BeamSearch(const Plan& plan, std::unique_ptr<Environment> environmen
 
 std::vector<std::size_t> BeamSearch::search(const ParameterView& parameters,
                                             const Preprocessor& preprocessor, Seed seed,
-                                            std::optional<std::size_t> item) {
+                                            std::optional<std::size_t> item,
+                                            const std::function<void()>& on_step) {
   Floats observation(step_.observations.view().columns);
   if (item) environment_->select(0, *item);
   environment_->reset(0, seed, observation);
@@ -32,7 +33,10 @@ std::vector<std::size_t> BeamSearch::search(const ParameterView& parameters,
                    .observation = observation,
                    .hidden_state = Floats(hidden_states_.view().columns)});
   // Log-probabilities only fall as steps are added, so nothing can overtake a finished leader.
-  while (!beam_.front().has_ended) extend(best_extensions(parameters, preprocessor));
+  while (!beam_.front().has_ended) {
+    on_step();
+    extend(best_extensions(parameters, preprocessor));
+  }
 
   std::vector<std::size_t> choices;
   for (std::size_t at = beam_.front().last; at != 0; at = tree_[at].parent)

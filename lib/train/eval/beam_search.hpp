@@ -19,8 +19,9 @@ class BeamSearch {
              Heartbeat& heartbeat);
 
   /// Returns the actions, counted from 0, for the episode that this seed and dataset item start.
-  std::vector<std::size_t> search(const ParameterView& parameters, const Preprocessor& preprocessor,
-                                  Seed seed, std::optional<std::size_t> item);
+  std::vector<std::size_t> search(
+      const ParameterView& parameters, const Preprocessor& preprocessor, Seed seed,
+      std::optional<std::size_t> item, const std::function<void()>& on_step = [] {});
 
  private:
   /// A prefix of an episode. `state` is the saved environment, and is unused once the episode ends.

@@ -12,6 +12,7 @@
 #include "store/run_directory.hpp"
 #include "store/sweep_directory.hpp"
 #include "train/eval/score_labels.hpp"
+#include "train/setup/config.hpp"
 
 namespace rltrain {
 namespace {
@@ -42,29 +43,72 @@ Criterion criterion_for(const Value& results, const BestQuery& query) {
   return criterion_of(options);
 }
 
-bool is_intact(const Path& checkpoint, Log& log) {
+/// Whether the file holds sound weights of this step. It warns unless they are just of another
+/// step, as `best` is for a moment in a live run.
+bool holds_step(const Path& checkpoint, std::int64_t step, Log& log) {
   try {
-    if (!fs::exists(checkpoint)) return false;
-    read_checkpoint(checkpoint);
-    return true;
+    return read_sound_checkpoint(checkpoint).step == step;
   } catch (const Failure& failure) {
-    log.warn(failure.what());
+    log.warn(fmt::format("{}; the next best checkpoint on disk stands in for it", failure.what()));
     return false;
   }
 }
 
+/// All of results.json that picking a checkpoint needs, from `last`. Null if that is not enough:
+/// the run has later evaluations, or its scores may need a label that only a resume can work out.
+Value results_from_last(const RunDirectory& run) try {
+  const Checkpoint last = read_checkpoint(run.last());
+  Value results = Value::table({{"config", saved_layer(last.config, run.last())},
+                                {"evaluations", last.history.at("evaluations")}});
+  const std::vector<Evaluation> evaluations = evaluations_from_value(results.at("evaluations"));
+  const auto is_unknown = [&](std::int64_t step) {
+    return !std::ranges::binary_search(evaluations, step, {}, &Evaluation::step);
+  };
+  if (!last.trained_on.sets.empty() || std::ranges::any_of(run.saved_steps(), is_unknown))
+    return {};
+
+  const std::vector<Evaluation> ranked = criterion_of(eval_options_of(results)).rank(evaluations);
+  if (!ranked.empty()) results.set("best", Value::table({{"step", ranked.front().step}}));
+  return results;
+} catch (const Failure&) {
+  return {};
+}
+
+Value results_of(const RunDirectory& run, Log& log) try {
+  return run.read_results();
+} catch (const NewerFormat&) {
+  throw;
+} catch (const Failure& failure) {
+  Value results = results_from_last(run);
+  if (results.is_null()) throw;
+  log.warn(fmt::format("{}; using the evaluations in {}", failure.what(), run.last().string()));
+  return results;
+}
+
 std::optional<BestCheckpoint> best_of_run(const RunDirectory& run, const BestQuery& query,
                                           Log& log) {
-  const Value results = run.read_results();
+  const Value results = results_of(run, log);
+  if (const Value* status = results.find("status");
+      status != nullptr && *status == "running" && !run.is_claimed())
+    log.warn(fmt::format("{} failed: it crashed or was killed, and `rltrain resume` continues it",
+                         run.path().string()));
+
+  // results.json names the step files that `checkpoint.keep` has not removed.
+  std::set<std::int64_t> kept;
+  for (const Value& evaluation : results.at("evaluations").items()) {
+    const Value* file = evaluation.find("checkpoint");
+    if (file != nullptr && !file->is_null()) kept.insert(evaluation.at("step").integer());
+  }
+
   const Criterion criterion = criterion_for(results, query);
   const Value* recorded = results.find_path("best.step");
   for (const Evaluation& evaluation :
        criterion.rank(evaluations_from_value(results.at("evaluations")))) {
-    const bool is_recorded = recorded != nullptr && recorded->integer() == evaluation.step;
-    const Path step_file = run.path() / RunDirectory::step_name(evaluation.step);
-    if (is_recorded && is_intact(run.best(), log))
+    const std::int64_t step = evaluation.step;
+    const Path step_file = run.path() / RunDirectory::step_name(step);
+    if (recorded != nullptr && recorded->integer() == step && holds_step(run.best(), step, log))
       return BestCheckpoint{run.best(), evaluation, criterion, labels_of(results)};
-    if (is_intact(step_file, log))
+    if ((kept.contains(step) || fs::exists(step_file)) && holds_step(step_file, step, log))
       return BestCheckpoint{step_file, evaluation, criterion, labels_of(results)};
   }
   return std::nullopt;

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/text/quantities.hpp"
 #include "env/wrappers/wrappers.hpp"
 #include "metrics/statistics.hpp"
 #include "simd/denormals.hpp"
@@ -37,6 +38,38 @@ class ScriptedActor final : public Actor {
 
  private:
   std::vector<std::vector<std::size_t>> remaining_;
+};
+
+/// Passes each step on to an observer, and warns it once no episode has ended for some seconds.
+class EpisodeWatch {
+ public:
+  EpisodeWatch(const EvalObserver& observer, std::size_t max_steps)
+      : observer_(observer), max_steps_(max_steps) {}
+
+  void step() {
+    constexpr double long_seconds = 3;
+    if (observer_.on_step) observer_.on_step();
+    ++steps_;
+    if (!observer_.warn || has_warned_ || seconds_between(ended_at_, Clock::now()) < long_seconds)
+      return;
+    has_warned_ = true;
+    observer_.warn(fmt::format(
+        "no episode of this evaluation has ended for {} s and {} steps; if they cannot end, set "
+        "env.time_limit, or each runs to eval.max_steps = {}",
+        long_seconds, format_count(steps_), format_count(static_cast<std::int64_t>(max_steps_))));
+  }
+
+  void episode_ended() {
+    ended_at_ = Clock::now();
+    steps_ = 0;
+  }
+
+ private:
+  const EvalObserver& observer_;
+  std::size_t max_steps_;
+  Clock::time_point ended_at_ = Clock::now();
+  std::int64_t steps_ = 0;
+  bool has_warned_ = false;
 };
 
 }  // namespace
@@ -93,7 +126,8 @@ BeamSearch Evaluator::make_search(const EvalRequest& request) {
           width, heartbeat_};
 }
 
-EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request) {
+EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
+                            const EvalObserver& observer) {
   const simd::FlushDenormals flush;
   const Config& config = plan_.config;
   const std::size_t num_envs = runner_.active.size();
@@ -110,6 +144,7 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request) 
   if (request.artifact) score.artifacts.resize(request.episodes);
   std::vector<std::size_t> episode_of_env(num_envs);
   std::size_t started = 0;
+  EpisodeWatch watch(observer, config.eval.max_steps);
   const auto start_episode = [&](std::size_t env_index) {
     runner_.active[env_index] = started < request.episodes ? 1 : 0;
     if (runner_.active[env_index] == 0) return;
@@ -121,12 +156,15 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request) 
         request.seed / "eval" / request.split / item.value_or(episode_of_env[env_index]);
     runner_.reset(env_index, seed, item);
     if (!search) return;
-    scripted.set_actions(env_index, search->search({weights.parameters}, preprocessor,
-                                                   EnvRunner::environment_seed(seed), item));
+    scripted.set_actions(
+        env_index, search->search({weights.parameters}, preprocessor,
+                                  EnvRunner::environment_seed(seed), item, [&] { watch.step(); }));
+    watch.episode_ended();
   };
   for (std::size_t env_index = 0; env_index < num_envs; ++env_index) start_episode(env_index);
 
   for (std::size_t finished = 0; finished < request.episodes;) {
+    watch.step();
     runner_.rollout.restart();
     runner_.choose_actions(search ? scripted : *policy, {weights.parameters}, preprocessor);
     for (const EnvRunner::Episode& episode : runner_.step()) {
@@ -138,6 +176,7 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request) 
         score.artifacts[number] =
             runner_.environment().artifact(episode.env_index, *request.artifact);
       ++finished;
+      watch.episode_ended();
       start_episode(episode.env_index);
     }
   }

@@ -37,6 +37,14 @@ struct EvalResult {
   std::optional<std::string> warning(const EvalOptions& options) const;
 };
 
+/// How a caller follows a long evaluation. Either function may be empty.
+struct EvalObserver {
+  /// Called at every step. It may throw, to abandon the evaluation.
+  std::function<void()> on_step{};
+  /// Called at most once, if the episodes seem not to end.
+  std::function<void(const std::string&)> warn{};
+};
+
 /// Evaluates weights on one split. It keeps its environments, since some are slow to start.
 class Evaluator {
  public:
@@ -52,7 +60,8 @@ class Evaluator {
   EvalRequest default_request(std::string_view split) const;
   /// Throws KeyError if the request is for a beam search, and the environment or algorithm does not
   /// support one.
-  EvalResult score(const Weights& weights, const EvalRequest& request);
+  EvalResult score(const Weights& weights, const EvalRequest& request,
+                   const EvalObserver& observer = {});
 
  private:
   BeamSearch make_search(const EvalRequest& request);

@@ -1,10 +1,11 @@
 #include "train/loop/coordinator.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/bytes.hpp"
 #include "simd/denormals.hpp"
-#include "store/safetensors.hpp"
+#include "sync/remote_tensors.hpp"
 
 namespace rltrain {
 
@@ -63,17 +64,16 @@ void Coordinator::run_sync_point() {
   const std::int64_t step = report.step;
   std::string bytes;
   if (controller_ != nullptr) pack(bytes, controller_->open(std::move(report)));
-  communicator_.broadcast(bytes, heartbeat);
-  std::string_view received = bytes;
-  decision_ = unpack<SyncDecision>(received);
+  decision_ = broadcast_decision(bytes, heartbeat);
   for (const auto& worker : workers_) {
     if (decision_.has_logged) worker->recorder.clear();
   }
 
-  Tensors states = decision_.save ? gather_states() : Tensors();
-  if (controller_ != nullptr) controller_->close(std::move(states));
-  // No rank may continue or exit before the root has written the checkpoint.
-  if (decision_.save) communicator_.broadcast(bytes, heartbeat);
+  if (decision_.save) {
+    save(heartbeat);
+  } else if (controller_ != nullptr) {
+    controller_->close({});
+  }
 
   synced_at_ = step;
   next_sync_point_ = schedule_.next_sync_point(synced_at_);
@@ -114,16 +114,29 @@ SyncReport Coordinator::gather_report() {
   return report;
 }
 
-Tensors Coordinator::gather_states() {
+// The root reads the other ranks' states from them as it writes the checkpoint.
+void Coordinator::save(Heartbeat& heartbeat) {
   Tensors states;
   for (const auto& worker : workers_) worker->persist(Archive::saving_to(states));
-  const std::string local_states =
-      communicator_.is_root() ? "" : encode_safetensors(Value::table(), states);
-  for (const std::string& message :
-       communicator_.gather(local_states, workers_.front()->heartbeat)) {
-    if (!message.empty()) states.merge(decode_safetensors(message).tensors);
+
+  std::string bytes;
+  if (controller_ == nullptr) {
+    serve_tensors(states, communicator_, 0, heartbeat);
+  } else {
+    const auto others = std::views::iota(std::size_t{1}, communicator_.size());
+    for (const std::size_t rank : others)
+      states.merge(borrow_tensors(communicator_, rank, heartbeat));
+    pack(bytes, controller_->close(std::move(states)));
+    for (const std::size_t rank : others) release_tensors(communicator_, rank, heartbeat);
   }
-  return states;
+  // A signal may have ended the final scoring, and so changed the decision.
+  decision_ = broadcast_decision(bytes, heartbeat);
+}
+
+SyncDecision Coordinator::broadcast_decision(std::string bytes, Heartbeat& heartbeat) {
+  communicator_.broadcast(bytes, heartbeat);
+  std::string_view received = bytes;
+  return unpack<SyncDecision>(received);
 }
 
 }  // namespace rltrain

@@ -34,7 +34,9 @@ class Coordinator {
   bool enter_sync_point(Worker& worker, Phase purpose);
   void run_sync_point();
   SyncReport gather_report();
-  Tensors gather_states();
+  void save(Heartbeat& heartbeat);
+  /// `bytes` hold the decision on the root, and are ignored elsewhere.
+  SyncDecision broadcast_decision(std::string bytes, Heartbeat& heartbeat);
 
   const Config& config_;
   Communicator& communicator_;

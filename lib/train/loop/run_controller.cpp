@@ -5,10 +5,12 @@
 namespace rltrain {
 
 RunController::RunController(EventSchedule schedule, const Optimizer& optimizer, RunStats stats,
+                             std::int64_t handled_step,
                              std::function<void(const RunStats&)> publish, SyncHooks hooks)
     : schedule_(schedule),
       optimizer_(optimizer),
       stats_(std::move(stats)),
+      handled_step_(handled_step),
       publish_(std::move(publish)),
       hooks_(std::move(hooks)) {
   clock_.times = stats_.sync_point_time;
@@ -16,7 +18,8 @@ RunController::RunController(EventSchedule schedule, const Optimizer& optimizer,
 
 SyncDecision RunController::open(SyncReport report) {
   clock_.restart(Clock::now());
-  const std::int64_t previous = std::exchange(stats_.step, report.step);
+  const std::int64_t previous = std::exchange(handled_step_, report.step);
+  stats_.step = report.step;
   stats_.workers = report.workers;
   stats_.updates = 0;
   for (std::size_t group = 0; group < optimizer_.group_count(); ++group)
@@ -29,6 +32,7 @@ SyncDecision RunController::open(SyncReport report) {
       SyncPoint{.report = std::move(report),
                 .stats = stats_,
                 .enter = [this](Phase phase) { enter(phase); },
+                .handled_step = previous,
                 .is_evaluation_due = has_reached(schedule_.next_evaluation(previous)),
                 .is_log_due = has_reached(schedule_.next_log(previous))});
   point.metrics = point.report.metrics;
@@ -36,11 +40,13 @@ SyncDecision RunController::open(SyncReport report) {
   return point.decision;
 }
 
-void RunController::close(Tensors worker_states) {
+SyncDecision RunController::close(Tensors worker_states) {
   point_->worker_states = std::move(worker_states);
   for (const auto& hook : hooks_) hook->after_decision(*point_);
+  const SyncDecision decision = point_->decision;
   point_.reset();
   clock_.enter(Phase::other);
+  return decision;
 }
 
 void RunController::enter(Phase phase) {

@@ -10,13 +10,16 @@ namespace rltrain {
 /// The root's side of every sync point: it keeps the run's stats, and calls the hooks.
 class RunController {
  public:
-  /// `stats` are those that the run starts from. `publish` is given every later version.
+  /// `stats` are those that the run starts from. `publish` is given every later version. The
+  /// schedule's events up to `handled_step` are done.
   RunController(EventSchedule schedule, const Optimizer& optimizer, RunStats stats,
-                std::function<void(const RunStats&)> publish, SyncHooks hooks);
+                std::int64_t handled_step, std::function<void(const RunStats&)> publish,
+                SyncHooks hooks);
 
   SyncDecision open(SyncReport report);
-  /// `worker_states` are those of all ranks, if the decision was to save.
-  void close(Tensors worker_states);
+  /// `worker_states` are those of all ranks, if the decision was to save. Returns the final
+  /// decision.
+  SyncDecision close(Tensors worker_states);
 
  private:
   void enter(Phase phase);
@@ -24,6 +27,7 @@ class RunController {
   EventSchedule schedule_;
   const Optimizer& optimizer_;
   RunStats stats_;
+  std::int64_t handled_step_;
   std::function<void(const RunStats&)> publish_;
   SyncHooks hooks_;
   PhaseClock clock_;

@@ -44,8 +44,12 @@ struct SyncPoint {
   const RunStats& stats;
   /// Charges the time from now on to a phase, and brings `stats` up to date.
   std::function<void(Phase)> enter;
+  /// The step up to which the schedule's evaluations and log lines had been done before.
+  std::int64_t handled_step = 0;
   bool is_evaluation_due = false;
   bool is_log_due = false;
+  /// A signal ended the evaluation that was due. It and its log line are left to a resume.
+  bool is_postponed = false;
 
   /// The line to log: the report's metrics, and any scores that a hook has added.
   Value metrics{};

@@ -1,6 +1,13 @@
 #include "train/loop/worker.hpp"
 
+#include <charconv>
+
 namespace rltrain {
+namespace {
+
+constexpr std::string_view first_workers_time = "workers.0.time";
+
+}  // namespace
 
 Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std::size_t index,
                const SourceFactory& make_source)
@@ -42,7 +49,7 @@ void Worker::persist(const Archive& checkpoint) {
   if (archive.is_loading() && !archive.contains("steps")) {
     // A new worker's phases must still add up to the run's time.
     PhaseTimes earlier;
-    checkpoint.array("workers.0.time", earlier.seconds);
+    checkpoint.array(first_workers_time, earlier.seconds);
     clock.times[Phase::other] = earlier.total();
     return;
   }
@@ -65,6 +72,14 @@ WorkerStats Worker::stats() const {
           .preempted = source_->preemptions(),
           .summaries = summarizer.count(),
           .time = clock.times};
+}
+
+bool is_state_of(std::string_view tensor, Range workers) {
+  constexpr std::string_view prefix = "workers.";
+  if (!tensor.starts_with(prefix) || tensor == first_workers_time) return false;
+  std::size_t index = 0;
+  std::from_chars(tensor.data() + prefix.size(), tensor.data() + tensor.size(), index);
+  return workers.contains(index);
 }
 
 }  // namespace rltrain

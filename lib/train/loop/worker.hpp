@@ -44,6 +44,10 @@ class Worker {
   std::int64_t steps_ = 0;
 };
 
+/// Whether a checkpoint's tensor is part of the state of one of these workers. What every worker
+/// may need is not.
+bool is_state_of(std::string_view tensor, Range workers);
+
 using Workers = std::vector<std::unique_ptr<Worker>>;
 
 }  // namespace rltrain

@@ -16,12 +16,33 @@ class RunHook : public SyncHook {
   const HookContext run_;
 };
 
+/// `last` and results.json list every evaluation, so rewriting them at each one would take
+/// quadratic time. Once the list is long, this keeps the rewriting of one file to a 40th of the
+/// run's time.
+class HistoryThrottle {
+ public:
+  bool allows(const RunWriter& writer) const {
+    constexpr std::size_t short_history = 100;
+    return writer.results().evaluations.size() <= short_history || Clock::now() >= next_write_at_;
+  }
+  void record_write(Clock::time_point start) {
+    next_write_at_ = start + 40 * (Clock::now() - start);
+  }
+
+ private:
+  Clock::time_point next_write_at_;
+};
+
 class EvaluationHook final : public RunHook {
  public:
   using RunHook::RunHook;
 
-  void before_decision(SyncPoint& point) override {
+  void before_decision(SyncPoint& point) override try {
     if (point.is_evaluation_due) run_.scorer.evaluate(point);
+  } catch (const ScoringInterrupted& interrupted) {
+    point.report.requests.signal = interrupted.signal;
+    point.is_postponed = true;
+    point.is_log_due = false;
   }
 };
 
@@ -43,7 +64,7 @@ class StoppingHook final : public RunHook {
 
   void before_decision(SyncPoint& point) override {
     SyncDecision& decision = point.decision;
-    decision.stop = reason_to_stop(point.report);
+    decision.stop = point.is_postponed ? StopReason::signal : reason_to_stop(point.report);
     if (decision.stop == StopReason::signal) decision.signal = point.report.requests.signal;
     if (decision.stop != StopReason::none) run_.writer.prepare_to_stop();
   }
@@ -69,7 +90,7 @@ class CheckpointHook final : public RunHook {
   void before_decision(SyncPoint& point) override {
     // A replay is too large to write at every evaluation, so only the first one saves it.
     const bool is_cheap = run_.plan.config.algorithm->replay_size() == 0 || !has_saved_;
-    point.decision.save = (point.is_evaluation_due && is_cheap) ||
+    point.decision.save = (point.is_evaluation_due && is_cheap && throttle_.allows(run_.writer)) ||
                           point.report.requests.checkpoint ||
                           point.decision.stop != StopReason::none;
     if (point.decision.save) point.enter(Phase::checkpoint);
@@ -77,11 +98,14 @@ class CheckpointHook final : public RunHook {
 
   void after_decision(SyncPoint& point) override {
     if (!point.decision.save) return;
+    const Clock::time_point start = Clock::now();
     Checkpoint state =
         save_weights(run_.plan, run_.writer.weights_of(run_.model), point.report.step);
     persist_training_state(Archive::saving_to(state.tensors), run_.plan, run_.model);
     state.tensors.merge(point.worker_states);
-    run_.writer.commit(std::move(state));
+    run_.writer.commit(std::move(state),
+                       point.is_postponed ? point.handled_step : point.report.step);
+    throttle_.record_write(start);
     has_saved_ = true;
     if (point.report.requests.checkpoint)
       run_.log.record(fmt::format("checkpoint at step {}", format_count(point.report.step)));
@@ -89,6 +113,7 @@ class CheckpointHook final : public RunHook {
 
  private:
   bool has_saved_ = false;
+  HistoryThrottle throttle_;
 };
 
 /// Scores a run that ends or pauses. It comes after the checkpoint, so that a resume forgets a
@@ -97,13 +122,16 @@ class FinalScoreHook final : public RunHook {
  public:
   using RunHook::RunHook;
 
-  void after_decision(SyncPoint& point) override {
+  void after_decision(SyncPoint& point) override try {
     const SyncDecision& decision = point.decision;
     if (decision.stop == StopReason::none || decision.stop == StopReason::signal) return;
     run_.scorer.evaluate(point);
     if (!decision.has_logged && point.report.metrics != Value::table())
       run_.writer.log_metrics(point.metrics);
     run_.scorer.finish(point);
+  } catch (const ScoringInterrupted& interrupted) {
+    point.decision.stop = StopReason::signal;
+    point.decision.signal = interrupted.signal;
   }
 };
 
@@ -113,10 +141,15 @@ class ResultsHook final : public RunHook {
   using RunHook::RunHook;
 
   void after_decision(SyncPoint& point) override {
-    if (!point.decision.save && !point.is_evaluation_due) return;
+    if (!point.decision.save && !(point.is_evaluation_due && throttle_.allows(run_.writer))) return;
     point.enter(Phase::checkpoint);
+    const Clock::time_point start = Clock::now();
     run_.writer.write_results(point.decision.stop);
+    throttle_.record_write(start);
   }
+
+ private:
+  HistoryThrottle throttle_;
 };
 
 }  // namespace

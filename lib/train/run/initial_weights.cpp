@@ -43,8 +43,10 @@ Weights initial_weights(const Plan& plan, Log& log) {
   const std::optional<Path>& source = plan.config.run.init_from;
   if (!source) return weights;
   try {
-    const Checkpoint checkpoint = read_checkpoint(checkpoint_at(*source, log));
+    const Checkpoint checkpoint = read_sound_checkpoint(checkpoint_at(*source, log));
     weights.trained_on.merge(checkpoint.trained_on);
+    if (const auto difference = describe_difference(checkpoint.spaces, plan.spaces))
+      log.warn("run.init_from was trained on other spaces: " + *difference);
     const Archive saved = Archive::loading_from(checkpoint.tensors);
     load_parameters(saved.within(parameter_scope), plan, weights, log);
     const Archive normalizer = saved.within(normalizer_scope);

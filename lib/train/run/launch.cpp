@@ -13,7 +13,9 @@
 #include "store/format.hpp"
 #include "store/sweep_directory.hpp"
 #include "train/loop/deadline.hpp"
+#include "train/loop/worker.hpp"
 #include "train/run/initial_weights.hpp"
+#include "train/run/repair.hpp"
 #include "train/run/resume.hpp"
 #include "train/setup/memory_estimate.hpp"
 
@@ -56,24 +58,30 @@ void require_same_config(const Config& config, Communicator& communicator) {
   }
 }
 
-/// Locks a run directory for this process. Returns its results, or null if they are missing or
-/// damaged: the checkpoint has all that is needed to write them again.
-Value claim_run(RunDirectory& directory) {
+/// Locks an existing run for this process. Returns its results, or null if they were lost.
+Value claim_run(RunDirectory& directory, Log& log) {
   directory.claim();
-  try {
-    Value results = directory.read_results();
-    results.set("directory", directory.path().string());
-    return results;
-  } catch (const NewerFormat&) {
-    throw;
-  } catch (const Failure&) {
-    return {};
-  }
+  Value results = read_results_to_resume(directory, log);
+  repair_config(directory, log);
+  return results;
+}
+
+PreparedRun prepare_complete(const RunDirectory& directory, Value results, const Config& config,
+                             Log& log) {
+  repair_checkpoints(directory, results, log);
+  return {{}, std::move(results), config.names_foreign_code()};
 }
 
 bool has_stopped(const Value& results, std::initializer_list<Value> reasons) {
   const Value* reason = results.find("stop_reason");
   return reason != nullptr && std::ranges::count(reasons, *reason) > 0;
+}
+
+/// Whether `last` is from this step or a later one.
+bool has_reached(const RunDirectory& directory, std::int64_t step) try {
+  return read_checkpoint(directory.last()).step >= step;
+} catch (const Failure&) {
+  return false;  // `find_resume_point` reports it.
 }
 
 PreparedRun prepare_existing(Plan plan, RunDirectory directory, const RunContext& context) {
@@ -82,6 +90,8 @@ PreparedRun prepare_existing(Plan plan, RunDirectory directory, const RunContext
     const Config before =
         resolve_config({saved_layer(checkpoint->config, directory.last().string())});
     require_resumable(before.resolved, plan.config);
+    require_same_spaces(checkpoint->spaces, plan);
+    warn_of_lost_logs(directory, *checkpoint, plan.config, context.log);
     keep_later_best(directory, checkpoint->step, context.log);
     announce_resume(*checkpoint, before, plan.config, context.communicator.size(), context.log);
   } else {
@@ -119,7 +129,7 @@ PreparedRun prepare_launch(Plan plan, const Destination& destination, const RunC
     return prepare_new(std::move(plan), destination, context);
   }
   RunDirectory directory(*destination.directory);
-  const Value results = claim_run(directory);
+  const Value results = claim_run(directory, context.log);
   const Names changed = changed_keys(saved_config(directory).resolved, plan.config.resolved);
   if (!changed.empty()) {
     throw UsageError(
@@ -128,7 +138,7 @@ PreparedRun prepare_launch(Plan plan, const Destination& destination, const RunC
                     directory.config().string(), join(changed)));
   }
   if (has_stopped(results, {"steps", "target", "stop_at"}))
-    return {{}, results, plan.config.names_foreign_code()};
+    return prepare_complete(directory, results, plan.config, context.log);
   return prepare_existing(std::move(plan), std::move(directory), context);
 }
 
@@ -140,15 +150,17 @@ PreparedRun prepare_resume(const Path& path, const Value& overrides, const RunCo
   }
   if (!directory.holds_run())
     throw UsageError(fmt::format("{} is not a run directory", path.string()));
-  const Value results = claim_run(directory);
+  const Value results = claim_run(directory, context.log);
   Value written = read_toml_file(directory.config());
   const Config saved = resolve_config({written});
   // Resuming a run that stopped at `run.stop_at` means going past it, so that key is dropped.
-  if (has_stopped(results, {"stop_at"}) && saved.run.stop_at) written.find("run")->erase("stop_at");
+  if (saved.run.stop_at && (results.is_null() ? has_reached(directory, *saved.run.stop_at)
+                                              : has_stopped(results, {"stop_at"})))
+    written.find("run")->erase("stop_at");
   Config config = resolve_config({written, overrides});
   require_resumable(saved.resolved, config);
   if (has_stopped(results, {"steps", "target"}) && results.at("config") == config.resolved) {
-    return {{}, results, config.names_foreign_code()};
+    return prepare_complete(directory, results, config, context.log);
   }
   return prepare_existing(checked_plan(std::move(config), context), std::move(directory), context);
 }
@@ -158,8 +170,12 @@ void broadcast_init(PreparedRun& prepared, const RunContext& context) {
   if (context.communicator.size() == 1) return;
   std::string bytes;
   if (prepared.init) {
-    prepared.init->checkpoint.config = to_toml(prepared.init->plan.config.resolved);
-    bytes = encode_checkpoint(prepared.init->checkpoint);
+    Checkpoint shared = prepared.init->checkpoint;
+    shared.config = to_toml(prepared.init->plan.config.resolved);
+    // Each rank reads its workers' states later, and only its own.
+    std::erase_if(shared.tensors,
+                  [](const auto& tensor) { return is_state_of(tensor.first, {0, SIZE_MAX}); });
+    bytes = encode_checkpoint(shared);
   }
   Heartbeat heartbeat;
   context.communicator.broadcast(bytes, heartbeat);
@@ -167,6 +183,7 @@ void broadcast_init(PreparedRun& prepared, const RunContext& context) {
   Checkpoint checkpoint = decode_checkpoint(bytes, "from rank 0");
   Plan plan = checked_plan(resolve_config({saved_layer(checkpoint.config, "the config of rank 0")}),
                            context);
+  require_same_spaces(checkpoint.spaces, plan);
   prepared.init.emplace(RunInit{std::move(plan), std::move(checkpoint), std::nullopt});
 }
 

@@ -45,6 +45,21 @@ bool has_made_progress(const RunDirectory& directory) {
   return status == "completed" || status == "interrupted";
 }
 
+/// Throws Failure unless a run can go on from this file. A resume overwrites the best checkpoint
+/// with the copy in it, so that copy must be sound too.
+Checkpoint read_run_state(const Path& path) {
+  Checkpoint checkpoint = read_sound_checkpoint(path);
+  if (checkpoint.history.is_null())
+    throw Failure(path.string() + " holds only a policy, not a run's state");
+  try {
+    if (const std::string best = embedded_best(checkpoint); !best.empty())
+      require_finite(decode_checkpoint(best, "inside it"));
+  } catch (const Failure& failure) {
+    rethrow_for("checkpoint " + path.string(), failure);
+  }
+  return checkpoint;
+}
+
 void announce_schedules(std::int64_t step, const Config& before, const Config& after, Log& log) {
   for (const Value::Member& member : flatten(after.resolved)) {
     const bool may_hold_user_keys =
@@ -77,19 +92,42 @@ void require_resumable(const Value& before, const Config& after) {
   }
 }
 
+void require_same_spaces(const Spaces& saved, const Plan& plan) {
+  const auto difference = describe_difference(saved, plan.spaces);
+  if (!difference && saved.has_teacher == plan.spaces.has_teacher) return;
+  throw locate(KeyError("env",
+                        fmt::format("'env' has other spaces than this run was trained on: {}",
+                                    difference.value_or("only one has a teacher")),
+                        "restore the environment, or start a new run with run.init_from"),
+               plan.config.resolved);
+}
+
+void warn_of_lost_logs(const RunDirectory& directory, const Checkpoint& checkpoint,
+                       const Config& config, Log& log) {
+  const auto check_size = [&](const Path& path, const char* key) {
+    std::error_code absent;
+    const std::uintmax_t size = fs::file_size(path, absent);
+    if (std::cmp_less(absent ? 0 : size, checkpoint.history.at(key).integer()))
+      log.warn(fmt::format("{} is missing or cut short, so it will have a gap before step {}",
+                           path.string(), format_count(checkpoint.step)));
+  };
+  check_size(directory.metrics(), "metrics_bytes");
+  if (config.log.tensorboard) check_size(directory.events(), "events_bytes");
+}
+
 std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& log) {
   Names errors;
   for (const Path& path : {directory.last(), directory.previous()}) {
     if (!fs::exists(path)) continue;
     try {
-      Checkpoint checkpoint = read_checkpoint(path);
-      if (checkpoint.history.is_null())
-        throw Failure(path.string() + " holds only a policy, not a run's state");
-      if (!errors.empty()) {
-        log.warn(fmt::format("{}; resuming from {} instead", errors.front(), path.string()));
-        // Moves the damaged file aside, or the next commit would rotate it into `previous`.
-        fs::rename(directory.last(), Path(directory.last()).concat(".damaged"));
-      }
+      Checkpoint checkpoint = read_run_state(path);
+      if (path == directory.last()) return checkpoint;
+      log.warn(
+          fmt::format("{}; resuming from {} instead",
+                      errors.empty() ? directory.last().string() + " is missing" : errors.front(),
+                      path.string()));
+      // Moves a damaged file aside, or the next commit would rotate it into `previous`.
+      if (!errors.empty()) fs::rename(directory.last(), Path(directory.last()).concat(".damaged"));
       return checkpoint;
     } catch (const NewerFormat&) {
       throw;

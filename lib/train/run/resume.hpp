@@ -6,16 +6,23 @@
 #include "base/os/log.hpp"
 #include "store/checkpoint.hpp"
 #include "store/run_directory.hpp"
-#include "train/setup/config.hpp"
+#include "train/setup/plan.hpp"
 
 namespace rltrain {
 
 /// Throws UsageError, naming the key, if `after` changes a key that is fixed for a resumed run.
 void require_resumable(const Value& before, const Config& after);
 
-/// Returns `last` if it is intact, else `previous`, or nothing if the run never wrote either.
-/// Throws Failure if the run made progress but neither can be read, so that its results are not
-/// overwritten.
+/// Throws UsageError, with both, unless the plan's environment still has the `saved` spaces.
+void require_same_spaces(const Spaces& saved, const Plan& plan);
+
+/// Warns if a log has lost lines that it had when `checkpoint` was written.
+void warn_of_lost_logs(const RunDirectory& directory, const Checkpoint& checkpoint,
+                       const Config& config, Log& log);
+
+/// Returns `last` if it is intact and finite, else `previous`, or nothing if the run never wrote
+/// either. Throws Failure if the run made progress but neither can be read, so that its results are
+/// not overwritten.
 std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& log);
 
 /// Logs the changed keys, the schedules that they move, and whether the resume is still exact.

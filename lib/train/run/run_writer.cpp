@@ -1,5 +1,7 @@
 #include "train/run/run_writer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -17,13 +19,14 @@ using namespace std::chrono_literals;
 /// often.
 constexpr auto flush_interval = 5s;
 
-constexpr std::string_view best_tensor = "best_checkpoint";
-
 }  // namespace
 
 RunWriter::RunWriter(const Plan& plan, const RunDirectory& directory, const Checkpoint& start,
                      Value provenance)
-    : plan_(plan), directory_(directory), criterion_(criterion_of(plan.config.eval)) {
+    : plan_(plan),
+      directory_(directory),
+      criterion_(criterion_of(plan.config.eval)),
+      handled_step_(start.step) {
   results_.provenance = std::move(provenance);
   results_.stats.step = start.step;
   results_.trained_on = start.trained_on;
@@ -66,7 +69,8 @@ void RunWriter::restore(const Checkpoint& start) {
   results_.stats.sync_point_time = phase_times_from_value(start.history.at("meeting_time"));
   const std::vector<Evaluation> ranked = criterion_.rank(results_.evaluations);
   if (!ranked.empty()) results_.best = ranked.front();
-  Archive::loading_from(start.tensors).blob(best_tensor, best_checkpoint_);
+  if (const Value* step = start.history.find("handled_step")) handled_step_ = step->integer();
+  best_checkpoint_ = embedded_best(start);
 }
 
 bool RunWriter::has_evaluated(std::int64_t step) const {
@@ -86,6 +90,7 @@ void RunWriter::prepare_to_stop() {
 
 void RunWriter::log_metrics(const Value& metrics) {
   const auto lock = acquire_lock();
+  directory_.require_claim();
   metrics_->append(results_.stats.step, results_.stats.time().total(), metrics);
 }
 
@@ -124,8 +129,15 @@ void RunWriter::prune() {
   }
 }
 
-void RunWriter::commit(Checkpoint state) {
+void RunWriter::commit(Checkpoint state, std::int64_t handled_step) {
   const auto lock = acquire_lock();
+  try {
+    require_finite(state);
+  } catch (const Failure& failure) {
+    throw Failure(
+        fmt::format("{}: training has diverged; try a lower optimizer.lr", failure.what()));
+  }
+  directory_.require_claim();
   prune();
   Value::Array evaluations;
   for (const Evaluation& evaluation : results_.evaluations)
@@ -134,13 +146,15 @@ void RunWriter::commit(Checkpoint state) {
                                 {"meeting_time", to_value(results_.stats.sync_point_time)},
                                 {"metrics_bytes", metrics_->offsets().lines},
                                 {"events_bytes", metrics_->offsets().events}});
+  if (handled_step != state.step) state.history.set("handled_step", handled_step);
   state.history.set("evaluations", std::move(evaluations));
   Archive::saving_to(state.tensors).blob(best_tensor, best_checkpoint_);
   if (durability_ == Durability::power_cut) metrics_->flush();
   // A flushed `previous` is replaced only by a flushed `last`, or a power cut could lose both.
   const bool rotates = last_is_flushed_ || !previous_is_flushed_;
-  replace_file(directory_.last(), encode_checkpoint(state), durability_,
-               rotates ? std::optional(directory_.previous()) : std::nullopt);
+  replace_file(
+      directory_.last(), [&](File& file) { write_checkpoint(file, state); }, durability_,
+      rotates ? std::optional(directory_.previous()) : std::nullopt);
   if (rotates) previous_is_flushed_ = last_is_flushed_;
   last_is_flushed_ = durability_ == Durability::power_cut;
 }
@@ -173,7 +187,7 @@ void RunWriter::fail(const std::string& cause) {
   try {
     write(directory_.results(), to_indented_json(document()) + "\n");
   } catch (const Failure& failure) {
-    results_.error += std::string("; and ") + failure.what();
+    if (!cause.ends_with(failure.what())) results_.error += std::string("; and ") + failure.what();
   }
 }
 
@@ -184,6 +198,7 @@ std::unique_lock<std::timed_mutex> RunWriter::acquire_lock() {
 }
 
 void RunWriter::write(const Path& path, std::string_view bytes) const {
+  directory_.require_claim();
   replace_file(path, bytes, durability_);
 }
 

@@ -30,6 +30,8 @@ class RunWriter {
   Weights weights_of(const Model& model) const {
     return {model.parameters, model.normalizers, results_.trained_on};
   }
+  /// As it was committed in the checkpoint that the run starts from.
+  std::int64_t handled_step() const { return handled_step_; }
   bool has_evaluated(std::int64_t step) const;
 
   /// Sets the stats that later writes record.
@@ -41,8 +43,9 @@ class RunWriter {
   /// Records one checkpoint's evaluations, and writes the checkpoint.
   void add_evaluations(const std::vector<Evaluation>& evaluations, const Checkpoint& checkpoint);
   /// Writes `last`: `state` and the run's history. Only now does `checkpoint.keep` remove files,
-  /// since a resume forgets any evaluation that comes after it.
-  void commit(Checkpoint state);
+  /// since a resume forgets any evaluation that comes after it. `handled_step` is as in a
+  /// SyncPoint. Throws Failure, and replaces nothing, if a number of `state` is not finite.
+  void commit(Checkpoint state, std::int64_t handled_step);
   void set_holdouts(Value best, Value final);
   void write_figures(const Value& figures);
   void write_results(StopReason stop);
@@ -64,6 +67,7 @@ class RunWriter {
   std::optional<MetricsLog> metrics_;
   Results results_;
   std::string best_checkpoint_;
+  std::int64_t handled_step_;
 
   std::timed_mutex mutex_;
   Clock::time_point opened_at_ = Clock::now();

@@ -21,12 +21,13 @@ Scorer::Evaluators Scorer::start_evaluators(const Plan& plan, Heartbeat& heartbe
 }
 
 Scorer::Scorer(const Plan& plan, const Model& model, Evaluators evaluators, RunWriter& writer,
-               Log& log)
+               Log& log, const Requests& requests)
     : plan_(plan),
       model_(model),
       evaluators_(std::move(evaluators)),
       writer_(writer),
       log_(log),
+      requests_(requests),
       criterion_(criterion_of(plan.config.eval)) {}
 
 void Scorer::evaluate(SyncPoint& point) {
@@ -43,8 +44,7 @@ void Scorer::evaluate(SyncPoint& point) {
     const Value score = this->score(scored, split);
     if (split == criterion_.split && !writer_.results().best) require_metric(score);
     evaluations.push_back({step, seconds, split, score});
-    for (const auto& [name, value] : score.members())
-      point.metrics.set(fmt::format("{}/{}", split, name), value);
+
     std::string line = fmt::format("step {}: {} return {} +- {}", format_count(step), split,
                                    format_score(score.at("return").number()),
                                    format_score(score.at("return_std").number()));
@@ -55,15 +55,36 @@ void Scorer::evaluate(SyncPoint& point) {
   }
   point.enter(Phase::checkpoint);
   writer_.add_evaluations(evaluations, checkpoint);
+  for (const Evaluation& evaluation : evaluations) {
+    for (const auto& [name, value] : evaluation.metrics.members())
+      point.metrics.set(fmt::format("{}/{}", evaluation.split, name), value);
+  }
 }
 
 Value Scorer::score(const Weights& weights, std::string_view split) {
   Evaluator& evaluator =
       evaluators_.at(split == holdout_split ? criterion_.split : std::string(split));
-  const EvalResult score = evaluator.score(weights, evaluator.default_request(split));
+  const EvalResult score = evaluator.score(weights, evaluator.default_request(split), observer());
   const std::optional<std::string> warning = score.warning(plan_.config.eval);
-  if (warning && !std::exchange(has_warned_, true)) log_.warn(*warning);
+  if (warning && !std::exchange(has_warned_of_cuts_, true)) log_.warn(*warning);
   return score.metrics();
+}
+
+EvalObserver Scorer::observer() {
+  return {.on_step = [this] { check_for_signal(); },
+          .warn =
+              [this](const std::string& text) {
+                if (!std::exchange(has_warned_of_length_, true)) log_.warn(text);
+              }};
+}
+
+// Most evaluations take less than this grace, and are simply finished.
+void Scorer::check_for_signal() {
+  constexpr double grace_seconds = 0.25;
+  if (requests_.signal == 0) return;
+  if (!signalled_at_) signalled_at_ = Clock::now();
+  if (seconds_between(*signalled_at_, Clock::now()) > grace_seconds)
+    throw ScoringInterrupted{requests_.signal};
 }
 
 void Scorer::require_metric(const Value& metrics) const {
@@ -100,11 +121,12 @@ void Scorer::record_figures(Evaluator& evaluator) {
   EvalRequest request = evaluator.default_request(criterion_.split);
   request.episodes = std::min(request.episodes, max_figures);
   request.artifact = EpisodeArtifact::figure;
-  writer_.write_figures(Value::table(
-      {{"format", format_version},
-       {"step", writer_.results().best->step},
-       {"split", request.split},
-       {RunDirectory::figures_key, evaluator.score(best_weights(), request).artifacts}}));
+  writer_.write_figures(
+      Value::table({{"format", format_version},
+                    {"step", writer_.results().best->step},
+                    {"split", request.split},
+                    {RunDirectory::figures_key,
+                     evaluator.score(best_weights(), request, observer()).artifacts}}));
 }
 
 }  // namespace rltrain

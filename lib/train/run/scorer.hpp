@@ -4,9 +4,15 @@
 
 #include "base/os/log.hpp"
 #include "train/eval/evaluator.hpp"
+#include "train/loop/requests.hpp"
 #include "train/run/run_writer.hpp"
 
 namespace rltrain {
+
+/// Thrown by a Scorer when a signal has asked the run to stop, and the scoring is taking long.
+struct ScoringInterrupted {
+  int signal;
+};
 
 /// Scores a running model on the config's splits, and hands the results to the run's writer.
 class Scorer {
@@ -15,7 +21,8 @@ class Scorer {
   /// Empty if evaluation is off. Throws if an environment cannot start.
   static Evaluators start_evaluators(const Plan& plan, Heartbeat& heartbeat);
 
-  Scorer(const Plan& plan, const Model& model, Evaluators evaluators, RunWriter& writer, Log& log);
+  Scorer(const Plan& plan, const Model& model, Evaluators evaluators, RunWriter& writer, Log& log,
+         const Requests& requests);
 
   /// Scores and saves the model, and adds the scores to the sync point's metrics. Does nothing if
   /// evaluation is off, or this step has been scored.
@@ -29,14 +36,18 @@ class Scorer {
   void require_metric(const Value& metrics) const;
   Weights best_weights() const;
   void record_figures(Evaluator& evaluator);
+  EvalObserver observer();
+  void check_for_signal();
 
   const Plan& plan_;
   const Model& model_;
   Evaluators evaluators_;
   RunWriter& writer_;
   Log& log_;
+  const Requests& requests_;
+  std::optional<Clock::time_point> signalled_at_;
   Criterion criterion_;
-  bool has_warned_ = false;
+  bool has_warned_of_cuts_ = false, has_warned_of_length_ = false;
 };
 
 }  // namespace rltrain

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "net/torch_module.hpp"
+#include "sync/remote_tensors.hpp"
 #include "train/loop/collector.hpp"
 #include "train/loop/coordinator.hpp"
 #include "train/loop/deadline.hpp"
@@ -25,11 +26,13 @@ struct Training {
         model(load_model(plan, init.checkpoint)),
         group(plan.config.sync->create(
             {model, context.communicator, {init.checkpoint.step, plan.config.run.steps}})) {
-    start_workers(init.checkpoint, context.communicator.rank());
+    start_workers(context.communicator.rank());
+    if (!init.checkpoint.history.is_null())
+      load_workers(init.checkpoint.tensors, context.communicator);
     if (directory) start_controller(init.checkpoint, context);
   }
 
-  void start_workers(const Checkpoint& checkpoint, std::size_t rank) {
+  void start_workers(std::size_t rank) {
     const std::size_t count = plan.config.sync->workers;
     for (std::size_t local_index = 0; local_index < count; ++local_index) {
       const std::size_t index = rank * count + local_index;
@@ -37,8 +40,22 @@ struct Training {
         return std::make_unique<Collector>(plan, index, worker, recorder);
       };
       workers.push_back(std::make_unique<Worker>(plan, *group, local_index, index, make_collector));
-      if (!checkpoint.history.is_null())
-        workers.back()->persist(Archive::loading_from(checkpoint.tensors));
+    }
+  }
+
+  /// Only the root's `tensors` hold the workers' states. Each other rank reads its own from there.
+  void load_workers(Tensors tensors, Communicator& communicator) {
+    Heartbeat heartbeat;
+    if (!communicator.is_root()) tensors.merge(borrow_tensors(communicator, 0, heartbeat));
+    for (const auto& worker : workers) worker->persist(Archive::loading_from(tensors));
+    if (!communicator.is_root()) return release_tensors(communicator, 0, heartbeat);
+
+    for (std::size_t rank = 1; rank < communicator.size(); ++rank) {
+      Tensors theirs;
+      std::ranges::copy_if(tensors, std::inserter(theirs, theirs.end()), [&](const auto& tensor) {
+        return is_state_of(tensor.first, {rank * workers.size(), workers.size()});
+      });
+      serve_tensors(theirs, communicator, rank, heartbeat);
     }
   }
 
@@ -61,13 +78,13 @@ struct Training {
                       plan.config.env->id));
     }
 
-    scorer.emplace(plan, model, std::move(evaluators), *writer, context.log);
+    scorer.emplace(plan, model, std::move(evaluators), *writer, context.log, context.requests);
     const auto publish = [this, &heartbeat](const RunStats& stats) {
       heartbeat.beat();
       writer->update(stats);
     };
     controller.emplace(EventSchedule(plan.config, context.communicator.size()), model.optimizer,
-                       writer->results().stats, publish,
+                       writer->results().stats, writer->handled_step(), publish,
                        make_hooks({plan, model, *scorer, *writer, context.log}));
   }
 
@@ -128,8 +145,7 @@ RunResult train(RunInit init, const RunContext& context) {
         jobs_of(training, context.communicator), context.communicator, config.sync->timeout, [&] {
           coordinator.check_clocks();
           if (context.requests.signal != 0 && writer && !std::exchange(has_announced_stop, true)) {
-            context.log.info(
-                "stopping once this round or evaluation ends; a second signal exits at once");
+            context.log.info("stopping once this round ends; a second signal exits at once");
           }
           if (context.show)
             context.show({{coordinator.step(), config.run.steps},

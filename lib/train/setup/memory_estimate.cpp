@@ -60,9 +60,8 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   const double activations =
       sizes.units *
       (sizes.num_envs + 2 * std::min(sizes.batch, plan.config.algorithm->largest_batch(samples)));
-  // Writing a checkpoint makes two more copies of the replay buffer.
   const double replay =
-      3 * sizes.replay * static_cast<double>(ReplayBuffer::floats_per_step(plan.spaces));
+      sizes.replay * static_cast<double>(ReplayBuffer::floats_per_step(plan.spaces));
   const double worker = replay + worker_copies * sizes.parameters + samples * step + activations +
                         sizes.num_envs * floats_per_env + workspace_copies * sizes.workspace;
   return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker) +
