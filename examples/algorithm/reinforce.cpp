@@ -72,19 +72,20 @@ class Reinforce final : public Learner {
     const auto outputs = network_->forward(sync_.parameters(),
                                            {.observations = observations, .seeds = samples_.seeds});
     policy_.assign(outputs[0], {}, observations);
-    std::vector<float> log_probabilities(count), grads(count);
+    log_probabilities_.resize(count);
+    grads_.resize(count);
     for (std::size_t row = 0; row < count; ++row)
-      log_probabilities[row] = policy_.log_probability(row, actions.row(row));
+      log_probabilities_[row] = policy_.log_probability(row, actions.row(row));
 
-    const std::vector<float> weights = returns();
+    compute_returns();
     const double loss = policy_gradient_loss(
-        {.log_probabilities = log_probabilities, .advantages = weights}, grads);
+        {.log_probabilities = log_probabilities_, .advantages = returns_}, grads_);
     require_finite_loss(loss);
     recorder_.record(policy_loss_, loss);
 
     // Backward: through the distribution, then through the network.
     const Matrix logit_grads = logit_grads_.reshape(count, policy_.output_width());
-    policy_.backward(actions, {.log_probability = grads, .entropy = 0}, logit_grads, {});
+    policy_.backward(actions, {.log_probability = grads_, .entropy = 0}, logit_grads, {});
     network_->backward(std::array<ConstMatrix, 1>{logit_grads}, {.parameters = gradient_});
 
     // The sync strategy does the rest: averaging over workers, clipping, and the optimizer's step.
@@ -96,22 +97,21 @@ class Reinforce final : public Learner {
 
  private:
   /// Each step's discounted return, which is GAE with λ = 1 and every value 0.
-  std::vector<float> returns() {
-    const std::vector<float> zeros(samples_.size());
-    std::vector<float> returns(samples_.size());
+  void compute_returns() {
+    zeros_.resize(samples_.size());
+    returns_.resize(samples_.size());
     estimate_advantages({.rewards = samples_.rewards,
-                         .values = zeros,
+                         .values = zeros_,
                          .dones = samples_.dones,
-                         .final_values = std::span(zeros).first(samples_.truncated.size())},
-                        {.gamma = options_.gamma, .lambda = 1}, returns);
-    if (!options_.baseline) return returns;
+                         .final_values = std::span(zeros_).first(samples_.truncated.size())},
+                        {.gamma = options_.gamma, .lambda = 1}, returns_);
+    if (!options_.baseline) return;
 
     // Summed through `sync_`, so that lock-step workers all use the same baseline.
-    std::array totals{std::accumulate(returns.begin(), returns.end(), 0.0),
-                      static_cast<double>(returns.size())};
+    std::array totals{std::accumulate(returns_.begin(), returns_.end(), 0.0),
+                      static_cast<double>(returns_.size())};
     sync_.sum(totals);
-    for (float& value : returns) value -= static_cast<float>(totals[0] / totals[1]);
-    return returns;
+    for (float& value : returns_) value -= static_cast<float>(totals[0] / totals[1]);
   }
 
   const ReinforceOptions& options_;
@@ -121,6 +121,8 @@ class Reinforce final : public Learner {
   std::unique_ptr<Network> network_;
   Policy policy_;
   Samples samples_;
+  // Members, so that a round allocates nothing once they have grown.
+  std::vector<float> log_probabilities_, grads_, returns_, zeros_;
   MatrixBuffer logit_grads_;
   Floats gradient_;
 };

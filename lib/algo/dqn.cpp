@@ -24,7 +24,7 @@ class DqnOptions final : public OffPolicyOptions {
     fields.add("target_every", target_every, "Updates between moves of the target network")
         .at_least(1);
     fields.add("double_q", double_q,
-               "The online network picks the next action, and the target judges it");
+               "The online network picks the next action, and the target network values it");
     fields.add("dueling", dueling, "The outputs are `advantage` and `value`, in place of `q`");
     fields.add("huber", huber, "The error beyond which the loss grows in a line").above(0);
   }

@@ -6,7 +6,8 @@ namespace rltrain {
 
 void estimate_advantages(const Trajectories& steps, Discounting discounting,
                          std::span<float> advantages) {
-  check(steps.dones.empty() || steps.dones.back() != DoneType::none, "an ending on the last step");
+  check(steps.dones.empty() || steps.dones.back() != DoneType::none,
+        "a done flag on the last step");
   const auto [gamma, lambda] = discounting;
   std::size_t finals_left = steps.final_values.size();
   double next_value = 0;

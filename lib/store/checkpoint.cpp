@@ -7,7 +7,6 @@
 #include "base/error.hpp"
 #include "base/os/machine.hpp"
 #include "base/text/json.hpp"
-#include "base/text/strings.hpp"
 #include "rl/spaces_json.hpp"
 #include "store/format.hpp"
 #include "store/safetensors.hpp"
@@ -15,14 +14,22 @@
 namespace rltrain {
 namespace {
 
-/// Every entry of the metadata that is not one of the checkpoint's own fields.
+/// None unless `text` is a JSON list of strings.
+std::optional<std::set<std::string>> read_ids(const Value& text) try {
+  const Value list = parse_json(text.string());
+  std::set<std::string> ids;
+  for (const Value& id : list.items()) ids.insert(id.string());
+  return ids;
+} catch (const Failure&) {
+  return std::nullopt;
+}
+
+/// The entries of the metadata that are lists of ids. Any other that a tool has added is ignored.
 DataProvenance read_provenance(const Value& metadata) {
-  static const Names fields{"format", "step", "config", "spaces", "history"};
   DataProvenance provenance;
   for (const auto& [name, text] : metadata.members()) {
-    if (std::ranges::count(fields, name) > 0) continue;
-    const Value ids = parse_json(text.string());
-    for (const Value& id : ids.items()) provenance.sets[name].insert(id.string());
+    if (!text.is_string() || !text.string().starts_with('[')) continue;
+    if (auto ids = read_ids(text)) provenance.sets[name] = std::move(*ids);
   }
   return provenance;
 }

@@ -28,7 +28,10 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
   }
 
   ParameterView parameters() const override { return {parameters_, version_}; }
-  ParameterView targets() const override { return {targets_, seen_target_version_}; }
+  ParameterView targets() const override {
+    require_targets(model_);
+    return {targets_, seen_target_version_};
+  }
   const Normalizers& normalizers() const override { return normalizers_; }
   Progress progress() const override { return {round_start_, group_.total_steps_}; }
 
@@ -57,6 +60,7 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
   std::int64_t latest_update() const override { return latest_update_; }
 
   void polyak_update(std::size_t group, double tau) override {
+    require_targets(model_);
     with_model([&] {
       model_.polyak_update(model_.optimizer.range(group), tau);
       ++group_.target_version_;

@@ -92,7 +92,10 @@ class LockStepSync final : public Sync {
   // The parameters change only while every worker is inside `apply`, so they need no copy.
   void refresh() override {}
   ParameterView parameters() const override { return {model_.parameters, version_}; }
-  ParameterView targets() const override { return {model_.targets, target_version_}; }
+  ParameterView targets() const override {
+    require_targets(model_);
+    return {model_.targets, target_version_};
+  }
   const Normalizers& normalizers() const override { return normalizers_; }
   Progress progress() const override { return progress_; }
   std::int64_t step() const override { return progress_.step; }
@@ -129,6 +132,7 @@ class LockStepSync final : public Sync {
   std::int64_t latest_update() const override { return latest_update_; }
 
   void polyak_update(std::size_t group, double tau) override {
+    require_targets(model_);
     wait_for_peers();
     model_.polyak_update(shard_of(model_.optimizer.range(group)), tau);
     wait_for_peers();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "base/error.hpp"
 #include "base/heartbeat.hpp"
 #include "metrics/phase_clock.hpp"
 #include "optim/optimizer.hpp"
@@ -27,6 +28,10 @@ struct Model {
                                   range.of(targets));
   }
 };
+
+inline void require_targets(const Model& model) {
+  check(!model.targets.empty(), "target_networks among the algorithm's Capabilities");
+}
 
 /// One worker's interface to a sync strategy. In lock-step, every worker must make the same calls
 /// in the same order, except for `preempts`.

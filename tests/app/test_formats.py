@@ -10,6 +10,13 @@ KEPT = ROOT / "tests/data/format-1"
 
 
 @pytest.mark.parametrize("name", ["ppo", "sac", "navigation"])
+def test_metadata_that_another_tool_added_is_ignored(finished):
+    copy = Path(shutil.copy(finished / "checkpoints/best.safetensors", "noted.safetensors"))
+    expected = rltrain_json("eval", "--checkpoint", copy)
+    rewrite_metadata(copy, note="my best run", seeds="[1, 2]", remark="[sic]")
+    assert rltrain_json("eval", "--checkpoint", copy) == expected
+
+
 def test_a_run_is_opened_evaluated_and_resumed(name):
     run = Path(shutil.copytree(KEPT / name, name))
     before, lines = results_of(run), metrics_of(run)

@@ -14,20 +14,26 @@
 namespace rltrain::testing {
 namespace {
 
+Capabilities capabilities_of(const Kind& algorithm) {
+  return static_cast<const AlgorithmOptions&>(*algorithm.make()).capabilities();
+}
+
 bool needs_reals(const Kind& algorithm) {
-  return algorithm.name == "sac" || algorithm.name == "td3";
+  return capabilities_of(algorithm).actions == Capabilities::Actions::bounded_reals;
 }
 
 TEST_CASE("training: every algorithm and sync kind bootstraps through a time limit") {
   const std::map<std::string, std::pair<std::string, std::string>> heads_and_keys{
+      {"actor_critic", {"value", "algorithm={}"}},
+      {"ppo", {"value", "algorithm={}"}},
       {"dqn", {"q", "algorithm={target_every=1, huber=99, updates=3}"}},
       {"sac",
        {"q1", "algorithm={tau=1, batch=16, updates=3, temperature=0, learn_temperature=false}"}},
       {"td3", {"q2", "algorithm={tau=1, batch=16, updates=3}"}}};
   for (const Kind& algorithm : algorithm_kinds().kinds) {
-    const auto [head, keys] = heads_and_keys.contains(algorithm.name)
-                                  ? heads_and_keys.at(algorithm.name)
-                                  : std::pair<std::string, std::string>("value", "algorithm={}");
+    // An algorithm that learns a value joins this test by naming that head above.
+    if (!heads_and_keys.contains(algorithm.name)) continue;
+    const auto [head, keys] = heads_and_keys.at(algorithm.name);
     for (const Kind& sync : sync_kinds().kinds) {
       INFO(algorithm.name, " ", sync.name);
       Config config = config_with(
@@ -214,12 +220,13 @@ TEST_CASE("criterion: NaN never wins; ties go to the higher return, then the lat
 TEST_CASE("worker: a round allocates nothing in the steady state") {
   for (const Kind& algorithm : algorithm_kinds().kinds) {
     for (const char* sync : {"sync.kind=barrier", "sync.kind=hogwild", "network.memory=lstm"}) {
-      if (sync == std::string("network.memory=lstm") &&
-          (needs_reals(algorithm) || algorithm.name == "dqn"))
+      if (sync == std::string("network.memory=lstm") && !capabilities_of(algorithm).memory)
         continue;
       const Plan plan = make_plan(
           config_with({"algorithm.kind=" + algorithm.name, sync,
-                       algorithm.name == "dqn" ? "env.id=MountainCar-v0" : "env.id=Pendulum-v1",
+                       capabilities_of(algorithm).actions == Capabilities::Actions::one_discrete
+                           ? "env.id=MountainCar-v0"
+                           : "env.id=Pendulum-v1",
                        "algorithm.rollout=30", "env.count=3", "env.normalize_observations=true"}));
       SyncFixture fixture(plan);
       Requests requests;

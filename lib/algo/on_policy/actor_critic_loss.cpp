@@ -22,14 +22,12 @@ ActorCriticLoss::ActorCriticLoss(const OnPolicyOptions& options, const LearnerCo
       summarizer_(context.summarizer),
       policy_loss_(recorder_.declare("policy_loss")),
       value_loss_(recorder_.declare("value_loss")),
-
       entropy_(recorder_.declare("entropy")),
       gradient_norm_(recorder_.declare("gradient_norm")),
       extra_losses_(options.make_extra_losses(context)),
       groups_(context.architecture.layout().groups().size()),
       network_(context.architecture.make_network({"policy", "value"})),
       policy_(context.spaces),
-
       log_std_(log_std_range(context.architecture.layout())),
       gradient_(context.architecture.layout().size()) {}
 
