@@ -4,12 +4,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT, metrics_of, results_of, rltrain, rltrain_json, sets, tensors_of
+from harness import ROOT, metrics_of, results_of, rewrite_metadata, rltrain, rltrain_json, sets, tensors_of
 
 KEPT = ROOT / "tests/data/format-1"
 
 
-@pytest.mark.parametrize("name", ["ppo", "sac", "navigation"])
 def test_metadata_that_another_tool_added_is_ignored(finished):
     copy = Path(shutil.copy(finished / "checkpoints/best.safetensors", "noted.safetensors"))
     expected = rltrain_json("eval", "--checkpoint", copy)
@@ -17,6 +16,7 @@ def test_metadata_that_another_tool_added_is_ignored(finished):
     assert rltrain_json("eval", "--checkpoint", copy) == expected
 
 
+@pytest.mark.parametrize("name", ["ppo", "sac", "navigation"])
 def test_a_run_is_opened_evaluated_and_resumed(name):
     run = Path(shutil.copytree(KEPT / name, name))
     before, lines = results_of(run), metrics_of(run)
