@@ -17,19 +17,30 @@ bool is_protected(const Path& path) {
          (path == above.trial_config(folder.filename()) && above.holds_sweep());
 }
 
+/// The extension of a temporary file, such as the ten random letters of mktemp(1), names none.
+bool names_format(std::string_view extension) {
+  return extension.size() > 1 && extension.size() <= 10 && extension != ".tmp";
+}
+
 }  // namespace
 
-void check_output_path(std::string_view option, const Path& path) {
+void check_output_path(std::string_view option, const Path& path, const Names& extensions) {
   std::error_code absent;
   if (path.empty()) throw UsageError(fmt::format("{} is empty: name a file", option));
   if (!std::filesystem::is_directory(std::filesystem::absolute(path).parent_path(), absent)) {
     throw UsageError(fmt::format("{} {}: there is no directory {}", option, path.string(),
                                  path.parent_path().string()));
   }
-  if (!is_protected(path) && !is_protected(std::filesystem::canonical(path, absent))) return;
-  throw UsageError(
-      fmt::format("{} {} would replace a checkpoint, or a file of a run or a sweep: name another",
-                  option, path.string()));
+  if (is_protected(path) || is_protected(std::filesystem::canonical(path, absent))) {
+    throw UsageError(
+        fmt::format("{} {} would replace a checkpoint, or a file of a run or a sweep: name another",
+                    option, path.string()));
+  }
+  if (const std::string extension = path.extension();
+      names_format(extension) && !find_name(extensions, extension)) {
+    throw UsageError(fmt::format("{} {}: this cannot write a {} file, only {}", option,
+                                 path.string(), extension, extensions.front()));
+  }
 }
 
 }  // namespace rltrain

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "base/os/file.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain {
 
 /// Checks the output file that `option` names. Throws UsageError if its directory does not exist,
-/// or if it would replace a checkpoint or a file of a run or a sweep.
-void check_output_path(std::string_view option, const Path& path);
+/// or if it would replace a checkpoint or a file of a run or a sweep, or if its extension
+/// promises another format than `extensions` do. A name without an extension is allowed.
+void check_output_path(std::string_view option, const Path& path, const Names& extensions);
 
 }  // namespace rltrain

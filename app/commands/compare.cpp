@@ -46,6 +46,18 @@ const Value* comparison_with(const Value& document, std::size_t index) {
   return found == pairs.end() ? nullptr : &*found;
 }
 
+/// A comparison of the first group with another, turned round so that it speaks of the other.
+Value reversed(const Value& pair) {
+  const Value& chance = pair.at("probability");
+  const Value& verdict = pair.at("verdict");
+  return Value::table({{"probability", to_value(Estimate{1 - chance.at("value").number(),
+                                                         1 - chance.at("high").number(),
+                                                         1 - chance.at("low").number()})},
+                       {"verdict", verdict == "better"  ? Value("worse")
+                                   : verdict == "worse" ? Value("better")
+                                                        : verdict}});
+}
+
 std::string as_text(const Value& document) {
   const Value::Array& groups = document.at("groups").items();
   const bool has_target = !document.at("target").is_null();
@@ -54,13 +66,17 @@ std::string as_text(const Value& document) {
     rows[0].push_back(setting.key);
   rows[0].insert(rows[0].end(), {"runs", document.at("metric").string(), "steps", "steps/s"});
   if (has_target) rows[0].insert(rows[0].end(), {"reached", "steps to target", "seconds"});
-  if (groups.size() > 1) rows[0].emplace_back("the first row against it");
+  if (groups.size() > 1) rows[0].emplace_back("against the first row");
 
-  bool has_few_seeds = false;
+  bool has_few_seeds = false, has_time_budget = false;
   for (std::size_t index = 0; index < groups.size(); ++index) {
     const Value& group = groups[index];
     has_few_seeds = has_few_seeds || group.at("too_few_seeds").boolean();
-    const std::string labels = describe_labels(group);
+    std::string labels = describe_labels(group);
+    if (const Value* seconds = group.find("time_budget")) {
+      labels += fmt::format("{}time budget of {} s", labels.empty() ? "" : ", ", seconds->number());
+      has_time_budget = true;
+    }
     Names& row = rows.emplace_back();
     for (const Value::Member& setting : group.at("settings").members())
       row.push_back(to_label(setting.value));
@@ -73,9 +89,11 @@ std::string as_text(const Value& document) {
                  {to_label(group.at("reached")), format_cell(group.at("steps_to_target")),
                   format_cell(group.at("seconds_to_target").at("value").number())});
     }
-    if (const Value* pair = comparison_with(document, index))
-      row.push_back(fmt::format("{}: {}", format_cell(pair->at("probability")),
-                                pair->at("verdict").string()));
+    if (const Value* pair = comparison_with(document, index)) {
+      const Value own = reversed(*pair);
+      row.push_back(
+          fmt::format("{}: {}", format_cell(own.at("probability")), own.at("verdict").string()));
+    }
   }
   const std::string& metric = document.at("metric").string();
   std::string text = fmt::format(
@@ -85,6 +103,10 @@ std::string as_text(const Value& document) {
       document.at("held_out").boolean()
           ? "held-out " + metric
           : fmt::format("{} on {}, which also chose them", metric, document.at("split").string()));
+  if (has_time_budget)
+    text +=
+        "Runs with a time budget were paused by run.seconds, at the steps shown and before "
+        "run.steps.\n";
   if (has_few_seeds)
     text += fmt::format(
         "Too few seeds to tell: with fewer than {} in a group, its interval is much too narrow.\n",
@@ -97,7 +119,7 @@ std::string as_csv(const Value& document) {
   for (Value group : document.at("groups").items()) {
     if (const Value* pair = comparison_with(document, rows.size())) {
       group.set("first_beats_it", pair->at("probability"));
-      group.set("verdict", pair->at("verdict"));
+      group.set("verdict", reversed(*pair).at("verdict"));
     }
     Value& row = rows.emplace_back(group.at("settings"));
     for (const char* key : {"label", "settings", "scores"}) group.erase(key);
@@ -120,7 +142,7 @@ class CompareCommand final : public Command {
   }
 
   int execute(CommandContext& context) override {
-    if (csv_) check_output_path("--csv", *csv_);
+    if (csv_) check_output_path("--csv", *csv_, {".csv", ".txt"});
     ComparisonOptions options;
     const Names scores{"best", "final"};
     if (score_) options.score = scores[decode_choice({*score_, "--score"}, scores)];

@@ -133,8 +133,8 @@ class EvalCommand final : public Command {
           fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
     if (!is_finite && trajectories_)
       throw UsageError(fmt::format("--trajectories is for Navigation-v0, and {} has none", env.id));
-    if (trajectories_) check_output_path("--trajectories", *trajectories_);
-    if (video_) check_output_path("--video", *video_);
+    if (trajectories_) check_output_path("--trajectories", *trajectories_, {".json", ".txt"});
+    if (video_) check_output_path("--video", *video_, {".gif"});
 
     EvalRequest request = evaluator.default_request(split);
     if (trajectories_) request.artifact = EpisodeArtifact::submission;

@@ -63,7 +63,7 @@ class ExportCommand final : public Command {
 
   int execute(CommandContext& context) override {
     const Path path = checkpoint_at(path_, context.log);
-    check_output_path("--out", out_);
+    check_output_path("--out", out_, {".onnx"});
     if (std::error_code absent; std::filesystem::equivalent(path, out_, absent))
       throw UsageError(fmt::format("--out {} would replace a checkpoint: name another", out_));
     const Checkpoint checkpoint = read_sound_checkpoint(path);

@@ -14,7 +14,7 @@ class ReportCommand final : public Command {
   }
 
   int execute(CommandContext& context) override {
-    check_output_path("--out", out_);
+    check_output_path("--out", out_, {".html", ".htm"});
     write_output(out_, make_report({paths_.begin(), paths_.end()}, context.log));
     context.print(Value::table({{"report", out_}}), out_ + "\n");
     return 0;

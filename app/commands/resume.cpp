@@ -12,6 +12,10 @@ class ResumeCommand final : public Command {
   }
 
   int execute(CommandContext& context) override {
+    disregard_slurm_unless([this] {
+      return resolve_config(load_layers({RunDirectory(directory_).config()}, assignments_))
+          .sync->spans_ranks();
+    });
     return execute_training(context, [this](const RunContext& context) {
       return resume_run(directory_, parse_assignments(assignments_), context);
     });

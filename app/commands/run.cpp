@@ -19,6 +19,8 @@ class RunCommand final : public Command {
   int execute(CommandContext& context) override {
     if (resume_ && !out_) throw UsageError("--resume needs --out, to know which run to continue");
     if (out_ == "") throw UsageError("--out is empty");
+    disregard_slurm_unless(
+        [this] { return resolve_config(load_layers(configs_, assignments_)).sync->spans_ranks(); });
     return execute_training(context, [this](const RunContext& context) {
       return launch_run(resolve_config(load_layers(configs_, assignments_)),
                         {out_, Path(configs_.front()).stem(), resume_}, context);

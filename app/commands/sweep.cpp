@@ -26,13 +26,16 @@ void preview(const SweepDesign& design, const CommandContext& context) {
       row.push_back(to_label(parameter.value));
   }
   const SweepOptions& options = design.options;
+  const std::optional<double> seconds = design.trials.front().time_budget;
   Names budgets;
   for (std::size_t rung = 0; rung < options.rung_count(); ++rung)
     budgets.push_back(format_count(design.budget(design.trials.front(), rung)));
   const std::vector<Names> totals{
       {"Search:",
        fmt::format("{} x {} runs (trials x seeds)", trials.size(), options.seeds.size())},
-      {"Steps:", join(budgets, ", then ")},
+      {"Steps:",
+       join(budgets, ", then ") +
+           (seconds ? fmt::format(", or as many as fit a time budget of {} s", *seconds) : "")},
       {"Confirmation:",
        fmt::format("up to {} x {} x {} runs (groups x leaders x fresh seeds)", design.groups.size(),
                    options.leaders, options.fresh_seeds().size())}};

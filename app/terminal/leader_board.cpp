@@ -33,6 +33,10 @@ std::string format_leaders(const Value& summary, std::size_t count) {
     if (has_variants) row.push_back(to_label(trial.at("variant")));
     for (const Value::Member& parameter : trial.at("parameters").members())
       row.push_back(to_label(parameter.value));
+    if (const Value& seconds = trial.at("time_budget");
+        !seconds.is_null() && !trial.at("steps").is_null())
+      row.back() += fmt::format(" (time budget of {} s: {} steps)", seconds.number(),
+                                format_count(trial.at("steps").integer()));
     if (trial.at(leakage_key) == true) row.back() += fmt::format(" ({})", leakage_note);
   }
   return format_table(rows);

@@ -37,6 +37,8 @@ struct EpisodeDataset {
   DataProvenance held_out{};
   /// The names of the splits that it joins.
   std::set<std::string> parts{};
+  /// Roughly the memory that it holds, once for all environments of a process.
+  double bytes = 0;
 };
 
 /// What an environment with a dataset can write about an episode, as JSON: its entry in a file to

@@ -109,12 +109,15 @@ Value Comparison::describe(const GroupStats& stats) const {
                               {"settings", stats.group->settings},
                               {"runs", statuses},
                               {"seeds", stats.seeds},
-
                               {"too_few_seeds", stats.seeds < enough_seeds},
                               {"score", to_value(stats.score)},
                               {"scores", encode(stats.scores)},
                               {"steps", stats.steps},
                               {"steps_per_second", stats.steps_per_second}});
+  for (const RunRecord* run : stats.group->runs) {
+    if (run->results.at("stop_reason") == "seconds")
+      group.set("time_budget", run->results.at("config").at("run").at("seconds"));
+  }
   // A group made with --by may mix runs with different labels. Show the longest, so that no caveat
   // is lost.
   const auto label_length = [](const RunRecord* run) {

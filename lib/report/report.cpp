@@ -176,7 +176,7 @@ Value report_data(const std::vector<Path>& paths, Log& log) {
   const SweepDirectory sweep(paths.front());
   std::map<const RunGroup*, Value> trials;
   if (paths.size() == 1 && sweep.holds_sweep())
-    trials = order_as_sweep(read_document(sweep.summary()), comparison.group_stats);
+    trials = order_as_sweep(sweep.read_summary(), comparison.group_stats);
 
   Value::Array entries;
   for (const GroupStats& stats : comparison.group_stats) {

@@ -132,7 +132,7 @@ RunRecord load_run(const Path& path) {
   Value results = directory.read_results();
   try {
     std::string status = results.at("status").string();
-    if (status == "running" && !directory.is_claimed()) status = "killed";
+    if (status == "running") status = directory.unfinished_status();
     const Criterion criterion = criterion_of(eval_options_of(results));
     std::vector<Evaluation> curve =
         criterion.rank(evaluations_from_value(results.at("evaluations")));
@@ -159,6 +159,11 @@ std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log) {
                                  path.string(), runs.back().criterion.describe()));
   }
   if (runs.empty()) throw Failure("none of the runs can be read");
+  for (const RunRecord& run : runs) {
+    if (run.status == "failed" || run.status == "killed")
+      log.warn(fmt::format("{} {} before its end; `rltrain resume` continues it", run.path.string(),
+                           run.status == "failed" ? "failed" : "was killed"));
+  }
   drop_duplicates(runs, log);
   mark_paused(runs);
   return runs;

@@ -10,7 +10,7 @@ namespace rltrain {
 
 struct RunRecord {
   Path path;
-  /// The status in results.json; or "killed" if it says "running" but no process holds the lock; or
+  /// The status in results.json; or `RunDirectory::unfinished_status` if that is "running"; or
   /// "paused" if `run.stop_at` ended it before the other runs.
   std::string status;
   Value results;

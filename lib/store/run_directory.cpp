@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
 #include "store/format.hpp"
+#include "store/sweep_directory.hpp"
 
 namespace rltrain {
 namespace {
@@ -63,6 +64,7 @@ void RunDirectory::claim() {
       throw UsageError(fmt::format("{} is in use by a run that is still going", path_.string()));
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
+  lock_->truncate(0);
 }
 
 void RunDirectory::require_claim() const {
@@ -77,6 +79,12 @@ bool RunDirectory::is_claimed() const {
   } catch (const Failure&) {
     return false;
   }
+}
+
+std::string RunDirectory::unfinished_status() const {
+  if (is_claimed()) return "running";
+  std::error_code absent;
+  return fs::file_size(path_ / lock_name, absent) > 0 && !absent ? "failed" : "killed";
 }
 
 bool RunDirectory::holds_anything() const {
@@ -129,8 +137,11 @@ Value RunDirectory::read_results() const try {
 } catch (const NewerFormat&) {
   throw;
 } catch (const Failure& failure) {
-  throw Failure(fmt::format("{} (`rltrain resume {}` rebuilds it)", failure.what(),
-                            shell_quote(path_.string())));
+  const bool is_in_sweep =
+      SweepDirectory(path_.parent_path().parent_path().parent_path()).holds_sweep();
+  throw Failure(fmt::format("{} ({} rebuilds it)", failure.what(),
+                            is_in_sweep ? "the same `rltrain sweep` command"
+                                        : "`rltrain resume " + shell_quote(path_.string()) + "`"));
 }
 
 }  // namespace rltrain

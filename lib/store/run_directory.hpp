@@ -28,6 +28,12 @@ class RunDirectory {
   void require_claim() const;
   /// Whether some process holds the lock now.
   bool is_claimed() const;
+  /// The locked file of a claimed directory. It is empty unless it holds a CrashNote.
+  const File& lock_file() const { return *lock_; }
+  /// For a run whose results.json says "running": "running" if it is, "failed" if it crashed, and
+  /// otherwise "killed".
+  std::string unfinished_status() const;
+
   /// Whether the directory holds anything besides the lock file and a half-written config.
   bool holds_anything() const;
   /// Whether this is a run's directory. A config.toml alone is not enough: it may be the user's

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/os/file.hpp"
+#include "base/value.hpp"
 
 namespace rltrain {
 
@@ -13,7 +14,10 @@ class SweepDirectory {
   explicit SweepDirectory(Path path) : path_(std::move(path)) {}
 
   const Path& path() const { return path_; }
-  bool holds_sweep() const { return std::filesystem::exists(summary()); }
+  /// Also true of a sweep that has lost its sweep.json.
+  bool holds_sweep() const;
+  /// Throws Failure, naming sweep.json and how to rebuild it, if that is absent, damaged or newer.
+  Value read_summary() const;
   Path summary() const { return path_ / "sweep.json"; }
   Path table() const { return path_ / "trials.csv"; }
   /// The lock file, held while sweep.json and trials.csv are updated.

@@ -211,7 +211,9 @@ class Designer {
   Plan plan_for(Config config) {
     std::optional<Spaces>& spaces =
         probed_spaces_[to_toml(config.resolved.at("env")) + to_toml(config.resolved.at("eval")) +
-                       config.algorithm->kind];
+                       config.algorithm->kind +
+                       (config.run.steps <= config.algorithm->warmup_steps() ? " within its warm-up"
+                                                                             : "")];
     Plan plan = make_plan(std::move(config), spaces);
     spaces = plan.spaces;
     for (const std::string& notice : plan.config.warnings(1)) {
@@ -244,6 +246,7 @@ class Designer {
     trial.config = to_toml(config.resolved);
     trial.steps = config.run.steps;
     trial.workers = config.sync->workers;
+    trial.time_budget = config.run.seconds;
   }
 
   Layers layers_;

@@ -20,6 +20,8 @@ struct SweepTrial {
   std::string config;
   std::int64_t steps = 0;
   std::size_t workers = 1;
+  /// `run.seconds`, which may end its runs before `steps`.
+  std::optional<double> time_budget{};
 };
 
 struct SweepDesign {

@@ -9,6 +9,7 @@
 #include "base/os/machine.hpp"
 #include "metrics/statistics.hpp"
 #include "report/runs.hpp"
+#include "store/run_directory.hpp"
 #include "sync/communicator.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/eval/score_labels.hpp"
@@ -49,8 +50,11 @@ Subprocess::Launch sharing(Subprocess::Launch launch, const File& file) {
 }  // namespace
 
 // The child holds the claim too, so nobody can take over a run while its process is still dying.
-JobPool::ActiveJob::ActiveJob(const TrialJob& job, File claim, Subprocess::Launch launch)
-    : job(job), claim(std::move(claim)), child(sharing(std::move(launch), this->claim)) {}
+JobPool::ActiveJob::ActiveJob(const TrialJob& job, Path run, File claim, Subprocess::Launch launch)
+    : job(job),
+      run(std::move(run)),
+      claim(std::move(claim)),
+      child(sharing(std::move(launch), this->claim)) {}
 
 JobPool::JobPool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs,
                  Log& log)
@@ -98,17 +102,44 @@ void JobPool::start_what_fits() {
     if (!claim) {
       queue_.push_back(job);
     } else if (!store_.find(job)) {
-      running_.emplace_back(job, std::move(*claim),
-                            Subprocess::Launch{command_for(job), environment_});
+      const Path run = run_for(job);
+      running_.emplace_back(job, run, std::move(*claim),
+                            Subprocess::Launch{command_for(job, run), environment_});
     }
   }
 }
 
-Names JobPool::command_for(const TrialJob& job) const {
+// The run's own directory, unless the job's record was lost after the run had gone on to a later
+// rung. That rung is then trained again beside it, since the run no longer has the score of its
+// pause.
+Path JobPool::run_for(const TrialJob& job) const {
+  const RunDirectory run(store_.directory().run(job.trial->name, job.seed));
+  Value results;
+  try {
+    results = run.read_results();
+  } catch (const Failure&) {
+    return run.path();
+  }
+
+  constexpr std::int64_t end = std::numeric_limits<std::int64_t>::max();
+  const Value* stop_at = results.find_path("config.run.stop_at");
+  const std::int64_t run_stop = stop_at != nullptr ? stop_at->integer() : end;
+  const std::int64_t job_stop =
+      job.rung + 1 < design_.options.rung_count() ? design_.budget(*job.trial, job.rung) : end;
+  const bool is_past = run_stop > job_stop;
+  if (is_past || (run_stop == job_stop && results.at("status") == "completed")) {
+    log_.warn(fmt::format("{} is missing or damaged; it is rebuilt {}",
+                          store_.result_path(job).string(),
+                          is_past ? "by training to that rung again" : "from the run"));
+  }
+  return is_past ? Path(run.path()).concat(fmt::format(".rung-{}.again", job.rung)) : run.path();
+}
+
+Names JobPool::command_for(const TrialJob& job, const Path& run_path) const {
   const SweepDirectory& directory = store_.directory();
-  const std::string run = std::filesystem::absolute(directory.run(job.trial->name, job.seed));
+  const std::string run = std::filesystem::absolute(run_path);
   Names command{program_, "resume", run};
-  if (!job.continues) {
+  if (!job.continues || run_path != directory.run(job.trial->name, job.seed)) {
     const std::string config = std::filesystem::absolute(directory.trial_config(job.trial->name));
     command = {program_, "run",      config,  "--out",
                run,      "--resume", "--set", fmt::format("run.seed={}", job.seed)};
@@ -133,13 +164,15 @@ void JobPool::record(const ActiveJob& ended, int status) {
   JobResult result;
   try {
     if (status != 0) throw Failure(cause_of_failure(ended.child, status));
-    result = score_run(store_.directory().run(job.trial->name, job.seed), design_.options.score);
+    result = score_run(ended.run, design_.options.score);
   } catch (const Failure& failure) {
     result.error = failure.what();
     log_.warn(
         fmt::format("trial {}, seed {} failed: {}", job.trial->name, job.seed, failure.what()));
   }
   store_.record(job, result);
+  if (ended.run != store_.directory().run(job.trial->name, job.seed))
+    std::filesystem::remove_all(ended.run);
 }
 
 }  // namespace rltrain

@@ -27,16 +27,18 @@ class JobPool {
 
  private:
   struct ActiveJob {
-    ActiveJob(const TrialJob& job, File claim, Subprocess::Launch launch);
+    ActiveJob(const TrialJob& job, Path run, File claim, Subprocess::Launch launch);
 
     TrialJob job;
+    Path run;
     File claim;
     Subprocess child;
   };
 
   bool has_room_for(const TrialJob& job) const;
   void start_what_fits();
-  Names command_for(const TrialJob& job) const;
+  Path run_for(const TrialJob& job) const;
+  Names command_for(const TrialJob& job, const Path& run) const;
   void wait();
   void record(const ActiveJob& ended, int status);
 

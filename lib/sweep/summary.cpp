@@ -8,6 +8,7 @@
 
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
+#include "metrics/statistics.hpp"
 #include "report/csv.hpp"
 #include "store/format.hpp"
 #include "train/eval/score_labels.hpp"
@@ -40,6 +41,15 @@ bool has_leakage(const RankedTrial& ranked) {
                              [](const auto& job) { return job.second.has_leakage; });
 }
 
+/// The median over the runs that ended well; null if there are none.
+Value steps_reached(const SeedScores& scores) {
+  std::vector<double> steps;
+  for (const auto& [job, result] : scores.jobs) {
+    if (!result.error) steps.push_back(static_cast<double>(result.steps));
+  }
+  return steps.empty() ? Value() : Value(std::llround(median(steps)));
+}
+
 Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
   const SweepTrial& trial = *ranked.trial;
   return Value::table({{"trial", trial.name},
@@ -47,6 +57,8 @@ Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
                        {"parameters", trial.parameters},
                        {"group", trial.group},
                        {"budget", design.budget(trial, ranked.rung)},
+                       {"time_budget", encode(trial.time_budget)},
+                       {"steps", steps_reached(ranked.search)},
                        {"score", score_of(ranked.search)},
                        {"confirmed", score_of(ranked.confirmation)},
                        {leakage_key, has_leakage(ranked)},
@@ -92,16 +104,30 @@ Value::Array table_rows(const Value& summary) {
     for (const char* key : {"group", "budget", "score", "confirmed", "failures", "winner"})
       row.set(key, trial.at(key));
     row.set("runs", trial.at("runs").items().size() + trial.at("confirm_runs").items().size());
+    if (const Value* seconds = trial.find("time_budget");
+        seconds != nullptr && !seconds->is_null()) {
+      row.set("time_budget", *seconds);
+      row.set("steps", trial.at("steps"));
+    }
   }
   return rows;
 }
 
-void write_winner(const SweepDesign& design, const Value& choice, const SweepDirectory& directory) {
-  if (choice.is_null() || choice.at("config").is_null()) return;
-  const SweepTrial& trial =
-      *std::ranges::find(design.trials, choice.at("trial").string(), &SweepTrial::name);
-  replace_file(directory.path() / choice.at("config").string(),
-               fmt::format("# The sweep's trial {}.\n\n{}", trial.name, trial.config));
+/// The winners' configs and trials.csv, by their paths.
+std::map<Path, std::string> derived_files(const SweepDesign& design, const Value& summary,
+                                          const SweepDirectory& directory) {
+  std::map<Path, std::string> files{{directory.table(), to_csv(table_rows(summary))}};
+  const auto add_winner = [&](const Value& choice) {
+    if (choice.is_null() || choice.at("config").is_null()) return;
+    const auto trial =
+        std::ranges::find(design.trials, choice.at("trial").string(), &SweepTrial::name);
+    if (trial == design.trials.end()) return;
+    files[directory.path() / choice.at("config").string()] =
+        fmt::format("# The sweep's trial {}.\n\n{}", trial->name, trial->config);
+  };
+  add_winner(summary.at("best"));
+  for (const Value& group : summary.at("groups").items()) add_winner(group.at("best"));
+  return files;
 }
 
 }  // namespace
@@ -142,11 +168,25 @@ void write_summary(const SweepDesign& design, const Value& summary,
     for (std::size_t group = 0; group < design.groups.size(); ++group)
       std::filesystem::remove(directory.path() / config_name(design, group));
   }
-  write_winner(design, summary.at("best"), directory);
-  for (const Value& group : summary.at("groups").items())
-    write_winner(design, group.at("best"), directory);
+  // sweep.json comes before trials.csv, as the mark of a sweep, but after the configs that it
+  // names.
+  const std::map<Path, std::string> files = derived_files(design, summary, directory);
+  for (const auto& [path, text] : files) {
+    if (path != directory.table()) replace_file(path, text);
+  }
   replace_file(directory.summary(), to_indented_json(summary) + "\n", Durability::power_cut);
-  replace_file(directory.table(), to_csv(table_rows(summary)));
+  replace_file(directory.table(), files.at(directory.table()));
+}
+
+Names lost_summary_files(const SweepDesign& design, const Value& summary,
+                         const SweepDirectory& directory) {
+  Names warnings;
+  for (const auto& [path, text] : derived_files(design, summary, directory)) {
+    const std::string found = std::filesystem::exists(path) ? read_file(path) : "";
+    if (found != text && text.starts_with(found))
+      warnings.push_back(path.string() + " was missing or cut short; it is written again");
+  }
+  return warnings;
 }
 
 }  // namespace rltrain

@@ -13,4 +13,8 @@ Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
 void write_summary(const SweepDesign& design, const Value& summary,
                    const SweepDirectory& directory);
 
+/// A warning for each of the other files that `summary` implies, but that is missing or cut short.
+Names lost_summary_files(const SweepDesign& design, const Value& summary,
+                         const SweepDirectory& directory);
+
 }  // namespace rltrain

@@ -48,7 +48,23 @@ bool extends(const std::string& key, const Value& before, const Value& after) {
          });
 }
 
-void require_same_sweep(const SweepDesign& design, const SweepDirectory& directory) {
+/// Null, with a warning, if sweep.json is missing or damaged.
+Value read_summary_to_continue(const SweepDirectory& directory, Log& log) try {
+  return read_document(directory.summary());
+} catch (const NewerFormat&) {
+  throw;
+} catch (const Failure& failure) {
+  log.warn(
+      fmt::format("{}; it is rebuilt from the trials, on trust that the [sweep] table is unchanged",
+                  failure.what()));
+  return {};
+}
+
+std::string content_of(const Path& path) { return fs::exists(path) ? read_file(path) : ""; }
+
+/// `summary` is the content of sweep.json, or null if that was lost.
+void require_same_sweep(const SweepDesign& design, const SweepDirectory& directory,
+                        const Value& summary) {
   const auto refuse = [&](const Names& keys) {
     throw UsageError(
         fmt::format("{} holds a sweep that differs in {}\n  a sweep can only gain seeds and "
@@ -56,7 +72,7 @@ void require_same_sweep(const SweepDesign& design, const SweepDirectory& directo
                     "confirmation; for anything else choose another --out",
                     directory.path().string(), join(keys)));
   };
-  const Value before = read_document(directory.summary()).at("sweep");
+  const Value before = summary.is_null() ? design.definition : summary.at("sweep");
   Names changed;
   for (const std::string& key : changed_keys(before, design.definition)) {
     if (!extends(key, before, design.definition)) changed.push_back("sweep." + key);
@@ -64,8 +80,8 @@ void require_same_sweep(const SweepDesign& design, const SweepDirectory& directo
   if (!changed.empty()) refuse(changed);
   for (const SweepTrial& trial : design.trials) {
     const Path path = directory.trial_config(trial.name);
-    const std::string saved = fs::exists(path) ? read_file(path) : "";
-    if (saved.empty() || saved == trial.config) continue;
+    const std::string saved = content_of(path);
+    if (trial.config.starts_with(saved)) continue;  // The same, or cut short.
     // Resolved again, since a later rltrain may spell out more defaults.
     changed = changed_keys(resolve_config({saved_layer(saved, path)}).resolved,
                            saved_layer(trial.config, ""));
@@ -106,17 +122,26 @@ class Sweeper {
     require_empty_or_sweep(directory);
     make_directories(directory.path());
     const File held = lock(directory);
+    store_.anchor();
     if (directory.holds_sweep()) {
-      require_same_sweep(design_, directory);
+      const Value summary = read_summary_to_continue(directory, context_.log);
+      require_same_sweep(design_, directory, summary);
+      if (!summary.is_null()) context_.log.warn_of(lost_summary_files(design_, summary, directory));
     } else {
       write_summary(design_, summarize_sweep(design_, rank_trials(design_, store_), directory),
                     directory);
     }
     for (const SweepTrial& trial : design_.trials) {
+      const bool is_new = !fs::exists(directory.trial(trial.name));
       make_directories(directory.trial(trial.name));
       const Path config = directory.trial_config(trial.name);
-      if (!fs::exists(config) || fs::file_size(config) == 0) replace_file(config, trial.config);
-      store_.forget_failures(trial);
+      if (const std::string saved = content_of(config);
+          saved != trial.config && trial.config.starts_with(saved)) {
+        if (!is_new)
+          context_.log.warn(config.string() + " was missing or cut short; it is written again");
+        replace_file(config, trial.config);
+      }
+      store_.repair(trial, context_.log);
     }
   }
 
@@ -124,6 +149,7 @@ class Sweeper {
   /// process to write has seen them all.
   Ranking publish() {
     const Clock::time_point start = Clock::now();
+    store_.require_directory();
     const File held = lock(context_.directory);
     Ranking ranking = rank_trials(design_, store_);
     summary_ = summarize_sweep(design_, ranking, context_.directory);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "base/os/log.hpp"
 #include "store/sweep_directory.hpp"
 #include "sweep/design.hpp"
 
@@ -36,19 +37,28 @@ class TrialStore {
 
   const SweepDirectory& directory() const { return directory_; }
 
+  /// From now on, `require_directory` watches the directory that is at the sweep's path now.
+  void anchor();
+  /// Throws Failure if that has been deleted or moved, since another sweep may be using its path.
+  void require_directory() const;
+
   /// The job's result, or none if it is still pending.
   std::optional<JobResult> find(const TrialJob& job);
   /// Locks the job's run, for as long as any process has the file open. None if it is already
   /// locked.
   std::optional<File> claim(const TrialJob& job) const;
+  /// The record also holds a copy of the run's records of the earlier rungs.
   void record(const TrialJob& job, const JobResult& result) const;
-  /// Makes the trial's failed jobs pending again.
-  void forget_failures(const SweepTrial& trial) const;
-
- private:
+  /// Before a sweep goes on: restores the trial's lost records from their copies, and makes a job
+  /// pending again if it failed, or if its record or its run's results.json must be rebuilt.
+  void repair(const SweepTrial& trial, Log& log) const;
   Path result_path(const TrialJob& job) const;
 
+ private:
+  void repair_run(const SweepTrial& trial, std::int64_t seed, std::size_t rungs, Log& log) const;
+
   SweepDirectory directory_;
+  std::optional<File> anchor_;
   std::map<Path, JobResult> successes_;  // A cache: these never change.
 };
 

@@ -47,6 +47,20 @@ std::size_t launched_ranks() {
   return 1;
 }
 
+void disregard_slurm_unless(const std::function<bool()>& asks_for_ranks) {
+  if (std::getenv("PMI_SIZE") != nullptr || std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr ||
+      launched_ranks() == 1)
+    return;
+  try {
+    if (asks_for_ranks()) return;
+  } catch (const std::runtime_error&) {
+    // Only the root need be able to read a run's directory.
+    if (const char* task = std::getenv("SLURM_PROCID"); task != nullptr && std::atoi(task) > 0)
+      return;
+  }
+  ::unsetenv("SLURM_STEP_NUM_TASKS");
+}
+
 bool is_launcher_variable(std::string_view name) {
   static constexpr std::array prefixes{"PMI_",      "PMIX_",      "OMPI_COMM_",   "HYDRA_",
                                        "MPI_LOCAL", "SLURM_STEP", "SLURM_PROCID", "SLURM_LOCALID"};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -59,6 +60,12 @@ std::unique_ptr<Communicator> make_solo_communicator();
 
 /// The number of processes that mpiexec or srun says it started; 1 without a launcher.
 std::size_t launched_ranks();
+
+/// Slurm also gives its number of tasks to a shell in a job step, as in `srun -n 4 --pty bash`, and
+/// so to a single process started there. If that is the only sign of a launcher, and
+/// `asks_for_ranks` says no, this removes it. That function may throw if this process cannot tell:
+/// then only Slurm's first task stays on its own.
+void disregard_slurm_unless(const std::function<bool()>& asks_for_ranks);
 
 /// Whether an environment variable of this name could make a process take itself for a rank.
 bool is_launcher_variable(std::string_view name);

@@ -22,8 +22,9 @@ PRELUDE = f"""set -eu
 make() {{ [ "${{1-}}" != run ] || rltrain run configs/a3c.toml; }}
 cmake() {{ :; }}
 sudo() {{ :; }}
-srun() {{ shift; "$@"; }}
+srun() {{ shift 3; "$@"; }}
 SLURM_JOB_ID=1
+SLURM_CPUS_PER_TASK=16
 PATH=$PWD/build:$PATH
 mkdir build
 cat > build/rltrain <<'END'

@@ -115,7 +115,9 @@ TEST_CASE("replace_file: a failed write leaves the old file") {
   std::filesystem::create_symlink("/dev/full", directory.path() / "file.partial");
   check_error([&] { replace_file(path, "new"); }, "No space left on device");
   CHECK(read_file(path) == "old");
-  replace_file(path, "new", Durability::power_cut, directory.path() / "backup");
+  replace_file(
+      path, [](File& file) { file.write("new"); }, Durability::power_cut,
+      directory.path() / "backup");
   CHECK(read_file(path) == "new");
   CHECK(read_file(directory.path() / "backup") == "old");
 }

@@ -73,6 +73,8 @@ std::unique_ptr<SplitData> assemble(Corpus& corpus, const NavigationOptions& opt
   for (const Building* building : buildings_of(data->routes)) {
     check_neighbor_limit(*building, options.max_neighbors);
     if (!seen.contains(building)) dataset.held_out.sets[explored_key].insert(building->name);
+    for (const Floats& views : building->features)
+      dataset.bytes += static_cast<double>(views.size() * sizeof(float));
   }
   return data;
 }

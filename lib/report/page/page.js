@@ -74,6 +74,7 @@ function columns() {
     groups.some((group) => group.mode !== "greedy") && plain("mode", (group) => `${group.mode} ${group.beam_width ?? ""}`),
     ["95% interval", (group) => group.score.low, (group) => interval(group.score)],
     ["runs", (group) => sum(Object.values(group.runs)), (group) => counts(group.runs).replace(/^(\d+) completed$/, "$1")],
+    groups.some((group) => group.time_budget) && plain("time budget, s", (group) => group.time_budget),
     plain("steps", (group) => group.steps),
     hasTarget && plain("steps to target", (group) => group.steps_to_target.value),
     plain("steps/s", (group) => group.steps_per_second),

@@ -90,8 +90,8 @@ std::optional<BestCheckpoint> best_of_run(const RunDirectory& run, const BestQue
   const Value results = results_of(run, log);
   if (const Value* status = results.find("status");
       status != nullptr && *status == "running" && !run.is_claimed())
-    log.warn(fmt::format("{} failed: it crashed or was killed, and `rltrain resume` continues it",
-                         run.path().string()));
+    log.warn(fmt::format("{} {} before its end; `rltrain resume` continues it", run.path().string(),
+                         run.unfinished_status() == "failed" ? "failed" : "was killed"));
 
   // results.json names the step files that `checkpoint.keep` has not removed.
   std::set<std::int64_t> kept;
@@ -127,8 +127,7 @@ BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query,
   const std::vector<Path> runs = find_runs(paths, InSweeps::winning_trial, log);
   for (const Path& path : paths) {
     const SweepDirectory sweep(path);
-    if (!sweep.holds_sweep() || read_document(sweep.summary()).at("status") == "completed")
-      continue;
+    if (!sweep.holds_sweep() || sweep.read_summary().at("status") == "completed") continue;
     log.warn(fmt::format("the sweep {} is not complete: this is from the trial that is ahead",
                          path.string()));
   }

@@ -67,6 +67,8 @@ class StoppingHook final : public RunHook {
     decision.stop = point.is_postponed ? StopReason::signal : reason_to_stop(point.report);
     if (decision.stop == StopReason::signal) decision.signal = point.report.requests.signal;
     if (decision.stop != StopReason::none) run_.writer.prepare_to_stop();
+    if (decision.stop == StopReason::steps && point.stats.updates == 0)
+      run_.log.warn("the run ended before its first update, so nothing was learned");
   }
 
  private:

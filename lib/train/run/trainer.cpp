@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/os/crash_note.hpp"
 #include "net/torch_module.hpp"
 #include "sync/remote_tensors.hpp"
 #include "train/loop/collector.hpp"
@@ -136,6 +137,8 @@ void try_to_log(RunWriter& writer, std::span<const NamedHistogram> histograms) {
 RunResult train(RunInit init, const RunContext& context) {
   context.requests.defers_signals = true;
   const std::shared_ptr<Training> training = set_up(std::move(init), context);
+  std::optional<CrashNote> crash_note;
+  if (training->directory) crash_note.emplace(training->directory->lock_file());
   const Config& config = training->plan.config;
   Coordinator& coordinator = *training->coordinator;
   std::optional<RunWriter>& writer = training->writer;

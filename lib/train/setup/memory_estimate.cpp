@@ -17,30 +17,53 @@ struct Sizes {
   double workers;
   double num_envs;
   double duration;
-  double episodes;  // Episodes in an evaluation.
+  double episodes;   // Episodes in an evaluation.
+  double eval_envs;  // For each scored split.
+  double beam_width;
   double replay;
   double batch;  // A limit on the rows that a network learns from at once.
   double parameters;
-  double units;      // Floats for each row, over all layers.
-  double workspace;  // What the layers need whatever the number of rows.
+  double units;          // Floats for each row, over all layers.
+  double learned_units;  // Those of them that belong to layers with parameters.
+  double workspace;      // What the layers need whatever the number of rows.
 };
+
+/// The steps of one environment in a round. Whole episodes are no longer than a known time limit.
+double rollout_length(const Config& config) {
+  const auto guess = static_cast<double>(config.algorithm->expected_rollout_length());
+  if (config.algorithm->rollout) return guess;
+  double length = guess;
+  for (const char* key : {"env.time_limit", "env.options.max_episode_steps"}) {
+    if (const Value* limit = config.resolved.find_path(key); limit != nullptr && limit->is_number())
+      length = std::min(length,
+                        limit->number() * static_cast<double>(*config.algorithm->rollout_episodes));
+  }
+  return length;
+}
 
 Sizes sizes_of(const Plan& plan) {
   const Config& config = plan.config;
-  double units = 0, workspace = 0;
+  double units = 0, learned_units = 0, workspace = 0;
   for (const Layer& layer : plan.architecture.graph().layers) {
     const LayerMemory extra = layer.kind->extra_memory(layer);
-    units += static_cast<double>(layer.width()) + extra.per_row;
+    const double own = static_cast<double>(layer.width()) + extra.per_row;
+    units += own;
+    if (!layer.parameters.empty()) learned_units += own;
     workspace += extra.workspace;
   }
   return {.workers = static_cast<double>(config.sync->workers),
           .num_envs = static_cast<double>(config.env_roles().count()),
-          .duration = static_cast<double>(config.algorithm->expected_rollout_length()),
+          .duration = rollout_length(config),
           .episodes = static_cast<double>(config.eval.episodes),
+          .eval_envs = config.eval.episodes > 0 ? static_cast<double>(config.eval.count) : 0,
+          .beam_width = config.eval.episodes > 0 && config.eval.mode == Mode::beam
+                            ? static_cast<double>(config.eval.beam_width)
+                            : 0,
           .replay = static_cast<double>(config.algorithm->replay_size()),
           .batch = INFINITY,
           .parameters = static_cast<double>(plan.architecture.layout().size()),
           .units = units,
+          .learned_units = learned_units,
           .workspace = workspace};
 }
 
@@ -64,8 +87,17 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
       sizes.replay * static_cast<double>(ReplayBuffer::floats_per_step(plan.spaces));
   const double worker = replay + worker_copies * sizes.parameters + samples * step + activations +
                         sizes.num_envs * floats_per_env + workspace_copies * sizes.workspace;
-  return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker) +
-         2 * sizeof(double) * sizes.episodes;
+
+  // Every scored split keeps its environments, with their latest and final observations, but only
+  // one at a time has a network. A beam holds each observation for a step, and in its old and new
+  // entries.
+  const auto observation = static_cast<double>(plan.spaces.observation_width());
+  const auto splits = static_cast<double>(plan.config.scored_splits.size());
+  const double evaluation =
+      sizes.eval_envs * (splits * (3 * observation + floats_per_env) + sizes.units) +
+      sizes.beam_width * (4 * observation + sizes.units);
+  return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker + evaluation) +
+         2 * sizeof(double) * sizes.episodes + plan.dataset_bytes;
 }
 
 /// The key that, given a modest value, would save the most.
@@ -77,15 +109,17 @@ std::string most_costly_key(const Plan& plan) {
     return changed;
   };
   Sizes small_network = with(&Sizes::parameters, 1e5);
-  small_network.units = std::min(sizes.units, 1e3);
+  small_network.units -= std::max(sizes.learned_units - 1e3, 0.0);
   small_network.workspace = 0;
   const std::vector<std::pair<std::string, Sizes>> reductions{
-      {"sync.workers", with(&Sizes::workers, 8)},
+      {"sync.workers", with(&Sizes::workers, 2)},
       {"eval.episodes", with(&Sizes::episodes, 100)},
+      {"eval.count", with(&Sizes::eval_envs, 10)},
+      {"eval.beam_width", with(&Sizes::beam_width, 5)},
       {"algorithm.replay", with(&Sizes::replay, 1e4)},
       {"algorithm.batch",
        plan.config.algorithm->replay_size() > 0 ? with(&Sizes::batch, 256) : sizes},
-      {"env.count", with(&Sizes::num_envs, 64)},
+      {"env.count", with(&Sizes::num_envs, 8)},
       {plan.config.algorithm->rollout ? "algorithm.rollout" : "algorithm.rollout_episodes",
        with(&Sizes::duration, 256)},
       {plan.config.network.layers ? "network.layers" : "network.hidden", small_network}};

@@ -15,6 +15,7 @@ struct EnvProbe {
   Spaces spaces;
   DataProvenance trained_on{}, scored_on{};
   std::set<std::string> trained_parts{};
+  double dataset_bytes = 0;
 };
 
 /// Checks a split against the training environment, and returns whether it can be scored.
@@ -24,6 +25,7 @@ bool probe_split(Config& config, const std::string& name, const Environment& spl
   if (config.eval.mode == Mode::beam) require_searchable(config, config.env_of(name), split);
   const EpisodeDataset* dataset = split.dataset();
   if (dataset == nullptr) return true;
+  probe.dataset_bytes = std::max(probe.dataset_bytes, dataset->bytes);
   const auto is_trained = [&](const std::string& part) {
     return probe.trained_parts.contains(part);
   };
@@ -54,6 +56,7 @@ EnvProbe probe_environments(Config& config) {
       throw KeyError("env.options.split", "a split without goals cannot be trained on");
     probe.trained_on = dataset->held_out;
     probe.trained_parts = dataset->parts;
+    probe.dataset_bytes = dataset->bytes;
   }
   if (config.eval.episodes == 0) return probe;
   std::erase_if(config.scored_splits, [&](const std::string& name) {
@@ -86,7 +89,7 @@ std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
 
 Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
   try {
-    auto [spaces, trained_on, scored_on, trained_parts] =
+    auto [spaces, trained_on, scored_on, trained_parts, dataset_bytes] =
         saved_spaces ? EnvProbe{*saved_spaces} : probe_environments(config);
     const Capabilities capabilities = config.algorithm->capabilities();
     require_supported_actions(config.algorithm->kind, capabilities, spaces);
@@ -102,7 +105,8 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
       config.notices.push_back(fmt::format("no output needs layer '{}', so it is left out", name));
     }
     return {std::move(config),     std::move(spaces),     std::move(architecture),
-            std::move(optimizers), std::move(trained_on), std::move(scored_on)};
+            std::move(optimizers), std::move(trained_on), std::move(scored_on),
+            dataset_bytes};
   } catch (const KeyError& error) {
     throw locate(error, config.resolved);
   }

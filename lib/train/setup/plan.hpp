@@ -18,6 +18,8 @@ struct Plan {
   /// The held-out data in the training split, and in the scored splits. Both are empty unless the
   /// environments were probed.
   DataProvenance trained_on{}, scored_on{};
+  /// Of the largest of those splits' datasets. Splits share much of their data, so it is no sum.
+  double dataset_bytes = 0;
 
   Seed seed() const { return Seed(static_cast<std::uint64_t>(config.run.seed)); }
 };
