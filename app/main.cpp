@@ -7,6 +7,7 @@
 
 #include "command_line.hpp"
 #include "config/key_error.hpp"
+#include "env/env_log.hpp"
 
 namespace rltrain {
 namespace {
@@ -48,6 +49,7 @@ int main(int argc, char** argv) {
   // Never destroyed: a stalled worker may outlive `main`.
   static CommandContext& context = *new CommandContext;
   context.command_line.assign(argv, argv + argc);
+  set_env_log(context.log);
   try {
     const std::unique_ptr<Command> command = parse_command_line(context);
     return command ? command->execute(context) : 0;

@@ -8,7 +8,7 @@
 #include "env/env_check.hpp"
 #include "rl/spaces_json.hpp"
 #include "terminal/table.hpp"
-#include "train/setup/plan.hpp"
+#include "train/run/start_settings.hpp"
 
 namespace rltrain {
 namespace {
@@ -23,7 +23,7 @@ class CheckCommand final : public Command {
   }
 
   int execute(CommandContext& context) override {
-    const Plan plan = make_plan(resolve_config(load_layers(paths_, assignments_)));
+    const Plan plan = plan_new_run(resolve_config(load_layers(paths_, assignments_)));
     context.log.warn_of(plan.config.notices);
     const EnvOptions& env = *plan.config.env;
     const EnvCheck checked = check_env(env, {plan.seed(), plan.config.sync->timeout});

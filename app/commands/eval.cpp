@@ -19,7 +19,9 @@ void require_same_policy(const Config& saved, const Config& config) {
   for (const std::string& key : changed_keys(saved.resolved, config.resolved)) {
     const bool is_network =
         key.starts_with("network.") && key != "network.backend" && key != "network.device";
-    if (!is_network && !key.starts_with("env.normalize") && key != "algorithm.kind") continue;
+    if (!is_network && !key.starts_with("env.normalize") && key != "algorithm.kind" &&
+        key != "env.rescale_actions")
+      continue;
     throw UsageError(
         fmt::format("'{}' is part of the saved policy, so --set cannot change it here", key));
   }

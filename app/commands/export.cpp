@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
+
 #include "base/error.hpp"
 #include "base/text/json.hpp"
 #include "base/text/quantities.hpp"
@@ -43,6 +45,19 @@ Value::Array describe_ports(const char* role, const std::vector<Port>& ports,
   return described;
 }
 
+/// The name of each column of the `action` output. A checkpoint may lack the parts' names.
+Value::Array action_columns(const Spaces& spaces) {
+  Names names;
+  for (const ActionPart& part : spaces.action)
+    names.insert(names.end(), part.width(), part.name.empty() ? "action" : part.name);
+  Value::Array columns;
+  std::map<std::string, std::size_t> widths, seen;
+  for (const std::string& name : names) ++widths[name];
+  for (const std::string& name : names)
+    columns.emplace_back(widths[name] == 1 ? name : fmt::format("{}[{}]", name, seen[name]++));
+  return columns;
+}
+
 /// The wrappers that the exported graph leaves out, which its user must apply.
 Value outside_wrappers(const Config& config) {
   Value wrappers = Value::table();
@@ -77,11 +92,14 @@ class ExportCommand final : public Command {
                           .spaces = plan.spaces,
                           .parameters = weights.parameters,
                           .preprocessor = preprocessor,
-                          .squashes = plan.config.algorithm->capabilities().squashes_actions});
+                          .squashes = plan.config.algorithm->capabilities().squashes_actions,
+                          .rescales = plan.rescales_actions()});
     const Value outside = outside_wrappers(plan.config);
+    const Value columns = action_columns(plan.spaces);
     model.metadata = {{"env", plan.config.env->id},
                       {"step", std::to_string(checkpoint.step)},
                       {"spaces", to_json(to_value(plan.spaces))},
+                      {"action_columns", to_json(columns)},
                       {"action_repeat", std::to_string(plan.config.env->action_repeat)},
                       {"frame_stack", std::to_string(plan.config.env->frame_stack)}};
     if (const Value* own = outside.find("wrappers")) model.metadata["wrappers"] = to_json(*own);
@@ -93,9 +111,12 @@ class ExportCommand final : public Command {
                                          {"opset", onnx_data::opset},
                                          {"inputs", describe_ports("input", model.inputs, rows)},
                                          {"outputs", describe_ports("output", model.outputs, rows)},
+                                         {"action_columns", columns},
                                          {"outside", outside}});
     std::string text = fmt::format("Wrote {} (opset {}, step {})\n{}", out_, onnx_data::opset,
                                    format_count(checkpoint.step), format_table(rows, "  "));
+    if (!plan.spaces.action.front().name.empty())
+      text += fmt::format("The action's columns are {}\n", to_inline_toml(columns));
     for (const auto& [key, value] : outside.members())
       text += fmt::format("Not in the graph, so apply it yourself: {} = {}\n", key,
                           to_inline_toml(value));

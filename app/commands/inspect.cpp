@@ -12,6 +12,7 @@
 #include "store/safetensors.hpp"
 #include "terminal/table.hpp"
 #include "train/eval/best.hpp"
+#include "train/run/start_settings.hpp"
 #include "train/setup/memory_estimate.hpp"
 #include "train/setup/weights.hpp"
 
@@ -146,7 +147,7 @@ class InspectCommand final : public Command {
       const Checkpoint checkpoint = read_checkpoint(path);
       show(context, plan_of(checkpoint, path, parse_assignments(assignments_)), checkpoint.step);
     } else {
-      show(context, make_plan(resolve_config(load_layers(paths_, assignments_))), std::nullopt);
+      show(context, plan_new_run(resolve_config(load_layers(paths_, assignments_))), std::nullopt);
     }
     return 0;
   }

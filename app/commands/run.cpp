@@ -14,6 +14,8 @@ class RunCommand final : public Command {
                      "Where to write; by default a new directory under runs/");
     arguments.flag("--resume", resume_,
                    "Start, continue or do nothing, as DIR requires: for a requeued job");
+    arguments.flag("--as-saved", as_saved_,
+                   "CONFIG is a run's or a trial's own: add no start settings to it");
   }
 
   int execute(CommandContext& context) override {
@@ -23,7 +25,7 @@ class RunCommand final : public Command {
         [this] { return resolve_config(load_layers(configs_, assignments_)).sync->spans_ranks(); });
     return execute_training(context, [this](const RunContext& context) {
       return launch_run(resolve_config(load_layers(configs_, assignments_)),
-                        {out_, Path(configs_.front()).stem(), resume_}, context);
+                        {out_, Path(configs_.front()).stem(), resume_, as_saved_}, context);
     });
   }
 
@@ -32,6 +34,7 @@ class RunCommand final : public Command {
   Names assignments_;
   std::optional<std::string> out_;
   bool resume_ = false;
+  bool as_saved_ = false;
 };
 
 }  // namespace

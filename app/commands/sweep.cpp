@@ -78,7 +78,9 @@ class SweepCommand final : public Command {
     std::optional<std::size_t> jobs;
     if (jobs_) decode({*jobs_, "--jobs", {.low = {{1, true}}}}, jobs);
     if (out_ == "") throw UsageError("--out is empty");
-    const SweepDesign design = design_sweep(load_layers({file_}), parse_assignments(assignments_));
+    const SweepDirectory directory(out_ ? Path(*out_) : "runs" / Path(file_).stem());
+    const SweepDesign design =
+        design_sweep(load_layers({file_}), parse_assignments(assignments_), directory);
     context.log.warn_of(design.notices);
     if (dry_run_) {
       preview(design, context);
@@ -86,7 +88,6 @@ class SweepCommand final : public Command {
     }
     Requests& requests = listen_for_signals();
     requests.defers_signals = true;
-    const SweepDirectory directory(out_ ? Path(*out_) : "runs" / Path(file_).stem());
     const Value summary =
         run_sweep(design, {directory, jobs, context.log, requests, LeaderBoard(context.log)});
     context.log.status("");

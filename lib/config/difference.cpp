@@ -22,4 +22,15 @@ Names changed_keys(const Value& before, const Value& after) {
   return {keys.begin(), keys.end()};
 }
 
+std::string describe_change(const std::string& key, const Value& saved, const Value& given) {
+  return key + " (" + format_setting(saved, key) + " there, " + format_setting(given, key) +
+         " here)";
+}
+
+Names describe_changes(const Value& saved, const Value& given) {
+  Names changes = changed_keys(saved, given);
+  for (std::string& change : changes) change = describe_change(change, saved, given);
+  return changes;
+}
+
 }  // namespace rltrain

@@ -11,6 +11,7 @@
 #include "base/bytes.hpp"
 #include "base/text/quantities.hpp"
 #include "env/random_player.hpp"
+#include "env/value_ranges.hpp"
 #include "metrics/statistics.hpp"
 
 namespace rltrain {
@@ -24,8 +25,9 @@ constexpr std::size_t trace_steps = 200;
 class RolloutProbe {
  public:
   RolloutProbe(const EnvOptions& env, const EnvCheckRequest& request)
-      : player_(env.create({env.count, request.timeout}), env.count),
+      : player_(env.create({env.count, request.timeout, request.seed}), env.count),
         layout_(spaces().row_layout()),
+        ranges_(spaces(), env.preprocess),
         lengths_(env.count),
         returns_(env.count) {}
 
@@ -51,6 +53,15 @@ class RolloutProbe {
     return {
         "spaces", Verdict::ok,
         fmt::format("{} steps stayed finite and within them", format_count(std::int64_t(steps_)))};
+  }
+
+  Finding ranges() const {
+    Names messages;
+    for (const auto& problems : {ranges_.too_small(), ranges_.too_large()}) {
+      for (const ValueRanges::Problem& problem : problems) messages.push_back(problem.message);
+    }
+    if (messages.empty()) return {"ranges", Verdict::ok, "no value is too large or too small"};
+    return {"ranges", Verdict::warning, join(messages, ". ")};
   }
 
   Finding endings() const {
@@ -97,6 +108,8 @@ class RolloutProbe {
     ++lengths_[env_index];
     returns_[env_index] += step.rewards[env_index];
     check_bounds(step.next_observation(env_index));
+    ranges_.add_observation(step.observations.view().row(env_index));
+    ranges_.add_reward(step.rewards[env_index]);
     min_reward_ = std::min(min_reward_, step.rewards[env_index]);
     max_reward_ = std::max(max_reward_, step.rewards[env_index]);
     if (step.dones[env_index] == DoneType::none) return;
@@ -127,6 +140,7 @@ class RolloutProbe {
 
   RandomPlayer player_;
   RowLayout layout_;
+  ValueRanges ranges_;
   std::vector<std::size_t> lengths_;
   std::vector<double> returns_;
   std::size_t steps_ = 0, terminated_ = 0, truncated_ = 0;
@@ -206,7 +220,7 @@ bool EnvCheck::has_passed() const {
 
 EnvCheck check_env(const EnvOptions& env, const EnvCheckRequest& request) {
   RolloutProbe random_probe(env, request);
-  RandomPlayer pair(env.create({2, request.timeout}), 2);
+  RandomPlayer pair(env.create({2, request.timeout, request.seed}), 2);
   EnvCheck result{random_probe.spaces(), {}, {}};
   try {
     random_probe.run(request);
@@ -214,6 +228,7 @@ EnvCheck check_env(const EnvOptions& env, const EnvCheckRequest& request) {
     result.steps_per_second = random_probe.steps_per_second();
     result.findings.push_back(check_seeding(pair, request.seed));
     result.findings.push_back(check_saving(pair, request.seed));
+    result.findings.push_back(random_probe.ranges());
     result.players.set("random", random_probe.means());
     if (!random_probe.spaces().has_teacher) return result;
     RolloutProbe teacher_probe(env, request);

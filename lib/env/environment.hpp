@@ -39,6 +39,8 @@ struct EpisodeDataset {
   std::set<std::string> parts{};
   /// Roughly the memory that it holds, once for all environments of a process.
   double bytes = 0;
+  /// A mistake in the data, for which a new run is refused. A saved one goes on, with a warning.
+  std::string defect{};
 };
 
 /// What an environment with a dataset can write about an episode, as JSON: its entry in a file to

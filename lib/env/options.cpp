@@ -19,6 +19,10 @@ void EnvOptions::declare_keys(Fields& fields) {
   fields.add("frame_stack", frame_stack, "Show this many of the latest observations")
       .at_least(1)
       .at_most(1000);
+  fields.add("bytes_as_floats", bytes_as_floats,
+             "Read bytes as the numbers 0 to 255, for codes; unset: as pixels, from 0 to 1");
+  fields.add("rescale_actions", rescale_actions,
+             "Map a Gaussian policy's -1 to 1 to the bounds; unset: if some bounds exclude 0");
   preprocess.declare(fields);
   fields.section("delay", delay, "Makes training steps take time, to study stragglers");
 }
@@ -46,6 +50,8 @@ VideoRecorder EnvOptions::record_bare_video(double) const {
 
 std::unique_ptr<Environment> EnvOptions::wrap(std::unique_ptr<Environment> bare,
                                               std::size_t num_envs) const {
+  if (!foreign_code().empty()) bare = repair_terminal_observations(std::move(bare));
+  if (bytes_as_floats.value_or(false)) bare = bytes_to_floats(std::move(bare), num_envs);
   if (action_repeat > 1) bare = repeat_actions(std::move(bare), num_envs, action_repeat);
   if (time_limit) bare = limit_time(std::move(bare), num_envs, *time_limit);
   if (frame_stack > 1) bare = stack_frames(std::move(bare), num_envs, frame_stack);

@@ -15,6 +15,8 @@ struct EnvRequest {
   std::size_t num_envs = 1;
   /// Seconds that another process may take to answer.
   double timeout = 300;
+  /// For what the copies draw while they are constructed, before any reset.
+  Seed seed = Seed(0);
 };
 
 /// A batch of one environment that renders its first episode as it is played.
@@ -51,6 +53,9 @@ class EnvOptions : public KindOptions {
   /// trust it. Empty if there is none.
   virtual std::string foreign_code() const { return ""; }
   virtual EnvMetadata metadata() const { return {}; }
+  /// The keys that a new run writes into its config as it starts, with their values. Each is off in
+  /// a saved config that lacks it.
+  virtual Value start_settings() const { return Value::table(); }
   /// Whether episodes may have metrics of the environment's own naming.
   bool has_own_metrics() const { return !foreign_code().empty() || !metadata().metrics.empty(); }
 
@@ -59,6 +64,9 @@ class EnvOptions : public KindOptions {
   std::size_t action_repeat = 1;
   std::optional<std::size_t> time_limit;
   std::size_t frame_stack = 1;
+  std::optional<bool> bytes_as_floats;
+  /// `create` does not apply this: see `adapt_actions` in train/setup/plan.hpp.
+  std::optional<bool> rescale_actions;
   PreprocessOptions preprocess;
   DelayOptions delay;
 

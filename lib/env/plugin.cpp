@@ -45,6 +45,15 @@ double number_in(const Value& value) {
   return value.is_number() ? value.number() : std::nan("");
 }
 
+/// A plug-in shares rltrain's working directory, so a relative name of a file in `directory` is
+/// made absolute. A word with no '.' or '/' is not taken for a name.
+std::string anchored(const std::string& text, const std::optional<Path>& directory) {
+  std::error_code absent;
+  const bool is_file = directory && text.find_first_of("./") != std::string::npos &&
+                       std::filesystem::exists(*directory / text, absent);
+  return is_file ? (*directory / text).string() : text;
+}
+
 }  // namespace
 
 void PluginOptions::declare_source(Fields& fields) {
@@ -59,6 +68,11 @@ void PluginOptions::declare_source(Fields& fields) {
         id = *written_id_;
       };
   fields.add("options", options_, "Handed to the library");
+  working_directory_.declare(fields);
+}
+
+Value PluginOptions::start_settings() const {
+  return Value::table({{"working_directory", working_directory_.start_setting()}});
 }
 
 std::string PluginOptions::foreign_code() const {
@@ -67,9 +81,11 @@ std::string PluginOptions::foreign_code() const {
 
 std::unique_ptr<Environment> PluginOptions::create_bare(const EnvRequest& request) const {
   const Value::Table settings = flatten(options_);
+  const std::optional<Path> directory = working_directory_.if_elsewhere();
   Names texts;
   for (const auto& [key, value] : settings)
-    texts.push_back(value.is_string() ? value.string() : to_inline_toml(value));
+    texts.push_back(value.is_string() ? anchored(value.string(), directory)
+                                      : to_inline_toml(value));
   std::vector<rltrain_option> options;
   for (const auto& [key, value] : settings)
     options.push_back({key.c_str(), texts[options.size()].c_str(), number_in(value)});

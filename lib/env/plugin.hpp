@@ -1,12 +1,14 @@
 #pragma once
 
 #include "env/options.hpp"
+#include "env/working_directory.hpp"
 
 namespace rltrain {
 
 class PluginOptions final : public EnvOptions {
  public:
   std::string foreign_code() const override;
+  Value start_settings() const override;
 
  private:
   void declare_source(Fields& fields) override;
@@ -15,6 +17,7 @@ class PluginOptions final : public EnvOptions {
   std::optional<Path> library_;
   std::optional<std::string> written_id_;
   Value options_ = Value::table();
+  WorkingDirectory working_directory_;
 };
 
 }  // namespace rltrain

@@ -52,8 +52,14 @@ Spaces read_spaces(const rltrain_spaces& declared) {
     spaces.observation.push_back(
         read_part(part, declared.observation_parts == 1 ? "observation" : "observation." + key));
   }
-  for (const rltrain_part& part : std::span(declared.action, declared.action_parts))
+  for (const rltrain_part& part : std::span(declared.action, declared.action_parts)) {
+    const std::size_t first = spaces.action.size();
     add_action(part, spaces.action);
+    if (declared.action_parts == 1) continue;
+    const std::string key =
+        part.name != nullptr ? part.name : std::to_string(&part - declared.action);
+    for (ActionPart& added : std::span(spaces.action).subspan(first)) added.name = "action." + key;
+  }
   spaces.validate();
   return spaces;
 }

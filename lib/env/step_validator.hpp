@@ -14,9 +14,10 @@ class StepValidator {
   void observation(std::span<const float> row) const;
   /// Checks the results of the active environments.
   void results(const BatchStep& step) const;
+  /// Checks only the observation's own parts.
+  void parts(std::span<const float> row) const;
 
  private:
-  void parts(std::span<const float> row) const;
   void mask(std::span<const float> row) const;
   void teacher(std::span<const float> row) const;
 

@@ -19,7 +19,9 @@ namespace {
 
 bool affects_training(std::string_view key) {
   return key != "run.seed" && key != "run.stop_at" && key != "sync.timeout" && key != "env.path" &&
-         key != "env.processes" && !key.starts_with("log.") && !key.starts_with("checkpoint.");
+         key != "env.processes" && key != "env.python_directory" &&
+         key != "env.working_directory" && key != "env.seed_globals" && !key.starts_with("log.") &&
+         !key.starts_with("checkpoint.");
 }
 
 Value setting_of(const RunRecord& run, const std::string& key) {

@@ -2,6 +2,22 @@
 
 namespace rltrain {
 
+RealScale scale_of(const ActionPart& part, std::size_t i) {
+  if (part.is_bounded(i)) return {part.middle(i), part.radius(i)};
+  if (part.low[i] > 0) return {part.low[i] + 1, 1};
+  if (part.high[i] < 0) return {part.high[i] - 1, 1};
+  return {};
+}
+
+bool excludes_zero(const Spaces& spaces) {
+  for (const ActionPart& part : spaces.action) {
+    for (std::size_t i = 0; i < part.low.size(); ++i) {
+      if (part.low[i] > 0 || part.high[i] < 0) return true;
+    }
+  }
+  return false;
+}
+
 ActionScale::ActionScale(const Spaces& spaces) {
   for (const ActionPart& part : spaces.action) {
     for (std::size_t i = 0; i < part.width(); ++i) {

@@ -6,6 +6,22 @@
 
 namespace rltrain {
 
+/// The map from a policy's real x to the environment's: middle + radius × x.
+struct RealScale {
+  float middle = 0;
+  float radius = 1;
+
+  float to_bounds(float x) const { return middle + radius * x; }
+  float to_unit(float x) const { return radius > 0 ? (x - middle) / radius : 0; }
+};
+
+/// Maps -1 and 1 to the bounds of element `i`. With only one bound, it shifts 0 to lie 1 inside
+/// that, if 0 is outside.
+RealScale scale_of(const ActionPart& part, std::size_t i);
+
+/// Whether 0 is outside the bounds of some real action.
+bool excludes_zero(const Spaces& spaces);
+
 /// Maps bounded real actions between the environment's bounds and the range -1 to 1, in place.
 class ActionScale {
  public:

@@ -66,12 +66,19 @@ std::string describe(const ObservationPart& part) {
 }
 
 std::string describe(const ActionPart& part) {
-  if (part.is_discrete()) return fmt::format("action 1 of {}", part.choices);
-  return fmt::format("action [{}] from {} to {}", part.width(), abridge(part.low),
+  const std::string name = part.name.empty() ? "action" : part.name;
+  if (part.is_discrete()) return fmt::format("{} 1 of {}", name, part.choices);
+  return fmt::format("{} [{}] from {} to {}", name, part.width(), abridge(part.low),
                      abridge(part.high));
 }
 
 }  // namespace
+
+bool ActionPart::operator==(const ActionPart& other) const {
+  return choices == other.choices && start == other.start && low == other.low &&
+         high == other.high && is_whole == other.is_whole &&
+         (name.empty() || other.name.empty() || name == other.name);
+}
 
 RowLayout Spaces::row_layout() const {
   RowLayout layout{std::vector<Range>(observation.size())};

@@ -42,6 +42,8 @@ struct ActionPart {
   std::vector<float> low{};
   std::vector<float> high{};
   bool is_whole = false;  // The reals are rounded.
+  /// "action.KEY" within a Dict or Tuple. Empty otherwise, and in checkpoints that lack names.
+  std::string name{};
 
   bool is_discrete() const { return choices > 0; }
   /// The number of columns that this part has in an action.
@@ -50,7 +52,8 @@ struct ActionPart {
   float radius(std::size_t i) const { return (high[i] - low[i]) / 2; }
   /// Some environments spell an open bound as the largest float.
   bool is_bounded(std::size_t i) const { return low[i] > -1e30F && high[i] < 1e30F; }
-  bool operator==(const ActionPart&) const = default;
+  /// Names count only if both parts have one.
+  bool operator==(const ActionPart& other) const;
 };
 
 /// Where things lie in an observation's row: all reals, all choices, all bytes, the mask, and then

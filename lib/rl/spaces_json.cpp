@@ -49,10 +49,17 @@ Value write_part(const ObservationPart& part) {
 }
 
 Value write_part(const ActionPart& part) {
-  if (part.is_discrete()) return Value::table({{"choices", part.choices}, {"start", part.start}});
-  Value reals = Value::table({{"low", to_array(part.low)}, {"high", to_array(part.high)}});
-  if (part.is_whole) reals.set("whole", true);
-  return reals;
+  Value table = Value::table();
+  if (part.is_discrete()) {
+    table.set("choices", part.choices);
+    table.set("start", part.start);
+  } else {
+    table.set("low", to_array(part.low));
+    table.set("high", to_array(part.high));
+  }
+  if (part.is_whole) table.set("whole", true);
+  if (!part.name.empty()) table.set("name", part.name);
+  return table;
 }
 
 ObservationPart read_observation_part(const Value& table) {
@@ -68,11 +75,14 @@ ObservationPart read_observation_part(const Value& table) {
 }
 
 ActionPart read_action_part(const Value& table) {
+  ActionPart part;
+  if (const Value* name = table.find("name")) part.name = name->string();
   if (const Value* choices = table.find("choices")) {
-    return {.choices = read_size(*choices), .start = table.at("start").integer()};
+    part.choices = read_size(*choices);
+    part.start = table.at("start").integer();
+    return part;
   }
-  const Value* whole = table.find("whole");
-  ActionPart part{.is_whole = whole != nullptr && whole->boolean()};
+  if (const Value* whole = table.find("whole")) part.is_whole = whole->boolean();
   read_bounds(table, part);
   return part;
 }

@@ -13,6 +13,7 @@
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
 #include "sweep/parameter.hpp"
+#include "train/run/start_settings.hpp"
 #include "train/setup/memory_estimate.hpp"
 
 namespace rltrain {
@@ -52,6 +53,25 @@ Value as_layer(const Value& settings) {
   return layer;
 }
 
+/// The config that `directory` holds for a trial, unless it is absent or damaged.
+std::optional<Config> saved_trial(const SweepDirectory& directory, const std::string& name) try {
+  const Path path = directory.trial_config(name);
+  if (std::error_code absent; !std::filesystem::exists(path, absent)) return std::nullopt;
+  const std::string text = read_file(path);
+  if (text.empty()) return std::nullopt;
+  return resolve_config({saved_layer(text, path)});
+} catch (const std::runtime_error&) {
+  return std::nullopt;
+}
+
+std::optional<Config> any_saved_trial(const SweepDirectory& directory) {
+  std::error_code absent;
+  for (const auto& trial : std::filesystem::directory_iterator(directory.trial(""), absent)) {
+    if (auto config = saved_trial(directory, trial.path().filename())) return config;
+  }
+  return std::nullopt;
+}
+
 /// A variant, and a value for each parameter that is enumerated rather than drawn.
 struct GridPoint {
   Value variant;
@@ -62,8 +82,11 @@ struct GridPoint {
 
 class Designer {
  public:
-  Designer(Layers layers, Value overrides, const Value& sweep)
-      : layers_(std::move(layers)), overrides_(std::move(overrides)) {
+  Designer(Layers layers, Value overrides, const Value& sweep, const SweepDirectory& directory)
+      : layers_(std::move(layers)),
+        overrides_(std::move(overrides)),
+        directory_(directory),
+        sibling_(any_saved_trial(directory)) {
     read_options(design_.options, sweep, "sweep");
     design_.definition = drop_unset(write_options(design_.options));
     parameters_ = read_parameters(options().parameters);
@@ -185,7 +208,7 @@ class Designer {
                       [](const Value& layer) { return layer.find_path("run.seed") != nullptr; })) {
         throw UsageError("a trial cannot set 'run.seed': the luckiest would win; use sweep.seeds");
       }
-      fill_in(trial, plan_for(resolve_config(layers)));
+      fill_in(trial, plan_for(trial.name, resolve_config(layers)));
       if (const auto [duplicate, is_new] = names_by_config_.try_emplace(trial.config, trial.name);
           !is_new) {
         throw UsageError(fmt::format(
@@ -208,13 +231,17 @@ class Designer {
 
   /// Caches the probed spaces: an environment may take a second to start, and most trials share
   /// one.
-  Plan plan_for(Config config) {
+  Plan plan_for(const std::string& name, Config config) {
+    const std::optional<Config> saved = saved_trial(directory_, name);
+    if (saved) config = keep_start_settings(std::move(config), *saved);
     std::optional<Spaces>& spaces =
         probed_spaces_[to_toml(config.resolved.at("env")) + to_toml(config.resolved.at("eval")) +
                        config.algorithm->kind +
                        (config.run.steps <= config.algorithm->warmup_steps() ? " within its warm-up"
                                                                              : "")];
-    Plan plan = make_plan(std::move(config), spaces);
+    Plan plan = saved      ? make_plan(std::move(config), spaces)
+                : sibling_ ? plan_run_like(std::move(config), *sibling_, spaces)
+                           : plan_new_run(std::move(config), spaces);
     spaces = plan.spaces;
     for (const std::string& notice : plan.config.warnings(1)) {
       if (std::ranges::count(design_.notices, notice) == 0) design_.notices.push_back(notice);
@@ -251,6 +278,8 @@ class Designer {
 
   Layers layers_;
   Value overrides_;
+  SweepDirectory directory_;
+  std::optional<Config> sibling_;  // A trial that the directory holds already.
   std::map<std::string, std::optional<Spaces>> probed_spaces_;
   std::vector<SweepParameter> parameters_;
   double memory_ = usable_memory_bytes();
@@ -266,14 +295,14 @@ std::int64_t SweepDesign::budget(const SweepTrial& trial, std::size_t rung) cons
   return std::max<std::int64_t>(std::llround(share * static_cast<double>(trial.steps)), 1);
 }
 
-SweepDesign design_sweep(Layers layers, Value overrides) {
+SweepDesign design_sweep(Layers layers, Value overrides, const SweepDirectory& directory) {
   Value sweep = Value::table();
   for (Value& layer : layers) take_sweep_table(layer, sweep);
   take_sweep_table(overrides, sweep);
   if (!sweep.origin.source)
     throw UsageError("there is no [sweep] table; `rltrain list general` shows its keys");
   try {
-    return Designer(std::move(layers), std::move(overrides), sweep).design();
+    return Designer(std::move(layers), std::move(overrides), sweep, directory).design();
   } catch (const KeyError& error) {
     throw locate(error, Value::table({{"sweep", sweep}}));
   }

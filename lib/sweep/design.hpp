@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "config/layers.hpp"
+#include "store/sweep_directory.hpp"
 #include "sweep/options.hpp"
 #include "train/eval/criterion.hpp"
 
@@ -40,7 +41,8 @@ struct SweepDesign {
 };
 
 /// Expands a sweep into trials. A trial's config is `layers`, then its variant, then its
-/// parameters, then `overrides`. Throws UsageError if any trial could not run.
-SweepDesign design_sweep(Layers layers, Value overrides);
+/// parameters, then `overrides`. Throws UsageError if any trial could not run. If `directory` holds
+/// trials already, their start settings are kept.
+SweepDesign design_sweep(Layers layers, Value overrides, const SweepDirectory& directory);
 
 }  // namespace rltrain

@@ -143,6 +143,7 @@ Names JobPool::command_for(const TrialJob& job, const Path& run_path) const {
     const std::string config = std::filesystem::absolute(directory.trial_config(job.trial->name));
     command = {program_, "run",      config,  "--out",
                run,      "--resume", "--set", fmt::format("run.seed={}", job.seed)};
+    command.emplace_back("--as-saved");
   }
   if (job.rung + 1 < design_.options.rung_count()) {
     command.insert(command.end(),

@@ -75,7 +75,8 @@ void require_same_sweep(const SweepDesign& design, const SweepDirectory& directo
   const Value before = summary.is_null() ? design.definition : summary.at("sweep");
   Names changed;
   for (const std::string& key : changed_keys(before, design.definition)) {
-    if (!extends(key, before, design.definition)) changed.push_back("sweep." + key);
+    if (!extends(key, before, design.definition))
+      changed.push_back("sweep." + describe_change(key, before, design.definition));
   }
   if (!changed.empty()) refuse(changed);
   for (const SweepTrial& trial : design.trials) {
@@ -83,8 +84,8 @@ void require_same_sweep(const SweepDesign& design, const SweepDirectory& directo
     const std::string saved = content_of(path);
     if (trial.config.starts_with(saved)) continue;  // The same, or cut short.
     // Resolved again, since a later rltrain may spell out more defaults.
-    changed = changed_keys(resolve_config({saved_layer(saved, path)}).resolved,
-                           saved_layer(trial.config, ""));
+    changed = describe_changes(resolve_config({saved_layer(saved, path)}).resolved,
+                               saved_layer(trial.config, ""));
     if (!changed.empty()) refuse(changed);
   }
 }

@@ -31,7 +31,7 @@ class Counter(gymnasium.Env):
             Path(f"{subprocess.Popen(['sleep', '600']).pid}.pid").touch()
 
     def observe(self):
-        noise = {"unseeded": np.random.random(), "remembers": self.resets % 7 / 7}
+        noise = {"unseeded": os.urandom(1)[0] / 256, "remembers": self.resets % 7 / 7}
         return np.float32([self.count + noise.get(self.fault, self.np_random.random())])
 
     def reset(self, *, seed=None, options=None):

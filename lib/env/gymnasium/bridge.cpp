@@ -9,12 +9,14 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
 #include "base/embedded.hpp"
 #include "base/text/json.hpp"
 #include "config/key_error.hpp"
+#include "env/env_log.hpp"
 #include "env/gymnasium/messages.hpp"
 
 namespace rltrain {
@@ -22,7 +24,9 @@ namespace {
 
 /// Imports and encoding a video may take this long, however short the timeout for a step.
 constexpr double slow_request_seconds = 120;
-constexpr int closing_milliseconds = 3000;
+/// The most that one copy's `close` may take, and then the interpreter's exit.
+constexpr double closing_seconds = 30;
+constexpr int exit_milliseconds = 3000;
 /// Waking a sleeping thread costs as much as several cheap steps, so a wait starts by polling.
 constexpr double polling_seconds = 300e-6;
 constexpr int poll_interval_milliseconds = 50;
@@ -36,7 +40,8 @@ constexpr const char* bootstrap =
 std::string python_sources() {
   Value sources = Value::table();
   // Each module comes after those that it imports.
-  for (const char* name : {"main", "errors", "spaces", "factory", "video", "server"})
+  for (const char* name : {"main", "errors", "spaces", "values", "masks", "seeding", "wrappers",
+                           "factory", "video", "server"})
     sources.set(name, embedded_file(fmt::format("env/gymnasium/rltrain_bridge/{}.py", name)));
   return to_json(sources) + "\n";
 }
@@ -68,30 +73,58 @@ Bridge::Bridge(const std::string& python, double timeout)
 }
 
 Bridge::~Bridge() {
-  if (!is_idle_) return;
+  start_closing();
+  if (is_broken_) return;
+  limit_ = std::min(timeout_, closing_seconds);
+  waited_ = 0;
+  try {
+    while (unanswered_ > 0) read_answer();
+  } catch (const Failure& failure) {
+    warn_once(fmt::format("some copies of the environment were not closed{}: {}",
+                          child_->poll() ? "" : ", but killed", failure.what()));
+    return;
+  }
+  for (int waited = 0; waited < exit_milliseconds && !child_->poll(); ++waited)
+    ::poll(nullptr, 0, 1);
+  if (!child_->poll())
+    warn_once("the environment was closed, but its Python process did not exit, so it was killed");
+}
+
+void Bridge::start_closing() {
+  if (is_broken_ || std::exchange(is_closing_, true)) return;
   const std::array<char, message_header_size> quit{static_cast<char>(Request::quit)};
   ::send(socket_->number(), quit.data(), quit.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-  for (int waited = 0; waited < closing_milliseconds && !child_->poll(); ++waited)
-    ::poll(nullptr, 0, 1);
+  ++unanswered_;
 }
 
 void Bridge::send(Request request, std::string_view payload) {
   const bool is_slow = request == Request::open || request == Request::encode_gif;
   limit_ = is_slow ? std::max(timeout_, slow_request_seconds) : timeout_;
   waited_ = 0;
-  is_idle_ = false;
+  ++unanswered_;
   outgoing_.assign(1, static_cast<char>(request));
   pack(outgoing_, std::uint64_t{payload.size()});
   transmit(outgoing_.append(payload));
 }
 
-std::string_view Bridge::receive() {
-  received_ = 0;
-  read_until(message_header_size);
-  const std::size_t size = answer_size(incoming_);
-  read_until(size);
-  is_idle_ = true;
-  return answer_payload(std::string_view(incoming_).substr(0, size));
+std::string_view Bridge::receive() { return answer_payload(read_answer()); }
+
+std::string_view Bridge::read_answer() {
+  is_broken_ = true;  // Until the answer is whole.
+  std::string_view message;
+  do {
+    received_ -= consumed_;
+    std::memmove(incoming_.data(), incoming_.data() + std::exchange(consumed_, 0), received_);
+    read_until(message_header_size);
+    const std::size_t size = answer_size(incoming_);
+    read_until(size);
+    consumed_ = size;
+    waited_ = 0;
+    message = std::string_view(incoming_).substr(0, size);
+  } while (log_if_notice(message));
+  is_broken_ = false;
+  --unanswered_;
+  return message;
 }
 
 void Bridge::transmit(std::string_view bytes) {
@@ -131,9 +164,12 @@ void Bridge::read_until(std::size_t size) {
 void Bridge::wait_for(short event) {
   pollfd socket{socket_->number(), event, 0};
   if (::poll(&socket, event != 0 ? 1 : 0, poll_interval_milliseconds) != 0) return;
-  if (const std::optional<int> status = child_->poll())
+  if (const std::optional<int> status = child_->poll()) {
+    is_broken_ = true;
     throw Failure("its Python process " + describe_exit(*status));
+  }
   if ((waited_ += poll_interval_milliseconds / 1e3) >= limit_) {
+    is_broken_ = true;
     throw Failure(fmt::format("its Python process has stalled: no answer within {}{} s",
                               limit_ == timeout_ ? "sync.timeout, " : "", limit_));
   }

@@ -26,7 +26,11 @@ class Bridge {
 
   /// `python` is a path, or a name on PATH. Throws KeyError if there is no such program.
   Bridge(const std::string& python, double timeout);
+  /// Waits for the environments to close, and warns if the process must be killed instead.
   ~Bridge();
+
+  /// Asks the process to close its environments and exit, so that several can do so at once.
+  void start_closing();
 
   void send(Request request, std::string_view payload);
   /// The answer to the last request, valid until the next call. Throws KeyError if Python finds the
@@ -38,6 +42,8 @@ class Bridge {
   }
 
  private:
+  /// The next whole answer, after logging any notices before it.
+  std::string_view read_answer();
   void transmit(std::string_view bytes);
   void read_until(std::size_t size);
   void wait_for(short event);
@@ -45,12 +51,15 @@ class Bridge {
   double timeout_;
   double limit_;  // The timeout of the current request.
   double waited_ = 0;
-  bool is_idle_ = false;
+  std::size_t unanswered_ = 0;  // Requests.
+  bool is_closing_ = false;
+  bool is_broken_ = false;  // The process has died, stalled or sent nonsense.
   std::optional<Descriptor> socket_;
   std::optional<Subprocess> child_;
   std::string outgoing_;
   std::string incoming_;
-  std::size_t received_ = 0;
+  std::size_t received_ = 0;  // Bytes in `incoming_`,
+  std::size_t consumed_ = 0;  // of which the message that was read last has these.
 };
 
 }  // namespace rltrain

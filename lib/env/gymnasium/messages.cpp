@@ -3,6 +3,7 @@
 #include "base/bytes.hpp"
 #include "base/text/json.hpp"
 #include "config/key_error.hpp"
+#include "env/env_log.hpp"
 
 namespace rltrain {
 
@@ -12,9 +13,16 @@ std::size_t answer_size(std::string_view header) {
   constexpr std::uint64_t largest_payload = std::uint64_t{1} << 33;
   const auto kind = unpack<char>(header);
   const auto size = unpack<std::uint64_t>(header);
-  if (std::string_view("kfr").find(kind) == std::string_view::npos || size > largest_payload)
+  if (std::string_view("kfriwc").find(kind) == std::string_view::npos || size > largest_payload)
     throw Failure(invalid_answer);
   return message_header_size + size;
+}
+
+bool log_if_notice(std::string_view message) {
+  const char kind = message.front();
+  if (kind == 'i') inform_once(std::string(message.substr(message_header_size)));
+  if (kind == 'w') warn_once(std::string(message.substr(message_header_size)));
+  return kind == 'i' || kind == 'w' || kind == 'c';
 }
 
 std::string_view answer_payload(std::string_view answer) {

@@ -12,6 +12,10 @@ inline constexpr std::size_t message_header_size = 1 + sizeof(std::uint64_t);
 /// The size of the whole answer that starts with `header`. Throws Failure for an invalid header.
 std::size_t answer_size(std::string_view header);
 
+/// Notices may come before an answer: information, a warning, or that one more copy has closed.
+/// Returns whether the complete `message` is one.
+bool log_if_notice(std::string_view message);
+
 /// The payload of a complete answer. Throws KeyError if the answer reports a config error, and
 /// Failure if it reports an exception.
 std::string_view answer_payload(std::string_view answer);

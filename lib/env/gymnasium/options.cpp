@@ -6,6 +6,7 @@
 
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
+#include "env/env_log.hpp"
 #include "env/gymnasium/remote.hpp"
 
 namespace rltrain {
@@ -88,32 +89,67 @@ void GymnasiumOptions::declare_source(Fields& fields) {
         decode(setting, path);
         python_ = path;
       };
+  fields.add("python_directory", python_directory_,
+             "Searched for `python` before PATH; a new run records where it found it");
+  working_directory_.declare(fields);
   fields.add("path", path_,
              "Directories to import from; unless set, that of the file that sets `id`, and the "
              "working directory");
   fields.add("processes", processes_, "Python processes that share each worker's environments")
       .at_least(1);
+  fields.add("find_masks", find_masks_,
+             "Also obey action_masks() or an observation part action_mask; unset: a new run does");
+  fields.add("seed_globals", seed_globals_,
+             "Seed the generators of random, np.random and torch; unset: a new run does");
+}
+
+Value GymnasiumOptions::start_settings() const {
+  std::optional<Path> found_in = python_directory_;
+  if (python_.find('/') == std::string::npos) {
+    if (const std::optional<Path> program = find_program(interpreter()))
+      found_in = std::filesystem::absolute(*program).parent_path();
+  }
+  return Value::table({{"path", encode(path_)},
+                       {"python_directory", encode(found_in)},
+                       {"working_directory", working_directory_.start_setting()},
+                       {"find_masks", find_masks_.value_or(true)},
+                       {"seed_globals", seed_globals_.value_or(true)}});
+}
+
+std::string GymnasiumOptions::interpreter() const {
+  if (!python_directory_ || python_.find('/') != std::string::npos) return python_;
+  if (const auto program = find_program(*python_directory_ / python_)) return *program;
+  warn_once(fmt::format("env.python_directory {} has no {}, so PATH is searched",
+                        python_directory_->string(), python_));
+  return python_;
 }
 
 std::string GymnasiumOptions::foreign_code() const {
   Value recipe = this->recipe();
   recipe.set("python", python_);
+  if (python_directory_) recipe.set("python_directory", encode(*python_directory_));
   return "Python, with " + to_inline_toml(recipe);
 }
 
 Value GymnasiumOptions::recipe() const {
-  return encode_non_finite(Value::table(
-      {{"id", id}, {"options", options_}, {"wrappers", wrappers_}, {"path", encode(path_)}}));
+  Value recipe = Value::table(
+      {{"id", id}, {"options", options_}, {"wrappers", wrappers_}, {"path", encode(path_)}});
+  if (const auto directory = working_directory_.if_elsewhere())
+    recipe.set("working_directory", encode(*directory));
+  if (find_masks_.value_or(false)) recipe.set("find_masks", true);
+  if (seed_globals_.value_or(false)) recipe.set("seed_globals", true);
+  return encode_non_finite(recipe);
 }
 
 std::unique_ptr<Environment> GymnasiumOptions::create_bare(const EnvRequest& request) const {
-  return std::make_unique<RemoteEnvironment>(python_, recipe(), processes_, request);
+  return std::make_unique<RemoteEnvironment>(interpreter(), recipe(), processes_, request);
 }
 
 VideoRecorder GymnasiumOptions::record_bare_video(double timeout) const {
   Value recipe = this->recipe();
   recipe.set("record_video", true);
-  auto remote = std::make_unique<RemoteEnvironment>(python_, recipe, 1, EnvRequest{1, timeout});
+  auto remote =
+      std::make_unique<RemoteEnvironment>(interpreter(), recipe, 1, EnvRequest{1, timeout});
   Bridge& bridge = remote->first_bridge();
   return {std::move(remote),
           [&bridge] { return std::string(bridge.ask(Bridge::Request::encode_gif)); }};

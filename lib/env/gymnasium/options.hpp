@@ -1,6 +1,7 @@
 #pragma once
 
 #include "env/options.hpp"
+#include "env/working_directory.hpp"
 
 namespace rltrain {
 
@@ -9,6 +10,7 @@ inline constexpr const char* default_python = "python3";
 class GymnasiumOptions final : public EnvOptions {
  public:
   std::string foreign_code() const override;
+  Value start_settings() const override;
 
  private:
   void declare_source(Fields& fields) override;
@@ -17,11 +19,16 @@ class GymnasiumOptions final : public EnvOptions {
 
   /// What Python needs to make one environment.
   Value recipe() const;
+  /// `python_`, as a path if it is a name that `python_directory_` has.
+  std::string interpreter() const;
 
   Value options_ = Value::table();
   Value::Array wrappers_;
   std::string python_ = default_python;
+  std::optional<Path> python_directory_;
+  WorkingDirectory working_directory_;
   std::vector<Path> path_;
+  std::optional<bool> find_masks_, seed_globals_;
   std::size_t processes_ = 1;
 };
 

@@ -1,6 +1,7 @@
 #include "env/gymnasium/remote.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/bytes.hpp"
 #include "base/text/json.hpp"
@@ -11,6 +12,9 @@ namespace rltrain {
 namespace {
 
 using Request = Bridge::Request;
+
+/// The batches that are open in this process, to explain why one more cannot be.
+std::atomic<std::size_t> open_batches = 0;
 
 std::string describe_layout(const RowLayout& layout) {
   Value::Array offsets;
@@ -29,12 +33,34 @@ bool has_work(const BatchStep& step, Range envs) {
 
 RemoteEnvironment::RemoteEnvironment(const std::string& python, Value recipe, std::size_t processes,
                                      const EnvRequest& request) {
+  try {
+    open(python, std::move(recipe), processes, request);
+  } catch (const Failure& failure) {
+    if (open_batches == 0 && shards_.size() < 2) throw;
+    throw Failure(
+        std::string(failure.what()) +
+        "\n  other copies were open. If only one can exist on a machine, set env.count = "
+        "1, sync.workers = 1 and eval.episodes = 0, and score it afterwards with `rltrain "
+        "eval --set eval.count=1`");
+  }
+  ++open_batches;
+}
+
+RemoteEnvironment::~RemoteEnvironment() {
+  for (Shard& shard : shards_) shard.bridge.start_closing();
+  --open_batches;
+}
+
+void RemoteEnvironment::open(const std::string& python, Value recipe, std::size_t processes,
+                             const EnvRequest& request) {
+  recipe.set("seed", Random(request.seed).bits() >> 33);
   processes = std::min(processes, request.num_envs);
   const auto edge = [&](std::size_t index) { return request.num_envs * index / processes; };
   for (std::size_t i = 0; i < processes; ++i) {
     Shard& shard =
         shards_.emplace_back(python, request.timeout, Range{edge(i), edge(i + 1) - edge(i)});
     recipe.set("num_envs", shard.envs.size);
+    recipe.set("first_index", shard.envs.offset);
     shard.bridge.send(Request::open, to_json(recipe));
   }
   for (Shard& shard : shards_) {

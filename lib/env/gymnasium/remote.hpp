@@ -13,6 +13,7 @@ class RemoteEnvironment final : public Environment {
   /// `recipe` is described in factory.py.
   RemoteEnvironment(const std::string& python, Value recipe, std::size_t processes,
                     const EnvRequest& request);
+  ~RemoteEnvironment() override;
 
   const Spaces& spaces() const override { return spaces_; }
   void reset(std::size_t env_index, Seed seed, std::span<float> observation) override;
@@ -34,6 +35,8 @@ class RemoteEnvironment final : public Environment {
     Range envs;
   };
 
+  void open(const std::string& python, Value recipe, std::size_t processes,
+            const EnvRequest& request);
   /// Starts `message_` with the environment's index within its shard, and returns that shard's
   /// bridge.
   Bridge& start_message(std::size_t env_index);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "base/bytes.hpp"
@@ -150,10 +151,12 @@ Building read_connectivity(std::string scan, std::string_view bytes) {
 
 std::vector<Route> read_routes(std::string_view bytes, const BuildingFinder& building_of) {
   std::vector<Route> routes;
-  std::set<std::string> ids;
+  std::map<std::string, std::size_t> records;  // The number of each path_id's record.
   for_each_record(parse_json(decode_text(bytes)), "path_id", [&](const Value& record) {
     const Route& route = routes.emplace_back(read_route(record, building_of));
-    if (!ids.insert(route.id).second) throw Failure("an earlier record has the same path_id");
+    if (const auto [first, is_new] = records.try_emplace(route.id, routes.size()); !is_new)
+      throw Failure(
+          fmt::format("an earlier record has the same path_id: record {}", first->second));
     if (route.has_goal() != routes.front().has_goal()) {
       throw Failure(route.has_goal()
                         ? "its path has a goal, but the first record's is only a start"

@@ -41,17 +41,33 @@ void shuffle_instructions(std::vector<EpisodeSpec>& episodes) {
   }
 }
 
+/// Adds the routes of each split that `joined` names. Episodes are named for their routes, so two
+/// with one id are a defect.
+void join_routes(Corpus& corpus, const std::vector<Route>& training, const std::string& joined,
+                 SplitData& data) {
+  std::map<std::string, std::string> places;
+  for (const std::string& part : split(joined, '+')) {
+    data.dataset.parts.insert(part);
+    std::size_t record = 0;
+    for (const Route& route : part == "train" ? training : corpus.routes(part)) {
+      data.routes.push_back(route);
+      const std::string place = fmt::format("record {} of R2R_{}.json", ++record, part);
+      const auto [first, is_new] = places.try_emplace(route.id, place);
+      if (is_new || !data.dataset.defect.empty()) continue;
+      data.dataset.defect = fmt::format(
+          "split '{}' has the path_id {} twice: in {}, and in {}; give each path its own", joined,
+          route.id, first->second, place);
+    }
+  }
+}
+
 std::unique_ptr<SplitData> assemble(Corpus& corpus, const NavigationOptions& options) {
   const std::vector<Route> training = corpus.routes("train");
   const Vocabulary vocabulary(training, options.min_word_count);
   auto data = std::make_unique<SplitData>();
   data->panorama = corpus.panorama;
   data->words = vocabulary.words();
-  for (const std::string& part : split(options.split, '+')) {
-    data->dataset.parts.insert(part);
-    for (const Route& route : part == "train" ? training : corpus.routes(part))
-      data->routes.push_back(route);
-  }
+  join_routes(corpus, training, options.split, *data);
   for (const Route& route : data->routes) {
     for (std::size_t i = 0; i < route.instructions.size(); ++i) {
       const std::string& text = route.instructions[i];

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/os/module.hpp"
 #include "net/export/onnx_layer.hpp"
+#include "rl/action_scale.hpp"
 #include "rl/policy.hpp"
 
 namespace rltrain {
@@ -95,16 +96,16 @@ class InputExporter {
 };
 
 std::string bounded_reals(OnnxBuilder& builder, const ActionPart& part, std::string means,
-                          bool squashes) {
-  if (squashes) {
+                          const ExportedPolicy& policy) {
+  if (policy.squashes) means = builder.op("Tanh", {means});
+  if (policy.squashes || policy.rescales) {
     std::vector<float> middles, radii;
     for (std::size_t i = 0; i < part.width(); ++i) {
-      middles.push_back(part.middle(i));
-      radii.push_back(part.radius(i));
+      middles.push_back(scale_of(part, i).middle);
+      radii.push_back(scale_of(part, i).radius);
     }
-    means =
-        builder.op("Add", {builder.op("Mul", {builder.op("Tanh", {means}), builder.floats(radii)}),
-                           builder.floats(middles)});
+    means = builder.op(
+        "Add", {builder.op("Mul", {means, builder.floats(radii)}), builder.floats(middles)});
   }
   const std::string clipped = builder.op(
       "Min", {builder.op("Max", {means, builder.floats(part.low)}), builder.floats(part.high)});
@@ -123,7 +124,7 @@ void add_action(OnnxBuilder& builder, const ExportedPolicy& policy, const std::s
     const std::size_t width = part.is_discrete() ? part.choices : part.width();
     std::string values = builder.columns(outputs, {std::exchange(output, output + width), width});
     if (!part.is_discrete()) {
-      parts.push_back(bounded_reals(builder, part, values, policy.squashes));
+      parts.push_back(bounded_reals(builder, part, values, policy));
       continue;
     }
     if (mask_width > 0) {

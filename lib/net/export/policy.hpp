@@ -15,6 +15,8 @@ struct ExportedPolicy {
   const Preprocessor& preprocessor;
   /// Continuous actions are squashed into their bounds by tanh, not clipped.
   bool squashes = false;
+  /// Continuous actions are mapped by `scale_of` before they are clipped.
+  bool rescales = false;
 };
 
 onnx_data::Model translate_policy(const ExportedPolicy& policy);

@@ -106,7 +106,8 @@ Evaluator::Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartb
                      std::unique_ptr<Environment> environment, std::size_t num_envs)
     : plan_(plan),
       heartbeat_(heartbeat),
-      runner_(limit_time(std::move(environment), num_envs, plan.config.eval.max_steps),
+      runner_(limit_time(adapt_actions(plan, std::move(environment), num_envs), num_envs,
+                         plan.config.eval.max_steps),
               plan.config.env_of(split).id, num_envs, heartbeat) {
   require_same_shapes(plan.spaces, runner_.spaces(), "env");
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text/quantities.hpp"
+#include "env/value_ranges.hpp"
 
 namespace rltrain {
 namespace {
@@ -15,10 +16,13 @@ namespace {
 /// The interval is prime, so that the timed steps do not always fall at one place in a rollout.
 constexpr std::size_t steps_between_timings = 13;
 
-std::unique_ptr<Environment> make_environment(const Config& config, std::size_t worker) {
-  const EnvOptions& env = *config.env;
-  const std::size_t num_envs = config.env_roles().count();
-  return add_delay(create_environment(config, env, num_envs), env.delay, num_envs, worker);
+std::unique_ptr<Environment> make_environment(const Plan& plan, std::size_t worker) {
+  const EnvOptions& env = *plan.config.env;
+  const std::size_t num_envs = plan.config.env_roles().count();
+  auto environment = create_environment(plan.config, env, num_envs, worker);
+  if (worker == 0) environment = watch_ranges(std::move(environment), env.preprocess);
+  return add_delay(adapt_actions(plan, std::move(environment), num_envs), env.delay, num_envs,
+                   worker);
 }
 
 }  // namespace
@@ -32,7 +36,7 @@ Collector::Collector(const Plan& plan, std::size_t worker, WorkerContext context
       recorder_(recorder),
       episode_return_(recorder.declare("episode_return")),
       episode_length_(recorder.declare("episode_length")),
-      runner_(make_environment(plan.config, worker), plan.config.env->id, roles_.count(),
+      runner_(make_environment(plan, worker), plan.config.env->id, roles_.count(),
               context.heartbeat),
       actor_(algorithm_.make_actor({plan.architecture, plan.spaces, roles_, Mode::sample, true})),
       episodes_(roles_.count()),

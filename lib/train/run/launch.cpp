@@ -17,6 +17,7 @@
 #include "train/run/initial_weights.hpp"
 #include "train/run/repair.hpp"
 #include "train/run/resume.hpp"
+#include "train/run/start_settings.hpp"
 #include "train/setup/memory_estimate.hpp"
 
 namespace rltrain {
@@ -29,7 +30,7 @@ struct PreparedRun {
   bool needs_trust = false;
 };
 
-Plan checked_plan(Config config, const RunContext& context) {
+Plan checked_plan(Config config, const RunContext& context, bool is_new = false) {
   if (context.communicator.size() > 1 && !config.sync->spans_ranks()) {
     throw locate(
         KeyError("sync.kind",
@@ -38,7 +39,7 @@ Plan checked_plan(Config config, const RunContext& context) {
                  "set it to \"allreduce\", or start without the launcher"),
         config.resolved);
   }
-  Plan plan = make_plan(std::move(config));
+  Plan plan = is_new ? plan_new_run(std::move(config)) : make_plan(std::move(config));
   require_backend(plan);
   require_memory(plan, usable_memory_bytes());
   if (context.communicator.is_root())
@@ -52,9 +53,9 @@ void require_same_config(const Config& config, Communicator& communicator) {
   const std::vector<std::string> all = communicator.gather(local, heartbeat);
   for (std::size_t rank = 1; rank < all.size(); ++rank) {
     if (all[rank] == local) continue;
-    throw UsageError(fmt::format("rank {} has a different config from rank 0: they differ in {}",
-                                 rank,
-                                 join(changed_keys(config.resolved, saved_layer(all[rank], "")))));
+    throw UsageError(
+        fmt::format("rank {} has a different config from rank 0: they differ in {}", rank,
+                    join(describe_changes(saved_layer(all[rank], ""), config.resolved))));
   }
 }
 
@@ -123,20 +124,25 @@ Config saved_config(const RunDirectory& directory) {
   return resolve_config({read_toml_file(directory.config())});
 }
 
-PreparedRun prepare_launch(Plan plan, const Destination& destination, const RunContext& context) {
+PreparedRun prepare_launch(Config config, const Destination& destination,
+                           const RunContext& context) {
   if (!destination.resume || !destination.directory ||
       !RunDirectory(*destination.directory).holds_run()) {
-    return prepare_new(std::move(plan), destination, context);
+    return prepare_new(checked_plan(std::move(config), context, !destination.is_config_saved),
+                       destination, context);
   }
   RunDirectory directory(*destination.directory);
   const Value results = claim_run(directory, context.log);
-  const Names changed = changed_keys(saved_config(directory).resolved, plan.config.resolved);
+  const Config saved = saved_config(directory);
+  config = keep_start_settings(std::move(config), saved);
+  const Names changed = describe_changes(saved.resolved, config.resolved);
   if (!changed.empty()) {
     throw UsageError(
         fmt::format("the config differs from {} in {}\n  to change a run as it continues, use "
                     "`rltrain resume` with --set",
                     directory.config().string(), join(changed)));
   }
+  Plan plan = checked_plan(std::move(config), context);
   if (has_stopped(results, {"steps", "target", "stop_at"}))
     return prepare_complete(directory, results, plan.config, context.log);
   return prepare_existing(std::move(plan), std::move(directory), context);
@@ -210,10 +216,9 @@ RunResult execute(PreparedRun prepared, const RunContext& context) {
 RunResult launch_run(Config config, const Destination& destination, const RunContext& context) {
   std::optional<Deadline> deadline(std::in_place, startup_timeout(config), "to start");
   require_same_config(config, context.communicator);
-  PreparedRun prepared =
-      context.communicator.is_root()
-          ? prepare_launch(checked_plan(std::move(config), context), destination, context)
-          : PreparedRun();
+  PreparedRun prepared = context.communicator.is_root()
+                             ? prepare_launch(std::move(config), destination, context)
+                             : PreparedRun();
   broadcast_init(prepared, context);
   deadline.reset();
   return execute(std::move(prepared), context);

@@ -11,6 +11,8 @@ struct Destination {
   std::string stem = "run";
   /// Whether to continue a run that is already in `directory`. Its config must be the same.
   bool resume = false;
+  /// Whether the config is a saved one, to which a new run adds no start settings.
+  bool is_config_saved = false;
 };
 
 // Every rank calls these; only the root touches the directory. A mistake throws UsageError before

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text/quantities.hpp"
 #include "config/difference.hpp"
@@ -17,10 +18,24 @@ namespace fs = std::filesystem;
 
 /// The keys, and tables of keys, that a resumed run may change.
 const Names& adjustable_keys() {
-  static const Names keys{"run.steps",       "run.seconds",    "run.stop_at",   "env.delay",
-                          "env.python",      "env.path",       "env.processes", "env.library",
-                          "network.backend", "network.device", "optimizer.lr",  "sync",
-                          "eval.every",      "eval.target",    "checkpoint",    "log"};
+  static const Names keys{"run.steps",
+                          "run.seconds",
+                          "run.stop_at",
+                          "env.delay",
+                          "env.python",
+                          "env.path",
+                          "env.processes",
+                          "env.library",
+                          "network.backend",
+                          "network.device",
+                          "optimizer.lr",
+                          "sync",
+                          "eval.every",
+                          "eval.target",
+                          "checkpoint",
+                          "log",
+                          "env.python_directory",
+                          "env.working_directory"};
   return keys;
 }
 

@@ -6,6 +6,8 @@
 
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
+#include "env/env_log.hpp"
+#include "env/wrappers/wrappers.hpp"
 
 namespace rltrain {
 namespace {
@@ -16,6 +18,7 @@ struct EnvProbe {
   DataProvenance trained_on{}, scored_on{};
   std::set<std::string> trained_parts{};
   double dataset_bytes = 0;
+  std::string data_defect{};
 };
 
 /// Checks a split against the training environment, and returns whether it can be scored.
@@ -26,6 +29,7 @@ bool probe_split(Config& config, const std::string& name, const Environment& spl
   const EpisodeDataset* dataset = split.dataset();
   if (dataset == nullptr) return true;
   probe.dataset_bytes = std::max(probe.dataset_bytes, dataset->bytes);
+  if (probe.data_defect.empty()) probe.data_defect = dataset->defect;
   const auto is_trained = [&](const std::string& part) {
     return probe.trained_parts.contains(part);
   };
@@ -57,6 +61,7 @@ EnvProbe probe_environments(Config& config) {
     probe.trained_on = dataset->held_out;
     probe.trained_parts = dataset->parts;
     probe.dataset_bytes = dataset->bytes;
+    probe.data_defect = dataset->defect;
   }
   if (config.eval.episodes == 0) return probe;
   std::erase_if(config.scored_splits, [&](const std::string& name) {
@@ -87,9 +92,15 @@ std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
 
 }  // namespace
 
+bool Plan::rescales_actions() const {
+  return config.env->rescale_actions.value_or(false) &&
+         !config.algorithm->capabilities().squashes_actions &&
+         !std::ranges::all_of(spaces.action, &ActionPart::is_discrete);
+}
+
 Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
   try {
-    auto [spaces, trained_on, scored_on, trained_parts, dataset_bytes] =
+    auto [spaces, trained_on, scored_on, trained_parts, dataset_bytes, data_defect] =
         saved_spaces ? EnvProbe{*saved_spaces} : probe_environments(config);
     const Capabilities capabilities = config.algorithm->capabilities();
     require_supported_actions(config.algorithm->kind, capabilities, spaces);
@@ -104,9 +115,10 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
     for (const std::string& name : architecture.unused_layers()) {
       config.notices.push_back(fmt::format("no output needs layer '{}', so it is left out", name));
     }
+    if (!data_defect.empty()) config.notices.push_back(data_defect);
     return {std::move(config),     std::move(spaces),     std::move(architecture),
             std::move(optimizers), std::move(trained_on), std::move(scored_on),
-            dataset_bytes};
+            dataset_bytes,         std::move(data_defect)};
   } catch (const KeyError& error) {
     throw locate(error, config.resolved);
   }
@@ -121,12 +133,23 @@ void require_backend(const Plan& plan) {
 }
 
 std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
-                                                std::size_t num_envs) {
+                                                std::size_t num_envs,
+                                                std::optional<std::size_t> worker) {
+  const Seed seed = Seed(static_cast<std::uint64_t>(config.run.seed)) / "construction";
   try {
-    return env.create({num_envs, config.sync->timeout});
+    return env.create({num_envs, config.sync->timeout, worker ? seed / *worker : seed});
   } catch (const Failure& failure) {
     throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
   }
+}
+
+std::unique_ptr<Environment> adapt_actions(const Plan& plan,
+                                           std::unique_ptr<Environment> environment,
+                                           std::size_t num_envs) {
+  if (!plan.rescales_actions()) return environment;
+  require_same_shapes(plan.spaces, environment->spaces(), "env");
+  inform_once("the policy's -1 to 1 is mapped to the action's bounds (env.rescale_actions)");
+  return rescale_actions(std::move(environment), num_envs, plan.spaces);
 }
 
 void require_searchable(const Config& config, const EnvOptions& env,

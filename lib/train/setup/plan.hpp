@@ -20,8 +20,12 @@ struct Plan {
   DataProvenance trained_on{}, scored_on{};
   /// Of the largest of those splits' datasets. Splits share much of their data, so it is no sum.
   double dataset_bytes = 0;
+  /// The first EpisodeDataset::defect of the probed environments, if any.
+  std::string data_defect{};
 
   Seed seed() const { return Seed(static_cast<std::uint64_t>(config.run.seed)); }
+  /// Whether a Gaussian policy's -1 to 1 is mapped to the bounds. One that squashes does so itself.
+  bool rescales_actions() const;
 };
 
 /// Asks the environments for their spaces, unless `saved_spaces` gives those of a checkpoint.
@@ -33,8 +37,15 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces = std::n
 void require_backend(const Plan& plan);
 
 /// Creates a batch of `env`, which is [env] or one of the splits. A Failure names its id.
+/// `worker` is set for training.
 std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
-                                                std::size_t num_envs);
+                                                std::size_t num_envs,
+                                                std::optional<std::size_t> worker = std::nullopt);
+
+/// `environment` as the plan's policy drives it: with rescaled actions, if the plan has them.
+std::unique_ptr<Environment> adapt_actions(const Plan& plan,
+                                           std::unique_ptr<Environment> environment,
+                                           std::size_t num_envs);
 
 /// Throws KeyError unless a beam search can run in `environment`, which `env` made.
 void require_searchable(const Config& config, const EnvOptions& env,

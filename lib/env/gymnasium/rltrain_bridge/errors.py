@@ -1,5 +1,7 @@
 """Errors that rltrain shows as plain messages. Any other exception is shown as a traceback."""
 
+import sys
+
 
 class ConfigError(Exception):
     """The config is wrong about `key`."""
@@ -13,3 +15,7 @@ class EnvError(Exception):
 
     def __init__(self, message: str) -> None:
         self.env_error = message
+
+
+def missing(error: Exception, name: str) -> str:
+    return f"{name} needs something that {sys.executable} lacks: {error}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import faulthandler
 import importlib
+import io
 import json
 import os
 import select
@@ -15,7 +16,32 @@ import types
 from typing import Any, BinaryIO
 
 HEADER = struct.Struct("=cQ")
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1]
+if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+    STOP_SIGNALS.append(signal.SIGHUP)
+
+
+class LossyStream(io.FileIO):
+    """A standard stream that drops its output, rather than raise, once nobody reads it."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data) or 0
+        except OSError:
+            null = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(null, 1)
+            os.dup2(null, 2)
+            os.close(null)
+            return memoryview(data).nbytes
+
+
+def make_streams_lossy() -> None:
+    for descriptor, name in ((1, "stdout"), (2, "stderr")):
+        old = getattr(sys, name)
+        raw: Any = LossyStream(descriptor, "w", closefd=False)
+        stream = io.TextIOWrapper(raw, old.encoding, old.errors, write_through=True)
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
 
 
 def start_watchdog(descriptor: int) -> int:
@@ -62,6 +88,8 @@ def encode_error(error: BaseException) -> tuple[bytes, bytes]:
             trace = trace.tb_next
         lines = traceback.format_exception(type(error), error, trace)
         text = f"it raised {type(error).__name__}\n" + "".join(lines).rstrip()
+    if hasattr(error, "rltrain_hint"):
+        text += f"\n  {error.rltrain_hint}"
     return b"f", text.encode(errors="replace")
 
 
@@ -74,8 +102,16 @@ def receive(pipe: BinaryIO, size: int) -> bytes:
 
 def serve(pipe: BinaryIO, sources: dict[str, str]) -> None:
     problem = missing_packages()
-    server = None if problem else load(sources).Server()
     with open(pipe.fileno(), "wb", closefd=False) as out:
+
+        def send(kind: bytes, payload: bytes) -> None:
+            out.write(HEADER.pack(kind, len(payload)) + payload)
+            out.flush()
+
+        def notify(kind: bytes, text: str) -> None:
+            send(kind, text.encode(errors="replace"))
+
+        server = None if problem else load(sources).Server(notify)
         while True:
             request, size = HEADER.unpack(receive(pipe, HEADER.size))
             payload = receive(pipe, size)
@@ -92,10 +128,10 @@ def serve(pipe: BinaryIO, sources: dict[str, str]) -> None:
                     kind, reply = b"k", server.requests[request](payload)
                 except BaseException as error:
                     kind, reply = encode_error(error)
-            out.write(HEADER.pack(kind, len(reply)) + reply)
-            out.flush()
-    if server is not None:
-        server.close()
+            send(kind, reply)
+        if server is not None:
+            server.close()
+        send(b"k", b"")
 
 
 def main(pipe: BinaryIO, sources: dict[str, str]) -> None:
@@ -105,6 +141,7 @@ def main(pipe: BinaryIO, sources: dict[str, str]) -> None:
     handle_stop_signals(lambda *_: None)
     watchdog = start_watchdog(pipe.fileno())
     os.register_at_fork(after_in_child=lambda: handle_stop_signals(signal.SIG_DFL))
+    make_streams_lossy()
     faulthandler.enable()
     try:
         serve(pipe, sources)

@@ -78,14 +78,17 @@ def describe_observation(space: Any) -> list[dict[str, Any]]:
 
 
 def describe_action(space: Any) -> list[dict[str, Any]]:
-    parts = []
-    for _, leaf in leaves(space, "action"):
+    parts: list[dict[str, Any]] = []
+    for path, leaf in leaves(space, "action"):
         low, high = limits(leaf)
+        name = {"name": name_of(path)} if len(path) > 1 else {}
         if isinstance(leaf, spaces.Box):
             whole = {} if np.dtype(leaf.dtype).kind == "f" else {"whole": True}
-            parts.append({**encode_bounds(low, high), **whole})
+            parts.append({**encode_bounds(low, high), **whole, **name})
         else:
-            parts += [{"choices": int(b - a + 1), "start": int(a)} for a, b in zip(low, high)]
+            parts += [
+                {"choices": int(b - a + 1), "start": int(a), **name} for a, b in zip(low, high)
+            ]
     return parts
 
 
@@ -133,11 +136,17 @@ class RowWriter:
             self.parts.append((path[1:], leaf.shape, is_bytes, cells))
 
     def write(self, observation: Any, info: Any, is_final: bool = False) -> bytes:
+        self.write_parts(observation)
+        return self.finish(info, is_final)
+
+    def write_parts(self, observation: Any) -> None:
         for path, shape, is_bytes, cells in self.parts:
             try:
                 value = observation
                 for key in path:
                     value = value[key]
+                if value is None:
+                    raise ValueError("it is None")
                 if getattr(value, "shape", None) != shape and np.shape(value) != shape:
                     raise ValueError(f"it has shape {np.shape(value)}, not {shape}")
                 if is_bytes and getattr(value, "dtype", None) != np.uint8:
@@ -149,6 +158,9 @@ class RowWriter:
                 cause = f"there is no {error}" if isinstance(error, KeyError) else error
                 name = name_of(("observation", *path))
                 raise EnvError(f"{name} does not fit its space: {cause}") from None
+
+    def finish(self, info: Any, is_final: bool) -> bytes:
+        """Adds the mask and the teacher's action to the parts written last."""
         if self.has_mask:
             self.mask[:] = (
                 1 if is_final and info.get("action_mask") is None else self.read_mask(info)

@@ -9,8 +9,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rltrain_bridge.errors import ConfigError, EnvError
-from rltrain_bridge.factory import missing
+from rltrain_bridge.errors import ConfigError, EnvError, missing
+from rltrain_bridge.factory import no_renderer
 
 MAX_FRAMES = 2000
 # Viewers slow down a GIF that asks for more.
@@ -24,7 +24,7 @@ class VideoRecorder:
         except ImportError as error:
             raise ConfigError("env.python", missing(error, "--video"), "install pillow") from None
         if "rgb_array" not in env.metadata.get("render_modes", []):
-            raise ConfigError("env.id", "--video needs the render mode rgb_array, which this lacks")
+            raise no_renderer("this environment does not list it")
         self.image = Image
         self.env = env
         rate = env.metadata.get("render_fps") or 30

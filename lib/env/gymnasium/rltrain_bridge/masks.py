@@ -1,0 +1,94 @@
+"""Finds action masks outside `info`: in an `action_masks()` method, or in the observation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from rltrain_bridge.errors import EnvError
+from rltrain_bridge.spaces import describe_action, flatten_mask
+
+PART = "action_mask"
+
+
+def observes_mask(env: Any) -> bool:
+    space = env.observation_space
+    return isinstance(space, gymnasium.spaces.Dict) and PART in space.spaces
+
+
+class MaskTap(gymnasium.ObservationWrapper):  # type: ignore[type-arg]
+    """Keeps the observation's mask, which a wrapper outside this one may flatten or stack."""
+
+    def observation(self, observation: Any) -> Any:
+        self.observed_mask = observation.get(PART) if isinstance(observation, dict) else None
+        return observation
+
+
+def from_method(env: Any, _: Any) -> Any:
+    masks = env.get_wrapper_attr("action_masks")
+    return masks() if callable(masks) else masks
+
+
+def from_tap(env: Any, _: Any) -> Any:
+    return env.get_wrapper_attr("observed_mask")
+
+
+def from_observation(env: Any, observation: Any) -> Any:
+    return observation[PART]
+
+
+def has_attribute(env: Any, name: str) -> bool:
+    try:
+        env.get_wrapper_attr(name)
+    except AttributeError:
+        return False
+    return True
+
+
+class MaskSource:
+    def __init__(self, name: str, read: Callable[[Any, Any], Any]) -> None:
+        self.name, self.read = name, read
+
+    def add_to(self, info: dict[str, Any], env: Any, observation: Any) -> dict[str, Any]:
+        mask = self.read(env, observation)
+        if mask is None:
+            raise EnvError(f"{self.name} gave no mask")
+        return {**info, "action_mask": mask}
+
+    def misfit(self, env: Any, observation: Any) -> str | None:
+        """Why this is no mask for `env`'s actions, if it is not."""
+        needed = sum(part.get("choices", 0) for part in describe_action(env.action_space))
+        if needed == 0:
+            return "no action is discrete"
+        try:
+            mask = flatten_mask(self.read(env, observation), env.action_space)
+        except Exception as error:
+            return f"it raised {type(error).__name__}: {error}"
+        if mask.size != needed:
+            return f"it has {mask.size} entries, but the actions have {needed} choices"
+        return None if np.isin(mask, (0, 1)).all() else "it holds values other than 0 and 1"
+
+
+def find_mask_source(
+    env: Any, observation: Any, notify: Callable[[bytes, str], None]
+) -> MaskSource | None:
+    """The first convention that gives a fitting mask for `env`, which has just been reset."""
+    in_observation = f"the observation's {PART}"
+    candidates = [
+        (has_attribute(env, "action_masks"), MaskSource("action_masks()", from_method)),
+        (observes_mask(env), MaskSource(in_observation, from_observation)),
+        (has_attribute(env, "observed_mask"), MaskSource(in_observation, from_tap)),
+    ]
+    misfits = []
+    for source in (source for is_present, source in candidates if is_present):
+        misfit = source.misfit(env, observation)
+        if misfit is None:
+            notify(b"i", f"obeying the masks of {source.name}; env.find_masks = false ignores them")
+            return source
+        misfits.append(f"{source.name} is not obeyed as a mask: {misfit}")
+    if misfits:
+        notify(b"w", misfits[0])
+    return None

@@ -1,0 +1,74 @@
+"""Applies the wrappers that a config names."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import traceback
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from rltrain_bridge.errors import ConfigError, missing
+from rltrain_bridge.values import build
+
+KEY = "env.wrappers"
+
+
+def find_wrapper(name: str) -> Any:
+    module, _, own = name.rpartition(":")
+    try:
+        wrapper = getattr(importlib.import_module(module or "gymnasium.wrappers"), own)
+    except (ModuleNotFoundError, AttributeError) as error:
+        if not module and isinstance(error, ModuleNotFoundError):
+            raise ConfigError(KEY, missing(error, name), "install it") from None
+        hint = "name a class in gymnasium.wrappers, or write my_module:MyWrapper"
+        raise ConfigError(KEY, f"there is no wrapper {name}: {error}", hint) from None
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise ConfigError(KEY, missing(error, name), "install it") from None
+    is_class = inspect.isclass(wrapper)
+    if not callable(wrapper) or (is_class and issubclass(wrapper, gymnasium.vector.VectorEnv)):
+        raise ConfigError(KEY, f"{name} is not a wrapper for a single environment")
+    return wrapper
+
+
+def fit_to_signature(wrapper: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Gives one of Gymnasium's own wrappers the types that its annotations ask for."""
+    fitted = dict(options)
+    for name, parameter in inspect.signature(wrapper.__init__).parameters.items():
+        annotation, value = str(parameter.annotation), options.get(name)
+        if isinstance(value, list) and "tuple" in annotation.lower():
+            fitted[name] = tuple(value)
+        elif isinstance(value, list) and "ndarray" in annotation:
+            fitted[name] = np.array(value)
+        elif isinstance(value, str) and name == "dtype":
+            fitted[name] = np.dtype(value).type
+        elif isinstance(value, str) and annotation.startswith("Callable"):
+            raise TypeError(f'{name} must be a function, such as "py:lambda x: x" or "py:module.f"')
+        elif name in ("observation_space", "action_space") and value is None:
+            fitted[name] = None  # The space stays as it is.
+    return fitted
+
+
+def describe_refusal(error: Exception) -> str:
+    """Gymnasium checks many arguments with a bare `assert`, whose source is the only reason."""
+    if isinstance(error, AssertionError):
+        check = traceback.extract_tb(error.__traceback__)[-1].line
+        return f"it fails `{check}`" + (f": {error}" if str(error) else "")
+    return str(error)
+
+
+def wrap(env: Any, name: str, options: dict[str, Any]) -> Any:
+    wrapper = find_wrapper(name)
+    options = build(options, KEY, env=env)
+    if not getattr(wrapper, "__module__", "").startswith("gymnasium.wrappers."):
+        return wrapper(env, **options)
+    try:
+        return wrapper(env, **fit_to_signature(wrapper, options))
+    except (ImportError, gymnasium.error.DependencyNotInstalled) as error:
+        raise ConfigError(KEY, missing(error, name), "install it") from None
+    except (AssertionError, TypeError, ValueError, gymnasium.error.Error) as error:
+        message = f"{name} cannot wrap this environment with {options}: {describe_refusal(error)}"
+        hint = f"it observes {env.observation_space}, and its actions are {env.action_space}"
+        raise ConfigError(KEY, message, hint) from None

@@ -1,0 +1,122 @@
+#include "env/value_ranges.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "env/env_log.hpp"
+
+namespace rltrain {
+namespace {
+
+using Type = ObservationPart::Type;
+
+constexpr double largest_observation = 1e4;
+constexpr double largest_reward = 1e6;
+/// A network reads a byte below this as less than 1/8.
+constexpr double least_bright_byte = 32;
+
+class RangeWatch final : public Wrapper {
+ public:
+  RangeWatch(std::unique_ptr<Environment> inner, const PreprocessOptions& preprocess)
+      : Wrapper(std::move(inner)), ranges_(spaces(), preprocess) {}
+  ~RangeWatch() override {
+    if (rows_ < first_rows) warn_of(ranges_.too_small());
+  }
+
+  void step(const BatchStep& step) override {
+    Wrapper::step(step);
+    const bool is_early = rows_ < first_rows;
+    if (!is_early && ++later_steps_ % steps_between_samples != 0) return;
+    for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
+      if (step.active[env_index] == 0) continue;
+      ranges_.add_observation(step.observations.row(env_index));
+      ranges_.add_reward(step.rewards[env_index]);
+      ++rows_;
+    }
+    warn_of(ranges_.too_large());
+    if (is_early && rows_ >= first_rows) warn_of(ranges_.too_small());
+  }
+
+ private:
+  static constexpr std::size_t first_rows = 1000;
+  /// Prime, so that the samples do not always fall at one step of an episode.
+  static constexpr std::size_t steps_between_samples = 251;
+
+  static void warn_of(const std::vector<ValueRanges::Problem>& problems) {
+    for (const auto& [subject, message] : problems) warn_once("range of " + subject, message);
+  }
+
+  ValueRanges ranges_;
+  std::size_t rows_ = 0;
+  std::size_t later_steps_ = 0;
+};
+
+}  // namespace
+
+void ValueRanges::Interval::add(double value) {
+  if (!std::isfinite(value)) return;  // StepValidator reports it.
+  low = std::min(low, value);
+  high = std::max(high, value);
+}
+
+ValueRanges::ValueRanges(const Spaces& spaces, const PreprocessOptions& preprocess)
+    : parts_(spaces.observation),
+      layout_(spaces.row_layout()),
+      preprocess_(preprocess),
+      seen_(parts_.size()) {}
+
+void ValueRanges::add_observation(std::span<const float> row) {
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const std::span<const float> cells = layout_.parts[i].of(row);
+    if (parts_[i].type == Type::real && !preprocess_.normalize_observations) {
+      for (const float value : cells) seen_[i].add(value);
+    } else if (parts_[i].type == Type::byte && seen_[i].high < least_bright_byte) {
+      for (const std::uint8_t value : std::span(bytes_in(cells), parts_[i].size()))
+        seen_[i].add(value);
+    }
+  }
+}
+
+void ValueRanges::add_reward(double reward) {
+  if (!preprocess_.normalize_rewards && !preprocess_.reward_clip)
+    rewards_.add(preprocess_.shaped(reward));
+}
+
+std::vector<ValueRanges::Problem> ValueRanges::too_large() const {
+  std::vector<Problem> problems;
+  const auto add = [&](const std::string& subject, const Interval& seen, const char* key) {
+    problems.push_back(
+        {subject, fmt::format("{} holds values from {:.4g} to {:.4g}, which are too large for a "
+                              "network to learn from; set env.{} = true",
+                              subject, seen.low, seen.high, key)});
+  };
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    if (seen_[i].exceeds(largest_observation))
+      add(parts_[i].name, seen_[i], "normalize_observations");
+  }
+  if (rewards_.exceeds(largest_reward)) add("the reward", rewards_, "normalize_rewards");
+  return problems;
+}
+
+std::vector<ValueRanges::Problem> ValueRanges::too_small() const {
+  std::vector<Problem> problems;
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const auto [low, high] = seen_[i];
+    if (parts_[i].type != Type::byte || high <= 0 || high >= least_bright_byte) continue;
+    problems.push_back(
+        {parts_[i].name,
+         fmt::format("{} holds only bytes from {} to {}, which the network divides by 255; if they "
+                     "are codes rather than pixels, set env.bytes_as_floats = true",
+                     parts_[i].name, low, high)});
+  }
+  return problems;
+}
+
+std::unique_ptr<Environment> watch_ranges(std::unique_ptr<Environment> inner,
+                                          const PreprocessOptions& preprocess) {
+  return std::make_unique<RangeWatch>(std::move(inner), preprocess);
+}
+
+}  // namespace rltrain

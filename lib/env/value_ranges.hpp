@@ -1,0 +1,50 @@
+// Finds observations and rewards on a scale that a network cannot learn from.
+#pragma once
+
+#include <limits>
+
+#include "env/environment.hpp"
+#include "rl/preprocessor.hpp"
+
+namespace rltrain {
+
+/// The least and the greatest value seen in each part of the observation, and in the reward.
+class ValueRanges {
+ public:
+  /// What was seen, and the key that cures it.
+  struct Problem {
+    std::string subject;  // A part's name, or "the reward".
+    std::string message;
+  };
+
+  ValueRanges(const Spaces& spaces, const PreprocessOptions& preprocess);
+
+  void add_observation(std::span<const float> row);
+  void add_reward(double reward);
+
+  /// Reals and rewards that are huge and not normalised.
+  std::vector<Problem> too_large() const;
+  /// Bytes that use only the bottom of 0 to 255, as codes do.
+  std::vector<Problem> too_small() const;
+
+ private:
+  struct Interval {
+    double low = std::numeric_limits<double>::infinity();
+    double high = -std::numeric_limits<double>::infinity();
+
+    void add(double value);
+    bool exceeds(double limit) const { return low < -limit || high > limit; }
+  };
+
+  std::vector<ObservationPart> parts_;
+  RowLayout layout_;
+  PreprocessOptions preprocess_;
+  std::vector<Interval> seen_;
+  Interval rewards_;
+};
+
+/// Warns of the problems that ValueRanges finds in the first steps, and in a sample of later ones.
+std::unique_ptr<Environment> watch_ranges(std::unique_ptr<Environment> inner,
+                                          const PreprocessOptions& preprocess);
+
+}  // namespace rltrain

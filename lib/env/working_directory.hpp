@@ -1,0 +1,24 @@
+// The `working_directory` key of the environments that run the user's code.
+#pragma once
+
+#include <optional>
+
+#include "config/fields.hpp"
+
+namespace rltrain {
+
+class WorkingDirectory {
+ public:
+  void declare(Fields& fields);
+
+  /// What a new run records: the key's value, or else this process's working directory.
+  Value start_setting() const;
+  /// The directory, if it is set and is not this process's own. If it has gone, as on another
+  /// machine, this warns and returns none.
+  std::optional<Path> if_elsewhere() const;
+
+ private:
+  std::optional<Path> path_;
+};
+
+}  // namespace rltrain

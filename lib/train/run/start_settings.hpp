@@ -1,0 +1,21 @@
+// Start settings are the keys that a new run decides as it starts, unless the user has set them:
+// its interpreter and directories, its masks and seeding, and whether its actions are rescaled.
+// They are written into its config. In a saved config each one that is absent is off, so a stored
+// run never changes because a later rltrain would decide otherwise.
+#pragma once
+
+#include "train/setup/plan.hpp"
+
+namespace rltrain {
+
+/// Like `make_plan`, but first decides the start settings that `config` lacks.
+Plan plan_new_run(Config config, const std::optional<Spaces>& known_spaces = std::nullopt);
+
+/// Like `plan_new_run`, for a run that must start as `sibling` did, such as a sweep's new trial.
+Plan plan_run_like(Config config, const Config& sibling,
+                   const std::optional<Spaces>& known_spaces = std::nullopt);
+
+/// `config` with the start settings of `saved`, except for those that the user has set.
+Config keep_start_settings(Config config, const Config& saved);
+
+}  // namespace rltrain
