@@ -1,8 +1,10 @@
 """What the experiments share: running rltrain, and printing tables."""
 
 import json
+import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,16 @@ def output_of(command: Sequence[str]) -> Results:
         raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
     results: Results = json.loads(done.stdout)
     return results
+
+
+def measure(command: list[str]) -> tuple[float, float]:
+    """Seconds, and the peak resident memory in MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1e3
 
 
 def train(config: str, *assignments: str, ranks: int = 1) -> Results:

@@ -1,26 +1,13 @@
 """How time grows with the number of evaluations, checkpoints and trials, and what a resume costs in
 memory."""
 
-import os
-import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-from driver import BINARY, ROOT, print_header, print_machine, print_row, run_command
+from driver import BINARY, ROOT, measure, print_header, print_machine, print_row, run_command
 
 TINY = ["sync.workers=1", "env.count=1", "eval={episodes=1, count=1, max_steps=10}"]
-
-
-def measure(command: list[str]) -> tuple[float, float]:
-    """Seconds, and the peak resident memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode != 0:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e3
 
 
 def evaluations(count: int, out: str, *more: str) -> list[str]:

@@ -110,3 +110,20 @@ def test_a_misplaced_argument_is_explained(finished):
 def test_an_impossible_path_in_extends_is_shown_in_its_file():
     Path("long.toml").write_text(f'extends = "{"x" * 5000}"')
     assert "long.toml:1:" in rltrain("run", "long.toml", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "writes"),
+    [
+        (["report", "RUN", "--out"], "figure.pdf", ".html"),
+        (["export", "--checkpoint", "RUN", "--out"], "policy.pt", ".onnx"),
+        (["compare", "RUN", "--csv"], "table.xlsx", ".csv"),
+    ],
+)
+def test_an_extension_of_another_format_is_refused(finished, words, name, writes):
+    words = [finished if word == "RUN" else word for word in words]
+    assert f"only {writes}" in rltrain(*words, name, status=2).stderr
+    assert not Path(name).exists()
+    for fine in ("plain", "tmp.a1B2c3D4e5", "UPPER" + writes.upper()):
+        rltrain(*words, fine)
+        assert Path(fine).stat().st_size > 0

@@ -82,3 +82,17 @@ def test_groups_dead_runs_and_csv(forge):
         (row,) = csv.DictReader(file)
     assert (row["env.id"], row["score.value"]) == ("'=1+1", "2.5")
     assert "did you mean 'env.id'?" in rltrain("compare", ".", "--by", "env.di", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("second", "own", "first"), [(147, "worse", "better"), (900, "better", "worse")]
+)
+def test_a_verdict_speaks_of_its_own_row(forge, second, own, first):
+    forge("a", [500 + seed for seed in range(6)], optimizer={"lr": 1})
+    forge("b", [second + seed for seed in range(6)], optimizer={"lr": 2})
+    document = rltrain_json("compare", "a", "b", "--csv", "table.csv")
+    if document["groups"][0]["settings"] == {"optimizer.lr": 2}:  # The better group comes first.
+        own, first = "worse", "better"
+    assert document["comparisons"][0]["verdict"] == first
+    assert [row["verdict"] for row in csv.DictReader(Path("table.csv").open())] == ["", own]
+    assert f"]: {own}\n" in rltrain("compare", "a", "b").stdout

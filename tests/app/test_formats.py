@@ -4,7 +4,16 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT, metrics_of, results_of, rewrite_metadata, rltrain, rltrain_json, sets, tensors_of
+from harness import (
+    ROOT,
+    metrics_of,
+    results_of,
+    rewrite_metadata,
+    rltrain,
+    rltrain_json,
+    sets,
+    tensors_of,
+)
 
 KEPT = ROOT / "tests/data/format-1"
 

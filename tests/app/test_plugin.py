@@ -1,6 +1,7 @@
 """The C example, as it is and with faults written in."""
 
 import json
+import signal
 import subprocess
 from pathlib import Path
 
@@ -66,3 +67,12 @@ def test_check_finds_a_state_that_is_not_all_loaded():
     assert [finding["topic"] for finding in findings if finding["verdict"] == "failed"] == [
         "saving"
     ]
+
+
+def test_readers_call_a_run_failed_whose_plugin_crashed():
+    crash = "static int steps;\n if (++steps > 3000) *(volatile int*)0 = 0;\n"
+    words = [*build(STEP, crash + STEP), "--out", RUN, *sets("eval={every=1000, episodes=1}")]
+    rltrain(*words, status=-signal.SIGSEGV)
+    assert f"{RUN} failed before its end" in rltrain("best", RUN).stderr
+    done = rltrain("report", RUN, "--out", "report.html")
+    assert f"{RUN} failed before its end" in done.stderr
