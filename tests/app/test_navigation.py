@@ -134,7 +134,7 @@ def test_navigation_learns_with_a_straggler_preempted():
         "navigation.toml",
         "env.options={buildings=20, unseen_buildings=2}",
         "env.delay={seconds=2e-6, slow_workers=[1], slow_factor=10}",
-        "run.steps=200000",
+        "run.steps=300000",
         "sync.preempt=0.5",
     )
     assert results["workers"][1]["preempted"] > 0

@@ -18,7 +18,7 @@ def test_a_shell_in_a_job_step_is_no_launcher(monkeypatch):
 def test_with_allreduce_slurms_tasks_must_be_ranks(monkeypatch):
     monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "4")
     words = ["run", CONFIGS / "a2c.toml", "--out", "run", *sets("sync.kind=allreduce")]
-    assert "4 processes" in rltrain(*words, status=2).stderr
+    assert "the launcher started 4 ranks" in rltrain(*words, status=2).stderr
 
 
 @pytest.mark.parametrize(("status", "requeues", "fails"), [(0, 0, 0), (143, 1, 0), (1, 0, 1)])
