@@ -10,7 +10,7 @@ from harness import command, fingerprint, has_logged, results_of, rltrain, rltra
 from project import RUN, run_words, score, settings, with_habits  # noqa: F401
 from test_plugin import build
 
-PPO = ("algorithm={kind='ppo', rollout=64}", "optimizer.lr=3e-3", "run.steps=4000")
+PPO = ("algorithm={kind='ppo', rollout=64, entropy=0.05}", "optimizer.lr=1e-3", "run.steps=3000")
 DQN = "algorithm={kind='dqn', warmup=50}"
 
 
@@ -77,7 +77,7 @@ def test_a_bad_range_is_reported_with_a_key_that_cures_it(name, seen, key):
     [("none", DQN, 0), ("nan", DQN, 1), ("nan", "env.normalize_observations=true", 1)],
 )
 def test_an_unusable_observation_is_ignored_at_termination(last, assignment, warnings):
-    done = rltrain(*run_words("Vanishing", f"env.options.last={last}", assignment))
+    done = rltrain(*run_words("Vanishing", f"env.options.last='{last}'", assignment))
     assert done.stderr.count("warning:") == warnings
     assert results_of(RUN)["final"]["splits"]["validation"]["return"] == 3
 
