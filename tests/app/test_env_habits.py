@@ -99,7 +99,7 @@ def test_a_plug_in_needs_no_observation_at_termination():
 @pytest.mark.parametrize(
     ("assignments", "status"),
     [
-        (["env.count=12", "env.options.seconds=0.3"], 0),
+        (["env.count=12", "env.options.seconds=0.5"], 0),
         (["env.options.fault=close"], 0),
         (["env.options.fault=step", "env.processes=2"], 1),
     ],

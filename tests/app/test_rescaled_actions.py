@@ -38,9 +38,9 @@ def test_a_gaussian_learns_within_far_bounds_and_is_exported_so(assignments, bes
 
 def test_a_teachers_action_is_rescaled_too():
     imitation = "algorithm={kind='ppo', rollout=64, teacher_weight=10, student_weight=10}"
-    teacher = "env.options={best=27, teaches=true}"
+    teacher = "env.options={low=1500, high=3000, best=2700, teaches=true}"
     rltrain(*run_words("Thermostat", *PPO, imitation, teacher, "env.reward_scale=1e-9"))
-    assert export()[0] == pytest.approx([27], abs=0.5)
+    assert export()[0] == pytest.approx([2700], abs=50)
 
 
 @pytest.mark.parametrize(
