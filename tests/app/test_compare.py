@@ -94,5 +94,7 @@ def test_a_verdict_speaks_of_its_own_row(forge, second, own, first):
     if document["groups"][0]["settings"] == {"optimizer.lr": 2}:  # The better group comes first.
         own, first = "worse", "better"
     assert document["comparisons"][0]["verdict"] == first
-    assert [row["verdict"] for row in csv.DictReader(Path("table.csv").read_text().splitlines())] == ["", own]
+    assert [
+        row["verdict"] for row in csv.DictReader(Path("table.csv").read_text().splitlines())
+    ] == ["", own]
     assert f"]: {own}\n" in rltrain("compare", "a", "b").stdout

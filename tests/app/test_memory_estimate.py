@@ -10,8 +10,8 @@ NAVIGATION = "env.options={buildings=2, unseen_buildings=1, test_buildings=1, ch
 @pytest.mark.parametrize(
     ("config", "assignments", "key"),
     [
-        ("a2c.toml", [*PICTURES, "eval={count=1e6, episodes=1e6}"], "eval.count"),
-        ("navigation.toml", [NAVIGATION, "env.count=1e6"], "env.count"),
+        ("a2c.toml", [*PICTURES, "eval={count=1e4, episodes=1e4}"], "eval.count"),
+        ("navigation.toml", [NAVIGATION, "env.count=1e4"], "env.count"),
     ],
 )
 def test_the_key_that_helps_most_is_named(config, assignments, key):
@@ -24,4 +24,4 @@ def test_a_beam_holds_an_observation_for_each_entry():
         beam = sets(NAVIGATION, f"eval={{mode='beam', beam_width={width}}}")
         return rltrain_json("inspect", CONFIGS / "navigation.toml", *beam)["memory_bytes"]
 
-    assert estimate(1001) - estimate(1) > 1000 * 36 * 1000 * 4
+    assert estimate(1000) - estimate(1) > 999 * 36 * 1000 * 4
