@@ -17,9 +17,11 @@ bool is_protected(const Path& path) {
          (path == above.trial_config(folder.filename()) && above.holds_sweep());
 }
 
-/// The extension of a temporary file, such as the ten random letters of mktemp(1), names none.
+/// The end of a number names none, nor does the extension of a temporary file, such as the ten
+/// random letters of mktemp(1).
 bool names_format(std::string_view extension) {
-  return extension.size() > 1 && extension.size() <= 10 && extension != ".tmp";
+  return extension.size() > 1 && extension.size() <= 10 && extension != ".tmp" &&
+         (extension[1] < '0' || extension[1] > '9');
 }
 
 }  // namespace

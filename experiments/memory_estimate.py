@@ -4,7 +4,7 @@ import tempfile
 
 from driver import BINARY, ROOT, measure, output_of, print_header, print_row, run_command
 
-NAVIGATION = ["env.options={buildings=8, unseen_buildings=2, channels=1000}", "run.steps=1500"]
+NAVIGATION = ["env.options={buildings=8, unseen_buildings=2, channels=1000}", "run.steps=20000"]
 CATCH = ["env={id='Catch-v0', options.size=64}", "run.steps=2000"]
 CASES = {
     "Navigation, 1,000 features": ("navigation", NAVIGATION),
@@ -13,11 +13,14 @@ CASES = {
         [
             "env.options={buildings=2, unseen_buildings=1, paths=1, channels=1000}",
             "env.count=1",
-            "run.steps=20",
+            "run.steps=1000",
             "eval={mode='beam', beam_width=1000}",
         ],
     ),
-    "A2C on pictures, `eval.count = 10000`": ("a2c", [*CATCH, "eval={count=1e4, episodes=1e4}"]),
+    "A2C on pictures, `eval.count = 10000`": (
+        "a2c",
+        [*CATCH, "eval={count=1e4, episodes=1e4, max_steps=2}"],
+    ),
     "PPO on pictures, 64 environments": ("ppo", [*CATCH, "env.count=64", "algorithm.rollout=256"]),
 }
 

@@ -17,6 +17,10 @@ class WorkingDirectory {
   /// machine, this warns and returns none.
   std::optional<Path> if_elsewhere() const;
 
+  /// An environment's `options`, with the files that --set names made absolute if the environment
+  /// runs elsewhere: a name on the command line starts from where the command was typed.
+  Value anchor_assigned_files(Value options) const;
+
  private:
   std::optional<Path> path_;
 };

@@ -12,6 +12,7 @@
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
+#include "store/run_directory.hpp"
 #include "sweep/parameter.hpp"
 #include "train/run/start_settings.hpp"
 #include "train/setup/memory_estimate.hpp"
@@ -53,21 +54,21 @@ Value as_layer(const Value& settings) {
   return layer;
 }
 
-/// The config that `directory` holds for a trial, unless it is absent or damaged.
-std::optional<Config> saved_trial(const SweepDirectory& directory, const std::string& name) try {
-  const Path path = directory.trial_config(name);
-  if (std::error_code absent; !std::filesystem::exists(path, absent)) return std::nullopt;
-  const std::string text = read_file(path);
-  if (text.empty()) return std::nullopt;
-  return resolve_config({saved_layer(text, path)});
+/// None if the file is absent, damaged, or cut short of [log], the last table that is written.
+std::optional<Config> read_whole_config(const Path& path) try {
+  const Value saved = saved_layer(read_file(path), path);
+  if (saved.find("log") == nullptr) return std::nullopt;
+  return resolve_config({saved});
 } catch (const std::runtime_error&) {
   return std::nullopt;
 }
 
-std::optional<Config> any_saved_trial(const SweepDirectory& directory) {
+/// The config that `directory` holds for a trial, or failing that for one of the trial's runs.
+std::optional<Config> saved_trial(const SweepDirectory& directory, const std::string& name) {
+  if (auto config = read_whole_config(directory.trial_config(name))) return config;
   std::error_code absent;
-  for (const auto& trial : std::filesystem::directory_iterator(directory.trial(""), absent)) {
-    if (auto config = saved_trial(directory, trial.path().filename())) return config;
+  for (const Path& run : std::filesystem::directory_iterator(directory.trial(name), absent)) {
+    if (auto config = read_whole_config(RunDirectory(run).config())) return config;
   }
   return std::nullopt;
 }
@@ -83,10 +84,7 @@ struct GridPoint {
 class Designer {
  public:
   Designer(Layers layers, Value overrides, const Value& sweep, const SweepDirectory& directory)
-      : layers_(std::move(layers)),
-        overrides_(std::move(overrides)),
-        directory_(directory),
-        sibling_(any_saved_trial(directory)) {
+      : layers_(std::move(layers)), overrides_(std::move(overrides)), directory_(directory) {
     read_options(design_.options, sweep, "sweep");
     design_.definition = drop_unset(write_options(design_.options));
     parameters_ = read_parameters(options().parameters);
@@ -233,15 +231,17 @@ class Designer {
   /// one.
   Plan plan_for(const std::string& name, Config config) {
     const std::optional<Config> saved = saved_trial(directory_, name);
+    std::optional<Config>& sibling = siblings_[to_inline_toml(fresh_start_settings(config))];
+    if (!sibling) sibling = saved;
     if (saved) config = keep_start_settings(std::move(config), *saved);
     std::optional<Spaces>& spaces =
         probed_spaces_[to_toml(config.resolved.at("env")) + to_toml(config.resolved.at("eval")) +
                        config.algorithm->kind +
                        (config.run.steps <= config.algorithm->warmup_steps() ? " within its warm-up"
                                                                              : "")];
-    Plan plan = saved      ? make_plan(std::move(config), spaces)
-                : sibling_ ? plan_run_like(std::move(config), *sibling_, spaces)
-                           : plan_new_run(std::move(config), spaces);
+    Plan plan = saved     ? make_plan(std::move(config), spaces)
+                : sibling ? plan_run_like(std::move(config), *sibling, spaces)
+                          : plan_new_run(std::move(config), spaces);
     spaces = plan.spaces;
     for (const std::string& notice : plan.config.warnings(1)) {
       if (std::ranges::count(design_.notices, notice) == 0) design_.notices.push_back(notice);
@@ -279,7 +279,8 @@ class Designer {
   Layers layers_;
   Value overrides_;
   SweepDirectory directory_;
-  std::optional<Config> sibling_;  // A trial that the directory holds already.
+  /// For each way to start, a trial that the directory holds already.
+  std::map<std::string, std::optional<Config>> siblings_;
   std::map<std::string, std::optional<Spaces>> probed_spaces_;
   std::vector<SweepParameter> parameters_;
   double memory_ = usable_memory_bytes();

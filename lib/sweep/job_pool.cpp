@@ -34,12 +34,20 @@ JobResult score_run(const Path& path, SweepOptions::Score kind) {
   return result;
 }
 
-std::string cause_of_failure(const Subprocess& child, int status) {
+std::optional<std::string> cause_of_failure(const Subprocess& child, int status) {
+  if (status == 0) return std::nullopt;
   if (status < 0) return fmt::format("killed by signal {}", -status);
   constexpr std::string_view label = "error: ";
   const std::size_t at = child.errors().rfind(label);
   if (at == std::string::npos) return fmt::format("exit status {}", status);
   return std::string(trim(std::string_view(child.errors()).substr(at + label.size())));
+}
+
+/// Such a run is over for a sweep, though `rltrain run --resume` would give it the budget again.
+bool has_used_time_budget(const RunDirectory& run) try {
+  return run.read_results().at("stop_reason") == "seconds";
+} catch (const Failure&) {
+  return false;
 }
 
 Subprocess::Launch sharing(Subprocess::Launch launch, const File& file) {
@@ -74,7 +82,7 @@ void JobPool::poll() {
   wait();
   running_.remove_if([this](ActiveJob& running) {
     const std::optional<int> status = running.child.poll();
-    if (status) record(running, *status);
+    if (status) record(running.job, running.run, cause_of_failure(running.child, *status));
     return status.has_value();
   });
 }
@@ -103,8 +111,12 @@ void JobPool::start_what_fits() {
       queue_.push_back(job);
     } else if (!store_.find(job)) {
       const Path run = run_for(job);
-      running_.emplace_back(job, run, std::move(*claim),
-                            Subprocess::Launch{command_for(job, run), environment_});
+      if (has_used_time_budget(RunDirectory(run))) {
+        record(job, run, std::nullopt);
+      } else {
+        running_.emplace_back(job, run, std::move(*claim),
+                              Subprocess::Launch{command_for(job, run), environment_});
+      }
     }
   }
 }
@@ -160,20 +172,19 @@ void JobPool::wait() {
   Subprocess::wait_for_any(children, std::chrono::milliseconds(100));
 }
 
-void JobPool::record(const ActiveJob& ended, int status) {
-  const TrialJob& job = ended.job;
+void JobPool::record(const TrialJob& job, const Path& run,
+                     const std::optional<std::string>& error) {
   JobResult result;
   try {
-    if (status != 0) throw Failure(cause_of_failure(ended.child, status));
-    result = score_run(ended.run, design_.options.score);
+    if (error) throw Failure(*error);
+    result = score_run(run, design_.options.score);
   } catch (const Failure& failure) {
     result.error = failure.what();
     log_.warn(
         fmt::format("trial {}, seed {} failed: {}", job.trial->name, job.seed, failure.what()));
   }
   store_.record(job, result);
-  if (ended.run != store_.directory().run(job.trial->name, job.seed))
-    std::filesystem::remove_all(ended.run);
+  if (run != store_.directory().run(job.trial->name, job.seed)) std::filesystem::remove_all(run);
 }
 
 }  // namespace rltrain

@@ -40,7 +40,7 @@ class JobPool {
   Path run_for(const TrialJob& job) const;
   Names command_for(const TrialJob& job, const Path& run) const;
   void wait();
-  void record(const ActiveJob& ended, int status);
+  void record(const TrialJob& job, const Path& run, const std::optional<std::string>& error);
 
   const SweepDesign& design_;
   TrialStore& store_;

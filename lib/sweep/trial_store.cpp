@@ -113,9 +113,13 @@ void TrialStore::repair_run(const SweepTrial& trial, std::int64_t seed, std::siz
       std::filesystem::remove(path);
     } else if (result && rung + 1 == rungs &&
                has_lost_results(RunDirectory(directory_.run(trial.name, seed)))) {
-      log.warn(fmt::format("{} is missing or damaged; it is rebuilt from the checkpoint",
-                           RunDirectory(directory_.run(trial.name, seed)).results().string()));
-      std::filesystem::remove(path);
+      log.warn(fmt::format(
+          "{} is missing or damaged; {}",
+          RunDirectory(directory_.run(trial.name, seed)).results().string(),
+          trial.time_budget
+              ? "its score stands, but only `rltrain resume`, which trains on, writes it again"
+              : "it is rebuilt from the checkpoint"));
+      if (!trial.time_budget) std::filesystem::remove(path);
     } else if (result) {
       if (const Value record = parse_json(read_file(path));
           copies.members().empty() && record.find("earlier") != nullptr)

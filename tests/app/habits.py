@@ -63,6 +63,11 @@ class Global(Plain):
         return self.offset + random.random() + np.random.random() + self.action_space.sample()
 
 
+class Drawn(Plain):
+    def reward(self, action):
+        return SHARED_DRAW
+
+
 class Thermostat(Plain):
     """The best action is `best`."""
 

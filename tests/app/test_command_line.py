@@ -124,6 +124,6 @@ def test_an_extension_of_another_format_is_refused(finished, words, name, writes
     words = [finished if word == "RUN" else word for word in words]
     assert f"only {writes}" in rltrain(*words, name, status=2).stderr
     assert not Path(name).exists()
-    for fine in ("plain", "tmp.a1B2c3D4e5", "UPPER" + writes.upper()):
+    for fine in ("plain", "lr-0.001", "tmp.a1B2c3D4e5", "UPPER" + writes.upper()):
         rltrain(*words, fine)
         assert Path(fine).stat().st_size > 0

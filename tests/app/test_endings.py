@@ -1,8 +1,10 @@
 """Runs that end short of what was asked are called what they are."""
 
 import csv
+import json
 from pathlib import Path
 
+import pytest
 from harness import CONFIGS, results_of, rltrain, rltrain_json, sets, train
 
 BUDGETED = f"""
@@ -28,6 +30,16 @@ def test_runs_with_a_time_budget_are_shown_with_the_steps_that_they_reached():
     assert "time budget of 0.1 s" in rltrain("compare", "runs/s").stdout
     groups = rltrain_json("compare", "runs/s")["groups"]
     assert {(g["time_budget"], g["steps"]) for g in groups} == {(0.1, steps) for steps in reached}
+
+
+@pytest.mark.parametrize("lost", ["seed-1.rung-0.json", "seed-1/results.json"])
+def test_a_repair_gives_no_run_a_second_time_budget(lost):
+    Path("s.toml").write_text(BUDGETED)
+    before = rltrain_json("sweep", "s.toml")
+    Path("runs/s/trials/0000", lost).unlink()
+    done = rltrain("sweep", "s.toml", "--json")
+    assert lost in done.stderr
+    assert json.loads(done.stdout) == before
 
 
 def test_a_run_that_ends_within_its_warm_up_says_so_at_its_start_and_its_end():

@@ -6,7 +6,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import command, fingerprint, has_logged, results_of, rltrain, rltrain_json, wait_for
+from harness import (
+    command,
+    fingerprint,
+    has_logged,
+    metrics_of,
+    results_of,
+    rltrain,
+    rltrain_json,
+    wait_for,
+)
 from project import RUN, run_words, score, settings, with_habits  # noqa: F401
 from test_plugin import build
 
@@ -159,3 +168,8 @@ def test_an_environment_that_exists_once_on_a_machine_is_told_what_to_set():
     assert "eval.episodes = 0" in error and "eval.count=1" in error
     rltrain(*run_words("Single", *alone, "eval.episodes=0"))
     assert score(RUN, "--set=eval.count=1")["return"] == 1
+
+
+def test_training_and_evaluation_share_what_a_module_draws_as_it_is_imported():
+    rltrain(*run_words("Drawn", "log.every=100"))
+    assert metrics_of(RUN)[-1]["episode_return"] == pytest.approx(score()["return"])

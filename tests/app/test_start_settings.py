@@ -112,3 +112,37 @@ def test_a_stored_sweep_gains_seeds_and_trials_that_act_as_its_first(stored):
     assert len(runs) == 4
     for run in runs:
         assert_acts_as_stored(run)
+
+
+def test_a_file_that_eval_names_with_set_is_found_where_it_was_typed(elsewhere):
+    words = ["run", CONFIG.absolute(), "--out", RUN.absolute(), "--resume"]
+    same_name = sets("env.options.file=prize.txt")
+    words += [*same_name, *sets("run.steps=1e9", "run.seconds=0.05")]
+    rltrain(*words)
+    (elsewhere["cwd"] / "prize.txt").write_text("9")
+    assert score(RUN, *same_name, **elsewhere)["return"] == 9
+    assert rltrain_json(*words, **elsewhere)["evaluations"][-1]["metrics"]["return"] == 7
+
+
+def test_a_new_trial_starts_like_those_of_its_own_variant():
+    Path("project/other").mkdir()
+    variants = '[sweep.variants]\na = { env.path = ["other", "."] }\nb = {}\n'
+    variants += 'c = { env.path = [".", "other"] }\n'
+    CONFIG.write_text(CONFIG.read_text().replace('path = ["."]', "") + SWEEP + variants)
+    rltrain("sweep", CONFIG, "--out", "sweep")
+    trials = rltrain_json("sweep", CONFIG, "--out", "sweep", *sets("sweep.trials=2"))["trials"]
+    paths = set()
+    for trial in trials:
+        config = results_of(Path("sweep/trials", trial["trial"], "seed-1"))["config"]
+        paths.add((trial["variant"], *config["env"]["path"]))
+    assert (len(trials), len(paths)) == (6, 3)
+
+
+def test_a_trial_config_that_was_cut_gets_its_start_settings_back():
+    CONFIG.write_text(CONFIG.read_text().replace("Plain", "Thermostat") + SWEEP)
+    rltrain("sweep", CONFIG, "--out", "sweep")
+    config = Path("sweep/trials/0000/config.toml")
+    whole = config.read_text()
+    config.write_text(whole[: whole.index("count =")])
+    assert "cut short" in rltrain("sweep", CONFIG, "--out", "sweep").stderr
+    assert config.read_text() == whole and "rescale_actions = true" in whole

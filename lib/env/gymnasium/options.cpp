@@ -132,8 +132,10 @@ std::string GymnasiumOptions::foreign_code() const {
 }
 
 Value GymnasiumOptions::recipe() const {
-  Value recipe = Value::table(
-      {{"id", id}, {"options", options_}, {"wrappers", wrappers_}, {"path", encode(path_)}});
+  Value recipe = Value::table({{"id", id},
+                               {"options", working_directory_.anchor_assigned_files(options_)},
+                               {"wrappers", wrappers_},
+                               {"path", encode(path_)}});
   if (const auto directory = working_directory_.if_elsewhere())
     recipe.set("working_directory", encode(*directory));
   if (find_masks_.value_or(false)) recipe.set("find_masks", true);

@@ -142,7 +142,8 @@ PreparedRun prepare_launch(Config config, const Destination& destination,
                     "`rltrain resume` with --set",
                     directory.config().string(), join(changed)));
   }
-  Plan plan = checked_plan(std::move(config), context);
+  // The saved config, since in `config` a file that --set names would start from this directory.
+  Plan plan = checked_plan(saved, context);
   if (has_stopped(results, {"steps", "target", "stop_at"}))
     return prepare_complete(directory, results, plan.config, context.log);
   return prepare_existing(std::move(plan), std::move(directory), context);

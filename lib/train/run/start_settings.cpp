@@ -114,6 +114,13 @@ Plan plan_new_run(Config config, const std::optional<Spaces>& known_spaces) {
   return plan;
 }
 
+Value fresh_start_settings(const Config& config) {
+  Value settings = Value::table();
+  for (const auto& [path, options] : env_tables(config))
+    settings.set(path, drop_unset(options->start_settings()));
+  return settings;
+}
+
 Plan plan_run_like(Config config, const Config& sibling,
                    const std::optional<Spaces>& known_spaces) {
   const bool lacks_start_settings = !sibling.env->start_settings().members().empty() &&

@@ -11,6 +11,10 @@ namespace rltrain {
 /// Like `make_plan`, but first decides the start settings that `config` lacks.
 Plan plan_new_run(Config config, const std::optional<Spaces>& known_spaces = std::nullopt);
 
+/// The start settings of each environment, were the run to start here and now. They are the same
+/// for configs that differ only in other keys.
+Value fresh_start_settings(const Config& config);
+
 /// Like `plan_new_run`, for a run that must start as `sibling` did, such as a sweep's new trial.
 Plan plan_run_like(Config config, const Config& sibling,
                    const std::optional<Spaces>& known_spaces = std::nullopt);

@@ -74,7 +74,8 @@ class Server:
         prepare(recipe)
         self.seeds_globals = recipe.get("seed_globals", False)
         seed, first_index = recipe.get("seed", 0), recipe.get("first_index", 0)
-        self.seed_globals(seed)  # For what modules draw as they are imported.
+        # What a module draws as it is imported is part of the task, so all processes draw alike.
+        self.seed_globals(0)
         for env_index in range(recipe["num_envs"]):
             seed_copy = partial(self.seed_globals, seed + ((first_index + env_index + 1) << 32))
             with blaming_other_copies(env_index):
