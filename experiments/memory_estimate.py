@@ -21,7 +21,6 @@ CASES = {
         "a2c",
         [*CATCH, "eval={count=1e4, episodes=1e4, max_steps=2}"],
     ),
-    "PPO on pictures, 64 environments": ("ppo", [*CATCH, "env.count=64", "algorithm.rollout=256"]),
 }
 
 if __name__ == "__main__":
