@@ -118,11 +118,26 @@ void write_checksum(std::string& file) {
     file.replace(checksum_offset, blank_checksum.size(), checksum_of(ByteSource::borrow(file)));
 }
 
+namespace {
+
+/// Refuses, from its header alone, a huge file that is mostly not tensors. Its checksum could take
+/// hours.
+void require_size_within_header(const ByteSource& bytes) {
+  std::size_t limit = length_size + largest_json;
+  if (bytes.size() <= limit) return;
+  const TensorFile file = parse_safetensors(bytes);
+  for (const auto& [name, tensor] : file.tensors) limit += tensor.bytes.size();
+  if (bytes.size() > limit) throw Failure("it is larger than the limit that its header sets");
+}
+
+}  // namespace
+
 TensorFile decode_safetensors(const ByteSource& bytes) {
   if (bytes.size() < checksum_end) throw Failure("it is empty or cut short");
   const std::string start = bytes.slice(0, checksum_end).to_string();
   if (!is_safetensors(start))
     throw Failure("it was not written by rltrain, or its start is damaged");
+  require_size_within_header(bytes);
   if (start.substr(checksum_offset) != checksum_of(bytes))
     throw Failure("it is cut short or damaged: its checksum does not match");
   return parse_safetensors(bytes);

@@ -7,6 +7,9 @@ from contextlib import suppress
 import pytest
 from harness import command, train
 
+# Under nohup, the processes that the tests start would inherit an ignored SIGHUP.
+signal.signal(signal.SIGHUP, lambda *_: sys.exit(128 + signal.SIGHUP))
+
 
 @pytest.fixture(autouse=True)
 def in_scratch_directory(tmp_path, monkeypatch):

@@ -131,6 +131,7 @@ def test_best_skips_damaged_files(finished):
     for name in "ab":
         shutil.copytree(finished, name)
     Path("a/results.json").write_text("")
+    Path("a/checkpoints/last.safetensors").write_text("")  # It would stand in for the results.
     Path("b/checkpoints/best.safetensors").write_text("")
     done = rltrain("best", "a", "b")
     assert (
