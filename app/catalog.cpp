@@ -35,10 +35,13 @@ Value::Array describe_family(const Family& family, const std::string& table) {
 
 Value::Array describe_general() {
   Config config;
+  BackTranslationOptions back_translation;
   SweepOptions sweep;
   return {
       describe_entry("run", "run", "The seed, and when to stop", config.run),
       describe_entry("network", "network", "The layers and their back end", config.network),
+      describe_entry("back_translation", "back_translation",
+                     "Also train on a speaker's instructions", back_translation),
       describe_entry("eval", "eval", "Scoring, and picking the best checkpoint", config.eval),
       describe_entry("checkpoint", "checkpoint", "What is saved, and how often", config.checkpoint),
       describe_entry("log", "log", "Training metrics", config.log),

@@ -15,6 +15,8 @@
 namespace rltrain {
 namespace {
 
+constexpr double default_speaker_weight = 0.7;
+
 void require_same_policy(const Config& saved, const Config& config) {
   for (const std::string& key : changed_keys(saved.resolved, config.resolved)) {
     const bool is_network =
@@ -37,7 +39,6 @@ void require_no_foreign_code(const Config& saved, const EnvOptions& env) {
 }
 
 std::string describe(const Value& metrics) {
-  if (metrics.members().empty()) return "no score, since the split has no goals";
   std::string text =
       fmt::format("return {:.2f} +- {:.2f}, length {:.1f}", metrics.at("return").number(),
                   metrics.at("return_std").number(), metrics.at("length").number());
@@ -53,6 +54,16 @@ std::string describe(const EvalRequest& request) {
                      request.mode == Mode::beam ? fmt::format("-{}", request.beam_width) : "");
 }
 
+/// A line of its own for a beam search, whose score is not comparable with that of a single try.
+std::string describe_search(const EvalRequest& request) {
+  if (request.mode != Mode::beam) return "";
+  std::string text = "the agent explored with a beam search before it acted";
+  if (request.rescoring)
+    text += fmt::format(", and the speaker {} rescored the beam",
+                        request.rescoring->speaker->path.string());
+  return text + "\n";
+}
+
 class EvalCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
@@ -63,8 +74,15 @@ class EvalCommand final : public Command {
     arguments.option("--mode", "greedy|sample|beam", mode_, "By default the run's");
     arguments.option("--beam-width", "K", beam_width_,
                      "Implies --mode beam; by default eval.beam_width");
-    arguments.option("--trajectories", "FILE", trajectories_,
+    arguments.option("--rescore", "SPEAKER", rescore_,
+                     "Implies --mode beam; this speaker and the policy rank its paths together");
+    arguments.option("--speaker-weight", "W", speaker_weight_,
+                     fmt::format("The speaker's share in that, from 0 to 1; by default {}",
+                                 default_speaker_weight));
+    arguments.option("--trajectories", "FILE", submissions_["trajectories"],
                      "Write each episode's path there, in Room-to-Room's submission format");
+    arguments.option("--instructions", "FILE", submissions_["instructions"],
+                     "Write a speaker's instructions there, in the format of the data");
     arguments.option("--video", "FILE.gif", video_, "Draw the first episode, through Gymnasium");
     arguments.flag("--trust", trust_, "Run the Python or the library that the checkpoint names");
     arguments.assignments(assignments_);
@@ -85,25 +103,34 @@ class EvalCommand final : public Command {
     const Weights weights = load_weights(plan, checkpoint);
     Evaluator evaluator(plan, split, heartbeat_);
     const EpisodeDataset* dataset = evaluator.dataset();
-    const EvalRequest request = make_request(evaluator, split, env, context.log);
+    EvalRequest request = make_request(evaluator, split, env, context.log);
+    const std::optional<Speaker> speaker = read_speaker(plan.config, split, context.log);
+    if (speaker) request.rescoring = {&*speaker, speaker_weight()};
     if (video_) record_video(plan, weights, request);
     const EvalResult score = evaluator.score(
         weights, request, {.warn = [&](const std::string& text) { context.log.warn(text); }});
     if (const auto warning = score.warning(plan.config.eval)) context.log.warn(*warning);
-    if (trajectories_) write_output(*trajectories_, to_json(score.artifacts) + "\n");
+    if (request.artifact)
+      write_output(*submissions_.at(dataset->submission), to_json(score.artifacts) + "\n");
 
     const bool is_scored = dataset == nullptr || dataset->is_labelled;
-    const bool has_leakage = dataset != nullptr && weights.trained_on.overlaps(dataset->held_out);
+    DataProvenance trained_on = weights.trained_on;
+    if (speaker) trained_on.merge(speaker->weights.trained_on);
+    const bool has_leakage = dataset != nullptr && trained_on.overlaps(dataset->held_out);
     Value document = Value::table({{"step", checkpoint.step}, {"split", split}});
     label_mode(document, request.mode, request.beam_width);
+    if (speaker) document.set("rescored_by", speaker->identity()).set("weight", speaker_weight());
     document.set(leakage_key, has_leakage);
     document.set("episodes", request.episodes);
     document.set("metrics", is_scored ? score.metrics() : Value::table());
     document.set("returns", is_scored ? encode(score.returns) : Value::Array());
-    context.print(document, fmt::format("{} ({} of {}, split {}{}, step {})\n",
-                                        describe(document.at("metrics")), describe(request), env.id,
-                                        split, has_leakage ? fmt::format(" {}", leakage_note) : "",
-                                        format_count(checkpoint.step)));
+    const std::string result =
+        is_scored ? describe(document.at("metrics"))
+                  : fmt::format("no score, since the split has no {}", dataset->labels);
+    context.print(document,
+                  fmt::format("{} ({} of {}, split {}{}, step {})\n{}", result, describe(request),
+                              env.id, split, has_leakage ? fmt::format(" {}", leakage_note) : "",
+                              format_count(checkpoint.step), describe_search(request)));
     return 0;
   }
 
@@ -133,13 +160,11 @@ class EvalCommand final : public Command {
     if (is_finite && split == holdout_split)
       throw UsageError(
           fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
-    if (!is_finite && trajectories_)
-      throw UsageError(fmt::format("--trajectories is for Navigation-v0, and {} has none", env.id));
-    if (trajectories_) check_output_path("--trajectories", *trajectories_, {".json", ".txt"});
+    const bool writes_submission = check_submission(evaluator.dataset(), env);
     if (video_) check_output_path("--video", *video_, {".gif"});
 
     EvalRequest request = evaluator.default_request(split);
-    if (trajectories_) request.artifact = EpisodeArtifact::submission;
+    if (writes_submission) request.artifact = EpisodeArtifact::submission;
     if (request.episodes == 0) request.episodes = EvalOptions().episodes;
     if (episodes_ && is_finite) log.warn("--episodes is ignored: a finite split is scored whole");
     if (episodes_ && !is_finite)
@@ -152,12 +177,46 @@ class EvalCommand final : public Command {
     if (beam_width_) {
       decode({*beam_width_, "--beam-width", {{{1, true}}, {{widest_beam, true}}}},
              request.beam_width);
-      request.mode = Mode::beam;
     }
+    if (beam_width_ || rescore_) request.mode = Mode::beam;
     if (mode_) request.mode = static_cast<Mode>(decode_choice({*mode_, "--mode"}, mode_names()));
-    if (beam_width_ && request.mode != Mode::beam)
-      throw UsageError(fmt::format("--beam-width is for --mode beam, not {}", *mode_));
+    if ((beam_width_ || rescore_) && request.mode != Mode::beam) {
+      throw UsageError(fmt::format("{} is for --mode beam, not {}",
+                                   rescore_ ? "--rescore" : "--beam-width", *mode_));
+    }
     return request;
+  }
+
+  /// Returns whether a submission is asked for. Throws if it is not the one that `dataset` has.
+  bool check_submission(const EpisodeDataset* dataset, const EnvOptions& env) const {
+    for (const auto& [name, path] : submissions_) {
+      if (!path) continue;
+      if (dataset == nullptr || dataset->submission != name) {
+        throw UsageError(fmt::format("--{} is for {}, and {} has none", name,
+                                     name == "trajectories" ? "Navigation-v0" : "Speaker-v0",
+                                     env.id));
+      }
+      check_output_path("--" + name, *path, {".json", ".txt"});
+    }
+    return dataset != nullptr && submissions_.at(dataset->submission);
+  }
+
+  std::optional<Speaker> read_speaker(const Config& config, const std::string& split,
+                                      Log& log) const {
+    if (speaker_weight_ && !rescore_) throw UsageError("--speaker-weight is for --rescore");
+    if (!rescore_) return std::nullopt;
+    try {
+      return load_speaker(checkpoint_at(*rescore_, log), config, config.env_of(split));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("cannot use --rescore: {}", error.what()));
+    }
+  }
+
+  double speaker_weight() const {
+    double weight = default_speaker_weight;
+    if (speaker_weight_)
+      decode({*speaker_weight_, "--speaker-weight", {{{0, true}}, {{1, true}}}}, weight);
+    return weight;
   }
 
   void record_video(const Plan& plan, const Weights& weights, EvalRequest request) {
@@ -172,7 +231,10 @@ class EvalCommand final : public Command {
   }
 
   std::string path_;
-  std::optional<std::string> episodes_, seed_, split_, mode_, beam_width_, trajectories_, video_;
+  std::optional<std::string> episodes_, seed_, split_, mode_, beam_width_, video_;
+  std::optional<std::string> rescore_, speaker_weight_;
+  /// The file to write, by EpisodeDataset::submission.
+  std::map<std::string, std::optional<std::string>> submissions_;
   bool trust_ = false;
   Names assignments_;
   Heartbeat heartbeat_;

@@ -27,7 +27,7 @@ class ActorCritic final : public OnPolicyLearner {
   // One forward pass serves both the advantages and the losses.
   void update_from_samples() override {
     select_all();
-    const ActorCriticLoss::Outputs outputs = loss_.forward(batch().inputs());
+    const ActorCriticLoss::Outputs outputs = loss_.forward(batch());
     batch().scatter(outputs.values, estimator_.values);
     estimator_.estimate();
 

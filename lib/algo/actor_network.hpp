@@ -17,6 +17,8 @@ class ActorNetwork {
                                        std::span<const std::size_t> env_indices);
   /// The observations of the latest `forward`, one row for each row of its outputs.
   ConstMatrix observations() const { return observations_; }
+  /// The dropout seed of an episode's first step, if `random` is the environment's stream then.
+  static std::uint64_t first_dropout_seed(Random random) { return random.bits(); }
   void persist(const Archive& archive);
 
  private:

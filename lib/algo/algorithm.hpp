@@ -71,6 +71,12 @@ struct ActorContext {
   bool is_training = false;
 };
 
+/// The weights of imitation in episodes that were generated, and are not the task's own. One that
+/// is unset is the same as in the others.
+struct GeneratedImitation {
+  std::optional<Schedule> teacher_weight, student_weight;
+};
+
 /// The worker's objects that a learner uses. All of them outlive the learner.
 struct LearnerContext {
   const Architecture& architecture;
@@ -81,6 +87,7 @@ struct LearnerContext {
   Seed seed;
   EnvRoles roles;
   Replay* replay = nullptr;  // From `AlgorithmOptions::make_replay`.
+  GeneratedImitation generated{};
 };
 
 class AlgorithmOptions : public KindOptions {
@@ -104,6 +111,9 @@ class AlgorithmOptions : public KindOptions {
 
   /// The environments that a worker runs when `env.count` is `count`.
   virtual EnvRoles env_roles(std::size_t count) const { return count; }
+  /// Throws KeyError, for a key of the table at `path`, if a weight would have no effect.
+  virtual void check_weights(const GeneratedImitation& /*generated*/,
+                             const std::string& /*path*/) const {}
   /// The capacity of each worker's replay buffer; 0 if there is none.
   virtual std::size_t replay_size() const { return 0; }
   /// The run's steps before its first update.

@@ -12,7 +12,7 @@ namespace rltrain {
 /// pass will start from.
 struct PolicyBatch {
   const Policy& policy;
-  ConstMatrix observations;
+  const Minibatch& minibatch;
   Matrix output_grads;
   std::span<float> log_std_grads;
 };

@@ -12,19 +12,28 @@ namespace {
 
 class ImitationLoss {
  public:
-  explicit ImitationLoss(const Spaces& spaces)
-      : spaces_(spaces), teacher_(spaces.row_layout().teacher) {}
+  ImitationLoss(const Schedule& weight, const std::optional<Schedule>& generated_weight,
+                const LearnerContext& context)
+      : weight_(weight),
+        generated_weight_(generated_weight.value_or(weight)),
+        sync_(context.sync),
+        spaces_(context.spaces),
+        teacher_(spaces_.row_layout().teacher) {}
 
-  /// Adds the gradient of `weight` × the loss summed over rows, and returns the mean loss.
-  double add_grads(const PolicyBatch& batch, double weight) {
-    const Matrix labels = labels_.reshape(batch.observations.rows, teacher_.size);
+  /// Adds the gradient of `scale` × the weighted sum of the rows' losses. Returns their plain mean.
+  double add_grads(const PolicyBatch& batch, double scale) {
+    const ConstMatrix observations = batch.minibatch.inputs().observations;
+    const Matrix labels = labels_.reshape(observations.rows, teacher_.size);
+    const auto own = static_cast<float>(-scale * weight_.at(sync_.progress()));
+    const auto generated = static_cast<float>(-scale * generated_weight_.at(sync_.progress()));
+    log_probability_grads_.resize(labels.rows);
     double loss = 0;
     for (std::size_t row = 0; row < labels.rows; ++row) {
-      spaces_.to_policy(teacher_.of(batch.observations.row(row)), labels.row(row));
+      log_probability_grads_[row] = batch.minibatch.is_generated(row) ? generated : own;
+      spaces_.to_policy(teacher_.of(observations.row(row)), labels.row(row));
       loss -= batch.policy.log_probability(row, labels.row(row)) / static_cast<double>(labels.rows);
     }
 
-    log_probability_grads_.assign(labels.rows, static_cast<float>(-weight));
     log_std_grads_.resize(batch.log_std_grads.size());
     const Matrix output_grads = output_grads_.reshape(labels.rows, batch.output_grads.columns);
     batch.policy.backward(labels, {log_probability_grads_, 0}, output_grads, log_std_grads_);
@@ -34,6 +43,8 @@ class ImitationLoss {
   }
 
  private:
+  Schedule weight_, generated_weight_;
+  Sync& sync_;
   const Spaces& spaces_;
   Range teacher_;
   MatrixBuffer labels_, output_grads_;
@@ -43,20 +54,16 @@ class ImitationLoss {
 class StudentForcing final : public ExtraLoss {
  public:
   StudentForcing(const Schedule& weight, const LearnerContext& context)
-      : weight_(weight),
-        sync_(context.sync),
-        recorder_(context.recorder),
+      : recorder_(context.recorder),
         metric_(recorder_.declare("student_loss")),
-        loss_(context.spaces) {}
+        loss_(weight, context.generated.student_weight, context) {}
 
   void add_output_grads(const PolicyBatch& batch, double scale) override {
-    const double loss = loss_.add_grads(batch, scale * weight_.at(sync_.progress()));
-    recorder_.record(metric_, loss, static_cast<double>(batch.observations.rows));
+    const double loss = loss_.add_grads(batch, scale);
+    recorder_.record(metric_, loss, static_cast<double>(batch.minibatch.size()));
   }
 
  private:
-  const Schedule& weight_;
-  Sync& sync_;
   Recorder& recorder_;
   Recorder::Metric metric_;
   ImitationLoss loss_;
@@ -65,14 +72,13 @@ class StudentForcing final : public ExtraLoss {
 class TeacherForcing final : public ExtraLoss {
  public:
   TeacherForcing(const Schedule& weight, const LearnerContext& context, std::size_t sequence_length)
-      : weight_(weight),
-        sync_(context.sync),
+      : sync_(context.sync),
         recorder_(context.recorder),
         metric_(recorder_.declare("teacher_loss")),
         samples_(context, context.roles.teacher(), sequence_length),
         network_(context.architecture.make_network({"policy"})),
         policy_(context.spaces),
-        loss_(context.spaces),
+        loss_(weight, context.generated.teacher_weight, context),
         log_std_(log_std_range(context.architecture.layout())),
         gradient_(context.architecture.layout().size()) {}
 
@@ -88,8 +94,7 @@ class TeacherForcing final : public ExtraLoss {
     const Matrix output_grads = output_grads_.reshape(rows, policy_.output_width());
     std::ranges::fill(output_grads.flat(), 0.0F);
     const double loss =
-        loss_.add_grads({policy_, inputs.observations, output_grads, log_std_.of(gradient)},
-                        scale * weight_.at(sync_.progress()));
+        loss_.add_grads({policy_, samples_.batch, output_grads, log_std_.of(gradient)}, scale);
     require_finite_loss(loss);
 
     network_->backward(std::array<ConstMatrix, 1>{output_grads}, {.parameters = gradient_});
@@ -102,7 +107,6 @@ class TeacherForcing final : public ExtraLoss {
   }
 
  private:
-  const Schedule& weight_;
   Sync& sync_;
   Recorder& recorder_;
   Recorder::Metric metric_;
@@ -156,6 +160,19 @@ void ImitationOptions::require_teacher(const Spaces& spaces) const {
       teacher_weight.is_zero() ? "algorithm.student_weight" : "algorithm.teacher_weight";
   throw KeyError(key, fmt::format("'{}' needs a teacher, and this environment has none", key),
                  "in Python, give info[\"teacher_action\"]; in a plug-in, set has_teacher");
+}
+
+void ImitationOptions::check_weights(const GeneratedImitation& generated,
+                                     const std::string& path) const {
+  const auto check = [&](const char* name, const Schedule& own, std::optional<Schedule> other) {
+    if (!own.is_zero() || !other || other->is_zero()) return;
+    const std::string key = join_key(path, name);
+    throw KeyError(key,
+                   fmt::format("'{}' weights a loss that 'algorithm.{}' = 0 turns off", key, name),
+                   "give both a weight, or neither");
+  };
+  check("teacher_weight", teacher_weight, generated.teacher_weight);
+  check("student_weight", student_weight, generated.student_weight);
 }
 
 EnvRoles ImitationOptions::env_roles(std::size_t count, bool learns_from_rewards) const {

@@ -12,6 +12,8 @@ struct ImitationOptions {
   void declare(Fields& fields);
   /// Throws KeyError if either weight is set, and the environment has no teacher.
   void require_teacher(const Spaces& spaces) const;
+  /// Throws KeyError if `generated` weights a loss that the other episodes do not have.
+  void check_weights(const GeneratedImitation& generated, const std::string& path) const;
   /// The teacher gets `count` environments of its own. So does the policy, unless nothing would be
   /// learned from them.
   EnvRoles env_roles(std::size_t count, bool learns_from_rewards) const;

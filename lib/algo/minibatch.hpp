@@ -20,6 +20,9 @@ class Minibatch {
   std::size_t size() const { return inputs_.observations.rows; }
   /// The index in `Samples` of the minibatch's row.
   std::size_t sample_at(std::size_t row) const { return first_ ? *first_ + row : rows_[row]; }
+  bool is_generated(std::size_t row) const {
+    return !samples_.is_generated.empty() && samples_.is_generated[sample_at(row)] != 0;
+  }
 
   /// Gathers the minibatch's elements from `all`, which has one for each sample. The result is a
   /// view of `all` or of `buffer`.

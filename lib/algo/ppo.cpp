@@ -102,7 +102,7 @@ class Ppo final : public OnPolicyLearner {
   bool update(std::span<const std::size_t> sequences) {
     select(sequences);
     const Progress progress = sync_.progress();
-    const ActorCriticLoss::Outputs outputs = loss_.forward(batch().inputs());
+    const ActorCriticLoss::Outputs outputs = loss_.forward(batch());
     const Surrogate surrogate = clipped_surrogate_loss(
         {.log_probabilities = outputs.log_probabilities,
          .advantages = batch().pick(estimator_.advantages, picked_.advantages),

@@ -2,6 +2,7 @@
 // saved state.
 #pragma once
 
+#include <cstdint>
 #include <cstring>
 #include <span>
 #include <string>
@@ -39,6 +40,22 @@ T unpack(std::string_view& bytes) {
   T item;
   unpack_all(bytes, std::span(&item, 1));
   return item;
+}
+
+/// Packs a string or a vector after its size, for `unpack_sized`.
+template <class Container>
+void pack_sized(std::string& bytes, const Container& items) {
+  pack(bytes, std::uint64_t{items.size()});
+  pack_all(bytes, std::span(items));
+}
+
+template <class Container>
+Container unpack_sized(std::string_view& bytes) {
+  const auto size = unpack<std::uint64_t>(bytes);
+  if (size > bytes.size()) throw Failure("a message or a saved state is cut short");
+  Container items(size, {});
+  unpack_all(bytes, std::span(items));
+  return items;
 }
 
 }  // namespace rltrain

@@ -74,6 +74,10 @@ class Fields {
 
   Field& section(std::string key, Options& options, std::string help);
 
+  /// Declares a table whose presence turns something on.
+  template <class T>
+  Field& section(std::string key, std::optional<T>& options, std::string help);
+
   auto begin() const { return fields_.begin(); }
   auto end() const { return fields_.end(); }
   Names keys() const;
@@ -110,6 +114,18 @@ void read_options(Options& options, const Value& table, const std::string& path)
 
 /// The options as a table, with null for those that are not set.
 Value write_options(Options& options);
+
+template <class T>
+Field& Fields::section(std::string key, std::optional<T>& options, std::string help) {
+  return add({.key = std::move(key),
+              .type = "table",
+              .help = std::move(help),
+              .read =
+                  [&options](const Setting& setting) {
+                    read_options(options.emplace(), setting.value, setting.key);
+                  },
+              .write = [&options] { return options ? write_options(*options) : Value(); }});
+}
 
 /// `tree` without its nulls.
 Value drop_unset(Value tree);

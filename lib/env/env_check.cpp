@@ -91,13 +91,15 @@ class RolloutProbe {
   Value means() const {
     Value table = Value::table();
     for (const auto& [name, values] : metrics_) table.set(name, mean(values));
-    return table;
+    const EpisodeDataset* dataset = player_.environment->dataset();
+    return dataset != nullptr && dataset->summarize ? dataset->summarize(table) : table;
   }
 
   std::string summary() const {
     Names parts;
-    for (const auto& [name, values] : metrics_)
-      parts.push_back(fmt::format("{} {:.4g}", name, mean(values)));
+    const Value table = means();
+    for (const auto& [name, value] : table.members())
+      parts.push_back(fmt::format("{} {:.4g}", name, value.number()));
     return parts.empty() ? "no episode ended" : join(parts);
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <set>
 #include <span>
@@ -41,6 +42,30 @@ struct EpisodeDataset {
   double bytes = 0;
   /// A mistake in the data, for which a new run is refused. A saved one goes on, with a warning.
   std::string defect{};
+
+  /// What messages call the answers, and the entries of a submission. `eval` has a flag of the
+  /// latter name.
+  std::string labels{}, submission{};
+  /// Turns the means of the episodes' metrics into the dataset's. Unset if they are the same.
+  std::function<Value(Value means)> summarize{};
+  /// For a task with Transcripts: a trajectory like the dataset's own, but none of them, as a
+  /// transcript without words. Throws Failure if there is none. Any thread may call it.
+  std::function<std::string(Seed)> draw_trajectory{};
+};
+
+/// A transcript is a trajectory together with an instruction, in bytes. A follower's task, whose
+/// agent turns instructions into trajectories, and a speaker's, whose agent does the reverse, read
+/// each other's.
+class Transcripts {
+ public:
+  /// The environment's previous episode: what it was given, and what its agent made of that.
+  virtual std::string transcript(std::size_t env_index) const = 0;
+  /// Makes the environment's next reset give the agent one half of `transcript`. The other half is
+  /// the right answer.
+  virtual void assign(std::size_t env_index, std::string_view transcript) = 0;
+
+ protected:
+  ~Transcripts() = default;
 };
 
 /// What an environment with a dataset can write about an episode, as JSON: its entry in a file to
@@ -68,6 +93,8 @@ class Environment {
   virtual void select(std::size_t /*env_index*/, std::size_t /*item*/) {}
   /// An artifact of the environment's previous episode.
   virtual Value artifact(std::size_t /*env_index*/, EpisodeArtifact) { return {}; }
+  /// Null unless the task has EnvMetadata::speaker.
+  virtual Transcripts* transcripts() { return nullptr; }
 
   virtual bool can_save() const { return true; }
   /// One environment's whole state. `load` can restore it at any index of a batch of the same task.
@@ -91,6 +118,7 @@ class Wrapper : public Environment {
   Value artifact(std::size_t env_index, EpisodeArtifact kind) override {
     return inner_->artifact(env_index, kind);
   }
+  Transcripts* transcripts() override { return inner_->transcripts(); }
   bool can_save() const override { return inner_->can_save(); }
   std::string save(std::size_t env_index) const override { return inner_->save(env_index); }
   void load(std::size_t env_index, std::string_view state) override {

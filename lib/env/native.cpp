@@ -11,7 +11,8 @@ namespace rltrain {
 // termination rules of Gymnasium's task of the same id.
 using MakeTask = std::unique_ptr<TaskOptions>();
 MakeTask cart_pole, acrobot, mountain_car, continuous_mountain_car, pendulum, catch_balls,
-    follow_instructions, half_cheetah, hopper, walker, ant, humanoid, swimmer, inverted_pendulum;
+    follow_instructions, describe_paths, half_cheetah, hopper, walker, ant, humanoid, swimmer,
+    inverted_pendulum;
 
 const std::vector<NativeTask>& native_tasks() {
   constexpr bool has_renderer = true;
@@ -26,6 +27,7 @@ const std::vector<NativeTask>& native_tasks() {
        has_renderer},
       {"Catch-v0", "From pixels: move a paddle under falling balls", catch_balls},
       {"Navigation-v0", "Follow a written instruction through a building", follow_instructions},
+      {"Speaker-v0", "Describe a path through a building, word by word", describe_paths},
       {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah, has_renderer},
       {"Hopper-v5", "MuJoCo: hop forward on one leg", hopper, has_renderer},
       {"Walker2d-v5", "MuJoCo: walk upright in a plane", walker, has_renderer},

@@ -35,6 +35,7 @@ const std::vector<NativeTask>& native_tasks();
 class NativeOptions final : public EnvOptions {
  public:
   EnvMetadata metadata() const override { return task_->metadata(); }
+  Value task_options() const override { return write_options(*task_); }
 
  private:
   void declare_source(Fields& fields) override;

@@ -26,6 +26,15 @@ struct VideoRecorder {
   std::function<std::string()> encode_gif;
 };
 
+/// The task that describes the trajectories of a follower's task: see Transcripts.
+struct SpeakerTask {
+  std::string id;
+  /// The part of its observation whose last axis is a view, as the follower has them.
+  std::string features;
+  /// So many numbers at the end of a view are angles.
+  std::size_t angle_features;
+};
+
 /// What is known of an environment without creating it.
 struct EnvMetadata {
   /// The built-in values of `options.split`, if any.
@@ -37,6 +46,10 @@ struct EnvMetadata {
   Names cost_metrics{};
   /// False if an action's meaning changes from step to step, which rules out `action_repeat`.
   bool can_repeat_actions = true;
+  /// In steps. Unset unless the task has a limit that no other key states.
+  std::optional<std::size_t> longest_episode{};
+  /// Set for a follower's task, and for that speaker's own.
+  std::optional<SpeakerTask> speaker{};
 };
 
 class EnvOptions : public KindOptions {
@@ -53,6 +66,8 @@ class EnvOptions : public KindOptions {
   /// trust it. Empty if there is none.
   virtual std::string foreign_code() const { return ""; }
   virtual EnvMetadata metadata() const { return {}; }
+  /// For a built-in task, all keys of `options`, with null for those that are not set.
+  virtual Value task_options() const { return Value::table(); }
   /// The keys that a new run writes into its config as it starts, with their values. Each is off in
   /// a saved config that lacks it.
   virtual Value start_settings() const { return Value::table(); }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <set>
 #include <utility>
 
 #include "base/text/suggestion.hpp"
@@ -98,8 +99,12 @@ class GraphBuilder {
     if (closes_cycle && !context.size) context.size = size_of(*find_declared(options.inputs[0]));
     for (const std::size_t input : layer.inputs) context.inputs.push_back(&graph_.layers[input]);
     if (!layer.inputs.empty()) context.choices = choices_in(*context.inputs[0], spaces_);
+    context.reads_only_observations =
+        std::ranges::none_of(layer.inputs, [this](std::size_t i) { return learned_.contains(i); });
     options.build(context, layer);
     finish(named, layer);
+    if (!context.reads_only_observations || !layer.parameters.empty() || layer.state.size > 0)
+      learned_.insert(graph_.layers.size());
     graph_.layers.push_back(std::move(layer));
     return graph_.layers.size() - 1;
   }
@@ -174,6 +179,7 @@ class GraphBuilder {
     });
     if (existing != graph_.layers.end())
       return static_cast<std::size_t>(existing - graph_.layers.begin());
+    if (layer.is_input(InputSpec::Form::action)) learned_.insert(graph_.layers.size());
     graph_.layers.push_back(layer);
     return graph_.layers.size() - 1;
   }
@@ -224,7 +230,8 @@ class GraphBuilder {
   const Spaces& spaces_;
   const std::vector<Head>& heads_;
   Graph graph_;
-  Names in_progress_;  // The layers whose inputs are being added, outermost first.
+  Names in_progress_;              // The layers whose inputs are being added, outermost first.
+  std::set<std::size_t> learned_;  // The layers that depend on more than the observation.
 };
 
 }  // namespace

@@ -21,14 +21,27 @@ void separate_channels(const T* from, float scale, std::size_t pixels, std::size
   }
 }
 
+void draw_mask(const DropoutSpec& dropout, Random& random, std::span<float> mask) {
+  const auto kept = static_cast<float>(1 / (1 - dropout.rate));
+  for (float& factor : mask.first(mask.size() - dropout.spare))
+    factor = random.uniform() < dropout.rate ? 0 : kept;
+  std::ranges::fill(mask.last(dropout.spare), 1.0F);
+}
+
 }  // namespace
+
+void write_environmental_mask(const DropoutSpec& dropout, std::uint64_t seed,
+                              std::span<float> mask) {
+  Random random(Seed(0) / (seed >> 32));
+  draw_mask(dropout, random, mask);
+}
 
 InputEncoder::InputEncoder(const Layer& layer, const Spaces& spaces)
     : spec_(layer.input_spec()),
       width_(layer.width()),
       pixels_(spec_.form == Form::image ? width_ / layer.shape[0] : 0),
       last_axis_(layer.shape.empty() ? 1 : layer.shape.back()),
-      noise_seed_(spec_.dropout.is_environmental ? Seed(0) : Seed(0) / layer.name) {
+      noise_seed_(Seed(0) / layer.name) {
   const RowLayout layout = spaces.row_layout();
   for (const std::size_t index : spec_.parts) {
     const ObservationPart& part = spaces.observation[index];
@@ -78,19 +91,15 @@ void InputEncoder::write(const Source& source, std::span<const float> columns,
 }
 
 void InputEncoder::write_noise(std::uint64_t seed, std::span<float> factors) const {
-  const auto [rate, is_environmental, spare] = spec_.dropout;
-  Random random(noise_seed_ / (is_environmental ? seed >> 32 : seed));
-  const auto kept = static_cast<float>(1 / (1 - rate));
-  for (std::size_t first = 0; first < factors.size(); first += last_axis_) {
-    const std::span<float> mask = factors.subspan(first, last_axis_);
-    if (is_environmental && first > 0) {
-      std::copy_n(factors.begin(), last_axis_, mask.begin());
-      continue;
-    }
-    for (float& factor : mask.first(last_axis_ - spare))
-      factor = random.uniform() < rate ? 0 : kept;
-    std::ranges::fill(mask.last(spare), 1.0F);
+  if (spec_.dropout.is_environmental) {
+    write_environmental_mask(spec_.dropout, seed, factors.first(last_axis_));
+    for (std::size_t first = last_axis_; first < factors.size(); first += last_axis_)
+      std::copy_n(factors.data(), last_axis_, &factors[first]);
+    return;
   }
+  Random random(noise_seed_ / seed);
+  for (std::size_t first = 0; first < factors.size(); first += last_axis_)
+    draw_mask(spec_.dropout, random, factors.subspan(first, last_axis_));
 }
 
 }  // namespace rltrain

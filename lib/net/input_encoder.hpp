@@ -7,6 +7,10 @@
 
 namespace rltrain {
 
+/// The factors by which environmental dropout multiplies a last axis, in an episode with `seed`.
+void write_environmental_mask(const DropoutSpec& dropout, std::uint64_t seed,
+                              std::span<float> mask);
+
 /// Computes the value of one input layer, for either back end. Observations stay bytes until here.
 class InputEncoder {
  public:
@@ -29,7 +33,7 @@ class InputEncoder {
   std::size_t width_;
   std::size_t pixels_;  // In each channel of an image; otherwise 0.
   std::size_t last_axis_;
-  Seed noise_seed_;
+  Seed noise_seed_;  // Unused for environmental dropout.
   std::vector<Source> sources_;
   bool is_passthrough_;  // The observation's row needs no encoding.
   MatrixBuffer values_;

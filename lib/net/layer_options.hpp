@@ -28,6 +28,9 @@ struct BuildContext {
   double default_gain;
   /// The number of values that the first input can take if it holds indices, and otherwise 0.
   std::size_t choices;
+  /// Whether the inputs follow from the observation alone: no parameter, state or action has a part
+  /// in them.
+  bool reads_only_observations = true;
 
   [[noreturn]] void refuse(std::string_view key, std::string_view complaint,
                            std::string hint = "") const {

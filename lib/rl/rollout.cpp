@@ -47,6 +47,11 @@ void Rollout::keep_final_observation(std::size_t env_index, std::span<const floa
   final_rows_[at(duration_ - 1, env_index)] = row;
 }
 
+void Rollout::mark_generated(std::span<const std::uint8_t> flags) {
+  is_generated_.resize(starts_.size());
+  std::ranges::copy(flags, &is_generated_[at(duration_ - 1, 0)]);
+}
+
 std::size_t Rollout::step_count() const { return std::reduce(lengths.begin(), lengths.end()); }
 
 std::span<const float> Rollout::next_observation(std::size_t t, std::size_t env_index) const {

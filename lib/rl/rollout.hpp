@@ -34,6 +34,9 @@ class Rollout {
   Step append();
   /// Stores the final observation of the episode that `env_index` ended in the latest time step.
   void keep_final_observation(std::size_t env_index, std::span<const float> observation);
+  /// Says which environments' episodes, in the latest time step, are generated and not the task's
+  /// own. A source calls it at every step, or never.
+  void mark_generated(std::span<const std::uint8_t> flags);
 
   std::size_t num_envs() const { return lengths.size(); }
   std::size_t duration() const { return duration_; }
@@ -55,6 +58,10 @@ class Rollout {
   std::uint64_t seed(std::size_t t, std::size_t env_index) const {
     return seeds_[at(t, env_index)];
   }
+  bool marks_generated() const { return !is_generated_.empty(); }
+  bool is_generated(std::size_t t, std::size_t env_index) const {
+    return is_generated_[at(t, env_index)] != 0;
+  }
   double reward(std::size_t t, std::size_t env_index) const { return rewards_[at(t, env_index)]; }
   DoneType done(std::size_t t, std::size_t env_index) const { return dones_[at(t, env_index)]; }
   /// The observation after step t. If the step ended its episode, this is the final observation.
@@ -67,7 +74,7 @@ class Rollout {
 
   std::size_t duration_ = 0;
   MatrixBuffer observations_;
-  std::vector<std::uint8_t> starts_;
+  std::vector<std::uint8_t> starts_, is_generated_;
   std::vector<std::uint64_t> seeds_;
   MatrixBuffer actions_;
   std::vector<float> log_probabilities_;

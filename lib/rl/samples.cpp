@@ -20,6 +20,7 @@ void Samples::gather(const Rollout& rollout, Range envs, const Preprocessor& pre
   dones.resize(count);
   starts.resize(count);
   seeds.resize(count);
+  is_generated.resize(rollout.marks_generated() ? count : 0);
   truncated.clear();
 
   std::size_t row = 0;
@@ -32,6 +33,7 @@ void Samples::gather(const Rollout& rollout, Range envs, const Preprocessor& pre
       rewards[row] = preprocessor.reward(rollout.reward(t, env_index));
       starts[row] = rollout.starts(t, env_index) ? 1 : 0;
       seeds[row] = rollout.seed(t, env_index);
+      if (!is_generated.empty()) is_generated[row] = rollout.is_generated(t, env_index) ? 1 : 0;
       const bool ends_mid_episode =
           t + 1 == rollout.lengths[env_index] && rollout.done(t, env_index) == DoneType::none;
       dones[row] = ends_mid_episode ? DoneType::truncated : rollout.done(t, env_index);

@@ -18,6 +18,7 @@ struct Samples {
   std::vector<DoneType> dones;
   std::vector<std::uint8_t> starts;
   std::vector<std::uint64_t> seeds;
+  std::vector<std::uint8_t> is_generated;  // Empty if the rollout marks no step.
   /// The truncated samples, in order, and the observation after each.
   std::vector<std::size_t> truncated;
   MatrixBuffer final_observations;

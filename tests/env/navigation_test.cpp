@@ -113,9 +113,9 @@ TEST_CASE("navigation: the vocabulary comes from the training split alone") {
   CHECK(tokenize("Don't STOP,café 2nd.") == Names{"don", "t", "stop", ",", "café", "2nd", "."});
   CHECK(tokenize("don\u2019t\u00a0stop\u2014now") == tokenize("don't stop-now"));
   const std::vector<Route> routes{
-      {.id = "", .building = {}, .path = {}, .instructions = {"go left", "Go on, left"}}};
-  CHECK(Vocabulary(routes, 1).encode("on right go left", 3) == std::vector<float>{5, 1, 3});
-  CHECK(Vocabulary(routes, 2).encode("on left", 9) == std::vector<float>{1, 3});
+      {.instructions = {"go left", "Go on, left"}}};
+  CHECK(Vocabulary(routes, 1).encode("on right go left") == Sentence{5, 1, 3, 4});
+  CHECK(Vocabulary(routes, 2).encode("on left") == Sentence{1, 3});
   const HallAgent unseen("split=val_unseen");
   CHECK(unseen.env->spaces() == HallAgent().env->spaces());
   CHECK(unseen.part(0)[0] == 1);  // "Climb"
@@ -129,10 +129,9 @@ TEST_CASE("decode_base64: accepts input with and without padding") {
 }
 
 const SplitData& generated(const std::string& split, bool shuffled = false) {
-  NavigationOptions options;
+  DataOptions options;
   options.split = split;
-  options.shuffle_instructions = shuffled;
-  return load_split(options);
+  return load_split(options, shuffled);
 }
 
 TEST_CASE("navigation: generated buildings have Room-to-Room's statistics") {
@@ -174,11 +173,11 @@ TEST_CASE("navigation: generated splits share no path, and unseen buildings are 
 TEST_CASE("navigation: shuffle_instructions gives each episode another's instruction") {
   const std::vector<EpisodeSpec>&plain = generated("val_seen").episodes,
         &shuffled = generated("val_seen", true).episodes;
-  std::multiset<std::vector<float>> before, after;
+  std::multiset<Sentence> before, after;
   for (std::size_t i = 0; i < plain.size(); ++i) {
-    CHECK(plain[i].tokens != shuffled[i].tokens);
-    before.insert(plain[i].tokens);
-    after.insert(shuffled[i].tokens);
+    CHECK(!std::ranges::equal(plain[i].tokens, shuffled[i].tokens));
+    before.emplace(plain[i].tokens.begin(), plain[i].tokens.end());
+    after.emplace(shuffled[i].tokens.begin(), shuffled[i].tokens.end());
   }
   CHECK(before == after);
 }

@@ -109,8 +109,9 @@ void read_navigation_data(std::string_view bytes, const Path&) {
       read_routes(parts[1], [&](const std::string&) { return building; });
   const Vocabulary vocabulary(routes, 1);
   for (const Route& route : routes) {
-    const EpisodeSpec spec{&route, route.id, route.instructions[0],
-                           vocabulary.encode(route.instructions[0], 9)};
+    const std::string text = join(route.instructions);
+    const Sentence tokens = vocabulary.encode(text);
+    const EpisodeSpec spec{&route, route.id, text, tokens};
     EpisodeState episode;
     episode.start(spec);
     while (const auto choice = episode.teacher_action()) {

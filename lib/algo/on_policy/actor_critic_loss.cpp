@@ -31,13 +31,13 @@ ActorCriticLoss::ActorCriticLoss(const OnPolicyOptions& options, const LearnerCo
       log_std_(log_std_range(context.architecture.layout())),
       gradient_(context.architecture.layout().size()) {}
 
-ActorCriticLoss::Outputs ActorCriticLoss::forward(const NetworkInputs& inputs) {
+ActorCriticLoss::Outputs ActorCriticLoss::forward(const Minibatch& batch) {
+  batch_ = &batch;
+  const NetworkInputs& inputs = batch.inputs();
   const ConstMatrix actions = inputs.actions;
   const ParameterView parameters = sync_.parameters();
   const std::span<const ConstMatrix> outputs = network_->forward(parameters, inputs);
   policy_.assign(outputs[0], log_std_.of(parameters.values), inputs.observations);
-  observations_ = inputs.observations;
-  actions_ = actions;
   log_probabilities_.resize(actions.rows);
   policy_grads_.resize(actions.rows);
   value_grads_.resize(actions.rows);
@@ -49,7 +49,7 @@ ActorCriticLoss::Outputs ActorCriticLoss::forward(const NetworkInputs& inputs) {
 
 void ActorCriticLoss::optimizer_step(Losses losses) {
   require_finite_loss(losses.policy + losses.value);
-  std::size_t samples = actions_.rows;
+  std::size_t samples = batch_->size();
   for (const auto& extra : extra_losses_) {
     if (const SampleSet* extra_set = extra->samples()) samples += extra_set->batch.size();
   }
@@ -63,14 +63,14 @@ void ActorCriticLoss::optimizer_step(Losses losses) {
     const double norm = sync_.apply(group, gradient_, samples);
     squared_norm += norm * norm;
   }
-  recorder_.record(policy_loss_, losses.policy, static_cast<double>(actions_.rows));
-  recorder_.record(value_loss_, losses.value, static_cast<double>(actions_.rows));
+  recorder_.record(policy_loss_, losses.policy, static_cast<double>(batch_->size()));
+  recorder_.record(value_loss_, losses.value, static_cast<double>(batch_->size()));
   recorder_.record(gradient_norm_, std::sqrt(squared_norm));
 }
 
 void ActorCriticLoss::backward(double scale) {
   const Progress progress = sync_.progress();
-  const std::size_t rows = actions_.rows;
+  const std::size_t rows = batch_->size();
   const auto count = static_cast<double>(rows);
   double entropy = 0;
   for (std::size_t row = 0; row < rows; ++row) entropy += policy_.entropy(row);
@@ -84,9 +84,10 @@ void ActorCriticLoss::backward(double scale) {
   for (float& grad : value_grads_) grad *= value_scale;
   const Matrix output_grads = output_grads_.reshape(rows, policy_.output_width());
   const auto entropy_grad = static_cast<float>(-rl_scale * options_.entropy.at(progress));
-  policy_.backward(actions_, {policy_grads_, entropy_grad}, output_grads, log_std_.of(gradient_));
+  policy_.backward(batch_->inputs().actions, {policy_grads_, entropy_grad}, output_grads,
+                   log_std_.of(gradient_));
   for (const auto& extra : extra_losses_)
-    extra->add_output_grads({policy_, observations_, output_grads, log_std_.of(gradient_)}, scale);
+    extra->add_output_grads({policy_, *batch_, output_grads, log_std_.of(gradient_)}, scale);
 
   const std::array<ConstMatrix, 2> head_grads{output_grads, {value_grads_.data(), rows, 1}};
   network_->backward(head_grads, {.parameters = gradient_});

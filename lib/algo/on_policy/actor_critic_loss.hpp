@@ -26,8 +26,8 @@ class ActorCriticLoss {
 
   const ExtraLosses& extra_losses() const { return extra_losses_; }
 
-  /// The inputs must stay unchanged until `optimizer_step`.
-  Outputs forward(const NetworkInputs& inputs);
+  /// The minibatch must stay unchanged until `optimizer_step`.
+  Outputs forward(const Minibatch& batch);
   /// Throws Failure if a loss is not finite.
   void optimizer_step(Losses losses);
 
@@ -46,7 +46,7 @@ class ActorCriticLoss {
   Policy policy_;
   Range log_std_;
 
-  ConstMatrix observations_, actions_;
+  const Minibatch* batch_ = nullptr;
   std::vector<float> log_probabilities_, policy_grads_, value_grads_;
   MatrixBuffer output_grads_;
   Floats gradient_;

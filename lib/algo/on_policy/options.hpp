@@ -14,6 +14,9 @@ class OnPolicyOptions : public AlgorithmOptions {
   }
   NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const final;
   EnvRoles env_roles(std::size_t count) const final;
+  void check_weights(const GeneratedImitation& generated, const std::string& path) const final {
+    imitation_.check_weights(generated, path);
+  }
   std::unique_ptr<Actor> make_actor(const ActorContext& context) const final;
   ExtraLosses make_extra_losses(const LearnerContext& context) const;
 

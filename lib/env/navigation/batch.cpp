@@ -1,7 +1,6 @@
 #include "env/navigation/batch.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "base/bytes.hpp"
@@ -10,28 +9,21 @@
 namespace rltrain::navigation {
 namespace {
 
-/// The sine and cosine of a relative heading, then of an elevation.
-constexpr std::size_t angle_features = 4;
-
 enum Part : std::size_t { instruction, views, candidates, last_move };
 
-float* write_angles(double turn, double elevation, float* cell) {
-  for (const auto angle : {static_cast<float>(turn), static_cast<float>(elevation)}) {
-    *cell++ = std::sin(angle);
-    *cell++ = std::cos(angle);
-  }
-  return cell;
-}
+/// In a saved state, in place of the index of an episode: a transcript follows.
+constexpr std::uint64_t assigned_episode = UINT64_MAX;
 
 Spaces spaces_for(const SplitData& data, const NavigationOptions& options) {
   const std::size_t width = data.panorama.channels + angle_features;
   const std::size_t choices = options.max_neighbors + 1;
+  const Names& words = data.vocabulary.words();
   Spaces spaces{.observation = {{"observation.instruction",
-                                 {options.instruction_length},
+                                 {options.data.instruction_length},
                                  ObservationPart::Type::choice,
                                  {0},
-                                 {static_cast<float>(data.words.size() - 1)},
-                                 data.words},
+                                 {static_cast<float>(words.size() - 1)},
+                                 words},
                                 {"observation.views", {data.panorama.views(), width}},
                                 {"observation.candidates", {choices, width}},
                                 {"observation.last_move", {angle_features}}},
@@ -42,7 +34,7 @@ Spaces spaces_for(const SplitData& data, const NavigationOptions& options) {
   return spaces;
 }
 
-class NavigationBatch final : public NativeEnvironment {
+class NavigationBatch final : public NativeEnvironment, public Transcripts {
  public:
   NavigationBatch(const SplitData& data, const NavigationOptions& options, std::size_t num_envs)
       : data_(data),
@@ -58,6 +50,14 @@ class NavigationBatch final : public NativeEnvironment {
   const EpisodeDataset* dataset() const override { return &data_.dataset; }
   void select(std::size_t env_index, std::size_t item) override {
     instances_[env_index].selected = item;
+  }
+
+  Transcripts* transcripts() override { return this; }
+  std::string transcript(std::size_t env_index) const override {
+    return encode_transcript(instances_[env_index].previous.transcript());
+  }
+  void assign(std::size_t env_index, std::string_view transcript) override {
+    instances_[env_index].assigned = decode_transcript(transcript, data_);
   }
 
   void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
@@ -88,32 +88,38 @@ class NavigationBatch final : public NativeEnvironment {
     return kind == EpisodeArtifact::submission ? previous.trajectory() : previous.drawing();
   }
 
-  /// The state is the random stream, the episode's index, and each viewpoint visited after the
-  /// start.
+  /// The state is the random stream, the episode's index or its transcript, and each viewpoint
+  /// visited after the start.
   std::string save(std::size_t env_index) const override {
     const EpisodeState& episode = instances_[env_index].episode;
     std::string state;
     pack(state, instances_[env_index].random);
-    pack(state, static_cast<std::uint64_t>(&episode.spec() - data_.episodes.data()));
+    if (const Transcript* assigned = episode.assigned()) {
+      pack(state, assigned_episode);
+      state += encode_transcript(*assigned);
+    } else {
+      pack(state, static_cast<std::uint64_t>(&episode.spec() - data_.episodes.data()));
+    }
     for (const DirectedEdge& visit : episode.visits().subspan(1))
       pack(state, std::uint64_t{visit.to});
     return state;
   }
 
   void load(std::size_t env_index, std::string_view state) override {
-    const auto require = [](bool holds) {
-      if (!holds) throw Failure("the saved episode is not in this navigation data");
-    };
     instances_[env_index].random = unpack<Random>(state);
     const auto spec = unpack<std::uint64_t>(state);
-    require(spec < data_.episodes.size());
     EpisodeState& episode = instances_[env_index].episode;
-    episode.start(data_.episodes[spec]);
+    if (spec == assigned_episode) {
+      episode.start(decode_transcript(state, data_));
+    } else {
+      require_saved_episode(spec < data_.episodes.size());
+      episode.start(data_.episodes[spec]);
+    }
     while (!state.empty()) {
       const std::span<const DirectedEdge> out_edges = episode.out_edges();
       const auto taken =
           std::ranges::find(out_edges, unpack<std::uint64_t>(state), &DirectedEdge::to);
-      require(taken != out_edges.end());
+      require_saved_episode(taken != out_edges.end());
       episode.move(static_cast<std::size_t>(taken - out_edges.begin()));
     }
   }
@@ -122,33 +128,39 @@ class NavigationBatch final : public NativeEnvironment {
   struct Instance {
     Random random;
     std::optional<std::size_t> selected;
+    std::optional<Transcript> assigned;
     EpisodeState episode, previous;
   };
 
   void start_episode(Instance& instance, std::span<float> observation) const {
     const std::size_t drawn = instance.random.below(data_.episodes.size());
     std::swap(instance.episode, instance.previous);
-    instance.episode.start(
-        data_.episodes[std::exchange(instance.selected, std::nullopt).value_or(drawn)]);
+    if (std::optional<Transcript> assigned = std::exchange(instance.assigned, std::nullopt)) {
+      instance.episode.start(std::move(*assigned));
+    } else {
+      instance.episode.start(
+          data_.episodes[std::exchange(instance.selected, std::nullopt).value_or(drawn)]);
+    }
     observe(instance.episode, observation);
   }
 
   void observe(const EpisodeState& episode, std::span<float> row) const {
     const Panorama& panorama = data_.panorama;
     const auto part = [&](Part which) { return layout_.parts[which].of(row).data(); };
-    const auto write_view = [&](std::size_t view, double heading, double elevation, float* cell) {
-      const Range own{view * panorama.channels, panorama.channels};
-      cell = std::ranges::copy(own.of(episode.building().features[episode.position()]), cell).out;
-      return write_angles(heading - episode.heading(), elevation, cell);
+    const auto show = [&](std::size_t view, double heading, double elevation, float* cell) {
+      return write_view(panorama.features_of(view, episode.building().features[episode.position()]),
+                        heading - episode.heading(), elevation, cell);
     };
     std::ranges::fill(row, 0.0F);
-    std::ranges::copy(episode.spec().tokens, part(instruction));
+    const std::span<const std::size_t> tokens = episode.spec().tokens;
+    for (std::size_t i = 0; i < std::min(tokens.size(), layout_.parts[instruction].size); ++i)
+      part(instruction)[i] = static_cast<float>(tokens[i]);
     float* cell = part(views);
     for (std::size_t view = 0; view < panorama.views(); ++view)
-      cell = write_view(view, Panorama::heading_of(view), panorama.elevation_of(view), cell);
+      cell = show(view, Panorama::heading_of(view), panorama.elevation_of(view), cell);
     cell = part(candidates);
     for (const DirectedEdge& edge : episode.out_edges())
-      cell = write_view(panorama.view_along(edge), edge.heading, edge.elevation, cell);
+      cell = show(panorama.view_along(edge), edge.heading, edge.elevation, cell);
     if (episode.visits().size() > 1) {
       const auto last = episode.visits().last<2>();
       write_angles(last[1].heading - last[0].heading, last[1].elevation, part(last_move));

@@ -4,7 +4,7 @@
 
 namespace rltrain::navigation {
 
-/// Navigation-v0. `dataset` must outlive it.
+/// Navigation-v0. `data` must outlive it.
 std::unique_ptr<NativeEnvironment> make_batch(const SplitData& data,
                                               const NavigationOptions& options,
                                               std::size_t num_envs);

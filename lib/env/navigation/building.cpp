@@ -10,16 +10,19 @@ namespace {
 constexpr double full_turn = 2 * std::numbers::pi;
 constexpr double view_angle = full_turn / Panorama::headings;
 
-DirectedEdge edge_between(const std::vector<Viewpoint>& all, std::size_t from, std::size_t to) {
-  const Viewpoint &a = all[from], &b = all[to];
-  // Lengths are positive multiples of 2^-20 m. Their sums are then exact in any order, so a
-  // shortest path's length equals the stored distance.
-  const double length = std::max(std::round(separation(a, b) * 0x1p20), 1.0) * 0x1p-20;
-  return {to, length, heading_between(a, b),
-          std::atan2(b.z - a.z, std::hypot(b.x - a.x, b.y - a.y))};
+}  // namespace
+
+float* write_angles(double turn, double elevation, float* cell) {
+  for (const auto angle : {static_cast<float>(turn), static_cast<float>(elevation)}) {
+    *cell++ = std::sin(angle);
+    *cell++ = std::cos(angle);
+  }
+  return cell;
 }
 
-}  // namespace
+float* write_view(std::span<const float> features, double turn, double elevation, float* cell) {
+  return write_angles(turn, elevation, std::ranges::copy(features, cell).out);
+}
 
 double Panorama::heading_of(std::size_t view) {
   return static_cast<double>(view % headings) * view_angle;
@@ -60,8 +63,7 @@ Building::Building(std::string own_name, std::vector<Viewpoint> own_viewpoints,
   for (std::size_t i = 0; i < count; ++i) distances_[i * count + i] = 0;
   for (const auto& [a, b] : edges) {
     for (const auto& [from, to] : {Edge(a, b), Edge(b, a)})
-      distances_[from * count + to] =
-          out_edges_[from].emplace_back(edge_between(viewpoints, from, to)).length;
+      distances_[from * count + to] = out_edges_[from].emplace_back(edge_between(from, to)).length;
   }
   // Floyd and Warshall.
   for (std::size_t via = 0; via < count; ++via) {
@@ -71,6 +73,15 @@ Building::Building(std::string own_name, std::vector<Viewpoint> own_viewpoints,
         distances_[from * count + to] = std::min(distance(from, to), first + distance(via, to));
     }
   }
+}
+
+DirectedEdge Building::edge_between(std::size_t from, std::size_t to) const {
+  const Viewpoint &a = viewpoints[from], &b = viewpoints[to];
+  // Lengths are positive multiples of 2^-20 m. Their sums are then exact in any order, so a
+  // shortest path's length equals the stored distance.
+  const double length = std::max(std::round(separation(a, b) * 0x1p20), 1.0) * 0x1p-20;
+  return {to, length, heading_between(a, b),
+          std::atan2(b.z - a.z, std::hypot(b.x - a.x, b.y - a.y))};
 }
 
 std::size_t Building::next_edge(std::size_t from, std::size_t goal) const {

@@ -24,6 +24,13 @@ struct DirectedEdge {
   double length, heading, elevation;
 };
 
+/// The sine and cosine of a relative heading, then of an elevation.
+inline constexpr std::size_t angle_features = 4;
+
+/// Each writes from `cell` on, and returns where it stopped. A view is its features, then angles.
+float* write_angles(double turn, double elevation, float* cell);
+float* write_view(std::span<const float> features, double turn, double elevation, float* cell);
+
 /// The layout of the views around a viewpoint: rows of 12 headings, 30° apart, lowest row first.
 struct Panorama {
   static constexpr std::size_t headings = 12;
@@ -35,6 +42,10 @@ struct Panorama {
   static double heading_of(std::size_t view);
   double elevation_of(std::size_t view) const;
   std::size_t view_along(const DirectedEdge& edge) const;
+  /// One view's part of a viewpoint's features.
+  std::span<const float> features_of(std::size_t view, std::span<const float> all) const {
+    return all.subspan(view * channels, channels);
+  }
 };
 
 double separation(const Viewpoint& a, const Viewpoint& b);
@@ -50,6 +61,8 @@ class Building {
   Building(std::string name, std::vector<Viewpoint> viewpoints, std::span<const Edge> edges);
 
   std::span<const DirectedEdge> out_edges(std::size_t from) const { return out_edges_[from]; }
+  /// The straight move between two viewpoints, whether or not an edge joins them.
+  DirectedEdge edge_between(std::size_t from, std::size_t to) const;
   /// The shortest-path distance; infinite if `b` is unreachable.
   double distance(std::size_t a, std::size_t b) const {
     return distances_[a * viewpoints.size() + b];

@@ -10,12 +10,12 @@
 namespace rltrain::navigation {
 
 struct Route {
-  std::string id;
-  std::shared_ptr<const Building> building;
+  std::string id{};
+  std::shared_ptr<const Building> building{};
   /// From the start to the goal; only the start if the goal is withheld.
-  std::vector<std::size_t> path;
+  std::vector<std::size_t> path{};
   double heading = 0;  // At the start.
-  Names instructions;
+  Names instructions{};
 
   bool has_goal() const { return path.size() > 1; }
 };
@@ -24,8 +24,8 @@ class Corpus {
  public:
   virtual ~Corpus() = default;
 
-  /// The routes of a split. Each has an instruction, and either all or none have a goal. Throws
-  /// KeyError.
+  virtual bool has_split(const std::string& split) const = 0;
+  /// The routes of a split. Either all or none have a goal. Throws KeyError.
   virtual std::vector<Route> routes(const std::string& split) = 0;
 
   Panorama panorama;

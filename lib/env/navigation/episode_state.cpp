@@ -8,7 +8,14 @@ namespace rltrain::navigation {
 
 void EpisodeState::start(const EpisodeSpec& spec) {
   spec_ = &spec;
+  assigned_.reset();
   visits_.assign(1, {route().path.front(), 0, route().heading, 0});
+}
+
+void EpisodeState::start(Transcript transcript) {
+  auto assigned = std::make_unique<const Assigned>(std::move(transcript));
+  start(assigned->spec);
+  assigned_ = std::move(assigned);
 }
 
 double EpisodeState::move(std::size_t choice) {
@@ -54,21 +61,37 @@ Value EpisodeState::trajectory() const {
 }
 
 Value EpisodeState::drawing() const {
-  Value::Array points, edges, walked;
-  for (const Viewpoint& viewpoint : building().viewpoints) {
-    for (const DirectedEdge& edge : building().out_edges(points.size())) {
+  return draw_episode(spec_->id, spec_->instruction, route(), walked(), metrics());
+}
+
+Transcript EpisodeState::transcript() const {
+  return {{.building = route().building, .path = walked(), .heading = route().heading},
+          {spec_->tokens.begin(), spec_->tokens.end()}};
+}
+
+std::vector<std::size_t> EpisodeState::walked() const {
+  std::vector<std::size_t> path;
+  for (const DirectedEdge& visit : visits_) path.push_back(visit.to);
+  return path;
+}
+
+Value draw_episode(const std::string& id, std::string_view instruction, const Route& route,
+                   const std::vector<std::size_t>& walked, Value metrics) {
+  const Building& building = *route.building;
+  Value::Array points, edges;
+  for (const Viewpoint& viewpoint : building.viewpoints) {
+    for (const DirectedEdge& edge : building.out_edges(points.size())) {
       if (edge.to < points.size()) edges.emplace_back(Value::Array{edge.to, points.size()});
     }
     points.emplace_back(Value::Array{rounded(viewpoint.x), rounded(viewpoint.y)});
   }
-  for (const DirectedEdge& visit : visits_) walked.emplace_back(visit.to);
-  return Value::table({{"id", spec_->id},
-                       {"instruction", spec_->instruction},
+  return Value::table({{"id", id},
+                       {"instruction", instruction},
                        {"points", points},
                        {"edges", edges},
-                       {"wanted", encode(route().path)},
-                       {"walked", walked},
-                       {"metrics", metrics()}});
+                       {"wanted", encode(route.path)},
+                       {"walked", encode(walked)},
+                       {"metrics", std::move(metrics)}});
 }
 
 }  // namespace rltrain::navigation

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/value.hpp"
-#include "env/navigation/split_data.hpp"
+#include "env/navigation/transcript.hpp"
 
 namespace rltrain::navigation {
 
@@ -11,7 +11,10 @@ class EpisodeState {
   /// An episode succeeds if it ends nearer to the goal than this, along the graph.
   static constexpr double success_radius = 3;
 
+  /// `spec` must outlive the episode.
   void start(const EpisodeSpec& spec);
+  /// Starts an episode that is not in the data.
+  void start(Transcript transcript);
   /// Moves along `out_edges()[choice]`. Returns 1 if that led nearer to the goal, and -1 if
   /// farther.
   double move(std::size_t choice);
@@ -22,6 +25,8 @@ class EpisodeState {
   std::optional<std::size_t> teacher_action() const;
 
   const EpisodeSpec& spec() const { return *spec_; }
+  /// Null unless the episode started from a transcript.
+  const Transcript* assigned() const { return assigned_ ? &assigned_->transcript : nullptr; }
   const Building& building() const { return *route().building; }
   std::size_t position() const { return visits_.back().to; }
   double heading() const { return visits_.back().heading; }
@@ -35,15 +40,28 @@ class EpisodeState {
   Value trajectory() const;
   /// The building's map and the agent's path, for the report to draw.
   Value drawing() const;
+  /// The instruction, and the path that was walked.
+  Transcript transcript() const;
 
  private:
+  struct Assigned {
+    Transcript transcript;
+    EpisodeSpec spec{&transcript.route, "", "", transcript.tokens};
+  };
+
+  std::vector<std::size_t> walked() const;
   const Route& route() const { return *spec_->route; }
   double distance_from(std::size_t position) const {
     return building().distance(route().path.back(), position);
   }
 
   const EpisodeSpec* spec_ = nullptr;
+  std::unique_ptr<const Assigned> assigned_;  // Owns `spec_`, if the data does not.
   std::vector<DirectedEdge> visits_;
 };
+
+/// What the report needs to draw a building's map, with the route and the path that was walked.
+Value draw_episode(const std::string& id, std::string_view instruction, const Route& route,
+                   const std::vector<std::size_t>& walked, Value metrics);
 
 }  // namespace rltrain::navigation

@@ -44,8 +44,10 @@ class FileCorpus final : public Corpus {
     panorama = table_.panorama;
   }
 
+  bool has_split(const std::string& split) const override { return fs::exists(path_of(split)); }
+
   std::vector<Route> routes(const std::string& split) override try {
-    const Path path = *options_.data / fmt::format("R2R_{}.json", split);
+    const Path path = path_of(split);
     return from_file(path, [&] {
       return read_routes(read_file(path, largest_json),
                          [this](const std::string& scan) { return building(scan); });
@@ -55,6 +57,10 @@ class FileCorpus final : public Corpus {
   }
 
  private:
+  Path path_of(const std::string& split) const {
+    return *options_.data / fmt::format("R2R_{}.json", split);
+  }
+
   std::shared_ptr<const Building> building(const std::string& scan) {
     if (const auto known = buildings_.find(scan); known != buildings_.end()) return known->second;
     if (scan.find_first_of(std::string_view("/\0", 2)) != std::string::npos)

@@ -58,7 +58,6 @@ std::string identifier(const Value& value) {
 }
 
 Names strings(const Value& list) {
-  if (list.items().empty()) throw Failure("the list is empty");
   Names all;
   for (const Value& item : list.items()) all.push_back(identifier(item));
   return all;
@@ -86,6 +85,7 @@ Route read_route(const Value& record, const BuildingFinder& building_of) {
               read_member(record, "instructions", strings)};
   for (const std::string& id : read_member(record, "path", strings))
     route.path.push_back(viewpoint_in(*route.building, id));
+  if (route.path.empty()) throw Failure("in 'path', the list is empty");
   if (std::isinf(route.building->distance(route.path.front(), route.path.back())))
     throw Failure("no way leads from the start of its path to the end");
   return route;

@@ -60,6 +60,10 @@ class GeneratedCorpus final : public Corpus {
     panorama.channels = options.channels;
   }
 
+  bool has_split(const std::string& split) const override {
+    return std::ranges::count(split_specs, split, &SplitSpec::name) > 0;
+  }
+
   std::vector<Route> routes(const std::string& split) override {
     const SplitSpec& spec = *std::ranges::find(split_specs, split, &SplitSpec::name);
     const Range wanted = spec.thinning == 0

@@ -11,28 +11,39 @@
 namespace rltrain {
 namespace navigation {
 
-void NavigationOptions::declare(Fields& fields) {
+namespace {
+
+void check_neighbor_limit(const Building& building, std::size_t max_neighbors) {
+  for (std::size_t at = 0; at < building.viewpoints.size(); ++at) {
+    if (building.out_edges(at).size() <= max_neighbors) continue;
+    throw KeyError("env.options.max_neighbors",
+                   fmt::format("viewpoint '{}' of {} has {} neighbours, but max_neighbors is {}",
+                               building.viewpoints[at].id, building.name,
+                               building.out_edges(at).size(), max_neighbors));
+  }
+}
+
+}  // namespace
+
+void DataOptions::declare(Fields& fields) {
   fields.add(
       "split", split,
       "train, val_seen, val_unseen, test, explore, or one of your data; join several by '+'");
   fields
-      .add("max_episode_steps", max_episode_steps, "Decisions after which an episode is truncated")
-      .at_least(1);
+      .add("train_fraction", train_fraction,
+           "Keep only this share of the paths of train, evenly spaced; unset: all")
+      .above(0)
+      .at_most(1);
   fields.add("instruction_length", instruction_length, "Tokens beyond so many are dropped")
       .at_least(1)
       .at_most(10'000);
   fields.add("min_word_count", min_word_count, "A word that train uses less often is unknown")
       .at_least(1);
-  fields.add("max_neighbors", max_neighbors, "The most that a viewpoint may have")
-      .at_least(1)
-      .at_most(Building::max_viewpoints);
-  fields.add("shuffle_instructions", shuffle_instructions,
-             "A control: each episode gets another's instruction");
   files.declare(fields);
   generator.declare(fields);
 }
 
-void NavigationOptions::validate(const std::string& path) const {
+void DataOptions::validate(const std::string& path) const {
   files.validate(path);
   const std::string key = join_key(path, "split");
   const Names known = generated_splits();
@@ -46,16 +57,42 @@ void NavigationOptions::validate(const std::string& path) const {
   }
 }
 
-EnvMetadata NavigationOptions::metadata() const {
+EnvMetadata DataOptions::metadata() {
   return {.splits = generated_splits(),
           .default_splits = {"val_seen", "val_unseen"},
-          .metrics = {"sr", "spl", "ne", "osr", "path_length"},
-          .cost_metrics = {"ne", "path_length"},
-          .can_repeat_actions = false};
+          .can_repeat_actions = false,
+          .speaker = SpeakerTask{"Speaker-v0", "observation.path", angle_features}};
+}
+
+void NavigationOptions::declare(Fields& fields) {
+  data.declare(fields);
+  fields
+      .add("max_episode_steps", max_episode_steps, "Decisions after which an episode is truncated")
+      .at_least(1);
+  fields.add("max_neighbors", max_neighbors, "The most that a viewpoint may have")
+      .at_least(1)
+      .at_most(Building::max_viewpoints);
+  fields.add("shuffle_instructions", shuffle_instructions,
+             "A control: each episode gets another's instruction");
+}
+
+EnvMetadata NavigationOptions::metadata() const {
+  EnvMetadata metadata = DataOptions::metadata();
+  metadata.metrics = {"sr", "spl", "ne", "osr", "path_length"};
+  metadata.cost_metrics = {"ne", "path_length"};
+  return metadata;
 }
 
 std::unique_ptr<NativeEnvironment> NavigationOptions::create(std::size_t num_envs) const {
-  return make_batch(load_split(*this), *this, num_envs);
+  const SplitData& split = load_split(data, shuffle_instructions);
+  if (!split.without_instructions.empty()) {
+    throw KeyError("env.options.data",
+                   fmt::format("{} has no instructions to follow", split.without_instructions),
+                   "a speaker can write them: `rltrain eval --instructions FILE`");
+  }
+  for (const auto& [name, building] : split.buildings)
+    check_neighbor_limit(*building, max_neighbors);
+  return make_batch(split, *this, num_envs);
 }
 
 }  // namespace navigation

@@ -21,7 +21,9 @@ function pathsSection() {
   const group = shown().find((each) => each.figures);
   if (!group) return null;
   const { run, step, split, paths } = group.figures;
-  const caption = ({ id, metrics }) => `${id}: ${metrics.sr ? "arrived" : "missed"}, ${number(metrics.ne)} m from the goal`;
+  const outcome = (metrics) => ("bleu" in metrics ? `the speaker's words, sentence BLEU ${number(metrics.bleu)}`
+    : `${metrics.sr ? "arrived" : "missed"}, ${number(metrics.ne)} m from the goal`);
+  const caption = ({ id, metrics }) => `${id}: ${outcome(metrics)}`;
   return section("Paths", `${run} at step ${step}, on evenly spaced items of ${split}. The broad line is the path described, and the ring its goal; the dot is the start.`, null,
     html("div", { class: "grid" }, paths.map((path) => html("div", {}, html("h3", {}, caption(path)),
       chart((width) => mapChart(width, 240, path, colourOf(group))), html("p", {}, path.instruction)))));

@@ -2,32 +2,46 @@
 
 #include <fmt/format.h>
 
-#include <map>
+#include <cmath>
 #include <mutex>
 #include <numeric>
 #include <set>
 
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
-#include "env/navigation/vocabulary.hpp"
+#include "env/navigation/route_sampler.hpp"
+#include "env/navigation/transcript.hpp"
 
 namespace rltrain::navigation {
 namespace {
 
-std::set<const Building*> buildings_of(const std::vector<Route>& routes) {
-  std::set<const Building*> buildings;
-  for (const Route& route : routes) buildings.insert(route.building.get());
-  return buildings;
+/// What the process has loaded. A corpus is used only under the mutex.
+struct Cache {
+  std::mutex mutex;
+  std::map<std::string, std::unique_ptr<Corpus>> corpora;
+  std::map<std::pair<std::string, bool>, std::unique_ptr<SplitData>> splits;
+  std::map<const SplitData*, RouteSampler> samplers;
+};
+
+Cache& cache() {
+  // Never destroyed, since a stalled worker may outlive `main`.
+  static Cache& cache = *new Cache;
+  return cache;
 }
 
-void check_neighbor_limit(const Building& building, std::size_t max_neighbors) {
-  for (std::size_t at = 0; at < building.viewpoints.size(); ++at) {
-    if (building.out_edges(at).size() <= max_neighbors) continue;
-    throw KeyError("env.options.max_neighbors",
-                   fmt::format("viewpoint '{}' of {} has {} neighbours, but max_neighbors is {}",
-                               building.viewpoints[at].id, building.name,
-                               building.out_edges(at).size(), max_neighbors));
+template <class T>
+std::string cache_key(T options) {
+  return to_inline_toml(drop_unset(write_options(options)));
+}
+
+/// Evenly spaced routes, starting with the first.
+std::vector<Route> thin_out(const std::vector<Route>& routes, double fraction) {
+  std::vector<Route> kept;
+  for (std::size_t i = 0; i < routes.size(); ++i) {
+    if (static_cast<double>(kept.size()) <= static_cast<double>(i) * fraction)
+      kept.push_back(routes[i]);
   }
+  return kept;
 }
 
 /// Permutes the instructions by one random cycle, so that no episode keeps its own.
@@ -52,6 +66,8 @@ void join_routes(Corpus& corpus, const std::vector<Route>& training, const std::
     for (const Route& route : part == "train" ? training : corpus.routes(part)) {
       data.routes.push_back(route);
       const std::string place = fmt::format("record {} of R2R_{}.json", ++record, part);
+      if (route.instructions.empty() && data.without_instructions.empty())
+        data.without_instructions = fmt::format("{} (path_id {})", place, route.id);
       const auto [first, is_new] = places.try_emplace(route.id, place);
       if (is_new || !data.dataset.defect.empty()) continue;
       data.dataset.defect = fmt::format(
@@ -61,63 +77,89 @@ void join_routes(Corpus& corpus, const std::vector<Route>& training, const std::
   }
 }
 
-std::unique_ptr<SplitData> assemble(Corpus& corpus, const NavigationOptions& options) {
-  const std::vector<Route> training = corpus.routes("train");
-  const Vocabulary vocabulary(training, options.min_word_count);
-  auto data = std::make_unique<SplitData>();
-  data->panorama = corpus.panorama;
-  data->words = vocabulary.words();
-  join_routes(corpus, training, options.split, *data);
-  for (const Route& route : data->routes) {
-    for (std::size_t i = 0; i < route.instructions.size(); ++i) {
-      const std::string& text = route.instructions[i];
-      data->episodes.push_back({&route, fmt::format("{}_{}", route.id, i), text,
-                                vocabulary.encode(text, options.instruction_length)});
+void add_episodes(SplitData& data) {
+  data.references.resize(data.routes.size());
+  for (std::size_t item = 0; item < data.routes.size(); ++item) {
+    const Route& route = data.routes[item];
+    std::vector<Sentence>& references = data.references[item];
+    for (const std::string& text : route.instructions)
+      references.push_back(data.vocabulary.encode(text));
+    for (std::size_t i = 0; i < references.size(); ++i) {
+      data.episodes.push_back(
+          {&route, fmt::format("{}_{}", route.id, i), route.instructions[i], references[i]});
     }
   }
-  if (data->episodes.empty()) {
+}
+
+/// Makes the split's sampler when it is first needed. It leaves out the paths that are validated
+/// on, since some of those lie in the training buildings.
+const RouteSampler& sampler_for(const SplitData& data, Corpus& corpus) {
+  const std::scoped_lock lock(cache().mutex);
+  if (const auto made = cache().samplers.find(&data); made != cache().samplers.end())
+    return made->second;
+  std::vector<Route> reserved;
+  for (const std::string& split : DataOptions::metadata().default_splits) {
+    if (corpus.has_split(split))
+      std::ranges::move(corpus.routes(split), std::back_inserter(reserved));
+  }
+  return cache().samplers.try_emplace(&data, data.routes, reserved).first->second;
+}
+
+void describe_dataset(SplitData& data, const std::vector<Route>& training, Corpus& corpus) {
+  EpisodeDataset& dataset = data.dataset;
+  dataset.count = data.episodes.size();
+  dataset.is_labelled = std::ranges::all_of(data.routes, &Route::has_goal);
+  dataset.labels = "goals";
+  dataset.submission = "trajectories";
+  dataset.draw_trajectory = [&data, &corpus](Seed seed) {
+    const RouteSampler& sampler = sampler_for(data, corpus);
+    if (sampler.is_empty())
+      throw Failure("the training buildings have no other paths like those of the data");
+    return encode_transcript({sampler.draw(seed)});
+  };
+  std::set<std::shared_ptr<const Building>> seen;
+  for (const Route& route : training) seen.insert(route.building);
+  for (const auto& [name, building] : data.buildings) {
+    if (!seen.contains(building)) dataset.held_out.sets[explored_key].insert(name);
+    for (const Floats& views : building->features)
+      dataset.bytes += static_cast<double>(views.size() * sizeof(float));
+  }
+}
+
+std::unique_ptr<SplitData> assemble(Corpus& corpus, const DataOptions& options) {
+  const std::vector<Route> training = corpus.routes("train");
+  const std::vector<Route> kept = thin_out(training, options.train_fraction.value_or(1));
+  auto data = std::make_unique<SplitData>(
+      SplitData{corpus.panorama, Vocabulary(kept, options.min_word_count)});
+  join_routes(corpus, kept, options.split, *data);
+  if (data->routes.empty()) {
     throw KeyError("env.options.paths",
                    fmt::format("the buildings have no paths left for split '{}'", options.split),
                    "ask for fewer paths, or more buildings");
   }
-  if (options.shuffle_instructions) shuffle_instructions(data->episodes);
-
-  EpisodeDataset& dataset = data->dataset;
-  dataset.count = data->episodes.size();
-  dataset.is_labelled = std::ranges::all_of(data->routes, &Route::has_goal);
-  const std::set<const Building*> seen = buildings_of(training);
-  for (const Building* building : buildings_of(data->routes)) {
-    check_neighbor_limit(*building, options.max_neighbors);
-    if (!seen.contains(building)) dataset.held_out.sets[explored_key].insert(building->name);
-    for (const Floats& views : building->features)
-      dataset.bytes += static_cast<double>(views.size() * sizeof(float));
-  }
+  for (const Route& route : data->routes) data->buildings[route.building->name] = route.building;
+  add_episodes(*data);
+  describe_dataset(*data, training, corpus);
   return data;
-}
-
-std::string cache_key(Options& options) {
-  return to_inline_toml(drop_unset(write_options(options)));
 }
 
 }  // namespace
 
-const SplitData& load_split(NavigationOptions options) {
-  struct Cache {
-    std::mutex mutex;
-    std::map<std::string, std::unique_ptr<Corpus>> corpora;
-    std::map<std::string, std::unique_ptr<SplitData>> splits;
-  };
-  // Never destroyed, since a stalled worker may outlive `main`.
-  static Cache& cache = *new Cache;
-  const std::scoped_lock lock(cache.mutex);
-  std::unique_ptr<SplitData>& data = cache.splits[cache_key(options)];
+const SplitData& load_split(const DataOptions& options, bool shuffles_instructions) {
+  const std::scoped_lock lock(cache().mutex);
+  std::unique_ptr<SplitData>& data = cache().splits[{cache_key(options), shuffles_instructions}];
   if (data) return *data;
   std::unique_ptr<Corpus>& corpus =
-      cache.corpora[cache_key(options.files) + cache_key(options.generator)];
+      cache().corpora[cache_key(options.files) + cache_key(options.generator)];
   if (!corpus)
     corpus = options.files.data ? open_corpus(options.files) : generate_corpus(options.generator);
   data = assemble(*corpus, options);
+  if (shuffles_instructions) shuffle_instructions(data->episodes);
   return *data;
+}
+
+void require_saved_episode(bool holds) {
+  if (!holds) throw Failure("the saved episode is not in this navigation data");
 }
 
 }  // namespace rltrain::navigation

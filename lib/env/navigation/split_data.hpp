@@ -1,16 +1,19 @@
 // The routes, episodes and vocabulary of one split.
 #pragma once
 
+#include <map>
+
 #include "env/navigation/options.hpp"
+#include "env/navigation/vocabulary.hpp"
 
 namespace rltrain::navigation {
 
-/// One instruction of one route: what starts an episode.
+/// One instruction of one route: what starts an episode of the follower.
 struct EpisodeSpec {
   const Route* route;
   std::string id;
   std::string_view instruction;
-  std::vector<float> tokens;
+  std::span<const std::size_t> tokens;
 };
 
 /// The name under which checkpoints list the unseen buildings that their weights have trained in.
@@ -18,14 +21,25 @@ inline constexpr const char* explored_key = "explored";
 
 struct SplitData {
   Panorama panorama;
-  Names words;
-  std::vector<Route> routes;
-  std::vector<EpisodeSpec> episodes;
-  EpisodeDataset dataset;
+  Vocabulary vocabulary;
+  std::vector<Route> routes{};
+  /// The tokens of each instruction of each route.
+  std::vector<std::vector<Sentence>> references{};
+  /// Those of the routes, by name.
+  std::map<std::string, std::shared_ptr<const Building>> buildings{};
+  /// Names the first route that has no instruction. Empty if there is none.
+  std::string without_instructions{};
+  std::vector<EpisodeSpec> episodes{};
+  /// Of `episodes`.
+  EpisodeDataset dataset{};
 };
 
 /// Loads the split that `options` names. The result is cached, and shared by all the process's
 /// environments. Throws KeyError.
-const SplitData& load_split(NavigationOptions options);
+const SplitData& load_split(const DataOptions& options, bool shuffles_instructions = false);
+
+/// Throws Failure unless `holds`, which is something that a saved episode must have in common with
+/// the data.
+void require_saved_episode(bool holds);
 
 }  // namespace rltrain::navigation

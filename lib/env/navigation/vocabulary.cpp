@@ -50,15 +50,24 @@ Vocabulary::Vocabulary(std::span<const Route> routes, std::size_t min_count) {
   }
 }
 
-std::vector<float> Vocabulary::encode(std::string_view text, std::size_t length) const {
-  std::vector<float> numbers;
+Sentence Vocabulary::encode(std::string_view text) const {
+  Sentence tokens;
   for (const std::string& token : tokenize(text)) {
-    if (numbers.size() == length) break;
-    const auto known = std::lower_bound(words_.begin() + first_word, words_.end(), token);
+    const auto known = std::lower_bound(words_.begin() + unknown + 1, words_.end(), token);
     const bool is_known = known != words_.end() && *known == token;
-    numbers.push_back(static_cast<float>(is_known ? known - words_.begin() : unknown));
+    tokens.push_back(is_known ? static_cast<std::size_t>(known - words_.begin()) : unknown);
   }
-  return numbers;
+  return tokens;
+}
+
+std::string Vocabulary::decode(const Sentence& tokens) const {
+  std::string text;
+  for (const std::size_t token : tokens) {
+    const std::string& word = words_[token];
+    if (!text.empty() && word != "," && word != ".") text += ' ';
+    text += word;
+  }
+  return text;
 }
 
 }  // namespace rltrain::navigation

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "env/navigation/corpus.hpp"
+#include "metrics/bleu.hpp"
 
 namespace rltrain::navigation {
 
@@ -10,16 +11,18 @@ Names tokenize(std::string_view text);
 /// 0 is padding, 1 any unknown word, and the rest are the known ones in alphabetical order.
 class Vocabulary {
  public:
+  static constexpr std::size_t unknown = 1;
+
   /// Knows the words that the routes' instructions use at least `min_count` times.
   Vocabulary(std::span<const Route> routes, std::size_t min_count);
 
   const Names& words() const { return words_; }
-  /// The ids of the first `length` tokens of `text`, without padding.
-  std::vector<float> encode(std::string_view text, std::size_t length) const;
+  /// The ids of the tokens of `text`, without padding.
+  Sentence encode(std::string_view text) const;
+  /// The words as a text, which `encode` turns back into `tokens` if all are known.
+  std::string decode(const Sentence& tokens) const;
 
  private:
-  static constexpr std::ptrdiff_t unknown = 1, first_word = 2;
-
   Names words_{"<padding>", "<unknown>"};
 };
 

@@ -1,5 +1,8 @@
-// A sentence encoder: an embedding and a bidirectional LSTM along the tokens. Token 0 is padding,
-// which leaves the LSTM's state unchanged and whose own output is zero.
+// A sequence encoder: a bidirectional LSTM along a sentence's embedded tokens, or along items that
+// are vectors already. Both are called words here. Padding is token 0, or an item whose mask is 0:
+// it leaves the LSTM's state unchanged, and its own output is zero.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -24,87 +27,151 @@ constexpr std::size_t directions = 2;
 
 struct EncoderOptions final : LayerOptions {
   void declare_keys(Fields& fields) override {
-    declare_input(fields);
+    fields.add({.key = "input",
+                .type = "string or list of strings",
+                .help = "Tokens; or [items, mask], a sequence of vectors and a part whose zeros "
+                        "mark its padding",
+                .read =
+                    [this](const Setting& setting) {
+                      if (!setting.value.is_array()) return decode(setting, inputs.emplace_back());
+                      decode(setting, inputs);
+                      if (inputs.size() != 2) setting.refuse("one name, or [items, mask]");
+                    },
+                .write =
+                    [this] {
+                      return inputs.size() > 1 ? encode(inputs)
+                             : inputs.empty()  ? Value()
+                                               : Value(inputs[0]);
+                    },
+                .is_required = true});
     fields.add("size", size, "The number of units in each direction").at_least(1);
     fields.add("embedding", embedding, "The length of each token's vector; unset: `size`")
         .at_least(1);
     declare_learning(fields);
   }
 
-  InputSpec::Form input_form(std::size_t) const override { return InputSpec::Form::indices; }
+  InputSpec::Form input_form(std::size_t position) const override {
+    return position + 1 < inputs.size() ? InputSpec::Form::items : InputSpec::Form::indices;
+  }
 
   void build(const BuildContext& context, Layer& layer) const override {
-    const std::size_t tokens = context.required_choices();
+    const std::size_t word_width =
+        inputs.size() == 1 ? build_for_tokens(context, layer) : build_for_items(context, layer);
     const std::size_t units = context.required_size();
-    layer.shape = context.inputs[0]->shape;
-    layer.shape.push_back(2 * units);
-    add_lookup_table(layer, "embedding", tokens, embedding.value_or(units));
+    layer.shape.push_back(directions * units);
     for (const char* suffix : {"_l0", "_l0_reverse"})
-      add_cell_parameters(layer, suffix, 4 * units, embedding.value_or(units), units);
+      add_cell_parameters(layer, suffix, 4 * units, word_width, units);
   }
 
   std::optional<std::size_t> embedding;
+
+ private:
+  // Each gives the layer the shape of the sequence, and returns the width of a word.
+
+  std::size_t build_for_tokens(const BuildContext& context, Layer& layer) const {
+    const std::size_t tokens = context.required_choices();
+    const std::size_t width = embedding.value_or(context.required_size());
+    layer.shape = context.inputs[0]->shape;
+    add_lookup_table(layer, "embedding", tokens, width);
+    return width;
+  }
+
+  std::size_t build_for_items(const BuildContext& context, Layer& layer) const {
+    const Layer &items = *context.inputs[0], &mask = *context.inputs[1];
+    if (embedding) context.refuse("embedding", "has no use for an embedding: it reads vectors");
+    if (!context.reads_only_observations) {
+      context.refuse("input", "passes no gradient to its items, so they must not be learned",
+                     "give it a part of the observation, or a dropout layer over one");
+    }
+    if (items.shape.size() < 2)
+      context.refuse("input", "needs items as [count, ...], but reads " + describe_input(items));
+    if (!mask.is_input() || mask.width() != items.shape[0]) {
+      context.refuse("input", fmt::format("needs a part of the observation with {} numbers as its "
+                                          "mask, but reads {}",
+                                          items.shape[0], describe_input(mask)));
+    }
+    layer.shape = {items.shape[0]};
+    return items.width() / items.shape[0];
+  }
 };
 
-/// The encoder as a graph of its own, with a token, an embedding and an LSTM for each direction.
-Graph inner_graph(const Layer& encoder) {
+bool reads_tokens(const Layer& encoder) { return encoder.inputs.size() == 1; }
+/// The index of the first of a direction's four parameters.
+std::size_t first_parameter(const Layer& encoder, std::size_t direction) {
+  return (reads_tokens(encoder) ? 1 : 0) + 4 * direction;
+}
+
+/// The encoder as a graph of its own. Each direction has an input of `input_width`, an embedding if
+/// that is a token, and an LSTM.
+Graph inner_graph(const Layer& encoder, std::size_t input_width) {
   const auto& parameters = encoder.parameters;
   const std::size_t units = encoder.shape.back() / directions;
   Graph graph{.layers = {}, .outputs = {}, .state_width = 2 * units};
-  for (auto cell = parameters.begin() + 1; cell != parameters.end(); cell += 4) {
-    const std::size_t first = graph.layers.size();
-    graph.layers.push_back({.name = "token",
-                            .kind = &input_kind,
-                            .shape = {1},
-                            .settings = InputSpec{InputSpec::Form::indices}});
-    graph.layers.push_back({.name = "word",
-                            .kind = &layer_kind("embedding"),
-                            .inputs = {first},
-                            .shape = {parameters[0].shape[1]},
-                            .parameters = {parameters[0]}});
+  for (std::size_t direction = 0; direction < directions; ++direction) {
+    graph.layers.push_back(
+        {.name = "input", .kind = &input_kind, .shape = {input_width}, .settings = InputSpec()});
+    if (reads_tokens(encoder)) {
+      graph.layers.push_back({.name = "word",
+                              .kind = &layer_kind("embedding"),
+                              .inputs = {graph.layers.size() - 1},
+                              .shape = {parameters[0].shape[1]},
+                              .parameters = {parameters[0]}});
+    }
+    const auto cell = std::span(parameters).subspan(first_parameter(encoder, direction), 4);
     graph.layers.push_back({.name = "lstm",
                             .kind = &layer_kind("lstm"),
-                            .inputs = {first + 1},
+                            .inputs = {graph.layers.size() - 1},
                             .shape = {units},
-                            .parameters = {cell, cell + 4},
+                            .parameters = {cell.begin(), cell.end()},
                             .state = {0, 2 * units}});
-    graph.outputs.push_back(first + 2);
+    graph.outputs.push_back(graph.layers.size() - 1);
   }
   return graph;
 }
 
-/// The sentences of one batch, sorted so that a row can be found by its tokens.
+/// The distinct sentences of one batch, sorted so that one can be found by its content. A sentence
+/// is a row of each of the encoder's inputs, joined.
 class SentenceIndex {
  public:
-  void assign(ConstMatrix rows) {
-    std::ranges::copy(rows.flat(), tokens_.reshape(rows.rows, rows.columns).data);
-    order_.resize(rows.rows);
-    std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::sort(order_, [this](std::size_t a, std::size_t b) {
-      return std::pair(compare(a, tokens(b)), a) < std::pair(0, b);
-    });
-  }
   void clear() { order_.clear(); }
 
-  std::span<const float> tokens(std::size_t row) const { return tokens_.view().row(row); }
+  /// Adds the sentence of a row of the batch, unless it is there. Returns the first row that has
+  /// it.
+  std::size_t add(std::span<const float> sentence, std::size_t row) {
+    const auto place = place_of(sentence);
+    if (place != order_.end() && compare(*place, sentence) == 0) return place->row;
+    const std::size_t index = order_.size();
+    std::ranges::copy(sentence, sentences_.reshape(index + 1, sentence.size()).row(index).begin());
+    order_.insert(place, {index, row});
+    return row;
+  }
 
   /// The first row that has this sentence.
   std::optional<std::size_t> find(std::span<const float> sentence) const {
-    const auto found = std::ranges::partition_point(
-        order_, [&](std::size_t row) { return compare(row, sentence) < 0; });
-    if (found == order_.end() || compare(*found, sentence) != 0) return std::nullopt;
-    return *found;
+    const auto place = place_of(sentence);
+    if (place == order_.end() || compare(*place, sentence) != 0) return std::nullopt;
+    return place->row;
   }
 
-  MatrixBuffer encodings;
+  MatrixBuffer encodings;  // For each row of the batch.
 
  private:
-  int compare(std::size_t row, std::span<const float> sentence) const {
-    return std::memcmp(tokens(row).data(), sentence.data(), sentence.size_bytes());
+  struct Entry {
+    std::size_t index;  // In `sentences_`.
+    std::size_t row;
+  };
+
+  int compare(const Entry& entry, std::span<const float> sentence) const {
+    return std::memcmp(sentences_.view().row(entry.index).data(), sentence.data(),
+                       sentence.size_bytes());
+  }
+  std::vector<Entry>::const_iterator place_of(std::span<const float> sentence) const {
+    return std::ranges::partition_point(
+        order_, [&](const Entry& entry) { return compare(entry, sentence) < 0; });
   }
 
-  MatrixBuffer tokens_;
-  std::vector<std::size_t> order_;
+  MatrixBuffer sentences_;
+  std::vector<Entry> order_;
 };
 
 /// Runs an inner engine whose steps are a sentence's words. Each distinct sentence is encoded once,
@@ -115,7 +182,9 @@ class EncoderNode final : public Node {
   EncoderNode(const Layer& layer, const NodeContext& context)
       : Node(layer, context),
         units_(layer.shape.back() / directions),
-        inner_(make_fused_engine(inner_graph(layer), context.kernels)) {}
+        length_(width_ / layer.shape.back()),
+        input_width_(context.graph.layers[layer.inputs[0]].width() / length_),
+        inner_(make_fused_engine(inner_graph(layer, input_width_), context.kernels)) {}
 
   void prepare() override {
     std::swap(current_, previous_);
@@ -126,13 +195,14 @@ class EncoderNode final : public Node {
 
   void forward(const StepRange&) override {
     const Matrix encodings = current_.encodings.view();
-    current_.assign(inputs[0]->value);
+    current_.clear();
     first_rows_.clear();
     rows_to_encode_.clear();
     has_reused_ = false;
     for (std::size_t row = 0; row < context_.rows; ++row) {
-      if (first_rows_.emplace_back(*current_.find(current_.tokens(row))) != row) continue;
-      if (const auto known = previous_.find(current_.tokens(row))) {
+      const std::span<const float> sentence = sentence_at(row);
+      if (first_rows_.emplace_back(current_.add(sentence, row)) != row) continue;
+      if (const auto known = previous_.find(sentence)) {
         std::ranges::copy(previous_.encodings.view().row(*known), encodings.row(row).begin());
         has_reused_ = true;
       } else {
@@ -180,6 +250,14 @@ class EncoderNode final : public Node {
     std::size_t row, position;
   };
 
+  std::span<const float> sentence_at(std::size_t row) {
+    if (inputs.size() == 1) return inputs[0]->value.row(row);
+    joined_.clear();
+    for (const Node* input : inputs)
+      joined_.insert(joined_.end(), input->value.row(row).begin(), input->value.row(row).end());
+    return joined_;
+  }
+
   float* encoding_of(Matrix rows, const Word& word, std::size_t direction) const {
     return rows.row(word.row).data() + (word.position * directions + direction) * units_;
   }
@@ -187,15 +265,16 @@ class EncoderNode final : public Node {
   /// Runs the inner engine on the sentences of `rows_to_encode_`.
   std::span<const ConstMatrix> encode() {
     pack();
-    const std::array<Matrix, directions> tokens{tokens_[0].reshape(words_.size(), 1),
-                                                tokens_[1].reshape(words_.size(), 1)};
+    const std::array<Matrix, directions> packed{packed_[0].reshape(words_.size(), input_width_),
+                                                packed_[1].reshape(words_.size(), input_width_)};
     for_each_word([&](std::size_t direction, std::size_t inner_row, const Word& word) {
-      tokens[direction].data[inner_row] = current_.tokens(word.row)[word.position];
+      const Range columns{word.position * input_width_, input_width_};
+      copy_row(columns.of(inputs[0]->value.row(word.row)), packed[direction].row(inner_row).data());
     });
     starts_.assign(words_.size(), 0);
     std::fill_n(starts_.begin(), steps_.front().size, 1);
     return inner_->forward(context_.parameters,
-                           std::array<ConstMatrix, directions>{tokens[0], tokens[1]},
+                           std::array<ConstMatrix, directions>{packed[0], packed[1]},
                            {.steps = steps_, .starts = starts_});
   }
 
@@ -205,8 +284,8 @@ class EncoderNode final : public Node {
     sentences_.clear();
     for (const std::size_t row : rows_to_encode_) {
       const std::size_t first = words_.size();
-      for (std::size_t position = 0; position < current_.tokens(row).size(); ++position) {
-        if (current_.tokens(row)[position] != 0) words_.push_back({row, position});
+      for (std::size_t position = 0; position < length_; ++position) {
+        if (inputs.back()->value.row(row)[position] != 0) words_.push_back({row, position});
       }
       if (words_.size() > first) sentences_.push_back({first, words_.size() - first});
     }
@@ -232,10 +311,11 @@ class EncoderNode final : public Node {
     }
   }
 
-  std::size_t units_;
+  std::size_t units_, length_, input_width_;
   std::unique_ptr<Engine> inner_;
 
   SentenceIndex current_, previous_;
+  Floats joined_;
   std::uint64_t version_ = 0;
   std::vector<std::size_t> first_rows_;      // Each row's first row with the same sentence.
   std::vector<std::size_t> rows_to_encode_;  // The inner engine's input.
@@ -244,30 +324,34 @@ class EncoderNode final : public Node {
   std::vector<Word> words_;
   std::vector<Range> sentences_, steps_;
   std::vector<std::uint8_t> starts_;
-  std::array<MatrixBuffer, directions> tokens_, output_gradients_;
+  std::array<MatrixBuffer, directions> packed_, output_gradients_;
 };
 
 /// The steps are unrolled, because ONNX's own LSTM skips padding only at a sentence's end.
 std::string export_encoder(const OnnxLayer& onnx) {
   OnnxBuilder& builder = onnx.builder;
   const Layer& layer = onnx.layer;
-  const std::string& tokens = onnx.inputs[0];
+  const std::string& mask = onnx.inputs.back();
   const std::size_t units = layer.shape.back() / directions;
   const std::size_t length = layer.width() / layer.shape.back();
+  const std::size_t width = layer.parameters[first_parameter(layer, 0)].shape[1];
+  const auto word_at = [&](std::size_t t) {
+    if (!reads_tokens(layer)) return builder.columns(onnx.inputs[0], {t * width, width});
+    const std::string token = builder.columns(onnx.inputs[0], {t, 1});
+    return builder.reshape(builder.op("Gather", {onnx.parameter(0), token}), {width});
+  };
   const std::string zeros =
-      builder.op("Mul", {builder.cast(builder.columns(tokens, {0, 1}), Type::float32),
+      builder.op("Mul", {builder.cast(builder.columns(mask, {0, 1}), Type::float32),
                          builder.floats(Floats(2 * units))});
   Names outputs(directions * length);
   for (std::size_t direction = 0; direction < directions; ++direction) {
     std::string state = zeros;
     for (std::size_t i = 0; i < length; ++i) {
       const std::size_t t = direction == 0 ? i : length - 1 - i;
-      const std::string token = builder.columns(tokens, {t, 1});
-      const std::string word = builder.reshape(builder.op("Gather", {onnx.parameter(0), token}),
-                                               {layer.parameters[0].shape[1]});
-      const std::string is_padding = builder.is_zero(token);
-      state = builder.op(
-          "Where", {is_padding, state, export_lstm_step(onnx, 1 + 4 * direction, word, state)});
+      const std::string is_padding = builder.is_zero(builder.columns(mask, {t, 1}));
+      const std::string next =
+          export_lstm_step(onnx, first_parameter(layer, direction), word_at(t), state);
+      state = builder.op("Where", {is_padding, state, next});
       outputs[directions * t + direction] =
           builder.columns(builder.op("Where", {is_padding, zeros, state}), {0, units});
     }
@@ -279,8 +363,7 @@ std::string export_encoder(const OnnxLayer& onnx) {
 
 extern const LayerKind encoder_layer{
     .name = "encoder",
-    .help =
-        "An embedding and a bidirectional LSTM along tokens, of which the first choice is padding",
+    .help = "A bidirectional LSTM along embedded tokens, of which 0 is padding, or along vectors",
     .make_options = make_layer_options<EncoderOptions>,
     .make_node = make_node<EncoderNode>,
     .export_onnx = export_encoder,

@@ -20,10 +20,10 @@ BeamSearch::BeamSearch(const Plan& plan, std::unique_ptr<Environment> environmen
   hidden_states_.reshape(width, plan.architecture.graph().state_width);
 }
 
-std::vector<std::size_t> BeamSearch::search(const ParameterView& parameters,
-                                            const Preprocessor& preprocessor, Seed seed,
-                                            std::optional<std::size_t> item,
-                                            const std::function<void()>& on_step) {
+std::vector<BeamSearch::Candidate> BeamSearch::search(const ParameterView& parameters,
+                                                      const Preprocessor& preprocessor, Seed seed,
+                                                      std::optional<std::size_t> item, Until until,
+                                                      const std::function<void()>& on_step) {
   Floats observation(step_.observations.view().columns);
   if (item) environment_->select(0, *item);
   environment_->reset(0, seed, observation);
@@ -33,16 +33,23 @@ std::vector<std::size_t> BeamSearch::search(const ParameterView& parameters,
                    .observation = observation,
                    .hidden_state = Floats(hidden_states_.view().columns)});
   // Log-probabilities only fall as steps are added, so nothing can overtake a finished leader.
-  while (!beam_.front().has_ended) {
+  while (!beam_.front().has_ended ||
+         (until == Until::all_end && !std::ranges::all_of(beam_, &Hypothesis::has_ended))) {
     on_step();
     extend(best_extensions(parameters, preprocessor));
   }
 
-  std::vector<std::size_t> choices;
-  for (std::size_t at = beam_.front().last; at != 0; at = tree_[at].parent)
-    choices.push_back(tree_[at].choice);
-  std::ranges::reverse(choices);
-  return choices;
+  std::vector<Candidate> candidates;
+  for (Hypothesis& hypothesis : beam_) {
+    if (!hypothesis.has_ended) continue;
+    std::vector<std::size_t> actions;
+    for (std::size_t at = hypothesis.last; at != 0; at = tree_[at].parent)
+      actions.push_back(tree_[at].choice);
+    std::ranges::reverse(actions);
+    candidates.push_back(
+        {std::move(actions), hypothesis.log_probability, std::move(hypothesis.state)});
+  }
+  return candidates;
 }
 
 std::vector<BeamSearch::Extension> BeamSearch::best_extensions(const ParameterView& parameters,
@@ -102,7 +109,11 @@ void BeamSearch::extend(std::span<const Extension> extensions) {
     tree_.push_back({std::exchange(next.last, tree_.size()), extension.choice});
     next.log_probability = extension.log_probability;
     next.has_ended = step_.dones[env_index] != DoneType::none;
-    if (next.has_ended) continue;
+    if (next.has_ended) {
+      const Transcripts* transcripts = environment_->transcripts();
+      next.state = transcripts != nullptr ? transcripts->transcript(env_index) : "";
+      continue;
+    }
     next.state = environment_->save(env_index);
     std::ranges::copy(step_.observations.view().row(env_index), next.observation.begin());
     std::ranges::copy(hidden_states_.view().row(extension.parent), next.hidden_state.begin());

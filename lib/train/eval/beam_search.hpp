@@ -14,17 +14,29 @@ namespace rltrain {
 /// log-probability. Rewards play no part. A width of 1 finds the greedy actions.
 class BeamSearch {
  public:
+  /// A whole episode.
+  struct Candidate {
+    std::vector<std::size_t> actions;  // Counted from 0.
+    double log_probability;
+    std::string transcript;  // Empty unless the environment has Transcripts.
+  };
+  /// Whether a search stops once the most likely episode is known, or when the whole beam has
+  /// ended.
+  enum class Until { leader_ends, all_end };
+
   /// `environment` must be a batch of size `width`.
   BeamSearch(const Plan& plan, std::unique_ptr<Environment> environment, std::size_t width,
              Heartbeat& heartbeat);
 
-  /// Returns the actions, counted from 0, for the episode that this seed and dataset item start.
-  std::vector<std::size_t> search(
+  /// Searches the episode that this seed and dataset item start. Returns the beam's finished
+  /// episodes, the most likely first.
+  std::vector<Candidate> search(
       const ParameterView& parameters, const Preprocessor& preprocessor, Seed seed,
-      std::optional<std::size_t> item, const std::function<void()>& on_step = [] {});
+      std::optional<std::size_t> item, Until until = Until::leader_ends,
+      const std::function<void()>& on_step = [] {});
 
  private:
-  /// A prefix of an episode. `state` is the saved environment, and is unused once the episode ends.
+  /// A prefix of an episode. `state` is the saved environment, or its transcript once it has ended.
   struct Hypothesis {
     double log_probability = 0;
     std::size_t last = 0;  // The index in `tree_` of its latest action.

@@ -86,7 +86,7 @@ Value EvalResult::metrics() const {
     }
   }
   for (const auto& [name, values] : reported) table.set(name, mean(values));
-  return table;
+  return summarize ? summarize(table) : table;
 }
 
 std::optional<std::string> EvalResult::warning(const EvalOptions& options) const {
@@ -136,6 +136,8 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
       config.algorithm->make_actor({plan_.architecture, plan_.spaces, num_envs, request.mode});
   std::optional<BeamSearch> search;
   if (request.mode == Mode::beam) search.emplace(make_search(request));
+  std::optional<Rescorer> rescorer;
+  if (request.rescoring) rescorer.emplace(*request.rescoring, request.beam_width, heartbeat_);
   ScriptedActor scripted(num_envs);
   Preprocessor preprocessor(config.env->preprocess);
   preprocessor.set_normalizers(weights.normalizers);
@@ -143,6 +145,7 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
   EvalResult score{std::vector<double>(request.episodes), std::vector<double>(request.episodes)};
   if (config.env_of(request.split).has_own_metrics()) score.reports.resize(request.episodes);
   if (request.artifact) score.artifacts.resize(request.episodes);
+  if (dataset() != nullptr) score.summarize = dataset()->summarize;
   std::vector<std::size_t> episode_of_env(num_envs);
   std::size_t started = 0;
   EpisodeWatch watch(observer, config.eval.max_steps);
@@ -157,9 +160,11 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
         request.seed / "eval" / request.split / item.value_or(episode_of_env[env_index]);
     runner_.reset(env_index, seed, item);
     if (!search) return;
-    scripted.set_actions(
-        env_index, search->search({weights.parameters}, preprocessor,
-                                  EnvRunner::environment_seed(seed), item, [&] { watch.step(); }));
+    using enum BeamSearch::Until;
+    const std::vector<BeamSearch::Candidate> found =
+        search->search({weights.parameters}, preprocessor, EnvRunner::environment_seed(seed), item,
+                       rescorer ? all_end : leader_ends, [&] { watch.step(); });
+    scripted.set_actions(env_index, (rescorer ? rescorer->pick(found) : found.front()).actions);
     watch.episode_ended();
   };
   for (std::size_t env_index = 0; env_index < num_envs; ++env_index) start_episode(env_index);

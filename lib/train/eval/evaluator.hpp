@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "base/heartbeat.hpp"
-#include "train/eval/beam_search.hpp"
+#include "train/eval/rescorer.hpp"
 #include "train/loop/env_runner.hpp"
 #include "train/setup/weights.hpp"
 
@@ -20,6 +20,8 @@ struct EvalRequest {
   Seed seed;
   /// What to keep of each episode, in a finite split.
   std::optional<EpisodeArtifact> artifact{};
+  /// For a beam search: a speaker that has a say in which episode is taken.
+  std::optional<Rescorer::Options> rescoring{};
 };
 
 /// The unnormalised results, with one element for each episode in order.
@@ -29,6 +31,8 @@ struct EvalResult {
   /// The metrics that the environment reported for each episode.
   std::vector<Value> reports{};
   Value::Array artifacts{};
+  /// The dataset's EpisodeDataset::summarize.
+  std::function<Value(Value)> summarize{};
 
   /// A table of each of `metric_names`, then each reported metric's mean over the episodes that
   /// have it.

@@ -44,6 +44,9 @@ Collector::Collector(const Plan& plan, std::size_t worker, WorkerContext context
                                    plan.config.env->time_limit.value_or(0)})),
       expected_duration_(algorithm_.rollout.value_or(0)) {
   start_episodes(seed_);
+  if (!plan.config.back_translation) return;
+  back_translator_.emplace(plan, runner_, seed_ / "back-translation", context.heartbeat);
+  generated_return_ = recorder.declare("generated_return");
 }
 
 void Collector::start_episodes(Seed seed) {
@@ -91,10 +94,12 @@ const Rollout& Collector::next(Sync& sync, const Preprocessor& preprocessor) {
 }
 
 std::size_t Collector::step(const Sync& sync, const Preprocessor& preprocessor) {
+  if (back_translator_) back_translator_->replace_episodes();
   const bool is_timed = steps_taken_++ % steps_between_timings == 0;
   const auto now = [is_timed] { return is_timed ? Clock::now() : Clock::time_point(); };
   const Clock::time_point start = now();
   runner_.choose_actions(*actor_, sync.parameters(), preprocessor, sync.progress());
+  if (back_translator_) runner_.rollout.mark_generated(back_translator_->is_generated());
   const Clock::time_point acted = now();
   const std::span<const EnvRunner::Episode> ended = runner_.step();
   timed_env_ += seconds_between(acted, now());
@@ -111,6 +116,8 @@ std::size_t Collector::step(const Sync& sync, const Preprocessor& preprocessor) 
 }
 
 void Collector::record(const EnvRunner::Episode& episode) {
+  if (back_translator_ && back_translator_->is_generated()[episode.env_index] != 0)
+    return recorder_.record(generated_return_, episode.total_reward);
   recorder_.record(episode_return_, episode.total_reward);
   recorder_.record(episode_length_, episode.length);
   const double recent = recent_return();
@@ -124,6 +131,7 @@ void Collector::persist(const Archive& archive) {
   if (archive.is_loading() && !resumes_exactly())
     start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(runner_.steps()));
   actor_->persist(archive.within("actor"));
+  if (back_translator_) back_translator_->persist(archive.within("back_translation"));
   archive.scalar("preemptions", preemptions_);
   archive.scalar("usual_duration", expected_duration_);
   archive.scalar("was_cut", was_preempted_);

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <limits>
 
-#include "train/loop/env_runner.hpp"
+#include "train/loop/back_translator.hpp"
 #include "train/loop/experience_source.hpp"
 #include "train/setup/plan.hpp"
 
@@ -39,6 +39,8 @@ class Collector final : public ExperienceSource {
   Recorder::Metric episode_return_, episode_length_;
   EnvRunner runner_;
   std::unique_ptr<Actor> actor_;
+  std::optional<BackTranslator> back_translator_;
+  Recorder::Metric generated_return_{};  // Only with a back-translator.
 
   std::vector<std::size_t> episodes_;  // Episodes finished this round, by environment.
   std::size_t max_episode_steps_;

@@ -67,7 +67,7 @@ void EnvRunner::reset(std::size_t env_index, Seed seed, std::optional<std::size_
     environment_->reset(env_index, environment_seed(seed), observation);
     validator_.observation(observation);
   });
-  randoms_[env_index] = Random(seed / "actions");
+  randoms_[env_index] = action_random(seed);
   total_rewards_[env_index] = 0;
   lengths_[env_index] = 0;
 }
@@ -76,7 +76,7 @@ void EnvRunner::choose_actions(Actor& actor, const ParameterView& parameters,
                                const Preprocessor& preprocessor, Progress progress) {
   current_step_ = rollout.append();
   for (std::size_t env_index = 0; env_index < lengths_.size(); ++env_index)
-    current_step_.starts[env_index] = lengths_[env_index] == 0 ? 1 : 0;
+    current_step_.starts[env_index] = is_at_start(env_index) ? 1 : 0;
   actor.act(parameters,
             {.observations = preprocessor.observations(current_step_.observations, inputs_),
              .active = active,

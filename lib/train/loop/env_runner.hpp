@@ -30,6 +30,10 @@ class EnvRunner {
   void reset(std::size_t env_index, Seed seed, std::optional<std::size_t> item = std::nullopt);
   /// The seed that `reset` passes to the environment.
   static Seed environment_seed(Seed seed) { return seed / "environment"; }
+  /// The stream that `reset` gives the actor.
+  static Random action_random(Seed seed) { return Random(seed / "actions"); }
+  /// Whether the environment's episode has yet to take a step.
+  bool is_at_start(std::size_t env_index) const { return lengths_[env_index] == 0; }
   /// Adds a time step to the rollout, and has `actor` fill in its actions.
   void choose_actions(Actor& actor, const ParameterView& parameters,
                       const Preprocessor& preprocessor, Progress progress = {});

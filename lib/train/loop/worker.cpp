@@ -7,6 +7,10 @@ namespace {
 
 constexpr std::string_view first_workers_time = "workers.0.time";
 
+GeneratedImitation generated_imitation(const Config& config) {
+  return config.back_translation ? config.back_translation->imitation : GeneratedImitation();
+}
+
 }  // namespace
 
 Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std::size_t index,
@@ -19,7 +23,8 @@ Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std:
       replay_(plan.config.algorithm->make_replay(plan.spaces, plan.config.env_roles().count())),
       learner_(plan.config.algorithm->make_learner(
           {plan.architecture, plan.spaces, *sync_, recorder, summarizer,
-           plan.seed() / "learner" / index, plan.config.env_roles(), replay_.get()})) {
+           plan.seed() / "learner" / index, plan.config.env_roles(), replay_.get(),
+           generated_imitation(plan.config)})) {
   const EnvOptions& env = *plan.config.env;
   if (env.preprocess.learns())
     accumulator_.emplace(env.preprocess, plan.config.algorithm->gamma,

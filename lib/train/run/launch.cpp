@@ -14,6 +14,7 @@
 #include "store/sweep_directory.hpp"
 #include "train/loop/deadline.hpp"
 #include "train/loop/worker.hpp"
+#include "train/run/attach_speaker.hpp"
 #include "train/run/initial_weights.hpp"
 #include "train/run/repair.hpp"
 #include "train/run/resume.hpp"
@@ -40,6 +41,7 @@ Plan checked_plan(Config config, const RunContext& context, bool is_new = false)
         config.resolved);
   }
   Plan plan = is_new ? plan_new_run(std::move(config)) : make_plan(std::move(config));
+  if (!is_new) attach_speaker(plan);
   require_backend(plan);
   require_memory(plan, usable_memory_bytes());
   if (context.communicator.is_root())

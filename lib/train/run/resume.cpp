@@ -30,6 +30,7 @@ const Names& adjustable_keys() {
                           "network.device",
                           "optimizer.lr",
                           "sync",
+                          "back_translation.speaker",
                           "eval.every",
                           "eval.target",
                           "checkpoint",

@@ -8,6 +8,7 @@
 #include "rl/action_scale.hpp"
 #include "store/checkpoint.hpp"
 #include "train/eval/best.hpp"
+#include "train/run/attach_speaker.hpp"
 
 namespace rltrain {
 namespace {
@@ -102,6 +103,9 @@ Config copy_start_settings(Config config, const Config& saved, const Names& skip
       if (const Value* value = source->find(setting.key)) table.set(setting.key, *value);
     }
   }
+  const auto &own = config.back_translation, &theirs = saved.back_translation;
+  if (own && theirs && !own->checksum && theirs->checksum && own->speaker == theirs->speaker)
+    resolved.find("back_translation")->set("checksum", *theirs->checksum);
   return reread(std::move(config), resolved);
 }
 
@@ -111,6 +115,7 @@ Plan plan_new_run(Config config, const std::optional<Spaces>& known_spaces) {
   Plan plan = make_plan(add_start_settings(std::move(config)), known_spaces);
   if (!plan.data_defect.empty()) throw UsageError(plan.data_defect);
   settle(plan);
+  attach_speaker(plan);
   return plan;
 }
 

@@ -15,6 +15,7 @@
 #include "train/loop/supervisor.hpp"
 #include "train/run/hooks.hpp"
 #include "train/setup/model.hpp"
+#include "train/setup/speaker.hpp"
 
 namespace rltrain {
 namespace {
@@ -70,6 +71,7 @@ struct Training {
     provenance.set("ranks", context.communicator.size());
     if (plan.architecture.backend() == Backend::torch)
       provenance.set("libtorch", torch_module().version);
+    if (plan.speaker) provenance.set("speaker", plan.speaker->identity());
     writer.emplace(plan, *directory, checkpoint, provenance);
     context.log.copy_to(directory->log());
     if (!checkpoint.history.is_null() && !workers.front()->source().resumes_exactly()) {

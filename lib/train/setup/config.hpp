@@ -21,6 +21,7 @@ struct Config : Options {
   std::shared_ptr<AlgorithmOptions> algorithm;
   std::shared_ptr<OptimizerOptions> optimizer;
   std::shared_ptr<SyncOptions> sync;
+  std::optional<BackTranslationOptions> back_translation;
   EvalOptions eval;
   CheckpointOptions checkpoint;
   LogOptions log;
@@ -37,6 +38,7 @@ struct Config : Options {
   Names notices;
 
   void declare(Fields& fields) override;
+  void validate(const std::string& path) const override;
   EnvRoles env_roles() const { return algorithm->env_roles(env->count); }
   Names split_names() const;
   /// The environment options of a split. `holdout_split` uses those of `eval.split`.

@@ -32,12 +32,14 @@ struct Sizes {
 double rollout_length(const Config& config) {
   const auto guess = static_cast<double>(config.algorithm->expected_rollout_length());
   if (config.algorithm->rollout) return guess;
+  const auto episodes = static_cast<double>(*config.algorithm->rollout_episodes);
   double length = guess;
   for (const char* key : {"env.time_limit", "env.options.max_episode_steps"}) {
     if (const Value* limit = config.resolved.find_path(key); limit != nullptr && limit->is_number())
-      length = std::min(length,
-                        limit->number() * static_cast<double>(*config.algorithm->rollout_episodes));
+      length = std::min(length, limit->number() * episodes);
   }
+  if (const std::optional<std::size_t> limit = config.env->metadata().longest_episode)
+    length = std::min(length, static_cast<double>(*limit) * episodes);
   return length;
 }
 

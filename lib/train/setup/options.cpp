@@ -33,6 +33,27 @@ void RunOptions::declare(Fields& fields) {
              "A checkpoint or run whose parameters and normalisers to start from");
 }
 
+void BackTranslationOptions::declare(Fields& fields) {
+  fields.add("speaker", speaker, "A checkpoint of a speaker, or a run for its best").required();
+  fields.add("share", share, "Of training episodes that follow the speaker's instructions")
+      .at_least(0)
+      .at_most(1);
+  fields
+      .add("teacher_weight", imitation.teacher_weight,
+           "In those episodes; unset: algorithm.teacher_weight")
+      .at_least(0);
+  fields
+      .add("student_weight", imitation.student_weight,
+           "In those episodes; unset: algorithm.student_weight")
+      .at_least(0);
+  fields.choice("mode", mode, {"greedy", "sample"},
+                "The speaker says the most likely word, or a sampled one");
+  fields.add("shared_mask", shared_mask,
+             "The speaker sees the follower's environmental dropout mask; false: another one");
+  fields.add("checksum", checksum,
+             "Of the speaker's parameters. A run records it, and then refuses any other speaker");
+}
+
 void EvalOptions::declare(Fields& fields) {
   fields
       .add("every", every,

@@ -1,4 +1,4 @@
-// The [run], [eval], [checkpoint] and [log] tables.
+// The [run], [back_translation], [eval], [checkpoint] and [log] tables.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,17 @@ struct RunOptions : Options {
   std::optional<double> seconds;
   std::optional<std::int64_t> stop_at;
   std::optional<Path> init_from;
+
+  void declare(Fields& fields) override;
+};
+
+struct BackTranslationOptions : Options {
+  Path speaker;
+  double share = 0.5;
+  GeneratedImitation imitation;
+  Mode mode = Mode::sample;
+  bool shared_mask = true;
+  std::optional<std::string> checksum;
 
   void declare(Fields& fields) override;
 };

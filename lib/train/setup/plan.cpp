@@ -41,14 +41,15 @@ bool probe_split(Config& config, const std::string& name, const Environment& spl
     return true;
   }
   const std::string hint =
-      fmt::format("`rltrain eval --split {} --trajectories FILE` plays it", name);
+      fmt::format("`rltrain eval --split {} --{} FILE` plays it", name, dataset->submission);
   if (name == config.eval.split) {
-    throw KeyError("eval.split",
-                   fmt::format("split '{}' has no goals, so it cannot pick a checkpoint", name),
-                   hint);
+    throw KeyError(
+        "eval.split",
+        fmt::format("split '{}' has no {}, so it cannot pick a checkpoint", name, dataset->labels),
+        hint);
   }
   config.notices.push_back(
-      fmt::format("split '{}' has no goals, so it is not scored; {}", name, hint));
+      fmt::format("split '{}' has no {}, so it is not scored; {}", name, dataset->labels, hint));
   return false;
 }
 
@@ -56,8 +57,10 @@ EnvProbe probe_environments(Config& config) {
   const auto training = create_environment(config, *config.env, 1);
   EnvProbe probe{training->spaces()};
   if (const EpisodeDataset* dataset = training->dataset()) {
-    if (!dataset->is_labelled)
-      throw KeyError("env.options.split", "a split without goals cannot be trained on");
+    if (!dataset->is_labelled) {
+      throw KeyError("env.options.split",
+                     fmt::format("a split without {} cannot be trained on", dataset->labels));
+    }
     probe.trained_on = dataset->held_out;
     probe.trained_parts = dataset->parts;
     probe.dataset_bytes = dataset->bytes;

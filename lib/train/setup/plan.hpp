@@ -8,6 +8,8 @@
 
 namespace rltrain {
 
+struct Speaker;
+
 /// A config and all that follows from it, before anything large is allocated.
 struct Plan {
   Config config;
@@ -22,6 +24,8 @@ struct Plan {
   double dataset_bytes = 0;
   /// The first EpisodeDataset::defect of the probed environments, if any.
   std::string data_defect{};
+  /// For back-translation. Null until `attach_speaker`, since only training needs it.
+  std::shared_ptr<const Speaker> speaker{};
 
   Seed seed() const { return Seed(static_cast<std::uint64_t>(config.run.seed)); }
   /// Whether a Gaussian policy's -1 to 1 is mapped to the bounds. One that squashes does so itself.

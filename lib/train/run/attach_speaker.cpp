@@ -1,0 +1,51 @@
+#include "train/run/attach_speaker.hpp"
+
+#include <fmt/format.h>
+
+#include "config/key_error.hpp"
+#include "train/eval/best.hpp"
+#include "train/setup/speaker.hpp"
+
+namespace rltrain {
+namespace {
+
+Speaker read_speaker(const Config& config) try {
+  Log silent(Log::Console::off);
+  Speaker speaker =
+      load_speaker(checkpoint_at(config.back_translation->speaker, silent), config, *config.env);
+  // Drawing one now refuses data that has no trajectory to spare, before the first step.
+  create_environment(config, *config.env, 1)->dataset()->draw_trajectory(Seed(0));
+  return speaker;
+} catch (const std::runtime_error& error) {
+  throw KeyError("back_translation.speaker",
+                 fmt::format("cannot use 'back_translation.speaker': {}", error.what()));
+}
+
+void pin(Config& config, const Speaker& speaker) {
+  std::optional<std::string>& checksum = config.back_translation->checksum;
+  if (checksum && *checksum != speaker.checksum) {
+    throw KeyError(
+        "back_translation.checksum",
+        fmt::format("{} is not the speaker that this config records: its checksum is {}, not {}",
+                    speaker.path.string(), speaker.checksum, *checksum),
+        "set back_translation.speaker to the checkpoint of `provenance.speaker` in results.json; "
+        "for a new run with another speaker, remove this key");
+  }
+  if (checksum) return;
+  checksum = speaker.checksum;
+  config.resolved.find("back_translation")->set("checksum", *checksum);
+}
+
+}  // namespace
+
+void attach_speaker(Plan& plan) try {
+  if (!plan.config.back_translation) return;
+  plan.speaker = std::make_shared<const Speaker>(read_speaker(plan.config));
+  pin(plan.config, *plan.speaker);
+  shared_dropout(plan, *plan.speaker);
+  plan.trained_on.merge(plan.speaker->weights.trained_on);
+} catch (const KeyError& error) {
+  throw locate(error, plan.config.resolved);
+}
+
+}  // namespace rltrain

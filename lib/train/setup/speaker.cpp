@@ -1,0 +1,134 @@
+#include "train/setup/speaker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/checksum.hpp"
+#include "config/key_error.hpp"
+#include "net/layer_options.hpp"
+
+namespace rltrain {
+namespace {
+
+/// Gives each key that `own` has the value that it has in `theirs`, even if that is unset.
+void adopt(Value& own, const Value& theirs) {
+  for (auto& [key, value] : own.members()) {
+    if (const Value* same = theirs.find(key)) value = *same;
+  }
+}
+
+/// The speaker's saved config, but on the follower's data and back end. Nothing that it named for
+/// its own training need exist any more.
+Config with_data_of(const Config& speaker, const Config& follower, const EnvOptions& env) {
+  Value table = speaker.resolved;
+  Value options = speaker.env->task_options();
+  adopt(options, env.task_options());
+  table.find("env")->set("options", drop_unset(options));
+  for (const char* key : {"backend", "device"}) {
+    table.find("network")->erase(key);
+    if (const Value* value = follower.resolved.at("network").find(key))
+      table.find("network")->set(key, *value);
+  }
+  table.erase("eval");
+  return resolve_config({table});
+}
+
+std::string describe_vocabularies(const Names& trained, const Names& here) {
+  const Names& longer = trained.size() >= here.size() ? trained : here;
+  const Names& shorter = trained.size() >= here.size() ? here : trained;
+  const auto extra = std::ranges::find_if(
+      longer, [&](const std::string& word) { return std::ranges::count(shorter, word) == 0; });
+  return fmt::format("it has {} words and this data {}, and only {} has '{}'", trained.size() - 1,
+                     here.size() - 1, &longer == &trained ? "the speaker" : "this data",
+                     extra != longer.end() ? *extra : "");
+}
+
+void require_same_data(const Speaker& speaker, const Spaces& here) {
+  const Spaces& trained = speaker.plan.spaces;
+  const auto refuse = [&](std::string_view what, const std::string& details) {
+    throw UsageError(fmt::format("the speaker {} has {}: {}\n  train one on the same data",
+                                 speaker.path.string(), what, details));
+  };
+  if (trained.is_compatible_with(here)) return;
+  if (trained.observation.size() == here.observation.size()) {
+    const std::size_t angles = speaker.plan.config.env->metadata().speaker->angle_features;
+    const std::size_t part = feature_part(speaker);
+    const std::size_t before = trained.observation[part].shape.back() - angles;
+    if (const std::size_t now = here.observation[part].shape.back() - angles; now != before)
+      refuse("another feature size", fmt::format("{} in a view, and this data {}", before, now));
+    for (std::size_t i = 0; i < here.observation.size(); ++i) {
+      const Names &said = trained.observation[i].vocabulary, &read = here.observation[i].vocabulary;
+      if (said != read) refuse("another vocabulary", describe_vocabularies(said, read));
+    }
+  }
+  refuse("other spaces", describe_difference(trained, here).value_or(""));
+}
+
+}  // namespace
+
+Value Speaker::identity() const {
+  return Value::table({{"checkpoint", path.string()}, {"step", step}, {"checksum", checksum}});
+}
+
+Speaker load_speaker(const Path& path, const Config& follower, const EnvOptions& env) {
+  const std::optional<SpeakerTask> task = env.metadata().speaker;
+  if (!task || task->id == env.id) throw UsageError(fmt::format("{} has no speaker", env.id));
+  const Checkpoint checkpoint = read_sound_checkpoint(path);
+  const Config saved = resolve_config({saved_layer(checkpoint.config, path.string())});
+  if (saved.env->id != task->id || saved.env->kind != env.kind) {
+    throw UsageError(fmt::format("{} is no speaker: it was trained on {}, and not on {}",
+                                 path.string(), saved.env->id, task->id));
+  }
+  if (!saved.algorithm->capabilities().action_probabilities) {
+    throw UsageError(fmt::format("a speaker needs the words' probabilities, and {} has none",
+                                 saved.algorithm->kind));
+  }
+
+  Plan plan = make_plan(with_data_of(saved, follower, env), checkpoint.spaces);
+  require_backend(plan);
+  Weights weights = load_weights(plan, checkpoint);
+  const std::span<const float> numbers = weights.parameters;
+  std::string checksum = fmt::format(
+      "{:08x}", crc32c({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()}));
+  Speaker speaker{std::move(plan), std::move(weights), path, checkpoint.step, std::move(checksum)};
+  const Config& config = speaker.plan.config;
+  require_same_data(speaker, create_environment(config, *config.env, 1)->spaces());
+  return speaker;
+}
+
+std::size_t feature_part(const Speaker& speaker) {
+  const std::vector<ObservationPart>& parts = speaker.plan.spaces.observation;
+  const std::string name = speaker.plan.config.env->metadata().speaker->features;
+  const auto found = std::ranges::find(parts, name, &ObservationPart::name);
+  if (found == parts.end() || found->shape.empty())
+    throw Failure(fmt::format("the speaker {} does not observe {}", speaker.path.string(), name));
+  return static_cast<std::size_t>(found - parts.begin());
+}
+
+std::optional<DropoutSpec> shared_dropout(const Plan& follower, const Speaker& speaker) {
+  const std::size_t width = speaker.plan.spaces.observation[feature_part(speaker)].shape.back();
+  const std::size_t angles = follower.config.env->metadata().speaker->angle_features;
+  const std::vector<Layer>& layers = follower.architecture.graph().layers;
+  std::optional<DropoutSpec> shared;
+  for (const Layer& layer : layers) {
+    if (layer.inputs.size() != 2 || !layers[layer.inputs[1]].is_input(InputSpec::Form::noise))
+      continue;
+    const DropoutSpec& dropout = layers[layer.inputs[1]].input_spec().dropout;
+    const bool drops_features = layers[layer.inputs[0]].is_input() && layer.shape.back() == width;
+    if (!drops_features || !dropout.is_environmental || dropout.rate == 0) continue;
+    if (dropout.spare < angles) {
+      refuse_layer(layer.name, "spare", "would drop angles, which a speaker must see",
+                   fmt::format("set spare = {}", angles));
+    }
+    if (shared && *shared != dropout) {
+      refuse_layer(layer.name, "rate",
+                   "differs from another environmental dropout, so a speaker cannot share both",
+                   "give them the same rate and spare");
+    }
+    shared = dropout;
+  }
+  return shared;
+}
+
+}  // namespace rltrain
