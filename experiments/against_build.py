@@ -108,6 +108,10 @@ def main() -> None:
     agree = True
     with tempfile.TemporaryDirectory() as scratch:
         for config in sorted((ROOT / "configs").glob("*.toml")):
+            inspect = [arguments.binary, "inspect", config]
+            if subprocess.run(inspect, capture_output=True).returncode != 0:
+                print_row(config.stem, "", "the earlier build refuses it", "")
+                continue
             steps, *same = compare_bits(arguments.binary, config, Path(scratch))
             print_row(config.stem, steps, *("same" if each else "DIFFERS" for each in same))
             agree = agree and all(same)

@@ -36,7 +36,8 @@ def test_at_most_four_files_outside_its_folder_know_of_navigation():
         path
         for top in ("app", "lib")
         for path in (ROOT / top).rglob("*.*")
-        if "navigation" not in path.relative_to(ROOT).parts and re.search(words, path.read_text(), re.IGNORECASE)
+        if "navigation" not in path.relative_to(ROOT).parts
+        and re.search(words, path.read_text(), re.IGNORECASE)
     ]
     assert 0 < len(knowing) <= 4, knowing
 

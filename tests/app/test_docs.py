@@ -48,6 +48,7 @@ def code_blocks(page):
 def run_script(script):
     for name in ("configs", "examples", "experiments", "include"):
         shutil.copytree(ROOT / name, name)
+    shutil.copytree(ROOT / "tests/data/navigation", "data/r2r")
     done = subprocess.run(["bash", "-c", PRELUDE + script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 

@@ -1,22 +1,19 @@
 """Navigation-v0 from the command line, on a small generated world and on files."""
 
-import base64
 import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
-from harness import CONFIGS, ROOT, fingerprint, results_of, rltrain, rltrain_json, sets, train
+from harness import CONFIGS, fingerprint, results_of, rltrain, rltrain_json, sets, train
+from r2r_files import DATA, copy_data
 
 RUN = Path("run")
-DATA = Path("data")
 SMALL = (
     "env.options={buildings=6, unseen_buildings=2, test_buildings=1, paths=14}",
     "run.steps=4000",
     "eval.every=1000",
 )
-OWN = ("env.options.data=data", "run.steps=300", "eval.every=300", "env.count=2")
 
 
 @pytest.fixture(scope="module")
@@ -144,16 +141,7 @@ def test_navigation_learns_with_a_straggler_preempted():
 
 @pytest.fixture
 def data():
-    """The files in tests/data, with features in which view v of a viewpoint holds v / 10."""
-    shutil.copytree(ROOT / "tests/data/navigation", DATA)
-    views = base64.b64encode(np.repeat(np.arange(36, dtype=np.float32) / 10, 2)).decode()
-    lines = [
-        f"{path.name.split('_')[0]}\t{viewpoint['image_id']}\t640\t480\t60\t{views}\n"
-        for path in sorted(DATA.glob("connectivity/*"))
-        for viewpoint in json.loads(path.read_text())
-    ]
-    (DATA / "features.tsv").write_text("".join(lines))
-    return (*OWN, "env.options.features=data/features.tsv")
+    return (*copy_data(), "run.steps=300", "eval.every=300", "env.count=2")
 
 
 def test_files_give_a_submission_however_they_were_saved(data):

@@ -112,8 +112,7 @@ TEST_CASE("navigation: the teacher recovers from a detour, and trajectories have
 TEST_CASE("navigation: the vocabulary comes from the training split alone") {
   CHECK(tokenize("Don't STOP,café 2nd.") == Names{"don", "t", "stop", ",", "café", "2nd", "."});
   CHECK(tokenize("don\u2019t\u00a0stop\u2014now") == tokenize("don't stop-now"));
-  const std::vector<Route> routes{
-      {.instructions = {"go left", "Go on, left"}}};
+  const std::vector<Route> routes{{.instructions = {"go left", "Go on, left"}}};
   CHECK(Vocabulary(routes, 1).encode("on right go left") == Sentence{5, 1, 3, 4});
   CHECK(Vocabulary(routes, 2).encode("on left") == Sentence{1, 3});
   const HallAgent unseen("split=val_unseen");

@@ -25,7 +25,8 @@ class RandomGraph {
       : random_(random), activations_(std::move(activations)), widest_(widest) {
     spaces = {{{"observation.vector", {size()}},
                {"observation.image", {5, 6, 2}, Type::byte},
-               {"observation.words", {3}, Type::choice, {-1}, {1}}},
+               {"observation.words", {3}, Type::choice, {-1}, {1}},
+               {"observation.things", {3, 2, 2}}},
               {{.low = {-1, -1}, .high = {1, 1}}}};
     for (std::size_t count = 1 + random.below(7); count > 0; --count) grow();
     add_head(flat_layers_.back());
@@ -103,6 +104,10 @@ class RandomGraph {
 
   std::string items(std::size_t units) {
     if (random_.below(3) == 0) return add("embedding", "observation.words", {{"size", units}});
+    if (random_.below(3) == 0) {
+      return add("encoder", Value::Array{"observation.things", "observation.words"},
+                 {{"size", units}});
+    }
     return add("encoder", "observation.words", {{"size", units}, {"embedding", size()}});
   }
 

@@ -44,7 +44,9 @@ TEST_CASE("beam search: a full-width beam finds the most likely episode, which g
     const auto found_by = [&](std::size_t width) {
       const std::vector<std::size_t> choices =
           BeamSearch(plan, plan.config.env->create({width}), width, heartbeat)
-              .search({parameters}, preprocessor, Seed(seed), std::nullopt).front().actions;
+              .search({parameters}, preprocessor, Seed(seed), std::nullopt)
+              .front()
+              .actions;
       REQUIRE(choices.size() == length);
       std::size_t episode = 0;
       for (std::size_t t = 0; t < length; ++t) episode |= choices[t] << t;

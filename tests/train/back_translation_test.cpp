@@ -1,0 +1,113 @@
+#include <algorithm>
+
+#include "config/toml_reader.hpp"
+#include "net/input_encoder.hpp"
+#include "support/training.hpp"
+#include "train/loop/collector.hpp"
+#include "train/run/start_settings.hpp"
+
+namespace rltrain::testing {
+namespace {
+
+Config shipped(const std::string& name, Names assignments) {
+  assignments.insert(assignments.begin(),
+                     {"env.options={buildings=3, unseen_buildings=1, instruction_length=12}",
+                      "run.steps=1", "env.count=4", "sync.workers=1"});
+  return resolve_config(load_layers({source_path("configs/" + name)}, assignments));
+}
+
+/// A generated episode of a rollout, at its first step.
+struct GeneratedStart {
+  Floats instruction;
+  Floats mask;  // That of the follower's own dropout layer.
+};
+
+std::vector<GeneratedStart> collect_generated(const Plan& plan) {
+  SyncFixture fixture(plan);
+  Heartbeat heartbeat;
+  PhaseClock clock;
+  Recorder recorder;
+  Collector collector(plan, 0, {0, heartbeat, clock}, recorder);
+  const Graph& graph = plan.architecture.graph();
+  const Layer& noise = graph.layers[*graph.find("candidates.noise")];
+  InputEncoder encoder(noise, plan.spaces);
+
+  std::vector<GeneratedStart> starts;
+  for (int round = 0; round < 6; ++round) {
+    const Rollout& rollout =
+        collector.next(fixture.sync(0), Preprocessor(plan.config.env->preprocess));
+    for (std::size_t t = 0; t < rollout.duration(); ++t) {
+      for (std::size_t env = 0; env < rollout.num_envs(); ++env) {
+        if (t >= rollout.lengths[env] || !rollout.starts(t, env) || !rollout.is_generated(t, env))
+          continue;
+        const std::span<const float> row = rollout.observation(t, env);
+        const std::uint64_t seed = rollout.seed(t, env);
+        const auto mask = encoder.encode({{row.data(), 1, row.size()}, {}, {&seed, 1}})
+                              .row(0)
+                              .first(noise.shape.back());
+        const auto words = plan.spaces.row_layout().parts[0].of(row);
+        starts.push_back({{words.begin(), words.end()}, {mask.begin(), mask.end()}});
+      }
+    }
+  }
+  return starts;
+}
+
+TEST_CASE("back-translation: the speaker saw each path through the follower's dropout mask") {
+  const TemporaryDirectory directory;
+  // Large logits make an untrained speaker's words depend on what it sees.
+  run_in(directory.path(), shipped("speaker.toml", {"network.layers.policy.gain=30"}));
+  for (const std::string setting : {"algorithm.rollout_episodes=2", "algorithm.rollout=9",
+                                    "back_translation.shared_mask=false"}) {
+    INFO(setting);
+    const Plan plan = plan_new_run(shipped(
+        "navigation.toml", {"back_translation.speaker=" + directory.path().string(), setting}));
+    const std::vector<GeneratedStart> starts = collect_generated(plan);
+    REQUIRE(starts.size() > 15);
+
+    Heartbeat heartbeat;
+    EnvRunner follower(plan.config.env->create({}), "", 1, heartbeat);
+    const BackTranslator same(plan, follower, plan.seed() / "train" / 0 / "back-translation",
+                              heartbeat);
+    SpeakerRunner speaker(*plan.speaker, 1, heartbeat);
+    std::size_t agreements = 0;
+    for (std::size_t number = 0; number < starts.size(); ++number) {
+      const Floats& mask = starts[number].mask;
+      CHECK(std::ranges::count(mask, 0.0F) > 0);
+      CHECK(std::ranges::count(std::span(mask).last(4), 1.0F) == 4);
+      SpeakerRunner::Prompt prompt = same.prompt(number);
+      prompt.mask = mask;
+      follower.environment().transcripts()->assign(0,
+                                                   speaker.describe({&prompt, 1}, Mode::sample)[0]);
+      follower.reset(0, Seed(0));
+      const auto words = plan.spaces.row_layout().parts[0].of(follower.rollout.observation(0, 0));
+      agreements += std::ranges::equal(words, starts[number].instruction) ? 1 : 0;
+    }
+    CHECK((plan.config.back_translation->shared_mask ? agreements == starts.size()
+                                                     : agreements < starts.size() / 2));
+  }
+}
+
+TEST_CASE("SpeakerRunner: sampled words come up as often as their log-likelihood says") {
+  const TemporaryDirectory directory;
+  const std::string one_word = "env.options.instruction_length=1";
+  run_in(directory.path(), shipped("speaker.toml", {"network.layers.policy.gain=10"}));
+  const Plan plan = plan_new_run(shipped(
+      "navigation.toml", {"back_translation.speaker=" + directory.path().string(), one_word}));
+  constexpr std::size_t draws = 2000;
+  Heartbeat heartbeat;
+  SpeakerRunner speaker(*plan.speaker, draws, heartbeat);
+  const std::string path = plan.config.env->create({})->dataset()->draw_trajectory(Seed(1));
+  std::vector<SpeakerRunner::Prompt> prompts;
+  while (prompts.size() < draws) prompts.push_back({path, Seed(prompts.size())});
+
+  const std::vector<std::string> said = speaker.describe(prompts, Mode::sample);
+  const SpeakerRunner::Prompt likeliest{speaker.describe({prompts.data(), 1}, Mode::greedy)[0]};
+  const double probability = std::exp(speaker.log_likelihoods({&likeliest, 1})[0]);
+  const auto share = static_cast<double>(std::ranges::count(said, likeliest.transcript)) / draws;
+  CHECK((probability > 0.05 && probability < 0.95));
+  CHECK(std::abs(share - probability) < 4 * std::sqrt(probability * (1 - probability) / draws));
+}
+
+}  // namespace
+}  // namespace rltrain::testing
