@@ -56,7 +56,7 @@ std::string describe(const EvalRequest& request) {
 
 /// A line of its own for a beam search, whose score is not comparable with that of a single try.
 std::string describe_search(const EvalRequest& request) {
-  if (request.mode != Mode::beam) return "";
+  if (request.mode != Mode::beam || request.beam_width == 1) return "";
   std::string text = "the agent explored with a beam search before it acted";
   if (request.rescoring)
     text += fmt::format(", and the speaker {} rescored the beam",
@@ -105,7 +105,10 @@ class EvalCommand final : public Command {
     const EpisodeDataset* dataset = evaluator.dataset();
     EvalRequest request = make_request(evaluator, split, env, context.log);
     const std::optional<Speaker> speaker = read_speaker(plan.config, split, context.log);
-    if (speaker) request.rescoring = {&*speaker, speaker_weight()};
+    if (speaker) {
+      context.log.warn_of(speaker->notices);
+      request.rescoring = {&*speaker, speaker_weight()};
+    }
     if (video_) record_video(plan, weights, request);
     const EvalResult score = evaluator.score(
         weights, request, {.warn = [&](const std::string& text) { context.log.warn(text); }});

@@ -11,6 +11,7 @@
 
 #include "base/matrix.hpp"
 #include "base/random.hpp"
+#include "base/text/strings.hpp"
 #include "base/value.hpp"
 #include "rl/data_provenance.hpp"
 #include "rl/done_type.hpp"
@@ -43,14 +44,16 @@ struct EpisodeDataset {
   /// A mistake in the data, for which a new run is refused. A saved one goes on, with a warning.
   std::string defect{};
 
-  /// What messages call the answers, and the entries of a submission. `eval` has a flag of the
-  /// latter name.
-  std::string labels{}, submission{};
+  /// What messages call the answers, such as "goals".
+  std::string labels{};
+  /// The flag of `eval`, without its dashes, that writes the episodes' submission artifacts.
+  std::string submission{};
   /// Turns the means of the episodes' metrics into the dataset's. Unset if they are the same.
   std::function<Value(Value means)> summarize{};
-  /// For a task with Transcripts: a trajectory like the dataset's own, but none of them, as a
-  /// transcript without words. Throws Failure if there is none. Any thread may call it.
-  std::function<std::string(Seed)> draw_trajectory{};
+  /// For a task with Transcripts: a trajectory like the dataset's own, as a transcript without
+  /// words. It is not in the dataset, nor in a reserved split. Throws Failure if there is none. Any
+  /// thread may call it.
+  std::function<std::string(Seed, const Names& reserved_splits)> draw_trajectory{};
 };
 
 /// A transcript is a trajectory together with an instruction, in bytes. A follower's task, whose
@@ -60,8 +63,9 @@ class Transcripts {
  public:
   /// The environment's previous episode: what it was given, and what its agent made of that.
   virtual std::string transcript(std::size_t env_index) const = 0;
-  /// Makes the environment's next reset give the agent one half of `transcript`. The other half is
-  /// the right answer.
+  /// Makes the environment's next reset start from `transcript`. A follower is given its
+  /// instruction, and its teacher walks to the trajectory's end. A speaker is given the trajectory,
+  /// and its teacher says the instruction.
   virtual void assign(std::size_t env_index, std::string_view transcript) = 0;
 
  protected:

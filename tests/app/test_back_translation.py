@@ -65,7 +65,7 @@ def test_back_translation_and_rescoring_help_when_instructions_are_few():
     assert rescored["metrics"]["sr"] > beam["metrics"]["sr"] + 0.05
 
 
-def test_nothing_of_the_validation_splits_reaches_either_training():
+def test_no_validation_scene_or_instruction_reaches_either_training():
     data = (*copy_data(), "run.steps=400", "eval.every=400", "env.count=4")
 
     def trained(*assignments):
@@ -84,6 +84,30 @@ def test_nothing_of_the_validation_splits_reaches_either_training():
     assert trained() == before
     assert any("generated_return" in line for line in metrics_of(RUN))
     assert all(now != then for now, then in zip(trained(leak), leaky_before, strict=True))
+
+
+def test_the_paths_of_a_scored_split_are_never_drawn():
+    data = (*copy_data(), "run.steps=1")
+    train("speaker", "speaker.toml", *data)
+    model, places = records_of("train")[0], "abcdefg"
+    pairs = [[start, goal] for start in places for goal in places if start != goal]
+    write_records("dev", [model | {"path_id": i, "path": path} for i, path in enumerate(pairs)])
+    words = ["run", CONFIGS / "navigation.toml", *sets(*data, "back_translation.speaker=speaker")]
+    rltrain(*words)
+    assert "no other paths" in rltrain(*words, *sets("eval.splits.dev={}"), status=2).stderr
+
+
+@pytest.mark.parametrize("option", ["split='train+val_seen'", "paths=30"])
+def test_a_speaker_that_had_other_data_is_warned_of(follower, speaker, option):
+    train("other", "speaker.toml", *ONE_ROUND, f"env.options.{option}")
+    warning = f"env.options.{option.split('=')[0]} was "
+    for used, is_warned in ((speaker, False), ("other", True)):
+        assignments = sets(*ONE_ROUND, f"back_translation.speaker={used}")
+        for words in (
+            ["run", CONFIGS / "navigation.toml", *assignments],
+            ["eval", "--checkpoint", follower, "--rescore", used],
+        ):
+            assert (warning in rltrain(*words).stderr) == is_warned
 
 
 def test_a_speaker_that_has_explored_marks_what_it_helps(follower):
@@ -148,6 +172,17 @@ def test_the_run_records_its_speaker_and_goes_on_with_no_other(speaker):
     assert fingerprint(RUN) == fingerprint(Path("whole"))
 
 
+def test_a_run_keeps_its_speaker_when_that_goes_on_training(speaker):
+    shutil.copytree(speaker, "speaker")
+    assignments = (*SMALL, "back_translation.speaker=speaker")
+    before = train("whole", "navigation.toml", *assignments)["provenance"]["speaker"]
+    train(RUN, "navigation.toml", *assignments, "run.stop_at=1500")
+    later = rltrain_json("resume", "speaker", *sets("run.steps=60000", "eval.every=20000"))
+    assert later["best"]["step"] > before["step"]
+    assert rltrain_json("resume", RUN)["provenance"]["speaker"]["step"] == before["step"]
+    assert fingerprint(RUN) == fingerprint(Path("whole"))
+
+
 def test_a_sweep_varies_the_share_and_goes_on_later(speaker):
     sweep = "sweep={seeds=1, confirm_seeds=0, parameters.'back_translation.share'=[0, 1]}"
     assignments = sets(*SMALL, f"back_translation.speaker={speaker}", sweep)
@@ -171,6 +206,7 @@ def test_a_sweep_varies_the_share_and_goes_on_later(speaker):
         ("env.options.min_word_count=30", "another vocabulary"),
         ("back_translation.speaker=nowhere", "nowhere does not exist"),
         ("back_translation.student_weight=1", "'algorithm.student_weight' = 0 turns off"),
+        ("env.options.shuffle_instructions=true", "in spite of shuffle_instructions"),
         ("back_translation.mode=beam", "greedy, sample"),
         ("network.layers.views.spare=0", "layer 'views' would drop angles"),
         ("network.layers.views.rate=0.1", "differs from another environmental dropout"),

@@ -117,7 +117,7 @@ def test_what_a_speaker_cannot_do_is_refused_by_name():
     data = copy_data()
     train(RUN, "speaker.toml", *data, *BRIEF)
     evaluate = ["eval", "--checkpoint", RUN]
-    assert "only a start" in rltrain(*evaluate, "--split", "test", status=1).stderr
+    assert "only a start" in rltrain(*evaluate, "--split", "test", status=2).stderr
     assert "has none" in rltrain(*evaluate, "--trajectories", "t.json", status=2).stderr
     write_records("aug", [records_of("train")[0] | {"instructions": []}])
     for assignment, cause in {

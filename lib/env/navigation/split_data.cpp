@@ -20,7 +20,7 @@ struct Cache {
   std::mutex mutex;
   std::map<std::string, std::unique_ptr<Corpus>> corpora;
   std::map<std::pair<std::string, bool>, std::unique_ptr<SplitData>> splits;
-  std::map<const SplitData*, RouteSampler> samplers;
+  std::map<std::pair<const SplitData*, Names>, RouteSampler> samplers;
 };
 
 Cache& cache() {
@@ -91,18 +91,22 @@ void add_episodes(SplitData& data) {
   }
 }
 
-/// Makes the split's sampler when it is first needed. It leaves out the paths that are validated
-/// on, since some of those lie in the training buildings.
-const RouteSampler& sampler_for(const SplitData& data, Corpus& corpus) {
+/// Makes the split's sampler when it is first needed. Besides the reserved splits it leaves out the
+/// usual validation splits, whether or not this run scores them.
+const RouteSampler& sampler_for(const SplitData& data, Corpus& corpus, const Names& reserved) {
   const std::scoped_lock lock(cache().mutex);
-  if (const auto made = cache().samplers.find(&data); made != cache().samplers.end())
+  const auto key = std::pair(&data, reserved);
+  if (const auto made = cache().samplers.find(key); made != cache().samplers.end())
     return made->second;
-  std::vector<Route> reserved;
-  for (const std::string& split : DataOptions::metadata().default_splits) {
+  const Names usual = DataOptions::metadata().default_splits;
+  std::set<std::string> splits(reserved.begin(), reserved.end());
+  splits.insert(usual.begin(), usual.end());
+  std::vector<Route> routes;
+  for (const std::string& split : splits) {
     if (corpus.has_split(split))
-      std::ranges::move(corpus.routes(split), std::back_inserter(reserved));
+      std::ranges::move(corpus.routes(split), std::back_inserter(routes));
   }
-  return cache().samplers.try_emplace(&data, data.routes, reserved).first->second;
+  return cache().samplers.try_emplace(key, data.routes, routes).first->second;
 }
 
 void describe_dataset(SplitData& data, const std::vector<Route>& training, Corpus& corpus) {
@@ -111,8 +115,8 @@ void describe_dataset(SplitData& data, const std::vector<Route>& training, Corpu
   dataset.is_labelled = std::ranges::all_of(data.routes, &Route::has_goal);
   dataset.labels = "goals";
   dataset.submission = "trajectories";
-  dataset.draw_trajectory = [&data, &corpus](Seed seed) {
-    const RouteSampler& sampler = sampler_for(data, corpus);
+  dataset.draw_trajectory = [&data, &corpus](Seed seed, const Names& reserved) {
+    const RouteSampler& sampler = sampler_for(data, corpus, reserved);
     if (sampler.is_empty())
       throw Failure("the training buildings have no other paths like those of the data");
     return encode_transcript({sampler.draw(seed)});
@@ -154,7 +158,11 @@ const SplitData& load_split(const DataOptions& options, bool shuffles_instructio
   if (!corpus)
     corpus = options.files.data ? open_corpus(options.files) : generate_corpus(options.generator);
   data = assemble(*corpus, options);
-  if (shuffles_instructions) shuffle_instructions(data->episodes);
+  if (!shuffles_instructions) return *data;
+  shuffle_instructions(data->episodes);
+  data->dataset.draw_trajectory = [](Seed, const Names&) -> std::string {
+    throw Failure("its instructions would fit their paths, in spite of shuffle_instructions");
+  };
   return *data;
 }
 

@@ -66,8 +66,7 @@ struct EncoderOptions final : LayerOptions {
   std::optional<std::size_t> embedding;
 
  private:
-  // Each gives the layer the shape of the sequence, and returns the width of a word.
-
+  /// Sets the layer's shape to that of the sequence, and returns the width of an embedded token.
   std::size_t build_for_tokens(const BuildContext& context, Layer& layer) const {
     const std::size_t tokens = context.required_choices();
     const std::size_t width = embedding.value_or(context.required_size());
@@ -76,6 +75,7 @@ struct EncoderOptions final : LayerOptions {
     return width;
   }
 
+  /// Sets the layer's shape to the number of items, and returns the width of one.
   std::size_t build_for_items(const BuildContext& context, Layer& layer) const {
     const Layer &items = *context.inputs[0], &mask = *context.inputs[1];
     if (embedding) context.refuse("embedding", "has no use for an embedding: it reads vectors");

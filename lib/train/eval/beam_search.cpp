@@ -47,7 +47,7 @@ std::vector<BeamSearch::Candidate> BeamSearch::search(const ParameterView& param
       actions.push_back(tree_[at].choice);
     std::ranges::reverse(actions);
     candidates.push_back(
-        {std::move(actions), hypothesis.log_probability, std::move(hypothesis.state)});
+        {std::move(actions), hypothesis.log_probability, std::move(hypothesis.transcript)});
   }
   return candidates;
 }
@@ -110,8 +110,8 @@ void BeamSearch::extend(std::span<const Extension> extensions) {
     next.log_probability = extension.log_probability;
     next.has_ended = step_.dones[env_index] != DoneType::none;
     if (next.has_ended) {
-      const Transcripts* transcripts = environment_->transcripts();
-      next.state = transcripts != nullptr ? transcripts->transcript(env_index) : "";
+      if (const Transcripts* transcripts = environment_->transcripts())
+        next.transcript = transcripts->transcript(env_index);
       continue;
     }
     next.state = environment_->save(env_index);

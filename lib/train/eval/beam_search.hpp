@@ -36,12 +36,12 @@ class BeamSearch {
       const std::function<void()>& on_step = [] {});
 
  private:
-  /// A prefix of an episode. `state` is the saved environment, or its transcript once it has ended.
+  /// A prefix of an episode. It has a saved `state` until it ends, and then any `transcript`.
   struct Hypothesis {
     double log_probability = 0;
     std::size_t last = 0;  // The index in `tree_` of its latest action.
     bool has_ended = false;
-    std::string state{};
+    std::string state{}, transcript{};
     Floats observation{}, hidden_state{};
   };
   /// A hypothesis followed by one more action, or a finished hypothesis unchanged.

@@ -15,6 +15,7 @@ BackTranslator::BackTranslator(const Plan& plan, EnvRunner& follower, Seed seed,
     : options_(*plan.config.back_translation),
       follower_(follower),
       seed_(seed),
+      reserved_splits_(reserved_splits(plan.config)),
       dropout_(shared_dropout(plan, *plan.speaker)),
       view_width_(plan.speaker->plan.spaces.observation[feature_part(*plan.speaker)].shape.back()),
       speaker_(*plan.speaker, batch_size, heartbeat),
@@ -33,8 +34,9 @@ void BackTranslator::replace_episodes() {
 
 SpeakerRunner::Prompt BackTranslator::prompt(std::uint64_t number) const {
   const EpisodeDataset& dataset = *follower_.environment().dataset();
-  SpeakerRunner::Prompt prompt{dataset.draw_trajectory(seed_ / "trajectory" / number),
-                               seed_ / "words" / number};
+  SpeakerRunner::Prompt prompt{
+      dataset.draw_trajectory(seed_ / "trajectory" / number, reserved_splits_),
+      seed_ / "words" / number};
   if (!dropout_) return prompt;
   const Random random = options_.shared_mask ? EnvRunner::action_random(reset_seed(number))
                                              : Random(seed_ / "mask" / number);

@@ -31,6 +31,7 @@ class BackTranslator {
   const BackTranslationOptions& options_;
   EnvRunner& follower_;
   Seed seed_;
+  Names reserved_splits_;
   std::optional<DropoutSpec> dropout_;
   std::size_t view_width_;
   SpeakerRunner speaker_;

@@ -3,18 +3,34 @@
 #include <fmt/format.h>
 
 #include "config/key_error.hpp"
+#include "store/run_directory.hpp"
 #include "train/eval/best.hpp"
 #include "train/setup/speaker.hpp"
 
 namespace rltrain {
 namespace {
 
-Speaker read_speaker(const Config& config) try {
+/// The best checkpoint of the speaker's run. If the config records another, as it does once that
+/// run has gone on and improved, the other is looked for among the run's checkpoints.
+Speaker find_speaker(const Config& config) {
+  const BackTranslationOptions& options = *config.back_translation;
   Log silent(Log::Console::off);
-  Speaker speaker =
-      load_speaker(checkpoint_at(config.back_translation->speaker, silent), config, *config.env);
+  Speaker best = load_speaker(checkpoint_at(options.speaker, silent), config, *config.env);
+  if (options.checksum.value_or(best.checksum) == best.checksum) return best;
+  const RunDirectory run(options.speaker);
+  for (const std::int64_t step : run.saved_steps()) {
+    Speaker earlier = load_speaker(run.path() / RunDirectory::step_name(step), config, *config.env);
+    if (earlier.checksum == options.checksum) return earlier;
+  }
+  return best;
+}
+
+Speaker read_speaker(const Config& config) try {
+  Speaker speaker = find_speaker(config);
   // Drawing one now refuses data that has no trajectory to spare, before the first step.
-  create_environment(config, *config.env, 1)->dataset()->draw_trajectory(Seed(0));
+  create_environment(config, *config.env, 1)
+      ->dataset()
+      ->draw_trajectory(Seed(0), reserved_splits(config));
   return speaker;
 } catch (const std::runtime_error& error) {
   throw KeyError("back_translation.speaker",
@@ -28,7 +44,7 @@ void pin(Config& config, const Speaker& speaker) {
         "back_translation.checksum",
         fmt::format("{} is not the speaker that this config records: its checksum is {}, not {}",
                     speaker.path.string(), speaker.checksum, *checksum),
-        "set back_translation.speaker to the checkpoint of `provenance.speaker` in results.json; "
+        "set back_translation.speaker to the speaker's run, or to its checkpoint of that time; "
         "for a new run with another speaker, remove this key");
   }
   if (checksum) return;
@@ -42,6 +58,7 @@ void attach_speaker(Plan& plan) try {
   if (!plan.config.back_translation) return;
   plan.speaker = std::make_shared<const Speaker>(read_speaker(plan.config));
   pin(plan.config, *plan.speaker);
+  std::ranges::copy(plan.speaker->notices, std::back_inserter(plan.config.notices));
   shared_dropout(plan, *plan.speaker);
   plan.trained_on.merge(plan.speaker->weights.trained_on);
 } catch (const KeyError& error) {

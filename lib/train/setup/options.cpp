@@ -35,7 +35,7 @@ void RunOptions::declare(Fields& fields) {
 
 void BackTranslationOptions::declare(Fields& fields) {
   fields.add("speaker", speaker, "A checkpoint of a speaker, or a run for its best").required();
-  fields.add("share", share, "Of training episodes that follow the speaker's instructions")
+  fields.add("share", share, "The chance that a training episode follows the speaker's words")
       .at_least(0)
       .at_most(1);
   fields

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/checksum.hpp"
+#include "config/difference.hpp"
 #include "config/key_error.hpp"
 #include "net/layer_options.hpp"
 
@@ -32,6 +33,21 @@ Config with_data_of(const Config& speaker, const Config& follower, const EnvOpti
   }
   table.erase("eval");
   return resolve_config({table});
+}
+
+Names compare_training_data(const EnvOptions& speaker, const EnvOptions& follower) {
+  const Value own = drop_unset(speaker.task_options());
+  Value theirs = speaker.task_options();
+  adopt(theirs, follower.task_options());
+  theirs = drop_unset(theirs);
+  Names notices;
+  for (const std::string& key : changed_keys(own, theirs)) {
+    notices.push_back(fmt::format(
+        "env.options.{} was {} for the speaker's training, and is {} for the follower's, so the "
+        "speaker may bring in data that the follower should not have",
+        key, format_setting(own, key), format_setting(theirs, key)));
+  }
+  return notices;
 }
 
 std::string describe_vocabularies(const Names& trained, const Names& here) {
@@ -91,10 +107,21 @@ Speaker load_speaker(const Path& path, const Config& follower, const EnvOptions&
   const std::span<const float> numbers = weights.parameters;
   std::string checksum = fmt::format(
       "{:08x}", crc32c({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()}));
-  Speaker speaker{std::move(plan), std::move(weights), path, checkpoint.step, std::move(checksum)};
+  Speaker speaker{
+      std::move(plan), std::move(weights),  path,
+      checkpoint.step, std::move(checksum), compare_training_data(*saved.env, *follower.env)};
   const Config& config = speaker.plan.config;
   require_same_data(speaker, create_environment(config, *config.env, 1)->spaces());
   return speaker;
+}
+
+Names reserved_splits(const Config& follower) {
+  Names names;
+  for (const std::string& scored : follower.scored_splits) {
+    const Value options = follower.env_of(scored).task_options();
+    std::ranges::move(split(options.at("split").string(), '+'), std::back_inserter(names));
+  }
+  return names;
 }
 
 std::size_t feature_part(const Speaker& speaker) {

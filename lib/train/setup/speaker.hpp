@@ -13,6 +13,8 @@ struct Speaker {
   std::int64_t step;
   /// Of its parameters, in hexadecimal.
   std::string checksum;
+  /// A warning for each key by which its training data differed from the follower's.
+  Names notices;
 
   /// Which speaker this is, for a run's results and for `eval`.
   Value identity() const;
@@ -25,6 +27,9 @@ Speaker load_speaker(const Path& path, const Config& follower, const EnvOptions&
 /// The environmental dropout that the follower's network applies to the features that `speaker`
 /// also sees. Throws KeyError if its layers disagree, or if they drop an angle.
 std::optional<DropoutSpec> shared_dropout(const Plan& follower, const Speaker& speaker);
+
+/// The splits that the config scores, whose trajectories must not be drawn for a speaker.
+Names reserved_splits(const Config& follower);
 
 /// The index of the part of the speaker's observation that holds those features.
 std::size_t feature_part(const Speaker& speaker);

@@ -75,8 +75,8 @@ class SpeakerBatch final : public NativeEnvironment, public Transcripts {
 
   void select(std::size_t env_index, std::size_t item) override {
     if (!data_.routes[item].has_goal())
-      throw Failure(fmt::format("path {} is only a start, so there is nothing to describe",
-                                data_.routes[item].id));
+      throw UsageError(fmt::format("path {} is only a start, so there is nothing to describe",
+                                   data_.routes[item].id));
     instances_[env_index].next = {item, {}};
   }
 

@@ -32,7 +32,8 @@ std::unique_ptr<NativeEnvironment> SpeakerOptions::create(std::size_t num_envs) 
     if (route.path.size() <= max_viewpoints) continue;
     throw KeyError("env.options.max_viewpoints",
                    fmt::format("path {} has {} viewpoints, but the speaker's max_viewpoints is {}",
-                               route.id, route.path.size(), max_viewpoints));
+                               route.id, route.path.size(), max_viewpoints),
+                   "train the speaker with a larger one");
   }
   return make_speaker_batch(split, *this, num_envs);
 }
