@@ -4,7 +4,8 @@ DEPS := $(CURDIR)/.deps
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON := $(DEPS)/python/bin/python
-SOURCES = $(shell find app examples experiments include lib tests -name '*.[ch]pp' -o -name '*.[ch]')
+SOURCES = $(shell find app examples experiments include lib tests -path tests/data -prune -false -o \
+	-name '*.[ch]pp' -o -name '*.[ch]')
 LINT_HEADERS = $(patsubst %.hxx,%.hxx.pch,$(shell cd build/lint && find * -name cmake_pch.hxx))
 
 export PATH := $(DEPS)/build/bin:$(PATH)
@@ -32,7 +33,7 @@ install: all
 package: .deps/package.installed
 	$(DEPS)/package/bin/rattler-build build --recipe packaging/recipe.yaml --output-dir build/conda
 
-test: all .deps/python.installed
+test: all .deps/python.installed .deps/atari.installed
 	@cmake --build build -j $(JOBS) --target rltrain_tests rltrain_example
 	build/rltrain_tests
 	$(PYTHON) -m pytest --numprocesses $(JOBS) --dist worksteal

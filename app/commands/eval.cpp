@@ -142,6 +142,7 @@ class EvalCommand final : public Command {
   /// not list.
   Value overrides(const Config& saved) const {
     Value layer = parse_assignments(assignments_);
+    if (const Value* env = layer.find("env")) refuse_training_keys(*env, "env");
     if (saved.env->metadata().splits.empty()) return layer;
     if (layer.find_path("env.options.split") != nullptr)
       throw UsageError("'env.options.split' is the training split: use --split");

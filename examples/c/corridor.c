@@ -8,6 +8,7 @@
 #include <string.h>
 
 struct corridor {
+  double step_cost;
   int length, place, goal, steps;
 };
 
@@ -28,6 +29,7 @@ static const char* create(const char* id, const struct rltrain_option* options, 
   struct corridor* corridor = calloc(1, sizeof *corridor);
   if (corridor == NULL) return "out of memory";
   corridor->length = (int)length;
+  corridor->step_cost = 0.01;
   *env = corridor;
   *spaces =
       (struct rltrain_spaces){&observation, 1, &action, 1, .has_action_mask = 1, .has_teacher = 1};
@@ -58,7 +60,7 @@ static const char* step(void* env, const float* chosen, struct rltrain_result* r
   corridor->place += chosen[0] == 1 ? 1 : -1;
   result->terminated = corridor->place == corridor->goal;
   result->truncated = ++corridor->steps == 2 * corridor->length;
-  result->reward = result->terminated ? 1 : -0.01;
+  result->reward = result->terminated ? 1 : -corridor->step_cost;
   show(corridor, result);
   return NULL;
 }
@@ -80,8 +82,14 @@ static const char* load(void* env, const void* state, size_t size) {
   return NULL;
 }
 
+static const char* set(void* env, const char* name, double value) {
+  if (strcmp(name, "step_cost") != 0) return "only step_cost can be set";
+  ((struct corridor*)env)->step_cost = value;
+  return NULL;
+}
+
 const struct rltrain_env* rltrain_env_entry(void) {
   static const struct rltrain_env api = {
-      RLTRAIN_ENV_VERSION, create, free, reset, step, metric, save, load};
+      RLTRAIN_ENV_VERSION, create, free, reset, step, metric, save, load, set};
   return &api;
 }

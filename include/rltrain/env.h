@@ -1,7 +1,8 @@
 /* An environment for rltrain, as a shared library. C99 or C++; nothing to link.
  *
- * Define rltrain_env_entry, and build with `cc -shared -fPIC`. rltrain makes as many instances as
- * it needs, and batches them. One instance is used by one thread at a time, but different instances
+ * Define rltrain_env_entry, and build with `cc -shared -fPIC`. Write one environment, of which
+ * rltrain makes as many instances as it needs; or for speed write an rltrain_batch, whose instance
+ * holds many. One instance is used by one thread at a time, but different instances
  * by different threads at once, so keep no mutable globals. No exception may leave a function.
  *
  * A library goes on working in later releases: they read its `version`, and expect no more.
@@ -16,7 +17,11 @@
 extern "C" {
 #endif
 
-#define RLTRAIN_ENV_VERSION 1
+#define RLTRAIN_ENV_VERSION 2
+
+/* Later versions add members at the ends of structs, which an older initialiser rightly leaves 0.
+ */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 enum {
   RLTRAIN_REAL = 0,   /* floats */
@@ -65,6 +70,8 @@ struct rltrain_result {
   float* teacher_action;
 };
 
+struct rltrain_batch;
+
 /* A function that returns text returns NULL, or else what went wrong. */
 struct rltrain_env {
   uint32_t version; /* RLTRAIN_ENV_VERSION */
@@ -87,6 +94,58 @@ struct rltrain_env {
    * it if that is at most `capacity`. `load` takes the state of any instance. */
   size_t (*save)(void* env, void* state, size_t capacity);
   const char* (*load)(void* env, const void* state, size_t size);
+
+  /* Since version 2. */
+
+  /* For env.curriculum and env.randomize: gives a constant its value for the episode of the `reset`
+   * or `load` that follows. After `create` it is also tried with both ends of the range. */
+  const char* (*set)(void* env, const char* name, double value);
+  /* If this is set, it is used instead of all the functions above. */
+  const struct rltrain_batch* batch;
+};
+
+/* Where the copies of a batch write observations: straight into rltrain's own buffers. The pointers
+ * are those of the first copy, and RLTRAIN_ROW gives any other's. */
+struct rltrain_rows {
+  size_t stride;            /* in bytes */
+  void* const* observation; /* an array for each part, to be written whole */
+  float* action_mask;       /* NULL without has_action_mask. All are 1: set 0 to forbid a choice */
+  float* teacher_action;    /* NULL without has_teacher */
+};
+
+#define RLTRAIN_ROW(rows, pointer, copy) ((void*)((char*)(pointer) + (rows)->stride * (copy)))
+
+enum { RLTRAIN_TERMINATED = 1, RLTRAIN_TRUNCATED = 2 };
+
+/* One step of all copies. Nothing may be written for a copy that is not active. */
+struct rltrain_batch_step {
+  const uint8_t* active;
+  const float* actions; /* each copy's action, end to end */
+  /* These start at 0. Where an episode ends, set `dones` to one of the two values above. */
+  double* rewards;
+  uint8_t* dones;
+  /* A copy whose episode ends writes its last observation to `last`, starts another episode at
+   * once, and writes that one's first observation to `next`. The others write only `next`. */
+  struct rltrain_rows next, last;
+};
+
+/* The functions of rltrain_env, for an instance that holds `count` copies. Each copy must depend
+ * only on its own seed and actions. Those after `step` may be NULL. */
+struct rltrain_batch {
+  const char* (*create)(const char* id, const struct rltrain_option* options, size_t count,
+                        void** batch, struct rltrain_spaces* spaces);
+  void (*destroy)(void* batch);
+  /* The seed is for this episode and for all that `step` starts after it. The stride is 0. */
+  const char* (*reset)(void* batch, size_t copy, uint64_t seed, const struct rltrain_rows* row);
+  const char* (*step)(void* batch, const struct rltrain_batch_step* step);
+
+  /* Of the copy's previous episode, whether `step` or `reset` ended it. */
+  const char* (*metric)(void* batch, size_t copy, size_t index, double* value);
+  /* The state includes the copy's random generator. */
+  size_t (*save)(void* batch, size_t copy, void* state, size_t capacity);
+  const char* (*load)(void* batch, size_t copy, const void* state, size_t size);
+  /* With constants to set, an episode that `step` has started is replaced by a `reset`. */
+  const char* (*set)(void* batch, size_t copy, const char* name, double value);
 };
 
 __attribute__((visibility("default"))) const struct rltrain_env* rltrain_env_entry(void);

@@ -23,6 +23,7 @@ void SequenceBuilder::build(const Rollout& rollout, const Preprocessor& preproce
   compute_states();
   pick_rows(states_after_.view(), samples.truncated, samples.final_states);
   for (std::size_t env_index = 0; env_index < env_sequences_.size(); ++env_index) {
+    if (env_sequences_[env_index].size == 0) continue;
     const Range last = env_sequences_[env_index].of(samples.sequences).back();
     std::ranges::copy(states_after_.view().row(last.end() - 1),
                       carried_states_.view().row(env_index).begin());

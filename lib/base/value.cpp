@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <limits>
 #include <utility>
 
@@ -72,10 +73,21 @@ const Value* Value::find(std::string_view key) const {
   return found == members().end() ? nullptr : &found->value;
 }
 
+std::optional<std::size_t> as_index(std::string_view key) {
+  std::size_t index = 0;
+  const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), index);
+  return error == std::errc() && end == key.data() + key.size() ? std::optional(index)
+                                                                : std::nullopt;
+}
+
 const Value* Value::find_path(std::string_view path) const {
-  if (const Value* whole = find(path)) return whole;
+  const auto child = [this](std::string_view key) {
+    const std::optional<std::size_t> index = is_array() ? as_index(key) : std::nullopt;
+    return index && *index < items().size() ? &items()[*index] : find(key);
+  };
+  if (const Value* whole = child(path)) return whole;
   const std::size_t dot = path.find('.');
-  const Value* first = dot == std::string_view::npos ? nullptr : find(path.substr(0, dot));
+  const Value* first = dot == std::string_view::npos ? nullptr : child(path.substr(0, dot));
   return first != nullptr ? first->find_path(path.substr(dot + 1)) : nullptr;
 }
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -80,7 +81,7 @@ class Value {
   /// The member named `key`, or null if there is none or this is no table.
   const Value* find(std::string_view key) const;
   Value* find(std::string_view key);
-  /// Like `find`, for a dotted path through nested tables: "optimizer.lr".
+  /// Like `find`, for a dotted path through nested tables and arrays: "network.hidden.0".
   const Value* find_path(std::string_view path) const;
   Value* find_path(std::string_view path);
   const Value& at(std::string_view key) const;
@@ -103,6 +104,9 @@ struct Value::Member {
   std::string key;
   Value value;
 };
+
+/// The place in an array that a key of digits stands for.
+std::optional<std::size_t> as_index(std::string_view key);
 
 /// "a.b" from "a" and "b"; "b" from "" and "b".
 std::string join_key(std::string_view path, std::string_view key);

@@ -7,6 +7,7 @@
 
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
+#include "config/merge.hpp"
 #include "config/shipped.hpp"
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
@@ -118,15 +119,30 @@ Layers load_layers(const Names& files, const Names& assignments) {
 
 void assign(Value& layer, const Value& assigned) {
   for (const auto& [key, value] : assigned.members()) {
-    Value* held = layer.find(key);
-    if (held != nullptr && held->is_table() && value.is_table()) {
+    Value* held = layer.is_array() ? &item_for(layer, {key, value}, "the list") : layer.find(key);
+    if (held != nullptr && ((held->is_table() && value.is_table()) || sets_items(*held, value))) {
       assign(*held, value);
     } else if (held != nullptr && key == "unset" && held->is_array() && value.is_array()) {
       held->items().insert(held->items().end(), value.items().begin(), value.items().end());
     } else {
-      layer.set(key, value);
+      (held != nullptr ? *held : layer.set(key, {})) = value;
     }
   }
+}
+
+Value nest_keys(const Value& table, bool is_deep) {
+  Value whole = Value::table();
+  whole.origin = table.origin;
+  for (const auto& [key, value] : table.members()) {
+    Value nested = is_deep && value.is_table() ? nest_keys(value) : value;
+    const Names parts = split(key, '.');
+    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
+      nested = Value::table({{*part, nested}});
+      nested.origin = value.origin;
+    }
+    assign(whole, nested);
+  }
+  return whole;
 }
 
 Layers load_layers(const std::vector<Path>& files) {

@@ -23,6 +23,10 @@ Layers load_layers(const Names& files, const Names& assignments);
 /// Merges `assigned` into a layer under construction. No MergeRule applies.
 void assign(Value& layer, const Value& assigned);
 
+/// `table` with each quoted key that has dots turned into nested tables. Unless `is_deep`,
+/// the keys within its values stay as they are.
+Value nest_keys(const Value& table, bool is_deep = true);
+
 /// One layer from KEY=VALUE assignments, where VALUE is TOML or else a bare string.
 Value parse_assignments(const Names& assignments);
 

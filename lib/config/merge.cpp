@@ -2,16 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "config/key_error.hpp"
+#include "config/layers.hpp"
 #include "config/toml_writer.hpp"
 
 namespace rltrain {
 namespace {
 
 bool matches(std::string_view pattern, std::string_view path) {
-  if (!pattern.ends_with('*')) return pattern == path;
-  pattern.remove_suffix(1);
-  return path.starts_with(pattern) && path.find('.', pattern.size()) == std::string_view::npos;
+  return std::ranges::equal(split(pattern, '.'), split(path, '.'),
+                            [](const std::string& wanted, const std::string& key) {
+                              return wanted == "*" || wanted == key;
+                            });
 }
 
 std::string normalized(const Value& value) {
@@ -54,11 +58,27 @@ void drop_excluded(Value& base, const Value& layer, const std::string& path,
 
 }  // namespace
 
+bool sets_items(const Value& base, const Value& layer) {
+  const auto is_index = [](const Value::Member& member) {
+    return as_index(member.key).has_value();
+  };
+  return base.is_array() && layer.is_table() && !layer.members().empty() &&
+         std::ranges::all_of(layer.members(), is_index);
+}
+
+Value& item_for(Value& array, const Value::Member& member, const std::string& path) {
+  if (Value* item = array.find_path(member.key)) return *item;
+  const Origin& origin = member.value.origin;
+  throw error_at(origin, origin.key_column, fmt::format("'{}' has no item {}", path, member.key),
+                 fmt::format("it has {}, counted from 0", array.items().size()));
+}
+
 void Merger::merge(Value& base, const Value& layer, const std::string& path) {
   if (const Value* keys = layer.find("unset")) unset(base, *keys, path);
   for (const MergeRule& rule : rules_) {
     if (!matches(rule.path, path)) continue;
     drop_dependent(base, layer, path, rule);
+    drop_overruling(base, layer, path, rule);
     drop_excluded(base, layer, path, rule.exclusive_keys);
     if (rule.family != nullptr) drop_foreign_keys(base, layer, *rule.family);
   }
@@ -69,9 +89,48 @@ void Merger::merge(Value& base, const Value& layer, const std::string& path) {
       continue;
     }
     Value* held = base.find(key);
+    if (held != nullptr && sets_items(*held, value)) {
+      merge_items(*held, value, join_key(path, key));
+      continue;
+    }
     if (held == nullptr || !held->is_table()) held = &base.set(key, Value::table());
     held->origin = value.origin;
     merge(*held, value, join_key(path, key));
+  }
+}
+
+void Merger::merge_items(Value& base, const Value& layer, const std::string& path) {
+  // As a table, the items merge like any other keys.
+  Value items = Value::table();
+  for (const Value::Member& member : layer.members()) {
+    Value& item = items.set(member.key, item_for(base, member, path));
+    for (const MergeRule& rule : rules_) {
+      if (!rule.shorthand.empty() && item.is_string() && member.value.is_table() &&
+          matches(rule.path, join_key(path, member.key)))
+        item = Value::table({{rule.shorthand, item}});
+    }
+  }
+  merge(items, layer, path);
+  for (const Value::Member& member : items.members()) item_for(base, member, path) = member.value;
+  base.origin = layer.origin;
+}
+
+void Merger::drop_overruling(Value& base, const Value& layer, const std::string& path,
+                             const MergeRule& rule) {
+  const Value* set = layer.find(rule.dependent);
+  for (const std::string& name : rule.overruling) {
+    Value* inherited = base.find(name);
+    if (set == nullptr || !set->is_table() || inherited == nullptr || !inherited->is_table())
+      continue;
+    for (const auto& [key, value] : flatten(*set)) {
+      Value nested = nest_keys(*inherited);
+      if (nested.find_path(key) == nullptr) continue;
+      unset(nested, key, path);
+      *inherited = std::move(nested);
+      notices_.push_back(fmt::format(
+          "{} sets {}, so the inherited {} is dropped", describe(value.origin),
+          join_key(path, rule.dependent + "." + key), join_key(path, join_key(name, key))));
+    }
   }
 }
 

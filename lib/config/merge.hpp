@@ -1,4 +1,5 @@
 // Merges one config layer over another: tables merge, other values replace, and `unset` removes.
+// A table whose keys are numbers merges into those items of an array.
 #pragma once
 
 #include <vector>
@@ -10,7 +11,7 @@ namespace rltrain {
 
 /// Says which inherited keys of one table a layer drops, besides those that it overrides.
 struct MergeRule {
-  /// The table's dotted path; a final "*" stands for any one key.
+  /// The table's dotted path; a "*" stands for any one key.
   std::string path;
   /// Changing the table's `kind` drops the inherited keys that only other kinds take.
   const Family* family = nullptr;
@@ -19,7 +20,17 @@ struct MergeRule {
   /// Changing any of `owners` drops the inherited `dependent`, with a notice.
   Names owners{};
   std::string dependent{};
+  /// Tables whose entries overrule the keys of `dependent` with the same names. Setting such a key
+  /// drops the inherited entry, with a notice.
+  Names overruling{};
+  /// For an array's item: a string there is short for a table with this one key.
+  std::string shorthand{};
 };
+
+/// Whether `layer` is a table that sets items of the array `base`.
+bool sets_items(const Value& base, const Value& layer);
+/// The item of `array` that `member` sets. Throws UsageError if there is none.
+Value& item_for(Value& array, const Value::Member& member, const std::string& path);
 
 class Merger {
  public:
@@ -34,6 +45,9 @@ class Merger {
   const Value::Table& unmatched_unsets() const { return unmatched_unsets_; }
 
  private:
+  void merge_items(Value& base, const Value& layer, const std::string& path);
+  void drop_overruling(Value& base, const Value& layer, const std::string& path,
+                       const MergeRule& rule);
   void unset(Value& base, const Value& keys, const std::string& path);
   void drop_dependent(Value& base, const Value& layer, const std::string& path,
                       const MergeRule& rule);

@@ -25,7 +25,9 @@ constexpr std::size_t trace_steps = 200;
 class RolloutProbe {
  public:
   RolloutProbe(const EnvOptions& env, const EnvCheckRequest& request)
-      : player_(env.create({env.count, request.timeout, request.seed}), env.count),
+      : player_(env.create({env.count, request.timeout, request.seed,
+                            env.is_vector() ? EnvPurpose::training : EnvPurpose::inspection}),
+                env.count),
         layout_(spaces().row_layout()),
         ranges_(spaces(), env.preprocess),
         lengths_(env.count),
@@ -106,6 +108,7 @@ class RolloutProbe {
  private:
   void record_step(std::size_t env_index) {
     const StepBuffers& step = player_.buffers;
+    if (step.dones[env_index] == DoneType::reset) return;
     ++steps_;
     ++lengths_[env_index];
     returns_[env_index] += step.rewards[env_index];
@@ -222,7 +225,7 @@ bool EnvCheck::has_passed() const {
 
 EnvCheck check_env(const EnvOptions& env, const EnvCheckRequest& request) {
   RolloutProbe random_probe(env, request);
-  RandomPlayer pair(env.create({2, request.timeout, request.seed}), 2);
+  RandomPlayer pair(env.create({2, request.timeout, request.seed, EnvPurpose::inspection}), 2);
   EnvCheck result{random_probe.spaces(), {}, {}};
   try {
     random_probe.run(request);

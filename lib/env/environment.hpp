@@ -13,6 +13,7 @@
 #include "base/random.hpp"
 #include "base/text/strings.hpp"
 #include "base/value.hpp"
+#include "config/schedule.hpp"
 #include "rl/data_provenance.hpp"
 #include "rl/done_type.hpp"
 #include "rl/spaces.hpp"
@@ -90,6 +91,14 @@ class Environment {
   /// The metrics of the environment's previous episode, whether it finished or was reset.
   virtual Value metrics(std::size_t /*env_index*/) { return Value::table(); }
 
+  /// Sets the VariedConstants that it was created with. A `reset` or a `load` follows at once,
+  /// unless it defers them.
+  virtual void set_constants(std::size_t /*env_index*/, std::span<const double> /*values*/) {}
+  /// Whether constants can be set in mid-episode, to take effect as the next one starts or loads.
+  virtual bool defers_constants() const { return false; }
+  /// Says how far training has come, for a curriculum.
+  virtual void set_progress(Progress) {}
+
   /// Null unless the episodes are a finite set. If null, `select` and `artifact` are never called.
   virtual const EpisodeDataset* dataset() const { return nullptr; }
   /// Makes the environment's next reset start this episode of the dataset, rather than a random
@@ -117,6 +126,7 @@ class Wrapper : public Environment {
   }
   void step(const BatchStep& step) override { inner_->step(step); }
   Value metrics(std::size_t env_index) override { return inner_->metrics(env_index); }
+  void set_progress(Progress progress) override { inner_->set_progress(progress); }
   const EpisodeDataset* dataset() const override { return inner_->dataset(); }
   void select(std::size_t env_index, std::size_t item) override { inner_->select(env_index, item); }
   Value artifact(std::size_t env_index, EpisodeArtifact kind) override {
@@ -128,6 +138,9 @@ class Wrapper : public Environment {
   void load(std::size_t env_index, std::string_view state) override {
     inner_->load(env_index, state);
   }
+
+ protected:
+  Environment& inner() const { return *inner_; }
 
  private:
   std::unique_ptr<Environment> inner_;

@@ -4,6 +4,7 @@
 
 #include "config/key_error.hpp"
 #include "env/gymnasium/renderer.hpp"
+#include "env/separate_tasks.hpp"
 
 namespace rltrain {
 
@@ -12,7 +13,7 @@ namespace rltrain {
 using MakeTask = std::unique_ptr<TaskOptions>();
 MakeTask cart_pole, acrobot, mountain_car, continuous_mountain_car, pendulum, catch_balls,
     follow_instructions, describe_paths, half_cheetah, hopper, walker, ant, humanoid, swimmer,
-    inverted_pendulum;
+    inverted_pendulum, own_body;
 
 const std::vector<NativeTask>& native_tasks() {
   constexpr bool has_renderer = true;
@@ -35,6 +36,7 @@ const std::vector<NativeTask>& native_tasks() {
       {"Humanoid-v5", "MuJoCo: walk upright", humanoid, has_renderer},
       {"Swimmer-v5", "MuJoCo: swim with three links", swimmer, has_renderer},
       {"InvertedPendulum-v5", "MuJoCo: balance a pole on a cart", inverted_pendulum, has_renderer},
+      {"Mujoco-v0", "MuJoCo: your own body, observation and rewards", own_body, has_renderer},
   };
   return tasks;
 }
@@ -50,11 +52,30 @@ const NativeTask& find_task(const Setting& setting, const Names& ids) try {
 
 }  // namespace
 
+std::unique_ptr<NativeEnvironment> NativeOptions::create_native(const EnvRequest& request) const {
+  const VariedConstants constants = constants_for(request);
+  if (constants.empty()) return task_->create(request.num_envs);
+  const Value values = drop_unset(write_options(*task_));
+  const auto copy_options = [&] {
+    std::shared_ptr<TaskOptions> copy =
+        std::ranges::find(native_tasks(), id, &NativeTask::id)->make();
+    read_options(*copy, values, "env.options");
+    return copy;
+  };
+  return separate_tasks(copy_options, request.num_envs, constants);
+}
+
 VideoRecorder NativeOptions::record_bare_video(double timeout) const {
   if (!std::ranges::find(native_tasks(), id, &NativeTask::id)->has_renderer)
     return EnvOptions::record_bare_video(timeout);
-  return record_with_renderer(task_->create(1), id, task_->renderer_arguments(),
-                              drop_unset(write_options(*task_)), timeout);
+  Value constants = Value::table();
+  for (const auto& [name, value] : flatten(write_options(*task_))) {
+    if (value.is_number()) constants.set(name, value);
+  }
+  for (const VariedConstant& varied : constants_for({}))
+    constants.set(varied.name, varied.range.from);
+  return record_with_renderer(create_native({}), task_->renderer_id().value_or(id),
+                              task_->renderer_arguments(), constants, timeout);
 }
 
 void NativeOptions::declare_source(Fields& fields) {

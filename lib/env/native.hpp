@@ -17,8 +17,12 @@ class NativeEnvironment : public Environment {
 /// A task's constants, which are `env.options`.
 class TaskOptions : public Options, public std::enable_shared_from_this<TaskOptions> {
  public:
+  /// The batch keeps these options alive, and reads their real numbers anew whenever it needs one,
+  /// since a curriculum may change them between episodes.
   virtual std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const = 0;
   virtual EnvMetadata metadata() const { return {}; }
+  /// What draws the task, if that is not Gymnasium's environment of the same id.
+  virtual std::optional<std::string> renderer_id() const { return std::nullopt; }
   /// What `gymnasium.make` needs to build the same body.
   virtual Value renderer_arguments() const { return Value::table(); }
 };
@@ -40,8 +44,9 @@ class NativeOptions final : public EnvOptions {
  private:
   void declare_source(Fields& fields) override;
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
-    return task_->create(request.num_envs);
+    return create_native(request);
   }
+  std::unique_ptr<NativeEnvironment> create_native(const EnvRequest& request) const;
   VideoRecorder record_bare_video(double timeout) const override;
 
   std::shared_ptr<TaskOptions> task_;

@@ -1,10 +1,13 @@
 #include "env/options.hpp"
 
+#include <fmt/format.h>
+
 #include "base/error.hpp"
+#include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "env/gymnasium/options.hpp"
 #include "env/native.hpp"
-#include "env/plugin.hpp"
+#include "env/plugin/options.hpp"
 #include "env/wrappers/wrappers.hpp"
 
 namespace rltrain {
@@ -23,11 +26,25 @@ void EnvOptions::declare_keys(Fields& fields) {
              "Read bytes as the numbers 0 to 255, for codes; unset: as pixels, from 0 to 1");
   fields.add("rescale_actions", rescale_actions,
              "Map a Gaussian policy's -1 to 1 to the bounds; unset: if some bounds exclude 0");
+  metrics.declare(fields);
+  variation.declare(fields);
   preprocess.declare(fields);
   fields.section("delay", delay, "Makes training steps take time, to study stragglers");
 }
 
 void EnvOptions::validate(const std::string& path) const {
+  variation.validate(path);
+  const Names own = metadata().metrics;
+  for (const auto& [name, reduction] : metrics.list()) {
+    const std::string key = join_key(path, "metrics." + name);
+    if (foreign_code().empty() && std::ranges::count(own, name) == 0) {
+      throw KeyError(key, fmt::format("{} has no metric '{}'", id, name),
+                     own.empty() ? "it has none" : offer_names(own, name),
+                     KeyError::Reason::unknown_key);
+    }
+    if (reduction != "last" && !reports_each_step())
+      throw KeyError(key, id + " reports a metric only as an episode ends", "write \"last\"");
+  }
   if (action_repeat == 1 || metadata().can_repeat_actions) return;
   throw KeyError(
       join_key(path, "action_repeat"),
@@ -35,12 +52,19 @@ void EnvOptions::validate(const std::string& path) const {
 }
 
 std::unique_ptr<Environment> EnvOptions::create(const EnvRequest& request) const {
-  return wrap(create_bare(request), request.num_envs);
+  return wrap(create_bare(request), request);
+}
+
+Names EnvOptions::logged_metrics() const {
+  if (metadata().logs_metrics) return metadata().metrics;
+  Names names;
+  for (const EpisodeMetric& metric : metrics.list()) names.push_back(metric.name);
+  return names;
 }
 
 VideoRecorder EnvOptions::record_video(double timeout) const {
   VideoRecorder recorder = record_bare_video(timeout);
-  recorder.environment = wrap(std::move(recorder.environment), 1);
+  recorder.environment = wrap(std::move(recorder.environment), {});
   return recorder;
 }
 
@@ -49,7 +73,10 @@ VideoRecorder EnvOptions::record_bare_video(double) const {
 }
 
 std::unique_ptr<Environment> EnvOptions::wrap(std::unique_ptr<Environment> bare,
-                                              std::size_t num_envs) const {
+                                              const EnvRequest& request) const {
+  const std::size_t num_envs = request.num_envs;
+  if (VariedConstants constants = constants_for(request); !constants.empty())
+    bare = vary_constants(std::move(bare), num_envs, std::move(constants));
   if (!foreign_code().empty()) bare = repair_terminal_observations(std::move(bare));
   if (bytes_as_floats.value_or(false)) bare = bytes_to_floats(std::move(bare), num_envs);
   if (action_repeat > 1) bare = repeat_actions(std::move(bare), num_envs, action_repeat);

@@ -6,10 +6,21 @@
 
 #include "config/family.hpp"
 #include "env/environment.hpp"
+#include "env/metric_options.hpp"
+#include "env/variation.hpp"
 #include "env/wrappers/delay.hpp"
 #include "rl/preprocessor.hpp"
 
 namespace rltrain {
+
+enum class EnvPurpose {
+  evaluation,
+  /// The training environment, but with all that an evaluation may ask of it.
+  inspection,
+  /// Only the metrics of `logged_metrics` are read. If the environment is a vector one, the caller
+  /// resets all copies in order, keeps them all active, and gets steps of DoneType::reset.
+  training
+};
 
 struct EnvRequest {
   std::size_t num_envs = 1;
@@ -17,6 +28,9 @@ struct EnvRequest {
   double timeout = 300;
   /// For what the copies draw while they are constructed, before any reset.
   Seed seed = Seed(0);
+  EnvPurpose purpose = EnvPurpose::evaluation;
+
+  bool is_evaluation() const { return purpose == EnvPurpose::evaluation; }
 };
 
 /// A batch of one environment that renders its first episode as it is played.
@@ -44,6 +58,8 @@ struct EnvMetadata {
   Names metrics{};
   /// Those of `metrics` for which lower is better.
   Names cost_metrics{};
+  /// Whether training logs all of `metrics`, unasked.
+  bool logs_metrics = false;
   /// False if an action's meaning changes from step to step, which rules out `action_repeat`.
   bool can_repeat_actions = true;
   /// In steps. Unset unless the task has a limit that no other key states.
@@ -55,7 +71,7 @@ struct EnvMetadata {
 class EnvOptions : public KindOptions {
  public:
   void declare_keys(Fields& fields) final;
-  void validate(const std::string& path) const final;
+  void validate(const std::string& path) const override;
 
   /// Creates the batch with its wrappers. Throws KeyError if the table names something that does
   /// not exist, and Failure for any other error.
@@ -71,6 +87,12 @@ class EnvOptions : public KindOptions {
   /// The keys that a new run writes into its config as it starts, with their values. Each is off in
   /// a saved config that lacks it.
   virtual Value start_settings() const { return Value::table(); }
+  /// Whether training steps all copies in one call of the user's code.
+  virtual bool is_vector() const { return false; }
+  /// Whether training has wrappers that evaluation lacks, which may change the spaces by mistake.
+  virtual bool has_train_wrappers() const { return false; }
+  /// The metrics of the environment's own that training logs.
+  Names logged_metrics() const;
   /// Whether episodes may have metrics of the environment's own naming.
   bool has_own_metrics() const { return !foreign_code().empty() || !metadata().metrics.empty(); }
 
@@ -82,18 +104,27 @@ class EnvOptions : public KindOptions {
   std::optional<bool> bytes_as_floats;
   /// `create` does not apply this: see `adapt_actions` in train/setup/plan.hpp.
   std::optional<bool> rescale_actions;
+  MetricOptions metrics;
+  VariationOptions variation;
   PreprocessOptions preprocess;
   DelayOptions delay;
 
  protected:
   virtual VideoRecorder record_bare_video(double timeout) const;
+  /// Whether it has an `info` at every step. If not, it reports only on whole episodes.
+  virtual bool reports_each_step() const { return false; }
+  /// Those that the bare environment must be able to set.
+  VariedConstants constants_for(const EnvRequest& request) const {
+    return variation.constants(!request.is_evaluation());
+  }
 
  private:
   /// Declares `id`, `options` and any other keys that say where the environment comes from.
   virtual void declare_source(Fields& fields) = 0;
   virtual std::unique_ptr<Environment> create_bare(const EnvRequest& request) const = 0;
 
-  std::unique_ptr<Environment> wrap(std::unique_ptr<Environment> bare, std::size_t num_envs) const;
+  std::unique_ptr<Environment> wrap(std::unique_ptr<Environment> bare,
+                                    const EnvRequest& request) const;
 };
 
 const Family& environment_kinds();

@@ -24,8 +24,12 @@ struct StepResult {
 template <class Task>
 class TaskBatch final : public NativeEnvironment {
  public:
-  TaskBatch(const Task& task, std::size_t time_limit, std::size_t num_envs)
-      : task_(task), spaces_(task.spaces()), time_limit_(time_limit), instances_(num_envs) {
+  TaskBatch(std::shared_ptr<const Task> task, std::size_t time_limit, std::size_t num_envs)
+      : owner_(std::move(task)),
+        task_(*owner_),
+        spaces_(task_.spaces()),
+        time_limit_(time_limit),
+        instances_(num_envs) {
     spaces_.validate();
   }
 
@@ -87,7 +91,8 @@ class TaskBatch final : public NativeEnvironment {
     task_.observe(instance.state, observation);
   }
 
-  Task task_;
+  std::shared_ptr<const Task> owner_;
+  const Task& task_;
   Spaces spaces_;
   std::size_t time_limit_;
   std::vector<Instance> instances_;
@@ -103,7 +108,8 @@ class TaskOptionsFor final : public TaskOptions {
   }
 
   std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const override {
-    return std::make_unique<TaskBatch<Task>>(task_, time_limit_, num_envs);
+    return std::make_unique<TaskBatch<Task>>(
+        std::shared_ptr<const Task>(shared_from_this(), &task_), time_limit_, num_envs);
   }
 
  private:

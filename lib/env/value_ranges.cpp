@@ -14,8 +14,6 @@ using Type = ObservationPart::Type;
 
 constexpr double largest_observation = 1e4;
 constexpr double largest_reward = 1e6;
-/// A network reads a byte below this as less than 1/8.
-constexpr double least_bright_byte = 32;
 
 class RangeWatch final : public Wrapper {
  public:
@@ -55,7 +53,7 @@ class RangeWatch final : public Wrapper {
 
 }  // namespace
 
-void ValueRanges::Interval::add(double value) {
+void Interval::add(double value) {
   if (!std::isfinite(value)) return;  // StepValidator reports it.
   low = std::min(low, value);
   high = std::max(high, value);
@@ -93,10 +91,10 @@ std::vector<ValueRanges::Problem> ValueRanges::too_large() const {
                               subject, seen.low, seen.high, key)});
   };
   for (std::size_t i = 0; i < parts_.size(); ++i) {
-    if (seen_[i].exceeds(largest_observation))
+    if (seen_[i].reach() > largest_observation)
       add(parts_[i].name, seen_[i], "normalize_observations");
   }
-  if (rewards_.exceeds(largest_reward)) add("the reward", rewards_, "normalize_rewards");
+  if (rewards_.reach() > largest_reward) add("the reward", rewards_, "normalize_rewards");
   return problems;
 }
 

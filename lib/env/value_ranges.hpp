@@ -1,12 +1,25 @@
 // Finds observations and rewards on a scale that a network cannot learn from.
 #pragma once
 
-#include <limits>
+#include <algorithm>
+#include <cmath>
 
 #include "env/environment.hpp"
 #include "rl/preprocessor.hpp"
 
 namespace rltrain {
+
+/// A network reads a byte below this as less than 1/8.
+inline constexpr double least_bright_byte = 32;
+
+/// The least and the greatest of some finite values.
+struct Interval {
+  double low = INFINITY, high = -INFINITY;
+
+  void add(double value);
+  /// The largest magnitude in it; 0 if it is empty.
+  double reach() const { return std::max({-low, high, 0.0}); }
+};
 
 /// The least and the greatest value seen in each part of the observation, and in the reward.
 class ValueRanges {
@@ -28,14 +41,6 @@ class ValueRanges {
   std::vector<Problem> too_small() const;
 
  private:
-  struct Interval {
-    double low = std::numeric_limits<double>::infinity();
-    double high = -std::numeric_limits<double>::infinity();
-
-    void add(double value);
-    bool exceeds(double limit) const { return low < -limit || high > limit; }
-  };
-
   std::vector<ObservationPart> parts_;
   RowLayout layout_;
   PreprocessOptions preprocess_;

@@ -7,6 +7,10 @@ namespace rltrain {
 /// Whether and how a step ended its episode. After `terminated` there are no more rewards; after
 /// `truncated` the return is bootstrapped from the final observation. A step that is both counts as
 /// terminated.
-enum class DoneType : std::uint8_t { none, terminated, truncated };
+///
+/// Some vector environments spend the step after an episode's end on resetting. That is `reset`:
+/// the action was ignored, and the next episode's first observation has only now come. Wrappers
+/// treat it as an episode of one step, and no learner ever sees it.
+enum class DoneType : std::uint8_t { none, terminated, truncated, reset };
 
 }  // namespace rltrain

@@ -47,6 +47,35 @@ void Rollout::keep_final_observation(std::size_t env_index, std::span<const floa
   final_rows_[at(duration_ - 1, env_index)] = row;
 }
 
+void Rollout::drop_resets() {
+  const Matrix observations = observations_.view(), actions = actions_.view();
+  std::vector<std::size_t>& kept = kept_lengths_;
+  kept.assign(num_envs(), 0);
+  for (std::size_t t = 0; t < duration_; ++t) {
+    for (std::size_t env_index = 0; env_index < num_envs(); ++env_index) {
+      const std::size_t from = at(t, env_index);
+      if (t >= lengths[env_index] || dones_[from] == DoneType::reset) continue;
+      const std::size_t to = at(kept[env_index]++, env_index);
+      if (to == from) continue;
+      copy_row(observations.row(from), observations.row(to).data());
+      copy_row(actions.row(from), actions.row(to).data());
+      starts_[to] = starts_[from];
+      seeds_[to] = seeds_[from];
+      log_probabilities_[to] = log_probabilities_[from];
+      rewards_[to] = rewards_[from];
+      dones_[to] = dones_[from];
+      final_rows_[to] = final_rows_[from];
+    }
+  }
+  // The observation after an environment's last step moves along with that step.
+  for (std::size_t env_index = 0; env_index < num_envs(); ++env_index) {
+    if (kept[env_index] == lengths[env_index]) continue;
+    copy_row(observations.row(at(lengths[env_index], env_index)),
+             observations.row(at(kept[env_index], env_index)).data());
+  }
+  std::swap(lengths, kept);
+}
+
 void Rollout::mark_generated(std::span<const std::uint8_t> flags) {
   is_generated_.resize(starts_.size());
   std::ranges::copy(flags, &is_generated_[at(duration_ - 1, 0)]);

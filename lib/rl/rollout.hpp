@@ -34,6 +34,9 @@ class Rollout {
   Step append();
   /// Stores the final observation of the episode that `env_index` ended in the latest time step.
   void keep_final_observation(std::size_t env_index, std::span<const float> observation);
+  /// Removes the steps of DoneType::reset, which shortens their environments. Call it only once the
+  /// rollout is complete.
+  void drop_resets();
   /// Says which environments' episodes, in the latest time step, are generated and not the task's
   /// own. A source calls it at every step, or never.
   void mark_generated(std::span<const std::uint8_t> flags);
@@ -81,7 +84,7 @@ class Rollout {
   std::vector<double> rewards_;
   std::vector<DoneType> dones_;
   MatrixBuffer final_observations_;
-  std::vector<std::size_t> final_rows_;
+  std::vector<std::size_t> final_rows_, kept_lengths_;
 };
 
 }  // namespace rltrain

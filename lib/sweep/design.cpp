@@ -39,20 +39,7 @@ void take_sweep_table(Value& layer, Value& sweep) {
   layer.erase("sweep");
 }
 
-/// Turns a table with dotted keys, quoted or not, into nested tables.
-Value as_layer(const Value& settings) {
-  Value layer = Value::table();
-  for (const auto& [key, value] : settings.members()) {
-    Value nested = value;
-    const Names parts = split(key, '.');
-    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-      nested = Value::table({{*part, nested}});
-      nested.origin = value.origin;
-    }
-    assign(layer, nested);
-  }
-  return layer;
-}
+Value as_layer(const Value& settings) { return nest_keys(settings, false); }
 
 /// None if the file is absent, damaged, or cut short of [log], the last table that is written.
 std::optional<Config> read_whole_config(const Path& path) try {

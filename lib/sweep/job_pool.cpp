@@ -51,7 +51,7 @@ bool has_used_time_budget(const RunDirectory& run) try {
 }
 
 Subprocess::Launch sharing(Subprocess::Launch launch, const File& file) {
-  launch.shared_descriptor = file.descriptor();
+  launch.shared_descriptors = {file.descriptor()};
   return launch;
 }
 

@@ -6,15 +6,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, fingerprint, results_of, rltrain, rltrain_json, sets
+from harness import ROOT, fingerprint, metrics_of, results_of, rltrain, rltrain_json, sets
 
 RUN = Path("run")
 STEP = "corridor->place += chosen[0] == 1 ? 1 : -1;"
 
 
-def build(old="", new="", compiler=("cc",)):
+def build(old="", new="", compiler=("cc",), example="corridor.c"):
     """Returns the words that train on the example, with `old` replaced in its source."""
-    source = (ROOT / "examples/c/corridor.c").read_text()
+    source = (ROOT / "examples/c" / example).read_text()
     assert old in source
     Path("mine.c").write_text(
         "#include <stdio.h>\n#include <unistd.h>\n" + source.replace(old, new)
@@ -24,8 +24,9 @@ def build(old="", new="", compiler=("cc",)):
     return ["run", ROOT / "examples/c/corridor.toml", *sets("env.library=mine.so")]
 
 
-def test_the_example_learns_resumes_exactly_and_needs_trust():
-    words = [*build(), *sets("env.frame_stack=2", "env.time_limit=20")]
+@pytest.mark.parametrize("example", ["corridor.c", "corridor_batch.c"])
+def test_the_example_learns_resumes_exactly_and_needs_trust(example):
+    words = [*build(example=example), *sets("env.frame_stack=2", "env.time_limit=20")]
     rltrain(*words, "--out", "whole")
     assert results_of(Path("whole"))["best"]["holdout"]["is_success"] == 1
     rltrain(*words, "--out", RUN, *sets("run.stop_at=9000"))
@@ -37,8 +38,47 @@ def test_the_example_learns_resumes_exactly_and_needs_trust():
     assert "no renderer" in done.stderr
 
 
+def test_a_version_1_plugin_gives_the_same_run_with_its_own_header_and_with_todays():
+    source, strict = ROOT / "tests/data/plugin-1", ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    for name, include in (("old", source), ("new", ROOT / "include")):
+        flags = ["-shared", "-fPIC", "-I", include, source / "corridor.c", "-o", f"{name}.so"]
+        subprocess.run(["cc", *strict, *flags], check=True)
+        words = ["run", ROOT / "examples/c/corridor.toml", *sets(f"env.library={name}.so")]
+        rltrain(*words, "--out", name, *sets("run.steps=4000"))
+        assert "has no `set`" in rltrain(*words, *sets("env.randomize.x=[0, 1]"), status=2).stderr
+    assert fingerprint(Path("old")) == fingerprint(Path("new"))
+
+
+@pytest.mark.parametrize("example", ["corridor.c", "corridor_batch.c"])
+def test_a_curriculum_calls_set_and_resumes_exactly(example):
+    ramp = "env.curriculum.step_cost={from=100, to=0}", "env.metrics.is_success=last"
+    words = [*build(example=example), *sets(*ramp, "run.steps=8000")]
+    score = rltrain_json(*words, "--out", "whole")["best"]["holdout"]
+    assert score["return"] == score["is_success"]
+    first, *_, last = metrics_of(Path("whole"))
+    assert first["episode_return"] < -100 * first["episode_length"] / 2 < last["episode_return"]
+    assert 0 < first["episode_is_success"] < last["episode_is_success"] <= 1
+    rltrain(*words, "--out", RUN, *sets("run.stop_at=3000"))
+    rltrain("resume", RUN)
+    assert fingerprint(RUN) == fingerprint(Path("whole"))
+    said = rltrain(*words, *sets("env.randomize.width=[1, 2]"), status=2).stderr
+    assert "cannot set 'width' to 1: only step_cost can be set" in said
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "cause"),
+    [
+        (": RLTRAIN_TRUNCATED", ": 3", 1, "its `dones` must be"),
+        ("teacher[0] = (float)", "(void)teacher; (void)", 1, "the teacher's action is missing"),
+        ("free, reset, step,", "free, reset, NULL,", 2, "it must set create"),
+    ],
+)
+def test_a_batch_plugins_error_is_reported_with_its_cause(old, new, status, cause):
+    assert cause in rltrain(*build(old, new, example="corridor_batch.c"), status=status).stderr
+
+
 def test_without_save_a_resume_restarts_episodes_and_printing_does_no_harm():
-    words = build("metric, save, load};", 'metric};\n puts("hello");')
+    words = build("metric, save, load, set};", 'metric};\n puts("hello");')
     done = rltrain(*words, "--out", RUN, "--json", *sets("run.stop_at=2000"))
     assert (json.loads(done.stdout)["steps"], "hello" in done.stderr) == (2048, True)
     assert "its episodes restart" in rltrain("resume", RUN).stderr
@@ -49,7 +89,12 @@ def test_without_save_a_resume_restarts_episodes_and_printing_does_no_harm():
     [
         (STEP, 'return "it is dark";', 1, "mine failed at step 1: it is dark"),
         (STEP, "sleep(600);", 1, "has stalled in mine at step 1"),
-        ("? 1 : -0.01", "/ 0.0", 1, "mine failed at step 1: the reward is not finite"),
+        (
+            "? 1 : -corridor->step_cost",
+            "/ 0.0",
+            1,
+            "mine failed at step 1: the reward is not finite",
+        ),
         (".shape = {2}", ".shape = {0}", 1, "observation cannot have the shape [0]"),
         ("RLTRAIN_ENV_VERSION,", "99,", 2, "version 99"),
         ("rltrain_env_entry(void)", "other(void)", 2, "no rltrain_env_entry"),

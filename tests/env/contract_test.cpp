@@ -10,15 +10,27 @@ namespace rltrain::testing {
 namespace {
 
 std::vector<Names> every_kind(const TemporaryDirectory& directory) {
-  const std::string library = directory.path() / "corridor.so";
-  run_program({"cc", "-shared", "-fPIC", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror",
-               "-I", source_path("include"), source_path("examples/c/corridor.c"), "-o", library});
+  const auto plugin = [&](const std::string& name) -> Names {
+    const std::string library = directory.path() / (name + ".so");
+    run_program({"cc", "-shared", "-fPIC", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror",
+                 "-I", source_path("include"), source_path("examples/c/" + name + ".c"), "-o",
+                 library});
+    return {"env.kind=plugin", "env.library=" + library, "env.options.length=1000"};
+  };
   std::vector<Names> kinds{
-      {"env.kind=plugin", "env.library=" + library, "env.options.length=1000"},
+      plugin("corridor"),
+      plugin("corridor_batch"),
+      {"env.id=Pendulum-v1", "env.randomize.g=[5, 15]"},
       {"env.kind=gymnasium", "env.python=" + test_python(), "env.id=treasure:Treasure-v0",
        "env.path=['" + source_path("examples/python") + "']", "env.options.size=1000",
        "env.processes=2"}};
-  for (const NativeTask& task : native_tasks()) kinds.push_back({"env.id=" + task.id});
+  for (const NativeTask& task : native_tasks()) {
+    kinds.push_back({"env.id=" + task.id});
+    if (task.id != "Mujoco-v0") continue;
+    kinds.back().emplace_back(
+        "env.options={model='gymnasium:hopper.xml', reset_noise.qvel=1, rewards.x={of='xpos', "
+        "rate=true}}");
+  }
   return kinds;
 }
 

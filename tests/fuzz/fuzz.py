@@ -37,9 +37,8 @@ def bridge_seeds():
     action = [{"choices": 2, "start": 0}, {"low": [-1], "high": [1], "whole": True}]
     spaces = {"observation": parts, "action": action, "action_mask": True, "teacher": True}
     row = struct.pack("=7f", 0.5, 1, 0, 1, 1, 1, 0)
-    results = struct.pack("=dB", 1, 0) + row + struct.pack("=dB", 1, 1) + row + row
     refusal = b'{"key": "env.id", "message": "no", "hint": ""}'
-    return [answer(json.dumps(spaces).encode()) + answer(results), answer(refusal, b"r")]
+    return [answer(json.dumps(spaces).encode()) + answer(row + row), answer(refusal, b"r")]
 
 
 def seeds():

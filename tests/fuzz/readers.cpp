@@ -96,7 +96,8 @@ void read_answers(std::string_view bytes, const Path&) {
   if (spaces.observation_width() > 10'000) return;
   StepBuffers step(spaces, 2);
   while (!bytes.empty()) {
-    read_results(next(), {0, 2}, step.view());
+    std::string_view rows = next();
+    unpack_all(rows, step.observations.view().flat());
     StepValidator(spaces).results(step.view());
   }
 }

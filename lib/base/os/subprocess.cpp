@@ -48,7 +48,7 @@ Subprocess::Subprocess(const Launch& launch) : output_(launch.output) {
     ::dup2(null, STDIN_FILENO);
     ::dup2(launch.output == Output::captured ? null : STDERR_FILENO, STDOUT_FILENO);
     if (launch.output == Output::captured) ::dup2(ends[1], STDERR_FILENO);
-    if (launch.shared_descriptor) ::fcntl(*launch.shared_descriptor, F_SETFD, 0);
+    for (const int descriptor : launch.shared_descriptors) ::fcntl(descriptor, F_SETFD, 0);
     ::execve(arguments[0], arguments.data(), environment.data());
     [[maybe_unused]] const ssize_t written =
         ::write(STDERR_FILENO, exec_error.data(), exec_error.size());

@@ -25,8 +25,8 @@ class Subprocess {
   struct Launch {
     Names command;  // The first word is a path.
     Names environment;
-    /// A descriptor for the child to keep open, and with it any lock on that file.
-    std::optional<int> shared_descriptor{};
+    /// Descriptors for the child to keep open, and with them any locks on their files.
+    std::vector<int> shared_descriptors{};
     Output output = Output::captured;
   };
 

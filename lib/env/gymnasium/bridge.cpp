@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -40,8 +41,10 @@ constexpr const char* bootstrap =
 std::string python_sources() {
   Value sources = Value::table();
   // Each module comes after those that it imports.
-  for (const char* name : {"main", "errors", "spaces", "values", "masks", "seeding", "wrappers",
-                           "factory", "video", "server"})
+  for (const char* name :
+       {"main",    "errors",   "spaces", "rows",         "values", "masks",   "seeding",
+        "loading", "wrappers", "atari",  "factory",      "video",  "metrics", "constants",
+        "batch",   "vector",   "copies", "vector_batch", "survey", "server"})
     sources.set(name, embedded_file(fmt::format("env/gymnasium/rltrain_bridge/{}.py", name)));
   return to_json(sources) + "\n";
 }
@@ -57,18 +60,21 @@ Path find_python(const std::string& python) {
 }  // namespace
 
 Bridge::Bridge(const std::string& python, double timeout)
-    : timeout_(timeout), limit_(slow_request_seconds), incoming_(message_header_size, '\0') {
+    : timeout_(timeout),
+      limit_(slow_request_seconds),
+      memory_(::memfd_create("rltrain", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
+      incoming_(message_header_size, '\0') {
   const Path program = find_python(python);
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+  if (memory() < 0 || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw Failure(std::string("cannot start Python: ") + std::strerror(errno));
   socket_.emplace(ends[0]);
   const Descriptor theirs(ends[1]);
-  child_.emplace(
-      Subprocess::Launch{.command = {program, "-u", "-c", bootstrap, std::to_string(ends[1])},
-                         .environment = environment_variables(),
-                         .shared_descriptor = ends[1],
-                         .output = Subprocess::Output::forwarded});
+  child_.emplace(Subprocess::Launch{.command = {program, "-u", "-c", bootstrap,
+                                                std::to_string(ends[1]), std::to_string(memory())},
+                                    .environment = environment_variables(),
+                                    .shared_descriptors = {ends[1], memory()},
+                                    .output = Subprocess::Output::forwarded});
   transmit(python_sources());
 }
 
@@ -98,7 +104,8 @@ void Bridge::start_closing() {
 }
 
 void Bridge::send(Request request, std::string_view payload) {
-  const bool is_slow = request == Request::open || request == Request::encode_gif;
+  const bool is_slow =
+      request == Request::survey || request == Request::open || request == Request::encode_gif;
   limit_ = is_slow ? std::max(timeout_, slow_request_seconds) : timeout_;
   waited_ = 0;
   ++unanswered_;

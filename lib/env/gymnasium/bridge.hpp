@@ -14,6 +14,7 @@ namespace rltrain {
 class Bridge {
  public:
   enum class Request : char {
+    survey = 'u',
     open = 'o',
     set_layout = 'l',
     reset = 'r',
@@ -31,6 +32,9 @@ class Bridge {
 
   /// Asks the process to close its environments and exit, so that several can do so at once.
   void start_closing();
+
+  /// An empty file in memory, which the process has open too.
+  int memory() const { return memory_.number(); }
 
   void send(Request request, std::string_view payload);
   /// The answer to the last request, valid until the next call. Throws KeyError if Python finds the
@@ -54,6 +58,7 @@ class Bridge {
   std::size_t unanswered_ = 0;  // Requests.
   bool is_closing_ = false;
   bool is_broken_ = false;  // The process has died, stalled or sent nonsense.
+  Descriptor memory_;
   std::optional<Descriptor> socket_;
   std::optional<Subprocess> child_;
   std::string outgoing_;

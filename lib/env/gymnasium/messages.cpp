@@ -7,14 +7,12 @@
 
 namespace rltrain {
 
-constexpr const char* invalid_answer = "its Python process sent something that is no answer";
-
 std::size_t answer_size(std::string_view header) {
   constexpr std::uint64_t largest_payload = std::uint64_t{1} << 33;
   const auto kind = unpack<char>(header);
   const auto size = unpack<std::uint64_t>(header);
   if (std::string_view("kfriwc").find(kind) == std::string_view::npos || size > largest_payload)
-    throw Failure(invalid_answer);
+    throw Failure("its Python process sent something that is no answer");
   return message_header_size + size;
 }
 
@@ -31,18 +29,6 @@ std::string_view answer_payload(std::string_view answer) {
   if (answer.front() == 'f') throw Failure(std::string(payload));
   const Value error = parse_json(payload);
   throw KeyError(error.at("key").string(), error.at("message").string(), error.at("hint").string());
-}
-
-void read_results(std::string_view payload, Range envs, const BatchStep& step) {
-  for (std::size_t env_index = envs.offset; env_index < envs.end(); ++env_index) {
-    if (step.active[env_index] == 0) continue;
-    step.rewards[env_index] = unpack<double>(payload);
-    step.dones[env_index] = unpack<DoneType>(payload);
-    if (step.dones[env_index] > DoneType::truncated) throw Failure(invalid_answer);
-    if (step.dones[env_index] != DoneType::none)
-      unpack_all(payload, step.final_observations.row(env_index));
-    unpack_all(payload, step.observations.row(env_index));
-  }
 }
 
 }  // namespace rltrain

@@ -2,7 +2,8 @@
 // validated.
 #pragma once
 
-#include "env/environment.hpp"
+#include <cstdint>
+#include <string_view>
 
 namespace rltrain {
 
@@ -19,9 +20,5 @@ bool log_if_notice(std::string_view message);
 /// The payload of a complete answer. Throws KeyError if the answer reports a config error, and
 /// Failure if it reports an exception.
 std::string_view answer_payload(std::string_view answer);
-
-/// Reads a step's answer into `step`. For each active environment it holds the reward, the
-/// DoneType, the final observation if done, and the next observation.
-void read_results(std::string_view payload, Range envs, const BatchStep& step);
 
 }  // namespace rltrain

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/text/json.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
 #include "env/env_log.hpp"
@@ -68,19 +69,33 @@ Value encode_non_finite(Value value) {
 }  // namespace
 
 void GymnasiumOptions::declare_source(Fields& fields) {
-  fields.add("id", id, "As gymnasium.make takes it: Name-v0, or my_module:Name-v0")
+  fields
+      .add("id", id,
+           "Name-v0 or my_module:Name-v0, as gymnasium.make takes it; or a class or function, as "
+           "my_module:Name or file.py:Name")
       .required()
       .read = [this](const Setting& setting) {
     decode(setting, id);
     id = trim(id);
     path_ = directories_around(setting);
   };
-  fields.add("options", options_, "Keyword arguments for gymnasium.make");
+  fields.add("options", options_, "Its keyword arguments");
   fields.add({.key = "wrappers",
               .type = "list",
               .help = "Gymnasium wrappers, innermost first: each a name, or { name, options }",
               .read = [this](const Setting& setting) { wrappers_ = read_wrappers(setting); },
               .write = [this] { return Value(wrappers_); }});
+  fields.add({.key = "train_wrappers",
+              .type = "list",
+              .help = "More wrappers around those, in training only",
+              .read = [this](const Setting& setting) { train_wrappers_ = read_wrappers(setting); },
+              .write = [this] { return encode(train_wrappers_); }});
+  fields.add("vector", vector_,
+             "Train on one vector environment of `count` copies: the id's vector entry point, or a "
+             "class or function that takes num_envs");
+  fields.add("observe", observe_, "Keep only these parts of a Dict or Tuple observation");
+  fields.choice("preset", preset_, {"atari"},
+                "The standard preprocessing; evaluation scores whole, unclipped games");
   fields.add("python", python_, "The interpreter: a path, or a name on PATH").read =
       [this](const Setting& setting) {
         decode(setting, python_);
@@ -101,6 +116,26 @@ void GymnasiumOptions::declare_source(Fields& fields) {
              "Also obey action_masks() or an observation part action_mask; unset: a new run does");
   fields.add("seed_globals", seed_globals_,
              "Seed the generators of random, np.random and torch; unset: a new run does");
+}
+
+void GymnasiumOptions::validate(const std::string& path) const {
+  EnvOptions::validate(path);
+  if (observe_ && observe_->empty())
+    Setting{Value::Array(), join_key(path, "observe")}.refuse("a list of at least one part");
+  if (!is_vector()) return;
+  const auto refuse = [&](const std::string& key, const char* hint) {
+    throw KeyError(key, fmt::format("'{}' cannot be used with a vector environment", key), hint);
+  };
+  if (time_limit) refuse(join_key(path, "time_limit"), "let it truncate its own episodes");
+  if (action_repeat > 1) refuse(join_key(path, "action_repeat"), "repeat them in its own step");
+  if (preset_) refuse(join_key(path, "preset"), "remove env.vector");
+  for (const VariedConstant& constant : variation.constants(true, path))
+    refuse(constant.key, "its copies start their episodes out of rltrain's reach");
+}
+
+Value GymnasiumOptions::survey(double timeout) const {
+  Bridge bridge(interpreter(), timeout);
+  return parse_json(bridge.ask(Bridge::Request::survey, to_json(recipe())));
 }
 
 Value GymnasiumOptions::start_settings() const {
@@ -136,6 +171,10 @@ Value GymnasiumOptions::recipe() const {
                                {"options", working_directory_.anchor_assigned_files(options_)},
                                {"wrappers", wrappers_},
                                {"path", encode(path_)}});
+  if (train_wrappers_) recipe.set("train_wrappers", *train_wrappers_);
+  if (is_vector()) recipe.set("vector", true);
+  if (observe_) recipe.set("observe", encode(*observe_));
+  if (preset_) recipe.set("preset", *preset_);
   if (const auto directory = working_directory_.if_elsewhere())
     recipe.set("working_directory", encode(*directory));
   if (find_masks_.value_or(false)) recipe.set("find_masks", true);
@@ -143,12 +182,29 @@ Value GymnasiumOptions::recipe() const {
   return encode_non_finite(recipe);
 }
 
+Value GymnasiumOptions::recipe_for(const EnvRequest& request) const {
+  Value recipe = this->recipe();
+  recipe.set("is_training", !request.is_evaluation());
+  if (is_vector() && request.purpose == EnvPurpose::training) recipe.set("steps_together", true);
+  Value::Array declared, constants;
+  for (const auto& [name, reduction] : metrics.list())
+    declared.emplace_back(Value::Array{name, reduction});
+  for (const VariedConstant& constant : constants_for(request)) {
+    constants.push_back(Value::table(
+        {{"name", constant.name}, {"key", constant.key}, {"is_whole", constant.is_whole}}));
+  }
+  recipe.set("metrics", declared);
+  recipe.set("constants", constants);
+  return recipe;
+}
+
 std::unique_ptr<Environment> GymnasiumOptions::create_bare(const EnvRequest& request) const {
-  return std::make_unique<RemoteEnvironment>(interpreter(), recipe(), processes_, request);
+  return std::make_unique<RemoteEnvironment>(interpreter(), recipe_for(request), processes_,
+                                             request);
 }
 
 VideoRecorder GymnasiumOptions::record_bare_video(double timeout) const {
-  Value recipe = this->recipe();
+  Value recipe = recipe_for({});
   recipe.set("record_video", true);
   auto remote =
       std::make_unique<RemoteEnvironment>(interpreter(), recipe, 1, EnvRequest{1, timeout});

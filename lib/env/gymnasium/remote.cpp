@@ -5,7 +5,6 @@
 
 #include "base/bytes.hpp"
 #include "base/text/json.hpp"
-#include "env/gymnasium/messages.hpp"
 #include "rl/spaces_json.hpp"
 
 namespace rltrain {
@@ -16,13 +15,18 @@ using Request = Bridge::Request;
 /// The batches that are open in this process, to explain why one more cannot be.
 std::atomic<std::size_t> open_batches = 0;
 
-std::string describe_layout(const RowLayout& layout) {
+Value describe_layout(const RowLayout& layout) {
   Value::Array offsets;
   for (const Range& part : layout.parts) offsets.emplace_back(part.offset);
-  return to_json(Value::table({{"parts", offsets},
-                               {"mask", layout.mask.offset},
-                               {"teacher", layout.teacher.offset},
-                               {"width", layout.width}}));
+  return Value::table({{"parts", offsets},
+                       {"mask", layout.mask.offset},
+                       {"teacher", layout.teacher.offset},
+                       {"width", layout.width}});
+}
+
+Value::Array entries_of(const Value& recipe, std::string_view key) {
+  const Value* list = recipe.find(key);
+  return list != nullptr ? list->items() : Value::Array();
 }
 
 bool has_work(const BatchStep& step, Range envs) {
@@ -32,7 +36,11 @@ bool has_work(const BatchStep& step, Range envs) {
 }  // namespace
 
 RemoteEnvironment::RemoteEnvironment(const std::string& python, Value recipe, std::size_t processes,
-                                     const EnvRequest& request) {
+                                     const EnvRequest& request)
+    : reads_last_info_(request.purpose != EnvPurpose::training),
+      steps_together_(recipe.find("steps_together") != nullptr) {
+  for (const Value& metric : entries_of(recipe, "metrics"))
+    declared_metrics_.push_back(metric.items()[0].string());
   try {
     open(python, std::move(recipe), processes, request);
   } catch (const Failure& failure) {
@@ -67,42 +75,65 @@ void RemoteEnvironment::open(const std::string& python, Value recipe, std::size_
     const Spaces spaces = spaces_from_value(parse_json(shard.bridge.receive()));
     if (&shard == &shards_.front()) spaces_ = spaces;
     if (spaces != spaces_) throw Failure("its copies have different spaces");
-    shard.bridge.ask(Request::set_layout, describe_layout(spaces_.row_layout()));
+    shard.shared = std::make_unique<SharedStep>(
+        shard.bridge.memory(),
+        SharedStep::Sizes{shard.envs.size, spaces_.action_width(), spaces_.observation_width(),
+                          entries_of(recipe, "constants").size(), declared_metrics_.size()});
+    shard.bridge.ask(Request::set_layout,
+                     to_json(Value::table({{"memory", shard.shared->layout()},
+                                           {"row", describe_layout(spaces_.row_layout())}})));
   }
 }
 
-Bridge& RemoteEnvironment::start_message(std::size_t env_index) {
-  Shard& shard = *std::ranges::find_if(
-      shards_, [env_index](const Shard& own) { return env_index < own.envs.end(); });
-  message_.clear();
-  pack(message_, static_cast<std::uint32_t>(env_index - shard.envs.offset));
-  return shard.bridge;
+std::pair<RemoteEnvironment::Shard&, std::uint32_t> RemoteEnvironment::find(std::size_t env_index) {
+  Shard& shard = *std::ranges::partition_point(
+      shards_, [env_index](const Shard& own) { return own.envs.end() <= env_index; });
+  return {shard, static_cast<std::uint32_t>(env_index - shard.envs.offset)};
+}
+
+void RemoteEnvironment::set_constants(std::size_t env_index, std::span<const double> values) {
+  const auto [shard, own] = find(env_index);
+  std::ranges::copy(values, shard.shared->constants.row(own).begin());
 }
 
 void RemoteEnvironment::reset(std::size_t env_index, Seed seed, std::span<float> observation) {
-  Bridge& bridge = start_message(env_index);
-  // Many environments hand their seed to code that takes only a signed 32-bit number.
-  pack(message_, static_cast<std::uint32_t>(Random(seed).bits() >> 33));
-  std::string_view reply = bridge.ask(Request::reset, message_);
-  unpack_all(reply, observation);
+  const auto [shard, own] = find(env_index);
+  // A vector environment resets all its copies at once, from the first one's seed.
+  if (!steps_together_ || own == 0) {
+    std::string message;
+    pack(message, own);
+    // Many environments hand their seed to code that takes only a signed 32-bit number.
+    pack(message, static_cast<std::uint32_t>(Random(seed).bits() >> 33));
+    shard.bridge.ask(Request::reset, message);
+  }
+  std::ranges::copy(shard.shared->observations.row(own), observation.begin());
 }
 
 void RemoteEnvironment::step(const BatchStep& step) {
   for (Shard& shard : shards_) {
     if (!has_work(step, shard.envs)) continue;
-    message_.clear();
-    pack_all(message_, step.actions.slice(shard.envs.offset, shard.envs.size).flat());
-    pack_all(message_, shard.envs.of(step.active));
-    shard.bridge.send(Request::step, message_);
+    shard.shared->write_actions(step, shard.envs);
+    shard.bridge.send(Request::step, "");
   }
   for (Shard& shard : shards_) {
-    if (has_work(step, shard.envs)) read_results(shard.bridge.receive(), shard.envs, step);
+    if (!has_work(step, shard.envs)) continue;
+    shard.bridge.receive();
+    shard.shared->read_results(step, shard.envs,
+                               steps_together_ ? DoneType::reset : DoneType::truncated);
   }
 }
 
 Value RemoteEnvironment::metrics(std::size_t env_index) {
-  Bridge& bridge = start_message(env_index);
-  return parse_json(bridge.ask(Request::metrics, message_));
+  const auto [shard, own] = find(env_index);
+  Value metrics = Value::table();
+  if (reads_last_info_) {
+    std::string message;
+    pack(message, own);
+    metrics = parse_json(shard.bridge.ask(Request::metrics, message));
+  }
+  for (std::size_t i = 0; i < declared_metrics_.size(); ++i)
+    metrics.set(declared_metrics_[i], shard.shared->metrics.row(own)[i]);
+  return metrics;
 }
 
 std::string RemoteEnvironment::save(std::size_t) const {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "env/gymnasium/bridge.hpp"
+#include "env/gymnasium/shared_step.hpp"
 #include "env/options.hpp"
 
 namespace rltrain {
@@ -20,6 +21,9 @@ class RemoteEnvironment final : public Environment {
   void step(const BatchStep& step) override;
   Value metrics(std::size_t env_index) override;
 
+  bool defers_constants() const override { return true; }
+  void set_constants(std::size_t env_index, std::span<const double> values) override;
+
   bool can_save() const override { return false; }
   std::string save(std::size_t env_index) const override;
   void load(std::size_t env_index, std::string_view state) override;
@@ -33,17 +37,19 @@ class RemoteEnvironment final : public Environment {
 
     Bridge bridge;
     Range envs;
+    std::unique_ptr<SharedStep> shared;
   };
 
   void open(const std::string& python, Value recipe, std::size_t processes,
             const EnvRequest& request);
-  /// Starts `message_` with the environment's index within its shard, and returns that shard's
-  /// bridge.
-  Bridge& start_message(std::size_t env_index);
+  /// The environment's shard, and its index there.
+  std::pair<Shard&, std::uint32_t> find(std::size_t env_index);
 
   std::deque<Shard> shards_;
   Spaces spaces_;
-  std::string message_;
+  Names declared_metrics_;
+  bool reads_last_info_;  // Whether `metrics` has more than the declared ones.
+  bool steps_together_;   // Whether each shard is one vector environment.
 };
 
 }  // namespace rltrain

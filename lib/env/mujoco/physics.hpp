@@ -3,8 +3,20 @@
 
 #include <memory>
 #include <span>
+#include <string>
+#include <vector>
 
 namespace rltrain {
+
+/// One of mjData's arrays, or the part of `sensordata` that one sensor writes.
+struct NamedArray {
+  /// Only a state can be set. The last two are computed from the others.
+  enum class Kind { state, input, derived, sensor };
+
+  std::string name;
+  std::span<double> values;
+  Kind kind;
+};
 
 /// One simulation. The arrays are views of MuJoCo's own, under its names. In per-body arrays, the
 /// world body comes first.
@@ -14,8 +26,12 @@ class Simulation {
 
   /// Resets to the model's default pose, at rest (mj_resetData).
   virtual void clear() = 0;
+  /// Resets to one of `keyframes` instead.
+  virtual void take_keyframe(std::size_t index) = 0;
   /// Computes every quantity derived from `qpos` and `qvel` (mj_forward).
   virtual void forward() = 0;
+  /// The same, and the contact forces too.
+  virtual void refresh() = 0;
   /// Steps `frames` times and computes contact forces. Throws Failure if the simulation diverges.
   virtual void advance(std::size_t frames) = 0;
 
@@ -24,9 +40,12 @@ class Simulation {
   virtual void get_state(std::span<double> state) const = 0;
   virtual void set_state(std::span<const double> state) = 0;
 
-  std::span<double> qpos, qvel, ctrl;
+  std::span<double> qpos, qvel, ctrl, mocap_pos;
   std::span<const double> xpos, xipos, cinert, cvel, qfrc_actuator, cfrc_ext;
   std::span<const double> body_mass, actuator_ctrlrange;
+  /// All that a config can name.
+  std::vector<NamedArray> arrays;
+  std::vector<std::string> keyframes;
   double timestep = 0;
 };
 

@@ -6,39 +6,10 @@
 #include <utility>
 
 #include "base/bytes.hpp"
-#include "base/os/module.hpp"
 #include "config/key_error.hpp"
-#include "env/mujoco/models.hpp"
+#include "env/mujoco/body.hpp"
 
 namespace rltrain {
-namespace {
-
-constexpr const char* model_key = "env.options.model";
-
-std::unique_ptr<Physics> load_physics(const Path& model) {
-  const auto* module =
-      static_cast<const MujocoModule*>(module_symbol("mujoco", "rltrain_mujoco_module"));
-  try {
-    return std::unique_ptr<Physics>(module->load(model.c_str()));
-  } catch (const Failure& failure) {
-    throw KeyError(model_key,
-                   fmt::format("MuJoCo cannot load {}: {}", model.string(), trim(failure.what())));
-  }
-}
-
-ActionPart controls_of(const Simulation& body) {
-  if (body.ctrl.empty()) throw KeyError(model_key, "the model has no actuators");
-  ActionPart controls;
-  for (std::size_t i = 0; i < body.ctrl.size(); ++i) {
-    controls.low.push_back(static_cast<float>(body.actuator_ctrlrange[2 * i]));
-    controls.high.push_back(static_cast<float>(body.actuator_ctrlrange[2 * i + 1]));
-    if (controls.low.back() >= controls.high.back())
-      throw KeyError(model_key, fmt::format("the model's actuator {} has no ctrlrange", i));
-  }
-  return controls;
-}
-
-}  // namespace
 
 class MujocoTask::Batch final : public NativeEnvironment {
  public:
@@ -79,27 +50,19 @@ class MujocoTask::Batch final : public NativeEnvironment {
   }
 
   std::string save(std::size_t env_index) const override {
-    std::vector<double> physical(instances_[env_index].body->state_size());
-    instances_[env_index].body->get_state(physical);
-    std::string state;
-    pack_all(state, std::span(physical));
+    std::string state = save_simulation(*instances_[env_index].body);
     pack(state, instances_[env_index].episode);
     return state;
   }
 
   void load(std::size_t env_index, std::string_view state) override {
-    std::vector<double> physical(instances_[env_index].body->state_size());
-    unpack_all(state, std::span(physical));
+    load_simulation(*instances_[env_index].body, state);
     instances_[env_index].episode = unpack<Episode>(state);
     if (!state.empty()) throw Failure("the saved state is that of another model");
-    instances_[env_index].body->set_state(physical);
   }
 
   std::vector<double> render_state(std::size_t env_index) const override {
-    const Simulation& body = *instances_[env_index].body;
-    std::vector<double> render_state(body.qpos.begin(), body.qpos.end());
-    render_state.insert(render_state.end(), body.qvel.begin(), body.qvel.end());
-    return render_state;
+    return pose_of(*instances_[env_index].body);
   }
 
  private:
@@ -190,10 +153,7 @@ void MujocoTask::validate(const std::string& path) const {
 }
 
 std::unique_ptr<NativeEnvironment> MujocoTask::create(std::size_t num_envs) const {
-  if (!has_module("mujoco")) {
-    throw KeyError("env.id", "this build of rltrain has no MuJoCo",
-                   "build it with libmujoco 3 installed, or set env.kind to \"gymnasium\"");
-  }
+  require_mujoco();
   return std::make_unique<Batch>(*this, num_envs);
 }
 
@@ -201,13 +161,7 @@ Value MujocoTask::renderer_arguments() const {
   return Value::table({{"xml_file", model_file().string()}, {"frame_skip", constants_.frame_skip}});
 }
 
-Path MujocoTask::model_file() const {
-  if (model_) return *model_;
-  if (const auto found = find_gymnasium_model(constants_.file)) return *found;
-  throw KeyError("env.id",
-                 fmt::format("no installed Gymnasium package has the model {}", constants_.file),
-                 "put a Python that has gymnasium on PATH, or set env.options.model");
-}
+Path MujocoTask::model_file() const { return model_ ? *model_ : gymnasium_model(constants_.file); }
 
 void MujocoTask::observe(const Simulation& body, std::vector<float>& row) const {
   append(row, body.qvel);

@@ -82,7 +82,7 @@ Value EvalResult::metrics() const {
   for (const Value& report : reports) {
     for (const auto& [name, value] : report.members()) {
       if (!std::isfinite(value.number())) continue;
-      reported[find_name(metric_names(), name) ? "env_" + name : name].push_back(value.number());
+      reported[reported_name(name)].push_back(value.number());
     }
   }
   for (const auto& [name, values] : reported) table.set(name, mean(values));

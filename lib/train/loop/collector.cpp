@@ -19,7 +19,7 @@ constexpr std::size_t steps_between_timings = 13;
 std::unique_ptr<Environment> make_environment(const Plan& plan, std::size_t worker) {
   const EnvOptions& env = *plan.config.env;
   const std::size_t num_envs = plan.config.env_roles().count();
-  auto environment = create_environment(plan.config, env, num_envs, worker);
+  auto environment = create_environment(plan.config, env, num_envs, EnvPurpose::training, worker);
   if (worker == 0) environment = watch_ranges(std::move(environment), env.preprocess);
   return add_delay(adapt_actions(plan, std::move(environment), num_envs), env.delay, num_envs,
                    worker);
@@ -39,10 +39,18 @@ Collector::Collector(const Plan& plan, std::size_t worker, WorkerContext context
       runner_(make_environment(plan, worker), plan.config.env->id, roles_.count(),
               context.heartbeat),
       actor_(algorithm_.make_actor({plan.architecture, plan.spaces, roles_, Mode::sample, true})),
+      progress_{0, plan.config.run.steps},
       episodes_(roles_.count()),
       max_episode_steps_(std::max({plan.config.eval.max_steps, EvalOptions().max_steps,
                                    plan.config.env->time_limit.value_or(0)})),
       expected_duration_(algorithm_.rollout.value_or(0)) {
+  const EnvOptions& env = *plan.config.env;
+  for (const std::string& name : env.logged_metrics())
+    env_metrics_.emplace_back(name, recorder.declare("episode_" + reported_name(name)));
+  for (const VariedConstant& constant : env.variation.constants(true)) {
+    if (!constant.is_drawn)
+      curriculum_.emplace_back(constant.range, recorder.declare("curriculum_" + constant.name));
+  }
   start_episodes(seed_);
   if (!plan.config.back_translation) return;
   back_translator_.emplace(plan, runner_, seed_ / "back-translation", context.heartbeat);
@@ -54,10 +62,18 @@ void Collector::start_episodes(Seed seed) {
     runner_.reset(env_index, seed / env_index);
 }
 
+void Collector::set_progress(Progress progress) {
+  progress_ = progress;
+  runner_.environment().set_progress(progress);
+}
+
 const Rollout& Collector::next(Sync& sync, const Preprocessor& preprocessor) {
   PhaseClock& clock = context_.clock;
   clock.enter(Phase::predict);
   const double predict_before = clock.times[Phase::predict];
+
+  if (!curriculum_.empty()) set_progress(sync.progress());
+  for (const auto& [ramp, metric] : curriculum_) recorder_.record(metric, ramp.at(progress_));
 
   Rollout& rollout = runner_.rollout;
   rollout.restart();
@@ -65,7 +81,10 @@ const Rollout& Collector::next(Sync& sync, const Preprocessor& preprocessor) {
   std::ranges::fill(episodes_, 0);
   for (std::size_t envs_done = 0;;) {
     envs_done += step(sync, preprocessor);
-    if (rollout.duration() == algorithm_.rollout || envs_done == rollout.num_envs()) {
+    // A learner needs at least one step that was more than a reset.
+    if (runner_.resets == rollout.duration() * rollout.num_envs()) continue;
+    if (rollout.duration() >= algorithm_.rollout.value_or(SIZE_MAX) ||
+        envs_done == rollout.num_envs()) {
       if (!std::exchange(was_preempted_, false)) expected_duration_ = rollout.duration();
       break;
     }
@@ -84,6 +103,7 @@ const Rollout& Collector::next(Sync& sync, const Preprocessor& preprocessor) {
     }
   }
   sync.end_rollout();
+  if (std::exchange(runner_.resets, 0) > 0) rollout.drop_resets();
 
   clock.enter(Phase::other);
   const double env_fraction = timed_env_ / std::max(timed_env_ + timed_predict_, 1e-12);
@@ -120,6 +140,12 @@ void Collector::record(const EnvRunner::Episode& episode) {
     return recorder_.record(generated_return_, episode.total_reward);
   recorder_.record(episode_return_, episode.total_reward);
   recorder_.record(episode_length_, episode.length);
+  const Value reported = env_metrics_.empty() ? Value() : runner_.metrics(episode.env_index);
+  for (const auto& [name, metric] : env_metrics_) {
+    const Value* value = reported.find(name);
+    if (value != nullptr && std::isfinite(value->number()))
+      recorder_.record(metric, value->number());
+  }
   const double recent = recent_return();
   recent_return_.store(
       std::isnan(recent) ? episode.total_reward : std::lerp(recent, episode.total_reward, 0.1),
@@ -127,6 +153,10 @@ void Collector::record(const EnvRunner::Episode& episode) {
 }
 
 void Collector::persist(const Archive& archive) {
+  if (!curriculum_.empty()) {
+    archive.scalar("curriculum_step", progress_.step);
+    set_progress(progress_);
+  }
   runner_.persist(archive.within("env"));
   if (archive.is_loading() && !resumes_exactly())
     start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(runner_.steps()));

@@ -27,6 +27,7 @@ class Collector final : public ExperienceSource {
 
  private:
   void start_episodes(Seed seed);
+  void set_progress(Progress progress);
   /// Steps all active environments. Returns how many of them just completed `rollout_episodes`.
   std::size_t step(const Sync& sync, const Preprocessor& preprocessor);
   void record(const EnvRunner::Episode& episode);
@@ -41,6 +42,9 @@ class Collector final : public ExperienceSource {
   std::unique_ptr<Actor> actor_;
   std::optional<BackTranslator> back_translator_;
   Recorder::Metric generated_return_{};  // Only with a back-translator.
+  std::vector<std::pair<std::string, Recorder::Metric>> env_metrics_;
+  std::vector<std::pair<Schedule, Recorder::Metric>> curriculum_;
+  Progress progress_;  // As the environment was last told.
 
   std::vector<std::size_t> episodes_;  // Episodes finished this round, by environment.
   std::size_t max_episode_steps_;

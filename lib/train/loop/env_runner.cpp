@@ -117,6 +117,10 @@ std::span<const EnvRunner::Episode> EnvRunner::step() {
   for (std::size_t env_index = 0; env_index < active.size(); ++env_index) {
     if (active[env_index] == 0) continue;
     ++rollout.lengths[env_index];
+    if (step.dones[env_index] == DoneType::reset) {
+      ++resets;
+      continue;
+    }
     total_rewards_[env_index] += step.rewards[env_index];
     lengths_[env_index] += 1;
     if (step.dones[env_index] == DoneType::none) continue;

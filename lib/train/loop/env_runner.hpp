@@ -52,6 +52,8 @@ class EnvRunner {
 
   Rollout rollout;
   std::vector<std::uint8_t> active;
+  /// Counts the steps of DoneType::reset, for the caller to clear.
+  std::size_t resets = 0;
 
  private:
   /// Runs `call`, so that a failure or a stall in it is reported with the environment's id and

@@ -8,6 +8,7 @@
 #include "config/key_error.hpp"
 #include "config/merge.hpp"
 #include "config/toml_reader.hpp"
+#include "env/gymnasium/options.hpp"
 
 namespace rltrain {
 namespace {
@@ -25,7 +26,11 @@ Merger make_merger() {
     rules.push_back({.path = path,
                      .family = &environment_kinds(),
                      .owners = {"id", "kind"},
-                     .dependent = "options"});
+                     .dependent = "options",
+                     .overruling = {"curriculum", "randomize"}});
+    for (const char* list : {"wrappers", "train_wrappers"})
+      rules.push_back({.path = fmt::format("{}.{}.*", path, list), .shorthand = "name"});
+    rules.push_back({.path = fmt::format("{}.options.observation.*", path), .shorthand = "of"});
   }
   return Merger(std::move(rules));
 }
@@ -75,6 +80,8 @@ void read_splits(Config& config, const Value& merged) {
   if (metadata.splits.empty()) config.splits[std::string(default_split)] = config.env;
   for (Value* overlays : {&own, &config.eval.splits})
     read_overlays(*overlays, "eval.splits", base, environment_kinds(), config.splits);
+  for (const auto& [name, overlay] : config.eval.splits.members())
+    refuse_training_keys(overlay, "eval.splits." + name);
   if (config.splits.contains(holdout_split)) {
     throw KeyError("eval.splits.holdout", "a split cannot be named 'holdout'",
                    "that names the episodes which play no part in any choice");
@@ -99,7 +106,7 @@ void read_splits(Config& config, const Value& merged) {
 void check_criterion(Config& config) {
   const EnvOptions& env = config.env_of(config.eval.split);
   Names metrics = metric_names();
-  for (const std::string& own : env.metadata().metrics) metrics.push_back(own);
+  for (const std::string& own : env.metadata().metrics) metrics.push_back(reported_name(own));
   std::string& metric = config.eval.metric;
   if (find_name(metrics, metric) || env.foreign_code().empty())
     metric = metrics[decode_choice({metric, "eval.metric"}, metrics)];
@@ -147,11 +154,21 @@ Value with_defaults(const Value& written) {
   const Value* table = written.find("algorithm");
   const auto algorithm = algorithm_kinds().choose(table != nullptr ? *table : Value(), "algorithm");
   Value merged = default_layer(static_cast<const AlgorithmOptions&>(*algorithm));
+  if (written.find_path("env.preset") != nullptr)
+    make_merger().merge(merged, saved_layer(atari_defaults, "default for the preset"));
   make_merger().merge(merged, written);
   return merged;
 }
 
 }  // namespace
+
+void refuse_training_keys(const Value& env, const std::string& path) {
+  for (const char* name : {"train_wrappers", "randomize"}) {
+    if (env.find(name) == nullptr) continue;
+    const std::string key = join_key(path, name);
+    throw KeyError(key, fmt::format("'{}' would do nothing: it applies only in training", key));
+  }
+}
 
 void Config::declare(Fields& fields) {
   fields.section("run", run, "");
@@ -167,6 +184,11 @@ void Config::declare(Fields& fields) {
 }
 
 void Config::validate(const std::string&) const {
+  if (env->is_vector() && algorithm->rollout_episodes) {
+    throw KeyError("algorithm.rollout_episodes",
+                   "'algorithm.rollout_episodes' cannot be used with a vector environment",
+                   "its copies cannot wait for each other: set algorithm.rollout");
+  }
   if (!back_translation) return;
   const std::optional<SpeakerTask> speaker = env->metadata().speaker;
   if (!speaker || speaker->id == env->id) {

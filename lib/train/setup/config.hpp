@@ -51,6 +51,10 @@ struct Config : Options {
 /// Lays `layers` over the defaults. Throws UsageError with the file, the line and a suggestion.
 Config resolve_config(const Layers& layers);
 
+/// Throws KeyError if `env`, a table at `path` that is only for evaluation, sets a key that
+/// evaluation ignores.
+void refuse_training_keys(const Value& env, const std::string& path);
+
 /// The config in a checkpoint, as a layer. `name` is what errors call it.
 Value saved_layer(const std::string& toml, const std::string& name);
 

@@ -89,6 +89,10 @@ const Names& metric_names() {
   return names;
 }
 
+std::string reported_name(const std::string& name) {
+  return find_name(metric_names(), name) ? "env_" + name : name;
+}
+
 Goal default_goal(std::string_view metric) {
   return std::ranges::count(cost_metrics(), metric) > 0 ? Goal::min : Goal::max;
 }

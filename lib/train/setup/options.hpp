@@ -58,6 +58,8 @@ struct EvalOptions : Options {
 
 /// The metrics that every evaluation has.
 const Names& metric_names();
+/// What a metric of the environment's is called among those: its own name, unless that is taken.
+std::string reported_name(const std::string& name);
 Goal default_goal(std::string_view metric);
 
 struct CheckpointOptions : Options {

@@ -54,7 +54,7 @@ bool probe_split(Config& config, const std::string& name, const Environment& spl
 }
 
 EnvProbe probe_environments(Config& config) {
-  const auto training = create_environment(config, *config.env, 1);
+  const auto training = create_environment(config, *config.env, 1, EnvPurpose::inspection);
   EnvProbe probe{training->spaces()};
   if (const EpisodeDataset* dataset = training->dataset()) {
     if (!dataset->is_labelled) {
@@ -69,7 +69,10 @@ EnvProbe probe_environments(Config& config) {
   if (config.eval.episodes == 0) return probe;
   std::erase_if(config.scored_splits, [&](const std::string& name) {
     const EnvOptions& env = config.env_of(name);
-    const auto own = &env != config.env.get() ? create_environment(config, env, 1) : nullptr;
+    const bool differs = &env != config.env.get() || env.has_train_wrappers();
+    const auto own = differs ? create_environment(config, env, 1) : nullptr;
+    if (env.has_train_wrappers() && &env == config.env.get())
+      require_same_shapes(own->spaces(), probe.spaces, "env.train_wrappers");
     return !probe_split(config, name, own ? *own : *training, probe);
   });
   return probe;
@@ -136,11 +139,11 @@ void require_backend(const Plan& plan) {
 }
 
 std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
-                                                std::size_t num_envs,
+                                                std::size_t num_envs, EnvPurpose purpose,
                                                 std::optional<std::size_t> worker) {
   const Seed seed = Seed(static_cast<std::uint64_t>(config.run.seed)) / "construction";
   try {
-    return env.create({num_envs, config.sync->timeout, worker ? seed / *worker : seed});
+    return env.create({num_envs, config.sync->timeout, worker ? seed / *worker : seed, purpose});
   } catch (const Failure& failure) {
     throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
   }

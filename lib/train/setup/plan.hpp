@@ -44,6 +44,7 @@ void require_backend(const Plan& plan);
 /// `worker` is set for training.
 std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
                                                 std::size_t num_envs,
+                                                EnvPurpose purpose = EnvPurpose::evaluation,
                                                 std::optional<std::size_t> worker = std::nullopt);
 
 /// `environment` as the plan's policy drives it: with rescaled actions, if the plan has them.

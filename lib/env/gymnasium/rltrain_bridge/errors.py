@@ -1,6 +1,10 @@
 """Errors that rltrain shows as plain messages. Any other exception is shown as a traceback."""
 
 import sys
+from typing import Callable
+
+# Sends rltrain information (b"i"), a warning (b"w") or a sign of closing (b"c").
+Notify = Callable[[bytes, str], None]
 
 
 class ConfigError(Exception):

@@ -1,23 +1,28 @@
 """Makes an environment from a recipe.
 
-A recipe has `id` and `options`, and may have `path`, `working_directory`, `wrappers`,
-`attributes`, `find_masks`, `seed_globals` and `record_video`.
+A recipe has `id` and `options`, and may have `path`, `working_directory`, `vector`, `preset`,
+`wrappers`, `train_wrappers`, `is_training`, `observe`, `metrics`, `constants`, `attributes`,
+`find_masks`, `seed_globals` and `record_video`.
 """
 
 from __future__ import annotations
 
-import importlib
+import difflib
 import inspect
 import os
 import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from types import ModuleType
 from typing import Any
 
 import gymnasium
 
+from rltrain_bridge import atari
 from rltrain_bridge.errors import ConfigError, missing
+from rltrain_bridge.loading import import_source
 from rltrain_bridge.masks import MaskTap, observes_mask
 from rltrain_bridge.values import build
 from rltrain_bridge.wrappers import wrap
@@ -47,33 +52,100 @@ def no_renderer(cause: str) -> ConfigError:
     return ConfigError("env.id", f"--video needs the render mode rgb_array, but {cause}", hint)
 
 
+def registering_module(name: str) -> str | None:
+    matches = (
+        m for ids, m in REGISTERING_MODULES.items() if re.fullmatch(ids, name, re.IGNORECASE)
+    )
+    return next(matches, None)
+
+
 def registration_hint(name: str) -> str:
-    for pattern, module in REGISTERING_MODULES.items():
-        if re.fullmatch(pattern, name, re.IGNORECASE):
-            return f'the package {module} registers it: write id = "{module}:{name}"'
+    if module := registering_module(name):
+        return f'the package {module} registers it: write id = "{module}:{name}"'
     own = name.rpartition(":")[2]
-    return f'if a module registers it, name that too: id = "my_module:{own}"'
+    return f'if a module registers or defines it, name that too: id = "my_module:{own}"'
 
 
-def registered_spelling(name: str) -> str:
-    """The registered id that matches `name` ignoring case, if there is exactly one."""
-    module, colon, own = name.rpartition(":")
-    if module:
-        importlib.import_module(module)
-    matches = [known for known in gymnasium.registry if known.lower() == own.lower()]
-    return module + colon + (matches[0] if len(matches) == 1 else own)
+def registered_spelling(name: str) -> str | None:
+    """The registered id that matches `name` ignoring case, or `name` itself if it only lacks its
+    version."""
+    matches = [known for known in gymnasium.registry if known.lower() == name.lower()]
+    if len(matches) == 1:
+        return matches[0]
+    has_versions = any(known.rpartition("-v")[0] == name for known in gymnasium.registry)
+    return name if matches or has_versions else None
 
 
-def make_bare(recipe: dict[str, Any], before_construction: Callable[[], None]) -> Any:
+def defined_in(module: ModuleType, name: str) -> Any:
+    found = getattr(module, name, None)
+    if callable(found):
+        return found
+    kinds = (gymnasium.Env, gymnasium.vector.VectorEnv)
+    classes = [
+        key
+        for key, value in vars(module).items()
+        if inspect.isclass(value) and issubclass(value, kinds) and value not in kinds
+    ]
+    close = difflib.get_close_matches(name, classes, 1)
+    hint = f"did you mean '{close[0]}'?" if close else classes and f"it has {', '.join(classes)}"
+    message = f"{module.__name__} neither registers nor defines an environment {name}"
+    raise ConfigError("env.id", message, hint or "")
+
+
+def find_target(name: str) -> Any:
+    """Imports what `name` needs. Returns a registered id, or else a class or a function."""
+    source, _, own = name.rpartition(":")
+    module = import_source(source, "env.id") if source else None
+    spelling = registered_spelling(own)
+    if module is not None and spelling is None and own.isidentifier():
+        return defined_in(module, own)
+    return spelling or own
+
+
+def make_registered_vector(name: str, num_envs: int, /, **options: Any) -> Any:
+    spec = gymnasium.registry.get(name)
+    if spec is not None and spec.vector_entry_point is None:
+        hint = "remove env.vector, or name a class or a function that takes num_envs"
+        raise ConfigError("env.vector", f"{name} has no vector entry point", hint)
+    return gymnasium.make_vec(name, num_envs, "vector_entry_point", **options)
+
+
+def find_constructor(name: str, num_envs: int | None) -> Callable[..., Any]:
+    target = find_target(name)
+    if isinstance(target, str):
+        if num_envs is None:
+            return partial(gymnasium.make, target)
+        return partial(make_registered_vector, target, num_envs)
+    if inspect.isclass(target):
+        require_kind(target, name, num_envs)
+    return partial(target) if num_envs is None else partial(target, num_envs=num_envs)
+
+
+def require_kind(kind: type, name: str, num_envs: int | None) -> None:
+    """`num_envs` is None unless a vector environment is wanted."""
+    is_vector = issubclass(kind, gymnasium.vector.VectorEnv)
+    if not is_vector and not issubclass(kind, gymnasium.Env):
+        message = f"{name} gives a {kind.__module__}.{kind.__name__}, which is no environment"
+        raise ConfigError("env.id", message, "derive it from gymnasium.Env")
+    if is_vector and num_envs is None:
+        raise ConfigError("env.id", f"{name} is a vector environment", "set env.vector = true")
+    if not is_vector and num_envs is not None:
+        raise ConfigError("env.vector", f"{name} is a single environment", "remove env.vector")
+
+
+def make_bare(
+    recipe: dict[str, Any], before_construction: Callable[[], None], num_envs: int | None
+) -> Any:
     name, path = recipe["id"], recipe.get("path", [])
     options: dict[str, Any] = {}
     try:
-        spelling = registered_spelling(name)
+        defaults = atari.register() if recipe.get("preset") else {}
+        construct = find_constructor(name, num_envs)
         before_construction()
-        options = build(recipe["options"], "env.options")
+        options = {**defaults, **build(recipe["options"], "env.options")}
         if recipe.get("record_video"):
             options["render_mode"] = "rgb_array"
-        return gymnasium.make(spelling, **options)
+        env = construct(**options)
     except (ModuleNotFoundError, gymnasium.error.DependencyNotInstalled) as error:
         hint = f"install it, set env.python, or add its directory to env.path, which is {path}"
         raise ConfigError("env.id", missing(error, name), hint) from None
@@ -81,14 +153,31 @@ def make_bare(recipe: dict[str, Any], before_construction: Callable[[], None]) -
         message = f"Gymnasium cannot make {name}: {error}"
         raise ConfigError("env.id", message, registration_hint(name)) from None
     except TypeError as error:
-        cause = str(error).split(" was raised from ")[0]
-        takes_none = "takes no arguments" in cause
-        unexpected = [key for key in options if takes_none or f"keyword argument '{key}'" in cause]
-        if not unexpected:
-            raise
-        if recipe.get("record_video") and unexpected == ["render_mode"]:
-            raise no_renderer(f"{name} takes no render_mode") from None
+        explain_arguments(error, recipe, list(options), num_envs)
+        raise
+    require_kind(type(env), name, num_envs)
+    return env
+
+
+def explain_arguments(
+    error: TypeError, recipe: dict[str, Any], keys: list[str], num_envs: int | None
+) -> None:
+    """Raises ConfigError if the constructor itself refused its arguments."""
+    name, cause = recipe["id"], str(error).split(" was raised from ")[0]
+    takes_none = "takes no arguments" in cause
+    if num_envs is not None and (takes_none or "keyword argument 'num_envs'" in cause):
+        raise ConfigError("env.vector", f"{name} takes no num_envs") from None
+    unexpected = [key for key in keys if takes_none or f"keyword argument '{key}'" in cause]
+    if recipe.get("record_video") and unexpected == ["render_mode"]:
+        raise no_renderer(f"{name} takes no render_mode") from None
+    if recipe.get("preset") and unexpected == ["frameskip"]:
+        raise ConfigError("env.preset", f"{name} is no Atari game") from None
+    if unexpected:
         raise ConfigError("env.options", f"{name} does not take these options: {cause}") from None
+    constructor = rf"(\w+\.__init__|{re.escape(name.rpartition(':')[2])})\(\)"
+    if re.match(rf"{constructor} missing \d+ required", cause):
+        hint = "set env.vector = true" if "'num_envs'" in cause else "give them in env.options"
+        raise ConfigError("env.id", f"{name} needs arguments: {cause}", hint) from None
 
 
 def is_constant(env: Any, name: str) -> bool:
@@ -96,19 +185,25 @@ def is_constant(env: Any, name: str) -> bool:
     return isinstance(inspect.getattr_static(env, name, None), float)
 
 
-def make(recipe: dict[str, Any], before_construction: Callable[[], None]) -> Any:
-    """Calls `before_construction` once the environment's module has been imported."""
-    env = make_bare(recipe, before_construction)
+def make(
+    recipe: dict[str, Any], before_construction: Callable[[], None], num_envs: int | None = None
+) -> Any:
+    """Makes a single environment, or with `num_envs` a vector one. Calls `before_construction` once
+    its module has been imported."""
+    env = make_bare(recipe, before_construction, num_envs)
     for name, value in recipe.get("attributes", {}).items():
         for spelling in (name, name.upper()):
             if is_constant(env.unwrapped, spelling):
                 setattr(env.unwrapped, spelling, value)
-    wrappers = recipe.get("wrappers", [])
-    if recipe.get("find_masks") and wrappers and observes_mask(env):
+    keys = ["wrappers", "train_wrappers"] if recipe.get("is_training") else ["wrappers"]
+    wrappers = [(f"env.{key}", wrapper) for key in keys for wrapper in recipe.get(key, [])]
+    if recipe.get("find_masks") and wrappers and num_envs is None and observes_mask(env):
         env = MaskTap(env)
     try:
-        for wrapper in wrappers:
-            env = wrap(env, wrapper["name"], wrapper["options"])
+        if recipe.get("preset"):
+            env = atari.preprocess(env, recipe.get("is_training", False))
+        for key, wrapper in wrappers:
+            env = wrap(env, wrapper["name"], wrapper["options"], key)
     except BaseException:
         with suppress(Exception):
             env.close()

@@ -100,7 +100,7 @@ def receive(pipe: BinaryIO, size: int) -> bytes:
     return data
 
 
-def serve(pipe: BinaryIO, sources: dict[str, str]) -> None:
+def serve(pipe: BinaryIO, memory: int, sources: dict[str, str]) -> None:
     problem = missing_packages()
     with open(pipe.fileno(), "wb", closefd=False) as out:
 
@@ -111,7 +111,7 @@ def serve(pipe: BinaryIO, sources: dict[str, str]) -> None:
         def notify(kind: bytes, text: str) -> None:
             send(kind, text.encode(errors="replace"))
 
-        server = None if problem else load(sources).Server(notify)
+        server = None if problem else load(sources).Server(notify, memory)
         while True:
             request, size = HEADER.unpack(receive(pipe, HEADER.size))
             payload = receive(pipe, size)
@@ -135,8 +135,10 @@ def serve(pipe: BinaryIO, sources: dict[str, str]) -> None:
 
 
 def main(pipe: BinaryIO, sources: dict[str, str]) -> None:
+    memory = int(sys.argv[2])
     del sys.argv[1:]
     os.set_inheritable(pipe.fileno(), False)
+    os.set_inheritable(memory, False)
     # A scheduler signals every process of a job, and rltrain needs this one to finish its round.
     handle_stop_signals(lambda *_: None)
     watchdog = start_watchdog(pipe.fileno())
@@ -144,7 +146,7 @@ def main(pipe: BinaryIO, sources: dict[str, str]) -> None:
     make_streams_lossy()
     faulthandler.enable()
     try:
-        serve(pipe, sources)
+        serve(pipe, memory, sources)
     except ConnectionError:
         return  # rltrain has died, so the watchdog must stay to clean up.
     os.kill(watchdog, signal.SIGKILL)

@@ -8,14 +8,19 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rltrain_bridge.errors import EnvError
+from rltrain_bridge.errors import EnvError, Notify
 from rltrain_bridge.spaces import describe_action, flatten_mask
 
 PART = "action_mask"
+IN_METHOD, IN_OBSERVATION = "action_masks()", f"the observation's {PART}"
+
+
+def is_vector(env: Any) -> bool:
+    return isinstance(env, gymnasium.vector.VectorEnv)
 
 
 def observes_mask(env: Any) -> bool:
-    space = env.observation_space
+    space = env.single_observation_space if is_vector(env) else env.observation_space
     return isinstance(space, gymnasium.spaces.Dict) and PART in space.spaces
 
 
@@ -30,6 +35,23 @@ class MaskTap(gymnasium.ObservationWrapper):  # type: ignore[type-arg]
 def from_method(env: Any, _: Any) -> Any:
     masks = env.get_wrapper_attr("action_masks")
     return masks() if callable(masks) else masks
+
+
+def from_vector_method(env: Any, _: Any) -> Any:
+    masks = env.unwrapped.action_masks
+    return np.asarray(masks() if callable(masks) else masks)
+
+
+def from_copies_methods(env: Any, _: Any) -> Any:
+    masks = env.unwrapped.call("action_masks")
+    return np.stack([flatten_mask(mask, env.single_action_space) for mask in masks])
+
+
+def copies_have_method(env: Any) -> bool:
+    """For Gymnasium's own vector environments, which are made of single ones."""
+    kinds = (gymnasium.vector.SyncVectorEnv, gymnasium.vector.AsyncVectorEnv)
+    bare = env.unwrapped
+    return isinstance(bare, kinds) and all(bare.call("has_wrapper_attr", "action_masks"))
 
 
 def from_tap(env: Any, _: Any) -> Any:
@@ -60,11 +82,14 @@ class MaskSource:
 
     def misfit(self, env: Any, observation: Any) -> str | None:
         """Why this is no mask for `env`'s actions, if it is not."""
-        needed = sum(part.get("choices", 0) for part in describe_action(env.action_space))
+        space, copies = (
+            (env.single_action_space, env.num_envs) if is_vector(env) else (env.action_space, 1)
+        )
+        needed = copies * sum(part.get("choices", 0) for part in describe_action(space))
         if needed == 0:
             return "no action is discrete"
         try:
-            mask = flatten_mask(self.read(env, observation), env.action_space)
+            mask = flatten_mask(self.read(env, observation), space)
         except Exception as error:
             return f"it raised {type(error).__name__}: {error}"
         if mask.size != needed:
@@ -72,16 +97,29 @@ class MaskSource:
         return None if np.isin(mask, (0, 1)).all() else "it holds values other than 0 and 1"
 
 
-def find_mask_source(
-    env: Any, observation: Any, notify: Callable[[bytes, str], None]
-) -> MaskSource | None:
+def find_mask_source(env: Any, observation: Any, notify: Notify) -> MaskSource | None:
     """The first convention that gives a fitting mask for `env`, which has just been reset."""
-    in_observation = f"the observation's {PART}"
     candidates = [
-        (has_attribute(env, "action_masks"), MaskSource("action_masks()", from_method)),
-        (observes_mask(env), MaskSource(in_observation, from_observation)),
-        (has_attribute(env, "observed_mask"), MaskSource(in_observation, from_tap)),
+        (has_attribute(env, "action_masks"), MaskSource(IN_METHOD, from_method)),
+        (observes_mask(env), MaskSource(IN_OBSERVATION, from_observation)),
+        (has_attribute(env, "observed_mask"), MaskSource(IN_OBSERVATION, from_tap)),
     ]
+    return first_that_fits(candidates, env, observation, notify)
+
+
+def find_vector_mask_source(env: Any, observations: Any, notify: Notify) -> MaskSource | None:
+    """The same for a vector environment. Its masks have a row for each copy."""
+    candidates = [
+        (hasattr(env.unwrapped, "action_masks"), MaskSource(IN_METHOD, from_vector_method)),
+        (copies_have_method(env), MaskSource(IN_METHOD, from_copies_methods)),
+        (observes_mask(env), MaskSource(IN_OBSERVATION, from_observation)),
+    ]
+    return first_that_fits(candidates, env, observations, notify)
+
+
+def first_that_fits(
+    candidates: list[tuple[bool, MaskSource]], env: Any, observation: Any, notify: Notify
+) -> MaskSource | None:
     misfits = []
     for source in (source for is_present, source in candidates if is_present):
         misfit = source.misfit(env, observation)

@@ -1,19 +1,19 @@
-"""Converts Gymnasium's spaces to rltrain's, and their values to and from rows of float32."""
+"""Converts Gymnasium's spaces to rltrain's, and rows of float32 to their actions."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import reduce
 from itertools import chain, repeat
-from operator import getitem
-from typing import Any
+from typing import Any, Tuple
 
 import numpy as np
 from gymnasium import spaces
 
-from rltrain_bridge.errors import ConfigError, EnvError
+from rltrain_bridge.errors import ConfigError
 
 LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+# One array within a space: the keys that lead to it, and its own space.
+Leaf = Tuple[Tuple[Any, ...], Any]
 
 
 def branches(space: Any) -> Any:
@@ -27,18 +27,46 @@ def name_of(path: tuple[Any, ...]) -> str:
     return ".".join(map(str, path))
 
 
-def leaves(space: Any, *path: Any) -> Iterator[tuple[tuple[Any, ...], Any]]:
+def is_readable(space: Any) -> bool:
+    inner = branches(space)
+    return isinstance(space, LEAVES) if inner is None else all(is_readable(s) for _, s in inner)
+
+
+def leaves(space: Any, *path: Any) -> Iterator[Leaf]:
     if isinstance(space, LEAVES):
         yield path, space
     elif branches(space) is not None:
         for key, inner in branches(space):
             yield from leaves(inner, *path, key)
     else:
-        raise ConfigError(
-            "env.id",
-            f"the space of {name_of(path)} is {type(space).__name__}, which rltrain cannot take",
-            "it takes Box, Discrete, MultiDiscrete, MultiBinary, and Dict or Tuple of these",
+        hint = "it takes Box, Discrete, MultiDiscrete, MultiBinary, and Dict or Tuple of these"
+        if path[:1] == ("observation",) and len(path) > 1:
+            hint += "; env.observe can keep only the other parts"
+        message = (
+            f"the space of {name_of(path)} is {type(space).__name__}, which rltrain cannot take"
         )
+        raise ConfigError("env.id", message, hint)
+
+
+def all_parts(space: Any, *path: Any) -> Iterator[Leaf]:
+    """Every space within `space` at any depth, each before those within it."""
+    for key, inner in branches(space) or []:
+        yield (*path, key), inner
+        yield from all_parts(inner, *path, key)
+
+
+def observed_leaves(space: Any, observe: list[str] | None) -> list[Leaf]:
+    """The leaves of the parts that `observe` names, in the space's own order."""
+    if observe is None:
+        return list(leaves(space, "observation"))
+    parts = {name_of(path): (path, inner) for path, inner in all_parts(space)}
+    for name in set(observe) - set(parts):
+        hint = f"its parts are {', '.join(parts)}" if parts else "it is not a Dict or a Tuple"
+        raise ConfigError("env.observe", f"the observation has no part '{name}'", hint)
+    observed: dict[Any, Any] = {}
+    for path, inner in (part for name, part in parts.items() if name in observe):
+        observed.update(leaves(inner, "observation", *path))
+    return list(observed.items())
 
 
 def limits(leaf: Any) -> tuple[Any, Any]:
@@ -66,9 +94,9 @@ def type_of(leaf: Any) -> str:
     return "byte" if is_image else "real"
 
 
-def describe_observation(space: Any) -> list[dict[str, Any]]:
+def describe_observation(observed: list[Leaf]) -> list[dict[str, Any]]:
     parts = []
-    for path, leaf in leaves(space, "observation"):
+    for path, leaf in observed:
         low, high = limits(leaf)
         if np.all(low == low[:1]) and np.all(high == high[:1]):
             low, high = low[:1], high[:1]
@@ -92,107 +120,39 @@ def describe_action(space: Any) -> list[dict[str, Any]]:
     return parts
 
 
-def read_leaf(leaf: Any, cells: Any) -> Any:
+def read_leaf(leaf: Any, cells: Any, as_batch: bool) -> Any:
     if isinstance(leaf, spaces.Discrete):
-        return cells[:, 0].astype(np.int64).tolist()
+        choices = cells[:, 0].astype(np.int64)
+        return choices if as_batch else choices.tolist()
     values = cells.reshape(len(cells), *leaf.shape)
     if leaf.dtype == np.float64:  # A bound may have moved outwards on its way to float32.
         values = np.clip(values, leaf.low, leaf.high)
     values = values.astype(leaf.dtype)
-    return [values[row, ...] for row in range(len(values))]
+    if as_batch:
+        return values
+    return list(values) if leaf.shape else [values[row, ...] for row in range(len(values))]
 
 
-def action_reader(space: Any, column: int = 0) -> tuple[Callable[[Any], Any], int]:
-    """A function from a batch's rows to its actions, and the column after the last it reads."""
+def action_reader(
+    space: Any, column: int = 0, as_batch: bool = False
+) -> tuple[Callable[[Any], Any], int]:
+    """A function from a batch's rows to its actions, and the column after the last it reads. The
+    actions are a list, or `as_batch` in the form that a vector environment takes."""
     if isinstance(space, LEAVES):
         end = column + len(limits(space)[0])
-        return lambda rows: read_leaf(space, rows[:, column:end]), end
+        return lambda rows: read_leaf(space, rows[:, column:end], as_batch), end
     readers = {}
     for key, inner in branches(space):
-        readers[key], column = action_reader(inner, column)
+        readers[key], column = action_reader(inner, column, as_batch)
+
+    def join(parts: Any) -> Any:
+        return dict(zip(readers, parts)) if isinstance(space, spaces.Dict) else tuple(parts)
 
     def read(rows: Any) -> Any:
-        columns = {key: reader(rows) for key, reader in readers.items()}
-        actions = [{key: columns[key][row] for key in columns} for row in range(len(rows))]
-        return actions if isinstance(space, spaces.Dict) else [tuple(a.values()) for a in actions]
+        columns = [reader(rows) for reader in readers.values()]
+        return join(columns) if as_batch else [join(parts) for parts in zip(*columns)]
 
     return read, column
-
-
-class RowWriter:
-    """Turns an observation, its mask and its teacher's action into a row laid out as asked."""
-
-    def __init__(self, space: Any, action_space: Any, layout: dict[str, Any]) -> None:
-        self.action_space = action_space
-        self.row = np.zeros(layout["width"], np.float32)
-        self.mask = self.row[layout["mask"] : layout["teacher"]]
-        self.teacher = self.row[layout["teacher"] :]
-        self.has_mask = self.mask.size > 0
-        self.parts = []
-        for (path, leaf), offset in zip(leaves(space, "observation"), layout["parts"]):
-            is_bytes = type_of(leaf) == "byte"
-            cells = self.row[offset:].view(np.uint8 if is_bytes else np.float32)
-            cells = cells[: len(limits(leaf)[0])].reshape(leaf.shape)
-            self.parts.append((path[1:], leaf.shape, is_bytes, cells))
-
-    def write(self, observation: Any, info: Any, is_final: bool = False) -> bytes:
-        self.write_parts(observation)
-        return self.finish(info, is_final)
-
-    def write_parts(self, observation: Any) -> None:
-        for path, shape, is_bytes, cells in self.parts:
-            try:
-                value = observation
-                for key in path:
-                    value = value[key]
-                if value is None:
-                    raise ValueError("it is None")
-                if getattr(value, "shape", None) != shape and np.shape(value) != shape:
-                    raise ValueError(f"it has shape {np.shape(value)}, not {shape}")
-                if is_bytes and getattr(value, "dtype", None) != np.uint8:
-                    value = np.asarray(value)
-                    if not np.array_equal(value, np.clip(np.rint(value), 0, 255)):
-                        raise ValueError("it holds NaN or other values that are not bytes")
-                cells[...] = value
-            except (LookupError, TypeError, ValueError) as error:
-                cause = f"there is no {error}" if isinstance(error, KeyError) else error
-                name = name_of(("observation", *path))
-                raise EnvError(f"{name} does not fit its space: {cause}") from None
-
-    def finish(self, info: Any, is_final: bool) -> bytes:
-        """Adds the mask and the teacher's action to the parts written last."""
-        if self.has_mask:
-            self.mask[:] = (
-                1 if is_final and info.get("action_mask") is None else self.read_mask(info)
-            )
-        elif "action_mask" in info:
-            raise EnvError("info has an action_mask, but the first reset's had none")
-        if self.teacher.size > 0 and not is_final:
-            self.teacher[:] = self.read_teacher(info)
-        return self.row.tobytes()
-
-    def read_teacher(self, info: Any) -> Any:
-        action = info.get("teacher_action")
-        if action is None:
-            raise EnvError("info has no teacher_action, but the first reset's had one")
-        parts = []
-        for path, leaf in leaves(self.action_space):
-            try:
-                parts.append(np.float32(reduce(getitem, path, action)).reshape(leaf.shape).ravel())
-            except (LookupError, TypeError, ValueError):
-                raise EnvError(f"the teacher_action {action!r} does not fit the space") from None
-        return np.concatenate(parts)
-
-    def read_mask(self, info: Any) -> Any:
-        if info.get("action_mask") is None:
-            raise EnvError("info has no action_mask, but the first reset's had one")
-        mask = flatten_mask(info["action_mask"], self.action_space)
-        if mask.size != self.mask.size:
-            raise EnvError(
-                f"the action_mask has {mask.size} entries, but needs {self.mask.size}: "
-                "one for each choice of each discrete part, and two for a bit"
-            )
-        return mask != 0
 
 
 def flatten_mask(mask: Any, space: Any) -> Any:

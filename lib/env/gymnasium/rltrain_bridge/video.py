@@ -17,6 +17,21 @@ MAX_FRAMES = 2000
 MAX_FPS = 50
 
 
+def model_renderer(xml_file: str, frame_skip: int, render_mode: str) -> Any:
+    """An environment that only draws a MuJoCo model."""
+    from gymnasium.envs.mujoco import MujocoEnv
+
+    class ModelRenderer(MujocoEnv):
+        metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}
+
+        def reset_model(self) -> Any:
+            return np.zeros(1)
+
+    renderer = ModelRenderer(xml_file, frame_skip, gymnasium.spaces.Box(0, 1), render_mode)
+    renderer.metadata["render_fps"] = 1 / renderer.dt
+    return renderer
+
+
 class VideoRecorder:
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         try:
@@ -46,10 +61,13 @@ class VideoRecorder:
         self.states += 1
 
     def capture_state(self, state: Any) -> None:
-        """Renders a native task's state: MuJoCo's qpos and qvel, or a classic task's `state`."""
+        """Renders a native task's state: MuJoCo's qpos, qvel and mocap_pos, or a classic task's
+        `state`."""
         renderer: Any = self.env.unwrapped
         if hasattr(renderer, "set_state"):
-            renderer.set_state(state[: renderer.model.nq], state[renderer.model.nq :])
+            nq, nv = renderer.model.nq, renderer.model.nv
+            qpos, qvel, renderer.data.mocap_pos.flat = np.split(state, [nq, nq + nv])
+            renderer.set_state(qpos, qvel)
         else:
             renderer.state = state
         self.capture_frame()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import inspect
 import traceback
 from typing import Any
@@ -11,25 +10,26 @@ import gymnasium
 import numpy as np
 
 from rltrain_bridge.errors import ConfigError, missing
+from rltrain_bridge.loading import import_source
 from rltrain_bridge.values import build
 
-KEY = "env.wrappers"
 
-
-def find_wrapper(name: str) -> Any:
+def find_wrapper(name: str, key: str, is_vector: bool) -> Any:
     module, _, own = name.rpartition(":")
+    library = "gymnasium.wrappers.vector" if is_vector else "gymnasium.wrappers"
     try:
-        wrapper = getattr(importlib.import_module(module or "gymnasium.wrappers"), own)
+        wrapper = getattr(import_source(module or library, key), own)
     except (ModuleNotFoundError, AttributeError) as error:
         if not module and isinstance(error, ModuleNotFoundError):
-            raise ConfigError(KEY, missing(error, name), "install it") from None
-        hint = "name a class in gymnasium.wrappers, or write my_module:MyWrapper"
-        raise ConfigError(KEY, f"there is no wrapper {name}: {error}", hint) from None
+            raise ConfigError(key, missing(error, name), "install it") from None
+        hint = f"name a class in {library}, or write my_module:MyWrapper"
+        raise ConfigError(key, f"there is no wrapper {name}: {error}", hint) from None
     except gymnasium.error.DependencyNotInstalled as error:
-        raise ConfigError(KEY, missing(error, name), "install it") from None
-    is_class = inspect.isclass(wrapper)
-    if not callable(wrapper) or (is_class and issubclass(wrapper, gymnasium.vector.VectorEnv)):
-        raise ConfigError(KEY, f"{name} is not a wrapper for a single environment")
+        raise ConfigError(key, missing(error, name), "install it") from None
+    other_kind = gymnasium.Env if is_vector else gymnasium.vector.VectorEnv
+    if not callable(wrapper) or (inspect.isclass(wrapper) and issubclass(wrapper, other_kind)):
+        kind = "vector" if is_vector else "single"
+        raise ConfigError(key, f"{name} is not a wrapper for a {kind} environment")
     return wrapper
 
 
@@ -59,16 +59,17 @@ def describe_refusal(error: Exception) -> str:
     return str(error)
 
 
-def wrap(env: Any, name: str, options: dict[str, Any]) -> Any:
-    wrapper = find_wrapper(name)
-    options = build(options, KEY, env=env)
+def wrap(env: Any, name: str, options: dict[str, Any], key: str) -> Any:
+    """`key` is where the config names the wrapper."""
+    wrapper = find_wrapper(name, key, isinstance(env, gymnasium.vector.VectorEnv))
+    options = build(options, key, env=env)
     if not getattr(wrapper, "__module__", "").startswith("gymnasium.wrappers."):
         return wrapper(env, **options)
     try:
         return wrapper(env, **fit_to_signature(wrapper, options))
     except (ImportError, gymnasium.error.DependencyNotInstalled) as error:
-        raise ConfigError(KEY, missing(error, name), "install it") from None
+        raise ConfigError(key, missing(error, name), "install it") from None
     except (AssertionError, TypeError, ValueError, gymnasium.error.Error) as error:
         message = f"{name} cannot wrap this environment with {options}: {describe_refusal(error)}"
         hint = f"it observes {env.observation_space}, and its actions are {env.action_space}"
-        raise ConfigError(KEY, message, hint) from None
+        raise ConfigError(key, message, hint) from None

@@ -30,11 +30,21 @@ class MujocoSimulation final : public Simulation {
     cfrc_ext = array(data_->cfrc_ext, 6 * model->nbody);
     body_mass = array(model->body_mass, model->nbody);
     actuator_ctrlrange = array(model->actuator_ctrlrange, 2 * model->nu);
+    mocap_pos = array(data_->mocap_pos, 3 * model->nmocap);
     timestep = model->opt.timestep;
+    name_arrays();
+    for (int key = 0; key < model->nkey; ++key) keyframes.push_back(name_of(mjOBJ_KEY, key));
   }
 
   void clear() override { mj_resetData(model_, data_.get()); }
+  void take_keyframe(std::size_t index) override {
+    mj_resetDataKeyframe(model_, data_.get(), static_cast<int>(index));
+  }
   void forward() override { mj_forward(model_, data_.get()); }
+  void refresh() override {
+    forward();
+    mj_rnePostConstraint(model_, data_.get());
+  }
 
   void advance(std::size_t frames) override {
     for (std::size_t frame = 0; frame < frames; ++frame) {
@@ -60,6 +70,39 @@ class MujocoSimulation final : public Simulation {
   }
 
  private:
+  std::string name_of(mjtObj type, int id) const {
+    const char* name = mj_id2name(model_, type, id);
+    return name != nullptr ? name : "";
+  }
+
+  void name_arrays() {
+    using enum NamedArray::Kind;
+    const mjModel& m = *model_;
+    mjData& d = *data_;
+    arrays = {{"qpos", qpos, state},
+              {"qvel", qvel, state},
+              {"act", array(d.act, m.na), state},
+              {"mocap_pos", mocap_pos, state},
+              {"ctrl", ctrl, input},
+              {"time", array(&d.time, 1), input},
+              {"qacc", array(d.qacc, m.nv), derived},
+              {"xpos", array(d.xpos, 3 * m.nbody), derived},
+              {"xquat", array(d.xquat, 4 * m.nbody), derived},
+              {"xipos", array(d.xipos, 3 * m.nbody), derived},
+              {"site_xpos", array(d.site_xpos, 3 * m.nsite), derived},
+              {"subtree_com", array(d.subtree_com, 3 * m.nbody), derived},
+              {"cinert", array(d.cinert, 10 * m.nbody), derived},
+              {"cvel", array(d.cvel, 6 * m.nbody), derived},
+              {"cfrc_ext", array(d.cfrc_ext, 6 * m.nbody), derived},
+              {"actuator_force", array(d.actuator_force, m.nu), derived},
+              {"qfrc_actuator", array(d.qfrc_actuator, m.nv), derived},
+              {"sensordata", array(d.sensordata, m.nsensordata), derived}};
+    for (int id = 0; id < m.nsensor; ++id) {
+      if (std::string name = name_of(mjOBJ_SENSOR, id); !name.empty())
+        arrays.push_back({name, array(d.sensordata + m.sensor_adr[id], m.sensor_dim[id]), sensor});
+    }
+  }
+
   const mjModel* model_;
   std::unique_ptr<mjData, void (*)(mjData*)> data_;
 };

@@ -1,21 +1,22 @@
-#include "env/plugin.hpp"
+#include "env/plugin/options.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <rltrain/env.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "base/os/output.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
-#include "env/plugin_batch.hpp"
+#include "env/plugin/plugin.hpp"
 
 namespace rltrain {
 namespace {
 
 /// The library is never closed: its threads and destructors may outlive its environments.
-const rltrain_env& open_library(const Path& path) {
+rltrain_env open_library(const Path& path) {
   const auto refuse = [&](const std::string& cause, const std::string& hint = "") {
     throw KeyError("env.library", fmt::format("cannot use {}: {}", path.string(), cause), hint);
   };
@@ -33,11 +34,16 @@ const rltrain_env& open_library(const Path& path) {
     refuse(fmt::format("it is for version {} of rltrain/env.h, and this rltrain knows up to {}",
                        api->version, RLTRAIN_ENV_VERSION));
   }
-  if (api->create == nullptr || api->destroy == nullptr || api->reset == nullptr ||
-      api->step == nullptr) {
+  // Version 1 of the struct ends before `set`.
+  rltrain_env whole{};
+  std::memcpy(&whole, api, api->version == 1 ? offsetof(rltrain_env, set) : sizeof whole);
+  const auto is_complete = [](const auto& form) {
+    return form.create != nullptr && form.destroy != nullptr && form.reset != nullptr &&
+           form.step != nullptr;
+  };
+  if (!(whole.batch != nullptr ? is_complete(*whole.batch) : is_complete(whole)))
     refuse("it must set create, destroy, reset and step");
-  }
-  return *api;
+  return whole;
 }
 
 double number_in(const Value& value) {
@@ -90,7 +96,10 @@ std::unique_ptr<Environment> PluginOptions::create_bare(const EnvRequest& reques
   for (const auto& [key, value] : settings)
     options.push_back({key.c_str(), texts[options.size()].c_str(), number_in(value)});
   options.push_back({});
-  return batch_plugin(open_library(*library_), id, options.data(), request.num_envs);
+  const rltrain_env api = open_library(*library_);
+  const PluginRequest wanted{id, options.data(), request.num_envs, constants_for(request)};
+  return api.batch != nullptr ? batch_in_one_instance(*api.batch, wanted)
+                              : batch_of_instances(api, wanted);
 }
 
 }  // namespace rltrain

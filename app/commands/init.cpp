@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+
+#include "command.hpp"
+#include "config/key_error.hpp"
+#include "config/toml_reader.hpp"
+#include "env/gymnasium/options.hpp"
+#include "env/mujoco/own_body.hpp"
+#include "output_file.hpp"
+#include "train/run/start_settings.hpp"
+#include "train/setup/recommend.hpp"
+
+namespace rltrain {
+namespace {
+
+namespace fs = std::filesystem;
+
+class InitCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("ENV", name_,
+                       "A native or Gymnasium id, module:Class, file.py:Class, a plug-in (.so) or "
+                       "a MuJoCo model (.xml)");
+    arguments.option("--algorithm", "KIND", algorithm_, "By default one that suits it");
+    arguments.option("--out", "FILE", out_, "Write the config there, and not to stdout");
+    arguments.assignments(assignments_);
+  }
+
+  int execute(CommandContext& context) override {
+    if (out_) check_output_path("--out", *out_, {".toml"});
+    if (out_ && fs::exists(*out_))
+      throw UsageError(fmt::format("--out {} exists; remove it, or choose another name", *out_));
+    overrides_ = parse_assignments(assignments_);
+    if (const Value* kind = overrides_.find_path("algorithm.kind"))
+      decode({*kind, "algorithm.kind"}, algorithm_);
+    if (algorithm_) {
+      const Names kinds = algorithm_kinds().names();
+      algorithm_ = kinds[decode_choice({*algorithm_, "--algorithm"}, kinds)];
+    }
+
+    config_.remark(fmt::format("Written by `rltrain init {}`.", name_));
+    name_environment();
+    const Config probed = resolve_draft();
+    probed.env->count = probed.env->is_vector() ? 64 : 4;
+    probed.env->bytes_as_floats.reset();
+    recommend(*probed.env, probe(probed), algorithm_, config_);
+    config_.set_all(anchor_files(overrides_), "from --set");
+
+    const std::string text = config_.to_toml();
+    const Value written = read_back(text);
+    plan_new_run(resolve_config({written}));
+    if (out_) write_output(*out_, text);
+    context.print(Value::table({{"config", written}, {"text", text}}),
+                  out_ ? fmt::format("Wrote {0}. Train with: rltrain run {0}\n", *out_) : text);
+    return 0;
+  }
+
+ private:
+  Path directory() const { return fs::absolute(out_.value_or("stdout")).parent_path(); }
+
+  /// A file of the command line, as the config must name it.
+  std::string from_config(const Path& file) const {
+    if (file.is_absolute()) return file;
+    return fs::absolute(file).lexically_normal().lexically_relative(fs::canonical(directory()));
+  }
+
+  /// `layer`, in which the paths that rltrain itself reads start from the config's directory.
+  Value anchor_files(Value layer) const {
+    for (const char* key : {"env.python", "env.options.model", "run.init_from"}) {
+      Value* value = layer.find_path(key);
+      if (value == nullptr || !value->is_string() || !fs::exists(value->string())) continue;
+      const bool is_program = std::string_view(key) == "env.python";
+      if (is_program && value->string().find('/') == std::string::npos) continue;
+      *value = (Path(is_program ? "." : "") / from_config(value->string())).string();
+    }
+    return layer;
+  }
+
+  Value read_back(const std::string& text) const {
+    return parse_toml(
+        {.name = out_.value_or("the config"), .text = text, .directory = directory()});
+  }
+
+  /// The config so far, with the user's own settings.
+  Config resolve_draft() const {
+    Value draft = read_back(config_.to_toml());
+    draft.set("algorithm", Value::table({{"kind", algorithm_.value_or("ppo")}}));
+    Value own = Value::table();
+    if (const Value* env = overrides_.find("env")) own.set("env", *env);
+    return resolve_config({draft, own});
+  }
+
+  void name_environment() {
+    const std::string extension = lowercase(Path(name_).extension().string());
+    const Value* kind = overrides_.find_path("env.kind");
+    const bool is_native = std::ranges::any_of(native_tasks(), [this](const NativeTask& task) {
+      return lowercase(task.id) == lowercase(name_);
+    });
+    if (extension == ".xml") return name_model();
+    if (extension == ".py")
+      throw UsageError(fmt::format("name the class or function too, as in {}:MyEnv", name_));
+    if (extension == ".so") {
+      config_.set("env.kind", "plugin");
+      config_.set("env.library", from_config(name_));
+    } else if (is_native && (kind == nullptr || *kind == "native")) {
+      config_.set("env.id", name_, "built in, so it needs no Python");
+    } else {
+      name_python();
+    }
+  }
+
+  void name_model() {
+    config_.set("env.id", "Mujoco-v0");
+    config_.set("env.options.model", from_config(name_));
+    Value::Array observation{"qpos", "qvel"};
+    for (const std::string& sensor : sensors_of(name_)) observation.emplace_back(sensor);
+    config_.set("env.options.observation", observation, "the state, and every sensor");
+    config_.set("env.options.frame_skip", 4, "the policy acts at every fourth frame");
+    config_.set("env.options.reset_noise", Value::table({{"qpos", 0.01}, {"qvel", 0.01}}),
+                "so that episodes differ");
+    config_.set("env.options.rewards.effort",
+                Value::table({{"of", "ctrl"}, {"norm", "squared"}, {"weight", -0.01}}),
+                "a small cost of control");
+    if (overrides_.find_path("env.options.rewards") != nullptr) return;
+    config_.remark("A model does not say what its task is. Add a reward under [env], such as");
+    config_.remark(R"(  options.rewards.forward = { of = "qpos[0]", rate = true })");
+    config_.remark(R"(  options.rewards.reach = { of = "MY_SENSOR", norm = "l2", weight = -1 })");
+  }
+
+  void name_python() {
+    const std::size_t colon = name_.rfind(':');
+    const bool is_file = colon != std::string::npos && name_.substr(0, colon).ends_with(".py");
+    config_.set("env.kind", "gymnasium");
+    config_.set("env.id",
+                is_file ? from_config(name_.substr(0, colon)) + name_.substr(colon) : name_);
+    const Config draft = resolve_draft();
+    const Value found =
+        static_cast<const GymnasiumOptions&>(*draft.env).survey(draft.sync->timeout);
+    if (found.at("id") != draft.env->id)
+      config_.set("env.id", found.at("id"), "that package registers it");
+    if (found.at("vector") == true) config_.set("env.vector", true, "it steps many copies at once");
+    if (found.at("atari") == true)
+      config_.set("env.preset", "atari",
+                  "four grey frames of 84 x 84, and clipped rewards in training");
+    Names unreadable;
+    for (const auto& [part, space] : found.at("unreadable").members())
+      unreadable.push_back(fmt::format("{} ({})", part, space.string()));
+    if (!unreadable.empty())
+      config_.set("env.observe", found.at("observe"), "a network cannot read " + join(unreadable));
+  }
+
+  static EnvProfile probe(const Config& config) try {
+    return profile_env(*config.env, config.sync->timeout);
+  } catch (const Failure& failure) {
+    throw Failure(fmt::format("{} failed: {}", config.env->id, failure.what()));
+  }
+
+  std::string name_;
+  std::optional<std::string> algorithm_, out_;
+  Names assignments_;
+  Value overrides_;
+  CommentedConfig config_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_init_command() { return std::make_unique<InitCommand>(); }
+
+}  // namespace rltrain

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/text/strings.hpp"
+#include "base/value.hpp"
+
+namespace rltrain {
+
+/// A config for a person to read, in which a key may have its reason beside it.
+class CommentedConfig {
+ public:
+  /// Sets a dotted key. A key that is set again keeps its place.
+  void set(const std::string& key, Value value, std::string reason = "");
+  /// Sets every key in `layer`, each for the same reason.
+  void set_all(const Value& layer, const std::string& reason);
+  /// Adds a line to the comment at the top.
+  void remark(std::string line) { remarks_.push_back(std::move(line)); }
+
+  /// The keys as nested tables.
+  const Value& layer() const { return layer_; }
+  std::string to_toml() const;
+
+ private:
+  Value layer_ = Value::table();
+  Value reasons_ = Value::table();  // By dotted key.
+  Names remarks_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,75 @@
+"""What a batch of single copies and a vector environment have in common."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rltrain_bridge.errors import EnvError, Notify
+from rltrain_bridge.rows import RowWriter, SharedArrays
+from rltrain_bridge.seeding import seed_globals
+from rltrain_bridge.spaces import describe_action, describe_observation, observed_leaves
+
+STEP_RESULT = "step must return (observation, reward, terminated, truncated, info)"
+
+
+def checked_start(result: Any) -> tuple[Any, Any]:
+    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+        raise EnvError("reset must return (observation, info)")
+    return result
+
+
+class Batch:
+    """`open` makes the environments, and `attach` connects them to the shared arrays. After that,
+    `reset` and `step` read and write those."""
+
+    def __init__(self, recipe: dict[str, Any], notify: Notify) -> None:
+        self.recipe, self.notify = recipe, notify
+        self.envs: list[Any] = []  # What must be closed, even if `open` fails.
+        self.has_warned_of_terminal = False
+
+    def open(self) -> dict[str, Any]:
+        """Returns the spaces."""
+        raise NotImplementedError
+
+    def reset(self, index: int, seed: int) -> None:
+        raise NotImplementedError
+
+    def step(self) -> None:
+        raise NotImplementedError
+
+    def last_info(self, index: int) -> dict[str, Any]:
+        """That of the last step of the copy's previous episode."""
+        return {}
+
+    def describe_spaces(self, observation_space: Any, action_space: Any) -> dict[str, Any]:
+        self.parts = observed_leaves(observation_space, self.recipe.get("observe"))
+        self.action_space = action_space
+        return {
+            "observation": describe_observation(self.parts),
+            "action": describe_action(action_space),
+        }
+
+    def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
+        self.shared = shared
+        self.next = RowWriter(shared.observations, self.parts, self.action_space, layout)
+        self.final = RowWriter(shared.final_observations, self.parts, self.action_space, layout)
+
+    def seed_globals(self, seed: int) -> None:
+        if self.recipe.get("seed_globals"):
+            seed_globals(seed)
+
+    def seed_construction(self, index: int) -> None:
+        position = self.recipe.get("first_index", 0) + index
+        self.seed_globals(self.recipe.get("seed", 0) + ((position + 1) << 32))
+
+    def write_terminal(self, index: int, observation: Any) -> bool:
+        """Writes an observation that came with termination. Returns whether it fitted."""
+        try:
+            self.final.write_parts(index, observation)
+        except EnvError as error:
+            if observation is not None and not self.has_warned_of_terminal:
+                self.has_warned_of_terminal = True
+                ignored = "that observation is not needed, so it is ignored"
+                self.notify(b"w", f"as an episode terminated, {error.env_error}; {ignored}")
+            return False
+        return True

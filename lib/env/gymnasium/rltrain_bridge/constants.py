@@ -1,0 +1,34 @@
+"""The attributes that [env.curriculum] and [env.randomize] set as an episode starts."""
+
+from __future__ import annotations
+
+import difflib
+import numbers
+from functools import reduce
+from typing import Any
+
+from rltrain_bridge.errors import ConfigError
+
+
+class Attribute:
+    def __init__(self, env: Any, name: str, key: str, is_whole: bool) -> None:
+        """Each dot in `name` goes one object deeper. `is_whole` says that the config wrote
+        integers, and `key` where."""
+        self.first, *self.inner = name.split(".")
+        try:
+            value = reduce(getattr, self.inner, env.get_wrapper_attr(self.first))
+        except AttributeError:
+            close = difflib.get_close_matches(name, list(vars(env.unwrapped)), 1)
+            hint = f"did you mean '{close[0]}'?" if close else "set it in the constructor"
+            raise ConfigError(key, f"the environment has no attribute '{name}'", hint) from None
+        if not isinstance(value, numbers.Real):
+            raise ConfigError(key, f"the attribute '{name}' is {value!r}, and not a number")
+        self.is_whole = is_whole and isinstance(value, numbers.Integral)
+
+    def set(self, env: Any, value: float) -> None:
+        value = round(value) if self.is_whole else value
+        if self.inner:
+            owner = reduce(getattr, self.inner[:-1], env.get_wrapper_attr(self.first))
+            setattr(owner, self.inner[-1], value)
+        else:
+            env.set_wrapper_attr(self.first, value)

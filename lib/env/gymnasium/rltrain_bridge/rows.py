@@ -1,0 +1,136 @@
+"""Writes observations into the memory that is shared with rltrain, as rows of float32."""
+
+from __future__ import annotations
+
+import math
+import mmap
+from collections.abc import Callable
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+import numpy as np
+
+from rltrain_bridge.errors import EnvError
+from rltrain_bridge.spaces import Leaf, flatten_mask, leaves, name_of, type_of
+
+# How a step ended its episode. After RESET_STEP the copy had only been reset, and took no action.
+TERMINATED, TRUNCATED, RESET_STEP = 1, 2, 3
+
+
+class SharedArrays:
+    """Each array has a row or an element for each copy. shared_step.hpp describes them."""
+
+    def __init__(self, descriptor: int, layout: dict[str, Any]) -> None:
+        memory, num_envs = mmap.mmap(descriptor, layout["bytes"]), layout["num_envs"]
+
+        def array(name: str, dtype: Any) -> Any:
+            offset, width = layout["arrays"][name]
+            return np.ndarray((num_envs, width), dtype, memory, offset)
+
+        self.active = array("active", np.uint8)[:, 0]
+        self.actions = array("actions", np.float32)
+        self.constants = array("constants", np.float64)
+        self.rewards = array("rewards", np.float64)[:, 0]
+        self.dones = array("dones", np.uint8)[:, 0]
+        self.observations = array("observations", np.float32)
+        self.final_observations = array("final_observations", np.float32)
+        self.metrics = array("metrics", np.float64)
+
+
+def fit(value: Any, shape: tuple[int, ...], is_bytes: bool) -> Any:
+    """Returns `value`, or raises ValueError if an assignment would silently change it."""
+    if value is None:
+        raise ValueError("it is None")
+    if getattr(value, "shape", None) != shape and np.shape(value) != shape:
+        raise ValueError(f"it has shape {np.shape(value)}, not {shape}")
+    if is_bytes and getattr(value, "dtype", None) != np.uint8:
+        value = np.asarray(value)
+        if not np.array_equal(value, np.clip(np.rint(value), 0, 255)):
+            raise ValueError("it holds NaN or other values that are not bytes")
+    return value
+
+
+class RowWriter:
+    """Puts an observation, its mask and its teacher's action into one of `rows`."""
+
+    def __init__(
+        self, rows: Any, parts: list[Leaf], action_space: Any, layout: dict[str, Any]
+    ) -> None:
+        self.rows, self.action_space = rows, action_space
+        self.masks = rows[:, layout["mask"] : layout["teacher"]]
+        self.teachers = rows[:, layout["teacher"] :]
+        self.parts = []
+        for (path, leaf), offset in zip(parts, layout["parts"]):
+            is_bytes = type_of(leaf) == "byte"
+            cells = rows.view(np.uint8)[:, 4 * offset :] if is_bytes else rows[:, offset:]
+            # Splitting the last axis gives a view, never a copy.
+            cells = cells[:, : math.prod(leaf.shape)].reshape(len(rows), *leaf.shape)
+            self.parts.append((path[1:], is_bytes, cells))
+
+    def write_parts(self, index: int | slice, observation: Any) -> None:
+        """With a slice, `observation` is a batch."""
+        for path, is_bytes, cells in self.parts:
+            shape = cells.shape if isinstance(index, slice) else cells.shape[1:]
+            try:
+                cells[index] = fit(reduce(getitem, path, observation), shape, is_bytes)
+            except (LookupError, TypeError, ValueError) as error:
+                cause = f"there is no {error}" if isinstance(error, KeyError) else error
+                name = name_of(("observation", *path))
+                raise EnvError(f"{name} does not fit its space: {cause}") from None
+
+    def write_info(self, index: int, info: Any, is_final: bool = False) -> None:
+        if self.masks.size > 0:
+            is_absent = is_final and info.get("action_mask") is None
+            self.masks[index] = 1 if is_absent else self.read_mask(info)
+        elif "action_mask" in info:
+            raise EnvError("info has an action_mask, but the first reset's had none")
+        if self.teachers.size > 0 and not is_final:
+            self.teachers[index] = self.read_teacher(info)
+
+    def write(self, index: int, observation: Any, info: Any) -> None:
+        self.write_parts(index, observation)
+        self.write_info(index, info)
+
+    def fastest_write(self) -> Callable[[int, Any, Any], None]:
+        """`write`, with a short cut for the commonest case: one array of reals, and nothing else."""
+        path, is_bytes, cells = self.parts[0]
+        if path or is_bytes or self.masks.size > 0 or self.teachers.size > 0:
+            return self.write
+        shape = cells.shape[1:]
+        own_cells = [cells[index, ...] for index in range(len(cells))]
+
+        def write_reals(index: int, observation: Any, info: Any) -> None:
+            try:
+                if observation.shape == shape and "action_mask" not in info:
+                    own_cells[index][...] = observation
+                    return
+            except (AttributeError, TypeError, ValueError):
+                pass  # It is no array, or `write` will say what is wrong with it.
+            self.write(index, observation, info)
+
+        return write_reals
+
+    def read_teacher(self, info: Any, batch: tuple[int, ...] = ()) -> Any:
+        action = info.get("teacher_action")
+        if action is None:
+            raise EnvError("info has no teacher_action, but the first reset's had one")
+        parts = []
+        for path, leaf in leaves(self.action_space):
+            try:
+                values = np.float32(reduce(getitem, path, action)).reshape(*batch, *leaf.shape, 1)
+                parts.append(values.reshape(*batch, -1))
+            except (LookupError, TypeError, ValueError):
+                raise EnvError(f"the teacher_action {action!r} does not fit the space") from None
+        return np.concatenate(parts, axis=-1)
+
+    def read_mask(self, info: Any) -> Any:
+        if info.get("action_mask") is None:
+            raise EnvError("info has no action_mask, but the first reset's had one")
+        mask, needed = flatten_mask(info["action_mask"], self.action_space), self.masks.shape[1]
+        if mask.size != needed:
+            raise EnvError(
+                f"the action_mask has {mask.size} entries, but needs {needed}: "
+                "one for each choice of each discrete part, and two for a bit"
+            )
+        return mask != 0

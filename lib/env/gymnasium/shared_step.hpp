@@ -1,0 +1,48 @@
+#pragma once
+
+#include "env/environment.hpp"
+
+namespace rltrain {
+
+/// The arrays through which a Python process takes its actions and returns its results, in memory
+/// that both map. Each has a row for each of that process's environments. rows.py is the other end.
+class SharedStep {
+ public:
+  struct Sizes {
+    std::size_t num_envs, actions, observations, constants, metrics;
+  };
+
+  /// Gives the memory file `descriptor` its size, and maps it. Throws Failure.
+  SharedStep(int descriptor, Sizes sizes);
+  SharedStep(const SharedStep&) = delete;
+  SharedStep& operator=(const SharedStep&) = delete;
+  ~SharedStep();
+
+  /// Where each array lies, for Python.
+  const Value& layout() const { return layout_; }
+
+  /// `envs` are this process's environments, among those of `step`.
+  void write_actions(const BatchStep& step, Range envs) const;
+  /// Throws Failure for a DoneType beyond `highest`.
+  void read_results(const BatchStep& step, Range envs, DoneType highest) const;
+
+  /// For the next reset of each environment.
+  MatrixView<double> constants;
+  /// Those of [env.metrics], for the previous episode of each environment.
+  MatrixView<double> metrics;
+  Matrix observations;
+
+ private:
+  /// Calls `place` with the name of each array, its view and its width.
+  template <class Place>
+  void for_each_array(const Sizes& sizes, Place place);
+
+  std::span<char> memory_;
+  Value layout_;
+  MatrixView<std::uint8_t> active_;
+  Matrix actions_, final_observations_;
+  MatrixView<double> rewards_;
+  MatrixView<DoneType> dones_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,257 @@
+#include "train/setup/recommend.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/os/machine.hpp"
+#include "base/text/quantities.hpp"
+#include "metrics/statistics.hpp"
+#include "net/inputs.hpp"
+
+namespace rltrain {
+namespace {
+
+using Type = ObservationPart::Type;
+
+/// Above this many seconds, a step costs more than PPO's work on it; above the next, than SAC's.
+constexpr double costly_step = 100e-6, very_costly_step = 2e-3;
+/// What is set as the time limit of episodes that never end.
+constexpr std::size_t default_time_limit = 1000;
+
+/// The greatest of 1, 2, 5, 10, 20 ... that is at most `limit`.
+std::int64_t round_down(double limit) {
+  const double power = std::pow(10, std::floor(std::log10(limit)));
+  return std::llround(power * (limit >= 5 * power ? 5 : limit >= 2 * power ? 2 : 1));
+}
+
+Value decay_from(double start) { return Value::table({{"from", start}, {"to", 0}}); }
+
+class Recommender {
+ public:
+  Recommender(const EnvOptions& env, const EnvProfile& seen, CommentedConfig& config)
+      : env_(env), seen_(seen), spaces_(seen.spaces), config_(config) {}
+
+  void recommend(const std::optional<std::string>& algorithm) {
+    describe_probe();
+    choose_algorithm(algorithm);
+    choose_copies();
+    scale_observations();
+    scale_rewards();
+    scale_actions();
+    choose_horizon();
+    if (kind_ == "ppo") tune_ppo();
+    if (kind_ == "dqn") tune_dqn();
+    tune_network();
+    choose_budget();
+  }
+
+ private:
+  bool is_on_policy() const { return kind_ == "ppo" || kind_ == "actor_critic"; }
+  bool is_costly() const { return seen_.seconds_per_step > costly_step; }
+  bool has_choices() const { return std::ranges::any_of(spaces_.action, &ActionPart::is_discrete); }
+  bool has_reals() const { return !std::ranges::all_of(spaces_.action, &ActionPart::is_discrete); }
+  bool is_sparse() const { return seen_.rewarded_steps * 20 < seen_.steps; }
+  bool holds_codes(std::size_t part) const {
+    return spaces_.observation[part].type == Type::byte &&
+           seen_.parts[part].high < least_bright_byte;
+  }
+  bool has_large_picture() const {
+    constexpr std::size_t least_numbers = 1000;
+    return std::ranges::any_of(spaces_.observation, [](const ObservationPart& part) {
+      return is_image(part) && part.size() >= least_numbers;
+    });
+  }
+  std::string step_cost() const {
+    const double seconds = seen_.seconds_per_step;
+    return seconds >= 1e-3 ? fmt::format("a step takes {:.3g} ms", seconds * 1e3)
+                           : fmt::format("a step takes {:.3g} microseconds", seconds * 1e6);
+  }
+
+  void describe_probe() {
+    config_.remark(describe(spaces_));
+    const std::string steps = format_count(static_cast<std::int64_t>(seen_.steps));
+    config_.remark(seen_.returns.empty()
+                       ? fmt::format("In {} random steps, no episode ended.", steps)
+                       : fmt::format("In {} random steps, an episode lasted {:.4g} and returned "
+                                     "{:.4g} on average.",
+                                     steps, mean(seen_.lengths), mean(seen_.returns)));
+    if (seen_.rewarded_steps == 0)
+      config_.remark("None earned a reward, so learning may need a bonus: see env.train_wrappers.");
+    if (spaces_.has_action_mask) config_.remark("It masks actions, and the policy will obey that.");
+    if (spaces_.has_teacher)
+      config_.remark("It has a teacher, which algorithm.teacher_weight = 1 would imitate.");
+  }
+
+  void choose_algorithm(const std::optional<std::string>& wanted) {
+    const bool can_squash = std::ranges::all_of(spaces_.action, [](const ActionPart& part) {
+      bool is_bounded = !part.is_discrete();
+      for (std::size_t i = 0; i < part.low.size(); ++i) is_bounded &= part.is_bounded(i);
+      return is_bounded;
+    });
+    std::string reason = "it takes any actions, and needs little tuning";
+    kind_ = "ppo";
+    if (wanted) {
+      kind_ = *wanted;
+      reason = "as asked";
+    } else if (has_choices() && has_reals()) {
+      reason = "it takes actions that mix choices and reals";
+    } else if (can_squash && !has_large_picture() && seen_.seconds_per_step > very_costly_step) {
+      kind_ = "sac";
+      reason = step_cost() + ", and SAC needs few of them";
+    }
+    config_.set("algorithm.kind", kind_, reason);
+  }
+
+  void choose_copies() {
+    count_ = !is_on_policy() ? 1 : env_.is_vector() ? 64 : is_costly() || is_sparse() ? 8 : 16;
+    config_.set("env.count", count_,
+                !is_on_policy()    ? "a replay decorrelates the samples"
+                : env_.is_vector() ? "one call steps them all"
+                                   : "copies that are stepped side by side");
+    const std::size_t processes = std::min(usable_cores(), count_);
+    if (env_.kind == "gymnasium" && is_costly() && processes > 1)
+      config_.set("env.processes", processes, step_cost() + ", so the cores share them");
+  }
+
+  /// Bytes become reals all at once, so codes beside a picture stay as they are.
+  void scale_observations() {
+    std::optional<std::size_t> widest_real, codes, picture;
+    for (std::size_t i = 0; i < seen_.parts.size(); ++i) {
+      const Type type = spaces_.observation[i].type;
+      if (type == Type::byte) (holds_codes(i) ? codes : picture) = i;
+      if (type == Type::real &&
+          (!widest_real || seen_.parts[i].reach() > seen_.parts[*widest_real].reach()))
+        widest_real = i;
+    }
+    const auto range_of = [&](std::size_t i) {
+      return fmt::format("{} went from {:.4g} to {:.4g}", spaces_.observation[i].name,
+                         seen_.parts[i].low, seen_.parts[i].high);
+    };
+    if (codes && !picture) {
+      config_.set("env.bytes_as_floats", true, range_of(*codes) + ": codes, not pixels");
+    } else if (codes) {
+      config_.remark(range_of(*codes) + ", but is divided by 255; give it another dtype.");
+    }
+    const double reach = widest_real ? seen_.parts[*widest_real].reach() : 1;
+    if (widest_real && (reach > 1.5 || reach < 0.5))
+      config_.set("env.normalize_observations", true, range_of(*widest_real));
+  }
+
+  void scale_rewards() {
+    if (env_.preprocess.reward_clip || seen_.rewarded_steps == 0) return;
+    const std::string range =
+        fmt::format("rewards went from {:.4g} to {:.4g}", seen_.rewards.low, seen_.rewards.high);
+    const double reach = seen_.rewards.reach();
+    const bool is_tame = reach >= 0.1 && reach <= (is_on_policy() ? 1 : 100);
+    if (is_on_policy() && !(is_tame && is_sparse())) {
+      config_.set("env.normalize_rewards", true, range + ", and values learn best near 1");
+    } else if (!is_tame) {
+      config_.set("env.reward_scale", std::pow(10, -std::round(std::log10(reach))), range);
+    }
+  }
+
+  void scale_actions() {
+    if (!is_on_policy()) return;
+    for (const ActionPart& part : spaces_.action) {
+      for (std::size_t i = 0; i < part.low.size(); ++i) {
+        if (!part.is_bounded(i) || (part.low[i] == -1 && part.high[i] == 1)) continue;
+        return config_.set("env.rescale_actions", true,
+                           fmt::format("an action goes from {:.4g} to {:.4g}; the policy works in "
+                                       "-1 to 1",
+                                       part.low[i], part.high[i]));
+      }
+    }
+  }
+
+  void choose_horizon() {
+    if (seen_.lengths.empty() && seen_.longest_unfinished >= 2 * default_time_limit &&
+        !env_.is_vector()) {
+      config_.set("env.time_limit", default_time_limit,
+                  fmt::format("no episode ended within {} steps",
+                              format_count(static_cast<std::int64_t>(seen_.longest_unfinished))));
+    }
+    // Only a time limit tells how long a good policy's episodes will be.
+    const double longest = seen_.truncations > 0 ? std::ranges::max(seen_.lengths) : INFINITY;
+    if (longest > 300) {
+      config_.set("algorithm.gamma", 0.99, "episodes may be long, so it looks 100 steps ahead");
+      return;
+    }
+    const double gamma = longest <= 60 ? 0.95 : 0.98;
+    config_.set("algorithm.gamma", gamma,
+                fmt::format("episodes last up to {} steps, so it looks {:.0f} ahead", longest,
+                            1 / (1 - gamma)));
+  }
+
+  void tune_ppo() {
+    const bool is_frugal = !has_large_picture() && (is_costly() || is_sparse());
+    const std::size_t samples = has_large_picture() ? 1024 : is_frugal ? 512 : 2048;
+    const std::size_t rollout = std::max<std::size_t>(samples / count_, 16);
+    config_.set("algorithm.rollout", rollout,
+                !is_frugal    ? fmt::format("{} samples in a round", rollout * count_)
+                : is_sparse() ? "short rounds make the most of rare rewards"
+                              : "short rounds make the most of costly steps");
+    if (has_large_picture()) {
+      config_.set("algorithm.epochs", 4, "a pass over pictures is costly");
+      config_.set("algorithm.clip", 0.1, "the policy and the value share the convolutions");
+    }
+    if (!is_frugal)
+      config_.set("algorithm.minibatch", 256, "larger batches are faster for each sample");
+    if (has_choices())
+      config_.set("algorithm.entropy", 0.01, "keeps the policy trying other choices");
+    if (has_reals())
+      config_.set("algorithm.initial_std", 0.6, "few of its first actions are then clipped");
+    config_.set("optimizer.lr", decay_from(has_large_picture() ? 2.5e-4 : 1e-3),
+                "falls to 0, so that the policy settles");
+  }
+
+  void tune_dqn() {
+    config_.set("algorithm.n_steps", 3, "rewards spread back sooner");
+    config_.set("algorithm.target_every", 250, "the targets keep up in a short run");
+    if (has_large_picture()) config_.set("algorithm.replay", 50'000, "pictures take memory");
+    config_.set("optimizer.lr", decay_from(has_large_picture() ? 1e-4 : 1e-3),
+                "falls to 0, so that the policy settles");
+  }
+
+  void tune_network() {
+    std::size_t features = 0;
+    for (const ObservationPart& part : spaces_.observation) {
+      if (is_image(part) && spaces_.observation.size() == 1) {
+        return config_.set("network.hidden", Value::Array(),
+                           "a picture gets a CNN, which needs no more layers");
+      }
+      features += is_image(part) ? 0 : feature_count(part);
+    }
+    if (is_on_policy() && features > 64) {
+      config_.set("network.hidden", Value::Array{256, 256},
+                  fmt::format("the observation has {} features", features));
+    }
+  }
+
+  /// The learner's costs are rough ones, for a single core.
+  void choose_budget() {
+    const bool has_picture = std::ranges::any_of(spaces_.observation, is_image);
+    const double network = has_large_picture() ? 2e-3 : has_picture ? 200e-6 : 20e-6;
+    const double learning = network * (is_on_policy() ? 1 : kind_ == "dqn" ? 10 : 100);
+    const double affordable = 120 / (seen_.seconds_per_step + learning);
+    const std::int64_t steps = round_down(std::clamp(affordable, 50e3, 1e6));
+    config_.set("run.steps", steps, step_cost() + "; raise this if the return is still rising");
+  }
+
+  const EnvOptions& env_;
+  const EnvProfile& seen_;
+  const Spaces& spaces_;
+  CommentedConfig& config_;
+  std::string kind_;
+  std::size_t count_ = 1;
+};
+
+}  // namespace
+
+void recommend(const EnvOptions& env, const EnvProfile& profile,
+               const std::optional<std::string>& algorithm, CommentedConfig& config) {
+  Recommender(env, profile, config).recommend(algorithm);
+}
+
+}  // namespace rltrain

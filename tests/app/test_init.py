@@ -1,0 +1,107 @@
+"""`rltrain init`. experiments/init.py trains its configs on larger tasks."""
+
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+from harness import ROOT, rltrain, rltrain_json, sets
+from own_project import RUN, with_own_envs  # noqa: F401
+
+
+def init(name, *words, out="new.toml"):
+    """Returns the config, having checked that each choice in it has a reason."""
+    rltrain("init", name, "--out", out, *words)
+    text = Path(out).read_text()
+    names = ("#", "[", 'kind = "gym', 'kind = "plug', "id =", "library =", "options.model =")
+    assert all("  # " in line for line in text.splitlines() if line and not line.startswith(names))
+    assert len(text.splitlines()) < 40
+    return tomllib.loads(text)
+
+
+def holdout(*assignments, config="new.toml"):
+    return rltrain_json("run", config, "--out", RUN, *sets(*assignments))["best"]["holdout"]
+
+
+def test_text_is_left_out_and_small_codes_are_read_as_numbers():
+    env = init("own_envs:Talkative")["env"]
+    assert (env["observe"], env["bytes_as_floats"]) == (["grid", "inner.heading"], True)
+    assert "mission (Text)" in Path("new.toml").read_text()
+    assert holdout("run.steps=2e4", "eval.every=2e4")["return"] == 1
+
+
+def test_lopsided_hybrid_actions_large_values_and_endless_episodes_are_all_met():
+    config = init("own_envs.py:Kiln")
+    wanted = {"rescale_actions": True, "normalize_observations": True, "normalize_rewards": True}
+    assert (wanted | {"time_limit": 1000}).items() <= config["env"].items()
+    assert config["algorithm"]["kind"] == "ppo"
+    short = "run.steps=6e4", "eval={every=6e4, episodes=1}", "env.time_limit=10"
+    assert holdout(*short)["return"] > -300  # Random actions get -1,900.
+
+
+def test_a_picture_stays_bytes_and_gets_a_cnn():
+    config = init("Catch-v0", *sets("env.options.size=10"))
+    assert "bytes_as_floats" not in config["env"] and config["network"]["hidden"] == []
+    assert config["env"]["options"] == {"size": 10}
+
+
+def test_a_vector_environment_is_recognised():
+    for number, name in enumerate(["own_envs:Bandits", "own_envs:counters"]):
+        assert init(name, out=f"{number}.toml")["env"]["vector"] is True
+    assert "masks actions" in Path("1.toml").read_text()
+    assert "has a teacher" in Path("0.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("Pendulum-v1", "sac"),
+        ("Pendulum-v1", "td3"),
+        ("CartPole-v1", "dqn"),
+        ("Acrobot-v1", "actor_critic"),
+    ],
+)
+def test_any_algorithm_can_be_asked_for(name, kind):
+    assert init(name, "--algorithm", kind)["algorithm"]["kind"] == kind
+    assert "return" in holdout("run.steps=200", "eval={every=200, episodes=1}")
+
+
+def test_files_are_named_from_the_configs_own_directory():
+    Path("configs").mkdir()
+    shutil.copy(ROOT / "examples/mujoco/arm.xml", ".")
+    flags = ["-shared", "-fPIC", "-I", ROOT / "include", ROOT / "examples/c/corridor.c"]
+    subprocess.run(["cc", *flags, "-o", "corridor.so"], check=True)
+    for number, name in enumerate(["arm.xml", "corridor.so", "own_envs.py:Shop"]):
+        config = Path(f"configs/{number}.toml")
+        init(name, out=config)
+        assert f'"../{name}"' in config.read_text()
+        rltrain("inspect", config.absolute(), cwd="/")
+    assert "tip_to_target" in Path("configs/0.toml").read_text()
+
+
+def test_without_out_the_config_is_all_of_stdout():
+    config = tomllib.loads(rltrain("init", "cartpole-v1", *sets("run.seed=7")).stdout)
+    assert config["run"]["seed"] == 7
+    assert rltrain_json("init", "CartPole-v1")["config"]["algorithm"] == config["algorithm"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["CartPole-v1", "--out", "mine.toml"], "exists"),
+        (["CartPole-v1", "--algorithm", "sac"], "sac"),
+        (["CartPole-v1", "--algorithm", "ppo2"], "did you mean 'ppo'?"),
+        (["CartPole-v1", "--set", "optimizer.rate=1"], "unknown key 'optimizer.rate'"),
+        (["CartPol-v1"], "CartPole"),
+        (["own_envs.py"], "own_envs.py:MyEnv"),
+        (["own_envs:Needy"], "give them in env.options"),
+        (["absent.xml"], "MuJoCo cannot load"),
+        (["absent.so"], "it does not exist"),
+    ],
+)
+def test_init_names_a_mistake_and_writes_nothing(words, cause):
+    before = {path: path.read_bytes() for path in Path().glob("*.toml")}
+    done = rltrain("init", *words, status=2)
+    assert cause in done.stderr and done.stdout == ""
+    assert {path: path.read_bytes() for path in Path().glob("*.toml")} == before
