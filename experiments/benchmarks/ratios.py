@@ -1,6 +1,5 @@
 """One way of running against another, by steps/s."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
@@ -23,8 +22,6 @@ MEMORY = ("configs/ppo-memory.toml", "run.steps=20000", "eval.episodes=0")
 PENDULUM = (workload("ppo-pendulum"), "run.steps=3031040")
 HUMANOID = workload("ppo-humanoid")
 TORCH = "network.backend=torch"
-BRIDGED = ("env.kind=gymnasium", f"env.python={sys.executable}", "env.count=16")
-BARE_CARTPOLE = [sys.executable, str(ROOT / "experiments/workloads/bare_cartpole.py")]
 
 Pairs = dict[tuple[str, str], tuple[Contender, Contender]]
 
@@ -37,10 +34,6 @@ SCALING = {
 PARTS: Pairs = {
     ("a3c.toml", "torch back end"): (rltrain(*A3C), rltrain(*A3C, TORCH)),
     ("ppo-memory.toml", "torch back end"): (rltrain(*MEMORY), rltrain(*MEMORY, TORCH)),
-    ("a2c-cartpole, 16 through the bridge", "bare Python loop"): (
-        rltrain(workload("a2c-cartpole"), *BRIDGED),
-        partial(measure, BARE_CARTPOLE),
-    ),
     ("ppo-humanoid", "physics alone"): (
         rltrain(HUMANOID),
         partial(measure, [str(BINARY), "check", str(ROOT / HUMANOID), "--json"]),

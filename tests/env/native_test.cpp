@@ -81,7 +81,10 @@ TEST_CASE("native tasks: each matches Gymnasium step by step") {
     check_steps(*env, trace);
     check_starts(*env, trace);
   }
-  CHECK(std::ssize(covered) == std::ranges::count(native_tasks(), true, &NativeTask::has_renderer));
+  const auto is_gymnasiums = [](const NativeTask& task) {
+    return task.has_renderer && !task.make()->renderer_id();
+  };
+  CHECK(std::ssize(covered) == std::ranges::count_if(native_tasks(), is_gymnasiums));
 }
 
 TEST_CASE("Catch: a policy that reads the pixels catches every ball") {

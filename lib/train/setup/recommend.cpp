@@ -131,6 +131,8 @@ class Recommender {
     };
     if (codes && !picture) {
       config_.set("env.bytes_as_floats", true, range_of(*codes) + ": codes, not pixels");
+      if (!widest_real || seen_.parts[*codes].reach() > seen_.parts[*widest_real].reach())
+        widest_real = codes;
     } else if (codes) {
       config_.remark(range_of(*codes) + ", but is divided by 255; give it another dtype.");
     }
@@ -144,10 +146,9 @@ class Recommender {
     const std::string range =
         fmt::format("rewards went from {:.4g} to {:.4g}", seen_.rewards.low, seen_.rewards.high);
     const double reach = seen_.rewards.reach();
-    const bool is_tame = reach >= 0.1 && reach <= (is_on_policy() ? 1 : 100);
-    if (is_on_policy() && !(is_tame && is_sparse())) {
+    if (is_on_policy()) {
       config_.set("env.normalize_rewards", true, range + ", and values learn best near 1");
-    } else if (!is_tame) {
+    } else if (reach < 0.1 || reach > 100) {
       config_.set("env.reward_scale", std::pow(10, -std::round(std::log10(reach))), range);
     }
   }
@@ -198,6 +199,10 @@ class Recommender {
     }
     if (!is_frugal)
       config_.set("algorithm.minibatch", 256, "larger batches are faster for each sample");
+    if (is_sparse() && !has_large_picture()) {
+      config_.set("algorithm.normalize_advantages", false,
+                  "in a round without a reward, that would only amplify noise");
+    }
     if (has_choices())
       config_.set("algorithm.entropy", 0.01, "keeps the policy trying other choices");
     if (has_reals())
