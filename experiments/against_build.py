@@ -8,6 +8,7 @@ benchmark workloads side by side.
 import argparse
 import json
 import statistics
+import subprocess
 import tempfile
 from pathlib import Path
 

@@ -48,7 +48,7 @@ def main() -> None:
     print_header("Stepping", "Steps/s", "Ratio")
     for count in (1024, 16, 1):
         bare = [sys.executable, str(ROOT / "experiments/workloads/bare_cartpole.py"), str(count)]
-        stepping = {
+        stepping: dict[str, Contender] = {
             f"{count:,} CartPoles in a bare Python loop": partial(measure, bare),
             "The same through rltrain": check_rate(CARTPOLES, *BRIDGED, f"env.count={count}"),
         }

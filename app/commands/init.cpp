@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "command.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_reader.hpp"
@@ -111,14 +113,16 @@ class InitCommand final : public Command {
   void name_model() {
     config_.set("env.id", "Mujoco-v0");
     config_.set("env.options.model", from_config(name_));
+    const auto [sensors, largest_control] = outline_model(name_);
+    const double effort_weight = -0.01 / std::pow(std::max(largest_control, 1.0), 2);
     Value::Array observation{"qpos", "qvel"};
-    for (const std::string& sensor : sensors_of(name_)) observation.emplace_back(sensor);
-    config_.set("env.options.observation", observation, "the state, and every sensor");
+    for (const std::string& sensor : sensors) observation.emplace_back(sensor);
+    config_.set("env.options.observation", observation, "the state, and every named sensor");
     config_.set("env.options.frame_skip", 4, "the policy acts at every fourth frame");
     config_.set("env.options.reset_noise", Value::table({{"qpos", 0.01}, {"qvel", 0.01}}),
                 "so that episodes differ");
     config_.set("env.options.rewards.effort",
-                Value::table({{"of", "ctrl"}, {"norm", "squared"}, {"weight", -0.01}}),
+                Value::table({{"of", "ctrl"}, {"norm", "squared"}, {"weight", effort_weight}}),
                 "a small cost of control");
     if (overrides_.find_path("env.options.rewards") != nullptr) return;
     config_.remark("A model does not say what its task is. Add a reward under [env], such as");

@@ -124,8 +124,10 @@ void assign(Value& layer, const Value& assigned) {
       assign(*held, value);
     } else if (held != nullptr && key == "unset" && held->is_array() && value.is_array()) {
       held->items().insert(held->items().end(), value.items().begin(), value.items().end());
+    } else if (held != nullptr) {
+      *held = value;
     } else {
-      (held != nullptr ? *held : layer.set(key, {})) = value;
+      layer.set(key, value);
     }
   }
 }

@@ -78,7 +78,7 @@ void Merger::merge(Value& base, const Value& layer, const std::string& path) {
   for (const MergeRule& rule : rules_) {
     if (!matches(rule.path, path)) continue;
     drop_dependent(base, layer, path, rule);
-    drop_overruling(base, layer, path, rule);
+    drop_schedules(base, layer, path, rule);
     drop_excluded(base, layer, path, rule.exclusive_keys);
     if (rule.family != nullptr) drop_foreign_keys(base, layer, *rule.family);
   }
@@ -115,10 +115,10 @@ void Merger::merge_items(Value& base, const Value& layer, const std::string& pat
   base.origin = layer.origin;
 }
 
-void Merger::drop_overruling(Value& base, const Value& layer, const std::string& path,
-                             const MergeRule& rule) {
+void Merger::drop_schedules(Value& base, const Value& layer, const std::string& path,
+                            const MergeRule& rule) {
   const Value* set = layer.find(rule.dependent);
-  for (const std::string& name : rule.overruling) {
+  for (const std::string& name : rule.schedules) {
     Value* inherited = base.find(name);
     if (set == nullptr || !set->is_table() || inherited == nullptr || !inherited->is_table())
       continue;

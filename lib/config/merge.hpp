@@ -20,9 +20,9 @@ struct MergeRule {
   /// Changing any of `owners` drops the inherited `dependent`, with a notice.
   Names owners{};
   std::string dependent{};
-  /// Tables whose entries overrule the keys of `dependent` with the same names. Setting such a key
+  /// Tables whose entries vary the keys of `dependent` that have their names. Setting such a key
   /// drops the inherited entry, with a notice.
-  Names overruling{};
+  Names schedules{};
   /// For an array's item: a string there is short for a table with this one key.
   std::string shorthand{};
 };
@@ -46,8 +46,8 @@ class Merger {
 
  private:
   void merge_items(Value& base, const Value& layer, const std::string& path);
-  void drop_overruling(Value& base, const Value& layer, const std::string& path,
-                       const MergeRule& rule);
+  void drop_schedules(Value& base, const Value& layer, const std::string& path,
+                      const MergeRule& rule);
   void unset(Value& base, const Value& keys, const std::string& path);
   void drop_dependent(Value& base, const Value& layer, const std::string& path,
                       const MergeRule& rule);

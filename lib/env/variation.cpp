@@ -15,10 +15,12 @@ bool is_ramp(const Value& value) {
 }
 
 VariedConstant read_ramp(const Setting& setting) {
-  if (!is_ramp(setting.value)) setting.refuse("a ramp, such as { from = 0.5, to = 2.0 }");
   VariedConstant constant{"", setting.key, {}};
   decode(setting, constant.range);
-  constant.is_whole = setting.value.at("from").is_integer() && setting.value.at("to").is_integer();
+  const Value& value = setting.value;
+  constant.is_whole = value.is_table()
+                          ? value.at("from").is_integer() && value.at("to").is_integer()
+                          : value.is_integer();
   return constant;
 }
 
@@ -62,10 +64,10 @@ void VariationOptions::declare(Fields& fields) {
 void VariationOptions::validate(const std::string& path) const {
   const VariedConstants all = constants(true, path);
   for (const VariedConstant& constant : all) {
-    if (!constant.is_drawn || std::ranges::count(all, constant.name, &VariedConstant::name) == 1)
+    if (constant.is_drawn || std::ranges::count(all, constant.name, &VariedConstant::name) == 1)
       continue;
-    throw KeyError(constant.key, fmt::format("'{}' has a curriculum too", constant.name),
-                   "keep one of them");
+    throw KeyError(constant.key, fmt::format("'{}' is randomised too", constant.name),
+                   "keep one of them, or make this a number, which only evaluation then gets");
   }
 }
 
@@ -74,6 +76,12 @@ VariedConstants VariationOptions::constants(bool is_training, const std::string&
   add_constants(curriculum_, join_key(path, "curriculum"), "", read_ramp, constants);
   if (is_training) {
     add_constants(randomize_, join_key(path, "randomize"), "", read_range, constants);
+    // A fixed value of a constant that is also drawn is for evaluation alone.
+    const VariedConstants all = constants;
+    std::erase_if(constants, [&](const VariedConstant& constant) {
+      return !constant.range.to &&
+             std::ranges::count(all, constant.name, &VariedConstant::name) > 1;
+    });
   } else {
     for (VariedConstant& constant : constants) constant.range = {constant.range.last()};
   }

@@ -100,7 +100,7 @@ COPIES = itertools.count()
 
 class Counter(gymnasium.Env):
     """Shows its copy, its episode and its step, and allows one action. Episodes have 1 to 5 steps,
-    and terminate or are truncated in turn. So all that happens is fixed, and tells where it belongs.
+    and terminate or are truncated in turn. So every transition is fixed, and can be told apart.
     """
 
     observation_space = spaces.Box(0, np.inf, (3,))

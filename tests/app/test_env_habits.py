@@ -98,7 +98,7 @@ def test_an_unusable_observation_is_an_error_at_truncation(last, cause):
 
 
 def test_a_plug_in_needs_no_observation_at_termination():
-    old = "-0.01;\n  show(corridor, result);"
+    old = "step_cost;\n  show(corridor, result);"
     words = build(old, old + "if (result->terminated) *(float*)result->observation[0] = 0.0 / 0.0;")
     done = rltrain(*words, "--out", RUN, "--set=env.normalize_observations=true")
     assert done.stderr.count("element 0 is NaN") == 1

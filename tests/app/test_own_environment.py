@@ -1,4 +1,4 @@
-"""Unregistered classes, `observe`, `train_wrappers`, metrics, curricula and randomised constants."""
+"""Unregistered classes, `observe`, `train_wrappers`, metrics, curricula and randomising."""
 
 import shutil
 from pathlib import Path
@@ -41,10 +41,10 @@ def test_a_class_or_function_trains_and_evaluates_from_anywhere(name):
         (["eval.splits.x.train_wrappers=['own_envs:Bonus']"], "applies only in training"),
         (["env.metrics.stock=median"], "sum, mean, max, last"),
         (["env.curriculum.prise={from=1, to=2}"], "did you mean 'price'?"),
-        (["env.curriculum.price=2"], "a ramp"),
+        (["env.curriculum.price=[1, 2]"], "must be a number"),
         (["env.randomize.name=[1, 2]"], "is 'shop', and not a number"),
         (["env.randomize.price=[2, 1]"], "[low, high]"),
-        (["env={randomize.price=[1, 2], curriculum.price={from=1, to=2}}"], "a curriculum too"),
+        (["env={randomize.price=[1, 2], curriculum.price={from=1, to=2}}"], "is randomised too"),
         (["env.preset=pong"], "atari"),
     ],
 )
@@ -53,6 +53,32 @@ def test_a_mistake_is_named_before_the_first_step(assignments, cause):
     Path("clash/json.py").touch()
     assert cause in refusal(*assignments)
     assert not RUN.exists()
+
+
+def test_a_class_is_not_taken_for_gymnasiums_task_of_its_name_but_its_own_registration_wins():
+    Path("mine.py").write_text(
+        "import gymnasium, own_envs\nclass Pendulum(own_envs.Shop): pass\n"
+        "class Kiosk(Pendulum): pass\ngymnasium.register('Kiosk-v0', Kiosk, max_episode_steps=3)"
+    )
+    for name, length in {"Pendulum": 4, "Kiosk": 3, "Pendulum-v1": 200}.items():
+        assert run(f"env.id=mine:{name}", out=name)["best"]["holdout"]["length"] == length
+
+
+def test_a_curriculum_fades_out_the_bonus_of_a_training_wrapper():
+    run("env.train_wrappers=['own_envs:Bonus']", "env.curriculum.beta={from=9.0, to=0, share=0.5}")
+    returns = [line["episode_return"] for line in metrics_of(RUN)]
+    assert returns[0] > 30 and returns[-1] == 0
+
+
+def test_whole_numbers_are_drawn_evenly():
+    run(
+        "env.randomize.shelves=[-1, 1]",
+        "env.options.diary=diary",
+        "run.steps=6000",
+        "eval.episodes=0",
+    )
+    values, counts = np.unique(diary()[1], return_counts=True)
+    assert list(values) == [-1, 0, 1] and counts.max() < 1.3 * counts.min()
 
 
 def test_observe_keeps_parts_in_the_order_of_the_space():
@@ -91,7 +117,7 @@ flood = "max"
 def test_metrics_are_reduced_over_each_episode_in_training_and_evaluation(limit, expected):
     CONFIG.write_text(CONFIG.read_text() + METRICS)
     done = rltrain("run", CONFIG, "--out", RUN, *sets(f"env.time_limit={limit}"))
-    assert ("names 'fire', but so far" in done.stderr) == (limit == 9)
+    assert "names 'fire', but so far" in done.stderr and "names 'peak'" not in done.stderr
     scored = rltrain_json("eval", "--checkpoint", RUN, "--trust")["metrics"]
     for name in ("cost.holding", "stock", "peak", "env_length", "theft", "fire", "flood"):
         assert scored.get(name) == metrics_of(RUN)[-1].get(f"episode_{name}") == expected.get(name)
@@ -154,8 +180,10 @@ def test_each_training_episode_draws_its_constants_and_evaluation_keeps_the_defa
     Path("diary").unlink()
     assert run(*drawn)["best"]["holdout"]["price"] == 1
     assert list(diary()[0][:100]) == list(prices)
-    words = ["eval", "--checkpoint", RUN, "--trust", *sets("env.randomize.price=[1, 2]")]
-    assert "applies only in training" in rltrain(*words, status=2).stderr
+    words = ["eval", "--checkpoint", RUN, "--trust"]
+    assert rltrain_json(*words, *sets("env.curriculum.price=9"))["metrics"]["price"] == 9
+    refused = rltrain(*words, *sets("env.randomize.price=[1, 2]"), status=2)
+    assert "applies only in training" in refused.stderr
 
 
 VARIED = ("env.curriculum.length={from=0.3, to=2.0}", "env.randomize.gravity=[5, 15]")

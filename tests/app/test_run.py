@@ -54,7 +54,9 @@ def test_learns_continuous_control():
 
 @pytest.mark.parametrize("config", sorted(path.name for path in CONFIGS.glob("*.toml")))
 def test_every_shipped_config_runs(config, python_on_path):
-    assert train("run", config, "run.steps=2000", "eval.episodes=1")["status"] == "completed"
+    data = [f"env.options.data={CONFIGS}/../tests/data/navigation"] if "r2r" in config else []
+    results = train("run", config, "run.steps=2000", "eval.episodes=1", *data)
+    assert results["status"] == "completed"
 
 
 def test_results_describe_the_run(finished):

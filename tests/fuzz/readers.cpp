@@ -4,6 +4,7 @@
 #include <sstream>
 #include <utility>
 
+#include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"

@@ -190,8 +190,11 @@ Value GymnasiumOptions::recipe_for(const EnvRequest& request) const {
   for (const auto& [name, reduction] : metrics.list())
     declared.emplace_back(Value::Array{name, reduction});
   for (const VariedConstant& constant : constants_for(request)) {
-    constants.push_back(Value::table(
-        {{"name", constant.name}, {"key", constant.key}, {"is_whole", constant.is_whole}}));
+    const Value::Array ends{constant.range.from, constant.range.last()};
+    constants.push_back(Value::table({{"name", constant.name},
+                                      {"key", constant.key},
+                                      {"is_whole", constant.is_whole},
+                                      {"drawn", constant.is_drawn ? ends : Value::Array()}}));
   }
   recipe.set("metrics", declared);
   recipe.set("constants", constants);

@@ -246,15 +246,17 @@ std::unique_ptr<NativeEnvironment> OwnBodyOptions::create(std::size_t num_envs) 
   return std::make_unique<OwnBodyBatch>(*this, num_envs);
 }
 
-Names sensors_of(const Path& model) {
+ModelOutline outline_model(const Path& model) {
   require_mujoco();
   const std::unique_ptr<Physics> physics = load_physics(model);
   const std::unique_ptr<Simulation> body = physics->simulate();
-  Names names;
+  ModelOutline outline;
+  for (const double end : body->actuator_ctrlrange)
+    outline.largest_control = std::max(outline.largest_control, std::abs(end));
   for (const NamedArray& array : body->arrays) {
-    if (array.kind == NamedArray::Kind::sensor) names.push_back(array.name);
+    if (array.kind == NamedArray::Kind::sensor) outline.sensors.push_back(array.name);
   }
-  return names;
+  return outline;
 }
 
 }  // namespace rltrain

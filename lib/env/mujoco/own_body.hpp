@@ -62,7 +62,12 @@ class OwnBodyOptions final : public TaskOptions {
   Named<HealthLimit> healthy;
 };
 
-/// The names of a model's sensors. Throws KeyError.
-Names sensors_of(const Path& model);
+struct ModelOutline {
+  Names sensors;  // Those that have a name.
+  double largest_control = 0;
+};
+
+/// Throws KeyError.
+ModelOutline outline_model(const Path& model);
 
 }  // namespace rltrain

@@ -27,7 +27,7 @@ Merger make_merger() {
                      .family = &environment_kinds(),
                      .owners = {"id", "kind"},
                      .dependent = "options",
-                     .overruling = {"curriculum", "randomize"}});
+                     .schedules = {"curriculum", "randomize"}});
     for (const char* list : {"wrappers", "train_wrappers"})
       rules.push_back({.path = fmt::format("{}.{}.*", path, list), .shorthand = "name"});
     rules.push_back({.path = fmt::format("{}.options.observation.*", path), .shorthand = "of"});

@@ -57,12 +57,15 @@ class Recommender {
     return spaces_.observation[part].type == Type::byte &&
            seen_.parts[part].high < least_bright_byte;
   }
-  bool has_large_picture() const {
-    constexpr std::size_t least_numbers = 1000;
-    return std::ranges::any_of(spaces_.observation, [](const ObservationPart& part) {
-      return is_image(part) && part.size() >= least_numbers;
-    });
+  /// The numbers in all pictures of an observation.
+  std::size_t picture_size() const {
+    std::size_t size = 0;
+    for (const ObservationPart& part : spaces_.observation)
+      size += is_image(part) ? part.size() : 0;
+    return size;
   }
+  bool has_large_picture() const { return picture_size() > 10'000; }
+  bool has_costly_picture() const { return picture_size() > 1000; }
   std::string step_cost() const {
     const double seconds = seen_.seconds_per_step;
     return seconds >= 1e-3 ? fmt::format("a step takes {:.3g} ms", seconds * 1e3)
@@ -97,7 +100,7 @@ class Recommender {
       reason = "as asked";
     } else if (has_choices() && has_reals()) {
       reason = "it takes actions that mix choices and reals";
-    } else if (can_squash && !has_large_picture() && seen_.seconds_per_step > very_costly_step) {
+    } else if (can_squash && !has_costly_picture() && seen_.seconds_per_step > very_costly_step) {
       kind_ = "sac";
       reason = step_cost() + ", and SAC needs few of them";
     }
@@ -167,9 +170,8 @@ class Recommender {
   }
 
   void choose_horizon() {
-    if (seen_.lengths.empty() && seen_.longest_unfinished >= 2 * default_time_limit &&
-        !env_.is_vector()) {
-      config_.set("env.time_limit", default_time_limit,
+    if (seen_.lengths.empty() && seen_.longest_unfinished >= 2 * default_time_limit) {
+      config_.set(env_.is_vector() ? "eval.max_steps" : "env.time_limit", default_time_limit,
                   fmt::format("no episode ended within {} steps",
                               format_count(static_cast<std::int64_t>(seen_.longest_unfinished))));
     }
@@ -186,17 +188,15 @@ class Recommender {
   }
 
   void tune_ppo() {
-    const bool is_frugal = !has_large_picture() && (is_costly() || is_sparse());
-    const std::size_t samples = has_large_picture() ? 1024 : is_frugal ? 512 : 2048;
+    const bool is_frugal = !has_costly_picture() && (is_costly() || is_sparse());
+    const std::size_t samples = has_costly_picture() ? 1024 : is_frugal ? 512 : 2048;
     const std::size_t rollout = std::max<std::size_t>(samples / count_, 16);
     config_.set("algorithm.rollout", rollout,
                 !is_frugal    ? fmt::format("{} samples in a round", rollout * count_)
                 : is_sparse() ? "short rounds make the most of rare rewards"
                               : "short rounds make the most of costly steps");
-    if (has_large_picture()) {
-      config_.set("algorithm.epochs", 4, "a pass over pictures is costly");
-      config_.set("algorithm.clip", 0.1, "the policy and the value share the convolutions");
-    }
+    if (has_costly_picture()) config_.set("algorithm.epochs", 4, "a pass over pictures is costly");
+    if (has_large_picture()) config_.set("algorithm.clip", 0.1, "a large CNN needs small updates");
     if (!is_frugal)
       config_.set("algorithm.minibatch", 256, "larger batches are faster for each sample");
     if (is_sparse() && !has_large_picture()) {
@@ -234,14 +234,20 @@ class Recommender {
     }
   }
 
-  /// The learner's costs are rough ones, for a single core.
+  /// The learner's costs are rough ones, for a single core. A picture needs more steps than a
+  /// vector does, so it gets more time.
   void choose_budget() {
-    const bool has_picture = std::ranges::any_of(spaces_.observation, is_image);
-    const double network = has_large_picture() ? 2e-3 : has_picture ? 200e-6 : 20e-6;
-    const double learning = network * (is_on_policy() ? 1 : kind_ == "dqn" ? 10 : 100);
-    const double affordable = 120 / (seen_.seconds_per_step + learning);
-    const std::int64_t steps = round_down(std::clamp(affordable, 50e3, 1e6));
-    config_.set("run.steps", steps, step_cost() + "; raise this if the return is still rising");
+    const auto pictures = static_cast<double>(picture_size());
+    const double network =
+        20e-6 + (pictures > 0 ? std::clamp(pictures * 0.25e-6, 200e-6, 2e-3) : 0);
+    const double cost = seen_.seconds_per_step + network * (is_on_policy()   ? 1
+                                                            : kind_ == "dqn" ? 10
+                                                                             : 100);
+    const double seconds = has_costly_picture() ? 600 : 120;
+    const std::int64_t steps = round_down(std::clamp(seconds / cost, 50e3, 1e6));
+    const double minutes = std::ceil(static_cast<double>(steps) * cost / 60);
+    config_.set("run.steps", steps,
+                fmt::format("roughly {} min; raise this if the return is still rising", minutes));
   }
 
   const EnvOptions& env_;

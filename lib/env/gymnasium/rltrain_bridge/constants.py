@@ -8,12 +8,15 @@ from functools import reduce
 from typing import Any
 
 from rltrain_bridge.errors import ConfigError
+from rltrain_bridge.factory import lacks_train_wrappers
+from rltrain_bridge.masks import has_attribute
 
 
 class Attribute:
-    def __init__(self, env: Any, name: str, key: str, is_whole: bool) -> None:
+    def __init__(self, env: Any, name: str, key: str, is_whole: bool, drawn: list[float]) -> None:
         """Each dot in `name` goes one object deeper. `is_whole` says that the config wrote
-        integers, and `key` where."""
+        integers, and `key` where. `drawn` has the ends of a uniform draw, and is empty for a ramp."""
+        self.drawn = drawn
         self.first, *self.inner = name.split(".")
         try:
             value = reduce(getattr, self.inner, env.get_wrapper_attr(self.first))
@@ -25,10 +28,25 @@ class Attribute:
             raise ConfigError(key, f"the attribute '{name}' is {value!r}, and not a number")
         self.is_whole = is_whole and isinstance(value, numbers.Integral)
 
+    def whole(self, value: float) -> int:
+        if not self.drawn or self.drawn[0] == self.drawn[1]:
+            return round(value)
+        low, high = self.drawn  # Rounding would give these two half the chance of the others.
+        return int(min(low + (value - low) / (high - low) * (high - low + 1) // 1, high))
+
     def set(self, env: Any, value: float) -> None:
-        value = round(value) if self.is_whole else value
+        value = self.whole(value) if self.is_whole else value
         if self.inner:
             owner = reduce(getattr, self.inner[:-1], env.get_wrapper_attr(self.first))
             setattr(owner, self.inner[-1], value)
         else:
             env.set_wrapper_attr(self.first, value)
+
+
+def find_attributes(env: Any, recipe: dict[str, Any]) -> dict[int, Attribute]:
+    """The recipe's `constants` by their positions, but for those of wrappers that `env` lacks."""
+    return {
+        position: Attribute(env, **constant)
+        for position, constant in enumerate(recipe.get("constants", []))
+        if not lacks_train_wrappers(recipe) or has_attribute(env, constant["name"].split(".")[0])
+    }

@@ -9,9 +9,9 @@ from itertools import compress, count
 from typing import Any
 
 from rltrain_bridge.batch import STEP_RESULT, Batch, checked_start
-from rltrain_bridge.constants import Attribute
+from rltrain_bridge.constants import find_attributes
 from rltrain_bridge.errors import EnvError
-from rltrain_bridge.factory import make
+from rltrain_bridge.factory import lacks_train_wrappers, make
 from rltrain_bridge.masks import MaskSource, find_mask_source
 from rltrain_bridge.metrics import CopyMetrics, as_number
 from rltrain_bridge.rows import TERMINATED, TRUNCATED, SharedArrays
@@ -63,7 +63,7 @@ class Copies(Batch):
                 starts.append(self.start(env, 0))
         self.infos = [info for _, info in starts]
         self.last_infos = list(self.infos)
-        self.attributes = [Attribute(first, **own) for own in self.recipe.get("constants", [])]
+        self.attributes = find_attributes(first, self.recipe)
         if self.recipe.get("find_masks") and "action_mask" not in self.infos[0]:
             self.mask_source = find_mask_source(first, starts[0][0], self.notify)
         spaces["action_mask"] = "action_mask" in self.infos[0] or self.mask_source is not None
@@ -79,9 +79,11 @@ class Copies(Batch):
     def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
         super().attach(shared, layout)
         self.write = self.write_with_mask if self.mask_source else self.next.fastest_write()
-        self.rewards = memoryview(shared.rewards)  # Quicker than an array, for single elements.
+        self.rewards: Any = memoryview(shared.rewards)  # It sets an element faster than NumPy.
         declared = self.recipe.get("metrics")
-        self.metrics = CopyMetrics(declared, shared.metrics, self.notify) if declared else None
+        # What only a training wrapper reports is no mistake.
+        notify = (lambda *_: None) if lacks_train_wrappers(self.recipe) else self.notify
+        self.metrics = CopyMetrics(declared, shared.metrics, notify) if declared else None
 
     def with_mask(self, index: int, observation: Any, info: Any) -> Any:
         source = self.mask_source
@@ -102,7 +104,7 @@ class Copies(Batch):
         if self.metrics:
             self.metrics.end_episode(index)
         env = self.envs[index]
-        for column, attribute in enumerate(self.attributes):
+        for column, attribute in self.attributes.items():
             attribute.set(env, self.shared.constants.item(index, column))
         self.write(index, *self.start(env, seed))
         self.episodes += 1
@@ -153,5 +155,3 @@ class Copies(Batch):
         self.reset(index, None)
         if not fits:
             self.final.rows[index] = self.next.rows[index]
-        if self.metrics:
-            self.metrics.count_episodes(1)

@@ -12,9 +12,9 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -66,13 +66,13 @@ def registration_hint(name: str) -> str:
     return f'if a module registers or defines it, name that too: id = "my_module:{own}"'
 
 
-def registered_spelling(name: str) -> str | None:
-    """The registered id that matches `name` ignoring case, or `name` itself if it only lacks its
+def registered_spelling(name: str, ids: Collection[str]) -> str | None:
+    """The one of `ids` that matches `name` ignoring case, or `name` itself if it only lacks its
     version."""
-    matches = [known for known in gymnasium.registry if known.lower() == name.lower()]
+    matches = [known for known in ids if known.lower() == name.lower()]
     if len(matches) == 1:
         return matches[0]
-    has_versions = any(known.rpartition("-v")[0] == name for known in gymnasium.registry)
+    has_versions = any(known.rpartition("-v")[0] == name for known in ids)
     return name if matches or has_versions else None
 
 
@@ -92,14 +92,24 @@ def defined_in(module: ModuleType, name: str) -> Any:
     raise ConfigError("env.id", message, hint or "")
 
 
+@lru_cache(maxsize=None)
+def import_with_ids(source: str) -> tuple[ModuleType, list[str]]:
+    """The module, and the ids that importing it has registered."""
+    before = dict(gymnasium.registry)
+    module = import_source(source, "env.id")
+    return module, [key for key, spec in gymnasium.registry.items() if before.get(key) is not spec]
+
+
 def find_target(name: str) -> Any:
     """Imports what `name` needs. Returns a registered id, or else a class or a function."""
     source, _, own = name.rpartition(":")
-    module = import_source(source, "env.id") if source else None
-    spelling = registered_spelling(own)
-    if module is not None and spelling is None and own.isidentifier():
-        return defined_in(module, own)
-    return spelling or own
+    if source:
+        module, own_ids = import_with_ids(source)
+        # The module's class Pendulum must not be taken for Gymnasium's task of that name.
+        rivals = own_ids if callable(getattr(module, own, None)) else gymnasium.registry
+        if own.isidentifier() and registered_spelling(own, rivals) is None:
+            return defined_in(module, own)
+    return registered_spelling(own, gymnasium.registry) or own
 
 
 def make_registered_vector(name: str, num_envs: int, /, **options: Any) -> Any:
@@ -183,6 +193,11 @@ def explain_arguments(
 def is_constant(env: Any, name: str) -> bool:
     """Whether `name` is a plain float attribute, rather than a property."""
     return isinstance(inspect.getattr_static(env, name, None), float)
+
+
+def lacks_train_wrappers(recipe: dict[str, Any]) -> bool:
+    """Whether this is an evaluation's copy of an environment that training wraps further."""
+    return bool(recipe.get("train_wrappers")) and not recipe.get("is_training")
 
 
 def make(

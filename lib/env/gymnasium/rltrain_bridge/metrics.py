@@ -45,13 +45,13 @@ class InfoMetrics:
         self.reductions = [reduction for _, reduction in metrics]
         self.results, self.notify = results, notify
         self.of_nothing = [0 if reduction == "sum" else math.nan for reduction in self.reductions]
-        self.unseen = set(self.names)
+        self.absent = set(self.names)
         self.episodes = 0
 
     def count_episodes(self, count: int) -> None:
         self.episodes += count
-        while self.episodes >= EPISODES_BEFORE_WARNING and self.unseen:
-            name = self.unseen.pop()
+        while self.episodes >= EPISODES_BEFORE_WARNING and self.absent:
+            name = self.absent.pop()
             self.notify(b"w", f"env.metrics names '{name}', but so far no step's info has had it")
 
 
@@ -61,8 +61,10 @@ class CopyMetrics(InfoMetrics):
     def __init__(self, metrics: list[list[str]], results: Any, notify: Notify) -> None:
         super().__init__(metrics, results, notify)
         self.values: list[list[list[float]]] = [[[] for _ in metrics] for _ in results]
+        self.has_stepped = [False] * len(results)
 
     def add(self, index: int, info: dict[str, Any]) -> None:
+        self.has_stepped[index] = True
         for name, values in zip(self.names, self.values[index]):
             place = locate(info, name)
             given = place and place[0][place[1]]
@@ -78,8 +80,10 @@ class CopyMetrics(InfoMetrics):
             self.results[index, column] = self.of_nothing[column]
             if values:
                 self.results[index, column] = REDUCTIONS[self.reductions[column]](values)
-                self.unseen.discard(self.names[column])
+                self.absent.discard(self.names[column])
                 values.clear()
+        self.count_episodes(self.has_stepped[index])
+        self.has_stepped[index] = False
 
 
 class VectorMetrics(InfoMetrics):
@@ -109,7 +113,7 @@ class VectorMetrics(InfoMetrics):
             has_value = copies & table.get(f"_{key}", True)
             np.copyto(totals, values, where=has_value)
             counts += has_value
-            self.unseen.discard(name)
+            self.absent.discard(name)
 
     def end_episodes(self, copies: Any) -> None:
         totals, counts = self.totals[copies], self.counts[copies]

@@ -14,7 +14,7 @@ import numpy as np
 from rltrain_bridge.errors import EnvError
 from rltrain_bridge.spaces import Leaf, flatten_mask, leaves, name_of, type_of
 
-# How a step ended its episode. After RESET_STEP the copy had only been reset, and took no action.
+# The values of DoneType. In a RESET_STEP, a copy ignores its action and starts a new episode.
 TERMINATED, TRUNCATED, RESET_STEP = 1, 2, 3
 
 
@@ -93,7 +93,7 @@ class RowWriter:
         self.write_info(index, info)
 
     def fastest_write(self) -> Callable[[int, Any, Any], None]:
-        """`write`, with a short cut for the commonest case: one array of reals, and nothing else."""
+        """`write`, with a short cut for the commonest case: one array of reals alone."""
         path, is_bytes, cells = self.parts[0]
         if path or is_bytes or self.masks.size > 0 or self.teachers.size > 0:
             return self.write

@@ -19,7 +19,7 @@ MAX_FPS = 50
 
 def model_renderer(xml_file: str, frame_skip: int, render_mode: str) -> Any:
     """An environment that only draws a MuJoCo model."""
-    from gymnasium.envs.mujoco import MujocoEnv
+    from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
 
     class ModelRenderer(MujocoEnv):
         metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}
