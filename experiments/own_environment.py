@@ -49,7 +49,7 @@ def main() -> None:
     for count in (1024, 16, 1):
         bare = [sys.executable, str(ROOT / "experiments/workloads/bare_cartpole.py"), str(count)]
         stepping: dict[str, Contender] = {
-            f"{count:,} CartPoles in a bare Python loop": partial(measure, bare),
+            f"A bare Python loop over {count:,} of Gymnasium's CartPoles": partial(measure, bare),
             "The same through rltrain": check_rate(CARTPOLES, *BRIDGED, f"env.count={count}"),
         }
         print_ratios(stepping, repeats)

@@ -15,7 +15,7 @@ from rltrain_bridge.masks import has_attribute
 class Attribute:
     def __init__(self, env: Any, name: str, key: str, is_whole: bool, drawn: list[float]) -> None:
         """Each dot in `name` goes one object deeper. `is_whole` says that the config wrote
-        integers, and `key` where. `drawn` has the ends of a uniform draw, and is empty for a ramp."""
+        integers, and `key` where. `drawn` has the ends of a draw, and is empty for a ramp."""
         self.drawn = drawn
         self.first, *self.inner = name.split(".")
         try:

@@ -11,11 +11,14 @@ import select
 import signal
 import struct
 import sys
+import time
 import traceback
 import types
 from typing import Any, BinaryIO
 
 HEADER = struct.Struct("=cQ")
+# Waking a sleeping process costs as much as several cheap steps, so a wait starts by polling.
+POLLING_SECONDS = 200e-6
 STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1]
 if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
     STOP_SIGNALS.append(signal.SIGHUP)
@@ -100,6 +103,12 @@ def receive(pipe: BinaryIO, size: int) -> bytes:
     return data
 
 
+def poll_briefly(readable: select.poll) -> None:
+    deadline = time.perf_counter() + POLLING_SECONDS
+    while not readable.poll(0) and time.perf_counter() < deadline:
+        os.sched_yield()
+
+
 def serve(pipe: BinaryIO, memory: int, sources: dict[str, str]) -> None:
     problem = missing_packages()
     with open(pipe.fileno(), "wb", closefd=False) as out:
@@ -112,7 +121,10 @@ def serve(pipe: BinaryIO, memory: int, sources: dict[str, str]) -> None:
             send(kind, text.encode(errors="replace"))
 
         server = None if problem else load(sources).Server(notify, memory)
+        readable = select.poll()
+        readable.register(pipe, select.POLLIN)
         while True:
+            poll_briefly(readable)
             request, size = HEADER.unpack(receive(pipe, HEADER.size))
             payload = receive(pipe, size)
             if request == b"q":
