@@ -17,7 +17,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING \
 	-DCMAKE_CXX_COMPILER_LAUNCHER=$(DEPS)/build/bin/ccache -DRLTRAIN_WERROR=ON \
 	-DRLTRAIN_TEST_PYTHON=$(PYTHON)
 
-.PHONY: all run install package test lint format sanitize sanitize-address sanitize-thread fuzz \
+.PHONY: all run install package test test-neon lint format sanitize sanitize-address sanitize-thread fuzz \
 	bench results clean
 .PRECIOUS: .deps/%.installed
 
@@ -37,6 +37,15 @@ test: all .deps/python.installed .deps/atari.installed
 	@cmake --build build -j $(JOBS) --target rltrain_tests rltrain_example
 	build/rltrain_tests
 	$(PYTHON) -m pytest --numprocesses $(JOBS) --dist worksteal
+
+# Needs Debian's cross compiler, emulator and libraries: see docs/architecture.md.
+test-neon:
+	@mkdir -p build
+	aarch64-linux-gnu-g++ -std=c++20 -O2 -Wall -Wextra -Werror -DFMT_HEADER_ONLY -Ilib -Itests \
+		lib/simd/kernels.cpp lib/base/error.cpp lib/base/random.cpp lib/base/text/strings.cpp \
+		tests/simd/kernels_test.cpp tests/support/main.cpp tests/support/numbers.cpp \
+		-lhwy -o build/kernels_test_neon
+	qemu-aarch64 build/kernels_test_neon
 
 lint: build/lint/build.ninja .deps/python.installed
 	@$(DEPS)/lint/bin/clang-format --dry-run --Werror $(SOURCES)

@@ -21,5 +21,10 @@ for config in a3c ppo-pendulum ppo-memory dqn sac td3; do
     "$build/rltrain" inspect "$run" >/dev/null
   done
 done
+for config in ppo-pixels sac navigation; do
+  "$build/rltrain" run "configs/$config.toml" --out "$scratch/$config-threads" \
+    --set sync.workers=1 --set run.threads=3 --set network.chunk=20 --set network.precision=bf16 \
+    --set run.steps=300 --set eval.episodes=0
+done
 "$build/rltrain" list >/dev/null
 echo "clean under the sanitizers of $build"

@@ -18,9 +18,9 @@ namespace {
 constexpr double default_speaker_weight = 0.7;
 
 void require_same_policy(const Config& saved, const Config& config) {
+  const Names computing{"network.backend", "network.device", "network.precision", "network.chunk"};
   for (const std::string& key : changed_keys(saved.resolved, config.resolved)) {
-    const bool is_network =
-        key.starts_with("network.") && key != "network.backend" && key != "network.device";
+    const bool is_network = key.starts_with("network.") && !find_name(computing, key);
     if (!is_network && !key.starts_with("env.normalize") && key != "algorithm.kind" &&
         key != "env.rescale_actions")
       continue;

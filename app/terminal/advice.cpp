@@ -38,7 +38,8 @@ class Adviser {
   }
   /// With several ranks this is at least 1, since their placement is unknown.
   double workers_per_core() const {
-    const double own = number("config.sync.workers") / number("provenance.cores");
+    const double own = number("config.sync.workers") * std::max(number("config.run.threads"), 1.0) /
+                       number("provenance.cores");
     return number("provenance.ranks") > 1 ? std::max(own, 1.0) : own;
   }
 

@@ -24,24 +24,26 @@ class ActorCritic final : public OnPolicyLearner {
   using OnPolicyLearner::OnPolicyLearner;
 
  private:
-  // One forward pass serves both the advantages and the losses.
   void update_from_samples() override {
-    select_all();
-    const ActorCriticLoss::Outputs outputs = loss_.forward(batch());
-    batch().scatter(outputs.values, estimator_.values);
-    estimator_.estimate();
-
-    const double policy =
-        policy_gradient_loss({.log_probabilities = outputs.log_probabilities,
-                              .advantages = batch().pick(estimator_.advantages, advantages_)},
-                             outputs.policy_grads);
-    const double value = value_loss(
-        {.values = outputs.values, .targets = batch().pick(estimator_.returns, returns_)},
-        std::nullopt, outputs.value_grads);
-    loss_.optimizer_step({.policy = policy, .value = value});
+    // If the rollout is one chunk, its forward pass also gives the values for the advantages.
+    const bool shares_pass = loss_.is_one_chunk(loss_.sequence_count());
+    if (!shares_pass) estimator_.estimate();
+    loss_.compute_gradient(std::nullopt, [&](const Outputs& outputs) {
+      if (shares_pass) estimator_.estimate(outputs.batch, outputs.values);
+      return losses(outputs);
+    });
+    loss_.optimizer_step();
   }
 
-  std::vector<float> advantages_, returns_;
+  Losses losses(const Outputs& outputs) const {
+    return {
+        .policy = policy_gradient_loss({.log_probabilities = outputs.log_probabilities,
+                                        .advantages = outputs.batch.pick(estimator_.advantages)},
+                                       outputs.policy_grads),
+        .value = value_loss(
+            {.values = outputs.values, .targets = outputs.batch.pick(estimator_.returns)},
+            std::nullopt, outputs.value_grads)};
+  }
 };
 
 std::unique_ptr<Learner> ActorCriticOptions::make_learner(const LearnerContext& context) const {

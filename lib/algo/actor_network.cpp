@@ -3,7 +3,7 @@
 namespace rltrain {
 
 ActorNetwork::ActorNetwork(const ActorContext& context, const Names& heads)
-    : network_(context.architecture.make_network(heads)) {
+    : network_(context.architecture, heads, context.threads) {
   const Graph& graph = context.architecture.graph();
   if (context.is_training && graph.has_dropout()) episode_seeds_.resize(context.roles.count());
   states_.reshape(context.roles.count(), graph.state_width);
@@ -54,9 +54,7 @@ std::span<const std::uint64_t> ActorNetwork::draw_seeds(const ActionBatch& batch
 std::span<const ConstMatrix> ActorNetwork::run(const ParameterView& parameters,
                                                const NetworkInputs& inputs, Matrix states) {
   observations_ = inputs.observations;
-  const auto outputs = network_->forward(parameters, inputs);
-  if (states.size() > 0) network_->write_states(states);
-  return outputs;
+  return network_.forward(parameters, inputs, states);
 }
 
 void ActorNetwork::persist(const Archive& archive) {

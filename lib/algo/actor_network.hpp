@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algo/algorithm.hpp"
+#include "algo/parallel_network.hpp"
 
 namespace rltrain {
 
@@ -26,7 +27,7 @@ class ActorNetwork {
   std::span<const ConstMatrix> run(const ParameterView& parameters, const NetworkInputs& inputs,
                                    Matrix states);
 
-  std::unique_ptr<Network> network_;
+  ParallelNetwork network_;
   /// For each environment, the upper 32 bits that all seeds of its episode share. Empty without
   /// dropout.
   std::vector<std::uint64_t> episode_seeds_;

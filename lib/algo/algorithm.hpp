@@ -69,6 +69,7 @@ struct ActorContext {
   EnvRoles roles;
   Mode mode;
   bool is_training = false;
+  ThreadPool& threads = ThreadPool::serial();
 };
 
 /// The weights of imitation in episodes that were generated, and are not the task's own. One that
@@ -88,6 +89,7 @@ struct LearnerContext {
   EnvRoles roles;
   Replay* replay = nullptr;  // From `AlgorithmOptions::make_replay`.
   GeneratedImitation generated{};
+  ThreadPool& threads = ThreadPool::serial();
 };
 
 class AlgorithmOptions : public KindOptions {
@@ -99,8 +101,10 @@ class AlgorithmOptions : public KindOptions {
   virtual std::string_view defaults() const = 0;
   /// `separate_groups` says that the config gives some parameter group its own optimizer settings.
   virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
-  /// The most rows that the network sees at once, when a rollout has this many samples.
+  /// The most samples in an update, when a rollout has this many.
   virtual double largest_batch(double samples) const = 0;
+  /// The most samples in one of the sequences that a batch for this network is made of.
+  virtual std::size_t sequence_length(const Graph&) const { return 1; }
 
   virtual std::unique_ptr<Actor> make_actor(const ActorContext& context) const = 0;
   virtual std::unique_ptr<Learner> make_learner(const LearnerContext& context) const = 0;

@@ -94,62 +94,75 @@ class Dqn final : public OffPolicyLearner {
       : OffPolicyLearner(options, context),
         options_(options),
         mask_(context.spaces.row_layout().mask),
-        online_(context.architecture.make_network(options.heads())),
-        target_(context.architecture.make_network(options.heads())),
-        epsilon_(recorder_.declare("epsilon")),
-        next_values_(options.batch),
-        values_(options.batch),
-        grads_(options.batch) {}
+        workspaces_(context.threads, context.architecture, options.heads()),
+        epsilon_(recorder_.declare("epsilon")) {}
 
  private:
+  struct Workspace {
+    Workspace(const Architecture& architecture, const Names& heads)
+        : online(architecture.make_network(heads)), target(architecture.make_network(heads)) {}
+
+    std::unique_ptr<Network> online, target;
+    std::vector<float> next_values, values, grads;
+    ConstMatrix value_column;
+    MatrixBuffer score_grads;
+  };
+
   void update(ReplayBatch& batch) override {
-    const std::span<const float> targets = td_targets(next_values(batch));
-    const auto outputs =
-        online_->forward(sync_.parameters(), training_inputs(batch.observations.view()));
-    const auto action_in = [&](std::size_t row) {
-      return static_cast<std::size_t>(batch.actions.view().data[row]);
-    };
-    for (std::size_t row = 0; row < values_.size(); ++row)
-      values_[row] = action_value(outputs, row, action_in(row));
-    const double loss = huber_loss(
-        {.values = values_, .targets = targets, .weights = batch.weights}, options_.huber, grads_);
-
-    const Matrix score_grads = score_grads_.reshape(grads_.size(), outputs[0].columns);
-    const float mean_term_grad =
-        options_.dueling ? -1 / static_cast<float>(score_grads.columns) : 0;
-    for (std::size_t row = 0; row < score_grads.rows; ++row) {
-      std::ranges::fill(score_grads.row(row), mean_term_grad * grads_[row]);
-      score_grads.row(row)[action_in(row)] += grads_[row];
-    }
-    const std::array<ConstMatrix, 2> grads{score_grads, {grads_.data(), grads_.size(), 1}};
-    online_->backward(std::span(grads).first(outputs.size()), {.parameters = gradient_});
-
-    const ConstMatrix values{values_.data(), values_.size(), 1};
-    critic_step(0, {loss, {&values, 1}, targets});
+    critic_step(0, [&](const Chunk& chunk) { return fit(chunk, batch); });
     recorder_.record(epsilon_, options_.epsilon.at(sync_.progress()));
     if (sync_.latest_update() % options_.target_every == 0) sync_.polyak_update(0, options_.tau);
   }
 
+  ValueFit fit(const Chunk& chunk, const ReplayBatch& batch) {
+    Workspace& own = workspaces_[chunk.thread];
+    const std::size_t rows = chunk.items.size;
+    const std::span<const float> targets =
+        td_targets(chunk, next_values(own, batch.next_observations.view().slice(chunk.items)));
+    const auto outputs = own.online->forward(sync_.parameters(), training_inputs(chunk));
+    const auto action_in = [&](std::size_t row) {
+      return static_cast<std::size_t>(batch.actions.view().data[chunk.items.offset + row]);
+    };
+    own.values.resize(rows);
+    own.grads.resize(rows);
+    for (std::size_t row = 0; row < rows; ++row)
+      own.values[row] = action_value(outputs, row, action_in(row));
+    const double loss =
+        huber_loss({.values = own.values, .targets = targets, .weights = weights_of(chunk)},
+                   options_.huber, own.grads);
+
+    const Matrix score_grads = own.score_grads.reshape(rows, outputs[0].columns);
+    const float mean_term_grad =
+        options_.dueling ? -1 / static_cast<float>(score_grads.columns) : 0;
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::ranges::fill(score_grads.row(row), mean_term_grad * own.grads[row]);
+      score_grads.row(row)[action_in(row)] += own.grads[row];
+    }
+    const std::array<ConstMatrix, 2> grads{score_grads, {own.grads.data(), rows, 1}};
+    own.online->backward(std::span(grads).first(outputs.size()), {.parameters = chunk.gradient});
+
+    own.value_column = {own.values.data(), rows, 1};
+    return {loss, {&own.value_column, 1}, targets};
+  }
+
   /// The target network's value of the best allowed action. Under double Q, the online network says
   /// which action that is.
-  std::span<const float> next_values(const ReplayBatch& batch) {
-    const ConstMatrix next = batch.next_observations.view();
-    const auto target_outputs = target_->forward(sync_.targets(), {next});
+  std::span<const float> next_values(Workspace& own, ConstMatrix next) const {
+    const auto target_outputs = own.target->forward(sync_.targets(), {next});
     const auto selector_outputs =
-        options_.double_q ? online_->forward(sync_.parameters(), {next}) : target_outputs;
-    for (std::size_t row = 0; row < next_values_.size(); ++row) {
+        options_.double_q ? own.online->forward(sync_.parameters(), {next}) : target_outputs;
+    own.next_values.resize(next.rows);
+    for (std::size_t row = 0; row < next.rows; ++row) {
       const std::size_t choice = best_choice(selector_outputs[0].row(row), mask_.of(next.row(row)));
-      next_values_[row] = action_value(target_outputs, row, choice);
+      own.next_values[row] = action_value(target_outputs, row, choice);
     }
-    return next_values_;
+    return own.next_values;
   }
 
   const DqnOptions& options_;
   Range mask_;
-  std::unique_ptr<Network> online_, target_;
+  PerThread<Workspace> workspaces_;
   Recorder::Metric epsilon_;
-  std::vector<float> next_values_, values_, grads_;
-  MatrixBuffer score_grads_;
 };
 
 std::unique_ptr<Actor> DqnOptions::make_actor(const ActorContext& context) const {

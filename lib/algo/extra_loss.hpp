@@ -3,13 +3,14 @@
 #include <memory>
 #include <vector>
 
+#include "algo/chunked_gradient.hpp"
 #include "algo/sequence_builder.hpp"
 #include "rl/policy.hpp"
 
 namespace rltrain {
 
-/// The policy's distribution for the algorithm's own minibatch, and the gradients that its backward
-/// pass will start from.
+/// The policy's distribution for the algorithm's own samples in a chunk, and the gradients that its
+/// backward pass will start from.
 struct PolicyBatch {
   const Policy& policy;
   const Minibatch& minibatch;
@@ -17,19 +18,20 @@ struct PolicyBatch {
   std::span<float> log_std_grads;
 };
 
-/// A loss beside the algorithm's own, with its own weight and metrics. An update descends the mean
+/// A loss beside the algorithm's own, with its own weight and metrics. A chunk's loss is the mean
 /// over all of its samples, so a loss multiplies its sum by `scale`, which is 1 / their number.
+/// Several threads call it at once, each with its own chunk.
 class ExtraLoss {
  public:
   virtual ~ExtraLoss() = default;
 
-  /// Its own samples, if it has any. The algorithm fills them from each rollout, and selects a
-  /// minibatch of them for each update.
-  virtual SampleSet* samples() { return nullptr; }
+  /// Its own samples, if it has any. The algorithm builds them from each rollout, and puts some of
+  /// them in each minibatch.
+  virtual SequenceBuilder* sequences() { return nullptr; }
   /// For a loss on the policy's outputs, which then shares the algorithm's backward pass.
-  virtual void add_output_grads(const PolicyBatch& /*batch*/, double /*scale*/) {}
-  /// For a loss that runs the network itself. `gradient` mirrors the parameters.
-  virtual void add_gradient(double /*scale*/, std::span<float> /*gradient*/) {}
+  virtual void add_output_grads(const Chunk&, const PolicyBatch&, double /*scale*/) {}
+  /// For a loss with its own samples, of which `batch` has those in the chunk.
+  virtual void add_gradient(const Chunk&, const Minibatch& /*batch*/, double /*scale*/) {}
   virtual void persist(const Archive& /*archive*/) {}
 };
 

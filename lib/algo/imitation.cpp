@@ -54,69 +54,70 @@ class ImitationLoss {
 class StudentForcing final : public ExtraLoss {
  public:
   StudentForcing(const Schedule& weight, const LearnerContext& context)
-      : recorder_(context.recorder),
-        metric_(recorder_.declare("student_loss")),
-        loss_(weight, context.generated.student_weight, context) {}
+      : metric_(context.recorder.declare("student_loss")),
+        losses_(context.threads, weight, context.generated.student_weight, context) {}
 
-  void add_output_grads(const PolicyBatch& batch, double scale) override {
-    const double loss = loss_.add_grads(batch, scale);
-    recorder_.record(metric_, loss, static_cast<double>(batch.minibatch.size()));
+  void add_output_grads(const Chunk& chunk, const PolicyBatch& batch, double scale) override {
+    const double loss = losses_[chunk.thread].add_grads(batch, scale);
+    chunk.recorder.record(metric_, loss, static_cast<double>(batch.minibatch.size()));
   }
 
  private:
-  Recorder& recorder_;
   Recorder::Metric metric_;
-  ImitationLoss loss_;
+  PerThread<ImitationLoss> losses_;
 };
 
 class TeacherForcing final : public ExtraLoss {
  public:
   TeacherForcing(const Schedule& weight, const LearnerContext& context, std::size_t sequence_length)
       : sync_(context.sync),
-        recorder_(context.recorder),
-        metric_(recorder_.declare("teacher_loss")),
-        samples_(context, context.roles.teacher(), sequence_length),
-        network_(context.architecture.make_network({"policy"})),
-        policy_(context.spaces),
-        loss_(weight, context.generated.teacher_weight, context),
+        metric_(context.recorder.declare("teacher_loss")),
+        sequences_(context, context.roles.teacher(), sequence_length),
         log_std_(log_std_range(context.architecture.layout())),
-        gradient_(context.architecture.layout().size()) {}
+        workspaces_(context.threads, weight, context) {}
 
-  SampleSet* samples() override { return &samples_; }
+  SequenceBuilder* sequences() override { return &sequences_; }
 
-  void add_gradient(double scale, std::span<float> gradient) override {
+  void add_gradient(const Chunk& chunk, const Minibatch& batch, double scale) override {
+    Workspace& own = workspaces_[chunk.thread];
     const ParameterView parameters = sync_.parameters();
-    const NetworkInputs& inputs = samples_.batch.inputs();
-    const std::size_t rows = inputs.observations.rows;
-    policy_.assign(network_->forward(parameters, inputs)[0], log_std_.of(parameters.values),
-                   inputs.observations);
+    const NetworkInputs& inputs = batch.inputs();
+    own.policy.assign(own.network->forward(parameters, inputs)[0], log_std_.of(parameters.values),
+                      inputs.observations);
 
-    const Matrix output_grads = output_grads_.reshape(rows, policy_.output_width());
+    const Matrix output_grads = own.output_grads.reshape(batch.size(), own.policy.output_width());
     std::ranges::fill(output_grads.flat(), 0.0F);
     const double loss =
-        loss_.add_grads({policy_, samples_.batch, output_grads, log_std_.of(gradient)}, scale);
+        own.loss.add_grads({own.policy, batch, output_grads, log_std_.of(chunk.gradient)}, scale);
     require_finite_loss(loss);
 
-    network_->backward(std::array<ConstMatrix, 1>{output_grads}, {.parameters = gradient_});
-    simd::kernels().add_scaled(1, gradient_.data(), gradient);
-    recorder_.record(metric_, loss, static_cast<double>(rows));
+    own.network->backward(std::array<ConstMatrix, 1>{output_grads}, {.parameters = own.gradient});
+    simd::kernels().add_scaled(1, own.gradient.data(), chunk.gradient);
+    chunk.recorder.record(metric_, loss, static_cast<double>(batch.size()));
   }
 
-  void persist(const Archive& archive) override {
-    samples_.builder.persist(archive.within("teacher"));
-  }
+  void persist(const Archive& archive) override { sequences_.persist(archive.within("teacher")); }
 
  private:
+  struct Workspace {
+    Workspace(const Schedule& weight, const LearnerContext& context)
+        : network(context.architecture.make_network({"policy"})),
+          policy(context.spaces),
+          loss(weight, context.generated.teacher_weight, context),
+          gradient(context.architecture.layout().size()) {}
+
+    std::unique_ptr<Network> network;
+    Policy policy;
+    ImitationLoss loss;
+    MatrixBuffer output_grads;
+    Floats gradient;
+  };
+
   Sync& sync_;
-  Recorder& recorder_;
   Recorder::Metric metric_;
-  SampleSet samples_;
-  std::unique_ptr<Network> network_;
-  Policy policy_;
-  ImitationLoss loss_;
+  SequenceBuilder sequences_;
   Range log_std_;
-  MatrixBuffer output_grads_;
-  Floats gradient_;
+  PerThread<Workspace> workspaces_;
 };
 
 class WithTeacher final : public Actor {

@@ -7,6 +7,7 @@ namespace rltrain {
 
 void Minibatch::select(std::span<const std::size_t> sequences) {
   first_.reset();
+  picks_ = 0;
   PackedSequence packed;
   if (samples_.has_memory()) {
     pack(sequences);
@@ -28,6 +29,7 @@ void Minibatch::select(Range sequences) {
     return select(sequence_indices_);
   }
   first_ = sequences.offset;
+  picks_ = 0;
   inputs_ = {.observations = samples_.observations.view().slice(sequences.offset, sequences.size),
              .actions = samples_.actions.view().slice(sequences.offset, sequences.size),
              .seeds = sequences.of(samples_.seeds)};
@@ -49,8 +51,7 @@ void Minibatch::pack(std::span<const std::size_t> sequences) {
   }
 }
 
-void Minibatch::scatter(std::span<const float> values, std::vector<float>& all) const {
-  all.resize(samples_.size());
+void Minibatch::scatter(std::span<const float> values, std::span<float> all) const {
   for (std::size_t row = 0; row < values.size(); ++row) all[sample_at(row)] = values[row];
 }
 

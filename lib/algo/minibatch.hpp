@@ -24,8 +24,17 @@ class Minibatch {
     return !samples_.is_generated.empty() && samples_.is_generated[sample_at(row)] != 0;
   }
 
-  /// Gathers the minibatch's elements from `all`, which has one for each sample. The result is a
-  /// view of `all` or of `buffer`.
+  /// Gathers the minibatch's elements from `all`, which has one for each sample. The result is
+  /// valid until the next `select`.
+  std::span<const float> pick(const std::vector<float>& all) {
+    if (picks_ == picked_.size()) picked_.emplace_back();
+    return pick(all, picked_[picks_++]);
+  }
+
+  /// The inverse of `pick`: writes each row's value to its sample's place in `all`.
+  void scatter(std::span<const float> values, std::span<float> all) const;
+
+ private:
   template <class T>
   std::span<const T> pick(const std::vector<T>& all, std::vector<T>& buffer) const {
     if (first_) return std::span(all).subspan(*first_, size());
@@ -33,11 +42,6 @@ class Minibatch {
     for (std::size_t i = 0; i < rows_.size(); ++i) buffer[i] = all[rows_[i]];
     return buffer;
   }
-
-  /// The inverse of `pick`: writes each row's value to its sample's place in `all`.
-  void scatter(std::span<const float> values, std::vector<float>& all) const;
-
- private:
   void pack(std::span<const std::size_t> sequences);
 
   const Samples& samples_;
@@ -48,6 +52,8 @@ class Minibatch {
   std::vector<std::uint8_t> starts_;
   std::vector<std::uint64_t> seeds_;
   MatrixBuffer observations_, actions_, states_;
+  std::vector<std::vector<float>> picked_;
+  std::size_t picks_ = 0;  // How many of `picked_` are in use.
 };
 
 }  // namespace rltrain

@@ -61,9 +61,8 @@ class Ppo final : public OnPolicyLearner {
       : OnPolicyLearner(options, context),
         options_(options),
         sync_(context.sync),
-        recorder_(context.recorder),
-        kl_(recorder_.declare("approx_kl")),
-        clip_fraction_(recorder_.declare("clip_fraction")),
+        kl_(context.recorder.declare("approx_kl")),
+        clip_fraction_(context.recorder.declare("clip_fraction")),
         random_(context.seed) {}
 
   void persist(const Archive& archive) override {
@@ -73,17 +72,15 @@ class Ppo final : public OnPolicyLearner {
 
  private:
   void update_from_samples() override {
-    estimator_.predict_values();
     estimator_.estimate();
 
-    order_.resize(sequence_count());
+    order_.resize(loss_.sequence_count());
     const std::size_t minibatches = agree_on_minibatches();
     std::iota(order_.begin(), order_.end(), 0);
-    const auto boundary = [&](std::size_t index) { return order_.size() * index / minibatches; };
     for (std::size_t epoch = 0; epoch < options_.epochs; ++epoch) {
       random_.shuffle(order_);
       for (std::size_t i = 0; i < minibatches; ++i) {
-        if (!update(std::span(order_).subspan(boundary(i), boundary(i + 1) - boundary(i)))) return;
+        if (!update(Range{0, order_.size()}.part(i, minibatches).of(order_))) return;
       }
     }
   }
@@ -91,53 +88,52 @@ class Ppo final : public OnPolicyLearner {
   /// The number of minibatches in an epoch. It never exceeds the largest worker's number of
   /// sequences, so some worker has samples in each.
   std::size_t agree_on_minibatches() {
-    std::array totals{
-        static_cast<double>(order_.size()),
-        static_cast<double>(std::max<std::size_t>(options_.minibatch / longest_sequence(), 1))};
+    std::array totals{static_cast<double>(order_.size()),
+                      static_cast<double>(
+                          std::max<std::size_t>(options_.minibatch / loss_.longest_sequence(), 1))};
     sync_.sum(totals);
     return static_cast<std::size_t>(std::ceil(totals[0] / totals[1]));
   }
 
   /// Returns false, and does not update, if the KL divergence has passed `target_kl`.
   bool update(std::span<const std::size_t> sequences) {
-    select(sequences);
-    const Progress progress = sync_.progress();
-    const ActorCriticLoss::Outputs outputs = loss_.forward(batch());
-    const Surrogate surrogate = clipped_surrogate_loss(
-        {.log_probabilities = outputs.log_probabilities,
-         .advantages = batch().pick(estimator_.advantages, picked_.advantages),
-         .old_log_probabilities =
-             batch().pick(samples().log_probabilities, picked_.log_probabilities)},
-        options_.clip.at(progress), outputs.policy_grads);
-    const double value = value_loss(
-        {.values = outputs.values,
-         .targets = batch().pick(estimator_.returns, picked_.returns),
-         .old_values = batch().pick(estimator_.values, picked_.values)},
-        options_.value_clip ? std::optional(options_.value_clip->at(progress)) : std::nullopt,
-        outputs.value_grads);
-
-    const auto rows = static_cast<double>(batch().size());
-    recorder_.record(kl_, surrogate.kl, rows);
-    recorder_.record(clip_fraction_, surrogate.clip_fraction, rows);
+    const Recorder& metrics = loss_.compute_gradient(
+        sequences, [this](const Outputs& outputs) { return losses(outputs); });
     if (options_.target_kl) {
-      std::array totals{surrogate.kl * rows, rows};
+      std::array totals{metrics.sum(kl_), metrics.weight(kl_)};
       sync_.sum(totals);
       if (totals[0] > *options_.target_kl * totals[1]) return false;
     }
-    loss_.optimizer_step({.policy = surrogate.loss, .value = value});
+    loss_.optimizer_step();
     return true;
+  }
+
+  Losses losses(const Outputs& outputs) const {
+    Minibatch& batch = outputs.batch;
+    const Progress progress = sync_.progress();
+    const Surrogate surrogate = clipped_surrogate_loss(
+        {.log_probabilities = outputs.log_probabilities,
+         .advantages = batch.pick(estimator_.advantages),
+         .old_log_probabilities = batch.pick(sequences_.samples.log_probabilities)},
+        options_.clip.at(progress), outputs.policy_grads);
+    outputs.recorder.record(kl_, surrogate.kl, static_cast<double>(batch.size()));
+    outputs.recorder.record(clip_fraction_, surrogate.clip_fraction,
+                            static_cast<double>(batch.size()));
+
+    ValueSamples values{.values = outputs.values, .targets = batch.pick(estimator_.returns)};
+    std::optional<double> value_clip;
+    if (options_.value_clip) {
+      value_clip = options_.value_clip->at(progress);
+      values.old_values = batch.pick(estimator_.values);
+    }
+    return {.policy = surrogate.loss, .value = value_loss(values, value_clip, outputs.value_grads)};
   }
 
   const PpoOptions& options_;
   Sync& sync_;
-  Recorder& recorder_;
   Recorder::Metric kl_, clip_fraction_;
   Random random_;
-
   std::vector<std::size_t> order_;
-  struct {
-    std::vector<float> log_probabilities, advantages, returns, values;
-  } picked_;
 };
 
 std::unique_ptr<Learner> PpoOptions::make_learner(const LearnerContext& context) const {

@@ -93,82 +93,96 @@ class Sac final : public OffPolicyLearner {
         target_entropy_(
             options.target_entropy.value_or(-static_cast<double>(context.spaces.action_width()))),
         scale_(context.spaces),
-        actor_(context.architecture.make_network(actor_heads())),
-        critics_(context.architecture, critic_heads(2)),
-        target_critics_(context.architecture, critic_heads(2)),
+        workspaces_(context.threads, context.architecture),
         policy_loss_(recorder_.declare("policy_loss")),
         entropy_(recorder_.declare("entropy")),
         temperature_(recorder_.declare("temperature")) {}
 
  private:
+  struct Workspace {
+    explicit Workspace(const Architecture& architecture)
+        : actor(architecture.make_network(actor_heads())),
+          critics(architecture, critic_heads(2)),
+          target_critics(architecture, critic_heads(2)) {}
+
+    std::unique_ptr<Network> actor;
+    CriticEnsemble critics, target_critics;
+    SquashedGaussian policy;
+    MatrixBuffer mean_grads, log_std_grads;
+  };
+
   void update(ReplayBatch& batch) override {
     const float temperature =
         log_temperature_ != nullptr
             ? std::exp(log_temperature_->range.of(sync_.parameters().values)[0])
             : static_cast<float>(options_.temperature);
-    update_critics(batch, temperature);
-    const double entropy = update_actor(batch.observations.view(), temperature);
+    scale_.to_unit(batch.actions.view());
+    noise_ = draw_noise();
+    critic_step(critic_group,
+                [&](const Chunk& chunk) { return fit_critics(chunk, batch, temperature); });
+
+    noise_ = draw_noise();
+    const Recorder& metrics = actor_step(actor_group, policy_loss_, [&](const Chunk& chunk) {
+      return actor_loss(chunk, temperature);
+    });
     if (log_temperature_ != nullptr) {
       // The loss is log temperature × (entropy - its target).
-      log_temperature_->range.of(gradient_)[0] = static_cast<float>(entropy - target_entropy_);
-      optimizer_step(temperature_group, entropy);
+      log_temperature_->range.of(gradient())[0] =
+          static_cast<float>(metrics.sum(entropy_) - target_entropy_);
+      optimizer_step(temperature_group);
     }
     sync_.polyak_update(critic_group, options_.tau);
-    recorder_.record(entropy_, entropy);
     recorder_.record(temperature_, temperature);
   }
 
   /// The value of the next observation is  min Q_target(s', a') - temperature × log π(a' | s').
-  void update_critics(ReplayBatch& batch, float temperature) {
-    const ConstMatrix next = batch.next_observations.view();
-    sample_actions({next});
+  ValueFit fit_critics(const Chunk& chunk, const ReplayBatch& batch, float temperature) {
+    Workspace& own = workspaces_[chunk.thread];
+    const ConstMatrix next = batch.next_observations.view().slice(chunk.items);
+    sample_actions(chunk, {next});
     const std::span<float> next_values =
-        target_critics_.min_values(sync_.targets(), {next, policy_.actions()});
+        own.target_critics.min_values(sync_.targets(), {next, own.policy.actions()});
     for (std::size_t row = 0; row < next.rows; ++row)
-      next_values[row] -= temperature * policy_.log_probabilities()[row];
+      next_values[row] -= temperature * own.policy.log_probabilities()[row];
 
-    scale_.to_unit(batch.actions.view());
-    critic_step(critic_group,
-                critics_.fit(sync_.parameters(),
-                             training_inputs(batch.observations.view(), batch.actions.view()),
-                             td_targets(next_values), batch.weights, gradient_));
+    return own.critics.fit(sync_.parameters(),
+                           training_inputs(chunk, batch.actions.view().slice(chunk.items)),
+                           td_targets(chunk, next_values), weights_of(chunk), chunk.gradient);
   }
 
-  void sample_actions(const NetworkInputs& inputs) {
-    const auto outputs = actor_->forward(sync_.parameters(), inputs);
-    policy_.sample(outputs[0], outputs[1], draw_noise(outputs[0].rows, outputs[0].columns));
-  }
-
-  /// Minimises  temperature × log π(a | s) - min Q(s, a).  Returns the policy's entropy.
-  double update_actor(ConstMatrix observations, float temperature) {
-    sample_actions(training_inputs(observations));
-    const ConstMatrix actions = policy_.actions();
+  /// temperature × log π(a | s) - min Q(s, a).
+  double actor_loss(const Chunk& chunk, float temperature) {
+    Workspace& own = workspaces_[chunk.thread];
+    sample_actions(chunk, training_inputs(chunk));
+    const ConstMatrix actions = own.policy.actions();
     const auto [q_loss, action_grads] =
-        critics_.q_action_gradient(sync_.parameters(), training_inputs(observations, actions));
+        own.critics.q_action_gradient(sync_.parameters(), training_inputs(chunk, actions));
     const float scale = 1 / static_cast<float>(actions.rows);
-    const Matrix mean_grads = mean_grads_.reshape(actions.rows, actions.columns);
-    const Matrix log_std_grads = log_std_grads_.reshape(actions.rows, actions.columns);
-    policy_.backward(action_grads, scale * temperature, mean_grads, log_std_grads);
-    actor_->backward(std::array<ConstMatrix, 2>{mean_grads, log_std_grads},
-                     {.parameters = gradient_});
+    const Matrix mean_grads = own.mean_grads.reshape(actions.rows, actions.columns);
+    const Matrix log_std_grads = own.log_std_grads.reshape(actions.rows, actions.columns);
+    own.policy.backward(action_grads, scale * temperature, mean_grads, log_std_grads);
+    own.actor->backward(std::array<ConstMatrix, 2>{mean_grads, log_std_grads},
+                        {.parameters = chunk.gradient});
 
-    const std::span<const float> logs = policy_.log_probabilities();
+    const std::span<const float> logs = own.policy.log_probabilities();
     const double entropy = -scale * std::reduce(logs.begin(), logs.end());
-    const double loss = q_loss - temperature * entropy;
-    optimizer_step(actor_group, loss);
-    recorder_.record(policy_loss_, loss);
-    return entropy;
+    record(chunk, entropy_, entropy);
+    return q_loss - temperature * entropy;
+  }
+
+  void sample_actions(const Chunk& chunk, const NetworkInputs& inputs) {
+    Workspace& own = workspaces_[chunk.thread];
+    const auto outputs = own.actor->forward(sync_.parameters(), inputs);
+    own.policy.sample(outputs[0], outputs[1], noise_.slice(chunk.items));
   }
 
   const SacOptions& options_;
   const Parameter* log_temperature_;  // Null if the temperature is fixed.
   double target_entropy_;
   ActionScale scale_;
-  std::unique_ptr<Network> actor_;
-  CriticEnsemble critics_, target_critics_;
+  PerThread<Workspace> workspaces_;
   Recorder::Metric policy_loss_, entropy_, temperature_;
-  SquashedGaussian policy_;
-  MatrixBuffer mean_grads_, log_std_grads_;
+  ConstMatrix noise_;  // For the actions of the step in progress.
 };
 
 std::unique_ptr<Actor> SacOptions::make_actor(const ActorContext& context) const {

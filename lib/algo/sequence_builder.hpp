@@ -34,15 +34,4 @@ class SequenceBuilder {
   MatrixBuffer batch_states_, states_after_;
 };
 
-/// The samples from some of a worker's environments, and the current minibatch of them.
-struct SampleSet {
-  SampleSet(const LearnerContext& context, Range envs, std::size_t sequence_length)
-      : builder(context, envs, sequence_length) {}
-
-  const Samples& samples() const { return builder.samples; }
-
-  SequenceBuilder builder;
-  Minibatch batch{builder.samples};
-};
-
 }  // namespace rltrain

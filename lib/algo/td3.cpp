@@ -102,67 +102,75 @@ class Td3 final : public OffPolicyLearner {
       : OffPolicyLearner(options, context),
         options_(options),
         scale_(context.spaces),
-        actor_(context.architecture.make_network({"policy"})),
-        target_actor_(context.architecture.make_network({"policy"})),
-        critics_(context.architecture, critic_heads(2)),
-        target_critics_(context.architecture, critic_heads(2)),
-        first_critic_(context.architecture, critic_heads(1)),
-        policy_loss_(recorder_.declare("policy_loss")) {
-    actions_.reshape(options.batch, context.spaces.action_width());
-  }
+        workspaces_(context.threads, context.architecture),
+        policy_loss_(recorder_.declare("policy_loss")) {}
 
  private:
+  struct Workspace {
+    explicit Workspace(const Architecture& architecture)
+        : actor(architecture.make_network({"policy"})),
+          target_actor(architecture.make_network({"policy"})),
+          critics(architecture, critic_heads(2)),
+          target_critics(architecture, critic_heads(2)),
+          first_critic(architecture, critic_heads(1)) {}
+
+    Matrix squashed(ConstMatrix outputs) {
+      return squash(outputs, actions.reshape(outputs.rows, outputs.columns));
+    }
+
+    std::unique_ptr<Network> actor, target_actor;
+    CriticEnsemble critics, target_critics, first_critic;
+    MatrixBuffer actions;
+  };
+
   void update(ReplayBatch& batch) override {
-    update_critics(batch);
+    scale_.to_unit(batch.actions.view());
+    const ConstMatrix noise = draw_noise();
+    critic_step(critic_group, [&](const Chunk& chunk) { return fit_critics(chunk, batch, noise); });
     if (sync_.latest_update() % options_.delay != 0) return;
-    update_actor(batch.observations.view());
+    actor_step(actor_group, policy_loss_, [&](const Chunk& chunk) { return actor_loss(chunk); });
     sync_.polyak_update(critic_group, options_.tau);
     sync_.polyak_update(actor_group, options_.tau);
   }
 
   /// The value of the next observation is  min Q_target(s', the target actor's action + noise).
-  void update_critics(ReplayBatch& batch) {
-    const ConstMatrix next = batch.next_observations.view();
+  ValueFit fit_critics(const Chunk& chunk, const ReplayBatch& batch, ConstMatrix noise) {
+    Workspace& own = workspaces_[chunk.thread];
+    const ConstMatrix next = batch.next_observations.view().slice(chunk.items);
+    const Matrix next_actions = own.squashed(own.target_actor->forward(sync_.targets(), {next})[0]);
+    smooth(next_actions, noise.slice(chunk.items));
     const std::span<const float> targets =
-        td_targets(target_critics_.min_values(sync_.targets(), {next, smoothed_actions(next)}));
-    scale_.to_unit(batch.actions.view());
-    critic_step(critic_group,
-                critics_.fit(sync_.parameters(),
-                             training_inputs(batch.observations.view(), batch.actions.view()),
-                             targets, batch.weights, gradient_));
+        td_targets(chunk, own.target_critics.min_values(sync_.targets(), {next, next_actions}));
+    return own.critics.fit(sync_.parameters(),
+                           training_inputs(chunk, batch.actions.view().slice(chunk.items)), targets,
+                           weights_of(chunk), chunk.gradient);
   }
 
-  ConstMatrix smoothed_actions(ConstMatrix observations) {
-    const Matrix actions =
-        squash(target_actor_->forward(sync_.targets(), {observations})[0], actions_.view());
-    const Matrix noise = draw_noise(actions.rows, actions.columns);
+  void smooth(Matrix actions, ConstMatrix noise) const {
     const auto noise_std = static_cast<float>(options_.target_noise);
     const auto noise_clip = static_cast<float>(options_.target_noise_clip);
     for (std::size_t i = 0; i < actions.size(); ++i)
       actions.data[i] = std::clamp(
           actions.data[i] + std::clamp(noise_std * noise.data[i], -noise_clip, noise_clip), -1.0F,
           1.0F);
-    return actions;
   }
 
-  /// Maximises the first critic's value of the actor's action.
-  void update_actor(ConstMatrix observations) {
-    const Matrix actions = squash(
-        actor_->forward(sync_.parameters(), training_inputs(observations))[0], actions_.view());
+  /// Minus the first critic's value of the actor's action.
+  double actor_loss(const Chunk& chunk) {
+    Workspace& own = workspaces_[chunk.thread];
+    const Matrix actions =
+        own.squashed(own.actor->forward(sync_.parameters(), training_inputs(chunk))[0]);
     const auto [loss, grads] =
-        first_critic_.q_action_gradient(sync_.parameters(), training_inputs(observations, actions));
+        own.first_critic.q_action_gradient(sync_.parameters(), training_inputs(chunk, actions));
     simd::kernels().activation_gradient(Activation::tanh, actions.data, grads.data, grads.flat());
-    actor_->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = gradient_});
-    optimizer_step(actor_group, loss);
-    recorder_.record(policy_loss_, loss);
+    own.actor->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = chunk.gradient});
+    return loss;
   }
 
   const Td3Options& options_;
   ActionScale scale_;
-  std::unique_ptr<Network> actor_, target_actor_;
-  CriticEnsemble critics_, target_critics_, first_critic_;
+  PerThread<Workspace> workspaces_;
   Recorder::Metric policy_loss_;
-  MatrixBuffer actions_;
 };
 
 std::unique_ptr<Actor> Td3Options::make_actor(const ActorContext& context) const {

@@ -39,6 +39,11 @@ struct Range {
 
   std::size_t end() const { return offset + size; }
   bool contains(std::size_t index) const { return index >= offset && index < end(); }
+  /// One of `count` consecutive parts, whose sizes differ by at most 1.
+  Range part(std::size_t index, std::size_t count) const {
+    const std::size_t first = size * index / count;
+    return {offset + first, size * (index + 1) / count - first};
+  }
   template <class Buffer>
   auto of(Buffer&& buffer) const {
     return std::span(buffer.data() + offset, size);
@@ -74,6 +79,7 @@ struct MatrixView {
   MatrixView slice(std::size_t first, std::size_t count) const {
     return {data + first * columns, count, columns};
   }
+  MatrixView slice(Range range) const { return slice(range.offset, range.size); }
   operator MatrixView<const T>() const { return {data, rows, columns}; }
 };
 

@@ -29,6 +29,11 @@ struct BatchStep {
   std::span<DoneType> dones;
   Matrix observations;        // If done, the first of the next episode.
   Matrix final_observations;  // If done, the last of the episode; otherwise untouched.
+
+  BatchStep slice(Range envs) const {
+    return {envs.of(active), actions.slice(envs),      envs.of(rewards),
+            envs.of(dones),  observations.slice(envs), final_observations.slice(envs)};
+  }
 };
 
 /// A finite set of episodes, such as one split of a dataset. An evaluation plays all of them.

@@ -89,6 +89,8 @@ class EnvOptions : public KindOptions {
   virtual Value start_settings() const { return Value::table(); }
   /// Whether training steps all copies in one call of the user's code.
   virtual bool is_vector() const { return false; }
+  /// Whether the copies run in other processes, which threads here cannot speed up.
+  virtual bool is_remote() const { return false; }
   /// Whether training has wrappers that evaluation lacks, which may change the spaces by mistake.
   virtual bool has_train_wrappers() const { return false; }
   /// The metrics of the environment's own that training logs.

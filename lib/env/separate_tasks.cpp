@@ -67,11 +67,7 @@ class SeparateTasks final : public NativeEnvironment {
   }
 
   void step(const BatchStep& step) override {
-    for (std::size_t i = 0; i < instances_.size(); ++i) {
-      task(i).step({step.active.subspan(i, 1), step.actions.slice(i, 1), step.rewards.subspan(i, 1),
-                    step.dones.subspan(i, 1), step.observations.slice(i, 1),
-                    step.final_observations.slice(i, 1)});
-    }
+    for (std::size_t i = 0; i < instances_.size(); ++i) task(i).step(step.slice({i, 1}));
   }
 
   Value metrics(std::size_t env_index) override { return task(env_index).metrics(0); }

@@ -25,6 +25,16 @@ class Recorder {
     totals_[2 * metric.index + 1] += weight;
   }
 
+  double sum(Metric metric) const { return totals_[2 * metric.index]; }
+  double weight(Metric metric) const { return totals_[2 * metric.index + 1]; }
+
+  /// Empties this recorder, and lets it record the metrics that `other` has declared.
+  void start_like(const Recorder& other) { totals_.assign(other.totals_.size(), 0); }
+  /// Adds what a recorder that started like this one has recorded.
+  void add(const Recorder& other) {
+    for (std::size_t i = 0; i < totals_.size(); ++i) totals_[i] += other.totals_[i];
+  }
+
   /// A weighted sum and a total weight for each metric. Adding several workers' totals pools them.
   std::span<double> totals() { return totals_; }
   void clear();

@@ -1,21 +1,25 @@
 #include "net/architecture.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/os/module.hpp"
-#include "base/text/quantities.hpp"
 #include "config/key_error.hpp"
 #include "net/fused/engine.hpp"
+#include "net/inputs.hpp"
 #include "net/orthogonal.hpp"
 #include "net/torch_module.hpp"
 
 namespace rltrain {
 namespace {
 
-/// Above this many weights in one layer, libtorch's BLAS gains more than its overhead costs.
-constexpr std::size_t largest_fused_layer = 1 << 20;
+/// The rows whose values and gradients fit a megabyte of cache, within limits: with fewer rows a
+/// product waits for its weights, and more gain nothing. The CPU's own cache is not asked, since
+/// the cut decides how a gradient is rounded.
+std::size_t cache_sized_chunk(const Graph& graph) {
+  std::size_t floats = 0;
+  for (const Layer& layer : graph.layers) floats += 2 * layer.width();
+  return 256 * floats * sizeof(float) <= 1 << 20 ? 256 : 128;
+}
 
 void initialize(const LayerParameter& parameter, Random& random, std::span<float> values) {
   const std::size_t outputs = parameter.shape.front();
@@ -62,7 +66,7 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
   }
   require_action_wiring(graph_, request_);
   lay_out_parameters_and_state();
-  choose_backend(options.backend);
+  choose_backend(options);
 }
 
 void Architecture::lay_out_parameters_and_state() {
@@ -83,28 +87,14 @@ void Architecture::lay_out_parameters_and_state() {
   }
 }
 
-void Architecture::choose_backend(Backend wanted) {
-  if (wanted != Backend::automatic || device_ != "cpu") {
-    backend_ = wanted == Backend::fused ? wanted : Backend::torch;
-    backend_reason_ =
-        wanted != Backend::automatic ? "set by network.backend" : "network.device is " + device_;
-    return;
-  }
-  const auto large = std::ranges::find_if(graph_.layers, [](const Layer& layer) {
-    return std::ranges::any_of(layer.parameters, [](const LayerParameter& parameter) {
-      return !parameter.is_lookup_table && parameter.range.size > largest_fused_layer;
-    });
-  });
-  const std::string limit = format_count(largest_fused_layer);
-  if (large == graph_.layers.end()) {
-    backend_reason_ = fmt::format("no layer multiplies by more than {} weights", limit);
-  } else if (has_module("torch")) {
-    backend_ = Backend::torch;
-    backend_reason_ =
-        fmt::format("layer '{}' multiplies by more than {} weights", large->name, limit);
-  } else {
-    backend_reason_ = "this build has no torch back end";
-  }
+void Architecture::choose_backend(const NetworkOptions& options) {
+  backend_ = options.uses_torch() ? Backend::torch : Backend::fused;
+  backend_reason_ = options.backend != Backend::automatic ? "set by network.backend"
+                                                          : "network.device is " + device_;
+  // libtorch cuts a batch as suits its device.
+  chunk_ =
+      options.chunk.value_or(backend_ == Backend::fused ? cache_sized_chunk(graph_) : SIZE_MAX);
+  graph_.precision = options.precision == "bf16" ? Precision::bf16 : Precision::float32;
 }
 
 const std::string& Architecture::backend_name() const {
@@ -140,7 +130,8 @@ Floats Architecture::initial_parameters(Seed seed) const {
 
 std::unique_ptr<Network> Architecture::make_network(const Names& heads) const {
   require_backend();
-  const Graph subgraph = graph_.subgraph(heads);
+  Graph subgraph = graph_.subgraph(heads);
+  if (backend_ == Backend::fused) keep_images_as_bytes(subgraph, spaces_);
   return std::make_unique<Network>(subgraph, spaces_,
                                    backend_ == Backend::fused
                                        ? make_fused_engine(subgraph)

@@ -28,6 +28,12 @@ class Architecture {
   const std::string& backend_reason() const { return backend_reason_; }
   /// Throws KeyError unless this build and this machine have the back end and the device.
   void require_backend() const;
+  /// The most samples, or with recurrent state sequences, in one pass of an update.
+  std::size_t chunk() const { return chunk_; }
+  /// The number of chunks that a batch is cut into. An empty batch is one.
+  std::size_t chunks_in(std::size_t batch) const {
+    return batch == 0 ? 1 : (batch - 1) / chunk_ + 1;
+  }
 
   /// A layer's values depend only on the seed and its own name and shape.
   Floats initial_parameters(Seed seed) const;
@@ -36,7 +42,7 @@ class Architecture {
 
  private:
   void lay_out_parameters_and_state();
-  void choose_backend(Backend wanted);
+  void choose_backend(const NetworkOptions& options);
 
   Spaces spaces_;
   NetworkRequest request_;
@@ -46,6 +52,7 @@ class Architecture {
   Names unused_layers_;
   Backend backend_ = Backend::fused;
   std::string backend_reason_;
+  std::size_t chunk_ = 0;
 };
 
 }  // namespace rltrain

@@ -48,7 +48,7 @@ Graph Graph::subgraph(const Names& output_names) const {
   const std::vector<bool> before_delay = upstream(is_delay);
 
   // The order is: before the loop, the loop, after it.
-  Graph result{{}, {}, {}, state_width};
+  Graph result{{}, {}, {}, state_width, precision};
   std::vector<std::size_t> new_index(layers.size());
   const auto append = [&](auto belongs) {
     for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -87,6 +87,18 @@ std::size_t Graph::parameter_count() const {
   for (const Layer& layer : layers) {
     for (const Parameter& parameter : layer.parameters) {
       if (counted.insert(parameter.name).second) count += element_count(parameter.shape);
+    }
+  }
+  return count;
+}
+
+std::size_t Graph::multiply_adds() const {
+  std::size_t count = 0;
+  for (const Layer& layer : layers) {
+    for (const LayerParameter& parameter : layer.parameters) {
+      // A layer that is wider than its weights have outputs applies them at several positions.
+      const std::size_t uses = std::max<std::size_t>(layer.width() / parameter.shape.front(), 1);
+      if (!parameter.is_lookup_table) count += uses * element_count(parameter.shape);
     }
   }
   return count;

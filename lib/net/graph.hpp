@@ -9,6 +9,9 @@
 
 namespace rltrain {
 
+/// Of the factors of matrix products. All else is float32.
+enum class Precision { float32, bf16 };
+
 struct Graph {
   std::vector<Layer> layers;
   std::vector<std::size_t> outputs;
@@ -17,6 +20,7 @@ struct Graph {
   Range loop{};
   /// The width of the whole network's recurrent state. A subgraph keeps it.
   std::size_t state_width = 0;
+  Precision precision = Precision::float32;
 
   /// The layers that the named outputs need, at this step or a later one. The result's outputs are
   /// in the order given, and its `loop` is set.
@@ -26,6 +30,8 @@ struct Graph {
   bool has_dropout() const;
   /// A tied parameter counts once.
   std::size_t parameter_count() const;
+  /// Roughly the arithmetic of a forward pass over one row.
+  std::size_t multiply_adds() const;
 
   /// The `marked` layers, and all that they read, directly or not.
   std::vector<bool> upstream(std::vector<bool> marked) const;

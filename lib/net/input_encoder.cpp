@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "net/inputs.hpp"
+#include "simd/kernels.hpp"
 
 namespace rltrain {
 namespace {
@@ -10,15 +11,13 @@ namespace {
 using Form = InputSpec::Form;
 using Type = ObservationPart::Type;
 
-/// Scales, and reorders [frames, pixels, channels] to [frames, channels, pixels].
-template <class T>
-void separate_channels(const T* from, float scale, std::size_t pixels, std::size_t channels,
-                       std::span<float> to) {
-  for (std::size_t plane = 0; plane < to.size() / pixels; ++plane) {
-    const T* first = from + plane / channels * channels * pixels + plane % channels;
-    for (std::size_t pixel = 0; pixel < pixels; ++pixel)
-      to[plane * pixels + pixel] = scale * static_cast<float>(first[pixel * channels]);
-  }
+/// Calls visit(offset, planes) for each frame of an image whose pixels have `interleaved` channels.
+template <class Visit>
+void for_each_frame(std::span<float> image, std::size_t pixels, std::size_t interleaved,
+                    Visit visit) {
+  if (interleaved == 1) return visit(0, Matrix{image.data(), 1, image.size()});
+  for (std::size_t first = 0; first < image.size(); first += interleaved * pixels)
+    visit(first, Matrix{&image[first], interleaved, pixels});
 }
 
 void draw_mask(const DropoutSpec& dropout, Random& random, std::span<float> mask) {
@@ -34,6 +33,13 @@ void write_environmental_mask(const DropoutSpec& dropout, std::uint64_t seed,
                               std::span<float> mask) {
   Random random(Seed(0) / (seed >> 32));
   draw_mask(dropout, random, mask);
+}
+
+void decode_image(const std::uint8_t* bytes, std::size_t pixels, std::size_t interleaved,
+                  std::span<float> image) {
+  for_each_frame(image, pixels, interleaved, [&](std::size_t first, Matrix planes) {
+    simd::kernels().decode_pixels(bytes + first, planes);
+  });
 }
 
 InputEncoder::InputEncoder(const Layer& layer, const Spaces& spaces)
@@ -54,7 +60,8 @@ InputEncoder::InputEncoder(const Layer& layer, const Spaces& spaces)
 
 ConstMatrix InputEncoder::encode(const NetworkInputs& inputs) {
   if (spec_.form == Form::action) return inputs.actions;
-  if (is_passthrough_ && inputs.observations.columns == width_) return inputs.observations;
+  if (spec_.bytes_at || (is_passthrough_ && inputs.observations.columns == width_))
+    return inputs.observations;
   const Matrix values = values_.reshape(inputs.observations.rows, width_);
   if (spec_.form == Form::noise && inputs.seeds.empty()) std::ranges::fill(values.flat(), 1.0F);
   for (std::size_t row = 0; row < values.rows; ++row) {
@@ -71,12 +78,15 @@ ConstMatrix InputEncoder::encode(const NetworkInputs& inputs) {
 void InputEncoder::write(const Source& source, std::span<const float> columns,
                          std::span<float> values) const {
   const ObservationPart& part = source.part;
-  const std::size_t pixels = pixels_ > 0 ? pixels_ : values.size();
-  if (part.type == Type::real && spec_.interleaved == 1) return copy_row(columns, values.data());
-  if (part.type == Type::real)
-    return separate_channels(columns.data(), 1, pixels, spec_.interleaved, values);
   if (part.type == Type::byte)
-    return separate_channels(bytes_in(columns), 1.0F / 255, pixels, spec_.interleaved, values);
+    return decode_image(bytes_in(columns), pixels_, spec_.interleaved, values);
+  if (part.type == Type::real && spec_.interleaved == 1) return copy_row(columns, values.data());
+  if (part.type == Type::real) {
+    return for_each_frame(
+        values, pixels_, spec_.interleaved, [&](std::size_t first, Matrix planes) {
+          simd::kernels().transpose({&columns[first], planes.columns, planes.rows}, planes);
+        });
+  }
 
   std::ranges::fill(values, 0.0F);
   for (std::size_t i = 0, first = 0; i < columns.size(); first += part.choices_at(i++)) {

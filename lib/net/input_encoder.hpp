@@ -11,7 +11,11 @@ namespace rltrain {
 void write_environmental_mask(const DropoutSpec& dropout, std::uint64_t seed,
                               std::span<float> mask);
 
-/// Computes the value of one input layer, for either back end. Observations stay bytes until here.
+/// Turns bytes into [channels, `pixels`] from 0 to 1. `interleaved` is as in InputSpec.
+void decode_image(const std::uint8_t* bytes, std::size_t pixels, std::size_t interleaved,
+                  std::span<float> image);
+
+/// Computes the value of one input layer, for either back end.
 class InputEncoder {
  public:
   InputEncoder(const Layer& layer, const Spaces& spaces);

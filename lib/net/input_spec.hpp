@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 namespace rltrain {
@@ -31,6 +32,9 @@ struct InputSpec {
   /// For a channels-last image, the number of channels in each pixel. Otherwise 1.
   std::size_t interleaved = 1;
   DropoutSpec dropout{};
+  /// If set, the image is not encoded: the layer's value is the whole observation, in which the
+  /// image's bytes start at this column.
+  std::optional<std::size_t> bytes_at{};
 
   bool operator==(const InputSpec&) const = default;
 };

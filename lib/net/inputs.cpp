@@ -63,6 +63,21 @@ Layer input_layer(const std::string& name, const Spaces& spaces, Form wanted,
   return with_shape(keeps_shape ? with_an_axis(part.shape) : Shape{features});
 }
 
+void keep_images_as_bytes(Graph& graph, const Spaces& spaces) {
+  std::vector<bool> needs_floats(graph.layers.size());
+  for (const Layer& layer : graph.layers) {
+    for (const std::size_t input : layer.inputs)
+      needs_floats[input] = needs_floats[input] || !layer.kind->reads_bytes;
+  }
+  for (std::size_t i = 0; i < graph.layers.size(); ++i) {
+    if (needs_floats[i] || !graph.layers[i].is_input(Form::image)) continue;
+    InputSpec spec = graph.layers[i].input_spec();
+    if (spaces.observation[spec.parts[0]].type != Type::byte) continue;
+    spec.bytes_at = spaces.row_layout().parts[spec.parts[0]].offset;
+    graph.layers[i].settings = spec;
+  }
+}
+
 Image image_of(const Shape& shape, std::optional<bool> channels_last) {
   const std::span<const std::size_t> axes = shape;
   const bool is_last =

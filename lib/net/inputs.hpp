@@ -15,6 +15,10 @@ Names input_names(const Spaces& spaces);
 Layer input_layer(const std::string& name, const Spaces& spaces, InputSpec::Form wanted,
                   std::optional<bool> channels_last);
 
+/// Sets `bytes_at` for each image of bytes whose readers all decode it themselves. The graph is
+/// then only for the fused back end.
+void keep_images_as_bytes(Graph& graph, const Spaces& spaces);
+
 struct Image {
   Shape shape;              // [channels, height, width]
   std::size_t interleaved;  // As in InputSpec.

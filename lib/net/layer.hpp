@@ -47,6 +47,8 @@ struct LayerKind {
   /// The layer reads its one input as it was a step earlier, so it may close a cycle. Its state is
   /// that input's latest value.
   bool reads_previous_step = false;
+  /// The fused node can read an image whose InputSpec has `bytes_at`.
+  bool reads_bytes = false;
 };
 
 /// A parameter, and how it is initialised.

@@ -55,6 +55,15 @@ void NetworkOptions::declare(Fields& fields) {
   fields.choice("backend", backend, backend_names(), "What computes the network");
   fields.add("device", device, "cpu, cuda:N, or cuda for the local rank modulo the visible GPUs")
       .read = [this](const Setting& setting) { device = read_device(setting); };
+  fields.choice(
+      "precision", precision, {"float32", "bf16"},
+      "Of the factors of matrix products, while weights and sums stay float32; unset: float32");
+  fields
+      .add(
+          "chunk", chunk,
+          "The most samples, or with memory sequences, that one thread takes at once in an update; "
+          "unset: to suit the cache")
+      .at_least(1);
   fields
       .add("hidden", hidden,
            "Widths of a separate tower of dense layers for each output; unset: the algorithm's")
@@ -79,6 +88,10 @@ void NetworkOptions::validate(const std::string& path) const {
   if (device != "cpu" && backend == Backend::fused) {
     throw KeyError(join_key(path, "device"), "the fused back end runs only on the CPU",
                    "set network.backend to \"torch\" or \"auto\"");
+  }
+  if (precision == "bf16" && uses_torch()) {
+    throw KeyError(join_key(path, "precision"), "the torch back end does not compute in bf16",
+                   "use the fused back end on the CPU, or set network.precision to \"float32\"");
   }
 }
 

@@ -25,11 +25,15 @@ std::vector<NamedLayer> read_layers(const Value& table);
 struct NetworkOptions : Options {
   Backend backend = Backend::automatic;
   std::string device = "cpu";
+  std::optional<std::string> precision;
+  std::optional<std::size_t> chunk;
   std::optional<std::vector<std::size_t>> hidden;
   Activation activation = Activation::tanh;
   std::string memory = "none";
   std::optional<std::size_t> memory_size;
   std::optional<std::vector<NamedLayer>> layers;
+
+  bool uses_torch() const { return backend == Backend::torch || device != "cpu"; }
 
   void declare(Fields& fields) override;
   void validate(const std::string& path) const override;

@@ -25,7 +25,9 @@ HWY_BEFORE_NAMESPACE();
 #include "simd/vector_inl.hpp"
 #include "simd/activation_inl.hpp"
 #include "simd/matrix_inl.hpp"
+#include "simd/bf16_inl.hpp"
 #include "simd/narrow_inl.hpp"
+#include "simd/image_inl.hpp"
 #include "simd/transpose_inl.hpp"
 #include "simd/norm_inl.hpp"
 #include "simd/cell_inl.hpp"
@@ -36,13 +38,13 @@ namespace rltrain::simd::HWY_NAMESPACE {
 
 const Kernels* table() {
   static const Kernels kernels{.target = hwy::TargetName(HWY_TARGET),
-                               .dense = dense,
+                               .products = products<Float32>,
+                               .bf16 = bf16_kernels(),
                                .narrow_dense = narrow_dense,
-                               .multiply_add = multiply_add,
-                               .multiply_by_derivative = multiply_by_derivative,
-                               .multiply_transposed = multiply_transposed,
                                .transpose = transpose,
                                .sum_rows = sum_rows,
+                               .scatter_add = scatter_add,
+                               .decode_pixels = decode_pixels,
                                .layer_norm = layer_norm,
                                .layer_norm_gradient = layer_norm_gradient,
                                .lstm = lstm,
@@ -55,7 +57,6 @@ const Kernels* table() {
                                .dot = dot,
                                .scale = scale,
                                .multiply_each = multiply_each,
-                               .gather = gather,
                                .polyak_update = polyak_update,
                                .add_scaled = add_scaled,
                                .adam = adam,

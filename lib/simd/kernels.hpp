@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,12 @@ struct Dense {
 struct ActivationDerivative {
   Activation activation = Activation::linear;
   const float* saved = nullptr;
+};
+
+/// A matrix whose element (i, k) is data[rows[i] + columns[k]], such as the patches of an image.
+struct IndexedMatrix {
+  const float* data;
+  std::span<const std::int32_t> rows, columns;
 };
 
 /// What layer normalisation keeps for its gradient.
@@ -77,13 +84,10 @@ struct SgdStep {
   float lr, momentum;
 };
 
-struct Kernels {
-  const char* target;
-
+/// The matrix products of one precision. Each sums in float32, in the order of the depth.
+struct Products {
   /// Weights are [in, out].
   void (*dense)(const Dense&);
-  /// Weights are [out, in]. It is faster when the outputs are too few to fill a vector.
-  void (*narrow_dense)(const Dense&);
   /// c += a · b.
   void (*multiply_add)(ConstMatrix a, ConstMatrix b, Matrix c);
   /// c = (a · b) × derivative, element by element.
@@ -91,8 +95,32 @@ struct Kernels {
                                  const ActivationDerivative& derivative, Matrix c);
   /// c = aᵀ · b.
   void (*multiply_transposed)(ConstMatrix a, ConstMatrix b, Matrix c);
+  /// c = initial + a · b. `initial` is c itself, or one row that stands for all.
+  void (*multiply_indexed)(const IndexedMatrix& a, ConstMatrix b, ConstMatrix initial, Matrix c);
+};
+
+/// Here an element of a factor is a pair of bfloat16 numbers that are neighbours in the depth, so a
+/// factor is half as deep. The `pair` kernels round to nearest, and pair an odd last one with 0.
+struct Bf16Kernels {
+  Products products;
+  void (*pair_columns)(ConstMatrix from, Matrix pairs);
+  void (*pair_rows)(ConstMatrix from, Matrix pairs);
+};
+
+struct Kernels {
+  const char* target;
+
+  Products products;
+  std::optional<Bf16Kernels> bf16;  // Unset if the CPU cannot multiply bfloat16.
+  /// `dense` for weights that are [out, in]. It is faster when the outputs are too few to fill a
+  /// vector.
+  void (*narrow_dense)(const Dense&);
   void (*transpose)(ConstMatrix from, Matrix to);
   void (*sum_rows)(ConstMatrix matrix, std::span<float> sums);
+  /// Adds row i to the floats from `to` + offsets[i] on. These places may overlap.
+  void (*scatter_add)(ConstMatrix rows, const std::int32_t* offsets, float* to);
+  /// Reads bytes as [pixels, channels], and writes them from 0 to 1 as [channels, pixels].
+  void (*decode_pixels)(const std::uint8_t* bytes, Matrix planes);
 
   void (*layer_norm)(const LayerNormBuffers&, ConstMatrix inputs, const float* bias, float epsilon,
                      Matrix outputs);
@@ -114,7 +142,6 @@ struct Kernels {
   /// y = factor × x.
   void (*scale)(float factor, const float* x, std::span<float> y);
   void (*multiply_each)(const float* x, const float* y, std::span<float> result);
-  void (*gather)(const float* from, const std::int32_t* indices, std::span<float> result);
   /// y = tau × x + (1 - tau) × y.
   void (*polyak_update)(float tau, const float* x, std::span<float> y);
   /// y += factor × x.

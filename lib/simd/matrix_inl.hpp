@@ -1,8 +1,8 @@
 // Matrix products. Part of kernels.cpp.
 //
 // All use one tile kernel: a few rows by a few vectors of the result stay in registers, while
-// rows of B stream past and elements of A are broadcast. A is read through two strides, so its
-// transpose costs nothing.
+// rows of B stream past and elements of A are broadcast. A is read through two strides or two
+// tables of offsets, so neither its transpose nor an image's patches are ever copied.
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
@@ -13,11 +13,35 @@ constexpr std::size_t tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 
 /// Floats of B that one pass reads, so that they stay in the second-level cache.
 constexpr std::size_t block_floats = 1 << 16;
 
+struct Float32 {
+  static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
+    return hn::MulAdd(a, b, sum);
+  }
+};
+
+/// The two ways to read A: its element (i, k) is row(i)[offset(k)].
+struct Strided {
+  const float* data;
+  std::size_t row_stride, depth_stride;
+
+  const float* row(std::size_t i) const { return data + i * row_stride; }
+  std::size_t offset(std::size_t k) const { return k * depth_stride; }
+  void skip(std::size_t depth) { data += offset(depth); }
+};
+
+struct Indexed {
+  const float* data;
+  const std::int32_t *rows, *depths;
+
+  const float* row(std::size_t i) const { return data + rows[i]; }
+  std::size_t offset(std::size_t k) const { return depths[k]; }
+  void skip(std::size_t depth) { depths += depth; }
+};
+
 /// c[i, j] = initial[i, j] + Σ_k a[i, k] b[k, j]. B and C have `columns` columns.
-struct Product {
-  const float* a;
-  std::size_t a_row_stride;
-  std::size_t a_depth_stride;
+template <class Arithmetic, class A = Strided>
+struct Product : Arithmetic {
+  A a;
   const float* b;
   float* c;
   const float* initial;  // Null for zeros.
@@ -31,15 +55,17 @@ struct Product {
 };
 
 /// `last` loads and stores the tile's last vector of each row, which may be partial.
-template <std::size_t Rows, std::size_t Vectors, class Last>
+template <std::size_t Rows, std::size_t Vectors, class Product, class Last>
 HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t column, Last last) {
   const Product p = product;
   const auto load = [last](const float* from, std::size_t v) HWY_ATTR {
     return v + 1 == Vectors ? last.load(from + v * lanes) : Whole{}.load(from + v * lanes);
   };
   Vector sums[Rows][Vectors];
+  const float* a_rows[Rows];
 #pragma GCC unroll 8
   for (std::size_t r = 0; r < Rows; ++r) {
+    a_rows[r] = p.a.row(row + r);
 #pragma GCC unroll 8
     for (std::size_t v = 0; v < Vectors; ++v) {
       sums[r][v] =
@@ -52,9 +78,10 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
     for (std::size_t v = 0; v < Vectors; ++v) b[v] = load(p.b + k * p.columns + column, v);
 #pragma GCC unroll 8
     for (std::size_t r = 0; r < Rows; ++r) {
-      const Vector a = splat(p.a[(row + r) * p.a_row_stride + k * p.a_depth_stride]);
+      const Vector a = splat(a_rows[r][p.a.offset(k)]);
 #pragma GCC unroll 8
-      for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(a, b[v], sums[r][v]);
+      for (std::size_t v = 0; v < Vectors; ++v)
+        sums[r][v] = Product::multiply_add(a, b[v], sums[r][v]);
     }
   }
   const auto store = [&](auto epilogue) HWY_ATTR {
@@ -79,7 +106,7 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
 }
 
 /// The narrowest tile that reaches from `column` to the right edge.
-template <std::size_t Rows, std::size_t Vectors = tile_vectors>
+template <std::size_t Rows, std::size_t Vectors = tile_vectors, class Product>
 HWY_INLINE void edge_tile(const Product& product, std::size_t row, std::size_t column) {
   const std::size_t left = product.columns - column;
   if constexpr (Vectors > 1) {
@@ -89,7 +116,7 @@ HWY_INLINE void edge_tile(const Product& product, std::size_t row, std::size_t c
 }
 
 /// Computes `rows` whole rows of the result. `rows` is at most `Rows`.
-template <std::size_t Rows = tile_rows>
+template <std::size_t Rows = tile_rows, class Product>
 HWY_INLINE void panel(const Product& product, std::size_t row, std::size_t rows) {
   if constexpr (Rows > 1) {
     if (rows < Rows) return panel<Rows - 1>(product, row, rows);
@@ -102,7 +129,7 @@ HWY_INLINE void panel(const Product& product, std::size_t row, std::size_t rows)
 }
 
 /// Calls epilogue(row, rows) for each panel as soon as it is complete and still in the L1 cache.
-template <class Epilogue>
+template <class Product, class Epilogue>
 void run_product(const Product& whole, std::size_t rows, Epilogue epilogue) {
   Product product = whole;
   for (std::size_t left = whole.depth;;) {
@@ -123,7 +150,7 @@ void run_product(const Product& whole, std::size_t rows, Epilogue epilogue) {
       row += height;
     }
     if (left == 0) return;
-    product.a += product.depth * product.a_depth_stride;
+    product.a.skip(product.depth);
     product.b += product.depth * product.columns;
     product.initial = product.c;
     product.initial_stride = product.columns;
@@ -132,14 +159,18 @@ void run_product(const Product& whole, std::size_t rows, Epilogue epilogue) {
 
 constexpr auto no_epilogue = [](std::size_t, std::size_t) {};
 
-inline Product product_of(ConstMatrix a, ConstMatrix b, Matrix c) {
+template <class Arithmetic, class A>
+Product<Arithmetic, A> product_of(A a, ConstMatrix b, Matrix c) {
   check_equal(b.columns, c.columns);
-  return {a.data, a.columns, 1, b.data, c.data, nullptr, 0, b.rows, b.columns};
+  return {{}, a, b.data, c.data, nullptr, 0, b.rows, b.columns};
 }
 
-inline void dense(const Dense& layer) {
+inline Strided rows_of(ConstMatrix a) { return {a.data, a.columns, 1}; }
+
+template <class Arithmetic>
+void dense(const Dense& layer) {
   check_equal(layer.inputs.columns, layer.weights.rows);
-  Product product = product_of(layer.inputs, layer.weights, layer.preactivations);
+  auto product = product_of<Arithmetic>(rows_of(layer.inputs), layer.weights, layer.preactivations);
   product.initial = layer.bias;
   product.applies_relu =
       layer.activation == Activation::relu && layer.preactivations.data == layer.outputs.data;
@@ -150,10 +181,11 @@ inline void dense(const Dense& layer) {
   });
 }
 
-inline void multiply_by_derivative(ConstMatrix a, ConstMatrix b,
-                                   const ActivationDerivative& derivative, Matrix c) {
+template <class Arithmetic>
+void multiply_by_derivative(ConstMatrix a, ConstMatrix b, const ActivationDerivative& derivative,
+                            Matrix c) {
   check_equal(a.columns, b.rows);
-  Product product = product_of(a, b, c);
+  auto product = product_of<Arithmetic>(rows_of(a), b, c);
   if (derivative.activation == Activation::relu) product.relu_outputs = derivative.saved;
   if (product.relu_outputs || derivative.activation == Activation::linear)
     return run_product(product, a.rows, no_epilogue);
@@ -163,24 +195,38 @@ inline void multiply_by_derivative(ConstMatrix a, ConstMatrix b,
   });
 }
 
-inline void multiply_add(ConstMatrix a, ConstMatrix b, Matrix c) {
+template <class Arithmetic>
+void multiply_add(ConstMatrix a, ConstMatrix b, Matrix c) {
   check_equal(a.columns, b.rows);
-  Product product = product_of(a, b, c);
+  auto product = product_of<Arithmetic>(rows_of(a), b, c);
   product.initial = c.data;
   product.initial_stride = c.columns;
   run_product(product, a.rows, no_epilogue);
 }
 
-inline void multiply_transposed(ConstMatrix a, ConstMatrix b, Matrix c) {
+template <class Arithmetic>
+void multiply_transposed(ConstMatrix a, ConstMatrix b, Matrix c) {
   check_equal(a.rows, b.rows);
-  Product product = product_of(a, b, c);
-  std::swap(product.a_row_stride, product.a_depth_stride);
-  run_product(product, a.columns, no_epilogue);
+  run_product(product_of<Arithmetic>(Strided{a.data, 1, a.columns}, b, c), a.columns, no_epilogue);
 }
+
+template <class Arithmetic>
+void multiply_indexed(const IndexedMatrix& a, ConstMatrix b, ConstMatrix initial, Matrix c) {
+  check_equal(a.columns.size(), b.rows);
+  auto product = product_of<Arithmetic>(Indexed{a.data, a.rows.data(), a.columns.data()}, b, c);
+  product.initial = initial.data;
+  product.initial_stride = initial.rows == 1 ? 0 : initial.columns;
+  run_product(product, a.rows.size(), no_epilogue);
+}
+
+template <class Arithmetic>
+constexpr Products products{dense<Arithmetic>, multiply_add<Arithmetic>,
+                            multiply_by_derivative<Arithmetic>, multiply_transposed<Arithmetic>,
+                            multiply_indexed<Arithmetic>};
 
 inline void sum_rows(ConstMatrix matrix, std::span<float> sums) {
   static constexpr float one = 1;
-  run_product({&one, 0, 0, matrix.data, sums.data(), nullptr, 0, matrix.rows, matrix.columns}, 1,
+  run_product(product_of<Float32>(Strided{&one, 0, 0}, matrix, {sums.data(), 1, sums.size()}), 1,
               no_epilogue);
 }
 

@@ -75,10 +75,6 @@ inline void multiply_each(const float* x, const float* y, std::span<float> resul
   });
 }
 
-inline void gather(const float* from, const std::int32_t* indices, std::span<float> result) {
-  for (std::size_t i = 0; i < result.size(); ++i) result[i] = from[indices[i]];
-}
-
 inline void polyak_update(float tau, const float* x, std::span<float> y) {
   for_each_vector(y.size(), [=](std::size_t at, auto io) HWY_ATTR {
     io.store(hn::MulAdd(splat(tau), io.load(x + at), splat(1 - tau) * io.load(y.data() + at)),

@@ -259,7 +259,7 @@ class Designer {
     }
     trial.config = to_toml(config.resolved);
     trial.steps = config.run.steps;
-    trial.workers = config.sync->workers;
+    trial.threads = config.sync->workers * config.run.thread_count();
     trial.time_budget = config.run.seconds;
   }
 

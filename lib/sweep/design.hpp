@@ -20,7 +20,7 @@ struct SweepTrial {
   /// The resolved config, as TOML.
   std::string config;
   std::int64_t steps = 0;
-  std::size_t workers = 1;
+  std::size_t threads = 1;  // Over all workers.
   /// `run.seconds`, which may end its runs before `steps`.
   std::optional<double> time_budget{};
 };

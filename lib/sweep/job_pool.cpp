@@ -97,8 +97,8 @@ void JobPool::stop() {
 
 bool JobPool::has_room_for(const TrialJob& job) const {
   if (max_jobs_) return running_.size() < *max_jobs_;
-  std::size_t threads = job.trial->workers;
-  for (const ActiveJob& running : running_) threads += running.job.trial->workers;
+  std::size_t threads = job.trial->threads;
+  for (const ActiveJob& running : running_) threads += running.job.trial->threads;
   return running_.empty() || threads <= cores_;
 }
 

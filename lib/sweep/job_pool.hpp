@@ -12,7 +12,7 @@ namespace rltrain {
 /// Runs jobs as child processes, and records their results.
 class JobPool {
  public:
-  /// Runs at most `max_jobs` at once; if unset, as many as have a core for each of their workers.
+  /// Runs at most `max_jobs` at once; if unset, as many as have a core for each of their threads.
   JobPool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs,
           Log& log);
 

@@ -80,10 +80,7 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
   std::int64_t step() const override { return group_.step_; }
 
  private:
-  template <class Work>
-  void with_model(const Work& work) {
-    group_.with_model(worker_, FunctionRef(work));
-  }
+  void with_model(FunctionRef<void()> work) { group_.with_model(worker_, work); }
 
   void read(std::size_t group) {
     const Range range = model_.optimizer.range(group);

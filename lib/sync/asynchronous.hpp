@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "base/function_ref.hpp"
 #include "sync/options.hpp"
 
 namespace rltrain {
@@ -13,24 +14,10 @@ class AsynchronousGroup : public SyncGroup {
   explicit AsynchronousGroup(const SyncContext& context);
   std::unique_ptr<Sync> join(WorkerContext worker) final;
 
- protected:
-  /// A non-owning reference to a callable. Unlike std::function, it never allocates.
-  class FunctionRef {
-   public:
-    template <class Work>
-    explicit FunctionRef(const Work& work)
-        : work_(&work), call_([](const void* own) { (*static_cast<const Work*>(own))(); }) {}
-    void operator()() const { call_(work_); }
-
-   private:
-    const void* work_;
-    void (*call_)(const void*);
-  };
-
  private:
   class AsynchronousSync;
 
-  virtual void with_model(const WorkerContext& worker, FunctionRef work) = 0;
+  virtual void with_model(const WorkerContext& worker, FunctionRef<void()> work) = 0;
 
   Model& model_;
   std::int64_t total_steps_;

@@ -33,7 +33,7 @@ class Hogwild final : public AsynchronousGroup {
   using AsynchronousGroup::AsynchronousGroup;
 
  private:
-  void with_model(const WorkerContext&, FunctionRef work) override {
+  void with_model(const WorkerContext&, FunctionRef<void()> work) override {
     [[maybe_unused]] const DeliberateRace race;
     work();
   }

@@ -121,7 +121,8 @@ class LockStepSync final : public Sync {
     for (const Contribution& contribution : shared_.contributions)
       squared_norm += contribution.squared_norm;
     const Update update{group, optimizer.updates(group), std::sqrt(squared_norm), progress_};
-    optimizer.step(update, shard, gradient, model_.parameters);
+    worker_.threads.for_each_shard(
+        shard, [&](Range part) { optimizer.step(update, part, gradient, model_.parameters); });
     wait_for_peers();
     ++version_;
     ++counters.updates;
@@ -134,7 +135,8 @@ class LockStepSync final : public Sync {
   void polyak_update(std::size_t group, double tau) override {
     require_targets(model_);
     wait_for_peers();
-    model_.polyak_update(shard_of(model_.optimizer.range(group)), tau);
+    worker_.threads.for_each_shard(shard_of(model_.optimizer.range(group)),
+                                   [&](Range part) { model_.polyak_update(part, tau); });
     wait_for_peers();
     ++target_version_;
   }

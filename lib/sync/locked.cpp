@@ -17,7 +17,7 @@ class Locked final : public AsynchronousGroup {
   using AsynchronousGroup::AsynchronousGroup;
 
  private:
-  void with_model(const WorkerContext& worker, FunctionRef work) override {
+  void with_model(const WorkerContext& worker, FunctionRef<void()> work) override {
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
       const ScopedPhase waiting(worker.clock, Phase::sync);

@@ -11,6 +11,7 @@
 #include "optim/optimizer.hpp"
 #include "rl/running_mean_std.hpp"
 #include "sync/communicator.hpp"
+#include "sync/thread_pool.hpp"
 
 namespace rltrain {
 
@@ -94,6 +95,7 @@ struct WorkerContext {
   std::size_t index;  // Within this process.
   Heartbeat& heartbeat;
   PhaseClock& clock;
+  ThreadPool& threads = ThreadPool::serial();
 };
 
 /// A strategy's state within one process. None of it is ever saved.

@@ -300,6 +300,27 @@ TEST_CASE("engines: every vector target, and a GPU if any, agrees with libtorch 
   CHECK(loops > 10);
 }
 
+TEST_CASE("fused engine: bfloat16 is close to float32 on random graphs" *
+          doctest::skip(!simd::kernels().bf16)) {
+  Random random;
+  int rounded = 0;
+  for (int trial = 0; trial < 60; ++trial) {
+    const RandomGraph drawn(random, {"linear", "tanh", "silu"}, 70);
+    INFO(to_inline_toml(drawn.layers));
+    const Architecture architecture = drawn.architecture();
+    RandomBatch batch(architecture, drawn.spaces, 1 + random.below(9), random);
+    Graph graph = batch.graph;
+    const RandomBatch::Result expected = batch.run(make_fused_engine(graph));
+    graph.precision = Precision::bf16;
+    const RandomBatch::Result actual = batch.run(make_fused_engine(graph));
+    CHECK(relative_error(actual.outputs, expected.outputs) < 0.02);
+    CHECK(relative_error(actual.parameter_gradient, expected.parameter_gradient) < 0.02);
+    CHECK(relative_error(actual.action_gradient, expected.action_gradient) < 0.02);
+    rounded += actual.outputs != expected.outputs ? 1 : 0;
+  }
+  CHECK(rounded > 30);
+}
+
 TEST_CASE("fused engine: gradients match finite differences") {
   Random random;
   for (int trial = 0; trial < 40; ++trial) {

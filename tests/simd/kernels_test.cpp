@@ -1,5 +1,6 @@
 #include "simd/kernels.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "support/support.hpp"
@@ -29,12 +30,12 @@ double exact(Activation activation, double x) {
 Floats activate(const simd::Kernels& kernels, Activation activation, const Floats& x) {
   const float one = 1, zero = 0;
   Floats preactivations(x.size()), y(x.size());
-  kernels.dense({{x.data(), x.size(), 1},
-                 {&one, 1, 1},
-                 &zero,
-                 activation,
-                 {preactivations.data(), x.size(), 1},
-                 {y.data(), x.size(), 1}});
+  kernels.products.dense({{x.data(), x.size(), 1},
+                          {&one, 1, 1},
+                          &zero,
+                          activation,
+                          {preactivations.data(), x.size(), 1},
+                          {y.data(), x.size(), 1}});
   return y;
 }
 
@@ -97,20 +98,139 @@ TEST_CASE("kernels: matrix products match a triple loop on both sides of every t
     for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
       INFO(std::string(kernels->target), " ", m, " x ", k, " x ", n);
       Floats c(m * n), a_transposed(m * k);
-      kernels->multiply_add({a.data(), m, k}, {b.data(), k, n}, {c.data(), m, n});
+      kernels->products.multiply_add({a.data(), m, k}, {b.data(), k, n}, {c.data(), m, n});
       check_close(c, expected);
 
       Floats last_row(n);
-      kernels->multiply_add({&a[(m - 1) * k], 1, k}, {b.data(), k, n}, {last_row.data(), 1, n});
+      kernels->products.multiply_add({&a[(m - 1) * k], 1, k}, {b.data(), k, n},
+                                     {last_row.data(), 1, n});
       CHECK(std::equal(last_row.begin(), last_row.end(), &c[(m - 1) * n]));
 
       std::ranges::fill(c, NAN);
       kernels->transpose({a.data(), m, k}, {a_transposed.data(), k, m});
-      kernels->multiply_transposed({a_transposed.data(), k, m}, {b.data(), k, n}, {c.data(), m, n});
+      kernels->products.multiply_transposed({a_transposed.data(), k, m}, {b.data(), k, n},
+                                            {c.data(), m, n});
       check_close(c, expected);
     }
   }
 }
+
+TEST_CASE("kernels: an indexed product equals the product of the gathered matrix") {
+  Random random;
+  for (int trial = 0; trial < 40; ++trial) {
+    const std::size_t m = 1 + random.below(20), k = 1 + random.below(300), n = 1 + random.below(70);
+    const Floats data = normal_floats(100, random), b = normal_floats(k * n, random);
+    const Floats bias = normal_floats(n, random);
+    std::vector<std::int32_t> rows(m), columns(k);
+    for (auto* offsets : {&rows, &columns})
+      std::ranges::generate(*offsets, [&] { return random.below(50); });
+    Floats a;
+    for (std::size_t i = 0; i < m * k; ++i) a.push_back(data[rows[i / k] + columns[i % k]]);
+
+    for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
+      INFO(std::string(kernels->target), " ", m, " x ", k, " x ", n);
+      Floats expected, actual(m * n, NAN);
+      for (std::size_t i = 0; i < m * n; ++i) expected.push_back(bias[i % n]);
+      const Matrix c{actual.data(), m, n};
+      for (const ConstMatrix initial : {ConstMatrix{bias.data(), 1, n}, ConstMatrix(c)}) {
+        kernels->products.multiply_add({a.data(), m, k}, {b.data(), k, n}, {expected.data(), m, n});
+        kernels->products.multiply_indexed({data.data(), rows, columns}, {b.data(), k, n}, initial, c);
+        CHECK(actual == expected);
+      }
+    }
+  }
+}
+
+/// To the nearest number with 8 significant bits; a tie goes to the even one.
+double rounded_to_bf16(float x) {
+  const double unit = std::ldexp(1, std::ilogb(x) - 7);
+  return std::nearbyint(x / unit) * unit;
+}
+
+TEST_CASE("kernels: a bfloat16 product is the float32 sum of the rounded factors' products" *
+          doctest::skip(!simd::kernels().bf16)) {
+  const simd::Bf16Kernels& bf16 = *simd::kernels().bf16;
+  Random random;
+  for (int trial = 0; trial < 100; ++trial) {
+    const std::size_t m = 1 + random.below(40), n = 1 + random.below(80);
+    const std::size_t k = 1 + random.below(trial % 4 == 0 ? 600 : 70), pairs = (k + 1) / 2;
+    INFO(m, " x ", k, " x ", n);
+    const Floats a = normal_floats(m * k, random), b = normal_floats(k * n, random, 0.1);
+    Floats expected(m * n), c(m * n), a_pairs(m * pairs, NAN), b_pairs(pairs * n, NAN);
+    for (std::size_t i = 0; i < m * n; ++i) {
+      double sum = 0;
+      for (std::size_t j = 0; j < k; ++j)
+        sum += rounded_to_bf16(a[i / n * k + j]) * rounded_to_bf16(b[j * n + i % n]);
+      expected[i] = static_cast<float>(sum);
+    }
+    bf16.pair_columns({a.data(), m, k}, {a_pairs.data(), m, pairs});
+    bf16.pair_rows({b.data(), k, n}, {b_pairs.data(), pairs, n});
+    bf16.products.multiply_add({a_pairs.data(), m, pairs}, {b_pairs.data(), pairs, n},
+                               {c.data(), m, n});
+    check_close(c, expected);
+  }
+}
+
+TEST_CASE("kernels: pixels of any number of channels are separated and scaled") {
+  Random random;
+  for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
+    for (std::size_t channels = 1; channels < 6; ++channels) {
+      for (const std::size_t pixels : {1, 16, 37}) {
+        std::vector<std::uint8_t> bytes(channels * pixels);
+        std::ranges::generate(bytes, [&] { return random.below(256); });
+        Floats expected, actual(bytes.size());
+        for (std::size_t i = 0; i < bytes.size(); ++i)
+          expected.push_back(1.0F / 255 * static_cast<float>(bytes[i % pixels * channels + i / pixels]));
+        kernels->decode_pixels(bytes.data(), {actual.data(), channels, pixels});
+        CHECK(actual == expected);
+      }
+    }
+  }
+}
+
+TEST_CASE("kernels: the narrow product, sums, layer norm and Adam match their formulas") {
+  Random random;
+  constexpr std::size_t rows = 11, width = 37;
+  const Floats x = normal_floats(rows * width, random), w = normal_floats(width, random);
+  Floats dots(rows), sums(width), normalized(rows * width), stepped(width);
+  for (std::size_t row = 0; row < rows; ++row) {
+    double mean = 0, squares = 0;
+    for (std::size_t i = 0; i < width; ++i) {
+      const float value = x[row * width + i];
+      dots[row] += value * w[i];
+      sums[i] += value;
+      mean += value / width;
+      squares += value * value / width;
+    }
+    for (std::size_t i = 0; i < width; ++i) {
+      const double z = (x[row * width + i] - mean) / std::sqrt(squares - mean * mean);
+      normalized[row * width + i] = static_cast<float>((z + 1) * w[i]);
+    }
+  }
+  // Adam's first step moves each parameter by the rate, against its gradient.
+  for (std::size_t i = 0; i < width; ++i) stepped[i] = w[i] - std::copysign(0.01F, x[i]);
+
+  for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
+    INFO(std::string(kernels->target));
+    const ConstMatrix inputs{x.data(), rows, width};
+    Floats column(rows), line(width), all(rows * width), kept(rows * width);
+    const Matrix outputs{column.data(), rows, 1};
+    kernels->narrow_dense({.inputs = inputs, .weights = {w.data(), 1, width}, .preactivations = outputs, .outputs = outputs});
+    check_close(column, dots);
+    kernels->sum_rows(inputs, line);
+    check_close(line, sums);
+    kernels->layer_norm({{kept.data(), rows, width}, column.data(), w.data()}, inputs, w.data(), 0,
+                        {all.data(), rows, width});
+    check_close(all, normalized);
+    Floats parameters = w, first(width), second(width);
+    kernels->adam({parameters, x.data(), first.data(), second.data()}, {0.5F, 0.75F, 0, 0.02F, 2});
+    check_close(parameters, stepped);
+  }
+}
+
+#if defined(__aarch64__)
+TEST_CASE("kernels: AArch64 runs on NEON") { CHECK(std::string(simd::kernels().target) == "NEON"); }
+#endif
 
 }  // namespace
 }  // namespace rltrain::testing

@@ -1,6 +1,5 @@
 #include "support/support.hpp"
 
-#include <cmath>
 #include <cstdlib>
 
 namespace rltrain::testing {
@@ -45,36 +44,6 @@ void check_error(const std::function<void()>& action, const std::string& part) {
   const std::string message = error_of(action);
   INFO("wanted: ", part, "\ngot: ", message);
   CHECK(message.find(part) != std::string::npos);
-}
-
-void check_close(std::span<const float> actual, std::span<const float> expected, double tolerance) {
-  REQUIRE(actual.size() == expected.size());
-  std::size_t agreeing = 0;
-  while (agreeing < actual.size() && std::abs(actual[agreeing] - expected[agreeing]) <=
-                                         tolerance * (1 + std::abs(expected[agreeing]))) {
-    ++agreeing;
-  }
-  INFO("got ", actual[agreeing], ", expected ", expected[agreeing]);
-  CHECK(agreeing == actual.size());
-}
-
-Floats normal_floats(std::size_t count, Random& random, double deviation) {
-  Floats values(count);
-  for (float& value : values) value = static_cast<float>(deviation * random.normal());
-  return values;
-}
-
-Floats finite_differences(std::span<float> x, const std::function<double()>& loss, float step) {
-  Floats gradient;
-  for (float& element : x) {
-    const float original = element;
-    element = original + step;
-    const double above = loss();
-    element = original - step;
-    gradient.push_back(static_cast<float>((above - loss()) / (2 * step)));
-    element = original;
-  }
-  return gradient;
 }
 
 }  // namespace rltrain::testing

@@ -43,6 +43,9 @@ void check_error(const std::function<void()>& action, const std::string& part);
 void check_close(std::span<const float> actual, std::span<const float> expected,
                  double tolerance = 1e-5);
 
+/// |actual - expected| / |expected| in the Euclidean norm; 0 if they are equal.
+double relative_error(std::span<const float> actual, std::span<const float> expected);
+
 Floats normal_floats(std::size_t count, Random& random, double deviation = 1);
 
 /// The gradient of `loss` by central differences, moving each element of `x` in turn.

@@ -50,14 +50,15 @@ void OffPolicyActor::choose_at_random(const ActionBatch& batch, std::size_t row)
 OffPolicyLearner::OffPolicyLearner(const OffPolicyOptions& options, const LearnerContext& context)
     : sync_(context.sync),
       recorder_(context.recorder),
-      gradient_(context.architecture.layout().size()),
       options_(options),
+      layout_(context.architecture.layout()),
       summarizer_(context.summarizer),
       value_loss_(recorder_.declare("value_loss")),
       action_value_(recorder_.declare("action_value")),
       gradient_norm_(recorder_.declare("gradient_norm")),
       replay_(*context.replay),
       random_(context.seed),
+      chunks_(context),
       seeds_(context.architecture.graph().has_dropout() ? options.batch : 0),
       targets_(options.batch),
       td_errors_(options.batch) {}
@@ -73,36 +74,72 @@ void OffPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preproc
   }
 }
 
-std::span<const float> OffPolicyLearner::td_targets(std::span<const float> next_values) {
-  for (std::size_t row = 0; row < targets_.size(); ++row)
-    targets_[row] = batch_.rewards[row] + batch_.discounts[row] * next_values[row];
-  return targets_;
-}
+void OffPolicyLearner::critic_step(std::size_t group, FunctionRef<ValueFit(const Chunk&)> fit) {
+  compute_gradient(group, value_loss_, [&](const Chunk& chunk) {
+    const auto [loss, critics, targets] = fit(chunk);
+    const std::span<const float> first = critics.front().flat();
+    record(chunk, action_value_,
+           std::reduce(first.begin(), first.end()) / static_cast<float>(first.size()));
 
-double OffPolicyLearner::optimizer_step(std::size_t group, double loss) {
-  require_finite_loss(loss);
-  summarizer_.observe_gradient(group, gradient_);
-  return sync_.apply(group, gradient_, options_.batch);
-}
-
-void OffPolicyLearner::critic_step(std::size_t group, const ValueFit& fit) {
-  const std::span<const float> first = fit.values.front().flat();
-  recorder_.record(action_value_,
-                   std::reduce(first.begin(), first.end()) / static_cast<float>(first.size()));
-  recorder_.record(gradient_norm_, optimizer_step(group, fit.loss));
-  recorder_.record(value_loss_, fit.loss);
-
-  // Each row's TD error is that of its worst critic.
-  std::ranges::fill(td_errors_, 0.0F);
-  for (const ConstMatrix& values : fit.values) {
-    for (std::size_t row = 0; row < td_errors_.size(); ++row)
-      td_errors_[row] = std::max(td_errors_[row], std::abs(values.data[row] - fit.targets[row]));
-  }
+    // Each row's TD error is that of its worst critic.
+    const std::span<float> errors = chunk.items.of(td_errors_);
+    std::ranges::fill(errors, 0.0F);
+    for (const ConstMatrix& values : critics) {
+      for (std::size_t row = 0; row < errors.size(); ++row)
+        errors[row] = std::max(errors[row], std::abs(values.data[row] - targets[row]));
+    }
+    return loss;
+  });
+  recorder_.record(gradient_norm_, optimizer_step(group));
   replay_.sampler->on_td_errors(batch_, td_errors_);
 }
 
-Matrix OffPolicyLearner::draw_noise(std::size_t rows, std::size_t columns) {
-  const Matrix noise = noise_.reshape(rows, columns);
+const Recorder& OffPolicyLearner::actor_step(std::size_t group, Recorder::Metric metric,
+                                             FunctionRef<double(const Chunk&)> loss) {
+  compute_gradient(group, metric, loss);
+  optimizer_step(group);
+  return chunks_.metrics();
+}
+
+void OffPolicyLearner::compute_gradient(std::size_t group, Recorder::Metric metric,
+                                        FunctionRef<double(const Chunk&)> loss) {
+  chunks_.compute(options_.batch, layout_.groups()[group].range, [&](const Chunk& chunk) {
+    const double mean = loss(chunk);
+    require_finite_loss(mean);
+    record(chunk, metric, mean);
+    return chunk.items.size;
+  });
+}
+
+double OffPolicyLearner::optimizer_step(std::size_t group) {
+  summarizer_.observe_gradient(group, gradient());
+  return sync_.apply(group, gradient(), options_.batch);
+}
+
+NetworkInputs OffPolicyLearner::training_inputs(const Chunk& chunk, ConstMatrix actions) const {
+  NetworkInputs inputs{batch_.observations.view().slice(chunk.items), actions};
+  if (!seeds_.empty()) inputs.seeds = chunk.items.of(seeds_);
+  return inputs;
+}
+
+std::span<const float> OffPolicyLearner::weights_of(const Chunk& chunk) const {
+  return batch_.weights.empty() ? std::span<const float>() : chunk.items.of(batch_.weights);
+}
+
+std::span<const float> OffPolicyLearner::td_targets(const Chunk& chunk,
+                                                    std::span<const float> next_values) {
+  for (std::size_t i = 0, row = chunk.items.offset; i < chunk.items.size; ++i, ++row)
+    targets_[row] = batch_.rewards[row] + batch_.discounts[row] * next_values[i];
+  return chunk.items.of(targets_);
+}
+
+void OffPolicyLearner::record(const Chunk& chunk, Recorder::Metric metric, double mean) const {
+  chunk.recorder.record(
+      metric, mean, static_cast<double>(chunk.items.size) / static_cast<double>(options_.batch));
+}
+
+ConstMatrix OffPolicyLearner::draw_noise() {
+  const Matrix noise = noise_.reshape(options_.batch, batch_.actions.view().columns);
   for (float& value : noise.flat()) value = static_cast<float>(random_.normal());
   return noise;
 }

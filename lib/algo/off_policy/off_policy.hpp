@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algo/actor_network.hpp"
-#include "algo/algorithm.hpp"
+#include "algo/chunked_gradient.hpp"
 
 namespace rltrain {
 
@@ -50,7 +50,7 @@ class OffPolicyActor : public Actor {
   ActorNetwork network_;
 };
 
-/// How well some critics predicted the TD targets of a batch.
+/// How well some critics predicted the TD targets of a chunk.
 struct ValueFit {
   double loss;
   std::span<const ConstMatrix> values;  // One column for each critic.
@@ -68,31 +68,44 @@ class OffPolicyLearner : public Learner {
  protected:
   virtual void update(ReplayBatch& batch) = 0;
 
+  /// Steps the critics' group, and tells the sampler of the TD errors. `fit` writes a chunk's
+  /// gradient. Throws Failure if a loss is not finite, as does `actor_step`.
+  void critic_step(std::size_t group, FunctionRef<ValueFit(const Chunk&)> fit);
+  /// `loss` writes a chunk's gradient and returns its loss, which is recorded as `metric`. Returns
+  /// what the chunks recorded.
+  const Recorder& actor_step(std::size_t group, Recorder::Metric metric,
+                             FunctionRef<double(const Chunk&)> loss);
+  /// Steps a group with `gradient()`, and returns the gradient's norm.
+  double optimizer_step(std::size_t group);
+  std::span<float> gradient() { return chunks_.gradient(); }
+
   /// Inputs for a pass whose gradient is wanted. Unlike those for a target, they get dropout.
-  NetworkInputs training_inputs(ConstMatrix observations, ConstMatrix actions = {}) const {
-    return {observations, actions, seeds_};
-  }
-  /// reward + discount × next value, for each row of the batch. Valid until the next call.
-  std::span<const float> td_targets(std::span<const float> next_values);
-  /// Steps a group with `gradient_`, and returns the gradient's norm. Throws Failure if `loss` is
-  /// not finite.
-  double optimizer_step(std::size_t group, double loss);
-  /// `optimizer_step` for the critics. It also records the fit, and tells the sampler of it.
-  void critic_step(std::size_t group, const ValueFit& fit);
-  /// Standard normal numbers, valid until the next call.
-  Matrix draw_noise(std::size_t rows, std::size_t columns);
+  NetworkInputs training_inputs(const Chunk& chunk, ConstMatrix actions = {}) const;
+  /// The chunk's importance weights. Empty if all are 1.
+  std::span<const float> weights_of(const Chunk& chunk) const;
+  /// reward + discount × next value, for each row of the chunk.
+  std::span<const float> td_targets(const Chunk& chunk, std::span<const float> next_values);
+  /// Records a mean over the chunk, so that a whole batch has weight 1.
+  void record(const Chunk& chunk, Recorder::Metric metric, double mean) const;
+  /// Standard normal numbers for each of the batch's actions, valid until the next call.
+  ConstMatrix draw_noise();
 
   Sync& sync_;
   Recorder& recorder_;
-  Floats gradient_;
 
  private:
+  /// `loss` as in `actor_step`.
+  void compute_gradient(std::size_t group, Recorder::Metric metric,
+                        FunctionRef<double(const Chunk&)> loss);
+
   const OffPolicyOptions& options_;
+  const ParameterLayout& layout_;
   Summarizer& summarizer_;
   Recorder::Metric value_loss_, action_value_, gradient_norm_;
   Replay& replay_;
   Random random_;
   ReplayBatch batch_;
+  ChunkedGradient chunks_;
   std::vector<std::uint64_t> seeds_;  // For each row's dropout.
   std::vector<float> targets_, td_errors_;
   MatrixBuffer noise_;

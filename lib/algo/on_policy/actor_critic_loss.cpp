@@ -13,10 +13,26 @@ Recorder& with_frozen_order(Recorder& recorder) {
   return recorder;
 }
 
+std::vector<SequenceBuilder*> sets_of(SequenceBuilder& policy, const ExtraLosses& extra_losses) {
+  std::vector sets{&policy};
+  for (const auto& extra : extra_losses) {
+    if (SequenceBuilder* set = extra->sequences()) sets.push_back(set);
+  }
+  return sets;
+}
+
 }  // namespace
 
-ActorCriticLoss::ActorCriticLoss(const OnPolicyOptions& options, const LearnerContext& context)
+ActorCriticLoss::Workspace::Workspace(const LearnerContext& context,
+                                      const std::vector<SequenceBuilder*>& sets)
+    : network(context.architecture.make_network({"policy", "value"})), policy(context.spaces) {
+  for (const SequenceBuilder* set : sets) batches.emplace_back(set->samples);
+}
+
+ActorCriticLoss::ActorCriticLoss(const OnPolicyOptions& options, const LearnerContext& context,
+                                 SequenceBuilder& sequences)
     : options_(options),
+      architecture_(context.architecture),
       sync_(context.sync),
       recorder_(with_frozen_order(context.recorder)),
       summarizer_(context.summarizer),
@@ -25,72 +41,134 @@ ActorCriticLoss::ActorCriticLoss(const OnPolicyOptions& options, const LearnerCo
       entropy_(recorder_.declare("entropy")),
       gradient_norm_(recorder_.declare("gradient_norm")),
       extra_losses_(options.make_extra_losses(context)),
-      groups_(context.architecture.layout().groups().size()),
-      network_(context.architecture.make_network({"policy", "value"})),
-      policy_(context.spaces),
-      log_std_(log_std_range(context.architecture.layout())),
-      gradient_(context.architecture.layout().size()) {}
+      sets_(sets_of(sequences, extra_losses_)),
+      log_std_(log_std_range(architecture_.layout())),
+      workspaces_(context.threads, context, sets_),
+      chunks_(context) {}
 
-ActorCriticLoss::Outputs ActorCriticLoss::forward(const Minibatch& batch) {
-  batch_ = &batch;
-  const NetworkInputs& inputs = batch.inputs();
-  const ConstMatrix actions = inputs.actions;
-  const ParameterView parameters = sync_.parameters();
-  const std::span<const ConstMatrix> outputs = network_->forward(parameters, inputs);
-  policy_.assign(outputs[0], log_std_.of(parameters.values), inputs.observations);
-  log_probabilities_.resize(actions.rows);
-  policy_grads_.resize(actions.rows);
-  value_grads_.resize(actions.rows);
-  for (std::size_t row = 0; row < actions.rows; ++row) {
-    log_probabilities_[row] = policy_.log_probability(row, actions.row(row));
-  }
-  return {log_probabilities_, outputs[1].flat(), policy_grads_, value_grads_};
+void ActorCriticLoss::build_samples(const Rollout& rollout, const Preprocessor& preprocessor) {
+  for (SequenceBuilder* set : sets_) set->build(rollout, preprocessor);
 }
 
-void ActorCriticLoss::optimizer_step(Losses losses) {
-  require_finite_loss(losses.policy + losses.value);
-  std::size_t samples = batch_->size();
-  for (const auto& extra : extra_losses_) {
-    if (const SampleSet* extra_set = extra->samples()) samples += extra_set->batch.size();
-  }
-  const double scale = 1 / static_cast<double>(std::max<std::size_t>(samples, 1));
-  backward(scale);
-  for (const auto& extra : extra_losses_) extra->add_gradient(scale, gradient_);
+std::size_t ActorCriticLoss::sequence_count() const {
+  std::size_t count = 0;
+  for (const SequenceBuilder* set : sets_) count += set->samples.sequence_count();
+  return count;
+}
 
+std::size_t ActorCriticLoss::longest_sequence() const {
+  std::size_t longest = 1;
+  for (const SequenceBuilder* set : sets_)
+    longest = std::max(longest, set->samples.longest_sequence());
+  return longest;
+}
+
+const Recorder& ActorCriticLoss::compute_gradient(
+    std::optional<std::span<const std::size_t>> sequences, LossFunction losses) {
+  const auto learn_from = [&](const Chunk& chunk) {
+    Workspace& own = workspaces_[chunk.thread];
+    sequences ? select(own, chunk.items.of(*sequences)) : select(own, chunk.items);
+    const auto [policy, value] = losses(forward(chunk));
+    require_finite_loss(policy + value);
+    const auto rows = static_cast<double>(own.batches.front().size());
+    chunk.recorder.record(policy_loss_, policy, rows);
+    chunk.recorder.record(value_loss_, value, rows);
+
+    std::size_t samples = 0;
+    for (const Minibatch& batch : own.batches) samples += batch.size();
+    const double scale = 1 / static_cast<double>(std::max<std::size_t>(samples, 1));
+    backward(chunk, scale);
+    auto batch = own.batches.begin();
+    for (const auto& extra : extra_losses_) {
+      if (extra->sequences() != nullptr) extra->add_gradient(chunk, *++batch, scale);
+    }
+    return samples;
+  };
+  samples_ = chunks_.compute(sequences ? sequences->size() : sequence_count(),
+                             {0, architecture_.layout().size()}, learn_from);
+  return chunks_.metrics();
+}
+
+void ActorCriticLoss::optimizer_step() {
   double squared_norm = 0;
-  for (std::size_t group = 0; group < groups_; ++group) {
-    summarizer_.observe_gradient(group, gradient_);
-    const double norm = sync_.apply(group, gradient_, samples);
+  for (std::size_t group = 0; group < architecture_.layout().groups().size(); ++group) {
+    summarizer_.observe_gradient(group, chunks_.gradient());
+    const double norm = sync_.apply(group, chunks_.gradient(), samples_);
     squared_norm += norm * norm;
   }
-  recorder_.record(policy_loss_, losses.policy, static_cast<double>(batch_->size()));
-  recorder_.record(value_loss_, losses.value, static_cast<double>(batch_->size()));
   recorder_.record(gradient_norm_, std::sqrt(squared_norm));
 }
 
-void ActorCriticLoss::backward(double scale) {
+void ActorCriticLoss::persist(const Archive& archive) {
+  sets_.front()->persist(archive);
+  for (const auto& extra : extra_losses_) extra->persist(archive);
+}
+
+void ActorCriticLoss::select(Workspace& own, std::span<const std::size_t> sequences) const {
+  if (sets_.size() == 1) return own.batches.front().select(sequences);
+  Range numbers;
+  for (std::size_t set = 0; set < sets_.size(); ++set) {
+    numbers = {numbers.end(), sets_[set]->samples.sequence_count()};
+    own.selected.clear();
+    for (const std::size_t number : sequences) {
+      if (numbers.contains(number)) own.selected.push_back(number - numbers.offset);
+    }
+    own.batches[set].select(own.selected);
+  }
+}
+
+void ActorCriticLoss::select(Workspace& own, Range sequences) const {
+  Range numbers;
+  for (std::size_t set = 0; set < sets_.size(); ++set) {
+    numbers = {numbers.end(), sets_[set]->samples.sequence_count()};
+    const std::size_t first = std::clamp(sequences.offset, numbers.offset, numbers.end());
+    const std::size_t end = std::clamp(sequences.end(), numbers.offset, numbers.end());
+    own.batches[set].select(Range{first - numbers.offset, end - first});
+  }
+}
+
+ActorCriticLoss::Outputs ActorCriticLoss::forward(const Chunk& chunk) {
+  Workspace& own = workspaces_[chunk.thread];
+  Minibatch& batch = own.batches.front();
+  const NetworkInputs& inputs = batch.inputs();
+  const ParameterView parameters = sync_.parameters();
+  const std::span<const ConstMatrix> outputs = own.network->forward(parameters, inputs);
+  own.policy.assign(outputs[0], log_std_.of(parameters.values), inputs.observations);
+  own.log_probabilities.resize(batch.size());
+  own.policy_grads.resize(batch.size());
+  own.value_grads.resize(batch.size());
+  for (std::size_t row = 0; row < batch.size(); ++row)
+    own.log_probabilities[row] = own.policy.log_probability(row, inputs.actions.row(row));
+  return {batch,           own.log_probabilities, outputs[1].flat(), own.policy_grads,
+          own.value_grads, chunk.recorder};
+}
+
+void ActorCriticLoss::backward(const Chunk& chunk, double scale) {
+  Workspace& own = workspaces_[chunk.thread];
+  const Minibatch& batch = own.batches.front();
   const Progress progress = sync_.progress();
-  const std::size_t rows = batch_->size();
+  const std::size_t rows = batch.size();
   const auto count = static_cast<double>(rows);
   double entropy = 0;
-  for (std::size_t row = 0; row < rows; ++row) entropy += policy_.entropy(row);
-  if (rows > 0) recorder_.record(entropy_, entropy / count, count);
+  for (std::size_t row = 0; row < rows; ++row) entropy += own.policy.entropy(row);
+  if (rows > 0) chunk.recorder.record(entropy_, entropy / count, count);
 
   // The algorithm's losses are means over these rows alone, so `count` turns them into sums.
   const double rl_scale = scale * options_.rl_weight.at(progress);
   const auto policy_scale = static_cast<float>(rl_scale * count);
   const auto value_scale = static_cast<float>(rl_scale * count * options_.value_weight);
-  for (float& grad : policy_grads_) grad *= policy_scale;
-  for (float& grad : value_grads_) grad *= value_scale;
-  const Matrix output_grads = output_grads_.reshape(rows, policy_.output_width());
+  for (float& grad : own.policy_grads) grad *= policy_scale;
+  for (float& grad : own.value_grads) grad *= value_scale;
+  const Matrix output_grads = own.output_grads.reshape(rows, own.policy.output_width());
+  const std::span<float> log_std_grads = log_std_.of(chunk.gradient);
   const auto entropy_grad = static_cast<float>(-rl_scale * options_.entropy.at(progress));
-  policy_.backward(batch_->inputs().actions, {policy_grads_, entropy_grad}, output_grads,
-                   log_std_.of(gradient_));
+  own.policy.backward(batch.inputs().actions, {own.policy_grads, entropy_grad}, output_grads,
+                      log_std_grads);
   for (const auto& extra : extra_losses_)
-    extra->add_output_grads({policy_, *batch_, output_grads, log_std_.of(gradient_)}, scale);
+    extra->add_output_grads(chunk, {own.policy, batch, output_grads, log_std_grads}, scale);
 
-  const std::array<ConstMatrix, 2> head_grads{output_grads, {value_grads_.data(), rows, 1}};
-  network_->backward(head_grads, {.parameters = gradient_});
+  const std::array<ConstMatrix, 2> head_grads{output_grads, {own.value_grads.data(), rows, 1}};
+  own.network->backward(head_grads, {.parameters = chunk.gradient});
 }
 
 }  // namespace rltrain

@@ -9,7 +9,7 @@
 namespace rltrain {
 namespace {
 
-constexpr std::size_t cache_sized_batch = 256;
+constexpr std::size_t largest_block = 256;
 
 /// The count, sum and sum of squares of some values. Those of several workers can be added up.
 struct Sums {
@@ -40,33 +40,52 @@ AdvantageEstimator::AdvantageEstimator(const OnPolicyOptions& options,
       recorder_(context.recorder),
       summarizer_(context.summarizer),
       explained_variance_(recorder_.declare("explained_variance")),
-      critic_(context.architecture.make_network({"value"})) {}
+      block_(std::min(context.architecture.chunk(), largest_block)),
+      threads_(context.threads),
+      workspaces_(threads_, context.architecture, samples) {}
 
-void AdvantageEstimator::predict_values() {
-  const std::size_t sequences_at_once =
-      samples_.has_memory() ? std::max<std::size_t>(cache_sized_batch / options_.sequence, 1)
-                            : cache_sized_batch;
-  for (std::size_t first = 0; first < samples_.sequence_count(); first += sequences_at_once) {
-    batch_.select(Range{first, std::min(sequences_at_once, samples_.sequence_count() - first)});
-    batch_.scatter(critic_->forward(sync_.parameters(), batch_.inputs())[0].flat(), values);
-  }
+void AdvantageEstimator::estimate() {
+  values.resize(samples_.size());
+  const std::size_t block =
+      samples_.has_memory() ? std::max<std::size_t>(largest_block / options_.sequence, 1) : block_;
+  for_each_block(samples_.sequence_count(), block, [&](Workspace& own, Range sequences) {
+    own.batch.select(sequences);
+    own.batch.scatter(own.critic->forward(sync_.parameters(), own.batch.inputs())[0].flat(),
+                      values);
+  });
+  estimate_from_values();
+}
+
+void AdvantageEstimator::estimate(const Minibatch& batch, std::span<const float> batch_values) {
+  values.resize(samples_.size());
+  batch.scatter(batch_values, values);
+  estimate_from_values();
+}
+
+void AdvantageEstimator::for_each_block(std::size_t count, std::size_t block,
+                                        FunctionRef<void(Workspace&, Range)> work) {
+  const std::size_t blocks = (count + block - 1) / block;
+  const std::size_t threads = std::clamp<std::size_t>(blocks, 1, threads_.size());
+  threads_.run(threads, [&](std::size_t thread) {
+    const Range own = Range{0, blocks}.part(thread, threads);
+    for (std::size_t i = own.offset; i < own.end(); ++i)
+      work(workspaces_[thread], {i * block, std::min(block, count - i * block)});
+  });
 }
 
 void AdvantageEstimator::predict_final_values() {
   final_values_.resize(samples_.truncated.size());
-  for (std::size_t first = 0; first < final_values_.size(); first += cache_sized_batch) {
-    const std::size_t rows = std::min(cache_sized_batch, final_values_.size() - first);
-    no_starts_.resize(rows);
-    const NetworkInputs inputs{
-        .observations = samples_.final_observations.view().slice(first, rows),
-        .packed = {.starts = no_starts_,
-                   .states = samples_.final_states.view().slice(first, rows)}};
-    std::ranges::copy(critic_->forward(sync_.parameters(), inputs)[0].flat(),
-                      &final_values_[first]);
-  }
+  no_starts_.resize(final_values_.size());
+  for_each_block(final_values_.size(), block_, [&](Workspace& own, Range rows) {
+    const NetworkInputs inputs{.observations = samples_.final_observations.view().slice(rows),
+                               .packed = {.starts = rows.of(no_starts_),
+                                          .states = samples_.final_states.view().slice(rows)}};
+    std::ranges::copy(own.critic->forward(sync_.parameters(), inputs)[0].flat(),
+                      &final_values_[rows.offset]);
+  });
 }
 
-void AdvantageEstimator::estimate() {
+void AdvantageEstimator::estimate_from_values() {
   predict_final_values();
   advantages.resize(samples_.size());
   estimate_advantages({.rewards = samples_.rewards,

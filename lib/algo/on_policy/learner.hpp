@@ -5,36 +5,30 @@
 
 namespace rltrain {
 
-/// Turns each rollout into samples, and calls `update_from_samples`. The sequences of the extra
-/// losses are numbered after the policy's own, so that one minibatch can hold some of each.
+/// Turns each rollout into samples, and calls `update_from_samples`.
 class OnPolicyLearner : public Learner {
  public:
-  OnPolicyLearner(const OnPolicyOptions& options, const LearnerContext& context);
+  OnPolicyLearner(const OnPolicyOptions& options, const LearnerContext& context)
+      : sequences_(context, context.roles.policy(), options.sequence),
+        loss_(options, context, sequences_),
+        estimator_(options, context, sequences_.samples) {}
 
-  void learn(const Rollout& rollout, const Preprocessor& preprocessor) final;
-  void persist(const Archive& archive) override;
+  void learn(const Rollout& rollout, const Preprocessor& preprocessor) final {
+    loss_.build_samples(rollout, preprocessor);
+    update_from_samples();
+  }
+  void persist(const Archive& archive) override { loss_.persist(archive); }
 
  protected:
+  using Outputs = ActorCriticLoss::Outputs;
+  using Losses = ActorCriticLoss::Losses;
+
   /// Makes the round's updates.
   virtual void update_from_samples() = 0;
 
-  std::size_t sequence_count() const;
-  std::size_t longest_sequence() const;
-  /// Makes these sequences the minibatch.
-  void select(std::span<const std::size_t> sequences);
-  void select_all();
-
-  /// The policy's own samples, and its part of the minibatch.
-  const Samples& samples() const { return policy_set_.samples(); }
-  const Minibatch& batch() const { return policy_set_.batch; }
-
-  SampleSet policy_set_;
+  SequenceBuilder sequences_;  // The policy's own.
   ActorCriticLoss loss_;
   AdvantageEstimator estimator_;
-
- private:
-  std::vector<SampleSet*> sets_{&policy_set_};
-  std::vector<std::size_t> selected_;
 };
 
 }  // namespace rltrain

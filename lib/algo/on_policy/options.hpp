@@ -13,6 +13,9 @@ class OnPolicyOptions : public AlgorithmOptions {
     return {.memory = true, .action_probabilities = true};
   }
   NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const final;
+  std::size_t sequence_length(const Graph& graph) const final {
+    return graph.state_width > 0 ? std::min(sequence, expected_rollout_length()) : 1;
+  }
   EnvRoles env_roles(std::size_t count) const final;
   void check_weights(const GeneratedImitation& generated, const std::string& path) const final {
     imitation_.check_weights(generated, path);

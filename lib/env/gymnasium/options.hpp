@@ -15,6 +15,7 @@ class GymnasiumOptions final : public EnvOptions {
   std::string foreign_code() const override;
   Value start_settings() const override;
   void validate(const std::string& path) const override;
+  bool is_remote() const override { return true; }
   bool is_vector() const override { return vector_.value_or(false); }
   bool has_train_wrappers() const override { return train_wrappers_.has_value(); }
 

@@ -1,28 +1,37 @@
 #include "net/fused/affine.hpp"
 
 namespace rltrain::fused {
+namespace {
+
+/// A layer with fewer inputs or outputs stays in float32, since rounding would save it no time.
+constexpr std::size_t narrowest_bf16 = 16;
+
+}  // namespace
 
 Affine::Affine(const Parameter& weight, const Parameter& bias, const NodeContext& context)
     : context_(context),
       weight_(weight.range),
       bias_(bias.range),
       inputs_(weight.shape[1]),
-      outputs_(weight.shape[0]) {}
+      outputs_(weight.shape[0]),
+      multiplier_(context.kernels, std::min(inputs_, outputs_) >= narrowest_bf16
+                                       ? context.graph.precision
+                                       : Precision::float32) {}
 
 void Affine::forward(ConstMatrix inputs, Activation activation, Matrix preactivations,
                      Matrix outputs) {
   const bool narrow = is_narrow(inputs_, outputs_);
   (narrow ? context_.kernels.narrow_dense
-          : context_.kernels.dense)({.inputs = inputs,
-                                     .weights = narrow ? transposed_weights() : weights(),
-                                     .bias = bias_.of(context_.parameters.values).data(),
-                                     .activation = activation,
-                                     .preactivations = preactivations,
-                                     .outputs = outputs});
+          : multiplier_->dense)({.inputs = as_left_factor(inputs),
+                                 .weights = narrow ? transposed_weights() : forward_weights(),
+                                 .bias = bias_.of(context_.parameters.values).data(),
+                                 .activation = activation,
+                                 .preactivations = preactivations,
+                                 .outputs = outputs});
 }
 
 void Affine::add_input_gradient(ConstMatrix output_gradient, Matrix input_gradient) {
-  context_.kernels.multiply_add(output_gradient, transposed_weights(), input_gradient);
+  multiplier_->multiply_add(as_left_factor(output_gradient), transposed_weights(), input_gradient);
 }
 
 void Affine::backward(ConstMatrix output_gradient, Node& input, const StepRange& steps) {
@@ -35,8 +44,8 @@ void Affine::backward(ConstMatrix output_gradient, Node& input, const StepRange&
                                           .preactivations = input_gradient,
                                           .outputs = input_gradient});
   }
-  context_.kernels.multiply_by_derivative(output_gradient, transposed_weights(),
-                                          input.delegate_derivative(steps), input_gradient);
+  multiplier_->multiply_by_derivative(as_left_factor(output_gradient), transposed_weights(),
+                                      input.delegate_derivative(steps), input_gradient);
 }
 
 void Affine::write_parameter_gradient(ConstMatrix inputs, ConstMatrix output_gradient,
@@ -45,23 +54,30 @@ void Affine::write_parameter_gradient(ConstMatrix inputs, ConstMatrix output_gra
   kernels.sum_rows(output_gradient, bias_.of(gradients));
   const Matrix weight_gradient{weight_.of(gradients).data(), inputs_, outputs_};
   if (outputs_ == 1) {
-    kernels.multiply_transposed(output_gradient, inputs, {weight_gradient.data, 1, inputs_});
+    multiplier_->multiply_transposed(output_gradient, inputs, {weight_gradient.data, 1, inputs_});
   } else if (is_narrow(inputs_, outputs_)) {
-    const Matrix transposed = scratch_.reshape(outputs_, inputs_);
-    kernels.multiply_transposed(output_gradient, inputs, transposed);
+    const Matrix transposed = context_.left_factor.reshape(outputs_, inputs_);
+    multiplier_->multiply_transposed(output_gradient, inputs, transposed);
     kernels.transpose(transposed, weight_gradient);
   } else {
-    kernels.multiply_transposed(inputs, output_gradient, weight_gradient);
+    multiplier_->multiply_transposed(multiplier_.pair_rows(inputs, context_.left_factor),
+                                     multiplier_.pair_rows(output_gradient, context_.right_factor),
+                                     weight_gradient);
   }
+}
+
+ConstMatrix Affine::forward_weights() {
+  return forward_weights_.get(context_.parameters, [this](MatrixBuffer& buffer) {
+    return multiplier_.pair_rows(weights(), buffer);
+  });
 }
 
 ConstMatrix Affine::transposed_weights() {
   if (outputs_ == 1) return {weights().data, 1, inputs_};
-  if (transposed_version_ != context_.parameters.version) {
-    context_.kernels.transpose(weights(), transposed_.reshape(outputs_, inputs_));
-    transposed_version_ = context_.parameters.version;
-  }
-  return transposed_.view();
+  return transposed_weights_.get(context_.parameters, [this](MatrixBuffer& buffer) {
+    return transpose(context_.kernels, multiplier_.pair_columns(weights(), context_.right_factor),
+                     buffer);
+  });
 }
 
 }  // namespace rltrain::fused

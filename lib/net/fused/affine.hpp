@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
-
-#include "net/fused/node.hpp"
+#include "net/fused/multiplier.hpp"
 
 namespace rltrain::fused {
 
@@ -32,14 +30,18 @@ class Affine {
   ConstMatrix weights() const {
     return {weight_.of(context_.parameters.values).data(), inputs_, outputs_};
   }
+  /// Both are prepared as a product's right factor.
+  ConstMatrix forward_weights();
   ConstMatrix transposed_weights();
+  ConstMatrix as_left_factor(ConstMatrix rows) const {
+    return multiplier_.pair_columns(rows, context_.left_factor);
+  }
 
   const NodeContext& context_;
   Range weight_, bias_;
   std::size_t inputs_, outputs_;
-  MatrixBuffer transposed_;
-  std::optional<std::uint64_t> transposed_version_;
-  MatrixBuffer scratch_;
+  Multiplier multiplier_;
+  PreparedWeights forward_weights_, transposed_weights_;
 };
 
 }  // namespace rltrain::fused

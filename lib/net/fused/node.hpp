@@ -10,13 +10,15 @@
 
 namespace rltrain::fused {
 
-/// What all nodes of an engine share. Each `forward` sets the last three members.
+/// What all nodes of an engine share. Each `forward` sets `parameters`, `packed` and `rows`.
 struct NodeContext {
   const Graph& graph;
   const simd::Kernels& kernels;
   ParameterView parameters{};
   PackedSequence packed{};
   std::size_t rows = 0;
+  /// Any node may overwrite these, so they stay in the cache.
+  mutable MatrixBuffer left_factor{}, right_factor{};
 };
 
 /// Consecutive steps of the batch's PackedSequence. Their rows are consecutive too.

@@ -4,10 +4,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "net/export/onnx_layer.hpp"
-#include "net/fused/node.hpp"
+#include "net/fused/convolution.hpp"
 #include "net/layer_options.hpp"
 
 namespace rltrain {
@@ -62,99 +61,51 @@ struct Conv2dOptions final : ActivatedOptions {
   std::optional<bool> channels_last;
 };
 
-/// Convolves by im2col, one image at a time so that its patches stay in the cache:
-///     [channels, positions] = weights [channels, patch size] · patches [patch size, positions].
+/// Each image is activated, or gets its derivative, while it is still in the cache.
 class Conv2dNode final : public ActivatedNode {
  public:
   Conv2dNode(const Layer& layer, const NodeContext& context)
-      : ActivatedNode(layer, context),
-        channels_(layer.shape[0]),
-        positions_(width_ / channels_),
-        patch_size_(layer.parameters[0].range.size / channels_) {
-    const Shape& image = context.graph.layers[layer.inputs[0]].shape;
-    const auto [kernel, stride, padding] = layer.settings_as<ConvGeometry>();
-    padded_.resize(element_count(image) + 1);
-    for (std::size_t element = 0; element < patch_size_; ++element) {
-      for (std::size_t position = 0; position < positions_; ++position) {
-        // In the top or left padding, y or x wraps around and so fails the bounds test too.
-        const std::size_t y =
-            position / layer.shape[2] * stride + element / kernel % kernel - padding;
-        const std::size_t x = position % layer.shape[2] * stride + element % kernel - padding;
-        const std::size_t pixel = (element / (kernel * kernel) * image[1] + y) * image[2] + x;
-        patch_indices_.push_back(
-            static_cast<std::int32_t>(y < image[1] && x < image[2] ? pixel : padded_.size() - 1));
-      }
-    }
-    patches_.reshape(patch_size_, positions_);
-    transposed_patches_.reshape(positions_, patch_size_);
-  }
+      : ActivatedNode(layer, context), convolution_(layer, context) {}
 
   void forward(const StepRange& steps) override {
-    const ConstMatrix images = steps.of(inputs[0]->value);
-    for (std::size_t row = 0; row < images.rows; ++row) {
-      const Matrix preactivations = planes(steps.of(preactivations_), row);
-      for (std::size_t channel = 0; channel < channels_; ++channel)
-        std::ranges::fill(preactivations.row(channel), parameter(1)[channel]);
-      kernels_.multiply_add(weights(), im2col(images.row(row)), preactivations);
+    for (std::size_t row = steps.rows().offset; row < steps.rows().end(); ++row) {
+      const std::span<float> preactivations = preactivations_.view().row(row);
+      convolution_.forward(inputs[0]->value.slice(row, 1), preactivations);
+      kernels_.activate(layer.activation, preactivations.data(), outputs().row(row));
     }
-    activate(steps);
   }
 
   void backward(const StepRange& steps) override {
     const Matrix own_gradient = backward_activation(steps);
     Node& input = *inputs[0];
-    for (std::size_t row = 0; input.needs_gradient && row < own_gradient.rows; ++row) {
-      kernels_.multiply_transposed(weights(), planes(own_gradient, row), patches_.view());
-      const std::span<float> image = steps.of(input.gradient).row(row);
-      std::ranges::fill(padded_, 0.0F);
-      if (input.accumulates_gradient) std::ranges::copy(image, padded_.begin());
-      for (std::size_t i = 0; i < patch_indices_.size(); ++i)
-        padded_[patch_indices_[i]] += patches_.view().data[i];
-      std::copy_n(padded_.begin(), image.size(), image.begin());
+    if (!input.needs_gradient) return;
+    const Matrix images = steps.of(input.gradient);
+    const simd::ActivationDerivative derivative = input.accumulates_gradient
+                                                      ? simd::ActivationDerivative()
+                                                      : input.delegate_derivative(steps);
+    for (std::size_t row = 0; row < images.rows; ++row) {
+      const std::span<const float> term = convolution_.image_gradient(own_gradient.row(row));
+      if (input.accumulates_gradient) {
+        kernels_.add_scaled(1, term.data(), images.row(row));
+      } else if (derivative.activation == Activation::linear) {
+        std::ranges::copy(term, images.row(row).begin());
+      } else {
+        kernels_.activation_gradient(derivative.activation, derivative.saved + row * images.columns,
+                                     term.data(), images.row(row));
+      }
     }
   }
 
   void write_parameter_gradient(std::span<float> gradients) override {
-    const Matrix weight_gradient{layer.parameters[0].range.of(gradients).data(), channels_,
-                                 patch_size_};
-    std::ranges::fill(weight_gradient.flat(), 0.0F);
-    for (std::size_t row = 0; row < context_.rows; ++row) {
-      kernels_.transpose(im2col(inputs[0]->value.row(row)), transposed_patches_.view());
-      kernels_.multiply_add(planes(gradient.view(), row), transposed_patches_.view(),
-                            weight_gradient);
-    }
-    kernels_.sum_rows(gradient.view(), batch_sums_.reshape(1, width_).flat());
-    for (std::size_t channel = 0; channel < channels_; ++channel) {
-      const std::span<const float> plane = planes(batch_sums_.view(), 0).row(channel);
-      layer.parameters[1].range.of(gradients)[channel] = std::reduce(plane.begin(), plane.end());
-    }
+    convolution_.write_parameter_gradient(inputs[0]->value, gradient.view(), gradients);
   }
 
  private:
-  ConstMatrix weights() const { return {parameter(0).data(), channels_, patch_size_}; }
-  /// One row of `rows` as [channels, positions].
-  Matrix planes(Matrix rows, std::size_t row) const {
-    return {rows.row(row).data(), channels_, positions_};
-  }
-
-  ConstMatrix im2col(std::span<const float> image) {
-    *std::ranges::copy(image, padded_.begin()).out = 0;
-    kernels_.gather(padded_.data(), patch_indices_.data(), patches_.view().flat());
-    return patches_.view();
-  }
-
-  std::size_t channels_, positions_, patch_size_;
-  Floats padded_;  // One image, followed by a zero that stands for all padding.
-  std::vector<std::int32_t> patch_indices_;  // Each patch element's index in `padded_`.
-  MatrixBuffer patches_, transposed_patches_, batch_sums_;
+  Convolution convolution_;
 };
 
-/// The node keeps one image's patches three times: as indices, as values, and transposed.
 LayerMemory conv2d_memory(const Layer& layer) {
-  const auto channels = static_cast<double>(layer.shape[0]);
-  const double positions = static_cast<double>(layer.width()) / channels;
-  const double patch_size = static_cast<double>(layer.parameters[0].range.size) / channels;
-  return {.workspace = 3 * positions * patch_size};
+  return {.workspace = Convolution::workspace(layer)};
 }
 
 std::string export_conv2d(const OnnxLayer& onnx) {
@@ -176,6 +127,7 @@ extern const LayerKind conv2d_layer{
     .make_node = make_node<Conv2dNode>,
     .export_onnx = export_conv2d,
     .extra_memory = conv2d_memory,
+    .reads_bytes = true,
 };
 
 }  // namespace rltrain

@@ -103,10 +103,10 @@ std::size_t first_parameter(const Layer& encoder, std::size_t direction) {
 
 /// The encoder as a graph of its own. Each direction has an input of `input_width`, an embedding if
 /// that is a token, and an LSTM.
-Graph inner_graph(const Layer& encoder, std::size_t input_width) {
+Graph inner_graph(const Layer& encoder, std::size_t input_width, Precision precision) {
   const auto& parameters = encoder.parameters;
   const std::size_t units = encoder.shape.back() / directions;
-  Graph graph{.layers = {}, .outputs = {}, .state_width = 2 * units};
+  Graph graph{.layers = {}, .outputs = {}, .state_width = 2 * units, .precision = precision};
   for (std::size_t direction = 0; direction < directions; ++direction) {
     graph.layers.push_back(
         {.name = "input", .kind = &input_kind, .shape = {input_width}, .settings = InputSpec()});
@@ -184,7 +184,8 @@ class EncoderNode final : public Node {
         units_(layer.shape.back() / directions),
         length_(width_ / layer.shape.back()),
         input_width_(context.graph.layers[layer.inputs[0]].width() / length_),
-        inner_(make_fused_engine(inner_graph(layer, input_width_), context.kernels)) {}
+        inner_(make_fused_engine(inner_graph(layer, input_width_, context.graph.precision),
+                                 context.kernels)) {}
 
   void prepare() override {
     std::swap(current_, previous_);

@@ -7,20 +7,41 @@
 namespace rltrain {
 
 ReplayBuffer::ReplayBuffer(const Spaces& spaces, std::size_t num_envs, std::size_t capacity)
-    : observation_{0, spaces.observation_width()},
-      action_{observation_.size, spaces.action_width()},
-      width_(floats_per_step(spaces)),
+    : spaces_(spaces),
+      codec_(spaces),
       capacity_(std::max<std::size_t>(capacity / num_envs, 2)),
-      rings_(num_envs) {
+      rings_(num_envs),
+      decoded_(spaces.observation_width()) {
+  use_codec(codec_);
+}
+
+std::size_t ReplayBuffer::bytes_per_step(const Spaces& spaces, bool is_stacked) {
+  const ObservationCodec codec(spaces);
+  return sizeof(float) * (codec.width() + spaces.action_width() + 2) +
+         codec.frame_bytes_per_step(is_stacked);
+}
+
+void ReplayBuffer::use_codec(ObservationCodec codec) {
+  codec_ = std::move(codec);
+  code_ = {0, codec_.width()};
+  action_ = {code_.end(), spaces_.action_width()};
+  width_ = action_.end() + 2;
   for (Ring& ring : rings_) ring.cells.reserve(capacity_ * width_);
 }
 
 void ReplayBuffer::push(std::size_t env_index, std::span<const float> observation) {
   Ring& ring = rings_[env_index];
+  const std::size_t previous = ring.latest;
   ring.latest = ring.size == 0 ? 0 : after(ring.latest);
-  if (ring.size < capacity_) ring.cells.resize(++ring.size * width_);
-  float* const cells = &ring.cells[ring.latest * width_];
-  std::fill(std::ranges::copy(observation, cells).out, cells + width_, 0.0F);
+  if (ring.size < capacity_) {
+    ring.cells.resize(++ring.size * width_);
+  } else {
+    codec_.discard(entry(ring, ring.latest));
+  }
+  const std::span<float> cells(&ring.cells[ring.latest * width_], width_);
+  codec_.encode(observation, ring.size > 1 ? entry(ring, previous) : std::span<const float>(),
+                cells);
+  std::ranges::fill(cells.subspan(code_.end()), 0.0F);
   written_.push_back({env_index, ring.latest});
 }
 
@@ -51,8 +72,8 @@ std::size_t ReplayBuffer::longest_ring() const {
 
 void ReplayBuffer::gather(const SampleSpec& spec, ReplayBatch& batch) const {
   const std::size_t rows = batch.indices.size();
-  const Matrix observations = batch.observations.reshape(rows, observation_.size);
-  const Matrix next_observations = batch.next_observations.reshape(rows, observation_.size);
+  const Matrix observations = batch.observations.reshape(rows, decoded_.size());
+  const Matrix next_observations = batch.next_observations.reshape(rows, decoded_.size());
   const Matrix actions = batch.actions.reshape(rows, action_.size);
   batch.rewards.resize(rows);
   batch.discounts.resize(rows);
@@ -61,7 +82,8 @@ void ReplayBuffer::gather(const SampleSpec& spec, ReplayBatch& batch) const {
   for (std::size_t row = 0; row < rows; ++row) {
     const Ring& ring = rings_[batch.indices[row].env_index];
     std::size_t position = batch.indices[row].position;
-    preprocessor.observation(observation_.of(entry(ring, position)), observations.row(row));
+    preprocessor.observation(codec_.decode(code_.of(entry(ring, position)), decoded_),
+                             observations.row(row));
     copy_row(action_.of(entry(ring, position)), actions.row(row).data());
 
     double reward = 0;
@@ -73,13 +95,18 @@ void ReplayBuffer::gather(const SampleSpec& spec, ReplayBatch& batch) const {
       discount *= type_of(cells) == TransitionType::step ? spec.gamma : 0;
       if (type_of(cells) == TransitionType::step) position = after(position);
     }
-    preprocessor.observation(observation_.of(entry(ring, position)), next_observations.row(row));
+    preprocessor.observation(codec_.decode(code_.of(entry(ring, position)), decoded_),
+                             next_observations.row(row));
     batch.rewards[row] = static_cast<float>(reward);
     batch.discounts[row] = static_cast<float>(discount);
   }
 }
 
 void ReplayBuffer::persist(const Archive& archive) {
+  // A replay that was saved with whole observations goes on with them.
+  if (archive.is_loading() && codec_.has_stacks() && !archive.contains("frames.0.count"))
+    use_codec(ObservationCodec(spaces_, false));
+  codec_.persist(archive.within("frames"));
   for (std::size_t env_index = 0; env_index < rings_.size(); ++env_index) {
     const Archive scope = archive.within(std::to_string(env_index));
     Ring& ring = rings_[env_index];
@@ -89,7 +116,10 @@ void ReplayBuffer::persist(const Archive& archive) {
       throw Failure("the checkpoint's replay does not fit this run's");
     ring.cells.resize(ring.size * width_);
     scope.large_array("cells", ring.cells);
+    for (std::size_t position = 0; archive.is_loading() && position < ring.size; ++position)
+      codec_.restore(entry(ring, position));
   }
+  if (archive.is_loading()) codec_.end_restoring();
 }
 
 }  // namespace rltrain

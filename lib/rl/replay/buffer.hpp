@@ -2,6 +2,7 @@
 
 #include "base/archive.hpp"
 #include "rl/preprocessor.hpp"
+#include "rl/replay/observation_codec.hpp"
 #include "rl/rollout.hpp"
 
 namespace rltrain {
@@ -36,9 +37,8 @@ class ReplayBuffer {
   /// `capacity` counts observations over all environments. Memory is touched only as it fills.
   ReplayBuffer(const Spaces& spaces, std::size_t num_envs, std::size_t capacity);
 
-  static std::size_t floats_per_step(const Spaces& spaces) {
-    return spaces.observation_width() + spaces.action_width() + 2;
-  }
+  /// `is_stacked` says that each stack of frames moves on by one frame a step.
+  static std::size_t bytes_per_step(const Spaces& spaces, bool is_stacked);
 
   /// Returns the entries that it wrote, some of them twice. They are valid until the next call.
   std::span<const ReplayIndex> add(const Rollout& rollout);
@@ -62,7 +62,7 @@ class ReplayBuffer {
   /// What followed an entry's observation: no action, a step, or a step that terminated.
   enum class TransitionType { none, step, termination };
 
-  /// An entry is an observation, an action, a reward and a TransitionType, all as floats.
+  /// An entry is an observation's code, an action, a reward and a TransitionType, all as floats.
   struct Ring {
     std::vector<float> cells;
     std::size_t size = 0;
@@ -79,12 +79,17 @@ class ReplayBuffer {
     return position + 1 == capacity_ ? 0 : position + 1;
   }
   void push(std::size_t env_index, std::span<const float> observation);
+  /// Lays out the entries, of which there must be none yet.
+  void use_codec(ObservationCodec codec);
 
-  Range observation_, action_;
-  std::size_t width_;
+  Spaces spaces_;
+  ObservationCodec codec_;
+  Range code_, action_;
+  std::size_t width_ = 0;
   std::size_t capacity_;  // Of one ring.
   std::vector<Ring> rings_;
   std::vector<ReplayIndex> written_;
+  mutable std::vector<float> decoded_;
 };
 
 }  // namespace rltrain

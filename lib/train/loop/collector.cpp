@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text/quantities.hpp"
 #include "env/value_ranges.hpp"
+#include "train/loop/threaded_batch.hpp"
 
 namespace rltrain {
 namespace {
@@ -16,10 +17,14 @@ namespace {
 /// The interval is prime, so that the timed steps do not always fall at one place in a rollout.
 constexpr std::size_t steps_between_timings = 13;
 
-std::unique_ptr<Environment> make_environment(const Plan& plan, std::size_t worker) {
+std::unique_ptr<Environment> make_environment(const Plan& plan, std::size_t worker,
+                                              ThreadPool& threads) {
   const EnvOptions& env = *plan.config.env;
   const std::size_t num_envs = plan.config.env_roles().count();
-  auto environment = create_environment(plan.config, env, num_envs, EnvPurpose::training, worker);
+  auto environment = step_on_threads(
+      env.is_remote() ? ThreadPool::serial() : threads, num_envs, [&](std::size_t count) {
+        return create_environment(plan.config, env, count, EnvPurpose::training, worker);
+      });
   if (worker == 0) environment = watch_ranges(std::move(environment), env.preprocess);
   return add_delay(adapt_actions(plan, std::move(environment), num_envs), env.delay, num_envs,
                    worker);
@@ -36,9 +41,10 @@ Collector::Collector(const Plan& plan, std::size_t worker, WorkerContext context
       recorder_(recorder),
       episode_return_(recorder.declare("episode_return")),
       episode_length_(recorder.declare("episode_length")),
-      runner_(make_environment(plan, worker), plan.config.env->id, roles_.count(),
+      runner_(make_environment(plan, worker, context.threads), plan.config.env->id, roles_.count(),
               context.heartbeat),
-      actor_(algorithm_.make_actor({plan.architecture, plan.spaces, roles_, Mode::sample, true})),
+      actor_(algorithm_.make_actor(
+          {plan.architecture, plan.spaces, roles_, Mode::sample, true, context.threads})),
       progress_{0, plan.config.run.steps},
       episodes_(roles_.count()),
       max_episode_steps_(std::max({plan.config.eval.max_steps, EvalOptions().max_steps,

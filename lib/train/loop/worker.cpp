@@ -17,14 +17,15 @@ Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std:
                const SourceFactory& make_source)
     : summarizer(index == 0 ? plan.config.log.summaries : 0, plan.architecture.layout(), clock),
       index_(index),
-      sync_(group.join({local_index, heartbeat, clock})),
+      threads_(plan.config.run.thread_count()),
+      sync_(group.join({local_index, heartbeat, clock, threads_})),
       preprocessor_(plan.config.env->preprocess),
-      source_(make_source({local_index, heartbeat, clock}, recorder)),
+      source_(make_source({local_index, heartbeat, clock, threads_}, recorder)),
       replay_(plan.config.algorithm->make_replay(plan.spaces, plan.config.env_roles().count())),
       learner_(plan.config.algorithm->make_learner(
           {plan.architecture, plan.spaces, *sync_, recorder, summarizer,
            plan.seed() / "learner" / index, plan.config.env_roles(), replay_.get(),
-           generated_imitation(plan.config)})) {
+           generated_imitation(plan.config), threads_})) {
   const EnvOptions& env = *plan.config.env;
   if (env.preprocess.learns())
     accumulator_.emplace(env.preprocess, plan.config.algorithm->gamma,

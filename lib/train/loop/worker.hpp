@@ -35,6 +35,7 @@ class Worker {
 
  private:
   std::size_t index_;
+  ThreadPool threads_;
   std::unique_ptr<Sync> sync_;
   Preprocessor preprocessor_;
   std::optional<NormalizerAccumulator> accumulator_;  // Unset if no normaliser is learning.

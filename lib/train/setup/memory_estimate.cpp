@@ -15,13 +15,14 @@ namespace {
 /// integer.
 struct Sizes {
   double workers;
+  double threads;  // Of each worker.
   double num_envs;
   double duration;
   double episodes;   // Episodes in an evaluation.
   double eval_envs;  // For each scored split.
   double beam_width;
   double replay;
-  double batch;  // A limit on the rows that a network learns from at once.
+  double batch;  // A limit on the samples in an update.
   double parameters;
   double units;          // Floats for each row, over all layers.
   double learned_units;  // Those of them that belong to layers with parameters.
@@ -54,6 +55,7 @@ Sizes sizes_of(const Plan& plan) {
     workspace += extra.workspace;
   }
   return {.workers = static_cast<double>(config.sync->workers),
+          .threads = static_cast<double>(config.run.thread_count()),
           .num_envs = static_cast<double>(config.env_roles().count()),
           .duration = rollout_length(config),
           .episodes = static_cast<double>(config.eval.episodes),
@@ -73,8 +75,8 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   // The parameters, the optimizer's two moments, a reduced gradient and the best policy; then a
   // checkpoint's four buffers, twice over while it is encoded.
   constexpr double shared_copies = 5 + 2 * 4;
-  // A worker's own parameters, their gradient, and transposed weights.
-  constexpr double worker_copies = 3;
+  // A worker's own parameters or a chunk's gradient, the whole gradient, and transposed weights.
+  constexpr double thread_copies = 3;
   constexpr double workspace_copies = 2;  // One for acting, one for learning.
   constexpr double floats_per_env = 128;  // An environment's state, and its copy in a checkpoint.
   // The rollout and its samples, with some numbers beside the observation, action and state.
@@ -82,13 +84,20 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
       static_cast<double>(2 * (plan.spaces.observation_width() + plan.spaces.action_width()) + 18 +
                           2 * plan.architecture.graph().state_width);
   const double samples = sizes.num_envs * sizes.duration;
+  const double batch = std::min(sizes.batch, plan.config.algorithm->largest_batch(samples));
+  const double chunk =
+      static_cast<double>(plan.architecture.chunk()) *
+      static_cast<double>(plan.config.algorithm->sequence_length(plan.architecture.graph()));
   const double activations =
-      sizes.units *
-      (sizes.num_envs + 2 * std::min(sizes.batch, plan.config.algorithm->largest_batch(samples)));
+      sizes.units * (sizes.num_envs + 2 * std::min(batch, sizes.threads * chunk));
+  // A replay's batch is gathered whole, with its next observations.
+  const auto replay_step = static_cast<double>(
+      ReplayBuffer::bytes_per_step(plan.spaces, plan.config.env->frame_stack > 1));
   const double replay =
-      sizes.replay * static_cast<double>(ReplayBuffer::floats_per_step(plan.spaces));
-  const double worker = replay + worker_copies * sizes.parameters + samples * step + activations +
-                        sizes.num_envs * floats_per_env + workspace_copies * sizes.workspace;
+      sizes.replay > 0 ? sizes.replay * replay_step / sizeof(float) + batch * step : 0;
+  const double thread = thread_copies * sizes.parameters + workspace_copies * sizes.workspace;
+  const double worker = replay + sizes.threads * thread + samples * step + activations +
+                        sizes.num_envs * floats_per_env;
 
   // Every scored split keeps its environments, with their latest and final observations, but only
   // one at a time has a network. A beam holds each observation for a step, and in its old and new
@@ -115,6 +124,7 @@ std::string most_costly_key(const Plan& plan) {
   small_network.workspace = 0;
   const std::vector<std::pair<std::string, Sizes>> reductions{
       {"sync.workers", with(&Sizes::workers, 2)},
+      {"run.threads", with(&Sizes::threads, 2)},
       {"eval.episodes", with(&Sizes::episodes, 100)},
       {"eval.count", with(&Sizes::eval_envs, 10)},
       {"eval.beam_width", with(&Sizes::beam_width, 5)},

@@ -31,6 +31,12 @@ void RunOptions::declare(Fields& fields) {
       .at_least(1);
   fields.add("init_from", init_from,
              "A checkpoint or run whose parameters and normalisers to start from");
+  fields
+      .add("threads", threads,
+           "For each worker's environments and updates, with the same results at any number; "
+           "unset: 1")
+      .at_least(1)
+      .at_most(1024);
 }
 
 void BackTranslationOptions::declare(Fields& fields) {

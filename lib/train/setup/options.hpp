@@ -15,7 +15,9 @@ struct RunOptions : Options {
   std::optional<double> seconds;
   std::optional<std::int64_t> stop_at;
   std::optional<Path> init_from;
+  std::optional<std::size_t> threads;
 
+  std::size_t thread_count() const { return threads.value_or(1); }
   void declare(Fields& fields) override;
 };
 

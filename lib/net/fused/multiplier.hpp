@@ -1,0 +1,66 @@
+#pragma once
+
+#include "net/fused/node.hpp"
+
+namespace rltrain::fused {
+
+/// The matrix products of one precision, and the preparation of their factors. Each factor must
+/// pass through the `pair` method for the axis that the product sums over. In float32 those do
+/// nothing, so one piece of code serves both precisions.
+class Multiplier {
+ public:
+  /// Computes in float32 if the CPU has no bfloat16.
+  Multiplier(const simd::Kernels& kernels, Precision precision)
+      : bf16_(precision == Precision::bf16 && kernels.bf16 ? &*kernels.bf16 : nullptr),
+        products_(bf16_ != nullptr ? bf16_->products : kernels.products) {}
+
+  const simd::Products* operator->() const { return &products_; }
+  /// How many numbers an element of a prepared factor holds.
+  std::size_t numbers_per_element() const { return bf16_ != nullptr ? 2 : 1; }
+
+  /// The result is `factor` itself, or a view of `buffer`.
+  ConstMatrix pair_columns(ConstMatrix factor, MatrixBuffer& buffer) const {
+    if (bf16_ == nullptr) return factor;
+    bf16_->pair_columns(factor, buffer.reshape(factor.rows, (factor.columns + 1) / 2));
+    return buffer.view();
+  }
+  ConstMatrix pair_rows(ConstMatrix factor, MatrixBuffer& buffer) const {
+    if (bf16_ == nullptr) return factor;
+    bf16_->pair_rows(factor, buffer.reshape((factor.rows + 1) / 2, factor.columns));
+    return buffer.view();
+  }
+
+ private:
+  const simd::Bf16Kernels* bf16_;
+  const simd::Products& products_;
+};
+
+/// Weights in the form that some product reads, which are kept until the parameters change.
+class PreparedWeights {
+ public:
+  /// `prepare(buffer)` returns the weights, as a view of `buffer` or of the parameters.
+  template <class Prepare>
+  ConstMatrix get(const ParameterView& parameters, Prepare prepare) {
+    if (version_ != parameters.version || source_ != parameters.values.data()) {
+      prepared_ = prepare(buffer_);
+      version_ = parameters.version;
+      source_ = parameters.values.data();
+    }
+    return prepared_;
+  }
+
+ private:
+  const float* source_ = nullptr;
+  std::uint64_t version_ = 0;
+  ConstMatrix prepared_;
+  MatrixBuffer buffer_;
+};
+
+/// Returns the transpose of `matrix`, in `buffer`.
+inline ConstMatrix transpose(const simd::Kernels& kernels, ConstMatrix matrix,
+                             MatrixBuffer& buffer) {
+  kernels.transpose(matrix, buffer.reshape(matrix.columns, matrix.rows));
+  return buffer.view();
+}
+
+}  // namespace rltrain::fused
