@@ -55,7 +55,8 @@ lint: build/lint/build.ninja .deps/python.installed
 	@cmake --build build/lint -j $(JOBS) --target $(LINT_HEADERS)
 	@echo clang-tidy
 	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(DEPS)/lint/bin/clang-tidy \
-		--quiet -p build/lint --extra-arg=-idirafter$(DEPS)/build/include
+		--quiet -p build/lint --extra-arg=-idirafter$(DEPS)/build/include \
+		--extra-arg=-idirafter$(DEPS)/lint/include
 
 format: .deps/lint.installed .deps/python.installed
 	@$(DEPS)/lint/bin/clang-format -i $(SOURCES)

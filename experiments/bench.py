@@ -2,9 +2,11 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Callable
+from pathlib import Path
 
-from benchmarks import overheads, peers, ratios, widths
+from benchmarks import large, overheads, peers, ratios, widths
 from driver import print_machine
 
 
@@ -20,9 +22,17 @@ def main() -> None:
         help='a program that does that workload; its last line may be {"return": X}',
     )
     parser.add_argument("--quick", action="store_true", help="without torch and Stable-Baselines3")
+    names = list(peers.OPERATIONS)
+    parser.add_argument("--workloads", nargs="+", choices=names, default=names, help="for `peers`")
     tables: dict[str, Callable[[], None]] = {
-        "peers": lambda: peers.compare(arguments.repeats, programs, not arguments.quick),
+        "peers": lambda: peers.compare(
+            arguments.workloads, arguments.repeats, programs, not arguments.quick
+        ),
         "scaling": lambda: ratios.scale(arguments.repeats),
+        "threads": lambda: large.threads(arguments.repeats),
+        "minibatches": lambda: large.minibatches(arguments.repeats),
+        "convolutions": large.convolutions,
+        "replay": large.replay,
         "parts": lambda: ratios.compare(ratios.PARTS, arguments.repeats),
         "widths": lambda: widths.compare(arguments.repeats),
         "watching": lambda: overheads.watching(arguments.repeats),
@@ -39,6 +49,7 @@ def main() -> None:
     # Settings that hold OpenBLAS to older kernels would slow only the peers.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
     print_machine()
     for name in arguments.only or tables:

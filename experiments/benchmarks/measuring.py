@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -87,6 +88,12 @@ def take_turns(contenders: Sequence[Contender], repeats: int) -> list[list[Timin
     """Each contender's timings."""
     turns = [[contend() for contend in contenders] for _ in range(repeats)]
     return [list(own) for own in zip(*turns, strict=True)]
+
+
+def side_by_side(contend: Contender) -> Timing:
+    """The slower of two unrelated runs at once: what two threads in step could reach."""
+    with ThreadPoolExecutor(2) as pool:
+        return min(pool.map(lambda _: contend(), range(2)), key=lambda timing: timing.rate)
 
 
 def median_rate(timings: Sequence[Timing]) -> float:

@@ -1,7 +1,7 @@
 """The same work in rltrain and in other trainers."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import count
 from statistics import median
@@ -20,13 +20,24 @@ def on_policy(inputs: int, outputs: int, passes: int, width: int = 64) -> int:
     return passes * (tower(inputs, outputs, width) + tower(inputs, 1, width))
 
 
+def sac_update(inputs: int, actions: int, width: int = 64) -> int:
+    """For each sample of a batch."""
+    return 4 * tower(inputs, 2 * actions, width) + 12 * tower(inputs + actions, 1, width)
+
+
+# A forward pass of the 84 x 84 network. Its first layer computes no gradient of its input.
+FIRST_CONVOLUTION = 2 * 20 * 20 * 32 * 256
+CNN = FIRST_CONVOLUTION + 2 * (9 * 9 * 64 * 512 + 7 * 7 * 64 * 576 + 3136 * 512 + 512 * 7)
+
 # The operations that each workload's matrix products need.
 OPERATIONS = {
     "a2c-cartpole": 200_000 * (on_policy(4, 2, 3) + tower(4, 2) + tower(4, 1) / 5),
     "ppo-pendulum": 303_104 * on_policy(3, 1, 1 + 2 * 3),
-    "sac-pendulum": 9_900 * 100 * (4 * tower(3, 2) + 12 * tower(4, 1)),
+    "sac-pendulum": 9_900 * 100 * sac_update(3, 1),
     "ppo-humanoid": 20_480 * on_policy(348, 17, 1 + 10 * 3),
+    "ppo-image": 4096 * (2 * CNN + 4 * (3 * CNN - FIRST_CONVOLUTION)),
 }
+SHORT_RUNS = ("a2c-cartpole", "ppo-pendulum", "sac-pendulum")
 SB3 = [sys.executable, str(ROOT / "experiments/workloads/sb3_peer.py")]
 
 
@@ -51,22 +62,27 @@ def print_contender(name: str, who: str, timings: list[Timing], ours: float, pea
     )
 
 
-def compare(repeats: int, programs: Mapping[str, Mapping[str, str]], slow: bool) -> None:
+def compare(
+    names: Sequence[str], repeats: int, programs: Mapping[str, Mapping[str, str]], slow: bool
+) -> None:
     """`programs` has, for a workload, the name and the path of each further peer."""
     print_header(
         *("Workload", "Trainer", "Seconds", "In training", "Ratio", "Peak MB", "Return"),
         "Of the FMA peak",
     )
     peaks = []
-    for name in OPERATIONS:
-        quick: dict[str, Contender] = {"rltrain": rltrain(workload(name))}
+    for name in names:
+        quick: dict[str, Contender] = {
+            "rltrain": rltrain(workload(name)),
+            "in bf16": rltrain(workload(name), "network.precision=bf16"),
+        }
         quick |= {who: partial(measure, [path]) for who, path in programs.get(name, {}).items()}
         others: dict[str, Contender] = {
             "torch back end": rltrain(workload(name), "network.backend=torch"),
             "Stable-Baselines3": stable_baselines(name),
         }
         # Short runs are the noisiest, and cheap to repeat.
-        turn = [*quick.items()] * (1 if name == "ppo-humanoid" else 3)
+        turn = [*quick.items()] * (5 if name in SHORT_RUNS else 1)
         timings: dict[str, list[Timing]] = {}
         own_peaks = []
         for who, contend in (turn + [*others.items()] * slow) * repeats:

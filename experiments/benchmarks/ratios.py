@@ -1,6 +1,5 @@
 """One way of running against another, by steps/s."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
 
@@ -8,10 +7,10 @@ from driver import BINARY, ROOT, print_header, print_row
 
 from benchmarks.measuring import (
     Contender,
-    Timing,
     measure,
     median_rate,
     rltrain,
+    side_by_side,
     spread,
     take_turns,
     workload,
@@ -52,12 +51,6 @@ def compare(pairs: Pairs, repeats: int) -> None:
             spread([timing.rate for timing in other]),
             f"{median_rate(own) / median_rate(other):.3g}",
         )
-
-
-def side_by_side(contend: Contender) -> Timing:
-    """The slower of two unrelated runs at once: what lock-step could reach on this machine."""
-    with ThreadPoolExecutor(2) as pool:
-        return min(pool.map(lambda _: contend(), range(2)), key=lambda timing: timing.rate)
 
 
 def scale(repeats: int) -> None:

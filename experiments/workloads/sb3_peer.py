@@ -13,6 +13,8 @@ from statistics import mean
 from typing import Any
 
 import torch
+from frames import Frames
+from gymnasium.wrappers import FrameStackObservation
 from stable_baselines3 import A2C, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
@@ -42,11 +44,10 @@ options: dict[str, Any] = {
 options["train_freq" if algorithm["kind"] == "sac" else "n_steps"] = algorithm["rollout"]
 if options.get("max_grad_norm") == 0:
     options["max_grad_norm"] = math.inf
+activation = config["network"].get("activation", "tanh")
 policy = {
     "net_arch": config["network"]["hidden"],
-    "activation_fn": {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[
-        config["network"]["activation"]
-    ],
+    "activation_fn": {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[activation],
 }
 if "initial_std" in algorithm:
     policy["log_std_init"] = math.log(algorithm["initial_std"])
@@ -56,14 +57,17 @@ if algorithm["kind"] != "actor_critic":
 seed = int(sys.argv[2])
 torch.set_num_threads(1)
 torch.distributions.Distribution.set_default_validate_args(False)
-env = make_vec_env(config["env"]["id"], n_envs=config["env"]["count"], seed=seed)
+stack = config["env"].get("frame_stack")
+task = (lambda: FrameStackObservation(Frames(), stack)) if stack else config["env"]["id"]
+env = make_vec_env(task, n_envs=config["env"]["count"], seed=seed)
 if config["env"].get("normalize_observations"):
     env = VecNormalize(env, norm_reward=False)
 trainer = {"actor_critic": A2C, "ppo": PPO, "sac": SAC}[algorithm["kind"]]
-model = trainer("MlpPolicy", env, policy_kwargs=policy, device="cpu", seed=seed, **options)
+network = "CnnPolicy" if stack else "MlpPolicy"
+model = trainer(network, env, policy_kwargs=policy, device="cpu", seed=seed, **options)
 
 start = time.perf_counter()
 model.learn(config["run"]["steps"])
 seconds = time.perf_counter() - start
 returns = [r for own in env.env_method("get_episode_rewards") for r in own[-len(own) // 10 :]]
-print(json.dumps({"seconds": seconds, "return": float(mean(returns))}))
+print(json.dumps({"seconds": seconds, "return": float(mean(returns or [math.nan]))}))

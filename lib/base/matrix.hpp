@@ -6,13 +6,17 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <new>
 #include <span>
 #include <vector>
 
 namespace rltrain {
 
 inline constexpr std::size_t cache_line = 64;
+
+/// Memory that starts on a cache line. Large blocks ask for huge pages, which spare a pass over
+/// them most of its TLB misses.
+void* allocate_aligned(std::size_t bytes);
+void free_aligned(void* data, std::size_t bytes);
 
 template <class T>
 struct CacheAligned {
@@ -22,10 +26,8 @@ struct CacheAligned {
   template <class U>
   explicit CacheAligned(const CacheAligned<U>&) {}
 
-  T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{cache_line}));
-  }
-  void deallocate(T* data, std::size_t) { ::operator delete(data, std::align_val_t{cache_line}); }
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_aligned(count * sizeof(T))); }
+  void deallocate(T* data, std::size_t count) { free_aligned(data, count * sizeof(T)); }
   bool operator==(const CacheAligned&) const = default;
 };
 

@@ -55,8 +55,23 @@ void persist_parameter(const Archive& archive, const Parameter& parameter, std::
 /// The parameters as a network reads them. Anything cached from them is valid until `version`
 /// changes.
 struct ParameterView {
+  /// The `version` at which a group last changed.
+  struct GroupVersion {
+    Range range;
+    std::uint64_t version = 0;
+  };
+
   std::span<const float> values;
   std::uint64_t version = 0;
+  std::span<const GroupVersion> groups{};  // May be empty.
+
+  /// Anything cached from this one parameter is valid until its version changes.
+  std::uint64_t version_of(Range parameter) const {
+    for (const GroupVersion& group : groups) {
+      if (group.range.contains(parameter.offset)) return group.version;
+    }
+    return version;
+  }
 };
 
 }  // namespace rltrain

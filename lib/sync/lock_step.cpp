@@ -87,11 +87,16 @@ class LockStepSync final : public Sync {
         worker_(worker),
         contribution_(shared.contributions[worker.index]),
         progress_(shared.start),
-        normalizers_(model_.normalizers) {}
+        normalizers_(model_.normalizers) {
+    for (std::size_t group = 0; group < model_.optimizer.group_count(); ++group)
+      group_versions_.push_back({model_.optimizer.range(group)});
+  }
 
   // The parameters change only while every worker is inside `apply`, so they need no copy.
   void refresh() override {}
-  ParameterView parameters() const override { return {model_.parameters, version_}; }
+  ParameterView parameters() const override {
+    return {model_.parameters, version_, group_versions_};
+  }
   ParameterView targets() const override {
     require_targets(model_);
     return {model_.targets, target_version_};
@@ -124,7 +129,7 @@ class LockStepSync final : public Sync {
     worker_.threads.for_each_shard(
         shard, [&](Range part) { optimizer.step(update, part, gradient, model_.parameters); });
     wait_for_peers();
-    ++version_;
+    group_versions_[group].version = ++version_;
     ++counters.updates;
     latest_update_ = update.count;
     return update.gradient_norm;
@@ -236,6 +241,7 @@ class LockStepSync final : public Sync {
   Progress progress_;
   Normalizers normalizers_;
   std::uint64_t version_ = 0;
+  std::vector<ParameterView::GroupVersion> group_versions_;
   std::uint64_t target_version_ = 0;
   std::int64_t latest_update_ = 0;
   std::int64_t round_ = 0;

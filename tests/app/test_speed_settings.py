@@ -45,7 +45,9 @@ def test_a_replay_of_frames_takes_one_frame_a_step():
 def test_bf16_is_stored_as_float32_and_evaluated_in_either_precision():
     run("network.precision=bf16")
     tensors = tensors_of(Path("a/checkpoints/best.safetensors"))
-    assert {str(t.dtype) for name, t in tensors.items() if name.startswith("params.")} == {"float32"}
+    assert {str(t.dtype) for name, t in tensors.items() if name.startswith("params.")} == {
+        "float32"
+    }
     scores = [
         rltrain_json("eval", "--checkpoint", "a", *words)["metrics"]["return"]
         for words in ([], sets("network={precision='float32', backend='torch'}"))

@@ -43,16 +43,18 @@ TEST_CASE("conv2d: values and gradients match libtorch's for any geometry and or
   for (int trial = 0; trial < 42; ++trial) {
     const auto layer = [&](const char* input) {
       return fmt::format(
-          "{{kind='conv2d', input='{}', size={}, kernel={}, stride={}, padding={}, activation='{}'}}",
-          input, 1 + random.below(trial % 2 == 0 ? 70 : 9), 1 + random.below(5), 1 + random.below(3),
-          random.below(3), trial % 3 == 0 ? "silu" : "tanh");
+          "{{kind='conv2d', input='{}', size={}, kernel={}, stride={}, padding={}, "
+          "activation='{}'}}",
+          input, 1 + random.below(trial % 2 == 0 ? 70 : 9), 1 + random.below(5),
+          1 + random.below(3), random.below(3), trial % 3 == 0 ? "silu" : "tanh");
     };
     const std::string first = layer("observation.image"), last = layer("first");
     const std::string layers =
         fmt::format("{{first={}, last={}, policy.input='last', value.input='last'}}", first, last);
-    const Spaces spaces{{{"observation.before", {3}},
-                         {"observation.image", images[trial % images.size()], ObservationPart::Type::byte}},
-                        {{.choices = 2}}};
+    const Spaces spaces{
+        {{"observation.before", {3}},
+         {"observation.image", images[trial % images.size()], ObservationPart::Type::byte}},
+        {{.choices = 2}}};
     INFO("trial ", trial, ": ", layers);
     const std::size_t rows = 1 + random.below(5);
     const Pass expected = run_pass(spaces, layers, "network.backend=torch", rows);

@@ -134,7 +134,8 @@ TEST_CASE("kernels: an indexed product equals the product of the gathered matrix
       const Matrix c{actual.data(), m, n};
       for (const ConstMatrix initial : {ConstMatrix{bias.data(), 1, n}, ConstMatrix(c)}) {
         kernels->products.multiply_add({a.data(), m, k}, {b.data(), k, n}, {expected.data(), m, n});
-        kernels->products.multiply_indexed({data.data(), rows, columns}, {b.data(), k, n}, initial, c);
+        kernels->products.multiply_indexed({data.data(), rows, columns}, {b.data(), k, n}, initial,
+                                           c);
         CHECK(actual == expected);
       }
     }
@@ -180,7 +181,8 @@ TEST_CASE("kernels: pixels of any number of channels are separated and scaled") 
         std::ranges::generate(bytes, [&] { return random.below(256); });
         Floats expected, actual(bytes.size());
         for (std::size_t i = 0; i < bytes.size(); ++i)
-          expected.push_back(1.0F / 255 * static_cast<float>(bytes[i % pixels * channels + i / pixels]));
+          expected.push_back(1.0F / 255 *
+                             static_cast<float>(bytes[i % pixels * channels + i / pixels]));
         kernels->decode_pixels(bytes.data(), {actual.data(), channels, pixels});
         CHECK(actual == expected);
       }
@@ -215,7 +217,10 @@ TEST_CASE("kernels: the narrow product, sums, layer norm and Adam match their fo
     const ConstMatrix inputs{x.data(), rows, width};
     Floats column(rows), line(width), all(rows * width), kept(rows * width);
     const Matrix outputs{column.data(), rows, 1};
-    kernels->narrow_dense({.inputs = inputs, .weights = {w.data(), 1, width}, .preactivations = outputs, .outputs = outputs});
+    kernels->narrow_dense({.inputs = inputs,
+                           .weights = {w.data(), 1, width},
+                           .preactivations = outputs,
+                           .outputs = outputs});
     check_close(column, dots);
     kernels->sum_rows(inputs, line);
     check_close(line, sums);

@@ -35,7 +35,8 @@ Outcome train(Names assignments, const Names& more) {
   assignments.insert(assignments.end(), more.begin(), more.end());
   const TemporaryDirectory directory;
   REQUIRE(!run_in(directory.path(), config_with(assignments)).error);
-  Outcome outcome{tensors_in(RunDirectory(directory.path()).last(), ""), metrics_in(directory.path())};
+  Outcome outcome{tensors_in(RunDirectory(directory.path()).last(), ""),
+                  metrics_in(directory.path())};
   std::erase_if(outcome.tensors, [](const auto& entry) { return entry.first.ends_with(".time"); });
   for (Value& line : outcome.metrics) line.set("seconds", 0);
   return outcome;
@@ -77,11 +78,11 @@ TEST_CASE("run.threads: slow environments step on every thread, and a failure in
   Config config = config_with({"run.threads=3", "env.count=3", "run.steps=1e9", "eval.episodes=0"});
   int steps = 0;
   use_script(config, {.on_step = [&](float) {
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
-    const std::scoped_lock lock(mutex);
-    const bool is_new = seen.insert(std::this_thread::get_id()).second;
-    if ((is_new && seen.size() == 3) || ++steps == 1000) throw Failure("a broken copy");
-  }});
+               std::this_thread::sleep_for(std::chrono::microseconds(200));
+               const std::scoped_lock lock(mutex);
+               const bool is_new = seen.insert(std::this_thread::get_id()).second;
+               if ((is_new && seen.size() == 3) || ++steps == 1000) throw Failure("a broken copy");
+             }});
   const RunResult result = run_in(TemporaryDirectory().path(), config);
   CHECK(seen.size() == 3);
   CHECK(result.error.value_or("").find("a broken copy") != std::string::npos);

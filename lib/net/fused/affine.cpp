@@ -67,14 +67,14 @@ void Affine::write_parameter_gradient(ConstMatrix inputs, ConstMatrix output_gra
 }
 
 ConstMatrix Affine::forward_weights() {
-  return forward_weights_.get(context_.parameters, [this](MatrixBuffer& buffer) {
+  return forward_weights_.get(context_.parameters, weight_, [this](MatrixBuffer& buffer) {
     return multiplier_.pair_rows(weights(), buffer);
   });
 }
 
 ConstMatrix Affine::transposed_weights() {
   if (outputs_ == 1) return {weights().data, 1, inputs_};
-  return transposed_weights_.get(context_.parameters, [this](MatrixBuffer& buffer) {
+  return transposed_weights_.get(context_.parameters, weight_, [this](MatrixBuffer& buffer) {
     return transpose(context_.kernels, multiplier_.pair_columns(weights(), context_.right_factor),
                      buffer);
   });

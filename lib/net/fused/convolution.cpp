@@ -141,7 +141,7 @@ void Convolution::for_each_line(Visit visit) const {
 
 /// [channels × window, filters].
 ConstMatrix Convolution::forward_weights() {
-  return forward_weights_.get(context_.parameters, [this](MatrixBuffer& buffer) {
+  return forward_weights_.get(context_.parameters, weight_, [this](MatrixBuffer& buffer) {
     const ConstMatrix plain = transpose(kernels_, weights(), context_.left_factor);
     const ConstMatrix paired = multiplier_.pair_rows(
         {plain.data, channels_, window_size() * filters_}, context_.right_factor);
@@ -152,7 +152,7 @@ ConstMatrix Convolution::forward_weights() {
 
 /// [filters, window × channels].
 ConstMatrix Convolution::backward_weights() {
-  return backward_weights_.get(context_.parameters, [this](MatrixBuffer& buffer) {
+  return backward_weights_.get(context_.parameters, weight_, [this](MatrixBuffer& buffer) {
     const ConstMatrix paired = multiplier_.pair_rows(weights(), context_.right_factor);
     const Matrix reordered = buffer.reshape(paired.rows, patch_size());
     for (std::size_t row = 0; row < paired.rows; ++row) {

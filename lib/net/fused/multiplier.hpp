@@ -40,10 +40,11 @@ class PreparedWeights {
  public:
   /// `prepare(buffer)` returns the weights, as a view of `buffer` or of the parameters.
   template <class Prepare>
-  ConstMatrix get(const ParameterView& parameters, Prepare prepare) {
-    if (version_ != parameters.version || source_ != parameters.values.data()) {
+  ConstMatrix get(const ParameterView& parameters, Range weights, Prepare prepare) {
+    const std::uint64_t version = parameters.version_of(weights);
+    if (version_ != version || source_ != parameters.values.data()) {
       prepared_ = prepare(buffer_);
-      version_ = parameters.version;
+      version_ = version;
       source_ = parameters.values.data();
     }
     return prepared_;
