@@ -1,6 +1,7 @@
 """Whether bf16 learns as float32 does: the table of precision.md, beside this file."""
 
 import argparse
+import os
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
+    os.environ["RLTRAIN_EMULATE_BF16"] = "1"  # Ignored where the CPU has the instructions.
     print_machine()
     for name in arguments.configs:
         with tempfile.TemporaryDirectory() as out, ThreadPoolExecutor(arguments.jobs) as pool:

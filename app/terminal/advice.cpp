@@ -38,15 +38,18 @@ class Adviser {
   }
   /// With several ranks this is at least 1, since their placement is unknown.
   double workers_per_core() const {
-    const double own = number("config.sync.workers") * std::max(number("config.run.threads"), 1.0) /
-                       number("provenance.cores");
+    const double own = number("config.sync.workers") / number("provenance.cores");
     return number("provenance.ranks") > 1 ? std::max(own, 1.0) : own;
   }
+  double threads_per_core() const {
+    return workers_per_core() * std::max(number("config.run.threads"), 1.0);
+  }
 
+  // A worker's other threads sleep while its Python processes step.
   std::string about_environment() const {
     if (has("config.env.processes") && workers_per_core() * number("config.env.processes") < 1)
       return "raise env.processes, with env.count at least as high";
-    return workers_per_core() < 1 ? "raise sync.workers"
+    return threads_per_core() < 1 ? "raise sync.workers"
                                   : "add cores for sync.workers, or ranks under allreduce";
   }
 
@@ -55,11 +58,12 @@ class Adviser {
                              : has("config.algorithm.updates")
                                  ? "raise env.count, though each step then teaches less"
                                  : "raise env.count, for larger batches";
-    return workers_per_core() < 1 ? "raise sync.workers, or " + less : less;
+    return threads_per_core() < 1 ? "raise sync.workers, or " + less : less;
   }
 
   std::string about_waiting() const {
     if (workers_per_core() > 1) return "lower sync.workers to the number of cores";
+    if (number("config.run.threads") > 1 && threads_per_core() > 1) return "lower run.threads";
     if (number("config.sync.preempt") == 1 && number("time.env") > number("time.train"))
       return "set sync.preempt = 0.5, so that nobody waits for a slow rollout";
     return has("config.algorithm.minibatch") ? "raise algorithm.minibatch, for fewer updates"

@@ -39,6 +39,7 @@ std::size_t ChunkedGradient::compute(std::size_t items, Range parameters,
     threads_.for_each_shard(parameters, [&](Range shard) {
       for (std::size_t thread = first == 0 ? 1 : 0; thread < wave; ++thread) {
         const Result& result = results_[thread];
+        // mean += share × (chunk - mean)
         simd::kernels().polyak_update(result.share, shard.of(result.gradient).data(),
                                       shard.of(gradient_));
       }

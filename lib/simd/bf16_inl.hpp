@@ -1,26 +1,50 @@
 // Matrix products in bfloat16, on AVX512-BF16. Part of kernels.cpp.
-//
-// Its two instructions are written as assembly, so that the tiles need no target of their own.
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
 #if HWY_TARGET == HWY_AVX3
 
-struct Bf16Pairs {
+/// The two instructions. They are assembly, so that the tiles need no target of their own.
+struct Bf16Instructions {
+  /// Adds to each lane of `sum` the dot product of a pair in `a` and a pair in `b`.
   static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
   }
+
+  /// The 16 numbers of `low` and then those of `high`, as bfloat16.
+  static HWY_INLINE Vector round(Vector low, Vector high) {
+    Vector result;
+    asm("vcvtne2ps2bf16 %2, %1, %0" : "=v"(result.raw) : "v"(high.raw), "v"(low.raw));
+    return result;
+  }
 };
 
-/// The 16 numbers of `low` and then those of `high`, as bfloat16.
-HWY_INLINE Vector round_to_bf16(Vector low, Vector high) {
-  Vector result;
-  asm("vcvtne2ps2bf16 %2, %1, %0" : "=v"(result.raw) : "v"(high.raw), "v"(low.raw));
-  return result;
-}
+/// The same arithmetic for normal numbers, more slowly, on any CPU with AVX-512.
+struct Bf16Emulation {
+  static constexpr hn::RebindToUnsigned<decltype(tag)> bits{};
 
-inline void pair_columns(ConstMatrix from, Matrix pairs) {
+  static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
+    const auto first = [](Vector pair) HWY_ATTR {
+      return hn::BitCast(tag, hn::ShiftLeft<16>(hn::BitCast(bits, pair)));
+    };
+    const Vector second = hn::BitCast(tag, hn::Set(bits, 0xFFFF0000));
+    return hn::MulAdd(first(a), first(b), hn::MulAdd(a & second, b & second, sum));
+  }
+
+  static HWY_INLINE Vector round(Vector low, Vector high) {
+    const auto narrow = [](Vector numbers) HWY_ATTR {
+      const auto x = hn::BitCast(bits, numbers);
+      const auto is_odd = hn::ShiftRight<16>(x) & hn::Set(bits, 1);
+      return _mm512_cvtepi32_epi16(hn::ShiftRight<16>(x + hn::Set(bits, 0x7FFF) + is_odd).raw);
+    };
+    return {_mm512_castsi512_ps(
+        _mm512_inserti64x4(_mm512_zextsi256_si512(narrow(low)), narrow(high), 1))};
+  }
+};
+
+template <class Bf16>
+void pair_columns(ConstMatrix from, Matrix pairs) {
   if (from.columns % 2 == 0) {
     from = {from.data, 1, from.size()};
     pairs = {pairs.data, 1, pairs.size()};
@@ -30,15 +54,16 @@ inline void pair_columns(ConstMatrix from, Matrix pairs) {
     float* target = pairs.row(row).data();
     std::size_t left = from.columns;
     for (; left >= 2 * lanes; left -= 2 * lanes, source += 2 * lanes, target += lanes)
-      Whole{}.store(round_to_bf16(Whole{}.load(source), Whole{}.load(source + lanes)), target);
+      Whole{}.store(Bf16::round(Whole{}.load(source), Whole{}.load(source + lanes)), target);
     if (left == 0) continue;
     const Vector high = left > lanes ? Partial{left - lanes}.load(source + lanes) : splat(0);
-    Partial{(left + 1) / 2}.store(round_to_bf16(Partial{std::min(left, lanes)}.load(source), high),
+    Partial{(left + 1) / 2}.store(Bf16::round(Partial{std::min(left, lanes)}.load(source), high),
                                   target);
   }
 }
 
-inline void pair_rows(ConstMatrix from, Matrix pairs) {
+template <class Bf16>
+void pair_rows(ConstMatrix from, Matrix pairs) {
   // Pair i is made of the numbers i and 16 + i.
   const hn::RebindToSigned<decltype(tag)> integers;
   const __m512i interleaved =
@@ -48,16 +73,22 @@ inline void pair_rows(ConstMatrix from, Matrix pairs) {
     const float* const odd = 2 * row + 1 < from.rows ? even + from.columns : nullptr;
     float* const target = pairs.row(row).data();
     for_each_vector(from.columns, [=](std::size_t at, auto io) HWY_ATTR {
-      const Vector halves = round_to_bf16(io.load(even + at), odd ? io.load(odd + at) : splat(0));
+      const Vector halves = Bf16::round(io.load(even + at), odd ? io.load(odd + at) : splat(0));
       const __m512i paired = _mm512_permutexvar_epi16(interleaved, _mm512_castps_si512(halves.raw));
       io.store(Vector{_mm512_castsi512_ps(paired)}, target + at);
     });
   }
 }
 
+template <class Bf16>
+Bf16Kernels bf16_kernels_on() {
+  return {products<Bf16>, pair_columns<Bf16>, pair_rows<Bf16>};
+}
+
 inline std::optional<Bf16Kernels> bf16_kernels() {
-  if (!__builtin_cpu_supports("avx512bf16")) return std::nullopt;
-  return Bf16Kernels{products<Bf16Pairs>, pair_columns, pair_rows};
+  if (__builtin_cpu_supports("avx512bf16")) return bf16_kernels_on<Bf16Instructions>();
+  if (std::getenv("RLTRAIN_EMULATE_BF16") != nullptr) return bf16_kernels_on<Bf16Emulation>();
+  return std::nullopt;
 }
 
 #else

@@ -16,6 +16,7 @@
 #include "sweep/parameter.hpp"
 #include "train/run/start_settings.hpp"
 #include "train/setup/memory_estimate.hpp"
+#include "train/setup/training_checks.hpp"
 
 namespace rltrain {
 namespace {
@@ -223,12 +224,11 @@ class Designer {
     if (saved) config = keep_start_settings(std::move(config), *saved);
     std::optional<Spaces>& spaces =
         probed_spaces_[to_toml(config.resolved.at("env")) + to_toml(config.resolved.at("eval")) +
-                       config.algorithm->kind +
-                       (config.run.steps <= config.algorithm->warmup_steps() ? " within its warm-up"
-                                                                             : "")];
+                       config.algorithm->kind];
     Plan plan = saved     ? make_plan(std::move(config), spaces)
                 : sibling ? plan_run_like(std::move(config), *sibling, spaces)
                           : plan_new_run(std::move(config), spaces);
+    if (spaces) check_training(plan);  // A plan with known spaces is not checked for training.
     spaces = plan.spaces;
     for (const std::string& notice : plan.config.warnings(1)) {
       if (std::ranges::count(design_.notices, notice) == 0) design_.notices.push_back(notice);

@@ -81,16 +81,34 @@ def test_threads_without_a_chunk_are_warned_of_with_a_size_that_helps():
     assert "network.chunk" not in again.stderr
 
 
-def test_a_sweep_varies_the_precision_on_threads():
+def test_the_chunk_that_a_warning_names_is_an_even_share():
+    assert "network.chunk = 22 would" in run("run.threads=3", "algorithm.minibatch=64").stderr
+    few = run("run.threads=3", "algorithm.minibatch=2", "run.steps=1", cwd=Path("a"))
+    assert "only 2 to share, so lower run.threads" in few.stderr
+
+
+def write_sweep(parameters):
     Path("sweep.toml").write_text(f"""
-        inherit = "{CONFIGS / "ppo.toml"}"
+        extends = "{CONFIGS / "ppo.toml"}"
         run = {{ steps = 300, threads = 2 }}
         [sweep]
         method = "grid"
         seeds = 1
         confirm_seeds = 0
-        parameters = {{ "network.precision" = ["float32", "bf16"] }}
+        parameters = {{ {parameters} }}
     """)
+
+
+def test_a_sweep_checks_the_threads_of_every_trial_before_it_starts():
+    write_sweep('"network.backend" = ["fused", "torch"]')
+    assert (
+        "cannot use 'run.threads'" in rltrain("sweep", "sweep.toml", "--out", "s", status=2).stderr
+    )
+    assert not Path("s").exists()
+
+
+def test_a_sweep_varies_the_precision_on_threads():
+    write_sweep('"network.precision" = ["float32", "bf16"]')
     rltrain("sweep", "sweep.toml", "--out", "s")
     saved = [tomllib.loads(path.read_text()) for path in Path("s").glob("trials/*/*/config.toml")]
     assert {config["network"]["precision"] for config in saved} == {"float32", "bf16"}

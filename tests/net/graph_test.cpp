@@ -13,7 +13,8 @@ TEST_CASE("fill_orthogonal: columns are orthogonal, with length equal to the gai
   Random random;
   MatrixBuffer weights, gram;
   fill_orthogonal(weights.reshape(70, 33), 2, random);
-  simd::kernels().products.multiply_transposed(weights.view(), weights.view(), gram.reshape(33, 33));
+  simd::kernels().products.multiply_transposed(weights.view(), weights.view(),
+                                               gram.reshape(33, 33));
   Floats expected(33 * 33);
   for (std::size_t i = 0; i < 33; ++i) expected[i * 34] = 4;
   check_close(gram.view().flat(), expected);

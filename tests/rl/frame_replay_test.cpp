@@ -108,6 +108,26 @@ TEST_CASE("replay: a stack's frames are stored once, and any picture comes back 
   }
 }
 
+TEST_CASE("observation codec: frames are shared whichever way, and however far, a stack moves") {
+  constexpr std::size_t depth = 6, frame_floats = 64;
+  const Spaces spaces{{{"observation", {depth, frame_floats}}}, {{.choices = 2}}};
+  for (const int shift : {1, -1, 3}) {
+    ObservationCodec codec(spaces);
+    Floats previous;
+    for (int step = 0; step < 10; ++step) {
+      Floats stack, code(codec.width()), decoded(depth * frame_floats);
+      for (int place = 0; std::cmp_less(place, depth); ++place)
+        stack.insert(stack.end(), frame_floats, static_cast<float>(place + step * shift));
+      codec.encode(stack, previous, code);
+      CHECK(std::ranges::equal(codec.decode(code, decoded), stack));
+      previous = code;
+    }
+    Tensors tensors;
+    codec.persist(Archive::saving_to(tensors));
+    CHECK(tensors.at("0.0").shape[0] / frame_floats == depth + 9 * std::abs(shift));
+  }
+}
+
 TEST_CASE("replay: a loaded replay of frames goes on with the same bits") {
   for (const int steps : {1, 10, 90}) {
     Player player(true);

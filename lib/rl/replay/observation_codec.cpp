@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 namespace rltrain {
@@ -44,8 +45,8 @@ std::size_t ObservationCodec::frame_bytes_per_step(bool is_stacked) const {
   return bytes;
 }
 
-// A frame is looked for one place later in the previous stack, and then one place earlier in its
-// own, where an episode's first stack repeats it.
+// A frame is looked for in the previous stack, starting one place later, where it usually is. Then
+// it is looked for earlier in its own, since an episode's first stack repeats a frame.
 void ObservationCodec::encode(std::span<const float> observation, std::span<const float> previous,
                               std::span<float> code) {
   for (const Plain& plain : plains_)
@@ -54,13 +55,16 @@ void ObservationCodec::encode(std::span<const float> observation, std::span<cons
     const std::span<float> ids = stack.ids.of(code);
     for (std::size_t i = 0; i < ids.size(); ++i) {
       const std::uint8_t* frame = bytes_in(stack.columns.of(observation)) + i * stack.frame_bytes;
-      const auto reuse = [&](float known) {
-        if (std::memcmp(frame, stack.frames.at(id_in(known)), stack.frame_bytes) != 0) return false;
-        stack.frames.add_reference(id_in(ids[i] = known));
-        return true;
+      std::optional<float> known;
+      const auto compare_with = [&](float id) {
+        if (!known && std::memcmp(frame, stack.frames.at(id_in(id)), stack.frame_bytes) == 0)
+          known = id;
       };
-      if (!previous.empty() && i + 1 < ids.size() && reuse(stack.ids.of(previous)[i + 1])) continue;
-      if (i == 0 || !reuse(ids[i - 1])) ids[i] = std::bit_cast<float>(stack.frames.add(frame));
+      for (std::size_t ahead = 1; !previous.empty() && ahead <= ids.size(); ++ahead)
+        compare_with(stack.ids.of(previous)[(i + ahead) % ids.size()]);
+      std::ranges::for_each(ids.first(i), compare_with);
+      if (known) stack.frames.add_reference(id_in(*known));
+      ids[i] = known ? *known : std::bit_cast<float>(stack.frames.add(frame));
     }
   }
 }

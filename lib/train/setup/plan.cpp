@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "base/os/machine.hpp"
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "env/env_log.hpp"
 #include "env/wrappers/wrappers.hpp"
+#include "train/setup/training_checks.hpp"
 
 namespace rltrain {
 namespace {
@@ -98,33 +97,6 @@ std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
   return optimizers;
 }
 
-/// Refuses `run.threads` where it cannot work, and warns where some threads would gain nothing.
-void check_threads(Config& config, const Architecture& architecture) {
-  const std::size_t threads = config.run.thread_count(), workers = config.sync->workers;
-  if (threads == 1) return;
-  if (architecture.backend() == Backend::torch) {
-    throw KeyError("run.threads", "the torch back end cannot use 'run.threads'",
-                   "use the fused back end on the CPU, or raise sync.workers instead");
-  }
-  if (const std::size_t cores = usable_cores(); workers * threads > cores) {
-    config.notices.push_back(fmt::format(
-        "sync.workers = {} with run.threads = {} makes {} threads, for {} core{}; they will wait "
-        "for each other, so lower one of the two",
-        workers, threads, workers * threads, cores, cores == 1 ? "" : "s"));
-  }
-  const double samples = static_cast<double>(config.env_roles().count()) *
-                         static_cast<double>(config.algorithm->expected_rollout_length());
-  const double batch = config.algorithm->largest_batch(samples);
-  const double items = std::ceil(
-      batch / static_cast<double>(config.algorithm->sequence_length(architecture.graph())));
-  const double chunks = std::ceil(items / static_cast<double>(architecture.chunk()));
-  if (chunks >= static_cast<double>(threads)) return;
-  config.notices.push_back(fmt::format(
-      "updates use only {} of the {} threads of run.threads, one for each chunk of a batch; "
-      "network.chunk = {} would give them all one",
-      chunks, threads, std::max(std::floor(items / static_cast<double>(threads)), 1.0)));
-}
-
 }  // namespace
 
 bool Plan::rescales_actions() const {
@@ -144,21 +116,19 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
         config.algorithm->network_request(spaces, !config.optimizer_groups.empty()));
     require_supported_layers(capabilities, architecture.graph(), !config.network.layers);
     auto optimizers = assign_optimizers(config, architecture.layout());
-    if (!saved_spaces && config.run.steps <= config.algorithm->warmup_steps())
-      config.notices.emplace_back(
-          "run.steps ends within algorithm.warmup, so nothing will be learned");
     for (const std::string& name : architecture.unused_layers()) {
       config.notices.push_back(fmt::format("no output needs layer '{}', so it is left out", name));
     }
-    if (!saved_spaces) check_threads(config, architecture);
     if (architecture.graph().precision == Precision::bf16 && !simd::kernels().bf16) {
       config.notices.emplace_back(
           "network.precision is bf16, but this CPU has no AVX512-BF16, so it computes in float32");
     }
     if (!data_defect.empty()) config.notices.push_back(data_defect);
-    return {std::move(config),     std::move(spaces),     std::move(architecture),
-            std::move(optimizers), std::move(trained_on), std::move(scored_on),
-            dataset_bytes,         std::move(data_defect)};
+    Plan plan{std::move(config),     std::move(spaces),     std::move(architecture),
+              std::move(optimizers), std::move(trained_on), std::move(scored_on),
+              dataset_bytes,         std::move(data_defect)};
+    if (!saved_spaces) check_training(plan);
+    return plan;
   } catch (const KeyError& error) {
     throw locate(error, config.resolved);
   }

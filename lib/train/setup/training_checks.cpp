@@ -1,0 +1,69 @@
+#include "train/setup/training_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/os/machine.hpp"
+#include "config/key_error.hpp"
+
+namespace rltrain {
+namespace {
+
+/// The samples in an update, or with memory the sequences. Of episodes whose length is unknown,
+/// each counts as one sequence.
+double items_in_batch(const Plan& plan) {
+  const AlgorithmOptions& algorithm = *plan.config.algorithm;
+  const Graph& graph = plan.architecture.graph();
+  const auto envs = static_cast<double>(plan.config.env_roles().count());
+  const double samples = envs * static_cast<double>(algorithm.expected_rollout_length());
+  const double items = std::ceil(algorithm.largest_batch(samples) /
+                                 static_cast<double>(algorithm.sequence_length(graph)));
+  if (graph.state_width == 0 || !algorithm.rollout_episodes) return items;
+  return std::min(items, envs * static_cast<double>(*algorithm.rollout_episodes));
+}
+
+void warn_of_idle_threads(Plan& plan) {
+  const auto threads = static_cast<double>(plan.config.run.thread_count());
+  const double items = items_in_batch(plan);
+  const double chunks = std::ceil(items / static_cast<double>(plan.architecture.chunk()));
+  if (chunks >= threads) return;
+  const double even_chunk = std::ceil(items / threads);
+  plan.config.notices.push_back(fmt::format(
+      "updates use only {} of the {} threads of run.threads, one for each chunk of a batch; {}",
+      chunks, threads,
+      std::ceil(items / even_chunk) == threads
+          ? fmt::format("network.chunk = {} would give them all one", even_chunk)
+          : fmt::format("a batch has only {} to share, so lower run.threads", items)));
+}
+
+void check_threads(Plan& plan) {
+  const std::size_t threads = plan.config.run.thread_count(), workers = plan.config.sync->workers;
+  if (threads == 1) return;
+  if (plan.architecture.backend() == Backend::torch) {
+    throw KeyError("run.threads", "the torch back end cannot use 'run.threads'",
+                   "use the fused back end on the CPU, or raise sync.workers instead");
+  }
+  if (const std::size_t cores = usable_cores(); workers * threads > cores) {
+    plan.config.notices.push_back(fmt::format(
+        "sync.workers = {} with run.threads = {} makes {} threads, for {} core{}; they will wait "
+        "for each other, so lower one of the two",
+        workers, threads, workers * threads, cores, cores == 1 ? "" : "s"));
+  }
+  warn_of_idle_threads(plan);
+}
+
+}  // namespace
+
+void check_training(Plan& plan) try {
+  if (plan.config.run.steps <= plan.config.algorithm->warmup_steps()) {
+    plan.config.notices.emplace_back(
+        "run.steps ends within algorithm.warmup, so nothing will be learned");
+  }
+  check_threads(plan);
+} catch (const KeyError& error) {
+  throw locate(error, plan.config.resolved);
+}
+
+}  // namespace rltrain
