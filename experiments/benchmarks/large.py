@@ -56,8 +56,9 @@ def threads(repeats: int) -> None:
     rates = {}
     for name, run in THREADED.items():
         single = rltrain(*run)
-        contenders = [single, rltrain(*run, "run.threads=2"), partial(side_by_side, single)]
-        one, two, apart = take_turns(contenders, repeats)
+        one, two, apart = take_turns(
+            [single, rltrain(*run, "run.threads=2"), partial(side_by_side, single)], repeats
+        )
         print_row(
             name, spread([t.rate for t in one]), ratios_to(one, two), ratios_to(one, apart, 2)
         )
@@ -74,11 +75,11 @@ def convolutions() -> None:
     program = BINARY.parent / "probes" / "convolutions"
     program.parent.mkdir(exist_ok=True)
     sources = ROOT / "experiments/probes/convolutions.cpp", BINARY.parent / "lib/librltrain_core.a"
-    command = [build / "bin/c++", "-std=c++20", "-O2", f"-I{ROOT}/lib", *sources, "-o", program]
+    command = [f"{build}/bin/c++", "-std=c++20", "-O2", f"-I{ROOT}/lib", "-o", str(program)]
     for prefix in (build, sys.prefix):
         command += [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
     libraries = [f"-l{name}" for name in ("dnnl", "fmt", "hwy", "iconv", "isal", "spdlog")]
-    subprocess.run([*command, *libraries], check=True)
+    subprocess.run([*command, *sources, *libraries], check=True)
     print_header("Layer", "Precision", "rltrain", "GFLOP/s", "oneDNN", "With its reorders")
     sys.stdout.flush()
     subprocess.run(program, check=True, env={**os.environ, "OMP_NUM_THREADS": "1"})

@@ -83,8 +83,9 @@ def test_every_frame_of_a_game_and_more_is_gymnasiums():
     rltrain(*words_for("ALE/Tetris-v5", *dqn, diary, "run.steps=1000", "eval.episodes=0"))
     subprocess.run([PYTHON, "games.py"], check=True)
     theirs = np.load("stacks.npy")
-    cells = tensors_of(RUN / "checkpoints/last.safetensors")["workers.0.learner.replay.0.cells"]
-    ours = cells.reshape(-1, 84 * 84 + 3)[:, :-3].copy().view(np.uint8).reshape(-1, 4, 84, 84)
+    tensors = tensors_of(RUN / "checkpoints/last.safetensors")
+    frames = tensors["workers.0.learner.replay.frames.0.0"].view(np.uint8).reshape(-1, 84, 84)
+    ours = frames[tensors["workers.0.learner.replay.0.cells"].view(np.uint32).reshape(-1, 7)[:, :4]]
     assert len(ours) >= 1000 and len(np.unique(ours[:, 3], axis=0)) > 100
     np.testing.assert_array_equal(ours, theirs[: len(ours)])
 

@@ -70,9 +70,10 @@ def test_inspect_reads_a_checkpoint(finished):
     assert (document["step"], document["config"]) == (8000, results_of(finished)["config"])
 
 
-def test_the_auto_back_end_depends_only_on_size():
-    assert rltrain_json("inspect", A3C)["backend"] == "fused"
-    assert rltrain_json("inspect", A3C, *sets("network.hidden=[2048, 2048]"))["backend"] == "torch"
+@pytest.mark.parametrize("width", [64, 2048])
+def test_the_auto_back_end_is_fused_on_a_cpu(width):
+    hidden = sets(f"network.hidden=[{width}, {width}]")
+    assert rltrain_json("inspect", A3C, *hidden)["backend"] == "fused"
 
 
 def test_a_full_stdout_is_an_error():
