@@ -33,7 +33,7 @@ install: all
 package: .deps/package.installed
 	$(DEPS)/package/bin/rattler-build build --recipe packaging/recipe.yaml --output-dir build/conda
 
-test sanitize-address sanitize-thread: export RLTRAIN_EMULATE_BF16 := 1
+test test-neon sanitize-address sanitize-thread: export RLTRAIN_EMULATE_BF16 := 1
 
 test: all .deps/python.installed .deps/atari.installed
 	@cmake --build build -j $(JOBS) --target rltrain_tests rltrain_example

@@ -8,7 +8,16 @@ build=$1
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-"$build/rltrain_tests"
+# libtorch's OpenMP runtime never frees one small block.
+echo leak:libomp.so >"$scratch/leaks"
+export LSAN_OPTIONS="suppressions=$scratch/leaks:print_suppressions=0"
+
+# Five test cases to a process, on every core.
+cases=$("$build/rltrain_tests" --count | sed -n 's/.*passing the current filters: //p')
+test "$cases" -gt 0
+seq 1 5 "$cases" | xargs -P "$(nproc)" -I {} \
+  sh -c '"$1" --minimal --first="$2" --last=$(($2 + 4))' sh "$build/rltrain_tests" {}
+
 for config in a3c ppo-pendulum ppo-memory dqn sac td3; do
   for kind in hogwild locked barrier; do
     run=$scratch/$config-$kind

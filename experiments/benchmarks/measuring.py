@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from math import nan
 from pathlib import Path
 from statistics import mean, median
 
@@ -69,7 +70,7 @@ def late_return(run: Path) -> float:
     """The mean over the logging points in the last tenth of a run."""
     lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
     late = [line for line in lines if line["step"] >= 0.9 * lines[-1]["step"]]
-    return float(mean([x["episode_return"] for x in late if "episode_return" in x] or ["nan"]))
+    return float(mean([x["episode_return"] for x in late if "episode_return" in x] or [nan]))
 
 
 def rltrain(

@@ -1,10 +1,10 @@
-// Matrix products in bfloat16, on AVX512-BF16. Part of kernels.cpp.
+// Matrix products in bfloat16, on AVX512-BF16 or emulated. Part of kernels.cpp.
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
 #if HWY_TARGET == HWY_AVX3
 
-/// The two instructions. They are assembly, so that the tiles need no target of their own.
+/// The two instructions are assembly, so that the tiles need no target of their own.
 struct Bf16Instructions {
   /// Adds to each lane of `sum` the dot product of a pair in `a` and a pair in `b`.
   static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
@@ -12,15 +12,29 @@ struct Bf16Instructions {
     return sum;
   }
 
-  /// The 16 numbers of `low` and then those of `high`, as bfloat16.
-  static HWY_INLINE Vector round(Vector low, Vector high) {
+  /// The numbers of `low` and then those of `high`, as bfloat16.
+  static HWY_INLINE Vector concatenate(Vector low, Vector high) {
     Vector result;
     asm("vcvtne2ps2bf16 %2, %1, %0" : "=v"(result.raw) : "v"(high.raw), "v"(low.raw));
     return result;
   }
+
+  /// In each lane, the pair of that lane's numbers in `first` and `second`, as bfloat16.
+  static HWY_INLINE Vector interleave(Vector first, Vector second) {
+    // Pair i is made of the numbers i and 16 + i.
+    const hn::RebindToSigned<decltype(tag)> integers;
+    const auto order =
+        hn::Iota(integers, 0) * hn::Set(integers, 0x10001) + hn::Set(integers, 16 << 16);
+    const __m512i halves = _mm512_castps_si512(concatenate(first, second).raw);
+    return {_mm512_castsi512_ps(_mm512_permutexvar_epi16(order.raw, halves))};
+  }
 };
 
-/// The same arithmetic for normal numbers, more slowly, on any CPU with AVX-512.
+#endif
+
+#if HWY_TARGET != HWY_SCALAR
+
+/// The same arithmetic for normal numbers, more slowly, on any CPU with vectors.
 struct Bf16Emulation {
   static constexpr hn::RebindToUnsigned<decltype(tag)> bits{};
 
@@ -32,16 +46,22 @@ struct Bf16Emulation {
     return hn::MulAdd(first(a), first(b), hn::MulAdd(a & second, b & second, sum));
   }
 
-  static HWY_INLINE Vector round(Vector low, Vector high) {
-    const auto narrow = [](Vector numbers) HWY_ATTR {
+  static HWY_INLINE Vector concatenate(Vector low, Vector high) {
+    return interleave(hn::ConcatEven(tag, high, low), hn::ConcatOdd(tag, high, low));
+  }
+
+  static HWY_INLINE Vector interleave(Vector first, Vector second) {
+    // To the nearest, with ties to even, in the lower half of each lane.
+    const auto round = [](Vector numbers) HWY_ATTR {
       const auto x = hn::BitCast(bits, numbers);
       const auto is_odd = hn::ShiftRight<16>(x) & hn::Set(bits, 1);
-      return _mm512_cvtepi32_epi16(hn::ShiftRight<16>(x + hn::Set(bits, 0x7FFF) + is_odd).raw);
+      return hn::ShiftRight<16>(x + hn::Set(bits, 0x7FFF) + is_odd);
     };
-    return {_mm512_castsi512_ps(
-        _mm512_inserti64x4(_mm512_zextsi256_si512(narrow(low)), narrow(high), 1))};
+    return hn::BitCast(tag, round(first) | hn::ShiftLeft<16>(round(second)));
   }
 };
+
+#endif
 
 template <class Bf16>
 void pair_columns(ConstMatrix from, Matrix pairs) {
@@ -54,28 +74,23 @@ void pair_columns(ConstMatrix from, Matrix pairs) {
     float* target = pairs.row(row).data();
     std::size_t left = from.columns;
     for (; left >= 2 * lanes; left -= 2 * lanes, source += 2 * lanes, target += lanes)
-      Whole{}.store(Bf16::round(Whole{}.load(source), Whole{}.load(source + lanes)), target);
+      Whole{}.store(Bf16::concatenate(Whole{}.load(source), Whole{}.load(source + lanes)), target);
     if (left == 0) continue;
     const Vector high = left > lanes ? Partial{left - lanes}.load(source + lanes) : splat(0);
-    Partial{(left + 1) / 2}.store(Bf16::round(Partial{std::min(left, lanes)}.load(source), high),
-                                  target);
+    Partial{(left + 1) / 2}.store(
+        Bf16::concatenate(Partial{std::min(left, lanes)}.load(source), high), target);
   }
 }
 
 template <class Bf16>
 void pair_rows(ConstMatrix from, Matrix pairs) {
-  // Pair i is made of the numbers i and 16 + i.
-  const hn::RebindToSigned<decltype(tag)> integers;
-  const __m512i interleaved =
-      (hn::Iota(integers, 0) * hn::Set(integers, 0x10001) + hn::Set(integers, 16 << 16)).raw;
   for (std::size_t row = 0; row < pairs.rows; ++row) {
     const float* const even = from.row(2 * row).data();
     const float* const odd = 2 * row + 1 < from.rows ? even + from.columns : nullptr;
     float* const target = pairs.row(row).data();
     for_each_vector(from.columns, [=](std::size_t at, auto io) HWY_ATTR {
-      const Vector halves = Bf16::round(io.load(even + at), odd ? io.load(odd + at) : splat(0));
-      const __m512i paired = _mm512_permutexvar_epi16(interleaved, _mm512_castps_si512(halves.raw));
-      io.store(Vector{_mm512_castsi512_ps(paired)}, target + at);
+      io.store(Bf16::interleave(io.load(even + at), odd ? io.load(odd + at) : splat(0)),
+               target + at);
     });
   }
 }
@@ -86,15 +101,13 @@ Bf16Kernels bf16_kernels_on() {
 }
 
 inline std::optional<Bf16Kernels> bf16_kernels() {
+#if HWY_TARGET == HWY_AVX3
   if (__builtin_cpu_supports("avx512bf16")) return bf16_kernels_on<Bf16Instructions>();
+#endif
+#if HWY_TARGET != HWY_SCALAR
   if (std::getenv("RLTRAIN_EMULATE_BF16") != nullptr) return bf16_kernels_on<Bf16Emulation>();
+#endif
   return std::nullopt;
 }
-
-#else
-
-inline std::optional<Bf16Kernels> bf16_kernels() { return std::nullopt; }
-
-#endif
 
 }  // namespace rltrain::simd::HWY_NAMESPACE

@@ -57,6 +57,7 @@ def test_bf16_is_stored_as_float32_and_evaluated_in_either_precision():
 
 def test_a_cpu_without_bf16_says_so_and_computes_in_float32():
     older = {**os.environ, "RLTRAIN_VECTOR_TARGET": "SSE4"}
+    older.pop("RLTRAIN_EMULATE_BF16", None)
     assert "has no AVX512-BF16" in run("network.precision=bf16", env=older).stderr
     asked = fingerprint(Path("a"))
     assert "BF16" not in run(env=older, cwd=Path("a")).stderr

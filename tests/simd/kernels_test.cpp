@@ -150,25 +150,29 @@ double rounded_to_bf16(float x) {
 
 TEST_CASE("kernels: a bfloat16 product is the float32 sum of the rounded factors' products" *
           doctest::skip(!simd::kernels().bf16)) {
-  const simd::Bf16Kernels& bf16 = *simd::kernels().bf16;
   Random random;
   for (int trial = 0; trial < 100; ++trial) {
     const std::size_t m = 1 + random.below(40), n = 1 + random.below(80);
     const std::size_t k = 1 + random.below(trial % 4 == 0 ? 600 : 70), pairs = (k + 1) / 2;
     INFO(m, " x ", k, " x ", n);
     const Floats a = normal_floats(m * k, random), b = normal_floats(k * n, random, 0.1);
-    Floats expected(m * n), c(m * n), a_pairs(m * pairs, NAN), b_pairs(pairs * n, NAN);
+    Floats expected(m * n);
     for (std::size_t i = 0; i < m * n; ++i) {
       double sum = 0;
       for (std::size_t j = 0; j < k; ++j)
         sum += rounded_to_bf16(a[i / n * k + j]) * rounded_to_bf16(b[j * n + i % n]);
       expected[i] = static_cast<float>(sum);
     }
-    bf16.pair_columns({a.data(), m, k}, {a_pairs.data(), m, pairs});
-    bf16.pair_rows({b.data(), k, n}, {b_pairs.data(), pairs, n});
-    bf16.products.multiply_add({a_pairs.data(), m, pairs}, {b_pairs.data(), pairs, n},
-                               {c.data(), m, n});
-    check_close(c, expected);
+    for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
+      if (!kernels->bf16) continue;
+      INFO(kernels->target);
+      Floats c(m * n), a_pairs(m * pairs, NAN), b_pairs(pairs * n, NAN);
+      kernels->bf16->pair_columns({a.data(), m, k}, {a_pairs.data(), m, pairs});
+      kernels->bf16->pair_rows({b.data(), k, n}, {b_pairs.data(), pairs, n});
+      kernels->bf16->products.multiply_add({a_pairs.data(), m, pairs}, {b_pairs.data(), pairs, n},
+                                           {c.data(), m, n});
+      check_close(c, expected);
+    }
   }
 }
 
