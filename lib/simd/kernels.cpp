@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "base/error.hpp"
@@ -24,6 +25,8 @@
 HWY_BEFORE_NAMESPACE();
 #include "simd/vector_inl.hpp"
 #include "simd/activation_inl.hpp"
+#include "simd/tile_inl.hpp"
+#include "simd/blocking_inl.hpp"
 #include "simd/matrix_inl.hpp"
 #include "simd/bf16_inl.hpp"
 #include "simd/narrow_inl.hpp"

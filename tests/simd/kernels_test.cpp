@@ -115,6 +115,36 @@ TEST_CASE("kernels: matrix products match a triple loop on both sides of every t
   }
 }
 
+TEST_CASE("kernels: a wide product of many rows has the bits that each row gives alone") {
+  Random random;
+  for (const auto activation : {Activation::linear, Activation::relu, Activation::tanh}) {
+    const std::size_t m = 48 + random.below(12), n = 512 + random.below(300);
+    const std::size_t k = activation == Activation::linear ? 33 : 257 + random.below(50);
+    const Floats a = normal_floats(m * k, random), b = normal_floats(k * n, random, 0.1);
+    const Floats bias = normal_floats(n, random), saved = normal_floats(m * n, random);
+    for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
+      INFO(std::string(kernels->target), " ", m, " x ", k, " x ", n);
+      const auto in_groups_of = [&](std::size_t rows) {
+        Floats results(3 * m * n, NAN), transposed(rows * k);
+        const ConstMatrix right{b.data(), k, n};
+        for (std::size_t row = 0; row < m; row += rows) {
+          const ConstMatrix left{&a[row * k], rows, k};
+          const auto result = [&](std::size_t i) {
+            return Matrix{&results[(i * m + row) * n], rows, n};
+          };
+          kernels->products.dense({left, right, bias.data(), activation, result(0), result(0)});
+          kernels->products.multiply_by_derivative(left, right, {activation, &saved[row * n]},
+                                                   result(1));
+          kernels->transpose(left, {transposed.data(), k, rows});
+          kernels->products.multiply_transposed({transposed.data(), k, rows}, right, result(2));
+        }
+        return results;
+      };
+      CHECK(in_groups_of(m) == in_groups_of(1));
+    }
+  }
+}
+
 TEST_CASE("kernels: an indexed product equals the product of the gathered matrix") {
   Random random;
   for (int trial = 0; trial < 40; ++trial) {
