@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import count
+from pathlib import Path
 from statistics import median
 
 from driver import ROOT, print_header, print_row
@@ -72,10 +73,9 @@ def compare(
     )
     peaks = []
     for name in names:
-        quick: dict[str, Contender] = {
-            "rltrain": rltrain(workload(name)),
-            "in bf16": rltrain(workload(name), "network.precision=bf16"),
-        }
+        quick: dict[str, Contender] = {"rltrain": rltrain(workload(name))}
+        if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
+            quick["in bf16"] = rltrain(workload(name), "network.precision=bf16")
         quick |= {who: partial(measure, [path]) for who, path in programs.get(name, {}).items()}
         others: dict[str, Contender] = {
             "torch back end": rltrain(workload(name), "network.backend=torch"),
