@@ -177,6 +177,12 @@ void write_output(const Path& path, std::string_view bytes) {
 
 bool is_partial_file(const Path& path) { return path.extension() == partial_extension; }
 
+void make_directory(const Path& path) {
+  std::error_code cause;
+  std::filesystem::create_directory(path, cause);
+  if (cause) fail_on(path, "create", cause);
+}
+
 void make_directories(const Path& path) {
   std::error_code cause;
   std::filesystem::create_directories(path, cause);

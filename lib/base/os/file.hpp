@@ -87,6 +87,9 @@ void write_output(const Path& path, std::string_view bytes);
 /// Whether `path` is what a crash during `replace_file` leaves behind.
 bool is_partial_file(const Path& path);
 
+/// Creates `path` unless it exists. Its parent must exist, so a deleted parent stays deleted.
+void make_directory(const Path& path);
+/// Creates the missing parents too.
 void make_directories(const Path& path);
 
 }  // namespace rltrain

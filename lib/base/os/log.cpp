@@ -1,7 +1,9 @@
 #include "base/os/log.hpp"
 
+#include <fcntl.h>
+#include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>
-#include <spdlog/sinks/basic_file_sink.h>
+#include <spdlog/sinks/base_sink.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,6 +22,22 @@ bool is_capable_terminal(int descriptor) {
   const char* kind = std::getenv("TERM");
   return ::isatty(descriptor) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
+
+/// Appends each line at once. spdlog's own file sink would create a deleted directory again.
+class FileSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+ public:
+  explicit FileSink(const Path& path) : file_(path, O_WRONLY | O_CREAT | O_APPEND) {}
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    file_.write({line.data(), line.size()});
+  }
+  void flush_() override {}
+
+  File file_;
+};
 
 }  // namespace
 
@@ -75,18 +93,12 @@ void Log::copy_to(const Path& path) {
   const std::scoped_lock lock(state_->mutex);
   if (std::ifstream old(path); old.seekg(-1, std::ios::end) && old.get() != '\n')
     std::ofstream(path, std::ios::app) << '\n';  // A crash left the last line incomplete.
-  try {
-    state_->file = std::make_unique<spdlog::logger>(
-        "run", std::make_shared<spdlog::sinks::basic_file_sink_st>(path.string()));
-  } catch (const spdlog::spdlog_ex& error) {
-    throw Failure(error.what());
-  }
+  state_->file = std::make_unique<spdlog::logger>("run", std::make_shared<FileSink>(path));
   state_->file->set_error_handler([state = state_.get()](const std::string& cause) {
     state->file->set_level(spdlog::level::off);
     state->show(fmt::format("warning: the log is given up: {}\n", cause));
   });
   state_->file->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
-  state_->file->flush_on(spdlog::level::info);
   for (const auto& [level, message] : state_->backlog) state_->record(level, message);
   state_->backlog.clear();
 }

@@ -39,7 +39,7 @@ RunWriter::RunWriter(const Plan& plan, const RunDirectory& directory, const Chec
   }
 
   write(directory.config(), to_toml(plan.config.resolved));
-  make_directories(directory.checkpoints());
+  make_directory(directory.checkpoints());
   directory.remove_partial_files();
   std::filesystem::remove(directory.figures());
   for (const std::int64_t step : directory.saved_steps()) {
