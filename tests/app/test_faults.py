@@ -41,8 +41,10 @@ def test_each_write_flush_and_rename_fails_in_turn_and_a_resume_gives_the_unbrok
         if "injected: " not in done.stderr:
             break
         injected.add(done.stderr.split("injected: ")[1].split()[0])
-        assert done.returncode == 1, done.stderr
-        assert str(RUN.resolve()) in done.stderr and "No space left on device" in done.stderr
+        failures = [line for line in done.stderr.splitlines() if "No space left on device" in line]
+        only_the_log = all("log.txt" in line for line in failures)
+        assert done.returncode == (0 if only_the_log else 1), done.stderr
+        assert failures and str(RUN.resolve()) in failures[-1]
         for checkpoint in RUN.glob("checkpoints/*.safetensors"):
             rltrain("inspect", checkpoint)
         rltrain(*words)

@@ -27,11 +27,5 @@ TEST_CASE("log: a deleted directory is not created again") {
   CHECK_FALSE(std::filesystem::exists(deleted));
 }
 
-TEST_CASE("log: a full disk does not end the run") {
-  Log log(Log::Console::off);
-  log.copy_to("/dev/full");
-  CHECK_NOTHROW(log.info("lost"));
-}
-
 }  // namespace
 }  // namespace rltrain::testing
