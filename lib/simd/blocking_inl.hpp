@@ -30,8 +30,8 @@ HWY_INLINE void for_each_depth_block(const Product& whole, std::size_t depth, Bo
   }
 }
 
-/// Up to `packed_columns` columns of a block of B, copied so that each tile reads consecutive
-/// memory (Goto and van de Geijn, 2008).
+/// Up to `packed_columns` columns of a block of B, packed as in BLAS: each tile's columns are
+/// copied to a strip of consecutive memory.
 class PackedColumns {
  public:
   PackedColumns(ConstMatrix b, std::size_t first, std::size_t count) {
@@ -54,13 +54,14 @@ class PackedColumns {
   alignas(64) float strips_[packed_columns / tile_columns][(block_depth + 1) * tile_columns];
 };
 
-/// The panel of A from `row` on. A transposed one is copied to `buffer`, for the same reason as B.
+/// The panel of A from `row` on. If A is transposed, each step of the depth lies in another cache
+/// line, so the panel is packed into `buffer`.
 inline Strided pack_panel(Strided a, std::size_t row, std::size_t height, std::size_t depth,
                           float* buffer) {
   a.data = a.row(row);
   if (a.row_stride != 1) return a;
   for (std::size_t k = 0; k < depth; ++k) {
-    if (height == tile_rows)
+    if (height == tile_rows)  // A copy of constant size is inlined.
       std::memcpy(buffer + k * tile_rows, a.data + a.offset(k), tile_rows * sizeof(float));
     else
       std::copy_n(a.data + a.offset(k), height, buffer + k * tile_rows);
@@ -104,6 +105,7 @@ void run_product(const Product<Arithmetic, A>& whole, std::size_t rows, Epilogue
       return epilogue(0, rows);
     }
   }
+  // The first case spares small products a division.
   const std::size_t depth =
       whole.depth <= 64 ? 64
                         : std::clamp<std::size_t>(block_floats / whole.columns, 64, block_depth);
