@@ -24,7 +24,10 @@ def test_a_folder_of_train_includes_only_earlier_ones():
 
 
 def test_no_folder_holds_more_than_30_sources():
-    folder, count = Counter(path.parent for path in SOURCES).most_common(1)[0]
+    tests = [
+        path for kind in ("*.py", "*.[ch]pp", "*.[ch]") for path in (ROOT / "tests").rglob(kind)
+    ]
+    folder, count = Counter(path.parent for path in SOURCES + tests).most_common(1)[0]
     assert count <= 30, folder
 
 

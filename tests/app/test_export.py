@@ -10,7 +10,7 @@ import onnxruntime
 import pytest
 import scripted  # noqa: F401
 from gymnasium import spaces
-from harness import rltrain, rltrain_json, sets, train
+from harness import SUPPORT, rltrain, rltrain_json, sets, train
 
 pytestmark = pytest.mark.usefixtures("python_on_path")
 RUN = Path("run")
@@ -91,7 +91,7 @@ def test_the_export_acts_as_rltrain_does(name, assignments):
         [env]
         kind = "gymnasium"
         id = "{name}"
-        path = ["{Path(__file__).parent}"]
+        path = ["{SUPPORT}"]
         count = 4
         time_limit = 40
         normalize_observations = true"""

@@ -9,7 +9,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import CONFIGS, command, fingerprint, rewrite_metadata, rltrain, rltrain_json, sets
+from harness import (
+    CONFIGS,
+    SUPPORT,
+    command,
+    fingerprint,
+    rewrite_metadata,
+    rltrain,
+    rltrain_json,
+    sets,
+)
 
 RUN = Path("run")
 LAST = RUN / "checkpoints/last.safetensors"
@@ -29,7 +38,7 @@ def paused():
 
 
 def test_each_write_flush_and_rename_fails_in_turn_and_a_resume_gives_the_unbroken_run():
-    source = Path(__file__).with_name("failing_disk.c")
+    source = SUPPORT / "failing_disk.c"
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", "disk.so", "-ldl"], check=True)
     rltrain("run", *SHORT, "--out", "whole")
     unbroken = fingerprint(Path("whole"))

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-from harness import metrics_of, rltrain, rltrain_json, sets
-from test_plugin import build
+from harness import SUPPORT, metrics_of, rltrain, rltrain_json, sets
+from plugin import build
 
 pytestmark = pytest.mark.usefixtures("python_on_path")
 TEACHER = "algorithm={rl_weight=0, teacher_weight=1}"
@@ -20,7 +20,7 @@ def bridged(name):
         [env]
         kind = "gymnasium"
         id = "scripted:{name}-v0"
-        path = ["{Path(__file__).parent}"]
+        path = ["{SUPPORT}"]
         count = 8"""
     )
     return ["run", "base.toml", "--out", "run"]

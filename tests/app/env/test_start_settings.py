@@ -9,8 +9,8 @@ import numpy as np
 import onnxruntime
 import pytest
 from harness import ROOT, results_of, rltrain, rltrain_json, sets
+from plugin import build
 from project import CONFIG, RUN, score, with_habits  # noqa: F401
-from test_plugin import build
 
 KEPT = ROOT / "tests/data/format-1/gymnasium"
 SWEEP = '[sweep]\nmethod = "random"\ntrials = 1\nseeds = 1\nconfirm_seeds = 0\n'

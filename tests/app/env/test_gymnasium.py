@@ -11,6 +11,7 @@ import pytest
 from harness import (
     CONFIGS,
     ROOT,
+    SUPPORT,
     fingerprint,
     has_logged,
     results_of,
@@ -29,7 +30,7 @@ RUN = Path("run")
 def with_a_project(in_scratch_directory, python_on_path):
     """A user's directory: their module, and a config beside it."""
     Path("project").mkdir()
-    shutil.copy(Path(__file__).with_name("scripted.py"), "project")
+    shutil.copy(SUPPORT / "scripted.py", "project")
     Path("project/mine.toml").write_text(
         "run.steps = 400\neval = { every = 200, episodes = 4 }\n"
         '[env]\nkind = "gymnasium"\nid = "scripted:Counter-v0"\ncount = 4\n'

@@ -7,21 +7,10 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, fingerprint, metrics_of, results_of, rltrain, rltrain_json, sets
+from plugin import build
 
 RUN = Path("run")
 STEP = "corridor->place += chosen[0] == 1 ? 1 : -1;"
-
-
-def build(old="", new="", compiler=("cc",), example="corridor.c"):
-    """Returns the words that train on the example, with `old` replaced in its source."""
-    source = (ROOT / "examples/c" / example).read_text()
-    assert old in source
-    Path("mine.c").write_text(
-        "#include <stdio.h>\n#include <unistd.h>\n" + source.replace(old, new)
-    )
-    flags = ["-shared", "-fPIC", "-I", ROOT / "include", "mine.c", "-o", "mine.so"]
-    subprocess.run([*compiler, *flags], check=True)
-    return ["run", ROOT / "examples/c/corridor.toml", *sets("env.library=mine.so")]
 
 
 @pytest.mark.parametrize("example", ["corridor.c", "corridor_batch.c"])

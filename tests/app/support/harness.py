@@ -12,7 +12,8 @@ from pathlib import Path
 from safetensors import safe_open
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
-ROOT = Path(__file__).resolve().parents[2]
+SUPPORT = Path(__file__).resolve().parent
+ROOT = SUPPORT.parents[2]
 BINARY = Path(os.environ.get("RLTRAIN", ROOT / "build" / "rltrain"))
 CONFIGS = ROOT / "configs"
 

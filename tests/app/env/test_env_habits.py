@@ -16,8 +16,8 @@ from harness import (
     rltrain_json,
     wait_for,
 )
+from plugin import build
 from project import RUN, run_words, score, settings, with_habits  # noqa: F401
-from test_plugin import build
 
 PPO = ("algorithm={kind='ppo', rollout=64, entropy=0.05}", "optimizer.lr=1e-3", "run.steps=3000")
 DQN = "algorithm={kind='dqn', warmup=50}"

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import rltrain_json, sets
+from harness import SUPPORT, rltrain_json, sets
 
 RUN = Path("run")
 CONFIG = Path("project/mine.toml")
@@ -13,7 +13,7 @@ CONFIG = Path("project/mine.toml")
 @pytest.fixture(autouse=True)
 def with_habits(in_scratch_directory, python_on_path):
     Path("project").mkdir()
-    shutil.copy(Path(__file__).with_name("habits.py"), "project")
+    shutil.copy(SUPPORT / "habits.py", "project")
     CONFIG.write_text(
         "run.steps = 200\neval = { every = 1e6, episodes = 8, count = 4 }\n"
         '[env]\nkind = "gymnasium"\nid = "habits:Plain-v0"\ncount = 4\npath = ["."]\n'

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import rltrain, rltrain_json, sets
+from harness import SUPPORT, rltrain, rltrain_json, sets
 
 RUN = Path("run")
 CONFIG = Path("mine.toml")
@@ -12,7 +12,7 @@ CONFIG = Path("mine.toml")
 
 @pytest.fixture(autouse=True)
 def with_own_envs(in_scratch_directory, python_on_path):
-    shutil.copy(Path(__file__).with_name("own_envs.py"), ".")
+    shutil.copy(SUPPORT / "own_envs.py", ".")
     CONFIG.write_text(
         "run.steps = 400\neval = { every = 1e6, episodes = 4, count = 2 }\n"
         '[env]\nkind = "gymnasium"\nid = "own_envs:Shop"\ncount = 2\n'
