@@ -36,10 +36,14 @@ Value::Array describe_family(const Family& family, const std::string& table) {
 Value::Array describe_general() {
   Config config;
   BackTranslationOptions back_translation;
+  DatasetOptions data;
+  AuxiliaryTask auxiliary;
   SweepOptions sweep;
   return {
       describe_entry("run", "run", "The seed, and when to stop", config.run),
       describe_entry("network", "network", "The layers and their back end", config.network),
+      describe_entry("auxiliary", "algorithm.auxiliary.NAME", "One more head and loss", auxiliary),
+      describe_entry("data", "data", "Learn from recorded steps", data),
       describe_entry("back_translation", "back_translation",
                      "Also train on a speaker's instructions", back_translation),
       describe_entry("eval", "eval", "Scoring, and picking the best checkpoint", config.eval),

@@ -3,16 +3,37 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "store/dataset/names.hpp"
 #include "store/run_directory.hpp"
+#include "store/safetensors.hpp"
 #include "store/sweep_directory.hpp"
 
 namespace rltrain {
 namespace {
 
-bool is_protected(const Path& path) {
+bool is_dataset(const Path& path) try {
+  return parse_safetensors(open_bytes(path)).tensors.contains(dataset_names::terminals);
+} catch (const Failure&) {
+  return false;
+}
+
+/// Only a dataset may get a checkpoint's extension, and never its place.
+bool may_be_checkpoint(const Path& path, const Names& extensions) {
+  if (path.extension() != ".safetensors") return false;
+  if (!find_name(extensions, ".safetensors")) return true;
+  const Path folder = std::filesystem::absolute(path).lexically_normal().parent_path();
+  if (RunDirectory(folder.parent_path()).best().parent_path() == folder &&
+      RunDirectory(folder.parent_path()).holds_run())
+    return true;
+  std::error_code absent;
+  const std::uintmax_t size = std::filesystem::file_size(path, absent);
+  return !absent && size > 0 && !is_dataset(path);
+}
+
+bool is_protected(const Path& path, const Names& extensions) {
   const Path folder = path.parent_path();
   const SweepDirectory above(folder.parent_path().parent_path());
-  return path.extension() == ".safetensors" || RunDirectory(folder).owns(path) ||
+  return may_be_checkpoint(path, extensions) || RunDirectory(folder).owns(path) ||
          SweepDirectory(folder).owns(path) ||
          (path == above.trial_config(folder.filename()) && above.holds_sweep());
 }
@@ -33,7 +54,8 @@ void check_output_path(std::string_view option, const Path& path, const Names& e
     throw UsageError(fmt::format("{} {}: there is no directory {}", option, path.string(),
                                  path.parent_path().string()));
   }
-  if (is_protected(path) || is_protected(std::filesystem::canonical(path, absent))) {
+  if (is_protected(path, extensions) ||
+      is_protected(std::filesystem::canonical(path, absent), extensions)) {
     throw UsageError(
         fmt::format("{} {} would replace a checkpoint, or a file of a run or a sweep: name another",
                     option, path.string()));

@@ -7,6 +7,7 @@
 #include "config/difference.hpp"
 #include "config/toml_writer.hpp"
 #include "output_file.hpp"
+#include "store/dataset/writer.hpp"
 #include "train/eval/best.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/eval/evaluator.hpp"
@@ -83,6 +84,7 @@ class EvalCommand final : public Command {
                      "Write each episode's path there, in Room-to-Room's submission format");
     arguments.option("--instructions", "FILE", submissions_["instructions"],
                      "Write a speaker's instructions there, in the format of the data");
+    arguments.option("--record", "FILE.safetensors", record_, "Write the episodes as a dataset");
     arguments.option("--video", "FILE.gif", video_, "Draw the first episode, through Gymnasium");
     arguments.flag("--trust", trust_, "Run the Python or the library that the checkpoint names");
     arguments.assignments(assignments_);
@@ -110,8 +112,16 @@ class EvalCommand final : public Command {
       request.rescoring = {&*speaker, speaker_weight()};
     }
     if (video_) record_video(plan, weights, request);
-    const EvalResult score = evaluator.score(
-        weights, request, {.warn = [&](const std::string& text) { context.log.warn(text); }});
+    EvalObserver observer{.warn = [&](const std::string& text) { context.log.warn(text); }};
+    DatasetWriter recording(plan.spaces);
+    if (record_) observer.on_transition = std::bind_front(&DatasetWriter::add, &recording);
+    const EvalResult score = evaluator.score(weights, request, observer);
+    if (record_) {
+      recording.write(*record_, Value::table({{"env", env.id}}));
+      context.log.info(fmt::format("wrote {} steps to {}",
+                                   format_count(static_cast<std::int64_t>(recording.steps())),
+                                   *record_));
+    }
     if (const auto warning = score.warning(plan.config.eval)) context.log.warn(*warning);
     if (request.artifact)
       write_output(*submissions_.at(dataset->submission), to_json(score.artifacts) + "\n");
@@ -166,6 +176,7 @@ class EvalCommand final : public Command {
           fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
     const bool writes_submission = check_submission(evaluator.dataset(), env);
     if (video_) check_output_path("--video", *video_, {".gif"});
+    if (record_) check_output_path("--record", *record_, {".safetensors"});
 
     EvalRequest request = evaluator.default_request(split);
     if (writes_submission) request.artifact = EpisodeArtifact::submission;
@@ -235,7 +246,7 @@ class EvalCommand final : public Command {
   }
 
   std::string path_;
-  std::optional<std::string> episodes_, seed_, split_, mode_, beam_width_, video_;
+  std::optional<std::string> episodes_, seed_, split_, mode_, beam_width_, video_, record_;
   std::optional<std::string> rescore_, speaker_weight_;
   /// The file to write, by EpisodeDataset::submission.
   std::map<std::string, std::optional<std::string>> submissions_;

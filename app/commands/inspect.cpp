@@ -45,7 +45,8 @@ Value describe_layer(const Graph& graph, const Layer& layer) {
                     {"parameters", alone.parameter_count()}});
   if (layer.parameters.empty()) return table;
   const Parameter& first = layer.parameters.front();
-  table.set("weights", split(first.name, '.').front());
+  const bool owns_weights = first.name.starts_with(layer.name + ".");
+  table.set("weights", owns_weights ? layer.name : split(first.name, '.').front());
   table.set("lr_scale", first.lr_scale);
   return table;
 }

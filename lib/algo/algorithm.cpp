@@ -18,6 +18,7 @@ void AlgorithmOptions::declare_keys(Fields& fields) {
       .add("rollout_episodes", rollout_episodes,
            "Episodes of each environment in a round, in place of `rollout`")
       .at_least(1);
+  auxiliary.declare(fields);
 }
 
 void require_finite_loss(double loss) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "algo/auxiliary/options.hpp"
 #include "algo/capabilities.hpp"
 #include "config/family.hpp"
 #include "metrics/recorder.hpp"
@@ -90,6 +91,7 @@ struct LearnerContext {
   Replay* replay = nullptr;  // From `AlgorithmOptions::make_replay`.
   GeneratedImitation generated{};
   ThreadPool& threads = ThreadPool::serial();
+  bool is_offline = false;  // The replay holds a dataset, and rollouts are empty.
 };
 
 class AlgorithmOptions : public KindOptions {
@@ -109,9 +111,7 @@ class AlgorithmOptions : public KindOptions {
   virtual std::unique_ptr<Actor> make_actor(const ActorContext& context) const = 0;
   virtual std::unique_ptr<Learner> make_learner(const LearnerContext& context) const = 0;
   /// Null for an algorithm that learns only from the latest rollout.
-  virtual std::unique_ptr<Replay> make_replay(const Spaces&, std::size_t /*num_envs*/) const {
-    return nullptr;
-  }
+  virtual std::unique_ptr<Replay> make_replay(const ReplayContext&) const { return nullptr; }
 
   /// The environments that a worker runs when `env.count` is `count`.
   virtual EnvRoles env_roles(std::size_t count) const { return count; }
@@ -120,6 +120,12 @@ class AlgorithmOptions : public KindOptions {
                              const std::string& /*path*/) const {}
   /// The capacity of each worker's replay buffer; 0 if there is none.
   virtual std::size_t replay_size() const { return 0; }
+  /// What the replay's samplers keep for each step.
+  virtual std::size_t sampler_bytes_per_step() const { return 0; }
+  /// Whether the replay needs the environment's Goals.
+  virtual bool relabels_goals() const { return false; }
+  /// For an algorithm with a replay.
+  virtual std::size_t updates_per_round() const { return 1; }
   /// The run's steps before its first update.
   virtual std::int64_t warmup_steps() const { return 0; }
   /// The steps that one environment takes in a round. With `rollout_episodes` it is a low estimate.
@@ -131,6 +137,7 @@ class AlgorithmOptions : public KindOptions {
   /// Exactly one of these two is set in a resolved config.
   std::optional<std::size_t> rollout;
   std::optional<std::size_t> rollout_episodes;
+  AuxiliaryOptions auxiliary;
 };
 
 /// Saves or loads recurrent states, one row for each environment. Does nothing if there are none.

@@ -36,15 +36,22 @@ void require_supported_actions(const std::string& kind, const Capabilities& capa
 
 void require_supported_layers(const Capabilities& capabilities, const Graph& graph,
                               bool is_shorthand) {
-  if (capabilities.memory) return;
-  for (const Layer& layer : graph.layers) {
+  const std::vector<bool> reads_action = graph.downstream(
+      graph.mark([](const Layer& layer) { return layer.is_input(InputSpec::Form::action); }));
+  for (std::size_t i = 0; i < graph.layers.size(); ++i) {
+    const Layer& layer = graph.layers[i];
     if (layer.state.size == 0) continue;
-    throw KeyError(
-        is_shorthand ? "network.memory" : "network.layers." + layer.name,
-        fmt::format(
-            "layer '{}' has memory, but this algorithm learns from single steps out of order",
-            layer.name),
-        "use env.frame_stack, or ppo");
+    const auto refuse = [&](std::string_view reason, std::string remedy) {
+      throw KeyError(is_shorthand ? "network.memory" : "network.layers." + layer.name,
+                     fmt::format("layer '{}' has memory, {}", layer.name, reason),
+                     std::move(remedy));
+    };
+    if (!capabilities.memory)
+      refuse("but this algorithm learns from single steps",
+             "use env.frame_stack, or another algorithm");
+    // A critic is asked about actions that were never taken, which must not reach the next step.
+    if (reads_action[i])
+      refuse("so it cannot depend on 'action'", "concat \"action\" with its output");
   }
 }
 

@@ -12,12 +12,16 @@ struct Capabilities {
   Actions actions = Actions::any;
   /// It learns from sequences, so the network may have layers with memory.
   bool memory = false;
+  /// It trains the heads of [algorithm.auxiliary].
+  bool auxiliary_losses = false;
   /// It reads `Sync::targets`, a second copy of the parameters that checkpoints then keep.
   bool target_networks = false;
   /// The outputs that it acts on are a distribution over actions, which beam search needs.
   bool action_probabilities = false;
   /// Real actions reach their bounds through tanh. Otherwise they are clipped to them.
   bool squashes_actions = false;
+  /// It learns only from a dataset.
+  bool needs_data = false;
 };
 
 /// Throws KeyError, naming the algorithm `kind`, unless it can act in `spaces`.

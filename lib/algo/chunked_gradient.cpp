@@ -24,7 +24,7 @@ std::size_t ChunkedGradient::compute(std::size_t items, Range parameters,
       Result& result = results_[thread];
       if (index > 0) result.gradient.resize(gradient_.size());
       result.recorder.start_like(recorder_);
-      result.samples = work({thread, Range{0, items}.part(index, chunks),
+      result.samples = work({index, thread, Range{0, items}.part(index, chunks),
                              index > 0 ? result.gradient : gradient_, result.recorder});
     });
 

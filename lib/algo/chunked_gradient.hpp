@@ -6,6 +6,7 @@ namespace rltrain {
 
 /// Some of a batch's samples, or with recurrent state its sequences, for one thread to learn from.
 struct Chunk {
+  std::size_t index;  // Within the batch.
   std::size_t thread;
   Range items;
   /// Where the gradient of the mean loss over these items goes. It mirrors the parameters.

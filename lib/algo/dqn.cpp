@@ -38,7 +38,10 @@ class DqnOptions final : public OffPolicyOptions {
   }
 
   Capabilities capabilities() const override {
-    return {.actions = Capabilities::Actions::one_discrete, .target_networks = true};
+    return {.actions = Capabilities::Actions::one_discrete,
+            .memory = true,
+            .auxiliary_losses = true,
+            .target_networks = true};
   }
 
   NetworkRequest network_request(const Spaces& spaces, bool) const override {
@@ -47,7 +50,9 @@ class DqnOptions final : public OffPolicyOptions {
     return {.heads = output_heads, .groups = {{"all", heads()}}, .acting = {heads()[0]}};
   }
 
-  std::unique_ptr<Actor> make_actor(const ActorContext& context) const override;
+  std::unique_ptr<Actor> make_actor(const ActorContext& context) const override {
+    return make_epsilon_greedy(context, heads().front(), epsilon, warmup);
+  }
   std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
 
   Names heads() const { return dueling ? Names{"advantage", "value"} : Names{"q"}; }
@@ -66,27 +71,6 @@ float action_value(std::span<const ConstMatrix> outputs, std::size_t row, std::s
   return outputs[1].data[row] + scores[choice] -
          std::reduce(scores.begin(), scores.end()) / static_cast<float>(scores.size());
 }
-
-class EpsilonGreedy final : public OffPolicyActor {
- public:
-  EpsilonGreedy(const DqnOptions& options, const ActorContext& context)
-      : OffPolicyActor(options, context, {options.heads().front()}), epsilon_(options.epsilon) {}
-
- private:
-  void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) override {
-    const double epsilon = context_.is_training ? epsilon_.at(batch.progress) : epsilon_.last();
-    for (std::size_t row = 0; row < batch.actions.rows; ++row) {
-      if (context_.mode == Mode::sample && batch.randoms[row].uniform() < epsilon) {
-        choose_at_random(batch, row);
-      } else {
-        batch.actions.data[row] =
-            static_cast<float>(best_choice(outputs[0].row(row), mask_of(batch, row)));
-      }
-    }
-  }
-
-  Schedule epsilon_;
-};
 
 class Dqn final : public OffPolicyLearner {
  public:
@@ -108,20 +92,19 @@ class Dqn final : public OffPolicyLearner {
     MatrixBuffer score_grads;
   };
 
-  void update(ReplayBatch& batch) override {
-    critic_step(0, [&](const Chunk& chunk) { return fit(chunk, batch); });
+  void update(ReplayBatch&) override {
+    critic_step(0, [&](const Chunk& chunk) { return fit(chunk); });
     recorder_.record(epsilon_, options_.epsilon.at(sync_.progress()));
     if (sync_.latest_update() % options_.target_every == 0) sync_.polyak_update(0, options_.tau);
   }
 
-  ValueFit fit(const Chunk& chunk, const ReplayBatch& batch) {
+  ValueFit fit(const Chunk& chunk) {
     Workspace& own = workspaces_[chunk.thread];
     const std::size_t rows = chunk.items.size;
-    const std::span<const float> targets =
-        td_targets(chunk, next_values(own, batch.next_observations.view().slice(chunk.items)));
+    const std::span<const float> targets = td_targets(chunk, next_values(own, next_inputs(chunk)));
     const auto outputs = own.online->forward(sync_.parameters(), training_inputs(chunk));
     const auto action_in = [&](std::size_t row) {
-      return static_cast<std::size_t>(batch.actions.view().data[chunk.items.offset + row]);
+      return static_cast<std::size_t>(actions_of(chunk).data[row]);
     };
     own.values.resize(rows);
     own.grads.resize(rows);
@@ -147,10 +130,11 @@ class Dqn final : public OffPolicyLearner {
 
   /// The target network's value of the best allowed action. Under double Q, the online network says
   /// which action that is.
-  std::span<const float> next_values(Workspace& own, ConstMatrix next) const {
-    const auto target_outputs = own.target->forward(sync_.targets(), {next});
+  std::span<const float> next_values(Workspace& own, const NetworkInputs& inputs) const {
+    const ConstMatrix next = inputs.observations;
+    const auto target_outputs = own.target->forward(sync_.targets(), inputs);
     const auto selector_outputs =
-        options_.double_q ? own.online->forward(sync_.parameters(), {next}) : target_outputs;
+        options_.double_q ? own.online->forward(sync_.parameters(), inputs) : target_outputs;
     own.next_values.resize(next.rows);
     for (std::size_t row = 0; row < next.rows; ++row) {
       const std::size_t choice = best_choice(selector_outputs[0].row(row), mask_.of(next.row(row)));
@@ -164,10 +148,6 @@ class Dqn final : public OffPolicyLearner {
   PerThread<Workspace> workspaces_;
   Recorder::Metric epsilon_;
 };
-
-std::unique_ptr<Actor> DqnOptions::make_actor(const ActorContext& context) const {
-  return std::make_unique<EpsilonGreedy>(*this, context);
-}
 
 std::unique_ptr<Learner> DqnOptions::make_learner(const LearnerContext& context) const {
   return std::make_unique<Dqn>(*this, context);

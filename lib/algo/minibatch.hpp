@@ -17,6 +17,7 @@ class Minibatch {
   void select(Range sequences);
 
   const NetworkInputs& inputs() const { return inputs_; }
+  const Samples& samples() const { return samples_; }
   std::size_t size() const { return inputs_.observations.rows; }
   /// The index in `Samples` of the minibatch's row.
   std::size_t sample_at(std::size_t row) const { return first_ ? *first_ + row : rows_[row]; }

@@ -1,13 +1,8 @@
 // Proximal policy optimisation (Schulman et al., 2017).
-//
-// Workers may hold different numbers of samples. They agree on a number of minibatches, and each
-// splits its own samples into that many, so every sample is used once an epoch and all workers make
-// the same number of updates. Early stopping uses the KL over all workers for the same reason.
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <numeric>
 
+#include "algo/on_policy/epochs.hpp"
 #include "algo/on_policy/learner.hpp"
 #include "rl/losses.hpp"
 
@@ -23,9 +18,7 @@ class PpoOptions final : public OnPolicyOptions {
 
   void declare_keys(Fields& fields) override {
     OnPolicyOptions::declare_keys(fields);
-    fields.add("epochs", epochs, "Passes over each rollout").at_least(1);
-    fields.add("minibatch", minibatch, "The most samples in an update, on average over workers")
-        .at_least(1);
+    epochs.declare(fields);
     fields.add("clip", clip, "Limit on the probability ratio's distance from 1").at_least(0);
     fields.add("value_clip", value_clip, "Limit on a value's distance from the rollout's")
         .at_least(0);
@@ -44,12 +37,11 @@ class PpoOptions final : public OnPolicyOptions {
   }
 
   double largest_batch(double samples) const override {
-    return std::min(samples, static_cast<double>(minibatch));
+    return std::min(samples, static_cast<double>(epochs.minibatch));
   }
   std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
 
-  std::size_t epochs = 10;
-  std::size_t minibatch = 64;
+  EpochOptions epochs{.count = 10, .minibatch = 64};
   Schedule clip{0.2};
   std::optional<Schedule> value_clip;
   std::optional<double> target_kl;
@@ -63,39 +55,22 @@ class Ppo final : public OnPolicyLearner {
         sync_(context.sync),
         kl_(context.recorder.declare("approx_kl")),
         clip_fraction_(context.recorder.declare("clip_fraction")),
-        random_(context.seed) {}
+        epochs_(options.epochs, context) {}
 
   void persist(const Archive& archive) override {
     OnPolicyLearner::persist(archive);
-    archive.scalar("random", random_);
+    epochs_.persist(archive);
   }
 
  private:
   void update_from_samples() override {
     estimator_.estimate();
-
-    order_.resize(loss_.sequence_count());
-    const std::size_t minibatches = agree_on_minibatches();
-    std::iota(order_.begin(), order_.end(), 0);
-    for (std::size_t epoch = 0; epoch < options_.epochs; ++epoch) {
-      random_.shuffle(order_);
-      for (std::size_t i = 0; i < minibatches; ++i) {
-        if (!update(Range{0, order_.size()}.part(i, minibatches).of(order_))) return;
-      }
-    }
+    epochs_.run(loss_.sequence_count(), loss_.longest_sequence(),
+                [this](std::span<const std::size_t> sequences) { return update(sequences); });
   }
 
-  /// The number of minibatches in an epoch. It never exceeds the largest worker's number of
-  /// sequences, so some worker has samples in each.
-  std::size_t agree_on_minibatches() {
-    std::array totals{static_cast<double>(order_.size()),
-                      static_cast<double>(
-                          std::max<std::size_t>(options_.minibatch / loss_.longest_sequence(), 1))};
-    sync_.sum(totals);
-    return static_cast<std::size_t>(std::ceil(totals[0] / totals[1]));
-  }
-
-  /// Returns false, and does not update, if the KL divergence has passed `target_kl`.
+  /// Returns false, and does not update, if the KL divergence has passed `target_kl`. That is the
+  /// KL over all workers, so that all stop together.
   bool update(std::span<const std::size_t> sequences) {
     const Recorder& metrics = loss_.compute_gradient(
         sequences, [this](const Outputs& outputs) { return losses(outputs); });
@@ -132,8 +107,7 @@ class Ppo final : public OnPolicyLearner {
   const PpoOptions& options_;
   Sync& sync_;
   Recorder::Metric kl_, clip_fraction_;
-  Random random_;
-  std::vector<std::size_t> order_;
+  Epochs epochs_;
 };
 
 std::unique_ptr<Learner> PpoOptions::make_learner(const LearnerContext& context) const {

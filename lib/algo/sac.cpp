@@ -35,6 +35,8 @@ class SacOptions final : public OffPolicyOptions {
 
   Capabilities capabilities() const override {
     return {.actions = Capabilities::Actions::bounded_reals,
+            .memory = true,
+            .auxiliary_losses = true,
             .target_networks = true,
             .squashes_actions = true};
   }
@@ -66,7 +68,7 @@ class SacOptions final : public OffPolicyOptions {
 class SquashedActor final : public OffPolicyActor {
  public:
   SquashedActor(const SacOptions& options, const ActorContext& context)
-      : OffPolicyActor(options, context, actor_heads()), scale_(context.spaces) {}
+      : OffPolicyActor(context, actor_heads(), options.warmup), scale_(context.spaces) {}
 
  private:
   void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) override {
@@ -118,11 +120,10 @@ class Sac final : public OffPolicyLearner {
             : static_cast<float>(options_.temperature);
     scale_.to_unit(batch.actions.view());
     noise_ = draw_noise();
-    critic_step(critic_group,
-                [&](const Chunk& chunk) { return fit_critics(chunk, batch, temperature); });
+    critic_step(critic_group, [&](const Chunk& chunk) { return fit_critics(chunk, temperature); });
 
     noise_ = draw_noise();
-    const Recorder& metrics = actor_step(actor_group, policy_loss_, [&](const Chunk& chunk) {
+    const Recorder& metrics = minimize(actor_group, policy_loss_, [&](const Chunk& chunk) {
       return actor_loss(chunk, temperature);
     });
     if (log_temperature_ != nullptr) {
@@ -136,17 +137,15 @@ class Sac final : public OffPolicyLearner {
   }
 
   /// The value of the next observation is  min Q_target(s', a') - temperature × log π(a' | s').
-  ValueFit fit_critics(const Chunk& chunk, const ReplayBatch& batch, float temperature) {
+  ValueFit fit_critics(const Chunk& chunk, float temperature) {
     Workspace& own = workspaces_[chunk.thread];
-    const ConstMatrix next = batch.next_observations.view().slice(chunk.items);
-    sample_actions(chunk, {next});
+    sample_actions(chunk, next_inputs(chunk));
     const std::span<float> next_values =
-        own.target_critics.min_values(sync_.targets(), {next, own.policy.actions()});
-    for (std::size_t row = 0; row < next.rows; ++row)
+        own.target_critics.min_values(sync_.targets(), next_inputs(chunk, own.policy.actions()));
+    for (std::size_t row = 0; row < next_values.size(); ++row)
       next_values[row] -= temperature * own.policy.log_probabilities()[row];
 
-    return own.critics.fit(sync_.parameters(),
-                           training_inputs(chunk, batch.actions.view().slice(chunk.items)),
+    return own.critics.fit(sync_.parameters(), training_inputs(chunk, actions_of(chunk)),
                            td_targets(chunk, next_values), weights_of(chunk), chunk.gradient);
   }
 
@@ -155,8 +154,8 @@ class Sac final : public OffPolicyLearner {
     Workspace& own = workspaces_[chunk.thread];
     sample_actions(chunk, training_inputs(chunk));
     const ConstMatrix actions = own.policy.actions();
-    const auto [q_loss, action_grads] =
-        own.critics.q_action_gradient(sync_.parameters(), training_inputs(chunk, actions));
+    const auto [q_loss, action_grads] = own.critics.q_action_gradient(
+        sync_.parameters(), training_inputs(chunk, actions), CriticEnsemble::Reduction::lowest);
     const float scale = 1 / static_cast<float>(actions.rows);
     const Matrix mean_grads = own.mean_grads.reshape(actions.rows, actions.columns);
     const Matrix log_std_grads = own.log_std_grads.reshape(actions.rows, actions.columns);

@@ -8,10 +8,7 @@ SequenceBuilder::SequenceBuilder(const LearnerContext& context, Range envs,
                                  std::size_t sequence_length)
     : sync_(context.sync), envs_(envs), sequence_length_(sequence_length) {
   const Graph& graph = context.architecture.graph();
-  Names recurrent_layers;
-  for (const Layer& layer : graph.layers) {
-    if (layer.state.size > 0) recurrent_layers.push_back(layer.name);
-  }
+  const Names recurrent_layers = graph.recurrent_layers();
   if (!recurrent_layers.empty()) network_ = context.architecture.make_network(recurrent_layers);
   carried_states_.reshape(envs.size, graph.state_width);
 }

@@ -11,8 +11,10 @@
 namespace rltrain {
 
 std::size_t element_size(ElementType type) {
-  if (type == ElementType::u8) return 1;
-  return type == ElementType::f32 ? 4 : 8;
+  using enum ElementType;
+  if (type == u8 || type == i8 || type == boolean) return 1;
+  if (type == i16 || type == u16 || type == f16 || type == bf16) return 2;
+  return type == f32 || type == i32 || type == u32 ? 4 : 8;
 }
 
 Archive Archive::within(std::string_view scope) const {
@@ -21,6 +23,11 @@ Archive Archive::within(std::string_view scope) const {
 
 bool Archive::contains(std::string_view name) const {
   return tensors_->contains(join_key(scope_, name));
+}
+
+std::size_t Archive::size_of(std::string_view name) const {
+  const Tensor& tensor = find(name);
+  return tensor.bytes.size() / element_size(tensor.type);
 }
 
 void Archive::blob(std::string_view name, std::string& bytes) const {

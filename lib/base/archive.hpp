@@ -14,7 +14,8 @@
 
 namespace rltrain {
 
-enum class ElementType { u8, i64, f32, f64 };
+/// An archive writes only the first four. Datasets may have any.
+enum class ElementType { u8, i64, f32, f64, boolean, i8, i16, u16, f16, bf16, i32, u32, u64 };
 
 std::size_t element_size(ElementType type);
 
@@ -39,6 +40,8 @@ class Archive {
   /// The same archive, with "`scope`." before every name.
   Archive within(std::string_view scope) const;
   bool contains(std::string_view name) const;
+  /// The number of elements in a saved tensor.
+  std::size_t size_of(std::string_view name) const;
 
   template <class T>
   void tensor(std::string_view name, std::span<T> items, std::vector<std::size_t> shape) const {

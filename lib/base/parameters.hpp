@@ -27,6 +27,11 @@ struct ParameterGroup {
   Range range;
 };
 
+/// Two ranges of the buffer, of one size.
+struct ParameterCopy {
+  Range from, to;
+};
+
 /// Where each parameter lies. Each starts on a cache line; the gaps hold zeros and get no gradient.
 class ParameterLayout {
  public:

@@ -16,6 +16,7 @@
 #include "config/schedule.hpp"
 #include "rl/data_provenance.hpp"
 #include "rl/done_type.hpp"
+#include "rl/goals.hpp"
 #include "rl/spaces.hpp"
 
 namespace rltrain {
@@ -113,6 +114,9 @@ class Environment {
   virtual Value artifact(std::size_t /*env_index*/, EpisodeArtifact) { return {}; }
   /// Null unless the task has EnvMetadata::speaker.
   virtual Transcripts* transcripts() { return nullptr; }
+  /// Null unless the task can compute rewards for other goals. It may also be null unless
+  /// EnvRequest::needs_goals.
+  virtual Goals* goals() { return nullptr; }
 
   virtual bool can_save() const { return true; }
   /// One environment's whole state. `load` can restore it at any index of a batch of the same task.
@@ -138,6 +142,7 @@ class Wrapper : public Environment {
     return inner_->artifact(env_index, kind);
   }
   Transcripts* transcripts() override { return inner_->transcripts(); }
+  Goals* goals() override { return inner_->goals(); }
   bool can_save() const override { return inner_->can_save(); }
   std::string save(std::size_t env_index) const override { return inner_->save(env_index); }
   void load(std::size_t env_index, std::string_view state) override {

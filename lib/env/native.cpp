@@ -11,7 +11,7 @@ namespace rltrain {
 // Each factory is defined in its task's file. A task with a renderer has the spaces, rewards and
 // termination rules of Gymnasium's task of the same id.
 using MakeTask = std::unique_ptr<TaskOptions>();
-MakeTask cart_pole, acrobot, mountain_car, continuous_mountain_car, pendulum, catch_balls,
+MakeTask cart_pole, acrobot, mountain_car, continuous_mountain_car, pendulum, catch_balls, bit_flip,
     follow_instructions, describe_paths, half_cheetah, hopper, walker, ant, humanoid, swimmer,
     inverted_pendulum, own_body;
 
@@ -27,6 +27,7 @@ const std::vector<NativeTask>& native_tasks() {
       {"Pendulum-v1", "Swing a pendulum up and hold it there, with little torque", pendulum,
        has_renderer},
       {"Catch-v0", "From pixels: move a paddle under falling balls", catch_balls},
+      {"BitFlip-v0", "With goals: flip one bit a step, until all match", bit_flip},
       {"Navigation-v0", "Follow a written instruction through a building", follow_instructions},
       {"Speaker-v0", "Describe a path through a building, word by word", describe_paths},
       {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah, has_renderer},

@@ -29,6 +29,9 @@ struct EnvRequest {
   /// For what the copies draw while they are constructed, before any reset.
   Seed seed = Seed(0);
   EnvPurpose purpose = EnvPurpose::evaluation;
+  bool needs_goals = false;
+  /// What to keep in `RowLayout::info`. Only for an environment that `reports_each_step`.
+  std::vector<InfoKey> info_keys{};
 
   bool is_evaluation() const { return purpose == EnvPurpose::evaluation; }
 };
@@ -93,6 +96,8 @@ class EnvOptions : public KindOptions {
   virtual bool is_remote() const { return false; }
   /// Whether training has wrappers that evaluation lacks, which may change the spaces by mistake.
   virtual bool has_train_wrappers() const { return false; }
+  /// Whether it has an `info` at every step. If not, it reports only on whole episodes.
+  virtual bool reports_each_step() const { return false; }
   /// The metrics of the environment's own that training logs.
   Names logged_metrics() const;
   /// Whether episodes may have metrics of the environment's own naming.
@@ -113,8 +118,6 @@ class EnvOptions : public KindOptions {
 
  protected:
   virtual VideoRecorder record_bare_video(double timeout) const;
-  /// Whether it has an `info` at every step. If not, it reports only on whole episodes.
-  virtual bool reports_each_step() const { return false; }
   /// Those that the bare environment must be able to set.
   VariedConstants constants_for(const EnvRequest& request) const {
     return variation.constants(!request.is_evaluation());

@@ -11,7 +11,11 @@ namespace rltrain {
 struct StepResult {
   double reward;
   bool terminated;
+  bool truncated = false;  // For a limit of the task's own, besides `time_limit`.
 };
+
+template <class Task>
+constexpr bool has_goals = requires { &Task::reach; };
 
 /// `Task` holds its constants and provides:
 ///     using State = ...;                  // trivially copyable; to render, Gymnasium's doubles
@@ -21,15 +25,18 @@ struct StepResult {
 ///     State start(Random&) const;
 ///     StepResult step(State&, std::span<const float> action) const;
 ///     void observe(const State&, std::span<float> observation) const;
+/// A task with goals also provides the following, and succeeds when it terminates:
+///     StepResult reach(std::span<const float> achieved, std::span<const float> desired) const;
 template <class Task>
-class TaskBatch final : public NativeEnvironment {
+class TaskBatch final : public NativeEnvironment, Goals {
  public:
   TaskBatch(std::shared_ptr<const Task> task, std::size_t time_limit, std::size_t num_envs)
       : owner_(std::move(task)),
         task_(*owner_),
         spaces_(task_.spaces()),
         time_limit_(time_limit),
-        instances_(num_envs) {
+        instances_(num_envs),
+        successes_(num_envs) {
     spaces_.validate();
   }
 
@@ -37,6 +44,7 @@ class TaskBatch final : public NativeEnvironment {
 
   void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
     instances_[env_index].random = Random(seed);
+    successes_[env_index] = 0;
     start_episode(instances_[env_index], observation);
   }
 
@@ -46,15 +54,26 @@ class TaskBatch final : public NativeEnvironment {
       Instance& instance = instances_[i];
       const StepResult result = task_.step(instance.state, step.actions.row(i));
       step.rewards[i] = result.reward;
-      if (!result.terminated && ++instance.elapsed < time_limit_) {
+      if (!result.terminated && !result.truncated && ++instance.elapsed < time_limit_) {
         step.dones[i] = DoneType::none;
         task_.observe(instance.state, step.observations.row(i));
       } else {
         step.dones[i] = result.terminated ? DoneType::terminated : DoneType::truncated;
+        successes_[i] = result.terminated ? 1 : 0;
         task_.observe(instance.state, step.final_observations.row(i));
         start_episode(instance, step.observations.row(i));
       }
     }
+  }
+
+  Value metrics(std::size_t env_index) override {
+    return has_goals<Task> ? Value::table({{success_metric, successes_[env_index]}})
+                           : Value::table();
+  }
+
+  Goals* goals() override {
+    if constexpr (has_goals<Task>) return this;
+    return nullptr;
   }
 
   std::string save(std::size_t env_index) const override {
@@ -85,6 +104,16 @@ class TaskBatch final : public NativeEnvironment {
     Random random;
   };
 
+  void compute_rewards(const GoalQuery& query) override {
+    if constexpr (has_goals<Task>) {
+      for (std::size_t row = 0; row < query.rewards.size(); ++row) {
+        const StepResult result = task_.reach(query.achieved.row(row), query.desired.row(row));
+        query.rewards[row] = result.reward;
+        query.terminated[row] = result.terminated ? 1 : 0;
+      }
+    }
+  }
+
   void start_episode(Instance& instance, std::span<float> observation) {
     instance.state = task_.start(instance.random);
     instance.elapsed = 0;
@@ -96,6 +125,7 @@ class TaskBatch final : public NativeEnvironment {
   Spaces spaces_;
   std::size_t time_limit_;
   std::vector<Instance> instances_;
+  std::vector<double> successes_;  // Of each one's previous episode.
 };
 
 template <class Task>
@@ -110,6 +140,11 @@ class TaskOptionsFor final : public TaskOptions {
   std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const override {
     return std::make_unique<TaskBatch<Task>>(
         std::shared_ptr<const Task>(shared_from_this(), &task_), time_limit_, num_envs);
+  }
+
+  EnvMetadata metadata() const override {
+    if (!has_goals<Task>) return {};
+    return {.metrics = {success_metric}, .logs_metrics = true};
   }
 
  private:

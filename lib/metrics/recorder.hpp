@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/archive.hpp"
 #include "base/text/strings.hpp"
 #include "base/value.hpp"
 
@@ -19,6 +20,8 @@ class Recorder {
   /// Every worker declares the same metrics in the same order, before training starts. Checkpoints
   /// store the totals by position, so a release's order is frozen. A name may be declared again.
   Metric declare(std::string name);
+  /// For a metric that the checkpoints of earlier releases lack. It is stored under its name.
+  Metric declare_optional(std::string name);
 
   void record(Metric metric, double value, double weight = 1) {
     totals_[2 * metric.index] += weight * value;
@@ -38,12 +41,13 @@ class Recorder {
   /// A weighted sum and a total weight for each metric. Adding several workers' totals pools them.
   std::span<double> totals() { return totals_; }
   void clear();
+  void persist(const Archive& archive);
 
   /// The means in pooled `totals`, by name. What was never recorded is absent, not 0.
   Value means(std::span<const double> totals) const;
 
  private:
-  Names names_;
+  Names names_, optional_;
   std::vector<double> totals_;
 };
 

@@ -6,6 +6,7 @@
 #include "config/key_error.hpp"
 #include "net/fused/engine.hpp"
 #include "net/inputs.hpp"
+#include "net/online_copy.hpp"
 #include "net/orthogonal.hpp"
 #include "net/torch_module.hpp"
 
@@ -31,6 +32,10 @@ void initialize(const LayerParameter& parameter, Random& random, std::span<float
     case LayerParameter::Init::normal:
       for (float& value : values) value = static_cast<float>(parameter.scale * random.normal());
       break;
+    case LayerParameter::Init::uniform:
+      for (float& value : values)
+        value = static_cast<float>(parameter.scale * random.uniform(-1, 1));
+      break;
     case LayerParameter::Init::orthogonal:
       fill_orthogonal(parameter.is_transposed ? Matrix{values.data(), inputs, outputs}
                                               : Matrix{values.data(), outputs, inputs},
@@ -41,6 +46,7 @@ void initialize(const LayerParameter& parameter, Random& random, std::span<float
 /// A critic that takes an action must read the input "action", and no other head may.
 void require_action_wiring(const Graph& graph, const NetworkRequest& request) {
   for (const Head& head : request.heads) {
+    if (head.is_auxiliary) continue;
     const Graph subgraph = graph.subgraph({head.name});
     if (!head.reads_action && subgraph.find("action"))
       refuse_layer(head.name, "", "chooses the action, so it cannot depend on 'action'",
@@ -57,9 +63,11 @@ void require_action_wiring(const Graph& graph, const NetworkRequest& request) {
 
 Architecture::Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request)
     : spaces_(std::move(spaces)), request_(std::move(request)), device_(options.device) {
-  const Graph declared = build_graph(options, spaces_, request_.heads);
+  Graph declared = build_graph(options, spaces_, request_);
+  add_online_copies(declared, request_.lagging);
   Names heads;
   for (const Head& head : request_.heads) heads.push_back(head.name);
+  for (const std::string& head : request_.lagging) heads.push_back(online_name(head));
   graph_ = declared.subgraph(heads);
   for (const Layer& layer : declared.layers) {
     if (!layer.is_input() && !graph_.find(layer.name)) unused_layers_.push_back(layer.name);
@@ -70,12 +78,21 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
 }
 
 void Architecture::lay_out_parameters_and_state() {
+  const auto add_parameters = [this](const Layer& layer) {
+    for (const Parameter& parameter : layer.parameters) {
+      if (layout_.find(parameter.name) == nullptr) layout_.add(parameter);
+    }
+  };
+  Names grouped_heads;
+  for (const GroupRequest& group : request_.groups)
+    grouped_heads.insert(grouped_heads.end(), group.heads.begin(), group.heads.end());
+  const Graph grouped = graph_.subgraph(grouped_heads);
+
   for (const GroupRequest& group : request_.groups) {
     layout_.start_group(group.name);
-    for (const Layer& layer : graph_.subgraph(group.heads).layers) {
-      for (const Parameter& parameter : layer.parameters) {
-        if (layout_.find(parameter.name) == nullptr) layout_.add(parameter);
-      }
+    for (const Layer& layer : graph_.subgraph(group.heads).layers) add_parameters(layer);
+    for (const Layer& layer : graph_.layers) {
+      if (!grouped.find(layer.name)) add_parameters(layer);
     }
     for (const FreeParameter& free : group.free) layout_.add({free.name, {free.size}});
   }
@@ -130,12 +147,17 @@ Floats Architecture::initial_parameters(Seed seed) const {
 
 std::unique_ptr<Network> Architecture::make_network(const Names& heads) const {
   require_backend();
-  Graph subgraph = graph_.subgraph(heads);
-  if (backend_ == Backend::fused) keep_images_as_bytes(subgraph, spaces_);
-  return std::make_unique<Network>(subgraph, spaces_,
-                                   backend_ == Backend::fused
-                                       ? make_fused_engine(subgraph)
-                                       : make_torch_engine(subgraph, device_));
+  const auto make = [this](Graph subgraph, std::unique_ptr<Network> memory) {
+    if (backend_ == Backend::fused) keep_images_as_bytes(subgraph, spaces_);
+    return std::make_unique<Network>(subgraph, spaces_,
+                                     backend_ == Backend::fused
+                                         ? make_fused_engine(subgraph)
+                                         : make_torch_engine(subgraph, device_),
+                                     std::move(memory));
+  };
+  const Graph subgraph = graph_.subgraph(heads);
+  const Names recurrent = subgraph.recurrent_layers();
+  return make(subgraph, recurrent.empty() ? nullptr : make(graph_.subgraph(recurrent), nullptr));
 }
 
 }  // namespace rltrain

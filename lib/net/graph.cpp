@@ -81,6 +81,14 @@ bool Graph::has_dropout() const {
       layers, [](const Layer& layer) { return layer.is_input(InputSpec::Form::noise); });
 }
 
+Names Graph::recurrent_layers() const {
+  Names names;
+  for (const Layer& layer : layers) {
+    if (layer.state.size > 0) names.push_back(layer.name);
+  }
+  return names;
+}
+
 std::size_t Graph::parameter_count() const {
   std::set<std::string_view> counted;
   std::size_t count = 0;

@@ -28,6 +28,8 @@ struct Graph {
   std::optional<std::size_t> find(std::string_view name) const;
   /// Whether any layer takes a noise input, and so needs `NetworkInputs::seeds` in training.
   bool has_dropout() const;
+  /// The layers that have state.
+  Names recurrent_layers() const;
   /// A tied parameter counts once.
   std::size_t parameter_count() const;
   /// Roughly the arithmetic of a forward pass over one row.

@@ -166,7 +166,10 @@ class GraphBuilder {
   std::size_t add_input_layer(const NamedLayer& reader, const std::string& name,
                               InputSpec::Form form) {
     Names known = input_names(spaces_);
-    if (std::ranges::any_of(heads_, &Head::reads_action)) known.emplace_back("action");
+    const auto may_read_action = [](const Head& head) {
+      return head.reads_action || head.is_auxiliary;
+    };
+    if (std::ranges::any_of(heads_, may_read_action)) known.emplace_back("action");
     if (std::ranges::find(known, name) == known.end()) {
       for (const std::string& layer : layer_names()) known.push_back(layer);
       refuse(reader, "input", fmt::format("reads '{}', which does not exist", name),
@@ -237,14 +240,15 @@ class GraphBuilder {
 }  // namespace
 
 Graph build_graph(const NetworkOptions& options, const Spaces& spaces,
-                  const std::vector<Head>& heads) {
+                  const NetworkRequest& request) {
+  const std::vector<Head>& heads = request.heads;
   const std::size_t count = options.layers ? options.layers->size()
                                            : options.hidden.value_or(Shape()).size() * heads.size();
   if (count > max_layers) {
     throw KeyError(options.layers ? "network.layers" : "network.hidden",
                    fmt::format("the network has {} layers; the limit is {}", count, max_layers));
   }
-  return GraphBuilder(options.layers ? *options.layers : expand_shorthand(options, spaces, heads),
+  return GraphBuilder(options.layers ? *options.layers : Shorthand(options, spaces).expand(request),
                       spaces, heads)
       .build();
 }

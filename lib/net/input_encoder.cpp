@@ -56,10 +56,12 @@ InputEncoder::InputEncoder(const Layer& layer, const Spaces& spaces)
   }
   is_passthrough_ = layout.reals == layout.width && sources_.size() == layout.parts.size() &&
                     spec_.interleaved == 1;
+  if (spec_.form == Form::action && std::ranges::any_of(spaces.action, &ActionPart::is_discrete))
+    action_parts_ = spaces.action;
 }
 
 ConstMatrix InputEncoder::encode(const NetworkInputs& inputs) {
-  if (spec_.form == Form::action) return inputs.actions;
+  if (spec_.form == Form::action) return encode_actions(inputs.actions);
   if (spec_.bytes_at || (is_passthrough_ && inputs.observations.columns == width_))
     return inputs.observations;
   const Matrix values = values_.reshape(inputs.observations.rows, width_);
@@ -70,6 +72,23 @@ ConstMatrix InputEncoder::encode(const NetworkInputs& inputs) {
     for (const Source& source : sources_) {
       write(source, source.columns.of(inputs.observations.row(row)), rest.first(source.width));
       rest = rest.subspan(source.width);
+    }
+  }
+  return values;
+}
+
+ConstMatrix InputEncoder::encode_actions(ConstMatrix actions) {
+  if (action_parts_.empty()) return actions;
+  const Matrix values = values_.reshape(actions.rows, width_);
+  std::ranges::fill(values.flat(), 0.0F);
+  const float* from = actions.data;
+  for (std::size_t row = 0; row < actions.rows; ++row) {
+    float* to = values.row(row).data();
+    for (const ActionPart& part : action_parts_) {
+      if (part.is_discrete()) to[static_cast<std::size_t>(*from)] = 1;
+      std::copy_n(from, part.low.size(), to);
+      from += part.width();
+      to += std::max(part.choices, part.width());
     }
   }
   return values;

@@ -30,6 +30,7 @@ class InputEncoder {
     std::size_t width;  // Once encoded.
   };
 
+  ConstMatrix encode_actions(ConstMatrix actions);
   void write(const Source& source, std::span<const float> columns, std::span<float> values) const;
   void write_noise(std::uint64_t seed, std::span<float> factors) const;
 
@@ -39,7 +40,8 @@ class InputEncoder {
   std::size_t last_axis_;
   Seed noise_seed_;  // Unused for environmental dropout.
   std::vector<Source> sources_;
-  bool is_passthrough_;  // The observation's row needs no encoding.
+  std::vector<ActionPart> action_parts_;  // Empty unless an action has choices to encode.
+  bool is_passthrough_;                   // The observation's row needs no encoding.
   MatrixBuffer values_;
 };
 

@@ -23,7 +23,7 @@ struct InputSpec {
     image,     // One part, as [channels, height, width].
     indices,   // One part's choices, counted from 0.
     items,     // Only ever requested: it yields `features` that keep the part's own shape.
-    action,    // The action that a critic evaluates.
+    action,    // The action that a critic evaluates. Choices are one-hot.
     noise      // A dropout mask: 0 or 1 / (1 - rate) for each element.
   };
 

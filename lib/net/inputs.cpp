@@ -36,7 +36,9 @@ Layer input_layer(const std::string& name, const Spaces& spaces, Form wanted,
   };
   if (name == "action") {
     spec.form = Form::action;
-    return with_shape({spaces.action_width()});
+    std::size_t width = 0;
+    for (const ActionPart& part : spaces.action) width += std::max(part.choices, part.width());
+    return with_shape({width});
   }
   std::size_t features = 0;
   for (std::size_t i = 0; i < spaces.observation.size(); ++i) {

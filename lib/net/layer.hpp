@@ -53,10 +53,10 @@ struct LayerKind {
 
 /// A parameter, and how it is initialised.
 struct LayerParameter : Parameter {
-  enum class Init { constant, orthogonal, normal };
+  enum class Init { constant, orthogonal, normal, uniform };
 
   Init init = Init::constant;
-  double scale = 0;  // The constant, the orthogonal gain, or the standard deviation.
+  double scale = 0;  // The constant, the orthogonal gain, the standard deviation, or the bound.
   /// The layer looks rows up in it, and never multiplies by it.
   bool is_lookup_table = false;
 };

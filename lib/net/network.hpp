@@ -11,7 +11,9 @@ namespace rltrain {
 /// Runs one graph or subgraph, on one thread. A batch may have any number of rows, including none.
 class Network {
  public:
-  Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engine> engine);
+  /// `memory` runs only the graph's recurrent layers, for a burn-in.
+  Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engine> engine,
+          std::unique_ptr<Network> memory = nullptr);
 
   /// Returns the graph's outputs, in order. They are valid until the next call.
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
@@ -28,11 +30,17 @@ class Network {
   }
 
  private:
+  ConstMatrix states_after(const BurnIn& burn_in, const ParameterView& parameters);
+  std::span<const std::uint8_t> no_starts(std::size_t rows);
+
   std::unique_ptr<Engine> engine_;
-  bool has_state_;
+  std::unique_ptr<Network> memory_;
+  std::size_t state_width_;
   std::vector<InputEncoder> encoders_;
   std::vector<ConstMatrix> input_values_;
   Range only_step_;
+  MatrixBuffer initial_states_, burn_in_states_;
+  std::vector<std::uint8_t> no_starts_;
 };
 
 }  // namespace rltrain

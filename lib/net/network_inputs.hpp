@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "base/matrix.hpp"
@@ -18,6 +19,15 @@ struct PackedSequence {
   ConstMatrix states{};
 };
 
+/// The steps before a batch's sequences, through which the recurrent layers run from zeros, and
+/// without a gradient, to find each sequence's initial state (Kapturowski et al., 2019).
+struct BurnIn {
+  ConstMatrix observations;
+  std::span<const Range> steps;  // As in PackedSequence.
+  /// For each of the batch's sequences, the row that comes just before it. Unset if none does.
+  std::span<const std::optional<std::size_t>> last_rows;
+};
+
 /// A batch, with one row for each sample. What it points to must not change until `backward`.
 struct NetworkInputs {
   ConstMatrix observations;
@@ -26,6 +36,8 @@ struct NetworkInputs {
   /// seeds, nothing is dropped.
   std::span<const std::uint64_t> seeds{};
   PackedSequence packed{};  // Only for a graph with state.
+  /// If set, `packed` needs only its steps, and no episode starts within a sequence.
+  std::optional<BurnIn> burn_in{};
 };
 
 }  // namespace rltrain

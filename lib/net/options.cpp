@@ -69,8 +69,10 @@ void NetworkOptions::declare(Fields& fields) {
            "Widths of a separate tower of dense layers for each output; unset: the algorithm's")
       .at_least(1);
   fields.choice("activation", activation, activation_names(), "Of the layers that `hidden` makes");
-  fields.choice("memory", memory, {"none", "lstm", "gru"},
-                "A recurrent layer on top of each of those towers");
+  fields.add("layer_norm", layer_norm, "Normalise each of those layers, before its activation");
+  fields.choice(
+      "memory", memory, {"none", "lstm", "gru"},
+      "A recurrent layer on top of each of those towers, or below one that reads the action");
   fields.add("memory_size", memory_size, "Its units; unset: the last of `hidden`, or 64")
       .at_least(1);
   fields.add({.key = "layers",

@@ -1,11 +1,14 @@
 // What an algorithm asks of a network.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "base/text/strings.hpp"
 
 namespace rltrain {
+
+class Shorthand;
 
 /// An output of the network. It is the layer with this name.
 struct Head {
@@ -16,6 +19,8 @@ struct Head {
   std::string tower{};
   /// The head is a critic of the input "action".
   bool reads_action = false;
+  /// No algorithm reads the head, so it may depend on anything.
+  bool is_auxiliary = false;
 };
 
 /// A learned vector that belongs to no layer, such as a policy's log standard deviation.
@@ -26,6 +31,7 @@ struct FreeParameter {
 };
 
 /// A parameter group. It takes the parameters that its heads need and no earlier group has taken.
+/// The first group also takes those that no group's heads need.
 struct GroupRequest {
   std::string name;
   Names heads;
@@ -37,6 +43,14 @@ struct NetworkRequest {
   std::vector<GroupRequest> groups;
   /// The heads that choosing an action needs. The first is enough for the greedy one.
   Names acting;
+  /// The layers that these heads need are frozen, and each gets an online copy that learns in its
+  /// place. The algorithm decides when they catch up: see net/online_copy.hpp.
+  Names lagging{};
+  /// With `network.hidden`: adds layers in place of the usual tower for each head.
+  std::function<void(Shorthand&)> add_layers{};
 };
+
+/// The name of a lagging layer's online copy.
+inline std::string online_name(const std::string& layer) { return layer + ".online"; }
 
 }  // namespace rltrain

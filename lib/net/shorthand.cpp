@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "net/inputs.hpp"
 
@@ -14,87 +13,111 @@ struct Convolution {
   int channels, kernel, stride;
 };
 
-class ShorthandExpander {
- public:
-  explicit ShorthandExpander(const NetworkOptions& options) : options_(options) {}
-
-  std::string add_features(const Spaces& spaces) {
-    const std::vector<ObservationPart>& parts = spaces.observation;
-    if (parts.size() == 1) return is_image(parts[0]) ? add_cnn("cnn", parts[0]) : "observation";
-    Value::Array branches;
-    for (const ObservationPart& part : parts) {
-      const std::string key = part.name.substr(part.name.find('.') + 1);
-      const std::string name =
-          fmt::format("part{}{}", branches.size(), is_plain_name(key) ? "_" + key : "");
-      branches.emplace_back(is_image(part) ? add_cnn(name, part) : add(name, "flatten", part.name));
-    }
-    return add("features", "concat", branches);
-  }
-
-  void add_head(const Head& head, const std::string& features) {
-    const std::string& tower = head.tower.empty() ? head.name : head.tower;
-    if (!tower_outputs_.contains(tower)) {
-      tower_outputs_[tower] =
-          add_tower(tower, head.reads_action
-                               ? add(tower + "_input", "concat", Value::Array{features, "action"})
-                               : features);
-    }
-    add(head.name, "dense", tower_outputs_[tower]);
-  }
-
-  Value layers = Value::table();
-
- private:
-  std::string add(const std::string& name, const std::string& kind, const Value& input,
-                  std::initializer_list<Value::Member> keys = {}) {
-    Value& layer = layers.set(name, Value::table(keys));
-    layer.set("kind", kind);
-    layer.set("input", input);
-    return name;
-  }
-
-  /// Adds the CNN of Mnih et al. (2015) if the image is large enough, and otherwise a smaller one.
-  std::string add_cnn(const std::string& name, const ObservationPart& part) {
-    const Shape image = image_of(part.shape, std::nullopt).shape;
-    const bool is_large = std::min(image[1], image[2]) >= 36;
-    const std::vector<Convolution> large{{32, 8, 4}, {64, 4, 2}, {64, 3, 1}};
-    const std::vector<Convolution> small{{16, 3, 1}, {32, 3, 2}};
-    std::string input = part.name;
-    std::size_t depth = 0;
-    for (const auto& [channels, kernel, stride] : is_large ? large : small) {
-      input =
-          add(fmt::format("{}_{}", name, ++depth), "conv2d", input,
-              {{"size", channels}, {"kernel", kernel}, {"stride", stride}, {"activation", "relu"}});
-    }
-    return add(name, "dense", input, {{"size", is_large ? 512 : 128}, {"activation", "relu"}});
-  }
-
-  std::string add_tower(const std::string& name, std::string input) {
-    const std::vector<std::size_t> widths = options_.hidden.value_or(std::vector<std::size_t>{});
-    const std::string& activation =
-        activation_names()[static_cast<std::size_t>(options_.activation)];
-    std::size_t depth = 0;
-    for (const std::size_t width : widths) {
-      input = add(fmt::format("{}_{}", name, ++depth), "dense", input,
-                  {{"size", width}, {"activation", activation}});
-    }
-    if (options_.memory == "none") return input;
-    return add(name + "_memory", options_.memory, input,
-               {{"size", options_.memory_size.value_or(widths.empty() ? 64 : widths.back())}});
-  }
-
-  const NetworkOptions& options_;
-  std::map<std::string, std::string> tower_outputs_;
-};
+const std::string& tower_of(const Head& head) {
+  return head.tower.empty() ? head.name : head.tower;
+}
 
 }  // namespace
 
-std::vector<NamedLayer> expand_shorthand(const NetworkOptions& options, const Spaces& spaces,
-                                         const std::vector<Head>& heads) {
-  ShorthandExpander expander(options);
-  const std::string features = expander.add_features(spaces);
-  for (const Head& head : heads) expander.add_head(head, features);
-  return read_layers(expander.layers);
+std::vector<NamedLayer> Shorthand::expand(const NetworkRequest& request) {
+  if (request.add_layers) request.add_layers(*this);
+  const std::string features = request.add_layers ? "" : add_features();
+  for (const Head& head : request.heads) {
+    if (!head.is_auxiliary && layers_.find(head.name) == nullptr &&
+        !towers_.contains(tower_of(head)))
+      end_tower(tower_of(head), add_tower(tower_of(head), features, head.reads_action));
+    add_head(head);
+  }
+  return read_layers(layers_);
+}
+
+void Shorthand::add_head(const Head& head) {
+  if (layers_.find(head.name) != nullptr) return;
+  std::string input = towers_.at(tower_of(head));
+  if (head.is_auxiliary && head.reads_action)
+    input =
+        add_hidden(head.name, add(head.name + "_input", "concat", Value::Array{input, "action"}));
+  add(head.name, "dense", input);
+}
+
+std::string Shorthand::add(const std::string& name, const std::string& kind, const Value& input,
+                           Keys keys) {
+  Value& layer = layers_.set(name, Value::table(keys));
+  layer.set("kind", kind);
+  layer.set("input", input);
+  return name;
+}
+
+std::string Shorthand::add_activated(const std::string& name, const std::string& kind,
+                                     const std::string& input, Value keys) {
+  const Value activation = keys.at("activation");
+  const bool is_normalized = options_.layer_norm.value_or(false);
+  if (is_normalized) keys.erase("activation");
+  keys.set("kind", kind);
+  keys.set("input", input);
+  layers_.set(name, std::move(keys));
+  if (!is_normalized) return name;
+  return add(name + "_norm", "layer_norm", name, {{"activation", activation}});
+}
+
+std::string Shorthand::add_features(const std::string& prefix) {
+  const std::vector<ObservationPart>& parts = spaces_.observation;
+  if (parts.size() == 1)
+    return is_image(parts[0]) ? add_cnn(prefix + "cnn", parts[0]) : "observation";
+  Value::Array branches;
+  for (const ObservationPart& part : parts) {
+    const std::string key = part.name.substr(part.name.find('.') + 1);
+    const std::string name =
+        fmt::format("{}part{}{}", prefix, branches.size(), is_plain_name(key) ? "_" + key : "");
+    branches.emplace_back(is_image(part) ? add_cnn(name, part) : add(name, "flatten", part.name));
+  }
+  return add(prefix + "features", "concat", branches);
+}
+
+// The CNN of Mnih et al. (2015) if the image is large enough, and otherwise a smaller one.
+std::string Shorthand::add_cnn(const std::string& name, const ObservationPart& part) {
+  const Shape image = image_of(part.shape, std::nullopt).shape;
+  const bool is_large = std::min(image[1], image[2]) >= 36;
+  const std::vector<Convolution> large{{32, 8, 4}, {64, 4, 2}, {64, 3, 1}};
+  const std::vector<Convolution> small{{16, 3, 1}, {32, 3, 2}};
+  std::string input = part.name;
+  std::size_t depth = 0;
+  for (const auto& [channels, kernel, stride] : is_large ? large : small) {
+    input = add_activated(
+        fmt::format("{}_{}", name, ++depth), "conv2d", input,
+        Value::table(
+            {{"size", channels}, {"kernel", kernel}, {"stride", stride}, {"activation", "relu"}}));
+  }
+  return add_activated(name, "dense", input,
+                       Value::table({{"size", is_large ? 512 : 128}, {"activation", "relu"}}));
+}
+
+std::string Shorthand::add_hidden(const std::string& name, std::string input, Keys keys) {
+  const std::string& activation = activation_names()[static_cast<std::size_t>(options_.activation)];
+  std::size_t depth = 0;
+  for (const std::size_t width : options_.hidden.value_or(Shape())) {
+    Value own = Value::table({{"size", width}, {"activation", activation}});
+    for (const auto& [key, value] : keys) own.set(key, value);
+    input = add_activated(fmt::format("{}_{}", name, ++depth), "dense", input, std::move(own));
+  }
+  return input;
+}
+
+std::string Shorthand::add_memory(const std::string& tower, const std::string& input) {
+  if (options_.memory == "none") return input;
+  const Shape widths = options_.hidden.value_or(Shape());
+  return add(tower + "_memory", options_.memory, input,
+             {{"size", options_.memory_size.value_or(widths.empty() ? 64 : widths.back())}});
+}
+
+// A critic remembers only observations: the action that it values was never taken, so it must not
+// reach the next step.
+std::string Shorthand::add_tower(const std::string& name, const std::string& features,
+                                 bool reads_action) {
+  if (!reads_action) return add_memory(name, add_hidden(name, features));
+  Value::Array inputs{features, "action"};
+  if (options_.memory != "none") inputs.emplace_back(add_memory(name, features));
+  return add_hidden(name, add(name + "_input", "concat", inputs));
 }
 
 }  // namespace rltrain

@@ -19,6 +19,10 @@ struct RealScale {
 /// that, if 0 is outside.
 RealScale scale_of(const ActionPart& part, std::size_t i);
 
+/// Both apply `scale_of` to the reals of one action, in place, and leave its choices alone.
+void reals_to_unit(const Spaces& spaces, std::span<float> action);
+void reals_to_bounds(const Spaces& spaces, std::span<float> action);
+
 /// Whether 0 is outside the bounds of some real action.
 bool excludes_zero(const Spaces& spaces);
 

@@ -84,4 +84,18 @@ double huber_loss(const ValueSamples& samples, double delta, std::span<float> gr
   return scale * loss;
 }
 
+double cross_entropy(std::span<const float> logits, std::span<const float> target,
+                     std::span<float> grads) {
+  const float highest = std::ranges::max(logits);
+  double sum = 0;
+  for (const float logit : logits) sum += std::exp(logit - highest);
+  const double log_sum = highest + std::log(sum);
+  double loss = 0;
+  for (std::size_t i = 0; i < logits.size(); ++i) {
+    loss -= target[i] * (logits[i] - log_sum);
+    grads[i] = static_cast<float>(std::exp(logits[i] - log_sum)) - target[i];
+  }
+  return loss;
+}
+
 }  // namespace rltrain

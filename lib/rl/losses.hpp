@@ -40,4 +40,8 @@ double value_loss(const ValueSamples& samples, std::optional<double> clip, std::
 /// With e = V - target: e² / 2 for |e| ≤ `delta`, and delta × (|e| - delta / 2) beyond.
 double huber_loss(const ValueSamples& samples, double delta, std::span<float> grads);
 
+/// -log softmax(logits) · target, for one sample whose `target` sums to 1.
+double cross_entropy(std::span<const float> logits, std::span<const float> target,
+                     std::span<float> grads);
+
 }  // namespace rltrain

@@ -16,6 +16,9 @@ class NormalizerAccumulator {
 
   /// Returns the rollout's increment relative to `reference`. It is valid until the next call.
   std::span<double> accumulate(const Rollout& rollout, const Normalizers& reference);
+  /// Adds one step to an increment of `reference.increment_size()` numbers.
+  void accumulate(std::size_t env_index, const Transition& step, const Normalizers& reference,
+                  std::span<double> increment);
   void persist(const Archive& archive) { archive.array("discounted_returns", returns_); }
 
  private:

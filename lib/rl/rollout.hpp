@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/matrix.hpp"
-#include "rl/done_type.hpp"
 #include "rl/spaces.hpp"
+#include "rl/transition.hpp"
 
 namespace rltrain {
 
@@ -69,6 +69,10 @@ class Rollout {
   DoneType done(std::size_t t, std::size_t env_index) const { return dones_[at(t, env_index)]; }
   /// The observation after step t. If the step ended its episode, this is the final observation.
   std::span<const float> next_observation(std::size_t t, std::size_t env_index) const;
+  Transition transition(std::size_t t, std::size_t env_index) const {
+    return {observation(t, env_index), starts(t, env_index), action(t, env_index),
+            reward(t, env_index),      done(t, env_index),   next_observation(t, env_index)};
+  }
 
   std::vector<std::size_t> lengths;
 

@@ -9,6 +9,13 @@ std::size_t Samples::longest_sequence() const {
   return sequences.empty() ? 1 : std::ranges::max(sequences, {}, &Range::size).size;
 }
 
+std::span<const float> Samples::next_observation(std::size_t sample) const {
+  if (dones[sample] == DoneType::none) return observations.view().row(sample + 1);
+  if (dones[sample] == DoneType::terminated) return {};
+  return final_observations.view().row(
+      static_cast<std::size_t>(std::ranges::lower_bound(truncated, sample) - truncated.begin()));
+}
+
 void Samples::gather(const Rollout& rollout, Range envs, const Preprocessor& preprocessor) {
   const std::span<const std::size_t> lengths = envs.of(rollout.lengths);
   const std::size_t count = std::reduce(lengths.begin(), lengths.end());

@@ -33,6 +33,8 @@ struct Samples {
   bool has_memory() const { return states.view().columns > 0; }
   std::size_t sequence_count() const { return has_memory() ? sequences.size() : size(); }
   std::size_t longest_sequence() const;
+  /// Empty after a termination.
+  std::span<const float> next_observation(std::size_t sample) const;
   void gather(const Rollout& rollout, Range envs, const Preprocessor& preprocessor);
   std::size_t size() const { return rewards.size(); }
 };

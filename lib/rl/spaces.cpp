@@ -94,7 +94,8 @@ RowLayout Spaces::row_layout() const {
   layout.mask.offset = layout.width;
   for (const ActionPart& part : action) layout.mask.size += has_action_mask ? part.choices : 0;
   layout.teacher = {layout.mask.end(), has_teacher ? action_width() : 0};
-  layout.width = layout.teacher.end();
+  layout.info = {layout.teacher.end(), info_width};
+  layout.width = layout.info.end();
   return layout;
 }
 

@@ -56,8 +56,8 @@ struct ActionPart {
   bool operator==(const ActionPart& other) const;
 };
 
-/// Where things lie in an observation's row: all reals, all choices, all bytes, the mask, and then
-/// the teacher's action.
+/// Where things lie in an observation's row: all reals, all choices, all bytes, the mask, the
+/// teacher's action, and then numbers from `info`.
 /// Bytes are packed four to a cell, so whatever only stores or moves rows need not know of them.
 struct RowLayout {
   std::vector<Range> parts;
@@ -66,7 +66,15 @@ struct RowLayout {
   Range mask{};
   /// The teacher's action for this observation, in the environment's form. No network reads it.
   Range teacher{};
+  /// What auxiliary losses predict of the `info` that came with it; NaN for none.
+  Range info{};
   std::size_t width = 0;
+};
+
+/// An entry of an environment's `info` that is kept with each observation.
+struct InfoKey {
+  std::string name;  // A dot reaches into a nested dictionary.
+  std::size_t width;
 };
 
 /// The bytes that are packed in `cells`.
@@ -82,6 +90,7 @@ struct Spaces {
   std::vector<ActionPart> action;
   bool has_action_mask = false;
   bool has_teacher = false;
+  std::size_t info_width = 0;
 
   RowLayout row_layout() const;
   std::size_t observation_width() const { return row_layout().width; }
@@ -94,7 +103,7 @@ struct Spaces {
   void to_policy(std::span<const float> actual, std::span<float> chosen) const;
 
   /// Whether a policy for these spaces can act in `other`. The bounds of reals may differ, and
-  /// only one need have a teacher.
+  /// only one need have a teacher, or numbers from `info`.
   bool is_compatible_with(const Spaces& other) const;
   /// Throws Failure if the spaces are empty, inconsistent or too large to store as rows of floats.
   void validate() const;

@@ -94,10 +94,12 @@ Value to_value(const Spaces& spaces) {
   for (const ObservationPart& part : spaces.observation) observation.push_back(write_part(part));
   Value::Array action;
   for (const ActionPart& part : spaces.action) action.push_back(write_part(part));
-  return Value::table({{"observation", observation},
-                       {"action", action},
-                       {"action_mask", spaces.has_action_mask},
-                       {"teacher", spaces.has_teacher}});
+  Value table = Value::table({{"observation", observation},
+                              {"action", action},
+                              {"action_mask", spaces.has_action_mask},
+                              {"teacher", spaces.has_teacher}});
+  if (spaces.info_width > 0) table.set("info", spaces.info_width);
+  return table;
 }
 
 Spaces spaces_from_value(const Value& value) {
@@ -108,6 +110,8 @@ Spaces spaces_from_value(const Value& value) {
     spaces.action.push_back(read_action_part(part));
   spaces.has_action_mask = value.at("action_mask").boolean();
   if (const Value* teacher = value.find("teacher")) spaces.has_teacher = teacher->boolean();
+  if (const Value* info = value.find("info"))
+    spaces.info_width = static_cast<std::uint32_t>(info->integer());
   spaces.validate();
   return spaces;
 }

@@ -50,6 +50,8 @@ const Kernels* table() {
                                .decode_pixels = decode_pixels,
                                .layer_norm = layer_norm,
                                .layer_norm_gradient = layer_norm_gradient,
+                               .l1_norm = l1_norm,
+                               .l1_norm_gradient = l1_norm_gradient,
                                .lstm = lstm,
                                .lstm_gradient = lstm_gradient,
                                .gru = gru,

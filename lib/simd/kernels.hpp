@@ -126,6 +126,10 @@ struct Kernels {
                      Matrix outputs);
   void (*layer_norm_gradient)(const LayerNormBuffers&, ConstMatrix output_gradient,
                               Matrix input_gradient);
+  /// Divides each row by its mean absolute value, and writes those factors to `scales`.
+  void (*l1_norm)(ConstMatrix inputs, float epsilon, float* scales, Matrix outputs);
+  /// Replaces the outputs' gradient by that of the inputs.
+  void (*l1_norm_gradient)(ConstMatrix outputs, const float* scales, Matrix gradient);
   void (*lstm)(const LstmStep&, ConstMatrix hidden_gates, Matrix hidden);
   /// Replaces the gradients of the state after the step by those of the state before it, less the
   /// term that passes through weight_hh. `gru_gradient` does the same.

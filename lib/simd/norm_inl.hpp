@@ -1,4 +1,4 @@
-// Layer normalisation and its gradient. Part of kernels.cpp.
+// The normalisations within a row, and their gradients. Part of kernels.cpp.
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
@@ -42,6 +42,32 @@ inline void layer_norm_gradient(const LayerNormBuffers& norm, ConstMatrix output
       io.store(
           splat(norm.scales[row]) * hn::NegMulAdd(io.load(x + at), mean_gx, io.load(&g[at]) - mean),
           &g[at]);
+    });
+  }
+}
+
+inline void l1_norm(ConstMatrix inputs, float epsilon, float* scales, Matrix outputs) {
+  for (std::size_t row = 0; row < inputs.rows; ++row) {
+    const float* x = inputs.row(row).data();
+    Vector sum = splat(0);
+    for_each_vector(inputs.columns, [&](std::size_t at, auto io)
+                                        HWY_ATTR { sum = sum + hn::Abs(io.load(x + at)); });
+    scales[row] = 1 / (sum_lanes(sum) / static_cast<float>(inputs.columns) + epsilon);
+    scale(scales[row], x, outputs.row(row));
+  }
+}
+
+// With g the gradient of the outputs y, that of the inputs is  scale × (g - sign(y) mean(g y)).
+inline void l1_norm_gradient(ConstMatrix outputs, const float* scales, Matrix gradient) {
+  for (std::size_t row = 0; row < gradient.rows; ++row) {
+    const std::span<float> g = gradient.row(row);
+    const float* y = outputs.row(row).data();
+    const Vector mean_gy = splat(dot(g, y) / static_cast<float>(g.size()));
+    for_each_vector(g.size(), [&](std::size_t at, auto io) HWY_ATTR {
+      const Vector output = io.load(y + at);
+      const Vector term = hn::IfThenElseZero(output > splat(0), mean_gy) -
+                          hn::IfThenElseZero(output < splat(0), mean_gy);
+      io.store(splat(scales[row]) * (io.load(&g[at]) - term), &g[at]);
     });
   }
 }

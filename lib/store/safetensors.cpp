@@ -22,7 +22,8 @@ constexpr std::string_view blank_checksum = "00000000";
 constexpr std::size_t checksum_offset = length_size + header_start.size();
 
 const Names& type_names() {
-  static const Names names{"U8", "I64", "F32", "F64"};
+  static const Names names{"U8",  "I64", "F32",  "F64", "BOOL", "I8", "I16",
+                           "U16", "F16", "BF16", "I32", "U32",  "U64"};
   return names;
 }
 
@@ -54,7 +55,8 @@ Tensor read_tensor(const Value& entry, const ByteSource& data) {
   Tensor tensor{static_cast<ElementType>(*type), {}, data.slice(begin, end - begin)};
   auto size = static_cast<double>(element_size(tensor.type));
   for (const Value& extent : entry.at("shape").items()) {
-    tensor.shape.push_back(read_size(extent, data.size()));
+    // A tensor without rows has no bytes, however long its other axes are.
+    tensor.shape.push_back(read_size(extent, std::max<std::size_t>(data.size(), 1 << 20)));
     size *= static_cast<double>(tensor.shape.back());
   }
   if (size != static_cast<double>(tensor.bytes.size()))

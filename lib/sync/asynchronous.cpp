@@ -68,6 +68,13 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
     });
   }
 
+  void copy_parameters(std::span<const ParameterCopy> copies) override {
+    with_model([&] {
+      model_.copy_parameters(copies);
+      for (std::size_t group = 0; group < read_at_.size(); ++group) read(group);
+    });
+  }
+
   void merge(std::span<double> increment) override {
     const std::scoped_lock lock(group_.normalizers_mutex_);
     model_.normalizers.merge(increment, normalizers_);

@@ -92,7 +92,7 @@ class LockStepSync final : public Sync {
       group_versions_.push_back({model_.optimizer.range(group)});
   }
 
-  // The parameters change only while every worker is inside `apply`, so they need no copy.
+  // The parameters change only while every worker is inside the same call, so they need no copy.
   void refresh() override {}
   ParameterView parameters() const override {
     return {model_.parameters, version_, group_versions_};
@@ -144,6 +144,14 @@ class LockStepSync final : public Sync {
                                    [&](Range part) { model_.polyak_update(part, tau); });
     wait_for_peers();
     ++target_version_;
+  }
+
+  void copy_parameters(std::span<const ParameterCopy> copies) override {
+    wait_for_peers();
+    if (is_first_thread()) model_.copy_parameters(copies);
+    wait_for_peers();
+    ++version_;
+    for (ParameterView::GroupVersion& group : group_versions_) group.version = version_;
   }
 
   void sum(std::span<double> values) override {

@@ -28,6 +28,11 @@ struct Model {
     simd::kernels().polyak_update(static_cast<float>(tau), range.of(parameters).data(),
                                   range.of(targets));
   }
+
+  void copy_parameters(std::span<const ParameterCopy> copies) {
+    for (const auto& [from, to] : copies)
+      std::ranges::copy(from.of(parameters), to.of(parameters).begin());
+  }
 };
 
 inline void require_targets(const Model& model) {
@@ -54,7 +59,7 @@ class Sync {
 
   /// Starts a round with the latest parameters and targets.
   virtual void refresh() = 0;
-  /// The parameters change only inside `refresh` and `apply`.
+  /// The parameters change only inside `refresh`, `apply` and `copy_parameters`.
   virtual ParameterView parameters() const = 0;
   /// The targets change only inside `refresh` and `polyak_update`.
   virtual ParameterView targets() const = 0;
@@ -76,6 +81,8 @@ class Sync {
   virtual std::int64_t latest_update() const = 0;
   /// Moves the group's targets a fraction `tau` of the way to its parameters.
   virtual void polyak_update(std::size_t group, double tau) = 0;
+  /// Overwrites some parameters with others.
+  virtual void copy_parameters(std::span<const ParameterCopy> copies) = 0;
   /// Sums `values` in place over the workers that share each update, so that all decide alike.
   virtual void sum(std::span<double> values) = 0;
   /// Merges statistics that were accumulated against `normalizers()`. May overwrite `increment`.

@@ -41,7 +41,7 @@ class UpdateFixture final : public Sync {
     Recorder recorder;
     PhaseClock clock;
     Summarizer summarizer(0, plan.architecture.layout(), clock);
-    const auto replay = plan.config.algorithm->make_replay(plan.spaces, 1);
+    const auto replay = plan.config.algorithm->make_replay({plan.spaces, 1});
     plan.config.algorithm
         ->make_learner(
             {plan.architecture, plan.spaces, *this, recorder, summarizer, Seed(5), 1, replay.get()})
@@ -81,6 +81,7 @@ class UpdateFixture final : public Sync {
   std::int64_t latest_update() const override { return update_number; }
   void polyak_update(std::size_t group, double) override { polyak_updated.push_back(group); }
 
+  void copy_parameters(std::span<const ParameterCopy>) override {}
   void refresh() override {}
   const Normalizers& normalizers() const override { return normalizers_; }
   Progress progress() const override { return {}; }
@@ -246,10 +247,14 @@ TEST_CASE("off-policy: unsupported actions and networks are refused with an alte
   };
   refuses(with_inputs("action", "action"), two_reals, "'policy' chooses the action");
   refuses(with_inputs("observation", "policy"), two_reals, "'q1' must depend on 'action'");
+  refuses({"algorithm.kind=td7", "network.memory=gru"}, two_reals, "env.frame_stack");
+  refuses({"algorithm.kind=td3",
+           "network.layers={policy.input='observation', q1.input='past', q2.input='past', "
+           "past={kind='gru', input='action', size=2}}"},
+          two_reals, "'past' has memory, so it cannot depend on 'action'");
   refuses({"algorithm.kind=dqn"}, two_reals, "use sac or td3");
   for (const std::string kind : {"algorithm.kind=sac", "algorithm.kind=td3"}) {
     refuses({kind}, {.choices = 2}, "use dqn");
-    refuses({kind, "network.memory=gru"}, two_reals, "env.frame_stack");
     for (const float open : {INFINITY, std::numeric_limits<float>::max()}) {
       refuses({kind}, {.low = {0, 0}, .high = {1, open}}, "dimension 1 is not");
       refuses({kind}, {.low = {-open}, .high = {1}}, "dimension 0 is not");

@@ -20,6 +20,9 @@ class RecordingSync final : public Sync {
   ParameterView targets() const override { return inner_.targets(); }
   std::int64_t latest_update() const override { return inner_.latest_update(); }
   void polyak_update(std::size_t group, double tau) override { inner_.polyak_update(group, tau); }
+  void copy_parameters(std::span<const ParameterCopy> copies) override {
+    inner_.copy_parameters(copies);
+  }
   const Normalizers& normalizers() const override { return inner_.normalizers(); }
   Progress progress() const override { return inner_.progress(); }
   bool preempts(double fraction) override { return inner_.preempts(fraction); }

@@ -57,7 +57,7 @@ Outcome learn_with(const std::string& kind, std::vector<float> weights) {
   rollout.lengths = {1, 1};
 
   Outcome outcome;
-  const auto replay = plan.config.algorithm->make_replay(plan.spaces, 2);
+  const auto replay = plan.config.algorithm->make_replay({plan.spaces, 2});
   replay->sampler = std::make_unique<WeightedSampler>(std::move(weights), outcome);
   Recorder recorder;
   PhaseClock clock;

@@ -1,6 +1,6 @@
 """Usage: sb3_update.py CASES.json RESULTS.json
 
-For each case of sb3_test.cpp, gives Stable-Baselines3 the case's weights and batch, lets its own
+For each case of update_test.cpp, gives Stable-Baselines3 the case's weights and batch, lets its own
 `train` update them, and writes the weights that result. Where rltrain differs on purpose, a comment
 that starts with "Difference" says how, and the code beside it makes up for that.
 """

@@ -26,7 +26,7 @@ class RandomGraph {
     NetworkOptions options;
     options.layers = read_layers(layers);
     // Architecture demands that exactly the heads that depend on the action say so.
-    const Graph declared = build_graph(options, spaces, request_.heads);
+    const Graph declared = build_graph(options, spaces, request_);
     NetworkRequest request = request_;
     for (Head& head : request.heads)
       head.reads_action = declared.subgraph({head.name}).find("action").has_value();
@@ -103,7 +103,7 @@ class RandomGraph {
   std::string make_part() {
     const std::string input = any(flat_layers_);
     const std::size_t units = size();
-    switch (random_.below(13)) {
+    switch (random_.below(14)) {
       case 0:
         return add("layer_norm", dense(input, units + 7), {{"activation", any(activations_)}});
       case 1: return add("concat", Value::Array{input, any(flat_layers_), input});
@@ -135,6 +135,12 @@ class RandomGraph {
         const std::string focus = add("attention", Value::Array{before, shared});
         layers.find(before)->set("input", focus);
         return add("scores", Value::Array{focus, shared});
+      }
+      case 12: {
+        const std::string below = dense(input, units + 7);
+        // It has a kink wherever an input is 0, which a graph of smooth layers must stay clear of.
+        if (!find_name(activations_, "relu")) layers.find(below)->set("activation", "sigmoid");
+        return add("l1_norm", below);
       }
       default: return trainable(input, units);
     }

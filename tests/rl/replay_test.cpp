@@ -18,7 +18,7 @@ Transitions sample_after(std::size_t steps, std::size_t capacity, DoneType done,
                          std::size_t restart = 0) {
   const Spaces spaces{{{"observation", {1}}}, {{.choices = 9}}};
   Replay replay{{spaces, 1, capacity}, nullptr};
-  replay.sampler = sampler_kinds().front()->build(nullptr, replay.buffer);
+  replay.sampler = sampler_kinds().front()->build(nullptr, replay.buffer, {spaces, 1});
   Rollout rollout(spaces, 1);
   float count = 0;
   for (std::size_t t = 0; t < steps; ++t) {

@@ -50,23 +50,27 @@ std::span<float> CriticEnsemble::min_values(const ParameterView& parameters,
 
 ValueFit CriticEnsemble::fit(const ParameterView& parameters, const NetworkInputs& inputs,
                              std::span<const float> targets, std::span<const float> weights,
-                             std::span<float> gradient) {
+                             std::span<float> gradient, std::optional<double> huber) {
   const std::span<const ConstMatrix> values = network_->forward(parameters, inputs);
   const Matrix grads = reshape_grads(targets.size());
   double loss = 0;
   for (std::size_t critic = 0; critic < values.size(); ++critic) {
-    loss += value_loss({.values = values[critic].flat(), .targets = targets, .weights = weights},
-                       std::nullopt, grads.row(critic));
+    const ValueSamples samples{
+        .values = values[critic].flat(), .targets = targets, .weights = weights};
+    loss += huber ? huber_loss(samples, *huber, grads.row(critic))
+                  : value_loss(samples, std::nullopt, grads.row(critic));
   }
   network_->backward(grad_columns_, {.parameters = gradient});
   return {loss, values, targets};
 }
 
 CriticEnsemble::ActionGradient CriticEnsemble::q_action_gradient(const ParameterView& parameters,
-                                                                 const NetworkInputs& inputs) {
+                                                                 const NetworkInputs& inputs,
+                                                                 Reduction reduction) {
   const std::span<const ConstMatrix> values = network_->forward(parameters, inputs);
   const std::size_t rows = inputs.actions.rows;
-  const float scale = 1 / static_cast<float>(rows);
+  const std::size_t counted = reduction == Reduction::mean ? values.size() : 1;
+  const float scale = 1 / static_cast<float>(rows * counted);
   const Matrix grads = reshape_grads(rows);
   std::ranges::fill(grads.flat(), 0.0F);
 
@@ -75,8 +79,11 @@ CriticEnsemble::ActionGradient CriticEnsemble::q_action_gradient(const Parameter
     std::size_t lowest = 0;
     for (std::size_t critic = 1; critic < values.size(); ++critic)
       lowest = values[critic].data[row] < values[lowest].data[row] ? critic : lowest;
-    grads.row(lowest)[row] = -scale;
-    result.loss -= scale * values[lowest].data[row];
+    for (std::size_t critic = 0; critic < values.size(); ++critic) {
+      if (reduction == Reduction::lowest && critic != lowest) continue;
+      grads.row(critic)[row] = -scale;
+      result.loss -= scale * values[critic].data[row];
+    }
   }
   network_->backward(grad_columns_, {.actions = result.grads});
   return result;

@@ -25,17 +25,21 @@ class CriticEnsemble {
   /// The lowest of the critics' values, for each row.
   std::span<float> min_values(const ParameterView& parameters, const NetworkInputs& inputs);
 
-  /// Writes the parameters' gradient of the sum over critics of the weighted mean squared error.
+  /// Writes the parameters' gradient of the sum over critics of the weighted mean squared error,
+  /// or with `huber` of that loss.
   ValueFit fit(const ParameterView& parameters, const NetworkInputs& inputs,
                std::span<const float> targets, std::span<const float> weights,
-               std::span<float> gradient);
+               std::span<float> gradient, std::optional<double> huber = std::nullopt);
 
   struct ActionGradient {
     double loss;
     Matrix grads;
   };
-  /// The actor's loss, which is minus the mean of `min_values`, with its gradient by the actions.
-  ActionGradient q_action_gradient(const ParameterView& parameters, const NetworkInputs& inputs);
+  /// Whose value of an action counts.
+  enum class Reduction { lowest, mean };
+  /// The actor's loss, which is minus the mean of its actions' values, with its gradient by them.
+  ActionGradient q_action_gradient(const ParameterView& parameters, const NetworkInputs& inputs,
+                                   Reduction reduction);
 
  private:
   /// Gives `grads_` a row for each critic, and points `grad_columns_` at those rows.

@@ -4,13 +4,19 @@
 #include <cmath>
 #include <numeric>
 
-#include "env/random_player.hpp"
-
 namespace rltrain {
+namespace {
+
+void describe_sequences(const SequenceChunk& chunk, const BurnInRows& burn_in,
+                        NetworkInputs& inputs) {
+  inputs.packed.steps = chunk.steps;
+  inputs.burn_in = {burn_in.observations.view(), burn_in.steps, burn_in.last_rows};
+}
+
+}  // namespace
 
 void OffPolicyOptions::declare_keys(Fields& fields) {
-  AlgorithmOptions::declare_keys(fields);
-  fields.add("batch", batch, "Samples in an update, for each worker").at_least(1);
+  declare_batch(fields);
   fields.add("replay", replay, "Observations that each worker keeps").at_least(2);
   fields.add("warmup", warmup, "Steps of random actions before the first update").at_least(0);
   fields.add("updates", updates, "Batches to learn from in a round").at_least(1);
@@ -20,64 +26,98 @@ void OffPolicyOptions::declare_keys(Fields& fields) {
   fields.add("tau", tau, "The share of the way that target networks move, each time they do")
       .above(0)
       .at_most(1);
+  declare_samplers(fields);
+}
+
+void OffPolicyOptions::declare_batch(Fields& fields) {
+  AlgorithmOptions::declare_keys(fields);
+  fields.add("batch", batch, "Samples in an update, for each worker").at_least(1);
+}
+
+void OffPolicyOptions::declare_samplers(Fields& fields) {
   for (const auto& kind : samplers_) kind->declare(fields);
 }
 
-std::unique_ptr<Replay> OffPolicyOptions::make_replay(const Spaces& spaces,
-                                                      std::size_t num_envs) const {
-  auto made = std::make_unique<Replay>(Replay{{spaces, num_envs, replay}, nullptr});
+std::size_t OffPolicyOptions::sequence_length(const Graph& graph) const {
+  std::size_t length = 1;
+  for (const auto& kind : samplers_) length = std::max(length, kind->sequence_length());
+  return graph.state_width > 0 ? length : 1;
+}
+
+std::unique_ptr<Replay> OffPolicyOptions::make_replay(const ReplayContext& context) const {
+  auto made = std::make_unique<Replay>(
+      Replay{{context.spaces, context.num_envs, context.capacity.value_or(replay)}, nullptr});
+  if (reads_terminal_observations) made->buffer.keep_terminal_observations();
   for (const auto& kind : samplers_)
-    made->sampler = kind->build(std::move(made->sampler), made->buffer);
+    made->sampler = kind->build(std::move(made->sampler), made->buffer, context);
   return made;
 }
 
-OffPolicyActor::OffPolicyActor(const OffPolicyOptions& options, const ActorContext& context,
-                               const Names& heads)
-    : context_(context),
-      warmup_(context.is_training ? options.warmup : 0),
-      mask_(context.spaces.row_layout().mask),
-      network_(context, heads) {}
-
-void OffPolicyActor::act(const ParameterView& parameters, const ActionBatch& batch) {
-  if (batch.progress.step >= warmup_) return choose(network_.forward(parameters, batch), batch);
-  for (std::size_t row = 0; row < batch.actions.rows; ++row) choose_at_random(batch, row);
+std::size_t OffPolicyOptions::sampler_bytes_per_step() const {
+  std::size_t bytes = 0;
+  for (const auto& kind : samplers_) bytes += kind->bytes_per_step();
+  return bytes;
 }
 
-void OffPolicyActor::choose_at_random(const ActionBatch& batch, std::size_t row) const {
-  draw_action(context_.spaces, mask_of(batch, row), batch.randoms[row], batch.actions.row(row));
+bool OffPolicyOptions::relabels_goals() const {
+  return std::ranges::any_of(samplers_, &SamplerOptions::relabels_goals);
 }
 
 OffPolicyLearner::OffPolicyLearner(const OffPolicyOptions& options, const LearnerContext& context)
     : sync_(context.sync),
       recorder_(context.recorder),
       options_(options),
-      layout_(context.architecture.layout()),
+      architecture_(context.architecture),
       summarizer_(context.summarizer),
       value_loss_(recorder_.declare("value_loss")),
       action_value_(recorder_.declare("action_value")),
       gradient_norm_(recorder_.declare("gradient_norm")),
+      warmup_(context.is_offline ? 0 : options.warmup),
       replay_(*context.replay),
       random_(context.seed),
       chunks_(context),
-      seeds_(context.architecture.graph().has_dropout() ? options.batch : 0),
-      targets_(options.batch),
-      td_errors_(options.batch) {}
+      has_dropout_(architecture_.graph().has_dropout()),
+      auxiliary_(options.auxiliary, context),
+      auxiliary_passes_(context.threads),
+      has_auxiliary_gradient_(architecture_.layout().groups().size()) {
+  if (!auxiliary_.empty()) set_up_auxiliary(context);
+}
+
+// The auxiliary heads have a pass of their own, in the step of each group that they depend on.
+void OffPolicyLearner::set_up_auxiliary(const LearnerContext& context) {
+  const Names heads = auxiliary_.heads_after({});
+  const ParameterLayout& layout = architecture_.layout();
+  for (std::size_t thread = 0; thread < context.threads.size(); ++thread)
+    auxiliary_passes_[thread] = {architecture_.make_network(heads), Floats(layout.size())};
+  for (const Layer& layer : architecture_.graph().subgraph(heads).layers) {
+    for (std::size_t group = 0; !layer.parameters.empty() && group < layout.groups().size();
+         ++group) {
+      if (layout.groups()[group].range.contains(layer.parameters[0].range.offset))
+        has_auxiliary_gradient_[group] = true;
+    }
+  }
+}
 
 void OffPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preprocessor) {
   replay_.add(rollout);
-  if (sync_.progress().step < options_.warmup) return;
+  if (sync_.progress().step < warmup_) return;
   for (std::size_t i = 0; i < options_.updates; ++i) {
-    replay_.sample({options_.batch, options_.n_steps, options_.gamma, preprocessor}, random_,
-                   batch_);
+    replay_.sample({options_.batch, options_.n_steps, options_.gamma, preprocessor,
+                    sync_.progress(), architecture_.chunk()},
+                   random_, batch_);
+    seeds_.resize(has_dropout_ ? batch_.size() : 0);
     for (std::uint64_t& seed : seeds_) seed = random_.bits();
     update(batch_);
   }
 }
 
 void OffPolicyLearner::critic_step(std::size_t group, FunctionRef<ValueFit(const Chunk&)> fit) {
+  for (std::vector<float>* column : {&targets_, &values_, &td_errors_})
+    column->resize(batch_.size());
   compute_gradient(group, value_loss_, [&](const Chunk& chunk) {
     const auto [loss, critics, targets] = fit(chunk);
     const std::span<const float> first = critics.front().flat();
+    std::ranges::copy(first, chunk.items.of(values_).begin());
     record(chunk, action_value_,
            std::reduce(first.begin(), first.end()) / static_cast<float>(first.size()));
 
@@ -90,12 +130,12 @@ void OffPolicyLearner::critic_step(std::size_t group, FunctionRef<ValueFit(const
     }
     return loss;
   });
-  recorder_.record(gradient_norm_, optimizer_step(group));
+  optimizer_step(group);
   replay_.sampler->on_td_errors(batch_, td_errors_);
 }
 
-const Recorder& OffPolicyLearner::actor_step(std::size_t group, Recorder::Metric metric,
-                                             FunctionRef<double(const Chunk&)> loss) {
+const Recorder& OffPolicyLearner::minimize(std::size_t group, Recorder::Metric metric,
+                                           FunctionRef<double(const Chunk&)> loss) {
   compute_gradient(group, metric, loss);
   optimizer_step(group);
   return chunks_.metrics();
@@ -103,22 +143,51 @@ const Recorder& OffPolicyLearner::actor_step(std::size_t group, Recorder::Metric
 
 void OffPolicyLearner::compute_gradient(std::size_t group, Recorder::Metric metric,
                                         FunctionRef<double(const Chunk&)> loss) {
-  chunks_.compute(options_.batch, layout_.groups()[group].range, [&](const Chunk& chunk) {
+  const Range parameters = architecture_.layout().groups()[group].range;
+  const bool has_sequences = batch_.sequences > 0;
+  chunks_.compute(has_sequences ? batch_.sequences : batch_.size(), parameters, [&](Chunk chunk) {
+    if (has_sequences) chunk.items = batch_.chunks[chunk.index].rows;
+    // `loss` leaves alone the parameters that only auxiliary heads have.
+    if (has_auxiliary_gradient_[group]) std::ranges::fill(parameters.of(chunk.gradient), 0.0F);
     const double mean = loss(chunk);
     require_finite_loss(mean);
     record(chunk, metric, mean);
+    if (has_auxiliary_gradient_[group]) add_auxiliary_gradient(chunk, parameters);
     return chunk.items.size;
   });
 }
 
-double OffPolicyLearner::optimizer_step(std::size_t group) {
+void OffPolicyLearner::add_auxiliary_gradient(const Chunk& chunk, Range parameters) {
+  AuxiliaryPass& own = auxiliary_passes_[chunk.thread];
+  const NetworkInputs inputs = training_inputs(chunk, actions_of(chunk));
+  const AuxiliaryLosses::Batch samples{inputs.observations, chunk.items.of(batch_.rewards),
+                                       batch_.next_observations.view().slice(chunk.items),
+                                       chunk.items.of(batch_.discounts)};
+  const std::span<const ConstMatrix> outputs = own.network->forward(sync_.parameters(), inputs);
+  const double scale = 1 / static_cast<double>(chunk.items.size);
+  own.network->backward(auxiliary_.append_grads({}, chunk, outputs, samples, scale),
+                        {.parameters = own.gradient});
+  simd::kernels().add_scaled(1, parameters.of(own.gradient).data(), parameters.of(chunk.gradient));
+}
+
+void OffPolicyLearner::optimizer_step(std::size_t group) {
   summarizer_.observe_gradient(group, gradient());
-  return sync_.apply(group, gradient(), options_.batch);
+  const double norm = sync_.apply(group, gradient(), batch_.size());
+  if (group == 0) recorder_.record(gradient_norm_, norm);
 }
 
 NetworkInputs OffPolicyLearner::training_inputs(const Chunk& chunk, ConstMatrix actions) const {
   NetworkInputs inputs{batch_.observations.view().slice(chunk.items), actions};
-  if (!seeds_.empty()) inputs.seeds = chunk.items.of(seeds_);
+  if (has_dropout_) inputs.seeds = chunk.items.of(seeds_);
+  if (batch_.sequences > 0)
+    describe_sequences(batch_.chunks[chunk.index], batch_.chunks[chunk.index].burn_in, inputs);
+  return inputs;
+}
+
+NetworkInputs OffPolicyLearner::next_inputs(const Chunk& chunk, ConstMatrix actions) const {
+  NetworkInputs inputs{batch_.next_observations.view().slice(chunk.items), actions};
+  if (batch_.sequences > 0)
+    describe_sequences(batch_.chunks[chunk.index], batch_.chunks[chunk.index].next_burn_in, inputs);
   return inputs;
 }
 
@@ -128,18 +197,20 @@ std::span<const float> OffPolicyLearner::weights_of(const Chunk& chunk) const {
 
 std::span<const float> OffPolicyLearner::td_targets(const Chunk& chunk,
                                                     std::span<const float> next_values) {
-  for (std::size_t i = 0, row = chunk.items.offset; i < chunk.items.size; ++i, ++row)
-    targets_[row] = batch_.rewards[row] + batch_.discounts[row] * next_values[i];
+  for (std::size_t i = 0, row = chunk.items.offset; i < chunk.items.size; ++i, ++row) {
+    const std::size_t next = batch_.sequences > 0 ? batch_.chunks[chunk.index].next_rows[i] : i;
+    targets_[row] = batch_.rewards[row] + batch_.discounts[row] * next_values[next];
+  }
   return chunk.items.of(targets_);
 }
 
 void OffPolicyLearner::record(const Chunk& chunk, Recorder::Metric metric, double mean) const {
-  chunk.recorder.record(
-      metric, mean, static_cast<double>(chunk.items.size) / static_cast<double>(options_.batch));
+  chunk.recorder.record(metric, mean,
+                        static_cast<double>(chunk.items.size) / static_cast<double>(batch_.size()));
 }
 
 ConstMatrix OffPolicyLearner::draw_noise() {
-  const Matrix noise = noise_.reshape(options_.batch, batch_.actions.view().columns);
+  const Matrix noise = noise_.reshape(batch_.size(), batch_.actions.view().columns);
   for (float& value : noise.flat()) value = static_cast<float>(random_.normal());
   return noise;
 }

@@ -1,17 +1,24 @@
-// The shared parts of the algorithms that learn action values from a replay buffer.
+// The shared parts of the algorithms that learn from a replay buffer.
 #pragma once
 
-#include "algo/actor_network.hpp"
-#include "algo/chunked_gradient.hpp"
+#include "algo/auxiliary/losses.hpp"
+#include "algo/off_policy/actor.hpp"
 
 namespace rltrain {
 
 class OffPolicyOptions : public AlgorithmOptions {
  public:
+  explicit OffPolicyOptions(SamplerKinds samplers = sampler_kinds())
+      : samplers_(std::move(samplers)) {}
+
   void declare_keys(Fields& fields) override;
   double largest_batch(double) const final { return static_cast<double>(batch); }
-  std::unique_ptr<Replay> make_replay(const Spaces& spaces, std::size_t num_envs) const final;
+  std::size_t sequence_length(const Graph& graph) const final;
+  std::unique_ptr<Replay> make_replay(const ReplayContext& context) const final;
   std::size_t replay_size() const final { return replay; }
+  std::size_t sampler_bytes_per_step() const final;
+  bool relabels_goals() const final;
+  std::size_t updates_per_round() const final { return updates; }
   std::int64_t warmup_steps() const final { return warmup; }
 
   std::size_t batch = 256;
@@ -21,33 +28,16 @@ class OffPolicyOptions : public AlgorithmOptions {
   std::size_t n_steps = 1;
   double tau = 0.005;
 
- private:
-  std::vector<std::shared_ptr<SamplerOptions>> samplers_ = sampler_kinds();
-};
-
-/// Acts at random during the warm-up, and afterwards through `choose`.
-class OffPolicyActor : public Actor {
- public:
-  OffPolicyActor(const OffPolicyOptions& options, const ActorContext& context, const Names& heads);
-
-  void act(const ParameterView& parameters, const ActionBatch& batch) final;
-  void persist(const Archive& archive) override { network_.persist(archive); }
-
  protected:
-  /// Writes the batch's actions, given the network's output for each of `heads`.
-  virtual void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) = 0;
+  /// Whether the learner reads the observation after a termination, which no value target does.
+  bool reads_terminal_observations = false;
 
-  std::span<const float> mask_of(const ActionBatch& batch, std::size_t row) const {
-    return mask_.of(batch.observations.row(row));
-  }
-  void choose_at_random(const ActionBatch& batch, std::size_t row) const;
-
-  const ActorContext context_;
+  /// `declare_keys` is these two, with the keys for learning values in between.
+  void declare_batch(Fields& fields);
+  void declare_samplers(Fields& fields);
 
  private:
-  std::int64_t warmup_;
-  Range mask_;
-  ActorNetwork network_;
+  SamplerKinds samplers_;
 };
 
 /// How well some critics predicted the TD targets of a chunk.
@@ -58,6 +48,9 @@ struct ValueFit {
 };
 
 /// Adds each rollout to the replay, and calls `update` with each batch that it then samples.
+///
+/// A chunk's `items` are always rows of the batch. With memory they form whole sequences, which
+/// `training_inputs` and `next_inputs` describe to the network, so an algorithm need not know.
 class OffPolicyLearner : public Learner {
  public:
   OffPolicyLearner(const OffPolicyOptions& options, const LearnerContext& context);
@@ -69,22 +62,30 @@ class OffPolicyLearner : public Learner {
   virtual void update(ReplayBatch& batch) = 0;
 
   /// Steps the critics' group, and tells the sampler of the TD errors. `fit` writes a chunk's
-  /// gradient. Throws Failure if a loss is not finite, as does `actor_step`.
+  /// gradient. Throws Failure if a loss is not finite, as does `minimize`.
   void critic_step(std::size_t group, FunctionRef<ValueFit(const Chunk&)> fit);
-  /// `loss` writes a chunk's gradient and returns its loss, which is recorded as `metric`. Returns
-  /// what the chunks recorded.
-  const Recorder& actor_step(std::size_t group, Recorder::Metric metric,
-                             FunctionRef<double(const Chunk&)> loss);
-  /// Steps a group with `gradient()`, and returns the gradient's norm.
-  double optimizer_step(std::size_t group);
+  /// Steps any other group. `loss` writes a chunk's gradient and returns its loss, which is
+  /// recorded as `metric`. Returns what the chunks recorded.
+  const Recorder& minimize(std::size_t group, Recorder::Metric metric,
+                           FunctionRef<double(const Chunk&)> loss);
+  /// Steps a group with `gradient()`.
+  void optimizer_step(std::size_t group);
   std::span<float> gradient() { return chunks_.gradient(); }
 
   /// Inputs for a pass whose gradient is wanted. Unlike those for a target, they get dropout.
   NetworkInputs training_inputs(const Chunk& chunk, ConstMatrix actions = {}) const;
+  NetworkInputs next_inputs(const Chunk& chunk, ConstMatrix actions = {}) const;
+  /// The replayed actions.
+  ConstMatrix actions_of(const Chunk& chunk) const {
+    return batch_.actions.view().slice(chunk.items);
+  }
   /// The chunk's importance weights. Empty if all are 1.
   std::span<const float> weights_of(const Chunk& chunk) const;
-  /// reward + discount × next value, for each row of the chunk.
+  /// reward + discount × next value, given a value for each row of `next_inputs`.
   std::span<const float> td_targets(const Chunk& chunk, std::span<const float> next_values);
+  /// For each row of the latest `critic_step`: its TD target, and the first critic's value.
+  std::span<const float> batch_targets() const { return targets_; }
+  std::span<const float> batch_values() const { return values_; }
   /// Records a mean over the chunk, so that a whole batch has weight 1.
   void record(const Chunk& chunk, Recorder::Metric metric, double mean) const;
   /// Standard normal numbers for each of the batch's actions, valid until the next call.
@@ -94,21 +95,34 @@ class OffPolicyLearner : public Learner {
   Recorder& recorder_;
 
  private:
-  /// `loss` as in `actor_step`.
+  struct AuxiliaryPass {
+    std::unique_ptr<Network> network;
+    Floats gradient;
+  };
+
+  void set_up_auxiliary(const LearnerContext& context);
+  /// `loss` as in `minimize`.
   void compute_gradient(std::size_t group, Recorder::Metric metric,
                         FunctionRef<double(const Chunk&)> loss);
+  void add_auxiliary_gradient(const Chunk& chunk, Range parameters);
 
   const OffPolicyOptions& options_;
-  const ParameterLayout& layout_;
+  const Architecture& architecture_;
   Summarizer& summarizer_;
   Recorder::Metric value_loss_, action_value_, gradient_norm_;
+  std::int64_t warmup_;
   Replay& replay_;
   Random random_;
   ReplayBatch batch_;
   ChunkedGradient chunks_;
   std::vector<std::uint64_t> seeds_;  // For each row's dropout.
-  std::vector<float> targets_, td_errors_;
+  std::vector<float> targets_, values_, td_errors_;
   MatrixBuffer noise_;
+  bool has_dropout_;
+
+  AuxiliaryLosses auxiliary_;
+  PerThread<AuxiliaryPass> auxiliary_passes_;
+  std::vector<bool> has_auxiliary_gradient_;  // For each group.
 };
 
 }  // namespace rltrain

@@ -23,9 +23,9 @@ std::vector<SequenceBuilder*> sets_of(SequenceBuilder& policy, const ExtraLosses
 
 }  // namespace
 
-ActorCriticLoss::Workspace::Workspace(const LearnerContext& context,
+ActorCriticLoss::Workspace::Workspace(const LearnerContext& context, const Names& heads,
                                       const std::vector<SequenceBuilder*>& sets)
-    : network(context.architecture.make_network({"policy", "value"})), policy(context.spaces) {
+    : network(context.architecture.make_network(heads)), policy(context.spaces) {
   for (const SequenceBuilder* set : sets) batches.emplace_back(set->samples);
 }
 
@@ -41,9 +41,10 @@ ActorCriticLoss::ActorCriticLoss(const OnPolicyOptions& options, const LearnerCo
       entropy_(recorder_.declare("entropy")),
       gradient_norm_(recorder_.declare("gradient_norm")),
       extra_losses_(options.make_extra_losses(context)),
+      auxiliary_(options.auxiliary, context),
       sets_(sets_of(sequences, extra_losses_)),
       log_std_(log_std_range(architecture_.layout())),
-      workspaces_(context.threads, context, sets_),
+      workspaces_(context.threads, context, auxiliary_.heads_after({"policy", "value"}), sets_),
       chunks_(context) {}
 
 void ActorCriticLoss::build_samples(const Rollout& rollout, const Preprocessor& preprocessor) {
@@ -132,20 +133,20 @@ ActorCriticLoss::Outputs ActorCriticLoss::forward(const Chunk& chunk) {
   Minibatch& batch = own.batches.front();
   const NetworkInputs& inputs = batch.inputs();
   const ParameterView parameters = sync_.parameters();
-  const std::span<const ConstMatrix> outputs = own.network->forward(parameters, inputs);
-  own.policy.assign(outputs[0], log_std_.of(parameters.values), inputs.observations);
+  own.outputs = own.network->forward(parameters, inputs);
+  own.policy.assign(own.outputs[0], log_std_.of(parameters.values), inputs.observations);
   own.log_probabilities.resize(batch.size());
   own.policy_grads.resize(batch.size());
   own.value_grads.resize(batch.size());
   for (std::size_t row = 0; row < batch.size(); ++row)
     own.log_probabilities[row] = own.policy.log_probability(row, inputs.actions.row(row));
-  return {batch,           own.log_probabilities, outputs[1].flat(), own.policy_grads,
+  return {batch,           own.log_probabilities, own.outputs[1].flat(), own.policy_grads,
           own.value_grads, chunk.recorder};
 }
 
 void ActorCriticLoss::backward(const Chunk& chunk, double scale) {
   Workspace& own = workspaces_[chunk.thread];
-  const Minibatch& batch = own.batches.front();
+  Minibatch& batch = own.batches.front();
   const Progress progress = sync_.progress();
   const std::size_t rows = batch.size();
   const auto count = static_cast<double>(rows);
@@ -168,7 +169,8 @@ void ActorCriticLoss::backward(const Chunk& chunk, double scale) {
     extra->add_output_grads(chunk, {own.policy, batch, output_grads, log_std_grads}, scale);
 
   const std::array<ConstMatrix, 2> head_grads{output_grads, {own.value_grads.data(), rows, 1}};
-  own.network->backward(head_grads, {.parameters = chunk.gradient});
+  own.network->backward(auxiliary_.append_grads(head_grads, chunk, own.outputs, batch, scale),
+                        {.parameters = chunk.gradient});
 }
 
 }  // namespace rltrain

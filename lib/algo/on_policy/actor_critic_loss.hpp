@@ -2,13 +2,14 @@
 
 #include <optional>
 
+#include "algo/auxiliary/losses.hpp"
 #include "algo/on_policy/options.hpp"
 
 namespace rltrain {
 
 /// One update of the policy and the value. It minimises the mean over the minibatch of
 ///     rl_weight × (policy loss + value_weight × value loss - entropy × the policy's entropy)
-/// together with the extra losses. An algorithm supplies the policy and value losses.
+/// together with the extra and auxiliary losses. An algorithm supplies the policy and value losses.
 ///
 /// The sequences of the extra losses are numbered after the policy's own, so that one minibatch can
 /// hold some of each.
@@ -49,9 +50,11 @@ class ActorCriticLoss {
 
  private:
   struct Workspace {
-    Workspace(const LearnerContext& context, const std::vector<SequenceBuilder*>& sets);
+    Workspace(const LearnerContext& context, const Names& heads,
+              const std::vector<SequenceBuilder*>& sets);
 
     std::unique_ptr<Network> network;
+    std::span<const ConstMatrix> outputs;
     Policy policy;
     std::vector<Minibatch> batches;  // One for each of `sets_`.
     std::vector<std::size_t> selected;
@@ -73,6 +76,7 @@ class ActorCriticLoss {
   Summarizer& summarizer_;
   Recorder::Metric policy_loss_, value_loss_, entropy_, gradient_norm_;
   ExtraLosses extra_losses_;
+  AuxiliaryLosses auxiliary_;
   std::vector<SequenceBuilder*> sets_;  // The policy's, and then those of the extra losses.
   Range log_std_;
   PerThread<Workspace> workspaces_;

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "rl/advantages.hpp"
+#include "rl/policy.hpp"
 
 namespace rltrain {
 namespace {
@@ -32,9 +32,10 @@ struct Sums {
 
 }  // namespace
 
-AdvantageEstimator::AdvantageEstimator(const OnPolicyOptions& options,
-                                       const LearnerContext& context, const Samples& samples)
-    : options_(options),
+AdvantageEstimator::AdvantageEstimator(Settings settings, const LearnerContext& context,
+                                       const Samples& samples)
+    : settings_(std::move(settings)),
+      mask_(context.spaces.row_layout().mask),
       samples_(samples),
       sync_(context.sync),
       recorder_(context.recorder),
@@ -42,16 +43,28 @@ AdvantageEstimator::AdvantageEstimator(const OnPolicyOptions& options,
       explained_variance_(recorder_.declare("explained_variance")),
       block_(std::min(context.architecture.chunk(), largest_block)),
       threads_(context.threads),
-      workspaces_(threads_, context.architecture, samples) {}
+      workspaces_(threads_, context.architecture, settings_.critic, samples) {}
+
+std::span<const float> AdvantageEstimator::predict(Workspace& own,
+                                                   const NetworkInputs& inputs) const {
+  const ConstMatrix outputs = own.critic->forward(sync_.parameters(), inputs)[0];
+  if (!settings_.values_actions) return outputs.flat();
+  own.best_values.resize(outputs.rows);
+  for (std::size_t row = 0; row < outputs.rows; ++row) {
+    own.best_values[row] =
+        outputs.row(row)[best_choice(outputs.row(row), mask_.of(inputs.observations.row(row)))];
+  }
+  return own.best_values;
+}
 
 void AdvantageEstimator::estimate() {
   values.resize(samples_.size());
   const std::size_t block =
-      samples_.has_memory() ? std::max<std::size_t>(largest_block / options_.sequence, 1) : block_;
+      samples_.has_memory() ? std::max<std::size_t>(largest_block / settings_.sequence_length, 1)
+                            : block_;
   for_each_block(samples_.sequence_count(), block, [&](Workspace& own, Range sequences) {
     own.batch.select(sequences);
-    own.batch.scatter(own.critic->forward(sync_.parameters(), own.batch.inputs())[0].flat(),
-                      values);
+    own.batch.scatter(predict(own, own.batch.inputs()), values);
   });
   estimate_from_values();
 }
@@ -80,8 +93,7 @@ void AdvantageEstimator::predict_final_values() {
     const NetworkInputs inputs{.observations = samples_.final_observations.view().slice(rows),
                                .packed = {.starts = rows.of(no_starts_),
                                           .states = samples_.final_states.view().slice(rows)}};
-    std::ranges::copy(own.critic->forward(sync_.parameters(), inputs)[0].flat(),
-                      &final_values_[rows.offset]);
+    std::ranges::copy(predict(own, inputs), &final_values_[rows.offset]);
   });
 }
 
@@ -92,12 +104,12 @@ void AdvantageEstimator::estimate_from_values() {
                        .values = values,
                        .dones = samples_.dones,
                        .final_values = final_values_},
-                      {.gamma = options_.gamma, .lambda = options_.lambda}, advantages);
+                      settings_.discounting, advantages);
   returns.resize(samples_.size());
   std::ranges::transform(advantages, values, returns.begin(), std::plus());
   record_explained_variance();
   summarizer_.observe("advantages", advantages);
-  if (options_.normalize_advantages) normalize_advantages();
+  if (settings_.normalizes) normalize_advantages();
 }
 
 void AdvantageEstimator::normalize_advantages() {

@@ -2,16 +2,26 @@
 
 #include <vector>
 
+#include "algo/algorithm.hpp"
 #include "algo/minibatch.hpp"
-#include "algo/on_policy/options.hpp"
+#include "rl/advantages.hpp"
 
 namespace rltrain {
 
-/// Computes GAE advantages and returns for a round's samples.
+/// Computes GAE advantages and λ-returns for a round's samples.
 class AdvantageEstimator {
  public:
-  AdvantageEstimator(const OnPolicyOptions& options, const LearnerContext& context,
-                     const Samples& samples);
+  struct Settings {
+    /// The head that values observations.
+    std::string critic;
+    /// Whether that has a value for each action, so that the best allowed one counts.
+    bool values_actions = false;
+    Discounting discounting;
+    std::size_t sequence_length;
+    bool normalizes = false;
+  };
+
+  AdvantageEstimator(Settings settings, const LearnerContext& context, const Samples& samples);
 
   /// Runs the critic on every sample, and fills the three vectors below.
   void estimate();
@@ -25,22 +35,25 @@ class AdvantageEstimator {
 
  private:
   struct Workspace {
-    Workspace(const Architecture& architecture, const Samples& samples)
-        : critic(architecture.make_network({"value"})), batch(samples) {}
+    Workspace(const Architecture& architecture, const std::string& head, const Samples& samples)
+        : critic(architecture.make_network({head})), batch(samples) {}
 
     std::unique_ptr<Network> critic;
     Minibatch batch;
+    std::vector<float> best_values;
   };
 
   /// Calls `work` for blocks of at most `block` of `count` items, on all threads.
   void for_each_block(std::size_t count, std::size_t block,
                       FunctionRef<void(Workspace&, Range)> work);
+  std::span<const float> predict(Workspace& own, const NetworkInputs& inputs) const;
   void estimate_from_values();
   void predict_final_values();
   void normalize_advantages();
   void record_explained_variance();
 
-  const OnPolicyOptions& options_;
+  Settings settings_;
+  Range mask_;
   const Samples& samples_;
   Sync& sync_;
   Recorder& recorder_;

@@ -11,7 +11,11 @@ class OnPolicyLearner : public Learner {
   OnPolicyLearner(const OnPolicyOptions& options, const LearnerContext& context)
       : sequences_(context, context.roles.policy(), options.sequence),
         loss_(options, context, sequences_),
-        estimator_(options, context, sequences_.samples) {}
+        estimator_({.critic = "value",
+                    .discounting = {options.gamma, options.lambda},
+                    .sequence_length = options.sequence,
+                    .normalizes = options.normalize_advantages},
+                   context, sequences_.samples) {}
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) final {
     loss_.build_samples(rollout, preprocessor);

@@ -33,6 +33,11 @@ void OnPolicyOptions::declare_keys(Fields& fields) {
 }
 
 void OnPolicyOptions::validate(const std::string& path) const {
+  if (!auxiliary.tasks().empty() && env_roles(1).policy().size == 0) {
+    throw KeyError(join_key(path, "auxiliary"),
+                   "auxiliary losses learn from the policy's own episodes, and it plays none",
+                   "raise rl_weight or student_weight");
+  }
   if (env_roles(1).count() > 0) return;
   throw KeyError(join_key(path, "rl_weight"), "every loss has weight 0, so nothing can be learned",
                  "raise rl_weight, teacher_weight or student_weight");

@@ -10,7 +10,7 @@ class OnPolicyOptions : public AlgorithmOptions {
   void declare_keys(Fields& fields) override;
   void validate(const std::string& path) const override;
   Capabilities capabilities() const override {
-    return {.memory = true, .action_probabilities = true};
+    return {.memory = true, .auxiliary_losses = true, .action_probabilities = true};
   }
   NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const final;
   std::size_t sequence_length(const Graph& graph) const final {

@@ -20,6 +20,7 @@ class Bridge {
     reset = 'r',
     step = 's',
     metrics = 'm',
+    compute_rewards = 'g',
     render_state = 'p',
     encode_gif = 'd',
     quit = 'q'

@@ -198,6 +198,11 @@ Value GymnasiumOptions::recipe_for(const EnvRequest& request) const {
   }
   recipe.set("metrics", declared);
   recipe.set("constants", constants);
+  if (request.needs_goals) recipe.set("needs_goals", true);
+  Value::Array info_keys;
+  for (const auto& [name, width] : request.info_keys)
+    info_keys.emplace_back(Value::Array{name, width});
+  recipe.set("info_keys", info_keys);
   return recipe;
 }
 

@@ -16,6 +16,7 @@ class GymnasiumOptions final : public EnvOptions {
   Value start_settings() const override;
   void validate(const std::string& path) const override;
   bool is_remote() const override { return true; }
+  bool reports_each_step() const override { return true; }
   bool is_vector() const override { return vector_.value_or(false); }
   bool has_train_wrappers() const override { return train_wrappers_.has_value(); }
 
@@ -26,7 +27,6 @@ class GymnasiumOptions final : public EnvOptions {
   void declare_source(Fields& fields) override;
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override;
   VideoRecorder record_bare_video(double timeout) const override;
-  bool reports_each_step() const override { return true; }
 
   /// What the config says about making one environment.
   Value recipe() const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "base/bytes.hpp"
 #include "base/text/json.hpp"
@@ -21,6 +22,7 @@ Value describe_layout(const RowLayout& layout) {
   return Value::table({{"parts", offsets},
                        {"mask", layout.mask.offset},
                        {"teacher", layout.teacher.offset},
+                       {"info", layout.info.offset},
                        {"width", layout.width}});
 }
 
@@ -72,7 +74,9 @@ void RemoteEnvironment::open(const std::string& python, Value recipe, std::size_
     shard.bridge.send(Request::open, to_json(recipe));
   }
   for (Shard& shard : shards_) {
-    const Spaces spaces = spaces_from_value(parse_json(shard.bridge.receive()));
+    const Value description = parse_json(shard.bridge.receive());
+    const Spaces spaces = spaces_from_value(description);
+    has_goals_ = description.find("goals") != nullptr;
     if (&shard == &shards_.front()) spaces_ = spaces;
     if (spaces != spaces_) throw Failure("its copies have different spaces");
     shard.shared = std::make_unique<SharedStep>(
@@ -131,9 +135,20 @@ Value RemoteEnvironment::metrics(std::size_t env_index) {
     pack(message, own);
     metrics = parse_json(shard.bridge.ask(Request::metrics, message));
   }
+  if (const double success = shard.shared->successes.data[own]; !std::isnan(success))
+    metrics.set(success_metric, success);
   for (std::size_t i = 0; i < declared_metrics_.size(); ++i)
     metrics.set(declared_metrics_[i], shard.shared->metrics.row(own)[i]);
   return metrics;
+}
+
+void RemoteEnvironment::compute_rewards(const GoalQuery& query) {
+  std::string message;
+  pack_all(message, query.achieved.flat());
+  pack_all(message, query.desired.flat());
+  std::string_view answer = first_bridge().ask(Request::compute_rewards, message);
+  unpack_all(answer, query.rewards);
+  unpack_all(answer, query.terminated);
 }
 
 std::string RemoteEnvironment::save(std::size_t) const {

@@ -9,7 +9,7 @@
 namespace rltrain {
 
 /// A batch that is sharded over Python processes, which step in parallel.
-class RemoteEnvironment final : public Environment {
+class RemoteEnvironment final : public Environment, Goals {
  public:
   /// `recipe` is described in factory.py.
   RemoteEnvironment(const std::string& python, Value recipe, std::size_t processes,
@@ -20,6 +20,7 @@ class RemoteEnvironment final : public Environment {
   void reset(std::size_t env_index, Seed seed, std::span<float> observation) override;
   void step(const BatchStep& step) override;
   Value metrics(std::size_t env_index) override;
+  Goals* goals() override { return has_goals_ ? this : nullptr; }
 
   bool defers_constants() const override { return true; }
   void set_constants(std::size_t env_index, std::span<const double> values) override;
@@ -40,6 +41,7 @@ class RemoteEnvironment final : public Environment {
     std::unique_ptr<SharedStep> shared;
   };
 
+  void compute_rewards(const GoalQuery& query) override;
   void open(const std::string& python, Value recipe, std::size_t processes,
             const EnvRequest& request);
   /// The environment's shard, and its index there.
@@ -48,6 +50,7 @@ class RemoteEnvironment final : public Environment {
   std::deque<Shard> shards_;
   Spaces spaces_;
   Names declared_metrics_;
+  bool has_goals_ = false;
   bool reads_last_info_;  // Whether `metrics` has more than the declared ones.
   bool steps_together_;   // Whether each shard is one vector environment.
 };

@@ -17,6 +17,7 @@ void SharedStep::for_each_array(const Sizes& sizes, Place place) {
   place("actions", actions_, sizes.actions);
   place("constants", constants, sizes.constants);
   place("metrics", metrics, sizes.metrics);
+  place("successes", successes, 1);
   place("rewards", rewards_, 1);
   place("dones", dones_, 1);
   place("observations", observations, sizes.observations);

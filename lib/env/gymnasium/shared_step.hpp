@@ -30,6 +30,8 @@ class SharedStep {
   MatrixView<double> constants;
   /// Those of [env.metrics], for the previous episode of each environment.
   MatrixView<double> metrics;
+  /// That episode's last info["is_success"], or NaN.
+  MatrixView<double> successes;
   Matrix observations;
 
  private:

@@ -23,6 +23,7 @@ struct Pendulum {
   double dt = 0.05;
   double max_speed = 8;
   double max_torque = 2;
+  std::optional<bool> hide_velocities;
 
   void declare(Fields& fields) {
     fields.add("g", g, "Gravity, in m/s^2");
@@ -31,11 +32,13 @@ struct Pendulum {
     fields.add("dt", dt, "Seconds in a step").above(0);
     fields.add("max_speed", max_speed, "Limit on the speed, in rad/s").above(0);
     fields.add("max_torque", max_torque, "Limit on the action, in N m").above(0);
+    fields.add("hide_velocities", hide_velocities, "Observe only the angle, which takes memory");
   }
 
   Spaces spaces() const {
     const auto limit = static_cast<float>(max_torque);
-    return {{{"observation", {3}}}, {{.low = {-limit}, .high = {limit}}}};
+    return {{{"observation", {hide_velocities.value_or(false) ? 2U : 3U}}},
+            {{.low = {-limit}, .high = {limit}}}};
   }
 
   State start(Random& random) const { return {random.uniform(-pi, pi), random.uniform(-1, 1)}; }
@@ -52,7 +55,8 @@ struct Pendulum {
   }
 
   void observe(const State& s, std::span<float> observation) const {
-    write_observation(observation, std::cos(s.angle), std::sin(s.angle), s.spin);
+    write_observation(observation, std::cos(s.angle), std::sin(s.angle));
+    if (observation.size() > 2) write_observation(observation.last(1), s.spin);
   }
 };
 

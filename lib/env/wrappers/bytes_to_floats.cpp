@@ -59,8 +59,7 @@ class BytesToFloats final : public Wrapper {
         std::ranges::copy(cells, values.begin());
       }
     }
-    std::ranges::copy(from_.mask.of(row), to_.mask.of(result).begin());
-    std::ranges::copy(from_.teacher.of(row), to_.teacher.of(result).begin());
+    std::ranges::copy(row.subspan(from_.mask.offset), result.subspan(to_.mask.offset).begin());
   }
 
   Spaces spaces_;

@@ -36,15 +36,17 @@ void Affine::add_input_gradient(ConstMatrix output_gradient, Matrix input_gradie
 
 void Affine::backward(ConstMatrix output_gradient, Node& input, const StepRange& steps) {
   if (!input.needs_gradient) return;
+  if (input.accumulates_gradient)
+    return add_input_gradient(output_gradient, steps.of(input.gradient));
+  const Range needed = input.narrow_gradient();
   const Matrix input_gradient = steps.of(input.gradient);
-  if (input.accumulates_gradient) return add_input_gradient(output_gradient, input_gradient);
   if (is_narrow(outputs_, inputs_)) {
     return context_.kernels.narrow_dense({.inputs = output_gradient,
-                                          .weights = weights(),
+                                          .weights = weights().slice(needed),
                                           .preactivations = input_gradient,
                                           .outputs = input_gradient});
   }
-  multiplier_->multiply_by_derivative(as_left_factor(output_gradient), transposed_weights(),
+  multiplier_->multiply_by_derivative(as_left_factor(output_gradient), transposed_weights(needed),
                                       input.delegate_derivative(steps), input_gradient);
 }
 
@@ -72,10 +74,12 @@ ConstMatrix Affine::forward_weights() {
   });
 }
 
-ConstMatrix Affine::transposed_weights() {
-  if (outputs_ == 1) return {weights().data, 1, inputs_};
-  return transposed_weights_.get(context_.parameters, weight_, [this](MatrixBuffer& buffer) {
-    return transpose(context_.kernels, multiplier_.pair_columns(weights(), context_.right_factor),
+ConstMatrix Affine::transposed_weights(Range inputs) {
+  const ConstMatrix rows = weights().slice(inputs);
+  if (outputs_ == 1) return {rows.data, 1, rows.rows};
+  const Range part{weight_.offset + inputs.offset * outputs_, rows.size()};
+  return transposed_weights_.get(context_.parameters, part, [&](MatrixBuffer& buffer) {
+    return transpose(context_.kernels, multiplier_.pair_columns(rows, context_.right_factor),
                      buffer);
   });
 }

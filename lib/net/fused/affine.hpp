@@ -30,9 +30,10 @@ class Affine {
   ConstMatrix weights() const {
     return {weight_.of(context_.parameters.values).data(), inputs_, outputs_};
   }
-  /// Both are prepared as a product's right factor.
+  /// These are prepared as a product's right factor.
   ConstMatrix forward_weights();
-  ConstMatrix transposed_weights();
+  ConstMatrix transposed_weights() { return transposed_weights({0, inputs_}); }
+  ConstMatrix transposed_weights(Range inputs);
   ConstMatrix as_left_factor(ConstMatrix rows) const {
     return multiplier_.pair_columns(rows, context_.left_factor);
   }

@@ -42,16 +42,17 @@ class PreparedWeights {
   template <class Prepare>
   ConstMatrix get(const ParameterView& parameters, Range weights, Prepare prepare) {
     const std::uint64_t version = parameters.version_of(weights);
-    if (version_ != version || source_ != parameters.values.data()) {
+    const std::span<const float> source = weights.of(parameters.values);
+    if (version_ != version || source_.data() != source.data() || source_.size() != source.size()) {
       prepared_ = prepare(buffer_);
       version_ = version;
-      source_ = parameters.values.data();
+      source_ = source;
     }
     return prepared_;
   }
 
  private:
-  const float* source_ = nullptr;
+  std::span<const float> source_;
   std::uint64_t version_ = 0;
   ConstMatrix prepared_;
   MatrixBuffer buffer_;

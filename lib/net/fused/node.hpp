@@ -63,6 +63,10 @@ class Node {
   /// saves one pass over it. `gradient` is then that of the pre-activations.
   virtual simd::ActivationDerivative delegate_derivative(const StepRange&) { return {}; }
 
+  /// Lets the node's only reader compute just the columns of `gradient` that the node's inputs
+  /// need. Returns them; until the next `prepare_gradient`, `gradient` has no others.
+  virtual Range narrow_gradient() { return {0, width_}; }
+
   /// Sets `needs_gradient`, and sizes `gradient` if it is needed.
   void prepare_gradient(bool is_needed);
   /// Takes one reader's term of `gradient`. Does nothing unless `needs_gradient`.

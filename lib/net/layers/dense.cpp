@@ -1,4 +1,6 @@
 // A fully connected layer: activation(input · weight + bias).
+#include <cmath>
+
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/affine.hpp"
 #include "net/layer_options.hpp"
@@ -15,6 +17,9 @@ struct DenseOptions final : ActivatedOptions {
     fields.add("size", size, "The number of units; an output's comes from the spaces").at_least(1);
     declare_activation(fields);
     declare_gain(fields);
+    fields.choice("init", init, {"orthogonal", "uniform"},
+                  "uniform: weights and biases within gain / sqrt(inputs), with gain 1 unless set, "
+                  "as in PyTorch; unset: orthogonal");
     declare_learning(fields);
   }
 
@@ -24,7 +29,14 @@ struct DenseOptions final : ActivatedOptions {
     add_matrix(layer, "weight", layer.width(), context.inputs[0]->width(),
                gain.value_or(context.default_gain));
     add_parameter(layer, "bias", layer.shape, Init::constant, 0);
+    if (init != "uniform") return;
+    for (LayerParameter& parameter : layer.parameters) {
+      parameter.init = Init::uniform;
+      parameter.scale = gain.value_or(1) / std::sqrt(context.inputs[0]->width());
+    }
   }
+
+  std::optional<std::string> init;
 };
 
 class DenseNode final : public ActivatedNode {

@@ -56,19 +56,37 @@ class ConcatNode final : public ActivatedNode {
 
   void backward(const StepRange& steps) override {
     const Matrix own_gradient = steps.of(gradient);
+    const std::size_t first = own_gradient.columns < width_ ? needed_columns().offset : 0;
     std::size_t column = 0;
     for (Node* input : inputs) {
       const std::size_t width = input->value.columns;
       if (input->needs_gradient) {
-        copy_columns(own_gradient, column, input_gradient_.reshape(own_gradient.rows, width), 0,
-                     width);
+        copy_columns(own_gradient, column - first,
+                     input_gradient_.reshape(own_gradient.rows, width), 0, width);
         input->receive_gradient(steps, input_gradient_.view());
       }
       column += width;
     }
   }
 
+  Range narrow_gradient() override {
+    const Range columns = needed_columns();
+    gradient.reshape(context_.rows, columns.size);
+    return columns;
+  }
+
  private:
+  /// From the first input that needs a gradient to the last.
+  Range needed_columns() const {
+    std::size_t first = width_, end = 0, column = 0;
+    for (const Node* input : inputs) {
+      if (input->needs_gradient) first = std::min(first, column);
+      column += input->value.columns;
+      if (input->needs_gradient) end = column;
+    }
+    return {first, end - first};
+  }
+
   MatrixBuffer input_gradient_;
 };
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "net/layers/conv2d.hpp"
+#include "net/layers/l1_norm.hpp"
 #include "net/layers/layer_norm.hpp"
 #include "net/module/encoder.hpp"
 #include "net/module/node.hpp"
@@ -34,6 +35,10 @@ inline Tensor conv2d(const Node& node, const TensorList& x) {
 inline Tensor layer_norm(const Node& node, const TensorList& x) {
   const TensorList& p = node.parameters;
   return at::layer_norm(x[0], {x[0].size(1)}, p[0].flatten(), p[1].flatten(), layer_norm_epsilon);
+}
+
+inline Tensor l1_norm(const Node&, const TensorList& x) {
+  return x[0] / (x[0].abs().mean(1, true) + l1_norm_epsilon);
 }
 
 inline Tensor embedding(const Node& node, const TensorList& x) {
@@ -125,6 +130,7 @@ inline constexpr TorchKind torch_kinds[] = {
     {"dense", make_node<StatelessNode<dense>>},
     {"conv2d", make_node<StatelessNode<conv2d>>},
     {"layer_norm", make_node<StatelessNode<layer_norm>>},
+    {"l1_norm", make_node<StatelessNode<l1_norm>>},
     {"embedding", make_node<StatelessNode<embedding>>},
     {"gru", make_node<GruNode>},
     {"lstm", make_node<LstmNode>},

@@ -45,25 +45,39 @@ void ReplayBuffer::push(std::size_t env_index, std::span<const float> observatio
   written_.push_back({env_index, ring.latest});
 }
 
+void ReplayBuffer::append(std::size_t env_index, const Transition& step) {
+  Ring& ring = rings_[env_index];
+  if (step.starts || ring.size == 0) push(env_index, step.observation);
+  const std::span<float> cells(&ring.cells[ring.latest * width_], width_);
+  const bool terminates = step.done == DoneType::terminated;
+  std::ranges::copy(step.action, action_.of(cells).begin());
+  cells[width_ - 2] = static_cast<float>(step.reward);
+  cells[width_ - 1] =
+      static_cast<float>(terminates ? TransitionType::termination : TransitionType::step);
+  written_.push_back({env_index, ring.latest});
+  if (!terminates || keeps_terminals_) push(env_index, step.next_observation);
+}
+
 std::span<const ReplayIndex> ReplayBuffer::add(const Rollout& rollout) {
   written_.clear();
   written_.reserve(3 * rollout.step_count());
-  for (std::size_t env_index = 0; env_index < rings_.size(); ++env_index) {
-    Ring& ring = rings_[env_index];
-    for (std::size_t t = 0; t < rollout.lengths[env_index]; ++t) {
-      if (rollout.starts(t, env_index) || ring.size == 0)
-        push(env_index, rollout.observation(t, env_index));
-      const std::span<float> cells(&ring.cells[ring.latest * width_], width_);
-      const bool terminates = rollout.done(t, env_index) == DoneType::terminated;
-      std::ranges::copy(rollout.action(t, env_index), action_.of(cells).begin());
-      cells[width_ - 2] = static_cast<float>(rollout.reward(t, env_index));
-      cells[width_ - 1] =
-          static_cast<float>(terminates ? TransitionType::termination : TransitionType::step);
-      written_.push_back({env_index, ring.latest});
-      if (!terminates) push(env_index, rollout.next_observation(t, env_index));
-    }
+  for (std::size_t env_index = 0; env_index < rollout.num_envs(); ++env_index) {
+    for (std::size_t t = 0; t < rollout.lengths[env_index]; ++t)
+      append(env_index, rollout.transition(t, env_index));
   }
   return written_;
+}
+
+std::span<const ReplayIndex> ReplayBuffer::add(std::size_t env_index, const Transition& step) {
+  written_.clear();
+  append(env_index, step);
+  return written_;
+}
+
+std::optional<ReplayIndex> ReplayBuffer::previous(ReplayIndex index) const {
+  // The latest entry never leads on to another, so this cannot pass from the oldest to it.
+  const ReplayIndex before = later(index, capacity_ - 1);
+  return is_transition(before) && !terminates(before) ? std::optional(before) : std::nullopt;
 }
 
 std::size_t ReplayBuffer::longest_ring() const {
@@ -77,6 +91,7 @@ void ReplayBuffer::gather(const SampleSpec& spec, ReplayBatch& batch) const {
   const Matrix actions = batch.actions.reshape(rows, action_.size);
   batch.rewards.resize(rows);
   batch.discounts.resize(rows);
+  batch.next_offsets.assign(rows, 0);
 
   const Preprocessor& preprocessor = spec.preprocessor;
   for (std::size_t row = 0; row < rows; ++row) {
@@ -93,7 +108,9 @@ void ReplayBuffer::gather(const SampleSpec& spec, ReplayBatch& batch) const {
       if (type_of(cells) == TransitionType::none) break;
       reward += discount * preprocessor.reward(cells[width_ - 2]);
       discount *= type_of(cells) == TransitionType::step ? spec.gamma : 0;
-      if (type_of(cells) == TransitionType::step) position = after(position);
+      if (type_of(cells) == TransitionType::termination && !keeps_terminals_) continue;
+      position = after(position);
+      ++batch.next_offsets[row];
     }
     preprocessor.observation(codec_.decode(code_.of(entry(ring, position)), decoded_),
                              next_observations.row(row));

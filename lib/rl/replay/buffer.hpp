@@ -1,34 +1,11 @@
 #pragma once
 
 #include "base/archive.hpp"
-#include "rl/preprocessor.hpp"
+#include "rl/replay/batch.hpp"
 #include "rl/replay/observation_codec.hpp"
 #include "rl/rollout.hpp"
 
 namespace rltrain {
-
-/// An entry of a replay buffer: a position in one environment's ring.
-struct ReplayIndex {
-  std::size_t env_index;
-  std::size_t position;
-};
-
-/// Preprocessed transitions, with one row or element each. The TD target of a transition is
-///     reward + discount × the value of its next observation.
-struct ReplayBatch {
-  std::vector<ReplayIndex> indices;
-  /// Importance weights, which scale each transition's value loss. Empty if all are 1.
-  std::vector<float> weights;
-  MatrixBuffer observations, actions, next_observations;
-  std::vector<float> rewards, discounts;
-};
-
-struct SampleSpec {
-  std::size_t count;
-  std::size_t n_step;  // The most steps that one transition spans.
-  double gamma;
-  const Preprocessor& preprocessor;
-};
 
 /// One worker's latest steps, as the environments gave them. Each environment has a ring of entries
 /// in order of time, so a step's next observation is the following entry, and is stored only once.
@@ -40,10 +17,16 @@ class ReplayBuffer {
   /// `is_stacked` says that each stack of frames moves on by one frame a step.
   static std::size_t bytes_per_step(const Spaces& spaces, bool is_stacked);
 
-  /// Returns the entries that it wrote, some of them twice. They are valid until the next call.
+  /// From now on, the observation after a termination gets an entry too.
+  void keep_terminal_observations() { keeps_terminals_ = true; }
+
+  /// Both return the entries that they wrote, some of them twice, valid until the next call.
   std::span<const ReplayIndex> add(const Rollout& rollout);
+  std::span<const ReplayIndex> add(std::size_t env_index, const Transition& step);
 
   std::size_t num_envs() const { return rings_.size(); }
+  /// In entries, over all rings.
+  std::size_t capacity() const { return capacity_ * num_envs(); }
   /// The number of entries in the fullest ring.
   std::size_t longest_ring() const;
   /// Whether the entry exists and has an action. The last observation of an episode has none.
@@ -51,6 +34,26 @@ class ReplayBuffer {
     const Ring& ring = rings_[index.env_index];
     return index.position < ring.size &&
            type_of(entry(ring, index.position)) != TransitionType::none;
+  }
+
+  /// Numbers the entries from 0, in about the order in which they are first written.
+  std::size_t slot_of(ReplayIndex index) const {
+    return index.position * num_envs() + index.env_index;
+  }
+  ReplayIndex index_of(std::size_t slot) const { return {slot % num_envs(), slot / num_envs()}; }
+  ReplayIndex later(ReplayIndex index, std::size_t steps) const {
+    return {index.env_index, (index.position + steps) % capacity_};
+  }
+  /// The step that led to this entry's observation. None if that starts an episode, or if the step
+  /// has been overwritten.
+  std::optional<ReplayIndex> previous(ReplayIndex index) const;
+
+  /// The entry's observation, as the environment gave it. It is valid until the next call.
+  std::span<const float> observation(ReplayIndex index) const {
+    return codec_.decode(code_.of(entry(rings_[index.env_index], index.position)), decoded_);
+  }
+  bool terminates(ReplayIndex index) const {
+    return type_of(entry(rings_[index.env_index], index.position)) == TransitionType::termination;
   }
 
   /// Fills in the transitions that start at `batch.indices`, which must all pass `is_transition`.
@@ -78,6 +81,7 @@ class ReplayBuffer {
   std::size_t after(std::size_t position) const {
     return position + 1 == capacity_ ? 0 : position + 1;
   }
+  void append(std::size_t env_index, const Transition& step);
   void push(std::size_t env_index, std::span<const float> observation);
   /// Lays out the entries, of which there must be none yet.
   void use_codec(ObservationCodec codec);
@@ -87,6 +91,7 @@ class ReplayBuffer {
   Range code_, action_;
   std::size_t width_ = 0;
   std::size_t capacity_;  // Of one ring.
+  bool keeps_terminals_ = false;
   std::vector<Ring> rings_;
   std::vector<ReplayIndex> written_;
   mutable std::vector<float> decoded_;

@@ -4,12 +4,18 @@
 namespace rltrain {
 
 // Each is defined in the file of its name.
-std::shared_ptr<SamplerOptions> uniform_sampler();
+std::shared_ptr<SamplerOptions> uniform_sampler(), prioritized_sampler(), hindsight_sampler(),
+    sequence_sampler();
 
-std::vector<std::shared_ptr<SamplerOptions>> sampler_kinds() {
+SamplerKinds sampler_kinds() {
   return {
       uniform_sampler(),
+      prioritized_sampler(),
+      hindsight_sampler(),
+      sequence_sampler(),
   };
 }
+
+SamplerKinds reward_free_sampler_kinds() { return {uniform_sampler(), sequence_sampler()}; }
 
 }  // namespace rltrain

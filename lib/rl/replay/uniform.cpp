@@ -25,8 +25,8 @@ class UniformSampler final : public ReplaySampler {
 class UniformOptions final : public SamplerOptions {
  public:
   void declare(Fields&) override {}
-  std::unique_ptr<ReplaySampler> build(std::unique_ptr<ReplaySampler>,
-                                       const ReplayBuffer&) const override {
+  std::unique_ptr<ReplaySampler> build(std::unique_ptr<ReplaySampler>, ReplayBuffer&,
+                                       const ReplayContext&) const override {
     return std::make_unique<UniformSampler>();
   }
 };

@@ -10,6 +10,7 @@
 #include "base/text/quantities.hpp"
 #include "env/wrappers/wrappers.hpp"
 #include "metrics/statistics.hpp"
+#include "rl/action_scale.hpp"
 #include "simd/denormals.hpp"
 
 namespace rltrain {
@@ -127,6 +128,19 @@ BeamSearch Evaluator::make_search(const EvalRequest& request) {
           width, heartbeat_};
 }
 
+void Evaluator::report_transitions(const EvalObserver& observer,
+                                   std::span<const std::size_t> episodes) const {
+  for (std::size_t env_index = 0; env_index < episodes.size(); ++env_index) {
+    if (runner_.active[env_index] == 0) continue;
+    Transition step = runner_.rollout.transition(0, env_index);
+    std::vector<float> action(step.action.begin(), step.action.end());
+    if (plan_.rescales_actions()) reals_to_bounds(plan_.spaces, action);
+    (plan_.rescales_actions() ? plan_.spaces : runner_.spaces()).to_environment(action, action);
+    step.action = action;
+    observer.on_transition(episodes[env_index], step);
+  }
+}
+
 EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
                             const EvalObserver& observer) {
   const simd::FlushDenormals flush;
@@ -173,7 +187,9 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
     watch.step();
     runner_.rollout.restart();
     runner_.choose_actions(search ? scripted : *policy, {weights.parameters}, preprocessor);
-    for (const EnvRunner::Episode& episode : runner_.step()) {
+    const std::span<const EnvRunner::Episode> ended = runner_.step();
+    if (observer.on_transition) report_transitions(observer, episode_of_env);
+    for (const EnvRunner::Episode& episode : ended) {
       const std::size_t number = episode_of_env[episode.env_index];
       score.returns[number] = episode.total_reward;
       score.lengths[number] = episode.length;

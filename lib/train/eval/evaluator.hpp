@@ -41,12 +41,14 @@ struct EvalResult {
   std::optional<std::string> warning(const EvalOptions& options) const;
 };
 
-/// How a caller follows a long evaluation. Either function may be empty.
+/// How a caller follows a long evaluation. Any function may be empty.
 struct EvalObserver {
   /// Called at every step. It may throw, to abandon the evaluation.
   std::function<void()> on_step{};
   /// Called at most once, if the episodes seem not to end.
   std::function<void(const std::string&)> warn{};
+  /// Called with each step of each episode. Its action is the one that the environment got.
+  std::function<void(std::size_t episode, const Transition&)> on_transition{};
 };
 
 /// Evaluates weights on one split. It keeps its environments, since some are slow to start.
@@ -69,6 +71,9 @@ class Evaluator {
 
  private:
   BeamSearch make_search(const EvalRequest& request);
+  /// Passes on the step that each active environment has just taken.
+  void report_transitions(const EvalObserver& observer,
+                          std::span<const std::size_t> episodes) const;
 
   const Plan& plan_;
   Heartbeat& heartbeat_;

@@ -53,6 +53,10 @@ Collector::Collector(const Plan& plan, std::size_t worker, WorkerContext context
   const EnvOptions& env = *plan.config.env;
   for (const std::string& name : env.logged_metrics())
     env_metrics_.emplace_back(name, recorder.declare("episode_" + reported_name(name)));
+  if (env.reports_each_step() && !find_name(env.logged_metrics(), success_metric)) {
+    env_metrics_.emplace_back(success_metric,
+                              recorder.declare_optional(fmt::format("episode_{}", success_metric)));
+  }
   for (const VariedConstant& constant : env.variation.constants(true)) {
     if (!constant.is_drawn)
       curriculum_.emplace_back(constant.range, recorder.declare("curriculum_" + constant.name));

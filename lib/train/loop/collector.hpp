@@ -17,6 +17,7 @@ class Collector final : public ExperienceSource {
   Collector(const Plan& plan, std::size_t worker, WorkerContext context, Recorder& recorder);
 
   const Rollout& next(Sync& sync, const Preprocessor& preprocessor) override;
+  Goals* goals() override { return runner_.environment().goals(); }
 
   /// If the environment cannot save its state, loading starts new episodes.
   void persist(const Archive& archive) override;

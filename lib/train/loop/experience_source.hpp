@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "metrics/recorder.hpp"
+#include "rl/goals.hpp"
 #include "rl/preprocessor.hpp"
 #include "rl/rollout.hpp"
 #include "sync/sync.hpp"
@@ -17,6 +18,10 @@ class ExperienceSource {
 
   /// The next round's experience, valid until the next call.
   virtual const Rollout& next(Sync& sync, const Preprocessor& preprocessor) = 0;
+  /// What the round with this experience adds to the run's steps.
+  virtual std::size_t steps_in(const Rollout& rollout) const { return rollout.step_count(); }
+  /// Null unless the algorithm relabels goals.
+  virtual Goals* goals() = 0;
 
   virtual void persist(const Archive& archive) = 0;
   /// Whether it continues after a resume just as it would have without one.

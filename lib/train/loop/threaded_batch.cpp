@@ -42,6 +42,7 @@ class ThreadedBatch final : public Environment, Transcripts {
 
   const Spaces& spaces() const override { return first().spaces(); }
   const EpisodeDataset* dataset() const override { return first().dataset(); }
+  Goals* goals() override { return first().goals(); }
   bool can_save() const override { return first().can_save(); }
   Transcripts* transcripts() override { return first().transcripts() != nullptr ? this : nullptr; }
 

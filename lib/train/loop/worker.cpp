@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "train/setup/dataset.hpp"
+
 namespace rltrain {
 namespace {
 
@@ -9,6 +11,19 @@ constexpr std::string_view first_workers_time = "workers.0.time";
 
 GeneratedImitation generated_imitation(const Config& config) {
   return config.back_translation ? config.back_translation->imitation : GeneratedImitation();
+}
+
+std::unique_ptr<Replay> make_replay(const Plan& plan, Goals* goals) {
+  const Config& config = plan.config;
+  ReplayContext context{plan.spaces, config.env_roles().count(),
+                        plan.architecture.graph().state_width > 0, goals};
+  if (!config.is_offline()) return config.algorithm->make_replay(context);
+  context.num_envs = 1;
+  context.capacity = plan.data->replay_capacity(1);
+  std::unique_ptr<Replay> replay = config.algorithm->make_replay(context);
+  replay->is_fixed = true;
+  plan.data->fill(*replay);
+  return replay;
 }
 
 }  // namespace
@@ -21,11 +36,12 @@ Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std:
       sync_(group.join({local_index, heartbeat, clock, threads_})),
       preprocessor_(plan.config.env->preprocess),
       source_(make_source({local_index, heartbeat, clock, threads_}, recorder)),
-      replay_(plan.config.algorithm->make_replay(plan.spaces, plan.config.env_roles().count())),
+      replay_(make_replay(plan, source_->goals())),
       learner_(plan.config.algorithm->make_learner(
           {plan.architecture, plan.spaces, *sync_, recorder, summarizer,
            plan.seed() / "learner" / index, plan.config.env_roles(), replay_.get(),
-           generated_imitation(plan.config), threads_})) {
+           generated_imitation(plan.config), threads_, plan.config.is_offline()})),
+      data_(plan.data.get()) {
   const EnvOptions& env = *plan.config.env;
   if (env.preprocess.learns())
     accumulator_.emplace(env.preprocess, plan.config.algorithm->gamma,
@@ -33,6 +49,8 @@ Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std:
 }
 
 Sync::Advance Worker::run_round(Requests& requests) {
+  // Only now is it known that no checkpoint has filled the replay.
+  if (data_ != nullptr && replay_->buffer.longest_ring() == 0) data_->fill(*replay_);
   summarizer.start_round();
   sync_->refresh();
   preprocessor_.set_normalizers(sync_->normalizers());
@@ -42,7 +60,7 @@ Sync::Advance Worker::run_round(Requests& requests) {
   if (accumulator_) sync_->merge(accumulator_->accumulate(rollout, sync_->normalizers()));
   clock.enter(Phase::other);
 
-  const auto steps = static_cast<std::int64_t>(rollout.step_count());
+  const auto steps = static_cast<std::int64_t>(source_->steps_in(rollout));
   steps_ += steps;
   if (summarizer.is_full()) requests.summaries = true;
   const Sync::Advance advance = sync_->advance(steps, requests.any());
@@ -63,7 +81,7 @@ void Worker::persist(const Archive& checkpoint) {
   archive.scalar("updates", sync_->counters.updates);
   archive.scalar("staleness", sync_->counters.staleness);
   archive.array("time", clock.times.seconds);
-  archive.array("metrics", recorder.totals());
+  recorder.persist(archive);
   summarizer.persist(archive.within("summaries"));
   source_->persist(archive);
   if (accumulator_) accumulator_->persist(archive);

@@ -42,6 +42,7 @@ class Worker {
   std::unique_ptr<ExperienceSource> source_;
   std::unique_ptr<Replay> replay_;  // Null for an on-policy algorithm.
   std::unique_ptr<Learner> learner_;
+  const Dataset* data_;  // Null without [data].
   std::int64_t steps_ = 0;
 };
 

@@ -19,6 +19,7 @@
 #include "train/run/repair.hpp"
 #include "train/run/resume.hpp"
 #include "train/run/start_settings.hpp"
+#include "train/setup/dataset.hpp"
 #include "train/setup/memory_estimate.hpp"
 
 namespace rltrain {
@@ -41,7 +42,10 @@ Plan checked_plan(Config config, const RunContext& context, bool is_new = false)
         config.resolved);
   }
   Plan plan = is_new ? plan_new_run(std::move(config)) : make_plan(std::move(config));
-  if (!is_new) attach_speaker(plan);
+  if (!is_new) {
+    attach_speaker(plan);
+    attach_data(plan);
+  }
   require_backend(plan);
   require_memory(plan, usable_memory_bytes());
   if (context.communicator.is_root())

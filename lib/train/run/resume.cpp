@@ -33,6 +33,7 @@ const Names& adjustable_keys() {
                           "network.chunk",
                           "optimizer.lr",
                           "sync",
+                          "data.path",
                           "back_translation.speaker",
                           "eval.every",
                           "eval.target",

@@ -9,6 +9,7 @@
 #include "store/checkpoint.hpp"
 #include "train/eval/best.hpp"
 #include "train/run/attach_speaker.hpp"
+#include "train/setup/dataset.hpp"
 
 namespace rltrain {
 namespace {
@@ -106,6 +107,9 @@ Config copy_start_settings(Config config, const Config& saved, const Names& skip
   const auto &own = config.back_translation, &theirs = saved.back_translation;
   if (own && theirs && !own->checksum && theirs->checksum && own->speaker == theirs->speaker)
     resolved.find("back_translation")->set("checksum", *theirs->checksum);
+  if (config.data && saved.data && !config.data->checksum && saved.data->checksum &&
+      config.data->paths == saved.data->paths)
+    resolved.find("data")->set("checksum", *saved.data->checksum);
   return reread(std::move(config), resolved);
 }
 
@@ -116,6 +120,7 @@ Plan plan_new_run(Config config, const std::optional<Spaces>& known_spaces) {
   if (!plan.data_defect.empty()) throw UsageError(plan.data_defect);
   settle(plan);
   attach_speaker(plan);
+  attach_data(plan);
   return plan;
 }
 

@@ -12,6 +12,7 @@
 #include "train/loop/collector.hpp"
 #include "train/loop/coordinator.hpp"
 #include "train/loop/deadline.hpp"
+#include "train/loop/offline_source.hpp"
 #include "train/loop/supervisor.hpp"
 #include "train/run/hooks.hpp"
 #include "train/setup/model.hpp"
@@ -38,10 +39,12 @@ struct Training {
     const std::size_t count = plan.config.sync->workers;
     for (std::size_t local_index = 0; local_index < count; ++local_index) {
       const std::size_t index = rank * count + local_index;
-      const auto make_collector = [&](WorkerContext worker, Recorder& recorder) {
+      const auto make_source = [&](WorkerContext worker,
+                                   Recorder& recorder) -> std::unique_ptr<ExperienceSource> {
+        if (plan.config.is_offline()) return std::make_unique<OfflineSource>(plan, index);
         return std::make_unique<Collector>(plan, index, worker, recorder);
       };
-      workers.push_back(std::make_unique<Worker>(plan, *group, local_index, index, make_collector));
+      workers.push_back(std::make_unique<Worker>(plan, *group, local_index, index, make_source));
     }
   }
 

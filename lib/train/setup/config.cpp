@@ -9,6 +9,7 @@
 #include "config/merge.hpp"
 #include "config/toml_reader.hpp"
 #include "env/gymnasium/options.hpp"
+#include "train/setup/combinations.hpp"
 
 namespace rltrain {
 namespace {
@@ -177,33 +178,14 @@ void Config::declare(Fields& fields) {
   add_kind(fields, "algorithm", algorithm, algorithm_kinds());
   add_kind(fields, "optimizer", optimizer, optimizer_kinds());
   add_kind(fields, "sync", sync, sync_kinds());
+  fields.section("data", data, "");
   fields.section("back_translation", back_translation, "");
   fields.section("eval", eval, "");
   fields.section("checkpoint", checkpoint, "");
   fields.section("log", log, "");
 }
 
-void Config::validate(const std::string&) const {
-  if (env->is_vector() && algorithm->rollout_episodes) {
-    throw KeyError("algorithm.rollout_episodes",
-                   "'algorithm.rollout_episodes' cannot be used with a vector environment",
-                   "its copies cannot wait for each other: set algorithm.rollout");
-  }
-  if (!back_translation) return;
-  const std::optional<SpeakerTask> speaker = env->metadata().speaker;
-  if (!speaker || speaker->id == env->id) {
-    throw KeyError("back_translation",
-                   fmt::format("back-translation needs a task with instructions to follow, and {} "
-                               "has none",
-                               env->id));
-  }
-  if (algorithm->replay_size() > 0) {
-    throw KeyError("back_translation",
-                   fmt::format("back-translation needs an on-policy algorithm, and {} is not one",
-                               algorithm->kind));
-  }
-  algorithm->check_weights(back_translation->imitation, "back_translation");
-}
+void Config::validate(const std::string&) const { require_supported_combination(*this); }
 
 Names Config::split_names() const {
   Names names;

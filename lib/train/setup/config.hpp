@@ -21,6 +21,7 @@ struct Config : Options {
   std::shared_ptr<AlgorithmOptions> algorithm;
   std::shared_ptr<OptimizerOptions> optimizer;
   std::shared_ptr<SyncOptions> sync;
+  std::optional<DatasetOptions> data;
   std::optional<BackTranslationOptions> back_translation;
   EvalOptions eval;
   CheckpointOptions checkpoint;
@@ -40,6 +41,7 @@ struct Config : Options {
   void declare(Fields& fields) override;
   void validate(const std::string& path) const override;
   EnvRoles env_roles() const { return algorithm->env_roles(env->count); }
+  bool is_offline() const { return data && data->use == DatasetOptions::Use::only; }
   Names split_names() const;
   /// The environment options of a split. `holdout_split` uses those of `eval.split`.
   const EnvOptions& env_of(std::string_view split) const;

@@ -7,6 +7,7 @@
 #include "base/text/quantities.hpp"
 #include "config/key_error.hpp"
 #include "rl/replay/buffer.hpp"
+#include "train/setup/dataset.hpp"
 
 namespace rltrain {
 namespace {
@@ -63,7 +64,9 @@ Sizes sizes_of(const Plan& plan) {
           .beam_width = config.eval.episodes > 0 && config.eval.mode == Mode::beam
                             ? static_cast<double>(config.eval.beam_width)
                             : 0,
-          .replay = static_cast<double>(config.algorithm->replay_size()),
+          .replay = static_cast<double>(config.is_offline() && plan.data
+                                            ? plan.data->replay_capacity(1)
+                                            : config.algorithm->replay_size()),
           .batch = INFINITY,
           .parameters = static_cast<double>(plan.architecture.layout().size()),
           .units = units,
@@ -92,7 +95,8 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
       sizes.units * (sizes.num_envs + 2 * std::min(batch, sizes.threads * chunk));
   // A replay's batch is gathered whole, with its next observations.
   const auto replay_step = static_cast<double>(
-      ReplayBuffer::bytes_per_step(plan.spaces, plan.config.env->frame_stack > 1));
+      ReplayBuffer::bytes_per_step(plan.spaces, plan.config.env->frame_stack > 1) +
+      plan.config.algorithm->sampler_bytes_per_step());
   const double replay =
       sizes.replay > 0 ? sizes.replay * replay_step / sizeof(float) + batch * step : 0;
   const double thread = thread_copies * sizes.parameters + workspace_copies * sizes.workspace;
@@ -128,7 +132,7 @@ std::string most_costly_key(const Plan& plan) {
       {"eval.episodes", with(&Sizes::episodes, 100)},
       {"eval.count", with(&Sizes::eval_envs, 10)},
       {"eval.beam_width", with(&Sizes::beam_width, 5)},
-      {"algorithm.replay", with(&Sizes::replay, 1e4)},
+      {plan.config.is_offline() ? "data.path" : "algorithm.replay", with(&Sizes::replay, 1e4)},
       {"algorithm.batch",
        plan.config.algorithm->replay_size() > 0 ? with(&Sizes::batch, 256) : sizes},
       {"env.count", with(&Sizes::num_envs, 8)},

@@ -24,7 +24,8 @@ const Names& cost_metrics() {
 
 void RunOptions::declare(Fields& fields) {
   fields.add("seed", seed, "Every random stream derives from it").at_least(0);
-  fields.add("steps", steps, "Environment steps, summed over all workers").at_least(1);
+  fields.add("steps", steps, "Environment steps, summed over all workers; offline, updates")
+      .at_least(1);
   fields.add("seconds", seconds, "Pause after this long, counted for each invocation").above(0);
   fields
       .add("stop_at", stop_at, "Pause at this step; schedules and eval.every still follow `steps`")
@@ -37,6 +38,29 @@ void RunOptions::declare(Fields& fields) {
            "unset: 1")
       .at_least(1)
       .at_most(1024);
+}
+
+void DatasetOptions::declare(Fields& fields) {
+  fields.add({.key = "path",
+              .type = "path, or list of paths",
+              .help = "Recorded steps, in safetensors files with D4RL's names",
+              .read =
+                  [this](const Setting& setting) {
+                    if (!setting.value.is_array()) return decode(setting, paths.emplace_back());
+                    decode(setting, paths);
+                    if (paths.empty()) setting.refuse("a list of at least one file");
+                  },
+              .write =
+                  [this] {
+                    if (paths.empty()) return Value();
+                    return paths.size() == 1 ? encode(paths.front()) : encode(paths);
+                  },
+              .is_required = true});
+  fields.choice(
+      "use", use, {"only", "prefill"},
+      "only: learn offline, and run.steps counts updates; prefill: the replay starts with "
+      "them");
+  fields.add("checksum", checksum, "Of the data. A run records it, and then refuses any other");
 }
 
 void BackTranslationOptions::declare(Fields& fields) {

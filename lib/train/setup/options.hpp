@@ -1,4 +1,4 @@
-// The [run], [back_translation], [eval], [checkpoint] and [log] tables.
+// The [run], [data], [back_translation], [eval], [checkpoint] and [log] tables.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,16 @@ struct RunOptions : Options {
   std::optional<std::size_t> threads;
 
   std::size_t thread_count() const { return threads.value_or(1); }
+  void declare(Fields& fields) override;
+};
+
+struct DatasetOptions : Options {
+  enum class Use { only, prefill };
+
+  std::vector<Path> paths;
+  Use use = Use::only;
+  std::optional<std::string> checksum;
+
   void declare(Fields& fields) override;
 };
 

@@ -54,9 +54,20 @@ bool probe_split(Config& config, const std::string& name, const Environment& spl
   return false;
 }
 
+void require_goals(const EnvOptions& env, Environment& training) try {
+  goal_columns(training.spaces());
+  if (training.goals() == nullptr) throw Failure("it has no method compute_reward");
+} catch (const Failure& failure) {
+  throw KeyError("algorithm.hindsight",
+                 fmt::format("'algorithm.hindsight' needs an environment with goals, and {} is "
+                             "none: {}",
+                             env.id, failure.what()));
+}
+
 EnvProbe probe_environments(Config& config) {
   const auto training = create_environment(config, *config.env, 1, EnvPurpose::inspection);
   EnvProbe probe{training->spaces()};
+  if (config.algorithm->relabels_goals()) require_goals(*config.env, *training);
   if (const EpisodeDataset* dataset = training->dataset()) {
     if (!dataset->is_labelled) {
       throw KeyError("env.options.split",
@@ -113,8 +124,13 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
     require_supported_actions(config.algorithm->kind, capabilities, spaces);
     Architecture architecture(
         config.network, spaces,
-        config.algorithm->network_request(spaces, !config.optimizer_groups.empty()));
+        config.algorithm->auxiliary.add_heads(
+            config.algorithm->network_request(spaces, !config.optimizer_groups.empty()), spaces));
     require_supported_layers(capabilities, architecture.graph(), !config.network.layers);
+    if (config.algorithm->relabels_goals() && architecture.graph().state_width > 0) {
+      throw KeyError("algorithm.hindsight",
+                     "'algorithm.hindsight' cannot be used with a network that has memory");
+    }
     auto optimizers = assign_optimizers(config, architecture.layout());
     for (const std::string& name : architecture.unused_layers()) {
       config.notices.push_back(fmt::format("no output needs layer '{}', so it is left out", name));
@@ -146,8 +162,13 @@ std::unique_ptr<Environment> create_environment(const Config& config, const EnvO
                                                 std::size_t num_envs, EnvPurpose purpose,
                                                 std::optional<std::size_t> worker) {
   const Seed seed = Seed(static_cast<std::uint64_t>(config.run.seed)) / "construction";
+  EnvRequest request{num_envs, config.sync->timeout, worker ? seed / *worker : seed, purpose};
+  if (!request.is_evaluation()) {
+    request.needs_goals = config.algorithm->relabels_goals();
+    request.info_keys = config.algorithm->auxiliary.info_keys();
+  }
   try {
-    return env.create({num_envs, config.sync->timeout, worker ? seed / *worker : seed, purpose});
+    return env.create(request);
   } catch (const Failure& failure) {
     throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
   }

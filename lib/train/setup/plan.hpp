@@ -8,6 +8,7 @@
 
 namespace rltrain {
 
+class Dataset;
 struct Speaker;
 
 /// A config and all that follows from it, before anything large is allocated.
@@ -26,6 +27,8 @@ struct Plan {
   std::string data_defect{};
   /// For back-translation. Null until `attach_speaker`, since only training needs it.
   std::shared_ptr<const Speaker> speaker{};
+  /// That of [data]. Likewise null until `attach_data`.
+  std::shared_ptr<const Dataset> data{};
 
   Seed seed() const { return Seed(static_cast<std::uint64_t>(config.run.seed)); }
   /// Whether a Gaussian policy's -1 to 1 is mapped to the bounds. One that squashes does so itself.

@@ -83,6 +83,10 @@ class Recommender {
     if (seen_.rewarded_steps == 0)
       config_.remark("None earned a reward, so learning may need a bonus: see env.train_wrappers.");
     if (spaces_.has_action_mask) config_.remark("It masks actions, and the policy will obey that.");
+    if (std::ranges::count(spaces_.observation, "observation.achieved_goal",
+                           &ObservationPart::name) > 0)
+      config_.remark(
+          "It has goals, which dqn, sac, td3 or td7 relabel with algorithm.hindsight = 4.");
     if (spaces_.has_teacher)
       config_.remark("It has a teacher, which algorithm.teacher_weight = 1 would imitate.");
   }
@@ -108,9 +112,10 @@ class Recommender {
   }
 
   void choose_copies() {
-    count_ = !is_on_policy() ? 1 : env_.is_vector() ? 64 : is_costly() || is_sparse() ? 8 : 16;
+    const bool has_replay = !is_on_policy() && kind_ != "pqn";
+    count_ = has_replay ? 1 : env_.is_vector() ? 64 : is_costly() || is_sparse() ? 8 : 16;
     config_.set("env.count", count_,
-                !is_on_policy()    ? "a replay decorrelates the samples"
+                has_replay         ? "a replay decorrelates the samples"
                 : env_.is_vector() ? "one call steps them all"
                                    : "copies that are stepped side by side");
     const std::size_t processes = std::min(usable_cores(), count_);
@@ -240,9 +245,10 @@ class Recommender {
     const auto pictures = static_cast<double>(picture_size());
     const double network =
         20e-6 + (pictures > 0 ? std::clamp(pictures * 0.25e-6, 200e-6, 2e-3) : 0);
-    const double cost = seen_.seconds_per_step + network * (is_on_policy()   ? 1
-                                                            : kind_ == "dqn" ? 10
-                                                                             : 100);
+    const double cost = seen_.seconds_per_step + network * (is_on_policy() || kind_ == "pqn" ? 1
+                                                            : kind_ == "td7"                 ? 1000
+                                                            : kind_ == "dqn"                 ? 10
+                                                                                             : 100);
     const double seconds = has_costly_picture() ? 600 : 120;
     const std::int64_t steps = round_down(std::clamp(seconds / cost, 50e3, 1e6));
     const double minutes = std::ceil(static_cast<double>(steps) * cost / 60);

@@ -57,7 +57,7 @@ void check_threads(Plan& plan) {
 }  // namespace
 
 void check_training(Plan& plan) try {
-  if (plan.config.run.steps <= plan.config.algorithm->warmup_steps()) {
+  if (!plan.config.is_offline() && plan.config.run.steps <= plan.config.algorithm->warmup_steps()) {
     plan.config.notices.emplace_back(
         "run.steps ends within algorithm.warmup, so nothing will be learned");
   }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rltrain_bridge.errors import EnvError, Notify
+from rltrain_bridge.goals import Goals, find_goals
 from rltrain_bridge.rows import RowWriter, SharedArrays
 from rltrain_bridge.seeding import seed_globals
 from rltrain_bridge.spaces import describe_action, describe_observation, observed_leaves
@@ -26,6 +27,8 @@ class Batch:
         self.recipe, self.notify = recipe, notify
         self.envs: list[Any] = []  # What must be closed, even if `open` fails.
         self.has_warned_of_terminal = False
+        self.goals: Goals | None = None
+        self.info_keys = recipe.get("info_keys", [])
 
     def open(self) -> dict[str, Any]:
         """Returns the spaces."""
@@ -44,15 +47,21 @@ class Batch:
     def describe_spaces(self, observation_space: Any, action_space: Any) -> dict[str, Any]:
         self.parts = observed_leaves(observation_space, self.recipe.get("observe"))
         self.action_space = action_space
+        if self.recipe.get("needs_goals"):
+            self.goals = find_goals(self.envs[0], self.parts)
         return {
             "observation": describe_observation(self.parts),
             "action": describe_action(action_space),
+            "info": sum(width for _, width in self.info_keys),
+            **({"goals": True} if self.goals else {}),
         }
 
     def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
         self.shared = shared
-        self.next = RowWriter(shared.observations, self.parts, self.action_space, layout)
-        self.final = RowWriter(shared.final_observations, self.parts, self.action_space, layout)
+        self.next, self.final = (
+            RowWriter(rows, self.parts, self.action_space, layout, self.info_keys)
+            for rows in (shared.observations, shared.final_observations)
+        )
 
     def seed_globals(self, seed: int) -> None:
         if self.recipe.get("seed_globals"):

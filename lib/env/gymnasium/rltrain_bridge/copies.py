@@ -13,7 +13,7 @@ from rltrain_bridge.constants import find_attributes
 from rltrain_bridge.errors import EnvError
 from rltrain_bridge.factory import lacks_train_wrappers, make
 from rltrain_bridge.masks import MaskSource, find_mask_source
-from rltrain_bridge.metrics import CopyMetrics, as_number
+from rltrain_bridge.metrics import CopyMetrics, as_number, success_in
 from rltrain_bridge.rows import TERMINATED, TRUNCATED, SharedArrays
 from rltrain_bridge.seeding import seed_spaces
 from rltrain_bridge.spaces import action_reader
@@ -101,6 +101,7 @@ class Copies(Batch):
 
     def reset(self, index: int, seed: int | None) -> None:
         self.last_infos[index] = dict(self.infos[index])  # A reset may reuse the dictionary.
+        self.shared.successes[index] = success_in(self.infos[index])
         if self.metrics:
             self.metrics.end_episode(index)
         env = self.envs[index]
@@ -118,7 +119,7 @@ class Copies(Batch):
     def step(self) -> None:
         # This loop is all that the bridge adds to a step, so it looks nothing up twice.
         rewards, infos, write = self.rewards, self.infos, self.write
-        is_watched = self.metrics or self.recorder
+        is_watched = self.metrics or self.recorder or self.goals
         self.shared.dones.fill(0)
         copies = zip(count(), self.envs, self.read_actions(self.shared.actions))
         for index, env, action in compress(copies, self.shared.active.tobytes()):
@@ -130,13 +131,15 @@ class Copies(Batch):
             rewards[index] = reward if type(reward) is float else checked_reward(reward)
             infos[index] = info
             if is_watched:
-                self.watch_step(index, info)
+                self.watch_step(index, observation, info)
             if terminated or truncated:
                 self.end_episode(index, observation, info, terminated)
             else:
                 write(index, observation, info)
 
-    def watch_step(self, index: int, info: Any) -> None:
+    def watch_step(self, index: int, observation: Any, info: Any) -> None:
+        if self.goals:
+            self.goals.check_step(observation, self.rewards[index], self.notify)
         if self.metrics:
             self.metrics.add(index, info)
         if self.recorder and self.episodes == 1:

@@ -28,6 +28,12 @@ def as_number(value: Any) -> float | None:
     return float(value) if isinstance(value, numbers.Real) else None
 
 
+def success_in(info: dict[str, Any]) -> float:
+    """A metric that needs no entry in [env.metrics]. NaN unless `info` has it, as a number."""
+    value = as_number(info["is_success"]) if "is_success" in info else None
+    return math.nan if value is None else value
+
+
 def locate(info: dict[str, Any], name: str) -> tuple[dict[str, Any], str] | None:
     """The dictionary that has `name`, and its key there. A dot may reach into a nested one."""
     if name in info:

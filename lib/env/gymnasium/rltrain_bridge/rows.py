@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rltrain_bridge.errors import EnvError
+from rltrain_bridge.info_columns import InfoColumns
 from rltrain_bridge.spaces import Leaf, flatten_mask, leaves, name_of, type_of
 
 # The values of DoneType. In a RESET_STEP, a copy ignores its action and starts a new episode.
@@ -36,6 +37,7 @@ class SharedArrays:
         self.observations = array("observations", np.float32)
         self.final_observations = array("final_observations", np.float32)
         self.metrics = array("metrics", np.float64)
+        self.successes = array("successes", np.float64)[:, 0]
 
 
 def fit(value: Any, shape: tuple[int, ...], is_bytes: bool) -> Any:
@@ -52,14 +54,21 @@ def fit(value: Any, shape: tuple[int, ...], is_bytes: bool) -> Any:
 
 
 class RowWriter:
-    """Puts an observation, its mask and its teacher's action into one of `rows`."""
+    """Puts an observation, its mask, its teacher's action and `info_keys` into one of `rows`."""
 
     def __init__(
-        self, rows: Any, parts: list[Leaf], action_space: Any, layout: dict[str, Any]
+        self,
+        rows: Any,
+        parts: list[Leaf],
+        action_space: Any,
+        layout: dict[str, Any],
+        info_keys: Any,
     ) -> None:
         self.rows, self.action_space = rows, action_space
         self.masks = rows[:, layout["mask"] : layout["teacher"]]
-        self.teachers = rows[:, layout["teacher"] :]
+        self.teachers = rows[:, layout["teacher"] : layout["info"]]
+        self.info = InfoColumns(info_keys, rows[:, layout["info"] :]) if info_keys else None
+        self.parts_width = layout["mask"]
         self.parts = []
         for (path, leaf), offset in zip(parts, layout["parts"]):
             is_bytes = type_of(leaf) == "byte"
@@ -87,6 +96,8 @@ class RowWriter:
             raise EnvError("info has an action_mask, but the first reset's had none")
         if self.teachers.size > 0 and not is_final:
             self.teachers[index] = self.read_teacher(info)
+        if self.info and not is_final:
+            self.info.write(index, info)
 
     def write(self, index: int, observation: Any, info: Any) -> None:
         self.write_parts(index, observation)
@@ -95,7 +106,7 @@ class RowWriter:
     def fastest_write(self) -> Callable[[int, Any, Any], None]:
         """`write`, with a short cut for the commonest case: one array of reals alone."""
         path, is_bytes, cells = self.parts[0]
-        if path or is_bytes or self.masks.size > 0 or self.teachers.size > 0:
+        if path or is_bytes or self.masks.size > 0 or self.teachers.size > 0 or self.info:
             return self.write
         shape = cells.shape[1:]
         own_cells = [cells[index, ...] for index in range(len(cells))]

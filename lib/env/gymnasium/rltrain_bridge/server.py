@@ -36,6 +36,7 @@ class Server:
             b"r": self.reset,
             b"s": self.step,
             b"m": self.metrics,
+            b"g": self.compute_rewards,
             b"p": self.render_state,
             b"d": self.encode_gif,
         }
@@ -81,6 +82,10 @@ class Server:
             key: x if math.isfinite(x) else None for key, x in values.items() if x is not None
         }
         return json.dumps(finite).encode()
+
+    def compute_rewards(self, payload: bytes) -> bytes:
+        assert self.batch.goals
+        return self.batch.goals.answer(payload)
 
     @property
     def recorder(self) -> VideoRecorder:

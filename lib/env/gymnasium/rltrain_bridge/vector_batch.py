@@ -10,7 +10,7 @@ import numpy as np
 from rltrain_bridge.batch import Batch
 from rltrain_bridge.errors import EnvError
 from rltrain_bridge.factory import make
-from rltrain_bridge.metrics import VectorMetrics
+from rltrain_bridge.metrics import VectorMetrics, success_in
 from rltrain_bridge.rows import RESET_STEP, TERMINATED, TRUNCATED, SharedArrays
 from rltrain_bridge.spaces import action_reader
 from rltrain_bridge.vector import DISABLED, NEXT_STEP, SAME_STEP, Vector, unbatch
@@ -61,6 +61,7 @@ class VectorBatch(Batch):
             self.write_final_steps(info, ended, terminated)
         else:
             self.write_endings(observations, info, ended)
+            self.write_successes(info, ended)
         if self.vector.mode == NEXT_STEP:
             self.resetting = ended
         elif self.vector.mode == DISABLED and ended.any():
@@ -92,6 +93,14 @@ class VectorBatch(Batch):
                 has_one = np.reshape(info.get("_teacher_action", True), (-1, 1))
                 actions = rows.read_teacher(info, (self.vector.num_envs,))
                 np.copyto(rows.teachers, actions, where=has_one)
+        if rows.info:
+            rows.info.write(ALL, info)
+
+    def write_successes(self, info: dict[str, Any], ended: Any) -> None:
+        self.shared.successes[ended] = np.nan
+        table = {key: info[key] for key in ("is_success", "_is_success") if key in info}
+        for index in np.flatnonzero(ended).tolist() if table else []:
+            self.shared.successes[index] = success_in(unbatch(table, index))
 
     def write_masks(self, info: dict[str, Any]) -> None:
         masks, given = self.next.masks, info.get("action_mask")
@@ -107,6 +116,7 @@ class VectorBatch(Batch):
     def write_final_steps(self, info: dict[str, Any], ended: Any, terminated: Any) -> None:
         for index in np.flatnonzero(ended).tolist():
             observation, final_info = self.vector.final_step(info, index)
+            self.shared.successes[index] = success_in(final_info)
             if not terminated[index]:
                 if observation is None:
                     raise EnvError(
@@ -134,7 +144,7 @@ class VectorBatch(Batch):
         self.write(*self.vector.reset(options={"reset_mask": ended.copy()}))
         if not self.has_checked_partial_reset and going_on.any():
             self.has_checked_partial_reset = True
-            parts = slice(rows.shape[1] - self.next.masks.shape[1] - self.next.teachers.shape[1])
+            parts = slice(self.next.parts_width)
             if rows[going_on, parts].tobytes() != kept[:, parts].tobytes():
                 self.notify(
                     b"w",

@@ -24,6 +24,16 @@ RULES = {
     "sac.toml": ["env={count=3, normalize_observations=true, normalize_rewards=true}"],
     "td3.toml": ["algorithm={noise_correlation=0.9, delay=3}", "optimizer.groups.actor.lr=1e-4"],
 }
+TD7 = "algorithm={kind='td7', embedding=8, target_every=30, warmup=100, batch=16, replay=300}"
+PREDICTING = "algorithm.auxiliary={a.target='reward', b.target='next_observation'}"
+# Each has state of its own, or changes what is drawn from the replay.
+OPTIONS = {
+    "td7": ["td3.toml", TD7],
+    "priority": ["dqn.toml", "algorithm.priority=0.6", "env.count=3"],
+    "hindsight": ["dqn-bitflip.toml", "env.options.bits=5", "algorithm={priority=0.5, n_steps=2}"],
+    "memory": ["td3-memory.toml", "algorithm={sequence=4, priority=0.6}", "network.chunk=2"],
+    "auxiliary": ["sac.toml", PREDICTING, "network.memory=lstm", "algorithm.sequence=4"],
+}
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -39,6 +49,39 @@ def test_a_resumed_run_equals_an_uninterrupted_one(config, workers):
         is_for_resuming = path.stem in ("last", "previous")
         for part in (".replay.", "targets."):
             assert any(part in name for name in tensors_of(path)) == is_for_resuming
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("option", OPTIONS)
+def test_each_option_resumes_exactly_on_any_number_of_threads(option, workers):
+    config, *own = OPTIONS[option]
+    settings = [config, *SHORT, "network.hidden=[16]", *own, f"sync.workers={workers}"]
+    train("whole", *settings)
+    train(RUN, *settings, "run.stop_at=50")
+    rltrain("resume", RUN, *sets("run.stop_at=777", "run.threads=2"))
+    rltrain("resume", RUN)
+    assert fingerprint(RUN) == fingerprint(Path("whole"))
+
+
+@pytest.mark.parametrize("memory", ["none", "gru"])
+def test_pqn_resumes_exactly(memory):
+    settings = ["pqn.toml", "run.steps=4000", "env.count=3", "sync.workers=2", PREDICTING]
+    settings += [f"network={{hidden=[8], memory='{memory}'}}", "eval={every=1000, episodes=2}"]
+    train("whole", *settings)
+    train(RUN, *settings, "run.stop_at=1500")
+    rltrain("resume", RUN)
+    assert fingerprint(RUN) == fingerprint(Path("whole"))
+
+
+@pytest.mark.parametrize("sync", ["barrier", "locked", "hogwild"])
+def test_td7_acts_on_encoders_that_catch_up_with_their_online_copies(sync):
+    settings = ["td3.toml", *SHORT, TD7, "network.hidden=[8]", f"sync.kind={sync}"]
+    for steps, has_caught_up in ((160, True), (161, False)):  # 60 updates, and one more.
+        train(f"run-{steps}", *settings, f"run.steps={steps}")
+        saved = tensors_of(f"run-{steps}/checkpoints/last.safetensors")
+        read, online = saved["params.zs_1.weight"], saved["params.zs_1.online.weight"]
+        assert (read == online).all() == has_caught_up
+        assert (read != saved["targets.zs_1.weight"]).any()
 
 
 def test_a_run_killed_long_after_its_replay_was_saved_resumes_exactly(start):

@@ -1,0 +1,51 @@
+// The actors of the algorithms that explore by a rule of their own, and not by a learned policy.
+#pragma once
+
+#include "algo/actor_network.hpp"
+
+namespace rltrain {
+
+/// Acts at random during training's first `warmup` steps, and afterwards through `choose`.
+class OffPolicyActor : public Actor {
+ public:
+  OffPolicyActor(const ActorContext& context, const Names& heads, std::int64_t warmup);
+
+  void act(const ParameterView& parameters, const ActionBatch& batch) final;
+  void persist(const Archive& archive) override { network_.persist(archive); }
+
+ protected:
+  /// Writes the batch's actions, given the network's output for each of `heads`.
+  virtual void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) = 0;
+
+  std::span<const float> mask_of(const ActionBatch& batch, std::size_t row) const {
+    return mask_.of(batch.observations.row(row));
+  }
+  void choose_at_random(const ActionBatch& batch, std::size_t row) const;
+  /// The schedule's value now, or outside training its last.
+  double current(const Schedule& schedule, const ActionBatch& batch) const {
+    return context_.is_training ? schedule.at(batch.progress) : schedule.last();
+  }
+
+  const ActorContext context_;
+
+ private:
+  std::int64_t warmup_;
+  Range mask_;
+  ActorNetwork network_;
+};
+
+/// Takes the allowed action that `head` scores highest, or with chance `epsilon` any.
+std::unique_ptr<Actor> make_epsilon_greedy(const ActorContext& context, const std::string& head,
+                                           const Schedule& epsilon, std::int64_t warmup = 0);
+
+/// Gaussian noise on actions from -1 to 1.
+struct ActionNoise {
+  Schedule deviation{0};
+  double correlation = 0;  // From one step to the next.
+};
+
+/// Takes tanh of the head "policy", and adds noise.
+std::unique_ptr<Actor> make_noisy_actor(const ActorContext& context, const ActionNoise& noise,
+                                        std::int64_t warmup = 0);
+
+}  // namespace rltrain

@@ -1,0 +1,112 @@
+#include "algo/off_policy/deterministic_policy.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "rl/losses.hpp"
+
+namespace rltrain {
+
+void DeterministicPolicyOptions::declare_keys(Fields& fields) {
+  OffPolicyOptions::declare_keys(fields);
+  fields.add("delay", delay, "Updates of the critics for each of the actor").at_least(1);
+  fields
+      .add("noise", noise.deviation, "Deviation of the exploration noise, on actions from -1 to 1")
+      .at_least(0);
+  fields.add("noise_correlation", noise.correlation, "Of that noise from one step to the next")
+      .at_least(0)
+      .below(1);
+  fields.add("target_noise", target_noise, "Deviation of the noise on the target's action")
+      .at_least(0);
+  fields.add("target_noise_clip", target_noise_clip, "Limit on that noise").at_least(0);
+  fields
+      .add("cloning", cloning,
+           "TD3+BC's alpha: the actor also clones the replay's actions, and the more so the lower "
+           "this is; unset: it does not")
+      .above(0);
+}
+
+DeterministicPolicyLearner::Workspace::Workspace(const Architecture& architecture,
+                                                 std::size_t followed)
+    : actor(architecture.make_network({"policy"})),
+      target_actor(architecture.make_network({"policy"})),
+      critics(architecture, critic_heads(2)),
+      target_critics(architecture, critic_heads(2)),
+      followed_critics(architecture, critic_heads(followed)) {}
+
+Matrix DeterministicPolicyLearner::Workspace::squashed(ConstMatrix outputs) {
+  simd::kernels().activate(Activation::tanh, outputs.data,
+                           actions.reshape(outputs.rows, outputs.columns).flat());
+  return actions.view();
+}
+
+DeterministicPolicyLearner::DeterministicPolicyLearner(const DeterministicPolicyOptions& options,
+                                                       const LearnerContext& context,
+                                                       std::size_t followed)
+    : OffPolicyLearner(options, context),
+      options_(options),
+      scale_(context.spaces),
+      workspaces_(context.threads, context.architecture, followed),
+      policy_loss_(recorder_.declare("policy_loss")) {
+  if (options.cloning) cloning_loss_ = recorder_.declare("cloning_loss");
+}
+
+void DeterministicPolicyLearner::prepare(ReplayBatch& batch) {
+  scale_.to_unit(batch.actions.view());
+  noise_ = draw_noise();
+}
+
+std::span<float> DeterministicPolicyLearner::smoothed_next_values(const Chunk& chunk) {
+  Workspace& own = workspaces_[chunk.thread];
+  const Matrix actions =
+      own.squashed(own.target_actor->forward(sync_.targets(), next_inputs(chunk))[0]);
+  const ConstMatrix noise = noise_.slice(chunk.items);
+  const auto noise_std = static_cast<float>(options_.target_noise);
+  const auto noise_clip = static_cast<float>(options_.target_noise_clip);
+  for (std::size_t i = 0; i < actions.size(); ++i) {
+    actions.data[i] =
+        std::clamp(actions.data[i] + std::clamp(noise_std * noise.data[i], -noise_clip, noise_clip),
+                   -1.0F, 1.0F);
+  }
+  return own.target_critics.min_values(sync_.targets(), next_inputs(chunk, actions));
+}
+
+ValueFit DeterministicPolicyLearner::fit_critics(const Chunk& chunk,
+                                                 std::span<const float> next_values,
+                                                 std::optional<double> huber) {
+  return workspaces_[chunk.thread].critics.fit(
+      sync_.parameters(), training_inputs(chunk, actions_of(chunk)), td_targets(chunk, next_values),
+      weights_of(chunk), chunk.gradient, huber);
+}
+
+void DeterministicPolicyLearner::actor_step() {
+  double q_weight = 1;
+  if (options_.cloning) {
+    double sum = 0;
+    for (const float value : batch_values()) sum += std::abs(value);
+    q_weight = *options_.cloning / (sum / static_cast<double>(batch_values().size()) + 1e-6);
+  }
+  minimize(actor_group, policy_loss_,
+           [&](const Chunk& chunk) { return actor_loss(chunk, static_cast<float>(q_weight)); });
+}
+
+double DeterministicPolicyLearner::actor_loss(const Chunk& chunk, float q_weight) {
+  Workspace& own = workspaces_[chunk.thread];
+  const Matrix actions =
+      own.squashed(own.actor->forward(sync_.parameters(), training_inputs(chunk))[0]);
+  const auto [q_loss, grads] = own.followed_critics.q_action_gradient(
+      sync_.parameters(), training_inputs(chunk, actions), CriticEnsemble::Reduction::mean);
+  if (options_.cloning) {
+    own.cloning_grads.resize(actions.size());
+    const double loss = value_loss({.values = actions.flat(), .targets = actions_of(chunk).flat()},
+                                   std::nullopt, own.cloning_grads);
+    record(chunk, cloning_loss_, loss);
+    for (std::size_t i = 0; i < grads.size(); ++i)
+      grads.data[i] = q_weight * grads.data[i] + own.cloning_grads[i];
+  }
+  simd::kernels().activation_gradient(Activation::tanh, actions.data, grads.data, grads.flat());
+  own.actor->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = chunk.gradient});
+  return q_loss;
+}
+
+}  // namespace rltrain

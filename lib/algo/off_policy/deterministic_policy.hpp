@@ -1,0 +1,61 @@
+// What TD3 and TD7 share: an actor whose action is tanh of the head "policy", and which learns from
+// the gradient of its critics.
+#pragma once
+
+#include "algo/off_policy/critic_ensemble.hpp"
+#include "rl/action_scale.hpp"
+
+namespace rltrain {
+
+class DeterministicPolicyOptions : public OffPolicyOptions {
+ public:
+  void declare_keys(Fields& fields) override;
+  std::unique_ptr<Actor> make_actor(const ActorContext& context) const final {
+    return make_noisy_actor(context, noise, warmup);
+  }
+
+  std::int64_t delay = 2;
+  ActionNoise noise{.deviation = {0.1}};
+  double target_noise = 0.2;
+  double target_noise_clip = 0.5;
+  std::optional<double> cloning;
+};
+
+class DeterministicPolicyLearner : public OffPolicyLearner {
+ protected:
+  /// The actor follows the mean of the first `followed` of the two critics.
+  DeterministicPolicyLearner(const DeterministicPolicyOptions& options,
+                             const LearnerContext& context, std::size_t followed);
+
+  /// Call it first in an update: it scales the batch's actions from -1 to 1, and draws noise.
+  void prepare(ReplayBatch& batch);
+  /// min Q_target(s', the target actor's action + clipped noise).
+  std::span<float> smoothed_next_values(const Chunk& chunk);
+  /// Fits both critics to the TD targets that `next_values` give.
+  ValueFit fit_critics(const Chunk& chunk, std::span<const float> next_values,
+                       std::optional<double> huber = std::nullopt);
+  /// Minimises  -Q(s, π(s)).  With `cloning` = α that is TD3+BC (Fujimoto and Gu, 2021):
+  ///     -Q(s, π(s)) × α / mean |Q(s, a)| + (π(s) - a)².
+  void actor_step();
+
+ private:
+  struct Workspace {
+    Workspace(const Architecture& architecture, std::size_t followed);
+    Matrix squashed(ConstMatrix outputs);
+
+    std::unique_ptr<Network> actor, target_actor;
+    CriticEnsemble critics, target_critics, followed_critics;
+    MatrixBuffer actions;
+    std::vector<float> cloning_grads;
+  };
+
+  double actor_loss(const Chunk& chunk, float q_weight);
+
+  const DeterministicPolicyOptions& options_;
+  ActionScale scale_;
+  PerThread<Workspace> workspaces_;
+  Recorder::Metric policy_loss_, cloning_loss_{};
+  ConstMatrix noise_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "algo/algorithm.hpp"
+
+namespace rltrain {
+
+struct EpochOptions {
+  std::size_t count;
+  std::size_t minibatch;
+
+  void declare(Fields& fields);
+};
+
+/// Passes over a round's samples, in shuffled minibatches.
+///
+/// Workers may hold different numbers of samples. They agree on a number of minibatches, and each
+/// splits its own samples into that many, so every sample is used once an epoch and all workers
+/// make the same number of updates.
+class Epochs {
+ public:
+  Epochs(const EpochOptions& options, const LearnerContext& context)
+      : options_(options), sync_(context.sync), random_(context.seed) {}
+
+  /// Calls `update` with the sequences of each minibatch, until it returns false. There are
+  /// `sequences` of them, with at most `longest` samples each.
+  void run(std::size_t sequences, std::size_t longest,
+           FunctionRef<bool(std::span<const std::size_t>)> update);
+  void persist(const Archive& archive) { archive.scalar("random", random_); }
+
+ private:
+  EpochOptions options_;
+  Sync& sync_;
+  Random random_;
+  std::vector<std::size_t> order_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,162 @@
+// Hindsight experience replay (Andrychowicz et al., 2017), with the `future` strategy: some of a
+// batch's transitions get, as their goal, one that their episode went on to achieve.
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "rl/replay/sampler.hpp"
+
+namespace rltrain {
+namespace {
+
+class HindsightSampler final : public SamplerWrapper {
+ public:
+  HindsightSampler(std::unique_ptr<ReplaySampler> inner, double share, const ReplayBuffer& buffer,
+                   const ReplayContext& context)
+      : SamplerWrapper(std::move(inner)),
+        share_(share),
+        goals_(*context.goals),
+        columns_(goal_columns(context.spaces)),
+        row_(context.spaces.observation_width()) {
+    steps_left_.reserve(buffer.capacity());
+  }
+
+  void sample(const ReplayBuffer& buffer, const SampleSpec& spec, Random& random,
+              ReplayBatch& batch) override {
+    SamplerWrapper::sample(buffer, spec, random, batch);
+    relabelled_.clear();
+    achieved_.reshape(0, columns_.achieved.size);
+    for (std::size_t row = 0; row < batch.size(); ++row) {
+      if (random.uniform() < share_) choose_goal(buffer, spec, random, {row, batch.indices[row]});
+    }
+    if (relabelled_.empty()) return;
+
+    rewards_.resize(achieved_.view().rows);
+    terminated_.assign(rewards_.size(), 0);
+    goals_.compute_rewards({achieved_.view(), desired_.view(), rewards_, terminated_});
+    for (const Relabelled& transition : relabelled_) rewrite(buffer, spec, transition, batch);
+  }
+
+  void on_add(const ReplayBuffer& buffer, std::span<const ReplayIndex> written) override {
+    for (const ReplayIndex& index : written) {
+      if (buffer.slot_of(index) < steps_left_.size()) steps_left_[buffer.slot_of(index)] = 0;
+    }
+    SamplerWrapper::on_add(buffer, written);
+  }
+
+ private:
+  struct Relabelled {
+    std::size_t row;
+    ReplayIndex index;
+    /// One query for each step of the transition. If the last step really terminated, one more
+    /// follows, about that step under its real goal.
+    Range queries{};
+  };
+
+  /// The steps from this one to its episode's latest observation, this one included.
+  std::size_t steps_left(const ReplayBuffer& buffer, ReplayIndex index) {
+    steps_left_.resize(buffer.longest_ring() * buffer.num_envs());
+    std::uint32_t& known = steps_left_[buffer.slot_of(index)];
+    while (buffer.is_transition(buffer.later(index, known)))
+      known += std::max(steps_left_[buffer.slot_of(buffer.later(index, known))], 1U);
+    return known;
+  }
+
+  void choose_goal(const ReplayBuffer& buffer, const SampleSpec& spec, Random& random,
+                   Relabelled transition) {
+    const auto observed = [&](std::size_t steps) {
+      return buffer.observation(buffer.later(transition.index, steps));
+    };
+    const std::size_t left = steps_left(buffer, transition.index);
+    const std::span<const float> reached = columns_.achieved.of(observed(1 + random.below(left)));
+    goal_.assign(reached.begin(), reached.end());
+
+    const std::size_t steps = std::min(spec.n_step, left);
+    transition.queries = {achieved_.view().rows, steps};
+    for (std::size_t step = 1; step <= steps; ++step) add_query(observed(step), goal_);
+    if (buffer.terminates(buffer.later(transition.index, steps - 1))) {
+      const std::span<const float> terminal = observed(steps);
+      add_query(terminal, columns_.desired.of(terminal));
+    }
+    relabelled_.push_back(transition);
+  }
+
+  void add_query(std::span<const float> observation, std::span<const float> goal) {
+    const std::size_t row = achieved_.view().rows;
+    copy_row(columns_.achieved.of(observation),
+             achieved_.reshape(row + 1, goal.size()).row(row).data());
+    copy_row(goal, desired_.reshape(row + 1, goal.size()).row(row).data());
+  }
+
+  void rewrite(const ReplayBuffer& buffer, const SampleSpec& spec, const Relabelled& transition,
+               ReplayBatch& batch) {
+    const auto& [row, index, queries] = transition;
+    double reward = 0;
+    double discount = 1;
+    std::size_t steps = 0;
+    for (; steps < queries.size && discount > 0; ++steps) {
+      const std::size_t query = queries.offset + steps;
+      // A termination that the real goal does not explain, such as a crash, holds under any goal.
+      const bool stays_terminal =
+          buffer.terminates(buffer.later(index, steps)) && terminated_[query + 1] == 0;
+      reward += discount * spec.preprocessor.reward(rewards_[query]);
+      discount *= terminated_[query] != 0 || stays_terminal ? 0 : spec.gamma;
+    }
+    batch.rewards[row] = static_cast<float>(reward);
+    batch.discounts[row] = static_cast<float>(discount);
+    batch.next_offsets[row] = steps;
+
+    const auto write = [&](ReplayIndex entry, std::span<float> result) {
+      std::ranges::copy(buffer.observation(entry), row_.begin());
+      copy_row(desired_.view().row(transition.queries.offset), columns_.desired.of(row_).data());
+      spec.preprocessor.observation(row_, result);
+    };
+    write(index, batch.observations.view().row(row));
+    write(buffer.later(index, steps), batch.next_observations.view().row(row));
+  }
+
+  double share_;  // Of the transitions that are relabelled.
+  Goals& goals_;
+  GoalColumns columns_;
+  /// For each entry, a lower bound on `steps_left`. It only saves time, so checkpoints lack it.
+  std::vector<std::uint32_t> steps_left_;
+
+  std::vector<Relabelled> relabelled_;
+  MatrixBuffer achieved_, desired_;
+  std::vector<double> rewards_;
+  std::vector<std::uint8_t> terminated_;
+  std::vector<float> goal_, row_;
+};
+
+class HindsightOptions final : public SamplerOptions {
+ public:
+  void declare(Fields& fields) override {
+    fields
+        .add("hindsight", ratio_,
+             "Samples whose goal is one that was achieved later, for each that keeps its own; 0 or "
+             "unset: none")
+        .at_least(0);
+  }
+
+  std::unique_ptr<ReplaySampler> build(std::unique_ptr<ReplaySampler> inner, ReplayBuffer& buffer,
+                                       const ReplayContext& context) const override {
+    if (!relabels_goals()) return inner;
+    check(context.goals != nullptr && !context.has_memory, "goals, and a network without memory");
+    buffer.keep_terminal_observations();
+    return std::make_unique<HindsightSampler>(std::move(inner), *ratio_ / (*ratio_ + 1), buffer,
+                                              context);
+  }
+
+  std::size_t bytes_per_step() const override {
+    return relabels_goals() ? sizeof(std::uint32_t) : 0;
+  }
+  bool relabels_goals() const override { return ratio_.value_or(0) > 0; }
+
+ private:
+  std::optional<double> ratio_;
+};
+
+}  // namespace
+
+std::shared_ptr<SamplerOptions> hindsight_sampler() { return std::make_shared<HindsightOptions>(); }
+
+}  // namespace rltrain

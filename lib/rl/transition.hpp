@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "rl/done_type.hpp"
+
+namespace rltrain {
+
+/// One step of one environment, as it was given: no observation or reward is normalised.
+struct Transition {
+  std::span<const float> observation;
+  /// Whether that is its episode's first. If not, it is the previous step's `next_observation`.
+  bool starts;
+  std::span<const float> action;  // As the policy chose it.
+  double reward;
+  DoneType done;
+  std::span<const float> next_observation;  // If the episode ended, its final one.
+};
+
+}  // namespace rltrain

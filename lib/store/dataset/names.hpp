@@ -1,0 +1,22 @@
+// A dataset is a safetensors file with D4RL's names, and one row a step.
+#pragma once
+
+#include "rl/spaces.hpp"
+
+namespace rltrain::dataset_names {
+
+inline constexpr const char* actions = "actions";
+inline constexpr const char* rewards = "rewards";
+inline constexpr const char* terminals = "terminals";
+inline constexpr const char* timeouts = "timeouts";
+inline constexpr const char* action_masks = "action_masks";
+
+/// "observations", or "observations.KEY" for a part of a Dict or Tuple.
+inline std::string observations(const ObservationPart& part) {
+  return "observations" + part.name.substr(std::string_view("observation").size());
+}
+inline std::string next_observations(const ObservationPart& part) {
+  return "next_" + observations(part);
+}
+
+}  // namespace rltrain::dataset_names

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cmath>
+
+#include "train/loop/experience_source.hpp"
+#include "train/setup/plan.hpp"
+
+namespace rltrain {
+
+/// For learning from a dataset alone: there is never new experience, and a step is an update.
+class OfflineSource final : public ExperienceSource {
+ public:
+  /// `worker` counts over all ranks.
+  OfflineSource(const Plan& plan, std::size_t worker);
+
+  const Rollout& next(Sync& sync, const Preprocessor&) override {
+    sync.end_rollout();
+    return nothing_;
+  }
+  std::size_t steps_in(const Rollout&) const override { return updates_; }
+  Goals* goals() override { return environment_ ? environment_->goals() : nullptr; }
+
+  void persist(const Archive&) override {}
+  bool resumes_exactly() const override { return true; }
+  std::int64_t preemptions() const override { return 0; }
+  double recent_return() const override { return NAN; }
+
+ private:
+  Rollout nothing_;
+  std::size_t updates_;
+  std::unique_ptr<Environment> environment_;  // Only to relabel goals.
+};
+
+}  // namespace rltrain

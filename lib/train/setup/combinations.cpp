@@ -1,0 +1,81 @@
+#include "train/setup/combinations.hpp"
+
+#include <fmt/format.h>
+
+#include "config/key_error.hpp"
+
+namespace rltrain {
+namespace {
+
+void check_back_translation(const Config& config) {
+  const std::optional<SpeakerTask> speaker = config.env->metadata().speaker;
+  if (!speaker || speaker->id == config.env->id) {
+    throw KeyError("back_translation",
+                   fmt::format("back-translation needs a task with instructions to follow, and {} "
+                               "has none",
+                               config.env->id));
+  }
+  if (!config.algorithm->capabilities().action_probabilities ||
+      config.algorithm->replay_size() > 0) {
+    throw KeyError("back_translation", fmt::format("back-translation needs an on-policy algorithm "
+                                                   "with a policy of its own, and {} is not one",
+                                                   config.algorithm->kind));
+  }
+  config.algorithm->check_weights(config.back_translation->imitation, "back_translation");
+}
+
+void check_data(const Config& config) {
+  const AlgorithmOptions& algorithm = *config.algorithm;
+  if (algorithm.capabilities().needs_data && !config.is_offline()) {
+    throw KeyError(config.data ? "data.use" : "algorithm.kind",
+                   algorithm.kind + " learns only from a dataset",
+                   config.data ? "set data.use to \"only\"" : "set data.path");
+  }
+  if (!config.data) return;
+  if (algorithm.replay_size() == 0) {
+    throw KeyError("data", algorithm.kind + " has no replay, so it cannot learn from [data]",
+                   "clone the data with bc, and start from that with run.init_from");
+  }
+}
+
+void check_hindsight(const Config& config) {
+  const auto refuse = [](const std::string& key, const char* reason) {
+    throw KeyError(key, fmt::format("'algorithm.hindsight' cannot be used with '{}'", key), reason);
+  };
+  if (config.env->frame_stack > 1)
+    refuse("env.frame_stack", "it stacks the goals too; stack the other parts in a wrapper");
+  if (config.env->action_repeat > 1)
+    refuse("env.action_repeat", "a step's reward is then a sum, which the goals do not give");
+}
+
+void check_auxiliary(const Config& config) {
+  for (const AuxiliaryTask& task : config.algorithm->auxiliary.tasks()) {
+    if (!config.algorithm->capabilities().auxiliary_losses)
+      throw KeyError("algorithm.auxiliary", config.algorithm->kind + " takes no auxiliary losses");
+    if (task.target_kind() != AuxiliaryTask::TargetKind::info) continue;
+    if (!config.env->reports_each_step()) {
+      throw KeyError(task.key("target"), config.env->id + " has no info at each step",
+                     "only an environment of kind \"gymnasium\" has");
+    }
+    if (config.is_offline()) {
+      throw KeyError(task.key("target"), "a dataset has no info",
+                     "predict a part of the observation");
+    }
+  }
+}
+
+}  // namespace
+
+void require_supported_combination(const Config& config) {
+  if (config.env->is_vector() && config.algorithm->rollout_episodes) {
+    throw KeyError("algorithm.rollout_episodes",
+                   "'algorithm.rollout_episodes' cannot be used with a vector environment",
+                   "its copies cannot wait for each other: set algorithm.rollout");
+  }
+  if (config.back_translation) check_back_translation(config);
+  check_data(config);
+  if (config.algorithm->relabels_goals()) check_hindsight(config);
+  check_auxiliary(config);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "store/dataset/reader.hpp"
+#include "train/setup/plan.hpp"
+
+namespace rltrain {
+
+/// The files of [data], whose every row has been checked against the plan's spaces.
+class Dataset {
+ public:
+  /// Throws Failure.
+  explicit Dataset(const Plan& plan);
+
+  const std::string& checksum() const { return checksum_; }
+  const std::vector<DatasetFile>& files() const { return files_; }
+  /// The least capacity of a replay that holds it all, in so many rings.
+  std::size_t replay_capacity(std::size_t num_envs) const;
+
+  /// Adds every step to an empty replay, in equal shares for its rings.
+  void fill(Replay& replay) const;
+  /// Merges the statistics of every step into `normalizers`.
+  void update(Normalizers& normalizers, const PreprocessOptions& options, double gamma) const;
+
+ private:
+  /// The steps have their actions in the policy's form.
+  void for_each_step(FunctionRef<void(const Transition&)> visit) const;
+
+  Spaces spaces_;
+  bool rescales_actions_;
+  std::vector<DatasetFile> files_;
+  std::size_t steps_ = 0, episodes_ = 0;
+  std::string checksum_;
+};
+
+/// Reads the config's [data], if it has any, and records its checksum. Throws UsageError.
+void attach_data(Plan& plan);
+
+}  // namespace rltrain

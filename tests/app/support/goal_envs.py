@@ -1,0 +1,85 @@
+"""Small environments with goals, or with numbers in `info` to predict."""
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+
+class Reach(gymnasium.Env):
+    """A point in a square, with Gymnasium-Robotics' goal interface. Reaching the goal terminates."""
+
+    action_space = spaces.Box(-1, 1, (2,))
+    observation_space = spaces.Dict(
+        {
+            key: spaces.Box(-9, 9, (2,), np.float64)
+            for key in ("observation", "achieved_goal", "desired_goal")
+        }
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.goal = self.np_random.uniform(-1, 1, (2, 2))
+        self.steps = 0
+        return self.observe(), {}
+
+    def observe(self):
+        return {"observation": self.place, "achieved_goal": self.place, "desired_goal": self.goal}
+
+    def step(self, action):
+        self.place = np.clip(self.place + 0.2 * action, -1, 1)
+        self.steps += 1
+        reward = -float(np.linalg.norm(self.place - self.goal) > 0.1)
+        info = {"is_success": np.bool_(reward == 0)}
+        return self.observe(), reward, reward == 0, self.steps == 20, info
+
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        assert achieved_goal.dtype == np.float64 and len(info) == len(achieved_goal)
+        return -(np.linalg.norm(achieved_goal - desired_goal, axis=-1) > 0.1).astype(np.float32)
+
+    def compute_terminated(self, achieved_goal, desired_goal, info):
+        assert achieved_goal.shape == (2,)
+        return np.linalg.norm(achieved_goal - desired_goal) <= 0.1
+
+
+class OneAtATime(Reach):
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        return -float(np.linalg.norm(achieved_goal - desired_goal) > 0.1)
+
+
+class NoMethod(Reach):
+    compute_reward = None
+
+
+class Doubled(gymnasium.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+
+
+def reach_vector(num_envs, mode):
+    return gymnasium.vector.SyncVectorEnv([Reach] * num_envs, autoreset_mode=mode)
+
+
+class Dial(gymnasium.Env):
+    """Shows a number and a colour. Each step's info, but no reset's, has functions of the number."""
+
+    action_space = spaces.Discrete(2)
+    observation_space = spaces.Dict({"x": spaces.Box(-1, 1, (1,)), "colour": spaces.Discrete(3)})
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.draw(), {}
+
+    def draw(self):
+        self.x = self.np_random.uniform(-1, 1)
+        return {"x": np.float32([self.x]), "colour": self.steps % 3}
+
+    def step(self, action):
+        self.steps += 1
+        observation = self.draw()
+        info = {"of": {"x": [2 * self.x, -self.x]}, "sign": int(self.x > 0)}
+        return observation, float(action), self.steps == 6, False, info
+
+
+def dial_vector(num_envs):
+    return gymnasium.vector.SyncVectorEnv([Dial] * num_envs)
