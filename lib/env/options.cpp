@@ -77,7 +77,8 @@ std::unique_ptr<Environment> EnvOptions::wrap(std::unique_ptr<Environment> bare,
   const std::size_t num_envs = request.num_envs;
   if (VariedConstants constants = constants_for(request); !constants.empty())
     bare = vary_constants(std::move(bare), num_envs, std::move(constants));
-  if (!foreign_code().empty()) bare = repair_terminal_observations(std::move(bare));
+  if (!foreign_code().empty() && !request.needs_goals)
+    bare = repair_terminal_observations(std::move(bare));
   if (bytes_as_floats.value_or(false)) bare = bytes_to_floats(std::move(bare), num_envs);
   if (action_repeat > 1) bare = repeat_actions(std::move(bare), num_envs, action_repeat);
   if (time_limit) bare = limit_time(std::move(bare), num_envs, *time_limit);

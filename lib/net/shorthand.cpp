@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/key_error.hpp"
 #include "net/inputs.hpp"
 
 namespace rltrain {
@@ -32,7 +33,7 @@ std::vector<NamedLayer> Shorthand::expand(const NetworkRequest& request) {
 }
 
 void Shorthand::add_head(const Head& head) {
-  if (layers_.find(head.name) != nullptr) return;
+  if (!head.is_auxiliary && layers_.find(head.name) != nullptr) return;
   std::string input = towers_.at(tower_of(head));
   if (head.is_auxiliary && head.reads_action)
     input =
@@ -42,6 +43,13 @@ void Shorthand::add_head(const Head& head) {
 
 std::string Shorthand::add(const std::string& name, const std::string& kind, const Value& input,
                            Keys keys) {
+  if (layers_.find(name) != nullptr) {
+    throw KeyError("algorithm.auxiliary",
+                   fmt::format("an auxiliary head needs the name '{}', which 'network.hidden' has "
+                               "given to another layer",
+                               name),
+                   "rename it");
+  }
   Value& layer = layers_.set(name, Value::table(keys));
   layer.set("kind", kind);
   layer.set("input", input);
@@ -53,9 +61,8 @@ std::string Shorthand::add_activated(const std::string& name, const std::string&
   const Value activation = keys.at("activation");
   const bool is_normalized = options_.layer_norm.value_or(false);
   if (is_normalized) keys.erase("activation");
-  keys.set("kind", kind);
-  keys.set("input", input);
-  layers_.set(name, std::move(keys));
+  Value& layer = *layers_.find(add(name, kind, input));
+  for (const auto& [key, value] : keys.members()) layer.set(key, value);
   if (!is_normalized) return name;
   return add(name + "_norm", "layer_norm", name, {{"activation", activation}});
 }

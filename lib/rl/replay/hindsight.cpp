@@ -47,14 +47,15 @@ class HindsightSampler final : public SamplerWrapper {
   struct Relabelled {
     std::size_t row;
     ReplayIndex index;
-    /// One query for each step of the transition. If the last step really terminated, one more
-    /// follows, about that step under its real goal.
-    Range queries{};
+    Range queries{};  // One for each step of the transition.
+    /// If the last of those really terminated: the query about it under its real goal.
+    std::optional<std::size_t> real_ending{};
   };
 
   /// The steps from this one to its episode's latest observation, this one included.
   std::size_t steps_left(const ReplayBuffer& buffer, ReplayIndex index) {
     steps_left_.resize(buffer.longest_ring() * buffer.num_envs());
+    // The search goes on from where it last stopped, and skips what later entries have found.
     std::uint32_t& known = steps_left_[buffer.slot_of(index)];
     while (buffer.is_transition(buffer.later(index, known)))
       known += std::max(steps_left_[buffer.slot_of(buffer.later(index, known))], 1U);
@@ -75,6 +76,7 @@ class HindsightSampler final : public SamplerWrapper {
     for (std::size_t step = 1; step <= steps; ++step) add_query(observed(step), goal_);
     if (buffer.terminates(buffer.later(transition.index, steps - 1))) {
       const std::span<const float> terminal = observed(steps);
+      transition.real_ending = transition.queries.end();
       add_query(terminal, columns_.desired.of(terminal));
     }
     relabelled_.push_back(transition);
@@ -89,7 +91,7 @@ class HindsightSampler final : public SamplerWrapper {
 
   void rewrite(const ReplayBuffer& buffer, const SampleSpec& spec, const Relabelled& transition,
                ReplayBatch& batch) {
-    const auto& [row, index, queries] = transition;
+    const auto& [row, index, queries, real_ending] = transition;
     double reward = 0;
     double discount = 1;
     std::size_t steps = 0;
@@ -97,7 +99,7 @@ class HindsightSampler final : public SamplerWrapper {
       const std::size_t query = queries.offset + steps;
       // A termination that the real goal does not explain, such as a crash, holds under any goal.
       const bool stays_terminal =
-          buffer.terminates(buffer.later(index, steps)) && terminated_[query + 1] == 0;
+          steps + 1 == queries.size && real_ending && terminated_[*real_ending] == 0;
       reward += discount * spec.preprocessor.reward(rewards_[query]);
       discount *= terminated_[query] != 0 || stays_terminal ? 0 : spec.gamma;
     }

@@ -34,7 +34,9 @@ void pack(std::span<const Window> windows, std::vector<std::size_t>& order,
           std::vector<Range>& steps, Visit visit) {
   order.resize(windows.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(~windows[i].length, i); });
+  std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
+    return windows[a].length != windows[b].length ? windows[a].length > windows[b].length : a < b;
+  });
   steps.clear();
   for (std::size_t step = 0; step < windows[order.front()].length; ++step) {
     Range rows{steps.empty() ? 0 : steps.back().end(), 0};

@@ -10,6 +10,7 @@ inline constexpr const char* rewards = "rewards";
 inline constexpr const char* terminals = "terminals";
 inline constexpr const char* timeouts = "timeouts";
 inline constexpr const char* action_masks = "action_masks";
+inline constexpr const char* next_action_masks = "next_action_masks";
 
 /// "observations", or "observations.KEY" for a part of a Dict or Tuple.
 inline std::string observations(const ObservationPart& part) {

@@ -24,8 +24,8 @@ Tensors read_tensors(const Path& path) {
     if (bytes.size() < sizeof(std::uint64_t)) throw Failure("it is empty or cut short");
     return parse_safetensors(bytes).tensors;
   } catch (const Failure& failure) {
-    throw Failure(
-        fmt::format("{} is not a whole safetensors file: {}", path.string(), failure.what()));
+    throw Failure(fmt::format("{} is no safetensors file, or is cut short: {}", path.string(),
+                              failure.what()));
   }
 }
 
@@ -60,6 +60,8 @@ class RowDecoder {
       if (has_next) next_parts_.push_back(open(tensors, names::next_observations(part)));
     }
     if (tensors.contains(names::action_masks)) masks_.emplace(open(tensors, names::action_masks));
+    if (tensors.contains(names::next_action_masks))
+      next_masks_.emplace(open(tensors, names::next_action_masks));
   }
 
   void observation(std::size_t row, std::span<float> result) {
@@ -68,6 +70,7 @@ class RowDecoder {
   }
   void next_observation(std::size_t row, std::span<float> result) {
     decode_parts(next_parts_, row, result);
+    if (next_masks_) std::ranges::copy(flags(*next_masks_, row), layout_.mask.of(result).begin());
   }
 
   /// `observation` is the row's own, for its mask.
@@ -127,7 +130,7 @@ class RowDecoder {
     return tensor.row(row);
   }
 
-  /// Every action is allowed, and nothing of `info` is known.
+  /// Also writes a mask that allows every action, and NaN for the targets from `info`.
   void decode_parts(std::vector<TensorRows>& tensors, std::size_t row, std::span<float> result) {
     for (std::size_t index = 0; index < tensors.size(); ++index) {
       const ObservationPart& part = spaces_.observation[index];
@@ -165,7 +168,7 @@ class RowDecoder {
   RowLayout layout_;
   TensorRows actions_, rewards_, terminals_, timeouts_;
   std::vector<TensorRows> parts_, next_parts_;
-  std::optional<TensorRows> masks_;
+  std::optional<TensorRows> masks_, next_masks_;
 };
 
 }  // namespace
@@ -188,6 +191,8 @@ void DatasetFile::check_tensors() {
   for (const char* name : {names::rewards, names::terminals, names::timeouts}) take(all, name, {});
   if (spaces_.has_action_mask && all.contains(names::action_masks))
     take(all, names::action_masks, {spaces_.row_layout().mask.size});
+  if (spaces_.has_action_mask && has_next_ && all.contains(names::next_action_masks))
+    take(all, names::next_action_masks, {spaces_.row_layout().mask.size});
   ignored_ = names_in(all);
 }
 

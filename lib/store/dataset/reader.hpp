@@ -18,6 +18,7 @@ class DatasetFile {
 
   const Path& path() const { return path_; }
   bool has_next_observations() const { return has_next_; }
+  bool has(const std::string& tensor) const { return tensors_.contains(tensor); }
   /// The tensors that mean nothing here.
   const Names& ignored() const { return ignored_; }
   /// Of the tensors that are read, after earlier bytes with the checksum `so_far`.

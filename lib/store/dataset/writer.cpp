@@ -42,8 +42,9 @@ DatasetWriter::DatasetWriter(Spaces spaces)
   columns_.push_back({names::rewards, ElementType::f32, {}});
   columns_.push_back({names::terminals, ElementType::boolean, {}});
   columns_.push_back({names::timeouts, ElementType::boolean, {}});
-  if (layout_.mask.size > 0)
-    columns_.push_back({names::action_masks, ElementType::boolean, {layout_.mask.size}});
+  if (layout_.mask.size == 0) return;
+  for (const char* name : {names::action_masks, names::next_action_masks})
+    columns_.push_back({name, ElementType::boolean, {layout_.mask.size}});
 }
 
 void DatasetWriter::add(std::size_t episode, const Transition& step) {
@@ -63,7 +64,10 @@ void DatasetWriter::add(std::size_t episode, const Transition& step) {
        {static_cast<float>(step.reward), step.done == DoneType::terminated ? 1.0F : 0.0F,
         step.done == DoneType::truncated ? 1.0F : 0.0F})
     add_next_column({&value, 1});
-  if (layout_.mask.size > 0) add_next_column(layout_.mask.of(step.observation));
+  if (layout_.mask.size > 0) {
+    add_next_column(layout_.mask.of(step.observation));
+    add_next_column(layout_.mask.of(step.next_observation));
+  }
   ++steps_;
 }
 

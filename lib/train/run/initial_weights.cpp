@@ -87,7 +87,9 @@ Weights initial_weights(const Plan& plan, Log& log) {
   Weights weights{plan.architecture.initial_parameters(plan.seed() / "parameters"),
                   preprocess.normalizers(plan.spaces), plan.trained_on};
   if (plan.config.run.init_from) load_initial_weights(plan, weights, log);
-  if (plan.data && preprocess.learns())
+  const bool keeps_loaded = plan.config.run.init_from && preprocess.freeze_normalizers;
+  if (plan.data && (preprocess.normalize_observations || preprocess.normalize_rewards) &&
+      !keeps_loaded)
     plan.data->update(weights.normalizers, preprocess, plan.config.algorithm->gamma);
   return weights;
 }

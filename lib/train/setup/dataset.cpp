@@ -5,16 +5,67 @@
 #include "config/key_error.hpp"
 #include "rl/action_scale.hpp"
 #include "rl/normalizer_accumulator.hpp"
+#include "store/dataset/names.hpp"
 
 namespace rltrain {
 namespace {
+
+/// The name of the first part with a real outside its bounds. Empty if there is none.
+std::string find_stray_part(const Spaces& spaces, const RowLayout& layout,
+                            std::span<const float> observation) {
+  for (std::size_t index = 0; index < layout.parts.size(); ++index) {
+    const ObservationPart& part = spaces.observation[index];
+    if (part.type != ObservationPart::Type::real || part.low.empty()) continue;
+    const std::span<const float> values = layout.parts[index].of(observation);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (values[i] < part.low_at(i) || values[i] > part.high_at(i))
+        return dataset_names::observations(part);
+    }
+  }
+  return "";
+}
+
+/// Of data that can be learned from, but not as the user may think.
+void add_notices(Plan& plan) {
+  Config& config = plan.config;
+  const Dataset& data = *plan.data;
+  for (const DatasetFile& file : data.files()) {
+    const std::string path = file.path().string();
+    if (!file.ignored().empty())
+      config.notices.push_back(
+          fmt::format("{} also has {}, which nothing reads", path, join(file.ignored())));
+    if (plan.spaces.has_action_mask && !config.algorithm->capabilities().needs_data &&
+        (!file.has(dataset_names::action_masks) ||
+         (file.has_next_observations() && !file.has(dataset_names::next_action_masks)))) {
+      config.notices.push_back(fmt::format(
+          "{} lacks action_masks or next_action_masks, so targets may count forbidden actions",
+          path));
+    }
+  }
+  if (!data.stray_part().empty()) {
+    config.notices.push_back(
+        fmt::format("the data's '{}' leave the environment's bounds; they must be as it gives "
+                    "them, not normalised",
+                    data.stray_part()));
+  }
+  const Value* n_steps = config.resolved.find_path("algorithm.n_steps");
+  const bool needs_order = plan.architecture.graph().state_width > 0 ||
+                           config.algorithm->relabels_goals() ||
+                           (n_steps != nullptr && n_steps->integer() > 1);
+  if (needs_order && 2 * data.episodes() > data.steps()) {
+    config.notices.emplace_back(
+        "most of the data's episodes are one step long, as if its rows were shuffled; memory, "
+        "hindsight and n_steps need them in order");
+  }
+}
 
 void require_room(const Config& config, const Dataset& data) {
   const std::size_t needed = data.replay_capacity(config.env->count);
   if (config.is_offline() || needed <= config.algorithm->replay_size()) return;
   throw KeyError(
       "algorithm.replay",
-      fmt::format("'algorithm.replay' is too small for the data, which needs {}", needed));
+      fmt::format("'algorithm.replay' is too small for the data, which needs {}", needed),
+      "that is a place for each step, and one more for each episode");
 }
 
 void require_next_observations(const Config& config, const DatasetFile& file) {
@@ -48,15 +99,21 @@ std::shared_ptr<const Dataset> read_data(const Plan& plan) try {
 
 Dataset::Dataset(const Plan& plan)
     : spaces_(plan.spaces), rescales_actions_(plan.rescales_actions()) {
+  const RowLayout layout = spaces_.row_layout();
   std::uint32_t crc = 0;
   for (const Path& path : plan.config.data->paths) {
     const DatasetFile& file = files_.emplace_back(path, spaces_);
     const std::size_t steps_before = steps_;
-    file.for_each_step([this](const Transition& step) {
+    file.for_each_step([&](const Transition& step) {
+      if (stray_part_.empty()) stray_part_ = find_stray_part(spaces_, layout, step.observation);
       ++steps_;
       episodes_ += step.starts ? 1 : 0;
     });
-    if (steps_ == steps_before) throw Failure(path.string() + " has no step to learn from");
+    if (steps_ == steps_before) {
+      throw Failure(
+          path.string() +
+          " has no step to learn from; a row that times out counts only with next_observations");
+    }
     crc = file.checksum(crc);
   }
   checksum_ = fmt::format("{:08x}", crc);
@@ -109,12 +166,8 @@ void attach_data(Plan& plan) try {
   Config& config = plan.config;
   if (!config.data) return;
   plan.data = read_data(plan);
-  for (const DatasetFile& file : plan.data->files()) {
-    require_next_observations(config, file);
-    if (file.ignored().empty()) continue;
-    config.notices.push_back(fmt::format("{} also has {}, which nothing reads",
-                                         file.path().string(), join(file.ignored())));
-  }
+  for (const DatasetFile& file : plan.data->files()) require_next_observations(config, file);
+  add_notices(plan);
   require_room(config, *plan.data);
   pin(config, *plan.data);
 } catch (const KeyError& error) {

@@ -13,6 +13,10 @@ class Dataset {
 
   const std::string& checksum() const { return checksum_; }
   const std::vector<DatasetFile>& files() const { return files_; }
+  std::size_t steps() const { return steps_; }
+  std::size_t episodes() const { return episodes_; }
+  /// The first part of the observation, if any, with a value outside its bounds.
+  const std::string& stray_part() const { return stray_part_; }
   /// The least capacity of a replay that holds it all, in so many rings.
   std::size_t replay_capacity(std::size_t num_envs) const;
 
@@ -29,7 +33,7 @@ class Dataset {
   bool rescales_actions_;
   std::vector<DatasetFile> files_;
   std::size_t steps_ = 0, episodes_ = 0;
-  std::string checksum_;
+  std::string checksum_, stray_part_;
 };
 
 /// Reads the config's [data], if it has any, and records its checksum. Throws UsageError.

@@ -92,6 +92,7 @@ def test_a_sweep_reaches_into_a_loss():
         ("paid.loss=cross_entropy", "a reward is no choice", 2),
         ("paid.size=2", "only a target in info needs a size", 2),
         ("paid.output=value", "'value' is already an output", 2),
+        ("paid.output=features", "has given to another layer", 2),
         ("colour.target=observation", "'observation.x' is not Discrete", 2),
         ("sign.size=1", "needs the number of classes", 2),
         ("target=reward", "[algorithm.auxiliary.NAME]", 2),

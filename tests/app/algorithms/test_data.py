@@ -300,12 +300,45 @@ def test_choices_and_masks_are_checked():
         assert cause in said and "row 2 of" in said
 
 
+def test_shuffled_rows_with_masks_bootstrap_only_from_allowed_actions():
+    """Only action 0 is allowed, and it earns -1 for ever. The others keep their initial value."""
+    mask = np.tile(np.arange(6) == 0, (8, 1))
+    data = {"observations": np.arange(8) % 2, "next_observations": np.arange(8) // 4}
+    data |= {"actions": np.zeros(8), "rewards": -np.ones(8), "action_masks": mask}
+    data |= {"terminals": np.zeros(8), "timeouts": np.zeros(8)}
+    taxi = ["env={kind='gymnasium', id='Taxi-v3'}", "eval.episodes=0", "network.hidden=[]"]
+    learning = ["algorithm={gamma=0.5, target_every=20}", "optimizer.lr=1e-2", "run.steps=1000"]
+    save_file(data, DATA)
+    said = rltrain(*command("dqn", "CartPole-v1", *taxi, *QUICK[:1], out="a"))
+    assert "lacks action_masks or next_action_masks" in said.stderr
+    save_file(data | {"next_action_masks": mask}, DATA)
+    assert "warning" not in rltrain(*command("dqn", "CartPole-v1", *taxi, *learning)).stderr
+    assert metrics_of(RUN)[-1]["action_value"] == pytest.approx(-2, abs=0.05)
+
+
+def test_data_that_is_shuffled_or_out_of_bounds_is_warned_of():
+    save_file({name: rows[::-1].copy() for name, rows in random_steps().items()}, DATA)
+    for memory in ("none", "gru"):
+        settings = [*QUICK, f"network.memory={memory}", "env.kind=gymnasium", "env.id=Pendulum-v1"]
+        said = rltrain(*command("bc", "Pendulum-v1", *settings, out=memory)).stderr
+        assert ("as if its rows were shuffled" in said) == (memory == "gru")
+        assert "'observations' leave the environment's bounds" in said
+
+
+def test_frozen_normalisers_keep_the_statistics_of_the_data():
+    save_file(random_steps(), DATA)
+    frozen = "env={normalize_observations=true, freeze_normalizers=true}"
+    rltrain(*command("sac", "Pendulum-v1", *QUICK, frozen, "data.use=prefill"))
+    mean = tensors_of(RUN / "checkpoints/last.safetensors")["normalizer.observation.mean"]
+    assert mean == pytest.approx(random_steps()["observations"].mean(axis=0))
+
+
 @pytest.mark.parametrize("content", [b"", b"PK\x03\x04" + bytes(99), None])
 def test_a_file_that_is_no_dataset_is_named(content):
     save_file(random_steps(), DATA)
     DATA.write_bytes(DATA.read_bytes()[:-9] if content is None else content)
     said = rltrain(*command("bc", "Pendulum-v1"), status=2).stderr
-    assert "data.safetensors is not a whole safetensors file" in said
+    assert "data.safetensors is no safetensors file, or is cut short" in said
 
 
 @pytest.mark.parametrize(

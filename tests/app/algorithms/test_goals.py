@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import CONFIGS, SUPPORT, metrics_of, rltrain, rltrain_json, sets, train
+from harness import CONFIGS, SUPPORT, metrics_of, results_of, rltrain, rltrain_json, sets, train
 
 pytestmark = pytest.mark.usefixtures("python_on_path")
 RUN = Path("run")
@@ -49,6 +49,21 @@ def test_a_vector_environment_reports_its_successes_too(reach, mode):
     assert successes > 0
 
 
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_hindsight_learns_in_a_vector_environment(reach, mode):
+    vector = f"env={{id='goal_envs:reach_vector', vector=true, count=2, options.mode='{mode}'}}"
+    done = rltrain(*reach, *sets(vector, "run.steps=7000"))
+    assert "warning" not in done.stderr
+    assert results_of(RUN)["final"]["holdout"]["is_success"] > 0.9
+    shaped = rltrain("run", "reach.toml", *sets(vector, "env.options.doubled=true"))
+    assert "a step earned -2, but compute_reward gives -1" in shaped.stderr
+
+
+def test_hindsight_needs_the_observation_at_a_termination(reach):
+    done = rltrain(*reach, *sets("env.id=goal_envs:NoLastObservation"), status=1)
+    assert "hindsight needs the goal that it achieved" in done.stderr
+
+
 def test_rewards_that_the_goals_do_not_explain_are_warned_of(reach):
     done = rltrain(*reach, *sets("env.train_wrappers=['goal_envs:Doubled']"))
     assert "a step earned -2, but compute_reward gives -1" in done.stderr
@@ -56,6 +71,7 @@ def test_rewards_that_the_goals_do_not_explain_are_warned_of(reach):
 
 def test_a_compute_reward_that_takes_no_batch_is_named(reach):
     done = rltrain(*reach, *sets("env.id=goal_envs:OneAtATime"), status=1)
+    assert "failed at step 1:" in done.stderr
     assert "it must return a reward for each" in done.stderr
 
 

@@ -50,13 +50,20 @@ class NoMethod(Reach):
     compute_reward = None
 
 
+class NoLastObservation(Reach):
+    def step(self, action):
+        return (None, -1.0, True, False, {}) if self.steps == 3 else super().step(action)
+
+
 class Doubled(gymnasium.RewardWrapper):
     def reward(self, reward):
         return 2 * reward
 
 
-def reach_vector(num_envs, mode):
-    return gymnasium.vector.SyncVectorEnv([Reach] * num_envs, autoreset_mode=mode)
+def reach_vector(num_envs, mode, doubled=False):
+    return gymnasium.vector.SyncVectorEnv(
+        [lambda: Doubled(Reach()) if doubled else Reach()] * num_envs, autoreset_mode=mode
+    )
 
 
 class Dial(gymnasium.Env):

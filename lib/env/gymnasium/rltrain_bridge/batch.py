@@ -76,6 +76,9 @@ class Batch:
         try:
             self.final.write_parts(index, observation)
         except EnvError as error:
+            if self.goals:
+                needed = "hindsight needs the goal that it achieved"
+                raise EnvError(f"as an episode terminated, {error.env_error}; {needed}") from None
             if observation is not None and not self.has_warned_of_terminal:
                 self.has_warned_of_terminal = True
                 ignored = "that observation is not needed, so it is ignored"

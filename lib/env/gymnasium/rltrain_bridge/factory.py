@@ -2,7 +2,7 @@
 
 A recipe has `id` and `options`, and may have `path`, `working_directory`, `vector`, `preset`,
 `wrappers`, `train_wrappers`, `is_training`, `observe`, `metrics`, `constants`, `attributes`,
-`find_masks`, `seed_globals` and `record_video`.
+`find_masks`, `seed_globals`, `needs_goals`, `info_keys` and `record_video`.
 """
 
 from __future__ import annotations

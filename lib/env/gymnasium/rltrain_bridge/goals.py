@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ CHECKED_STEPS = 100
 
 
 def find_method(env: Any, name: str) -> Callable[..., Any] | None:
-    """The outermost wrapper's that has one, or else the environment's."""
+    """The outermost wrapper's that has one, or else the environment's. A SyncVectorEnv has that of
+    its first copy."""
     while env is not None and not callable(getattr(env, name, None)):
-        env = getattr(env, "env", None)
+        env = getattr(env, "env", None) or next(iter(getattr(env, "envs", [])), None)
     return getattr(env, name, None)
 
 
@@ -67,11 +68,12 @@ class Goals:
 
     def check_step(self, observation: Any, reward: float, notify: Notify) -> None:
         """Warns if a real step's reward is not compute_reward's, as after a shaping wrapper."""
-        if self.unchecked_steps == 0 or observation is None:
+        if self.unchecked_steps == 0 or not isinstance(observation, Mapping):
             return
         self.unchecked_steps -= 1
-        achieved, desired = (np.array([observation[f"{k}_goal"]]) for k in ("achieved", "desired"))
-        computed = self.rewards(achieved, desired).item()
+        # Twice over, so that a function which takes no batch fails at once.
+        goals = (np.array([observation[key]] * 2) for key in ("achieved_goal", "desired_goal"))
+        computed = self.rewards(*goals).item(0)
         if not math.isclose(computed, reward, rel_tol=1e-4, abs_tol=1e-6):
             self.unchecked_steps = 0
             notify(

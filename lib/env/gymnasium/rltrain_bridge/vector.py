@@ -109,7 +109,7 @@ class SingleCopy(gymnasium.Env):  # type: ignore[type-arg]
     """A vector environment of size 1, so that evaluation can seed and end each episode alone."""
 
     def __init__(self, vector: Vector) -> None:
-        self.vector = vector
+        self.vector, self.env = vector, vector.env
         self.observation_space = vector.env.single_observation_space
         self.action_space = vector.env.single_action_space
         self.metadata = vector.env.metadata

@@ -54,6 +54,8 @@ class VectorBatch(Batch):
         )
         if self.metrics:
             self.add_metrics(info, ended)
+        if self.goals and self.goals.unchecked_steps and not shared.dones[0]:
+            self.goals.check_step(unbatch(observations, 0), shared.rewards[0], self.notify)
         if not ended.any():
             self.write(observations, info)
         elif self.vector.mode == SAME_STEP:
