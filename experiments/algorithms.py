@@ -76,7 +76,7 @@ def table(*rows: tuple[str, int] | tuple[str, int, str]) -> Callable[[], None]:
 
 
 PARTS = {
-    "sac": table(("sac-halfcheetah-large", 2)),
+    "sac": table(("sac-halfcheetah-large", 1)),
     "td7": table(("td7-halfcheetah", 2), ("td7-ant", 1)),
     "pqn": table(("pqn", 5)),
     "minatar": table(("pqn-minatar", 1)),

@@ -54,22 +54,20 @@ def test_each_kind_of_target_is_learned(assignments):
 def test_a_head_on_the_actor_of_td3_trains_the_actors_layers(weight):
     """The actor's own loss cannot reach `body`, since the layer above it is frozen at 0."""
     Path("own.toml").write_text(
-        f"""env.id = "Pendulum-v1"
+        """env.id = "Pendulum-v1"
         run.steps = 300
-        eval = {{ every = 300, episodes = 1 }}
-        algorithm = {{ kind = "td3", batch = 8 }}
+        eval = { every = 300, episodes = 1 }
+        algorithm = { kind = "td3", batch = 8 }
         [network.layers]
-        body = {{ input = "observation", size = 4 }}
-        policy = {{ input = "body", gain = 0, frozen = true }}
-        guess = {{ input = "body" }}
+        body = { input = "observation", size = 4 }
+        policy = { input = "body", gain = 0, frozen = true }
+        guess = { input = "body" }
         q1.input = "action"
         q2.input = "action"
-        """.replace(
-            "batch = 8",
-            f"batch = 8, auxiliary.a = {{ output = 'guess', target = 'reward', weight = {weight} }}",
-        )
+        """
     )
-    rltrain("run", "own.toml", "--out", RUN)
+    head = f"algorithm.auxiliary.a={{output='guess', target='reward', weight={weight}}}"
+    rltrain("run", "own.toml", "--out", RUN, *sets(head))
     saved = tensors_of(RUN / "checkpoints/last.safetensors")
     assert [saved[f"params.{name}.bias"].any() for name in ("body", "guess")] == [weight > 0] * 2
 

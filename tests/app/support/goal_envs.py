@@ -6,7 +6,7 @@ from gymnasium import spaces
 
 
 class Reach(gymnasium.Env):
-    """A point in a square, with Gymnasium-Robotics' goal interface. Reaching the goal terminates."""
+    """A point in a square, with Gymnasium-Robotics' goal interface. Success terminates."""
 
     action_space = spaces.Box(-1, 1, (2,))
     observation_space = spaces.Dict(
@@ -67,7 +67,7 @@ def reach_vector(num_envs, mode, doubled=False):
 
 
 class Dial(gymnasium.Env):
-    """Shows a number and a colour. Each step's info, but no reset's, has functions of the number."""
+    """Shows a number and a colour. A step's info, but no reset's, has functions of the number."""
 
     action_space = spaces.Discrete(2)
     observation_space = spaces.Dict({"x": spaces.Box(-1, 1, (1,)), "colour": spaces.Discrete(3)})
