@@ -224,14 +224,16 @@ TEST_CASE("worker: a round allocates nothing in the steady state") {
         continue;
       // Its learner is an off-policy one, and its source does nothing.
       if (capabilities_of(algorithm).needs_data) continue;
-      const Plan plan = make_plan(config_with(
-          {"algorithm.kind=" + algorithm.name, sync,
-           capabilities_of(algorithm).actions == Capabilities::Actions::one_discrete
-               ? "env.id=MountainCar-v0"
-               : "env.id=Pendulum-v1",
-           algorithm.name == "td7" ? "algorithm={rollout=30, warmup=100, target_every=7}"
-                                   : "algorithm.rollout=30",
-           "env.count=3", "env.normalize_observations=true"}));
+      const Plan plan = make_plan(
+          config_with({"algorithm.kind=" + algorithm.name, sync,
+                       capabilities_of(algorithm).actions == Capabilities::Actions::one_discrete
+                           ? "env.id=MountainCar-v0"
+                           : "env.id=Pendulum-v1",
+                       algorithm.name == "td7"
+                           ? "algorithm={rollout=30, warmup=100, target_every=7, embedding=8}"
+                           : "algorithm.rollout=30",
+                       "network={hidden=[16, 16], chunk=128}", "env.count=3",
+                       "env.normalize_observations=true"}));
       SyncFixture fixture(plan);
       Requests requests;
       Worker worker(plan, *fixture.group, 0, 0, [&](WorkerContext context, Recorder& recorder) {
