@@ -15,8 +15,8 @@ using TargetKind = AuxiliaryTask::TargetKind;
 
 constexpr std::string_view info_prefix = "info.", next_prefix = "next_";
 
-std::optional<TargetKind> kind_of_target(const std::string& target) {
-  const std::string first = target.substr(0, target.find('.'));
+std::optional<TargetKind> kind_of_target(std::string_view target) {
+  const std::string_view first = target.substr(0, target.find('.'));
   if (target.starts_with(info_prefix) && target != info_prefix) return TargetKind::info;
   if (target == "reward") return TargetKind::reward;
   if (first == "observation") return TargetKind::observation;

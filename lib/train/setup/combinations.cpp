@@ -52,6 +52,13 @@ void check_auxiliary(const Config& config) {
   for (const AuxiliaryTask& task : config.algorithm->auxiliary.tasks()) {
     if (!config.algorithm->capabilities().auxiliary_losses)
       throw KeyError("algorithm.auxiliary", config.algorithm->kind + " takes no auxiliary losses");
+    // A replay's batch tells of a termination only by a discount of 0.
+    if (task.target_kind() == AuxiliaryTask::TargetKind::next_observation &&
+        config.algorithm->replay_size() > 0 && config.algorithm->gamma == 0) {
+      throw KeyError(
+          task.key("target"),
+          "with a replay, predicting the next observation needs 'algorithm.gamma' above 0");
+    }
     if (task.target_kind() != AuxiliaryTask::TargetKind::info) continue;
     if (!config.env->reports_each_step()) {
       throw KeyError(task.key("target"), config.env->id + " has no info at each step",

@@ -106,3 +106,8 @@ def test_a_mistake_is_named(assignment, cause, status):
 def test_a_native_task_has_no_info():
     done = rltrain("run", "ppo", *sets("algorithm.auxiliary.a.target=info.x"), status=2)
     assert "CartPole-v1 has no info at each step" in done.stderr
+
+
+def test_a_replay_without_a_discount_cannot_predict_the_next_observation():
+    done = rltrain(*COMMAND, *sets("algorithm={kind='dqn', gamma=0}"), status=2)
+    assert "needs 'algorithm.gamma' above 0" in done.stderr
