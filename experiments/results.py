@@ -1,4 +1,4 @@
-"""Trains every shipped config over seeds 1 and up, and rewrites their rows in docs/results.md.
+"""Trains the shipped configs over seeds 1 and up, and rewrites their rows in docs/results.md.
 
 Runs are kept in runs/results, and a second call goes on from there: delete it after a change.
 """
