@@ -37,6 +37,8 @@ Value::Array describe_general() {
   Config config;
   BackTranslationOptions back_translation;
   DatasetOptions data;
+  AgentOptions agents;
+  SelfPlayOptions self_play;
   AuxiliaryTask auxiliary;
   SweepOptions sweep;
   return {
@@ -46,6 +48,9 @@ Value::Array describe_general() {
       describe_entry("data", "data", "Learn from recorded steps", data),
       describe_entry("back_translation", "back_translation",
                      "Also train on a speaker's instructions", back_translation),
+      describe_entry("agents", "agents", "The policies of several agents", agents),
+      describe_entry("self_play", "self_play", "Train against past policies, in a two-player game",
+                     self_play),
       describe_entry("eval", "eval", "Scoring, and picking the best checkpoint", config.eval),
       describe_entry("checkpoint", "checkpoint", "What is saved, and how often", config.checkpoint),
       describe_entry("log", "log", "Training metrics", config.log),

@@ -3,11 +3,10 @@
 Runs are kept in runs/algorithms, and a second call goes on from there: delete it after a change.
 """
 
-import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from driver import BINARY, ROOT, Results, output_of, print_header, print_row, run_command
+from driver import BINARY, ROOT, Results, output_of, print_header, print_row, run_command, run_parts
 
 RUNS = ROOT / "runs" / "algorithms"
 
@@ -77,7 +76,7 @@ def table(*rows: tuple[str, int] | tuple[str, int, str]) -> Callable[[], None]:
 
 PARTS = {
     "sac": table(("sac-halfcheetah-large", 1)),
-    "td7": table(("td7-halfcheetah", 2), ("td7-ant", 1)),
+    "td7": table(("td7-halfcheetah", 2), ("td7-ant", 1, "network.precision=bf16")),
     "pqn": table(("pqn", 5)),
     "minatar": table(("pqn-minatar", 1)),
     "bits": table(("dqn-bitflip", 3), ("dqn-bitflip", 3, "algorithm.hindsight=0")),
@@ -87,16 +86,5 @@ PARTS = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default, all")
-    parts = parser.parse_args().parts or list(PARTS)
-    if unknown := set(parts) - set(PARTS):
-        parser.error(f"there is no part {', '.join(sorted(unknown))}")
-    for part in parts:
-        PARTS[part]()
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, PARTS)

@@ -1,11 +1,12 @@
 """What the experiments share: running rltrain, and printing tables."""
 
+import argparse
 import json
 import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,18 @@ def print_header(*titles: str) -> None:
 
 def print_row(*cells: object) -> None:
     print(format_row(cells), end="", flush=True)
+
+
+def run_parts(description: str | None, parts: Mapping[str, Callable[[], None]]) -> None:
+    """Runs those that the command line names."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default, all")
+    names = parser.parse_args().parts or list(parts)
+    if unknown := set(names) - set(parts):
+        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    for name in names:
+        parts[name]()
+        print()
 
 
 def print_machine() -> None:

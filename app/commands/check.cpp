@@ -5,7 +5,7 @@
 
 #include "base/text/quantities.hpp"
 #include "command.hpp"
-#include "env/env_check.hpp"
+#include "env/probe/env_check.hpp"
 #include "rl/spaces_json.hpp"
 #include "terminal/table.hpp"
 #include "train/run/start_settings.hpp"
@@ -26,7 +26,10 @@ class CheckCommand final : public Command {
     const Plan plan = plan_new_run(resolve_config(load_layers(paths_, assignments_)));
     context.log.warn_of(plan.config.notices);
     const EnvOptions& env = *plan.config.env;
-    const EnvCheck checked = check_env(env, {plan.seed(), plan.config.sync->timeout});
+    const EnvCheckRequest request{plan.seed(), plan.config.sync->timeout};
+    const EnvCheck checked = plan.config.is_multi_agent()
+                                 ? check_agents(env, plan.spaces(), request)
+                                 : check_env(env, request);
 
     Value::Array findings;
     std::vector<Names> rows;
@@ -40,13 +43,15 @@ class CheckCommand final : public Command {
                       fmt::format("{} steps/s with env.count = {}, without a policy",
                                   format_count(std::llround(*rate)), env.count)});
     }
+    Names spaces;
+    for (const PolicySpaces& policy : checked.spaces) spaces.push_back(describe(policy));
     context.print(Value::table({{"id", env.id},
                                 {"passed", checked.has_passed()},
                                 {"spaces", to_value(checked.spaces)},
                                 {"findings", findings},
                                 {"players", checked.players},
                                 {"steps_per_second", encode(checked.steps_per_second)}}),
-                  fmt::format("{}: {}\n{}", env.id, describe(checked.spaces), format_table(rows)));
+                  fmt::format("{}: {}\n{}", env.id, join(spaces, "; "), format_table(rows)));
     return checked.has_passed() ? 0 : 1;
   }
 

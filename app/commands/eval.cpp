@@ -12,6 +12,8 @@
 #include "train/eval/criterion.hpp"
 #include "train/eval/evaluator.hpp"
 #include "train/eval/score_labels.hpp"
+#include "train/run/attach_opponent.hpp"
+#include "train/setup/opponent.hpp"
 
 namespace rltrain {
 namespace {
@@ -22,8 +24,8 @@ void require_same_policy(const Config& saved, const Config& config) {
   const Names computing{"network.backend", "network.device", "network.precision", "network.chunk"};
   for (const std::string& key : changed_keys(saved.resolved, config.resolved)) {
     const bool is_network = key.starts_with("network.") && !find_name(computing, key);
-    if (!is_network && !key.starts_with("env.normalize") && key != "algorithm.kind" &&
-        key != "env.rescale_actions")
+    if (!is_network && !key.starts_with("env.normalize") && !key.starts_with("agents.") &&
+        key != "algorithm.kind" && key != "env.rescale_actions")
       continue;
     throw UsageError(
         fmt::format("'{}' is part of the saved policy, so --set cannot change it here", key));
@@ -65,6 +67,17 @@ std::string describe_search(const EvalRequest& request) {
   return text + "\n";
 }
 
+/// Without chance in the game or in either player, the games in one seat are all the same.
+bool repeats_two_games(const Plan& plan, const EvalRequest& request, const EvalResult& score) {
+  if (!plan.opponent || !plan.opponent->trained || request.mode != Mode::greedy) return false;
+  for (std::size_t game = 2; game < request.episodes; ++game) {
+    if (score.returns[game] != score.returns[game - 2] ||
+        score.lengths[game] != score.lengths[game - 2])
+      return false;
+  }
+  return request.episodes > 2;
+}
+
 class EvalCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
@@ -73,6 +86,8 @@ class EvalCommand final : public Command {
     arguments.option("--seed", "S", seed_, "For other episodes than the run's");
     arguments.option("--split", "NAME", split_, "One of the run's splits, or holdout");
     arguments.option("--mode", "greedy|sample|beam", mode_, "By default the run's");
+    arguments.option("--opponent", "random|minimax-N|CHECKPOINT", opponent_,
+                     "For two players: who takes the other seat; by default eval.opponent");
     arguments.option("--beam-width", "K", beam_width_,
                      "Implies --mode beam; by default eval.beam_width");
     arguments.option("--rescore", "SPEAKER", rescore_,
@@ -94,7 +109,7 @@ class EvalCommand final : public Command {
     const Path path = checkpoint_at(path_, context.log);
     const Checkpoint checkpoint = read_sound_checkpoint(path);
     const Config saved = resolve_config({saved_layer(checkpoint.config, path.string())});
-    const Plan plan = plan_of(checkpoint, path, overrides(saved));
+    Plan plan = plan_of(checkpoint, path, overrides(saved));
     require_same_policy(saved, plan.config);
     const std::string split = choose_split(plan.config);
     const EnvOptions& env = plan.config.env_of(split);
@@ -102,27 +117,35 @@ class EvalCommand final : public Command {
     context.log.warn_of(plan.config.notices);
 
     require_backend(plan);
+    attach_opponent(plan);
     const Weights weights = load_weights(plan, checkpoint);
-    Evaluator evaluator(plan, split, heartbeat_);
-    const EpisodeDataset* dataset = evaluator.dataset();
-    EvalRequest request = make_request(evaluator, split, env, context.log);
+
+    const std::unique_ptr<Evaluator> evaluator = make_evaluator(plan, split, heartbeat_);
+    const EpisodeDataset* dataset = evaluator->dataset();
+    EvalRequest request = make_request(*evaluator, split, env, context.log);
     const std::optional<Speaker> speaker = read_speaker(plan.config, split, context.log);
     if (speaker) {
       context.log.warn_of(speaker->notices);
       request.rescoring = {&*speaker, speaker_weight()};
     }
-    if (video_) record_video(plan, weights, request);
+    if (video_) write_output(*video_, evaluator->record_video(weights, request));
     EvalObserver observer{.warn = [&](const std::string& text) { context.log.warn(text); }};
-    DatasetWriter recording(plan.spaces);
-    if (record_) observer.on_transition = std::bind_front(&DatasetWriter::add, &recording);
-    const EvalResult score = evaluator.score(weights, request, observer);
+    std::optional<DatasetWriter> recording;
+    if (record_)
+      observer.on_transition =
+          std::bind_front(&DatasetWriter::add, &recording.emplace(plan.policy().spaces));
+    const EvalResult score = evaluator->score(weights, request, observer);
     if (record_) {
-      recording.write(*record_, Value::table({{"env", env.id}}));
+      recording->write(*record_, Value::table({{"env", env.id}}));
       context.log.info(fmt::format("wrote {} steps to {}",
-                                   format_count(static_cast<std::int64_t>(recording.steps())),
+                                   format_count(static_cast<std::int64_t>(recording->steps())),
                                    *record_));
     }
     if (const auto warning = score.warning(plan.config.eval)) context.log.warn(*warning);
+    if (repeats_two_games(plan, request, score))
+      context.log.warn(
+          "both sides are greedy, so they may be playing the same two games over and over; try "
+          "--mode sample");
     if (request.artifact)
       write_output(*submissions_.at(dataset->submission), to_json(score.artifacts) + "\n");
 
@@ -133,6 +156,7 @@ class EvalCommand final : public Command {
     Value document = Value::table({{"step", checkpoint.step}, {"split", split}});
     label_mode(document, request.mode, request.beam_width);
     if (speaker) document.set("rescored_by", speaker->identity()).set("weight", speaker_weight());
+    if (plan.opponent) document.set("opponent", plan.opponent->identity);
     document.set(leakage_key, has_leakage);
     document.set("episodes", request.episodes);
     document.set("metrics", is_scored ? score.metrics() : Value::table());
@@ -140,10 +164,12 @@ class EvalCommand final : public Command {
     const std::string result =
         is_scored ? describe(document.at("metrics"))
                   : fmt::format("no score, since the split has no {}", dataset->labels);
-    context.print(document,
-                  fmt::format("{} ({} of {}, split {}{}, step {})\n{}", result, describe(request),
-                              env.id, split, has_leakage ? fmt::format(" {}", leakage_note) : "",
-                              format_count(checkpoint.step), describe_search(request)));
+    context.print(
+        document,
+        fmt::format("{} ({} of {}{}, split {}{}, step {})\n{}", result, describe(request), env.id,
+                    plan.opponent ? " against " + describe_opponent(plan.opponent->identity) : "",
+                    split, has_leakage ? fmt::format(" {}", leakage_note) : "",
+                    format_count(checkpoint.step), describe_search(request)));
     return 0;
   }
 
@@ -152,6 +178,9 @@ class EvalCommand final : public Command {
   /// not list.
   Value overrides(const Config& saved) const {
     Value layer = parse_assignments(assignments_);
+    if (opponent_) {
+      assign(layer, parse_assignments({"eval.opponent=" + to_inline_toml(*opponent_)}));
+    }
     if (const Value* env = layer.find("env")) refuse_training_keys(*env, "env");
     if (saved.env->metadata().splits.empty()) return layer;
     if (layer.find_path("env.options.split") != nullptr)
@@ -175,7 +204,10 @@ class EvalCommand final : public Command {
       throw UsageError(
           fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
     const bool writes_submission = check_submission(evaluator.dataset(), env);
-    if (video_) check_output_path("--video", *video_, {".gif"});
+    if (video_) check_video_path();
+    if (record_ && env.metadata().is_multi_agent)
+      throw UsageError(
+          fmt::format("--record cannot be used with {}, which has several agents", env.id));
     if (record_) check_output_path("--record", *record_, {".safetensors"});
 
     EvalRequest request = evaluator.default_request(split);
@@ -234,20 +266,15 @@ class EvalCommand final : public Command {
     return weight;
   }
 
-  void record_video(const Plan& plan, const Weights& weights, EvalRequest request) {
+  void check_video_path() const {
+    check_output_path("--video", *video_, {".gif"});
     if (lowercase(Path(*video_).extension().string()) != ".gif")
       throw UsageError(fmt::format("--video {}: it writes a GIF, so name a .gif", *video_));
-    VideoRecorder recorder =
-        plan.config.env_of(request.split).record_video(plan.config.sync->timeout);
-    Evaluator evaluator(plan, request.split, heartbeat_, std::move(recorder.environment), 1);
-    request.episodes = 1;
-    evaluator.score(weights, request);
-    write_output(*video_, recorder.encode_gif());
   }
 
   std::string path_;
   std::optional<std::string> episodes_, seed_, split_, mode_, beam_width_, video_, record_;
-  std::optional<std::string> rescore_, speaker_weight_;
+  std::optional<std::string> rescore_, speaker_weight_, opponent_;
   /// The file to write, by EpisodeDataset::submission.
   std::map<std::string, std::optional<std::string>> submissions_;
   bool trust_ = false;

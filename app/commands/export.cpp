@@ -74,6 +74,7 @@ class ExportCommand final : public Command {
   void declare(Arguments& arguments) override {
     arguments.required("--checkpoint", path_, "A checkpoint file, or a run for its best");
     arguments.required("--out", out_, "The .onnx file to write");
+    arguments.option("--policy", "NAME", policy_, "Which one, if the run has several");
   }
 
   int execute(CommandContext& context) override {
@@ -83,39 +84,42 @@ class ExportCommand final : public Command {
       throw UsageError(fmt::format("--out {} would replace a checkpoint: name another", out_));
     const Checkpoint checkpoint = read_sound_checkpoint(path);
     const Plan plan = plan_of(checkpoint, path, Value::table());
-    const Weights weights = load_weights(plan, checkpoint);
-    Preprocessor preprocessor(plan.config.env->preprocess);
-    preprocessor.set_normalizers(weights.normalizers);
+    const std::size_t position = choose_policy(plan);
+    const PolicyPlan& policy = plan.policies[position];
+    const PolicyWeights weights = load_weights(plan, checkpoint).policies[position];
+    const Preprocessor preprocessor = weights.preprocessor(plan);
 
     onnx_data::Model model =
-        translate_policy({.graph = plan.architecture.greedy_subgraph(),
-                          .spaces = plan.spaces,
+        translate_policy({.graph = policy.architecture.greedy_subgraph(),
+                          .spaces = policy.spaces,
                           .parameters = weights.parameters,
                           .preprocessor = preprocessor,
                           .squashes = plan.config.algorithm->capabilities().squashes_actions,
                           .rescales = plan.rescales_actions()});
     const Value outside = outside_wrappers(plan.config);
-    const Value columns = action_columns(plan.spaces);
+    const Value columns = action_columns(policy.spaces);
     model.metadata = {{"env", plan.config.env->id},
                       {"step", std::to_string(checkpoint.step)},
-                      {"spaces", to_json(to_value(plan.spaces))},
+                      {"spaces", to_json(to_value(policy.spaces))},
                       {"action_columns", to_json(columns)},
                       {"action_repeat", std::to_string(plan.config.env->action_repeat)},
                       {"frame_stack", std::to_string(plan.config.env->frame_stack)}};
     if (const Value* own = outside.find("wrappers")) model.metadata["wrappers"] = to_json(*own);
+    if (!policy.name.empty()) model.metadata["policy"] = policy.name;
     write_output(out_, serialize_model(model));
 
     std::vector<Names> rows;
-    const Value document = Value::table({{"out", out_},
-                                         {"step", checkpoint.step},
-                                         {"opset", onnx_data::opset},
-                                         {"inputs", describe_ports("input", model.inputs, rows)},
-                                         {"outputs", describe_ports("output", model.outputs, rows)},
-                                         {"action_columns", columns},
-                                         {"outside", outside}});
+    Value document = Value::table({{"out", out_},
+                                   {"step", checkpoint.step},
+                                   {"opset", onnx_data::opset},
+                                   {"inputs", describe_ports("input", model.inputs, rows)},
+                                   {"outputs", describe_ports("output", model.outputs, rows)},
+                                   {"action_columns", columns},
+                                   {"outside", outside}});
+    if (!policy.name.empty()) document.set("policy", policy.name);
     std::string text = fmt::format("Wrote {} (opset {}, step {})\n{}", out_, onnx_data::opset,
                                    format_count(checkpoint.step), format_table(rows, "  "));
-    if (!plan.spaces.action.front().name.empty())
+    if (!policy.spaces.action.front().name.empty())
       text += fmt::format("The action's columns are {}\n", to_inline_toml(columns));
     for (const auto& [key, value] : outside.members())
       text += fmt::format("Not in the graph, so apply it yourself: {} = {}\n", key,
@@ -125,7 +129,22 @@ class ExportCommand final : public Command {
   }
 
  private:
+  std::size_t choose_policy(const Plan& plan) const {
+    Names names;
+    for (const PolicyPlan& policy : plan.policies) names.push_back(policy.name);
+    if (!policy_ && names.size() == 1) return 0;
+    if (!policy_)
+      throw UsageError(fmt::format("this checkpoint has the policies {}: choose one with --policy",
+                                   join(names)));
+    if (names.front().empty())
+      throw UsageError("this checkpoint has one policy, without a name: leave out --policy");
+    const auto exact = std::ranges::find(names, *policy_);
+    return exact != names.end() ? static_cast<std::size_t>(exact - names.begin())
+                                : decode_choice({*policy_, "--policy"}, names);
+  }
+
   std::string path_, out_;
+  std::optional<std::string> policy_;
 };
 
 }  // namespace

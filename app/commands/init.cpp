@@ -20,8 +20,8 @@ class InitCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.required("ENV", name_,
-                       "A native or Gymnasium id, module:Class, file.py:Class, a plug-in (.so) or "
-                       "a MuJoCo model (.xml)");
+                       "A native or Gymnasium id, module:Name or file.py:Name of a class or "
+                       "function, a plug-in (.so) or a MuJoCo model (.xml)");
     arguments.option("--algorithm", "KIND", algorithm_, "By default one that suits it");
     arguments.option("--out", "FILE", out_, "Write the config there, and not to stdout");
     arguments.assignments(assignments_);
@@ -137,8 +137,11 @@ class InitCommand final : public Command {
     config_.set("env.id",
                 is_file ? from_config(name_.substr(0, colon)) + name_.substr(colon) : name_);
     const Config draft = resolve_draft();
-    const Value found =
-        static_cast<const GymnasiumOptions&>(*draft.env).survey(draft.sync->timeout);
+    const auto* gymnasium = dynamic_cast<const GymnasiumOptions*>(draft.env.get());
+    if (gymnasium == nullptr) return;  // The user has set another kind.
+    const Value found = gymnasium->survey(draft.sync->timeout);
+    if (found.find("multi_agent") != nullptr)
+      return config_.set("env.kind", "pettingzoo", "it has several agents");
     if (found.at("id") != draft.env->id)
       config_.set("env.id", found.at("id"), "that package registers it");
     if (found.at("vector") == true) config_.set("env.vector", true, "it steps many copies at once");

@@ -65,24 +65,39 @@ Value describe_subgraph(const Graph& subgraph) {
   return Value::table({{"layers", names}, {"parameters", subgraph.parameter_count()}});
 }
 
-Value describe_plan(const Plan& plan) {
-  const Architecture& architecture = plan.architecture;
-  Value origins = Value::table();
-  for (const auto& [key, value] : flatten(plan.config.resolved))
-    origins.set(key, describe(value.origin));
+Value describe_policy(const PolicyPlan& policy) {
+  const Architecture& architecture = policy.architecture;
   const Value subgraphs = Value::table(
       {{"acting", describe_subgraph(architecture.graph().subgraph(architecture.request().acting))},
        {"learning", describe_subgraph(architecture.graph())},
        {"exporting", describe_subgraph(architecture.greedy_subgraph())}});
-  return Value::table({{"config", plan.config.resolved},
-                       {"origins", origins},
-                       {"spaces", to_value(plan.spaces)},
-                       {"layers", describe_layers(architecture.graph())},
-                       {"cuts", subgraphs},
-                       {"parameters", architecture.layout().count()},
-                       {"backend", architecture.backend_name()},
-                       {"backend_reason", architecture.backend_reason()},
-                       {"memory_bytes", estimate_memory(plan)}});
+  Value table = Value::table({{"spaces", to_value(policy.spaces)},
+                              {"layers", describe_layers(architecture.graph())},
+                              {"cuts", subgraphs},
+                              {"parameters", architecture.layout().count()}});
+  if (!policy.agents.empty()) table.set("agents", encode(policy.agents));
+  return table;
+}
+
+/// Named policies are under `policies`. The fields of a run's only policy are also at the top.
+Value describe_plan(const Plan& plan) {
+  Value origins = Value::table();
+  for (const auto& [key, value] : flatten(plan.config.resolved))
+    origins.set(key, describe(value.origin));
+  Value document = Value::table({{"config", plan.config.resolved}, {"origins", origins}});
+  Value named = Value::table();
+  for (const PolicyPlan& policy : plan.policies) {
+    const Value described = describe_policy(policy);
+    if (!policy.name.empty()) named.set(policy.name, described);
+    if (plan.policies.size() > 1) continue;
+    for (const auto& [key, value] : described.members()) document.set(key, value);
+  }
+  if (!named.members().empty()) document.set("policies", named);
+  document.set("parameters", plan.parameter_count());
+  document.set("backend", plan.any_architecture().backend_name());
+  document.set("backend_reason", plan.any_architecture().backend_reason());
+  document.set("memory_bytes", estimate_memory(plan));
+  return document;
 }
 
 std::string count_of(const Value& counted) {
@@ -115,24 +130,45 @@ Names layer_row(const Value& layer, const Value& subgraphs) {
           join(users, " ")};
 }
 
-std::string as_text(const Plan& plan, const Value& document) {
+std::string layer_table(const Value& policy) {
   std::vector<Names> layers{
       {"layer", "kind", "input", "shape", "activation", "parameters", "cuts"}};
-  for (const Value& layer : document.at("layers").items())
-    layers.push_back(layer_row(layer, document.at("cuts")));
+  for (const Value& layer : policy.at("layers").items())
+    layers.push_back(layer_row(layer, policy.at("cuts")));
+  return format_table(layers, "# ");
+}
+
+std::vector<Names> policy_facts(const PolicyPlan& policy, const Value& described) {
   Names subgraphs;
-  for (const auto& [name, subgraph] : document.at("cuts").members())
+  for (const auto& [name, subgraph] : described.at("cuts").members())
     subgraphs.push_back(fmt::format("{} {}", name, count_of(subgraph)));
-  std::vector<Names> facts{
-      {"spaces:", describe(plan.spaces)},
-      {"parameters:", fmt::format("{}; in layers for {}", count_of(document), join(subgraphs))},
-      {"back end:", fmt::format("{} ({})", plan.architecture.backend_name(),
-                                plan.architecture.backend_reason())},
-      {"memory:", "about " + format_bytes(estimate_memory(plan)) + " of buffers"}};
-  if (const Value* step = document.find("step"))
-    facts.push_back({"step:", format_count(step->integer())});
-  return fmt::format("{}\n{}#\n{}", to_toml(plan.config.resolved, ShowOrigins::yes),
-                     format_table(layers, "# "), format_table(facts, "# "));
+  std::vector<Names> facts;
+  if (!policy.name.empty()) facts.push_back({"policy:", policy.name});
+  // Written as TOML, so that no agent's name can end the comment.
+  if (!policy.agents.empty()) facts.push_back({"agents:", to_inline_toml(encode(policy.agents))});
+  facts.push_back({"spaces:", describe(policy.spaces)});
+  facts.push_back(
+      {"parameters:", fmt::format("{}; in layers for {}", count_of(described), join(subgraphs))});
+  return facts;
+}
+
+std::string as_text(const Plan& plan, const Value& document) {
+  std::string text = to_toml(plan.config.resolved, ShowOrigins::yes) + "\n";
+  for (const PolicyPlan& policy : plan.policies) {
+    const Value described = describe_policy(policy);
+    std::vector<Names> facts = policy_facts(policy, described);
+    const bool is_last = &policy == &plan.policies.back();
+    if (is_last) {
+      facts.push_back({"back end:", fmt::format("{} ({})", policy.architecture.backend_name(),
+                                                policy.architecture.backend_reason())});
+      facts.push_back({"memory:", "about " + format_bytes(estimate_memory(plan)) + " of buffers"});
+      if (const Value* step = document.find("step"))
+        facts.push_back({"step:", format_count(step->integer())});
+    }
+    text += fmt::format("{}#\n{}{}", layer_table(described), format_table(facts, "# "),
+                        is_last ? "" : "#\n");
+  }
+  return text;
 }
 
 class InspectCommand final : public Command {

@@ -11,12 +11,14 @@ class ActorNetwork {
  public:
   ActorNetwork(const ActorContext& context, const Names& heads);
 
+  /// Those of `envs` that must be run, valid until the next call.
+  std::span<const std::size_t> needed_rows(const ActionBatch& batch, Range envs);
+  /// The outputs have a row for each environment. That of an inactive one means nothing.
   std::span<const ConstMatrix> forward(const ParameterView& parameters, const ActionBatch& batch);
-  /// Runs only the rows in `env_indices`, which must be ascending. The other environments'
-  /// recurrent states do not change.
+  /// Runs only the rows in `env_indices`, which must be ascending.
   std::span<const ConstMatrix> forward(const ParameterView& parameters, const ActionBatch& batch,
                                        std::span<const std::size_t> env_indices);
-  /// The observations of the latest `forward`, one row for each row of its outputs.
+  /// The observations of the rows that were run last.
   ConstMatrix observations() const { return observations_; }
   /// The dropout seed of an episode's first step, if `random` is the environment's stream then.
   static std::uint64_t first_dropout_seed(Random random) { return random.bits(); }
@@ -27,12 +29,16 @@ class ActorNetwork {
   std::span<const ConstMatrix> run(const ParameterView& parameters, const NetworkInputs& inputs,
                                    Matrix states);
 
+  bool is_training_;
   ParallelNetwork network_;
   /// For each environment, the upper 32 bits that all seeds of its episode share. Empty without
   /// dropout.
   std::vector<std::uint64_t> episode_seeds_;
   MatrixBuffer states_;
   ConstMatrix observations_;
+  std::vector<std::size_t> rows_;
+  std::vector<MatrixBuffer> spread_;  // For each head.
+  std::vector<ConstMatrix> spread_views_;
   struct {
     MatrixBuffer observations, states;
     std::vector<std::uint8_t> starts;

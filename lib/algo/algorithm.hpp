@@ -36,7 +36,7 @@ struct EnvRoles {
 /// What an actor reads and writes in one step, with a row or an element for each environment.
 struct ActionBatch {
   ConstMatrix observations;              // Preprocessed.
-  std::span<const std::uint8_t> active;  // 0 for an environment that needs no action.
+  std::span<const std::uint8_t> active;  // If 0, it needs no action, and keeps its memory.
   std::span<const std::uint8_t> starts;  // 1 at an episode's first step.
   std::span<Random> randoms;
   std::span<std::uint64_t> seeds;  // Written by the actor: the dropout seeds that it acted under.

@@ -15,13 +15,10 @@ class PolicyActor final : public Actor {
   void persist(const Archive& archive) override { network_.persist(archive); }
 
  private:
-  std::span<const std::size_t> select_rows(const ActionBatch& batch);
-
   const ActorContext context_;
   ActorNetwork network_;
   Policy policy_;
   Range log_std_;
-  std::vector<std::size_t> rows_;
 };
 
 }  // namespace rltrain

@@ -1,5 +1,7 @@
 #include "env/native.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "config/key_error.hpp"
@@ -12,8 +14,8 @@ namespace rltrain {
 // termination rules of Gymnasium's task of the same id.
 using MakeTask = std::unique_ptr<TaskOptions>();
 MakeTask cart_pole, acrobot, mountain_car, continuous_mountain_car, pendulum, catch_balls, bit_flip,
-    follow_instructions, describe_paths, half_cheetah, hopper, walker, ant, humanoid, swimmer,
-    inverted_pendulum, own_body;
+    tic_tac_toe, connect_four, follow_instructions, describe_paths, half_cheetah, hopper, walker,
+    ant, humanoid, swimmer, inverted_pendulum, own_body;
 
 const std::vector<NativeTask>& native_tasks() {
   constexpr bool has_renderer = true;
@@ -28,6 +30,8 @@ const std::vector<NativeTask>& native_tasks() {
        has_renderer},
       {"Catch-v0", "From pixels: move a paddle under falling balls", catch_balls},
       {"BitFlip-v0", "With goals: flip one bit a step, until all match", bit_flip},
+      {"TicTacToe-v0", "Two players: three marks in a line", tic_tac_toe},
+      {"ConnectFour-v0", "Two players: drop pieces into columns, for four in a line", connect_four},
       {"Navigation-v0", "Follow a written instruction through a building", follow_instructions},
       {"Speaker-v0", "Describe a path through a building, word by word", describe_paths},
       {"HalfCheetah-v5", "MuJoCo: run, on two legs in a plane", half_cheetah, has_renderer},
@@ -47,7 +51,7 @@ namespace {
 const NativeTask& find_task(const Setting& setting, const Names& ids) try {
   return native_tasks()[decode_choice(setting, ids)];
 } catch (KeyError& error) {
-  error.hint += "; for any other, set kind = \"gymnasium\"";
+  error.hint += "; for any other, set kind = \"gymnasium\" or \"pettingzoo\"";
   throw;
 }
 
@@ -64,6 +68,17 @@ std::unique_ptr<NativeEnvironment> NativeOptions::create_native(const EnvRequest
     return copy;
   };
   return separate_tasks(copy_options, request.num_envs, constants);
+}
+
+std::unique_ptr<MultiAgentEnvironment> NativeOptions::create_bare_multi_agent(
+    const EnvRequest& request) const {
+  if (request.needs_state) {
+    throw KeyError(
+        "agents.central_critic",
+        fmt::format("'agents.central_critic' would add nothing: a player of {} sees all", id));
+  }
+  if (request.records_video) throw UsageError("--video has no renderer for " + id);
+  return task_->create_multi_agent(request);
 }
 
 VideoRecorder NativeOptions::record_bare_video(double timeout) const {

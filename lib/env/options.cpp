@@ -5,8 +5,10 @@
 #include "base/error.hpp"
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
+#include "env/agents/frame_stack.hpp"
 #include "env/gymnasium/options.hpp"
 #include "env/native.hpp"
+#include "env/pettingzoo/options.hpp"
 #include "env/plugin/options.hpp"
 #include "env/wrappers/wrappers.hpp"
 
@@ -34,6 +36,7 @@ void EnvOptions::declare_keys(Fields& fields) {
 
 void EnvOptions::validate(const std::string& path) const {
   variation.validate(path);
+  if (metadata().is_multi_agent) refuse_single_agent_keys(path);
   const Names own = metadata().metrics;
   for (const auto& [name, reduction] : metrics.list()) {
     const std::string key = join_key(path, "metrics." + name);
@@ -51,8 +54,34 @@ void EnvOptions::validate(const std::string& path) const {
       "an action of " + id + " cannot be repeated: it means something else at each step");
 }
 
+void EnvOptions::refuse_single_agent_keys(const std::string& path) const {
+  const auto refuse = [&](const std::string& key) {
+    throw KeyError(key,
+                   fmt::format("'{}' cannot be used with {}, which has several agents", key, id));
+  };
+  if (action_repeat > 1) refuse(join_key(path, "action_repeat"));
+  if (delay.seconds > 0) refuse(join_key(path, "delay"));
+  for (const VariedConstant& constant : variation.constants(true, path)) refuse(constant.key);
+}
+
 std::unique_ptr<Environment> EnvOptions::create(const EnvRequest& request) const {
   return wrap(create_bare(request), request);
+}
+
+std::unique_ptr<MultiAgentEnvironment> EnvOptions::create_multi_agent(EnvRequest request) const {
+  if (time_limit) request.turn_limit = std::min(*time_limit, request.turn_limit.value_or(SIZE_MAX));
+  std::unique_ptr<MultiAgentEnvironment> bare = create_bare_multi_agent(request);
+  if (frame_stack == 1) return bare;
+  return stack_agent_frames(std::move(bare), request.num_envs, frame_stack);
+}
+
+std::unique_ptr<Environment> EnvOptions::create_bare(const EnvRequest&) const {
+  throw std::logic_error(id + " has several agents");
+}
+
+std::unique_ptr<MultiAgentEnvironment> EnvOptions::create_bare_multi_agent(
+    const EnvRequest&) const {
+  throw std::logic_error(id + " has one agent");
 }
 
 Names EnvOptions::logged_metrics() const {
@@ -91,6 +120,8 @@ const Family& environment_kinds() {
       kind_of<NativeOptions>("native", "A task built into rltrain"),
       kind_of<GymnasiumOptions>("gymnasium", "Any Gymnasium environment, in Python processes"),
       kind_of<PluginOptions>("plugin", "A shared library that implements rltrain/env.h"),
+      kind_of<PettingZooOptions>("pettingzoo",
+                                 "Several agents, with PettingZoo's Parallel or AEC interface"),
   }};
   return family;
 }

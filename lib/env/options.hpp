@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "config/family.hpp"
+#include "env/agents/environment.hpp"
 #include "env/environment.hpp"
 #include "env/metric_options.hpp"
 #include "env/variation.hpp"
@@ -32,6 +33,13 @@ struct EnvRequest {
   bool needs_goals = false;
   /// What to keep in `RowLayout::info`. Only for an environment that `reports_each_step`.
   std::vector<InfoKey> info_keys{};
+
+  // Only for several agents.
+  /// Each observation also gets the parts that a central critic reads.
+  bool needs_state = false;
+  /// Every agent is truncated after this many turns. `env.time_limit` may lower it.
+  std::optional<std::size_t> turn_limit{};
+  bool records_video = false;
 
   bool is_evaluation() const { return purpose == EnvPurpose::evaluation; }
 };
@@ -69,6 +77,8 @@ struct EnvMetadata {
   std::optional<std::size_t> longest_episode{};
   /// Set for a follower's task, and for that speaker's own.
   std::optional<SpeakerTask> speaker{};
+  /// If so, it is made by `create_multi_agent`, and never by `create`.
+  bool is_multi_agent = false;
 };
 
 class EnvOptions : public KindOptions {
@@ -79,6 +89,7 @@ class EnvOptions : public KindOptions {
   /// Creates the batch with its wrappers. Throws KeyError if the table names something that does
   /// not exist, and Failure for any other error.
   std::unique_ptr<Environment> create(const EnvRequest& request) const;
+  std::unique_ptr<MultiAgentEnvironment> create_multi_agent(EnvRequest request) const;
   VideoRecorder record_video(double timeout) const;
 
   /// Describes the external code that `create` would run, so that the user can decide whether to
@@ -126,7 +137,12 @@ class EnvOptions : public KindOptions {
  private:
   /// Declares `id`, `options` and any other keys that say where the environment comes from.
   virtual void declare_source(Fields& fields) = 0;
-  virtual std::unique_ptr<Environment> create_bare(const EnvRequest& request) const = 0;
+  /// A kind overrides one of these two, or both.
+  virtual std::unique_ptr<Environment> create_bare(const EnvRequest& request) const;
+  virtual std::unique_ptr<MultiAgentEnvironment> create_bare_multi_agent(
+      const EnvRequest& request) const;
+
+  void refuse_single_agent_keys(const std::string& path) const;
 
   std::unique_ptr<Environment> wrap(std::unique_ptr<Environment> bare,
                                     const EnvRequest& request) const;

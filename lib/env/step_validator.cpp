@@ -43,11 +43,14 @@ void StepValidator::results(const BatchStep& step) const {
     if (step.active[env_index] == 0) continue;
     if (step.dones[env_index] != DoneType::none) parts(step.final_observations.row(env_index));
     observation(step.observations.row(env_index));
-    if (const double reward = step.rewards[env_index]; !(std::abs(reward) <= FLT_MAX)) {
-      throw Failure(std::string("the reward is not finite: it is ") +
-                    (std::isnan(reward) ? "NaN" : "infinite, or too large for a float"));
-    }
+    reward(step.rewards[env_index]);
   }
+}
+
+void StepValidator::reward(double value) {
+  if (std::abs(value) <= FLT_MAX) return;
+  throw Failure(std::string("the reward is not finite: it is ") +
+                (std::isnan(value) ? "NaN" : "infinite, or too large for a float"));
 }
 
 void StepValidator::parts(std::span<const float> row) const {

@@ -16,6 +16,7 @@ class StepValidator {
   void results(const BatchStep& step) const;
   /// Checks only the observation's own parts.
   void parts(std::span<const float> row) const;
+  static void reward(double value);
 
  private:
   void mask(std::span<const float> row) const;

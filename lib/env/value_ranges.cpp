@@ -42,10 +42,6 @@ class RangeWatch final : public Wrapper {
   /// Prime, so that the samples do not always fall at one step of an episode.
   static constexpr std::size_t steps_between_samples = 251;
 
-  static void warn_of(const std::vector<ValueRanges::Problem>& problems) {
-    for (const auto& [subject, message] : problems) warn_once("range of " + subject, message);
-  }
-
   ValueRanges ranges_;
   std::size_t rows_ = 0;
   std::size_t later_steps_ = 0;
@@ -110,6 +106,10 @@ std::vector<ValueRanges::Problem> ValueRanges::too_small() const {
                      parts_[i].name, low, high)});
   }
   return problems;
+}
+
+void warn_of(const std::vector<ValueRanges::Problem>& problems) {
+  for (const auto& [subject, message] : problems) warn_once("range of " + subject, message);
 }
 
 std::unique_ptr<Environment> watch_ranges(std::unique_ptr<Environment> inner,

@@ -8,6 +8,7 @@
 namespace rltrain {
 
 Recorder::Metric Recorder::declare(std::string name) {
+  name += suffix_;
   if (const auto known = std::ranges::find(names_, name); known != names_.end())
     return {static_cast<std::size_t>(known - names_.begin())};
   names_.push_back(std::move(name));
@@ -16,7 +17,7 @@ Recorder::Metric Recorder::declare(std::string name) {
 }
 
 Recorder::Metric Recorder::declare_optional(std::string name) {
-  if (std::ranges::count(names_, name) == 0) optional_.push_back(name);
+  if (std::ranges::count(names_, name + suffix_) == 0) optional_.push_back(name + suffix_);
   return declare(std::move(name));
 }
 

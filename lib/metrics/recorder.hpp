@@ -23,6 +23,9 @@ class Recorder {
   /// For a metric that the checkpoints of earlier releases lack. It is stored under its name.
   Metric declare_optional(std::string name);
 
+  /// Appends `suffix` to the names that are declared from now on.
+  void set_suffix(std::string suffix) { suffix_ = std::move(suffix); }
+
   void record(Metric metric, double value, double weight = 1) {
     totals_[2 * metric.index] += weight * value;
     totals_[2 * metric.index + 1] += weight;
@@ -48,6 +51,7 @@ class Recorder {
 
  private:
   Names names_, optional_;
+  std::string suffix_;
   std::vector<double> totals_;
 };
 

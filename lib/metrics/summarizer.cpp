@@ -29,9 +29,9 @@ void Summarizer::persist(const Archive& archive) {
   archive.array("awaited", wants_gradient_);
 }
 
-void Summarizer::add(std::string name, std::span<const float> values) {
+void Summarizer::add(const std::string& name, std::span<const float> values) {
   const Phase interrupted = clock_.enter(Phase::summary);
-  pending_.push_back({0, std::move(name), Histogram(values)});
+  pending_.push_back({0, prefix_ + name, Histogram(values)});
   ++count_;
   clock_.enter(interrupted);
 }

@@ -16,9 +16,14 @@ struct NamedHistogram {
 /// such a round, so the cost does not grow with the number of updates.
 class Summarizer {
  public:
-  /// `every` is 0 for never.
-  Summarizer(std::size_t every, const ParameterLayout& layout, PhaseClock& clock)
-      : every_(every), layout_(layout), clock_(clock), wants_gradient_(layout.groups().size()) {}
+  /// `every` is 0 for never. Each histogram's name starts with `prefix`.
+  Summarizer(std::size_t every, const ParameterLayout& layout, PhaseClock& clock,
+             std::string prefix = "")
+      : every_(every),
+        prefix_(std::move(prefix)),
+        layout_(layout),
+        clock_(clock),
+        wants_gradient_(layout.groups().size()) {}
 
   void start_round();
   void observe(std::string_view name, std::span<const float> values) {
@@ -41,10 +46,11 @@ class Summarizer {
   void persist(const Archive& archive);
 
  private:
-  void add(std::string name, std::span<const float> values);
+  void add(const std::string& name, std::span<const float> values);
   void add_gradient(std::size_t group, std::span<const float> gradient);
 
   std::size_t every_;
+  std::string prefix_;
   const ParameterLayout& layout_;
   PhaseClock& clock_;
   std::size_t rounds_ = 0;

@@ -59,6 +59,24 @@ void require_action_wiring(const Graph& graph, const NetworkRequest& request) {
   }
 }
 
+/// A critic must read the state, which an agent lacks when it acts alone.
+void require_state_wiring(const Graph& graph, const NetworkRequest& request, const Spaces& spaces) {
+  const auto reads_state = [&](const Layer& layer) {
+    return layer.is_input() && std::ranges::any_of(layer.input_spec().parts, [&](std::size_t part) {
+             return spaces.observation[part].is_state();
+           });
+  };
+  for (const std::string& head : request.acting) {
+    if (std::ranges::any_of(graph.subgraph({head}).layers, reads_state))
+      refuse_layer(head, "", "chooses the action, so it cannot depend on 'state'",
+                   "only a critic reads that");
+  }
+  if (std::ranges::any_of(graph.layers, reads_state)) return;
+  throw KeyError(
+      "agents.central_critic", "'agents.central_critic' is set, but no critic reads the state",
+      "use ppo, actor_critic, sac or td3; in network.layers, let a critic's layer read \"state\"");
+}
+
 }  // namespace
 
 Architecture::Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request)
@@ -73,6 +91,7 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
     if (!layer.is_input() && !graph_.find(layer.name)) unused_layers_.push_back(layer.name);
   }
   require_action_wiring(graph_, request_);
+  if (spaces_.has_state()) require_state_wiring(graph_, request_, spaces_);
   lay_out_parameters_and_state();
   choose_backend(options);
 }

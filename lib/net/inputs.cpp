@@ -21,9 +21,10 @@ bool seems_channels_last(std::span<const std::size_t, 3> shape) {
 }  // namespace
 
 Names input_names(const Spaces& spaces) {
-  Names names{"observation"};
+  Names names;
   for (const ObservationPart& part : spaces.observation) {
-    if (part.name != names.front()) names.push_back(part.name);
+    if (std::ranges::count(names, part.root()) == 0) names.emplace_back(part.root());
+    if (part.name != part.root()) names.push_back(part.name);
   }
   return names;
 }
@@ -42,7 +43,7 @@ Layer input_layer(const std::string& name, const Spaces& spaces, Form wanted,
   }
   std::size_t features = 0;
   for (std::size_t i = 0; i < spaces.observation.size(); ++i) {
-    if (name != "observation" && name != spaces.observation[i].name) continue;
+    if (name != spaces.observation[i].root() && name != spaces.observation[i].name) continue;
     spec.parts.push_back(i);
     features += feature_count(spaces.observation[i]);
   }
@@ -55,13 +56,13 @@ Layer input_layer(const std::string& name, const Spaces& spaces, Form wanted,
     return with_shape(part.shape);
   }
   if ((wanted == Form::image && part.shape.size() >= 2) ||
-      (name != "observation" && wanted != Form::items && is_image(part))) {
+      (name != part.root() && wanted != Form::items && is_image(part))) {
     const Image image = image_of(part.shape, channels_last);
     spec.form = Form::image;
     spec.interleaved = image.interleaved;
     return with_shape(image.shape);
   }
-  const bool keeps_shape = name != "observation" || wanted == Form::items;
+  const bool keeps_shape = name != part.root() || wanted == Form::items;
   return with_shape(keeps_shape ? with_an_axis(part.shape) : Shape{features});
 }
 

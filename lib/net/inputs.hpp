@@ -6,7 +6,7 @@
 
 namespace rltrain {
 
-/// "observation", and the name of each part.
+/// "observation", any "state", and the name of each of their parts.
 Names input_names(const Spaces& spaces);
 
 /// The input layer for one of `input_names`, or for "action". It has the `wanted` form if the part

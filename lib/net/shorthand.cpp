@@ -23,10 +23,18 @@ const std::string& tower_of(const Head& head) {
 std::vector<NamedLayer> Shorthand::expand(const NetworkRequest& request) {
   if (request.add_layers) request.add_layers(*this);
   const std::string features = request.add_layers ? "" : add_features();
+  const std::string critic_features =
+      request.add_layers || !spaces_.has_state()
+          ? features
+          : add("critic_features", "concat",
+                Value::Array{features, add_branches("state_", "state")});
   for (const Head& head : request.heads) {
+    const bool is_critic = !find_name(request.acting, head.name);
     if (!head.is_auxiliary && layers_.find(head.name) == nullptr &&
-        !towers_.contains(tower_of(head)))
-      end_tower(tower_of(head), add_tower(tower_of(head), features, head.reads_action));
+        !towers_.contains(tower_of(head))) {
+      end_tower(tower_of(head), add_tower(tower_of(head), is_critic ? critic_features : features,
+                                          head.reads_action));
+    }
     add_head(head);
   }
   return read_layers(layers_);
@@ -68,9 +76,13 @@ std::string Shorthand::add_activated(const std::string& name, const std::string&
 }
 
 std::string Shorthand::add_features(const std::string& prefix) {
-  const std::vector<ObservationPart>& parts = spaces_.observation;
-  if (parts.size() == 1)
-    return is_image(parts[0]) ? add_cnn(prefix + "cnn", parts[0]) : "observation";
+  return add_branches(prefix, "observation");
+}
+
+std::string Shorthand::add_branches(const std::string& prefix, const std::string& root) {
+  std::vector<ObservationPart> parts = spaces_.observation;
+  std::erase_if(parts, [&](const ObservationPart& part) { return part.root() != root; });
+  if (parts.size() == 1) return is_image(parts[0]) ? add_cnn(prefix + "cnn", parts[0]) : root;
   Value::Array branches;
   for (const ObservationPart& part : parts) {
     const std::string key = part.name.substr(part.name.find('.') + 1);

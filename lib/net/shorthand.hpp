@@ -18,6 +18,7 @@ class Shorthand {
       : options_(options), spaces_(spaces) {}
 
   /// A branch for each part of the observation, which all heads share, then a tower for each head.
+  /// The towers of critics also read any state.
   std::vector<NamedLayer> expand(const NetworkRequest& request);
 
   std::string add(const std::string& name, const std::string& kind, const Value& input,
@@ -35,6 +36,7 @@ class Shorthand {
   /// A layer, then `layer_norm` if that is set, and then the activation among its `keys`.
   std::string add_activated(const std::string& name, const std::string& kind,
                             const std::string& input, Value keys);
+  std::string add_branches(const std::string& prefix, const std::string& root);
   std::string add_cnn(const std::string& name, const ObservationPart& part);
   std::string add_tower(const std::string& name, const std::string& features, bool reads_action);
   void add_head(const Head& head);

@@ -14,6 +14,7 @@
 #include "store/run_directory.hpp"
 #include "store/sweep_directory.hpp"
 #include "train/loop/run_stats.hpp"
+#include "train/setup/agents.hpp"
 
 namespace rltrain {
 namespace {
@@ -27,20 +28,30 @@ std::size_t points_each(std::size_t curves) {
   return std::clamp<std::size_t>(max_total_points / curves, 10, 200);
 }
 
-Value learning_curves(const RunGroup& group, std::size_t points) {
+Value learning_curves(const RunGroup& group, const std::string& metric, std::size_t points) {
   std::vector<Series> by_steps, by_seconds;
   for (const RunRecord* run : group.runs) {
     Series& steps = by_steps.emplace_back(Series{{}, {}, run->is_completed()});
     Series& seconds = by_seconds.emplace_back(steps);
     for (const Evaluation& evaluation : run->curve) {
       steps.x.push_back(static_cast<double>(evaluation.step));
-      steps.y.push_back(run->criterion.value(evaluation));
+      steps.y.push_back(metric_in(evaluation.metrics, metric));
       seconds.x.push_back(evaluation.seconds);
     }
     seconds.y = steps.y;
   }
   return Value::table(
       {{"steps", merge_curves(by_steps, points)}, {"seconds", merge_curves(by_seconds, points)}});
+}
+
+/// The evaluated return of each policy, by its name. Empty unless the runs have several.
+Value policy_curves(const RunGroup& group, std::size_t points) {
+  Value curves = Value::table();
+  const Value* policies = group.runs.front()->results.find_path("config.agents.policies");
+  if (policies == nullptr || policies->members().size() < 2) return curves;
+  for (const auto& [name, agents] : policies->members())
+    curves.set(name, learning_curves(group, return_metric(name), points));
+  return curves;
 }
 
 std::string page_file(const std::string& name) {
@@ -184,11 +195,14 @@ Value report_data(const std::vector<Path>& paths, Log& log) {
     Value& entry = entries.emplace_back(comparison.describe(stats));
     entry.erase("scores");
     entry.set("sweep", trials[&group]);
-    entry.set("curves", learning_curves(group, points_each(2 * groups.size())));
+    entry.set("curves",
+              learning_curves(group, comparison.criterion.metric, points_each(2 * groups.size())));
     entry.set("chosen", chosen_checkpoint(group));
     add_times(entry, group);
-    if (entries.size() <= groups_with_training_metrics)
+    if (entries.size() <= groups_with_training_metrics) {
       entry.set("training", training_curves(group, 40, log));
+      entry.set("policies", policy_curves(group, 40));
+    }
     if (entries.size() <= groups_with_figures) entry.set("figures", episode_figures(group, log));
   }
   const RunRecord& first = *comparison.group_stats.front().group->runs.front();

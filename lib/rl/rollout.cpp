@@ -40,11 +40,33 @@ Rollout::Step Rollout::append() {
           .next_observations = observations.slice(end, num_envs())};
 }
 
+void Rollout::add(std::size_t env_index, const Decision& decision) {
+  const Transition& step = decision.transition;
+  const std::size_t t = lengths[env_index]++;
+  if (t == duration_) append();
+  const std::size_t row = at(t, env_index);
+  copy_row(step.observation, observations_.view().row(row).data());
+  copy_row(step.action, actions_.view().row(row).data());
+  starts_[row] = step.starts ? 1 : 0;
+  seeds_[row] = decision.seed;
+  log_probabilities_[row] = decision.log_probability;
+  rewards_[row] = step.reward;
+  dones_[row] = step.done;
+  if (step.done != DoneType::none)
+    return keep_final_observation(t, env_index, step.next_observation);
+  copy_row(step.next_observation, observations_.view().row(at(t + 1, env_index)).data());
+}
+
 void Rollout::keep_final_observation(std::size_t env_index, std::span<const float> observation) {
+  keep_final_observation(duration_ - 1, env_index, observation);
+}
+
+void Rollout::keep_final_observation(std::size_t t, std::size_t env_index,
+                                     std::span<const float> observation) {
   const std::size_t row = final_observations_.view().rows;
   std::ranges::copy(observation,
                     final_observations_.reshape(row + 1, observation.size()).row(row).begin());
-  final_rows_[at(duration_ - 1, env_index)] = row;
+  final_rows_[at(t, env_index)] = row;
 }
 
 void Rollout::drop_resets() {

@@ -34,6 +34,8 @@ class Rollout {
   Step append();
   /// Stores the final observation of the episode that `env_index` ended in the latest time step.
   void keep_final_observation(std::size_t env_index, std::span<const float> observation);
+  /// Adds a whole step to one environment alone. A source uses either this or `append`.
+  void add(std::size_t env_index, const Decision& decision);
   /// Removes the steps of DoneType::reset, which shortens their environments. Call it only once the
   /// rollout is complete.
   void drop_resets();
@@ -78,6 +80,9 @@ class Rollout {
 
  private:
   std::size_t at(std::size_t t, std::size_t env_index) const { return t * num_envs() + env_index; }
+
+  void keep_final_observation(std::size_t t, std::size_t env_index,
+                              std::span<const float> observation);
 
   std::size_t duration_ = 0;
   MatrixBuffer observations_;

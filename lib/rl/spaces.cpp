@@ -48,7 +48,7 @@ void validate_part(const ObservationPart& part) {
 
 /// Formats a list of numbers, or just one of them if all are equal.
 template <class Number>
-std::string abridge(const std::vector<Number>& numbers) {
+std::string one_or_all(const std::vector<Number>& numbers) {
   return std::ranges::count(numbers, numbers.front()) == std::ssize(numbers)
              ? fmt::format("{}", numbers.front())
              : fmt::format("{}", numbers);
@@ -58,7 +58,7 @@ std::string describe(const ObservationPart& part) {
   const std::string shaped =
       part.shape.empty() ? part.name : fmt::format("{} {}", part.name, part.shape);
   if (part.type == Type::choice)
-    return fmt::format("{} one of {} to {}{}", shaped, abridge(part.low), abridge(part.high),
+    return fmt::format("{} one of {} to {}{}", shaped, one_or_all(part.low), one_or_all(part.high),
                        part.vocabulary.empty()
                            ? ""
                            : fmt::format(" in vocabulary {:08x}", crc32c(join(part.vocabulary))));
@@ -68,8 +68,8 @@ std::string describe(const ObservationPart& part) {
 std::string describe(const ActionPart& part) {
   const std::string name = part.name.empty() ? "action" : part.name;
   if (part.is_discrete()) return fmt::format("{} 1 of {}", name, part.choices);
-  return fmt::format("{} [{}] from {} to {}", name, part.width(), abridge(part.low),
-                     abridge(part.high));
+  return fmt::format("{} [{}] from {} to {}", name, part.width(), one_or_all(part.low),
+                     one_or_all(part.high));
 }
 
 }  // namespace
@@ -138,11 +138,14 @@ bool Spaces::is_compatible_with(const Spaces& other) const {
 }
 
 void Spaces::validate() const {
-  if (observation.empty()) throw Failure("the observation is empty");
+  if (std::ranges::all_of(observation, &ObservationPart::is_state))
+    throw Failure("the observation is empty");
   if (action.empty()) throw Failure("the action is empty");
   std::set<std::string_view> names;
   for (const ObservationPart& part : observation) {
     if (!names.insert(part.name).second) throw Failure("two parts are named " + part.name);
+    if (!part.is_state() && part.root() != "observation")
+      throw Failure("a part cannot be named " + part.name);
     validate_part(part);
   }
   for (const ActionPart& part : action) {
@@ -162,6 +165,10 @@ std::string describe(const Spaces& spaces) {
   if (spaces.has_action_mask) parts.emplace_back("action mask");
   if (spaces.has_teacher) parts.emplace_back("teacher");
   return join(parts);
+}
+
+std::string describe(const PolicySpaces& policy) {
+  return (policy.agents.empty() ? "" : abridge(policy.agents) + ": ") + describe(policy.spaces);
 }
 
 std::optional<std::string> describe_difference(const Spaces& before, const Spaces& after) {

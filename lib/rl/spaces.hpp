@@ -1,9 +1,11 @@
 // Observation and action spaces. An observation or an action is one row of floats, made of parts.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/matrix.hpp"
@@ -15,7 +17,8 @@ struct ObservationPart {
   /// A choice is a categorical value; a byte is a pixel intensity from 0 to 255.
   enum class Type { real, choice, byte };
 
-  /// "observation", or "observation.KEY" within a Dict or Tuple.
+  /// "observation", or "observation.KEY" within a Dict or Tuple. What only a central critic reads
+  /// is "state" or "state.KEY".
   std::string name;
   Shape shape;
   Type type = Type::real;
@@ -26,6 +29,9 @@ struct ObservationPart {
   /// trained with.
   std::vector<std::string> vocabulary{};
 
+  /// "observation" or "state".
+  std::string_view root() const { return std::string_view(name).substr(0, name.find('.')); }
+  bool is_state() const { return root() == "state"; }
   std::size_t size() const { return element_count(shape); }
   float low_at(std::size_t element) const { return low[element % low.size()]; }
   float high_at(std::size_t element) const { return high[element % high.size()]; }
@@ -92,6 +98,7 @@ struct Spaces {
   bool has_teacher = false;
   std::size_t info_width = 0;
 
+  bool has_state() const { return std::ranges::any_of(observation, &ObservationPart::is_state); }
   RowLayout row_layout() const;
   std::size_t observation_width() const { return row_layout().width; }
   std::size_t action_width() const;
@@ -111,8 +118,24 @@ struct Spaces {
   bool operator==(const Spaces&) const = default;
 };
 
+/// The spaces of one of a run's policies.
+struct PolicySpaces {
+  /// Empty unless the config names its policies.
+  std::string name;
+  Spaces spaces;
+  /// Those that it acts for. Empty in an environment of one agent.
+  std::vector<std::string> agents{};
+
+  bool operator==(const PolicySpaces&) const = default;
+};
+
+/// Of all of a run's policies, in the order of their names.
+using RunSpaces = std::vector<PolicySpaces>;
+
 /// "observation [4], action 1 of 2"
 std::string describe(const Spaces& spaces);
+/// The same, after any agents' names.
+std::string describe(const PolicySpaces& policy);
 
 /// The first way in which a policy trained on `before` would misread or misdrive an environment
 /// with `after`, with both values. None if there is none: the bounds of observed reals do not

@@ -116,4 +116,30 @@ Spaces spaces_from_value(const Value& value) {
   return spaces;
 }
 
+Value to_value(const RunSpaces& policies) {
+  Value::Array tables;
+  for (const PolicySpaces& policy : policies) {
+    Value& table = tables.emplace_back(to_value(policy.spaces));
+    if (!policy.name.empty()) table.set("name", policy.name);
+    if (!policy.agents.empty()) table.set("agents", to_array(policy.agents));
+  }
+  if (tables.size() == 1) return tables.front();
+  return Value::table({{"policies", tables}});
+}
+
+RunSpaces run_spaces_from_value(const Value& value) {
+  const Value* several = value.find("policies");
+  const Value::Array tables = several != nullptr ? several->items() : Value::Array(1, value);
+  RunSpaces policies;
+  for (const Value& table : tables) {
+    PolicySpaces& policy = policies.emplace_back("", spaces_from_value(table));
+    if (const Value* name = table.find("name")) policy.name = name->string();
+    if (const Value* agents = table.find("agents")) {
+      for (const Value& agent : agents->items()) policy.agents.push_back(agent.string());
+    }
+  }
+  if (policies.empty()) throw Failure("there is no policy");
+  return policies;
+}
+
 }  // namespace rltrain

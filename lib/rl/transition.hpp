@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "rl/done_type.hpp"
@@ -15,6 +16,13 @@ struct Transition {
   double reward;
   DoneType done;
   std::span<const float> next_observation;  // If the episode ended, its final one.
+};
+
+/// A transition, and how its action was chosen.
+struct Decision {
+  Transition transition;
+  float log_probability;
+  std::uint64_t seed;  // Of the policy's dropout.
 };
 
 }  // namespace rltrain

@@ -54,7 +54,7 @@ Checkpoint decode(const ByteSource& bytes, std::string_view name) {
     require_known_format(field("format").integer());
     return {.step = field("step").integer(),
             .config = file.metadata.at("config").string(),
-            .spaces = spaces_from_value(field("spaces")),
+            .spaces = run_spaces_from_value(field("spaces")),
             .tensors = std::move(file.tensors),
             .history = file.metadata.find("history") != nullptr ? field("history") : Value(),
             .trained_on = read_provenance(file.metadata)};

@@ -14,7 +14,7 @@ namespace rltrain {
 struct Checkpoint {
   std::int64_t step = 0;
   std::string config;  // Resolved, as TOML.
-  Spaces spaces;
+  RunSpaces spaces;
   Tensors tensors;
   /// The run's history. Null except in a checkpoint that can be resumed.
   Value history;

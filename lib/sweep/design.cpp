@@ -222,14 +222,16 @@ class Designer {
     std::optional<Config>& sibling = siblings_[to_inline_toml(fresh_start_settings(config))];
     if (!sibling) sibling = saved;
     if (saved) config = keep_start_settings(std::move(config), *saved);
-    std::optional<Spaces>& spaces =
-        probed_spaces_[to_toml(config.resolved.at("env")) + to_toml(config.resolved.at("eval")) +
-                       config.algorithm->kind];
+    std::string probed = config.algorithm->kind + (config.self_play ? " in self-play" : "");
+    for (const char* key : {"env", "agents", "eval"}) {
+      if (const Value* table = config.resolved.find(key)) probed += to_toml(*table);
+    }
+    std::optional<RunSpaces>& spaces = probed_spaces_[probed];
     Plan plan = saved     ? make_plan(std::move(config), spaces)
                 : sibling ? plan_run_like(std::move(config), *sibling, spaces)
                           : plan_new_run(std::move(config), spaces);
     if (spaces) check_training(plan);  // A plan with known spaces is not checked for training.
-    spaces = plan.spaces;
+    spaces = plan.spaces();
     for (const std::string& notice : plan.config.warnings(1)) {
       if (std::ranges::count(design_.notices, notice) == 0) design_.notices.push_back(notice);
     }
@@ -268,7 +270,7 @@ class Designer {
   SweepDirectory directory_;
   /// For each way to start, a trial that the directory holds already.
   std::map<std::string, std::optional<Config>> siblings_;
-  std::map<std::string, std::optional<Spaces>> probed_spaces_;
+  std::map<std::string, std::optional<RunSpaces>> probed_spaces_;
   std::vector<SweepParameter> parameters_;
   double memory_ = usable_memory_bytes();
   SweepDesign design_;

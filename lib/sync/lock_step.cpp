@@ -118,7 +118,14 @@ class LockStepSync final : public Sync {
     worker_.heartbeat.beat();
     Optimizer& optimizer = model_.optimizer;
     const Range shard = shard_of(optimizer.range(group));
-    if (has_peers()) gradient = reduce(optimizer.range(group), gradient, samples);
+    if (has_peers()) {
+      samples = reduce(optimizer.range(group), gradient, samples);
+      gradient = shared_.reduced;
+    }
+    if (samples == 0) {
+      wait_for_peers();  // They may still be reading this worker's contribution.
+      return 0;
+    }
     contribution_.squared_norm = kernels_.dot(shard.of(gradient), shard.of(gradient).data());
     if (is_first_thread()) optimizer.begin_update(group);
     wait_for_peers();
@@ -201,8 +208,9 @@ class LockStepSync final : public Sync {
     return {range.offset + edge(worker_.index), edge(worker_.index + 1) - edge(worker_.index)};
   }
 
-  /// Returns a buffer in which this thread's shard is the mean gradient over everyone's samples.
-  std::span<const float> reduce(Range range, std::span<const float> gradient, std::size_t samples) {
+  /// Makes this thread's shard of `reduced` the mean gradient over everyone's samples, and returns
+  /// their number.
+  std::size_t reduce(Range range, std::span<const float> gradient, std::size_t samples) {
     contribution_.gradient = gradient;
     contribution_.samples = samples;
     wait_for_peers();
@@ -224,9 +232,8 @@ class LockStepSync final : public Sync {
       wait_for_peers();
       total = message.back();
     }
-    check(total > 0, "a sample on some worker");
-    kernels_.scale(1 / total, sum.data(), sum);
-    return shared_.reduced;
+    if (total > 0) kernels_.scale(1 / total, sum.data(), sum);
+    return static_cast<std::size_t>(total);
   }
 
   void wait_for_peers() {

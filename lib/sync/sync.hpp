@@ -73,8 +73,8 @@ class Sync {
   virtual void end_rollout() = 0;
 
   /// Takes an optimizer step on `group`. `gradient` is the mean over `samples` samples, which may
-  /// be 0, and has the layout of the whole parameter buffer. Returns the applied gradient's norm
-  /// before clipping.
+  /// be 0, and has the layout of the whole parameter buffer. If no worker has any, nothing is
+  /// stepped. Returns the applied gradient's norm before clipping.
   virtual double apply(std::size_t group, std::span<const float> gradient, std::size_t samples) = 0;
   /// The 1-based number, within its group, of this worker's last update. Under an asynchronous
   /// strategy, no two workers get the same number.

@@ -21,8 +21,8 @@ class UpdateFixture final : public Sync {
       : action(std::move(taken)), plan(plan_for(std::move(assignments), part)) {
     Random random;
     for (Floats* buffer : {&online, &target}) {
-      buffer->resize(plan.architecture.layout().size());
-      for (const Parameter& parameter : plan.architecture.layout().parameters())
+      buffer->resize(plan.policy().architecture.layout().size());
+      for (const Parameter& parameter : plan.policy().architecture.layout().parameters())
         std::ranges::copy(normal_floats(parameter.range.size, random, 0.5),
                           parameter.range.of(*buffer).begin());
     }
@@ -30,7 +30,7 @@ class UpdateFixture final : public Sync {
   }
 
   void learn() {
-    Rollout rollout(plan.spaces, 1);
+    Rollout rollout(plan.policy().spaces, 1);
     const Rollout::Step step = rollout.append();
     std::ranges::copy(observation, step.observations.data);
     std::ranges::copy(action, step.actions.data);
@@ -40,11 +40,11 @@ class UpdateFixture final : public Sync {
     rollout.lengths = {1};
     Recorder recorder;
     PhaseClock clock;
-    Summarizer summarizer(0, plan.architecture.layout(), clock);
-    const auto replay = plan.config.algorithm->make_replay({plan.spaces, 1});
+    Summarizer summarizer(0, plan.policy().architecture.layout(), clock);
+    const auto replay = plan.config.algorithm->make_replay({plan.policy().spaces, 1});
     plan.config.algorithm
-        ->make_learner(
-            {plan.architecture, plan.spaces, *this, recorder, summarizer, Seed(5), 1, replay.get()})
+        ->make_learner({plan.policy().architecture, plan.policy().spaces, *this, recorder,
+                        summarizer, Seed(5), 1, replay.get()})
         ->learn(rollout, Preprocessor({}));
   }
 
@@ -57,7 +57,7 @@ class UpdateFixture final : public Sync {
 
   Floats output(const char* head, const Floats& weights, const Floats& input,
                 const Floats& input_action = {}) const {
-    const auto network = plan.architecture.make_network({head});
+    const auto network = plan.policy().architecture.make_network({head});
     const ConstMatrix result = network->forward(
         {weights},
         {{input.data(), 1, input.size()}, {input_action.data(), 1, input_action.size()}})[0];
@@ -65,7 +65,7 @@ class UpdateFixture final : public Sync {
   }
 
   void check_group(std::size_t group, const std::function<double()>& loss) {
-    const Range range = plan.architecture.layout().groups()[group].range;
+    const Range range = plan.policy().architecture.layout().groups()[group].range;
     const Floats expected = finite_differences(range.of(online), loss, 4e-3F);
     CHECK(std::ranges::any_of(expected, [](float grad) { return std::abs(grad) > 0.05; }));
     check_close(range.of(gradient), expected, 2e-3);
@@ -74,7 +74,7 @@ class UpdateFixture final : public Sync {
   ParameterView parameters() const override { return {online}; }
   ParameterView targets() const override { return {target}; }
   double apply(std::size_t group, std::span<const float> all, std::size_t) override {
-    const Range range = plan.architecture.layout().groups()[group].range;
+    const Range range = plan.policy().architecture.layout().groups()[group].range;
     std::ranges::copy(range.of(all), range.of(gradient).begin());
     return 0;
   }
@@ -182,8 +182,10 @@ TEST_CASE("sac: the gradients are those of the critic, actor and temperature los
   };
   Random random = UpdateFixture::noise();
   const Floats first = normal_floats(2, random), second = normal_floats(2, random);
-  const float& log_temperature =
-      fixture.plan.architecture.layout().find("log_temperature")->range.of(fixture.online)[0];
+  const float& log_temperature = fixture.plan.policy()
+                                     .architecture.layout()
+                                     .find("log_temperature")
+                                     ->range.of(fixture.online)[0];
 
   const auto [next_action, next_log] = sample(fixture.next, first);
   check_critics(fixture, next_action, -std::exp(log_temperature) * next_log);
@@ -209,8 +211,8 @@ TEST_CASE("td3: the gradients match its two losses, and actor and target updates
   fixture.learn();
   CHECK(fixture.polyak_updated.empty());
   CHECK(std::ranges::count(
-            fixture.plan.architecture.layout().groups()[1].range.of(fixture.gradient), 0) ==
-        fixture.plan.architecture.layout().groups()[1].range.size);
+            fixture.plan.policy().architecture.layout().groups()[1].range.of(fixture.gradient),
+            0) == fixture.plan.policy().architecture.layout().groups()[1].range.size);
   fixture.update_number = 4;
   fixture.learn();
 

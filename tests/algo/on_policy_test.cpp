@@ -5,7 +5,7 @@
 #include "algo/actor_network.hpp"
 #include "rl/policy.hpp"
 #include "support/training.hpp"
-#include "train/loop/env_runner.hpp"
+#include "train/collect/env_runner.hpp"
 
 namespace rltrain::testing {
 namespace {
@@ -70,8 +70,8 @@ Rollout collect(const Plan& plan, const ParameterView& parameters, const Rollout
     std::unique_ptr<Actor> inner;
     float shift = 0;
   } actor;
-  actor.inner = plan.config.algorithm->make_actor(
-      {plan.architecture, plan.spaces, roles_for(plan, spec.size()), Mode::sample});
+  actor.inner = plan.config.algorithm->make_actor({plan.policy().architecture, plan.policy().spaces,
+                                                   roles_for(plan, spec.size()), Mode::sample});
   actor.shift = log_ratio;
   for (std::size_t i = 0; i < spec.size(); ++i) runner.reset(i, Seed(spec[i].first));
   while (std::ranges::count(runner.active, 1) > 0) {
@@ -112,10 +112,10 @@ LearnResult learn(const Names& assignments, const std::vector<RolloutSpec>& work
     RecordingSync recording(sync);
     Recorder recorder;
     PhaseClock clock;
-    Summarizer summarizer(0, plan.architecture.layout(), clock);
+    Summarizer summarizer(0, plan.policy().architecture.layout(), clock);
     plan.config.algorithm
-        ->make_learner({plan.architecture, plan.spaces, recording, recorder, summarizer,
-                        Seed(worker), roles_for(plan, workers[worker].size())})
+        ->make_learner({plan.policy().architecture, plan.policy().spaces, recording, recorder,
+                        summarizer, Seed(worker), roles_for(plan, workers[worker].size())})
         ->learn(collect(plan, sync.parameters(), workers[worker], log_ratios[worker]),
                 Preprocessor({}));
     result.samples[worker] = recording.samples;
@@ -130,17 +130,17 @@ TEST_CASE("actor_critic: the gradient matches finite differences of the paper's 
   for (const std::string env : {"env.id=CartPole-v1", "env.id=Pendulum-v1"}) {
     const Names assignments{env, "algorithm.gamma=0.5", "env.options.max_episode_steps=50"};
     const Plan plan = plan_for(assignments, 1);
-    Floats parameters = plan.architecture.initial_parameters(plan.seed());
+    Floats parameters = plan.policy().architecture.initial_parameters(plan.seed());
     constexpr std::size_t steps = 4;
     const Rollout rollout = collect(plan, {parameters}, {{3, steps}});
-    const auto network = plan.architecture.make_network({"policy", "value"});
-    Policy policy(plan.spaces);
+    const auto network = plan.policy().architecture.make_network({"policy", "value"});
+    Policy policy(plan.policy().spaces);
     std::uint64_t version = 0;
     const auto value_at = [&](std::size_t t) {
       const auto observation = rollout.observation(t, 0);
       const auto outputs =
           network->forward({parameters, ++version}, {{observation.data(), 1, observation.size()}});
-      const Parameter* log_std = plan.architecture.layout().find("log_std");
+      const Parameter* log_std = plan.policy().architecture.layout().find("log_std");
       policy.assign(outputs[0], (log_std != nullptr ? log_std->range : Range{}).of(parameters));
       return double{outputs[1].data[0]};
     };
@@ -181,11 +181,11 @@ TEST_CASE("imitation: teacher forcing, student forcing and RL losses add up by t
         navigating({kind, "algorithm.rl_weight=0.7", "algorithm.teacher_weight=0.2",
                     "algorithm.student_weight=0.4"});
     const Plan plan = plan_for(assignments, 1);
-    Floats parameters = plan.architecture.initial_parameters(plan.seed());
+    Floats parameters = plan.policy().architecture.initial_parameters(plan.seed());
     const RolloutSpec spec{{3, 9}, {4, 7}};
     const Rollout rollout = collect(plan, {parameters}, spec);
-    const auto network = plan.architecture.make_network({"policy", "value"});
-    Policy policy(plan.spaces);
+    const auto network = plan.policy().architecture.make_network({"policy", "value"});
+    Policy policy(plan.policy().spaces);
     std::uint64_t version = 0;
     std::vector<double> advantages;
     const auto loss = [&] {
@@ -230,7 +230,8 @@ TEST_CASE("actor network: environmental dropout masks the same channels for a wh
                    "all={kind='concat',input=['a','b','c']}, "
                    "policy.input='all', value.input='all'}"}),
       Spaces{{{"observation.a", {2, 40}}, {"observation.b", {1, 40}}}, {{.choices = 2}}});
-  ActorNetwork network({plan.architecture, plan.spaces, 1, Mode::sample, true}, {"all"});
+  ActorNetwork network({plan.policy().architecture, plan.policy().spaces, 1, Mode::sample, true},
+                       {"all"});
   const Floats ones(120, 1);
   Random random;
   const auto rows_at = [&](std::uint8_t starts) {
@@ -308,9 +309,9 @@ TEST_CASE("ppo: all workers stop together on the pooled KL") {
 TEST_CASE("on-policy: a parameter group follows its own optimizer settings") {
   const Names assignments{"optimizer.groups.critic.lr=0"};
   const Plan plan = plan_for(assignments, 1);
-  const Floats start = plan.architecture.initial_parameters(plan.seed());
+  const Floats start = plan.policy().architecture.initial_parameters(plan.seed());
   const Floats end = learn(assignments, {{{1, 5}}}).parameters;
-  for (const Parameter& parameter : plan.architecture.layout().parameters()) {
+  for (const Parameter& parameter : plan.policy().architecture.layout().parameters()) {
     CHECK(std::ranges::equal(parameter.range.of(start), parameter.range.of(end)) ==
           parameter.name.starts_with("value"));
   }

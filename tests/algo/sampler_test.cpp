@@ -47,7 +47,7 @@ Outcome learn_with(const std::string& kind, std::vector<float> weights) {
   SyncFixture fixture(plan);
   std::ranges::fill(fixture.model.parameters, 0.0F);
 
-  Rollout rollout(plan.spaces, 2);
+  Rollout rollout(plan.policy().spaces, 2);
   const Rollout::Step step = rollout.append();
   for (const std::size_t env_index : {0, 1}) {
     step.observations.data[env_index] = env_index == 0 ? 1 : 3;
@@ -57,16 +57,17 @@ Outcome learn_with(const std::string& kind, std::vector<float> weights) {
   rollout.lengths = {1, 1};
 
   Outcome outcome;
-  const auto replay = plan.config.algorithm->make_replay({plan.spaces, 2});
+  const auto replay = plan.config.algorithm->make_replay({plan.policy().spaces, 2});
   replay->sampler = std::make_unique<WeightedSampler>(std::move(weights), outcome);
   Recorder recorder;
   PhaseClock clock;
-  Summarizer summarizer(0, plan.architecture.layout(), clock);
+  Summarizer summarizer(0, plan.policy().architecture.layout(), clock);
   plan.config.algorithm
-      ->make_learner({plan.architecture, plan.spaces, fixture.sync(0), recorder, summarizer,
-                      Seed(1), 2, replay.get()})
+      ->make_learner({plan.policy().architecture, plan.policy().spaces, fixture.sync(0), recorder,
+                      summarizer, Seed(1), 2, replay.get()})
       ->learn(rollout, Preprocessor({}));
-  const auto critics = plan.architecture.layout().groups()[0].range.of(fixture.model.parameters);
+  const auto critics =
+      plan.policy().architecture.layout().groups()[0].range.of(fixture.model.parameters);
   outcome.change.assign(critics.begin(), critics.end());
   return outcome;
 }

@@ -27,7 +27,7 @@ Value by_name(const Plan& plan, Floats buffer) {
   Value table = Value::table();
   if (buffer.empty()) return table;
   Tensors tensors;
-  for (const Parameter& parameter : plan.architecture.layout().parameters()) {
+  for (const Parameter& parameter : plan.policy().architecture.layout().parameters()) {
     persist_parameter(Archive::saving_to(tensors), parameter, buffer);
     Floats values(parameter.range.size);
     Archive::loading_from(tensors).tensor(parameter.name, std::span(values), parameter.shape);
@@ -88,10 +88,10 @@ class RecordingSampler final : public SamplerWrapper {
 };
 
 float log_probability(const Plan& plan, const Floats& parameters, const Rollout::Step& step) {
-  const auto network = plan.architecture.make_network({"policy"});
-  Policy policy(plan.spaces);
+  const auto network = plan.policy().architecture.make_network({"policy"});
+  Policy policy(plan.policy().spaces);
   policy.assign(network->forward({parameters}, {step.observations})[0],
-                log_std_range(plan.architecture.layout()).of(parameters));
+                log_std_range(plan.policy().architecture.layout()).of(parameters));
   return policy.log_probability(0, step.actions.row(0));
 }
 
@@ -99,10 +99,10 @@ float log_probability(const Plan& plan, const Floats& parameters, const Rollout:
 /// truncation too: it bootstraps those as it collects, which is no part of its update.
 Rollout random_rollout(const Plan& plan, const Floats& parameters, bool is_for_sb3_ppo,
                        Random& random) {
-  Rollout rollout(plan.spaces, 1);
-  const ActionPart& part = plan.spaces.action[0];
+  Rollout rollout(plan.policy().spaces, 1);
+  const ActionPart& part = plan.policy().spaces.action[0];
   const auto draw_observation = [&] {
-    return normal_floats(plan.spaces.observation_width(), random);
+    return normal_floats(plan.policy().spaces.observation_width(), random);
   };
   std::ranges::copy(draw_observation(), rollout.latest_observations().data);
   for (std::size_t t = 0; t < rows; ++t) {
@@ -152,7 +152,7 @@ Value learn_once(const std::string& algorithm, const ActionPart& action, const N
   const Plan plan = make_plan(config_with(assignments), Spaces{{{"observation", {4}}}, {action}});
   Random random(Seed(0) / algorithm);
   SyncFixture fixture(plan);
-  for (const Parameter& parameter : plan.architecture.layout().parameters()) {
+  for (const Parameter& parameter : plan.policy().architecture.layout().parameters()) {
     for (Floats* buffer : {&fixture.model.parameters, &fixture.model.targets}) {
       if (buffer->empty()) continue;
       std::ranges::copy(normal_floats(parameter.range.size, random, 0.3),
@@ -161,7 +161,7 @@ Value learn_once(const std::string& algorithm, const ActionPart& action, const N
   }
 
   const auto replay = plan.config.algorithm->make_replay(
-      {plan.spaces, 1, plan.architecture.graph().state_width > 0});
+      {plan.policy().spaces, 1, plan.policy().architecture.graph().state_width > 0});
   Value::Array batches;
   if (replay && is_for_sb3) replay->sampler = std::make_unique<InOrderSampler>();
   if (replay && !is_for_sb3)
@@ -174,7 +174,7 @@ Value learn_once(const std::string& algorithm, const ActionPart& action, const N
   Random noise(seed);
   const std::size_t draws = rows * action.width();
   Value result = Value::table({{"config", plan.config.resolved},
-                               {"spaces", to_value(plan.spaces)},
+                               {"spaces", to_value(plan.policy().spaces)},
                                {"steps", describe_steps(rollout)},
                                {"noise", Value::Array{to_array(normal_floats(draws, noise)),
                                                       to_array(normal_floats(draws, noise))}},
@@ -183,10 +183,10 @@ Value learn_once(const std::string& algorithm, const ActionPart& action, const N
 
   Recorder recorder;
   PhaseClock clock;
-  Summarizer summarizer(0, plan.architecture.layout(), clock);
+  Summarizer summarizer(0, plan.policy().architecture.layout(), clock);
   plan.config.algorithm
-      ->make_learner({plan.architecture, plan.spaces, fixture.sync(0), recorder, summarizer, seed,
-                      1, replay.get()})
+      ->make_learner({plan.policy().architecture, plan.policy().spaces, fixture.sync(0), recorder,
+                      summarizer, seed, 1, replay.get()})
       ->learn(rollout, Preprocessor({}));
   result.set("batches", batches);
   result.set("after", Value::table({{"parameters", by_name(plan, fixture.model.parameters)},

@@ -68,6 +68,15 @@ def test_a_sweep_is_shown_in_its_own_order_and_names_stay_text(swept):
     assert {"optimizer.lr", "sync.workers", "value_loss"} <= set(found["charts"])
 
 
+def test_each_policy_has_its_own_curves():
+    policies = "agents.policies={cross=['player_1'], nought=['player_2']}"
+    train("run", "ppo.toml", "env.id=TicTacToe-v0", policies, "run.steps=8000", "eval.every=2000")
+    rltrain("report", "run", "--out", "report.html")
+    found = probe("report.html", 'return { sections: texts("h2"), charts: texts("h3") };')
+    assert "Policies" in found["sections"]
+    assert {"cross", "nought", "value_loss_cross", "episode_return_nought"} <= set(found["charts"])
+
+
 def test_sorting_hovering_and_switching_axes(swept):
     found = probe(
         swept[0],

@@ -58,6 +58,7 @@ STAND_INS = {
     "r2r": [f"env.options.data={CONFIGS}/../tests/data/navigation"],
     "minatar": ["env={kind='native', id='Catch-v0'}"],
     "fetchreach": [f"env={{id='goal_envs:Reach', path=['{SUPPORT}']}}"],
+    "mappo": [f"env.id={CONFIGS}/../examples/python/warehouse.py:Warehouse"],
     "td7": ["algorithm.warmup=1990"],
 }
 

@@ -1,8 +1,8 @@
 // The Environment contract, for every kind, with and without wrappers.
 #include <algorithm>
 
-#include "env/env_check.hpp"
 #include "env/native.hpp"
+#include "env/probe/env_check.hpp"
 #include "env/random_player.hpp"
 #include "support/training.hpp"
 
@@ -25,6 +25,7 @@ std::vector<Names> every_kind(const TemporaryDirectory& directory) {
        "env.path=['" + source_path("examples/python") + "']", "env.options.size=1000",
        "env.processes=2"}};
   for (const NativeTask& task : native_tasks()) {
+    if (task.make()->metadata().is_multi_agent) continue;
     kinds.push_back({"env.id=" + task.id});
     if (task.id != "Mujoco-v0") continue;
     kinds.back().emplace_back(

@@ -5,10 +5,10 @@
 #include <map>
 
 #include "base/text/json.hpp"
-#include "env/env_check.hpp"
 #include "env/navigation/base64.hpp"
 #include "env/navigation/split_data.hpp"
 #include "env/navigation/vocabulary.hpp"
+#include "env/probe/env_check.hpp"
 #include "env/step_buffers.hpp"
 #include "metrics/statistics.hpp"
 #include "support/training.hpp"

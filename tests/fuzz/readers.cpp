@@ -47,11 +47,12 @@ void read_checkpoint_and_act(std::string_view bytes, const Path&) {
       plan_of(checkpoint, "input", parse_assignments({"network={backend='fused', device='cpu'}"}));
   const Weights weights = load_weights(plan, checkpoint);
   require_memory(plan, 1e8);
-  const Floats observation(plan.spaces.observation_width());
-  const Floats state(plan.architecture.graph().state_width);
+  const Floats observation(plan.policy().spaces.observation_width());
+  const Floats state(plan.policy().architecture.graph().state_width);
   const std::uint8_t starts = 1;
-  plan.architecture.make_network(plan.architecture.request().acting)
-      ->forward({weights.parameters},
+  plan.policy()
+      .architecture.make_network(plan.policy().architecture.request().acting)
+      ->forward({weights.policy().parameters},
                 {.observations = {observation.data(), 1, observation.size()},
                  .packed = {{}, {&starts, 1}, {state.data(), 1, state.size()}}});
 }

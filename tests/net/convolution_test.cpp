@@ -17,7 +17,7 @@ Pass run_pass(const Spaces& spaces, const std::string& layers, const std::string
               std::size_t rows) {
   const Plan plan = make_plan(config_with({"network.layers=" + layers, setting}), spaces);
   Random random;
-  Floats parameters = plan.architecture.initial_parameters(Seed(1));
+  Floats parameters = plan.policy().architecture.initial_parameters(Seed(1));
   for (float& parameter : parameters) parameter += static_cast<float>(0.02 * random.normal());
   const RowLayout layout = spaces.row_layout();
   Floats observations = normal_floats(rows * layout.width, random);
@@ -27,7 +27,7 @@ Pass run_pass(const Spaces& spaces, const std::string& layers, const std::string
                     [&] { return random.below(256); });
   }
 
-  const auto network = plan.architecture.make_network({"last"});
+  const auto network = plan.policy().architecture.make_network({"last"});
   const ConstMatrix outputs = network->forward({parameters}, {batch})[0];
   Pass pass{{outputs.data, outputs.data + outputs.size()}, Floats(parameters.size())};
   const Floats weights = normal_floats(outputs.size(), random);

@@ -26,9 +26,10 @@ Plan plan_with_layers(const std::string& layers, const std::string& id = "CartPo
 
 TEST_CASE("shorthand: hidden gives each head its own layers, and acting runs only the policy's") {
   const Plan plan = make_plan(config_with({"network.hidden=[64, 32]"}));
-  const Graph acting = plan.architecture.greedy_subgraph();
+  const Graph acting = plan.policy().architecture.greedy_subgraph();
   CHECK(acting.parameter_count() == 5 * 64 + 65 * 32 + 33 * 2);
-  CHECK(plan.architecture.layout().count() == acting.parameter_count() + 5 * 64 + 65 * 32 + 33);
+  CHECK(plan.policy().architecture.layout().count() ==
+        acting.parameter_count() + 5 * 64 + 65 * 32 + 33);
 }
 
 Graph shorthand_for(std::vector<ObservationPart> parts) {
@@ -81,7 +82,7 @@ TEST_CASE("graph builder: layers come in any order, and an unused one is dropped
   const Plan plan = plan_with_layers(
       "value.input='trunk', spare={input='trunk',size=9}, policy.input='trunk', "
       "trunk={input='observation',size=8}");
-  CHECK(plan.architecture.layout().count() == 5 * 8 + 9 * 2 + 9);
+  CHECK(plan.policy().architecture.layout().count() == 5 * 8 + 9 * 2 + 9);
   CHECK(plan.config.notices == Names{"no output needs layer 'spare', so it is left out"});
 }
 
@@ -90,12 +91,12 @@ TEST_CASE("subgraph: keeps a layer that only a later step reads, and counts tied
       "note={input='observation',size=4}, then={kind='previous',input='note'}, "
       "again={input='then',weights='note'}, policy.input='again', "
       "own={input='observation',weights='note'}, value.input='own'");
-  const Graph& graph = plan.architecture.graph();
+  const Graph& graph = plan.policy().architecture.graph();
   CHECK(plan.config.notices.empty());
   CHECK(graph.subgraph({"policy"}).find("note"));
   CHECK(graph.subgraph({"policy"}).parameter_count() == 20 + 10);
   CHECK(graph.subgraph({"value"}).parameter_count() == 20 + 5);
-  CHECK(plan.architecture.layout().count() == 20 + 10 + 5);
+  CHECK(plan.policy().architecture.layout().count() == 20 + 10 + 5);
 }
 
 TEST_CASE("graph builder: an invalid graph is refused with the layer's name") {
@@ -141,7 +142,7 @@ TEST_CASE("layer options: frozen weights ignore weight decay, and lr_scale multi
     const Floats before = fixture.model.parameters;
     fixture.run([&](std::size_t, Sync& sync) { sync.apply(0, Floats(before.size(), 1), 1); });
     const auto moved = [&](const char* name) {
-      const std::size_t at = plan.architecture.layout().find(name)->range.offset;
+      const std::size_t at = plan.policy().architecture.layout().find(name)->range.offset;
       return fixture.model.parameters[at] - before[at];
     };
     return Floats{moved("a.weight"), moved("value.weight")};

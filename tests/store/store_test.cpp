@@ -13,7 +13,7 @@ namespace {
 Checkpoint sample_checkpoint() {
   Checkpoint checkpoint{42,
                         "a = \"\u00e9\"\n",
-                        {{{"observation", {2}}}, {{.choices = 3}}},
+                        {{"", {{{"observation", {2}}}, {{.choices = 3}}}}},
                         {},
                         Value::table({{"x", 1}})};
   const Archive archive = Archive::saving_to(checkpoint.tensors);

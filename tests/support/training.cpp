@@ -118,8 +118,9 @@ Tensors tensors_in(const Path& checkpoint, std::string_view prefix) {
 }
 
 SyncFixture::SyncFixture(const Plan& plan)
-    : model(make_model(plan, {plan.architecture.initial_parameters(plan.seed()),
-                              plan.config.env->preprocess.normalizers(plan.spaces)})),
+    : model(make_model(plan, plan.policy(),
+                       {plan.policy().architecture.initial_parameters(plan.seed()),
+                        plan.config.env->preprocess.normalizers(plan.policy().spaces)})),
       group(plan.config.sync->create({model, *communicator, {0, plan.config.run.steps}})),
       workers_(plan.config.sync->workers) {
   for (std::size_t i = 0; i < workers_.size(); ++i)

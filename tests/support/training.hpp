@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "support/support.hpp"
+#include "train/collect/experience_source.hpp"
 #include "train/run/launch.hpp"
 
 namespace rltrain::testing {
@@ -35,6 +36,14 @@ Value::Array metrics_in(const Path& directory);
 
 /// The checkpoint's tensors whose names start with `prefix`.
 Tensors tensors_in(const Path& checkpoint, std::string_view prefix = "params.");
+
+/// One round's experience, for a plan with one policy.
+inline const Rollout& collect_round(ExperienceSource& source, Sync& sync,
+                                    const Preprocessor& preprocessor) {
+  const LivePolicy policy{sync, preprocessor};
+  source.collect({&policy, 1});
+  return source.rollout(0);
+}
 
 /// A model for the plan, with a `Sync` for each of its workers.
 class SyncFixture {

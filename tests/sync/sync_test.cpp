@@ -44,6 +44,22 @@ TEST_CASE("sync: hogwild and locked apply each gradient once, and count stalenes
   }
 }
 
+TEST_CASE("sync: nothing is stepped if no worker has a sample") {
+  for (const std::size_t workers : {1, 3}) {
+    const Plan plan = plan_for("barrier", workers);
+    SyncFixture fixture(plan);
+    const Floats start = fixture.model.parameters;
+    fixture.run([](std::size_t worker, Sync& sync) {
+      for (int round = 0; round < 5; ++round) {
+        apply_constant(sync, 7, 0);
+        apply_constant(sync, 1, worker == 0 ? 2 : 0);
+      }
+    });
+    check_moved(start, fixture.model.parameters, -0.5F);
+    CHECK(fixture.model.optimizer.updates(0) == 5);
+  }
+}
+
 TEST_CASE("sync: under contention, locked loses no update and hogwild counts every one") {
   for (const std::string kind : {"hogwild", "locked"}) {
     const Plan plan = plan_for(kind, 4, {"optimizer.lr=1"});

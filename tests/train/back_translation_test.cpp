@@ -3,7 +3,7 @@
 #include "config/toml_reader.hpp"
 #include "net/input_encoder.hpp"
 #include "support/training.hpp"
-#include "train/loop/collector.hpp"
+#include "train/collect/env_collector.hpp"
 #include "train/run/start_settings.hpp"
 
 namespace rltrain::testing {
@@ -27,15 +27,15 @@ std::vector<GeneratedStart> collect_generated(const Plan& plan) {
   Heartbeat heartbeat;
   PhaseClock clock;
   Recorder recorder;
-  Collector collector(plan, 0, {0, heartbeat, clock}, recorder);
-  const Graph& graph = plan.architecture.graph();
+  EnvCollector collector(plan, 0, {0, heartbeat, clock}, recorder);
+  const Graph& graph = plan.policy().architecture.graph();
   const Layer& noise = graph.layers[*graph.find("candidates.noise")];
-  InputEncoder encoder(noise, plan.spaces);
+  InputEncoder encoder(noise, plan.policy().spaces);
 
   std::vector<GeneratedStart> starts;
   for (int round = 0; round < 6; ++round) {
     const Rollout& rollout =
-        collector.next(fixture.sync(0), Preprocessor(plan.config.env->preprocess));
+        collect_round(collector, fixture.sync(0), Preprocessor(plan.config.env->preprocess));
     for (std::size_t t = 0; t < rollout.duration(); ++t) {
       for (std::size_t env = 0; env < rollout.num_envs(); ++env) {
         if (t >= rollout.lengths[env] || !rollout.starts(t, env) || !rollout.is_generated(t, env))
@@ -45,7 +45,7 @@ std::vector<GeneratedStart> collect_generated(const Plan& plan) {
         const auto mask = encoder.encode({{row.data(), 1, row.size()}, {}, {&seed, 1}})
                               .row(0)
                               .first(noise.shape.back());
-        const auto words = plan.spaces.row_layout().parts[0].of(row);
+        const auto words = plan.policy().spaces.row_layout().parts[0].of(row);
         starts.push_back({{words.begin(), words.end()}, {mask.begin(), mask.end()}});
       }
     }
@@ -80,7 +80,8 @@ TEST_CASE("back-translation: the speaker saw each path through the follower's dr
       follower.environment().transcripts()->assign(0,
                                                    speaker.describe({&prompt, 1}, Mode::sample)[0]);
       follower.reset(0, Seed(0));
-      const auto words = plan.spaces.row_layout().parts[0].of(follower.rollout.observation(0, 0));
+      const auto words =
+          plan.policy().spaces.row_layout().parts[0].of(follower.rollout.observation(0, 0));
       agreements += std::ranges::equal(words, starts[number].instruction) ? 1 : 0;
     }
     CHECK((plan.config.back_translation->shared_mask ? agreements == starts.size()

@@ -19,13 +19,13 @@ TEST_CASE("beam search: a full-width beam finds the most likely episode, which g
   Heartbeat heartbeat;
   std::size_t misses = 0;
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
-    const Floats parameters = plan.architecture.initial_parameters(Seed(seed));
+    const Floats parameters = plan.policy().architecture.initial_parameters(Seed(seed));
     // Enumerates all episodes: environment i takes the bits of i as its actions.
     const auto env = plan.config.env->create({episodes});
-    const auto network = plan.architecture.make_network({"policy"});
-    StepBuffers step(plan.spaces, episodes);
+    const auto network = plan.policy().architecture.make_network({"policy"});
+    StepBuffers step(plan.policy().spaces, episodes);
     MatrixBuffer states;
-    states.reshape(episodes, plan.architecture.graph().state_width);
+    states.reshape(episodes, plan.policy().architecture.graph().state_width);
     const std::vector<std::uint8_t> starts(episodes);
     std::vector<double> logs(episodes);
     for (std::size_t i = 0; i < episodes; ++i)

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "train/collect/env_collector.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/eval/evaluator.hpp"
-#include "train/loop/collector.hpp"
 #include "train/loop/worker.hpp"
 #include "train/run/initial_weights.hpp"
 #include "train/setup/memory_estimate.hpp"
@@ -49,9 +49,9 @@ TEST_CASE("training: every algorithm and sync kind bootstraps through a time lim
       const Weights weights =
           load_weights(plan, read_checkpoint(RunDirectory(directory.path()).last()));
       const float one = 1;
-      const auto critic = plan.architecture.make_network({head});
+      const auto critic = plan.policy().architecture.make_network({head});
       for (const float value :
-           critic->forward({weights.parameters}, {{&one, 1, 1}, {&one, 1, 1}})[0].flat())
+           critic->forward({weights.policy().parameters}, {{&one, 1, 1}, {&one, 1, 1}})[0].flat())
         CHECK(value == doctest::Approx(10).epsilon(1e-3));
     }
   }
@@ -65,9 +65,9 @@ TEST_CASE("collector: no transition spans a reset, however unequal the episode l
   Heartbeat heartbeat;
   PhaseClock clock;
   Recorder recorder;
-  Collector collector(plan, 0, {0, heartbeat, clock}, recorder);
+  EnvCollector collector(plan, 0, {0, heartbeat, clock}, recorder);
   for (int round = 0; round < 3; ++round) {
-    const Rollout& rollout = collector.next(fixture.sync(0), Preprocessor({}));
+    const Rollout& rollout = collect_round(collector, fixture.sync(0), Preprocessor({}));
     for (std::size_t env_index = 0; env_index < 4; ++env_index) {
       std::size_t episodes = 0;
       CHECK(rollout.observation(0, env_index)[0] == 0);
@@ -155,8 +155,8 @@ TEST_CASE("evaluator: an episode's return does not depend on eval.count") {
         make_plan(config_with({"eval.episodes=7", "eval.mode=sample", "eval.count=" + num_envs}));
     Log log(Log::Console::off);
     Heartbeat heartbeat;
-    Evaluator evaluator(plan, split, heartbeat);
-    return evaluator.score(initial_weights(plan, log), evaluator.default_request(split)).returns;
+    const auto evaluator = make_evaluator(plan, split, heartbeat);
+    return evaluator->score(initial_weights(plan, log), evaluator->default_request(split)).returns;
   };
   const std::vector<double> returns = returns_on("10", default_split);
   CHECK(std::set(returns.begin(), returns.end()).size() > 3);
@@ -236,9 +236,10 @@ TEST_CASE("worker: a round allocates nothing in the steady state") {
                        "env.normalize_observations=true"}));
       SyncFixture fixture(plan);
       Requests requests;
-      Worker worker(plan, *fixture.group, 0, 0, [&](WorkerContext context, Recorder& recorder) {
-        return std::make_unique<Collector>(plan, 0, context, recorder);
-      });
+      Worker worker(plan, {&fixture.group, 1}, 0, 0,
+                    [&](WorkerContext context, Recorder& recorder) {
+                      return std::make_unique<EnvCollector>(plan, 0, context, recorder);
+                    });
       for (int round = 0; round < 20; ++round) worker.run_round(requests);
       const std::size_t before = allocations();
       for (int round = 0; round < 20; ++round) worker.run_round(requests);

@@ -59,8 +59,8 @@ class NoisyActor final : public OffPolicyActor {
     for (std::size_t i = 0; i < batch.actions.columns; ++i) {
       float& noise = noise_.view().row(row)[i];
       float& action = batch.actions.row(row)[i];
-      noise = static_cast<float>(correlation * noise + std::sqrt(1 - correlation * correlation) *
-                                                           batch.randoms[row].normal());
+      const double shock = std::sqrt(1 - correlation * correlation) * batch.randoms[row].normal();
+      if (batch.active[row] != 0) noise = static_cast<float>(correlation * noise + shock);
       action = std::clamp(action + noise_std * noise, -1.0F, 1.0F);
     }
   }

@@ -98,9 +98,17 @@ void OffPolicyLearner::set_up_auxiliary(const LearnerContext& context) {
   }
 }
 
+// An agent that joins late may have taken no step yet, and workers in lock-step update together.
+bool OffPolicyLearner::every_replay_has_steps() {
+  if (every_replay_has_steps_) return true;
+  double empty_replays = replay_.buffer.longest_ring() == 0 ? 1 : 0;
+  sync_.sum({&empty_replays, 1});
+  return every_replay_has_steps_ = empty_replays == 0;
+}
+
 void OffPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preprocessor) {
   replay_.add(rollout);
-  if (sync_.progress().step < warmup_) return;
+  if (sync_.progress().step < warmup_ || !every_replay_has_steps()) return;
   for (std::size_t i = 0; i < options_.updates; ++i) {
     replay_.sample({options_.batch, options_.n_steps, options_.gamma, preprocessor,
                     sync_.progress(), architecture_.chunk()},

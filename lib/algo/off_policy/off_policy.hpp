@@ -100,6 +100,7 @@ class OffPolicyLearner : public Learner {
     Floats gradient;
   };
 
+  bool every_replay_has_steps();
   void set_up_auxiliary(const LearnerContext& context);
   /// `loss` as in `minimize`.
   void compute_gradient(std::size_t group, Recorder::Metric metric,
@@ -112,6 +113,7 @@ class OffPolicyLearner : public Learner {
   Recorder::Metric value_loss_, action_value_, gradient_norm_;
   std::int64_t warmup_;
   Replay& replay_;
+  bool every_replay_has_steps_ = false;
   Random random_;
   ReplayBatch batch_;
   ChunkedGradient chunks_;

@@ -48,6 +48,12 @@ std::string join(std::span<const std::string> items, std::string_view separator)
   return text;
 }
 
+std::string abridge(std::span<const std::string> items) {
+  constexpr std::size_t shown = 5;
+  if (items.size() <= shown + 1) return join(items);
+  return join(items.first(shown)) + " and " + std::to_string(items.size() - shown) + " more";
+}
+
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view word) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (lowercase(names[i]) == lowercase(word)) return i;

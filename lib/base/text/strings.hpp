@@ -16,6 +16,9 @@ std::string_view trim(std::string_view text);
 Names split(std::string_view text, char separator);
 std::string join(std::span<const std::string> items, std::string_view separator = ", ");
 
+/// Like `join`, but for many items only the first few, and how many more there are.
+std::string abridge(std::span<const std::string> items);
+
 /// The position in `names` of `word`, in any case.
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view word);
 

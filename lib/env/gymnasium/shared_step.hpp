@@ -1,15 +1,17 @@
 #pragma once
 
+#include "env/agents/environment.hpp"
 #include "env/environment.hpp"
 
 namespace rltrain {
 
 /// The arrays through which a Python process takes its actions and returns its results, in memory
-/// that both map. Each has a row for each of that process's environments. rows.py is the other end.
+/// that both map. Each has a row for each of that process's environments, or with several agents
+/// for each seat. rows.py is the other end.
 class SharedStep {
  public:
   struct Sizes {
-    std::size_t num_envs, actions, observations, constants, metrics;
+    std::size_t rows, actions, observations, constants, metrics;
   };
 
   /// Gives the memory file `descriptor` its size, and maps it. Throws Failure.
@@ -26,6 +28,11 @@ class SharedStep {
   /// Throws Failure for a DoneType beyond `highest`.
   void read_results(const BatchStep& step, Range envs, DoneType highest) const;
 
+  void write_actions(const Turn& turn, Range envs) const;
+  void read_results(const Turn& turn, Range envs) const;
+  /// Reads only who acts next in one copy, which is the process's `own`-th.
+  void read_next_turn(const Turn& turn, std::size_t env_index, std::size_t own) const;
+
   /// For the next reset of each environment.
   MatrixView<double> constants;
   /// Those of [env.metrics], for the previous episode of each environment.
@@ -41,7 +48,8 @@ class SharedStep {
 
   std::span<char> memory_;
   Value layout_;
-  MatrixView<std::uint8_t> active_;
+  /// With several agents, the first two use only as many rows as there are copies.
+  MatrixView<std::uint8_t> active_, is_over_, has_turn_;
   Matrix actions_, final_observations_;
   MatrixView<double> rewards_;
   MatrixView<DoneType> dones_;

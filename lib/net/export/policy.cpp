@@ -21,6 +21,7 @@ class InputExporter {
   InputExporter(OnnxBuilder& builder, const ExportedPolicy& policy)
       : builder_(builder), policy_(policy), layout_(policy.spaces.row_layout()) {
     for (const ObservationPart& part : policy.spaces.observation) {
+      if (part.is_state()) continue;
       const Type type = part.type == PartType::real   ? Type::float32
                         : part.type == PartType::byte ? Type::uint8
                                                       : Type::int64;

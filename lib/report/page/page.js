@@ -59,6 +59,17 @@ function learning() {
     html("div", { class: "legend" }, lines.map((line) => html("span", {}, swatch(line.colour), line.name))));
 }
 
+function policies() {
+  const kept = shown().filter((group) => group.policies);
+  const names = [...new Set(kept.flatMap((group) => Object.keys(group.policies)))];
+  if (!names.length) return null;
+  return section("Policies", `The evaluated return of each policy's agents on ${data.split}.`, null, html("div", { class: "grid" }, names.map((name) => {
+    const curveOf = (group) => group.policies[name]?.[view.axis];
+    const lines = kept.filter(curveOf).map((group) => ({ name: nameOf(group), colour: colourOf(group), curve: curveOf(group) }));
+    return lines.length ? html("div", {}, html("h3", {}, name), chart((width) => lineChart(width, 200, lines, view.axis, `Return of ${name}`))) : "";
+  })));
+}
+
 // Each column is [title, value to sort by, text].
 function columns() {
   const plain = (title, value) => [title, value, (group) => spell(value(group))];
@@ -150,7 +161,7 @@ function render() {
   const { scrollTop = 0, scrollLeft = 0 } = main.querySelector(".scroll") ?? {};
   const pageTop = scrollY;
   pending = [];
-  main.replaceChildren(...[heading(), learning(), table(), parameters(), ...taskViews.map((task) => task.section()), training(), time(), waiting(), config].flat().filter(Boolean));
+  main.replaceChildren(...[heading(), learning(), policies(), table(), parameters(), ...taskViews.map((task) => task.section()), training(), time(), waiting(), config].flat().filter(Boolean));
   const widths = pending.map(([place]) => place.clientWidth);
   pending.forEach(([place, draw], i) => place.append(draw(widths[i])));
   main.querySelector(".scroll").scrollTo(scrollLeft, scrollTop);

@@ -14,10 +14,11 @@ BeamSearch::BeamSearch(const Plan& plan, std::unique_ptr<Environment> environmen
       heartbeat_(heartbeat),
       validator_(environment_->spaces()),
       mask_(environment_->spaces().row_layout().mask),
-      network_(plan.architecture.make_network({plan.architecture.request().acting.front()})),
-      policy_(plan.spaces),
+      network_(plan.policy().architecture.make_network(
+          {plan.policy().architecture.request().acting.front()})),
+      policy_(plan.policy().spaces),
       step_(environment_->spaces(), width) {
-  hidden_states_.reshape(width, plan.architecture.graph().state_width);
+  hidden_states_.reshape(width, plan.policy().architecture.graph().state_width);
 }
 
 std::vector<BeamSearch::Candidate> BeamSearch::search(const ParameterView& parameters,

@@ -47,7 +47,7 @@ EvalOptions eval_options_of(const Value& results) {
 }
 
 Criterion criterion_of(const EvalOptions& options) {
-  return {options.split, options.metric, options.goal.value_or(default_goal(options.metric))};
+  return {options.split, options.metric, options.goal.value_or(default_goal(options))};
 }
 
 }  // namespace rltrain

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "base/heartbeat.hpp"
+#include "rl/transition.hpp"
 #include "train/eval/rescorer.hpp"
-#include "train/loop/env_runner.hpp"
 #include "train/setup/weights.hpp"
 
 namespace rltrain {
@@ -54,30 +54,32 @@ struct EvalObserver {
 /// Evaluates weights on one split. It keeps its environments, since some are slow to start.
 class Evaluator {
  public:
-  /// The batch size is always `eval.count`, since a BLAS may round differently for another shape.
-  Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartbeat);
-  /// Evaluates in `environment`, a batch of size `num_envs`.
-  Evaluator(const Plan& plan, std::string_view split, Heartbeat& heartbeat,
-            std::unique_ptr<Environment> environment, std::size_t num_envs);
+  virtual ~Evaluator() = default;
 
   /// Null unless the split is finite.
-  const EpisodeDataset* dataset() const { return runner_.environment().dataset(); }
+  virtual const EpisodeDataset* dataset() const { return nullptr; }
   /// The request that a run's periodic evaluations use for `split`.
   EvalRequest default_request(std::string_view split) const;
   /// Throws KeyError if the request is for a beam search, and the environment or algorithm does not
   /// support one.
-  EvalResult score(const Weights& weights, const EvalRequest& request,
-                   const EvalObserver& observer = {});
+  virtual EvalResult score(const Weights& weights, const EvalRequest& request,
+                           const EvalObserver& observer = {}) = 0;
+  /// The request's first episode, as a GIF.
+  virtual std::string record_video(const Weights& weights, EvalRequest request) = 0;
 
- private:
-  BeamSearch make_search(const EvalRequest& request);
-  /// Passes on the step that each active environment has just taken.
-  void report_transitions(const EvalObserver& observer,
-                          std::span<const std::size_t> episodes) const;
+ protected:
+  Evaluator(const Plan& plan, Heartbeat& heartbeat) : plan_(plan), heartbeat_(heartbeat) {}
+
+  static Seed episode_seed(const EvalRequest& request, std::size_t episode) {
+    return request.seed / "eval" / request.split / episode;
+  }
 
   const Plan& plan_;
   Heartbeat& heartbeat_;
-  EnvRunner runner_;
 };
+
+/// Its batch size is always `eval.count`, since a BLAS may round differently for another shape.
+std::unique_ptr<Evaluator> make_evaluator(const Plan& plan, std::string_view split,
+                                          Heartbeat& heartbeat);
 
 }  // namespace rltrain

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "train/collect/speaker_runner.hpp"
 #include "train/eval/beam_search.hpp"
-#include "train/loop/speaker_runner.hpp"
 
 namespace rltrain {
 

@@ -14,6 +14,7 @@ Value labels_of(const Value& results) {
   const Value* mark = results.find(leakage_key);
   Value labels = Value::table({{leakage_key, mark != nullptr && *mark == true}});
   label_mode(labels, options.mode, options.beam_width);
+  if (options.opponent) labels.set("opponent", *options.opponent);
   return labels;
 }
 
@@ -22,6 +23,8 @@ std::string describe_labels(const Value& labelled) {
   if (labelled.at("mode") == "sample") parts.emplace_back("sampled");
   if (const Value* width = labelled.find("beam_width"))
     parts.push_back("beam of " + std::to_string(width->integer()));
+  if (const Value* opponent = labelled.find("opponent"))
+    parts.push_back("against " + opponent->string());
   if (labelled.at(leakage_key) == true) parts.emplace_back(leakage_note);
   return join(parts);
 }

@@ -14,7 +14,8 @@ inline constexpr const char* leakage_note = "after pre-exploration";
 /// Adds to `score` how its actions were chosen: `mode`, and any `beam_width`.
 void label_mode(Value& score, Mode mode, std::size_t beam_width);
 
-/// The mode and leakage fields that apply to every score in `results`, the content of results.json.
+/// The mode, leakage and opponent fields that apply to every score in `results`, the content of
+/// results.json.
 Value labels_of(const Value& results);
 
 /// Those fields in words, such as "beam of 5". Empty for a plain greedy score.

@@ -10,12 +10,13 @@
 namespace rltrain {
 
 Coordinator::Coordinator(const Config& config, Communicator& communicator, const Workers& workers,
-                         Requests& requests, RunController* controller)
+                         Requests& requests, RunController* controller, OpponentPool* pool)
     : config_(config),
       communicator_(communicator),
       workers_(workers),
       requests_(requests),
       controller_(controller),
+      pool_(pool),
       schedule_(config, communicator.size()),
       barrier_(workers.size()) {}
 
@@ -62,6 +63,11 @@ void Coordinator::run_sync_point() {
   }
   SyncReport report = gather_report();
   const std::int64_t step = report.step;
+  if (pool_ != nullptr) {
+    pool_->update(step, communicator_, heartbeat);
+    if (const std::optional<double> rating = pool_->rating())
+      report.metrics.set(rating_metric, *rating);
+  }
   std::string bytes;
   if (controller_ != nullptr) pack(bytes, controller_->open(std::move(report)));
   decision_ = broadcast_decision(bytes, heartbeat);
@@ -95,8 +101,8 @@ SyncReport Coordinator::gather_report() {
 
   Worker& leader = *workers_.front();
   SyncReport report;
-  report.step = leader.sync().step();
-  report.histograms = leader.summarizer.take();
+  report.step = leader.run_steps();
+  report.histograms = leader.take_histograms();
   requests_.summaries = false;
   std::vector<double> totals(leader.recorder.totals().size());
   for (const std::string& message : communicator_.gather(bytes, leader.heartbeat)) {

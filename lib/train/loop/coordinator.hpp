@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "sync/barrier.hpp"
+#include "train/collect/opponent_pool.hpp"
 #include "train/loop/requests.hpp"
 #include "train/loop/run_controller.hpp"
 #include "train/loop/worker.hpp"
@@ -14,9 +15,9 @@ namespace rltrain {
 /// does the work while the others wait.
 class Coordinator {
  public:
-  /// `controller` is null except on the root.
+  /// `controller` is null except on the root, and `pool` without self-play.
   Coordinator(const Config& config, Communicator& communicator, const Workers& workers,
-              Requests& requests, RunController* controller);
+              Requests& requests, RunController* controller, OpponentPool* pool);
 
   /// Each worker's thread calls this once.
   void work(Worker& worker);
@@ -43,6 +44,7 @@ class Coordinator {
   const Workers& workers_;
   Requests& requests_;
   RunController* controller_;
+  OpponentPool* pool_;
   EventSchedule schedule_;
   Barrier barrier_;
   Clock::time_point started_at_ = Clock::now();

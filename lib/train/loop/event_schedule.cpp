@@ -33,7 +33,8 @@ EventSchedule::EventSchedule(const Config& config, std::size_t ranks)
       eval_every_(config.eval.episodes == 0
                       ? end_
                       : config.eval.every.value_or(fraction_of_run(config, 20))),
-      log_every_(config.log.every.value_or(default_log_interval(config, ranks))) {}
+      log_every_(config.log.every.value_or(default_log_interval(config, ranks))),
+      pool_every_(config.self_play ? config.self_play->every : end_) {}
 
 std::int64_t EventSchedule::next_evaluation(std::int64_t step) const {
   return std::min(next_multiple(step, eval_every_), end_);
@@ -44,7 +45,7 @@ std::int64_t EventSchedule::next_log(std::int64_t step) const {
 }
 
 std::int64_t EventSchedule::next_sync_point(std::int64_t step) const {
-  return std::min(next_log(step), stop_at_);
+  return std::min({next_log(step), next_multiple(step, pool_every_), stop_at_});
 }
 
 }  // namespace rltrain

@@ -22,6 +22,7 @@ class EventSchedule {
   std::int64_t stop_at_;
   std::int64_t eval_every_;
   std::int64_t log_every_;
+  std::int64_t pool_every_;
 };
 
 }  // namespace rltrain

@@ -4,11 +4,11 @@
 
 namespace rltrain {
 
-RunController::RunController(EventSchedule schedule, const Optimizer& optimizer, RunStats stats,
+RunController::RunController(EventSchedule schedule, const Models& models, RunStats stats,
                              std::int64_t handled_step,
                              std::function<void(const RunStats&)> publish, SyncHooks hooks)
     : schedule_(schedule),
-      optimizer_(optimizer),
+      models_(models),
       stats_(std::move(stats)),
       handled_step_(handled_step),
       publish_(std::move(publish)),
@@ -22,8 +22,10 @@ SyncDecision RunController::open(SyncReport report) {
   stats_.step = report.step;
   stats_.workers = report.workers;
   stats_.updates = 0;
-  for (std::size_t group = 0; group < optimizer_.group_count(); ++group)
-    stats_.updates += optimizer_.updates(group);
+  for (const Model& model : models_) {
+    for (std::size_t group = 0; group < model.optimizer.group_count(); ++group)
+      stats_.updates += model.optimizer.updates(group);
+  }
 
   const auto has_reached = [&](std::int64_t step) {
     return stats_.step > previous && stats_.step >= step;

@@ -4,6 +4,7 @@
 
 #include "train/loop/event_schedule.hpp"
 #include "train/loop/sync_point.hpp"
+#include "train/setup/model.hpp"
 
 namespace rltrain {
 
@@ -12,7 +13,7 @@ class RunController {
  public:
   /// `stats` are those that the run starts from. `publish` is given every later version. The
   /// schedule's events up to `handled_step` are done.
-  RunController(EventSchedule schedule, const Optimizer& optimizer, RunStats stats,
+  RunController(EventSchedule schedule, const Models& models, RunStats stats,
                 std::int64_t handled_step, std::function<void(const RunStats&)> publish,
                 SyncHooks hooks);
 
@@ -25,7 +26,7 @@ class RunController {
   void enter(Phase phase);
 
   EventSchedule schedule_;
-  const Optimizer& optimizer_;
+  const Models& models_;
   RunStats stats_;
   std::int64_t handled_step_;
   std::function<void(const RunStats&)> publish_;

@@ -1,71 +1,51 @@
 #include "train/loop/worker.hpp"
 
+#include <algorithm>
 #include <charconv>
-
-#include "train/setup/dataset.hpp"
 
 namespace rltrain {
 namespace {
 
 constexpr std::string_view first_workers_time = "workers.0.time";
 
-GeneratedImitation generated_imitation(const Config& config) {
-  return config.back_translation ? config.back_translation->imitation : GeneratedImitation();
-}
-
-std::unique_ptr<Replay> make_replay(const Plan& plan, Goals* goals) {
-  const Config& config = plan.config;
-  ReplayContext context{plan.spaces, config.env_roles().count(),
-                        plan.architecture.graph().state_width > 0, goals};
-  if (!config.is_offline()) return config.algorithm->make_replay(context);
-  context.num_envs = 1;
-  context.capacity = plan.data->replay_capacity(1);
-  std::unique_ptr<Replay> replay = config.algorithm->make_replay(context);
-  replay->is_fixed = true;
-  plan.data->fill(*replay);
-  return replay;
-}
-
 }  // namespace
 
-Worker::Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std::size_t index,
-               const SourceFactory& make_source)
-    : summarizer(index == 0 ? plan.config.log.summaries : 0, plan.architecture.layout(), clock),
-      index_(index),
-      threads_(plan.config.run.thread_count()),
-      sync_(group.join({local_index, heartbeat, clock, threads_})),
-      preprocessor_(plan.config.env->preprocess),
-      source_(make_source({local_index, heartbeat, clock, threads_}, recorder)),
-      replay_(make_replay(plan, source_->goals())),
-      learner_(plan.config.algorithm->make_learner(
-          {plan.architecture, plan.spaces, *sync_, recorder, summarizer,
-           plan.seed() / "learner" / index, plan.config.env_roles(), replay_.get(),
-           generated_imitation(plan.config), threads_, plan.config.is_offline()})),
-      data_(plan.data.get()) {
-  const EnvOptions& env = *plan.config.env;
-  if (env.preprocess.learns())
-    accumulator_.emplace(env.preprocess, plan.config.algorithm->gamma,
-                         plan.config.env_roles().count());
+Worker::Worker(const Plan& plan, std::span<const std::unique_ptr<SyncGroup>> groups,
+               std::size_t local_index, std::size_t index, const SourceFactory& make_source)
+    : index_(index), threads_(plan.config.run.thread_count()) {
+  const WorkerContext context{local_index, heartbeat, clock, threads_};
+  source_ = make_source(context, recorder);
+  for (std::size_t i = 0; i < plan.policies.size(); ++i) {
+    learners_.emplace_back(plan, plan.policies[i], *groups[i], index, context, recorder,
+                           source_->goals());
+    live_.push_back(learners_.back().live());
+  }
 }
 
 Sync::Advance Worker::run_round(Requests& requests) {
-  // Only now is it known that no checkpoint has filled the replay.
-  if (data_ != nullptr && replay_->buffer.longest_ring() == 0) data_->fill(*replay_);
-  summarizer.start_round();
-  sync_->refresh();
-  preprocessor_.set_normalizers(sync_->normalizers());
-  const Rollout& rollout = source_->next(*sync_, preprocessor_);
+  for (PolicyLearner& learner : learners_) learner.start_round();
+  const auto steps = static_cast<std::int64_t>(source_->collect(live_));
+  steps_ += steps;
+
   clock.enter(Phase::train);
-  learner_->learn(rollout, preprocessor_);
-  if (accumulator_) sync_->merge(accumulator_->accumulate(rollout, sync_->normalizers()));
+  for (std::size_t i = 0; i < learners_.size(); ++i) learners_[i].learn(source_->rollout(i));
   clock.enter(Phase::other);
 
-  const auto steps = static_cast<std::int64_t>(source_->steps_in(rollout));
-  steps_ += steps;
-  if (summarizer.is_full()) requests.summaries = true;
-  const Sync::Advance advance = sync_->advance(steps, requests.any());
-  summarizer.end_round(advance.step, sync_->parameters().values);
+  // Every policy counts all steps, so that their schedules agree.
+  Sync::Advance advance{};
+  for (PolicyLearner& learner : learners_) {
+    if (learner.summarizer.is_full()) requests.summaries = true;
+    advance = learner.end_round(steps, requests.any());
+  }
   return advance;
+}
+
+std::vector<NamedHistogram> Worker::take_histograms() {
+  std::vector<NamedHistogram> histograms;
+  for (PolicyLearner& learner : learners_)
+    std::ranges::move(learner.summarizer.take(), std::back_inserter(histograms));
+  std::ranges::stable_sort(histograms, {}, &NamedHistogram::step);
+  return histograms;
 }
 
 void Worker::persist(const Archive& checkpoint) {
@@ -78,24 +58,20 @@ void Worker::persist(const Archive& checkpoint) {
     return;
   }
   archive.scalar("steps", steps_);
-  archive.scalar("updates", sync_->counters.updates);
-  archive.scalar("staleness", sync_->counters.staleness);
   archive.array("time", clock.times.seconds);
   recorder.persist(archive);
-  summarizer.persist(archive.within("summaries"));
   source_->persist(archive);
-  if (accumulator_) accumulator_->persist(archive);
-  learner_->persist(archive.within("learner"));
-  if (replay_) replay_->persist(archive.within("learner.replay"));
+  for (PolicyLearner& learner : learners_) learner.persist(archive);
 }
 
 WorkerStats Worker::stats() const {
-  return {.steps = steps_,
-          .updates = sync_->counters.updates,
-          .staleness = sync_->counters.staleness,
-          .preempted = source_->preemptions(),
-          .summaries = summarizer.count(),
-          .time = clock.times};
+  WorkerStats stats{.steps = steps_, .preempted = source_->preemptions(), .time = clock.times};
+  for (const PolicyLearner& learner : learners_) {
+    stats.updates += learner.sync().counters.updates;
+    stats.staleness += learner.sync().counters.staleness;
+    stats.summaries += learner.summarizer.count();
+  }
+  return stats;
 }
 
 bool is_state_of(std::string_view tensor, Range workers) {

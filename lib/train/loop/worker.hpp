@@ -1,20 +1,21 @@
 #pragma once
 
-#include "rl/normalizer_accumulator.hpp"
-#include "train/loop/experience_source.hpp"
+#include <deque>
+
+#include "train/loop/policy_learner.hpp"
 #include "train/loop/requests.hpp"
 #include "train/loop/run_stats.hpp"
-#include "train/setup/plan.hpp"
 
 namespace rltrain {
 
-/// One thread's experience source, replay and learner. Another thread may touch it only while it
-/// waits at a sync point.
+/// One thread's experience source, and a learner for each policy. Another thread may touch it only
+/// while it waits at a sync point.
 class Worker {
  public:
-  /// `local_index` counts within this process, and `index` over all ranks.
-  Worker(const Plan& plan, SyncGroup& group, std::size_t local_index, std::size_t index,
-         const SourceFactory& make_source);
+  /// `groups` has one for each policy. `local_index` counts within this process, and `index` over
+  /// all ranks.
+  Worker(const Plan& plan, std::span<const std::unique_ptr<SyncGroup>> groups,
+         std::size_t local_index, std::size_t index, const SourceFactory& make_source);
 
   /// Takes the next experience from the source, and learns from it.
   Sync::Advance run_round(Requests& requests);
@@ -26,23 +27,21 @@ class Worker {
   WorkerStats stats() const;
   std::size_t index() const { return index_; }
   const ExperienceSource& source() const { return *source_; }
-  Sync& sync() { return *sync_; }
+  /// As `Sync::step`.
+  std::int64_t run_steps() const { return learners_.front().sync().step(); }
+  /// As `Summarizer::take`, for all policies.
+  std::vector<NamedHistogram> take_histograms();
 
   Heartbeat heartbeat;
   PhaseClock clock;
   Recorder recorder;
-  Summarizer summarizer;
 
  private:
   std::size_t index_;
   ThreadPool threads_;
-  std::unique_ptr<Sync> sync_;
-  Preprocessor preprocessor_;
-  std::optional<NormalizerAccumulator> accumulator_;  // Unset if no normaliser is learning.
   std::unique_ptr<ExperienceSource> source_;
-  std::unique_ptr<Replay> replay_;  // Null for an on-policy algorithm.
-  std::unique_ptr<Learner> learner_;
-  const Dataset* data_;  // Null without [data].
+  std::deque<PolicyLearner> learners_;
+  std::vector<LivePolicy> live_;
   std::int64_t steps_ = 0;
 };
 

@@ -102,8 +102,9 @@ class CheckpointHook final : public RunHook {
     if (!point.decision.save) return;
     const Clock::time_point start = Clock::now();
     Checkpoint state =
-        save_weights(run_.plan, run_.writer.weights_of(run_.model), point.report.step);
-    persist_training_state(Archive::saving_to(state.tensors), run_.plan, run_.model);
+        save_weights(run_.plan, run_.writer.weights_of(run_.models), point.report.step);
+    persist_training_state(Archive::saving_to(state.tensors), run_.plan, run_.models);
+    if (run_.pool != nullptr) run_.pool->persist(Archive::saving_to(state.tensors));
     state.tensors.merge(point.worker_states);
     run_.writer.commit(std::move(state),
                        point.is_postponed ? point.handled_step : point.report.step);

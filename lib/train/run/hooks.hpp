@@ -1,5 +1,6 @@
 #pragma once
 
+#include "train/collect/opponent_pool.hpp"
 #include "train/run/scorer.hpp"
 
 namespace rltrain {
@@ -7,7 +8,8 @@ namespace rltrain {
 /// What the hooks work with. All of it outlives them.
 struct HookContext {
   const Plan& plan;
-  Model& model;
+  Models& models;
+  OpponentPool* pool;  // Null without self-play.
   Scorer& scorer;
   RunWriter& writer;
   Log& log;

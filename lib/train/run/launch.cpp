@@ -14,6 +14,7 @@
 #include "store/sweep_directory.hpp"
 #include "train/loop/deadline.hpp"
 #include "train/loop/worker.hpp"
+#include "train/run/attach_opponent.hpp"
 #include "train/run/attach_speaker.hpp"
 #include "train/run/initial_weights.hpp"
 #include "train/run/repair.hpp"
@@ -45,6 +46,7 @@ Plan checked_plan(Config config, const RunContext& context, bool is_new = false)
   if (!is_new) {
     attach_speaker(plan);
     attach_data(plan);
+    if (context.communicator.is_root()) attach_opponent(plan);
   }
   require_backend(plan);
   require_memory(plan, usable_memory_bytes());
@@ -208,12 +210,11 @@ RunResult execute(PreparedRun prepared, const RunContext& context) {
   const Plan& plan = prepared.init->plan;
   if (context.communicator.is_root()) {
     const std::size_t workers = plan.config.sync->workers * context.communicator.size();
-    context.log.info(
-        fmt::format("{} on {}: {} worker{} ({}), {} parameters, {} back end, in {}",
-                    plan.config.algorithm->kind, plan.config.env->id, workers,
-                    workers == 1 ? "" : "s", plan.config.sync->kind,
-                    format_count(static_cast<std::int64_t>(plan.architecture.layout().count())),
-                    plan.architecture.backend_name(), prepared.init->directory->path().string()));
+    context.log.info(fmt::format(
+        "{} on {}: {} worker{} ({}), {} parameters, {} back end, in {}",
+        plan.config.algorithm->kind, plan.config.env->id, workers, workers == 1 ? "" : "s",
+        plan.config.sync->kind, format_count(static_cast<std::int64_t>(plan.parameter_count())),
+        plan.any_architecture().backend_name(), prepared.init->directory->path().string()));
   }
   return train(std::move(*prepared.init), context);
 }

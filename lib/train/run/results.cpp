@@ -98,7 +98,7 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
        {"summaries", stats.workers.empty() ? 0 : stats.workers[0].summaries},
        {"seconds", seconds},
        {"steps_per_second", seconds > 0 ? static_cast<double>(stats.step) / seconds : 0},
-       {"backend", plan.architecture.backend_name()},
+       {"backend", plan.any_architecture().backend_name()},
        {leakage_key, results.trained_on.overlaps(plan.scored_on)},
        {"best", describe_best(results, plan.config.eval)},
        {"final", describe_final(results)},

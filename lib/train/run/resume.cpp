@@ -112,14 +112,20 @@ void require_resumable(const Value& before, const Config& after) {
   }
 }
 
-void require_same_spaces(const Spaces& saved, const Plan& plan) {
-  const auto difference = describe_difference(saved, plan.spaces);
-  if (!difference && saved.has_teacher == plan.spaces.has_teacher) return;
-  throw locate(KeyError("env",
-                        fmt::format("'env' has other spaces than this run was trained on: {}",
-                                    difference.value_or("only one has a teacher")),
-                        "restore the environment, or start a new run with run.init_from"),
-               plan.config.resolved);
+void require_same_spaces(const RunSpaces& saved, const Plan& plan) {
+  const auto refuse = [&](const std::string& difference) {
+    throw locate(
+        KeyError("env", "'env' has other spaces than this run was trained on: " + difference,
+                 "restore the environment, or start a new run with run.init_from"),
+        plan.config.resolved);
+  };
+  if (!std::ranges::equal(saved, plan.policies, {}, &PolicySpaces::agents, &PolicyPlan::agents))
+    refuse("its agents are not the same");
+  for (std::size_t i = 0; i < saved.size(); ++i) {
+    const Spaces &before = saved[i].spaces, &after = plan.policies[i].spaces;
+    if (const auto difference = describe_difference(before, after)) refuse(*difference);
+    if (before.has_teacher != after.has_teacher) refuse("only one has a teacher");
+  }
 }
 
 void warn_of_lost_logs(const RunDirectory& directory, const Checkpoint& checkpoint,

@@ -14,7 +14,7 @@ namespace rltrain {
 void require_resumable(const Value& before, const Config& after);
 
 /// Throws UsageError, with both, unless the plan's environment still has the `saved` spaces.
-void require_same_spaces(const Spaces& saved, const Plan& plan);
+void require_same_spaces(const RunSpaces& saved, const Plan& plan);
 
 /// Warns if a log has lost lines that it had when `checkpoint` was written.
 void warn_of_lost_logs(const RunDirectory& directory, const Checkpoint& checkpoint,

@@ -73,6 +73,13 @@ void RunWriter::restore(const Checkpoint& start) {
   best_checkpoint_ = embedded_best(start);
 }
 
+Weights RunWriter::weights_of(const Models& models) const {
+  Weights weights{{}, results_.trained_on};
+  for (const Model& model : models)
+    weights.policies.push_back({model.parameters, model.normalizers});
+  return weights;
+}
+
 bool RunWriter::has_evaluated(std::int64_t step) const {
   return std::ranges::binary_search(results_.evaluations, step, {}, &Evaluation::step);
 }

@@ -8,6 +8,7 @@
 #include "store/run_directory.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/run/results.hpp"
+#include "train/setup/model.hpp"
 #include "train/setup/weights.hpp"
 
 namespace rltrain {
@@ -26,10 +27,8 @@ class RunWriter {
   const Results& results() const { return results_; }
   /// The encoded checkpoint of `results().best`.
   const std::string& best_checkpoint() const { return best_checkpoint_; }
-  /// The model's weights, with the record of what they were trained on.
-  Weights weights_of(const Model& model) const {
-    return {model.parameters, model.normalizers, results_.trained_on};
-  }
+  /// The models' weights, with the record of what they were trained on.
+  Weights weights_of(const Models& models) const;
   /// As it was committed in the checkpoint that the run starts from.
   std::int64_t handled_step() const { return handled_step_; }
   bool has_evaluated(std::int64_t step) const;

@@ -11,19 +11,35 @@
 #include "store/format.hpp"
 
 namespace rltrain {
+namespace {
+
+/// What the log's line for an evaluation has after the return.
+Names shown_metrics(const Plan& plan) {
+  Names names;
+  for (const PolicyPlan& policy : plan.policies) {
+    if (!policy.label.empty()) names.push_back(return_metric(policy.label));
+  }
+  if (plan.config.eval.opponent) std::ranges::copy(outcome_names(), std::back_inserter(names));
+  if (plan.config.self_play) names.emplace_back(rating_metric);
+  const std::string& picking = plan.config.eval.metric;
+  if (!find_name(metric_names(), picking) && !find_name(names, picking)) names.push_back(picking);
+  return names;
+}
+
+}  // namespace
 
 Scorer::Evaluators Scorer::start_evaluators(const Plan& plan, Heartbeat& heartbeat) {
   Evaluators evaluators;
   if (plan.config.eval.episodes == 0) return evaluators;
   for (const std::string& split : plan.config.scored_splits)
-    evaluators.try_emplace(split, plan, split, heartbeat);
+    evaluators.emplace(split, make_evaluator(plan, split, heartbeat));
   return evaluators;
 }
 
-Scorer::Scorer(const Plan& plan, const Model& model, Evaluators evaluators, RunWriter& writer,
+Scorer::Scorer(const Plan& plan, const Models& models, Evaluators evaluators, RunWriter& writer,
                Log& log, const Requests& requests)
     : plan_(plan),
-      model_(model),
+      models_(models),
       evaluators_(std::move(evaluators)),
       writer_(writer),
       log_(log),
@@ -34,22 +50,27 @@ void Scorer::evaluate(SyncPoint& point) {
   const std::int64_t step = point.report.step;
   if (plan_.config.eval.episodes == 0 || writer_.has_evaluated(step)) return;
   point.enter(Phase::checkpoint);
-  const Weights scored = writer_.weights_of(model_);
+  const Weights scored = writer_.weights_of(models_);
   const Checkpoint checkpoint = save_weights(plan_, scored, step);
 
   point.enter(Phase::eval);
   const double seconds = point.stats.time().total();
   std::vector<Evaluation> evaluations;
   for (const std::string& split : plan_.config.scored_splits) {
-    const Value score = this->score(scored, split);
+    Value score = this->score(scored, split);
     if (split == criterion_.split && !writer_.results().best) require_metric(score);
+    if (const Value* rating = point.report.metrics.find(rating_metric);
+        rating != nullptr && plan_.config.self_play)
+      score.set(rating_metric, *rating);
     evaluations.push_back({step, seconds, split, score});
 
     std::string line = fmt::format("step {}: {} return {} +- {}", format_count(step), split,
                                    format_score(score.at("return").number()),
                                    format_score(score.at("return_std").number()));
-    if (const std::string& name = criterion_.metric; !find_name(metric_names(), name))
-      line += fmt::format(", {} {}", name, format_score(metric_in(score, name)));
+    for (const std::string& name : shown_metrics(plan_)) {
+      if (const Value* value = score.find(name))
+        line += fmt::format(", {} {}", name, format_score(value->number()));
+    }
     // On a terminal, the progress bar and the closing curve say the same.
     log_.is_terminal() ? log_.record(line) : log_.info(line);
   }
@@ -63,7 +84,7 @@ void Scorer::evaluate(SyncPoint& point) {
 
 Value Scorer::score(const Weights& weights, std::string_view split) {
   Evaluator& evaluator =
-      evaluators_.at(split == holdout_split ? criterion_.split : std::string(split));
+      *evaluators_.at(split == holdout_split ? criterion_.split : std::string(split));
   const EvalResult score = evaluator.score(weights, evaluator.default_request(split), observer());
   const std::optional<std::string> warning = score.warning(plan_.config.eval);
   if (warning && !std::exchange(has_warned_of_cuts_, true)) log_.warn(*warning);
@@ -105,10 +126,10 @@ Weights Scorer::best_weights() const {
 void Scorer::finish(SyncPoint& point) {
   if (plan_.config.eval.episodes == 0) return;
   point.enter(Phase::eval);
-  if (Evaluator& evaluator = evaluators_.at(criterion_.split); evaluator.dataset() != nullptr)
+  if (Evaluator& evaluator = *evaluators_.at(criterion_.split); evaluator.dataset() != nullptr)
     return record_figures(evaluator);
 
-  const Value final = score(writer_.weights_of(model_), holdout_split);
+  const Value final = score(writer_.weights_of(models_), holdout_split);
   Value best;
   if (const std::optional<Evaluation>& chosen = writer_.results().best)
     best = chosen->step == point.report.step ? final : score(best_weights(), holdout_split);

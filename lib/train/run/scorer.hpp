@@ -17,11 +17,11 @@ struct ScoringInterrupted {
 /// Scores a running model on the config's splits, and hands the results to the run's writer.
 class Scorer {
  public:
-  using Evaluators = std::map<std::string, Evaluator>;  // By split.
+  using Evaluators = std::map<std::string, std::unique_ptr<Evaluator>>;  // By split.
   /// Empty if evaluation is off. Throws if an environment cannot start.
   static Evaluators start_evaluators(const Plan& plan, Heartbeat& heartbeat);
 
-  Scorer(const Plan& plan, const Model& model, Evaluators evaluators, RunWriter& writer, Log& log,
+  Scorer(const Plan& plan, const Models& models, Evaluators evaluators, RunWriter& writer, Log& log,
          const Requests& requests);
 
   /// Scores and saves the model, and adds the scores to the sync point's metrics. Does nothing if
@@ -40,7 +40,7 @@ class Scorer {
   void check_for_signal();
 
   const Plan& plan_;
-  const Model& model_;
+  const Models& models_;
   Evaluators evaluators_;
   RunWriter& writer_;
   Log& log_;

@@ -8,6 +8,7 @@
 #include "rl/action_scale.hpp"
 #include "store/checkpoint.hpp"
 #include "train/eval/best.hpp"
+#include "train/run/attach_opponent.hpp"
 #include "train/run/attach_speaker.hpp"
 #include "train/setup/dataset.hpp"
 
@@ -70,16 +71,18 @@ std::optional<bool> initial_rescaling(const Config& config) try {
 void settle(Plan& plan) {
   Config& config = plan.config;
   Value resolved = config.resolved;
+  const auto any_policy = [&](auto has) {
+    return std::ranges::any_of(plan.policies, has, &PolicyPlan::spaces);
+  };
   for (const EnvTable& env : env_tables(config)) {
     Value& table = *resolved.find_path(env.path);
-    if (!plan.spaces.has_action_mask && !is_set_by_user(table, "find_masks"))
+    if (!any_policy(&Spaces::has_action_mask) && !is_set_by_user(table, "find_masks"))
       table.erase("find_masks");
   }
-  if (!config.algorithm->capabilities().squashes_actions &&
-      !std::ranges::all_of(plan.spaces.action, &ActionPart::is_discrete)) {
+  if (plan.has_gaussian_actions()) {
     std::optional<bool>& rescales = config.env->rescale_actions;
     const std::optional<bool> initial = initial_rescaling(config);
-    if (!rescales && initial.value_or(excludes_zero(plan.spaces))) {
+    if (!rescales && initial.value_or(any_policy(excludes_zero))) {
       rescales = true;
       resolved.find("env")->set("rescale_actions", true);
     }
@@ -115,12 +118,13 @@ Config copy_start_settings(Config config, const Config& saved, const Names& skip
 
 }  // namespace
 
-Plan plan_new_run(Config config, const std::optional<Spaces>& known_spaces) {
+Plan plan_new_run(Config config, const std::optional<RunSpaces>& known_spaces) {
   Plan plan = make_plan(add_start_settings(std::move(config)), known_spaces);
   if (!plan.data_defect.empty()) throw UsageError(plan.data_defect);
   settle(plan);
   attach_speaker(plan);
   attach_data(plan);
+  attach_opponent(plan);
   return plan;
 }
 
@@ -132,7 +136,7 @@ Value fresh_start_settings(const Config& config) {
 }
 
 Plan plan_run_like(Config config, const Config& sibling,
-                   const std::optional<Spaces>& known_spaces) {
+                   const std::optional<RunSpaces>& known_spaces) {
   const bool lacks_start_settings = !sibling.env->start_settings().members().empty() &&
                                     sibling.resolved.find_path("env.working_directory") == nullptr;
   // These two follow from the run's own spaces.

@@ -9,7 +9,7 @@
 namespace rltrain {
 
 /// Like `make_plan`, but first decides the start settings that `config` lacks.
-Plan plan_new_run(Config config, const std::optional<Spaces>& known_spaces = std::nullopt);
+Plan plan_new_run(Config config, const std::optional<RunSpaces>& known_spaces = std::nullopt);
 
 /// The start settings of each environment, were the run to start here and now. They are the same
 /// for configs that differ only in other keys.
@@ -17,7 +17,7 @@ Value fresh_start_settings(const Config& config);
 
 /// Like `plan_new_run`, for a run that must start as `sibling` did, such as a sweep's new trial.
 Plan plan_run_like(Config config, const Config& sibling,
-                   const std::optional<Spaces>& known_spaces = std::nullopt);
+                   const std::optional<RunSpaces>& known_spaces = std::nullopt);
 
 /// `config` with the start settings of `saved`, except for those that the user has set.
 Config keep_start_settings(Config config, const Config& saved);

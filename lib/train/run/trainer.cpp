@@ -9,13 +9,15 @@
 #include "base/os/crash_note.hpp"
 #include "net/torch_module.hpp"
 #include "sync/remote_tensors.hpp"
-#include "train/loop/collector.hpp"
+#include "train/collect/agent_collector.hpp"
+#include "train/collect/env_collector.hpp"
+#include "train/collect/offline_source.hpp"
 #include "train/loop/coordinator.hpp"
 #include "train/loop/deadline.hpp"
-#include "train/loop/offline_source.hpp"
 #include "train/loop/supervisor.hpp"
 #include "train/run/hooks.hpp"
 #include "train/setup/model.hpp"
+#include "train/setup/opponent.hpp"
 #include "train/setup/speaker.hpp"
 
 namespace rltrain {
@@ -26,13 +28,21 @@ struct Training {
   Training(RunInit init, const RunContext& context)
       : plan(std::move(init.plan)),
         directory(std::move(init.directory)),
-        model(load_model(plan, init.checkpoint)),
-        group(plan.config.sync->create(
-            {model, context.communicator, {init.checkpoint.step, plan.config.run.steps}})) {
+        models(load_models(plan, init.checkpoint)) {
+    for (Model& model : models) {
+      groups.push_back(plan.config.sync->create(
+          {model, context.communicator, {init.checkpoint.step, plan.config.run.steps}}));
+    }
+    if (plan.config.self_play) start_pool(init.checkpoint);
     start_workers(context.communicator.rank());
     if (!init.checkpoint.history.is_null())
       load_workers(init.checkpoint.tensors, context.communicator);
     if (directory) start_controller(init.checkpoint, context);
+  }
+
+  void start_pool(const Checkpoint& checkpoint) {
+    pool = std::make_unique<OpponentPool>(plan, models.front());
+    if (!checkpoint.history.is_null()) pool->persist(Archive::loading_from(checkpoint.tensors));
   }
 
   void start_workers(std::size_t rank) {
@@ -42,9 +52,11 @@ struct Training {
       const auto make_source = [&](WorkerContext worker,
                                    Recorder& recorder) -> std::unique_ptr<ExperienceSource> {
         if (plan.config.is_offline()) return std::make_unique<OfflineSource>(plan, index);
-        return std::make_unique<Collector>(plan, index, worker, recorder);
+        if (plan.config.is_multi_agent())
+          return std::make_unique<AgentCollector>(plan, index, worker, recorder, pool.get());
+        return std::make_unique<EnvCollector>(plan, index, worker, recorder);
       };
-      workers.push_back(std::make_unique<Worker>(plan, *group, local_index, index, make_source));
+      workers.push_back(std::make_unique<Worker>(plan, groups, local_index, index, make_source));
     }
   }
 
@@ -72,9 +84,10 @@ struct Training {
 
     Value provenance = context.provenance;
     provenance.set("ranks", context.communicator.size());
-    if (plan.architecture.backend() == Backend::torch)
+    if (plan.any_architecture().backend() == Backend::torch)
       provenance.set("libtorch", torch_module().version);
     if (plan.speaker) provenance.set("speaker", plan.speaker->identity());
+    if (plan.opponent) provenance.set("opponent", plan.opponent->identity);
     writer.emplace(plan, *directory, checkpoint, provenance);
     context.log.copy_to(directory->log());
     if (!checkpoint.history.is_null() && !workers.front()->source().resumes_exactly()) {
@@ -84,20 +97,21 @@ struct Training {
                       plan.config.env->id));
     }
 
-    scorer.emplace(plan, model, std::move(evaluators), *writer, context.log, context.requests);
+    scorer.emplace(plan, models, std::move(evaluators), *writer, context.log, context.requests);
     const auto publish = [this, &heartbeat](const RunStats& stats) {
       heartbeat.beat();
       writer->update(stats);
     };
-    controller.emplace(EventSchedule(plan.config, context.communicator.size()), model.optimizer,
+    controller.emplace(EventSchedule(plan.config, context.communicator.size()), models,
                        writer->results().stats, writer->handled_step(), publish,
-                       make_hooks({plan, model, *scorer, *writer, context.log}));
+                       make_hooks({plan, models, pool.get(), *scorer, *writer, context.log}));
   }
 
   Plan plan;
   std::optional<RunDirectory> directory;
-  Model model;
-  std::unique_ptr<SyncGroup> group;
+  Models models;
+  std::vector<std::unique_ptr<SyncGroup>> groups;  // One for each model.
+  std::unique_ptr<OpponentPool> pool;              // Null without self-play.
   Workers workers;
   std::optional<RunWriter> writer;
   std::optional<Scorer> scorer;
@@ -111,9 +125,9 @@ std::shared_ptr<Training> set_up(RunInit init, const RunContext& context) {
   Heartbeat heartbeat;
   double ready = 1;
   context.communicator.sum(std::span(&ready, 1), heartbeat);
-  training->coordinator.emplace(training->plan.config, context.communicator, training->workers,
-                                context.requests,
-                                training->controller ? &*training->controller : nullptr);
+  training->coordinator.emplace(
+      training->plan.config, context.communicator, training->workers, context.requests,
+      training->controller ? &*training->controller : nullptr, training->pool.get());
   return training;
 }
 
@@ -164,7 +178,7 @@ RunResult train(RunInit init, const RunContext& context) {
     // The pending histograms may show why training diverged. They are safe to read only if every
     // worker's thread has returned.
     if (training.use_count() == 1)
-      try_to_log(*writer, training->workers.front()->summarizer.take());
+      try_to_log(*writer, training->workers.front()->take_histograms());
     writer->fail(failure.what());
     return {.results = writer->document(), .error = writer->results().error};
   }

@@ -60,6 +60,8 @@ void check_auxiliary(const Config& config) {
           "with a replay, predicting the next observation needs 'algorithm.gamma' above 0");
     }
     if (task.target_kind() != AuxiliaryTask::TargetKind::info) continue;
+    if (config.is_multi_agent())
+      throw KeyError(task.key("target"), "with several agents, a target cannot come from info");
     if (!config.env->reports_each_step()) {
       throw KeyError(task.key("target"), config.env->id + " has no info at each step",
                      "only an environment of kind \"gymnasium\" has");
@@ -71,9 +73,58 @@ void check_auxiliary(const Config& config) {
   }
 }
 
+void check_one_agent(const Config& config) {
+  const auto refuse = [&](const char* key) {
+    throw KeyError(key,
+                   fmt::format("'{}' needs several agents, and {} has one", key, config.env->id),
+                   "use a native game, or env.kind = \"pettingzoo\"");
+  };
+  if (config.agents) refuse("agents");
+  if (config.self_play) refuse("self_play");
+  if (config.eval.opponent) refuse("eval.opponent");
+}
+
+void check_several_agents(const Config& config) {
+  const auto refuse = [&](const char* key, std::string_view what) {
+    throw KeyError(key, fmt::format("{} cannot be used with {}, which has several agents", what,
+                                    config.env->id));
+  };
+  if (config.data) refuse("data", "[data]");
+  if (config.algorithm->relabels_goals()) refuse("algorithm.hindsight", "'algorithm.hindsight'");
+  if (config.eval.mode == Mode::beam) refuse("eval.mode", "beam search");
+  if (!config.self_play) return;
+  if (config.agents && config.agents->policies.size() > 1) {
+    throw KeyError(
+        "self_play",
+        "self-play needs one policy for both players, but 'agents.policies' names several",
+        "without [self_play], each learns against the other's latest");
+  }
+  if (lowercase(config.eval.metric) == rating_metric) {
+    throw KeyError("eval.metric",
+                   "'rating' cannot pick a checkpoint: it is only relative to the run's own pool",
+                   "use return, win or loss against eval.opponent");
+  }
+}
+
 }  // namespace
 
+void require_supported_splits(const Config& config) {
+  for (const auto& [name, env] : config.splits) {
+    if (env->metadata().is_multi_agent != config.is_multi_agent())
+      throw KeyError("eval.splits." + name,
+                     fmt::format("only one of [env] and the split '{}' has several agents", name));
+    if (config.eval.opponent && minimax_depth(*config.eval.opponent) &&
+        !env->foreign_code().empty()) {
+      throw KeyError(
+          "eval.opponent",
+          fmt::format("minimax needs a game that can save its state, and {} cannot", env->id),
+          "use random or a checkpoint");
+    }
+  }
+}
+
 void require_supported_combination(const Config& config) {
+  config.is_multi_agent() ? check_several_agents(config) : check_one_agent(config);
   if (config.env->is_vector() && config.algorithm->rollout_episodes) {
     throw KeyError("algorithm.rollout_episodes",
                    "'algorithm.rollout_episodes' cannot be used with a vector environment",

@@ -108,6 +108,11 @@ void check_criterion(Config& config) {
   const EnvOptions& env = config.env_of(config.eval.split);
   Names metrics = metric_names();
   for (const std::string& own : env.metadata().metrics) metrics.push_back(reported_name(own));
+  if (config.eval.opponent) std::ranges::copy(outcome_names(), std::back_inserter(metrics));
+  if (config.agents) {
+    for (const auto& [name, agents] : config.agents->policies)
+      metrics.push_back(return_metric(name));
+  }
   std::string& metric = config.eval.metric;
   if (find_name(metrics, metric) || env.foreign_code().empty())
     metric = metrics[decode_choice({metric, "eval.metric"}, metrics)];
@@ -157,6 +162,8 @@ Value with_defaults(const Value& written) {
   Value merged = default_layer(static_cast<const AlgorithmOptions&>(*algorithm));
   if (written.find_path("env.preset") != nullptr)
     make_merger().merge(merged, saved_layer(atari_defaults, "default for the preset"));
+  if (written.find("self_play") != nullptr)
+    make_merger().merge(merged, saved_layer("eval.opponent = 'random'", "default for self-play"));
   make_merger().merge(merged, written);
   return merged;
 }
@@ -180,6 +187,8 @@ void Config::declare(Fields& fields) {
   add_kind(fields, "sync", sync, sync_kinds());
   fields.section("data", data, "");
   fields.section("back_translation", back_translation, "");
+  fields.section("agents", agents, "");
+  fields.section("self_play", self_play, "");
   fields.section("eval", eval, "");
   fields.section("checkpoint", checkpoint, "");
   fields.section("log", log, "");
@@ -219,6 +228,7 @@ Config resolve_config(const Layers& layers) {
     merged = with_defaults(merged);
     read_options(config, merged, "");
     read_splits(config, merged);
+    require_supported_splits(config);
     check_criterion(config);
     Value optimizer = merged.at("optimizer");
     optimizer.erase("groups");

@@ -9,6 +9,7 @@
 #include "net/options.hpp"
 #include "optim/options.hpp"
 #include "sync/options.hpp"
+#include "train/setup/agents.hpp"
 #include "train/setup/options.hpp"
 
 namespace rltrain {
@@ -23,6 +24,8 @@ struct Config : Options {
   std::shared_ptr<SyncOptions> sync;
   std::optional<DatasetOptions> data;
   std::optional<BackTranslationOptions> back_translation;
+  std::optional<AgentOptions> agents;
+  std::optional<SelfPlayOptions> self_play;
   EvalOptions eval;
   CheckpointOptions checkpoint;
   LogOptions log;
@@ -40,7 +43,9 @@ struct Config : Options {
 
   void declare(Fields& fields) override;
   void validate(const std::string& path) const override;
+  /// For an environment of one agent.
   EnvRoles env_roles() const { return algorithm->env_roles(env->count); }
+  bool is_multi_agent() const { return env->metadata().is_multi_agent; }
   bool is_offline() const { return data && data->use == DatasetOptions::Use::only; }
   Names split_names() const;
   /// The environment options of a split. `holdout_split` uses those of `eval.split`.

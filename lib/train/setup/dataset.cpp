@@ -34,7 +34,7 @@ void add_notices(Plan& plan) {
     if (!file.ignored().empty())
       config.notices.push_back(
           fmt::format("{} also has {}, which nothing reads", path, join(file.ignored())));
-    if (plan.spaces.has_action_mask && !config.algorithm->capabilities().needs_data &&
+    if (plan.policy().spaces.has_action_mask && !config.algorithm->capabilities().needs_data &&
         (!file.has(dataset_names::action_masks) ||
          (file.has_next_observations() && !file.has(dataset_names::next_action_masks)))) {
       config.notices.push_back(fmt::format(
@@ -49,7 +49,7 @@ void add_notices(Plan& plan) {
                     data.stray_part()));
   }
   const Value* n_steps = config.resolved.find_path("algorithm.n_steps");
-  const bool needs_order = plan.architecture.graph().state_width > 0 ||
+  const bool needs_order = plan.policy().architecture.graph().state_width > 0 ||
                            config.algorithm->relabels_goals() ||
                            (n_steps != nullptr && n_steps->integer() > 1);
   if (needs_order && 2 * data.episodes() > data.steps()) {
@@ -98,7 +98,7 @@ std::shared_ptr<const Dataset> read_data(const Plan& plan) try {
 }  // namespace
 
 Dataset::Dataset(const Plan& plan)
-    : spaces_(plan.spaces), rescales_actions_(plan.rescales_actions()) {
+    : spaces_(plan.policy().spaces), rescales_actions_(plan.rescales_actions()) {
   const RowLayout layout = spaces_.row_layout();
   std::uint32_t crc = 0;
   for (const Path& path : plan.config.data->paths) {

@@ -21,6 +21,7 @@ struct Sizes {
   double duration;
   double episodes;   // Episodes in an evaluation.
   double eval_envs;  // For each scored split.
+  double pool;       // Of past policies.
   double beam_width;
   double replay;
   double batch;  // A limit on the samples in an update.
@@ -45,10 +46,10 @@ double rollout_length(const Config& config) {
   return length;
 }
 
-Sizes sizes_of(const Plan& plan) {
+Sizes sizes_of(const Plan& plan, const PolicyPlan& policy) {
   const Config& config = plan.config;
   double units = 0, learned_units = 0, workspace = 0;
-  for (const Layer& layer : plan.architecture.graph().layers) {
+  for (const Layer& layer : policy.architecture.graph().layers) {
     const LayerMemory extra = layer.kind->extra_memory(layer);
     const double own = static_cast<double>(layer.width()) + extra.per_row;
     units += own;
@@ -57,10 +58,14 @@ Sizes sizes_of(const Plan& plan) {
   }
   return {.workers = static_cast<double>(config.sync->workers),
           .threads = static_cast<double>(config.run.thread_count()),
-          .num_envs = static_cast<double>(config.env_roles().count()),
+          .num_envs = static_cast<double>(policy.roles.count()),
           .duration = rollout_length(config),
           .episodes = static_cast<double>(config.eval.episodes),
-          .eval_envs = config.eval.episodes > 0 ? static_cast<double>(config.eval.count) : 0,
+          .eval_envs = config.eval.episodes > 0
+                           ? static_cast<double>(config.eval.count *
+                                                 std::max<std::size_t>(policy.agents.size(), 1))
+                           : 0,
+          .pool = config.self_play ? static_cast<double>(config.self_play->pool) : 0,
           .beam_width = config.eval.episodes > 0 && config.eval.mode == Mode::beam
                             ? static_cast<double>(config.eval.beam_width)
                             : 0,
@@ -68,13 +73,13 @@ Sizes sizes_of(const Plan& plan) {
                                             ? plan.data->replay_capacity(1)
                                             : config.algorithm->replay_size()),
           .batch = INFINITY,
-          .parameters = static_cast<double>(plan.architecture.layout().size()),
+          .parameters = static_cast<double>(policy.architecture.layout().size()),
           .units = units,
           .learned_units = learned_units,
           .workspace = workspace};
 }
 
-double bytes_for(const Plan& plan, const Sizes& sizes) {
+double bytes_for(const Plan& plan, const PolicyPlan& policy, const Sizes& sizes) {
   // The parameters, the optimizer's two moments, a reduced gradient and the best policy; then a
   // checkpoint's four buffers, twice over while it is encoded.
   constexpr double shared_copies = 5 + 2 * 4;
@@ -84,18 +89,18 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   constexpr double floats_per_env = 128;  // An environment's state, and its copy in a checkpoint.
   // The rollout and its samples, with some numbers beside the observation, action and state.
   const auto step =
-      static_cast<double>(2 * (plan.spaces.observation_width() + plan.spaces.action_width()) + 18 +
-                          2 * plan.architecture.graph().state_width);
+      static_cast<double>(2 * (policy.spaces.observation_width() + policy.spaces.action_width()) +
+                          18 + 2 * policy.architecture.graph().state_width);
   const double samples = sizes.num_envs * sizes.duration;
   const double batch = std::min(sizes.batch, plan.config.algorithm->largest_batch(samples));
   const double chunk =
-      static_cast<double>(plan.architecture.chunk()) *
-      static_cast<double>(plan.config.algorithm->sequence_length(plan.architecture.graph()));
+      static_cast<double>(policy.architecture.chunk()) *
+      static_cast<double>(plan.config.algorithm->sequence_length(policy.architecture.graph()));
   const double activations =
       sizes.units * (sizes.num_envs + 2 * std::min(batch, sizes.threads * chunk));
   // A replay's batch is gathered whole, with its next observations.
   const auto replay_step = static_cast<double>(
-      ReplayBuffer::bytes_per_step(plan.spaces, plan.config.env->frame_stack > 1) +
+      ReplayBuffer::bytes_per_step(policy.spaces, plan.config.env->frame_stack > 1) +
       plan.config.algorithm->sampler_bytes_per_step());
   const double replay =
       sizes.replay > 0 ? sizes.replay * replay_step / sizeof(float) + batch * step : 0;
@@ -106,18 +111,26 @@ double bytes_for(const Plan& plan, const Sizes& sizes) {
   // Every scored split keeps its environments, with their latest and final observations, but only
   // one at a time has a network. A beam holds each observation for a step, and in its old and new
   // entries.
-  const auto observation = static_cast<double>(plan.spaces.observation_width());
+  const auto observation = static_cast<double>(policy.spaces.observation_width());
   const auto splits = static_cast<double>(plan.config.scored_splits.size());
   const double evaluation =
       sizes.eval_envs * (splits * (3 * observation + floats_per_env) + sizes.units) +
       sizes.beam_width * (4 * observation + sizes.units);
-  return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker + evaluation) +
+  // A past policy has its weights and their copy in a checkpoint, and acts in every worker.
+  const double opponent =
+      2 * sizes.parameters +
+      sizes.workers * (sizes.workspace + sizes.num_envs * (observation + sizes.units));
+  return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker + evaluation +
+                          sizes.pool * opponent) +
          2 * sizeof(double) * sizes.episodes + plan.dataset_bytes;
 }
 
 /// The key that, given a modest value, would save the most.
 std::string most_costly_key(const Plan& plan) {
-  const Sizes sizes = sizes_of(plan);
+  const PolicyPlan& policy = *std::ranges::max_element(
+      plan.policies, {},
+      [&](const PolicyPlan& own) { return bytes_for(plan, own, sizes_of(plan, own)); });
+  const Sizes sizes = sizes_of(plan, policy);
   const auto with = [&](double Sizes::* size, double modest) {
     Sizes changed = sizes;
     changed.*size = std::min(changed.*size, modest);
@@ -131,6 +144,7 @@ std::string most_costly_key(const Plan& plan) {
       {"run.threads", with(&Sizes::threads, 2)},
       {"eval.episodes", with(&Sizes::episodes, 100)},
       {"eval.count", with(&Sizes::eval_envs, 10)},
+      {"self_play.pool", with(&Sizes::pool, 20)},
       {"eval.beam_width", with(&Sizes::beam_width, 5)},
       {plan.config.is_offline() ? "data.path" : "algorithm.replay", with(&Sizes::replay, 1e4)},
       {"algorithm.batch",
@@ -139,14 +153,20 @@ std::string most_costly_key(const Plan& plan) {
       {plan.config.algorithm->rollout ? "algorithm.rollout" : "algorithm.rollout_episodes",
        with(&Sizes::duration, 256)},
       {plan.config.network.layers ? "network.layers" : "network.hidden", small_network}};
-  return std::ranges::min(reductions, {},
-                          [&](const auto& reduction) { return bytes_for(plan, reduction.second); })
+  return std::ranges::min(
+             reductions, {},
+             [&](const auto& reduction) { return bytes_for(plan, policy, reduction.second); })
       .first;
 }
 
 }  // namespace
 
-double estimate_memory(const Plan& plan) { return bytes_for(plan, sizes_of(plan)); }
+double estimate_memory(const Plan& plan) {
+  double bytes = 0;
+  for (const PolicyPlan& policy : plan.policies)
+    bytes += bytes_for(plan, policy, sizes_of(plan, policy));
+  return bytes;
+}
 
 void require_memory(const Plan& plan, double available) {
   const double needed = estimate_memory(plan);

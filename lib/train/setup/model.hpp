@@ -1,17 +1,23 @@
-// Creates, saves and loads the model: the state that all workers share.
+// Creates, saves and loads the models: the state that all workers share.
 #pragma once
 
+#include <deque>
+
+#include "sync/sync.hpp"
 #include "train/setup/weights.hpp"
 
 namespace rltrain {
 
-/// Returns a model with a new optimizer, and target networks that equal the parameters.
-Model make_model(const Plan& plan, Weights weights);
+/// One for each of a plan's policies.
+using Models = std::deque<Model>;
 
-/// Saves or loads the optimizer's state and the target networks.
-void persist_training_state(const Archive& archive, const Plan& plan, Model& model);
+/// Returns a model with a new optimizer, and target networks that equal the parameters.
+Model make_model(const Plan& plan, const PolicyPlan& policy, PolicyWeights weights);
+
+/// Saves or loads the optimizers' states and the target networks.
+void persist_training_state(const Archive& archive, const Plan& plan, Models& models);
 
 /// Loads the weights, and the training state if the checkpoint has any.
-Model load_model(const Plan& plan, const Checkpoint& checkpoint);
+Models load_models(const Plan& plan, const Checkpoint& checkpoint);
 
 }  // namespace rltrain

@@ -1,5 +1,7 @@
 #include "train/setup/options.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "config/key_error.hpp"
@@ -18,6 +20,21 @@ const Names& cost_metrics() {
     return all;
   }();
   return names;
+}
+
+constexpr std::string_view minimax_prefix = "minimax-";
+constexpr std::size_t deepest_minimax = 6;
+
+std::string read_opponent(const Setting& setting) {
+  std::string name;
+  decode(setting, name);
+  const std::string word = lowercase(trim(name));
+  if (word == random_opponent || minimax_depth(word)) return word;
+  Path path;
+  decode(setting, path);
+  if (word.starts_with("minimax") && !std::filesystem::exists(path))
+    setting.refuse(fmt::format("from {0}1 to {0}{1}", minimax_prefix, deepest_minimax));
+  return path;
 }
 
 }  // namespace
@@ -106,12 +123,29 @@ void EvalOptions::declare(Fields& fields) {
       "metric", metric,
       "Picks the best checkpoint: return, return_std, length, or one that the environment reports");
   fields.choice("goal", goal, {"max", "min"},
-                "The better end of the metric; unset: max, but min for " + join(cost_metrics()));
+                "The better end of the metric; unset: max, but min for " + join(cost_metrics()) +
+                    ", and loss against an opponent");
   fields.add("split", split,
              "The split on which the best checkpoint is picked; for a task with splits of its own, "
              "validation means its usual choice");
   fields.add("target", target, "The run ends once the metric is this good");
   fields.add("splits", splits, "Named tables that overlay [env], to score under other conditions");
+  fields
+      .add("opponent", opponent,
+           "For two players: random, minimax-N, a checkpoint, or a run for its best; unset: random "
+           "under [self_play], and otherwise the policy plays all seats")
+      .read = [this](const Setting& setting) { opponent = read_opponent(setting); };
+}
+
+std::optional<std::size_t> minimax_depth(std::string_view opponent) {
+  if (!opponent.starts_with(minimax_prefix)) return std::nullopt;
+  const std::optional<std::size_t> depth = as_index(opponent.substr(minimax_prefix.size()));
+  return depth >= 1U && depth <= deepest_minimax ? depth : std::nullopt;
+}
+
+const Names& outcome_names() {
+  static const Names names{"win", "draw", "loss"};
+  return names;
 }
 
 const Names& metric_names() {
@@ -123,8 +157,9 @@ std::string reported_name(const std::string& name) {
   return find_name(metric_names(), name) ? "env_" + name : name;
 }
 
-Goal default_goal(std::string_view metric) {
-  return std::ranges::count(cost_metrics(), metric) > 0 ? Goal::min : Goal::max;
+Goal default_goal(const EvalOptions& options) {
+  if (options.opponent && options.metric == "loss") return Goal::min;
+  return std::ranges::count(cost_metrics(), options.metric) > 0 ? Goal::min : Goal::max;
 }
 
 void CheckpointOptions::declare(Fields& fields) {

@@ -64,15 +64,26 @@ struct EvalOptions : Options {
   std::string split{default_split};
   std::optional<double> target;
   Value splits = Value::table();
+  /// `random_opponent`, a minimax player, or the path of a checkpoint or a run.
+  std::optional<std::string> opponent;
 
   void declare(Fields& fields) override;
 };
+
+inline constexpr const char* random_opponent = "random";
+
+/// How many moves the opponent "minimax-N" looks ahead. None for any other.
+std::optional<std::size_t> minimax_depth(std::string_view opponent);
+
+/// The shares of games against an opponent.
+const Names& outcome_names();
 
 /// The metrics that every evaluation has.
 const Names& metric_names();
 /// What a metric of the environment's is called among those: its own name, unless that is taken.
 std::string reported_name(const std::string& name);
-Goal default_goal(std::string_view metric);
+/// The better end of `options.metric`, where `options.goal` is unset.
+Goal default_goal(const EvalOptions& options);
 
 struct CheckpointOptions : Options {
   double seconds = 300;

@@ -15,7 +15,7 @@ namespace {
 
 /// What is learned by creating each of the config's environments once.
 struct EnvProbe {
-  Spaces spaces;
+  RunSpaces spaces;
   DataProvenance trained_on{}, scored_on{};
   std::set<std::string> trained_parts{};
   double dataset_bytes = 0;
@@ -25,7 +25,7 @@ struct EnvProbe {
 /// Checks a split against the training environment, and returns whether it can be scored.
 bool probe_split(Config& config, const std::string& name, const Environment& split,
                  EnvProbe& probe) {
-  require_same_shapes(probe.spaces, split.spaces(), "eval.splits." + name);
+  require_same_shapes(probe.spaces.front().spaces, split.spaces(), "eval.splits." + name);
   if (config.eval.mode == Mode::beam) require_searchable(config, config.env_of(name), split);
   const EpisodeDataset* dataset = split.dataset();
   if (dataset == nullptr) return true;
@@ -66,7 +66,7 @@ void require_goals(const EnvOptions& env, Environment& training) try {
 
 EnvProbe probe_environments(Config& config) {
   const auto training = create_environment(config, *config.env, 1, EnvPurpose::inspection);
-  EnvProbe probe{training->spaces()};
+  EnvProbe probe{{{"", training->spaces()}}};
   if (config.algorithm->relabels_goals()) require_goals(*config.env, *training);
   if (const EpisodeDataset* dataset = training->dataset()) {
     if (!dataset->is_labelled) {
@@ -84,9 +84,38 @@ EnvProbe probe_environments(Config& config) {
     const bool differs = &env != config.env.get() || env.has_train_wrappers();
     const auto own = differs ? create_environment(config, env, 1) : nullptr;
     if (env.has_train_wrappers() && &env == config.env.get())
-      require_same_shapes(own->spaces(), probe.spaces, "env.train_wrappers");
+      require_same_shapes(own->spaces(), training->spaces(), "env.train_wrappers");
     return !probe_split(config, name, own ? *own : *training, probe);
   });
+  return probe;
+}
+
+EnvProbe probe_agents(const Config& config) {
+  const auto agents_of = [&](const EnvOptions& env, EnvPurpose purpose) {
+    return create_multi_agent_environment(env, env_request(config, 1, purpose))->agents();
+  };
+  const Agents agents = agents_of(*config.env, EnvPurpose::inspection);
+  if (config.self_play) {
+    require_two_players(*config.env, agents.size(), "self_play");
+    if (describe_difference(agents[0].spaces, agents[1].spaces)) {
+      throw KeyError(
+          "self_play",
+          fmt::format(
+              "self-play needs players with the same spaces, but '{}' has {}, and '{}' has {}",
+              agents[0].name, describe(agents[0].spaces), agents[1].name,
+              describe(agents[1].spaces)),
+          "remove [self_play], and give each its own policy in agents.policies");
+    }
+  }
+  EnvProbe probe{assign_policies(config.agents, agents)};
+  for (const std::string& name : config.eval.episodes > 0 ? config.scored_splits : Names()) {
+    const EnvOptions& env = config.env_of(name);
+    const bool differs = &env != config.env.get() || env.has_train_wrappers();
+    const Agents own = differs ? agents_of(env, EnvPurpose::evaluation) : agents;
+    seat_policies(config, probe.spaces, own,
+                  &env == config.env.get() ? "env.train_wrappers" : "eval.splits." + name);
+    if (config.eval.opponent) require_two_players(env, own.size(), "eval.opponent");
+  }
   return probe;
 }
 
@@ -108,41 +137,82 @@ std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
   return optimizers;
 }
 
-}  // namespace
-
-bool Plan::rescales_actions() const {
-  return config.env->rescale_actions.value_or(false) &&
-         !config.algorithm->capabilities().squashes_actions &&
-         !std::ranges::all_of(spaces.action, &ActionPart::is_discrete);
+/// `label` is as in a PolicyPlan.
+PolicyPlan plan_policy(const Config& config, const PolicySpaces& policy,
+                       const std::string& label) try {
+  const Spaces& spaces = policy.spaces;
+  const Capabilities capabilities = config.algorithm->capabilities();
+  require_supported_actions(config.algorithm->kind, capabilities, spaces);
+  Architecture architecture(
+      config.network, spaces,
+      config.algorithm->auxiliary.add_heads(
+          config.algorithm->network_request(spaces, !config.optimizer_groups.empty()), spaces));
+  require_supported_layers(capabilities, architecture.graph(), !config.network.layers);
+  if (config.algorithm->relabels_goals() && architecture.graph().state_width > 0) {
+    throw KeyError("algorithm.hindsight",
+                   "'algorithm.hindsight' cannot be used with a network that has memory");
+  }
+  auto optimizers = assign_optimizers(config, architecture.layout());
+  const std::size_t streams = config.env->count * std::max<std::size_t>(policy.agents.size(), 1);
+  return {policy, std::move(architecture), std::move(optimizers),
+          config.algorithm->env_roles(streams), label};
+} catch (const KeyError& error) {
+  if (label.empty()) throw;
+  throw KeyError(error.key, fmt::format("for the policy '{}', {}", label, error.what()), error.hint,
+                 error.reason);
 }
 
-Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
+void add_network_notices(Plan& plan) {
+  const Architecture& architecture = plan.any_architecture();
+  for (const std::string& name : architecture.unused_layers()) {
+    plan.config.notices.push_back(
+        fmt::format("no output needs layer '{}', so it is left out", name));
+  }
+  if (architecture.graph().precision == Precision::bf16 && !simd::kernels().bf16) {
+    plan.config.notices.emplace_back(
+        "network.precision is bf16, but this CPU has no AVX512-BF16, so it computes in float32");
+  }
+}
+
+template <class Create>
+auto naming_failures(const EnvOptions& env, Create create) try {
+  return create();
+} catch (const Failure& failure) {
+  throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
+}
+
+}  // namespace
+
+std::size_t Plan::parameter_count() const {
+  std::size_t count = 0;
+  for (const PolicyPlan& policy : policies) count += policy.architecture.layout().count();
+  return count;
+}
+
+bool Plan::rescales_actions() const {
+  return config.env->rescale_actions.value_or(false) && has_gaussian_actions();
+}
+
+bool Plan::has_gaussian_actions() const {
+  return !config.algorithm->capabilities().squashes_actions &&
+         std::ranges::any_of(policies, [](const PolicyPlan& policy) {
+           return !std::ranges::all_of(policy.spaces.action, &ActionPart::is_discrete);
+         });
+}
+
+Plan make_plan(Config config, const std::optional<RunSpaces>& saved_spaces) {
   try {
     auto [spaces, trained_on, scored_on, trained_parts, dataset_bytes, data_defect] =
-        saved_spaces ? EnvProbe{*saved_spaces} : probe_environments(config);
-    const Capabilities capabilities = config.algorithm->capabilities();
-    require_supported_actions(config.algorithm->kind, capabilities, spaces);
-    Architecture architecture(
-        config.network, spaces,
-        config.algorithm->auxiliary.add_heads(
-            config.algorithm->network_request(spaces, !config.optimizer_groups.empty()), spaces));
-    require_supported_layers(capabilities, architecture.graph(), !config.network.layers);
-    if (config.algorithm->relabels_goals() && architecture.graph().state_width > 0) {
-      throw KeyError("algorithm.hindsight",
-                     "'algorithm.hindsight' cannot be used with a network that has memory");
-    }
-    auto optimizers = assign_optimizers(config, architecture.layout());
-    for (const std::string& name : architecture.unused_layers()) {
-      config.notices.push_back(fmt::format("no output needs layer '{}', so it is left out", name));
-    }
-    if (architecture.graph().precision == Precision::bf16 && !simd::kernels().bf16) {
-      config.notices.emplace_back(
-          "network.precision is bf16, but this CPU has no AVX512-BF16, so it computes in float32");
-    }
-    if (!data_defect.empty()) config.notices.push_back(data_defect);
-    Plan plan{std::move(config),     std::move(spaces),     std::move(architecture),
-              std::move(optimizers), std::move(trained_on), std::move(scored_on),
-              dataset_bytes,         std::move(data_defect)};
+        saved_spaces              ? EnvProbe{*saved_spaces}
+        : config.is_multi_agent() ? probe_agents(config)
+                                  : probe_environments(config);
+    std::vector<PolicyPlan> policies;
+    for (const PolicySpaces& policy : spaces)
+      policies.push_back(plan_policy(config, policy, spaces.size() > 1 ? policy.name : ""));
+    Plan plan{std::move(config),    std::move(policies), std::move(trained_on),
+              std::move(scored_on), dataset_bytes,       std::move(data_defect)};
+    add_network_notices(plan);
+    if (!plan.data_defect.empty()) plan.config.notices.push_back(plan.data_defect);
     if (!saved_spaces) check_training(plan);
     return plan;
   } catch (const KeyError& error) {
@@ -150,37 +220,70 @@ Plan make_plan(Config config, const std::optional<Spaces>& saved_spaces) {
   }
 }
 
+Plan make_plan(Config config, const Spaces& spaces) {
+  return make_plan(std::move(config), RunSpaces{{"", spaces}});
+}
+
 void require_backend(const Plan& plan) {
   try {
-    plan.architecture.require_backend();
+    plan.any_architecture().require_backend();
   } catch (const KeyError& error) {
     throw locate(error, plan.config.resolved);
   }
 }
 
-std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
-                                                std::size_t num_envs, EnvPurpose purpose,
-                                                std::optional<std::size_t> worker) {
+EnvRequest env_request(const Config& config, std::size_t num_envs, EnvPurpose purpose,
+                       std::optional<std::size_t> worker) {
   const Seed seed = Seed(static_cast<std::uint64_t>(config.run.seed)) / "construction";
   EnvRequest request{num_envs, config.sync->timeout, worker ? seed / *worker : seed, purpose};
-  if (!request.is_evaluation()) {
+  request.needs_state = config.agents && config.agents->central_critic;
+  if (request.is_evaluation()) {
+    request.turn_limit = config.eval.max_steps;
+  } else {
     request.needs_goals = config.algorithm->relabels_goals();
     request.info_keys = config.algorithm->auxiliary.info_keys();
   }
-  try {
-    return env.create(request);
-  } catch (const Failure& failure) {
-    throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
+  return request;
+}
+
+std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
+                                                std::size_t num_envs, EnvPurpose purpose,
+                                                std::optional<std::size_t> worker) {
+  return naming_failures(
+      env, [&] { return env.create(env_request(config, num_envs, purpose, worker)); });
+}
+
+std::unique_ptr<MultiAgentEnvironment> create_multi_agent_environment(const EnvOptions& env,
+                                                                      const EnvRequest& request) {
+  return naming_failures(env, [&] { return env.create_multi_agent(request); });
+}
+
+std::vector<std::vector<std::size_t>> seat_policies(const Config& config, const RunSpaces& trained,
+                                                    const Agents& agents, const std::string& key) {
+  const RunSpaces present = assign_policies(config.agents, agents);
+  if (!std::ranges::equal(trained, present, {}, &PolicySpaces::name, &PolicySpaces::name))
+    throw KeyError("agents.policies", "'agents.policies' names other policies than were trained");
+  std::vector<std::vector<std::size_t>> positions;
+  for (std::size_t policy = 0; policy < trained.size(); ++policy) {
+    require_same_shapes(trained[policy].spaces, present[policy].spaces, key);
+    positions.push_back(positions_of(present[policy], agents));
   }
+  return positions;
+}
+
+void require_two_players(const EnvOptions& env, std::size_t players, const std::string& key) {
+  if (players == 2) return;
+  throw KeyError(
+      key, fmt::format("'{}' is for games of two players, and {} has {}", key, env.id, players));
 }
 
 std::unique_ptr<Environment> adapt_actions(const Plan& plan,
                                            std::unique_ptr<Environment> environment,
                                            std::size_t num_envs) {
   if (!plan.rescales_actions()) return environment;
-  require_same_shapes(plan.spaces, environment->spaces(), "env");
+  require_same_shapes(plan.policy().spaces, environment->spaces(), "env");
   inform_once("the policy's -1 to 1 is mapped to the action's bounds (env.rescale_actions)");
-  return rescale_actions(std::move(environment), num_envs, plan.spaces);
+  return rescale_actions(std::move(environment), num_envs, plan.policy().spaces);
 }
 
 void require_searchable(const Config& config, const EnvOptions& env,

@@ -9,6 +9,7 @@
 #include "base/text/quantities.hpp"
 #include "metrics/statistics.hpp"
 #include "net/inputs.hpp"
+#include "train/setup/agents.hpp"
 
 namespace rltrain {
 namespace {
@@ -36,6 +37,7 @@ class Recommender {
   void recommend(const std::optional<std::string>& algorithm) {
     describe_probe();
     choose_algorithm(algorithm);
+    if (!seen_.agents.empty()) choose_policies();
     choose_copies();
     scale_observations();
     scale_rewards();
@@ -72,8 +74,17 @@ class Recommender {
                            : fmt::format("a step takes {:.3g} microseconds", seconds * 1e6);
   }
 
+  /// Each has the agents that can share a policy.
+  RunSpaces groups_of_agents() const {
+    if (seen_.agents.empty()) return {};
+    AgentOptions options;
+    read_options(options, Value::table({{"policies", suggest_policies(seen_.agents)}}), "agents");
+    return assign_policies(options, seen_.agents);
+  }
+
   void describe_probe() {
-    config_.remark(describe(spaces_));
+    if (seen_.agents.empty()) config_.remark(describe(spaces_));
+    for (const PolicySpaces& policy : groups_of_agents()) config_.remark(describe(policy));
     const std::string steps = format_count(static_cast<std::int64_t>(seen_.steps));
     config_.remark(seen_.returns.empty()
                        ? fmt::format("In {} random steps, no episode ended.", steps)
@@ -111,6 +122,21 @@ class Recommender {
     config_.set("algorithm.kind", kind_, reason);
   }
 
+  void choose_policies() {
+    const Value policies = suggest_policies(seen_.agents);
+    const bool is_shared = policies.members().size() == 1;
+    if (!is_shared)
+      config_.set("agents.policies", policies, "agents with different spaces need their own");
+    if (is_shared && seen_.agents.size() == 2 && seen_.is_zero_sum) {
+      config_.set("self_play.pool", SelfPlayOptions().pool,
+                  "one player's gain is the other's loss");
+      config_.set("eval.episodes", 200, "games against a random player");
+    } else if (is_on_policy() && env_.is_remote() && seen_.agents.size() > 1 &&
+               picture_size() == 0) {
+      config_.set("agents.central_critic", true, "the value also sees what the other agents do");
+    }
+  }
+
   void choose_copies() {
     const bool has_replay = !is_on_policy() && kind_ != "pqn";
     count_ = has_replay ? 1 : env_.is_vector() ? 64 : is_costly() || is_sparse() ? 8 : 16;
@@ -119,7 +145,7 @@ class Recommender {
                 : env_.is_vector() ? "one call steps them all"
                                    : "copies that are stepped side by side");
     const std::size_t processes = std::min(usable_cores(), count_);
-    if (env_.kind == "gymnasium" && is_costly() && processes > 1)
+    if (env_.is_remote() && is_costly() && processes > 1)
       config_.set("env.processes", processes, step_cost() + ", so the cores share them");
   }
 
@@ -195,9 +221,11 @@ class Recommender {
   void tune_ppo() {
     const bool is_frugal = !has_costly_picture() && (is_costly() || is_sparse());
     const std::size_t samples = has_costly_picture() ? 1024 : is_frugal ? 512 : 2048;
-    const std::size_t rollout = std::max<std::size_t>(samples / count_, 16);
+    const std::size_t streams =
+        count_ * static_cast<std::size_t>(std::llround(seen_.steps_per_turn));
+    const std::size_t rollout = std::max<std::size_t>(samples / streams, 16);
     config_.set("algorithm.rollout", rollout,
-                !is_frugal    ? fmt::format("{} samples in a round", rollout * count_)
+                !is_frugal    ? fmt::format("{} samples in a round", rollout * streams)
                 : is_sparse() ? "short rounds make the most of rare rewards"
                               : "short rounds make the most of costly steps");
     if (has_costly_picture()) config_.set("algorithm.epochs", 4, "a pass over pictures is costly");

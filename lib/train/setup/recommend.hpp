@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/commented_config.hpp"
-#include "env/env_profile.hpp"
+#include "env/probe/env_profile.hpp"
 
 namespace rltrain {
 

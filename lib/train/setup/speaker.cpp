@@ -61,7 +61,7 @@ std::string describe_vocabularies(const Names& trained, const Names& here) {
 }
 
 void require_same_data(const Speaker& speaker, const Spaces& here) {
-  const Spaces& trained = speaker.plan.spaces;
+  const Spaces& trained = speaker.plan.policy().spaces;
   const auto refuse = [&](std::string_view what, const std::string& details) {
     throw UsageError(fmt::format("the speaker {} has {}: {}\n  train one on the same data",
                                  speaker.path.string(), what, details));
@@ -104,7 +104,7 @@ Speaker load_speaker(const Path& path, const Config& follower, const EnvOptions&
   Plan plan = make_plan(with_data_of(saved, follower, env), checkpoint.spaces);
   require_backend(plan);
   Weights weights = load_weights(plan, checkpoint);
-  const std::span<const float> numbers = weights.parameters;
+  const std::span<const float> numbers = weights.policy().parameters;
   std::string checksum = fmt::format(
       "{:08x}", crc32c({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()}));
   Speaker speaker{
@@ -125,7 +125,7 @@ Names reserved_splits(const Config& follower) {
 }
 
 std::size_t feature_part(const Speaker& speaker) {
-  const std::vector<ObservationPart>& parts = speaker.plan.spaces.observation;
+  const std::vector<ObservationPart>& parts = speaker.plan.policy().spaces.observation;
   const std::string name = speaker.plan.config.env->metadata().speaker->features;
   const auto found = std::ranges::find(parts, name, &ObservationPart::name);
   if (found == parts.end() || found->shape.empty())
@@ -134,9 +134,10 @@ std::size_t feature_part(const Speaker& speaker) {
 }
 
 std::optional<DropoutSpec> shared_dropout(const Plan& follower, const Speaker& speaker) {
-  const std::size_t width = speaker.plan.spaces.observation[feature_part(speaker)].shape.back();
+  const std::size_t width =
+      speaker.plan.policy().spaces.observation[feature_part(speaker)].shape.back();
   const std::size_t angles = follower.config.env->metadata().speaker->angle_features;
-  const std::vector<Layer>& layers = follower.architecture.graph().layers;
+  const std::vector<Layer>& layers = follower.policy().architecture.graph().layers;
   std::optional<DropoutSpec> shared;
   for (const Layer& layer : layers) {
     if (layer.inputs.size() != 2 || !layers[layer.inputs[1]].is_input(InputSpec::Form::noise))

@@ -13,10 +13,10 @@ namespace {
 
 /// The samples in an update, or with memory the sequences. Of episodes whose length is unknown,
 /// each counts as one sequence.
-double items_in_batch(const Plan& plan) {
+double items_in_batch(const Plan& plan, const PolicyPlan& policy) {
   const AlgorithmOptions& algorithm = *plan.config.algorithm;
-  const Graph& graph = plan.architecture.graph();
-  const auto envs = static_cast<double>(plan.config.env_roles().count());
+  const Graph& graph = policy.architecture.graph();
+  const auto envs = static_cast<double>(policy.roles.count());
   const double samples = envs * static_cast<double>(algorithm.expected_rollout_length());
   const double items = std::ceil(algorithm.largest_batch(samples) /
                                  static_cast<double>(algorithm.sequence_length(graph)));
@@ -26,8 +26,10 @@ double items_in_batch(const Plan& plan) {
 
 void warn_of_idle_threads(Plan& plan) {
   const auto threads = static_cast<double>(plan.config.run.thread_count());
-  const double items = items_in_batch(plan);
-  const double chunks = std::ceil(items / static_cast<double>(plan.architecture.chunk()));
+  const PolicyPlan& busiest = *std::ranges::max_element(
+      plan.policies, {}, [&](const PolicyPlan& policy) { return items_in_batch(plan, policy); });
+  const double items = items_in_batch(plan, busiest);
+  const double chunks = std::ceil(items / static_cast<double>(busiest.architecture.chunk()));
   if (chunks >= threads) return;
   const double even_chunk = std::ceil(items / threads);
   plan.config.notices.push_back(fmt::format(
@@ -41,7 +43,7 @@ void warn_of_idle_threads(Plan& plan) {
 void check_threads(Plan& plan) {
   const std::size_t threads = plan.config.run.thread_count(), workers = plan.config.sync->workers;
   if (threads == 1) return;
-  if (plan.architecture.backend() == Backend::torch) {
+  if (plan.any_architecture().backend() == Backend::torch) {
     throw KeyError("run.threads", "the torch back end cannot use 'run.threads'",
                    "use the fused back end on the CPU, or raise sync.workers instead");
   }

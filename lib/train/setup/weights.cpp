@@ -6,20 +6,30 @@
 #include "config/toml_writer.hpp"
 
 namespace rltrain {
-namespace {
 
-void persist(const Archive& archive, const Plan& plan, Weights& weights) {
-  for (const Parameter& parameter : plan.architecture.layout().parameters()) {
-    persist_parameter(archive.within(parameter_scope), parameter, weights.parameters);
-  }
-  weights.normalizers.persist(archive.within(normalizer_scope));
+PolicyWeights PolicyWeights::blank(const Plan& plan, const PolicyPlan& policy) {
+  return {Floats(policy.architecture.layout().size()),
+          plan.config.env->preprocess.normalizers(policy.spaces)};
 }
 
-}  // namespace
+void PolicyWeights::persist(const Archive& archive, const PolicyPlan& policy) {
+  for (const Parameter& parameter : policy.architecture.layout().parameters())
+    persist_parameter(archive.within(parameter_scope), parameter, parameters);
+  normalizers.persist(archive.within(normalizer_scope));
+}
+
+Preprocessor PolicyWeights::preprocessor(const Plan& plan) const {
+  Preprocessor preprocessor(plan.config.env->preprocess);
+  preprocessor.set_normalizers(normalizers);
+  return preprocessor;
+}
 
 Plan plan_of(const Checkpoint& checkpoint, const Path& path, const Value& overrides) {
-  return make_plan(resolve_config({saved_layer(checkpoint.config, path.string()), overrides}),
-                   checkpoint.spaces);
+  Config config = resolve_config({saved_layer(checkpoint.config, path.string()), overrides});
+  if (checkpoint.spaces.size() > 1 && !config.is_multi_agent())
+    throw Failure(fmt::format("{} has several policies, but {} has one agent", path.string(),
+                              config.env->id));
+  return make_plan(std::move(config), checkpoint.spaces);
 }
 
 Weights load_weights(const Plan& plan, const Checkpoint& checkpoint) {
@@ -27,22 +37,26 @@ Weights load_weights(const Plan& plan, const Checkpoint& checkpoint) {
   std::size_t stored_floats = 0;
   for (const auto& [name, tensor] : checkpoint.tensors)
     stored_floats += tensor.bytes.size() / sizeof(float);
-  if (plan.architecture.layout().count() > stored_floats) {
+  if (plan.parameter_count() > stored_floats) {
     throw Failure("the checkpoint holds fewer parameters than this network has");
   }
-  Weights weights{Floats(plan.architecture.layout().size()),
-                  plan.config.env->preprocess.normalizers(plan.spaces), checkpoint.trained_on};
-  persist(Archive::loading_from(checkpoint.tensors), plan, weights);
+  Weights weights{{}, checkpoint.trained_on};
+  for (const PolicyPlan& policy : plan.policies) {
+    weights.policies.emplace_back(PolicyWeights::blank(plan, policy))
+        .persist(policy.within(Archive::loading_from(checkpoint.tensors)), policy);
+  }
   return weights;
 }
 
 Checkpoint save_weights(const Plan& plan, Weights weights, std::int64_t step) {
-  if (!is_finite(weights.parameters)) {
-    throw Failure("a parameter is not finite: training has diverged; try a lower optimizer.lr");
-  }
   Checkpoint checkpoint{
-      step, to_toml(plan.config.resolved), plan.spaces, {}, {}, weights.trained_on};
-  persist(Archive::saving_to(checkpoint.tensors), plan, weights);
+      step, to_toml(plan.config.resolved), plan.spaces(), {}, {}, weights.trained_on};
+  for (std::size_t i = 0; i < plan.policies.size(); ++i) {
+    if (!is_finite(weights.policies[i].parameters))
+      throw Failure("a parameter is not finite: training has diverged; try a lower optimizer.lr");
+    const PolicyPlan& policy = plan.policies[i];
+    weights.policies[i].persist(policy.within(Archive::saving_to(checkpoint.tensors)), policy);
+  }
   return checkpoint;
 }
 

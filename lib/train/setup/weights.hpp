@@ -7,10 +7,26 @@
 
 namespace rltrain {
 
-struct Weights {
+struct PolicyWeights {
   Floats parameters;
   Normalizers normalizers;
+
+  /// Zeros, and normalisers that have seen nothing.
+  static PolicyWeights blank(const Plan& plan, const PolicyPlan& policy);
+  void persist(const Archive& archive, const PolicyPlan& policy);
+  Preprocessor preprocessor(const Plan& plan) const;
+};
+
+/// Those of all of a plan's policies.
+struct Weights {
+  std::vector<PolicyWeights> policies;
   DataProvenance trained_on{};
+
+  /// As `Plan::policy`.
+  const PolicyWeights& policy() const {
+    check_equal(policies.size(), 1);
+    return policies.front();
+  }
 };
 
 /// The prefixes of their tensors' names in a checkpoint.

@@ -5,6 +5,7 @@ import os
 import pty
 import struct
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,12 @@ CONFIGS = ROOT / "configs"
 
 def sets(*assignments):
     return [word for assignment in assignments for word in ("--set", assignment)]
+
+
+def agent_env(name):
+    """The assignments for one of agent_envs.py's environments."""
+    keys = f"id='agent_envs:{name}', path=['{SUPPORT}'], python='{sys.executable}'"
+    return [f"env={{kind='pettingzoo', {keys}}}"]
 
 
 def command(*words, ranks=None):

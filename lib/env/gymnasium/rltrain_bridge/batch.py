@@ -1,15 +1,19 @@
-"""What a batch of single copies and a vector environment have in common."""
+"""What all batches have in common: single copies, a vector environment, and several agents."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
 
 from rltrain_bridge.errors import EnvError, Notify
+from rltrain_bridge.factory import lacks_train_wrappers
 from rltrain_bridge.goals import Goals, find_goals
+from rltrain_bridge.metrics import InfoMetrics, as_number
 from rltrain_bridge.rows import RowWriter, SharedArrays
 from rltrain_bridge.seeding import seed_globals
 from rltrain_bridge.spaces import describe_action, describe_observation, observed_leaves
+from rltrain_bridge.video import VideoRecorder
 
+Metrics = TypeVar("Metrics", bound=InfoMetrics)
 STEP_RESULT = "step must return (observation, reward, terminated, truncated, info)"
 
 
@@ -17,6 +21,13 @@ def checked_start(result: Any) -> tuple[Any, Any]:
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
         raise EnvError("reset must return (observation, info)")
     return result
+
+
+def checked_reward(given: Any) -> float:
+    reward = as_number(given)
+    if reward is None:
+        raise EnvError(f"the reward is {given!r}, not a number")
+    return reward
 
 
 class Batch:
@@ -29,8 +40,10 @@ class Batch:
         self.has_warned_of_terminal = False
         self.goals: Goals | None = None
         self.info_keys = recipe.get("info_keys", [])
+        self.recorder: VideoRecorder | None = None
+        self.episodes = 0  # Started since opening.
 
-    def open(self) -> dict[str, Any]:
+    def open(self) -> Any:
         """Returns the spaces."""
         raise NotImplementedError
 
@@ -62,6 +75,18 @@ class Batch:
             RowWriter(rows, self.parts, self.action_space, layout, self.info_keys)
             for rows in (shared.observations, shared.final_observations)
         )
+
+    def make_metrics(self, kind: type[Metrics]) -> Metrics | None:
+        """None without [env.metrics]."""
+        declared = self.recipe.get("metrics")
+        # What only a training wrapper reports is no mistake.
+        notify = (lambda *_: None) if lacks_train_wrappers(self.recipe) else self.notify
+        return kind(declared, self.shared.metrics, notify) if declared else None
+
+    def capture_frame(self) -> None:
+        """A video shows the first episode."""
+        if self.recorder and self.episodes == 1:
+            self.recorder.capture_frame()
 
     def seed_globals(self, seed: int) -> None:
         if self.recipe.get("seed_globals"):

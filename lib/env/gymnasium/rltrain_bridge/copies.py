@@ -8,12 +8,12 @@ from functools import partial
 from itertools import compress, count
 from typing import Any
 
-from rltrain_bridge.batch import STEP_RESULT, Batch, checked_start
+from rltrain_bridge.batch import STEP_RESULT, Batch, checked_reward, checked_start
 from rltrain_bridge.constants import find_attributes
 from rltrain_bridge.errors import EnvError
-from rltrain_bridge.factory import lacks_train_wrappers, make
+from rltrain_bridge.factory import make
 from rltrain_bridge.masks import MaskSource, find_mask_source
-from rltrain_bridge.metrics import CopyMetrics, as_number, success_in
+from rltrain_bridge.metrics import CopyMetrics, success_in
 from rltrain_bridge.rows import TERMINATED, TRUNCATED, SharedArrays
 from rltrain_bridge.seeding import seed_spaces
 from rltrain_bridge.spaces import action_reader
@@ -35,17 +35,8 @@ def blaming_other_copies(index: int) -> Iterator[None]:
         raise
 
 
-def checked_reward(given: Any) -> float:
-    reward = as_number(given)
-    if reward is None:
-        raise EnvError(f"the reward is {given!r}, not a number")
-    return reward
-
-
 class Copies(Batch):
-    recorder: VideoRecorder | None = None
     mask_source: MaskSource | None = None
-    episodes = 0  # Started since opening.
 
     def open(self) -> dict[str, Any]:
         for index in range(self.recipe["num_envs"]):
@@ -80,10 +71,7 @@ class Copies(Batch):
         super().attach(shared, layout)
         self.write = self.write_with_mask if self.mask_source else self.next.fastest_write()
         self.rewards: Any = memoryview(shared.rewards)  # It sets an element faster than NumPy.
-        declared = self.recipe.get("metrics")
-        # What only a training wrapper reports is no mistake.
-        notify = (lambda *_: None) if lacks_train_wrappers(self.recipe) else self.notify
-        self.metrics = CopyMetrics(declared, shared.metrics, notify) if declared else None
+        self.metrics = self.make_metrics(CopyMetrics)
 
     def with_mask(self, index: int, observation: Any, info: Any) -> Any:
         source = self.mask_source
@@ -109,8 +97,7 @@ class Copies(Batch):
             attribute.set(env, self.shared.constants.item(index, column))
         self.write(index, *self.start(env, seed))
         self.episodes += 1
-        if self.recorder and self.episodes == 1:
-            self.recorder.capture_frame()
+        self.capture_frame()
 
     def last_info(self, index: int) -> dict[str, Any]:
         info: dict[str, Any] = self.last_infos[index]
@@ -142,8 +129,7 @@ class Copies(Batch):
             self.goals.check_step(observation, self.rewards[index], self.notify)
         if self.metrics:
             self.metrics.add(index, info)
-        if self.recorder and self.episodes == 1:
-            self.recorder.capture_frame()
+        self.capture_frame()
 
     def end_episode(self, index: int, observation: Any, info: Any, terminated: bool) -> None:
         self.shared.dones[index] = TERMINATED if terminated else TRUNCATED

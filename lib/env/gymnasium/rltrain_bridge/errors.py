@@ -14,8 +14,15 @@ class ConfigError(Exception):
         self.config_error = {"key": key, "message": message, "hint": hint}
 
 
+class SeveralAgents(ConfigError):
+    """A config for one agent names an environment with several."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__("env.id", f"{name} has several agents", 'set env.kind = "pettingzoo"')
+
+
 class EnvError(Exception):
-    """The environment does not follow Gymnasium's API or its own spaces."""
+    """The environment does not follow its API or its own spaces."""
 
     def __init__(self, message: str) -> None:
         self.env_error = message

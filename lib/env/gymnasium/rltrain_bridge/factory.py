@@ -2,7 +2,8 @@
 
 A recipe has `id` and `options`, and may have `path`, `working_directory`, `vector`, `preset`,
 `wrappers`, `train_wrappers`, `is_training`, `observe`, `metrics`, `constants`, `attributes`,
-`find_masks`, `seed_globals`, `needs_goals`, `info_keys` and `record_video`.
+`find_masks`, `seed_globals`, `needs_goals`, `info_keys` and `record_video`. One with `multi_agent`
+is for agent_factory.py, and also has `needs_state`, `turn_limit` and `bytes_as_floats`.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from typing import Any
 import gymnasium
 
 from rltrain_bridge import atari
-from rltrain_bridge.errors import ConfigError, missing
+from rltrain_bridge.errors import ConfigError, SeveralAgents, missing
 from rltrain_bridge.loading import import_source
 from rltrain_bridge.masks import MaskTap, observes_mask
 from rltrain_bridge.values import build
@@ -131,10 +132,17 @@ def find_constructor(name: str, num_envs: int | None) -> Callable[..., Any]:
     return partial(target) if num_envs is None else partial(target, num_envs=num_envs)
 
 
+def is_multi_agent(env: Any) -> bool:
+    """For an environment or its class. PettingZoo's spaces are methods that take an agent."""
+    return callable(getattr(env, "action_space", None))
+
+
 def require_kind(kind: type, name: str, num_envs: int | None) -> None:
     """`num_envs` is None unless a vector environment is wanted."""
     is_vector = issubclass(kind, gymnasium.vector.VectorEnv)
     if not is_vector and not issubclass(kind, gymnasium.Env):
+        if is_multi_agent(kind):
+            raise SeveralAgents(name)
         message = f"{name} gives a {kind.__module__}.{kind.__name__}, which is no environment"
         raise ConfigError("env.id", message, "derive it from gymnasium.Env")
     if is_vector and num_envs is None:
@@ -143,19 +151,23 @@ def require_kind(kind: type, name: str, num_envs: int | None) -> None:
         raise ConfigError("env.vector", f"{name} is a single environment", "remove env.vector")
 
 
-def make_bare(
-    recipe: dict[str, Any], before_construction: Callable[[], None], num_envs: int | None
+def construct(
+    recipe: dict[str, Any],
+    find: Callable[[], Callable[..., Any]],
+    before_construction: Callable[[], None],
+    num_envs: int | None = None,
 ) -> Any:
+    """Calls the constructor that `find` imports, with the recipe's options."""
     name, path = recipe["id"], recipe.get("path", [])
     options: dict[str, Any] = {}
     try:
         defaults = atari.register() if recipe.get("preset") else {}
-        construct = find_constructor(name, num_envs)
+        constructor = find()
         before_construction()
         options = {**defaults, **build(recipe["options"], "env.options")}
         if recipe.get("record_video"):
             options["render_mode"] = "rgb_array"
-        env = construct(**options)
+        return constructor(**options)
     except (ModuleNotFoundError, gymnasium.error.DependencyNotInstalled) as error:
         hint = f"install it, set env.python, or add its directory to env.path, which is {path}"
         raise ConfigError("env.id", missing(error, name), hint) from None
@@ -165,8 +177,6 @@ def make_bare(
     except TypeError as error:
         explain_arguments(error, recipe, list(options), num_envs)
         raise
-    require_kind(type(env), name, num_envs)
-    return env
 
 
 def explain_arguments(
@@ -200,18 +210,25 @@ def lacks_train_wrappers(recipe: dict[str, Any]) -> bool:
     return bool(recipe.get("train_wrappers")) and not recipe.get("is_training")
 
 
+def wrappers_of(recipe: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """Each with the config's key that names it, innermost first."""
+    keys = ["wrappers", "train_wrappers"] if recipe.get("is_training") else ["wrappers"]
+    return [(f"env.{key}", wrapper) for key in keys for wrapper in recipe.get(key, [])]
+
+
 def make(
     recipe: dict[str, Any], before_construction: Callable[[], None], num_envs: int | None = None
 ) -> Any:
     """Makes a single environment, or with `num_envs` a vector one. Calls `before_construction` once
     its module has been imported."""
-    env = make_bare(recipe, before_construction, num_envs)
+    find = partial(find_constructor, recipe["id"], num_envs)
+    env = construct(recipe, find, before_construction, num_envs)
+    require_kind(type(env), recipe["id"], num_envs)
     for name, value in recipe.get("attributes", {}).items():
         for spelling in (name, name.upper()):
             if is_constant(env.unwrapped, spelling):
                 setattr(env.unwrapped, spelling, value)
-    keys = ["wrappers", "train_wrappers"] if recipe.get("is_training") else ["wrappers"]
-    wrappers = [(f"env.{key}", wrapper) for key in keys for wrapper in recipe.get(key, [])]
+    wrappers = wrappers_of(recipe)
     if recipe.get("find_masks") and wrappers and num_envs is None and observes_mask(env):
         env = MaskTap(env)
     try:

@@ -20,16 +20,18 @@ TERMINATED, TRUNCATED, RESET_STEP = 1, 2, 3
 
 
 class SharedArrays:
-    """Each array has a row or an element for each copy. shared_step.hpp describes them."""
+    """Each array has a row or an element for each copy or seat. shared_step.hpp describes them."""
 
     def __init__(self, descriptor: int, layout: dict[str, Any]) -> None:
-        memory, num_envs = mmap.mmap(descriptor, layout["bytes"]), layout["num_envs"]
+        memory, rows = mmap.mmap(descriptor, layout["bytes"]), layout["rows"]
 
         def array(name: str, dtype: Any) -> Any:
             offset, width = layout["arrays"][name]
-            return np.ndarray((num_envs, width), dtype, memory, offset)
+            return np.ndarray((rows, width), dtype, memory, offset)
 
         self.active = array("active", np.uint8)[:, 0]
+        self.is_over = array("is_over", np.uint8)[:, 0]
+        self.has_turn = array("has_turn", np.uint8)[:, 0]
         self.actions = array("actions", np.float32)
         self.constants = array("constants", np.float64)
         self.rewards = array("rewards", np.float64)[:, 0]
@@ -76,6 +78,7 @@ class RowWriter:
             # Splitting the last axis gives a view, never a copy.
             cells = cells[:, : math.prod(leaf.shape)].reshape(len(rows), *leaf.shape)
             self.parts.append((path[1:], is_bytes, cells))
+        self.root = parts[0][0][0]
 
     def write_parts(self, index: int | slice, observation: Any) -> None:
         """With a slice, `observation` is a batch."""
@@ -85,7 +88,7 @@ class RowWriter:
                 cells[index] = fit(reduce(getitem, path, observation), shape, is_bytes)
             except (LookupError, TypeError, ValueError) as error:
                 cause = f"there is no {error}" if isinstance(error, KeyError) else error
-                name = name_of(("observation", *path))
+                name = name_of((self.root, *path))
                 raise EnvError(f"{name} does not fit its space: {cause}") from None
 
     def write_info(self, index: int, info: Any, is_final: bool = False) -> None:

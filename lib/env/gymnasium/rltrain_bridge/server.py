@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from rltrain_bridge.agent_batch import AgentBatch
 from rltrain_bridge.batch import Batch
 from rltrain_bridge.copies import Copies
 from rltrain_bridge.errors import Notify
@@ -53,7 +54,8 @@ class Server:
         batch. Returns the spaces."""
         recipe = parse(payload)
         prepare(recipe)
-        self.batch = (VectorBatch if recipe.get("steps_together") else Copies)(recipe, self.notify)
+        kind: type[Batch] = VectorBatch if recipe.get("steps_together") else Copies
+        self.batch = (AgentBatch if recipe.get("multi_agent") else kind)(recipe, self.notify)
         # What a module draws as it is imported is part of the task, so all processes draw alike.
         self.batch.seed_globals(0)
         return json.dumps(self.batch.open()).encode()
@@ -89,7 +91,7 @@ class Server:
 
     @property
     def recorder(self) -> VideoRecorder:
-        assert isinstance(self.batch, Copies) and self.batch.recorder
+        assert self.batch.recorder
         return self.batch.recorder
 
     def render_state(self, payload: bytes) -> bytes:

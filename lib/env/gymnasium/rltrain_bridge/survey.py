@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium
 
-from rltrain_bridge.errors import ConfigError
+from rltrain_bridge.errors import ConfigError, SeveralAgents
 from rltrain_bridge.factory import find_target, make, registering_module
 from rltrain_bridge.spaces import branches, is_readable, name_of
 
@@ -38,12 +38,16 @@ def sort_parts(space: Any, path: tuple[Any, ...], kept: list[str], left: dict[st
 
 def survey(recipe: dict[str, Any]) -> dict[str, Any]:
     """The `id` with any module that registers it; whether it is a `vector` environment or an
-    `atari` game; and if it has `unreadable` parts, those to `observe`."""
+    `atari` game; and if it has `unreadable` parts, those to `observe`. Of an environment with
+    several agents, only that it is `multi_agent`."""
     name = recipe["id"]
     if module := registering_module(name):
         name = f"{module}:{name}"
     is_vector = recipe.get("vector", False) or takes_num_envs(name)
-    env = make({**recipe, "id": name}, lambda: None, 1 if is_vector else None)
+    try:
+        env = make({**recipe, "id": name}, lambda: None, 1 if is_vector else None)
+    except SeveralAgents:
+        return {"multi_agent": True}
     try:
         space = env.single_observation_space if is_vector else env.observation_space
         kept: list[str] = []

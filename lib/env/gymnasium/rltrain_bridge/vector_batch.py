@@ -33,8 +33,7 @@ class VectorBatch(Batch):
 
     def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
         super().attach(shared, layout)
-        declared = self.recipe.get("metrics")
-        self.metrics = VectorMetrics(declared, shared.metrics, self.notify) if declared else None
+        self.metrics = self.make_metrics(VectorMetrics)
 
     def reset(self, index: int, seed: int) -> None:
         """Resets all copies; `index` is 0."""

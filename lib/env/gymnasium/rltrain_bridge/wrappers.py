@@ -14,11 +14,11 @@ from rltrain_bridge.loading import import_source
 from rltrain_bridge.values import build
 
 
-def find_wrapper(name: str, key: str, is_vector: bool) -> Any:
+def import_wrapper(name: str, key: str, library: str) -> Any:
+    """A name without a module is one of `library`."""
     module, _, own = name.rpartition(":")
-    library = "gymnasium.wrappers.vector" if is_vector else "gymnasium.wrappers"
     try:
-        wrapper = getattr(import_source(module or library, key), own)
+        return getattr(import_source(module or library, key), own)
     except (ModuleNotFoundError, AttributeError) as error:
         if not module and isinstance(error, ModuleNotFoundError):
             raise ConfigError(key, missing(error, name), "install it") from None
@@ -26,6 +26,11 @@ def find_wrapper(name: str, key: str, is_vector: bool) -> Any:
         raise ConfigError(key, f"there is no wrapper {name}: {error}", hint) from None
     except gymnasium.error.DependencyNotInstalled as error:
         raise ConfigError(key, missing(error, name), "install it") from None
+
+
+def find_wrapper(name: str, key: str, is_vector: bool) -> Any:
+    library = "gymnasium.wrappers.vector" if is_vector else "gymnasium.wrappers"
+    wrapper = import_wrapper(name, key, library)
     other_kind = gymnasium.Env if is_vector else gymnasium.vector.VectorEnv
     if not callable(wrapper) or (inspect.isclass(wrapper) and issubclass(wrapper, other_kind)):
         kind = "vector" if is_vector else "single"

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "env/agents/runner.hpp"
+
+namespace rltrain {
+
+/// A fixed opponent for a two-player game of single moves. It tries every line of play for `depth`
+/// moves, its own being the first, and knows nothing of a position but the rewards on the way.
+class MinimaxPlayer {
+ public:
+  /// `scratch` is a batch of one copy of the game, which must be able to save its state.
+  MinimaxPlayer(std::unique_ptr<MultiAgentEnvironment> scratch, std::size_t depth);
+
+  /// Chooses at random among the moves that are best for the seat.
+  void choose(AgentRunner& runner, std::size_t seat);
+
+ private:
+  /// The mover's rewards less the other player's, if both go on as well as they can see.
+  double value_of(const std::string& state, std::size_t mover, std::size_t move, std::size_t depth);
+
+  std::unique_ptr<MultiAgentEnvironment> scratch_;
+  std::size_t depth_;
+  TurnBuffers turn_;
+  Range mask_;
+};
+
+}  // namespace rltrain

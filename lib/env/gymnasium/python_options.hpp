@@ -1,0 +1,54 @@
+// The keys that all environments in Python have.
+#pragma once
+
+#include "env/options.hpp"
+#include "env/working_directory.hpp"
+
+namespace rltrain {
+
+inline constexpr const char* default_python = "python3";
+
+class PythonOptions : public EnvOptions {
+ public:
+  std::string foreign_code() const final;
+  Value start_settings() const override;
+  void validate(const std::string& path) const override;
+  bool is_remote() const final { return true; }
+  bool reports_each_step() const final { return true; }
+  bool has_train_wrappers() const final { return train_wrappers_.has_value(); }
+
+ protected:
+  /// The help texts that differ between the kinds.
+  struct Help {
+    std::string id, wrappers;
+  };
+
+  /// `id`, `options` and the wrappers.
+  void declare_recipe(Fields& fields, const Help& help);
+  void declare_observe(Fields& fields);
+  /// The interpreter, its directories and its processes.
+  void declare_interpreter(Fields& fields);
+  void declare_seeding(Fields& fields);
+
+  /// What the config says about making one environment.
+  virtual Value recipe() const;
+  /// That, and what else Python needs to know for this request.
+  virtual Value recipe_for(const EnvRequest& request) const;
+  /// `python_`, as a path if it is a name that `python_directory_` has.
+  std::string interpreter() const;
+  std::size_t processes() const { return processes_; }
+
+ private:
+  Value options_ = Value::table();
+  Value::Array wrappers_;
+  std::optional<Value::Array> train_wrappers_;
+  std::optional<Names> observe_;
+  std::string python_ = default_python;
+  std::optional<Path> python_directory_;
+  WorkingDirectory working_directory_;
+  std::vector<Path> path_;
+  std::optional<bool> seed_globals_;
+  std::size_t processes_ = 1;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,114 @@
+#include "env/gymnasium/shards.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/bytes.hpp"
+#include "base/text/json.hpp"
+
+namespace rltrain {
+namespace {
+
+using Request = Bridge::Request;
+
+/// The batches that are open in this process, to explain why one more cannot be.
+std::atomic<std::size_t> open_batches = 0;
+
+}  // namespace
+
+Shards::Shards(const std::string& python, const Value& recipe, std::size_t processes,
+               const EnvRequest& request)
+    : constant_count_(recipe.at("constants").items().size()) {
+  for (const Value& metric : recipe.at("metrics").items())
+    declared_metrics_.push_back(metric.items()[0].string());
+  try {
+    open(python, recipe, processes, request);
+  } catch (const Failure& failure) {
+    if (open_batches == 0 && shards_.size() < 2) throw;
+    throw Failure(
+        std::string(failure.what()) +
+        "\n  other copies were open. If only one can exist on a machine, set env.count = "
+        "1, sync.workers = 1 and eval.episodes = 0, and score it afterwards with `rltrain "
+        "eval --set eval.count=1`");
+  }
+  ++open_batches;
+}
+
+Shards::~Shards() {
+  for (Shard& shard : shards_) shard.bridge.start_closing();
+  --open_batches;
+}
+
+void Shards::open(const std::string& python, Value recipe, std::size_t processes,
+                  const EnvRequest& request) {
+  recipe.set("seed", Random(request.seed).bits() >> 33);
+  processes = std::min(processes, request.num_envs);
+  for (std::size_t i = 0; i < processes; ++i) {
+    Shard& shard = shards_.emplace_back(python, request.timeout,
+                                        Range{0, request.num_envs}.part(i, processes));
+    recipe.set("num_envs", shard.envs.size);
+    recipe.set("first_index", shard.envs.offset);
+    shard.bridge.send(Request::open, to_json(recipe));
+  }
+  for (Shard& shard : shards_) {
+    const Value description = parse_json(shard.bridge.receive());
+    if (description_.is_null()) description_ = description;
+    if (description != description_) throw Failure("its copies have different spaces");
+  }
+}
+
+void Shards::share_memory(std::size_t rows, std::size_t action_width, std::size_t observation_width,
+                          const Value& layout) {
+  for (Shard& shard : shards_) {
+    shard.shared = std::make_unique<SharedStep>(
+        shard.bridge.memory(),
+        SharedStep::Sizes{shard.envs.size * rows, action_width, observation_width, constant_count_,
+                          declared_metrics_.size()});
+    shard.bridge.ask(Request::set_layout,
+                     to_json(Value::table({{"memory", shard.shared->layout()}, {"row", layout}})));
+  }
+}
+
+std::pair<Shards::Shard&, std::uint32_t> Shards::find(std::size_t env_index) {
+  Shard& shard = *std::ranges::partition_point(
+      shards_, [env_index](const Shard& own) { return own.envs.end() <= env_index; });
+  return {shard, static_cast<std::uint32_t>(env_index - shard.envs.offset)};
+}
+
+void Shards::reset(std::size_t env_index, Seed seed) {
+  const auto [shard, own] = find(env_index);
+  std::string message;
+  pack(message, own);
+  // Many environments hand their seed to code that takes only a signed 32-bit number.
+  pack(message, static_cast<std::uint32_t>(Random(seed).bits() >> 33));
+  shard.bridge.ask(Request::reset, message);
+}
+
+void Shards::step(std::span<const std::uint8_t> active, FunctionRef<void(const Shard&)> write,
+                  FunctionRef<void(const Shard&)> read) {
+  const auto has_work = [&](const Shard& shard) {
+    return std::ranges::any_of(shard.envs.of(active), std::identity());
+  };
+  for (Shard& shard : shards_) {
+    if (!has_work(shard)) continue;
+    write(shard);
+    shard.bridge.send(Request::step, "");
+  }
+  for (Shard& shard : shards_) {
+    if (!has_work(shard)) continue;
+    shard.bridge.receive();
+    read(shard);
+  }
+}
+
+Value describe_layout(const RowLayout& layout) {
+  Value::Array offsets;
+  for (const Range& part : layout.parts) offsets.emplace_back(part.offset);
+  return Value::table({{"parts", offsets},
+                       {"mask", layout.mask.offset},
+                       {"teacher", layout.teacher.offset},
+                       {"info", layout.info.offset},
+                       {"width", layout.width}});
+}
+
+}  // namespace rltrain

@@ -1,0 +1,66 @@
+#include "train/collect/back_translator.hpp"
+
+#include "algo/actor_network.hpp"
+#include "net/input_encoder.hpp"
+
+namespace rltrain {
+namespace {
+
+constexpr std::size_t batch_size = 64;
+
+}  // namespace
+
+BackTranslator::BackTranslator(const Plan& plan, EnvRunner& follower, Seed seed,
+                               Heartbeat& heartbeat)
+    : options_(*plan.config.back_translation),
+      follower_(follower),
+      seed_(seed),
+      reserved_splits_(reserved_splits(plan.config)),
+      dropout_(shared_dropout(plan, *plan.speaker)),
+      view_width_(
+          plan.speaker->plan.policy().spaces.observation[feature_part(*plan.speaker)].shape.back()),
+      speaker_(*plan.speaker, batch_size, heartbeat),
+      random_(seed / "share"),
+      is_generated_(follower.active.size()) {}
+
+void BackTranslator::replace_episodes() {
+  for (std::size_t env_index = 0; env_index < is_generated_.size(); ++env_index) {
+    if (follower_.active[env_index] == 0 || !follower_.is_at_start(env_index)) continue;
+    is_generated_[env_index] = random_.uniform() < options_.share ? 1 : 0;
+    if (is_generated_[env_index] == 0) continue;
+    follower_.environment().transcripts()->assign(env_index, transcript(generated_));
+    follower_.reset(env_index, reset_seed(generated_++));
+  }
+}
+
+SpeakerRunner::Prompt BackTranslator::prompt(std::uint64_t number) const {
+  const EpisodeDataset& dataset = *follower_.environment().dataset();
+  SpeakerRunner::Prompt prompt{
+      dataset.draw_trajectory(seed_ / "trajectory" / number, reserved_splits_),
+      seed_ / "words" / number};
+  if (!dropout_) return prompt;
+  const Random random = options_.shared_mask ? EnvRunner::action_random(reset_seed(number))
+                                             : Random(seed_ / "mask" / number);
+  prompt.mask.resize(view_width_);
+  write_environmental_mask(*dropout_, ActorNetwork::first_dropout_seed(random), prompt.mask);
+  return prompt;
+}
+
+const std::string& BackTranslator::transcript(std::uint64_t number) {
+  if (batch_number_ != number / batch_size) {
+    batch_number_ = number / batch_size;
+    std::vector<SpeakerRunner::Prompt> prompts;
+    while (prompts.size() < batch_size)
+      prompts.push_back(prompt(*batch_number_ * batch_size + prompts.size()));
+    batch_ = speaker_.describe(prompts, options_.mode);
+  }
+  return batch_[number % batch_size];
+}
+
+void BackTranslator::persist(const Archive& archive) {
+  archive.array("random", std::span(&random_, 1));
+  archive.scalar("generated", generated_);
+  archive.array("is_generated", is_generated_);
+}
+
+}  // namespace rltrain

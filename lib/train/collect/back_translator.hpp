@@ -1,0 +1,47 @@
+#pragma once
+
+#include "train/collect/speaker_runner.hpp"
+
+namespace rltrain {
+
+/// Back-translation (Fried et al., 2018; Tan et al., 2019) for one worker. It replaces a share of
+/// the episodes by new trajectories with a speaker's instructions. The speaker sees each through
+/// the environmental dropout mask that the follower will draw for it.
+///
+/// Generated episode n depends only on the seed and n, so a checkpoint need not hold those that
+/// wait for their turn.
+class BackTranslator {
+ public:
+  /// `plan` must have a speaker. `follower` runs its training environments.
+  BackTranslator(const Plan& plan, EnvRunner& follower, Seed seed, Heartbeat& heartbeat);
+
+  /// Call before each step. It decides for every episode that is about to take its first one.
+  void replace_episodes();
+  /// For each environment, whether its episode is a generated one.
+  std::span<const std::uint8_t> is_generated() const { return is_generated_; }
+
+  /// What the speaker is asked, for generated episode `number`.
+  SpeakerRunner::Prompt prompt(std::uint64_t number) const;
+  void persist(const Archive& archive);
+
+ private:
+  Seed reset_seed(std::uint64_t number) const { return seed_ / "episode" / number; }
+  const std::string& transcript(std::uint64_t number);
+
+  const BackTranslationOptions& options_;
+  EnvRunner& follower_;
+  Seed seed_;
+  Names reserved_splits_;
+  std::optional<DropoutSpec> dropout_;
+  std::size_t view_width_;
+  SpeakerRunner speaker_;
+
+  Random random_;  // Decides which episodes are replaced.
+  std::uint64_t generated_ = 0;
+  std::vector<std::uint8_t> is_generated_;
+  /// The speaker describes consecutive episodes in batches. This is the latest batch.
+  std::optional<std::uint64_t> batch_number_;
+  std::vector<std::string> batch_;
+};
+
+}  // namespace rltrain

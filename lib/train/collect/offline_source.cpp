@@ -1,0 +1,14 @@
+#include "train/collect/offline_source.hpp"
+
+namespace rltrain {
+
+OfflineSource::OfflineSource(const Plan& plan, std::size_t worker)
+    : nothing_(plan.policy().spaces, 1), updates_(plan.config.algorithm->updates_per_round()) {
+  const Config& config = plan.config;
+  // Workers in lock-step share each update, so only one counts it.
+  if (config.sync->is_lock_step() && worker > 0) updates_ = 0;
+  if (config.algorithm->relabels_goals())
+    environment_ = create_environment(config, *config.env, 1, EnvPurpose::inspection, worker);
+}
+
+}  // namespace rltrain

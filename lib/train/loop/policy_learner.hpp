@@ -1,0 +1,39 @@
+#pragma once
+
+#include "rl/normalizer_accumulator.hpp"
+#include "train/collect/experience_source.hpp"
+#include "train/setup/plan.hpp"
+
+namespace rltrain {
+
+/// All that one worker has to train one policy: its link to the model, its replay and its learner.
+class PolicyLearner {
+ public:
+  /// `worker` counts over all ranks. `goals` are those of the worker's source.
+  PolicyLearner(const Plan& plan, const PolicyPlan& policy, SyncGroup& group, std::size_t worker,
+                WorkerContext context, Recorder& recorder, Goals* goals);
+
+  LivePolicy live() const { return {*sync_, preprocessor_}; }
+  Sync& sync() const { return *sync_; }
+
+  /// Takes the latest parameters and normalisers.
+  void start_round();
+  void learn(const Rollout& rollout);
+  Sync::Advance end_round(std::int64_t steps, bool wants_sync_point);
+
+  /// `worker` is the worker's part of a checkpoint.
+  void persist(const Archive& worker);
+
+  Summarizer summarizer;
+
+ private:
+  const PolicyPlan& policy_;
+  std::unique_ptr<Sync> sync_;
+  Preprocessor preprocessor_;
+  std::optional<NormalizerAccumulator> accumulator_;  // Unset if no normaliser is learning.
+  std::unique_ptr<Replay> replay_;                    // Null for an on-policy algorithm.
+  std::unique_ptr<Learner> learner_;
+  const Dataset* data_;  // Null without [data].
+};
+
+}  // namespace rltrain
