@@ -67,7 +67,7 @@ TEST_CASE("Environment: every kind passes check_env, and leaves inactive environ
     INFO(join(assignments));
     const auto check_promises = [&] {
       const EnvCheck result = check_env(*config_with(assignments).env, {Seed(1), 60, 300, 60});
-      CHECK(result.findings.size() == (result.spaces.has_teacher ? 7 : 6));
+      CHECK(result.findings.size() == (result.spaces.front().spaces.has_teacher ? 7 : 6));
       for (const Finding& finding : result.findings) {
         INFO(finding.detail);
         const bool may_warn = finding.topic == "endings" || finding.topic == "rewards";

@@ -34,6 +34,7 @@ TEST_CASE("shorthand: hidden gives each head its own layers, and acting runs onl
 
 Graph shorthand_for(std::vector<ObservationPart> parts) {
   return make_plan(config_with({}), Spaces{std::move(parts), {{.choices = 2}}})
+      .policy()
       .architecture.graph();
 }
 

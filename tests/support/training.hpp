@@ -37,12 +37,10 @@ Value::Array metrics_in(const Path& directory);
 /// The checkpoint's tensors whose names start with `prefix`.
 Tensors tensors_in(const Path& checkpoint, std::string_view prefix = "params.");
 
-/// One round's experience, for a plan with one policy.
-inline const Rollout& collect_round(ExperienceSource& source, Sync& sync,
-                                    const Preprocessor& preprocessor) {
+/// Collects one round's experience, for a plan with one policy.
+inline void collect_round(ExperienceSource& source, Sync& sync, const Preprocessor& preprocessor) {
   const LivePolicy policy{sync, preprocessor};
   source.collect({&policy, 1});
-  return source.rollout(0);
 }
 
 /// A model for the plan, with a `Sync` for each of its workers.

@@ -1,6 +1,7 @@
 // Each agent's own steps, in the environments of agent_envs.py, which describes their numbers.
 #include <doctest/doctest.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "rl/advantages.hpp"
 #include "rl/samples.hpp"
@@ -21,7 +22,8 @@ class Collection {
   /// For each agent, its steps in the next round: "observation +reward > next observation". A star
   /// marks its first, and a termination has no next observation.
   Names next_round() {
-    const Rollout& rollout = collect_round(collector_, fixture_.sync(0), Preprocessor({}));
+    collect_round(collector_, fixture_.sync(0), Preprocessor({}));
+    const Rollout& rollout = collector_.rollout(0);
     const std::size_t width = plan_.policy().spaces.observation_width();
     Names agents;
     for (std::size_t agent = 0; agent < rollout.num_envs(); ++agent) {

@@ -34,8 +34,8 @@ std::vector<GeneratedStart> collect_generated(const Plan& plan) {
 
   std::vector<GeneratedStart> starts;
   for (int round = 0; round < 6; ++round) {
-    const Rollout& rollout =
-        collect_round(collector, fixture.sync(0), Preprocessor(plan.config.env->preprocess));
+    collect_round(collector, fixture.sync(0), Preprocessor(plan.config.env->preprocess));
+    const Rollout& rollout = collector.rollout(0);
     for (std::size_t t = 0; t < rollout.duration(); ++t) {
       for (std::size_t env = 0; env < rollout.num_envs(); ++env) {
         if (t >= rollout.lengths[env] || !rollout.starts(t, env) || !rollout.is_generated(t, env))

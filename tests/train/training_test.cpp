@@ -67,7 +67,8 @@ TEST_CASE("collector: no transition spans a reset, however unequal the episode l
   Recorder recorder;
   EnvCollector collector(plan, 0, {0, heartbeat, clock}, recorder);
   for (int round = 0; round < 3; ++round) {
-    const Rollout& rollout = collect_round(collector, fixture.sync(0), Preprocessor({}));
+    collect_round(collector, fixture.sync(0), Preprocessor({}));
+    const Rollout& rollout = collector.rollout(0);
     for (std::size_t env_index = 0; env_index < 4; ++env_index) {
       std::size_t episodes = 0;
       CHECK(rollout.observation(0, env_index)[0] == 0);

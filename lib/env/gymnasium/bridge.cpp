@@ -42,10 +42,10 @@ std::string python_sources() {
   Value sources = Value::table();
   // Each module comes after those that it imports.
   for (const char* name :
-       {"main",    "errors",       "spaces",        "metrics",      "info_columns", "rows",
-        "values",  "masks",        "seeding",       "loading",      "wrappers",     "atari",
-        "factory", "video",        "constants",     "goals",        "batch",        "vector",
-        "copies",  "vector_batch", "agent_factory", "agent_spaces", "turns",        "agent_batch",
+       {"main",    "errors",       "spaces",        "metrics", "info_columns", "rows",
+        "values",  "masks",        "seeding",       "loading", "wrappers",     "atari",
+        "factory", "video",        "constants",     "goals",   "batch",        "vector",
+        "copies",  "vector_batch", "agent_factory", "turns",   "agent_spaces", "agent_batch",
         "survey",  "server"})
     sources.set(name, embedded_file(fmt::format("env/gymnasium/rltrain_bridge/{}.py", name)));
   return to_json(sources) + "\n";
