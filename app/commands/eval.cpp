@@ -5,6 +5,7 @@
 #include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "config/difference.hpp"
+#include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
 #include "output_file.hpp"
 #include "store/dataset/writer.hpp"
@@ -179,8 +180,13 @@ class EvalCommand final : public Command {
   Value overrides(const Config& saved) const {
     Value layer = parse_assignments(assignments_);
     if (opponent_) {
-      assign(layer, parse_assignments({"eval.opponent=" + to_inline_toml(*opponent_)}));
+      assign(layer, parse_toml({.name = "--opponent " + *opponent_,
+                                .text = "eval.opponent = " + to_inline_toml(*opponent_),
+                                .directory = std::filesystem::current_path(),
+                                .is_file = false}));
     }
+    if (layer.find_path("eval.opponent") != nullptr && saved.eval.opponent_checksum)
+      assign(layer, parse_assignments({"unset=['eval.opponent_checksum']"}));
     if (const Value* env = layer.find("env")) refuse_training_keys(*env, "env");
     if (saved.env->metadata().splits.empty()) return layer;
     if (layer.find_path("env.options.split") != nullptr)

@@ -80,6 +80,12 @@ bool ActionPart::operator==(const ActionPart& other) const {
          (name.empty() || other.name.empty() || name == other.name);
 }
 
+Spaces Spaces::without_state() const {
+  Spaces own = *this;
+  std::erase_if(own.observation, [](const ObservationPart& part) { return part.is_state(); });
+  return own;
+}
+
 RowLayout Spaces::row_layout() const {
   RowLayout layout{std::vector<Range>(observation.size())};
   for (const Type type : {Type::real, Type::choice, Type::byte}) {

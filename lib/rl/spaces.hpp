@@ -99,6 +99,8 @@ struct Spaces {
   std::size_t info_width = 0;
 
   bool has_state() const { return std::ranges::any_of(observation, &ObservationPart::is_state); }
+  /// What an agent has when it acts alone. The state's parts are always the last.
+  Spaces without_state() const;
   RowLayout row_layout() const;
   std::size_t observation_width() const { return row_layout().width; }
   std::size_t action_width() const;

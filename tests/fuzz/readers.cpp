@@ -47,14 +47,16 @@ void read_checkpoint_and_act(std::string_view bytes, const Path&) {
       plan_of(checkpoint, "input", parse_assignments({"network={backend='fused', device='cpu'}"}));
   const Weights weights = load_weights(plan, checkpoint);
   require_memory(plan, 1e8);
-  const Floats observation(plan.policy().spaces.observation_width());
-  const Floats state(plan.policy().architecture.graph().state_width);
-  const std::uint8_t starts = 1;
-  plan.policy()
-      .architecture.make_network(plan.policy().architecture.request().acting)
-      ->forward({weights.policy().parameters},
-                {.observations = {observation.data(), 1, observation.size()},
-                 .packed = {{}, {&starts, 1}, {state.data(), 1, state.size()}}});
+  for (std::size_t i = 0; i < plan.policies.size(); ++i) {
+    const Architecture& architecture = plan.policies[i].architecture;
+    const Floats observation(plan.policies[i].spaces.observation_width());
+    const Floats state(architecture.graph().state_width);
+    const std::uint8_t starts = 1;
+    architecture.make_network(architecture.request().acting)
+        ->forward({weights.policies[i].parameters},
+                  {.observations = {observation.data(), 1, observation.size()},
+                   .packed = {{}, {&starts, 1}, {state.data(), 1, state.size()}}});
+  }
 }
 
 void read_layers_twice(std::string_view bytes, const Path& scratch) {

@@ -73,8 +73,11 @@ class AgentFrameStack final : public MultiAgentEnvironment {
     const FrameStacker& stacker = stackers_[seat % agents_.size()];
     const std::span<const float> frame = frames.view().row(seat);
     const std::span<float> stack = stacks_.view().row(seat);
-    std::exchange(is_empty_[seat], 0) != 0 ? stacker.start(frame, stack)
-                                           : stacker.push(frame, stack);
+    if (std::exchange(is_empty_[seat], 0) != 0) {
+      stacker.start(frame, stack);
+    } else {
+      stacker.push(frame, stack);
+    }
     copy_row(stack, stacks.row(seat).data());
   }
 

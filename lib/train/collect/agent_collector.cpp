@@ -18,20 +18,21 @@ AgentCollector::AgentCollector(const Plan& plan, std::size_t worker, WorkerConte
                   *plan.config.env,
                   env_request(plan.config, plan.config.env->count, EnvPurpose::training, worker)),
               plan.config.env->id, plan.config.env->count, context.heartbeat),
-      places_(runner_.seat_count()),
+      columns_(runner_.seat_count()),
       steps_to_watch_(worker == 0 ? watched_steps : 0) {
   if (assign_policies(plan.config.agents, runner_.agents()) != plan.spaces())
     throw Failure(plan.config.env->id + " has other agents or spaces each time that it is made");
   for (const PolicyPlan& policy : plan.policies) {
-    Team& team = teams_.emplace_back(policy,
-                                     Player(plan, policy, positions_of(policy, runner_.agents()),
-                                            runner_, {Mode::sample, true, context.threads}),
-                                     Rollout(policy.spaces, policy.roles.count()), std::nullopt,
-                                     ValueRanges(policy.spaces, plan.config.env->preprocess));
+    Team& team =
+        teams_.emplace_back(policy,
+                            Player(plan, policy, positions_of(policy, runner_.agents()), runner_,
+                                   {.is_training = true, .threads = context.threads}),
+                            Rollout(policy.spaces, policy.roles.count()), std::nullopt,
+                            ValueRanges(policy.spaces, plan.config.env->preprocess));
     if (!policy.name.empty())
       team.episode_return = recorder.declare("episode_" + return_metric(policy.name));
-    for (std::size_t stream = 0; stream < team.player.seats().size(); ++stream)
-      places_[team.player.seats()[stream]] = {teams_.size() - 1, stream};
+    for (std::size_t column = 0; column < team.player.seats().size(); ++column)
+      columns_[team.player.seats()[column]] = {teams_.size() - 1, column};
   }
   if (pool != nullptr) matchmaker_.emplace(plan, *pool, runner_, context.threads);
   start_episodes(seed_);
@@ -63,8 +64,8 @@ void AgentCollector::take_actions() {
   steps_ += runner_.step();
   for (const auto& [seat, decision] : runner_.completed_steps()) {
     if (!learns(seat)) continue;
-    Team& team = teams_[places_[seat].team];
-    team.rollout.add(places_[seat].stream, decision);
+    Team& team = teams_[columns_[seat].team];
+    team.rollout.add(columns_[seat].index, decision);
     if (steps_to_watch_ > 0) watch_ranges(team, decision.transition);
   }
   for (const AgentRunner::Episode& episode : runner_.ended_episodes()) {
@@ -83,7 +84,7 @@ void AgentCollector::record(const AgentRunner::Episode& episode) {
   for (std::size_t team = 0; team < teams_.size(); ++team) {
     if (!teams_[team].episode_return) continue;
     const double own = mean_return(episode, [&](std::size_t agent) {
-      return places_[seat_of(agent)].team == team && learns(seat_of(agent));
+      return columns_[seat_of(agent)].team == team && learns(seat_of(agent));
     });
     if (!std::isnan(own)) recorder_.record(*teams_[team].episode_return, own);
   }

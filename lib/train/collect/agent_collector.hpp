@@ -29,8 +29,9 @@ class AgentCollector final : public Collector {
     std::optional<Recorder::Metric> episode_return;  // If it has a name.
     ValueRanges ranges;
   };
-  struct Place {
-    std::size_t team, stream;
+  /// A column of a team's rollout.
+  struct Column {
+    std::size_t team, index;
   };
 
   void start_round(Progress progress) override;
@@ -46,7 +47,7 @@ class AgentCollector final : public Collector {
   Seed seed_;
   AgentRunner runner_;
   std::deque<Team> teams_;
-  std::vector<Place> places_;  // By seat.
+  std::vector<Column> columns_;  // By seat.
   std::optional<Matchmaker> matchmaker_;
   std::size_t steps_ = 0;  // In this round.
   std::size_t steps_to_watch_;

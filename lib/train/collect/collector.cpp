@@ -29,7 +29,7 @@ Collector::Collector(const Plan& plan, std::size_t num_envs, PhaseClock& clock, 
       expected_duration_(algorithm_.rollout.value_or(0)) {
   const EnvOptions& env = *plan.config.env;
   for (const std::string& name : env.logged_metrics())
-    env_metrics_.emplace_back(name, recorder.declare("episode_" + reported_name(name)));
+    env_metrics_.emplace_back(name, recorder.declare("episode_" + plan.config.reported_name(name)));
   if (env.reports_each_step() && !find_name(env.logged_metrics(), success_metric)) {
     env_metrics_.emplace_back(success_metric,
                               recorder.declare_optional(fmt::format("episode_{}", success_metric)));

@@ -13,7 +13,7 @@ Matchmaker::Matchmaker(const Plan& plan, OpponentPool& pool, AgentRunner& runner
   constexpr std::array<std::size_t, 2> both{0, 1};
   while (players_.size() < plan.config.self_play->pool)
     players_.emplace_back(plan, plan.policy(), both, runner,
-                          Player::Manner{Mode::sample, true, threads});
+                          PlayOptions{.is_training = true, .threads = threads});
 }
 
 void Matchmaker::reset(std::size_t env_index, Seed seed) {

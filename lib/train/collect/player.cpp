@@ -27,22 +27,35 @@ void write_valid_observation(const Spaces& spaces, const RowLayout& layout, std:
 }  // namespace
 
 Player::Player(const Plan& plan, const PolicyPlan& policy, std::span<const std::size_t> agents,
-               AgentRunner& runner, const Manner& manner)
+               AgentRunner& runner, const PlayOptions& options)
     : runner_(runner),
+      layout_(policy.spaces.row_layout()),
+      given_layout_(runner.agents()[agents.front()].spaces.row_layout()),
+      widened_(layout_.width),
       seats_(seats_of(agents, runner)),
-      actor_(plan.config.algorithm->make_actor({policy.architecture, policy.spaces, seats_.size(),
-                                                manner.mode, manner.is_training, manner.threads})),
+      actor_(
+          plan.config.algorithm->make_actor({policy.architecture, policy.spaces, seats_.size(),
+                                             options.mode, options.is_training, options.threads})),
       rescaled_to_(plan.rescales_actions() ? &policy.spaces : nullptr),
       active_(seats_.size()),
       starts_(seats_.size()),
       randoms_(seats_.size()),
       seeds_(seats_.size()),
       log_probabilities_(seats_.size()) {
-  const RowLayout layout = policy.spaces.row_layout();
-  observations_.reshape(seats_.size(), layout.width);
+  write_valid_observation(policy.spaces, layout_, widened_);
+  observations_.reshape(seats_.size(), layout_.width);
   actions_.reshape(seats_.size(), policy.spaces.action_width());
   for (std::size_t row = 0; row < seats_.size(); ++row)
-    write_valid_observation(policy.spaces, layout, observations_.view().row(row));
+    copy_row(widened_, observations_.view().row(row).data());
+}
+
+std::span<const float> Player::observation(std::size_t seat) {
+  const std::span<const float> given = runner_.observation(seat);
+  if (given.size() == layout_.width) return given;
+  for (std::size_t part = 0; part < given_layout_.parts.size(); ++part)
+    copy_row(given_layout_.parts[part].of(given), layout_.parts[part].of(widened_).data());
+  copy_row(given_layout_.mask.of(given), layout_.mask.of(widened_).data());
+  return widened_;
 }
 
 void Player::act(const ParameterView& parameters, const Preprocessor& preprocessor,
@@ -53,7 +66,7 @@ void Player::act(const ParameterView& parameters, const Preprocessor& preprocess
     active_[row] = acts ? 1 : 0;
     starts_[row] = acts && runner_.is_at_start(seat) ? 1 : 0;
     if (!acts) continue;
-    preprocessor.observation(runner_.observation(seat), observations_.view().row(row));
+    preprocessor.observation(observation(seat), observations_.view().row(row));
     randoms_[row] = runner_.random(seat);
   }
   if (std::ranges::none_of(active_, std::identity())) return;

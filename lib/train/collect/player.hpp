@@ -5,21 +5,22 @@
 
 namespace rltrain {
 
-/// Acts with one policy for some of a runner's agents. Each of them has a stream of its own in each
-/// copy, with its own memory.
+struct PlayOptions {
+  Mode mode = Mode::sample;
+  bool is_training = false;
+  ThreadPool& threads = ThreadPool::serial();
+};
+
+/// Acts with one policy for some of a runner's agents. Each of their seats has a row of the actor's
+/// batch, with its own memory.
 class Player {
  public:
-  struct Manner {
-    Mode mode;
-    bool is_training = false;
-    ThreadPool& threads = ThreadPool::serial();
-  };
-
-  /// `policy` is one of `plan`'s, and `agents` are positions among the runner's.
+  /// `policy` is one of `plan`'s, and `agents` are positions among the runner's. They need not have
+  /// the state that the policy's critics read.
   Player(const Plan& plan, const PolicyPlan& policy, std::span<const std::size_t> agents,
-         AgentRunner& runner, const Manner& manner);
+         AgentRunner& runner, const PlayOptions& options);
 
-  /// The seat of each stream.
+  /// The seat of each row.
   std::span<const std::size_t> seats() const { return seats_; }
 
   /// Chooses for each of its seats that must act, and for which `plays` holds.
@@ -29,7 +30,12 @@ class Player {
   void persist(const Archive& archive) { actor_->persist(archive); }
 
  private:
+  /// The seat's observation, in the policy's layout.
+  std::span<const float> observation(std::size_t seat);
+
   AgentRunner& runner_;
+  RowLayout layout_, given_layout_;
+  Floats widened_;  // An observation without a state, beside a stand-in for that.
   std::vector<std::size_t> seats_;
   std::unique_ptr<Actor> actor_;
   const Spaces* rescaled_to_;

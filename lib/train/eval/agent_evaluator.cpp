@@ -13,10 +13,10 @@ namespace rltrain {
 namespace {
 
 /// A player whose weights do not change.
-struct Contestant {
-  Contestant(const Plan& plan, const Weights& weights, std::size_t policy,
-             std::span<const std::size_t> agents, AgentRunner& runner, Mode mode)
-      : player(plan, plan.policies[policy], agents, runner, {mode}),
+struct FrozenPlayer {
+  FrozenPlayer(const Plan& plan, const Weights& weights, std::size_t policy,
+               std::span<const std::size_t> agents, AgentRunner& runner, Mode mode)
+      : player(plan, plan.policies[policy], agents, runner, {.mode = mode}),
         parameters{weights.policies[policy].parameters},
         preprocessor(weights.policies[policy].preprocessor(plan)) {}
 
@@ -30,15 +30,15 @@ struct Contestant {
 };
 
 /// Empty unless the opponent is a checkpoint.
-std::vector<Contestant> contestants_of(const Opponent* opponent, AgentRunner& runner, Mode mode) {
-  std::vector<Contestant> contestants;
-  if (opponent == nullptr || !opponent->trained) return contestants;
+std::vector<FrozenPlayer> players_of(const Opponent* opponent, AgentRunner& runner, Mode mode) {
+  std::vector<FrozenPlayer> players;
+  if (opponent == nullptr || !opponent->trained) return players;
   for (const std::size_t agent : {0, 1}) {
-    contestants.emplace_back(opponent->trained->plan, opponent->trained->weights,
-                             opponent->policy_for(runner.agents()[agent]), std::span(&agent, 1),
-                             runner, mode);
+    players.emplace_back(opponent->trained->plan, opponent->trained->weights,
+                         opponent->policy_for(runner.agents()[agent]), std::span(&agent, 1), runner,
+                         mode);
   }
-  return contestants;
+  return players;
 }
 
 }  // namespace
@@ -62,10 +62,10 @@ EvalResult AgentEvaluator::score(const Weights& weights, const EvalRequest& requ
     throw KeyError("eval.mode", "beam search cannot be used with several agents",
                    "use greedy or sample");
   const simd::FlushDenormals flush;
-  std::vector<Contestant> own;
+  std::vector<FrozenPlayer> own;
   for (std::size_t policy = 0; policy < agents_.size(); ++policy)
     own.emplace_back(plan_, weights, policy, agents_[policy], runner_, request.mode);
-  std::vector<Contestant> opponents = contestants_of(plan_.opponent.get(), runner_, request.mode);
+  std::vector<FrozenPlayer> opponents = players_of(plan_.opponent.get(), runner_, request.mode);
   const auto is_own_seat = [this](std::size_t seat) {
     return is_own(runner_.env_of(seat), runner_.agent_of(seat));
   };
@@ -85,8 +85,8 @@ EvalResult AgentEvaluator::score(const Weights& weights, const EvalRequest& requ
 
   for (std::size_t finished = 0; finished < request.episodes;) {
     watch.step();
-    for (Contestant& contestant : own) contestant.act(is_own_seat);
-    for (Contestant& contestant : opponents) contestant.act(std::not_fn(is_own_seat));
+    for (FrozenPlayer& player : own) player.act(is_own_seat);
+    for (FrozenPlayer& player : opponents) player.act(std::not_fn(is_own_seat));
     if (plan_.opponent && opponents.empty()) act_for_fixed_opponent();
     runner_.step();
     for (const AgentRunner::Episode& episode : runner_.ended_episodes()) {
@@ -108,12 +108,19 @@ void AgentEvaluator::act_for_fixed_opponent() {
   for (std::size_t seat = 0; seat < runner_.seat_count(); ++seat) {
     if (!runner_.must_act(seat) || is_own(runner_.env_of(seat), runner_.agent_of(seat))) continue;
     heartbeat_.beat();
-    minimax_ ? minimax_->choose(runner_, seat) : runner_.choose_at_random(seat);
+    if (minimax_) {
+      minimax_->choose(runner_, seat);
+    } else {
+      runner_.choose_at_random(seat);
+    }
   }
 }
 
 Value AgentEvaluator::report(const AgentRunner::Episode& episode) {
-  Value metrics = runner_.metrics(episode.env_index);
+  Value metrics = Value::table();
+  const Value reported = runner_.metrics(episode.env_index);
+  for (const auto& [name, value] : reported.members())
+    metrics.set(plan_.config.reported_name(name), value);
   for (std::size_t policy = 0; policy < agents_.size(); ++policy) {
     const std::string& name = plan_.policies[policy].name;
     if (name.empty()) continue;

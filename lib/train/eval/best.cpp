@@ -13,6 +13,7 @@
 #include "store/sweep_directory.hpp"
 #include "train/eval/score_labels.hpp"
 #include "train/setup/config.hpp"
+#include "train/setup/weights.hpp"
 
 namespace rltrain {
 namespace {
@@ -116,9 +117,12 @@ std::optional<BestCheckpoint> best_of_run(const RunDirectory& run, const BestQue
 
 void require_comparable(const BestCheckpoint& a, const BestCheckpoint& b) {
   if (a.criterion == b.criterion) return;
-  throw UsageError(fmt::format("{} was chosen for {}, but {} for {}: give --metric and --split",
-                               a.path.string(), a.criterion.describe(), b.path.string(),
-                               b.criterion.describe()));
+  const char* remedy = a.criterion.opponent == b.criterion.opponent
+                           ? "give --metric and --split"
+                           : "compare them with `rltrain eval --opponent`";
+  throw UsageError(fmt::format("{} was chosen for {}, but {} for {}: {}", a.path.string(),
+                               a.criterion.describe(), b.path.string(), b.criterion.describe(),
+                               remedy));
 }
 
 }  // namespace
@@ -162,6 +166,22 @@ BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query,
 Path checkpoint_at(const Path& path, Log& log) {
   if (!fs::exists(path)) throw UsageError(fmt::format("{} does not exist", path.string()));
   return fs::is_directory(path) ? find_best({path}, {}, log).path : path;
+}
+
+Path pinned_checkpoint_at(const Path& path, const std::optional<std::string>& checksum) {
+  Log silent(Log::Console::off);
+  const Path best = checkpoint_at(path, silent);
+  const auto is_pinned = [&](const Path& file) {
+    const Checkpoint checkpoint = read_sound_checkpoint(file);
+    return load_weights(plan_of(checkpoint, file, Value::table()), checkpoint).checksum() ==
+           checksum;
+  };
+  if (!checksum || is_pinned(best)) return best;
+  const RunDirectory run(path);
+  for (const std::int64_t step : run.saved_steps()) {
+    if (const Path file = run.path() / RunDirectory::step_name(step); is_pinned(file)) return file;
+  }
+  return best;
 }
 
 }  // namespace rltrain

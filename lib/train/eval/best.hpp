@@ -29,4 +29,8 @@ BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query,
 /// `path` itself if it is a file, and otherwise the best checkpoint there.
 Path checkpoint_at(const Path& path, Log& log);
 
+/// The same; but if its parameters lack a given `checksum`, as once a run has gone on and improved,
+/// any of the run's earlier checkpoints that has it.
+Path pinned_checkpoint_at(const Path& path, const std::optional<std::string>& checksum);
+
 }  // namespace rltrain

@@ -37,7 +37,8 @@ std::vector<Evaluation> Criterion::rank(std::vector<Evaluation> evaluations) con
 }
 
 std::string Criterion::describe() const {
-  return (goal == Goal::max ? "the highest " : "the lowest ") + metric + " on " + split;
+  return (goal == Goal::max ? "the highest " : "the lowest ") + metric + " on " + split +
+         (opponent.empty() ? "" : " against " + opponent);
 }
 
 EvalOptions eval_options_of(const Value& results) {
@@ -47,7 +48,9 @@ EvalOptions eval_options_of(const Value& results) {
 }
 
 Criterion criterion_of(const EvalOptions& options) {
-  return {options.split, options.metric, options.goal.value_or(default_goal(options))};
+  return {options.split, options.metric, options.goal.value_or(default_goal(options)),
+          options.opponent_checksum ? "the policy " + *options.opponent_checksum
+                                    : options.opponent.value_or("")};
 }
 
 }  // namespace rltrain

@@ -14,6 +14,8 @@ struct Criterion {
   std::string split;
   std::string metric;
   Goal goal;
+  /// In words; empty if there is none.
+  std::string opponent{};
 
   double value(const Evaluation& evaluation) const { return metric_in(evaluation.metrics, metric); }
   /// Whether `a` is strictly better. Ties go to the higher return, then to the later step.

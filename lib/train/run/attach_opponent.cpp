@@ -9,10 +9,10 @@
 namespace rltrain {
 namespace {
 
-Opponent load_opponent(const std::string& name) try {
+Opponent load_opponent(const EvalOptions& options) try {
+  const std::string& name = *options.opponent;
   if (name == random_opponent || minimax_depth(name)) return {name, minimax_depth(name)};
-  Log silent(Log::Console::off);
-  const Path path = checkpoint_at(name, silent);
+  const Path path = pinned_checkpoint_at(name, options.opponent_checksum);
   const Checkpoint checkpoint = read_sound_checkpoint(path);
   Plan plan = plan_of(checkpoint, path, Value::table());
   require_backend(plan);
@@ -24,11 +24,28 @@ Opponent load_opponent(const std::string& name) try {
                  "it is random, minimax-N, a checkpoint or a run");
 }
 
+void pin(Config& config, const Opponent& opponent) {
+  std::optional<std::string>& recorded = config.eval.opponent_checksum;
+  const std::optional<std::string> actual =
+      opponent.trained ? std::optional(opponent.trained->weights.checksum()) : std::nullopt;
+  if (recorded == actual) return;
+  if (recorded) {
+    throw KeyError("eval.opponent_checksum",
+                   fmt::format("{} is not the opponent that this config records",
+                               describe_opponent(opponent.identity)),
+                   "set eval.opponent to that one's run or checkpoint; for a new run against "
+                   "another, remove this key");
+  }
+  recorded = actual;
+  config.resolved.find("eval")->set("opponent_checksum", *actual);
+}
+
 }  // namespace
 
 void attach_opponent(Plan& plan) try {
   if (!plan.config.eval.opponent) return;
-  plan.opponent = std::make_shared<Opponent>(load_opponent(*plan.config.eval.opponent));
+  plan.opponent = std::make_shared<Opponent>(load_opponent(plan.config.eval));
+  pin(plan.config, *plan.opponent);
   if (!plan.opponent->trained) return;
   for (const PolicyPlan& policy : plan.policies) {
     for (const std::string& agent : policy.agents)

@@ -3,30 +3,16 @@
 #include <fmt/format.h>
 
 #include "config/key_error.hpp"
-#include "store/run_directory.hpp"
 #include "train/eval/best.hpp"
 #include "train/setup/speaker.hpp"
 
 namespace rltrain {
 namespace {
 
-/// The best checkpoint of the speaker's run. If the config records another, as it does once that
-/// run has gone on and improved, the other is looked for among the run's checkpoints.
-Speaker find_speaker(const Config& config) {
-  const BackTranslationOptions& options = *config.back_translation;
-  Log silent(Log::Console::off);
-  Speaker best = load_speaker(checkpoint_at(options.speaker, silent), config, *config.env);
-  if (options.checksum.value_or(best.checksum) == best.checksum) return best;
-  const RunDirectory run(options.speaker);
-  for (const std::int64_t step : run.saved_steps()) {
-    Speaker earlier = load_speaker(run.path() / RunDirectory::step_name(step), config, *config.env);
-    if (earlier.checksum == options.checksum) return earlier;
-  }
-  return best;
-}
-
 Speaker read_speaker(const Config& config) try {
-  Speaker speaker = find_speaker(config);
+  const BackTranslationOptions& options = *config.back_translation;
+  Speaker speaker =
+      load_speaker(pinned_checkpoint_at(options.speaker, options.checksum), config, *config.env);
   // Drawing one now refuses data that has no trajectory to spare, before the first step.
   create_environment(config, *config.env, 1)
       ->dataset()

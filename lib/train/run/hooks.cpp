@@ -67,11 +67,20 @@ class StoppingHook final : public RunHook {
     decision.stop = point.is_postponed ? StopReason::signal : reason_to_stop(point.report);
     if (decision.stop == StopReason::signal) decision.signal = point.report.requests.signal;
     if (decision.stop != StopReason::none) run_.writer.prepare_to_stop();
-    if (decision.stop == StopReason::steps && point.stats.updates == 0)
-      run_.log.warn("the run ended before its first update, so nothing was learned");
+    if (decision.stop == StopReason::steps) warn_of_no_updates(point.stats);
   }
 
  private:
+  void warn_of_no_updates(const RunStats& stats) const {
+    if (stats.updates == 0)
+      return run_.log.warn("the run ended before its first update, so nothing was learned");
+    for (std::size_t i = 0; i < run_.models.size(); ++i) {
+      if (run_.models[i].optimizer.updates(0) > 0 || run_.plan.policies[i].label.empty()) continue;
+      run_.log.warn(fmt::format("the policy '{}' was never updated: its agents took too few steps",
+                                run_.plan.policies[i].name));
+    }
+  }
+
   StopReason reason_to_stop(const SyncReport& report) const {
     const Config& config = run_.plan.config;
     const std::optional<Evaluation>& best = run_.writer.results().best;

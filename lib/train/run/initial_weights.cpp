@@ -37,8 +37,7 @@ void load_normalizer(const Archive& saved, RunningMeanStd& normalizer, std::stri
   }
 }
 
-// Parameters of the right names and shapes may still stand for another policy.
-
+/// Parameters of the right names and shapes may still stand for another policy.
 void warn_of_other_squashing(const Plan& saved, const Plan& plan, Log& log) {
   const bool squashed = saved.config.algorithm->capabilities().squashes_actions;
   if (squashed != plan.config.algorithm->capabilities().squashes_actions) {
@@ -94,8 +93,11 @@ void load_initial_weights(const Plan& plan, Weights& weights, Log& log) {
     for (std::size_t i = 0; i < plan.policies.size(); ++i) {
       const PolicyPlan& policy = plan.policies[i];
       const PolicyPlan* source = counterpart(policy, saved);
-      source != nullptr ? load_policy(checkpoint, *source, policy, weights.policies[i], log)
-                        : fresh.push_back(policy.name);
+      if (source != nullptr) {
+        load_policy(checkpoint, *source, policy, weights.policies[i], log);
+      } else {
+        fresh.push_back(policy.name);
+      }
     }
     for (const PolicyPlan& policy : saved.policies) offered.push_back(policy.name);
     if (fresh.size() == plan.policies.size())

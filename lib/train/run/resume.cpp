@@ -45,6 +45,8 @@ const Names& adjustable_keys() {
 }
 
 bool is_adjustable(std::string key, const Value& before, const Value& after) {
+  // A trained opponent may move, since its checksum says that it is the same.
+  if (key == "eval.opponent") return before.find_path("eval.opponent_checksum") != nullptr;
   // A group's key is as adjustable as the optimizer's own, provided that the group stays.
   if (const Names parts = split(key, '.');
       parts.size() > 3 && key.starts_with("optimizer.groups.")) {

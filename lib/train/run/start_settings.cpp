@@ -110,6 +110,9 @@ Config copy_start_settings(Config config, const Config& saved, const Names& skip
   const auto &own = config.back_translation, &theirs = saved.back_translation;
   if (own && theirs && !own->checksum && theirs->checksum && own->speaker == theirs->speaker)
     resolved.find("back_translation")->set("checksum", *theirs->checksum);
+  if (saved.eval.opponent_checksum && !config.eval.opponent_checksum &&
+      config.eval.opponent == saved.eval.opponent)
+    resolved.find("eval")->set("opponent_checksum", *saved.eval.opponent_checksum);
   if (config.data && saved.data && !config.data->checksum && saved.data->checksum &&
       config.data->paths == saved.data->paths)
     resolved.find("data")->set("checksum", *saved.data->checksum);

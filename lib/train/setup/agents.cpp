@@ -128,6 +128,18 @@ RunSpaces assign_policies(const std::optional<AgentOptions>& options, const Agen
   return policies;
 }
 
+Names unmatched_patterns(const AgentOptions& options, const Agents& agents) {
+  Names unmatched;
+  for (const auto& [name, patterns] : options.policies) {
+    for (const std::string& pattern : patterns) {
+      if (std::ranges::none_of(agents,
+                               [&](const Agent& agent) { return matches(pattern, agent.name); }))
+        unmatched.push_back(pattern);
+    }
+  }
+  return unmatched;
+}
+
 std::vector<std::size_t> positions_of(const PolicySpaces& policy, const Agents& agents) {
   std::vector<std::size_t> positions;
   for (const std::string& name : policy.agents) {

@@ -32,6 +32,8 @@ inline constexpr const char* rating_metric = "rating";
 /// Throws KeyError unless each agent has one policy, and each policy has agents with equal spaces.
 RunSpaces assign_policies(const std::optional<AgentOptions>& options, const Agents& agents);
 
+Names unmatched_patterns(const AgentOptions& options, const Agents& agents);
+
 /// Where the policy's agents are among `agents`.
 std::vector<std::size_t> positions_of(const PolicySpaces& policy, const Agents& agents);
 

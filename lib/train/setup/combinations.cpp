@@ -124,7 +124,11 @@ void require_supported_splits(const Config& config) {
 }
 
 void require_supported_combination(const Config& config) {
-  config.is_multi_agent() ? check_several_agents(config) : check_one_agent(config);
+  if (config.is_multi_agent()) {
+    check_several_agents(config);
+  } else {
+    check_one_agent(config);
+  }
   if (config.env->is_vector() && config.algorithm->rollout_episodes) {
     throw KeyError("algorithm.rollout_episodes",
                    "'algorithm.rollout_episodes' cannot be used with a vector environment",

@@ -106,14 +106,17 @@ void read_splits(Config& config, const Value& merged) {
 
 void check_criterion(Config& config) {
   const EnvOptions& env = config.env_of(config.eval.split);
-  Names metrics = metric_names();
-  for (const std::string& own : env.metadata().metrics) metrics.push_back(reported_name(own));
-  if (config.eval.opponent) std::ranges::copy(outcome_names(), std::back_inserter(metrics));
-  if (config.agents) {
-    for (const auto& [name, agents] : config.agents->policies)
-      metrics.push_back(return_metric(name));
-  }
+  Names metrics = config.evaluation_metrics();
+  // With several agents, only the declared metrics are taken from Python.
+  for (const std::string& own :
+       config.is_multi_agent() ? env.logged_metrics() : env.metadata().metrics)
+    metrics.push_back(config.reported_name(own));
   std::string& metric = config.eval.metric;
+  if (config.is_multi_agent() && env.is_remote() && !find_name(metrics, metric)) {
+    throw KeyError(
+        "eval.metric", fmt::format("there is no metric '{}'", metric),
+        offer_names(metrics, metric) + "; a number in info must be named in [env.metrics]");
+  }
   if (find_name(metrics, metric) || env.foreign_code().empty())
     metric = metrics[decode_choice({metric, "eval.metric"}, metrics)];
   if (config.eval.target && config.eval.episodes == 0) {
@@ -195,6 +198,20 @@ void Config::declare(Fields& fields) {
 }
 
 void Config::validate(const std::string&) const { require_supported_combination(*this); }
+
+Names Config::evaluation_metrics() const {
+  Names metrics = metric_names();
+  if (eval.opponent) std::ranges::copy(outcome_names(), std::back_inserter(metrics));
+  if (!agents) return metrics;
+  for (const auto& [name, patterns] : agents->policies) metrics.push_back(return_metric(name));
+  return metrics;
+}
+
+std::string Config::reported_name(const std::string& name) const {
+  const bool is_taken =
+      find_name(evaluation_metrics(), name) || (self_play && name == rating_metric);
+  return is_taken ? "env_" + name : name;
+}
 
 Names Config::split_names() const {
   Names names;

@@ -47,6 +47,10 @@ struct Config : Options {
   EnvRoles env_roles() const { return algorithm->env_roles(env->count); }
   bool is_multi_agent() const { return env->metadata().is_multi_agent; }
   bool is_offline() const { return data && data->use == DatasetOptions::Use::only; }
+  /// The metrics that its evaluations have, besides the environment's own.
+  Names evaluation_metrics() const;
+  /// What one of the environment's own is called beside those.
+  std::string reported_name(const std::string& name) const;
   Names split_names() const;
   /// The environment options of a split. `holdout_split` uses those of `eval.split`.
   const EnvOptions& env_of(std::string_view split) const;

@@ -135,6 +135,9 @@ void EvalOptions::declare(Fields& fields) {
            "For two players: random, minimax-N, a checkpoint, or a run for its best; unset: random "
            "under [self_play], and otherwise the policy plays all seats")
       .read = [this](const Setting& setting) { opponent = read_opponent(setting); };
+  fields.add(
+      "opponent_checksum", opponent_checksum,
+      "Of a trained opponent's parameters. A run records it, and then refuses any other opponent");
 }
 
 std::optional<std::size_t> minimax_depth(std::string_view opponent) {

@@ -66,6 +66,7 @@ struct EvalOptions : Options {
   Value splits = Value::table();
   /// `random_opponent`, a minimax player, or the path of a checkpoint or a run.
   std::optional<std::string> opponent;
+  std::optional<std::string> opponent_checksum;
 
   void declare(Fields& fields) override;
 };

@@ -90,7 +90,7 @@ EnvProbe probe_environments(Config& config) {
   return probe;
 }
 
-EnvProbe probe_agents(const Config& config) {
+EnvProbe probe_agents(Config& config) {
   const auto agents_of = [&](const EnvOptions& env, EnvPurpose purpose) {
     return create_multi_agent_environment(env, env_request(config, 1, purpose))->agents();
   };
@@ -108,6 +108,14 @@ EnvProbe probe_agents(const Config& config) {
     }
   }
   EnvProbe probe{assign_policies(config.agents, agents)};
+  for (const std::string& pattern :
+       config.agents ? unmatched_patterns(*config.agents, agents) : Names())
+    config.notices.push_back(fmt::format("'{}' in agents.policies matches no agent", pattern));
+  if (config.env->time_limit && config.env->time_limit < config.env->metadata().longest_episode) {
+    config.notices.emplace_back(
+        "env.time_limit cuts games short, and the player who moved last is then valued as if it "
+        "moved next, which misleads");
+  }
   for (const std::string& name : config.eval.episodes > 0 ? config.scored_splits : Names()) {
     const EnvOptions& env = config.env_of(name);
     const bool differs = &env != config.env.get() || env.has_train_wrappers();
@@ -153,9 +161,9 @@ PolicyPlan plan_policy(const Config& config, const PolicySpaces& policy,
                    "'algorithm.hindsight' cannot be used with a network that has memory");
   }
   auto optimizers = assign_optimizers(config, architecture.layout());
-  const std::size_t streams = config.env->count * std::max<std::size_t>(policy.agents.size(), 1);
+  const std::size_t columns = config.env->count * std::max<std::size_t>(policy.agents.size(), 1);
   return {policy, std::move(architecture), std::move(optimizers),
-          config.algorithm->env_roles(streams), label};
+          config.algorithm->env_roles(columns), label};
 } catch (const KeyError& error) {
   if (label.empty()) throw;
   throw KeyError(error.key, fmt::format("for the policy '{}', {}", label, error.what()), error.hint,
@@ -236,10 +244,10 @@ EnvRequest env_request(const Config& config, std::size_t num_envs, EnvPurpose pu
                        std::optional<std::size_t> worker) {
   const Seed seed = Seed(static_cast<std::uint64_t>(config.run.seed)) / "construction";
   EnvRequest request{num_envs, config.sync->timeout, worker ? seed / *worker : seed, purpose};
-  request.needs_state = config.agents && config.agents->central_critic;
   if (request.is_evaluation()) {
     request.turn_limit = config.eval.max_steps;
   } else {
+    request.needs_state = config.agents && config.agents->central_critic;
     request.needs_goals = config.algorithm->relabels_goals();
     request.info_keys = config.algorithm->auxiliary.info_keys();
   }
@@ -265,7 +273,8 @@ std::vector<std::vector<std::size_t>> seat_policies(const Config& config, const 
     throw KeyError("agents.policies", "'agents.policies' names other policies than were trained");
   std::vector<std::vector<std::size_t>> positions;
   for (std::size_t policy = 0; policy < trained.size(); ++policy) {
-    require_same_shapes(trained[policy].spaces, present[policy].spaces, key);
+    require_same_shapes(trained[policy].spaces.without_state(),
+                        present[policy].spaces.without_state(), key);
     positions.push_back(positions_of(present[policy], agents));
   }
   return positions;

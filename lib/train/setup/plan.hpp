@@ -18,8 +18,7 @@ struct PolicyPlan : PolicySpaces {
   Architecture architecture;
   /// The optimizer options of each parameter group, in the layout's order.
   std::vector<std::shared_ptr<const OptimizerOptions>> optimizers;
-  /// Of the streams of steps that it has in each worker: one for each of its agents in each
-  /// environment.
+  /// Of the columns of its rollout: one for each of its agents in each environment.
   EnvRoles roles;
   /// What sets its tensors, metrics and seeds apart: its name if the run has several policies, and
   /// otherwise nothing.

@@ -86,11 +86,13 @@ class Recommender {
     if (seen_.agents.empty()) config_.remark(describe(spaces_));
     for (const PolicySpaces& policy : groups_of_agents()) config_.remark(describe(policy));
     const std::string steps = format_count(static_cast<std::int64_t>(seen_.steps));
-    config_.remark(seen_.returns.empty()
-                       ? fmt::format("In {} random steps, no episode ended.", steps)
-                       : fmt::format("In {} random steps, an episode lasted {:.4g} and returned "
-                                     "{:.4g} on average.",
-                                     steps, mean(seen_.lengths), mean(seen_.returns)));
+    config_.remark(
+        seen_.returns.empty()
+            ? fmt::format("In {} random steps, no episode ended.", steps)
+            : fmt::format("In {} random steps, {} lasted {:.4g} and returned {:.4g} on average.",
+                          steps,
+                          seen_.agents.empty() ? "an episode" : "one agent's share of an episode",
+                          mean(seen_.lengths), mean(seen_.returns)));
     if (seen_.rewarded_steps == 0)
       config_.remark("None earned a reward, so learning may need a bonus: see env.train_wrappers.");
     if (spaces_.has_action_mask) config_.remark("It masks actions, and the policy will obey that.");
@@ -133,7 +135,7 @@ class Recommender {
       config_.set("eval.episodes", 200, "games against a random player");
     } else if (is_on_policy() && env_.is_remote() && seen_.agents.size() > 1 &&
                picture_size() == 0) {
-      config_.set("agents.central_critic", true, "the value also sees what the other agents do");
+      config_.set("agents.central_critic", true, "the critic also sees the whole state");
     }
   }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/checksum.hpp"
 #include "config/difference.hpp"
 #include "config/key_error.hpp"
 #include "net/layer_options.hpp"
@@ -104,9 +103,7 @@ Speaker load_speaker(const Path& path, const Config& follower, const EnvOptions&
   Plan plan = make_plan(with_data_of(saved, follower, env), checkpoint.spaces);
   require_backend(plan);
   Weights weights = load_weights(plan, checkpoint);
-  const std::span<const float> numbers = weights.policy().parameters;
-  std::string checksum = fmt::format(
-      "{:08x}", crc32c({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()}));
+  std::string checksum = weights.checksum();
   Speaker speaker{
       std::move(plan), std::move(weights),  path,
       checkpoint.step, std::move(checksum), compare_training_data(*saved.env, *follower.env)};

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/bytes.hpp"
+#include "base/checksum.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
 
@@ -22,6 +24,12 @@ Preprocessor PolicyWeights::preprocessor(const Plan& plan) const {
   Preprocessor preprocessor(plan.config.env->preprocess);
   preprocessor.set_normalizers(normalizers);
   return preprocessor;
+}
+
+std::string Weights::checksum() const {
+  std::string bytes;
+  for (const PolicyWeights& own : policies) pack_all(bytes, std::span(own.parameters));
+  return fmt::format("{:08x}", crc32c(bytes));
 }
 
 Plan plan_of(const Checkpoint& checkpoint, const Path& path, const Value& overrides) {

@@ -22,6 +22,8 @@ struct Weights {
   std::vector<PolicyWeights> policies;
   DataProvenance trained_on{};
 
+  /// Of the parameters, in hexadecimal.
+  std::string checksum() const;
   /// As `Plan::policy`.
   const PolicyWeights& policy() const {
     check_equal(policies.size(), 1);

@@ -85,6 +85,28 @@ def test_a_checkpoint_as_opponent_gives_the_mirrored_result(trained):
     assert strong["metrics"]["win"] == pytest.approx(weak["metrics"]["loss"], abs=0.05)
 
 
+def test_a_run_keeps_its_opponent_though_that_trains_on_or_moves():
+    rival = ["run.steps=40000", "eval={every=1000, episodes=300}", "algorithm.rollout=16"]
+    train("rival", "self-play.toml", *rival, "run.stop_at=1000")
+    settings = [
+        *SMALL,
+        "env={frame_stack=1, time_limit=9}",
+        "eval={opponent='rival', mode='sample'}",
+    ]
+    train("unbroken", "self-play.toml", *settings)
+    train(RUN, "self-play.toml", *settings, "run.stop_at=5000")
+    assert rltrain_json("resume", "rival")["best"]["step"] > 1024
+    Path("rival").rename("moved")
+
+    for other in ("random", "moved/checkpoints/best.safetensors"):
+        refusal = rltrain("resume", RUN, *sets(f"eval.opponent={other}"), status=2).stderr
+        assert "is not the opponent that this config records" in refusal
+    rltrain("resume", RUN, *sets("eval.opponent=moved"))
+    assert fingerprint(RUN) == fingerprint(Path("unbroken"))
+    assert against(RUN, "moved")["opponent"]["step"] > 1024
+    assert "cannot be compared" in rltrain("compare", RUN, "moved", status=2).stderr
+
+
 @pytest.mark.parametrize("kind", ["ppo", "dqn"])
 def test_a_game_does_not_depend_on_those_beside_it(kind):
     train(RUN, "self-play.toml", *SMALL, *KINDS[kind], "run.steps=1000")

@@ -159,6 +159,19 @@ def test_the_number_of_processes_and_threads_changes_nothing():
     assert fingerprint(Path("one")) == fingerprint(Path("two"))
 
 
+def test_a_central_critic_leaves_the_policy_free_to_act_in_a_smaller_team(crew):
+    smaller = sets("env.options.pickers=1")
+    score = rltrain_json("eval", "--checkpoint", crew, "--trust", *smaller)["metrics"]
+    assert score["return_picker"] == 5
+    assert score["return"] == pytest.approx((5 + score["return_pilot"]) / 2)
+
+
+def test_a_metric_of_the_environment_never_takes_the_place_of_a_policys_return():
+    settings = ["agents.policies.all=['*']", "env.metrics.return_all='last'", *SHORT]
+    score = train("run", "ppo.toml", *agent_env("Relay"), *settings)["final"]["holdout"]
+    assert (score["return_all"], score["env_return_all"]) == (score["return"], -1)
+
+
 def test_a_resume_restarts_the_episodes_and_says_so(crew):
     shutil.copytree(crew, "run")
     resumed = rltrain("resume", "run", *sets("run.steps=31000"))
@@ -238,6 +251,9 @@ def test_init_writes_a_config_for_several_agents(name, table, wanted):
         ([*agent_env("Rota"), "eval.mode=beam"], "beam search cannot be used"),
         ([*agent_env("Rota"), "algorithm.kind=dqn", "data.path=x"], "[data] cannot be used"),
         ([*agent_env("Rota"), "env.kind=gymnasium"], 'set env.kind = "pettingzoo"'),
+        ([*agent_env("Relay"), "eval.metric=turn"], "must be named in [env.metrics]"),
+        ([*agent_env("Relay"), "env.wrappers=['builtins:abs']"], "cannot wrap this environment"),
+        ([*agent_env("Relay"), "env.id=sisl/pursuit-v5"], 'write id = "pettingzoo:make"'),
         (agent_env("Rotta"), "has no function or class Rotta"),
         (agent_env("Base"), "has no possible_agents"),
         (["agents.central_critic=true"], "'agents' needs several agents"),
@@ -253,7 +269,7 @@ def test_what_cannot_work_is_refused_by_name(settings, message):
     ("fault", "message"),
     [
         ("old reset", "reset must return (observations, infos)"),
-        ("empty", "an episode has no agent that can act"),
+        ("empty", "env.agents is empty after reset"),
         ("no observation", "step gave no observation for b"),
         ("wide", "for b, observation does not fit its space"),
         ("nan", "for b, the reward is not finite"),
@@ -268,9 +284,17 @@ def test_a_faulty_environment_is_named_with_its_agent(fault, message):
     ("settings", "message"),
     [
         ([*agent_env("Relay"), "env.options.fault='silent exit'"], "so it counts as terminated"),
+        ([*agent_env("Relay"), "env.options.fault='team reward'"], "rewards of 'team' are ignored"),
+        (agent_env("Rota"), "truncated out of turn is valued as if it moved next"),
+        (["env={id='TicTacToe-v0', time_limit=8}"], "is then valued as if it moved next"),
+        (
+            [*agent_env("Relay"), "agents.policies.x=['*', 'e']"],
+            "'e' in agents.policies matches no",
+        ),
+        ([*agent_env("Relay"), "agents.policies={x=['[a-c]'], y=['d']}"], "'y' was never updated"),
         (agent_env("ForgetfulRota"), "the reward of last() is not the sum of env.rewards"),
     ],
-    ids=["silent exit", "cumulative rewards"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_common_slip_gets_one_warning(settings, message):
     assert error_of(*settings, status=0).count(message) == 1

@@ -43,7 +43,7 @@ class Relay(Base):
         observations = {agent: vector(self.value(agent)) for agent in self.agents}
         if self.fault == "empty":
             self.agents = []
-        return observations if self.fault == "old reset" else (observations, {})
+        return observations if self.fault == "old reset" else (observations, {"a": None})
 
     def step(self, actions):
         assert sorted(actions) == self.agents
@@ -64,10 +64,12 @@ class Relay(Base):
             observations["b"] = vector(1, 2)
         elif self.fault == "nan":
             rewards["b"] = float("nan")
+        elif self.fault == "team reward":
+            rewards = {"team": 1}
         elif self.fault == "stranger":
             self.agents.append("z")
             observations["z"] = vector(0)
-        infos = {agent: {"turn": self.turn} for agent in told}
+        infos = {agent: {"turn": self.turn, "return_all": -1} for agent in told}
         return observations, rewards, terminations, truncations, infos
 
     def render(self):
@@ -201,7 +203,8 @@ class Crew(Base):
     """Parallel. Each picker earns 1 for naming the colour that it sees. The pilot earns 1 less its
     squared error in steering to the number that it sees, which lies between 2 and 4."""
 
-    possible_agents = ["picker_0", "picker_1", "pilot"]
+    def __init__(self, pickers=2):
+        self.possible_agents = [*(f"picker_{i}" for i in range(pickers)), "pilot"]
 
     def observation_space(self, agent):
         return spaces.Box(2, 4, (1,)) if agent == "pilot" else spaces.Discrete(3)

@@ -53,7 +53,7 @@ class AgentBatch(Batch):
             with blaming_other_copies(index):
                 seed = partial(self.seed_construction, index)
                 self.envs.append(make_multi_agent(self.recipe, seed))
-        self.turns = [turns_of(env, self.notify) for env in self.envs]
+        self.turns = [turns_of(env, self.notify, self.recipe["is_training"]) for env in self.envs]
         # Only a reset reveals masks and the state. All are reset, so that they stay alike.
         events = [event for index in range(len(self.envs)) for event in self.start(index, 0)]
         infos_mask = any(MASK in event.info for event in events)

@@ -10,7 +10,7 @@ from rltrain_bridge.errors import ConfigError
 from rltrain_bridge.factory import construct, is_multi_agent, wrappers_of
 from rltrain_bridge.loading import import_source
 from rltrain_bridge.values import build
-from rltrain_bridge.wrappers import import_wrapper
+from rltrain_bridge.wrappers import describe_refusal, import_wrapper
 
 USUAL_NAMES = ("parallel_env", "env", "raw_env")
 
@@ -19,6 +19,11 @@ def find_function(name: str) -> Any:
     source, _, own = name.rpartition(":")
     if not source:
         hint = f'write "{name}:parallel_env" or "{name}:env"'
+        if not name.replace(".", "_").isidentifier():
+            options = f'options = {{ env_type = "parallel", id = "{name}" }}'
+            hint = (
+                f'for an id in PettingZoo\'s registry, write id = "pettingzoo:make" and {options}'
+            )
         raise ConfigError("env.id", f"{name} names no function or class in a module", hint)
     module = import_source(source, "env.id")
     found = getattr(module, own, None)
@@ -41,7 +46,12 @@ def make_multi_agent(recipe: dict[str, Any], before_construction: Callable[[], N
         raise ConfigError("env.id", message, 'for one agent, set env.kind = "gymnasium"')
     for key, wrapper in wrappers_of(recipe):
         wrap = import_wrapper(wrapper["name"], key, "pettingzoo.utils.wrappers")
-        env = wrap(env, **build(wrapper["options"], key, env=env))
+        options = build(wrapper["options"], key, env=env)
+        try:
+            env = wrap(env, **options)
+        except (AssertionError, TypeError, ValueError) as error:
+            message = f"{wrapper['name']} cannot wrap this environment: {describe_refusal(error)}"
+            raise ConfigError(key, message) from None
     if len(getattr(env, "possible_agents", ())) == 0:
         hint = "list there every agent that may ever join"
         raise ConfigError("env.id", f"{name} has no possible_agents", hint)

@@ -63,6 +63,8 @@ def registering_module(name: str) -> str | None:
 def registration_hint(name: str) -> str:
     if module := registering_module(name):
         return f'the package {module} registers it: write id = "{module}:{name}"'
+    if "." in name and name.replace(".", "_").isidentifier():
+        return f'if it is a module, name its class or function too, such as "{name}:parallel_env"'
     own = name.rpartition(":")[2]
     return f'if a module registers or defines it, name that too: id = "my_module:{own}"'
 

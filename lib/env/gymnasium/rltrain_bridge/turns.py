@@ -29,8 +29,9 @@ class Turns:
     # Whether all events of one step see the same state.
     is_simultaneous: bool
 
-    def __init__(self, env: Any, notify: Notify) -> None:
-        self.env, self.notify = env, notify
+    def __init__(self, env: Any, notify: Notify, is_training: bool) -> None:
+        self.env, self.notify, self.is_training = env, notify, is_training
+        self.known = set(env.possible_agents)
 
     def reset(self, seed: int | None) -> Iterator[Event]:
         raise NotImplementedError
@@ -42,6 +43,11 @@ class Turns:
     def observations(self) -> dict[Any, Any]:
         """Those of all agents that are present."""
         raise NotImplementedError
+
+    def require_agents(self) -> None:
+        if len(self.env.agents) == 0:
+            cure = "there, set it to a copy, such as list(self.possible_agents)"
+            raise EnvError(f"env.agents is empty after reset; {cure}")
 
     def vanished(self, agent: Any, reward: float) -> Event:
         cause = "an agent left env.agents with no termination or truncation"
@@ -63,15 +69,21 @@ class ParallelTurns(Turns):
         result = self.env.reset(seed=seed)
         self.latest, infos = checked_dictionaries(result, "reset", "observations", "infos")
         self.terminations: Any = {}
+        self.require_agents()
         for agent in self.env.agents:
             if agent in self.latest:
-                yield Event(agent, self.latest[agent], 0, False, False, infos.get(agent, {}))
+                yield Event(agent, self.latest[agent], 0, False, False, infos.get(agent) or {})
 
     def step(self, actions: dict[Any, Any], is_last: bool) -> Iterator[Event]:
         names = ("observations", "rewards", "terminations", "truncations", "infos")
         acted = dict.fromkeys(actions)  # The environment may change `actions`.
         result = checked_dictionaries(self.env.step(actions), "step", *names)
         self.latest, rewards, self.terminations, truncations, infos = result
+        for name, by_agent in zip(names[1:4], result[1:4]):
+            for key in by_agent.keys() - self.known:
+                self.notify(
+                    b"w", f"the {name} of {key!r} are ignored: it is not in possible_agents"
+                )
         present = dict.fromkeys(self.env.agents)
         for agent in {**acted, **present}:
             reward = checked_reward(rewards.get(agent, 0.0))
@@ -84,7 +96,7 @@ class ParallelTurns(Turns):
                 continue
             if agent not in self.latest and not terminated:
                 raise EnvError(f"step gave no observation for {agent}, which has not terminated")
-            observation, info = self.latest.get(agent), infos.get(agent, {})
+            observation, info = self.latest.get(agent), infos.get(agent) or {}
             yield Event(agent, observation, reward, terminated, truncated or is_last, info)
 
     def observations(self) -> dict[Any, Any]:
@@ -98,6 +110,7 @@ class AecTurns(Turns):
 
     def reset(self, seed: int | None) -> Iterator[Event]:
         self.env.reset(seed=seed)
+        self.require_agents()
         self.playing: dict[Any, None] = {}  # Those that have acted, and not ended.
         # By agent, the sum of env.rewards since it last acted, which `last` must also report.
         self.earned: dict[Any, float] = defaultdict(float)
@@ -126,6 +139,8 @@ class AecTurns(Turns):
                 yield from self.truncate_all(event) if is_last else [event]
                 break
             self.playing.pop(event.agent, None)
+            if not event.terminated:
+                self.warn_of_truncation()
             yield event
             self.take(None)
             if event.agent in env.agents:
@@ -144,16 +159,24 @@ class AecTurns(Turns):
             cause = "the reward of last() is not the sum of env.rewards since that agent's turn"
             cure = "in step, zero its _cumulative_rewards and then call _accumulate_rewards"
             self.notify(b"w", f"{cause}; training uses last(). To correct it: {cure}")
-        return Event(agent, observation, reward, terminated, truncated, info)
+        return Event(agent, observation, reward, terminated, truncated, info or {})
+
+    def warn_of_truncation(self) -> None:
+        """A parallelizable environment ends between cycles, when it is everyone's turn."""
+        if self.is_training and not getattr(self.env, "metadata", {}).get("is_parallelizable"):
+            cause = "an agent that is truncated out of turn is valued as if it moved next"
+            self.notify(b"w", f"{cause}, which misleads in a game; end it by termination instead")
 
     def truncate_all(self, selected: Event) -> Iterator[Event]:
         env = self.env
+        self.warn_of_truncation()
         yield selected._replace(truncated=True)
         for agent in env.agents:
             if agent != selected.agent:
                 reward, terminated = self.earned[agent], env.terminations[agent]
-                yield Event(agent, env.observe(agent), reward, terminated, True, env.infos[agent])
+                info = env.infos.get(agent) or {}
+                yield Event(agent, env.observe(agent), reward, terminated, True, info)
 
 
-def turns_of(env: Any, notify: Notify) -> Turns:
-    return (AecTurns if hasattr(env, "last") else ParallelTurns)(env, notify)
+def turns_of(env: Any, notify: Notify, is_training: bool) -> Turns:
+    return (AecTurns if hasattr(env, "last") else ParallelTurns)(env, notify, is_training)
