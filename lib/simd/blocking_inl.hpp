@@ -96,10 +96,11 @@ HWY_NOINLINE void run_packed(const Product<Arithmetic>& block, std::size_t rows)
 /// panel while it is still in the L1 cache.
 template <class Arithmetic, class A, class Epilogue>
 void run_product(const Product<Arithmetic, A>& whole, std::size_t rows, Epilogue epilogue) {
-  // Long rows of B lie so far apart that they evict each other from the caches. A packed copy pays
-  // if enough rows of A read it. Each sum keeps its order, so the result is the same either way.
+  // If a tile reads only a small part of each row of B, those parts lie so far apart that they
+  // evict each other from the caches. A packed copy pays if enough rows of A read it. Each sum
+  // keeps its order, so the result is the same either way.
   if constexpr (std::is_same_v<A, Strided>) {
-    if (whole.columns >= 512 && rows >= 48 && whole.depth >= 32) {
+    if (whole.columns >= 8 * tile_columns && rows >= 48 && whole.depth >= 32) {
       for_each_depth_block(whole, block_depth,
                            [&](const auto& block, bool) HWY_ATTR { run_packed(block, rows); });
       return epilogue(0, rows);
