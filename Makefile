@@ -35,7 +35,7 @@ package: .deps/package.installed
 
 test test-neon sanitize-address sanitize-thread: export RLTRAIN_EMULATE_BF16 := 1
 
-test: all .deps/python.installed .deps/atari.installed
+test: all .deps/python.installed .deps/atari.installed .deps/openmpi.installed
 	@cmake --build build -j $(JOBS) --target rltrain_tests rltrain_example
 	build/rltrain_tests
 	$(PYTHON) -m pytest --numprocesses $(JOBS) --dist worksteal

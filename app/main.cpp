@@ -8,6 +8,7 @@
 #include "command_line.hpp"
 #include "config/key_error.hpp"
 #include "env/env_log.hpp"
+#include "train/loop/deadline.hpp"
 
 namespace rltrain {
 namespace {
@@ -32,7 +33,8 @@ int report(CommandContext& context, std::string_view message, int status) {
   context.log.status("");
   context.log.error(message);
   if (communicator == nullptr) return status;
-  std::this_thread::sleep_for(100ms);  // For the launcher to pass the message on.
+  std::this_thread::sleep_for(100ms);    // For the launcher to pass the message on.
+  const Deadline deadline(5, "to end");  // The launcher may be out of reach.
   communicator->abort(status);
   return status;
 }

@@ -19,7 +19,7 @@ seq 1 5 "$cases" | xargs -P "$(nproc)" -I {} \
   sh -c '"$1" --minimal --first="$2" --last=$(($2 + 4))' sh "$build/rltrain_tests" {}
 
 for config in a3c ppo-pendulum ppo-memory dqn sac td3 pqn dqn-bitflip td3-memory self-play; do
-  for kind in hogwild locked barrier; do
+  for kind in hogwild locked barrier actor_learner; do
     run=$scratch/$config-$kind
     "$build/rltrain" run "configs/$config.toml" --out "$run" --set sync.kind=$kind \
       --set sync.workers=3 --set env.normalize_observations=true --set algorithm.rollout=16 \

@@ -31,6 +31,13 @@ class Adviser {
     return has("config.log.every") ? "raise log.summaries or log.every" : "raise log.summaries";
   }
 
+  /// Whether acting and learning both take long, and a core is free to do one beside the other.
+  bool could_overlap() const {
+    const double shorter =
+        std::min(number("time.env") + number("time.predict"), number("time.train"));
+    return !has("actors") && threads_per_core() < 1 && shorter > 0.25 * number("seconds");
+  }
+
  private:
   bool has(std::string_view path) const { return results_.find_path(path) != nullptr; }
   double number(std::string_view path) const {
@@ -42,7 +49,9 @@ class Adviser {
     return number("provenance.ranks") > 1 ? std::max(own, 1.0) : own;
   }
   double threads_per_core() const {
-    return workers_per_core() * std::max(number("config.run.threads"), 1.0);
+    const double threads = std::max(number("config.run.threads"), 1.0);
+    return has("actors") ? workers_per_core() + threads / number("provenance.cores")
+                         : workers_per_core() * threads;
   }
 
   // A worker's other threads sleep while its Python processes step.
@@ -50,7 +59,8 @@ class Adviser {
     if (has("config.env.processes") && workers_per_core() * number("config.env.processes") < 1)
       return "raise env.processes, with env.count at least as high";
     return threads_per_core() < 1 ? "raise sync.workers"
-                                  : "add cores for sync.workers, or ranks under allreduce";
+           : has("actors") ? "add cores for sync.workers, or use barrier, in which all cores act"
+                           : "add cores for sync.workers, or ranks under allreduce";
   }
 
   std::string about_learning() const {
@@ -58,10 +68,12 @@ class Adviser {
                              : has("config.algorithm.updates")
                                  ? "raise env.count, though each step then teaches less"
                                  : "raise env.count, for larger batches";
-    return threads_per_core() < 1 ? "raise sync.workers, or " + less : less;
+    if (threads_per_core() >= 1) return less;
+    return fmt::format("raise {}, or {}", has("actors") ? "run.threads" : "sync.workers", less);
   }
 
   std::string about_waiting() const {
+    if (has("actors")) return about_environment();
     if (workers_per_core() > 1) return "lower sync.workers to the number of cores";
     if (number("config.run.threads") > 1 && threads_per_core() > 1) return "lower run.threads";
     if (number("config.sync.preempt") == 1 && number("time.env") > number("time.train"))
@@ -82,7 +94,8 @@ std::optional<std::string> advise(const Value& results) {
     if (spent.number() > advice_threshold(phase) * seconds)
       return fmt::format("to spend less in {}, {}", phase, Adviser(results).about(phase));
   }
-  return std::nullopt;
+  if (!Adviser(results).could_overlap()) return std::nullopt;
+  return "to act and learn at the same time, set sync.kind = \"actor_learner\"";
 }
 
 }  // namespace rltrain

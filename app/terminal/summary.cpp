@@ -13,6 +13,7 @@
 #include "terminal/advice.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/eval/score_labels.hpp"
+#include "train/loop/run_stats.hpp"
 
 namespace rltrain {
 namespace {
@@ -31,16 +32,22 @@ std::string draw_row(const std::vector<double>& heights, std::size_t row) {
   return wants_colour(results_descriptor()) ? fmt::format("\x1b[36m{}\x1b[0m", line) : line;
 }
 
-std::string describe_time(const Value& results) {
-  Value::Table phases = results.at("time").members();
+std::string describe_time(const PhaseTimes& time) {
+  Value::Table phases = to_value(time).members();
   std::ranges::sort(phases, std::greater(),
                     [](const Value::Member& phase) { return phase.value.number(); });
   Names parts;
   for (const auto& [name, seconds] : phases) {
-    const double percent = 100 * seconds.number() / results.at("seconds").number();
+    const double percent = 100 * seconds.number() / time.total();
     if (percent >= 0.5) parts.push_back(fmt::format("{} {:.0f}%", name, percent));
   }
   return join(parts);
+}
+
+PhaseTimes total_time_of(const Value::Array& actors) {
+  PhaseTimes total;
+  for (const Value& actor : actors) total.add(phase_times_from_value(actor.at("time")));
+  return total;
 }
 
 std::string describe_stop_reason(const Value& results) {
@@ -105,7 +112,9 @@ std::string summarize_run(const RunResult& result, const std::string& program) {
                           format_count(results.at("steps").integer()),
                           format_duration(results.at("seconds").number()),
                           format_count(std::llround(results.at("steps_per_second").number()))),
-              "Time:     " + describe_time(results)};
+              "Time:     " + describe_time(phase_times_from_value(results.at("time")))};
+  if (const Value* actors = results.find("actors"))
+    lines.push_back("Actors:   " + describe_time(total_time_of(actors->items())));
   if (const auto advice = advise(results)) lines.push_back("Faster:   " + *advice);
   if (const Value& best = results.at("best"); !best.is_null()) {
     const std::string checkpoint = directory / best.at("checkpoint").string();

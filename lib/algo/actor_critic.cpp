@@ -1,4 +1,5 @@
-// Advantage actor-critic (Mnih et al., 2016): one gradient step on each fresh rollout.
+// Advantage actor-critic (Mnih et al., 2016): one gradient step on each fresh rollout. With
+// V-trace, on rollouts that lag, it is IMPALA (Espeholt et al., 2018).
 #include "algo/on_policy/learner.hpp"
 #include "rl/losses.hpp"
 
@@ -15,6 +16,7 @@ class ActorCriticOptions final : public OnPolicyOptions {
     )";
   }
 
+  bool is_biased_by_lag() const override { return true; }
   double largest_batch(double samples) const override { return samples; }
   std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
 };
@@ -29,7 +31,8 @@ class ActorCritic final : public OnPolicyLearner {
     const bool shares_pass = loss_.is_one_chunk(loss_.sequence_count());
     if (!shares_pass) estimator_.estimate();
     loss_.compute_gradient(std::nullopt, [&](const Outputs& outputs) {
-      if (shares_pass) estimator_.estimate(outputs.batch, outputs.values);
+      if (shares_pass)
+        estimator_.estimate(outputs.batch, outputs.values, outputs.log_probabilities);
       return losses(outputs);
     });
     loss_.optimizer_step();
@@ -53,8 +56,8 @@ std::unique_ptr<Learner> ActorCriticOptions::make_learner(const LearnerContext& 
 }  // namespace
 
 Kind actor_critic_kind() {
-  return kind_of<ActorCriticOptions>("actor_critic",
-                                     "One update a round: A2C in lock-step, A3C with hogwild");
+  return kind_of<ActorCriticOptions>(
+      "actor_critic", "One update a round: A2C in lock-step, A3C with hogwild, IMPALA with actors");
 }
 
 }  // namespace rltrain

@@ -28,6 +28,8 @@ struct EnvRoles {
   Range policy() const { return {0, policy_}; }
   Range teacher() const { return {policy_, teacher_}; }
   std::size_t count() const { return policy_ + teacher_; }
+  /// Those of several workers together.
+  EnvRoles times(std::size_t workers) const { return {workers * policy_, workers * teacher_}; }
 
  private:
   std::size_t policy_, teacher_;
@@ -92,6 +94,14 @@ struct LearnerContext {
   GeneratedImitation generated{};
   ThreadPool& threads = ThreadPool::serial();
   bool is_offline = false;  // The replay holds a dataset, and rollouts are empty.
+  std::size_t actors = 1;   // How many workers' environments are in each rollout.
+};
+
+/// Limits on what a learner gets in one round.
+struct RoundSize {
+  std::size_t actors = 1;
+  std::optional<std::size_t> sequences{};  // Without memory, each sample is one.
+  std::size_t longest = 1;                 // The samples in a sequence.
 };
 
 class AlgorithmOptions : public KindOptions {
@@ -124,8 +134,10 @@ class AlgorithmOptions : public KindOptions {
   virtual std::size_t sampler_bytes_per_step() const { return 0; }
   /// Whether the replay needs the environment's Goals.
   virtual bool relabels_goals() const { return false; }
-  /// For an algorithm with a replay.
-  virtual std::size_t updates_per_round() const { return 1; }
+  /// A limit on a round's updates of the first parameter group, if there is one.
+  virtual std::optional<std::size_t> most_updates(const RoundSize&) const { return 1; }
+  /// Whether it takes each rollout for the current policy's, unless `vtrace` is set.
+  virtual bool is_biased_by_lag() const { return false; }
   /// The run's steps before its first update.
   virtual std::int64_t warmup_steps() const { return 0; }
   /// The steps that one environment takes in a round. With `rollout_episodes` it is a low estimate.

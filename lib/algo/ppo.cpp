@@ -36,6 +36,9 @@ class PpoOptions final : public OnPolicyOptions {
     )";
   }
 
+  std::optional<std::size_t> most_updates(const RoundSize& round) const override {
+    return epochs.most_updates(round);
+  }
   double largest_batch(double samples) const override {
     return std::min(samples, static_cast<double>(epochs.minibatch));
   }
@@ -86,11 +89,16 @@ class Ppo final : public OnPolicyLearner {
   Losses losses(const Outputs& outputs) const {
     Minibatch& batch = outputs.batch;
     const Progress progress = sync_.progress();
-    const Surrogate surrogate = clipped_surrogate_loss(
-        {.log_probabilities = outputs.log_probabilities,
-         .advantages = batch.pick(estimator_.advantages),
-         .old_log_probabilities = batch.pick(sequences_.samples.log_probabilities)},
-        options_.clip.at(progress), outputs.policy_grads);
+    // V-trace's advantages already weigh the policy that acted against the one that this round
+    // began with, so the clip keeps close to that one (Hilton et al., 2022).
+    const std::vector<float>& old_log_probabilities = options_.vtrace == true
+                                                          ? estimator_.log_probabilities
+                                                          : sequences_.samples.log_probabilities;
+    const Surrogate surrogate =
+        clipped_surrogate_loss({.log_probabilities = outputs.log_probabilities,
+                                .advantages = batch.pick(estimator_.advantages),
+                                .old_log_probabilities = batch.pick(old_log_probabilities)},
+                               options_.clip.at(progress), outputs.policy_grads);
     outputs.recorder.record(kl_, surrogate.kl, static_cast<double>(batch.size()));
     outputs.recorder.record(clip_fraction_, surrogate.clip_fraction,
                             static_cast<double>(batch.size()));

@@ -50,6 +50,9 @@ class PqnOptions final : public AlgorithmOptions {
             .groups = {{"all", {"q"}}},
             .acting = {"q"}};
   }
+  std::optional<std::size_t> most_updates(const RoundSize& round) const override {
+    return epochs.most_updates(round);
+  }
   double largest_batch(double samples) const override {
     return std::min(samples, static_cast<double>(epochs.minibatch));
   }

@@ -12,7 +12,7 @@ class SequenceBuilder {
  public:
   SequenceBuilder(const LearnerContext& context, Range envs, std::size_t sequence_length);
 
-  /// Must be called before the round's first update, while the parameters are those that acted.
+  /// Must be called before the round's first update.
   void build(const Rollout& rollout, const Preprocessor& preprocessor);
   void persist(const Archive& archive) { persist_states(archive, carried_states_.view()); }
 

@@ -36,9 +36,9 @@ class Recorder {
 
   /// Empties this recorder, and lets it record the metrics that `other` has declared.
   void start_like(const Recorder& other) { totals_.assign(other.totals_.size(), 0); }
-  /// Adds what a recorder that started like this one has recorded.
+  /// Adds what `other` has recorded. Its metrics must be the first of this one's.
   void add(const Recorder& other) {
-    for (std::size_t i = 0; i < totals_.size(); ++i) totals_[i] += other.totals_[i];
+    for (std::size_t i = 0; i < other.totals_.size(); ++i) totals_[i] += other.totals_[i];
   }
 
   /// A weighted sum and a total weight for each metric. Adding several workers' totals pools them.

@@ -1,5 +1,8 @@
 #include "rl/advantages.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/error.hpp"
 
 namespace rltrain {
@@ -19,6 +22,7 @@ void estimate_advantages(const Trajectories& steps, Discounting discounting,
     }
     advantage =
         steps.rewards[t] + gamma * next_value - steps.values[t] + gamma * lambda * advantage;
+    if (!steps.log_ratios.empty()) advantage *= std::exp(std::min(steps.log_ratios[t], 0.0F));
     advantages[t] = static_cast<float>(advantage);
     next_value = steps.values[t];
   }

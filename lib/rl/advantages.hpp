@@ -12,6 +12,8 @@ struct Trajectories {
   std::span<const float> values;  // V of the observation before each step.
   std::span<const DoneType> dones;
   std::span<const float> final_values;  // V after each truncated step, in order.
+  /// log π(a) - log μ(a), if the actions came from another policy μ than the π that learns.
+  std::span<const float> log_ratios{};
 };
 
 struct Discounting {
@@ -22,6 +24,10 @@ struct Discounting {
 /// Generalised advantage estimation (Schulman et al., 2016):
 ///     δ[t] = r[t] + γ V(next) - V[t],    A[t] = δ[t] + γ λ A[t + 1] within an episode.
 /// At λ = 1, A + V is the n-step return.
+///
+/// With `log_ratios` it is V-trace (Espeholt et al., 2018), with ρ̄ = c̄ = 1 and their λ:
+///     A[t] = min(1, π / μ) (δ[t] + γ λ A[t + 1]).
+/// A + V is their target v, and at λ = 1, A is their policy gradient's ρ (r + γ v[t + 1] - V).
 void estimate_advantages(const Trajectories& steps, Discounting discounting,
                          std::span<float> advantages);
 

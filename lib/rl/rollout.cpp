@@ -52,9 +52,23 @@ void Rollout::add(std::size_t env_index, const Decision& decision) {
   log_probabilities_[row] = decision.log_probability;
   rewards_[row] = step.reward;
   dones_[row] = step.done;
+  if (decision.is_generated) {
+    is_generated_.resize(starts_.size());
+    is_generated_[row] = *decision.is_generated ? 1 : 0;
+  }
   if (step.done != DoneType::none)
     return keep_final_observation(t, env_index, step.next_observation);
   copy_row(step.next_observation, observations_.view().row(at(t + 1, env_index)).data());
+}
+
+void Rollout::add_all(std::size_t env_index, const Rollout& from, std::size_t from_index) {
+  for (std::size_t t = 0; t < from.lengths[from_index]; ++t)
+    add(env_index, from.decision(t, from_index));
+}
+
+Decision Rollout::decision(std::size_t t, std::size_t env_index) const {
+  return {transition(t, env_index), log_probability(t, env_index), seed(t, env_index),
+          marks_generated() ? std::optional(is_generated(t, env_index)) : std::nullopt};
 }
 
 void Rollout::keep_final_observation(std::size_t env_index, std::span<const float> observation) {

@@ -36,6 +36,8 @@ class Rollout {
   void keep_final_observation(std::size_t env_index, std::span<const float> observation);
   /// Adds a whole step to one environment alone. A source uses either this or `append`.
   void add(std::size_t env_index, const Decision& decision);
+  /// Adds all steps of one environment of another rollout.
+  void add_all(std::size_t env_index, const Rollout& from, std::size_t from_index);
   /// Removes the steps of DoneType::reset, which shortens their environments. Call it only once the
   /// rollout is complete.
   void drop_resets();
@@ -75,6 +77,7 @@ class Rollout {
     return {observation(t, env_index), starts(t, env_index), action(t, env_index),
             reward(t, env_index),      done(t, env_index),   next_observation(t, env_index)};
   }
+  Decision decision(std::size_t t, std::size_t env_index) const;
 
   std::vector<std::size_t> lengths;
 

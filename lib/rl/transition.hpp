@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "rl/done_type.hpp"
@@ -22,7 +23,8 @@ struct Transition {
 struct Decision {
   Transition transition;
   float log_probability;
-  std::uint64_t seed;  // Of the policy's dropout.
+  std::uint64_t seed;                  // Of the policy's dropout.
+  std::optional<bool> is_generated{};  // As `Rollout::mark_generated` says, if it is called.
 };
 
 }  // namespace rltrain

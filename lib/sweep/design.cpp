@@ -261,7 +261,7 @@ class Designer {
     }
     trial.config = to_toml(config.resolved);
     trial.steps = config.run.steps;
-    trial.threads = config.sync->workers * config.run.thread_count();
+    trial.threads = config.sync->thread_count(config.run.thread_count());
     trial.time_budget = config.run.seconds;
   }
 

@@ -1,6 +1,8 @@
 // Synchronous updates. Each thread reduces and steps its own shard of the one shared model, so its
 // work does not grow with the number of threads. Only the first thread communicates between ranks.
 // Sums run in the order of the workers, so a run repeats bit for bit.
+#include "sync/lock_step.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -265,8 +267,8 @@ class LockStepSync final : public Sync {
 
 class LockStep final : public SyncGroup {
  public:
-  LockStep(const SyncContext& context, const LockStepOptions& options)
-      : shared_(context, options.workers, options.preempt) {}
+  LockStep(const SyncContext& context, std::size_t workers, PreemptOptions preempt)
+      : shared_(context, workers, preempt) {}
 
   std::unique_ptr<Sync> join(WorkerContext worker) override {
     return std::make_unique<LockStepSync>(shared_, worker);
@@ -277,10 +279,14 @@ class LockStep final : public SyncGroup {
 };
 
 std::unique_ptr<SyncGroup> LockStepOptions::create(const SyncContext& context) const {
-  return std::make_unique<LockStep>(context, *this);
+  return std::make_unique<LockStep>(context, workers, preempt);
 }
 
 }  // namespace
+
+std::unique_ptr<SyncGroup> make_single_learner(const SyncContext& context) {
+  return std::make_unique<LockStep>(context, 1, PreemptOptions());
+}
 
 Kind barrier_kind() {
   return kind_of<LockStepOptions>("barrier", "Workers average their gradients and step together");

@@ -19,11 +19,22 @@ class SyncOptions : public KindOptions {
   /// Whether the same seed gives the same run, bit for bit.
   virtual bool repeats(std::size_t ranks) const { return workers * ranks == 1; }
 
+  /// Whether the workers only act, and one more thread learns for them all.
+  virtual bool has_actors() const { return false; }
+  /// The threads of a process that learn, and how many workers' rollouts each of them gets.
+  std::size_t learners() const { return has_actors() ? 1 : workers; }
+  std::size_t actors_per_learner() const { return workers / learners(); }
+  /// All threads of a process, if each learner has `threads`.
+  std::size_t thread_count(std::size_t threads) const {
+    return learners() * threads + (has_actors() ? workers : 0);
+  }
+
   /// Warnings about options that have no effect with this many ranks.
   virtual Names warnings(std::size_t /*ranks*/) const { return {}; }
 
   std::size_t workers = 1;
   double timeout = default_timeout;
+  std::optional<std::int64_t> max_lag;  // Only with actors.
 };
 
 const Family& sync_kinds();

@@ -1,6 +1,7 @@
 """Real MPI ranks on this machine."""
 
 import os
+import platform
 import signal
 import subprocess
 from pathlib import Path
@@ -125,3 +126,12 @@ def test_the_root_records_a_workers_failure(fault, cause):
 def test_a_long_evaluation_on_the_root_is_not_reported_as_a_stall():
     slow = ["run.steps=1", "sync.timeout=1", "env.id=Pendulum-v1", "eval.episodes=12000"]
     assert train(RUN, "ddppo.toml", *slow, ranks=3)["status"] == "completed"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 has several targets")
+def test_ranks_with_other_vector_instructions_are_warned_of():
+    words = command("run", DDPPO, "--out", RUN, *sets("run.steps=1", "eval.episodes=0"))
+    line = ["mpiexec", "-n", "1", *words, ":", "-n", "1"]
+    line += ["-env", "RLTRAIN_VECTOR_TARGET", "SSE4", *words]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=120, check=True)
+    assert "rank 1 computes with SSE4 and rank 0 with AVX" in done.stderr

@@ -117,6 +117,24 @@ Tensors tensors_in(const Path& checkpoint, std::string_view prefix) {
   return tensors;
 }
 
+Script at_step(std::int64_t nth, std::function<void()> action) {
+  return {.on_step = [count = std::make_shared<std::atomic<std::int64_t>>(0), nth, action](float) {
+    if (++*count == nth) action();
+  }};
+}
+
+void crash() { throw std::runtime_error("the script crashed"); }
+
+void check_failed(const RunResult& result, const Path& directory, const std::string& cause) {
+  REQUIRE(result.error.has_value());
+  INFO(*result.error);
+  CHECK(result.error->find(cause) != std::string::npos);
+  CHECK(result.error->starts_with(result.results.find("actors") != nullptr ? "actor " : "worker "));
+  const Value results = RunDirectory(directory).read_results();
+  CHECK(results.at("status") == "failed");
+  CHECK(results.at("error") == *result.error);
+}
+
 SyncFixture::SyncFixture(const Plan& plan)
     : model(make_model(plan, plan.policy(),
                        {plan.policy().architecture.initial_parameters(plan.seed()),

@@ -25,11 +25,19 @@ struct Script {
   std::function<void(float action)> on_step{};
 };
 
+/// A script that calls `action` in the `nth` step that any of its copies takes.
+Script at_step(std::int64_t nth, std::function<void()> action);
+/// Throws "the script crashed".
+void crash();
+
 /// Makes `script` the config's environment, keeping its count and preprocessing.
 void use_script(Config& config, Script script);
 
 /// Trains quietly in this process.
 RunResult run_in(const Path& directory, Config config, bool resume = false);
+
+/// Checks that a worker or an actor ended the run, and that results.json says so.
+void check_failed(const RunResult& result, const Path& directory, const std::string& cause);
 
 /// The lines of a run's metrics.jsonl.
 Value::Array metrics_in(const Path& directory);
@@ -39,8 +47,8 @@ Tensors tensors_in(const Path& checkpoint, std::string_view prefix = "params.");
 
 /// Collects one round's experience, for a plan with one policy.
 inline void collect_round(ExperienceSource& source, Sync& sync, const Preprocessor& preprocessor) {
-  const LivePolicy policy{sync, preprocessor};
-  source.collect({&policy, 1});
+  const LivePolicy policy{sync.parameters(), preprocessor};
+  source.collect({{&policy, 1}, sync.progress(), &sync});
 }
 
 /// A model for the plan, with a `Sync` for each of its workers.

@@ -114,6 +114,7 @@ TEST_CASE("sync: every kind merges normalizers to the moments of all workers' da
   for (const Kind& kind : sync_kinds().kinds) {
     INFO(kind.name);
     const Plan plan = plan_for(kind.name, 2);
+    if (plan.config.sync->has_actors()) continue;  // Its one learner sees all the data.
     SyncFixture fixture(plan);
     const std::array<Floats, 2> seen{Floats{1, 3}, Floats{10, 12, 14}};
     for (const bool has_data : {true, false}) {

@@ -58,6 +58,7 @@ TEST_CASE("ppo: the first ratio is 1 with recurrence and dropout, under every sy
           config_with({"algorithm={kind='ppo', epochs=1, minibatch=9999, sequence=5}", rollout,
                        "sync.kind=" + sync.name, "sync.workers=2", "env.count=3",
                        "optimizer.lr=0.03", "run.steps=2000", "eval.episodes=0", layers});
+      if (config.sync->has_actors()) config.sync->max_lag = 0;
       const TemporaryDirectory directory;
       REQUIRE(!run_in(directory.path(), config).error);
       for (const Value& line : metrics_in(directory.path()))

@@ -68,8 +68,9 @@ TEST_CASE("self-play: the learner's rollout has its own moves, and none of the p
     OpponentPool pool(plan, fixture.model);
     AgentCollector collector(plan, 0, {0, heartbeat, clock}, recorder, &pool);
     const Preprocessor preprocessor({});
-    const LivePolicy policy{fixture.sync(0), preprocessor};
-    const auto steps = static_cast<double>(collector.collect({&policy, 1}));
+    const LivePolicy policy{fixture.sync(0).parameters(), preprocessor};
+    const auto steps =
+        static_cast<double>(collector.collect({{&policy, 1}, fixture.sync(0).progress()}));
     const Rollout& rollout = collector.rollout(0);
     CHECK(std::abs(static_cast<double>(rollout.step_count()) / steps - share) < 0.05);
 

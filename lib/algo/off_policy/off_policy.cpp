@@ -73,6 +73,7 @@ OffPolicyLearner::OffPolicyLearner(const OffPolicyOptions& options, const Learne
       action_value_(recorder_.declare("action_value")),
       gradient_norm_(recorder_.declare("gradient_norm")),
       warmup_(context.is_offline ? 0 : options.warmup),
+      updates_per_round_(context.actors * options.updates),
       replay_(*context.replay),
       random_(context.seed),
       chunks_(context),
@@ -109,7 +110,7 @@ bool OffPolicyLearner::every_replay_has_steps() {
 void OffPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preprocessor) {
   replay_.add(rollout);
   if (sync_.progress().step < warmup_ || !every_replay_has_steps()) return;
-  for (std::size_t i = 0; i < options_.updates; ++i) {
+  for (std::size_t i = 0; i < updates_per_round_; ++i) {
     replay_.sample({options_.batch, options_.n_steps, options_.gamma, preprocessor,
                     sync_.progress(), architecture_.chunk()},
                    random_, batch_);

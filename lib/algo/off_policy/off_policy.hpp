@@ -18,7 +18,9 @@ class OffPolicyOptions : public AlgorithmOptions {
   std::size_t replay_size() const final { return replay; }
   std::size_t sampler_bytes_per_step() const final;
   bool relabels_goals() const final;
-  std::size_t updates_per_round() const final { return updates; }
+  std::optional<std::size_t> most_updates(const RoundSize& round) const final {
+    return round.actors * updates;
+  }
   std::int64_t warmup_steps() const final { return warmup; }
 
   std::size_t batch = 256;
@@ -112,6 +114,7 @@ class OffPolicyLearner : public Learner {
   Summarizer& summarizer_;
   Recorder::Metric value_loss_, action_value_, gradient_norm_;
   std::int64_t warmup_;
+  std::size_t updates_per_round_;
   Replay& replay_;
   bool every_replay_has_steps_ = false;
   Random random_;

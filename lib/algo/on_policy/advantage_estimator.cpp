@@ -4,8 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "rl/policy.hpp"
-
 namespace rltrain {
 namespace {
 
@@ -32,10 +30,19 @@ struct Sums {
 
 }  // namespace
 
+AdvantageEstimator::Workspace::Workspace(const LearnerContext& context, const Settings& settings,
+                                         const Samples& samples)
+    : network(context.architecture.make_network(settings.vtrace ? Names{settings.critic, "policy"}
+                                                                : Names{settings.critic})),
+      batch(samples) {
+  if (settings.vtrace) policy.emplace(context.spaces);
+}
+
 AdvantageEstimator::AdvantageEstimator(Settings settings, const LearnerContext& context,
                                        const Samples& samples)
     : settings_(std::move(settings)),
       mask_(context.spaces.row_layout().mask),
+      log_std_(log_std_range(context.architecture.layout())),
       samples_(samples),
       sync_(context.sync),
       recorder_(context.recorder),
@@ -43,11 +50,14 @@ AdvantageEstimator::AdvantageEstimator(Settings settings, const LearnerContext& 
       explained_variance_(recorder_.declare("explained_variance")),
       block_(std::min(context.architecture.chunk(), largest_block)),
       threads_(context.threads),
-      workspaces_(threads_, context.architecture, settings_.critic, samples) {}
+      workspaces_(threads_, context, settings_, samples) {
+  if (settings_.vtrace) vtrace_weight_ = recorder_.declare("vtrace_weight");
+}
 
 std::span<const float> AdvantageEstimator::predict(Workspace& own,
                                                    const NetworkInputs& inputs) const {
-  const ConstMatrix outputs = own.critic->forward(sync_.parameters(), inputs)[0];
+  own.outputs = own.network->forward(sync_.parameters(), inputs);
+  const ConstMatrix outputs = own.outputs[0];
   if (!settings_.values_actions) return outputs.flat();
   own.best_values.resize(outputs.rows);
   for (std::size_t row = 0; row < outputs.rows; ++row) {
@@ -57,21 +67,37 @@ std::span<const float> AdvantageEstimator::predict(Workspace& own,
   return own.best_values;
 }
 
+void AdvantageEstimator::write_log_probabilities(Workspace& own) {
+  const NetworkInputs& inputs = own.batch.inputs();
+  own.policy->assign(own.outputs[1], log_std_.of(sync_.parameters().values), inputs.observations);
+  for (std::size_t row = 0; row < own.batch.size(); ++row) {
+    log_probabilities[own.batch.sample_at(row)] =
+        own.policy->log_probability(row, inputs.actions.row(row));
+  }
+}
+
 void AdvantageEstimator::estimate() {
   values.resize(samples_.size());
+  if (settings_.vtrace) log_probabilities.resize(samples_.size());
   const std::size_t block =
       samples_.has_memory() ? std::max<std::size_t>(largest_block / settings_.sequence_length, 1)
                             : block_;
   for_each_block(samples_.sequence_count(), block, [&](Workspace& own, Range sequences) {
     own.batch.select(sequences);
     own.batch.scatter(predict(own, own.batch.inputs()), values);
+    if (settings_.vtrace) write_log_probabilities(own);
   });
   estimate_from_values();
 }
 
-void AdvantageEstimator::estimate(const Minibatch& batch, std::span<const float> batch_values) {
+void AdvantageEstimator::estimate(const Minibatch& batch, std::span<const float> batch_values,
+                                  std::span<const float> batch_log_probabilities) {
   values.resize(samples_.size());
   batch.scatter(batch_values, values);
+  if (settings_.vtrace) {
+    log_probabilities.resize(samples_.size());
+    batch.scatter(batch_log_probabilities, log_probabilities);
+  }
   estimate_from_values();
 }
 
@@ -97,13 +123,23 @@ void AdvantageEstimator::predict_final_values() {
   });
 }
 
+void AdvantageEstimator::compute_log_ratios() {
+  log_ratios_.resize(samples_.size());
+  std::ranges::transform(log_probabilities, samples_.log_probabilities, log_ratios_.begin(),
+                         std::minus());
+  for (const float log_ratio : log_ratios_)
+    recorder_.record(vtrace_weight_, std::exp(std::min(log_ratio, 0.0F)));
+}
+
 void AdvantageEstimator::estimate_from_values() {
   predict_final_values();
+  if (settings_.vtrace) compute_log_ratios();
   advantages.resize(samples_.size());
   estimate_advantages({.rewards = samples_.rewards,
                        .values = values,
                        .dones = samples_.dones,
-                       .final_values = final_values_},
+                       .final_values = final_values_,
+                       .log_ratios = log_ratios_},
                       settings_.discounting, advantages);
   returns.resize(samples_.size());
   std::ranges::transform(advantages, values, returns.begin(), std::plus());

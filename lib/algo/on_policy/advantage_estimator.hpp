@@ -5,10 +5,11 @@
 #include "algo/algorithm.hpp"
 #include "algo/minibatch.hpp"
 #include "rl/advantages.hpp"
+#include "rl/policy.hpp"
 
 namespace rltrain {
 
-/// Computes GAE advantages and λ-returns for a round's samples.
+/// Computes GAE advantages and λ-returns, or V-trace's, for a round's samples.
 class AdvantageEstimator {
  public:
   struct Settings {
@@ -19,26 +20,32 @@ class AdvantageEstimator {
     Discounting discounting;
     std::size_t sequence_length;
     bool normalizes = false;
+    /// Whether to correct for how the head `policy` differs from the policy that acted.
+    bool vtrace = false;
   };
 
   AdvantageEstimator(Settings settings, const LearnerContext& context, const Samples& samples);
 
-  /// Runs the critic on every sample, and fills the three vectors below.
+  /// Runs the critic on every sample, and fills the vectors below.
   void estimate();
-  /// The same, given the critic's values for a minibatch of all samples.
-  void estimate(const Minibatch& batch, std::span<const float> batch_values);
+  /// The same, given the network's outputs for a minibatch of all samples.
+  void estimate(const Minibatch& batch, std::span<const float> batch_values,
+                std::span<const float> batch_log_probabilities);
 
   /// One element for each sample.
   std::vector<float> values;
   std::vector<float> advantages;
   std::vector<float> returns;
+  /// Of the actions, under the policy that is learning. Only with V-trace.
+  std::vector<float> log_probabilities;
 
  private:
   struct Workspace {
-    Workspace(const Architecture& architecture, const std::string& head, const Samples& samples)
-        : critic(architecture.make_network({head})), batch(samples) {}
+    Workspace(const LearnerContext& context, const Settings& settings, const Samples& samples);
 
-    std::unique_ptr<Network> critic;
+    std::unique_ptr<Network> network;
+    std::span<const ConstMatrix> outputs;
+    std::optional<Policy> policy;  // Only with V-trace.
     Minibatch batch;
     std::vector<float> best_values;
   };
@@ -47,22 +54,24 @@ class AdvantageEstimator {
   void for_each_block(std::size_t count, std::size_t block,
                       FunctionRef<void(Workspace&, Range)> work);
   std::span<const float> predict(Workspace& own, const NetworkInputs& inputs) const;
+  void write_log_probabilities(Workspace& own);
   void estimate_from_values();
   void predict_final_values();
   void normalize_advantages();
+  void compute_log_ratios();
   void record_explained_variance();
 
   Settings settings_;
-  Range mask_;
+  Range mask_, log_std_;
   const Samples& samples_;
   Sync& sync_;
   Recorder& recorder_;
   Summarizer& summarizer_;
-  Recorder::Metric explained_variance_;
+  Recorder::Metric explained_variance_, vtrace_weight_{};
   std::size_t block_;  // The rows that the critic takes at once.
   ThreadPool& threads_;
   PerThread<Workspace> workspaces_;
-  std::vector<float> final_values_;
+  std::vector<float> final_values_, log_ratios_;
   std::vector<std::uint8_t> no_starts_;
 };
 

@@ -12,12 +12,18 @@ void EpochOptions::declare(Fields& fields) {
       .at_least(1);
 }
 
+std::optional<std::size_t> EpochOptions::most_updates(const RoundSize& round) const {
+  if (!round.sequences) return std::nullopt;
+  const std::size_t per_update = sequences_per_update(round.longest);
+  return count * ((*round.sequences + per_update - 1) / per_update);
+}
+
 void Epochs::run(std::size_t sequences, std::size_t longest,
                  FunctionRef<bool(std::span<const std::size_t>)> update) {
   // The number of minibatches never exceeds the largest worker's number of sequences, so some
   // worker has samples in each.
   std::array totals{static_cast<double>(sequences),
-                    static_cast<double>(std::max<std::size_t>(options_.minibatch / longest, 1))};
+                    static_cast<double>(options_.sequences_per_update(longest))};
   sync_.sum(totals);
   const auto minibatches = static_cast<std::size_t>(std::ceil(totals[0] / totals[1]));
 

@@ -9,6 +9,11 @@ struct EpochOptions {
   std::size_t minibatch;
 
   void declare(Fields& fields);
+  /// The sequences in a minibatch, if the longest has this many samples.
+  std::size_t sequences_per_update(std::size_t longest) const {
+    return std::max<std::size_t>(minibatch / longest, 1);
+  }
+  std::optional<std::size_t> most_updates(const RoundSize& round) const;
 };
 
 /// Passes over a round's samples, in shuffled minibatches.

@@ -14,7 +14,8 @@ class OnPolicyLearner : public Learner {
         estimator_({.critic = "value",
                     .discounting = {options.gamma, options.lambda},
                     .sequence_length = options.sequence,
-                    .normalizes = options.normalize_advantages},
+                    .normalizes = options.normalize_advantages,
+                    .vtrace = options.vtrace.value_or(false)},
                    context, sequences_.samples) {}
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) final {

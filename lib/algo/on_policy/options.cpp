@@ -15,6 +15,7 @@ void OnPolicyOptions::declare_keys(Fields& fields) {
   fields.add("lambda", lambda, "GAE's trade of bias for variance; 1: n-step returns")
       .at_least(0)
       .at_most(1);
+  fields.add("vtrace", vtrace, "Correct for rollouts that an older policy collected, with V-trace");
   fields.add("entropy", entropy, "Weight of the entropy bonus").at_least(0);
   fields.add("value_weight", value_weight, "Weight of the value's mean squared error").at_least(0);
   fields.add("normalize_advantages", normalize_advantages,

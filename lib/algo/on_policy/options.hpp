@@ -24,6 +24,7 @@ class OnPolicyOptions : public AlgorithmOptions {
   ExtraLosses make_extra_losses(const LearnerContext& context) const;
 
   double lambda = 1;
+  std::optional<bool> vtrace;
   Schedule entropy{0};
   double value_weight = 0.5;
   bool normalize_advantages = false;

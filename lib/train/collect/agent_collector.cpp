@@ -12,8 +12,7 @@ constexpr std::size_t watched_steps = 1000;
 
 AgentCollector::AgentCollector(const Plan& plan, std::size_t worker, WorkerContext context,
                                Recorder& recorder, OpponentPool* pool)
-    : Collector(plan, plan.config.env->count, context.clock, recorder),
-      seed_(plan.seed() / "train" / worker),
+    : Collector(plan, worker, plan.config.env->count, context.clock, recorder),
       runner_(create_multi_agent_environment(
                   *plan.config.env,
                   env_request(plan.config, plan.config.env->count, EnvPurpose::training, worker)),
@@ -51,13 +50,13 @@ void AgentCollector::start_round(Progress) {
   steps_ = 0;
 }
 
-void AgentCollector::choose_actions(std::span<const LivePolicy> policies) {
+void AgentCollector::choose_actions(const Round& round) {
   for (std::size_t team = 0; team < teams_.size(); ++team) {
-    const auto& [sync, preprocessor] = policies[team];
-    teams_[team].player.act(sync.parameters(), preprocessor, sync.progress(),
+    const auto& [parameters, preprocessor] = round.policies[team];
+    teams_[team].player.act(parameters, preprocessor, round.progress,
                             [this](std::size_t seat) { return learns(seat); });
   }
-  if (matchmaker_) matchmaker_->act(policies.front().sync.progress());
+  if (matchmaker_) matchmaker_->act(round.progress);
 }
 
 void AgentCollector::take_actions() {
@@ -104,8 +103,7 @@ void AgentCollector::persist(const Archive& archive) {
   runner_.persist(archive.within("env"));
   for (Team& team : teams_) team.player.persist(team.policy.within(archive).within("actor"));
   if (matchmaker_) matchmaker_->persist(archive.within("opponents"));
-  if (archive.is_loading() && !resumes_exactly())
-    start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(runner_.turns()));
+  if (archive.is_loading() && !resumes_exactly()) restart_episodes(runner_.turns());
   Collector::persist(archive);
 }
 

@@ -34,17 +34,16 @@ class AgentCollector final : public Collector {
     std::size_t team, index;
   };
 
+  void start_episodes(Seed seed) override;
   void start_round(Progress progress) override;
-  void choose_actions(std::span<const LivePolicy> policies) override;
+  void choose_actions(const Round& round) override;
   void take_actions() override;
   std::size_t end_round() override { return steps_; }
 
-  void start_episodes(Seed seed);
   bool learns(std::size_t seat) const { return !matchmaker_ || !matchmaker_->is_opponent(seat); }
   void record(const AgentRunner::Episode& episode);
   void watch_ranges(Team& team, const Transition& step);
 
-  Seed seed_;
   AgentRunner runner_;
   std::deque<Team> teams_;
   std::vector<Column> columns_;  // By seat.

@@ -17,8 +17,10 @@ constexpr std::size_t steps_between_timings = 13;
 
 }  // namespace
 
-Collector::Collector(const Plan& plan, std::size_t num_envs, PhaseClock& clock, Recorder& recorder)
-    : recorder_(recorder),
+Collector::Collector(const Plan& plan, std::size_t worker, std::size_t num_envs, PhaseClock& clock,
+                     Recorder& recorder)
+    : seed_(plan.seed() / "train" / worker),
+      recorder_(recorder),
       algorithm_(*plan.config.algorithm),
       clock_(clock),
       episode_return_(recorder.declare("episode_return")),
@@ -36,18 +38,17 @@ Collector::Collector(const Plan& plan, std::size_t num_envs, PhaseClock& clock, 
   }
 }
 
-std::size_t Collector::collect(std::span<const LivePolicy> policies) {
-  Sync& sync = policies.front().sync;
+std::size_t Collector::collect(const Round& round) {
   clock_.enter(Phase::predict);
   const double predict_before = clock_.times[Phase::predict];
-  start_round(sync.progress());
+  start_round(round.progress);
   std::ranges::fill(episodes_, 0);
   waiting_envs_ = 0;
   for (std::size_t duration = 1;; ++duration) {
-    step(policies);
-    if (may_end_round() && is_round_over(duration, sync)) break;
+    step(round);
+    if (may_end_round() && is_round_over(duration, round.peers)) break;
   }
-  sync.end_rollout();
+  if (round.peers != nullptr) round.peers->end_rollout();
   const std::size_t steps = end_round();
 
   clock_.enter(Phase::other);
@@ -58,18 +59,18 @@ std::size_t Collector::collect(std::span<const LivePolicy> policies) {
   return steps;
 }
 
-void Collector::step(std::span<const LivePolicy> policies) {
+void Collector::step(const Round& round) {
   const bool is_timed = steps_taken_++ % steps_between_timings == 0;
   const auto now = [is_timed] { return is_timed ? Clock::now() : Clock::time_point(); };
   const Clock::time_point start = now();
-  choose_actions(policies);
+  choose_actions(round);
   const Clock::time_point acted = now();
   take_actions();
   timed_env_ += seconds_between(acted, now());
   timed_predict_ += seconds_between(start, acted);
 }
 
-bool Collector::is_round_over(std::size_t duration, Sync& sync) {
+bool Collector::is_round_over(std::size_t duration, Sync* peers) {
   if (duration >= algorithm_.rollout.value_or(SIZE_MAX) || waiting_envs_ == episodes_.size()) {
     if (!std::exchange(was_preempted_, false)) expected_duration_ = duration;
     return true;
@@ -81,8 +82,8 @@ bool Collector::is_round_over(std::size_t duration, Sync& sync) {
         "with env.time_limit, or with algorithm.rollout instead",
         format_count(static_cast<std::int64_t>(duration))));
   }
-  if (expected_duration_ == 0 ||
-      !sync.preempts(static_cast<double>(duration) / static_cast<double>(expected_duration_)))
+  if (expected_duration_ == 0 || peers == nullptr ||
+      !peers->preempts(static_cast<double>(duration) / static_cast<double>(expected_duration_)))
     return false;
   ++preemptions_;
   was_preempted_ = true;

@@ -14,19 +14,26 @@ namespace rltrain {
 /// environment.
 class Collector : public ExperienceSource {
  public:
-  std::size_t collect(std::span<const LivePolicy> policies) final;
+  std::size_t collect(const Round& round) final;
   std::int64_t preemptions() const final { return preemptions_; }
   double recent_return() const final { return recent_return_.load(std::memory_order_relaxed); }
 
   /// If the environment cannot save its state, loading starts new episodes.
   void persist(const Archive& archive) override;
+  /// Starts new episodes, which `steps` into the run are others than at its start.
+  void restart_episodes(std::int64_t steps) {
+    start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(steps));
+  }
 
  protected:
-  Collector(const Plan& plan, std::size_t num_envs, PhaseClock& clock, Recorder& recorder);
+  /// `worker` counts over all ranks.
+  Collector(const Plan& plan, std::size_t worker, std::size_t num_envs, PhaseClock& clock,
+            Recorder& recorder);
 
+  virtual void start_episodes(Seed seed) = 0;
   /// Empties the rollouts, and makes every environment active.
   virtual void start_round(Progress progress) = 0;
-  virtual void choose_actions(std::span<const LivePolicy> policies) = 0;
+  virtual void choose_actions(const Round& round) = 0;
   virtual void take_actions() = 0;
   /// Whether the round has what a learner needs, so that it may end.
   virtual bool may_end_round() const { return true; }
@@ -39,11 +46,12 @@ class Collector : public ExperienceSource {
   /// `metrics` gives those that the environment reports.
   void record_episode(double total_reward, double length, FunctionRef<Value()> metrics);
 
+  Seed seed_;
   Recorder& recorder_;
 
  private:
-  void step(std::span<const LivePolicy> policies);
-  bool is_round_over(std::size_t duration, Sync& sync);
+  void step(const Round& round);
+  bool is_round_over(std::size_t duration, Sync* peers);
 
   const AlgorithmOptions& algorithm_;
   PhaseClock& clock_;

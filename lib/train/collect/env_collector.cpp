@@ -26,9 +26,8 @@ std::unique_ptr<Environment> make_environment(const Plan& plan, std::size_t work
 
 EnvCollector::EnvCollector(const Plan& plan, std::size_t worker, WorkerContext context,
                            Recorder& recorder)
-    : Collector(plan, plan.policy().roles.count(), context.clock, recorder),
+    : Collector(plan, worker, plan.policy().roles.count(), context.clock, recorder),
       roles_(plan.policy().roles),
-      seed_(plan.seed() / "train" / worker),
       runner_(make_environment(plan, worker, context.threads), plan.config.env->id, roles_.count(),
               context.heartbeat),
       actor_(plan.config.algorithm->make_actor({plan.policy().architecture, plan.policy().spaces,
@@ -61,10 +60,10 @@ void EnvCollector::start_round(Progress progress) {
   std::ranges::fill(runner_.active, 1);
 }
 
-void EnvCollector::choose_actions(std::span<const LivePolicy> policies) {
-  const auto& [sync, preprocessor] = policies.front();
+void EnvCollector::choose_actions(const Round& round) {
+  const auto& [parameters, preprocessor] = round.policies.front();
   if (back_translator_) back_translator_->replace_episodes();
-  runner_.choose_actions(*actor_, sync.parameters(), preprocessor, sync.progress());
+  runner_.choose_actions(*actor_, parameters, preprocessor, round.progress);
   if (back_translator_) runner_.rollout.mark_generated(back_translator_->is_generated());
 }
 
@@ -98,8 +97,7 @@ void EnvCollector::persist(const Archive& archive) {
     set_progress(progress_);
   }
   runner_.persist(archive.within("env"));
-  if (archive.is_loading() && !resumes_exactly())
-    start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(runner_.steps()));
+  if (archive.is_loading() && !resumes_exactly()) restart_episodes(runner_.steps());
   actor_->persist(archive.within("actor"));
   if (back_translator_) back_translator_->persist(archive.within("back_translation"));
   Collector::persist(archive);

@@ -17,18 +17,17 @@ class EnvCollector final : public Collector {
   bool resumes_exactly() const override { return runner_.can_save(); }
 
  private:
+  void start_episodes(Seed seed) override;
   void start_round(Progress progress) override;
-  void choose_actions(std::span<const LivePolicy> policies) override;
+  void choose_actions(const Round& round) override;
   void take_actions() override;
   bool may_end_round() const override;
   std::size_t end_round() override;
 
-  void start_episodes(Seed seed);
   void set_progress(Progress progress);
   void record(const EnvRunner::Episode& episode);
 
   EnvRoles roles_;
-  Seed seed_;
   EnvRunner runner_;
   std::unique_ptr<Actor> actor_;
   std::optional<BackTranslator> back_translator_;

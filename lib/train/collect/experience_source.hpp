@@ -8,13 +8,21 @@
 #include "rl/preprocessor.hpp"
 #include "rl/rollout.hpp"
 #include "sync/sync.hpp"
+#include "train/collect/actor_stats.hpp"
 
 namespace rltrain {
 
 /// A policy that is being trained, as one worker has it in this round.
 struct LivePolicy {
-  Sync& sync;
+  ParameterView parameters;
   const Preprocessor& preprocessor;
+};
+
+/// What a source collects with.
+struct Round {
+  std::span<const LivePolicy> policies;
+  Progress progress;
+  Sync* peers = nullptr;  // For pre-emption. Null if no other worker waits for this rollout.
 };
 
 /// Where a worker's learners get their experience. A `Collector` steps environments for them.
@@ -24,7 +32,9 @@ class ExperienceSource {
 
   /// Gets the next round's experience, for each of the plan's policies. Returns what the round adds
   /// to the run's steps.
-  virtual std::size_t collect(std::span<const LivePolicy> policies) = 0;
+  virtual std::size_t collect(const Round& round) = 0;
+  /// Called before each sync point. Waits until nothing goes on in the background.
+  virtual void settle() {}
   /// One policy's share of that, which may be empty.
   virtual const Rollout& rollout(std::size_t policy) const = 0;
   /// Null unless the algorithm relabels goals.
@@ -35,7 +45,9 @@ class ExperienceSource {
   virtual bool resumes_exactly() const = 0;
 
   /// How many rollouts were ended early so that other workers need not wait.
-  virtual std::int64_t preemptions() const = 0;
+  virtual std::int64_t preemptions() const { return 0; }
+  /// Of the threads that collect for it, if it does not do so itself.
+  virtual std::vector<ActorStats> actor_stats() const { return {}; }
   /// A moving average of episode returns, for the progress bar; NaN if there is none. Any thread
   /// may call this.
   virtual double recent_return() const = 0;

@@ -3,7 +3,7 @@
 namespace rltrain {
 
 OfflineSource::OfflineSource(const Plan& plan, std::size_t worker)
-    : nothing_(plan.policy().spaces, 1), updates_(plan.config.algorithm->updates_per_round()) {
+    : nothing_(plan.policy().spaces, 1), updates_(*plan.config.algorithm->most_updates({})) {
   const Config& config = plan.config;
   // Workers in lock-step share each update, so only one counts it.
   if (config.sync->is_lock_step() && worker > 0) updates_ = 0;

@@ -13,8 +13,8 @@ class OfflineSource final : public ExperienceSource {
   /// `worker` counts over all ranks.
   OfflineSource(const Plan& plan, std::size_t worker);
 
-  std::size_t collect(std::span<const LivePolicy> policies) override {
-    policies.front().sync.end_rollout();
+  std::size_t collect(const Round& round) override {
+    round.peers->end_rollout();
     return updates_;
   }
   const Rollout& rollout(std::size_t) const override { return nothing_; }
@@ -22,7 +22,6 @@ class OfflineSource final : public ExperienceSource {
 
   void persist(const Archive&) override {}
   bool resumes_exactly() const override { return true; }
-  std::int64_t preemptions() const override { return 0; }
   double recent_return() const override { return NAN; }
 
  private:

@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "simd/denormals.hpp"
 #include "sync/remote_tensors.hpp"
+#include "sync/round_queue.hpp"
 
 namespace rltrain {
 
@@ -22,6 +23,17 @@ Coordinator::Coordinator(const Config& config, Communicator& communicator, const
 
 void Coordinator::work(Worker& worker) {
   const simd::FlushDenormals flush;
+  try {
+    run_rounds(worker);
+  } catch (const ActorFailure&) {
+    // The learner was waiting between two rounds, so its own state is whole.
+    requests_.checkpoint = true;
+    enter_sync_point(worker, Phase::checkpoint);
+    throw;
+  }
+}
+
+void Coordinator::run_rounds(Worker& worker) {
   const bool is_leader = &worker == workers_.front().get();
   for (bool continues = enter_sync_point(worker, Phase::other); continues;) {
     const Sync::Advance advance = worker.run_round(requests_);
@@ -47,7 +59,10 @@ void Coordinator::check_clocks() {
 }
 
 bool Coordinator::enter_sync_point(Worker& worker, Phase purpose) {
-  if (synced_at_ >= 0) worker.clock.enter(purpose);
+  if (synced_at_ >= 0) {
+    worker.source().settle();
+    worker.clock.enter(purpose);
+  }
   barrier_.arrive_and_wait(worker.heartbeat);
   if (&worker == workers_.front().get()) run_sync_point();
   barrier_.arrive_and_wait(worker.heartbeat);
@@ -102,6 +117,7 @@ SyncReport Coordinator::gather_report() {
   Worker& leader = *workers_.front();
   SyncReport report;
   report.step = leader.run_steps();
+  report.actors = leader.source().actor_stats();
   report.histograms = leader.take_histograms();
   requests_.summaries = false;
   std::vector<double> totals(leader.recorder.totals().size());

@@ -19,7 +19,7 @@ class Coordinator {
   Coordinator(const Config& config, Communicator& communicator, const Workers& workers,
               Requests& requests, RunController* controller, OpponentPool* pool);
 
-  /// Each worker's thread calls this once.
+  /// Each worker's thread calls this once. If an actor fails, it saves a checkpoint and throws.
   void work(Worker& worker);
   /// Sets the requests for `run.seconds` and `checkpoint.seconds`. The supervising thread calls it
   /// often.
@@ -31,6 +31,7 @@ class Coordinator {
   int signal() const { return decision_.signal; }
 
  private:
+  void run_rounds(Worker& worker);
   /// Returns whether the run goes on.
   bool enter_sync_point(Worker& worker, Phase purpose);
   void run_sync_point();

@@ -9,9 +9,14 @@ GeneratedImitation generated_imitation(const Config& config) {
   return config.back_translation ? config.back_translation->imitation : GeneratedImitation();
 }
 
+/// The environments in a round's rollout.
+EnvRoles roles_of(const Config& config, const PolicyPlan& policy) {
+  return policy.roles.times(config.sync->actors_per_learner());
+}
+
 std::unique_ptr<Replay> make_replay(const Plan& plan, const PolicyPlan& policy, Goals* goals) {
   const Config& config = plan.config;
-  ReplayContext context{policy.spaces, policy.roles.count(),
+  ReplayContext context{policy.spaces, roles_of(config, policy).count(),
                         policy.architecture.graph().state_width > 0, goals};
   if (!config.is_offline()) return config.algorithm->make_replay(context);
   context.num_envs = 1;
@@ -35,14 +40,16 @@ PolicyLearner::PolicyLearner(const Plan& plan, const PolicyPlan& policy, SyncGro
       replay_(make_replay(plan, policy, goals)),
       data_(plan.data.get()) {
   const Config& config = plan.config;
+  const EnvRoles roles = roles_of(config, policy);
   recorder.set_suffix(policy.label.empty() ? "" : "_" + policy.label);
   learner_ = config.algorithm->make_learner(
       {policy.architecture, policy.spaces, *sync_, recorder, summarizer,
-       policy.within(plan.seed()) / "learner" / worker, policy.roles, replay_.get(),
-       generated_imitation(config), context.threads, config.is_offline()});
+       policy.within(plan.seed()) / "learner" / worker, roles, replay_.get(),
+       generated_imitation(config), context.threads, config.is_offline(),
+       config.sync->actors_per_learner()});
   recorder.set_suffix("");
   if (config.env->preprocess.learns())
-    accumulator_.emplace(config.env->preprocess, config.algorithm->gamma, policy.roles.count());
+    accumulator_.emplace(config.env->preprocess, config.algorithm->gamma, roles.count());
 }
 
 void PolicyLearner::start_round() {

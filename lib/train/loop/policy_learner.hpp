@@ -13,7 +13,7 @@ class PolicyLearner {
   PolicyLearner(const Plan& plan, const PolicyPlan& policy, SyncGroup& group, std::size_t worker,
                 WorkerContext context, Recorder& recorder, Goals* goals);
 
-  LivePolicy live() const { return {*sync_, preprocessor_}; }
+  LivePolicy live() const { return {sync_->parameters(), preprocessor_}; }
   Sync& sync() const { return *sync_; }
 
   /// Takes the latest parameters and normalisers.

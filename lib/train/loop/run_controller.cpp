@@ -21,6 +21,7 @@ SyncDecision RunController::open(SyncReport report) {
   const std::int64_t previous = std::exchange(handled_step_, report.step);
   stats_.step = report.step;
   stats_.workers = report.workers;
+  stats_.actors = report.actors;
   stats_.updates = 0;
   for (const Model& model : models_) {
     for (std::size_t group = 0; group < model.optimizer.group_count(); ++group)
@@ -38,6 +39,10 @@ SyncDecision RunController::open(SyncReport report) {
                 .is_evaluation_due = has_reached(schedule_.next_evaluation(previous)),
                 .is_log_due = has_reached(schedule_.next_log(previous))});
   point.metrics = point.report.metrics;
+  if (!stats_.actors.empty()) {
+    const Value waiting = stats_.waiting();
+    for (const auto& [name, seconds] : waiting.members()) point.metrics.set(name, seconds);
+  }
   for (const auto& hook : hooks_) hook->before_decision(point);
   return point.decision;
 }

@@ -1,5 +1,7 @@
 #include "train/loop/run_stats.hpp"
 
+#include <algorithm>
+
 namespace rltrain {
 
 PhaseTimes RunStats::time() const {
@@ -7,6 +9,21 @@ PhaseTimes RunStats::time() const {
   for (const WorkerStats& worker : workers)
     mean.add(worker.time, 1 / static_cast<double>(workers.size()));
   return mean;
+}
+
+PhaseTimes RunStats::time_of(const ActorStats& actor) const {
+  PhaseTimes own = sync_point_time;
+  own.add(actor.time);
+  own[Phase::sync] += std::max(time().total() - own.total(), 0.0);
+  return own;
+}
+
+Value RunStats::waiting() const {
+  PhaseTimes mean;
+  for (const ActorStats& actor : actors)
+    mean.add(time_of(actor), 1 / static_cast<double>(actors.size()));
+  return Value::table(
+      {{"learner_wait_seconds", time()[Phase::sync]}, {"actor_wait_seconds", mean[Phase::sync]}});
 }
 
 Value to_value(const PhaseTimes& times) {

@@ -4,6 +4,7 @@
 
 #include "base/value.hpp"
 #include "metrics/phase_clock.hpp"
+#include "train/collect/actor_stats.hpp"
 
 namespace rltrain {
 
@@ -21,10 +22,15 @@ struct RunStats {
   std::int64_t step = 0;
   std::int64_t updates = 0;
   std::vector<WorkerStats> workers;  // The workers of all ranks.
+  std::vector<ActorStats> actors;    // If there are any, the one worker is their learner.
   PhaseTimes sync_point_time;        // The same for every worker.
 
   /// The mean time of a worker, sync points included.
   PhaseTimes time() const;
+  /// The same for one actor, which waits for as much of the run as it does not work.
+  PhaseTimes time_of(const ActorStats& actor) const;
+  /// The seconds for which the learner, and an actor on average, have waited for the other side.
+  Value waiting() const;
 };
 
 Value to_value(const PhaseTimes& times);

@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "metrics/phase_clock.hpp"
+#include "sync/round_queue.hpp"
 
 namespace rltrain {
 namespace {
@@ -20,6 +21,8 @@ using Seconds = std::chrono::duration<double>;
 
 /// How long aborted threads get to unwind. One that is in a long step is not waited for.
 constexpr Seconds grace_period{0.5};
+/// How long one rank may need to end all the others.
+constexpr Seconds time_to_abort{5};
 
 class Threads {
  public:
@@ -71,11 +74,14 @@ class Threads {
       job.work();
     } catch (const Aborted&) {
       // Another job or rank failed first, and that failure is the one to report.
+    } catch (const ActorFailure& error) {
+      failure = error.what();
     } catch (const std::bad_alloc&) {
       failure = job.name + ": out of memory";
     } catch (const std::exception& error) {
       failure = fmt::format("{}: {}", job.name, error.what());
     }
+    if (failure && job.on_failure) job.on_failure(*std::exchange(failure, std::nullopt));
     const std::scoped_lock lock(shared->mutex);
     shared->is_done[index] = true;
     if (!shared->failure) shared->failure = failure;
@@ -95,7 +101,7 @@ std::string describe_location(const Heartbeat& heartbeat) {
 }
 
 /// Detects stalled jobs and ranks. Ranks send empty notes as heartbeats: the root watches all the
-/// others, and rank 1 watches the root.
+/// others, and they watch the root.
 class Watchdog {
  public:
   Watchdog(const std::vector<Job>& jobs, Communicator& communicator, double timeout)
@@ -106,7 +112,7 @@ class Watchdog {
         job_silences_(jobs.size()) {
     for (std::size_t rank = 1; communicator.is_root() && rank < communicator.size(); ++rank)
       rank_silences_[rank] = 0;
-    if (communicator.rank() == 1) rank_silences_[0] = 0;
+    if (!communicator.is_root()) rank_silences_[0] = 0;
   }
 
   Seconds interval() const { return Seconds(std::min(0.02, timeout_ / 10)); }
@@ -121,7 +127,7 @@ class Watchdog {
       const std::uint64_t beats = jobs_[i].heartbeat->count();
       const bool has_beaten = std::exchange(beats_[i], beats) != beats;
       if (has_beaten || threads.is_done(i)) job_silences_[i] = 0;
-      add_silence(job_silences_[i], elapsed, jobs_[i].name, describe_location(*jobs_[i].heartbeat));
+      if ((job_silences_[i] += elapsed) >= timeout_) give_up_on(jobs_[i]);
     }
     if (communicator_.size() > 1) check_ranks(elapsed);
   }
@@ -130,21 +136,30 @@ class Watchdog {
   void check_ranks(double elapsed) {
     if ((since_note_ += elapsed) >= std::min(timeout_ / 8, 1.0)) {
       since_note_ = 0;
-      communicator_.send_note(communicator_.is_root() ? 1 : 0, "");
+      for (const auto& [rank, silence] : rank_silences_) communicator_.send_note(rank, "");
     }
     while (const auto note = communicator_.receive_note()) {
       if (!note->text.empty()) throw Failure(note->text);
       rank_silences_[note->from] = 0;
     }
-    for (auto& [rank, silence] : rank_silences_)
-      add_silence(silence, elapsed, fmt::format("rank {}", rank));
+    // Rank 1 speaks for all. The others give up only if the launcher cannot reach them to end them.
+    const double limit = timeout_ + (communicator_.rank() > 1 ? time_to_abort.count() : 0);
+    for (auto& [rank, silence] : rank_silences_) {
+      if ((silence += elapsed) >= limit)
+        throw Failure(describe_stall(fmt::format("rank {}", rank), ""));
+    }
   }
 
-  void add_silence(double& silence, double elapsed, const std::string& name,
-                   const std::string& location = "") const {
-    if ((silence += elapsed) < timeout_) return;
-    throw Failure(fmt::format("{} has stalled{}: no sign of life for {} s (sync.timeout)", name,
-                              location, timeout_));
+  void give_up_on(const Job& job) const {
+    const std::string cause = describe_stall(job.name, describe_location(*job.heartbeat));
+    if (!job.on_failure) throw Failure(cause);
+    job.heartbeat->abort();
+    job.on_failure(cause);
+  }
+
+  std::string describe_stall(const std::string& name, const std::string& location) const {
+    return fmt::format("{} has stalled{}: no sign of life for {} s (sync.timeout)", name, location,
+                       timeout_);
   }
 
   const std::vector<Job>& jobs_;

@@ -16,6 +16,9 @@ struct Job {
   /// The function must own what it uses through a shared pointer, because a stalled thread is
   /// detached and keeps running.
   std::function<void()> work;
+  /// If set, this gets the cause when the job throws or stalls, and the other jobs go on. One of
+  /// them must then throw ActorFailure, to end the run.
+  std::function<void(const std::string&)> on_failure{};
 };
 
 /// Runs each job on a thread of its own, and calls `tick` every few hundredths of a second until

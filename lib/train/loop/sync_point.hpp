@@ -25,6 +25,7 @@ struct RequestFlags {
 struct SyncReport {
   std::int64_t step = 0;
   std::vector<WorkerStats> workers;
+  std::vector<ActorStats> actors;
   Value metrics;  // Means since the last line of the log.
   std::vector<NamedHistogram> histograms;
   RequestFlags requests;

@@ -18,13 +18,17 @@ Worker::Worker(const Plan& plan, std::span<const std::unique_ptr<SyncGroup>> gro
   for (std::size_t i = 0; i < plan.policies.size(); ++i) {
     learners_.emplace_back(plan, plan.policies[i], *groups[i], index, context, recorder,
                            source_->goals());
-    live_.push_back(learners_.back().live());
   }
 }
 
 Sync::Advance Worker::run_round(Requests& requests) {
-  for (PolicyLearner& learner : learners_) learner.start_round();
-  const auto steps = static_cast<std::int64_t>(source_->collect(live_));
+  live_.clear();
+  for (PolicyLearner& learner : learners_) {
+    learner.start_round();
+    live_.push_back(learner.live());
+  }
+  Sync& sync = learners_.front().sync();
+  const auto steps = static_cast<std::int64_t>(source_->collect({live_, sync.progress(), &sync}));
   steps_ += steps;
 
   clock.enter(Phase::train);

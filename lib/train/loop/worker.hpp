@@ -26,7 +26,7 @@ class Worker {
 
   WorkerStats stats() const;
   std::size_t index() const { return index_; }
-  const ExperienceSource& source() const { return *source_; }
+  ExperienceSource& source() const { return *source_; }
   /// As `Sync::step`.
   std::int64_t run_steps() const { return learners_.front().sync().step(); }
   /// As `Summarizer::take`, for all policies.

@@ -19,6 +19,7 @@
 #include "train/run/initial_weights.hpp"
 #include "train/run/repair.hpp"
 #include "train/run/resume.hpp"
+#include "train/run/same_ranks.hpp"
 #include "train/run/start_settings.hpp"
 #include "train/setup/dataset.hpp"
 #include "train/setup/memory_estimate.hpp"
@@ -53,18 +54,6 @@ Plan checked_plan(Config config, const RunContext& context, bool is_new = false)
   if (context.communicator.is_root())
     context.log.warn_of(plan.config.warnings(context.communicator.size()));
   return plan;
-}
-
-void require_same_config(const Config& config, Communicator& communicator) {
-  Heartbeat heartbeat;
-  const std::string local = to_toml(config.resolved);
-  const std::vector<std::string> all = communicator.gather(local, heartbeat);
-  for (std::size_t rank = 1; rank < all.size(); ++rank) {
-    if (all[rank] == local) continue;
-    throw UsageError(
-        fmt::format("rank {} has a different config from rank 0: they differ in {}", rank,
-                    join(describe_changes(saved_layer(all[rank], ""), config.resolved))));
-  }
 }
 
 /// Locks an existing run for this process. Returns its results, or null if they were lost.
@@ -211,9 +200,10 @@ RunResult execute(PreparedRun prepared, const RunContext& context) {
   if (context.communicator.is_root()) {
     const std::size_t workers = plan.config.sync->workers * context.communicator.size();
     context.log.info(fmt::format(
-        "{} on {}: {} worker{} ({}), {} parameters, {} back end, in {}",
-        plan.config.algorithm->kind, plan.config.env->id, workers, workers == 1 ? "" : "s",
-        plan.config.sync->kind, format_count(static_cast<std::int64_t>(plan.parameter_count())),
+        "{} on {}: {} {}{} ({}), {} parameters, {} back end, in {}", plan.config.algorithm->kind,
+        plan.config.env->id, workers, plan.config.sync->has_actors() ? "actor" : "worker",
+        workers == 1 ? "" : "s", plan.config.sync->kind,
+        format_count(static_cast<std::int64_t>(plan.parameter_count())),
         plan.any_architecture().backend_name(), prepared.init->directory->path().string()));
   }
   return train(std::move(*prepared.init), context);
@@ -223,6 +213,7 @@ RunResult execute(PreparedRun prepared, const RunContext& context) {
 
 RunResult launch_run(Config config, const Destination& destination, const RunContext& context) {
   std::optional<Deadline> deadline(std::in_place, startup_timeout(config), "to start");
+  require_same_build(context);
   require_same_config(config, context.communicator);
   PreparedRun prepared = context.communicator.is_root()
                              ? prepare_launch(std::move(config), destination, context)
@@ -234,6 +225,7 @@ RunResult launch_run(Config config, const Destination& destination, const RunCon
 
 RunResult resume_run(const Path& directory, const Value& overrides, const RunContext& context) {
   std::optional<Deadline> deadline(std::in_place, SyncOptions::default_timeout, "to start");
+  require_same_build(context);
   PreparedRun prepared = context.communicator.is_root()
                              ? prepare_resume(directory, overrides, context)
                              : PreparedRun();

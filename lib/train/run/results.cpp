@@ -36,6 +36,14 @@ Value::Array describe_workers(const RunStats& stats) {
   return workers;
 }
 
+Value::Array describe_actors(const RunStats& stats) {
+  Value::Array actors;
+  for (const ActorStats& actor : stats.actors)
+    actors.push_back(
+        Value::table({{"steps", actor.steps}, {"time", to_value(stats.time_of(actor))}}));
+  return actors;
+}
+
 Value labelled(Value score, const EvalOptions& options) {
   label_mode(score, options.mode, options.beam_width);
   return score;
@@ -105,6 +113,7 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
        {"time", to_value(time)}});
   if (results.stop != StopReason::error) document.erase("error");
   document.set("workers", describe_workers(stats));
+  if (!stats.actors.empty()) document.set("actors", describe_actors(stats));
   document.set("evaluations", describe_evaluations(results, plan.config.eval));
   document.set("config", plan.config.resolved);
   document.set("provenance", results.provenance);

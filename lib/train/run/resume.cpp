@@ -102,14 +102,18 @@ void announce_schedules(std::int64_t step, const Config& before, const Config& a
 }  // namespace
 
 void require_resumable(const Value& before, const Config& after) {
+  const bool has_actors =
+      after.sync->has_actors() || *before.find_path("sync.kind") == "actor_learner";
   for (const std::string& key : changed_keys(before, after.resolved)) {
-    if (is_adjustable(key, before, after.resolved)) continue;
+    const bool shapes_queue = has_actors && key.starts_with("sync.") && key != "sync.timeout";
+    if (!shapes_queue && is_adjustable(key, before, after.resolved)) continue;
+    const std::string limit = shapes_queue ? "with actor_learner, only sync.timeout can in [sync]"
+                                           : "only these can: " + join(adjustable_keys());
     throw locate(
         KeyError(key,
                  fmt::format("'{}' cannot change in a resumed run: it was {}, and would be {}", key,
                              format_setting(before, key), format_setting(after.resolved, key)),
-                 fmt::format("only these can: {}. For the rest, start a new run with run.init_from",
-                             join(adjustable_keys()))),
+                 limit + ". For the rest, start a new run with run.init_from"),
         after.resolved);
   }
 }
@@ -208,7 +212,7 @@ void announce_resume(const Checkpoint& saved, const Config& before, const Config
   }
 
   const auto old_workers = static_cast<std::size_t>(saved.history.at("workers").integer());
-  const std::size_t new_workers = after.sync->workers * ranks;
+  const std::size_t new_workers = after.sync->learners() * ranks;
   if (old_workers != new_workers) {
     log.warn(
         fmt::format("the number of workers goes from {} to {}, so this is no longer exactly the "

@@ -12,6 +12,7 @@
 #include "train/collect/agent_collector.hpp"
 #include "train/collect/env_collector.hpp"
 #include "train/collect/offline_source.hpp"
+#include "train/collect/queue_source.hpp"
 #include "train/loop/coordinator.hpp"
 #include "train/loop/deadline.hpp"
 #include "train/loop/supervisor.hpp"
@@ -46,18 +47,29 @@ struct Training {
   }
 
   void start_workers(std::size_t rank) {
-    const std::size_t count = plan.config.sync->workers;
+    const std::size_t count = plan.config.sync->learners();
     for (std::size_t local_index = 0; local_index < count; ++local_index) {
       const std::size_t index = rank * count + local_index;
-      const auto make_source = [&](WorkerContext worker,
-                                   Recorder& recorder) -> std::unique_ptr<ExperienceSource> {
-        if (plan.config.is_offline()) return std::make_unique<OfflineSource>(plan, index);
-        if (plan.config.is_multi_agent())
-          return std::make_unique<AgentCollector>(plan, index, worker, recorder, pool.get());
-        return std::make_unique<EnvCollector>(plan, index, worker, recorder);
-      };
-      workers.push_back(std::make_unique<Worker>(plan, groups, local_index, index, make_source));
+      workers.push_back(std::make_unique<Worker>(
+          plan, groups, local_index, index, std::bind_front(&Training::make_source, this, index)));
     }
+  }
+
+  std::unique_ptr<ExperienceSource> make_source(std::size_t index, WorkerContext worker,
+                                                Recorder& recorder) {
+    if (plan.config.is_offline()) return std::make_unique<OfflineSource>(plan, index);
+    if (!plan.config.sync->has_actors()) return make_collector(index, worker, recorder);
+    auto source = std::make_unique<QueueSource>(plan, models, worker, recorder,
+                                                std::bind_front(&Training::make_collector, this));
+    queue = source.get();
+    return source;
+  }
+
+  std::unique_ptr<Collector> make_collector(std::size_t index, WorkerContext worker,
+                                            Recorder& recorder) const {
+    if (plan.config.is_multi_agent())
+      return std::make_unique<AgentCollector>(plan, index, worker, recorder, pool.get());
+    return std::make_unique<EnvCollector>(plan, index, worker, recorder);
   }
 
   /// Only the root's `tensors` hold the workers' states. Each other rank reads its own from there.
@@ -90,7 +102,11 @@ struct Training {
     if (plan.opponent) provenance.set("opponent", plan.opponent->identity);
     writer.emplace(plan, *directory, checkpoint, provenance);
     context.log.copy_to(directory->log());
-    if (!checkpoint.history.is_null() && !workers.front()->source().resumes_exactly()) {
+    if (queue != nullptr && queue->has_restarted_actors()) {
+      context.log.warn(
+          "this checkpoint was written after an actor failed, so all episodes restart, and this is "
+          "no longer exactly the unbroken run");
+    } else if (!checkpoint.history.is_null() && !workers.front()->source().resumes_exactly()) {
       context.log.warn(
           fmt::format("the state of {} cannot be saved, so its episodes restart, and this is no "
                       "longer exactly the unbroken run",
@@ -113,6 +129,7 @@ struct Training {
   std::vector<std::unique_ptr<SyncGroup>> groups;  // One for each model.
   std::unique_ptr<OpponentPool> pool;              // Null without self-play.
   Workers workers;
+  QueueSource* queue = nullptr;  // The source of the one worker, if that has actors.
   std::optional<RunWriter> writer;
   std::optional<Scorer> scorer;
   std::optional<RunController> controller;
@@ -131,8 +148,24 @@ std::shared_ptr<Training> set_up(RunInit init, const RunContext& context) {
   return training;
 }
 
+std::vector<Job> learner_and_actors(const std::shared_ptr<Training>& training) {
+  Worker* const learner = training->workers.front().get();
+  std::vector<Job> jobs{{"the learner", &learner->heartbeat, [training, learner] {
+                           training->coordinator->work(*learner);
+                           training->queue->close();
+                         }}};
+  for (std::size_t actor = 0; actor < training->plan.config.sync->workers; ++actor) {
+    jobs.push_back(
+        {fmt::format("actor {}", actor), &training->queue->heartbeat(actor),
+         [training, actor] { training->queue->act(actor); },
+         [training, actor](const std::string& cause) { training->queue->fail(actor, cause); }});
+  }
+  return jobs;
+}
+
 std::vector<Job> jobs_of(const std::shared_ptr<Training>& training,
                          const Communicator& communicator) {
+  if (training->queue != nullptr) return learner_and_actors(training);
   const std::string where =
       communicator.size() > 1 ? fmt::format(" on rank {}", communicator.rank()) : "";
   std::vector<Job> jobs;

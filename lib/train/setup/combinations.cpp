@@ -32,6 +32,10 @@ void check_data(const Config& config) {
                    config.data ? "set data.use to \"only\"" : "set data.path");
   }
   if (!config.data) return;
+  if (config.is_offline() && config.sync->has_actors()) {
+    throw KeyError("sync.kind", "actor_learner has nothing to act for when data.use is \"only\"",
+                   "use barrier, with run.threads or sync.workers");
+  }
   if (algorithm.replay_size() == 0) {
     throw KeyError("data", algorithm.kind + " has no replay, so it cannot learn from [data]",
                    "clone the data with bc, and start from that with run.init_from");

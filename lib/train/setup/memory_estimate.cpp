@@ -8,6 +8,7 @@
 #include "config/key_error.hpp"
 #include "rl/replay/buffer.hpp"
 #include "train/setup/dataset.hpp"
+#include "train/setup/lag.hpp"
 
 namespace rltrain {
 namespace {
@@ -17,6 +18,7 @@ namespace {
 struct Sizes {
   double workers;
   double threads;  // Of each worker.
+  double queue;    // The rounds that it holds, with actors.
   double num_envs;
   double duration;
   double episodes;   // Episodes in an evaluation.
@@ -58,6 +60,7 @@ Sizes sizes_of(const Plan& plan, const PolicyPlan& policy) {
   }
   return {.workers = static_cast<double>(config.sync->workers),
           .threads = static_cast<double>(config.run.thread_count()),
+          .queue = config.sync->has_actors() ? static_cast<double>(rounds_ahead(plan) + 1) : 0,
           .num_envs = static_cast<double>(policy.roles.count()),
           .duration = rollout_length(config),
           .episodes = static_cast<double>(config.eval.episodes),
@@ -91,13 +94,15 @@ double bytes_for(const Plan& plan, const PolicyPlan& policy, const Sizes& sizes)
   const auto step =
       static_cast<double>(2 * (policy.spaces.observation_width() + policy.spaces.action_width()) +
                           18 + 2 * policy.architecture.graph().state_width);
-  const double samples = sizes.num_envs * sizes.duration;
+  const bool has_actors = plan.config.sync->has_actors();
+  const double learners = has_actors ? 1 : sizes.workers;
+  const double num_envs = sizes.num_envs * sizes.workers / learners;
+  const double samples = num_envs * sizes.duration;
   const double batch = std::min(sizes.batch, plan.config.algorithm->largest_batch(samples));
   const double chunk =
       static_cast<double>(policy.architecture.chunk()) *
       static_cast<double>(plan.config.algorithm->sequence_length(policy.architecture.graph()));
-  const double activations =
-      sizes.units * (sizes.num_envs + 2 * std::min(batch, sizes.threads * chunk));
+  const double activations = sizes.units * (num_envs + 2 * std::min(batch, sizes.threads * chunk));
   // A replay's batch is gathered whole, with its next observations.
   const auto replay_step = static_cast<double>(
       ReplayBuffer::bytes_per_step(policy.spaces, plan.config.env->frame_stack > 1) +
@@ -105,8 +110,12 @@ double bytes_for(const Plan& plan, const PolicyPlan& policy, const Sizes& sizes)
   const double replay =
       sizes.replay > 0 ? sizes.replay * replay_step / sizeof(float) + batch * step : 0;
   const double thread = thread_copies * sizes.parameters + workspace_copies * sizes.workspace;
-  const double worker = replay + sizes.threads * thread + samples * step + activations +
-                        sizes.num_envs * floats_per_env;
+  const double learner =
+      replay + sizes.threads * thread + samples * step + activations + num_envs * floats_per_env;
+  // A queued round has a policy and a rollout, which a checkpoint copies.
+  const double actors = has_actors ? sizes.queue * (sizes.parameters + samples * step) +
+                                         sizes.workers * (sizes.parameters + sizes.workspace)
+                                   : 0;
 
   // Every scored split keeps its environments, with their latest and final observations, but only
   // one at a time has a network. A beam holds each observation for a step, and in its old and new
@@ -120,8 +129,8 @@ double bytes_for(const Plan& plan, const PolicyPlan& policy, const Sizes& sizes)
   const double opponent =
       2 * sizes.parameters +
       sizes.workers * (sizes.workspace + sizes.num_envs * (observation + sizes.units));
-  return sizeof(float) * (shared_copies * sizes.parameters + sizes.workers * worker + evaluation +
-                          sizes.pool * opponent) +
+  return sizeof(float) * (shared_copies * sizes.parameters + learners * learner + actors +
+                          evaluation + sizes.pool * opponent) +
          2 * sizeof(double) * sizes.episodes + plan.dataset_bytes;
 }
 
@@ -141,6 +150,7 @@ std::string most_costly_key(const Plan& plan) {
   small_network.workspace = 0;
   const std::vector<std::pair<std::string, Sizes>> reductions{
       {"sync.workers", with(&Sizes::workers, 2)},
+      {"sync.max_lag", with(&Sizes::queue, 2)},
       {"run.threads", with(&Sizes::threads, 2)},
       {"eval.episodes", with(&Sizes::episodes, 100)},
       {"eval.count", with(&Sizes::eval_envs, 10)},

@@ -7,6 +7,7 @@
 
 #include "base/os/machine.hpp"
 #include "config/key_error.hpp"
+#include "train/setup/lag.hpp"
 
 namespace rltrain {
 namespace {
@@ -16,7 +17,8 @@ namespace {
 double items_in_batch(const Plan& plan, const PolicyPlan& policy) {
   const AlgorithmOptions& algorithm = *plan.config.algorithm;
   const Graph& graph = policy.architecture.graph();
-  const auto envs = static_cast<double>(policy.roles.count());
+  const auto envs =
+      static_cast<double>(policy.roles.times(plan.config.sync->actors_per_learner()).count());
   const double samples = envs * static_cast<double>(algorithm.expected_rollout_length());
   const double items = std::ceil(algorithm.largest_batch(samples) /
                                  static_cast<double>(algorithm.sequence_length(graph)));
@@ -47,11 +49,12 @@ void check_threads(Plan& plan) {
     throw KeyError("run.threads", "the torch back end cannot use 'run.threads'",
                    "use the fused back end on the CPU, or raise sync.workers instead");
   }
-  if (const std::size_t cores = usable_cores(); workers * threads > cores) {
+  const std::size_t total = plan.config.sync->thread_count(threads);
+  if (const std::size_t cores = usable_cores(); total > cores) {
     plan.config.notices.push_back(fmt::format(
         "sync.workers = {} with run.threads = {} makes {} threads, for {} core{}; they will wait "
         "for each other, so lower one of the two",
-        workers, threads, workers * threads, cores, cores == 1 ? "" : "s"));
+        workers, threads, total, cores, cores == 1 ? "" : "s"));
   }
   warn_of_idle_threads(plan);
 }
@@ -64,6 +67,7 @@ void check_training(Plan& plan) try {
         "run.steps ends within algorithm.warmup, so nothing will be learned");
   }
   check_threads(plan);
+  std::ranges::copy(lag_warnings(plan), std::back_inserter(plan.config.notices));
 } catch (const KeyError& error) {
   throw locate(error, plan.config.resolved);
 }

@@ -125,7 +125,7 @@ def fingerprint(run):
     """All about a run that neither timing nor the way it was stopped may change."""
 
     def timeless(record):
-        return {key: value for key, value in record.items() if key != "seconds"}
+        return {key: value for key, value in record.items() if not key.endswith("seconds")}
 
     def state(path):
         tensors = tensors_of(path).items()
@@ -138,7 +138,7 @@ def fingerprint(run):
         "evaluations": [timeless(evaluation) for evaluation in results["evaluations"]],
         "summary": [results[key] for key in ("status", "steps", "updates", "best", "final")],
         "metrics": [timeless(line) for line in metrics_of(run)],
-        "events": events_of(run),
+        "events": [(step, timeless(scalars)) for step, scalars in events_of(run)],
     }
 
 

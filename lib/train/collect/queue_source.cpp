@@ -1,0 +1,174 @@
+#include "train/collect/queue_source.hpp"
+
+#include <algorithm>
+
+#include "rl/rollout_archive.hpp"
+#include "simd/denormals.hpp"
+#include "train/setup/lag.hpp"
+
+namespace rltrain {
+
+QueueSource::QueueSource(const Plan& plan, const Models& models, WorkerContext learner,
+                         Recorder& recorder, const CollectorFactory& make_collector)
+    : plan_(plan),
+      models_(models),
+      learner_(learner),
+      recorder_(recorder),
+      actors_(make_actors(plan.config.sync->workers, make_collector)),
+      stats_(actors_.size()),
+      queue_(actors_.size(), rounds_ahead(plan) + 1, blank_round()) {
+  recorder = actors_.front().recorder;
+  lag_ = recorder.declare("lag");
+  for (const PolicyPlan& policy : plan.policies)
+    joined_.emplace_back(policy.spaces, policy.roles.times(actors_.size()).count());
+  const Config& config = plan.config;
+  if (config.algorithm->relabels_goals())
+    goal_environment_ = create_environment(config, *config.env, 1, EnvPurpose::inspection, 0);
+}
+
+std::deque<QueueSource::ActorState> QueueSource::make_actors(std::size_t count,
+                                                             const CollectorFactory& make) {
+  std::deque<ActorState> actors(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    ActorState& actor = actors[index];
+    actor.collector = make(index, {index, actor.heartbeat, actor.clock}, actor.recorder);
+  }
+  return actors;
+}
+
+QueueSource::QueuedRound QueueSource::blank_round() const {
+  QueuedRound blank;
+  Delivery delivery{.rollouts = {}, .metrics = actors_.front().recorder, .stats = {}};
+  for (const PolicyPlan& policy : plan_.policies) {
+    blank.policies.push_back({{}, Preprocessor(plan_.config.env->preprocess)});
+    delivery.rollouts.emplace_back(policy.spaces, policy.roles.count());
+  }
+  blank.deliveries.assign(actors_.size(), delivery);
+  return blank;
+}
+
+void QueueSource::act(std::size_t actor) {
+  const simd::FlushDenormals flush;
+  ActorState& own = actors_[actor];
+  std::vector<LivePolicy> live;
+  std::uint64_t version = 0;
+  queue_.serve(actor, own.heartbeat, [&](QueuedRound& queued) {
+    own.clock = {};
+    own.recorder.clear();
+    ++version;
+    live.clear();
+    for (const PolicyCopy& policy : queued.policies)
+      live.push_back({{policy.parameters, version}, policy.preprocessor});
+    const std::size_t steps = own.collector->collect({live, queued.progress});
+
+    Delivery& delivery = queued.deliveries[actor];
+    for (std::size_t i = 0; i < live.size(); ++i) delivery.rollouts[i] = own.collector->rollout(i);
+    std::ranges::copy(own.recorder.totals(), delivery.metrics.totals().begin());
+    own.clock.enter(Phase::other);
+    delivery.stats = {static_cast<std::int64_t>(steps), own.clock.times};
+  });
+}
+
+// A round is ordered only when the next one starts, and not as the last one ends. So no order is
+// open across a sync point, and a checkpoint needs no copy of a policy.
+std::size_t QueueSource::collect(const Round& round) {
+  while (!queue_.is_full())
+    queue_.order([&](QueuedRound& queued) { copy_policies(round, queued); });
+  const QueuedRound* oldest = nullptr;
+  wait([&] { oldest = &queue_.take(learner_.heartbeat); });
+
+  record_lag(*oldest);
+  join_rollouts(*oldest);
+  std::int64_t steps = 0;
+  for (std::size_t actor = 0; actor < actors_.size(); ++actor) {
+    const Delivery& delivery = oldest->deliveries[actor];
+    recorder_.add(delivery.metrics);
+    stats_[actor].steps += delivery.stats.steps;
+    stats_[actor].time.add(delivery.stats.time);
+    steps += delivery.stats.steps;
+  }
+  return static_cast<std::size_t>(steps);
+}
+
+void QueueSource::settle() {
+  if (!has_lost_actor_) wait([this] { queue_.wait_for_all(learner_.heartbeat); });
+}
+
+void QueueSource::wait(FunctionRef<void()> for_actors) try {
+  const ScopedPhase waiting(learner_.clock, Phase::sync);
+  for_actors();
+} catch (const ActorFailure&) {
+  has_lost_actor_ = true;
+  throw;
+}
+
+void QueueSource::copy_policies(const Round& round, QueuedRound& queued) const {
+  queued.progress = round.progress;
+  for (std::size_t i = 0; i < models_.size(); ++i) {
+    const std::span<const float> parameters = round.policies[i].parameters.values;
+    PolicyCopy& copy = queued.policies[i];
+    copy.parameters.assign(parameters.begin(), parameters.end());
+    copy.preprocessor = round.policies[i].preprocessor;
+    copy.updates = models_[i].optimizer.updates(0);
+  }
+}
+
+void QueueSource::record_lag(const QueuedRound& queued) {
+  std::int64_t lag = 0;
+  for (std::size_t i = 0; i < models_.size(); ++i)
+    lag = std::max(lag, models_[i].optimizer.updates(0) - queued.policies[i].updates);
+  check(lag <= plan_.config.sync->max_lag.value_or(lag), "a lag within sync.max_lag");
+  recorder_.record(lag_, static_cast<double>(lag));
+}
+
+void QueueSource::join_rollouts(const QueuedRound& queued) {
+  if (actors_.size() == 1) {
+    rollouts_ = &queued.deliveries.front().rollouts;
+    return;
+  }
+  for (std::size_t i = 0; i < joined_.size(); ++i) {
+    const EnvRoles roles = plan_.policies[i].roles;
+    joined_[i].restart();
+    std::size_t column = 0;
+    for (const Range envs : {roles.policy(), roles.teacher()}) {
+      for (const Delivery& delivery : queued.deliveries) {
+        for (std::size_t env_index = envs.offset; env_index < envs.end(); ++env_index)
+          joined_[i].add_all(column++, delivery.rollouts[i], env_index);
+      }
+    }
+  }
+}
+
+void QueueSource::persist(const Archive& archive) {
+  has_restarted_actors_ = archive.is_loading() && !archive.contains("queue.size");
+  const bool has_states = !has_lost_actor_ && !has_restarted_actors_;
+  for (std::size_t actor = 0; actor < actors_.size(); ++actor) {
+    const Archive own = archive.within("actors").within(std::to_string(actor));
+    own.scalar("steps", stats_[actor].steps);
+    own.array("time", stats_[actor].time.seconds);
+    if (has_states) actors_[actor].collector->persist(own);
+    if (has_restarted_actors_) actors_[actor].collector->restart_episodes(stats_[actor].steps);
+  }
+  if (!has_states) return;
+
+  std::size_t size = queue_.size();
+  archive.scalar("queue.size", size);
+  if (archive.is_loading()) queue_.restore(size);
+  for (std::size_t i = 0; i < size; ++i)
+    persist(archive.within("queue").within(std::to_string(i)), queue_[i]);
+}
+
+void QueueSource::persist(const Archive& archive, QueuedRound& queued) const {
+  for (std::size_t i = 0; i < models_.size(); ++i)
+    plan_.policies[i].within(archive).scalar("updates", queued.policies[i].updates);
+  for (std::size_t actor = 0; actor < actors_.size(); ++actor) {
+    const Archive own = archive.within("actors").within(std::to_string(actor));
+    Delivery& delivery = queued.deliveries[actor];
+    own.scalar("steps", delivery.stats.steps);
+    delivery.metrics.persist(own);
+    for (std::size_t i = 0; i < models_.size(); ++i)
+      persist_rollout(plan_.policies[i].within(own).within("rollout"), delivery.rollouts[i]);
+  }
+}
+
+}  // namespace rltrain

@@ -1,0 +1,70 @@
+#include "train/setup/lag.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/key_error.hpp"
+
+namespace rltrain {
+namespace {
+
+/// Each queued round holds a copy of the policy, and a longer queue would save no more waiting.
+constexpr std::size_t longest_queue = 32;
+
+std::size_t most_updates(const Plan& plan, const PolicyPlan& policy) {
+  const Config& config = plan.config;
+  const AlgorithmOptions& algorithm = *config.algorithm;
+  RoundSize size{.actors = config.sync->workers,
+                 .longest = algorithm.sequence_length(policy.architecture.graph())};
+  if (algorithm.rollout) {
+    // An agent may also complete a step that it began in an earlier round.
+    const std::size_t steps = *algorithm.rollout + (config.is_multi_agent() ? 1 : 0);
+    size.sequences =
+        policy.roles.times(size.actors).count() * ((steps + size.longest - 1) / size.longest);
+  }
+  if (const std::optional<std::size_t> updates = algorithm.most_updates(size)) return *updates;
+  throw KeyError("sync.max_lag",
+                 fmt::format("'sync.max_lag' cannot be kept: with algorithm.rollout_episodes, {} "
+                             "may take any number of updates in a round",
+                             algorithm.kind),
+                 "set algorithm.rollout, or leave max_lag unset for a lag of one round");
+}
+
+std::size_t most_updates(const Plan& plan) {
+  std::size_t most = 1;
+  for (const PolicyPlan& policy : plan.policies) most = std::max(most, most_updates(plan, policy));
+  return most;
+}
+
+}  // namespace
+
+std::size_t rounds_ahead(const Plan& plan) {
+  const std::optional<std::int64_t> max_lag = plan.config.sync->max_lag;
+  if (!max_lag) return 1;
+  if (*max_lag == 0) return 0;
+  return std::min(static_cast<std::size_t>(*max_lag) / most_updates(plan), longest_queue);
+}
+
+Names lag_warnings(const Plan& plan) {
+  const Config& config = plan.config;
+  const Value* vtrace = config.resolved.find_path("algorithm.vtrace");
+  if (!config.sync->has_actors()) {
+    if (vtrace == nullptr || *vtrace == Value(false)) return {};
+    return {
+        "algorithm.vtrace has no effect: only sync.kind = \"actor_learner\" makes rollouts lag"};
+  }
+  if (rounds_ahead(plan) == 0) {
+    if (config.sync->max_lag == 0) return {};
+    return {fmt::format(
+        "actors and learner will take turns: a round has up to {} updates, and sync.max_lag is {}",
+        most_updates(plan), *config.sync->max_lag)};
+  }
+  if (vtrace != nullptr || !config.algorithm->is_biased_by_lag()) return {};
+  return {
+      fmt::format("{} learns from rollouts of an older policy here; set algorithm.vtrace = true "
+                  "to correct for that",
+                  config.algorithm->kind)};
+}
+
+}  // namespace rltrain
