@@ -11,7 +11,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 # A folder of lib/ may include only itself and those before it.
-ORDER = "base config simd metrics rl env net optim store sync algo train report sweep".split()  # noqa: SIM905
+ORDER = [
+    *("base", "config", "simd", "device", "metrics", "rl", "env", "net", "optim", "store", "sync"),
+    *("algo", "train", "report", "sweep"),
+]
 SOURCES = [path for top in ("app", "lib") for path in (ROOT / top).rglob("*.[ch]pp")]
 
 

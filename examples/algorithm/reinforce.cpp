@@ -60,7 +60,7 @@ class Reinforce final : public Learner {
         policy_loss_(recorder_.declare("policy_loss")),
         network_(context.architecture.make_network({"policy"})),
         policy_(context.spaces),
-        gradient_(context.architecture.layout().size()) {}
+        gradient_(context.architecture.make_gradient()) {}
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) override {
     samples_.gather(rollout, {0, rollout.num_envs()}, preprocessor);
@@ -86,7 +86,7 @@ class Reinforce final : public Learner {
     // Backward: through the distribution, then through the network.
     const Matrix logit_grads = logit_grads_.reshape(count, policy_.output_width());
     policy_.backward(actions, {.log_probability = grads_, .entropy = 0}, logit_grads, {});
-    network_->backward(std::array<ConstMatrix, 1>{logit_grads}, {.parameters = gradient_});
+    network_->backward(std::array<ConstMatrix, 1>{logit_grads}, {.parameters = &gradient_});
 
     // The sync strategy does the rest: averaging over workers, clipping, and the optimizer's step.
     sync_.apply(0, gradient_, count);
@@ -124,7 +124,7 @@ class Reinforce final : public Learner {
   // Members, so that a round allocates nothing once they have grown.
   std::vector<float> log_probabilities_, grads_, returns_, zeros_;
   MatrixBuffer logit_grads_;
-  Floats gradient_;
+  FlatBuffer gradient_;
 };
 
 std::unique_ptr<Learner> ReinforceOptions::make_learner(const LearnerContext& context) const {

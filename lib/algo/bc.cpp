@@ -88,7 +88,7 @@ class Bc final : public OffPolicyLearner {
       const Matrix grads = own.grads.reshape(outputs.rows, outputs.columns);
       const double loss = scale_ ? squared_error(chunk, outputs, grads)
                                  : negative_log_likelihood(chunk, outputs, grads);
-      own.network->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = chunk.gradient});
+      own.network->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
       return loss;
     });
   }
@@ -115,7 +115,7 @@ class Bc final : public OffPolicyLearner {
     for (std::size_t row = 0; row < actions.rows; ++row)
       loss -= scale * own.policy.log_probability(row, actions.row(row));
     own.scratch.assign(actions.rows, -scale);
-    own.policy.backward(actions, {own.scratch, 0}, grads, log_std_.of(chunk.gradient));
+    own.policy.backward(actions, {own.scratch, 0}, grads, log_std_.of(chunk.gradient.host));
     return loss;
   }
 

@@ -8,7 +8,7 @@ ChunkedGradient::ChunkedGradient(const LearnerContext& context)
     : architecture_(context.architecture),
       threads_(context.threads),
       recorder_(context.recorder),
-      gradient_(architecture_.layout().size()) {}
+      gradient_(architecture_.make_gradient()) {}
 
 // Each wave gives every thread one chunk. The first chunk writes straight into `gradient_`, which
 // is from then on the running mean.
@@ -22,7 +22,7 @@ std::size_t ChunkedGradient::compute(std::size_t items, Range parameters,
     threads_.run(wave, [&](std::size_t thread) {
       const std::size_t index = first + thread;
       Result& result = results_[thread];
-      if (index > 0) result.gradient.resize(gradient_.size());
+      if (index > 0 && result.gradient.empty()) result.gradient = architecture_.make_gradient();
       result.recorder.start_like(recorder_);
       result.samples = work({index, thread, Range{0, items}.part(index, chunks),
                              index > 0 ? result.gradient : gradient_, result.recorder});
@@ -40,8 +40,7 @@ std::size_t ChunkedGradient::compute(std::size_t items, Range parameters,
       for (std::size_t thread = first == 0 ? 1 : 0; thread < wave; ++thread) {
         const Result& result = results_[thread];
         // mean += share × (chunk - mean)
-        simd::kernels().polyak_update(result.share, shard.of(result.gradient).data(),
-                                      shard.of(gradient_));
+        gradient_.polyak_update(result.share, result.gradient, shard);
       }
     });
   }

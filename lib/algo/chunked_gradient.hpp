@@ -9,8 +9,8 @@ struct Chunk {
   std::size_t index;  // Within the batch.
   std::size_t thread;
   Range items;
-  /// Where the gradient of the mean loss over these items goes. It mirrors the parameters.
-  std::span<float> gradient;
+  /// Where the gradient of the mean loss over these items goes.
+  FlatBuffer& gradient;
   /// Takes any of the worker's metrics. A thread must not use the worker's own recorder.
   Recorder& recorder;
 };
@@ -28,13 +28,13 @@ class ChunkedGradient {
                       FunctionRef<std::size_t(const Chunk&)> work);
 
   /// The mean over the batch's samples.
-  std::span<float> gradient() { return gradient_; }
+  FlatBuffer& gradient() { return gradient_; }
   /// What the batch's chunks recorded. It has been added to the worker's recorder too.
   const Recorder& metrics() const { return metrics_; }
 
  private:
   struct Result {
-    Floats gradient;
+    FlatBuffer gradient;
     Recorder recorder;
     std::size_t samples = 0;
     float share = 0;  // Of all samples up to and including these.
@@ -43,7 +43,7 @@ class ChunkedGradient {
   const Architecture& architecture_;
   ThreadPool& threads_;
   Recorder& recorder_;
-  Floats gradient_;
+  FlatBuffer gradient_;
   Recorder metrics_;
   PerThread<Result> results_{threads_};
 };

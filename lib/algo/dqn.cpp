@@ -122,7 +122,7 @@ class Dqn final : public OffPolicyLearner {
       score_grads.row(row)[action_in(row)] += own.grads[row];
     }
     const std::array<ConstMatrix, 2> grads{score_grads, {own.grads.data(), rows, 1}};
-    own.online->backward(std::span(grads).first(outputs.size()), {.parameters = chunk.gradient});
+    own.online->backward(std::span(grads).first(outputs.size()), {.parameters = &chunk.gradient});
 
     own.value_column = {own.values.data(), rows, 1};
     return {loss, {&own.value_column, 1}, targets};

@@ -87,12 +87,12 @@ class TeacherForcing final : public ExtraLoss {
 
     const Matrix output_grads = own.output_grads.reshape(batch.size(), own.policy.output_width());
     std::ranges::fill(output_grads.flat(), 0.0F);
-    const double loss =
-        own.loss.add_grads({own.policy, batch, output_grads, log_std_.of(chunk.gradient)}, scale);
+    const double loss = own.loss.add_grads(
+        {own.policy, batch, output_grads, log_std_.of(chunk.gradient.host)}, scale);
     require_finite_loss(loss);
 
-    own.network->backward(std::array<ConstMatrix, 1>{output_grads}, {.parameters = own.gradient});
-    simd::kernels().add_scaled(1, own.gradient.data(), chunk.gradient);
+    own.network->backward(std::array<ConstMatrix, 1>{output_grads}, {.parameters = &own.gradient});
+    chunk.gradient.add_scaled(1, own.gradient, own.gradient.all());
     chunk.recorder.record(metric_, loss, static_cast<double>(batch.size()));
   }
 
@@ -104,13 +104,13 @@ class TeacherForcing final : public ExtraLoss {
         : network(context.architecture.make_network({"policy"})),
           policy(context.spaces),
           loss(weight, context.generated.teacher_weight, context),
-          gradient(context.architecture.layout().size()) {}
+          gradient(context.architecture.make_gradient()) {}
 
     std::unique_ptr<Network> network;
     Policy policy;
     ImitationLoss loss;
     MatrixBuffer output_grads;
-    Floats gradient;
+    FlatBuffer gradient;
   };
 
   Sync& sync_;

@@ -19,7 +19,8 @@ void Minibatch::select(std::span<const std::size_t> sequences) {
   inputs_ = {.observations = pick_rows(samples_.observations.view(), rows_, observations_),
              .actions = pick_rows(samples_.actions.view(), rows_, actions_),
              .seeds = pick(samples_.seeds, seeds_),
-             .packed = packed};
+             .packed = packed,
+             .origin = origin({.rows = rows_})};
 }
 
 void Minibatch::select(Range sequences) {
@@ -32,7 +33,8 @@ void Minibatch::select(Range sequences) {
   picks_ = 0;
   inputs_ = {.observations = samples_.observations.view().slice(sequences.offset, sequences.size),
              .actions = samples_.actions.view().slice(sequences.offset, sequences.size),
-             .seeds = sequences.of(samples_.seeds)};
+             .seeds = sequences.of(samples_.seeds),
+             .origin = origin({sequences})};
 }
 
 void Minibatch::pack(std::span<const std::size_t> sequences) {

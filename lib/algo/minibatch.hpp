@@ -43,6 +43,9 @@ class Minibatch {
     for (std::size_t i = 0; i < rows_.size(); ++i) buffer[i] = all[rows_[i]];
     return buffer;
   }
+  BatchOrigin origin(RowSelection selection) const {
+    return {samples_.observations.view(), &samples_.observations_on_device, selection};
+  }
   void pack(std::span<const std::size_t> sequences);
 
   const Samples& samples_;

@@ -159,7 +159,7 @@ class Pqn final : public Learner {
     for (std::size_t row = 0; row < rows; ++row) q_grads.row(row)[action_in(row)] = own.grads[row];
     const std::array<ConstMatrix, 1> grads{q_grads};
     own.network->backward(auxiliary_.append_grads(grads, chunk, outputs, own.batch, 1 / count),
-                          {.parameters = chunk.gradient});
+                          {.parameters = &chunk.gradient});
     return rows;
   }
 

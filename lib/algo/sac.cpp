@@ -128,7 +128,7 @@ class Sac final : public OffPolicyLearner {
     });
     if (log_temperature_ != nullptr) {
       // The loss is log temperature × (entropy - its target).
-      log_temperature_->range.of(gradient())[0] =
+      log_temperature_->range.of(gradient().host)[0] =
           static_cast<float>(metrics.sum(entropy_) - target_entropy_);
       optimizer_step(temperature_group);
     }
@@ -161,7 +161,7 @@ class Sac final : public OffPolicyLearner {
     const Matrix log_std_grads = own.log_std_grads.reshape(actions.rows, actions.columns);
     own.policy.backward(action_grads, scale * temperature, mean_grads, log_std_grads);
     own.actor->backward(std::array<ConstMatrix, 2>{mean_grads, log_std_grads},
-                        {.parameters = chunk.gradient});
+                        {.parameters = &chunk.gradient});
 
     const std::span<const float> logs = own.policy.log_probabilities();
     const double entropy = -scale * std::reduce(logs.begin(), logs.end());

@@ -156,7 +156,7 @@ class Td7 final : public DeterministicPolicyLearner {
     const Matrix grads = own.grads.reshape(next.rows, next.columns);
     const double loss = value_loss({.values = predicted.flat(), .targets = next.flat()},
                                    std::nullopt, grads.flat());
-    own.predict->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = chunk.gradient});
+    own.predict->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
     return loss;
   }
 

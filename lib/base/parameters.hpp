@@ -57,6 +57,8 @@ class ParameterLayout {
 /// Saves or loads one parameter's range of `buffer`, under its name and in PyTorch's shape.
 void persist_parameter(const Archive& archive, const Parameter& parameter, std::span<float> buffer);
 
+class DeviceBuffer;
+
 /// The parameters as a network reads them. Anything cached from them is valid until `version`
 /// changes.
 struct ParameterView {
@@ -69,6 +71,8 @@ struct ParameterView {
   std::span<const float> values;
   std::uint64_t version = 0;
   std::span<const GroupVersion> groups{};  // May be empty.
+  /// If set, the layers' parameters are there, and only the free ones are in `values`.
+  const DeviceBuffer* device = nullptr;
 
   /// Anything cached from this one parameter is valid until its version changes.
   std::uint64_t version_of(Range parameter) const {

@@ -9,10 +9,11 @@ void Summarizer::start_round() {
   if (is_due_) wants_gradient_.assign(wants_gradient_.size(), 1);
 }
 
-void Summarizer::end_round(std::int64_t step, std::span<const float> parameters) {
+void Summarizer::end_round(std::int64_t step, const FlatBuffer& parameters) {
   if (is_due_) {
+    const Floats values = parameters.values();
     for (const Parameter& parameter : layout_.parameters())
-      add("weights/" + parameter.name, parameter.range.of(parameters));
+      add("weights/" + parameter.name, parameter.range.of(values));
   }
   while (stamped_ < pending_.size()) pending_[stamped_++].step = step;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/parameters.hpp"
+#include "device/flat_buffer.hpp"
 #include "metrics/histogram.hpp"
 #include "metrics/phase_clock.hpp"
 
@@ -30,11 +30,11 @@ class Summarizer {
     if (is_due_) add(std::string(name), values);
   }
   /// Summarizes each group's first gradient in or after a summary round, since some groups are not
-  /// stepped in every round. `gradient` has the layout of the parameters.
-  void observe_gradient(std::size_t group, std::span<const float> gradient) {
-    if (wants_gradient_[group] != 0) add_gradient(group, gradient);
+  /// stepped in every round.
+  void observe_gradient(std::size_t group, const FlatBuffer& gradient) {
+    if (wants_gradient_[group] != 0) add_gradient(group, gradient.values());
   }
-  void end_round(std::int64_t step, std::span<const float> parameters);
+  void end_round(std::int64_t step, const FlatBuffer& parameters);
 
   /// Whether so many histograms are pending that `take` should not wait for the next logging point.
   bool is_full() const { return pending_.size() >= 10'000; }

@@ -143,7 +143,16 @@ void Architecture::require_backend() const {
     throw KeyError("network.backend", "this build of rltrain has no torch back end",
                    "build it with libtorch installed, or use \"fused\" on the CPU");
   }
-  gpu_for(device_);
+  find_device(device_);
+}
+
+Placement Architecture::placement() const {
+  Placement placement{find_device(device_)};
+  for (const GroupRequest& group : request_.groups) {
+    for (const FreeParameter& free : group.free)
+      placement.on_host.push_back(layout_.find(free.name)->range);
+  }
+  return placement;
 }
 
 Floats Architecture::initial_parameters(Seed seed) const {

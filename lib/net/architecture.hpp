@@ -28,6 +28,9 @@ class Architecture {
   const std::string& backend_reason() const { return backend_reason_; }
   /// Throws KeyError unless this build and this machine have the back end and the device.
   void require_backend() const;
+  /// Where the parameters, their gradients and their moments live. It loads the back end.
+  Placement placement() const;
+  FlatBuffer make_gradient() const { return {layout_.size(), placement(), Content::gradients}; }
   /// The most samples, or with recurrent state sequences, in one pass of an update.
   std::size_t chunk() const { return chunk_; }
   /// The number of chunks that a batch is cut into. An empty batch is one.

@@ -3,16 +3,23 @@
 
 #include <span>
 
-#include "base/parameters.hpp"
+#include "device/flat_buffer.hpp"
 #include "net/network_inputs.hpp"
 
 namespace rltrain {
 
 /// Where `backward` writes. A gradient whose member is left empty is not computed.
 struct Gradients {
-  /// Mirrors the parameter buffer. Only the graph's own trainable parameters are written.
-  std::span<float> parameters{};
+  /// Only the graph's own trainable parameters are written.
+  FlatBuffer* parameters = nullptr;
   Matrix actions{};
+};
+
+/// The inputs that are on the device already.
+struct ResidentInputs {
+  /// For each input layer, its values for all rows that `selection` picks from; or null.
+  std::span<const DeviceBuffer* const> buffers;
+  RowSelection selection;
 };
 
 /// Each function has the contract of the `Network` function of the same name.
@@ -20,10 +27,15 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  /// `inputs` holds the value of each input layer, in order. `packed` has at least one step.
+  /// Null if it computes on the host.
+  virtual Device* device() const { return nullptr; }
+
+  /// `inputs` holds the value of each input layer that is not resident, at the layer's position
+  /// among them all. `packed` has at least one step.
   virtual std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                                std::span<const ConstMatrix> inputs,
-                                               const PackedSequence& packed) = 0;
+                                               const PackedSequence& packed,
+                                               const ResidentInputs& resident) = 0;
   virtual void write_states(Matrix states) = 0;
   virtual void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) = 0;
 };

@@ -43,7 +43,8 @@ void decode_image(const std::uint8_t* bytes, std::size_t pixels, std::size_t int
 }
 
 InputEncoder::InputEncoder(const Layer& layer, const Spaces& spaces)
-    : spec_(layer.input_spec()),
+    : name_(layer.name),
+      spec_(layer.input_spec()),
       width_(layer.width()),
       pixels_(spec_.form == Form::image ? width_ / layer.shape[0] : 0),
       last_axis_(layer.shape.empty() ? 1 : layer.shape.back()),
@@ -75,6 +76,21 @@ ConstMatrix InputEncoder::encode(const NetworkInputs& inputs) {
     }
   }
   return values;
+}
+
+const DeviceBuffer* InputEncoder::resident(const BatchOrigin& origin, Device& device) {
+  if (origin.cache == nullptr || !spec_.reads_observations()) return nullptr;
+  std::shared_ptr<DeviceBuffer>& buffer = (*origin.cache)[name_];
+  if (buffer) return buffer.get();
+  const std::size_t rows = origin.observations.rows;
+  buffer = device.allocate(rows * width_, Content::observations);
+  // In blocks of 16 MB, since encoded pictures are four times their bytes.
+  const std::size_t block = std::max<std::size_t>((1 << 22) / width_, 1);
+  for (std::size_t first = 0; first < rows; first += block) {
+    const ConstMatrix part = origin.observations.slice(first, std::min(block, rows - first));
+    buffer->upload(first * width_, encode({part}).flat());
+  }
+  return buffer.get();
 }
 
 ConstMatrix InputEncoder::encode_actions(ConstMatrix actions) {

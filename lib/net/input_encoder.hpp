@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/random.hpp"
+#include "device/device.hpp"
 #include "net/graph.hpp"
 #include "net/network_inputs.hpp"
 #include "rl/spaces.hpp"
@@ -22,6 +23,9 @@ class InputEncoder {
 
   /// The result is valid until the next call, and may be a view of `inputs`.
   ConstMatrix encode(const NetworkInputs& inputs);
+  /// The value for all of `origin`, which is encoded and sent to the device unless it is cached.
+  /// Null if there is no cache, or if the layer does not read observations.
+  const DeviceBuffer* resident(const BatchOrigin& origin, Device& device);
 
  private:
   struct Source {
@@ -34,6 +38,7 @@ class InputEncoder {
   void write(const Source& source, std::span<const float> columns, std::span<float> values) const;
   void write_noise(std::uint64_t seed, std::span<float> factors) const;
 
+  std::string name_;
   InputSpec spec_;
   std::size_t width_;
   std::size_t pixels_;  // In each channel of an image; otherwise 0.

@@ -36,6 +36,7 @@ struct InputSpec {
   /// image's bytes start at this column.
   std::optional<std::size_t> bytes_at{};
 
+  bool reads_observations() const { return form != Form::action && form != Form::noise; }
   bool operator==(const InputSpec&) const = default;
 };
 

@@ -11,11 +11,16 @@ Network::Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engin
     if (layer.is_input()) encoders_.emplace_back(layer, spaces);
   }
   input_values_.resize(encoders_.size());
+  resident_.resize(encoders_.size());
 }
 
 std::span<const ConstMatrix> Network::forward(const ParameterView& parameters,
                                               const NetworkInputs& inputs) {
-  for (std::size_t i = 0; i < encoders_.size(); ++i) input_values_[i] = encoders_[i].encode(inputs);
+  Device* const device = engine_->device();
+  for (std::size_t i = 0; i < encoders_.size(); ++i) {
+    if (device != nullptr) resident_[i] = encoders_[i].resident(inputs.origin, *device);
+    if (resident_[i] == nullptr) input_values_[i] = encoders_[i].encode(inputs);
+  }
   PackedSequence packed = inputs.packed;
   if (packed.steps.empty()) {
     only_step_ = {0, inputs.observations.rows};
@@ -29,7 +34,7 @@ std::span<const ConstMatrix> Network::forward(const ParameterView& parameters,
     check_equal(packed.starts.size(), inputs.observations.rows);
     check_equal(packed.states.rows, packed.steps.front().size);
   }
-  return engine_->forward(parameters, input_values_, packed);
+  return engine_->forward(parameters, input_values_, packed, {resident_, inputs.origin.selection});
 }
 
 ConstMatrix Network::states_after(const BurnIn& burn_in, const ParameterView& parameters) {

@@ -38,6 +38,7 @@ class Network {
   std::size_t state_width_;
   std::vector<InputEncoder> encoders_;
   std::vector<ConstMatrix> input_values_;
+  std::vector<const DeviceBuffer*> resident_;
   Range only_step_;
   MatrixBuffer initial_states_, burn_in_states_;
   std::vector<std::uint8_t> no_starts_;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/matrix.hpp"
+#include "device/device_cache.hpp"
 
 namespace rltrain {
 
@@ -28,6 +29,19 @@ struct BurnIn {
   std::span<const std::optional<std::size_t>> last_rows;
 };
 
+/// Some rows of a matrix: `rows`, or if that is empty `range`.
+struct RowSelection {
+  Range range{};
+  std::span<const std::size_t> rows{};
+};
+
+/// The observations from which this batch and others are picked.
+struct BatchOrigin {
+  ConstMatrix observations{};
+  DeviceCache* cache = nullptr;  // Null if no other pass reads them.
+  RowSelection selection{};
+};
+
 /// A batch, with one row for each sample. What it points to must not change until `backward`.
 struct NetworkInputs {
   ConstMatrix observations;
@@ -38,6 +52,7 @@ struct NetworkInputs {
   PackedSequence packed{};  // Only for a graph with state.
   /// If set, `packed` needs only its steps, and no episode starts within a sequence.
   std::optional<BurnIn> burn_in{};
+  BatchOrigin origin{};
 };
 
 }  // namespace rltrain

@@ -22,7 +22,8 @@ std::string read_device(const Setting& setting) {
       device.starts_with(prefix) && device.size() > prefix.size() &&
       device.size() <= prefix.size() + 2 &&
       device.find_first_not_of("0123456789", prefix.size()) == std::string::npos;
-  if (device != "cpu" && device != "cuda" && !is_numbered) setting.refuse("cpu, cuda or cuda:N");
+  if (device != "cpu" && device != "cpu:0" && device != "cuda" && !is_numbered)
+    setting.refuse("cpu, cuda or cuda:N");
   return device;
 }
 
@@ -53,7 +54,10 @@ std::vector<NamedLayer> read_layers(const Value& table) {
 
 void NetworkOptions::declare(Fields& fields) {
   fields.choice("backend", backend, backend_names(), "What computes the network");
-  fields.add("device", device, "cpu, cuda:N, or cuda for the local rank modulo the visible GPUs")
+  fields
+      .add("device", device,
+           "cpu, cuda:N, or cuda for the local rank modulo the visible GPUs; cpu:0 treats the CPU "
+           "as a GPU, for testing")
       .read = [this](const Setting& setting) { device = read_device(setting); };
   fields.choice(
       "precision", precision, {"float32", "bf16"},

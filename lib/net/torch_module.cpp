@@ -31,8 +31,9 @@ const TorchModule& torch_module() {
   return *module;
 }
 
-std::optional<std::size_t> gpu_for(const std::string& device) {
-  if (device == "cpu") return std::nullopt;
+Device* find_device(const std::string& device) {
+  if (device == "cpu") return nullptr;
+  if (device == "cpu:0") return torch_module().open_device(std::nullopt);
   const auto refuse = [&](const std::string& cause) {
     throw KeyError("network.device", fmt::format("there is no {} here: {}", device, cause),
                    "set network.device to \"cpu\"; docs/networks.md says how to build for CUDA");
@@ -45,11 +46,11 @@ std::optional<std::size_t> gpu_for(const std::string& device) {
                               ? std::stoul(device.substr(colon + 1))
                               : local_rank() % std::max<std::size_t>(count, 1);
   if (gpu >= count) refuse(fmt::format("CUDA shows {} GPUs", count));
-  return gpu;
+  return torch_module().open_device(gpu);
 }
 
 std::unique_ptr<Engine> make_torch_engine(const Graph& graph, const std::string& device) {
-  return std::unique_ptr<Engine>(torch_module().make_engine(graph, gpu_for(device)));
+  return std::unique_ptr<Engine>(torch_module().make_engine(graph, find_device(device)));
 }
 
 }  // namespace rltrain

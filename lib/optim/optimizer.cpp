@@ -8,9 +8,23 @@
 #include "base/error.hpp"
 
 namespace rltrain {
+namespace {
+
+void run_kernel(const simd::OptimizerBuffers& buffers, const simd::AdamStep& step) {
+  simd::kernels().adam(buffers, step);
+}
+void run_kernel(const simd::OptimizerBuffers& buffers, const simd::RmspropStep& step) {
+  simd::kernels().rmsprop(buffers, step);
+}
+void run_kernel(const simd::OptimizerBuffers& buffers, const simd::SgdStep& step) {
+  simd::kernels().sgd(buffers, step);
+}
+
+}  // namespace
 
 Optimizer::Optimizer(const ParameterLayout& layout,
-                     const std::vector<std::shared_ptr<const OptimizerOptions>>& options)
+                     const std::vector<std::shared_ptr<const OptimizerOptions>>& options,
+                     const Placement& placement)
     : layout_(layout) {
   check_equal(options.size(), layout.groups().size());
   for (std::size_t i = 0; i < options.size(); ++i) {
@@ -27,13 +41,18 @@ Optimizer::Optimizer(const ParameterLayout& layout,
       group.segments.push_back({start, end, parameter.lr_scale});
     }
     const OptimizerOptions::Moments moments = options[i]->moments();
-    if (moments.has_first) group.first_moment.resize(group.range.size);
-    if (moments.has_second) group.second_moment.resize(group.range.size, moments.initial_second);
+    if (moments.has_first && first_moment_.empty())
+      first_moment_ = {layout.size(), placement, Content::moments};
+    if (moments.has_second && second_moment_.empty())
+      second_moment_ = {layout.size(), placement, Content::moments};
+    if (moments.initial_second == 0) continue;
+    std::ranges::fill(group.range.of(second_moment_.host), moments.initial_second);
+    second_moment_.upload(group.range);
   }
 }
 
-void Optimizer::step(const Update& update, Range part, std::span<const float> gradient,
-                     std::span<float> parameters) {
+void Optimizer::step(const Update& update, Range part, const FlatBuffer& gradient,
+                     FlatBuffer& parameters) {
   Group& group = groups_[update.group];
   if (!std::isfinite(update.gradient_norm)) {
     throw Failure(
@@ -47,17 +66,29 @@ void Optimizer::step(const Update& update, Range part, std::span<const float> gr
     const std::size_t end = std::min(segment.end, part.end());
     if (start >= end || segment.lr_scale == 0) continue;
     const double rate = segment.lr_scale * options.lr.at(update.progress);
-    const auto part_of = [&](Floats& moment) {
-      return moment.empty() ? nullptr : moment.data() + (start - group.range.offset);
-    };
-    options.step(
-        {.parameters = parameters.subspan(start, end - start),
-         .gradient = &gradient[start],
-         .first_moment = part_of(group.first_moment),
-         .second_moment = part_of(group.second_moment),
-         .gradient_scale = clips ? static_cast<float>(options.clip_norm / update.gradient_norm) : 1,
-         .shrink = static_cast<float>(1 - rate * options.weight_decay)},
-        rate, update.count);
+    const UpdateRule rule = options.rule(rate, update.count);
+    const float scale = clips ? static_cast<float>(options.clip_norm / update.gradient_norm) : 1;
+    const auto shrink = static_cast<float>(1 - rate * options.weight_decay);
+    const Range range{start, end - start};
+    parameters.for_host_parts(range, [&](Range own) {
+      const auto part_of = [&](FlatBuffer& moment) {
+        return moment.empty() ? nullptr : own.of(moment.host).data();
+      };
+      const simd::OptimizerBuffers buffers{.parameters = own.of(parameters.host),
+                                           .gradient = own.of(gradient.host).data(),
+                                           .first_moment = part_of(first_moment_),
+                                           .second_moment = part_of(second_moment_),
+                                           .gradient_scale = scale,
+                                           .shrink = shrink};
+      std::visit([&](const auto& step) { run_kernel(buffers, step); }, rule);
+    });
+    if (DeviceBuffer* on_device = parameters.on_device()) {
+      check(gradient.on_device() != nullptr, "a gradient from Architecture::make_gradient");
+      on_device->optimizer_step(rule,
+                                {*gradient.on_device(), first_moment_.on_device(),
+                                 second_moment_.on_device(), scale, shrink},
+                                range);
+    }
   }
 }
 
@@ -66,14 +97,9 @@ void Optimizer::persist(const Archive& archive) {
     std::int64_t count = group.count;
     archive.within("updates").scalar(group.name, count);
     group.count = count;
-    for (Parameter parameter : layout_.parameters()) {
-      if (!group.range.contains(parameter.range.offset)) continue;
-      parameter.range.offset -= group.range.offset;
-      if (!group.first_moment.empty())
-        persist_parameter(archive.within("first"), parameter, group.first_moment);
-      if (!group.second_moment.empty())
-        persist_parameter(archive.within("second"), parameter, group.second_moment);
-    }
+    const OptimizerOptions::Moments moments = group.options->moments();
+    if (moments.has_first) first_moment_.persist(archive.within("first"), layout_, group.range);
+    if (moments.has_second) second_moment_.persist(archive.within("second"), layout_, group.range);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/parameters.hpp"
+#include "device/flat_buffer.hpp"
 #include "optim/options.hpp"
 
 namespace rltrain {
@@ -24,7 +24,8 @@ class Optimizer {
  public:
   /// `options` has an entry for each of the layout's groups.
   Optimizer(const ParameterLayout& layout,
-            const std::vector<std::shared_ptr<const OptimizerOptions>>& options);
+            const std::vector<std::shared_ptr<const OptimizerOptions>>& options,
+            const Placement& placement = {});
 
   std::size_t group_count() const { return groups_.size(); }
   Range range(std::size_t group) const { return groups_[group].range; }
@@ -32,10 +33,9 @@ class Optimizer {
   std::int64_t begin_update(std::size_t group) { return ++groups_[group].count; }
   std::int64_t updates(std::size_t group) const { return groups_[group].count; }
 
-  /// Clips and steps `part` of the group. Both spans are whole parameter buffers. Throws Failure,
+  /// Clips and steps `part` of the group. Throws Failure,
   /// and changes nothing, if the gradient is not finite.
-  void step(const Update& update, Range part, std::span<const float> gradient,
-            std::span<float> parameters);
+  void step(const Update& update, Range part, const FlatBuffer& gradient, FlatBuffer& parameters);
 
   void persist(const Archive& archive);
 
@@ -51,13 +51,12 @@ class Optimizer {
     Range range;
     std::shared_ptr<const OptimizerOptions> options;
     std::vector<Segment> segments;
-    Floats first_moment;
-    Floats second_moment;
     alignas(cache_line) std::atomic<std::int64_t> count = 0;
   };
 
   const ParameterLayout& layout_;
   std::deque<Group> groups_;
+  FlatBuffer first_moment_, second_moment_;  // Empty if no group has that moment.
 };
 
 }  // namespace rltrain

@@ -17,16 +17,15 @@ class Adam final : public OptimizerOptions {
  public:
   Moments moments() const override { return {.has_first = true, .has_second = true}; }
 
-  void step(const simd::OptimizerBuffers& buffers, double rate, std::int64_t count) const override {
+  UpdateRule rule(double rate, std::int64_t count) const override {
     const auto bias_correction = [count](double beta) {
       return 1 - std::pow(beta, static_cast<double>(count));
     };
-    simd::kernels().adam(buffers,
-                         {.beta1 = to_float(beta1_),
+    return simd::AdamStep{.beta1 = to_float(beta1_),
                           .beta2 = to_float(beta2_),
                           .epsilon = to_float(epsilon_),
                           .step_size = to_float(rate / bias_correction(beta1_)),
-                          .second_correction = to_float(1 / std::sqrt(bias_correction(beta2_)))});
+                          .second_correction = to_float(1 / std::sqrt(bias_correction(beta2_)))};
   }
 
  private:
@@ -52,12 +51,12 @@ class Rmsprop final : public OptimizerOptions {
             .initial_second = form_ == Form::tensorflow ? 1.0F : 0.0F};
   }
 
-  void step(const simd::OptimizerBuffers& buffers, double rate, std::int64_t) const override {
+  UpdateRule rule(double rate, std::int64_t) const override {
     const bool inside = form_ == Form::tensorflow;
-    simd::kernels().rmsprop(buffers, {.lr = to_float(rate),
-                                      .decay = to_float(decay_),
-                                      .inner_epsilon = inside ? to_float(epsilon_) : 0,
-                                      .outer_epsilon = inside ? 0 : to_float(epsilon_)});
+    return simd::RmspropStep{.lr = to_float(rate),
+                             .decay = to_float(decay_),
+                             .inner_epsilon = inside ? to_float(epsilon_) : 0,
+                             .outer_epsilon = inside ? 0 : to_float(epsilon_)};
   }
 
  private:
@@ -82,8 +81,8 @@ class Sgd final : public OptimizerOptions {
  public:
   Moments moments() const override { return {.has_first = true, .has_second = false}; }
 
-  void step(const simd::OptimizerBuffers& buffers, double rate, std::int64_t) const override {
-    simd::kernels().sgd(buffers, {.lr = to_float(rate), .momentum = to_float(momentum_)});
+  UpdateRule rule(double rate, std::int64_t) const override {
+    return simd::SgdStep{.lr = to_float(rate), .momentum = to_float(momentum_)};
   }
 
  private:

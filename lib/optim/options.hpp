@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/family.hpp"
-#include "simd/kernels.hpp"
+#include "device/device.hpp"
 
 namespace rltrain {
 
@@ -10,9 +10,8 @@ class OptimizerOptions : public KindOptions {
  public:
   void declare_keys(Fields& fields) final;
 
-  /// Applies update number `count`. The first is 1.
-  virtual void step(const simd::OptimizerBuffers& buffers, double rate,
-                    std::int64_t count) const = 0;
+  /// That of update number `count`. The first is 1.
+  virtual UpdateRule rule(double rate, std::int64_t count) const = 0;
 
   /// Which moments the update rule keeps, and the second moment's initial value.
   struct Moments {

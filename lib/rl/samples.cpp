@@ -21,6 +21,7 @@ void Samples::gather(const Rollout& rollout, Range envs, const Preprocessor& pre
   const std::size_t count = std::reduce(lengths.begin(), lengths.end());
   const std::size_t width = rollout.observation(0, 0).size();
   observations.reshape(count, width);
+  observations_on_device.clear();
   actions.reshape(count, rollout.action(0, 0).size());
   log_probabilities.resize(count);
   rewards.resize(count);

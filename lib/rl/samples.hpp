@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "device/device_cache.hpp"
 #include "rl/preprocessor.hpp"
 #include "rl/rollout.hpp"
 
@@ -12,6 +13,7 @@ namespace rltrain {
 /// cases bootstrap from the next observation.
 struct Samples {
   MatrixBuffer observations;
+  mutable DeviceCache observations_on_device;
   MatrixBuffer actions;
   std::vector<float> log_probabilities;
   std::vector<float> rewards;

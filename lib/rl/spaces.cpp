@@ -150,8 +150,6 @@ void Spaces::validate() const {
   std::set<std::string_view> names;
   for (const ObservationPart& part : observation) {
     if (!names.insert(part.name).second) throw Failure("two parts are named " + part.name);
-    if (!part.is_state() && part.root() != "observation")
-      throw Failure("a part cannot be named " + part.name);
     validate_part(part);
   }
   for (const ActionPart& part : action) {

@@ -104,8 +104,11 @@ Value to_value(const Spaces& spaces) {
 
 Spaces spaces_from_value(const Value& value) {
   Spaces spaces;
-  for (const Value& part : value.at("observation").items())
-    spaces.observation.push_back(read_observation_part(part));
+  for (const Value& part : value.at("observation").items()) {
+    const ObservationPart& read = spaces.observation.emplace_back(read_observation_part(part));
+    if (!read.is_state() && read.root() != "observation")
+      throw Failure("a part cannot be named " + read.name);
+  }
   for (const Value& part : value.at("action").items())
     spaces.action.push_back(read_action_part(part));
   spaces.has_action_mask = value.at("action_mask").boolean();

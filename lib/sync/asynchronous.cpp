@@ -27,10 +27,11 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
       with_model([&] { read_targets(); });
   }
 
-  ParameterView parameters() const override { return {parameters_, version_}; }
+  ParameterView parameters() const override { return parameters_.view(version_); }
+  const FlatBuffer& parameter_buffer() const override { return parameters_; }
   ParameterView targets() const override {
     require_targets(model_);
-    return {targets_, seen_target_version_};
+    return targets_.view(seen_target_version_);
   }
   const Normalizers& normalizers() const override { return normalizers_; }
   Progress progress() const override { return {round_start_, group_.total_steps_}; }
@@ -39,11 +40,10 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
   void end_rollout() override {}
   void sum(std::span<double>) override {}
 
-  double apply(std::size_t group, std::span<const float> gradient, std::size_t samples) override {
+  double apply(std::size_t group, const FlatBuffer& gradient, std::size_t samples) override {
     worker_.heartbeat.beat();
     if (samples == 0) return 0;
-    const auto part = model_.optimizer.range(group).of(gradient);
-    const double norm = std::sqrt(double{simd::kernels().dot(part, part.data())});
+    const double norm = std::sqrt(gradient.squared_norm(model_.optimizer.range(group)));
     const std::int64_t read_at = read_at_[group];
     with_model([&] {
       Optimizer& optimizer = model_.optimizer;
@@ -92,19 +92,19 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
   void read(std::size_t group) {
     const Range range = model_.optimizer.range(group);
     read_at_[group] = model_.optimizer.updates(group);
-    std::ranges::copy(range.of(model_.parameters), range.of(parameters_).begin());
+    parameters_.copy(model_.parameters, range);
     ++version_;
   }
 
   void read_targets() {
     seen_target_version_ = group_.target_version_;
-    std::ranges::copy(model_.targets, targets_.begin());
+    targets_.copy(model_.targets, targets_.all());
   }
 
   AsynchronousGroup& group_;
   Model& model_;
   WorkerContext worker_;
-  Floats parameters_, targets_;
+  FlatBuffer parameters_, targets_;
   std::vector<std::int64_t> read_at_;  // Each group's update count at its last read.
   std::uint64_t seen_target_version_ = 0;
   std::int64_t latest_update_ = 0;

@@ -53,7 +53,7 @@ class AllreduceOptions final : public LockStepOptions {
 
 /// One worker's inputs to a reduction. They are written before a barrier and read after it.
 struct alignas(cache_line) Contribution {
-  std::span<const float> gradient;
+  const FlatBuffer* gradient = nullptr;
   std::size_t samples = 0;
   double squared_norm = 0;
   /// Double-buffered, so that the next sum's terms can be written while the last one's are being
@@ -67,7 +67,7 @@ struct SharedState {
         communicator(context.communicator),
         start(context.start),
         contributions(workers),
-        reduced(model.parameters.size() + 1),
+        reduced(model.parameters.host.size() + 1, model.parameters.placement(), Content::gradients),
         barrier(workers),
         preemption(preempt, workers, communicator) {}
 
@@ -75,7 +75,7 @@ struct SharedState {
   Communicator& communicator;
   Progress start;
   std::vector<Contribution> contributions;
-  Floats reduced;  // One float longer than the parameters, for a sample count.
+  FlatBuffer reduced;  // One float longer than the parameters, for a sample count.
   std::vector<double> rank_sum;
   Barrier barrier;
   Preemption preemption;
@@ -97,11 +97,12 @@ class LockStepSync final : public Sync {
   // The parameters change only while every worker is inside the same call, so they need no copy.
   void refresh() override {}
   ParameterView parameters() const override {
-    return {model_.parameters, version_, group_versions_};
+    return {model_.parameters.host, version_, group_versions_, model_.parameters.on_device()};
   }
+  const FlatBuffer& parameter_buffer() const override { return model_.parameters; }
   ParameterView targets() const override {
     require_targets(model_);
-    return {model_.targets, target_version_};
+    return model_.targets.view(target_version_);
   }
   const Normalizers& normalizers() const override { return normalizers_; }
   Progress progress() const override { return progress_; }
@@ -116,19 +117,17 @@ class LockStepSync final : public Sync {
     ++round_;
   }
 
-  double apply(std::size_t group, std::span<const float> gradient, std::size_t samples) override {
+  double apply(std::size_t group, const FlatBuffer& own, std::size_t samples) override {
     worker_.heartbeat.beat();
     Optimizer& optimizer = model_.optimizer;
     const Range shard = shard_of(optimizer.range(group));
-    if (has_peers()) {
-      samples = reduce(optimizer.range(group), gradient, samples);
-      gradient = shared_.reduced;
-    }
+    if (has_peers()) samples = reduce(optimizer.range(group), own, samples);
+    const FlatBuffer& gradient = has_peers() ? shared_.reduced : own;
     if (samples == 0) {
       wait_for_peers();  // They may still be reading this worker's contribution.
       return 0;
     }
-    contribution_.squared_norm = kernels_.dot(shard.of(gradient), shard.of(gradient).data());
+    contribution_.squared_norm = gradient.squared_norm(shard);
     if (is_first_thread()) optimizer.begin_update(group);
     wait_for_peers();
     double squared_norm = 0;
@@ -212,29 +211,30 @@ class LockStepSync final : public Sync {
 
   /// Makes this thread's shard of `reduced` the mean gradient over everyone's samples, and returns
   /// their number.
-  std::size_t reduce(Range range, std::span<const float> gradient, std::size_t samples) {
-    contribution_.gradient = gradient;
+  std::size_t reduce(Range range, const FlatBuffer& gradient, std::size_t samples) {
+    contribution_.gradient = &gradient;
     contribution_.samples = samples;
     wait_for_peers();
     const Range shard = shard_of(range);
-    const std::span<float> sum = shard.of(shared_.reduced);
-    std::ranges::fill(sum, 0.0F);
+    FlatBuffer& sum = shared_.reduced;
+    sum.clear(shard);
     float total = 0;
     for (const Contribution& contribution : shared_.contributions) {
       if (contribution.samples == 0) continue;
-      kernels_.add_scaled(static_cast<float>(contribution.samples),
-                          shard.of(contribution.gradient).data(), sum);
+      sum.add_scaled(static_cast<float>(contribution.samples), *contribution.gradient, shard);
       total += static_cast<float>(contribution.samples);
     }
     if (shared_.communicator.size() > 1) {
-      const std::span<float> message = Range{range.offset, range.size + 1}.of(shared_.reduced);
+      const std::span<float> message = Range{range.offset, range.size + 1}.of(sum.host);
+      sum.download(shard);
       if (is_first_thread()) message.back() = total;
       wait_for_peers();
       if (is_first_thread()) sum_over_ranks(message);
       wait_for_peers();
       total = message.back();
+      sum.upload(shard);
     }
-    if (total > 0) kernels_.scale(1 / total, sum.data(), sum);
+    if (total > 0) sum.scale(1 / total, shard);
     return static_cast<std::size_t>(total);
   }
 
@@ -250,7 +250,6 @@ class LockStepSync final : public Sync {
     shared_.communicator.sum(values, worker_.heartbeat);
   }
 
-  const simd::Kernels& kernels_ = simd::kernels();
   SharedState& shared_;
   Model& model_;
   WorkerContext worker_;

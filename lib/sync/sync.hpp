@@ -17,21 +17,19 @@ namespace rltrain {
 
 /// The parameters and optimizer state that the workers of one process share.
 struct Model {
-  Floats parameters;
+  FlatBuffer parameters;
   Normalizers normalizers;
   Optimizer optimizer;
   /// The target networks' parameters, in the same layout. Empty if the algorithm has none.
-  Floats targets{};
+  FlatBuffer targets{};
 
   /// targets ← (1 - tau) × targets + tau × parameters, within `range`.
   void polyak_update(Range range, double tau) {
-    simd::kernels().polyak_update(static_cast<float>(tau), range.of(parameters).data(),
-                                  range.of(targets));
+    targets.polyak_update(static_cast<float>(tau), parameters, range);
   }
 
   void copy_parameters(std::span<const ParameterCopy> copies) {
-    for (const auto& [from, to] : copies)
-      std::ranges::copy(from.of(parameters), to.of(parameters).begin());
+    for (const ParameterCopy copy : copies) parameters.copy_within(copy);
   }
 };
 
@@ -61,6 +59,8 @@ class Sync {
   virtual void refresh() = 0;
   /// The parameters change only inside `refresh`, `apply` and `copy_parameters`.
   virtual ParameterView parameters() const = 0;
+  /// The buffer that `parameters` views.
+  virtual const FlatBuffer& parameter_buffer() const = 0;
   /// The targets change only inside `refresh` and `polyak_update`.
   virtual ParameterView targets() const = 0;
   /// The normalizers change only inside `merge`.
@@ -73,9 +73,9 @@ class Sync {
   virtual void end_rollout() = 0;
 
   /// Takes an optimizer step on `group`. `gradient` is the mean over `samples` samples, which may
-  /// be 0, and has the layout of the whole parameter buffer. If no worker has any, nothing is
+  /// be 0. If no worker has any, nothing is
   /// stepped. Returns the applied gradient's norm before clipping.
-  virtual double apply(std::size_t group, std::span<const float> gradient, std::size_t samples) = 0;
+  virtual double apply(std::size_t group, const FlatBuffer& gradient, std::size_t samples) = 0;
   /// The 1-based number, within its group, of this worker's last update. Under an asynchronous
   /// strategy, no two workers get the same number.
   virtual std::int64_t latest_update() const = 0;

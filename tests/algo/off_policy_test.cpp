@@ -73,15 +73,16 @@ class UpdateFixture final : public Sync {
 
   ParameterView parameters() const override { return {online}; }
   ParameterView targets() const override { return {target}; }
-  double apply(std::size_t group, std::span<const float> all, std::size_t) override {
+  double apply(std::size_t group, const FlatBuffer& all, std::size_t) override {
     const Range range = plan.policy().architecture.layout().groups()[group].range;
-    std::ranges::copy(range.of(all), range.of(gradient).begin());
+    std::ranges::copy(range.of(all.host), range.of(gradient).begin());
     return 0;
   }
   std::int64_t latest_update() const override { return update_number; }
   void polyak_update(std::size_t group, double) override { polyak_updated.push_back(group); }
 
   void copy_parameters(std::span<const ParameterCopy>) override {}
+  const FlatBuffer& parameter_buffer() const override { return no_buffer_; }
   void refresh() override {}
   const Normalizers& normalizers() const override { return normalizers_; }
   Progress progress() const override { return {}; }
@@ -111,6 +112,7 @@ class UpdateFixture final : public Sync {
   }
 
   Normalizers normalizers_;
+  FlatBuffer no_buffer_;
 };
 
 double squared(double x) { return x * x; }

@@ -17,6 +17,7 @@ class RecordingSync final : public Sync {
 
   void refresh() override { inner_.refresh(); }
   ParameterView parameters() const override { return inner_.parameters(); }
+  const FlatBuffer& parameter_buffer() const override { return inner_.parameter_buffer(); }
   ParameterView targets() const override { return inner_.targets(); }
   std::int64_t latest_update() const override { return inner_.latest_update(); }
   void polyak_update(std::size_t group, double tau) override { inner_.polyak_update(group, tau); }
@@ -34,11 +35,11 @@ class RecordingSync final : public Sync {
   }
   std::int64_t step() const override { return inner_.step(); }
 
-  double apply(std::size_t group, std::span<const float> gradient, std::size_t count) override {
+  double apply(std::size_t group, const FlatBuffer& gradient, std::size_t count) override {
     samples.push_back(count);
-    total.resize(gradient.size());
+    total.resize(gradient.host.size());
     for (std::size_t i = 0; i < total.size(); ++i)
-      total[i] += static_cast<float>(count) * gradient[i];
+      total[i] += static_cast<float>(count) * gradient.host[i];
     return inner_.apply(group, gradient, count);
   }
 
@@ -122,7 +123,7 @@ LearnResult learn(const Names& assignments, const std::vector<RolloutSpec>& work
     result.totals[worker] = recording.total;
     result.metrics[worker] = recorder.means(recorder.totals());
   });
-  result.parameters = fixture.model.parameters;
+  result.parameters = fixture.model.parameters.host;
   return result;
 }
 

@@ -45,7 +45,7 @@ Outcome learn_with(const std::string& kind, std::vector<float> weights) {
                              "network.hidden=[]", "optimizer={kind='sgd', lr=1, clip_norm=0}"}),
                 Spaces{{{"observation", {1}}}, {action}});
   SyncFixture fixture(plan);
-  std::ranges::fill(fixture.model.parameters, 0.0F);
+  std::ranges::fill(fixture.model.parameters.host, 0.0F);
 
   Rollout rollout(plan.policy().spaces, 2);
   const Rollout::Step step = rollout.append();
@@ -67,7 +67,7 @@ Outcome learn_with(const std::string& kind, std::vector<float> weights) {
                       summarizer, Seed(1), 2, replay.get()})
       ->learn(rollout, Preprocessor({}));
   const auto critics =
-      plan.policy().architecture.layout().groups()[0].range.of(fixture.model.parameters);
+      plan.policy().architecture.layout().groups()[0].range.of(fixture.model.parameters.host);
   outcome.change.assign(critics.begin(), critics.end());
   return outcome;
 }

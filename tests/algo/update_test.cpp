@@ -153,7 +153,7 @@ Value learn_once(const std::string& algorithm, const ActionPart& action, const N
   Random random(Seed(0) / algorithm);
   SyncFixture fixture(plan);
   for (const Parameter& parameter : plan.policy().architecture.layout().parameters()) {
-    for (Floats* buffer : {&fixture.model.parameters, &fixture.model.targets}) {
+    for (Floats* buffer : {&fixture.model.parameters.host, &fixture.model.targets.host}) {
       if (buffer->empty()) continue;
       std::ranges::copy(normal_floats(parameter.range.size, random, 0.3),
                         parameter.range.of(*buffer).begin());
@@ -167,7 +167,7 @@ Value learn_once(const std::string& algorithm, const ActionPart& action, const N
   if (replay && !is_for_sb3)
     replay->sampler = std::make_unique<RecordingSampler>(std::move(replay->sampler), batches);
   const Rollout rollout =
-      random_rollout(plan, fixture.model.parameters, is_for_sb3 && !replay, random);
+      random_rollout(plan, fixture.model.parameters.host, is_for_sb3 && !replay, random);
 
   // The learner's first two draws of noise for a batch of actions.
   const Seed seed(7);
@@ -178,8 +178,8 @@ Value learn_once(const std::string& algorithm, const ActionPart& action, const N
                                {"steps", describe_steps(rollout)},
                                {"noise", Value::Array{to_array(normal_floats(draws, noise)),
                                                       to_array(normal_floats(draws, noise))}},
-                               {"parameters", by_name(plan, fixture.model.parameters)},
-                               {"targets", by_name(plan, fixture.model.targets)}});
+                               {"parameters", by_name(plan, fixture.model.parameters.host)},
+                               {"targets", by_name(plan, fixture.model.targets.host)}});
 
   Recorder recorder;
   PhaseClock clock;
@@ -189,8 +189,8 @@ Value learn_once(const std::string& algorithm, const ActionPart& action, const N
                       summarizer, seed, 1, replay.get()})
       ->learn(rollout, Preprocessor({}));
   result.set("batches", batches);
-  result.set("after", Value::table({{"parameters", by_name(plan, fixture.model.parameters)},
-                                    {"targets", by_name(plan, fixture.model.targets)}}));
+  result.set("after", Value::table({{"parameters", by_name(plan, fixture.model.parameters.host)},
+                                    {"targets", by_name(plan, fixture.model.targets.host)}}));
   return result;
 }
 

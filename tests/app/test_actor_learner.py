@@ -136,7 +136,8 @@ def test_impala_learns():
 
 
 @pytest.mark.parametrize(
-    "fault, cause", [("raise", "the rope snapped"), ("crash", "signal 11"), ("stall", "sync.timeout")]
+    "fault, cause",
+    [("raise", "the rope snapped"), ("crash", "signal 11"), ("stall", "sync.timeout")],
 )
 def test_a_lost_actor_leaves_its_cause_and_a_fresh_checkpoint(fault, cause):
     env = f"id='scripted:Counter-v0', path=['{SUPPORT}'], python='{sys.executable}', count=1"

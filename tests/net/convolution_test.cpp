@@ -29,11 +29,11 @@ Pass run_pass(const Spaces& spaces, const std::string& layers, const std::string
 
   const auto network = plan.policy().architecture.make_network({"last"});
   const ConstMatrix outputs = network->forward({parameters}, {batch})[0];
-  Pass pass{{outputs.data, outputs.data + outputs.size()}, Floats(parameters.size())};
+  FlatBuffer gradient = plan.policy().architecture.make_gradient();
   const Floats weights = normal_floats(outputs.size(), random);
   network->backward(std::array{ConstMatrix{weights.data(), rows, outputs.columns}},
-                    {.parameters = pass.gradient});
-  return pass;
+                    {.parameters = &gradient});
+  return {{outputs.data, outputs.data + outputs.size()}, gradient.host};
 }
 
 TEST_CASE("conv2d: values and gradients match libtorch's for any geometry and order of bytes") {

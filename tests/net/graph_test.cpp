@@ -140,11 +140,12 @@ TEST_CASE("layer options: frozen weights ignore weight decay, and lr_scale multi
              "}, policy.input='a', value.input='a'}",
          "optimizer={kind='sgd', lr=0.1, weight_decay=0.5, clip_norm=0}", "sync.workers=2"}));
     SyncFixture fixture(plan);
-    const Floats before = fixture.model.parameters;
-    fixture.run([&](std::size_t, Sync& sync) { sync.apply(0, Floats(before.size(), 1), 1); });
+    const Floats before = fixture.model.parameters.host;
+    fixture.run(
+        [&](std::size_t, Sync& sync) { sync.apply(0, FlatBuffer(Floats(before.size(), 1)), 1); });
     const auto moved = [&](const char* name) {
       const std::size_t at = plan.policy().architecture.layout().find(name)->range.offset;
-      return fixture.model.parameters[at] - before[at];
+      return fixture.model.parameters.host[at] - before[at];
     };
     return Floats{moved("a.weight"), moved("value.weight")};
   };

@@ -56,19 +56,18 @@ struct RandomBatch {
   };
 
   Result run(std::unique_ptr<Engine> engine) {
+    const Placement placement{engine->device()};
     Network network(graph, spaces, std::move(engine));
     Result result;
     // The second pass runs on dirty buffers and a warm sentence cache.
     for (int pass = 0; pass < 2; ++pass) {
-      result = {{},
-                Floats(rows * graph.state_width),
-                Floats(parameters.size()),
-                Floats(actions.size(), NAN)};
+      result = {{}, Floats(rows * graph.state_width), {}, Floats(actions.size(), NAN)};
       for (const ConstMatrix& output : network.forward({parameters, version}, inputs()))
         result.outputs.insert(result.outputs.end(), output.data, output.data + output.size());
       network.write_states({result.states.data(), rows, graph.state_width});
-      network.backward(gradients,
-                       {result.parameter_gradient, {result.action_gradient.data(), rows, 2}});
+      FlatBuffer gradient(parameters.size(), placement, Content::gradients);
+      network.backward(gradients, {&gradient, {result.action_gradient.data(), rows, 2}});
+      result.parameter_gradient = gradient.values();
     }
     return result;
   }

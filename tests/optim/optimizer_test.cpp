@@ -9,7 +9,7 @@ namespace {
 
 /// An optimizer over 21 equal weights, which is more than a vector and not a multiple of one.
 struct Weight {
-  explicit Weight(const Names& assignments, float start = 0) : values(32, start) {
+  explicit Weight(const Names& assignments, float start = 0) : buffer(Floats(32, start)) {
     layout.start_group("all");
     layout.add({"w", {size}});
     Names all{"optimizer.clip_norm=0", "optimizer.lr=0.1", "optimizer.epsilon=1e-8"};
@@ -22,15 +22,15 @@ struct Weight {
   float step(float gradient, Progress progress = {}) {
     const Update update{0, optimizer->begin_update(0), std::abs(gradient) * std::sqrt(size),
                         progress};
-    optimizer->step(update, {0, size}, Floats(32, gradient), values);
-    CHECK(values[0] == values[size - 1]);
-    return values[0];
+    optimizer->step(update, {0, size}, FlatBuffer(Floats(32, gradient)), buffer);
+    CHECK(buffer.host[0] == buffer.host[size - 1]);
+    return buffer.host[0];
   }
 
   static constexpr std::size_t size = 21;
   ParameterLayout layout;
   std::optional<Optimizer> optimizer;
-  Floats values;
+  FlatBuffer buffer;
 };
 
 TEST_CASE("optimizer: RMSprop matches PyTorch's form and TensorFlow's") {
@@ -69,7 +69,7 @@ TEST_CASE("optimizer: SGD carries momentum, follows its schedule, and clips by t
 TEST_CASE("optimizer: a non-finite gradient throws and leaves the weights unchanged") {
   Weight weight({"optimizer.kind=adam"});
   check_error([&] { weight.step(NAN); }, "diverged");
-  CHECK(weight.values[0] == 0);
+  CHECK(weight.buffer.host[0] == 0);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ Plan plan_for(const std::string& kind, std::size_t workers, Names more = {}) {
 }
 
 double apply_constant(Sync& sync, float gradient, std::size_t samples = 1) {
-  return sync.apply(0, Floats(sync.parameters().values.size(), gradient), samples);
+  return sync.apply(0, FlatBuffer(Floats(sync.parameters().values.size(), gradient)), samples);
 }
 
 void check_moved(const Floats& start, std::span<const float> now, float distance) {
@@ -30,11 +30,11 @@ TEST_CASE("sync: hogwild and locked apply each gradient once, and count stalenes
   for (const char* kind : {"hogwild", "locked"}) {
     const Plan plan = plan_for(kind, 2);
     SyncFixture fixture(plan);
-    const Floats start = fixture.model.parameters;
+    const Floats start = fixture.model.parameters.host;
     apply_constant(fixture.sync(0), 1);
     apply_constant(fixture.sync(1), 2);
     apply_constant(fixture.sync(0), 3);
-    check_moved(start, fixture.model.parameters, -0.6F);
+    check_moved(start, fixture.model.parameters.host, -0.6F);
     check_moved(start, fixture.sync(1).parameters().values, -0.3F);
     fixture.sync(1).refresh();
     check_moved(start, fixture.sync(1).parameters().values, -0.6F);
@@ -48,14 +48,14 @@ TEST_CASE("sync: nothing is stepped if no worker has a sample") {
   for (const std::size_t workers : {1, 3}) {
     const Plan plan = plan_for("barrier", workers);
     SyncFixture fixture(plan);
-    const Floats start = fixture.model.parameters;
+    const Floats start = fixture.model.parameters.host;
     fixture.run([](std::size_t worker, Sync& sync) {
       for (int round = 0; round < 5; ++round) {
         apply_constant(sync, 7, 0);
         apply_constant(sync, 1, worker == 0 ? 2 : 0);
       }
     });
-    check_moved(start, fixture.model.parameters, -0.5F);
+    check_moved(start, fixture.model.parameters.host, -0.5F);
     CHECK(fixture.model.optimizer.updates(0) == 5);
   }
 }
@@ -64,13 +64,13 @@ TEST_CASE("sync: under contention, locked loses no update and hogwild counts eve
   for (const std::string kind : {"hogwild", "locked"}) {
     const Plan plan = plan_for(kind, 4, {"optimizer.lr=1"});
     SyncFixture fixture(plan);
-    std::ranges::fill(fixture.model.parameters, 0.0F);
+    std::ranges::fill(fixture.model.parameters.host, 0.0F);
     fixture.run([](std::size_t, Sync& sync) {
       for (int i = 0; i < 2000; ++i) apply_constant(sync, 1);
     });
     CHECK(fixture.model.optimizer.updates(0) == 8000);
     if (kind == "locked")
-      CHECK(fixture.model.parameters == Floats(fixture.model.parameters.size(), -8000));
+      CHECK(fixture.model.parameters.host == Floats(fixture.model.parameters.host.size(), -8000));
   }
 }
 
@@ -78,7 +78,7 @@ TEST_CASE("sync: barrier weights gradients by sample count, which may be 0") {
   for (const std::size_t workers : {3, 16}) {  // With 16, some have no shard.
     const Plan plan = plan_for("barrier", workers);
     SyncFixture fixture(plan);
-    const Floats start = fixture.model.parameters;
+    const Floats start = fixture.model.parameters.host;
     fixture.run([&](std::size_t worker, Sync& sync) {
       worker < 2 ? apply_constant(sync, worker == 0 ? 1 : 5, worker == 0 ? 3 : 1)
                  : apply_constant(sync, NAN, 0);
@@ -90,10 +90,10 @@ TEST_CASE("sync: barrier weights gradients by sample count, which may be 0") {
 TEST_CASE("sync: barrier clips the gradient after reducing it") {
   const Plan plan = plan_for("barrier", 2, {"optimizer.clip_norm=20"});
   SyncFixture fixture(plan);
-  const Floats start = fixture.model.parameters;
+  const Floats start = fixture.model.parameters.host;
   fixture.run(
       [](std::size_t worker, Sync& sync) { apply_constant(sync, worker == 0 ? 101 : -99); });
-  check_moved(start, fixture.model.parameters, -0.1F);
+  check_moved(start, fixture.model.parameters.host, -0.1F);
 }
 
 TEST_CASE("sync: consecutive sums never mix") {

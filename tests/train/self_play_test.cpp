@@ -26,7 +26,7 @@ TEST_CASE("pool: it adds the model when due, rates it by the games since, and dr
   Heartbeat heartbeat;
   OpponentPool pool(plan, fixture.model);
   const auto update = [&](std::int64_t step) {
-    fixture.model.parameters[0] = static_cast<float>(step);
+    fixture.model.parameters.host[0] = static_cast<float>(step);
     pool.update(step, *fixture.communicator, heartbeat);
   };
   const auto play = [&](std::int64_t member, int games, double lead) {

@@ -50,7 +50,7 @@ std::span<float> CriticEnsemble::min_values(const ParameterView& parameters,
 
 ValueFit CriticEnsemble::fit(const ParameterView& parameters, const NetworkInputs& inputs,
                              std::span<const float> targets, std::span<const float> weights,
-                             std::span<float> gradient, std::optional<double> huber) {
+                             FlatBuffer& gradient, std::optional<double> huber) {
   const std::span<const ConstMatrix> values = network_->forward(parameters, inputs);
   const Matrix grads = reshape_grads(targets.size());
   double loss = 0;
@@ -60,7 +60,7 @@ ValueFit CriticEnsemble::fit(const ParameterView& parameters, const NetworkInput
     loss += huber ? huber_loss(samples, *huber, grads.row(critic))
                   : value_loss(samples, std::nullopt, grads.row(critic));
   }
-  network_->backward(grad_columns_, {.parameters = gradient});
+  network_->backward(grad_columns_, {.parameters = &gradient});
   return {loss, values, targets};
 }
 

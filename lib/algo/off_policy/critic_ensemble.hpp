@@ -28,8 +28,8 @@ class CriticEnsemble {
   /// Writes the parameters' gradient of the sum over critics of the weighted mean squared error,
   /// or with `huber` of that loss.
   ValueFit fit(const ParameterView& parameters, const NetworkInputs& inputs,
-               std::span<const float> targets, std::span<const float> weights,
-               std::span<float> gradient, std::optional<double> huber = std::nullopt);
+               std::span<const float> targets, std::span<const float> weights, FlatBuffer& gradient,
+               std::optional<double> huber = std::nullopt);
 
   struct ActionGradient {
     double loss;

@@ -105,7 +105,7 @@ double DeterministicPolicyLearner::actor_loss(const Chunk& chunk, float q_weight
       grads.data[i] = q_weight * grads.data[i] + own.cloning_grads[i];
   }
   simd::kernels().activation_gradient(Activation::tanh, actions.data, grads.data, grads.flat());
-  own.actor->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = chunk.gradient});
+  own.actor->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
   return q_loss;
 }
 

@@ -89,7 +89,7 @@ void OffPolicyLearner::set_up_auxiliary(const LearnerContext& context) {
   const Names heads = auxiliary_.heads_after({});
   const ParameterLayout& layout = architecture_.layout();
   for (std::size_t thread = 0; thread < context.threads.size(); ++thread)
-    auxiliary_passes_[thread] = {architecture_.make_network(heads), Floats(layout.size())};
+    auxiliary_passes_[thread] = {architecture_.make_network(heads), architecture_.make_gradient()};
   for (const Layer& layer : architecture_.graph().subgraph(heads).layers) {
     for (std::size_t group = 0; !layer.parameters.empty() && group < layout.groups().size();
          ++group) {
@@ -114,6 +114,8 @@ void OffPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preproc
     replay_.sample({options_.batch, options_.n_steps, options_.gamma, preprocessor,
                     sync_.progress(), architecture_.chunk()},
                    random_, batch_);
+    observations_on_device_.clear();
+    next_observations_on_device_.clear();
     seeds_.resize(has_dropout_ ? batch_.size() : 0);
     for (std::uint64_t& seed : seeds_) seed = random_.bits();
     update(batch_);
@@ -157,7 +159,7 @@ void OffPolicyLearner::compute_gradient(std::size_t group, Recorder::Metric metr
   chunks_.compute(has_sequences ? batch_.sequences : batch_.size(), parameters, [&](Chunk chunk) {
     if (has_sequences) chunk.items = batch_.chunks[chunk.index].rows;
     // `loss` leaves alone the parameters that only auxiliary heads have.
-    if (has_auxiliary_gradient_[group]) std::ranges::fill(parameters.of(chunk.gradient), 0.0F);
+    if (has_auxiliary_gradient_[group]) chunk.gradient.clear(parameters);
     const double mean = loss(chunk);
     require_finite_loss(mean);
     record(chunk, metric, mean);
@@ -175,8 +177,8 @@ void OffPolicyLearner::add_auxiliary_gradient(const Chunk& chunk, Range paramete
   const std::span<const ConstMatrix> outputs = own.network->forward(sync_.parameters(), inputs);
   const double scale = 1 / static_cast<double>(chunk.items.size);
   own.network->backward(auxiliary_.append_grads({}, chunk, outputs, samples, scale),
-                        {.parameters = own.gradient});
-  simd::kernels().add_scaled(1, parameters.of(own.gradient).data(), parameters.of(chunk.gradient));
+                        {.parameters = &own.gradient});
+  chunk.gradient.add_scaled(1, own.gradient, parameters);
 }
 
 void OffPolicyLearner::optimizer_step(std::size_t group) {
@@ -187,6 +189,7 @@ void OffPolicyLearner::optimizer_step(std::size_t group) {
 
 NetworkInputs OffPolicyLearner::training_inputs(const Chunk& chunk, ConstMatrix actions) const {
   NetworkInputs inputs{batch_.observations.view().slice(chunk.items), actions};
+  inputs.origin = {batch_.observations.view(), &observations_on_device_, {chunk.items}};
   if (has_dropout_) inputs.seeds = chunk.items.of(seeds_);
   if (batch_.sequences > 0)
     describe_sequences(batch_.chunks[chunk.index], batch_.chunks[chunk.index].burn_in, inputs);
@@ -195,6 +198,7 @@ NetworkInputs OffPolicyLearner::training_inputs(const Chunk& chunk, ConstMatrix 
 
 NetworkInputs OffPolicyLearner::next_inputs(const Chunk& chunk, ConstMatrix actions) const {
   NetworkInputs inputs{batch_.next_observations.view().slice(chunk.items), actions};
+  inputs.origin = {batch_.next_observations.view(), &next_observations_on_device_, {chunk.items}};
   if (batch_.sequences > 0)
     describe_sequences(batch_.chunks[chunk.index], batch_.chunks[chunk.index].next_burn_in, inputs);
   return inputs;

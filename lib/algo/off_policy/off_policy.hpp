@@ -72,7 +72,7 @@ class OffPolicyLearner : public Learner {
                            FunctionRef<double(const Chunk&)> loss);
   /// Steps a group with `gradient()`.
   void optimizer_step(std::size_t group);
-  std::span<float> gradient() { return chunks_.gradient(); }
+  FlatBuffer& gradient() { return chunks_.gradient(); }
 
   /// Inputs for a pass whose gradient is wanted. Unlike those for a target, they get dropout.
   NetworkInputs training_inputs(const Chunk& chunk, ConstMatrix actions = {}) const;
@@ -99,7 +99,7 @@ class OffPolicyLearner : public Learner {
  private:
   struct AuxiliaryPass {
     std::unique_ptr<Network> network;
-    Floats gradient;
+    FlatBuffer gradient;
   };
 
   bool every_replay_has_steps();
@@ -119,6 +119,7 @@ class OffPolicyLearner : public Learner {
   bool every_replay_has_steps_ = false;
   Random random_;
   ReplayBatch batch_;
+  mutable DeviceCache observations_on_device_, next_observations_on_device_;
   ChunkedGradient chunks_;
   std::vector<std::uint64_t> seeds_;  // For each row's dropout.
   std::vector<float> targets_, values_, td_errors_;

@@ -161,7 +161,7 @@ void ActorCriticLoss::backward(const Chunk& chunk, double scale) {
   for (float& grad : own.policy_grads) grad *= policy_scale;
   for (float& grad : own.value_grads) grad *= value_scale;
   const Matrix output_grads = own.output_grads.reshape(rows, own.policy.output_width());
-  const std::span<float> log_std_grads = log_std_.of(chunk.gradient);
+  const std::span<float> log_std_grads = log_std_.of(chunk.gradient.host);
   const auto entropy_grad = static_cast<float>(-rl_scale * options_.entropy.at(progress));
   own.policy.backward(batch.inputs().actions, {own.policy_grads, entropy_grad}, output_grads,
                       log_std_grads);
@@ -170,7 +170,7 @@ void ActorCriticLoss::backward(const Chunk& chunk, double scale) {
 
   const std::array<ConstMatrix, 2> head_grads{output_grads, {own.value_grads.data(), rows, 1}};
   own.network->backward(auxiliary_.append_grads(head_grads, chunk, own.outputs, batch, scale),
-                        {.parameters = chunk.gradient});
+                        {.parameters = &chunk.gradient});
 }
 
 }  // namespace rltrain

@@ -16,7 +16,7 @@ bool is_trainable(const Layer& layer) {
 }
 bool is_action(const Layer& layer) { return layer.is_input(InputSpec::Form::action); }
 
-class FusedEngine final : public Engine {
+class FusedEngine final : public HostEngine {
  public:
   FusedEngine(Graph graph, const simd::Kernels& kernels)
       : graph_(std::move(graph)),
@@ -46,7 +46,8 @@ class FusedEngine final : public Engine {
 
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                        std::span<const ConstMatrix> inputs,
-                                       const PackedSequence& packed) override {
+                                       const PackedSequence& packed,
+                                       const ResidentInputs&) override {
     context_.parameters = parameters;
     context_.packed = packed;
     context_.rows = packed.steps.back().end();
@@ -72,11 +73,12 @@ class FusedEngine final : public Engine {
     for (const auto& node : nodes_) node->write_state(states);
   }
 
-  void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) override {
+  void backward_to(std::span<const ConstMatrix> output_gradients, std::span<float> parameters,
+                   Matrix actions) override {
     check_equal(output_gradients.size(), outputs_.size());
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      nodes_[i]->prepare_gradient((!into.parameters.empty() && depends_on_parameters_[i]) ||
-                                  (into.actions.size() > 0 && depends_on_action_[i]));
+      nodes_[i]->prepare_gradient((!parameters.empty() && depends_on_parameters_[i]) ||
+                                  (actions.size() > 0 && depends_on_action_[i]));
     }
     const StepRange all_steps{context_.packed.steps};
     for (std::size_t i = 0; i < outputs_.size(); ++i)
@@ -93,13 +95,12 @@ class FusedEngine final : public Engine {
       run_backward(graph_.loop.offset, loop_end, all_steps.at(step));
     run_backward(0, graph_.loop.offset, all_steps);
 
-    std::ranges::fill(into.actions.flat(), 0.0F);
+    std::ranges::fill(actions.flat(), 0.0F);
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       const Layer& layer = graph_.layers[i];
-      if (!into.parameters.empty() && is_trainable(layer))
-        write_parameter_gradient(i, into.parameters);
-      if (into.actions.size() > 0 && is_action(layer))
-        std::ranges::copy(nodes_[i]->gradient.view().flat(), into.actions.data);
+      if (!parameters.empty() && is_trainable(layer)) write_parameter_gradient(i, parameters);
+      if (actions.size() > 0 && is_action(layer))
+        std::ranges::copy(nodes_[i]->gradient.view().flat(), actions.data);
     }
   }
 
@@ -124,7 +125,7 @@ class FusedEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_fused_engine(const Graph& graph, const simd::Kernels& kernels) {
+std::unique_ptr<HostEngine> make_fused_engine(const Graph& graph, const simd::Kernels& kernels) {
   return std::make_unique<FusedEngine>(graph, kernels);
 }
 

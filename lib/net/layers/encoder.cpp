@@ -242,8 +242,9 @@ class EncoderNode final : public Node {
       std::copy_n(encoding_of(own_gradient, word, direction), units_,
                   output_gradients[direction].row(inner_row).data());
     });
-    inner_->backward(std::array<ConstMatrix, directions>{output_gradients[0], output_gradients[1]},
-                     {.parameters = gradients});
+    inner_->backward_to(
+        std::array<ConstMatrix, directions>{output_gradients[0], output_gradients[1]}, gradients,
+        {});
   }
 
  private:
@@ -276,7 +277,7 @@ class EncoderNode final : public Node {
     std::fill_n(starts_.begin(), steps_.front().size, 1);
     return inner_->forward(context_.parameters,
                            std::array<ConstMatrix, directions>{packed[0], packed[1]},
-                           {.steps = steps_, .starts = starts_});
+                           {.steps = steps_, .starts = starts_}, {});
   }
 
   /// Drops the padding, and orders the words as a PackedSequence: longest sentence first.
@@ -313,7 +314,7 @@ class EncoderNode final : public Node {
   }
 
   std::size_t units_, length_, input_width_;
-  std::unique_ptr<Engine> inner_;
+  std::unique_ptr<HostEngine> inner_;
 
   SentenceIndex current_, previous_;
   Floats joined_;

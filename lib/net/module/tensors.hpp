@@ -7,6 +7,7 @@
 #include <array>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/matrix.hpp"
 #include "simd/activation.hpp"
 
@@ -15,6 +16,11 @@ namespace rltrain::torch_backend {
 using at::Tensor;
 using TensorList = std::vector<Tensor>;
 
+/// Rethrows without the kilobytes of backtrace that libtorch's messages carry.
+[[noreturn]] inline void fail(const c10::Error& error) {
+  throw Failure(std::string("libtorch: ") + error.what_without_backtrace());
+}
+
 inline std::int64_t extent(std::size_t size) { return static_cast<std::int64_t>(size); }
 
 /// A tensor that views the matrix without owning it.
@@ -22,6 +28,10 @@ inline Tensor borrow(ConstMatrix matrix) {
   const std::array shape{extent(matrix.rows), extent(matrix.columns)};
   return matrix.size() == 0 ? at::empty(shape)
                             : at::from_blob(const_cast<float*>(matrix.data), shape);
+}
+
+inline Tensor borrow(std::span<const float> floats) {
+  return borrow(ConstMatrix{floats.data(), 1, floats.size()})[0];
 }
 
 inline Tensor activate(Activation activation, const Tensor& x) {

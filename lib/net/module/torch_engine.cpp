@@ -8,16 +8,12 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "net/module/device.hpp"
 #include "net/module/layers.hpp"
 #include "net/torch_module.hpp"
 
 namespace rltrain::torch_backend {
 namespace {
-
-/// Rethrows without the kilobytes of backtrace that libtorch's messages carry.
-[[noreturn]] void fail(const c10::Error& error) {
-  throw Failure(std::string("libtorch: ") + error.what_without_backtrace());
-}
 
 /// By default cuDNN multiplies in TF32 and sums in a varying order. This turns both off.
 at::Device exact_gpu(std::size_t number) {
@@ -29,10 +25,21 @@ at::Device exact_gpu(std::size_t number) {
   return {at::kCUDA, static_cast<at::DeviceIndex>(number)};
 }
 
+Device* open_device(std::optional<std::size_t> gpu) {
+  static std::mutex mutex;
+  static std::map<std::optional<std::size_t>, TorchDevice> devices;
+  const std::scoped_lock lock(mutex);
+  return &devices.try_emplace(gpu, gpu ? exact_gpu(*gpu) : at::kCPU).first->second;
+}
+
+/// A tensor of this shape at the start of `floats`, with an autograd history of its own.
+Tensor alias(const Tensor& floats, at::IntArrayRef shape) {
+  return at::from_blob(floats.data_ptr(), shape, floats.options());
+}
+
 class TorchEngine final : public Engine {
  public:
-  TorchEngine(Graph graph, std::optional<std::size_t> gpu)
-      : graph_(std::move(graph)), device_(gpu ? exact_gpu(*gpu) : at::kCPU) {
+  TorchEngine(Graph graph, TorchDevice* device) : graph_(std::move(graph)), device_(device) {
     for (const Layer& layer : graph_.layers) {
       const TorchKind* kind = find_kind(layer.kind->name);
       if (kind == nullptr)
@@ -45,11 +52,15 @@ class TorchEngine final : public Engine {
     }
   }
 
+  Device* device() const override { return device_; }
+
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                        std::span<const ConstMatrix> inputs,
-                                       const PackedSequence& packed) override try {
+                                       const PackedSequence& packed,
+                                       const ResidentInputs& resident) override try {
     bind(parameters);
-    set_inputs(inputs, packed);
+    set_inputs(inputs, resident);
+    set_sequences(packed);
     const std::size_t loop_end = graph_.loop.end();
     for (std::size_t i = 0; i < graph_.loop.offset; ++i) nodes_[i]->forward_all();
     for (std::size_t step = 0; step < context_.step_sizes.size(); ++step) {
@@ -58,9 +69,12 @@ class TorchEngine final : public Engine {
     for (std::size_t i = loop_end; i < nodes_.size(); ++i) nodes_[i]->forward_all();
 
     outputs_.clear();
+    host_outputs_.clear();
     views_.clear();
     for (const std::size_t index : graph_.outputs) {
-      const Tensor& output = outputs_.emplace_back(nodes_[index]->value.all().cpu().contiguous());
+      outputs_.push_back(nodes_[index]->value.all());
+      const Tensor& output =
+          host_outputs_.emplace_back(outputs_.back().detach().cpu().contiguous());
       views_.push_back({output.data_ptr<float>(), static_cast<std::size_t>(output.size(0)),
                         graph_.layers[index].width()});
     }
@@ -83,9 +97,10 @@ class TorchEngine final : public Engine {
     for (const auto& node : nodes_) node->clear_cache();  // This call frees the autograd graph.
     TensorList wanted, destinations;
     for (const auto& [offset, leaf] : leaves_) {
-      if (into.parameters.empty() || !leaf.requires_grad()) continue;
+      if (into.parameters == nullptr || !leaf.requires_grad()) continue;
       wanted.push_back(leaf);
-      destinations.push_back(at::from_blob(&into.parameters[offset], leaf.sizes()));
+      const Range range{offset, static_cast<std::size_t>(leaf.numel())};
+      destinations.push_back(floats_of(into.parameters->view(), range).view(leaf.sizes()));
     }
     if (into.actions.size() > 0) {
       std::ranges::fill(into.actions.flat(), 0.0F);
@@ -96,7 +111,7 @@ class TorchEngine final : public Engine {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       if (!outputs_[i].requires_grad()) continue;
       outputs.push_back(outputs_[i]);
-      grad_outputs.push_back(borrow(output_gradients[i]));
+      grad_outputs.push_back(upload(borrow(output_gradients[i])));
     }
     // A parameter that affects only steps after the batch's last gets an undefined gradient.
     const TensorList gradients =
@@ -110,59 +125,96 @@ class TorchEngine final : public Engine {
   }
 
  private:
-  /// Makes an autograd leaf of each parameter. On the CPU the leaves view the buffer itself, so
-  /// they follow its updates without a copy.
+  Tensor upload(const Tensor& host, std::optional<Content> content = std::nullopt) const {
+    return device_ != nullptr ? device_->upload(host, content) : host;
+  }
+
+  static Tensor floats_of(const ParameterView& buffer, Range range) {
+    return buffer.device != nullptr ? TorchBuffer::part_of(*buffer.device, range)
+                                    : borrow(range.of(buffer.values));
+  }
+
+  /// Makes an autograd leaf of each parameter. The leaves view the buffer itself, and so follow its
+  /// updates, unless it is a stored policy's and must first be copied to the device.
   void bind(const ParameterView& view) {
     const ParameterView before = std::exchange(bound_, view);
-    const bool has_moved = view.values.data() != before.values.data();
+    const bool has_moved =
+        view.values.data() != before.values.data() || view.device != before.device;
     if (!has_moved && view.version == before.version) return;
     for (const auto& node : nodes_) node->clear_cache();
-    if (!has_moved && device_.is_cpu()) return;
+    if (!has_moved && !needs_upload(view)) return;
     leaves_.clear();
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       nodes_[i]->parameters.clear();
       for (const Parameter& parameter : graph_.layers[i].parameters) {
         Tensor& leaf = leaves_[parameter.range.offset];
-        if (!leaf.defined()) leaf = make_leaf(parameter, view.values);
+        if (!leaf.defined()) leaf = make_leaf(parameter, view);
         nodes_[i]->parameters.push_back(leaf);
       }
     }
   }
 
+  bool needs_upload(const ParameterView& view) const {
+    return device_ != nullptr && view.device == nullptr;
+  }
+
   /// The leaf has the shape that the parameter has in memory.
-  Tensor make_leaf(const Parameter& parameter, std::span<const float> buffer) const {
+  Tensor make_leaf(const Parameter& parameter, const ParameterView& view) const {
     std::vector<std::int64_t> shape(parameter.shape.begin(), parameter.shape.end());
     if (parameter.is_transposed) std::ranges::reverse(shape);
-    return at::from_blob(const_cast<float*>(parameter.range.of(buffer).data()), shape)
-        .to(device_)
+    const Tensor floats = alias(floats_of(view, parameter.range), shape);
+    return (needs_upload(view) ? upload(floats, Content::parameters) : floats)
         .requires_grad_(parameter.lr_scale > 0);
   }
 
-  void set_inputs(std::span<const ConstMatrix> inputs, const PackedSequence& packed) {
-    context_.step_sizes.clear();
-    for (const Range& step : packed.steps) context_.step_sizes.push_back(extent(step.size));
-    auto next_input = inputs.begin();
+  void set_inputs(std::span<const ConstMatrix> inputs, const ResidentInputs& resident) {
+    const std::span<const std::size_t> rows = resident.selection.rows;
+    const Tensor indices = rows.empty()
+                               ? Tensor()
+                               : upload(at::from_blob(const_cast<std::size_t*>(rows.data()),
+                                                      {extent(rows.size())}, at::kLong));
+    const auto select = [&](const DeviceBuffer& buffer, std::size_t width) {
+      const Tensor all = TorchBuffer::tensor_of(buffer).view({-1, extent(width)});
+      const Range range = resident.selection.range;
+      return rows.empty() ? all.narrow(0, extent(range.offset), extent(range.size))
+                          : all.index_select(0, indices);
+    };
+    std::size_t next = 0;
     for (const auto& node : nodes_) {
       node->reset();
-      if (!node->layer.is_input()) continue;
-      Tensor& input = node->value.whole = borrow(*next_input++).to(device_);
-      if (node->layer.is_input(InputSpec::Form::action)) actions_ = input.requires_grad_();
+      const Layer& layer = node->layer;
+      if (!layer.is_input()) continue;
+      Tensor& input = node->value.whole;
+      if (const DeviceBuffer* buffer = resident.buffers[next]) {
+        input = select(*buffer, layer.width());
+      } else {
+        input = upload(borrow(inputs[next]), layer.input_spec().reads_observations()
+                                                 ? std::optional(Content::observations)
+                                                 : std::nullopt);
+      }
+      if (layer.is_input(InputSpec::Form::action)) actions_ = input.requires_grad_();
+      ++next;
     }
+  }
+
+  void set_sequences(const PackedSequence& packed) {
+    context_.step_sizes.clear();
+    for (const Range& step : packed.steps) context_.step_sizes.push_back(extent(step.size));
     if (graph_.state_width == 0) return;
-    context_.initial_states = borrow(packed.states).to(device_);
+    context_.initial_states = upload(borrow(packed.states));
     Tensor continues = at::empty({extent(packed.starts.size()), 1});
     std::ranges::transform(packed.starts, continues.data_ptr<float>(), std::logical_not());
-    context_.continues = {continues.to(device_), {}};
+    context_.continues = {upload(continues), {}};
   }
 
   Graph graph_;
-  at::Device device_;
+  TorchDevice* device_;  // Null if it computes in the host's own buffers.
   NodeContext context_;
   std::vector<std::unique_ptr<Node>> nodes_;
   ParameterView bound_;
   std::map<std::size_t, Tensor> leaves_;  // Keyed by offset, so that tied layers share a leaf.
   Tensor actions_;
-  TensorList outputs_;
+  TensorList outputs_, host_outputs_;
   std::vector<ConstMatrix> views_;
 };
 
@@ -173,8 +225,9 @@ extern "C" const TorchModule rltrain_torch_module{
     .has_cuda = [] { return at::hasCUDA(); },
     .gpu_count = []() -> std::size_t { return at::getNumGPUs(); },
     .has_layer_kind = [](std::string_view name) { return find_kind(name) != nullptr; },
-    .make_engine = [](const Graph& graph, std::optional<std::size_t> gpu) -> Engine* {
-      return new TorchEngine(graph, gpu);
+    .open_device = open_device,
+    .make_engine = [](const Graph& graph, Device* device) -> Engine* {
+      return new TorchEngine(graph, static_cast<TorchDevice*>(device));
     }};
 
 }  // namespace rltrain::torch_backend

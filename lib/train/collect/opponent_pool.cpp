@@ -48,7 +48,7 @@ double OpponentPool::rate_learner() const {
 
 void OpponentPool::add_model(double rating) {
   for (Member& member : members_) member.games = member.half_points = 0;
-  const PolicyWeights weights{model_.parameters, model_.normalizers};
+  const PolicyWeights weights{model_.parameters.values(), model_.normalizers};
   Member member{added_, weights, weights.preprocessor(plan_), rating};
   if (members_.size() < options_.pool) {
     members_.push_back(std::move(member));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "rl/rollout_archive.hpp"
 #include "simd/denormals.hpp"
+#include "train/collect/rollout_archive.hpp"
 #include "train/setup/lag.hpp"
 
 namespace rltrain {
@@ -39,10 +39,10 @@ std::deque<QueueSource::ActorState> QueueSource::make_actors(std::size_t count,
 QueueSource::QueuedRound QueueSource::blank_round() const {
   QueuedRound blank;
   Delivery delivery{.rollouts = {}, .metrics = actors_.front().recorder, .stats = {}};
-  for (const PolicyPlan& policy : plan_.policies) {
-    blank.policies.push_back({{}, Preprocessor(plan_.config.env->preprocess)});
+  for (const Model& model : models_)
+    blank.policies.push_back({model.parameters, Preprocessor(plan_.config.env->preprocess)});
+  for (const PolicyPlan& policy : plan_.policies)
     delivery.rollouts.emplace_back(policy.spaces, policy.roles.count());
-  }
   blank.deliveries.assign(actors_.size(), delivery);
   return blank;
 }
@@ -58,7 +58,7 @@ void QueueSource::act(std::size_t actor) {
     ++version;
     live.clear();
     for (const PolicyCopy& policy : queued.policies)
-      live.push_back({{policy.parameters, version}, policy.preprocessor});
+      live.push_back({policy.parameters.view(version), policy.preprocessor});
     const std::size_t steps = own.collector->collect({live, queued.progress});
 
     Delivery& delivery = queued.deliveries[actor];
@@ -105,9 +105,8 @@ void QueueSource::wait(FunctionRef<void()> for_actors) try {
 void QueueSource::copy_policies(const Round& round, QueuedRound& queued) const {
   queued.progress = round.progress;
   for (std::size_t i = 0; i < models_.size(); ++i) {
-    const std::span<const float> parameters = round.policies[i].parameters.values;
     PolicyCopy& copy = queued.policies[i];
-    copy.parameters.assign(parameters.begin(), parameters.end());
+    copy.parameters.copy(models_[i].parameters, copy.parameters.all());
     copy.preprocessor = round.policies[i].preprocessor;
     copy.updates = models_[i].optimizer.updates(0);
   }

@@ -47,7 +47,7 @@ class QueueSource final : public ExperienceSource {
     std::unique_ptr<Collector> collector;
   };
   struct PolicyCopy {
-    Floats parameters;
+    FlatBuffer parameters;
     Preprocessor preprocessor;
     std::int64_t updates = 0;
   };

@@ -67,7 +67,7 @@ void PolicyLearner::learn(const Rollout& rollout) {
 
 Sync::Advance PolicyLearner::end_round(std::int64_t steps, bool wants_sync_point) {
   const Sync::Advance advance = sync_->advance(steps, wants_sync_point);
-  summarizer.end_round(advance.step, sync_->parameters().values);
+  summarizer.end_round(advance.step, sync_->parameter_buffer());
   return advance;
 }
 

@@ -44,6 +44,13 @@ Value::Array describe_actors(const RunStats& stats) {
   return actors;
 }
 
+Value describe_transfers(const Device& device) {
+  Value bytes = Value::table();
+  for (std::size_t i = 0; i < content_names.size(); ++i)
+    bytes.set(content_names[i], device.transferred[i].load());
+  return bytes;
+}
+
 Value labelled(Value score, const EvalOptions& options) {
   label_mode(score, options.mode, options.beam_width);
   return score;
@@ -114,6 +121,8 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
   if (results.stop != StopReason::error) document.erase("error");
   document.set("workers", describe_workers(stats));
   if (!stats.actors.empty()) document.set("actors", describe_actors(stats));
+  if (const Device* device = plan.any_architecture().placement().device)
+    document.set("transfers", describe_transfers(*device));
   document.set("evaluations", describe_evaluations(results, plan.config.eval));
   document.set("config", plan.config.resolved);
   document.set("provenance", results.provenance);

@@ -76,7 +76,7 @@ void RunWriter::restore(const Checkpoint& start) {
 Weights RunWriter::weights_of(const Models& models) const {
   Weights weights{{}, results_.trained_on};
   for (const Model& model : models)
-    weights.policies.push_back({model.parameters, model.normalizers});
+    weights.policies.push_back({model.parameters.values(), model.normalizers});
   return weights;
 }
 

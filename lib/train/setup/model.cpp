@@ -5,19 +5,21 @@
 namespace rltrain {
 
 Model make_model(const Plan& plan, const PolicyPlan& policy, PolicyWeights weights) {
-  Floats targets =
-      plan.config.algorithm->capabilities().target_networks ? weights.parameters : Floats();
-  return {std::move(weights.parameters), std::move(weights.normalizers),
-          Optimizer(policy.architecture.layout(), policy.optimizers), std::move(targets)};
+  const Placement placement = policy.architecture.placement();
+  FlatBuffer parameters(std::move(weights.parameters), placement);
+  FlatBuffer targets =
+      plan.config.algorithm->capabilities().target_networks ? parameters : FlatBuffer();
+  return {std::move(parameters), std::move(weights.normalizers),
+          Optimizer(policy.architecture.layout(), policy.optimizers, placement),
+          std::move(targets)};
 }
 
 void persist_training_state(const Archive& archive, const Plan& plan, Models& models) {
   for (std::size_t i = 0; i < models.size(); ++i) {
     const Archive own = plan.policies[i].within(archive);
     models[i].optimizer.persist(own.within("optimizer"));
-    if (models[i].targets.empty()) continue;
-    for (const Parameter& parameter : plan.policies[i].architecture.layout().parameters())
-      persist_parameter(own.within("targets"), parameter, models[i].targets);
+    FlatBuffer& targets = models[i].targets;
+    targets.persist(own.within("targets"), plan.policies[i].architecture.layout(), targets.all());
   }
 }
 

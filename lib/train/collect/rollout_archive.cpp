@@ -1,4 +1,4 @@
-#include "rl/rollout_archive.hpp"
+#include "train/collect/rollout_archive.hpp"
 
 #include <numeric>
 

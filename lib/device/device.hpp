@@ -1,0 +1,58 @@
+// Memory and arithmetic on a device other than the host. The torch module implements both classes.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "simd/kernels.hpp"
+
+namespace rltrain {
+
+/// What a transfer carries.
+enum class Content { parameters, moments, gradients, observations };
+inline constexpr std::array<std::string_view, 4> content_names{"parameters", "moments", "gradients",
+                                                               "observations"};
+
+/// One update's formula and constants.
+using UpdateRule = std::variant<simd::AdamStep, simd::RmspropStep, simd::SgdStep>;
+
+/// Floats on a device. A function of several buffers works on the same range of each.
+class DeviceBuffer {
+ public:
+  /// As simd::OptimizerBuffers. A moment that the rule lacks is null.
+  struct Update {
+    const DeviceBuffer& gradient;
+    DeviceBuffer *first_moment, *second_moment;
+    float gradient_scale, shrink;
+  };
+
+  virtual ~DeviceBuffer() = default;
+
+  virtual void upload(std::size_t offset, std::span<const float> from) = 0;
+  virtual void download(std::size_t offset, std::span<float> to) const = 0;
+
+  virtual void clear(Range range) = 0;
+  virtual void copy(const DeviceBuffer& from, Range range, std::size_t to_offset) = 0;
+  /// this = keep × this + weight × other.
+  virtual void blend(float keep, float weight, const DeviceBuffer& other, Range range) = 0;
+  virtual double squared_norm(Range range) const = 0;
+  virtual void optimizer_step(const UpdateRule& rule, const Update& update, Range range) = 0;
+};
+
+class Device {
+ public:
+  /// The buffer holds zeros.
+  virtual std::unique_ptr<DeviceBuffer> allocate(std::size_t floats, Content content) = 0;
+
+  /// The bytes of each Content that have gone either way in this process.
+  std::array<std::atomic<std::int64_t>, content_names.size()> transferred{};
+
+ protected:
+  ~Device() = default;
+};
+
+}  // namespace rltrain

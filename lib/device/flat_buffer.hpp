@@ -1,0 +1,71 @@
+// Buffers in the layout of the parameters, and all arithmetic on whole ranges of them.
+//
+// With a device, the layers' numbers live there, and their places in `host` hold nothing of use.
+// Free parameters, such as a log standard deviation, stay on the host, where the losses read them.
+#pragma once
+
+#include "base/function_ref.hpp"
+#include "base/parameters.hpp"
+#include "device/device.hpp"
+
+namespace rltrain {
+
+struct Placement {
+  Device* device = nullptr;
+  std::vector<Range> on_host{};  // The free parameters, in order.
+};
+
+class FlatBuffer {
+ public:
+  FlatBuffer() = default;
+  explicit FlatBuffer(Floats values, Placement placement = {},
+                      Content content = Content::parameters);
+  /// Of zeros.
+  FlatBuffer(std::size_t size, Placement placement, Content content);
+  FlatBuffer(const FlatBuffer& other);
+  FlatBuffer(FlatBuffer&&) = default;
+  FlatBuffer& operator=(FlatBuffer&&) = default;
+
+  bool empty() const { return host.empty(); }
+  Range all() const { return {0, host.size()}; }
+  const Placement& placement() const { return placement_; }
+  DeviceBuffer* on_device() const { return on_device_.get(); }
+  ParameterView view(std::uint64_t version = 0) const {
+    return {.values = host, .version = version, .device = on_device()};
+  }
+
+  /// Every number, wherever it lives.
+  Floats values() const;
+  /// Makes `host` true within `range`, and the reverse.
+  void download(Range range);
+  void upload(Range range);
+  /// Saves or loads each of the parameters within `range`.
+  void persist(const Archive& archive, const ParameterLayout& layout, Range range);
+
+  // Other buffers must have the same placement.
+
+  void clear(Range range);
+  void copy(const FlatBuffer& from, Range range);
+  /// Neither range may hold a free parameter.
+  void copy_within(ParameterCopy copy);
+  void scale(float factor, Range range);
+  void add_scaled(float factor, const FlatBuffer& other, Range range);
+  /// Moves a fraction `tau` of the way to `other`.
+  void polyak_update(float tau, const FlatBuffer& other, Range range);
+  double squared_norm(Range range) const;
+
+  /// Calls `visit` for each part of `range` that lives on the host.
+  void for_host_parts(Range range, FunctionRef<void(Range)> visit) const;
+
+  Floats host;
+
+ private:
+  void for_device_parts(Range range, FunctionRef<void(Range)> visit) const;
+  DeviceBuffer& counterpart(const FlatBuffer& other) const;
+
+  Placement placement_;
+  Content content_ = Content::parameters;
+  std::unique_ptr<DeviceBuffer> on_device_;
+};
+
+}  // namespace rltrain
