@@ -65,7 +65,7 @@ def offline() -> None:
     learn_from(directory / half["checkpoint"], f"td3-bc-from-{half['step']}", "td3-bc", 200)
 
 
-def table(*rows: tuple[str, int] | tuple[str, int, str]) -> Callable[[], None]:
+def table(*rows: tuple[str, int, *tuple[str, ...]]) -> Callable[[], None]:
     def show() -> None:
         print_header("Config", "Steps", "Metric", "By seed")
         for row in rows:
@@ -74,9 +74,10 @@ def table(*rows: tuple[str, int] | tuple[str, int, str]) -> Callable[[], None]:
     return show
 
 
+SHORT_ANT = ("env.id=Ant-v5", "run.steps=150000")
 PARTS = {
     "sac": table(("sac-halfcheetah-large", 1)),
-    "td7": table(("td7-halfcheetah", 2), ("td7-ant", 1, "network.precision=bf16")),
+    "td7": table(("td7-halfcheetah-small", 2), ("td7-halfcheetah-small", 1, *SHORT_ANT)),
     "pqn": table(("pqn", 5)),
     "minatar": table(("pqn-minatar", 1)),
     "bits": table(("dqn-bitflip", 3), ("dqn-bitflip", 3, "algorithm.hindsight=0")),

@@ -68,6 +68,7 @@ CASES = [
         "-163.0 (Zoo's A2C: same version, 1 seed, gSDE, 1M)",
         needs_all_cores=True,
     ),
+    Case("impala", 10, needs_all_cores=True),
     Case("ppo", 5, "500 (Zoo: same version, 1 seed)"),
     Case("ddppo", 5, ranks=2, needs_all_cores=True),
     Case("ppo-acrobot", 5, "-73.5 (Zoo: same version, 1 seed)"),

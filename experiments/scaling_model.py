@@ -1,4 +1,4 @@
-"""A model, not a measurement, of allreduce on 8 to 256 ranks.
+"""A model, not a measurement, of allreduce on 8 to 128 ranks.
 
 One rank's compute and the message sizes are measured. The network is assumed: a reduce-scatter and
 an all-gather by recursive halving and doubling cost 2 log2(N) latencies and 2 (N - 1) / N times the
@@ -12,7 +12,7 @@ from json import loads
 from driver import BINARY, ROOT, print_header, print_machine, print_row, train
 
 CONFIG = "configs/ppo-pendulum.toml"
-RANKS = (8, 32, 64, 256)
+RANKS = (8, 16, 32, 64, 128)
 # Latency in seconds, and bytes a second.
 LINKS = {"2 us, 100 Gbit/s": (2e-6, 12.5e9), "30 us, 10 Gbit/s": (30e-6, 1.25e9)}
 WORKLOADS = {

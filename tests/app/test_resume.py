@@ -64,10 +64,9 @@ def test_a_signal_stops_at_one_step_and_resume_gives_the_unbroken_run(start, unb
 
 
 def test_kills_at_random_moments_change_nothing(start, unbroken):
-    """RLTRAIN_KILLS asks for more than this quick sample."""
     moments = random.Random(0)
     kills = 0
-    while kills < int(os.environ.get("RLTRAIN_KILLS", "25")):
+    while kills < 25:
         shutil.rmtree(RUN, ignore_errors=True)
         while True:
             process = start("run", *STATEFUL, "--out", RUN, "--resume")
