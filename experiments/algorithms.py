@@ -74,7 +74,7 @@ def table(*rows: tuple[str, int, *tuple[str, ...]]) -> Callable[[], None]:
     return show
 
 
-SHORT_ANT = ("env.id=Ant-v5", "run.steps=150000")
+SHORT_ANT = ("env.id=Ant-v5", "run.steps=100000")
 PARTS = {
     "sac": table(("sac-halfcheetah-large", 1)),
     "td7": table(("td7-halfcheetah-small", 2), ("td7-halfcheetah-small", 1, *SHORT_ANT)),

@@ -68,7 +68,8 @@ class Adviser {
                              : has("config.algorithm.updates")
                                  ? "raise env.count, though each step then teaches less"
                                  : "raise env.count, for larger batches";
-    if (threads_per_core() >= 1) return less;
+    const bool can_add_threads = !has("actors") || results_.at("backend") == "fused";
+    if (threads_per_core() >= 1 || !can_add_threads) return less;
     return fmt::format("raise {}, or {}", has("actors") ? "run.threads" : "sync.workers", less);
   }
 

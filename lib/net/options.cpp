@@ -23,7 +23,7 @@ std::string read_device(const Setting& setting) {
       device.size() <= prefix.size() + 2 &&
       device.find_first_not_of("0123456789", prefix.size()) == std::string::npos;
   if (device != "cpu" && device != "cpu:0" && device != "cuda" && !is_numbered)
-    setting.refuse("cpu, cuda or cuda:N");
+    setting.refuse("cpu, cuda, cuda:N or cpu:0");
   return device;
 }
 
@@ -92,7 +92,8 @@ void NetworkOptions::validate(const std::string& path) const {
                    fmt::format("add a layer of kind \"{}\", and set memory to \"none\"", memory));
   }
   if (device != "cpu" && backend == Backend::fused) {
-    throw KeyError(join_key(path, "device"), "the fused back end runs only on the CPU",
+    throw KeyError(join_key(path, "device"),
+                   "the fused back end runs only with network.device = \"cpu\"",
                    "set network.backend to \"torch\" or \"auto\"");
   }
   if (precision == "bf16" && uses_torch()) {

@@ -36,7 +36,7 @@ Device* find_device(const std::string& device) {
   if (device == "cpu:0") return torch_module().open_device(std::nullopt);
   const auto refuse = [&](const std::string& cause) {
     throw KeyError("network.device", fmt::format("there is no {} here: {}", device, cause),
-                   "set network.device to \"cpu\"; docs/networks.md says how to build for CUDA");
+                   "set network.device to \"cpu\"; docs/gpu.md says how to build for CUDA");
   };
   if (!torch_module().has_cuda())
     refuse("this libtorch was built without CUDA, or finds no driver");

@@ -70,11 +70,11 @@ class RoundQueue {
     own.has_stopped = true;
   }
 
-  /// Gives up on an actor, and closes the queue. Any thread may call this.
+  /// Gives up on an actor. The rounds that it has filled can still be taken. Any thread may call
+  /// this.
   void fail(std::size_t actor, const std::string& cause) {
     std::call_once(first_failure_, [&] { cause_ = cause; });
     actors_[actor].has_stopped = true;
-    close();
   }
 
  private:
@@ -85,14 +85,20 @@ class RoundQueue {
 
   Round& at(std::size_t number) { return rounds_[number % rounds_.size()]; }
 
-  // After a failure it waits for the other actors too, so that none runs during the checkpoint.
   void wait_for(std::size_t rounds, Heartbeat& heartbeat) {
     const auto has_filled = [&](const ActorState& actor) { return actor.filled >= rounds; };
     const auto has_stopped = [](const ActorState& actor) { return actor.has_stopped.load(); };
+    const auto is_lost = [&](const ActorState& actor) {
+      return has_stopped(actor) && !has_filled(actor);
+    };
     wait_until(heartbeat, [&] {
-      return std::ranges::all_of(actors_, has_filled) || std::ranges::all_of(actors_, has_stopped);
+      return std::ranges::all_of(actors_, has_filled) || std::ranges::any_of(actors_, is_lost);
     });
-    if (!std::ranges::all_of(actors_, has_filled)) throw ActorFailure(cause_);
+    if (std::ranges::all_of(actors_, has_filled)) return;
+    // No actor may run during the checkpoint that follows.
+    close();
+    wait_until(heartbeat, [&] { return std::ranges::all_of(actors_, has_stopped); });
+    throw ActorFailure(cause_);
   }
 
   std::vector<Round> rounds_;

@@ -115,6 +115,15 @@ def test_each_sides_time_is_reported():
     assert last["actor_wait_seconds"] == pytest.approx(np.mean(waits), abs=1e-6)
 
 
+def test_time_spent_on_queued_rounds_counts_as_work():
+    # Its one step a round sleeps for 10 ms, and the learner takes only the first of 11 rounds.
+    one_round = ["env={count=1, delay.seconds=0.01}", "algorithm.rollout=1", "run.steps=1"]
+    results = train(RUN, "impala.toml", *one_round, "sync={workers=1, max_lag=10}")
+    (actor,) = results["actors"]
+    assert actor["steps"] == 1
+    assert actor["time"]["env"] + actor["time"]["predict"] > 0.1
+
+
 @pytest.mark.parametrize("config", ["a2c.toml", "ppo.toml"])
 def test_vtrace_changes_nothing_without_lag_and_weighs_steps_with_it(config):
     def after(out, *assignments):
@@ -135,15 +144,25 @@ def test_impala_learns():
     assert train(RUN, "impala.toml", "eval.target=475")["stop_reason"] == "target"
 
 
+def failing_at_step_205(fault):
+    env = f"id='scripted:Counter-v0', path=['{SUPPORT}'], python='{sys.executable}', count=1"
+    faulty = f"env={{kind='gymnasium', {env}, options={{fault='{fault}', at=205}}}}"
+    assignments = [faulty, "algorithm.rollout=10", "sync={workers=1, timeout=5}", "eval.episodes=0"]
+    return ["run", CONFIGS / "impala.toml", "--out", RUN, *sets(*assignments)]
+
+
+def test_a_fault_beyond_the_last_step_does_not_fail_the_run():
+    said = rltrain(*failing_at_step_205("raise"), *sets("run.steps=200")).stderr
+    assert "beyond the run's last step, actor 0" in said
+    assert (results_of(RUN)["status"], results_of(RUN)["steps"]) == ("completed", 200)
+
+
 @pytest.mark.parametrize(
     "fault, cause",
     [("raise", "the rope snapped"), ("crash", "signal 11"), ("stall", "sync.timeout")],
 )
 def test_a_lost_actor_leaves_its_cause_and_a_fresh_checkpoint(fault, cause):
-    env = f"id='scripted:Counter-v0', path=['{SUPPORT}'], python='{sys.executable}', count=1"
-    faulty = f"env={{kind='gymnasium', {env}, options={{fault='{fault}', at=205}}}}"
-    assignments = [faulty, "algorithm.rollout=10", "sync={workers=1, timeout=5}", "eval.episodes=0"]
-    rltrain("run", CONFIGS / "impala.toml", "--out", RUN, *sets(*assignments), status=1)
+    rltrain(*failing_at_step_205(fault), status=1)
     results = results_of(RUN)
     assert results["status"] == "failed"
     assert results["error"].startswith("actor 0") and cause in results["error"]
@@ -159,6 +178,7 @@ def test_a_lost_actor_leaves_its_cause_and_a_fresh_checkpoint(fault, cause):
     [
         ("a2c.toml", [ACTORS], "set algorithm.vtrace = true"),
         ("a2c.toml", ["algorithm.vtrace=true"], "algorithm.vtrace has no effect"),
+        ("ppo.toml", [ACTORS, "sync.max_lag=5000"], "set algorithm.vtrace = true"),
         ("ppo.toml", [ACTORS, "sync.max_lag=2"], "actors and learner will take turns"),
     ],
 )
@@ -167,10 +187,17 @@ def test_settings_that_miss_their_aim_are_warned_of(config, assignments, warning
     assert warning in rltrain("run", CONFIGS / config, "--out", RUN, *words).stderr
 
 
-def test_a_lag_that_cannot_be_bounded_is_refused():
-    words = sets(ACTORS, "algorithm.rollout_episodes=1", "sync.max_lag=100")
-    said = rltrain("run", CONFIGS / "ppo.toml", "--out", RUN, *words, status=2).stderr
-    assert "'sync.max_lag' cannot be kept" in said
+@pytest.mark.parametrize(
+    "config, assignments, cause",
+    [
+        ("ppo.toml", ["algorithm.rollout_episodes=1", "sync.max_lag=100"], "cannot be kept"),
+        ("td3.toml", ["data.path=none.safetensors"], "has nothing to act for"),
+        ("td3.toml", ["algorithm.hindsight=4", "env.randomize.g=[8, 12]"], "they do not reach"),
+    ],
+)
+def test_what_actors_cannot_do_is_refused(config, assignments, cause):
+    words = sets(ACTORS, *assignments)
+    assert cause in rltrain("run", CONFIGS / config, "--out", RUN, *words, status=2).stderr
     assert not RUN.exists()
 
 

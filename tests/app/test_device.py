@@ -66,6 +66,16 @@ def test_a_device_learns_what_the_host_does_and_resumes_exactly(device, case):
     assert fingerprint(RUN) == fingerprint(Path("whole"))
 
 
+def test_evaluations_on_a_device_follow_the_training(device):
+    scored = ["eval={episodes=2, every=60}"]
+    expected, actual = (
+        [e["metrics"]["return"] for e in run_case(out, "ppo", *scored, *more)["evaluations"]]
+        for out, more in (("host", []), (RUN, [device]))
+    )
+    assert len(set(actual)) == 4
+    assert actual == pytest.approx(expected, rel=0.01)
+
+
 def test_ranks_send_only_gradients_through_the_host(device):
     assignments = ["sync={kind='allreduce', workers=2}", "run.steps=720"]
     run_case("host", "ppo", *assignments, ranks=2)

@@ -75,7 +75,7 @@ TEST_CASE("round queue: the learner hears of a failed actor, and never gets its 
         }
       },
       "actor 1 gave up");
-  CHECK(taken <= 10);
+  CHECK(taken == 10);
 }
 
 }  // namespace

@@ -20,9 +20,11 @@ class TorchDevice final : public Device {
     return host.to(host.options().device(device_), /*non_blocking=*/false, /*copy=*/true);
   }
   /// One of the two is on the host.
-  void transfer(const Tensor& from, const Tensor& to, Content content) {
+  void transfer(const Tensor& from, const Tensor& to, Content content) try {
     count(from, content);
     to.copy_(from);
+  } catch (const c10::Error& error) {
+    fail(error);
   }
 
  private:
@@ -60,11 +62,13 @@ class TorchBuffer final : public DeviceBuffer {
     if (keep != 1) part(range).mul_(keep);
     if (weight != 0) part(range).add_(part_of(other, range), weight);
   }
-  double squared_norm(Range range) const override {
+  double squared_norm(Range range) const override try {
     return part(range).square().sum().item<double>();
+  } catch (const c10::Error& error) {
+    fail(error);
   }
 
-  void optimizer_step(const UpdateRule& rule, const Update& update, Range range) override {
+  void optimizer_step(const UpdateRule& rule, const Update& update, Range range) override try {
     const auto moment = [&](const DeviceBuffer* buffer) {
       return buffer != nullptr ? part_of(*buffer, range) : Tensor();
     };
@@ -72,6 +76,8 @@ class TorchBuffer final : public DeviceBuffer {
                             moment(update.first_moment), moment(update.second_moment)};
     if (update.shrink != 1) operands.parameters.mul_(update.shrink);
     std::visit([&](const auto& step) { take_step(step, operands); }, rule);
+  } catch (const c10::Error& error) {
+    fail(error);
   }
 
  private:

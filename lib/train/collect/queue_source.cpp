@@ -1,6 +1,7 @@
 #include "train/collect/queue_source.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "simd/denormals.hpp"
 #include "train/collect/rollout_archive.hpp"
@@ -91,7 +92,13 @@ std::size_t QueueSource::collect(const Round& round) {
 }
 
 void QueueSource::settle() {
-  if (!has_lost_actor_) wait([this] { queue_.wait_for_all(learner_.heartbeat); });
+  if (has_lost_actor_) return;
+  wait([this] { queue_.wait_for_all(learner_.heartbeat); });
+  // The queued rounds' time has been spent, though their steps do not count yet.
+  for (std::size_t i = 0; i < queue_.size(); ++i) {
+    for (std::size_t actor = 0; actor < actors_.size(); ++actor)
+      stats_[actor].time.add(std::exchange(queue_[i].deliveries[actor].stats.time, {}));
+  }
 }
 
 void QueueSource::wait(FunctionRef<void()> for_actors) try {

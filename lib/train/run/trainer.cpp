@@ -184,6 +184,15 @@ void try_to_log(RunWriter& writer, std::span<const NamedHistogram> histograms) {
   }
 }
 
+RunResult record_failure(const std::shared_ptr<Training>& training, const Failure& failure) {
+  std::optional<RunWriter>& writer = training->writer;
+  // The pending histograms may show why training diverged. They are safe to read only if every
+  // worker's thread has returned.
+  if (training.use_count() == 1) try_to_log(*writer, training->workers.front()->take_histograms());
+  writer->fail(failure.what());
+  return {.results = writer->document(), .error = writer->results().error};
+}
+
 }  // namespace
 
 RunResult train(RunInit init, const RunContext& context) {
@@ -200,7 +209,10 @@ RunResult train(RunInit init, const RunContext& context) {
         jobs_of(training, context.communicator), context.communicator, config.sync->timeout, [&] {
           coordinator.check_clocks();
           if (context.requests.signal != 0 && writer && !std::exchange(has_announced_stop, true)) {
-            context.log.info("stopping once this round ends; a second signal exits at once");
+            context.log.info(fmt::format("stopping once {}; a second signal exits at once",
+                                         training->queue != nullptr
+                                             ? "the actors have filled their queue"
+                                             : "this round ends"));
           }
           if (context.show)
             context.show({{coordinator.step(), config.run.steps},
@@ -208,12 +220,8 @@ RunResult train(RunInit init, const RunContext& context) {
         });
   } catch (const Failure& failure) {
     if (!writer) throw;
-    // The pending histograms may show why training diverged. They are safe to read only if every
-    // worker's thread has returned.
-    if (training.use_count() == 1)
-      try_to_log(*writer, training->workers.front()->take_histograms());
-    writer->fail(failure.what());
-    return {.results = writer->document(), .error = writer->results().error};
+    if (!coordinator.has_outlasted_actor()) return record_failure(training, failure);
+    context.log.warn(fmt::format("beyond the run's last step, {}", failure.what()));
   }
   return {.results = writer ? writer->document() : Value(),
           .signal = coordinator.signal(),

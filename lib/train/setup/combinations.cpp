@@ -50,6 +50,13 @@ void check_hindsight(const Config& config) {
     refuse("env.frame_stack", "it stacks the goals too; stack the other parts in a wrapper");
   if (config.env->action_repeat > 1)
     refuse("env.action_repeat", "a step's reward is then a sum, which the goals do not give");
+  if (config.sync->has_actors() && !config.env->variation.constants(true).empty()) {
+    throw KeyError(
+        "sync.kind",
+        "under actor_learner, 'algorithm.hindsight' cannot be used with env.curriculum or "
+        "env.randomize: the learner relabels in an environment that they do not reach",
+        "use barrier");
+  }
 }
 
 void check_auxiliary(const Config& config) {

@@ -60,7 +60,11 @@ Names lag_warnings(const Plan& plan) {
         "actors and learner will take turns: a round has up to {} updates, and sync.max_lag is {}",
         most_updates(plan), *config.sync->max_lag)};
   }
-  if (vtrace != nullptr || !config.algorithm->is_biased_by_lag()) return {};
+  const AlgorithmOptions& algorithm = *config.algorithm;
+  const bool has_vtrace =
+      algorithm.capabilities().action_probabilities && algorithm.replay_size() == 0;
+  const bool needs_vtrace = algorithm.is_biased_by_lag() || (has_vtrace && rounds_ahead(plan) > 1);
+  if (vtrace != nullptr || !needs_vtrace) return {};
   return {
       fmt::format("{} learns from rollouts of an older policy here; set algorithm.vtrace = true "
                   "to correct for that",

@@ -47,7 +47,7 @@ void check_threads(Plan& plan) {
   if (threads == 1) return;
   if (plan.any_architecture().backend() == Backend::torch) {
     throw KeyError("run.threads", "the torch back end cannot use 'run.threads'",
-                   "use the fused back end on the CPU, or raise sync.workers instead");
+                   "use the fused back end on the CPU, or more workers under barrier");
   }
   const std::size_t total = plan.config.sync->thread_count(threads);
   if (const std::size_t cores = usable_cores(); total > cores) {
