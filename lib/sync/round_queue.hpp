@@ -41,14 +41,19 @@ class RoundQueue {
     prepare(at(ordered_));
     ++ordered_;
   }
-  /// Waits for the oldest round, which stays valid until the next `order`. Throws ActorFailure, as
-  /// does `wait_for_all`.
+  /// Waits for the oldest round, which stays valid until the next `order`. If an actor failed
+  /// before it had filled that, this stops the others and throws ActorFailure.
   Round& take(Heartbeat& heartbeat) {
-    wait_for(taken_ + 1, heartbeat);
-    return at(taken_++);
+    if (wait_for(taken_ + 1, heartbeat)) return at(taken_++);
+    close();
+    wait_for(SIZE_MAX, heartbeat);
+    throw failure();
   }
-  /// Afterwards the actors are idle until the next `order`.
-  void wait_for_all(Heartbeat& heartbeat) { wait_for(ordered_, heartbeat); }
+  /// Waits until the actors are idle, as they then stay until the next `order`. Returns whether
+  /// they have filled every round.
+  bool wait_for_all(Heartbeat& heartbeat) { return wait_for(ordered_, heartbeat); }
+  /// Once a round has been left unfilled: why.
+  ActorFailure failure() const { return ActorFailure(cause_); }
   /// Before any actor starts: counts this many rounds as filled, for the caller to load.
   void restore(std::size_t rounds) {
     check(rounds <= rounds_.size(), "room in the queue");
@@ -85,20 +90,14 @@ class RoundQueue {
 
   Round& at(std::size_t number) { return rounds_[number % rounds_.size()]; }
 
-  void wait_for(std::size_t rounds, Heartbeat& heartbeat) {
+  /// Waits until each actor has filled this many rounds or has stopped. Returns whether all filled.
+  bool wait_for(std::size_t rounds, Heartbeat& heartbeat) {
     const auto has_filled = [&](const ActorState& actor) { return actor.filled >= rounds; };
-    const auto has_stopped = [](const ActorState& actor) { return actor.has_stopped.load(); };
-    const auto is_lost = [&](const ActorState& actor) {
-      return has_stopped(actor) && !has_filled(actor);
+    const auto is_done = [&](const ActorState& actor) {
+      return has_filled(actor) || actor.has_stopped;
     };
-    wait_until(heartbeat, [&] {
-      return std::ranges::all_of(actors_, has_filled) || std::ranges::any_of(actors_, is_lost);
-    });
-    if (std::ranges::all_of(actors_, has_filled)) return;
-    // No actor may run during the checkpoint that follows.
-    close();
-    wait_until(heartbeat, [&] { return std::ranges::all_of(actors_, has_stopped); });
-    throw ActorFailure(cause_);
+    wait_until(heartbeat, [&] { return std::ranges::all_of(actors_, is_done); });
+    return std::ranges::all_of(actors_, has_filled);
   }
 
   std::vector<Round> rounds_;

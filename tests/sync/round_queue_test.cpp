@@ -56,7 +56,7 @@ TEST_CASE("round queue: rounds come back whole and in order, at any capacity") {
     }
     CHECK(wrong == 0);
     CHECK(asked == 2000 + capacity - 1);
-    queue.wait_for_all(heartbeat);
+    CHECK(queue.wait_for_all(heartbeat));
     REQUIRE(queue.size() == capacity - 1);
     for (std::size_t i = 0; i < queue.size(); ++i) CHECK(queue[i].answers[2] == 2002 + i);
   }

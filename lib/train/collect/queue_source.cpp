@@ -75,14 +75,12 @@ void QueueSource::act(std::size_t actor) {
 std::size_t QueueSource::collect(const Round& round) {
   while (!queue_.is_full())
     queue_.order([&](QueuedRound& queued) { copy_policies(round, queued); });
-  const QueuedRound* oldest = nullptr;
-  wait([&] { oldest = &queue_.take(learner_.heartbeat); });
-
-  record_lag(*oldest);
-  join_rollouts(*oldest);
+  const QueuedRound& oldest = take_round();
+  record_lag(oldest);
+  join_rollouts(oldest);
   std::int64_t steps = 0;
   for (std::size_t actor = 0; actor < actors_.size(); ++actor) {
-    const Delivery& delivery = oldest->deliveries[actor];
+    const Delivery& delivery = oldest.deliveries[actor];
     recorder_.add(delivery.metrics);
     stats_[actor].steps += delivery.stats.steps;
     stats_[actor].time.add(delivery.stats.time);
@@ -92,8 +90,9 @@ std::size_t QueueSource::collect(const Round& round) {
 }
 
 void QueueSource::settle() {
+  const ScopedPhase waiting(learner_.clock, Phase::sync);
+  has_lost_actor_ |= !queue_.wait_for_all(learner_.heartbeat);
   if (has_lost_actor_) return;
-  wait([this] { queue_.wait_for_all(learner_.heartbeat); });
   // The queued rounds' time has been spent, though their steps do not count yet.
   for (std::size_t i = 0; i < queue_.size(); ++i) {
     for (std::size_t actor = 0; actor < actors_.size(); ++actor)
@@ -101,12 +100,14 @@ void QueueSource::settle() {
   }
 }
 
-void QueueSource::wait(FunctionRef<void()> for_actors) try {
+void QueueSource::close() {
+  queue_.close();
+  if (has_lost_actor_) throw queue_.failure();
+}
+
+const QueueSource::QueuedRound& QueueSource::take_round() {
   const ScopedPhase waiting(learner_.clock, Phase::sync);
-  for_actors();
-} catch (const ActorFailure&) {
-  has_lost_actor_ = true;
-  throw;
+  return queue_.take(learner_.heartbeat);
 }
 
 void QueueSource::copy_policies(const Round& round, QueuedRound& queued) const {

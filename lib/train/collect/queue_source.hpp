@@ -19,8 +19,9 @@ class QueueSource final : public ExperienceSource {
   QueueSource(const Plan& plan, const Models& models, WorkerContext learner, Recorder& recorder,
               const CollectorFactory& make_collector);
 
-  /// Throws ActorFailure, as does `settle`. From then on, `persist` leaves out the actors' state.
+  /// Throws ActorFailure once it needs a round that a failed actor did not fill.
   std::size_t collect(const Round& round) override;
+  /// If an actor has failed, `persist` from then on leaves out the actors' state.
   void settle() override;
   const Rollout& rollout(std::size_t policy) const override { return (*rollouts_)[policy]; }
   Goals* goals() override { return goal_environment_ ? goal_environment_->goals() : nullptr; }
@@ -37,7 +38,8 @@ class QueueSource final : public ExperienceSource {
   void act(std::size_t actor);
   Heartbeat& heartbeat(std::size_t actor) { return actors_[actor].heartbeat; }
   void fail(std::size_t actor, const std::string& cause) { queue_.fail(actor, cause); }
-  void close() { queue_.close(); }
+  /// Ends the actors. Throws ActorFailure if one has failed in a round that was never needed.
+  void close();
 
  private:
   struct ActorState {
@@ -66,8 +68,7 @@ class QueueSource final : public ExperienceSource {
   static std::deque<ActorState> make_actors(std::size_t count, const CollectorFactory& make);
   QueuedRound blank_round() const;
   void copy_policies(const Round& round, QueuedRound& queued) const;
-  /// Counts the time as the learner's waiting.
-  void wait(FunctionRef<void()> for_actors);
+  const QueuedRound& take_round();
   void record_lag(const QueuedRound& queued);
   void join_rollouts(const QueuedRound& queued);
   void persist(const Archive& archive, QueuedRound& queued) const;

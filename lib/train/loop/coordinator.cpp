@@ -29,9 +29,6 @@ void Coordinator::work(Worker& worker) {
     // The learner was waiting between two rounds, so its own state is whole.
     requests_.checkpoint = true;
     enter_sync_point(worker, Phase::checkpoint);
-    has_outlasted_actor_ = decision_.stop == StopReason::steps ||
-                           decision_.stop == StopReason::target ||
-                           decision_.stop == StopReason::stop_at;
     throw;
   }
 }

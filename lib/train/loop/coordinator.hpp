@@ -29,9 +29,6 @@ class Coordinator {
   std::int64_t step() const { return displayed_step_.load(std::memory_order_relaxed); }
   /// Once the workers are done: the signal that stopped them, or 0.
   int signal() const { return decision_.signal; }
-  /// Whether an actor failed only in steps that the finished run did not need. Any thread may call
-  /// this.
-  bool has_outlasted_actor() const { return has_outlasted_actor_; }
 
  private:
   void run_rounds(Worker& worker);
@@ -58,7 +55,6 @@ class Coordinator {
   std::int64_t synced_at_ = -1;
   std::int64_t next_sync_point_ = 0;
   SyncDecision decision_;
-  std::atomic<bool> has_outlasted_actor_ = false;
 
   alignas(cache_line) std::atomic<std::int64_t> displayed_step_ = 0;
 };

@@ -134,6 +134,7 @@ struct Training {
   std::optional<Scorer> scorer;
   std::optional<RunController> controller;
   std::optional<Coordinator> coordinator;
+  std::atomic<bool> has_learner_finished = false;
 };
 
 std::shared_ptr<Training> set_up(RunInit init, const RunContext& context) {
@@ -152,6 +153,7 @@ std::vector<Job> learner_and_actors(const std::shared_ptr<Training>& training) {
   Worker* const learner = training->workers.front().get();
   std::vector<Job> jobs{{"the learner", &learner->heartbeat, [training, learner] {
                            training->coordinator->work(*learner);
+                           training->has_learner_finished = true;
                            training->queue->close();
                          }}};
   for (std::size_t actor = 0; actor < training->plan.config.sync->workers; ++actor) {
@@ -220,7 +222,7 @@ RunResult train(RunInit init, const RunContext& context) {
         });
   } catch (const Failure& failure) {
     if (!writer) throw;
-    if (!coordinator.has_outlasted_actor()) return record_failure(training, failure);
+    if (!training->has_learner_finished) return record_failure(training, failure);
     context.log.warn(fmt::format("beyond the run's last step, {}", failure.what()));
   }
   return {.results = writer ? writer->document() : Value(),
