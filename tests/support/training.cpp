@@ -129,7 +129,10 @@ void check_failed(const RunResult& result, const Path& directory, const std::str
   REQUIRE(result.error.has_value());
   INFO(*result.error);
   CHECK(result.error->find(cause) != std::string::npos);
-  CHECK(result.error->starts_with(result.results.find("actors") != nullptr ? "actor " : "worker "));
+  const Names threads =
+      result.results.find("actors") != nullptr ? Names{"actor ", "the learner"} : Names{"worker "};
+  CHECK(std::ranges::any_of(
+      threads, [&](const std::string& name) { return result.error->starts_with(name); }));
   const Value results = RunDirectory(directory).read_results();
   CHECK(results.at("status") == "failed");
   CHECK(results.at("error") == *result.error);

@@ -100,7 +100,8 @@ TEST_CASE("training: random runs never hang") {
       std::abort();
     }
     const RunResult result = running.get();
-    if (run.crashes) {
+    // Actors run ahead, so the crash may come in a round that the run never needs.
+    if (run.crashes && (result.error || !config.sync->has_actors())) {
       check_failed(result, directory.path(), "the script crashed");
       continue;
     }
