@@ -7,7 +7,7 @@ constexpr std::size_t block_floats = 1 << 16;
 constexpr std::size_t block_depth = 256;
 constexpr std::size_t packed_columns = block_floats / block_depth;
 
-/// A panel of one or two rows is bound by FMA latency, so the last two panels split evenly.
+/// A panel of one or two rows is bound by reading B, so the last two panels split evenly.
 inline std::size_t panel_height(std::size_t rows_left) {
   return rows_left >= 2 * tile_rows ? tile_rows : rows_left > tile_rows ? rows_left / 2 : rows_left;
 }

@@ -12,6 +12,13 @@ constexpr std::size_t tile_rows = 6;
 constexpr std::size_t tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr std::size_t tile_columns = tile_vectors * lanes;
 
+/// A tile of few rows is wider. Each sum waits for its own last FMA, so it takes eight sums to keep
+/// the core busy. A single row takes as many as a full tile: it is bound by reading B, which the
+/// caches deliver fastest in long stretches.
+constexpr std::size_t tile_vectors_for(std::size_t rows) {
+  return rows == 1 ? tile_rows * tile_vectors : std::max(tile_vectors, 8 / rows);
+}
+
 struct Float32 {
   static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
     return hn::MulAdd(a, b, sum);
@@ -67,7 +74,7 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
 #pragma GCC unroll 8
   for (std::size_t r = 0; r < Rows; ++r) {
     a_rows[r] = p.a.row(row + r);
-#pragma GCC unroll 8
+#pragma GCC unroll 24
     for (std::size_t v = 0; v < Vectors; ++v) {
       sums[r][v] =
           p.initial ? load(p.initial + (row + r) * p.initial_stride + column, v) : splat(0);
@@ -75,12 +82,12 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
   }
   for (std::size_t k = 0; k < p.depth; ++k) {
     Vector b[Vectors];
-#pragma GCC unroll 8
+#pragma GCC unroll 24
     for (std::size_t v = 0; v < Vectors; ++v) b[v] = load(p.b + k * p.columns + column, v);
 #pragma GCC unroll 8
     for (std::size_t r = 0; r < Rows; ++r) {
       const Vector a = splat(a_rows[r][p.a.offset(k)]);
-#pragma GCC unroll 8
+#pragma GCC unroll 24
       for (std::size_t v = 0; v < Vectors; ++v)
         sums[r][v] = Product::multiply_add(a, b[v], sums[r][v]);
     }
@@ -89,7 +96,7 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
 #pragma GCC unroll 8
     for (std::size_t r = 0; r < Rows; ++r) {
       const std::size_t at = (row + r) * p.c_stride + column;
-#pragma GCC unroll 8
+#pragma GCC unroll 24
       for (std::size_t v = 0; v + 1 < Vectors; ++v)
         Whole{}.store(epilogue(sums[r][v], at, v), p.c + at + v * lanes);
       last.store(epilogue(sums[r][Vectors - 1], at, Vectors - 1), p.c + at + (Vectors - 1) * lanes);
@@ -107,7 +114,7 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
 }
 
 /// The narrowest tile that reaches from `column` to the right edge.
-template <std::size_t Rows, std::size_t Vectors = tile_vectors, class Product>
+template <std::size_t Rows, std::size_t Vectors = tile_vectors_for(Rows), class Product>
 HWY_INLINE void edge_tile(const Product& product, std::size_t row, std::size_t column) {
   const std::size_t left = product.columns - column;
   if constexpr (Vectors > 1) {
@@ -122,10 +129,10 @@ HWY_INLINE void panel(const Product& product, std::size_t row, std::size_t rows)
   if constexpr (Rows > 1) {
     if (rows < Rows) return panel<Rows - 1>(product, row, rows);
   }
+  constexpr std::size_t vectors = tile_vectors_for(Rows), width = vectors * lanes;
   std::size_t column = 0;
-  for (; column + tile_columns <= product.columns; column += tile_columns) {
-    tile<Rows, tile_vectors>(product, row, column, Whole{});
-  }
+  for (; column + width <= product.columns; column += width)
+    tile<Rows, vectors>(product, row, column, Whole{});
   if (column < product.columns) edge_tile<Rows>(product, row, column);
 }
 

@@ -115,6 +115,25 @@ TEST_CASE("kernels: matrix products match a triple loop on both sides of every t
   }
 }
 
+TEST_CASE("kernels: one or two rows, in their wider tiles, have the bits of three at every width") {
+  Random random;
+  constexpr std::size_t k = 5;
+  for (std::size_t n = 1; n < 800; ++n) {
+    const Floats a = normal_floats(3 * k, random), b = normal_floats(k * n, random);
+    for (const simd::Kernels* kernels : simd::kernels_of_every_target()) {
+      INFO(std::string(kernels->target), " ", n);
+      const auto product_of = [&](std::size_t m) {
+        Floats c(m * n);
+        kernels->products.multiply_add({a.data(), m, k}, {b.data(), k, n}, {c.data(), m, n});
+        return c;
+      };
+      const Floats three = product_of(3);
+      for (const std::size_t m : {1, 2})
+        CHECK(product_of(m) == Floats(three.data(), three.data() + m * n));
+    }
+  }
+}
+
 TEST_CASE("kernels: a wide product of many rows has the bits that each row gives alone") {
   Random random;
   for (const auto activation : {Activation::linear, Activation::relu, Activation::tanh}) {
