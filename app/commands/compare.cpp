@@ -6,7 +6,7 @@
 #include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
-#include "output_file.hpp"
+#include "store/output_file.hpp"
 #include "report/comparison.hpp"
 #include "report/csv.hpp"
 #include "terminal/table.hpp"

@@ -7,7 +7,7 @@
 #include "config/difference.hpp"
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
-#include "output_file.hpp"
+#include "store/output_file.hpp"
 #include "store/dataset/writer.hpp"
 #include "train/eval/best.hpp"
 #include "train/eval/criterion.hpp"

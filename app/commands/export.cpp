@@ -9,7 +9,7 @@
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "net/export/policy.hpp"
-#include "output_file.hpp"
+#include "store/output_file.hpp"
 #include "rl/spaces_json.hpp"
 #include "terminal/table.hpp"
 #include "train/eval/best.hpp"

@@ -7,7 +7,7 @@
 #include "config/toml_reader.hpp"
 #include "env/gymnasium/options.hpp"
 #include "env/mujoco/own_body.hpp"
-#include "output_file.hpp"
+#include "store/output_file.hpp"
 #include "train/run/start_settings.hpp"
 #include "train/setup/recommend.hpp"
 

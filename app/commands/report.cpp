@@ -1,7 +1,7 @@
 #include "report/report.hpp"
 
 #include "command.hpp"
-#include "output_file.hpp"
+#include "store/output_file.hpp"
 
 namespace rltrain {
 namespace {

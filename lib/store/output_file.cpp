@@ -1,4 +1,4 @@
-#include "output_file.hpp"
+#include "store/output_file.hpp"
 
 #include <fmt/format.h>
 
@@ -63,7 +63,7 @@ void check_output_path(std::string_view option, const Path& path, const Names& e
   if (const std::string extension = path.extension();
       names_format(extension) && !find_name(extensions, extension)) {
     throw UsageError(fmt::format("{} {}: this cannot write a {} file, only {}", option,
-                                 path.string(), extension, extensions.front()));
+                                 path.string(), extension, join(extensions, " or ")));
   }
 }
 
