@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rltrain VERSION 0.1.0 LANGUAGES CXX)
+project(rltrain VERSION 0.2.0 LANGUAGES CXX)
 
 option(RLTRAIN_WERROR "Treat warnings as errors" OFF)
 option(RLTRAIN_FUZZ "Build rltrain_fuzzer; needs Clang" OFF)
@@ -15,11 +15,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -ftree-vectorize")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The Python package links the core too.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
 
-add_compile_options(-Wall -Wextra -Wpedantic -fno-math-errno $<$<BOOL:${RLTRAIN_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wpedantic -fno-math-errno -fno-semantic-interposition
+                    $<$<BOOL:${RLTRAIN_WERROR}>:-Werror>)
 if(RLTRAIN_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${RLTRAIN_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
@@ -43,7 +45,12 @@ find_library(ISAL_LIBRARY isal REQUIRED)
 
 add_subdirectory(lib)
 add_subdirectory(app)
-add_subdirectory(tests)
+if(NOT RLTRAIN_SANITIZE)  # Python is built without sanitizers, so it could not load the package.
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  add_subdirectory(tests)
+endif()
 
 foreach(target IN ITEMS rltrain_core rltrain_app rltrain_tests)
   if(NOT TARGET ${target})

@@ -4,7 +4,7 @@ DEPS := $(CURDIR)/.deps
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON := $(DEPS)/python/bin/python
-SOURCES = $(shell find app examples experiments include lib tests -path tests/data -prune -false -o \
+SOURCES = $(shell find app examples experiments include lib python tests -path tests/data -prune -false -o \
 	-name '*.[ch]pp' -o -name '*.[ch]')
 LINT_HEADERS = $(patsubst %.hxx,%.hxx.pch,$(shell cd build/lint && find * -name cmake_pch.hxx))
 
@@ -17,7 +17,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING \
 	-DCMAKE_CXX_COMPILER_LAUNCHER=$(DEPS)/build/bin/ccache -DRLTRAIN_WERROR=ON \
 	-DRLTRAIN_TEST_PYTHON=$(PYTHON)
 
-.PHONY: all run install package test test-neon lint format sanitize sanitize-address sanitize-thread fuzz \
+.PHONY: all run install package wheel test test-neon lint format sanitize sanitize-address sanitize-thread fuzz \
 	bench results clean
 .PRECIOUS: .deps/%.installed
 
@@ -32,6 +32,10 @@ install: all
 
 package: .deps/package.installed
 	$(DEPS)/package/bin/rattler-build build --recipe packaging/recipe.yaml --output-dir build/conda
+
+wheel: .deps/build.installed
+	CXX=$(DEPS)/build/bin/c++ $(DEPS)/build/bin/python -m pip wheel . --no-build-isolation --no-deps \
+		--wheel-dir build/wheels
 
 test test-neon sanitize-address sanitize-thread: export RLTRAIN_EMULATE_BF16 := 1
 

@@ -7,7 +7,7 @@
 
 namespace rltrain {
 
-/// "rltrain 0.1.0 (commit)"
+/// "rltrain VERSION (commit)"
 std::string version_line();
 
 /// The build, machine and command line, for repeating a run. Environment variables are left out:

@@ -1,7 +1,7 @@
 # rattler-build build --recipe packaging/recipe.yaml
 package:
   name: rltrain
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ..
@@ -9,6 +9,7 @@ source:
 build:
   script:
     - cmake -S . -B conda-build -G Ninja -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
+      -DPython_EXECUTABLE=$PYTHON
     - cmake --build conda-build -j $CPU_COUNT
     - cmake --install conda-build
 
@@ -29,15 +30,18 @@ requirements:
     - libprotobuf
     - libtorch 2.* cpu_generic*
     - mpich >=4
+    - nanobind >=2.5,<3
     - nlohmann_json >=3.11,<4
+    - python 3.12.*
     - spdlog >=1.10,<2
     - tomlplusplus ==3.3.0
   run:
     # For the model files of the MuJoCo tasks, and for environments of your own.
     - gymnasium >=1.1,<2
+    - numpy >=1.24
 
 tests:
-  - script: sh smoke-test.sh rltrain mpiexec
+  - script: sh smoke-test.sh rltrain mpiexec python
     files:
       recipe:
         - smoke-test.sh

@@ -15,7 +15,7 @@ ORDER = [
     *("base", "config", "simd", "device", "metrics", "rl", "env", "net", "optim", "store", "sync"),
     *("algo", "train", "report", "sweep"),
 ]
-SOURCES = [path for top in ("app", "lib") for path in (ROOT / top).rglob("*.[ch]pp")]
+SOURCES = [path for top in ("app", "lib", "python") for path in (ROOT / top).rglob("*.[ch]pp")]
 
 
 def test_a_folder_of_train_includes_only_earlier_ones():
@@ -57,7 +57,8 @@ def test_a_folder_includes_only_earlier_folders():
 
 
 @pytest.mark.parametrize(
-    "library", ["CLI", "toml++", "nlohmann", "spdlog", "hwy", "ATen", "mpi.h", "mujoco/", "onnx/"]
+    "library",
+    ["CLI", "toml++", "nlohmann", "spdlog", "hwy", "ATen", "mpi.h", "mujoco/", "onnx/", "nanobind"],
 )
 def test_a_heavy_header_has_one_home(library):
     assert len([path for path in SOURCES if f"#include <{library}" in path.read_text()]) == 1

@@ -7,8 +7,8 @@
 #include "config/difference.hpp"
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
-#include "store/output_file.hpp"
 #include "store/dataset/writer.hpp"
+#include "store/output_file.hpp"
 #include "train/eval/best.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/eval/evaluator.hpp"
@@ -114,6 +114,8 @@ class EvalCommand final : public Command {
     require_same_policy(saved, plan.config);
     const std::string split = choose_split(plan.config);
     const EnvOptions& env = plan.config.env_of(split);
+    if (env.id.empty())
+      throw UsageError("this checkpoint names no environment: add --set env.id=NAME --trust");
     if (!trust_) require_no_foreign_code(saved, env);
     context.log.warn_of(plan.config.notices);
 

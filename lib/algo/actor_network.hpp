@@ -22,6 +22,7 @@ class ActorNetwork {
   ConstMatrix observations() const { return observations_; }
   /// The dropout seed of an episode's first step, if `random` is the environment's stream then.
   static std::uint64_t first_dropout_seed(Random random) { return random.bits(); }
+  Matrix states() { return states_.view(); }
   void persist(const Archive& archive);
 
  private:

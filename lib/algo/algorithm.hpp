@@ -54,6 +54,8 @@ class Actor {
   virtual void act(const ParameterView& parameters, const ActionBatch& batch) = 0;
   /// Saves or loads whatever the actor carries from one step to the next.
   virtual void persist(const Archive& archive) = 0;
+  /// Each environment's recurrent state, which the caller may replace between steps.
+  virtual Matrix states() { return {}; }
 };
 
 /// Turns experience into gradients, which it hands to `Sync`.

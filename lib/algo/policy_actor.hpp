@@ -13,6 +13,7 @@ class PolicyActor final : public Actor {
 
   void act(const ParameterView& parameters, const ActionBatch& batch) override;
   void persist(const Archive& archive) override { network_.persist(archive); }
+  Matrix states() final { return network_.states(); }
 
  private:
   const ActorContext context_;

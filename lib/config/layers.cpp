@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/os/installation.hpp"
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "config/merge.hpp"
@@ -18,7 +19,10 @@ namespace {
 constexpr std::size_t max_extends_depth = 64;
 
 std::string offer_shipped(const Path& name) {
-  return "nor is it a shipped config: " + offer_names(shipped_config_names(), name.stem().string());
+  const Names names = shipped_config_names();
+  return "nor is it a shipped config: " +
+         (names.empty() ? "there are none in " + shipped_configs_directory().string()
+                        : offer_names(names, name.stem().string()));
 }
 
 class Loader {

@@ -23,6 +23,7 @@ struct NodeContext;
 namespace onnx_data {
 struct OnnxLayer;
 }
+struct CLayer;
 
 /// The floats that a layer needs besides its value and parameters. They are doubles because a
 /// mistaken config can overflow any integer.
@@ -40,6 +41,8 @@ struct LayerKind {
   std::unique_ptr<fused::Node> (*make_node)(const Layer&, const fused::NodeContext&) = nullptr;
   /// Adds one step of the layer to an ONNX model, and returns its value before the activation.
   std::string (*export_onnx)(const onnx_data::OnnxLayer&) = nullptr;
+  /// Writes C statements that compute one step of the layer's value, before the activation.
+  void (*export_c)(const CLayer&) = nullptr;
   LayerMemory (*extra_memory)(const Layer&) = [](const Layer&) { return LayerMemory(); };
 
   /// The layer's value comes from outside the graph, as its InputSpec describes.

@@ -98,6 +98,12 @@ float Policy::sample(std::size_t row, Random& random, std::span<float> action) c
   return log_probability(row, action);
 }
 
+void Policy::probabilities(std::size_t row, std::span<float> result) const {
+  float* next = result.data();
+  for (const Choice& choice : choices_)
+    next = std::copy_n(&probabilities_.view().row(row)[choice.output], choice.count, next);
+}
+
 void Policy::mode(std::size_t row, std::span<float> action) const {
   for (const Choice& choice : choices_) {
     const auto logits = outputs_.row(row).subspan(choice.output, choice.count);

@@ -38,6 +38,8 @@ class Policy {
   void mode(std::size_t row, std::span<float> action) const;
   float log_probability(std::size_t row, std::span<const float> action) const;
   float entropy(std::size_t row) const;
+  /// Of each choice of each discrete part, end to end.
+  void probabilities(std::size_t row, std::span<float> result) const;
 
   /// A loss's derivatives with respect to each row's log-probability and entropy.
   struct Grads {

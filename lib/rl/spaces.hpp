@@ -97,6 +97,9 @@ struct Spaces {
   bool has_action_mask = false;
   bool has_teacher = false;
   std::size_t info_width = 0;
+  /// JSON that says how a Python environment nests, shapes and types its action: see `action_form`
+  /// in the bridge's spaces.py. Empty where the parts alone say it.
+  std::string action_form{};
 
   bool has_state() const { return std::ranges::any_of(observation, &ObservationPart::is_state); }
   /// What an agent has when it acts alone. The state's parts are always the last.

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/text/json.hpp"
 #include "base/text/strings.hpp"
 
 namespace rltrain {
@@ -99,6 +100,7 @@ Value to_value(const Spaces& spaces) {
                               {"action_mask", spaces.has_action_mask},
                               {"teacher", spaces.has_teacher}});
   if (spaces.info_width > 0) table.set("info", spaces.info_width);
+  if (!spaces.action_form.empty()) table.set("action_form", parse_json(spaces.action_form));
   return table;
 }
 
@@ -115,6 +117,7 @@ Spaces spaces_from_value(const Value& value) {
   if (const Value* teacher = value.find("teacher")) spaces.has_teacher = teacher->boolean();
   if (const Value* info = value.find("info"))
     spaces.info_width = static_cast<std::uint32_t>(info->integer());
+  if (const Value* form = value.find("action_form")) spaces.action_form = to_json(*form);
   spaces.validate();
   return spaces;
 }

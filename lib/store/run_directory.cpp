@@ -20,6 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* lock_name = ".lock";
+/// The Python package makes this folder before a run starts, for a class that no file defines.
+constexpr const char* pickled_env_name = "pickled_env";
 constexpr std::string_view step_prefix = "step-";
 
 std::string timestamp() {
@@ -89,7 +91,7 @@ std::string RunDirectory::unfinished_status() const {
 
 bool RunDirectory::holds_anything() const {
   return std::ranges::any_of(entries_of(path_), [this](const Path& entry) {
-    return entry.filename() != lock_name &&
+    return entry.filename() != lock_name && entry.filename() != pickled_env_name &&
            !(is_partial_file(entry) && entry.stem() == config().filename());
   });
 }

@@ -11,23 +11,10 @@ import pytest
 import scripted  # noqa: F401
 from gymnasium import spaces
 from harness import SUPPORT, rltrain, rltrain_json, sets, train
+from replay import GRAPH
 
 pytestmark = pytest.mark.usefixtures("python_on_path")
 RUN = Path("run")
-GRAPH = """{
-  eye={kind='conv2d', input='observation.image', size=2, kernel=2, padding=1, activation='gelu'},
-  flat={kind='flatten', input='norm'}, norm={kind='layer_norm', input='eye', activation='silu'},
-  word={kind='embedding', input='observation.cue', size=3}, then={kind='previous', input='core'},
-  text={kind='encoder', input='observation.inner.0', size=3},
-  gist={kind='attention', input=['then', 'text', 'observation.inner.0']},
-  look={kind='attention', input=['gist', 'observation.image']},
-  fit={kind='scores', input=['look', 'text']},
-  all={kind='concat', input=['flat', 'word', 'observation', 'then', 'gist', 'fit']},
-  core={input='all', size=8, activation='elu'},
-  twin={input='all', weights='core', activation='relu6'},
-  sum={kind='add', input=['core', 'twin'], activation='leaky_relu'},
-  some={kind='dropout', input='sum'},
-  policy={input='some', gain=3}, value.input='some'}""".replace("\n", "")
 
 
 def parts_of(value, name="observation"):

@@ -1,11 +1,13 @@
 """An installed copy, moved away from where it was put."""
 
 import subprocess
+import sys
+import tomllib
 from pathlib import Path
 
 import harness
 import pytest
-from harness import BINARY, rltrain, rltrain_json, sets
+from harness import BINARY, ROOT, rltrain, rltrain_json, sets
 
 SHORT = sets("run.steps=200")
 
@@ -28,6 +30,24 @@ def test_shipped_configs_are_named_from_anywhere_and_a_file_wins(installed):
     assert shown["origins"]["env.id"].startswith(f"{installed}/share/rltrain/configs/")
     assert "did you mean 'ppo-pendulum'" in rltrain("run", "ppo-pendulm", status=2).stderr
     assert (installed / "include/rltrain/env.h").exists()
+
+
+def test_shipped_configs_that_are_missing_are_named(installed):
+    configs = installed / "share/rltrain/configs"
+    for config in configs.glob("*.toml"):
+        config.unlink()
+    assert f"there are none in {configs}" in rltrain("run", "a3c", status=2).stderr
+
+
+def test_the_python_package_is_installed_and_finds_the_binary_beside_it(installed):
+    (packages,) = installed.glob("lib/python3*/site-packages")
+    code = "import rltrain as r; print(r.load(r.train('a2c')), r.__version__)"
+    done = subprocess.run(
+        [sys.executable, "-c", code], env={"PYTHONPATH": packages}, capture_output=True, text=True
+    )
+    assert f"{installed}/bin/rltrain eval" in done.stderr
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert done.stdout.endswith(f"> {version}\n")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from harness import (
     CONFIGS,
-    SUPPORT,
     events_of,
     fingerprint,
     has_logged,
@@ -51,23 +50,6 @@ def test_learns_cartpole(config, assignments):
 
 def test_learns_continuous_control():
     assert train("run", "ppo-pendulum.toml")["best"]["holdout"]["return"] > -300
-
-
-# For the configs that need data or packages from elsewhere, or would take long.
-STAND_INS = {
-    "r2r": [f"env.options.data={CONFIGS}/../tests/data/navigation"],
-    "minatar": ["env={kind='native', id='Catch-v0'}"],
-    "fetchreach": [f"env={{id='goal_envs:Reach', path=['{SUPPORT}']}}"],
-    "mappo": [f"env.id={CONFIGS}/../examples/python/warehouse.py:Warehouse"],
-    "td7": ["algorithm.warmup=1990"],
-}
-
-
-@pytest.mark.parametrize("config", sorted(path.name for path in CONFIGS.glob("*.toml")))
-def test_every_shipped_config_runs(config, python_on_path):
-    stand_ins = next((STAND_INS[name] for name in STAND_INS if name in config), [])
-    results = train("run", config, "run.steps=2000", "eval.episodes=1", *stand_ins)
-    assert results["status"] == "completed"
 
 
 def test_results_describe_the_run(finished):

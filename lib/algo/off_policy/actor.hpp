@@ -12,6 +12,7 @@ class OffPolicyActor : public Actor {
 
   void act(const ParameterView& parameters, const ActionBatch& batch) final;
   void persist(const Archive& archive) override { network_.persist(archive); }
+  Matrix states() final { return network_.states(); }
 
  protected:
   /// Writes the batch's actions, given the network's output for each of `heads`.

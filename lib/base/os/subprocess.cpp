@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -103,6 +104,13 @@ void Subprocess::wait_for_any(std::span<const Subprocess* const> children,
 std::string describe_exit(int status) {
   if (status >= 0) return "exited with status " + std::to_string(status);
   return "was killed by signal " + std::to_string(-status) + " (" + ::strsignal(-status) + ")";
+}
+
+std::pair<Descriptor, Descriptor> make_socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw Failure(std::string("cannot connect to a child process: ") + std::strerror(errno));
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 std::optional<Path> find_program(const std::string& name) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "base/os/file.hpp"
 #include "base/text/strings.hpp"
@@ -57,6 +58,9 @@ class Subprocess {
 /// "exited with status 3" or "was killed by signal 11 (Segmentation fault)", from
 /// `Subprocess::poll`.
 std::string describe_exit(int status);
+
+/// Two connected sockets: one to keep, and one to share with a child. Throws Failure.
+std::pair<Descriptor, Descriptor> make_socket_pair();
 
 /// The executable file at `name`, or on PATH if it has no '/'.
 std::optional<Path> find_program(const std::string& name);

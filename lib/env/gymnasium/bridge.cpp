@@ -67,16 +67,15 @@ Bridge::Bridge(const std::string& python, double timeout)
       memory_(::memfd_create("rltrain", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
       incoming_(message_header_size, '\0') {
   const Path program = find_python(python);
-  std::array<int, 2> ends{};
-  if (memory() < 0 || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw Failure(std::string("cannot start Python: ") + std::strerror(errno));
-  socket_.emplace(ends[0]);
-  const Descriptor theirs(ends[1]);
-  child_.emplace(Subprocess::Launch{.command = {program, "-u", "-c", bootstrap,
-                                                std::to_string(ends[1]), std::to_string(memory())},
-                                    .environment = environment_variables(),
-                                    .shared_descriptors = {ends[1], memory()},
-                                    .output = Subprocess::Output::forwarded});
+  if (memory() < 0) throw Failure(std::string("cannot start Python: ") + std::strerror(errno));
+  auto [ours, theirs] = make_socket_pair();
+  socket_.emplace(std::move(ours));
+  child_.emplace(
+      Subprocess::Launch{.command = {program, "-u", "-c", bootstrap,
+                                     std::to_string(theirs.number()), std::to_string(memory())},
+                         .environment = environment_variables(),
+                         .shared_descriptors = {theirs.number(), memory()},
+                         .output = Subprocess::Output::forwarded});
   transmit(python_sources());
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/os/subprocess.hpp"
 #include "config/key_error.hpp"
+#include "config/program_name.hpp"
 #include "config/toml_writer.hpp"
 #include "env/env_log.hpp"
 
@@ -92,13 +93,7 @@ void PythonOptions::declare_observe(Fields& fields) {
 
 void PythonOptions::declare_interpreter(Fields& fields) {
   fields.add("python", python_, "The interpreter: a path, or a name on PATH").read =
-      [this](const Setting& setting) {
-        decode(setting, python_);
-        if (python_.find('/') == std::string::npos) return;
-        Path path;
-        decode(setting, path);
-        python_ = path;
-      };
+      [this](const Setting& setting) { python_ = decode_program_name(setting); };
   fields.add("python_directory", python_directory_,
              "Searched for `python` before PATH; a new run records where it found it");
   working_directory_.declare(fields);

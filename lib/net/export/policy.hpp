@@ -1,4 +1,4 @@
-// The greedy policy as an ONNX model: from the raw observation to the environment's own action.
+// The greedy policy, from the raw observation to the environment's own action, in other formats.
 #pragma once
 
 #include "net/export/onnx_model.hpp"
@@ -17,11 +17,25 @@ struct ExportedPolicy {
   bool squashes = false;
   /// Continuous actions are mapped by `scale_of` before they are clipped.
   bool rescales = false;
+  /// Above 1, the first axis of each part of the observation holds this many frames.
+  std::size_t frames = 1;
 };
 
-onnx_data::Model translate_policy(const ExportedPolicy& policy);
+/// The model takes stacked frames.
+onnx_data::Model translate_to_onnx(const ExportedPolicy& policy);
 
 /// Throws UsageError if this build has no ONNX.
 std::string serialize_model(const onnx_data::Model& model);
+
+struct CProgram {
+  std::string header, source;
+  std::string prefix;  // Of the names that the header declares.
+  std::size_t constant_bytes, state_bytes;
+};
+
+/// The program takes single frames. `stem` is the name of both files without the extension, and
+/// `remarks` open the header. Throws UsageError for a stem that C cannot include.
+CProgram translate_to_c(const ExportedPolicy& policy, const std::string& stem,
+                        const Names& remarks);
 
 }  // namespace rltrain

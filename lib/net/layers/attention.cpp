@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/affine.hpp"
 #include "net/layer_options.hpp"
@@ -204,14 +205,13 @@ class AttentionNode final : public KeyMatchNode {
 };
 
 /// [count, width]
-Shape items_shape(const OnnxLayer& onnx) {
-  const Layer& items = onnx.input_layer(1);
+Shape items_shape(const Layer& items) {
   return {items.width() / items.shape.back(), items.shape.back()};
 }
 
 std::string export_scores(const OnnxLayer& onnx) {
   OnnxBuilder& builder = onnx.builder;
-  const Shape items = items_shape(onnx);
+  const Shape items = items_shape(onnx.input_layer(1));
   const std::string key = builder.reshape(onnx.affine(onnx.inputs[0], 0, 1), {items[1], 1});
   return builder.reshape(builder.op("MatMul", {builder.reshape(onnx.inputs[1], items), key}),
                          {items[0]});
@@ -220,7 +220,7 @@ std::string export_scores(const OnnxLayer& onnx) {
 std::string export_attention(const OnnxLayer& onnx) {
   OnnxBuilder& builder = onnx.builder;
   const Names& inputs = onnx.inputs;
-  const Shape items = items_shape(onnx);
+  const Shape items = items_shape(onnx.input_layer(1));
   const auto masked_fill = [&](const std::string& value, double filling) {
     if (inputs.size() < 3) return value;
     return builder.op("Where", {builder.is_zero(inputs[2]), builder.number(filling), value});
@@ -233,6 +233,51 @@ std::string export_attention(const OnnxLayer& onnx) {
                          {items[1]});
 }
 
+const CFunction c_score{"score", R"(
+static void score(const float* key, const float* items, long count, long width, float* scores) {
+  for (long i = 0; i < count; ++i) {
+    scores[i] = 0.0f;
+    for (long j = 0; j < width; ++j) scores[i] += key[j] * items[i * width + j];
+  }
+})"};
+
+const CFunction c_attend{"attend",
+                         R"(
+/* The mean of the items that `shown` does not hide, under the softmax of their scores. */
+static void attend(const float* scores, const float* items, const float* shown, long count,
+                   long width, float* y) {
+  float largest = -INFINITY, total = 0.0f;
+  for (long i = 0; i < count; ++i) {
+    if (!shown || shown[i] != 0.0f) largest = fmaxf(largest, scores[i]);
+  }
+  zero(width, y);
+  for (long i = 0; i < count; ++i) {
+    if (shown && shown[i] == 0.0f) continue;
+    const float weight = expf((scores[i] - largest) / sqrtf((float)width));
+    total += weight;
+    for (long j = 0; j < width; ++j) y[j] += weight * items[i * width + j];
+  }
+  for (long j = 0; total > 0.0f && j < width; ++j) y[j] /= total;
+})",
+                         {&c_zero}};
+
+void write_scores_to(const CLayer& c, const std::string& scores) {
+  const Shape items = items_shape(c.input_layer(1));
+  const std::string key = c.temporary(items[1]);
+  c.affine(c.inputs[0], 0, 1, key);
+  c.writer.call(c_score, key, c.inputs[1], items[0], items[1], scores);
+}
+
+void write_scores(const CLayer& c) { write_scores_to(c, c.output); }
+
+void write_attention(const CLayer& c) {
+  const Shape items = items_shape(c.input_layer(1));
+  const std::string scores = c.temporary(items[0]);
+  write_scores_to(c, scores);
+  c.writer.call(c_attend, scores, c.inputs[1], c.inputs.size() < 3 ? "0" : c.inputs[2], items[0],
+                items[1], c.output);
+}
+
 }  // namespace
 
 extern const LayerKind attention_layer{
@@ -241,6 +286,7 @@ extern const LayerKind attention_layer{
     .make_options = make_layer_options<AttentionOptions>,
     .make_node = make_node<AttentionNode>,
     .export_onnx = export_attention,
+    .export_c = write_attention,
 };
 
 extern const LayerKind scores_layer{
@@ -249,6 +295,7 @@ extern const LayerKind scores_layer{
     .make_options = make_layer_options<ScoresOptions>,
     .make_node = make_node<ScoresNode>,
     .export_onnx = export_scores,
+    .export_c = write_scores,
 };
 
 }  // namespace rltrain

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/convolution.hpp"
 #include "net/layer_options.hpp"
@@ -118,6 +119,38 @@ std::string export_conv2d(const OnnxLayer& onnx) {
                          {onnx.layer.width()});
 }
 
+const CFunction c_conv2d{"conv2d", R"(
+/* Images are [channels][height][width], and weight is [filters][channels][kernel][kernel]. */
+static void conv2d(const float* x, long channels, long height, long width, const float* weight,
+                   const float* bias, long kernel, long stride, long padding, long filters,
+                   float* y) {
+  for (long filter = 0; filter < filters; ++filter) {
+    for (long top = -padding; top + kernel <= height + padding; top += stride) {
+      for (long left = -padding; left + kernel <= width + padding; left += stride) {
+        const float* w = weight + filter * channels * kernel * kernel;
+        float sum = bias[filter];
+        for (long c = 0; c < channels; ++c) {
+          for (long row = top; row < top + kernel; ++row) {
+            for (long column = left; column < left + kernel; ++column, ++w) {
+              if (row >= 0 && row < height && column >= 0 && column < width)
+                sum += *w * x[(c * height + row) * width + column];
+            }
+          }
+        }
+        *y++ = sum;
+      }
+    }
+  }
+})"};
+
+void write_conv2d(const CLayer& c) {
+  const auto [kernel, stride, padding] = c.layer.settings_as<ConvGeometry>();
+  const Shape& image = c.input_layer(0).shape;
+  const std::string weight = c.parameter(0);
+  c.writer.call(c_conv2d, c.inputs[0], image[0], image[1], image[2], weight, c.parameter(1), kernel,
+                stride, padding, c.layer.shape[0], c.output);
+}
+
 }  // namespace
 
 extern const LayerKind conv2d_layer{
@@ -126,6 +159,7 @@ extern const LayerKind conv2d_layer{
     .make_options = make_layer_options<Conv2dOptions>,
     .make_node = make_node<Conv2dNode>,
     .export_onnx = export_conv2d,
+    .export_c = write_conv2d,
     .extra_memory = conv2d_memory,
     .reads_bytes = true,
 };

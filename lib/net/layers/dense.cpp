@@ -1,6 +1,7 @@
 // A fully connected layer: activation(input · weight + bias).
 #include <cmath>
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/affine.hpp"
 #include "net/layer_options.hpp"
@@ -61,6 +62,8 @@ class DenseNode final : public ActivatedNode {
 
 std::string export_dense(const OnnxLayer& onnx) { return onnx.affine(onnx.inputs[0], 0, 1); }
 
+void write_dense(const CLayer& c) { c.affine(c.inputs[0], 0, 1, c.output); }
+
 }  // namespace
 
 extern const LayerKind dense_layer{
@@ -69,6 +72,7 @@ extern const LayerKind dense_layer{
     .make_options = make_layer_options<DenseOptions>,
     .make_node = make_node<DenseNode>,
     .export_onnx = export_dense,
+    .export_c = write_dense,
 };
 
 }  // namespace rltrain

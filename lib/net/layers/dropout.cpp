@@ -2,6 +2,7 @@
 // the same one; the layer only multiplies by it.
 #include <fmt/format.h>
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/node.hpp"
 #include "net/layer_options.hpp"
@@ -54,6 +55,10 @@ class DropoutNode final : public ActivatedNode {
 /// An exported policy drops nothing.
 std::string export_dropout(const OnnxLayer& onnx) { return onnx.inputs[0]; }
 
+void write_dropout(const CLayer& c) {
+  c.writer.call(c_copy, c.inputs[0], c.layer.width(), c.output);
+}
+
 }  // namespace
 
 extern const LayerKind dropout_layer{
@@ -62,6 +67,7 @@ extern const LayerKind dropout_layer{
     .make_options = make_layer_options<DropoutOptions>,
     .make_node = make_node<DropoutNode>,
     .export_onnx = export_dropout,
+    .export_c = write_dropout,
 };
 
 }  // namespace rltrain

@@ -1,6 +1,7 @@
 // Replaces each index in its input by that row of a learned table.
 #include <algorithm>
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/node.hpp"
 #include "net/layer_options.hpp"
@@ -61,6 +62,18 @@ std::string export_embedding(const OnnxLayer& onnx) {
                          {onnx.layer.width()});
 }
 
+const CFunction c_embed{"embed",
+                        R"(
+static void embed(const float* index, long count, const float* table, long width, float* y) {
+  for (long i = 0; i < count; ++i) copy(table + (long)index[i] * width, width, y + i * width);
+})",
+                        {&c_copy}};
+
+void write_embedding(const CLayer& c) {
+  c.writer.call(c_embed, c.inputs[0], c.input_layer(0).width(), c.parameter(0),
+                c.layer.shape.back(), c.output);
+}
+
 }  // namespace
 
 extern const LayerKind embedding_layer{
@@ -69,6 +82,7 @@ extern const LayerKind embedding_layer{
     .make_options = make_layer_options<EmbeddingOptions>,
     .make_node = make_node<EmbeddingNode>,
     .export_onnx = export_embedding,
+    .export_c = write_embedding,
 };
 
 }  // namespace rltrain

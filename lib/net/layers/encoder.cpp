@@ -10,6 +10,7 @@
 #include <optional>
 #include <utility>
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/engine.hpp"
 #include "net/fused/node.hpp"
@@ -361,6 +362,29 @@ std::string export_encoder(const OnnxLayer& onnx) {
   return builder.concat(outputs);
 }
 
+void write_encoder(const CLayer& c) {
+  CWriter& writer = c.writer;
+  const Layer& layer = c.layer;
+  const std::size_t units = layer.shape.back() / directions;
+  const std::size_t length = layer.width() / layer.shape.back();
+  const std::size_t width = layer.parameters[first_parameter(layer, 0)].shape[1];
+  const std::string word = reads_tokens(layer) ? fmt::format("{} + (long)({})[t] * {}",
+                                                             c.parameter(0), c.inputs[0], width)
+                                               : fmt::format("{} + t * {}", c.inputs[0], width);
+  const std::string state = c.temporary(2 * units);
+  writer.call(c_zero, layer.width(), c.output);
+  for (std::size_t direction = 0; direction < directions; ++direction) {
+    writer.call(c_zero, 2 * units, state);
+    writer.open_block(direction == 0 ? fmt::format("for (long t = 0; t < {}; ++t)", length)
+                                     : fmt::format("for (long t = {}; t >= 0; --t)", length - 1));
+    writer.statement(fmt::format("if (({})[t] == 0.0f) continue;", c.inputs.back()));
+    write_lstm_step(c, first_parameter(layer, direction), word, state);
+    writer.call(c_copy, state, units,
+                fmt::format("{} + t * {}", c_offset(c.output, direction * units), 2 * units));
+    writer.close_block();
+  }
+}
+
 }  // namespace
 
 extern const LayerKind encoder_layer{
@@ -369,6 +393,7 @@ extern const LayerKind encoder_layer{
     .make_options = make_layer_options<EncoderOptions>,
     .make_node = make_node<EncoderNode>,
     .export_onnx = export_encoder,
+    .export_c = write_encoder,
 };
 
 }  // namespace rltrain

@@ -1,6 +1,7 @@
 // TD7's AvgL1Norm (Fujimoto et al., 2023), within each row:  x / (mean |x| + epsilon).
 #include "net/layers/l1_norm.hpp"
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/node.hpp"
 #include "net/layer_options.hpp"
@@ -49,6 +50,17 @@ std::string export_l1_norm(const OnnxLayer& onnx) {
                     {onnx.inputs[0], builder.op("Add", {mean, builder.number(l1_norm_epsilon)})});
 }
 
+const CFunction c_l1_norm{"l1_norm", R"(
+static void l1_norm(const float* x, long count, float epsilon, float* y) {
+  float sum = 0.0f;
+  for (long i = 0; i < count; ++i) sum += fabsf(x[i]);
+  for (long i = 0; i < count; ++i) y[i] = x[i] / (sum / (float)count + epsilon);
+})"};
+
+void write_l1_norm(const CLayer& c) {
+  c.writer.call(c_l1_norm, c.inputs[0], c.layer.width(), l1_norm_epsilon, c.output);
+}
+
 }  // namespace
 
 extern const LayerKind l1_norm_layer{
@@ -57,6 +69,7 @@ extern const LayerKind l1_norm_layer{
     .make_options = make_layer_options<L1NormOptions>,
     .make_node = make_node<L1NormNode>,
     .export_onnx = export_l1_norm,
+    .export_c = write_l1_norm,
 };
 
 }  // namespace rltrain

@@ -2,6 +2,7 @@
 //     activation(weight × (x - mean) / sqrt(variance + epsilon) + bias).
 #include "net/layers/layer_norm.hpp"
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/node.hpp"
 #include "net/layer_options.hpp"
@@ -75,6 +76,23 @@ std::string export_layer_norm(const OnnxLayer& onnx) {
                          {onnx.layer.width()});
 }
 
+const CFunction c_layer_norm{"layer_norm", R"(
+static void layer_norm(const float* x, long count, const float* weight, const float* bias,
+                       float epsilon, float* y) {
+  float mean = 0.0f, squares = 0.0f;
+  for (long i = 0; i < count; ++i) mean += x[i];
+  mean /= (float)count;
+  for (long i = 0; i < count; ++i) squares += (x[i] - mean) * (x[i] - mean);
+  const float scale = 1.0f / sqrtf(squares / (float)count + epsilon);
+  for (long i = 0; i < count; ++i) y[i] = (x[i] - mean) * scale * weight[i] + bias[i];
+})"};
+
+void write_layer_norm(const CLayer& c) {
+  const std::string weight = c.parameter(0);
+  c.writer.call(c_layer_norm, c.inputs[0], c.layer.width(), weight, c.parameter(1),
+                layer_norm_epsilon, c.output);
+}
+
 }  // namespace
 
 extern const LayerKind layer_norm_layer{
@@ -83,6 +101,7 @@ extern const LayerKind layer_norm_layer{
     .make_options = make_layer_options<LayerNormOptions>,
     .make_node = make_node<LayerNormNode>,
     .export_onnx = export_layer_norm,
+    .export_c = write_layer_norm,
 };
 
 }  // namespace rltrain

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/node.hpp"
 #include "net/layer_options.hpp"
@@ -92,6 +93,11 @@ class ConcatNode final : public ActivatedNode {
 
 std::string export_concat(const OnnxLayer& onnx) { return onnx.builder.concat(onnx.inputs); }
 
+void write_concat(const CLayer& c) {
+  for (std::size_t i = 0, offset = 0; i < c.inputs.size(); offset += c.input_layer(i++).width())
+    c.writer.call(c_copy, c.inputs[i], c.input_layer(i).width(), c_offset(c.output, offset));
+}
+
 struct AddOptions final : ActivatedOptions {
   void declare_keys(Fields& fields) override {
     declare_inputs(fields);
@@ -130,6 +136,16 @@ class AddNode final : public ActivatedNode {
 
 std::string export_add(const OnnxLayer& onnx) { return onnx.builder.op("Sum", onnx.inputs); }
 
+const CFunction c_add{"add", R"(
+static void add(const float* x, long count, float* sum) {
+  for (long i = 0; i < count; ++i) sum[i] += x[i];
+})"};
+
+void write_add(const CLayer& c) {
+  for (std::size_t i = 0; i < c.inputs.size(); ++i)
+    c.writer.call(i == 0 ? c_copy : c_add, c.inputs[i], c.layer.width(), c.output);
+}
+
 }  // namespace
 
 extern const LayerKind flatten_layer{
@@ -138,6 +154,7 @@ extern const LayerKind flatten_layer{
     .make_options = make_layer_options<FlattenOptions>,
     .make_node = make_node<ConcatNode>,
     .export_onnx = export_concat,
+    .export_c = write_concat,
 };
 
 extern const LayerKind concat_layer{
@@ -146,6 +163,7 @@ extern const LayerKind concat_layer{
     .make_options = make_layer_options<ConcatOptions>,
     .make_node = make_node<ConcatNode>,
     .export_onnx = export_concat,
+    .export_c = write_concat,
 };
 
 extern const LayerKind add_layer{
@@ -154,6 +172,7 @@ extern const LayerKind add_layer{
     .make_options = make_layer_options<AddOptions>,
     .make_node = make_node<AddNode>,
     .export_onnx = export_add,
+    .export_c = write_add,
 };
 
 }  // namespace rltrain

@@ -1,6 +1,7 @@
 // A delay of one step, which is the only way for a graph to hold a cycle.
 #include <fmt/format.h>
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/recurrent_state.hpp"
 #include "net/layer_options.hpp"
@@ -48,6 +49,8 @@ class PreviousNode final : public Node {
 
 std::string export_previous(const OnnxLayer& onnx) { return onnx.state_in(); }
 
+void write_previous(const CLayer& c) { c.writer.call(c_copy, c.state, c.layer.width(), c.output); }
+
 }  // namespace
 
 extern const LayerKind previous_layer{
@@ -56,6 +59,7 @@ extern const LayerKind previous_layer{
     .make_options = make_layer_options<PreviousOptions>,
     .make_node = make_node<PreviousNode>,
     .export_onnx = export_previous,
+    .export_c = write_previous,
     .extra_memory = recurrent_memory,
     .reads_previous_step = true,
 };

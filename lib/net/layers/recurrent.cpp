@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "net/export/c_layer.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/fused/affine.hpp"
 #include "net/fused/recurrent_state.hpp"
@@ -181,6 +182,48 @@ std::string export_lstm(const OnnxLayer& onnx) {
   return onnx.builder.columns(state, {0, onnx.layer.width()});
 }
 
+const CFunction c_gru{"gru",
+                      R"(
+/* `a` and `b` are the products of the input and of h, each for reset, update and candidate. */
+static void gru(const float* a, const float* b, long units, float* h) {
+  for (long i = 0; i < units; ++i) {
+    const float reset = sigmoid(a[i] + b[i]), update = sigmoid(a[units + i] + b[units + i]);
+    const float candidate = tanhf(a[2 * units + i] + reset * b[2 * units + i]);
+    h[i] = candidate + update * (h[i] - candidate);
+  }
+})",
+                      {&c_sigmoid}};
+
+const CFunction c_lstm{"lstm",
+                       R"(
+/* `a` and `b` are the products of the input and of h, each for input, forget, cell and output. */
+static void lstm(const float* a, const float* b, long units, float* h) {
+  float* const c = h + units;
+  for (long i = 0; i < units; ++i, ++a, ++b) {
+    c[i] = sigmoid(a[units] + b[units]) * c[i] +
+           sigmoid(a[0] + b[0]) * tanhf(a[2 * units] + b[2 * units]);
+    h[i] = sigmoid(a[3 * units] + b[3 * units]) * tanhf(c[i]);
+  }
+})",
+                       {&c_sigmoid}};
+
+void write_cell_step(const CLayer& c, const CFunction& cell, std::size_t first,
+                     const std::string& input, const std::string& state) {
+  const Shape& shape = c.layer.parameters[first + 1].shape;  // [gates × units, units]
+  const std::string from_input = c.temporary(shape[0]), from_hidden = c.temporary(shape[0]);
+  c.affine(input, first, first + 2, from_input);
+  c.affine(state, first + 1, first + 3, from_hidden);
+  c.writer.call(cell, from_input, from_hidden, shape[1], state);
+}
+
+void write_cell(const CLayer& c, const CFunction& cell) {
+  write_cell_step(c, cell, 0, c.inputs[0], c.state);
+  c.writer.call(c_copy, c.state, c.layer.width(), c.output);
+}
+
+void write_gru(const CLayer& c) { write_cell(c, c_gru); }
+void write_lstm(const CLayer& c) { write_cell(c, c_lstm); }
+
 }  // namespace
 
 void add_cell_parameters(Layer& layer, const std::string& suffix, std::size_t gate_width,
@@ -208,12 +251,18 @@ std::string export_lstm_step(const OnnxLayer& onnx, std::size_t first, const std
   return builder.concat({gate(3, builder.op("Tanh", {cell})), cell});
 }
 
+void write_lstm_step(const CLayer& c, std::size_t first, const std::string& input,
+                     const std::string& state) {
+  write_cell_step(c, c_lstm, first, input, state);
+}
+
 extern const LayerKind gru_layer{
     .name = "gru",
     .help = "A gated recurrent unit, as PyTorch's GRUCell",
     .make_options = make_layer_options<CellOptions<3, 1>>,
     .make_node = make_node<GruNode>,
     .export_onnx = export_gru,
+    .export_c = write_gru,
     .extra_memory = recurrent_memory,
 };
 
@@ -223,6 +272,7 @@ extern const LayerKind lstm_layer{
     .make_options = make_layer_options<CellOptions<4, 2>>,
     .make_node = make_node<LstmNode>,
     .export_onnx = export_lstm,
+    .export_c = write_lstm,
     .extra_memory = recurrent_memory,
 };
 

@@ -44,6 +44,21 @@ bool is_whole_within(float value, float low, float high) {
   return value >= low && value <= high && value == std::trunc(value);
 }
 
+/// The tensors that an action is made of, in order and with their widths: "actions" alone, or
+/// without that "actions.KEY" for each part of a Dict or Tuple.
+std::vector<std::pair<std::string, std::size_t>> action_tensors(const Tensors& tensors,
+                                                                const Spaces& spaces) {
+  std::vector<std::pair<std::string, std::size_t>> all;
+  for (const ActionPart& part : spaces.action) {
+    const bool is_joined = part.name.empty() || tensors.contains(names::actions);
+    const std::string name =
+        names::actions + (is_joined ? "" : part.name.substr(part.name.find('.')));
+    if (all.empty() || all.back().first != name) all.emplace_back(name, 0);
+    all.back().second += part.width();
+  }
+  return all;
+}
+
 /// Turns a file's rows into those of the spaces, and checks every value.
 class RowDecoder {
  public:
@@ -51,7 +66,6 @@ class RowDecoder {
       : path_(path),
         spaces_(spaces),
         layout_(spaces.row_layout()),
-        actions_(open(tensors, names::actions)),
         rewards_(open(tensors, names::rewards)),
         terminals_(open(tensors, names::terminals)),
         timeouts_(open(tensors, names::timeouts)) {
@@ -59,6 +73,11 @@ class RowDecoder {
       parts_.push_back(open(tensors, names::observations(part)));
       if (has_next) next_parts_.push_back(open(tensors, names::next_observations(part)));
     }
+    for (const auto& [name, width] : action_tensors(tensors, spaces)) {
+      tensor_of_column_.insert(tensor_of_column_.end(), width, actions_.size());
+      actions_.push_back(open(tensors, name));
+    }
+    action_.resize(tensor_of_column_.size());
     if (tensors.contains(names::action_masks)) masks_.emplace(open(tensors, names::action_masks));
     if (tensors.contains(names::next_action_masks))
       next_masks_.emplace(open(tensors, names::next_action_masks));
@@ -75,22 +94,25 @@ class RowDecoder {
 
   /// `observation` is the row's own, for its mask.
   std::span<const float> action(std::size_t row, std::span<const float> observation) {
-    const std::span<const float> action = actions_.row(row);
+    float* next = action_.data();
+    for (TensorRows& tensor : actions_) next = std::ranges::copy(tensor.row(row), next).out;
+    const std::span<const float> action = action_;
     std::size_t column = 0, mask = layout_.mask.offset;
     for (const ActionPart& part : spaces_.action) {
+      const TensorRows& tensor = actions_[tensor_of_column_[column]];
       if (part.is_discrete()) {
         const float value = action[column];
         const auto first = static_cast<float>(part.start);
         const float last = first + static_cast<float>(part.choices - 1);
         if (!is_whole_within(value, first, last))
-          refuse(actions_, row, value, fmt::format("the choices go from {} to {}", first, last));
+          refuse(tensor, row, value, fmt::format("the choices go from {} to {}", first, last));
         if (masks_ && observation[mask + static_cast<std::size_t>(value - first)] == 0)
-          refuse(actions_, row, value, "that row's action mask forbids it");
+          refuse(tensor, row, value, "that row's action mask forbids it");
       }
       for (std::size_t i = 0; i < part.low.size(); ++i) {
         const float value = action[column + i];
         if (std::isfinite(value) && value >= part.low[i] && value <= part.high[i]) continue;
-        refuse(actions_, row, value,
+        refuse(tensor, row, value,
                fmt::format("the bounds of element {} are {} and {}", column + i, part.low[i],
                            part.high[i]));
       }
@@ -166,8 +188,10 @@ class RowDecoder {
   const Path& path_;
   const Spaces& spaces_;
   RowLayout layout_;
-  TensorRows actions_, rewards_, terminals_, timeouts_;
-  std::vector<TensorRows> parts_, next_parts_;
+  TensorRows rewards_, terminals_, timeouts_;
+  std::vector<TensorRows> parts_, next_parts_, actions_;
+  std::vector<float> action_;
+  std::vector<std::size_t> tensor_of_column_;  // Positions in `actions_`.
   std::optional<TensorRows> masks_, next_masks_;
 };
 
@@ -187,7 +211,7 @@ void DatasetFile::check_tensors() {
     take(all, names::observations(part), part.shape);
     if (has_next_) take(all, names::next_observations(part), part.shape);
   }
-  take(all, names::actions, {spaces_.action_width()});
+  for (const auto& [name, width] : action_tensors(all, spaces_)) take(all, name, {width});
   for (const char* name : {names::rewards, names::terminals, names::timeouts}) take(all, name, {});
   if (spaces_.has_action_mask && all.contains(names::action_masks))
     take(all, names::action_masks, {spaces_.row_layout().mask.size});
@@ -211,8 +235,9 @@ void DatasetFile::take(Tensors& all, const std::string& name, const Shape& row_s
   if (tensors_.empty() && !shape.empty()) rows_ = shape[0];
   // An action's parts lie side by side, so only their total counts.
   const Shape row = shape.empty() ? shape : Shape(shape.begin() + 1, shape.end());
-  const bool fits = name == names::actions ? element_count(row) == element_count(row_shape)
-                                           : squeezed(row) == squeezed(row_shape);
+  const bool fits = name.starts_with(names::actions)
+                        ? element_count(row) == element_count(row_shape)
+                        : squeezed(row) == squeezed(row_shape);
   if (shape.empty() || !fits) {
     refuse(
         fmt::format("'{}' has shape {}, but the environment needs a row of shape {} for each step",

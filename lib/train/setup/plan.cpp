@@ -191,6 +191,23 @@ auto naming_failures(const EnvOptions& env, Create create) try {
 
 }  // namespace
 
+std::size_t Plan::find_policy(const std::optional<std::string>& name,
+                              const std::string& option) const {
+  Names names;
+  for (const PolicyPlan& policy : policies) names.push_back(policy.name);
+  if (!name && names.size() == 1) return 0;
+  if (!name) {
+    throw UsageError(fmt::format("this checkpoint has the policies {}: choose one with {}",
+                                 join(names), option));
+  }
+  if (names.front().empty())
+    throw UsageError("this checkpoint has one policy, without a name: leave out " + option);
+  const auto exact = std::ranges::find(names, *name);
+  if (exact != names.end()) return static_cast<std::size_t>(exact - names.begin());
+  if (const std::optional<std::size_t> position = find_name(names, *name)) return *position;
+  throw UsageError(fmt::format("there is no policy '{}': {}", *name, offer_names(names, *name)));
+}
+
 std::size_t Plan::parameter_count() const {
   std::size_t count = 0;
   for (const PolicyPlan& policy : policies) count += policy.architecture.layout().count();

@@ -55,6 +55,9 @@ struct Plan {
     check_equal(policies.size(), 1);
     return policies.front();
   }
+  /// The position of the policy with this name, or without one of the only policy. Throws
+  /// UsageError, which speaks of `option`.
+  std::size_t find_policy(const std::optional<std::string>& name, const std::string& option) const;
   RunSpaces spaces() const { return {policies.begin(), policies.end()}; }
   /// Over all policies.
   std::size_t parameter_count() const;

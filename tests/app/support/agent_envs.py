@@ -1,5 +1,9 @@
 """Small environments with PettingZoo's two interfaces."""
 
+import pickle
+from copy import deepcopy
+from pathlib import Path
+
 import numpy as np
 from gymnasium import spaces
 
@@ -262,4 +266,59 @@ def double_rewards(env, factor=2):
         return observations, {agent: factor * r for agent, r in rewards.items()}, *rest
 
     env.step = scaled
+    return env
+
+
+class Columns(Aec):
+    """Connect Four's board and moves, with points for height in place of lines."""
+
+    possible_agents = ["red", "yellow"]
+
+    def observation_space(self, agent):
+        board = spaces.Box(0, 1, (6, 7, 2), np.int8)
+        return spaces.Dict(observation=board, action_mask=spaces.MultiBinary(7))
+
+    def action_space(self, agent):
+        return spaces.Discrete(7)
+
+    def start(self):
+        self.join(*self.possible_agents)
+        self.board, self.next_to_move = np.zeros((6, 7, 2), np.int8), "red"
+
+    def observe(self, agent):
+        board = self.board[:, :, :: 1 if agent == "red" else -1].copy()
+        return {"observation": board, "action_mask": ~self.board[-1].any(axis=1)}
+
+    def play(self, agent, action):
+        height, seat = self.board[:, action].sum(), self.possible_agents.index(agent)
+        self.board[height, action, seat] = 1
+        self.rewards[agent], self.next_to_move = height / 6, self.possible_agents[1 - seat]
+        if self.board.sum() == 42:
+            self.terminations = dict.fromkeys(self.agents, True)
+
+
+def keep_diary(env):
+    """A wrapper that writes down, for each episode, every (agent, observation, action)."""
+    reset, step, episodes, seen = env.reset, env.step, [], {}
+
+    def start(*arguments, **options):
+        episodes.append([])
+        result = reset(*arguments, **options)
+        seen.update(result[0] if result else {})
+        return result
+
+    def advance(action):
+        if isinstance(action, dict):
+            episodes[-1] += deepcopy([(agent, seen[agent], action[agent]) for agent in action])
+        elif action is not None:
+            episodes[-1].append((env.agent_selection, env.observe(env.agent_selection), action))
+        result = step(action)
+        seen.update(result[0] if result else {})
+        return result
+
+    def close():
+        if any(episodes):
+            Path("diary").write_bytes(pickle.dumps([e for e in episodes if e]))
+
+    env.reset, env.step, env.close = start, advance, close
     return env

@@ -12,6 +12,7 @@ from rltrain_bridge.errors import ConfigError
 from rltrain_bridge.spaces import (
     Leaf,
     describe_action,
+    describe_action_form,
     describe_observation,
     leaves,
     limits,
@@ -80,6 +81,7 @@ class AgentSpaces:
             "name": str(self.agent),
             "observation": describe_observation(self.parts + state_parts),
             "action": self.action,
+            **describe_action_form(self.action_space),
             MASK: self.has_mask,
         }
 

@@ -10,7 +10,12 @@ from rltrain_bridge.goals import Goals, find_goals
 from rltrain_bridge.metrics import InfoMetrics, as_number
 from rltrain_bridge.rows import RowWriter, SharedArrays
 from rltrain_bridge.seeding import seed_globals
-from rltrain_bridge.spaces import describe_action, describe_observation, observed_leaves
+from rltrain_bridge.spaces import (
+    describe_action,
+    describe_action_form,
+    describe_observation,
+    observed_leaves,
+)
 from rltrain_bridge.video import VideoRecorder
 
 Metrics = TypeVar("Metrics", bound=InfoMetrics)
@@ -65,6 +70,7 @@ class Batch:
         return {
             "observation": describe_observation(self.parts),
             "action": describe_action(action_space),
+            **describe_action_form(action_space),
             "info": sum(width for _, width in self.info_keys),
             **({"goals": True} if self.goals else {}),
         }

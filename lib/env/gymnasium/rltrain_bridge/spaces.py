@@ -80,10 +80,10 @@ def limits(leaf: Any) -> tuple[Any, Any]:
     return first, first + np.ravel(count) - 1
 
 
-def encode_bounds(low: Any, high: Any) -> dict[str, Any]:
+def encode_bounds(low: Any, high: Any, dtype: Any = np.float32) -> dict[str, Any]:
     """JSON has no infinity, so an open bound is null."""
     with np.errstate(over="ignore"):
-        ends = {"low": low.astype(np.float32), "high": high.astype(np.float32)}
+        ends = {"low": low.astype(dtype), "high": high.astype(dtype)}
     return {key: [float(x) if np.isfinite(x) else None for x in ends[key]] for key in ends}
 
 
@@ -118,6 +118,27 @@ def describe_action(space: Any) -> list[dict[str, Any]]:
                 {"choices": int(b - a + 1), "start": int(a), **name} for a, b in zip(low, high)
             ]
     return parts
+
+
+def action_form(space: Any) -> dict[str, Any]:
+    """All that is needed to give a row of numbers the nesting, shapes and types of `space`."""
+    if isinstance(space, spaces.Dict):
+        keys = [key if isinstance(key, int) else str(key) for key in space.spaces]
+        return {"keys": keys, "items": [action_form(inner) for _, inner in branches(space)]}
+    if isinstance(space, spaces.Tuple):
+        return {"items": [action_form(inner) for inner in space.spaces]}
+    if isinstance(space, spaces.Discrete):
+        return {}
+    form = {"shape": list(map(int, space.shape)), "dtype": np.dtype(space.dtype).name}
+    is_finer = space.dtype == np.float64  # Its bounds may move outwards on their way to float32.
+    return {**form, **encode_bounds(*limits(space), np.float64)} if is_finer else form
+
+
+def describe_action_form(space: Any) -> dict[str, Any]:
+    """Empty for one choice or a vector of float32, which is what a native task has."""
+    form = action_form(space)
+    is_plain = not form or (form.get("dtype") == "float32" and len(form["shape"]) == 1)
+    return {} if is_plain else {"action_form": form}
 
 
 def read_leaf(leaf: Any, cells: Any, as_batch: bool) -> Any:

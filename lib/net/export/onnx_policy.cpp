@@ -1,11 +1,10 @@
-#include "net/export/policy.hpp"
-
 #include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/os/module.hpp"
 #include "net/export/onnx_layer.hpp"
+#include "net/export/policy.hpp"
 #include "rl/action_scale.hpp"
 #include "rl/policy.hpp"
 
@@ -147,7 +146,7 @@ void add_action(OnnxBuilder& builder, const ExportedPolicy& policy, const std::s
 
 }  // namespace
 
-Model translate_policy(const ExportedPolicy& policy) {
+Model translate_to_onnx(const ExportedPolicy& policy) {
   OnnxBuilder builder;
   InputExporter inputs(builder, policy);
   add_action(builder, policy,
@@ -158,7 +157,7 @@ Model translate_policy(const ExportedPolicy& policy) {
 
 std::string serialize_model(const Model& model) {
   if (!has_module("onnx"))
-    throw UsageError("this build of rltrain cannot export: build it with ONNX installed");
+    throw UsageError("this build of rltrain cannot export to ONNX: build it with that installed");
   return static_cast<const Module*>(module_symbol("onnx", "rltrain_onnx_module"))->serialize(model);
 }
 

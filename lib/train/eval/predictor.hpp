@@ -1,0 +1,69 @@
+#pragma once
+
+#include "env/step_validator.hpp"
+#include "env/wrappers/frame_stacker.hpp"
+#include "rl/policy.hpp"
+#include "train/eval/value_estimator.hpp"
+#include "train/setup/weights.hpp"
+
+namespace rltrain {
+
+/// One of a checkpoint's policies, for a caller that has the environment. It acts through the
+/// algorithm's own Actor, as an evaluation does.
+///
+/// `frames` has a row of `spaces()` for each observation. `states` has a row of `state_width()` for
+/// each: all that the episode has left behind, and zeros at its start. A method throws UsageError
+/// for a row that the spaces do not allow.
+class Predictor {
+ public:
+  /// `name` chooses among several policies. It creates no environment.
+  Predictor(const Checkpoint& checkpoint, const Path& path, const std::optional<std::string>& name);
+
+  const Config& config() const { return plan_.config; }
+  const PolicyPlan& policy() const { return policy_; }
+  /// Of a single frame. They have a mask whenever an action is discrete, even if training had none.
+  const Spaces& spaces() const { return frame_spaces_; }
+  /// 0 without memory or a frame stack.
+  std::size_t state_width() const { return stack_columns_.end(); }
+
+  /// Restarts the random streams of Mode::sample.
+  void seed(Seed seed);
+  /// Writes the environment's actions, and moves `states` on by one step.
+  void act(ConstMatrix frames, Matrix states, Mode mode, Matrix actions);
+  /// Of each choice, in the order of the mask. Throws UsageError if the policy has none.
+  void probabilities(ConstMatrix frames, ConstMatrix states, Matrix result);
+  /// See ValueEstimator.
+  void values(ConstMatrix frames, ConstMatrix states, std::span<float> result);
+
+ private:
+  /// Fills `stacks_`, `observations_`, `memories_` and `starts_`, and returns a view of them.
+  NetworkInputs prepare(ConstMatrix frames, ConstMatrix states);
+  void prepare_row(std::size_t row, std::span<const float> frame, std::span<const float> state);
+  /// Writes the policy's own actions for what was prepared, and returns the memories after them.
+  Matrix choose(ConstMatrix observations, Mode mode, Matrix actions);
+
+  const Plan plan_;
+  const PolicyPlan& policy_;
+  const PolicyWeights weights_;
+  const Preprocessor preprocessor_;
+  const Spaces frame_spaces_, network_spaces_;
+  const FrameStacker stacker_;
+  const RowLayout stack_layout_, network_layout_;
+  const StepValidator frame_validator_, stack_validator_;
+  /// Of a state. Its first column, if it has any, is 1 once the episode has started.
+  Range memory_columns_, stack_columns_;
+
+  /// For each Mode, made for the latest number of rows.
+  std::map<Mode, std::pair<std::size_t, std::unique_ptr<Actor>>> actors_;
+  ValueEstimator critic_;
+  std::unique_ptr<Network> logits_;
+  Policy distribution_;
+
+  Seed seed_{0};
+  std::vector<Random> randoms_;
+  MatrixBuffer stacks_, observations_, normalized_, memories_, actions_;
+  std::vector<std::uint8_t> active_, starts_;
+  std::vector<float> log_probabilities_;
+};
+
+}  // namespace rltrain

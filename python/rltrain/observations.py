@@ -1,0 +1,110 @@
+"""Turns what an environment gives into the arrays that the core reads."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MASK = "action_mask"
+NESTED = {"observation", MASK}  # How PettingZoo's games give an observation.
+
+
+def find_part(value: Any, path: str) -> Any:
+    """The item at a dotted path through dicts and tuples, whose keys may hold dots themselves."""
+    if isinstance(value, Mapping):
+        if path in value:
+            return value[path]
+        items: Any = value.items()
+    else:
+        items = enumerate(value if isinstance(value, tuple | list) else ())
+    for key, item in items:
+        if path == str(key):
+            return item
+        if (
+            path.startswith(f"{key}.")
+            and (found := find_part(item, path[len(f"{key}.") :])) is not None
+        ):
+            return found
+    return None
+
+
+def as_numbers(value: Any, name: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is no array: {error}") from None
+    if array.dtype.kind not in "fiub":
+        found = f"has dtype {array.dtype}" if array.ndim else f"is a {type(value).__name__}"
+        raise TypeError(f"{name} must hold real numbers, but it {found}")
+    return array
+
+
+def as_bytes(array: NDArray[Any], name: str) -> NDArray[Any]:
+    if array.dtype != np.uint8 and not np.array_equal(array, np.clip(np.rint(array), 0, 255)):
+        raise TypeError(
+            f"{name} must be uint8, or whole numbers from 0 to 255, but it is {array.dtype} "
+            f"from {array.min()} to {array.max()}"
+        )
+    return np.asarray(array, np.uint8, order="C")
+
+
+class ObservationReader:
+    def __init__(self, spaces: dict[str, Any], has_agents: bool) -> None:
+        self.has_agents = has_agents
+        self.parts = [
+            (part["name"], part["name"].partition(".")[2], tuple(part["shape"]), part["type"])
+            for part in spaces["observation"]
+        ]
+        self.choices = sum(part.get("choices", 0) for part in spaces["action"])
+        self.action_keys = spaces.get("action_form", {}).get("keys")
+
+    def read(self, observation: Any) -> tuple[list[NDArray[Any]], tuple[int, ...]]:
+        """Each part's array, and the batch's shape, which is () for one observation."""
+        if self.has_agents and isinstance(observation, dict) and observation.keys() == NESTED:
+            observation = observation["observation"]
+        arrays: list[NDArray[Any]] = []
+        batch: tuple[int, ...] | None = None
+        for name, path, shape, kind in self.parts:
+            value = find_part(observation, path) if path else observation
+            if path and value is None:
+                wanted = ", ".join(path for _, path, _, _ in self.parts)
+                raise ValueError(f"the observation has no part '{path}': the policy reads {wanted}")
+            array = as_numbers(value, name)
+            if batch is None:
+                batch = array.shape[:1] if array.ndim > len(shape) else ()
+            if array.shape != batch + shape:
+                batched = str(("batch", *shape)).replace("'", "")
+                wanted = str(batch + shape) if arrays else f"{shape}, or {batched}"
+                raise ValueError(f"{name} has shape {array.shape}, but the policy takes {wanted}")
+            is_bytes = kind == "byte"
+            arrays.append(as_bytes(array, name) if is_bytes else np.asarray(array, np.float32, "C"))
+        return arrays, batch or ()
+
+    def read_mask(self, mask: Any, batch: tuple[int, ...]) -> NDArray[Any]:
+        if self.choices == 0:
+            raise ValueError("a mask was given, but this policy's actions are real numbers")
+        array = self.join_mask(mask, batch)
+        if array.shape != (*batch, self.choices):
+            raise ValueError(
+                f"the mask has shape {array.shape}, but the policy takes {(*batch, self.choices)}: "
+                "an entry for each choice of each discrete part, and two for a bit"
+            )
+        if array.dtype.kind == "f" and np.isnan(array).any():
+            raise ValueError("the mask holds NaN")
+        return np.asarray(array != 0, np.float32, "C")
+
+    def join_mask(self, mask: Any, batch: tuple[int, ...]) -> NDArray[Any]:
+        """A mask may be nested in dicts and tuples, as the action is."""
+        if isinstance(mask, Mapping):
+            is_known = self.action_keys and set(mask) <= set(self.action_keys)
+            mask = tuple(
+                mask[key] for key in (self.action_keys if is_known else mask) if key in mask
+            )
+        # In a batch, a list holds rows and not parts.
+        may_hold_parts = isinstance(mask, tuple if batch else tuple | list)
+        if may_hold_parts and any(map(np.iterable, mask)):
+            parts = [self.join_mask(part, batch) for part in mask if part is not None]
+            return np.concatenate(parts, axis=-1)
+        array = as_numbers(mask, "the mask")
+        return array.reshape(*batch, -1) if array.shape[: len(batch)] == batch else array

@@ -1,0 +1,176 @@
+"""A trained policy, run by rltrain's own core."""
+
+import json
+import os
+import secrets
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rltrain import _core
+from rltrain.actions import action_reader
+from rltrain.observations import MASK, ObservationReader, as_numbers
+
+State = NDArray[np.float32] | None
+
+
+class Policy:
+    """Takes what the environment gives, and returns what it takes. `load` makes one.
+
+    Every method takes one observation, or a batch of them with a new first axis, as a Gymnasium
+    vector environment gives it. Normalisers, frame stacks, memory and action scaling are inside.
+    Threads may share a policy and then take turns, without the GIL.
+
+    Attributes:
+        checkpoint: The file that was loaded.
+        step: The training step at which it was saved.
+        config: The run's resolved config.
+        name: This policy's name in `agents.policies`, or "".
+        agents: The agents that it acts for, if the environment has several.
+        spaces: The parts of one observation, and of the action.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], policy: str | None, seed: int | None) -> None:
+        self._core = _core.Predictor(Path(path).expanduser(), policy)
+        described = json.loads(self._core.describe())
+        self.checkpoint: Path = Path(described["checkpoint"]).absolute()
+        self.step: int = described["step"]
+        self.config: dict[str, Any] = described["config"]
+        self.name: str = described["name"]
+        self.agents: list[str] = described["agents"]
+        self.spaces: dict[str, Any] = described["spaces"]
+        self._was_masked = self.spaces[MASK] = described["was_masked"]
+        self._state_width = described["state_width"]
+        self._reader = ObservationReader(self.spaces, has_agents=bool(self.agents))
+        self._read_action, self._action_width = action_reader(self.spaces)
+        self.seed(seed)
+
+    def __repr__(self) -> str:
+        name = self.name or self.config["algorithm"]["kind"]
+        return f"<rltrain.Policy {name} from {self.checkpoint}, at step {self.step}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, as for another process, loads the checkpoint's file again."""
+        return Policy, (self.checkpoint, self.name or None, None), {"step": self.step}
+
+    def __setstate__(self, original: dict[str, int]) -> None:
+        if self.step != original["step"]:
+            raise _core.Failure(
+                f"cannot copy the policy of step {original['step']}: "
+                f"{self.checkpoint} now holds that of step {self.step}"
+            )
+
+    def seed(self, seed: int | None = None) -> None:
+        """Restarts the draws of `deterministic=False`. Without a seed they do not repeat."""
+        self._core.seed(secrets.randbits(64) if seed is None else int(seed) % 2**64)
+
+    def predict(
+        self,
+        observation: Any,
+        state: State = None,
+        deterministic: bool = True,
+        *,
+        mask: Any = None,
+        episode_start: Any = None,
+    ) -> tuple[Any, State]:
+        """Returns the action, and the state to pass with the episode's next observation.
+
+        Args:
+            state: None at an episode's start. It stays None without memory or a frame stack.
+            deterministic: False draws the action, as `eval --mode sample` does.
+            mask: 0 for each forbidden choice. By default, the observation's `action_mask` if the
+                policy was trained with masks.
+            episode_start: True for each row of a batch whose `state` is of an episode that is over.
+
+        Raises:
+            ValueError: For a wrong shape, a NaN, or a choice outside its space.
+            TypeError: For a wrong dtype.
+        """
+        if not isinstance(deterministic, (bool, np.bool_)):
+            raise TypeError("deterministic must be True or False; episode_start goes by its name")
+        parts, mask, states, batch = self._read(observation, state, mask, episode_start)
+        actions = np.empty((len(states), self._action_width), np.float32)
+        self._core.act(parts, mask, states, actions, bool(deterministic))
+        state = (states if batch else states[0]) if self._state_width else None
+        return self._read_action(actions, batch), state
+
+    def probabilities(
+        self, observation: Any, state: State = None, *, mask: Any = None, episode_start: Any = None
+    ) -> NDArray[np.float32]:
+        """The probability of each choice of each discrete part, end to end as in a mask.
+
+        The arguments are those that `predict` gets for the same step.
+        """
+        parts, mask, states, batch = self._read(observation, state, mask, episode_start)
+        result = np.empty((len(states), self._reader.choices), np.float32)
+        self._core.probabilities(parts, mask, states, result)
+        return result if batch else result[0]
+
+    def value(
+        self, observation: Any, state: State = None, *, mask: Any = None, episode_start: Any = None
+    ) -> float | NDArray[np.float32]:
+        """The discounted return that the critic expects, in the rewards that it was trained on.
+
+        That is V(s) for an on-policy algorithm, and otherwise Q(s, a) for the greedy action: the
+        lower of two if there are two critics. The arguments are those of `predict`.
+        """
+        parts, mask, states, batch = self._read(observation, state, mask, episode_start)
+        result = np.empty((len(states), 1), np.float32)
+        self._core.values(parts, mask, states, result)
+        return result[:, 0] if batch else float(result.item())
+
+    def _read(
+        self, observation: Any, state: State, mask: Any, episode_start: Any
+    ) -> tuple[list[NDArray[Any]], Any, NDArray[Any], tuple[int, ...]]:
+        try:
+            parts, batch = self._reader.read(observation)
+        except ValueError as error:
+            if isinstance(observation, tuple) and observation and isinstance(observation[-1], dict):
+                raise ValueError(
+                    f"{error}; is it reset()'s pair of observation and info?"
+                ) from None
+            raise
+        if mask is None and self._was_masked:
+            mask = observation.get(MASK) if isinstance(observation, dict) else None
+            if mask is None:
+                message = "this policy was trained with action masks, but `mask` is not given"
+                warnings.warn(message, stacklevel=3)
+        if mask is not None:
+            mask = self._reader.read_mask(mask, batch)
+
+        states = np.zeros((batch[0] if batch else 1, self._state_width), np.float32)
+        if state is not None:
+            given, wanted = as_numbers(state, "the state"), (*batch, self._state_width)
+            if given.shape != wanted or given.dtype != np.float32:
+                raise ValueError(
+                    f"the state is {given.dtype} of shape {given.shape}, but predict returns "
+                    + (f"float32 of shape {wanted} here" if self._state_width else "None here")
+                )
+            states[:] = given
+        if episode_start is not None:
+            starts = as_numbers(episode_start, "episode_start")
+            if starts.size != len(states):
+                raise ValueError(f"episode_start has {starts.size} entries, not {len(states)}")
+            states[starts.ravel() != 0] = 0
+        return parts, mask, states, batch
+
+
+def load(
+    path: str | os.PathLike[str], policy: str | None = None, *, seed: int | None = None
+) -> Policy:
+    """Loads a checkpoint, or the best one of a run or a sweep. It runs no code that the file names.
+
+    Args:
+        policy: Which one, if the run has several in `agents.policies`.
+        seed: For `predict(..., deterministic=False)`.
+    """
+    if Path(path).suffix == ".zip":
+        raise _core.UsageError(f"{path} is no checkpoint: from_sb3 converts such a model")
+    loaded = Policy(path, policy, seed)
+    if (repeats := loaded.config["env"]["action_repeat"]) > 1:
+        message = f"take each action {repeats} times, as training did (env.action_repeat)"
+        warnings.warn(message, stacklevel=2)
+    return loaded

@@ -1,0 +1,57 @@
+"""A model's .zip: its tensors, and its attributes as JSON, with pickles for what that lacks."""
+
+import base64
+import json
+import pickle
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+from rltrain.sb3.unpickle import load_tensors, loads, name_of
+
+# By the module of the policy's class.
+KINDS = {"common": "actor_critic", "dqn": "dqn", "sac": "sac", "td3": "td3"}
+
+
+class Unsupported(Exception):
+    """Names what rltrain has no counterpart of."""
+
+
+class SavedModel:
+    def __init__(self, path: Path, is_trusted: bool) -> None:
+        self.is_trusted = is_trusted
+        with ZipFile(path) as archive:
+            self.data = json.loads(archive.read("data"))
+            self.kind = self.find_kind()
+            self.tensors = load_tensors(archive.read("policy.pth"))
+            if self.kind == "sac":
+                self.tensors |= load_tensors(archive.read("pytorch_variables.pth"))
+        self.policy_options: dict[str, Any] = self["policy_kwargs"] or {}
+
+    def pickle_of(self, key: str) -> bytes | None:
+        value = self.data.get(key)
+        is_pickled = isinstance(value, dict) and ":serialized:" in value
+        return base64.b64decode(value[":serialized:"]) if is_pickled else None
+
+    def __getitem__(self, key: str) -> Any:
+        """None if the model lacks the attribute. A pickled one is read as data."""
+        data = self.pickle_of(key)
+        return self.data.get(key) if data is None else loads(data)
+
+    def function(self, key: str) -> Any:
+        """Unpickles the attribute in earnest, which runs its code. None unless that is allowed."""
+        data = self.pickle_of(key)
+        return pickle.loads(data) if data is not None and self.is_trusted else None
+
+    def was_normalized(self) -> bool:
+        """Whether it is known to have had VecNormalize. An off-policy model does not tell."""
+        return self.kind in ("actor_critic", "ppo") and self["_last_original_obs"] is not None
+
+    def find_kind(self) -> str:
+        name = name_of(self["policy_class"])
+        package, module, *_ = *name.split("."), ""
+        if package != "stable_baselines3" or module not in KINDS:
+            raise Unsupported(f"the policy class {name}")
+        if "cg_max_steps" in self.data:
+            raise Unsupported("TRPO")
+        return "ppo" if "clip_range" in self.data else KINDS[module]

@@ -1,0 +1,109 @@
+"""Reads pickles as data. No class or function that one names is imported or called: each becomes a
+`Pickled` that only records how it would have been used."""
+
+import io
+import pickle
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+STORAGE_TYPES = {
+    "torch.FloatStorage": "<f4",
+    "torch.DoubleStorage": "<f8",
+    "torch.LongStorage": "<i8",
+}
+
+
+class Pickled:
+    """Each name in a pickle gets a subclass. An instance stands for a call's result."""
+
+    name = ""  # With its module.
+    arguments: tuple[Any, ...]
+    state: Any
+
+    def __new__(cls, *arguments: Any, **_: Any) -> "Pickled":
+        self = super().__new__(cls)
+        self.arguments, self.state = arguments, {}
+        return self
+
+    def __call__(self, *arguments: Any) -> "Pickled":
+        return Pickled(*arguments)
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+    def ignore(self, *_: Any) -> None:
+        """For the items of a container that is of no interest."""
+
+    append = extend = add = __setitem__ = ignore
+
+
+class InertUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("collections", "OrderedDict"):
+            return type("OrderedDict", (OrderedDict,), {})  # A pickle may set a class's attributes.
+        return type("Pickled", (Pickled,), {"name": f"{module}.{name}"})
+
+
+def name_of(pickled: Any) -> str:
+    """Of a class, or of an object's class. cloudpickle stores a class of `__main__` by value."""
+    name = getattr(pickled, "name", type(pickled).__name__)
+    if name.startswith("cloudpickle."):
+        return next((own for own in pickled.arguments if isinstance(own, str)), "a function")
+    return str(name)
+
+
+def to_dtype(pickled: Pickled) -> np.dtype[Any]:
+    dtype: np.dtype[Any] = np.dtype(str(pickled.arguments[0])).newbyteorder(pickled.state[1])
+    if dtype.kind not in "fiub":
+        raise ValueError(f"it has an array of {dtype}")
+    return dtype
+
+
+def to_array(pickled: Any) -> NDArray[Any]:
+    """Of a NumPy array or scalar in any of its pickled forms, or of a plain number."""
+    if not isinstance(pickled, Pickled):
+        return np.asarray(pickled)
+    if pickled.name.endswith(".scalar"):
+        (dtype, data), shape, order = pickled.arguments, (), "C"
+    elif pickled.name.endswith("._frombuffer"):
+        data, dtype, shape, order = pickled.arguments[:4]
+    else:
+        _, shape, dtype, is_fortran, data = pickled.state
+        order = "F" if is_fortran else "C"
+    return np.frombuffer(data, to_dtype(dtype)).reshape(shape, order=order)  # type: ignore[call-overload,no-any-return]
+
+
+def loads(data: bytes, load_storage: Callable[[Any], Any] | None = None) -> Any:
+    class Unpickler(InertUnpickler):
+        def persistent_load(self, key: Any) -> Any:
+            return load_storage(key) if load_storage else None
+
+    return Unpickler(io.BytesIO(data)).load()
+
+
+def load_tensors(data: bytes) -> dict[str, NDArray[Any]]:
+    """From what `torch.save` wrote of a dict of tensors: a zip of a pickle and their storages."""
+    with ZipFile(io.BytesIO(data)) as archive:
+        folder = archive.namelist()[0].partition("/")[0]
+
+        def load_storage(key: tuple[Any, ...]) -> NDArray[Any]:
+            _, kind, name, *_ = key
+            if kind.name not in STORAGE_TYPES:
+                raise ValueError(f"it has tensors in a {kind.name}")
+            return np.frombuffer(archive.read(f"{folder}/data/{name}"), STORAGE_TYPES[kind.name])
+
+        tensors = loads(archive.read(f"{folder}/data.pkl"), load_storage)
+    arrays: dict[str, NDArray[Any]] = {}
+    for name, tensor in tensors.items():
+        storage, offset, shape, strides = tensor.arguments[:4]
+        if np.prod(shape, dtype=float) > storage.size:
+            raise ValueError(f"its tensor {name} is larger than its storage")
+        size = storage.itemsize
+        strides = [stride * size for stride in strides]
+        arrays[name] = np.ndarray(shape, storage.dtype, storage, offset * size, strides)
+    return arrays

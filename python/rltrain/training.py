@@ -1,0 +1,116 @@
+"""Trains through the rltrain binary, so that a run from Python is like any other."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rltrain import _core
+from rltrain.command import run_with_progress, sets, to_assignments
+from rltrain.environments import PICKLED_FOLDER, Environment, prepare_environment
+
+
+class Run(os.PathLike[str]):
+    """A run's directory. It is a path, so `load` takes it. Its files are read at each access."""
+
+    def __init__(self, directory: str | os.PathLike[str]) -> None:
+        self.directory = Path(directory).expanduser().absolute()
+
+    def __fspath__(self) -> str:
+        return str(self.directory)
+
+    def __repr__(self) -> str:
+        return f"rltrain.Run({os.fspath(self)!r})"
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """results.json. The score to report is `results["best"]["holdout"]`."""
+        results: dict[str, Any] = json.loads((self.directory / "results.json").read_bytes())
+        return results
+
+    @property
+    def metrics(self) -> list[dict[str, Any]]:
+        """metrics.jsonl: a dict for each logging point, as `pandas.DataFrame` takes them."""
+        whole_lines = (self.directory / "metrics.jsonl").read_bytes().split(b"\n")[:-1]
+        return [json.loads(line) for line in whole_lines]
+
+    def resume(self, overrides: Mapping[str, Any] | None = None, *, progress: bool = True) -> "Run":
+        """Continues the run, as `rltrain resume` does. `{"run.steps": N}` extends it."""
+        run_with_progress(["resume", os.fspath(self), *sets(overrides or {})], progress)
+        return self
+
+
+def environment_keys(
+    env: Environment, directory: Path, files: list[str], assignments: list[str]
+) -> dict[str, Any]:
+    """A run that exists keeps its `env.path`, whatever has become of `sys.path` since."""
+    saved = directory / "config.toml"
+    is_saved = _core.holds_run(directory) and saved.exists()
+    saved_id = _core.saved_env_id(saved) if is_saved else ""
+    keys = prepare_environment(env, directory / PICKLED_FOLDER, saved_id)
+    if "path" in keys and is_saved:
+        keys["path"] = _core.import_paths([str(saved)], [])
+    elif "path" in keys:
+        beside = [Path(file).absolute().parent for file in files if os.path.isfile(file)]
+        keys["path"] += _core.import_paths(files, assignments) or beside
+    return keys
+
+
+def train(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    env: Environment | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    progress: bool = True,
+) -> Run:
+    """Trains until the run ends. Ctrl-C saves it first, and then raises KeyboardInterrupt.
+
+    Args:
+        config: A TOML file, a shipped config's name, or the same tables as a dict. A dict's own
+            keys may be dotted, as in `{"run.steps": 50_000}`, and one may be `extends`.
+        env: An id, a class or a function, in place of the config's `env.id`. It may be defined in
+            a notebook or in `__main__`.
+        out: The run's directory; by default a new one under runs/.
+        overrides: More keys in the form of a dict `config`, which win over it.
+        resume: Start, continue or do nothing, as `out` requires.
+        progress: Whether to show the command's messages and its progress bar.
+
+    Raises:
+        UsageError: For a wrong config.
+        Failure: If the training fails.
+    """
+    if resume and out is None:
+        raise _core.UsageError("resume needs `out`, to know which run to continue")
+    table = dict(config) if isinstance(config, Mapping) else {"extends": config}
+    extends: Any = table.pop("extends", [])
+    files = [os.fspath(file) for file in (extends if isinstance(extends, list) else [extends])]
+    assignments = to_assignments(table, overrides or {})
+
+    stem = Path(files[0]).stem if files else "run"
+    directory = _core.make_run_directory(stem) if out is None else Path(out).expanduser()
+    if not resume and _core.holds_run(directory):
+        raise _core.UsageError(
+            f"{directory} holds a run: pass resume=True to continue it unchanged, or another `out`"
+        )
+    try:
+        keys = {} if env is None else environment_keys(env, directory, files, assignments)
+        # The config may say more of the environment, such as its kind, but not which one it is.
+        identity = [{"env": {key: keys.pop(key)}} for key in ("id", "path") if key in keys]
+        with tempfile.NamedTemporaryFile("w", suffix=".toml", encoding="utf-8") as defaults:
+            defaults.write("run = {}\n" + _core.to_toml({"env": keys} if keys else {}))
+            defaults.flush()
+            words = ["run", "--out", str(directory), *sets(table, overrides or {}, *identity)]
+            words += ["--resume"] if resume else []
+            run_with_progress([*words, "--", defaults.name, *files], progress)
+    finally:
+        if not (directory / "config.toml").exists() and not (directory / "checkpoints").exists():
+            shutil.rmtree(directory / PICKLED_FOLDER, ignore_errors=True)
+            with suppress(OSError):
+                directory.rmdir()
+    return Run(directory)
