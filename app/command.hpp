@@ -49,6 +49,7 @@ std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_init_command();
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_list_command();
+std::unique_ptr<Command> make_plot_command();
 std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_resume_command();
 std::unique_ptr<Command> make_run_command();

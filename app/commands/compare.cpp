@@ -1,143 +1,55 @@
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <cmath>
-
-#include "base/text/quantities.hpp"
+#include "base/error.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
-#include "store/output_file.hpp"
+#include "renaming.hpp"
 #include "report/comparison.hpp"
-#include "report/csv.hpp"
+#include "report/comparison_table.hpp"
+#include "run_selection.hpp"
+#include "store/output_file.hpp"
 #include "terminal/table.hpp"
-#include "train/eval/criterion.hpp"
-#include "train/eval/score_labels.hpp"
 
 namespace rltrain {
 namespace {
 
-std::string format_cell(double number) {
-  if (!std::isfinite(number)) return std::isnan(number) ? "-" : "never";
-  return std::abs(number) >= 1000 ? format_count(std::llround(number))
-                                  : fmt::format("{:.4g}", number);
-}
-
-std::string format_cell(const Value& estimate) {
-  const std::string value = format_cell(estimate.at("value").number());
-  if (std::isnan(estimate.at("low").number())) return value;
-  return fmt::format("{} [{}, {}]", value, format_cell(estimate.at("low").number()),
-                     format_cell(estimate.at("high").number()));
-}
-
-std::string count_runs(const Value& statuses) {
-  Names parts;
-  for (const auto& [status, count] : statuses.members()) {
-    parts.push_back(status == "completed" ? to_label(count)
-                                          : fmt::format("{} {}", count.integer(), status));
+std::string to_text(const TextTable& table) {
+  std::vector<Names> rows = table.rows;
+  for (Names& row : rows) {
+    for (std::size_t i = 0; i < table.label_columns; ++i) row[i] = to_label(row[i]);
   }
-  return join(parts, " + ");
+  return format_table(rows) + "\n" + join(table.notes, "\n") + "\n";
 }
 
-/// The comparison of the first group with the one at `index`, or null.
-const Value* comparison_with(const Value& document, std::size_t index) {
-  const Value::Array& pairs = document.at("comparisons").items();
-  const auto found = std::ranges::find_if(
-      pairs, [&](const Value& pair) { return pair.at("a") == 0 && pair.at("b") == index; });
-  return found == pairs.end() ? nullptr : &*found;
-}
-
-/// A comparison of the first group with another, turned round so that it speaks of the other.
-Value reversed(const Value& pair) {
-  const Value& chance = pair.at("probability");
-  const Value& verdict = pair.at("verdict");
-  return Value::table({{"probability", to_value(Estimate{1 - chance.at("value").number(),
-                                                         1 - chance.at("high").number(),
-                                                         1 - chance.at("low").number()})},
-                       {"verdict", verdict == "better"  ? Value("worse")
-                                   : verdict == "worse" ? Value("better")
-                                                        : verdict}});
-}
-
-std::string as_text(const Value& document) {
-  const Value::Array& groups = document.at("groups").items();
-  const bool has_target = !document.at("target").is_null();
-  std::vector<Names> rows(1);
-  for (const Value::Member& setting : groups[0].at("settings").members())
-    rows[0].push_back(setting.key);
-  rows[0].insert(rows[0].end(), {"runs", document.at("metric").string(), "steps", "steps/s"});
-  if (has_target) rows[0].insert(rows[0].end(), {"reached", "steps to target", "seconds"});
-  if (groups.size() > 1) rows[0].emplace_back("against the first row");
-
-  bool has_few_seeds = false, has_time_budget = false;
-  for (std::size_t index = 0; index < groups.size(); ++index) {
-    const Value& group = groups[index];
-    has_few_seeds = has_few_seeds || group.at("too_few_seeds").boolean();
-    std::string labels = describe_labels(group);
-    if (const Value* seconds = group.find("time_budget")) {
-      labels += fmt::format("{}time budget of {} s", labels.empty() ? "" : ", ", seconds->number());
-      has_time_budget = true;
-    }
-    Names& row = rows.emplace_back();
-    for (const Value::Member& setting : group.at("settings").members())
-      row.push_back(to_label(setting.value));
-    row.insert(row.end(),
-               {count_runs(group.at("runs")) + (labels.empty() ? "" : " (" + labels + ")"),
-                format_cell(group.at("score")), format_cell(group.at("steps").number()),
-                format_cell(group.at("steps_per_second").number())});
-    if (has_target) {
-      row.insert(row.end(),
-                 {to_label(group.at("reached")), format_cell(group.at("steps_to_target")),
-                  format_cell(group.at("seconds_to_target").at("value").number())});
-    }
-    if (const Value* pair = comparison_with(document, index)) {
-      const Value own = reversed(*pair);
-      row.push_back(
-          fmt::format("{}: {}", format_cell(own.at("probability")), own.at("verdict").string()));
-    }
+void drop_column(TextTable& table, const std::string& title) {
+  const std::size_t column = decode_choice({title, "--drop"}, table.rows.front());
+  if (table.rows.front().size() == 1) throw UsageError("--drop leaves no column");
+  for (Names& row : table.rows) {
+    if (column < row.size()) row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
   }
-  const std::string& metric = document.at("metric").string();
-  std::string text = fmt::format(
-      "{}\nThe interquartile mean of the {} checkpoints' {}, over completed runs, with "
-      "[95% intervals].\n",
-      format_table(rows), document.at("score").string(),
-      document.at("held_out").boolean()
-          ? "held-out " + metric
-          : fmt::format("{} on {}, which also chose them", metric, document.at("split").string()));
-  if (has_time_budget)
-    text +=
-        "Runs with a time budget were paused by run.seconds, at the steps shown and before "
-        "run.steps.\n";
-  if (has_few_seeds)
-    text += fmt::format(
-        "Too few seeds to tell: with fewer than {} in a group, its interval is much too narrow.\n",
-        enough_seeds);
-  return text;
+  if (column < table.label_columns) --table.label_columns;
 }
 
-std::string as_csv(const Value& document) {
-  Value::Array rows;
-  for (Value group : document.at("groups").items()) {
-    if (const Value* pair = comparison_with(document, rows.size())) {
-      group.set("first_beats_it", pair->at("probability"));
-      group.set("verdict", reversed(*pair).at("verdict"));
-    }
-    Value& row = rows.emplace_back(group.at("settings"));
-    for (const char* key : {"label", "settings", "scores"}) group.erase(key);
-    for (const auto& [key, value] : flatten(group)) row.set(key, value);
+/// The columns' titles, and the cells that tell the rows apart.
+std::vector<std::string*> names_in(TextTable& table) {
+  std::vector<std::string*> names;
+  for (Names& row : table.rows) {
+    const std::size_t count = &row == &table.rows.front() ? row.size() : table.label_columns;
+    for (std::string& cell : std::span(row).first(count)) names.push_back(&cell);
   }
-  return to_csv(rows);
+  return names;
 }
 
 class CompareCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
-    arguments.several("PATH", paths_, "Runs, or directories that hold runs");
-    arguments.repeated("--by", "KEY", keys_,
-                       "Group by this config key; may be repeated. By default, all that differ");
+    selection_.declare(arguments);
     arguments.option("--score", "best|final", score_,
                      "Which checkpoint's held-out score; by default best");
     arguments.option("--target", "X", target_,
                      "Also give the steps and seconds until an evaluation reached this");
+    arguments.option("--format", "text|markdown|latex", format_, "By default text");
+    arguments.repeated("--drop", "COLUMN", dropped_, "Leave it out of the table; may be repeated");
+    arguments.repeated("--rename", "OLD=NEW", renamings_,
+                       "Another name for a row or a column of the table; may be repeated");
     arguments.option("--csv", "FILE", csv_, "Also write the table there");
   }
 
@@ -147,17 +59,22 @@ class CompareCommand final : public Command {
     const Names scores{"best", "final"};
     if (score_) options.score = scores[decode_choice({*score_, "--score"}, scores)];
     if (target_) decode({*target_, "--target"}, options.target);
-    const std::vector<RunRecord> runs = load_runs({paths_.begin(), paths_.end()}, context.log);
-    const std::vector<RunGroup> groups = group_runs(runs, keys_);
+    const auto format = std::array{to_text, to_markdown, to_latex}[decode_choice(
+        {format_.value_or("text"), "--format"}, {"text", "markdown", "latex"})];
+    const std::vector<RunGroup> groups = selection_.load(context.log);
     const Value document = to_value(compare(groups, options));
-    if (csv_) write_output(*csv_, as_csv(document));
-    context.print(document, as_text(document));
+    TextTable table = comparison_table(document);
+    for (const std::string& title : dropped_) drop_column(table, title);
+    rename_all(names_in(table), renamings_);
+    if (csv_) write_output(*csv_, comparison_csv(document));
+    context.print(document, format(table));
     return 0;
   }
 
  private:
-  Names paths_, keys_;
-  std::optional<std::string> score_, target_, csv_;
+  RunSelection selection_;
+  std::optional<std::string> score_, target_, format_, csv_;
+  Names dropped_, renamings_;
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "signals.hpp"
+#include "sweep/designer.hpp"
+#include "sweep/proposals.hpp"
 #include "terminal/leader_board.hpp"
 #include "terminal/table.hpp"
 
@@ -17,22 +19,26 @@ void preview(const SweepDesign& design, const CommandContext& context) {
   for (const Value::Member& parameter : design.trials.front().parameters.members())
     rows[0].push_back(parameter.key);
   for (const SweepTrial& trial : design.trials) {
-    trials.push_back(Value::table({{"trial", trial.name},
+    trials.push_back(Value::table({{"trial", trial.name()},
                                    {"variant", trial.variant},
                                    {"parameters", trial.parameters},
                                    {"group", trial.group}}));
-    Names& row = rows.emplace_back(Names{trial.name, to_label(trial.variant)});
+    Names& row = rows.emplace_back(Names{trial.name(), to_label(trial.variant)});
     for (const Value::Member& parameter : trial.parameters.members())
       row.push_back(to_label(parameter.value));
   }
   const SweepOptions& options = design.options;
   const std::optional<double> seconds = design.trials.front().time_budget;
   Names budgets;
-  for (std::size_t rung = 0; rung < options.rung_count(); ++rung)
+  for (std::size_t rung = 0; rung < design.rung_count(); ++rung)
     budgets.push_back(format_count(design.budget(design.trials.front(), rung)));
+  const std::size_t later = (design.most_trials() - options.draws()) * design.points.size();
   const std::vector<Names> totals{
       {"Search:",
-       fmt::format("{} x {} runs (trials x seeds)", trials.size(), options.seeds.size())},
+       fmt::format("{} x {} runs (trials x seeds){}", trials.size(), options.seeds.size(),
+                   later == 0 ? ""
+                              : fmt::format(", then up to {} trials that follow from their results",
+                                            later))},
       {"Steps:",
        join(budgets, ", then ") +
            (seconds ? fmt::format(", or as many as fit a time budget of {} s", *seconds) : "")},
@@ -41,6 +47,19 @@ void preview(const SweepDesign& design, const CommandContext& context) {
                    options.leaders, options.fresh_seeds().size())}};
   context.print(Value::table({{"sweep", design.definition}, {"trials", trials}}),
                 format_table(rows) + "\n" + format_table(totals));
+}
+
+std::string format_lineage(const Value::Array& lineage) {
+  std::vector<Names> rows{{"from step", "trial"}};
+  for (const Value::Member& parameter : lineage.front().at("parameters").members())
+    rows[0].push_back(parameter.key);
+  for (const Value& stage : lineage) {
+    Names& row = rows.emplace_back(
+        Names{format_count(stage.at("step").integer()), stage.at("trial").string()});
+    for (const Value::Member& parameter : stage.at("parameters").members())
+      row.push_back(to_label(parameter.value));
+  }
+  return fmt::format("The winner's lineage and schedule:\n{}\n", format_table(rows, "  "));
 }
 
 std::string format_outcome(const Value& summary, const std::string& program) {
@@ -55,6 +74,8 @@ std::string format_outcome(const Value& summary, const std::string& program) {
   if (summary.at("status") != "completed")
     return text + "Interrupted: the same command continues the sweep\n";
   if (summary.at("best").is_null()) return text;
+  if (const Value* lineage = summary.find_path("best.lineage"))
+    text += format_lineage(lineage->items());
   const Path directory = summary.at("directory").string();
   return text +
          fmt::format(
@@ -79,17 +100,18 @@ class SweepCommand final : public Command {
     if (jobs_) decode({*jobs_, "--jobs", {.low = {{1, true}}}}, jobs);
     if (out_ == "") throw UsageError("--out is empty");
     const SweepDirectory directory(out_ ? Path(*out_) : "runs" / Path(file_).stem());
-    const SweepDesign design =
+    SweepDesign design =
         design_sweep(load_layers({file_}), parse_assignments(assignments_), directory);
     context.log.warn_of(design.notices);
     if (dry_run_) {
+      make_proposer(design);  // It throws if the method lacks something.
       preview(design, context);
       return 0;
     }
     Requests& requests = listen_for_signals();
     requests.defers_signals = true;
-    const Value summary =
-        run_sweep(design, {directory, jobs, context.log, requests, LeaderBoard(context.log)});
+    const Value summary = run_sweep(
+        std::move(design), {directory, jobs, context.log, requests, LeaderBoard(context.log)});
     context.log.status("");
     context.print(summary, format_outcome(summary, context.command_line.front()));
     if (summary.at("status") != "completed") return 128 + requests.signal;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text/quantities.hpp"
@@ -16,6 +17,11 @@ std::string format_leaders(const Value& summary, std::size_t count) {
   const Value::Array& trials = summary.at("trials").items();
   const bool has_variants = !trials.front().at("variant").is_null();
   std::vector<Names> rows{{"", "trial", "score", "confirmed", "runs"}};
+  // A trial that got further ranks higher, whatever its score.
+  const bool has_budgets = std::ranges::any_of(trials, [&](const Value& trial) {
+    return trial.at("budget") != trials.front().at("budget");
+  });
+  if (has_budgets) rows[0].emplace_back("steps");
   if (has_variants) rows[0].emplace_back("variant");
   for (const Value::Member& parameter : trials.front().at("parameters").members())
     rows[0].push_back(parameter.key);
@@ -30,6 +36,7 @@ std::string format_leaders(const Value& summary, std::size_t count) {
         Names{is_winner ? "*" : "", trial.at("trial").string(), to_label(trial.at("score")),
               to_label(trial.at("confirmed")),
               failures > 0 ? fmt::format("{} ({} failed)", runs, failures) : runs});
+    if (has_budgets) row.push_back(format_count(trial.at("budget").integer()));
     if (has_variants) row.push_back(to_label(trial.at("variant")));
     for (const Value::Member& parameter : trial.at("parameters").members())
       row.push_back(to_label(parameter.value));

@@ -50,9 +50,38 @@ struct Ramp : Options {
 
   void declare(Fields& fields) override {
     fields.add("from", schedule.from, "The value at step 0").required().bounds = bounds;
-    fields.add("to", schedule.to, "The final value").required().bounds = bounds;
+    fields.add("to", schedule.to, "The final value").bounds = bounds;
     fields.add("over", schedule.over, "Steps until the final value").at_least(1);
     fields.add("share", schedule.share, "The same, as a share of run.steps").above(0);
+    fields.add({.key = "then",
+                .type = "list",
+                .help = "Pairs of a step and the value from there on",
+                .read = [this](const Setting& setting) { read_jumps(setting); },
+                .write = [this] { return write_jumps(); }});
+  }
+
+  void validate(const std::string& path) const override {
+    if (schedule.to || (!schedule.then.empty() && !schedule.over && !schedule.share)) return;
+    throw KeyError(path, fmt::format("'{}' is required", join_key(path, "to")));
+  }
+
+  void read_jumps(const Setting& setting) {
+    constexpr const char* wanted = "a list of [step, value], with rising steps";
+    if (!setting.value.is_array()) setting.refuse(wanted);
+    for (const Value& pair : setting.value.items()) {
+      if (!pair.is_array() || pair.items().size() != 2) setting.refuse(wanted);
+      Schedule::Jump jump{};
+      decode({pair.items()[0], setting.key, {.low = {{1, true}}}}, jump.step);
+      decode({pair.items()[1], setting.key, bounds}, jump.value);
+      if (!schedule.then.empty() && jump.step <= schedule.then.back().step) setting.refuse(wanted);
+      schedule.then.push_back(jump);
+    }
+  }
+
+  Value write_jumps() const {
+    Value::Array pairs;
+    for (const auto [step, value] : schedule.then) pairs.emplace_back(Value::Array{step, value});
+    return pairs.empty() ? Value() : pairs;
   }
 };
 
@@ -165,7 +194,7 @@ void decode(const Setting& setting, Value& table) {
 Value encode(const Path& field) { return field.string(); }
 
 Value encode(const Schedule& field) {
-  if (!field.to) return field.from;
+  if (!field.to && field.then.empty()) return field.from;
   Ramp ramp;
   ramp.schedule = field;
   return write_options(ramp);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace rltrain {
 
@@ -12,20 +13,32 @@ struct Progress {
   std::int64_t total = 1;
 };
 
-/// A constant, or a linear ramp from `from` to `to` that then stays at `to`. It is a function of
-/// the step alone, so a resume cannot restart it.
+/// A constant, or a linear ramp from `from` to `to` that then stays at `to`; either may be followed
+/// by jumps. It is a function of the step alone, so a resume cannot restart it.
 struct Schedule {
+  struct Jump {
+    std::int64_t step;
+    double value;
+  };
+
   double from = 0;
   std::optional<double> to{};
   /// The ramp lasts `over` steps, or else `share` of the run, or else the whole run.
   std::optional<std::int64_t> over{};
   std::optional<double> share{};
+  /// In order of step. Each value holds from its step on.
+  std::vector<Jump> then{};
 
-  double last() const { return to.value_or(from); }
+  double last() const { return then.empty() ? to.value_or(from) : then.back().value; }
 
-  bool is_zero() const { return from == 0 && last() == 0; }
+  bool is_zero() const {
+    return from == 0 && to.value_or(0) == 0 &&
+           std::ranges::all_of(then, [](Jump jump) { return jump.value == 0; });
+  }
 
   double at(Progress progress) const {
+    const auto next = std::ranges::upper_bound(then, progress.step, {}, &Jump::step);
+    if (next != then.begin()) return std::prev(next)->value;
     if (!to) return from;
     const double steps =
         over ? static_cast<double>(*over) : share.value_or(1) * static_cast<double>(progress.total);

@@ -17,6 +17,7 @@ bool is_ramp(const Value& value) {
 VariedConstant read_ramp(const Setting& setting) {
   VariedConstant constant{"", setting.key, {}};
   decode(setting, constant.range);
+  if (!constant.range.then.empty()) setting.refuse("a number or a ramp, without `then`");
   const Value& value = setting.value;
   constant.is_whole = value.is_table()
                           ? value.at("from").is_integer() && value.at("to").is_integer()

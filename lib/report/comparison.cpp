@@ -145,6 +145,7 @@ Value to_value(const Comparison& comparison) {
     }
   }
   return Value::table({{"metric", comparison.criterion.metric},
+                       {"goal", comparison.criterion.goal == Goal::max ? "max" : "min"},
                        {"score", comparison.options.score},
                        {"split", comparison.criterion.split},
                        {"held_out", comparison.is_held_out},

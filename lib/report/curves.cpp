@@ -3,60 +3,65 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text/quantities.hpp"
-#include "base/text/strings.hpp"
+#include "base/matrix.hpp"
 #include "metrics/statistics.hpp"
 
 namespace rltrain {
 namespace {
 
-/// Downsamples to at most `max_points` bins. Each has the mean y and the last x of its points.
-void downsample(Series& series, std::size_t max_points) {
-  const std::size_t size = series.x.size();
-  if (size <= max_points) return;
-  for (std::size_t i = 0; i < max_points; ++i) {
-    const std::size_t first = size * i / max_points;
-    const std::size_t end = size * (i + 1) / max_points;
-    series.y[i] = mean(std::span(series.y).subspan(first, end - first));
-    series.x[i] = series.x[end - 1];
-  }
-  series.x.resize(max_points);
-  series.y.resize(max_points);
+double value_at(const std::vector<double>& xs, const std::vector<double>& values, double x) {
+  const auto after = static_cast<std::size_t>(std::ranges::lower_bound(xs, x) - xs.begin());
+  if (after == 0) return values.front();
+  if (after == xs.size()) return values.back();
+  return std::lerp(values[after - 1], values[after],
+                   (x - xs[after - 1]) / (xs[after] - xs[after - 1]));
 }
 
-double value_at(const Series& series, double x) {
-  const auto after =
-      static_cast<std::size_t>(std::ranges::lower_bound(series.x, x) - series.x.begin());
-  if (after == 0) return series.y.front();
-  if (after == series.x.size()) return series.y.back();
-  return std::lerp(series.y[after - 1], series.y[after],
-                   (x - series.x[after - 1]) / (series.x[after] - series.x[after - 1]));
+CurvePoint summarize(double x, const std::vector<double>& values, Band band) {
+  const double mid = interquartile_mean(values);
+  if (band == Band::quartiles || values.size() == 1)
+    return {x, mid, quantile(values, 0.25), quantile(values, 0.75), values.size()};
+  const Estimate interval = estimate(interquartile_mean, values);
+  return {x, mid, interval.low, interval.high, values.size()};
 }
 
 }  // namespace
 
-Value merge_curves(std::vector<Series> all, std::size_t max_points) {
-  std::erase_if(all, [](const Series& series) { return series.x.empty(); });
+Curve merge_curves(std::span<const Series> all, Axis axis, Band band) {
   if (all.empty()) return {};
-  for (Series& series : all) downsample(series, max_points);
-  Value::Array xs, mid, low, high;
-  for (const double x :
-       std::ranges::max_element(all, {}, [](const Series& series) { return series.x.back(); })->x) {
+  const Series& furthest = *std::ranges::max_element(
+      all, {}, [axis](const Series& series) { return series.along(axis).back(); });
+  Curve curve;
+  for (const double x : furthest.along(axis)) {
     std::vector<double> values;
     for (const Series& series : all) {
-      if (series.has_ended || x <= series.x.back()) values.push_back(value_at(series, x));
+      if (series.has_ended || x <= series.along(axis).back())
+        values.push_back(value_at(series.along(axis), series.values, x));
     }
-    xs.push_back(x >= 1000 ? Value(std::llround(x)) : Value(rounded(x)));
-    mid.emplace_back(rounded(interquartile_mean(values)));
-    low.emplace_back(rounded(quantile(values, 0.25)));
-    high.emplace_back(rounded(quantile(values, 0.75)));
-  }
-  Value curve = Value::table({{"x", xs}, {"mid", mid}});
-  if (all.size() > 1) {
-    curve.set("low", low);
-    curve.set("high", high);
+    curve.push_back(summarize(x, values, band));
   }
   return curve;
+}
+
+std::vector<ThinnedPoint> thin(const Curve& curve, std::size_t limit) {
+  std::vector<ThinnedPoint> kept;
+  if (curve.size() <= limit) {
+    for (const CurvePoint& point : curve) kept.push_back({point, point.mid});
+    return kept;
+  }
+  kept.push_back({curve.front(), curve.front().mid});
+  const std::size_t stretches = limit / 2 - 1;
+  for (std::size_t i = 0; i < stretches; ++i) {
+    const std::span stretch = Range{1, curve.size() - 2}.part(i, stretches).of(curve);
+    double mean = 0;
+    for (const CurvePoint& point : stretch) mean += point.mid / static_cast<double>(stretch.size());
+    // Of equal values, the lowest is the first and the highest the last, so the two always differ.
+    const auto [lowest, highest] = std::ranges::minmax_element(stretch, {}, &CurvePoint::mid);
+    kept.push_back({*std::min(lowest, highest), mean});
+    kept.push_back({*std::max(lowest, highest), mean});
+  }
+  kept.push_back({curve.back(), curve.back().mid});
+  return kept;
 }
 
 }  // namespace rltrain

@@ -1,7 +1,8 @@
 #include "report/report.hpp"
 
 #include <algorithm>
-#include <map>
+#include <cmath>
+#include <set>
 
 #include "base/embedded.hpp"
 #include "base/error.hpp"
@@ -12,100 +13,67 @@
 #include "report/curves.hpp"
 #include "store/format.hpp"
 #include "store/run_directory.hpp"
-#include "store/sweep_directory.hpp"
 #include "train/loop/run_stats.hpp"
-#include "train/setup/agents.hpp"
 
 namespace rltrain {
 namespace {
 
 // These keep the page small, however many runs there are.
-constexpr std::size_t groups_with_training_metrics = 30;
+constexpr std::size_t groups_with_all_metrics = 30;
 constexpr std::size_t groups_with_figures = 10;
-constexpr std::size_t max_total_points = 20'000;
+constexpr std::size_t learning_points = 20'000, points_of_a_metric = 1200;
 
-std::size_t points_each(std::size_t curves) {
-  return std::clamp<std::size_t>(max_total_points / curves, 10, 200);
+std::size_t share_of(std::size_t points, std::size_t curves) {
+  return std::clamp<std::size_t>(points / curves, 10, 2000);
 }
 
-Value learning_curves(const RunGroup& group, const std::string& metric, std::size_t points) {
-  std::vector<Series> by_steps, by_seconds;
-  for (const RunRecord* run : group.runs) {
-    Series& steps = by_steps.emplace_back(Series{{}, {}, run->is_completed()});
-    Series& seconds = by_seconds.emplace_back(steps);
-    for (const Evaluation& evaluation : run->curve) {
-      steps.x.push_back(static_cast<double>(evaluation.step));
-      steps.y.push_back(metric_in(evaluation.metrics, metric));
-      seconds.x.push_back(evaluation.seconds);
-    }
-    seconds.y = steps.y;
-  }
-  return Value::table(
-      {{"steps", merge_curves(by_steps, points)}, {"seconds", merge_curves(by_seconds, points)}});
+/// {"x", "mid"}; with several runs "low" and "high"; and "mean" if it is thinned.
+Value describe_curve(const std::vector<Series>& all, Axis axis, std::size_t limit) {
+  const Curve curve = merge_curves(all, axis);
+  if (curve.empty()) return {};
+  const auto shorten = [](double value) {
+    return std::abs(value) >= 1000 && std::abs(value) < 1e15 ? Value(std::llround(value))
+                                                             : Value(rounded(value));
+  };
+  const std::vector<ThinnedPoint> points = thin(curve, limit);
+  Value described = Value::table();
+  const auto add = [&](const char* key, double ThinnedPoint::* member) {
+    Value::Array values;
+    for (const ThinnedPoint& point : points) values.push_back(shorten(point.*member));
+    described.set(key, std::move(values));
+  };
+  add("x", &ThinnedPoint::x);
+  add("mid", &ThinnedPoint::mid);
+  if (all.size() > 1) add("low", &ThinnedPoint::low);
+  if (all.size() > 1) add("high", &ThinnedPoint::high);
+  if (points.size() < curve.size()) add("mean", &ThinnedPoint::mean);
+  return described;
 }
 
-/// The evaluated return of each policy, by its name. Empty unless the runs have several.
-Value policy_curves(const RunGroup& group, std::size_t points) {
-  Value curves = Value::table();
-  const Value* policies = group.runs.front()->results.find_path("config.agents.policies");
-  if (policies == nullptr || policies->members().size() < 2) return curves;
-  for (const auto& [name, agents] : policies->members())
-    curves.set(name, learning_curves(group, return_metric(name), points));
-  return curves;
+Value describe_on_both_axes(const std::vector<Series>& all, std::size_t limit) {
+  return Value::table({{"steps", describe_curve(all, Axis::steps, limit)},
+                       {"seconds", describe_curve(all, Axis::seconds, limit)}});
 }
 
-std::string page_file(const std::string& name) {
-  return std::string(embedded_file("report/page/" + name));
-}
-
-/// The report.js of every task that draws sections of its own.
-std::string task_scripts() {
-  std::string scripts;
-  for (const auto& [path, text] : embedded_files()) {
-    if (path.ends_with("/report.js")) scripts += text;
-  }
-  return scripts;
-}
-
-/// Skips a line that does not parse, such as the last one of a live or killed run.
-std::map<std::string, Series> read_training_metrics(const RunRecord& run, Log& log) {
-  std::map<std::string, Series> metrics;
-  const Path path = RunDirectory(run.path).metrics();
-  double last_step = 0;
-  for (const std::string& line :
-       split(std::filesystem::exists(path) ? read_file(path, largest_json) : "", '\n')) {
-    try {
-      const Value point = parse_json(line);
-      const double step = last_step = point.at("step").number();
-      for (const auto& [name, value] : point.members()) {
-        if (name == "step" || name == "seconds" || name.find('/') != std::string::npos ||
-            !value.is_number())
-          continue;
-        Series& series = metrics[name];
-        series.x.push_back(step);
-        series.y.push_back(value.number());
-        series.has_ended = run.is_completed();
-      }
-    } catch (const Failure&) {
-      continue;
-    }
-  }
-  if (run.results.at("stop_reason") == "steps" && last_step < run.results.at("steps").number())
-    log.warn(path.string() +
-             " is missing or cut short, so the report lacks some of its curves; only training "
-             "again restores them");
-  return metrics;
-}
-
-Value training_curves(const RunGroup& group, std::size_t points, Log& log) {
-  std::map<std::string, std::vector<Series>> metrics;
-  for (const RunRecord* run : group.runs) {
-    for (auto& [name, series] : read_training_metrics(*run, log))
-      metrics[name].push_back(std::move(series));
-  }
-  Value curves = Value::table();
-  for (auto& [name, all] : metrics) curves.set(name, merge_curves(std::move(all), points));
-  return curves;
+void add_curves(Value& entry, const RunGroup& group, std::size_t position, std::size_t groups,
+                Log& log) {
+  const Criterion& criterion = group.runs.front()->criterion;
+  GroupSeries evaluated = evaluated_series(group);
+  const std::string selection = criterion.split + "/" + criterion.metric;
+  const std::size_t points =
+      share_of(points_of_a_metric, std::min(groups, groups_with_all_metrics));
+  const bool has_all = position < groups_with_all_metrics;
+  entry.set("curves", describe_on_both_axes(
+                          evaluated[selection],
+                          std::max(share_of(learning_points, 2 * groups), has_all ? points : 0)));
+  if (!has_all) return;
+  evaluated.erase(selection);
+  Value others = Value::table(), training = Value::table();
+  for (const auto& [name, all] : evaluated) others.set(name, describe_on_both_axes(all, points));
+  for (const auto& [name, all] : training_series(group, log))
+    training.set(name, describe_curve(all, Axis::steps, points));
+  entry.set("evaluated", std::move(others));
+  entry.set("training", std::move(training));
 }
 
 Value chosen_checkpoint(const RunGroup& group) {
@@ -159,55 +127,92 @@ void add_times(Value& entry, const RunGroup& group) {
   entry.set("waiting", encode(waiting));
 }
 
-/// A sweep's own ranking decides the order, since held-out scores must play no part in a choice.
-std::map<const RunGroup*, Value> order_as_sweep(const Value& sweep,
-                                                std::vector<GroupStats>& group_stats) {
-  std::map<std::string, std::size_t> positions;
-  const Value::Array& trials = sweep.at("trials").items();
-  for (std::size_t i = 0; i < trials.size(); ++i) positions[trials[i].at("trial").string()] = i;
-  const auto position_of = [&](const GroupStats& stats) {
-    const auto found = positions.find(stats.group->runs.front()->path.parent_path().filename());
-    return found != positions.end() ? found->second : trials.size();
-  };
-  std::ranges::stable_sort(group_stats, {}, position_of);
-  std::map<const RunGroup*, Value> entries;
-  for (const GroupStats& stats : group_stats) {
-    if (position_of(stats) == trials.size()) continue;
-    Value& entry = entries[stats.group] = Value::table();
-    for (const char* key : {"trial", "variant", "score", "confirmed", "winner"})
-      entry.set(key, trials[position_of(stats)].at(key));
+/// Numbers the sweeps that the runs belong to, and describes them.
+class Sweeps {
+ public:
+  explicit Sweeps(const std::vector<RunRecord>& runs) {
+    for (const RunRecord& run : runs) {
+      if (run.trial != nullptr && std::ranges::count(summaries_, run.sweep.get()) == 0)
+        summaries_.push_back(run.sweep.get());
+    }
   }
-  return entries;
+
+  /// Runs outside any sweep come first, then the winners, then each sweep's own ranking: held-out
+  /// scores must play no part in a choice.
+  auto order_of(const RunRecord& run) const {
+    if (run.trial == nullptr) return std::tuple(0, 0L, 0L);
+    return std::tuple(run.trial->at("winner") == true ? 1 : 2, position_of(run),
+                      run.trial - run.sweep->at("trials").items().data());
+  }
+
+  Value describe_trial(const RunRecord& run) const {
+    if (run.trial == nullptr) return {};
+    Value entry = Value::table({{"sweep", position_of(run)}});
+    for (const char* key : {"trial", "variant", "parameters", "score", "confirmed", "winner",
+                            "budget", "parent", "forked_at"}) {
+      if (const Value* value = run.trial->find(key)) entry.set(key, *value);
+    }
+    return entry;
+  }
+
+  Value::Array describe() const {
+    Value::Array all;
+    for (const Value* summary : summaries_) {
+      Value& entry = all.emplace_back(Value::table({{"directory", summary->at("directory")}}));
+      for (const char* key : {"method", "score"}) entry.set(key, summary->at("sweep").at(key));
+    }
+    return all;
+  }
+
+ private:
+  std::ptrdiff_t position_of(const RunRecord& run) const {
+    return std::ranges::find(summaries_, run.sweep.get()) - summaries_.begin();
+  }
+
+  std::vector<const Value*> summaries_;
+};
+
+std::string algorithm_of(const RunRecord& run) { return run.setting("algorithm.kind").string(); }
+
+/// A plug-in may have only its library's name.
+std::string environment_of(const RunRecord& run) {
+  const Value id = run.setting("env.id");
+  return id.is_null() ? Path(run.setting("env.library").string()).stem().string() : id.string();
 }
 
-Value report_data(const std::vector<Path>& paths, Log& log) {
-  const std::vector<RunRecord> runs = load_runs(paths, log);
-  const std::vector<RunGroup> groups = group_runs(runs, {});
+Value distinct_names(const std::vector<RunRecord>& runs, std::string (*name_of)(const RunRecord&)) {
+  std::set<std::string> names;
+  for (const RunRecord& run : runs) names.insert(name_of(run));
+  return Value::Array(names.begin(), names.end());
+}
+
+Value report_data(const std::vector<RunRecord>& runs, Log& log) {
+  const std::vector<RunGroup> groups = group_trials(runs);
   Comparison comparison = compare(groups, {});
-  const SweepDirectory sweep(paths.front());
-  std::map<const RunGroup*, Value> trials;
-  if (paths.size() == 1 && sweep.holds_sweep())
-    trials = order_as_sweep(sweep.read_summary(), comparison.group_stats);
+  const Sweeps sweeps(runs);
+  std::ranges::stable_sort(comparison.group_stats, {}, [&](const GroupStats& stats) {
+    return sweeps.order_of(*stats.group->runs.front());
+  });
 
   Value::Array entries;
   for (const GroupStats& stats : comparison.group_stats) {
     const RunGroup& group = *stats.group;
-    Value& entry = entries.emplace_back(comparison.describe(stats));
+    Value entry = comparison.describe(stats);
     entry.erase("scores");
-    entry.set("sweep", trials[&group]);
-    entry.set("curves",
-              learning_curves(group, comparison.criterion.metric, points_each(2 * groups.size())));
+    entry.set("source", group.runs.front()->source);
+    entry.set("sweep", sweeps.describe_trial(*group.runs.front()));
     entry.set("chosen", chosen_checkpoint(group));
+    add_curves(entry, group, entries.size(), groups.size(), log);
     add_times(entry, group);
-    if (entries.size() <= groups_with_training_metrics) {
-      entry.set("training", training_curves(group, 40, log));
-      entry.set("policies", policy_curves(group, 40));
-    }
-    if (entries.size() <= groups_with_figures) entry.set("figures", episode_figures(group, log));
+    if (entries.size() < groups_with_figures) entry.set("figures", episode_figures(group, log));
+    entries.push_back(std::move(entry));
   }
   const RunRecord& first = *comparison.group_stats.front().group->runs.front();
-  Value data = Value::table({{"title", join(Names(paths.begin(), paths.end()))},
+  Value data = Value::table({{"algorithms", distinct_names(runs, algorithm_of)},
+                             {"environments", distinct_names(runs, environment_of)},
+                             {"sweeps", sweeps.describe()},
                              {"metric", comparison.criterion.metric},
+                             {"is_lower_better", comparison.criterion.goal == Goal::min},
                              {"split", comparison.criterion.split},
                              {"held_out", comparison.is_held_out},
                              {"enough_seeds", enough_seeds},
@@ -217,16 +222,35 @@ Value report_data(const std::vector<Path>& paths, Log& log) {
   return data;
 }
 
+std::string page_file(const std::string& name) {
+  return std::string(embedded_file("report/page/" + name));
+}
+
+/// The page's own scripts, and the report.js of every task that draws sections of its own.
+std::string scripts() {
+  std::string all;
+  for (const char* name : {"elements", "view", "scales", "charts", "table", "sections", "lineage"})
+    all += page_file(name + std::string(".js"));
+  for (const auto& [path, text] : embedded_files()) {
+    if (path.ends_with("/report.js")) all += text;
+  }
+  return all + page_file("page.js");
+}
+
 }  // namespace
 
-std::string make_report(const std::vector<Path>& paths, Log& log) {
-  std::string html =
+Report make_report(const std::vector<Path>& paths, Log& log, Reloading reloading) {
+  const std::vector<RunRecord> runs = load_runs(paths, log);
+  Value data = report_data(runs, log);
+  data.set("title", join(Names(paths.begin(), paths.end())));
+  data.set("reloads", reloading == Reloading::yes);
+  const std::string html =
       replace_all(replace_all(page_file("page.html"), "/*STYLE*/", page_file("page.css")),
-                  "/*SCRIPT*/", page_file("charts.js") + task_scripts() + page_file("page.js"));
+                  "/*SCRIPT*/", scripts());
   // The data goes in last and with '<' escaped, so that no name can close the script element or be
   // taken for a placeholder.
-  return replace_all(html, "/*DATA*/",
-                     replace_all(to_json(report_data(paths, log)), "<", "\\u003c"));
+  return {replace_all(html, "/*DATA*/", replace_all(to_json(data), "<", "\\u003c")),
+          std::ranges::count(runs, "running", &RunRecord::status) > 0};
 }
 
 }  // namespace rltrain

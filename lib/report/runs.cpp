@@ -9,82 +9,60 @@
 
 #include "base/error.hpp"
 #include "base/text/json.hpp"
-#include "base/text/suggestion.hpp"
-#include "config/toml_writer.hpp"
 #include "store/find_runs.hpp"
+#include "store/format.hpp"
 #include "store/run_directory.hpp"
+#include "store/sweep_directory.hpp"
 
 namespace rltrain {
 namespace {
 
-bool affects_training(std::string_view key) {
-  return key != "run.seed" && key != "run.stop_at" && key != "sync.timeout" && key != "env.path" &&
-         key != "env.processes" && key != "env.python_directory" &&
-         key != "env.working_directory" && key != "env.seed_globals" && !key.starts_with("log.") &&
-         !key.starts_with("checkpoint.");
-}
+/// Reads each sweep.json once.
+class SweepFinder {
+ public:
+  explicit SweepFinder(Log& log) : log_(log) {}
 
-Value setting_of(const RunRecord& run, const std::string& key) {
-  const Value* value = run.results.at("config").find_path(key);
-  return value != nullptr ? *value : Value();
-}
-
-std::vector<RunGroup> group_by(const std::vector<RunRecord>& runs, const Names& keys) {
-  std::vector<RunGroup> groups;
-  std::map<std::string, std::size_t> positions;
-  for (const RunRecord& run : runs) {
-    Value settings = Value::table();
-    for (const std::string& key : keys) settings.set(key, setting_of(run, key));
-    const auto [entry, is_new] =
-        positions.try_emplace(to_inline_toml(drop_unset(settings)), groups.size());
-    if (is_new) groups.push_back({std::move(settings), {}});
-    groups[entry->second].runs.push_back(&run);
+  void attach(RunRecord& run) {
+    const Path trial = std::filesystem::canonical(run.path).parent_path();
+    const SweepDirectory directory(trial.parent_path().parent_path());
+    if (directory.trials() != trial.parent_path()) return;
+    const auto [entry, is_new] = sweeps_.try_emplace(directory.path());
+    if (is_new && directory.holds_sweep()) entry->second = read(directory);
+    run.sweep = entry->second.summary;
+    run.trial = entry->second.trials[trial.filename()];
   }
-  return groups;
-}
 
-struct KeyUse {
-  std::string key;
-  Value first;
-  std::size_t runs = 0;
-  bool varies = false;
+ private:
+  struct Sweep {
+    std::shared_ptr<const Value> summary;
+    std::map<std::string, const Value*> trials;
+  };
+
+  Sweep read(const SweepDirectory& directory) const try {
+    Sweep sweep{std::make_shared<Value>(directory.read_summary()), {}};
+    for (const Value& trial : sweep.summary->at("trials").items())
+      sweep.trials[trial.at("trial").string()] = &trial;
+    return sweep;
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const Failure& failure) {
+    log_.warn(fmt::format("{}; its runs are taken as plain ones", failure.what()));
+    return {};
+  }
+
+  Log& log_;
+  std::map<Path, Sweep> sweeps_;
 };
 
-std::vector<KeyUse> collect_keys(const std::vector<RunRecord>& runs) {
-  std::vector<KeyUse> uses;
-  std::map<std::string, std::size_t> positions;
-  for (const RunRecord& run : runs) {
-    for (const auto& [key, value] : flatten(run.results.at("config"))) {
-      const auto [entry, is_new] = positions.try_emplace(key, uses.size());
-      if (is_new) uses.push_back({key, value});
-      KeyUse& use = uses[entry->second];
-      ++use.runs;
-      use.varies = use.varies || value != use.first;
-    }
-  }
-  return uses;
-}
-
-/// The config keys that tell the runs apart. A key that some runs lack and the rest agree on
-/// usually follows from a `kind`, so it counts only if it splits the runs into more groups.
-Names differing_keys(const std::vector<RunRecord>& runs) {
-  std::vector<KeyUse> uses = collect_keys(runs);
-  std::erase_if(uses, [&](const KeyUse& use) {
-    return !affects_training(use.key) || (!use.varies && use.runs == runs.size());
+/// The last part of the first of `paths` that leads to `run`; or all of it, if another ends alike.
+std::string source_of(const Path& run, const std::vector<Path>& paths) {
+  const auto name_of = [](const Path& path) {
+    return (std::filesystem::absolute(path) / "").lexically_normal().parent_path().filename();
+  };
+  const Path& own = *std::ranges::find_if(paths, [&](const Path& path) {
+    return (run / "").string().starts_with((path / "").string());
   });
-  Names keys;
-  for (const KeyUse& use : uses) {
-    if (use.varies) keys.push_back(use.key);
-  }
-  std::size_t groups = group_by(runs, keys).size();
-  for (const KeyUse& use : uses) {
-    if (use.varies) continue;
-    keys.push_back(use.key);
-    if (const std::size_t finer = group_by(runs, keys).size();
-        std::exchange(groups, finer) == finer)
-      keys.pop_back();
-  }
-  return keys;
+  return std::ranges::count(paths, name_of(own), name_of) > 1 ? own : name_of(own);
 }
 
 /// Drops duplicate runs, which add no evidence but would narrow the intervals.
@@ -105,26 +83,13 @@ void drop_duplicates(std::vector<RunRecord>& runs, Log& log) {
 /// Marks the runs that halving stopped early, so that they are not compared with those that went
 /// on.
 void mark_paused(std::vector<RunRecord>& runs) {
-  const Value first = setting_of(runs.front(), "run.stop_at");
+  const Value first = runs.front().setting("run.stop_at");
   if (std::ranges::all_of(
-          runs, [&](const RunRecord& run) { return setting_of(run, "run.stop_at") == first; }))
+          runs, [&](const RunRecord& run) { return run.setting("run.stop_at") == first; }))
     return;
   for (RunRecord& run : runs) {
     if (run.results.at("stop_reason") == "stop_at") run.status = "paused";
   }
-}
-
-void require_known_key(const std::vector<RunRecord>& runs, const std::string& key) {
-  if (std::ranges::any_of(runs,
-                          [&](const RunRecord& run) { return !setting_of(run, key).is_null(); }))
-    return;
-  Names known;
-  for (const KeyUse& use : collect_keys(runs)) known.push_back(use.key);
-  const auto closest = closest_name(known, key);
-  if (!closest)
-    throw UsageError(fmt::format("no run has the key '{}'; they differ in: {}", key,
-                                 join(differing_keys(runs))));
-  throw UsageError(fmt::format("no run has the key '{}': did you mean '{}'?", key, *closest));
 }
 
 }  // namespace
@@ -136,11 +101,12 @@ RunRecord load_run(const Path& path) {
     std::string status = results.at("status").string();
     if (status == "running") status = directory.unfinished_status();
     const Criterion criterion = criterion_of(eval_options_of(results));
-    std::vector<Evaluation> curve =
-        criterion.rank(evaluations_from_value(results.at("evaluations")));
+    std::vector<Evaluation> evaluations = evaluations_from_value(results.at("evaluations"));
+    std::vector<Evaluation> curve = criterion.rank(evaluations);
     std::ranges::sort(curve, {}, &Evaluation::step);
     results.erase("evaluations");
-    return {path, std::move(status), std::move(results), criterion, std::move(curve)};
+    return {path,      std::move(status), std::move(results),
+            criterion, std::move(curve),  std::move(evaluations)};
   } catch (const std::runtime_error& error) {
     throw Failure(fmt::format("cannot use {}: {}", directory.results().string(), error.what()));
   }
@@ -148,6 +114,7 @@ RunRecord load_run(const Path& path) {
 
 std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log) {
   std::vector<RunRecord> runs;
+  SweepFinder sweeps(log);
   for (const Path& path : find_runs(paths, InSweeps::every_trial, log)) {
     try {
       runs.push_back(load_run(path));
@@ -155,6 +122,8 @@ std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log) {
       log.warn(fmt::format("{}; that run is left out", failure.what()));
       continue;
     }
+    runs.back().source = source_of(path, paths);
+    sweeps.attach(runs.back());
     if (runs.back().criterion == runs.front().criterion) continue;
     throw UsageError(fmt::format("these runs cannot be compared: {} is scored by {}, but {} by {}",
                                  runs.front().path.string(), runs.front().criterion.describe(),
@@ -171,18 +140,28 @@ std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log) {
   return runs;
 }
 
-std::string RunGroup::label() const {
-  Names parts;
-  for (const auto& [key, value] : settings.members()) {
-    if (!value.is_null()) parts.push_back(fmt::format("{}={}", key, to_label(value)));
-  }
-  if (!parts.empty()) return join(parts, " ");
-  return settings.members().empty() ? "all runs" : "defaults";
+Value RunRecord::setting(const std::string& key) const {
+  if (key == path_key) return source;
+  if (key == trial_key || key == variant_key) return trial != nullptr ? trial->at(key) : Value();
+  const Value* value = results.at("config").find_path(key);
+  return value != nullptr ? *value : Value();
 }
 
-std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys) {
-  for (const std::string& key : keys) require_known_key(runs, key);
-  return group_by(runs, keys.empty() ? differing_keys(runs) : keys);
+void keep_winners(std::vector<RunRecord>& runs) {
+  std::erase_if(runs, [](const RunRecord& run) {
+    if (!run.sweep) return false;
+    if (run.sweep->at("status") != "completed" || run.sweep->at("best").is_null()) {
+      throw UsageError(fmt::format("--winners: the sweep {} has no winner yet",
+                                   run.sweep->at("directory").string()));
+    }
+    if (run.trial == nullptr || run.trial->at("winner") != true) return true;
+    const Value::Array& fresh = run.trial->at("confirm_runs").items();
+    const auto has_seed = [&](const Value& own) {
+      return own.at("seed") == run.results.at("seed");
+    };
+    return !fresh.empty() && std::ranges::none_of(fresh, has_seed);
+  });
+  if (runs.empty()) throw UsageError("--winners: none of these runs confirmed a winner");
 }
 
 }  // namespace rltrain

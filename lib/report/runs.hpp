@@ -8,6 +8,12 @@
 
 namespace rltrain {
 
+/// What runs can be grouped by besides their configs' keys: a sweep's trial, its variant, and
+/// the path under which a run was found.
+inline constexpr const char* trial_key = "trial";
+inline constexpr const char* variant_key = "variant";
+inline constexpr const char* path_key = "path";
+
 struct RunRecord {
   Path path;
   /// The status in results.json; or `RunDirectory::unfinished_status` if that is "running"; or
@@ -17,8 +23,16 @@ struct RunRecord {
   Criterion criterion;
   /// The evaluations on the selection split, in order of step.
   std::vector<Evaluation> curve;
+  std::vector<Evaluation> evaluations;  // On all splits, likewise.
+  /// Set by `load_runs`: the name of the path that it was found under.
+  std::string source{};
+  /// For a run of a sweep: the content of sweep.json, and the trial's entry in that.
+  std::shared_ptr<const Value> sweep{};
+  const Value* trial = nullptr;
 
   bool is_completed() const { return status == "completed"; }
+  /// A key of the config, `trial_key`, `variant_key` or `path_key`. Null if it is unset.
+  Value setting(const std::string& key) const;
 };
 
 /// Throws Failure if the directory has no usable results.json.
@@ -27,6 +41,13 @@ RunRecord load_run(const Path& path);
 /// All runs at or below `paths`. One that cannot be read is left out, with a warning. Throws
 /// UsageError unless they are all scored alike.
 std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log);
+
+/// Removes a sweep's runs but for those that confirmed a winner; or without confirmation, but for
+/// the winners' own. Throws UsageError if a sweep has no winner.
+void keep_winners(std::vector<RunRecord>& runs);
+
+/// For a table or a legend. A schedule with jumps is shortened to its first and last value.
+std::string setting_text(const Value& value);
 
 struct RunGroup {
   /// The config values that tell this group from the others, under dotted keys; null where unset.
@@ -37,7 +58,9 @@ struct RunGroup {
 };
 
 /// Groups runs by `keys`, or if there are none, by every key that affects training and in which the
-/// runs differ.
+/// runs differ; and then by trial too, if two groups would have the same label.
 std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys);
+/// The same without keys, but no trial of a sweep shares its group with other runs.
+std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs);
 
 }  // namespace rltrain

@@ -11,7 +11,7 @@ bool SweepDirectory::holds_sweep() const {
     std::error_code unreadable;
     return std::filesystem::exists(path, unreadable);
   };
-  return exists(summary()) || (exists(path_ / "trials") && exists(table()) && exists(lock()));
+  return exists(summary()) || (exists(trials()) && exists(table()) && exists(lock()));
 }
 
 Value SweepDirectory::read_summary() const try {

@@ -28,7 +28,10 @@ class SweepDirectory {
     return (is_winner || file == summary() || file == table() || file == lock()) && holds_sweep();
   }
 
-  Path trial(const std::string& name) const { return path_ / "trials" / name; }
+  Path trials() const { return path_ / "trials"; }
+  Path trial(const std::string& name) const { return trials() / name; }
+  /// Only a trial that was proposed from others' results has one.
+  Path proposal(const std::string& name) const { return trial(name) / "proposal.json"; }
   Path trial_config(const std::string& name) const { return trial(name) / "config.toml"; }
   Path run(const std::string& name, std::int64_t seed) const {
     return trial(name) / ("seed-" + std::to_string(seed));

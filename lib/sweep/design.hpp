@@ -1,48 +1,109 @@
-// A sweep's file, expanded into trials whose configs are all known to be valid.
+// A sweep's trials, and the space that they come from.
 #pragma once
 
-#include <vector>
+#include <deque>
+#include <set>
 
+#include "base/function_ref.hpp"
 #include "config/layers.hpp"
 #include "store/sweep_directory.hpp"
 #include "sweep/options.hpp"
+#include "sweep/parameter.hpp"
 #include "train/eval/criterion.hpp"
 
 namespace rltrain {
 
-struct SweepTrial {
-  /// A number that stays the same when `sweep.trials` is raised.
-  std::string name;
+class TrialMaker;
+
+/// A variant, and a value for each parameter that is enumerated rather than searched.
+struct GridPoint {
   Value variant;  // Its name, or null.
+  Value parameters = Value::table();
+  std::size_t group = 0;  // Its position in `SweepDesign::groups`.
+};
+
+/// Under PBT, a member that takes a stronger one's checkpoint becomes a new trial: a fork of that.
+struct Fork {
+  std::size_t rung;      // The first that it trains itself.
+  std::string replaces;  // The trial that stops there.
+  /// The parent's `SweepDesign::lineage`.
+  Value::Array ancestors;
+
+  const std::string& parent() const { return ancestors.back().at("trial").string(); }
+};
+
+/// All that sets a trial apart.
+struct TrialSpec {
+  /// It stays the same when `sweep.trials` is raised: see `SweepDesign::number_at`.
+  std::size_t number;
   Value parameters;
-  /// Its position in `SweepDesign::groups`.
-  std::size_t group = 0;
+  std::optional<Fork> fork{};
+
+  std::string name() const;
+};
+
+struct SweepTrial : TrialSpec {
+  Value variant;
+  std::size_t group;
+  /// For a fork: the schedule of each parameter that has changed since step 0.
+  Value schedules = Value::table();
   /// The resolved config, as TOML.
-  std::string config;
+  std::string config{};
   std::int64_t steps = 0;
   std::size_t threads = 1;  // Over all workers.
   /// `run.seconds`, which may end its runs before `steps`.
   std::optional<double> time_budget{};
+  /// Why a proposed trial cannot run, in which case it has no config.
+  std::optional<std::string> error{};
 };
 
 struct SweepDesign {
   SweepOptions options;
-  std::vector<SweepTrial> trials;
-  /// For each group, its values of `sweep.by`.
-  Value::Array groups;
-  Criterion criterion;
   /// The resolved [sweep] table.
   Value definition;
+  std::vector<SweepParameter> parameters;
+  std::vector<GridPoint> points;
+  /// For each group, its values of `sweep.by`.
+  Value::Array groups;
+  Seed seed{0};
+  Criterion criterion;
+  /// The steps of the longest round of any trial, where that is known.
+  std::int64_t round_steps = 1;
   /// The distinct notices from all trial configs.
   Names notices;
 
+  /// Adding one leaves the others in place.
+  std::deque<SweepTrial> trials;
+  std::set<std::size_t> numbers;  // Of those trials.
+  std::shared_ptr<TrialMaker> maker;
+
+  bool is_enumerated(const SweepParameter& parameter) const;
+  std::vector<SweepParameter> searched_parameters() const;
+  /// A trial's number is made of its grid point's position, and its index among that point's
+  /// trials.
+  std::size_t position_of(const TrialSpec& trial) const { return trial.number % points.size(); }
+  std::size_t index_of(const TrialSpec& trial) const { return trial.number / points.size(); }
+  std::size_t number_at(std::size_t position, std::size_t index) const {
+    return index * points.size() + position;
+  }
+  const GridPoint& point_of(const TrialSpec& trial) const { return points[position_of(trial)]; }
+  /// A value for every parameter: the point's own, or else what `choose` gives.
+  Value values_at(const GridPoint& point, FunctionRef<Value(const SweepParameter&)> choose) const;
+
+  std::int64_t generation_steps() const;
+  /// Under PBT, a rung is a generation.
+  std::size_t rung_count() const;
   /// The step at which a trial's runs end `rung`.
   std::int64_t budget(const SweepTrial& trial, std::size_t rung) const;
+  /// Under PBT, the members of a population that each generation replaces.
+  static std::size_t replaced_of(std::size_t members) {
+    return std::max<std::size_t>(members / 4, 1);
+  }
+  /// For one grid point, by the sweep's end.
+  std::size_t most_trials() const;
+  /// The trials whose steps this one's runs hold, itself last: each {"trial", "step",
+  /// "parameters"}, with the step from which it trained.
+  Value::Array lineage(const TrialSpec& trial) const;
 };
-
-/// Expands a sweep into trials. A trial's config is `layers`, then its variant, then its
-/// parameters, then `overrides`. Throws UsageError if any trial could not run. If `directory` holds
-/// trials already, their start settings are kept.
-SweepDesign design_sweep(Layers layers, Value overrides, const SweepDirectory& directory);
 
 }  // namespace rltrain

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/os/installation.hpp"
 #include "base/os/machine.hpp"
+#include "config/toml_writer.hpp"
 #include "metrics/statistics.hpp"
 #include "report/runs.hpp"
 #include "store/run_directory.hpp"
@@ -125,7 +126,7 @@ void JobPool::start_what_fits() {
 // rung. That rung is then trained again beside it, since the run no longer has the score of its
 // pause.
 Path JobPool::run_for(const TrialJob& job) const {
-  const RunDirectory run(store_.directory().run(job.trial->name, job.seed));
+  const RunDirectory run(store_.directory().run(job.trial->name(), job.seed));
   Value results;
   try {
     results = run.read_results();
@@ -137,12 +138,12 @@ Path JobPool::run_for(const TrialJob& job) const {
   const Value* stop_at = results.find_path("config.run.stop_at");
   const std::int64_t run_stop = stop_at != nullptr ? stop_at->integer() : end;
   const std::int64_t job_stop =
-      job.rung + 1 < design_.options.rung_count() ? design_.budget(*job.trial, job.rung) : end;
+      job.rung + 1 < design_.rung_count() ? design_.budget(*job.trial, job.rung) : end;
   const bool is_past = run_stop > job_stop;
   if (is_past || (run_stop == job_stop && results.at("status") == "completed")) {
-    log_.warn(fmt::format("{} is missing or damaged; it is rebuilt {}",
-                          store_.result_path(job).string(),
-                          is_past ? "by training to that rung again" : "from the run"));
+    log_.warn(fmt::format(
+        "{} is missing or damaged; it is rebuilt {}", store_.result_path(job).string(),
+        is_past ? "by training to that rung again" : "from the run, so nothing is lost"));
   }
   return is_past ? Path(run.path()).concat(fmt::format(".rung-{}.again", job.rung)) : run.path();
 }
@@ -151,13 +152,19 @@ Names JobPool::command_for(const TrialJob& job, const Path& run_path) const {
   const SweepDirectory& directory = store_.directory();
   const std::string run = std::filesystem::absolute(run_path);
   Names command{program_, "resume", run};
-  if (!job.continues || run_path != directory.run(job.trial->name, job.seed)) {
-    const std::string config = std::filesystem::absolute(directory.trial_config(job.trial->name));
+  // A fork that could not get its parent's run trains from step 0, with the same schedules.
+  const bool resumes = job.continues && run_path == directory.run(job.trial->name(), job.seed) &&
+                       (!job.trial->fork || RunDirectory(run_path).holds_run());
+  if (resumes) {
+    for (const auto& [key, schedule] : job.trial->schedules.members())
+      command.insert(command.end(), {"--set", key + "=" + to_inline_toml(schedule)});
+  } else {
+    const std::string config = std::filesystem::absolute(directory.trial_config(job.trial->name()));
     command = {program_, "run",      config,  "--out",
                run,      "--resume", "--set", fmt::format("run.seed={}", job.seed)};
     command.emplace_back("--as-saved");
   }
-  if (job.rung + 1 < design_.options.rung_count()) {
+  if (job.rung + 1 < design_.rung_count()) {
     command.insert(command.end(),
                    {"--set", fmt::format("run.stop_at={}", design_.budget(*job.trial, job.rung))});
   } else if (job.continues) {
@@ -177,14 +184,17 @@ void JobPool::record(const TrialJob& job, const Path& run,
   JobResult result;
   try {
     if (error) throw Failure(*error);
-    result = score_run(run, design_.options.score);
+    // A generation's weights are handed on as they are, however good an earlier checkpoint was.
+    const bool is_handed_on =
+        design_.options.method == SweepOptions::Method::pbt && job.rung + 1 < design_.rung_count();
+    result = score_run(run, is_handed_on ? SweepOptions::Score::final : design_.options.score);
   } catch (const Failure& failure) {
     result.error = failure.what();
     log_.warn(
-        fmt::format("trial {}, seed {} failed: {}", job.trial->name, job.seed, failure.what()));
+        fmt::format("trial {}, seed {} failed: {}", job.trial->name(), job.seed, failure.what()));
   }
   store_.record(job, result);
-  if (run != store_.directory().run(job.trial->name, job.seed)) std::filesystem::remove_all(run);
+  if (run != store_.directory().run(job.trial->name(), job.seed)) std::filesystem::remove_all(run);
 }
 
 }  // namespace rltrain

@@ -1,8 +1,13 @@
 #include "sweep/options.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <set>
+
+#include "config/key_error.hpp"
+#include "config/program_name.hpp"
 
 namespace rltrain {
 namespace {
@@ -28,9 +33,10 @@ std::vector<std::int64_t> read_seeds(const Setting& setting) {
 }  // namespace
 
 void SweepOptions::declare(Fields& fields) {
-  fields.choice("method", method, {"grid", "random", "halving"},
-                "Every combination; random draws; or draws, most of which stop early");
-  fields.add("trials", trials, "random, halving: draws for each variant and `by` group")
+  fields.choice("method", method, {"grid", "random", "halving", "tpe", "pbt"},
+                "Every combination; random draws; draws, most of which stop early; Optuna's "
+                "Tree-structured Parzen Estimator; or population-based training");
+  fields.add("trials", trials, "random, halving, tpe: trials for each variant and `by` group")
       .at_least(1)
       .at_most(max_sweep_runs);
   fields.add({.key = "seeds",
@@ -45,7 +51,7 @@ void SweepOptions::declare(Fields& fields) {
            "Fresh seeds for each leader; 0: none; unset: as many as `seeds`")
       .at_most(max_sweep_runs);
   fields.choice("score", score, {"best", "final", "mean"},
-                "Which of a run's evaluations is its score");
+                "Which of a run's evaluations is its score; under pbt, final unless set");
   fields.add("by", by,
              "\"variant\" and parameters with lists: each combination has its own winner");
   fields.add("rungs", rungs, "halving: the number of budgets, of which the last is run.steps")
@@ -55,9 +61,41 @@ void SweepOptions::declare(Fields& fields) {
       .add("reduction", reduction,
            "halving: each rung has this many times the steps, and fewer trials")
       .above(1);
+  fields.add("startup", startup, "tpe: the first trials, which are random draws; unset: 10")
+      .at_least(1);
+  fields.add("batch", batch, "tpe: trials proposed together, which can run at once; unset: 4")
+      .at_least(1);
+  fields.add("python", python, "tpe: an interpreter that has Optuna; unset: python3 on PATH").read =
+      [this](const Setting& setting) { python = decode_program_name(setting); };
+  fields.add("population", population, "pbt: members for each variant and `by` group; unset: 12")
+      .at_least(2)
+      .at_most(max_sweep_runs);
+  fields
+      .add("every", every,
+           "pbt: the steps of a generation; unset: a tenth of run.steps, or one round")
+      .at_least(1);
   fields.add("parameters", parameters,
              "Config keys, each with a list, or { log | uniform | int = [low, high] }");
   fields.add("variants", variants, "Named tables of settings that move together");
+}
+
+void SweepOptions::validate(const std::string& path) const {
+  const auto require_method = [&](bool is_set, const char* name, Method own, const char* own_name) {
+    if (!is_set || method == own) return;
+    const std::string key = join_key(path, name);
+    throw KeyError(key, fmt::format("'{}' is only for the method {}", key, own_name));
+  };
+  require_method(startup.has_value(), "startup", Method::tpe, "tpe");
+  require_method(batch.has_value(), "batch", Method::tpe, "tpe");
+  require_method(python.has_value(), "python", Method::tpe, "tpe");
+  require_method(population.has_value(), "population", Method::pbt, "pbt");
+  require_method(every.has_value(), "every", Method::pbt, "pbt");
+}
+
+std::size_t SweepOptions::draws() const {
+  if (method == Method::tpe) return std::min(trials, startup.value_or(10));
+  if (method == Method::pbt) return population.value_or(12);
+  return method == Method::grid ? 1 : trials;
 }
 
 std::vector<std::int64_t> SweepOptions::fresh_seeds() const {

@@ -9,7 +9,7 @@
 namespace rltrain {
 
 struct SweepOptions : Options {
-  enum class Method { grid, random, halving };
+  enum class Method { grid, random, halving, tpe, pbt };
   enum class Score { best, final, mean };
 
   Method method = Method::grid;
@@ -21,17 +21,28 @@ struct SweepOptions : Options {
   Names by;
   std::size_t rungs = 3;
   double reduction = 3;
+  // These stay unset unless given, since a stored sweep's table must equal that of its file.
+  std::optional<std::size_t> startup, batch, population;
+  std::optional<std::int64_t> every;
+  std::optional<std::string> python;
   Value parameters = Value::table();
   Value variants = Value::table();
 
   void declare(Fields& fields) override;
+  void validate(const std::string& path) const override;
 
   /// Seeds for the leaders, none of which the search uses.
   std::vector<std::int64_t> fresh_seeds() const;
-  std::size_t rung_count() const { return method == Method::halving ? rungs : 1; }
+  /// The random draws for each grid point. Under tpe and pbt, more trials follow from their
+  /// results.
+  std::size_t draws() const;
+  std::size_t batch_size() const { return batch.value_or(4); }
+  /// Whether its runs pause at the end of each rung.
+  bool has_rungs() const { return method == Method::halving || method == Method::pbt; }
 };
 
 /// A sweep is refused beyond this many runs.
 inline constexpr std::size_t max_sweep_runs = 100'000;
+inline constexpr std::size_t max_generations = 100;
 
 }  // namespace rltrain

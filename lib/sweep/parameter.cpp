@@ -75,8 +75,30 @@ Value SweepParameter::draw(Seed seed) const {
                                                : random.uniform(low, high);
     drawn = to_four_digits(exact, low, high);
   }
-  drawn.origin = values[0].origin;
-  return drawn;
+  return with_origin(drawn);
+}
+
+Value SweepParameter::perturb(const Value& value, Seed seed) const {
+  const bool goes_up = Random(seed / key / "direction").below(2) == 1;
+  if (domain == Domain::list) {
+    const auto place = std::ranges::find(values, value) - values.begin() + (goes_up ? 1 : -1);
+    return values[std::clamp<std::ptrdiff_t>(place, 0, std::ssize(values) - 1)];
+  }
+  const double low = values[0].number(), high = values[1].number();
+  // In a linear range a factor would never leave 0, so the move is a share of the range.
+  const double shift = std::max((high - low) / 5, domain == Domain::integer ? 1.0 : 0.0);
+  const double moved =
+      std::clamp(domain == Domain::log ? value.number() * (goes_up ? 1.25 : 0.8)
+                                       : value.number() + (goes_up ? shift : -shift),
+                 low, high);
+  return with_origin(domain == Domain::integer ? Value(std::llround(moved))
+                                               : Value(to_four_digits(moved, low, high)));
+}
+
+Value SweepParameter::with_origin(Value value) const {
+  const auto listed = std::ranges::find(values, value);
+  value.origin = (domain == Domain::list && listed != values.end() ? *listed : values[0]).origin;
+  return value;
 }
 
 std::vector<SweepParameter> read_parameters(const Value& table) {

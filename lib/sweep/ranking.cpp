@@ -12,49 +12,82 @@
 namespace rltrain {
 namespace {
 
+using Method = SweepOptions::Method;
+
 class Ranker {
  public:
-  Ranker(const SweepDesign& design, TrialStore& store) : design_(design), store_(store) {
+  Ranker(const SweepDesign& design, TrialStore& store, Proposer* proposer)
+      : design_(design), store_(store), proposer_(proposer) {
     for (const SweepTrial& trial : design.trials) ranking_.trials.push_back({&trial});
   }
 
   Ranking rank_trials() {
-    const bool is_complete = search() && confirm();
+    if (search() && confirm()) pick_winners();
     std::ranges::stable_sort(ranking_.trials, [this](const RankedTrial& a, const RankedTrial& b) {
       return precedes(a, b);
     });
-    std::vector<bool> has_winner(design_.groups.size());
-    for (RankedTrial& ranked : ranking_.trials) {
-      if (!is_complete || has_winner[ranked.trial->group] ||
-          std::isnan(deciding_scores(ranked).score))
-        continue;
-      ranked.is_winner = has_winner[ranked.trial->group] = true;
-    }
     return std::move(ranking_);
   }
 
  private:
   /// `search` and `confirm` return whether all their jobs have results.
   bool search() {
-    const SweepOptions& options = design_.options;
-    for (RankedTrial& ranked : ranking_.trials) candidates_.push_back(&ranked);
-    for (std::size_t rung = 0; rung < options.rung_count(); ++rung) {
-      if (rung > 0) {
-        keep_best([&](std::size_t count) {
-          return std::max(
-              static_cast<std::size_t>(std::ceil(static_cast<double>(count) / options.reduction)),
-              options.leaders);
-        });
-      }
-      begin_stage(options.rung_count() > 1 ? fmt::format("rung {} of {}", rung + 1, options.rungs)
-                                           : "search");
+    for (RankedTrial& ranked : ranking_.trials) {
+      if (!ranked.trial->fork) candidates_.push_back(&ranked);
+    }
+    for (std::size_t rung = 0; rung < design_.rung_count(); ++rung) {
+      if (design_.options.method == Method::pbt) admit_forks(rung);
+      if (design_.options.method == Method::halving && rung > 0) halve();
+      begin_stage(stage_name(rung));
       for (RankedTrial* ranked : candidates_) {
         ranked->rung = rung;
-        ranked->search = look_up(*ranked->trial, options.seeds, rung, rung > 0);
+        ranked->search = look_up(*ranked->trial, design_.options.seeds, rung, rung > 0);
       }
-      if (!ranking_.pending.empty()) return false;
+      if (!ranking_.pending.empty() || propose(rung)) return false;
     }
     return true;
+  }
+
+  std::string stage_name(std::size_t rung) const {
+    const Method method = design_.options.method;
+    if (method == Method::tpe) {
+      return fmt::format("search, up to trial {} of {}", design_.trials.size(),
+                         design_.most_trials() * design_.points.size());
+    }
+    if (design_.rung_count() == 1) return "search";
+    return fmt::format("{} {} of {}", method == Method::pbt ? "generation" : "rung", rung + 1,
+                       design_.rung_count());
+  }
+
+  void halve() {
+    keep_best([&options = design_.options](std::size_t count) {
+      return std::max(
+          static_cast<std::size_t>(std::ceil(static_cast<double>(count) / options.reduction)),
+          options.leaders);
+    });
+  }
+
+  void admit_forks(std::size_t rung) {
+    std::set<std::string> replaced;
+    for (RankedTrial& ranked : ranking_.trials) {
+      if (!ranked.trial->fork || ranked.trial->fork->rung != rung) continue;
+      replaced.insert(ranked.trial->fork->replaces);
+      candidates_.push_back(&ranked);
+    }
+    std::erase_if(candidates_,
+                  [&](const RankedTrial* own) { return replaced.contains(own->trial->name()); });
+  }
+
+  /// Returns whether there are new trials.
+  bool propose(std::size_t rung) {
+    if (proposer_ == nullptr) return false;
+    sort_candidates();
+    std::vector<std::vector<const RankedTrial*>> by_point(design_.points.size());
+    for (const RankedTrial* ranked : candidates_)
+      by_point[design_.position_of(*ranked->trial)].push_back(ranked);
+    for (const auto& ranked : by_point)
+      std::ranges::move(proposer_->propose(rung, ranked), std::back_inserter(ranking_.proposed));
+    return !ranking_.proposed.empty();
   }
 
   bool confirm() {
@@ -69,6 +102,13 @@ class Ranker {
     return ranking_.pending.empty();
   }
 
+  /// If all of a group's last candidates have failed, no trial that they eliminated wins instead.
+  void pick_winners() {
+    keep_best([](std::size_t) { return std::size_t{1}; });
+    for (RankedTrial* ranked : candidates_)
+      ranked->is_winner = !std::isnan(deciding_scores(*ranked).score);
+  }
+
   void begin_stage(std::string name) {
     ranking_.stage = std::move(name);
     ranking_.stage_jobs = 0;
@@ -81,7 +121,7 @@ class Ranker {
     for (const std::int64_t seed : seeds) {
       const TrialJob job{&trial, seed, rung, continues};
       ++ranking_.stage_jobs;
-      std::optional<JobResult> result = store_.find(job);
+      std::optional<JobResult> result = trial.error ? JobResult{trial.error} : store_.find(job);
       // A run that failed on an earlier rung is not continued, and stays failed.
       for (std::size_t earlier = 0; continues && earlier < rung && !result; ++earlier) {
         if (const auto before = store_.find({&trial, seed, earlier}); before && before->error)
@@ -104,15 +144,19 @@ class Ranker {
     return seed_scores;
   }
 
+  void sort_candidates() {
+    std::ranges::sort(candidates_, [this](const RankedTrial* a, const RankedTrial* b) {
+      return precedes(*a, *b);
+    });
+  }
+
   /// Keeps the best `count(n)` of each group's n candidates. A trial without a score is dropped.
   template <class Count>
   void keep_best(Count count) {
     std::vector<std::size_t> places(design_.groups.size());
     for (const RankedTrial* ranked : candidates_) ++places[ranked->trial->group];
     std::ranges::transform(places, places.begin(), count);
-    std::ranges::sort(candidates_, [this](const RankedTrial* a, const RankedTrial* b) {
-      return precedes(*a, *b);
-    });
+    sort_candidates();
     std::vector<RankedTrial*> kept;
     for (RankedTrial* ranked : candidates_) {
       if (places[ranked->trial->group] == 0 || std::isnan(ranked->search.score)) continue;
@@ -140,19 +184,20 @@ class Ranker {
                         -static_cast<double>(ranked.search.failures + ranked.confirmation.failures),
                         merit(seed_scores.score), merit(seed_scores.mean));
     };
-    return key(a) != key(b) ? key(a) > key(b) : a.trial < b.trial;
+    return key(a) != key(b) ? key(a) > key(b) : a.trial->number < b.trial->number;
   }
 
   const SweepDesign& design_;
   TrialStore& store_;
+  Proposer* proposer_;
   Ranking ranking_;
   std::vector<RankedTrial*> candidates_;  // The trials that have not been eliminated.
 };
 
 }  // namespace
 
-Ranking rank_trials(const SweepDesign& design, TrialStore& store) {
-  return Ranker(design, store).rank_trials();
+Ranking rank_trials(const SweepDesign& design, TrialStore& store, Proposer* proposer) {
+  return Ranker(design, store, proposer).rank_trials();
 }
 
 }  // namespace rltrain

@@ -2,6 +2,7 @@
 // so every process agrees on them, whatever the order in which runs ended.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "sweep/trial_store.hpp"
@@ -13,8 +14,8 @@ struct SeedScores {
   std::vector<std::pair<TrialJob, JobResult>> jobs;  // Those that have ended.
   std::size_t failures = 0;
   /// Interquartile means over the jobs that succeeded; NaN if there are none.
-  double score = 0;
-  double mean = 0;
+  double score = NAN;
+  double mean = NAN;
 };
 
 struct RankedTrial {
@@ -34,8 +35,21 @@ struct Ranking {
   std::vector<TrialJob> pending;
   std::string stage;
   std::size_t stage_jobs = 0;
+  /// If there are any, the ranking is unfinished: add them to the design, and rank again.
+  std::vector<TrialSpec> proposed;
 };
 
-Ranking rank_trials(const SweepDesign& design, TrialStore& store);
+/// A method whose trials follow from earlier ones' results.
+class Proposer {
+ public:
+  virtual ~Proposer() = default;
+  /// The trials that are due but not yet in the design, now that `ranked` have finished `rung`.
+  /// Those are the candidates at one grid point, best first.
+  virtual std::vector<TrialSpec> propose(std::size_t rung,
+                                         std::span<const RankedTrial* const> ranked) = 0;
+};
+
+/// `proposer` may be null.
+Ranking rank_trials(const SweepDesign& design, TrialStore& store, Proposer* proposer);
 
 }  // namespace rltrain

@@ -52,20 +52,26 @@ Value steps_reached(const SeedScores& scores) {
 
 Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
   const SweepTrial& trial = *ranked.trial;
-  return Value::table({{"trial", trial.name},
-                       {"variant", trial.variant},
-                       {"parameters", trial.parameters},
-                       {"group", trial.group},
-                       {"budget", design.budget(trial, ranked.rung)},
-                       {"time_budget", encode(trial.time_budget)},
-                       {"steps", steps_reached(ranked.search)},
-                       {"score", score_of(ranked.search)},
-                       {"confirmed", score_of(ranked.confirmation)},
-                       {leakage_key, has_leakage(ranked)},
-                       {"failures", ranked.search.failures + ranked.confirmation.failures},
-                       {"winner", ranked.is_winner},
-                       {"runs", describe_runs(ranked.search)},
-                       {"confirm_runs", describe_runs(ranked.confirmation)}});
+  Value entry = Value::table({{"trial", trial.name()},
+                              {"variant", trial.variant},
+                              {"parameters", trial.parameters},
+                              {"group", trial.group},
+                              {"budget", design.budget(trial, ranked.rung)},
+                              {"time_budget", encode(trial.time_budget)},
+                              {"steps", steps_reached(ranked.search)},
+                              {"score", score_of(ranked.search)},
+                              {"confirmed", score_of(ranked.confirmation)},
+                              {leakage_key, has_leakage(ranked)},
+                              {"failures", ranked.search.failures + ranked.confirmation.failures},
+                              {"winner", ranked.is_winner},
+                              {"runs", describe_runs(ranked.search)},
+                              {"confirm_runs", describe_runs(ranked.confirmation)}});
+  if (trial.fork) {
+    entry.set("parent", trial.fork->parent());
+    entry.set("replaces", trial.fork->replaces);
+    entry.set("forked_at", design.budget(trial, trial.fork->rung - 1));
+  }
+  return entry;
 }
 
 /// The file name of a group's winning config, such as best-0-hogwild-4.toml. The group's index
@@ -84,14 +90,18 @@ std::string config_name(const SweepDesign& design, std::size_t group) {
   return name.substr(0, 200) + ".toml";
 }
 
-Value describe_choice(const RankedTrial& ranked, const std::string& config) {
-  return Value::table({{"trial", ranked.trial->name},
-                       {"variant", ranked.trial->variant},
-                       {"parameters", ranked.trial->parameters},
-                       {"score", score_of(ranked.search)},
-                       {"confirmed", score_of(ranked.confirmation)},
-                       {leakage_key, has_leakage(ranked)},
-                       {"config", ranked.is_winner ? Value(config) : Value()}});
+Value describe_choice(const SweepDesign& design, const RankedTrial& ranked,
+                      const std::string& config) {
+  Value choice = Value::table({{"trial", ranked.trial->name()},
+                               {"variant", ranked.trial->variant},
+                               {"parameters", ranked.trial->parameters},
+                               {"score", score_of(ranked.search)},
+                               {"confirmed", score_of(ranked.confirmation)},
+                               {leakage_key, has_leakage(ranked)},
+                               {"config", ranked.is_winner ? Value(config) : Value()}});
+  if (design.options.method == SweepOptions::Method::pbt)
+    choice.set("lineage", design.lineage(*ranked.trial));
+  return choice;
 }
 
 Value::Array table_rows(const Value& summary) {
@@ -104,6 +114,9 @@ Value::Array table_rows(const Value& summary) {
     for (const char* key : {"group", "budget", "score", "confirmed", "failures", "winner"})
       row.set(key, trial.at(key));
     row.set("runs", trial.at("runs").items().size() + trial.at("confirm_runs").items().size());
+    for (const char* key : {"parent", "forked_at"}) {
+      if (const Value* value = trial.find(key)) row.set(key, *value);
+    }
     if (const Value* seconds = trial.find("time_budget");
         seconds != nullptr && !seconds->is_null()) {
       row.set("time_budget", *seconds);
@@ -123,7 +136,7 @@ std::map<Path, std::string> derived_files(const SweepDesign& design, const Value
         std::ranges::find(design.trials, choice.at("trial").string(), &SweepTrial::name);
     if (trial == design.trials.end()) return;
     files[directory.path() / choice.at("config").string()] =
-        fmt::format("# The sweep's trial {}.\n\n{}", trial->name, trial->config);
+        fmt::format("# The sweep's trial {}.\n\n{}", trial->name(), trial->config);
   };
   add_winner(summary.at("best"));
   for (const Value& group : summary.at("groups").items()) add_winner(group.at("best"));
@@ -144,9 +157,9 @@ Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
     const std::size_t group = ranked.trial->group;
     // While the sweep runs, the best is whichever is ahead.
     if (!ranked.is_winner && (ranking.pending.empty() || std::isnan(ranked.search.score))) continue;
-    if (best.is_null()) best = describe_choice(ranked, "best.toml");
+    if (best.is_null()) best = describe_choice(design, ranked, "best.toml");
     if (groups[group].at("best").is_null())
-      groups[group].set("best", describe_choice(ranked, config_name(design, group)));
+      groups[group].set("best", describe_choice(design, ranked, config_name(design, group)));
   }
   Value summary = Value::table({{"format", format_version},
                                 {"status", ranking.pending.empty() ? "completed" : "running"},

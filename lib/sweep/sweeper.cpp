@@ -9,7 +9,9 @@
 #include "config/difference.hpp"
 #include "store/format.hpp"
 #include "sweep/job_pool.hpp"
+#include "sweep/proposals.hpp"
 #include "sweep/summary.hpp"
+#include "sweep/trial_maker.hpp"
 #include "train/setup/config.hpp"
 
 namespace rltrain {
@@ -41,7 +43,7 @@ void require_empty_or_sweep(const SweepDirectory& directory) {
 
 /// Whether the change to `key` only adds work: more seeds or trials, or another confirmation.
 bool extends(const std::string& key, const Value& before, const Value& after) {
-  if (key == "leaders" || key == "confirm_seeds") return true;
+  if (key == "leaders" || key == "confirm_seeds" || key == "python") return true;
   if (key == "trials") return after.at(key).integer() > before.at(key).integer();
   return key == "seeds" && std::ranges::all_of(before.at(key).items(), [&](const Value& seed) {
            return std::ranges::count(after.at(key).items(), seed) > 0;
@@ -62,38 +64,45 @@ Value read_summary_to_continue(const SweepDirectory& directory, Log& log) try {
 
 std::string content_of(const Path& path) { return fs::exists(path) ? read_file(path) : ""; }
 
-/// `summary` is the content of sweep.json, or null if that was lost.
-void require_same_sweep(const SweepDesign& design, const SweepDirectory& directory,
-                        const Value& summary) {
-  const auto refuse = [&](const Names& keys) {
-    throw UsageError(
-        fmt::format("{} holds a sweep that differs in {}\n  a sweep can only gain seeds and "
-                    "trials, or change its "
-                    "confirmation; for anything else choose another --out",
-                    directory.path().string(), join(keys)));
-  };
-  const Value before = summary.is_null() ? design.definition : summary.at("sweep");
-  Names changed;
+Names changes_from_saved(const SweepTrial& trial, const SweepDirectory& directory) {
+  const Path path = directory.trial_config(trial.name());
+  const std::string saved = content_of(path);
+  if (trial.config.starts_with(saved)) return {};  // The same, or cut short.
+  // Resolved again, since a later rltrain may spell out more defaults.
+  return describe_changes(resolve_config({saved_layer(saved, path)}).resolved,
+                          saved_layer(trial.config, ""));
+}
+
+void require_no_changes(const Names& changes, const SweepDirectory& directory) {
+  if (changes.empty()) return;
+  throw UsageError(
+      fmt::format("{} holds a sweep that differs in {}\n  a sweep can only gain seeds and trials, "
+                  "or change its "
+                  "confirmation; for anything else choose another --out",
+                  directory.path().string(), join(changes)));
+}
+
+/// `summary` is the content of sweep.json.
+Names changes_from_summary(const SweepDesign& design, const Value& summary) {
+  const Value& before = summary.at("sweep");
+  Names changes;
   for (const std::string& key : changed_keys(before, design.definition)) {
     if (!extends(key, before, design.definition))
-      changed.push_back("sweep." + describe_change(key, before, design.definition));
+      changes.push_back("sweep." + describe_change(key, before, design.definition));
   }
-  if (!changed.empty()) refuse(changed);
-  for (const SweepTrial& trial : design.trials) {
-    const Path path = directory.trial_config(trial.name);
-    const std::string saved = content_of(path);
-    if (trial.config.starts_with(saved)) continue;  // The same, or cut short.
-    // Resolved again, since a later rltrain may spell out more defaults.
-    changed = describe_changes(resolve_config({saved_layer(saved, path)}).resolved,
-                               saved_layer(trial.config, ""));
-    if (!changed.empty()) refuse(changed);
-  }
+  return changes;
+}
+
+void require_same_trials(const SweepDesign& design, const SweepDirectory& directory) {
+  for (const SweepTrial& trial : design.trials)
+    require_no_changes(changes_from_saved(trial, directory), directory);
 }
 
 class Sweeper {
  public:
-  Sweeper(const SweepDesign& design, const SweepContext& context)
+  Sweeper(SweepDesign& design, const SweepContext& context)
       : design_(design),
+        proposer_(make_proposer(design)),
         context_(context),
         store_(context.directory),
         pool_(design, store_, context.jobs, context.log) {}
@@ -126,24 +135,73 @@ class Sweeper {
     store_.anchor();
     if (directory.holds_sweep()) {
       const Value summary = read_summary_to_continue(directory, context_.log);
-      require_same_sweep(design_, directory, summary);
+      if (!summary.is_null()) require_no_changes(changes_from_summary(design_, summary), directory);
+      require_same_trials(design_, directory);
+      if (proposer_) {
+        if (!summary.is_null()) restore_proposals(design_, summary, directory, context_.log);
+        adopt_proposals();
+        require_same_trials(design_, directory);
+      }
       if (!summary.is_null()) context_.log.warn_of(lost_summary_files(design_, summary, directory));
     } else {
-      write_summary(design_, summarize_sweep(design_, rank_trials(design_, store_), directory),
+      write_summary(design_,
+                    summarize_sweep(design_, rank_trials(design_, store_, nullptr), directory),
                     directory);
     }
     for (const SweepTrial& trial : design_.trials) {
-      const bool is_new = !fs::exists(directory.trial(trial.name));
-      make_directories(directory.trial(trial.name));
-      const Path config = directory.trial_config(trial.name);
-      if (const std::string saved = content_of(config);
-          saved != trial.config && trial.config.starts_with(saved)) {
-        if (!is_new)
-          context_.log.warn(config.string() + " was missing or cut short; it is written again");
-        replace_file(config, trial.config);
-      }
+      write_config(trial, fs::exists(directory.trial(trial.name())));
       store_.repair(trial, context_.log);
     }
+  }
+
+  void write_config(const SweepTrial& trial, bool is_expected) const {
+    make_directories(context_.directory.trial(trial.name()));
+    const Path config = context_.directory.trial_config(trial.name());
+    const std::string saved = content_of(config);
+    if (saved == trial.config || !trial.config.starts_with(saved)) return;
+    if (is_expected)
+      context_.log.warn(config.string() + " was missing or cut short; it is written again");
+    replace_file(config, trial.config);
+  }
+
+  /// Adds the trials that an earlier or another process has proposed.
+  void adopt_proposals() {
+    if (!proposer_) return;
+    for (const TrialSpec& spec : read_new_proposals(design_, context_.directory))
+      write_config(design_.maker->add(design_, spec), false);
+  }
+
+  void add_proposal(const TrialSpec& spec) {
+    const SweepDirectory& directory = context_.directory;
+    const SweepTrial& trial = design_.maker->add(design_, spec);
+    if (trial.error)
+      context_.log.warn(fmt::format("trial {} cannot run: {}", trial.name(), *trial.error));
+    if (fs::exists(directory.trial_config(trial.name()))) {
+      const std::string lost = directory.proposal(trial.name()).string() + " is missing or damaged";
+      if (!changes_from_saved(trial, directory).empty()) {
+        throw Failure(
+            fmt::format("{}, and the same trial is not proposed again: remove {} to go on", lost,
+                        directory.trial(trial.name()).string()));
+      }
+      context_.log.warn(lost + "; it is written again");
+    }
+    write_proposal(spec, directory);
+    write_config(trial, false);
+  }
+
+  /// The caller holds the lock, so that one process alone proposes each trial.
+  Ranking rank_and_propose() {
+    adopt_proposals();
+    Ranking ranking = rank_trials(design_, store_, proposer_.get());
+    while (!ranking.proposed.empty()) {
+      for (const TrialSpec& spec : ranking.proposed) add_proposal(spec);
+      ranking = rank_trials(design_, store_, proposer_.get());
+    }
+    for (const TrialJob& job : ranking.pending) {
+      if (job.continues && job.trial->fork && job.trial->fork->rung == job.rung)
+        store_.copy_parent_run(job, design_.budget(*job.trial, job.rung - 1));
+    }
+    return ranking;
   }
 
   /// Ranks the trials and rewrites the summary. Results are read under the lock, so that the last
@@ -152,14 +210,15 @@ class Sweeper {
     const Clock::time_point start = Clock::now();
     store_.require_directory();
     const File held = lock(context_.directory);
-    Ranking ranking = rank_trials(design_, store_);
+    Ranking ranking = rank_and_propose();
     summary_ = summarize_sweep(design_, ranking, context_.directory);
     write_summary(design_, summary_, context_.directory);
     publish_at_ = Clock::now() + std::max<Clock::duration>(1s, 100 * (Clock::now() - start));
     return ranking;
   }
 
-  const SweepDesign& design_;
+  SweepDesign& design_;
+  std::unique_ptr<Proposer> proposer_;
   const SweepContext& context_;
   TrialStore store_;
   JobPool pool_;
@@ -169,7 +228,7 @@ class Sweeper {
 
 }  // namespace
 
-Value run_sweep(const SweepDesign& design, const SweepContext& context) {
+Value run_sweep(SweepDesign design, const SweepContext& context) {
   return Sweeper(design, context).run();
 }
 

@@ -26,6 +26,6 @@ struct SweepContext {
 /// Starts or continues the sweep, until it is complete or a signal asks it to stop. Returns the
 /// content of sweep.json. Throws UsageError, having changed nothing, if the directory holds
 /// something else or another sweep.
-Value run_sweep(const SweepDesign& design, const SweepContext& context);
+Value run_sweep(SweepDesign design, const SweepContext& context);
 
 }  // namespace rltrain

@@ -52,6 +52,15 @@ bool has_lost_results(const RunDirectory& run) try {
   return true;
 }
 
+bool is_paused_at(const RunDirectory& run, std::int64_t step) try {
+  const Value results = run.read_results();
+  const Value* stop_at = results.find_path("config.run.stop_at");
+  return results.at("stop_reason") == "stop_at" && stop_at != nullptr && *stop_at == step &&
+         !run.is_claimed();
+} catch (const Failure&) {
+  return false;
+}
+
 }  // namespace
 
 void TrialStore::anchor() { anchor_.emplace(directory_.lock(), O_RDONLY); }
@@ -72,7 +81,7 @@ std::optional<JobResult> TrialStore::find(const TrialJob& job) {
 
 std::optional<File> TrialStore::claim(const TrialJob& job) const {
   require_directory();
-  File file(directory_.trial(job.trial->name) / fmt::format(".seed-{}.claim", job.seed),
+  File file(directory_.trial(job.trial->name()) / fmt::format(".seed-{}.claim", job.seed),
             O_RDWR | O_CREAT);
   if (!file.try_lock()) return std::nullopt;
   return file;
@@ -92,7 +101,7 @@ void TrialStore::record(const TrialJob& job, const JobResult& result) const {
 
 void TrialStore::repair(const SweepTrial& trial, Log& log) const {
   std::map<std::int64_t, std::size_t> rungs_by_seed;
-  for (const Path& path : std::filesystem::directory_iterator(directory_.trial(trial.name))) {
+  for (const Path& path : std::filesystem::directory_iterator(directory_.trial(trial.name()))) {
     std::int64_t seed = 0;
     std::size_t rung = 0;
     const bool is_record =
@@ -112,10 +121,10 @@ void TrialStore::repair_run(const SweepTrial& trial, std::int64_t seed, std::siz
     if (result && result->error) {
       std::filesystem::remove(path);
     } else if (result && rung + 1 == rungs &&
-               has_lost_results(RunDirectory(directory_.run(trial.name, seed)))) {
+               has_lost_results(RunDirectory(directory_.run(trial.name(), seed)))) {
       log.warn(fmt::format(
           "{} is missing or damaged; {}",
-          RunDirectory(directory_.run(trial.name, seed)).results().string(),
+          RunDirectory(directory_.run(trial.name(), seed)).results().string(),
           trial.time_budget
               ? "its score stands, but only `rltrain resume`, which trains on, writes it again"
               : "it is rebuilt from the checkpoint"));
@@ -132,8 +141,22 @@ void TrialStore::repair_run(const SweepTrial& trial, std::int64_t seed, std::siz
   }
 }
 
+void TrialStore::copy_parent_run(const TrialJob& job, std::int64_t step) const {
+  namespace fs = std::filesystem;
+  const RunDirectory parent(directory_.run(job.trial->fork->parent(), job.seed));
+  const Path run = directory_.run(job.trial->name(), job.seed);
+  if (fs::exists(run) || !is_paused_at(parent, step)) return;
+  const std::optional<File> held = claim(job);
+  if (!held) return;
+  const Path copy = Path(run).concat(".copying");
+  fs::remove_all(copy);
+  fs::copy(parent.path(), copy, fs::copy_options::recursive);
+  fs::remove(RunDirectory(copy).previous());
+  fs::rename(copy, run);
+}
+
 Path TrialStore::result_path(const TrialJob& job) const {
-  return directory_.trial(job.trial->name) /
+  return directory_.trial(job.trial->name()) /
          fmt::format("seed-{}.rung-{}.json", job.seed, job.rung);
 }
 

@@ -52,6 +52,9 @@ class TrialStore {
   /// Before a sweep goes on: restores the trial's lost records from their copies, and makes a job
   /// pending again if it failed, or if its record or its run's results.json must be rebuilt.
   void repair(const SweepTrial& trial, Log& log) const;
+  /// Gives a fork's first job a copy of its parent's run, if that is still paused at `step`. The
+  /// caller holds the directory's lock, and has not started the parent's next job.
+  void copy_parent_run(const TrialJob& job, std::int64_t step) const;
   Path result_path(const TrialJob& job) const;
 
  private:

@@ -1,136 +1,171 @@
-"use strict";
-// Elements and charts. Text only ever enters the page as text nodes.
+// Charts as SVG, with zooming and saving.
 
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node[name] = value;
-    else if (value != null) node.setAttribute(name, value);
-  }
-  node.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
-  return node;
+// A chart needs its width, so it is drawn once its place is in the page.
+let pendingCharts = [];
+function chart(draw) {
+  const place = html("div");
+  pendingCharts.push([place, draw]);
+  return place;
 }
-const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const swatch = (colour) => html("span", { class: "swatch", style: `background: ${colour}` });
-
-function number(value) {
-  if (value == null) return "-";
-  const size = Math.abs(value);
-  if (size >= 1e6) return `${Number((value / 1e6).toPrecision(4))}M`;
-  if (size >= 1e4) return `${Number((value / 1e3).toPrecision(4))}k`;
-  const short = Number(value.toPrecision(4));
-  return size > 0 && size < 1e-3 ? short.toExponential() : String(short);
+function drawPendingCharts() {
+  const widths = pendingCharts.map(([place]) => place.clientWidth);
+  pendingCharts.forEach(([place, draw], i) => place.append(draw(widths[i])));
+  pendingCharts = [];
 }
 
-function showTip(event, ...lines) {
-  const tip = document.getElementById("tip");
-  tip.replaceChildren(...lines.map((line) => html("div", {}, line)));
-  tip.hidden = false;
-  tip.style.left = "0";
-  tip.style.left = `${Math.max(4, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
-  tip.style.top = `${Math.max(4, Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 4))}px`;
-}
-const hideTip = () => (document.getElementById("tip").hidden = true);
-const tipped = (...lines) => ({ onpointermove: (event) => showTip(event, ...lines), onpointerleave: hideTip });
-
-// A scale maps values to [0, 1] and lists its ticks as [value, text].
-
-function extent(values) {
-  const known = values.filter(Number.isFinite);
-  return known.length ? [known.reduce((a, b) => Math.min(a, b)), known.reduce((a, b) => Math.max(a, b))] : [0, 1];
-}
-
-function linearScale(values, tickCount, margin = 0.04) {
-  let [low, high] = extent(values);
-  const pad = high > low ? (high - low) * margin : Math.abs(low) / 10 || 1;
-  [low, high] = [low - pad, high + pad];
-  const power = 10 ** Math.floor(Math.log10((high - low) / tickCount));
-  const step = power * [1, 2, 5, 10].find((factor) => (high - low) / (factor * power) <= tickCount + 1);
-  const first = Math.ceil(low / step);
-  const ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
-  return { at: (value) => (value - low) / (high - low), ticks: ticks.map((tick) => [tick, number(tick)]) };
-}
-
-function logScale(values) {
-  const [low, high] = extent(values).map(Math.log10);
-  const at = (value) => 0.05 + (0.9 * (Math.log10(value) - low)) / (high - low);
-  const ticks = [];
-  for (let power = Math.floor(low); power <= high; power += Math.ceil((high - low) / 5)) {
-    for (const factor of high - low < 2.5 ? [1, 3] : [1]) ticks.push(factor * 10 ** power);
-  }
-  return { at, ticks: ticks.filter((tick) => at(tick) >= 0 && at(tick) <= 1).map((tick) => [tick, number(tick)]) };
-}
-
-function categoryScale(values) {
-  const names = [...new Set(values)].sort((a, b) => String(a).localeCompare(String(b), "en", { numeric: true }));
-  const every = Math.ceil(names.length / 6);
-  return {
-    at: (value) => (names.indexOf(value) + 0.5) / names.length,
-    ticks: names.filter((_, i) => i % every === 0).map((name) => [name, String(name).slice(0, 14)]),
-  };
-}
-
-/** An SVG with axes, and functions from values to its pixels. */
-function frame(width, height, xScale, yScale, label) {
-  const box = { left: 48, right: width - 16, top: 8, bottom: height - 22 };
+/** An SVG with axes, a layer for what must stay within them, and functions from values to pixels. */
+function frame(width, height, xScale, yScale, label, xTitle) {
+  const box = { left: 52, right: width - 16, top: 8, bottom: height - 36 };
   const x = (value) => box.left + xScale.at(value) * (box.right - box.left);
   const y = (value) => box.bottom - yScale.at(value) * (box.bottom - box.top);
-  const node = svg("svg", { width, height, role: "img", "aria-label": label },
+  const area = [box.left, 0, box.right - box.left + 8, box.bottom + 8];
+  const plot = svg("svg", { x: area[0], y: area[1], width: area[2], height: area[3], viewBox: area.join(" ") });
+  const node = svg("svg", { width, height, role: "img", "aria-label": label, "data-focus": label },
     yScale.ticks.map(([value, text]) => [
       svg("line", { class: "rule", x1: box.left, x2: box.right, y1: y(value), y2: y(value) }),
       svg("text", { x: box.left - 6, y: y(value) + 4, "text-anchor": "end" }, text),
     ]),
-    xScale.ticks.map(([value, text]) => svg("text", { x: x(value), y: height - 6, "text-anchor": "middle" }, text)));
-  return { node, box, x, y };
+    xScale.ticks.map(([value, text]) => svg("text", { class: "tick", x: x(value), y: box.bottom + 16, "text-anchor": "middle" }, text)),
+    svg("text", { x: (box.left + box.right) / 2, y: height - 5, "text-anchor": "middle" }, xTitle), plot);
+  return { node, plot, box, x, y };
 }
 
-/** Each line is {name, colour, curve: {x, mid, low, high}, mark: {x, y, text}}. */
+/** An exponential moving average, corrected for its start. */
+function smoothed(values, weight) {
+  let total = 0;
+  return values.map((value, i) => (total = weight * total + (1 - weight) * value) / (1 - weight ** (i + 1)));
+}
+
+/** The indices of the points that lie within [low, high], and of their neighbours outside. */
+const reachingInto = ({ x }, [low, high]) => [...x.keys()].filter((i) => (x[i + 1] ?? x[i]) >= low && (x[i - 1] ?? x[i]) <= high);
+
+function zoomTo(unit, low, high, whole) {
+  const span = Math.max(high - low, whole / 1e5);
+  const start = Math.max(0, Math.min(low, whole - span));
+  change(() => (view.zoom[unit] = span < whole ? [start, start + span] : null));
+}
+
+/** Scales the range by `factor`, and moves it by `shift` of its width. */
+function zoomBy(unit, whole, factor, shift = 0) {
+  const [low, high] = view.zoom[unit] ?? [0, whole];
+  const middle = (low + high) / 2 + shift * (high - low), radius = (factor * (high - low)) / 2;
+  zoomTo(unit, middle - radius, middle + radius, whole);
+}
+// Each is [key, name, factor, shift].
+const zoomMoves = [["+", "Zoom in", 0.5, 0], ["-", "Zoom out", 2, 0], ["<", "Earlier", 1, -0.5], [">", "Later", 1, 0.5], ["0", "Show all", 1e6, 0]];
+
+/** By dragging with a mouse, and by keys. */
+function zoomable({ node, plot, box }, unit, range, whole) {
+  const pixelOf = (event) => Math.max(box.left, Math.min(event.clientX - node.getBoundingClientRect().left, box.right));
+  const valueAt = (pixel) => range[0] + ((pixel - box.left) / (box.right - box.left)) * (range[1] - range[0]);
+  const selection = plot.appendChild(svg("rect", { class: "selection", y: box.top, height: box.bottom - box.top }));
+  let start = null;
+  node.addEventListener("pointerdown", (event) => {
+    if (event.pointerType !== "mouse" || event.button !== 0) return;
+    start = pixelOf(event);
+    node.setPointerCapture(event.pointerId);
+  });
+  node.addEventListener("pointermove", (event) =>
+    start != null && fill(selection, { x: Math.min(start, pixelOf(event)), width: Math.abs(pixelOf(event) - start) }, []));
+  node.addEventListener("pointerup", (event) => {
+    const ends = [start ?? pixelOf(event), pixelOf(event)].sort((a, b) => a - b);
+    start = null;
+    selection.setAttribute("width", 0);
+    if (ends[1] - ends[0] > 8) zoomTo(unit, ...ends.map(valueAt), whole);
+  });
+  node.addEventListener("keydown", (event) => {
+    const move = !event.ctrlKey && !event.metaKey && zoomMoves.find(([key]) => key === event.key);
+    if (move) zoomBy(unit, whole, move[2], move[3]);
+  });
+}
+
+const lastX = (lines) => Math.max(0, ...lines.map(({ curve }) => curve.x.at(-1))) || 1;
+
+/** What the lines logged nearest to `at`. A line's own x is named where that is another. */
+function describeLines(lines, at, unit) {
+  return [`${exact(at)} ${unit}`, ...lines.filter(({ curve }) => at <= curve.x.at(-1) * 1.02).map(({ name, colour, curve, mark }) => {
+    const i = curve.x.reduce((best, x, j) => (Math.abs(x - at) < Math.abs(curve.x[best] - at) ? j : best), 0);
+    const band = curve.low ? ` (${exact(curve.low[i])} to ${exact(curve.high[i])})` : "";
+    return [swatch(colour), html("b", {}, exact(curve.mid[i])), band, curve.x[i] !== at && ` at ${exact(curve.x[i])}`, ` ${name}`,
+      mark?.x === at && html("div", {}, mark.text)];
+  })];
+}
+
+/** Each line is {name, colour, curve: {x, mid, low, high, mean}, mark: {x, y, text}, isExact}. */
 function lineChart(width, height, lines, unit, label) {
-  const xs = lines.flatMap(({ curve }) => curve.x);
-  const ys = lines.flatMap(({ curve, mark }) => [curve.mid, curve.low ?? [], curve.high ?? [], mark?.y].flat());
-  const { node, box, x, y } = frame(width, height, linearScale([0, ...xs], width / 110, 0.01), linearScale(ys, height / 55), label);
-  const points = (curve, values) => curve.x.map((at, i) => `${x(at).toFixed(1)},${y(values[i]).toFixed(1)}`);
+  const range = view.zoom[unit] ?? [0, lastX(lines)];
+  const isShown = (at) => at >= range[0] && at <= range[1];
+  const ys = lines.flatMap(({ curve, mark }) => [mark && isShown(mark.x) ? mark.y : null,
+    ...reachingInto(curve, range).flatMap((i) => [curve.mid[i], curve.low?.[i], curve.high?.[i]])]);
+  const parts = frame(width, height, linearScale(range, width / 110, 0), linearScale(ys, height / 55), label, unit);
+  const { node, plot, box, x, y } = parts;
+  const points = (curve, values) => reachingInto(curve, range).map((i) => `${x(curve.x[i]).toFixed(1)},${y(values[i]).toFixed(1)}`);
+  const polyline = ({ curve, colour }, values, attributes) =>
+    svg("polyline", { points: points(curve, values).join(" "), fill: "none", stroke: colour, "stroke-width": 2, "stroke-linejoin": "round", ...attributes });
+
   for (const { curve, colour } of lines.filter((line) => line.curve.low)) {
     const outline = [...points(curve, curve.high), ...points(curve, curve.low).reverse()];
-    node.append(svg("polygon", { class: "band", points: outline.join(" "), fill: colour, opacity: 0.13 }));
+    plot.append(svg("polygon", { class: "band", points: outline.join(" "), fill: colour, opacity: 0.13 }));
   }
-  for (const { curve, colour } of [...lines].reverse()) {
-    node.append(svg("polyline", { points: points(curve, curve.mid).join(" "), fill: "none", stroke: colour, "stroke-width": 2, "stroke-linejoin": "round" }));
-    if (curve.x.length === 1) node.append(svg("circle", { cx: x(curve.x[0]), cy: y(curve.mid[0]), r: 3, fill: colour }));
-  }
-  for (const { mark, colour } of lines.filter((line) => line.mark).reverse()) {
-    node.append(svg("circle", { class: "chosen", cx: x(mark.x), cy: y(mark.y), r: 5, fill: "var(--card)", stroke: colour, "stroke-width": 2.5,
-      onpointermove: (event) => { event.stopPropagation(); showTip(event, ...mark.text); } }));
+  for (const line of [...lines].reverse()) {
+    const { curve, colour, mark } = line, isSmoothed = view.smoothing > 0 && !line.isExact;
+    fill(plot, {}, [
+      polyline(line, curve.mid, { class: "logged", opacity: isSmoothed ? 0.25 : null }),
+      isSmoothed && polyline(line, smoothed(curve.mean ?? curve.mid, view.smoothing), { class: "smoothed" }),
+      curve.x.length === 1 && svg("circle", { cx: x(curve.x[0]), cy: y(curve.mid[0]), r: 3, fill: colour }),
+      mark && svg("circle", { class: "chosen", cx: x(mark.x), cy: y(mark.y), r: 5, fill: "var(--card)", stroke: colour, "stroke-width": 2.5 }),
+    ]);
   }
 
   const cursor = node.appendChild(svg("line", { class: "cursor", y1: box.top, y2: box.bottom, visibility: "hidden" }));
-  const nearest = (values, pixel) => values.reduce((best, value, i) => (Math.abs(x(value) - pixel) < Math.abs(x(values[best]) - pixel) ? i : best), 0);
-  node.onpointermove = (event) => {
-    if (!xs.length) return;
-    const at = xs[nearest(xs, event.clientX - node.getBoundingClientRect().left)];
-    fill(cursor, { x1: x(at), x2: x(at), visibility: "visible" }, []);
-    showTip(event, `${number(at)} ${unit}`, ...lines.filter(({ curve }) => at <= curve.x.at(-1) * 1.02).map(({ name, colour, curve }) => {
-      const i = nearest(curve.x, x(at));
-      const band = curve.low ? ` (${number(curve.low[i])} to ${number(curve.high[i])})` : "";
-      return [swatch(colour), html("b", {}, number(curve.mid[i])), `${band} ${name}`];
-    }));
-  };
-  node.onpointerleave = () => { hideTip(); cursor.setAttribute("visibility", "hidden"); };
+  const xs = distinct(lines.flatMap(({ curve, mark }) => [...curve.x, ...(mark ? [mark.x] : [])])).filter(isShown);
+  readable(node, xs.map((at) => ({ x: x(at), describe: () => describeLines(lines, at, unit) })),
+    (point) => fill(cursor, { x1: point.x, x2: point.x, visibility: "visible" }, []));
+  zoomable(parts, unit, range, lastX(lines));
+  node.legend = [...lines.map(({ name, colour }) => [name, colour]),
+    lines.some(({ curve }) => curve.low) && ["Lines: interquartile mean over runs. Bands: quartiles."],
+    plot.querySelector(".smoothed") && [`Smoothing ${view.smoothing}; the logged values are faint.`]].filter(Boolean);
   return node;
 }
 
 /** Each dot is {x, y, colour, text}; x is a number or a name. */
-function scatterChart(width, height, dots, label) {
+function scatterChart(width, height, dots, label, xTitle) {
   const xs = dots.map((dot) => dot.x);
-  const [low, high] = extent(xs);
-  const isContinuous = xs.every(Number.isFinite) && new Set(xs).size > 6;
-  const xScale = !isContinuous ? categoryScale(xs) : low > 0 && high / low > 20 ? logScale(xs) : linearScale(xs, 4);
-  const { node, x, y } = frame(width, height, xScale, linearScale(dots.map((dot) => dot.y), 4), label);
-  node.append(...[...dots].reverse().map((dot) => svg("circle", { cx: x(dot.x), cy: y(dot.y), r: dot.colour ? 5 : 3.5,
-    fill: dot.colour ?? "var(--faint)", opacity: dot.colour ? 1 : 0.45, ...tipped(...dot.text) })));
-  return node;
+  const xScale = xs.every(Number.isFinite) && new Set(xs).size > 6 ? numberScale(xs, 4) : categoryScale(xs);
+  const { node, x, y } = frame(width, height, xScale, linearScale(dots.map((dot) => dot.y), 4), label, xTitle);
+  const chosenLast = [...dots].sort((a, b) => Boolean(a.colour) - Boolean(b.colour));
+  fill(node, {}, chosenLast.map((dot) => svg("circle", { cx: x(dot.x), cy: y(dot.y), r: dot.colour ? 5 : 3.5,
+    fill: dot.colour ?? "var(--faint)", opacity: dot.colour ? 1 : 0.45 })));
+  return readable(node, dots.map((dot) => ({ x: x(dot.x), y: y(dot.y), describe: () => dot.text })));
 }
 
-/** A task's own report.js adds { columns, section } here: two functions that page.js calls. */
-const taskViews = [];
+/** Downloads the chart as a file that stands alone: with its title and legend, and its styles inside. */
+function saveChart(node) {
+  const title = node.getAttribute("aria-label"), legend = node.legend ?? [], copy = node.cloneNode(true);
+  const originals = [node, ...node.querySelectorAll("*")];
+  [copy, ...copy.querySelectorAll("*")].forEach((element, i) => {
+    const style = getComputedStyle(originals[i]);
+    for (const name of ["fill", "stroke", "font-size"]) element.setAttribute(name, style.getPropertyValue(name));
+  });
+  for (const passing of copy.querySelectorAll(".cursor, .selection")) passing.remove();
+  const resolved = (colour) => getComputedStyle(node).getPropertyValue(colour.slice("var(".length, -1));
+  const top = 24, bottom = top + node.height.baseVal.value;
+  const width = Math.max(node.width.baseVal.value, ...[[title], ...legend].map(([text]) => 40 + 6.5 * text.length));
+  const file = svg("svg", { width, height: bottom + 16 * legend.length + 8, "font-family": "sans-serif", "font-size": 11, fill: resolved("var(--ink)") },
+    svg("rect", { width: "100%", height: "100%", fill: resolved("var(--card)") }),
+    svg("text", { x: 8, y: 16, "font-weight": "bold" }, title), fill(copy, { y: top }, []),
+    legend.map(([text, colour], i) => [
+      colour && svg("rect", { x: 8, y: bottom + 16 * i + 5, width: 10, height: 10, fill: resolved(colour) }),
+      svg("text", { x: colour ? 24 : 8, y: bottom + 16 * i + 14 }, text)]));
+  const href = URL.createObjectURL(new Blob([new XMLSerializer().serializeToString(file)], { type: "image/svg+xml" }));
+  html("a", { href, download: `${title.replace(/[^\w.-]+/g, "-")}.svg` }).click();
+}
+
+const saveButton = (title, place) =>
+  button("Save SVG", () => saveChart(place.querySelector("svg")), { class: "small", "aria-label": `Save ${title} as SVG`, "data-focus": `save ${title}` });
+
+/** A chart under its title, with a button that saves it. */
+function titledChart(title, draw) {
+  const place = chart(draw);
+  return html("div", {}, html("header", {}, html("h3", {}, title), saveButton(title, place)), place);
+}

@@ -88,6 +88,7 @@ PreparedRun prepare_existing(Plan plan, RunDirectory directory, const RunContext
     const Config before =
         resolve_config({saved_layer(checkpoint->config, directory.last().string())});
     require_resumable(before.resolved, plan.config);
+    require_same_past(before, plan.config, checkpoint->step);
     require_same_spaces(checkpoint->spaces, plan);
     warn_of_lost_logs(directory, *checkpoint, plan.config, context.log);
     keep_later_best(directory, checkpoint->step, context.log);

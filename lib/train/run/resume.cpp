@@ -44,6 +44,10 @@ const Names& adjustable_keys() {
   return keys;
 }
 
+bool may_hold_user_keys(std::string_view key) {
+  return key.starts_with("env.") || key.starts_with("eval.");
+}
+
 bool is_adjustable(std::string key, const Value& before, const Value& after) {
   // A trained opponent may move, since its checksum says that it is the same.
   if (key == "eval.opponent") return before.find_path("eval.opponent_checksum") != nullptr;
@@ -57,6 +61,18 @@ bool is_adjustable(std::string key, const Value& before, const Value& after) {
   return std::ranges::any_of(adjustable_keys(), [&](const std::string& allowed) {
     return key == allowed || key.starts_with(allowed + ".");
   });
+}
+
+/// A schedule may gain jumps in a resumed run, so they are left out of the comparison.
+Value without_jumps(Value config) {
+  for (const Value::Member& member : flatten(config)) {
+    if (!member.key.ends_with(".then") || may_hold_user_keys(member.key)) continue;
+    Value* schedule = config.find_path(member.key.substr(0, member.key.rfind('.')));
+    if (schedule == nullptr || schedule->find("from") == nullptr) continue;
+    schedule->erase("then");
+    if (schedule->members().size() == 1) *schedule = Value(schedule->at("from"));
+  }
+  return config;
 }
 
 /// Whether the run got far enough that its `last` checkpoint must once have existed.
@@ -84,9 +100,7 @@ Checkpoint read_run_state(const Path& path) {
 
 void announce_schedules(std::int64_t step, const Config& before, const Config& after, Log& log) {
   for (const Value::Member& member : flatten(after.resolved)) {
-    const bool may_hold_user_keys =
-        member.key.starts_with("env.") || member.key.starts_with("eval.");
-    if (may_hold_user_keys || !member.key.ends_with(".from")) continue;
+    if (may_hold_user_keys(member.key) || !member.key.ends_with(".from")) continue;
     const std::string key = member.key.substr(0, member.key.rfind('.'));
     const auto value_in = [&](const Config& config) {
       Schedule schedule;
@@ -104,17 +118,44 @@ void announce_schedules(std::int64_t step, const Config& before, const Config& a
 void require_resumable(const Value& before, const Config& after) {
   const bool has_actors =
       after.sync->has_actors() || *before.find_path("sync.kind") == "actor_learner";
-  for (const std::string& key : changed_keys(before, after.resolved)) {
+  for (const std::string& key :
+       changed_keys(without_jumps(before), without_jumps(after.resolved))) {
     const bool shapes_queue = has_actors && key.starts_with("sync.") && key != "sync.timeout";
     if (!shapes_queue && is_adjustable(key, before, after.resolved)) continue;
-    const std::string limit = shapes_queue ? "with actor_learner, only sync.timeout can in [sync]"
-                                           : "only these can: " + join(adjustable_keys());
+    const std::string limit =
+        shapes_queue
+            ? "with actor_learner, only sync.timeout can in [sync]"
+            : "only these can: a schedule's `then`, a group's lr, a moved eval.opponent, " +
+                  join(adjustable_keys());
     throw locate(
         KeyError(key,
                  fmt::format("'{}' cannot change in a resumed run: it was {}, and would be {}", key,
                              format_setting(before, key), format_setting(after.resolved, key)),
                  limit + ". For the rest, start a new run with run.init_from"),
         after.resolved);
+  }
+}
+
+void require_same_past(const Config& before, const Config& after, std::int64_t step) {
+  // A run pauses when the round that reaches stop_at ends, so no round has read a value after that.
+  const std::int64_t horizon = std::min(step, before.run.stop_at.value_or(step));
+  for (const std::string& changed : changed_keys(before.resolved, after.resolved)) {
+    if (!changed.ends_with(".then") || is_adjustable(changed, before.resolved, after.resolved))
+      continue;
+    const std::string key = changed.substr(0, changed.rfind('.'));
+    const auto refuse = [&](const std::string& complaint) {
+      throw locate(KeyError(changed, fmt::format("in a resumed run, '{}' {}", key, complaint)),
+                   after.resolved);
+    };
+    Schedule old, own;
+    decode({*before.resolved.find_path(key), key}, old);
+    decode({*after.resolved.find_path(key), key}, own);
+    if (is_off_at_zero(key) && old.is_zero() != own.is_zero())
+      refuse("cannot turn its loss on or off: start a new run with run.init_from");
+    for (Schedule* schedule : {&old, &own})
+      std::erase_if(schedule->then, [&](Schedule::Jump jump) { return jump.step >= horizon; });
+    if (encode(old) != encode(own))
+      refuse(fmt::format("can change only from step {} on", format_count(horizon)));
   }
 }
 

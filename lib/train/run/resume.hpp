@@ -13,6 +13,13 @@ namespace rltrain {
 /// Throws UsageError, naming the key, if `after` changes a key that is fixed for a resumed run.
 void require_resumable(const Value& before, const Config& after);
 
+/// Throws UsageError if a schedule's jumps would change what the run did before `step`, or turn a
+/// loss on or off.
+void require_same_past(const Config& before, const Config& after, std::int64_t step);
+
+/// Whether the schedule at `key` is that of a loss which a run lacks altogether while it is all 0.
+inline bool is_off_at_zero(std::string_view key) { return key.ends_with("_weight"); }
+
 /// Throws UsageError, with both, unless the plan's environment still has the `saved` spaces.
 void require_same_spaces(const RunSpaces& saved, const Plan& plan);
 

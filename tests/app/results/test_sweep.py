@@ -222,6 +222,34 @@ def test_a_crash_fails_that_run_alone_and_visibly():
     assert "no winner" in hopeless.stderr
 
 
+@pytest.mark.parametrize(
+    ("method", "is_down"),
+    [
+        ("leaders = 1\nconfirm_seeds = 1", "'1000001' in command"),
+        ("method = 'halving'\nleaders = 1\nconfirm_seeds = 0", "'resume' in command.split('\\0')"),
+    ],
+    ids=["confirmation", "last rung"],
+)
+def test_no_eliminated_trial_wins_if_the_last_ones_fail(python_on_path, method, is_down):
+    Path("flaky.py").write_text(
+        "import os, gymnasium\n"
+        "def make():\n"
+        "    command = open(f'/proc/{os.getppid()}/cmdline').read()\n"
+        f"    assert not ({is_down}), 'the simulator is down'\n"
+        "    return gymnasium.make('CartPole-v1')\n"
+    )
+    file = write(f"[sweep]\nseeds = 1\n{method}\nparameters.optimizer.lr = [1e-3, 2e-3]")
+    keys = sets("env.kind=gymnasium", "env.id=flaky:make", "run.steps=900")
+    halving = sets("sweep.trials=2", "sweep.rungs=2") if "halving" in method else []
+    said = rltrain("sweep", file, *keys, *halving, status=1).stderr
+    assert "the simulator is down" in said and "no winner" in said
+    assert [(t["winner"], t["failures"]) for t in summary_of()["trials"]] == [
+        (False, 1),
+        (False, 0),
+    ]
+    assert not Path("runs/s/best.toml").exists()
+
+
 def test_jobs_count_workers_and_no_run_outlives_the_sweep(start):
     cores = len(os.sched_getaffinity(0))
     process = start("sweep", write(GRID), *sets("run.steps=1e12", f"sync.workers={cores}"))

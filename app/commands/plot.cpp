@@ -1,0 +1,63 @@
+#include "command.hpp"
+#include "renaming.hpp"
+#include "report/figure.hpp"
+#include "run_selection.hpp"
+#include "store/output_file.hpp"
+
+namespace rltrain {
+namespace {
+
+std::vector<std::string*> names_in(Figure& figure) {
+  std::vector<std::string*> names{&figure.x_title, &figure.y_title};
+  for (Figure::Line& line : figure.lines) names.push_back(&line.name);
+  return names;
+}
+
+class PlotCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    selection_.declare(arguments);
+    arguments.required("--out", out_, "The .svg file to write, or a .csv for its numbers");
+    arguments.option("--metric", "M", metric_,
+                     "One of evaluation, SPLIT/M, or one of training; by default eval.metric");
+    arguments.option("--x", "steps|seconds", axis_, "By default steps");
+    arguments.option("--band", "quartiles|interval", band_,
+                     "The runs' quartiles, by default; or a 95% interval of the line");
+    arguments.repeated("--rename", "OLD=NEW", renamings_,
+                       "Another name for a line or an axis; may be repeated");
+  }
+
+  int execute(CommandContext& context) override {
+    check_output_path("--out", out_, {".svg", ".csv"});
+    const auto axis =
+        static_cast<Axis>(decode_choice({axis_.value_or("steps"), "--x"}, axis_names()));
+    const auto band = static_cast<Band>(
+        decode_choice({band_.value_or("quartiles"), "--band"}, {"quartiles", "interval"}));
+    const std::vector<RunGroup> groups = selection_.load(context.log);
+    const std::string metric = metric_.value_or(groups.front().runs.front()->criterion.metric);
+    Figure figure =
+        make_figure(groups, selection_.names_of(groups), metric, axis, band, context.log);
+    rename_all(names_in(figure), renamings_);
+    const bool is_csv = lowercase(Path(out_).extension().string()) == ".csv";
+    write_output(out_, is_csv ? to_csv(figure) : to_svg(figure));
+
+    Value::Array lines;
+    for (const Figure::Line& line : figure.lines)
+      lines.push_back(Value::table({{"name", line.name}, {"runs", line.runs}}));
+    context.print(Value::table({{"out", out_}, {"metric", figure.metric}, {"lines", lines}}),
+                  out_ + "\n");
+    return 0;
+  }
+
+ private:
+  RunSelection selection_;
+  std::string out_;
+  std::optional<std::string> metric_, axis_, band_;
+  Names renamings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_plot_command() { return std::make_unique<PlotCommand>(); }
+
+}  // namespace rltrain

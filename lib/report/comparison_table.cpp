@@ -1,0 +1,135 @@
+#include "report/comparison_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text/quantities.hpp"
+#include "config/toml_writer.hpp"
+#include "report/comparison.hpp"
+#include "report/csv.hpp"
+#include "train/eval/score_labels.hpp"
+
+namespace rltrain {
+namespace {
+
+std::string format_cell(double number) {
+  if (!std::isfinite(number)) return std::isnan(number) ? "-" : "never";
+  return std::abs(number) >= 1000 ? format_count(std::llround(number))
+                                  : fmt::format("{:.4g}", number);
+}
+
+std::string format_cell(const Value& estimate) {
+  const std::string value = format_cell(estimate.at("value").number());
+  if (std::isnan(estimate.at("low").number())) return value;
+  return fmt::format("{} [{}, {}]", value, format_cell(estimate.at("low").number()),
+                     format_cell(estimate.at("high").number()));
+}
+
+std::string count_runs(const Value& statuses) {
+  Names parts;
+  for (const auto& [status, count] : statuses.members()) {
+    if (status == "completed") {
+      parts.insert(parts.begin(), to_label(count));
+    } else {
+      parts.push_back(fmt::format("{} {}", count.integer(), status));
+    }
+  }
+  return join(parts, " + ");
+}
+
+/// The comparison of the first group with the one at `index`, or null.
+const Value* comparison_with(const Value& document, std::size_t index) {
+  const Value::Array& pairs = document.at("comparisons").items();
+  const auto found = std::ranges::find_if(
+      pairs, [&](const Value& pair) { return pair.at("a") == 0 && pair.at("b") == index; });
+  return found == pairs.end() ? nullptr : &*found;
+}
+
+/// A comparison of the first group with another, turned round so that it speaks of the other.
+Value reversed(const Value& pair) {
+  const Value& chance = pair.at("probability");
+  const Value& verdict = pair.at("verdict");
+  return Value::table({{"probability", to_value(Estimate{1 - chance.at("value").number(),
+                                                         1 - chance.at("high").number(),
+                                                         1 - chance.at("low").number()})},
+                       {"verdict", verdict == "better"  ? Value("worse")
+                                   : verdict == "worse" ? Value("better")
+                                                        : verdict}});
+}
+
+}  // namespace
+
+TextTable comparison_table(const Value& document) {
+  const Value::Array& groups = document.at("groups").items();
+  const bool has_target = !document.at("target").is_null();
+  std::vector<Names> rows(1);
+  for (const Value::Member& setting : groups[0].at("settings").members())
+    rows[0].push_back(setting.key);
+  rows[0].insert(rows[0].end(), {"runs", document.at("metric").string(), "steps", "steps/s"});
+  if (has_target) rows[0].insert(rows[0].end(), {"reached", "steps to target", "seconds"});
+  if (groups.size() > 1) rows[0].emplace_back("against the first row");
+
+  bool has_few_seeds = false, has_time_budget = false;
+  for (std::size_t index = 0; index < groups.size(); ++index) {
+    const Value& group = groups[index];
+    has_few_seeds = has_few_seeds || group.at("too_few_seeds").boolean();
+    std::string labels = describe_labels(group);
+    if (const Value* seconds = group.find("time_budget")) {
+      labels += fmt::format("{}time budget of {} s", labels.empty() ? "" : ", ", seconds->number());
+      has_time_budget = true;
+    }
+    Names& row = rows.emplace_back();
+    for (const Value::Member& setting : group.at("settings").members())
+      row.push_back(setting_text(setting.value));
+    row.insert(row.end(),
+               {count_runs(group.at("runs")) + (labels.empty() ? "" : " (" + labels + ")"),
+                format_cell(group.at("score")), format_cell(group.at("steps").number()),
+                format_cell(group.at("steps_per_second").number())});
+    if (has_target) {
+      row.insert(row.end(),
+                 {to_label(group.at("reached")), format_cell(group.at("steps_to_target")),
+                  format_cell(group.at("seconds_to_target").at("value").number())});
+    }
+    if (const Value* pair = comparison_with(document, index)) {
+      const Value own = reversed(*pair);
+      row.push_back(
+          fmt::format("{}: {}", format_cell(own.at("probability")), own.at("verdict").string()));
+    }
+  }
+  const std::string& metric = document.at("metric").string();
+  Names notes{fmt::format(
+      "The interquartile mean of the {} checkpoints' {}, over completed runs, with [95% "
+      "intervals].",
+      document.at("score").string(),
+      document.at("held_out").boolean()
+          ? "held-out " + metric
+          : fmt::format("{} on {}, which also chose them", metric, document.at("split").string()))};
+  if (document.at("goal") == "min") notes.emplace_back("Lower is better.");
+  if (has_time_budget)
+    notes.emplace_back(
+        "Runs with a time budget were paused by run.seconds, at the steps shown and before "
+        "run.steps.");
+  if (has_few_seeds)
+    notes.push_back(fmt::format(
+        "Too few seeds to tell: with fewer than {} in a group, its interval is much too narrow.",
+        enough_seeds));
+  return {rows, groups[0].at("settings").members().size(), notes};
+}
+
+std::string comparison_csv(const Value& document) {
+  Value::Array rows;
+  for (Value group : document.at("groups").items()) {
+    if (const Value* pair = comparison_with(document, rows.size())) {
+      group.set("first_beats_it", pair->at("probability"));
+      group.set("verdict", reversed(*pair).at("verdict"));
+    }
+    Value& row = rows.emplace_back(group.at("settings"));
+    for (const char* key : {"label", "settings", "scores"}) group.erase(key);
+    for (const auto& [key, value] : flatten(group)) row.set(key, value);
+  }
+  return to_csv(rows);
+}
+
+}  // namespace rltrain

@@ -1,0 +1,45 @@
+// Population-based training: who was forked from whom, and the schedules that this made.
+
+const trials = new Map(groups.filter((group) => group.sweep).map((group) => [`${group.sweep.sweep}/${group.sweep.trial}`, group]));
+const parentOf = ({ sweep }) => trials.get(`${sweep.sweep}/${sweep.parent}`);
+const startOf = (group) => group.sweep.forked_at ?? 0;
+/** The trials whose steps this one's runs hold, itself last. */
+const lineageOf = (group) => (group ? [...lineageOf(parentOf(group)), group] : []);
+
+/** Each stage of the lineage, with the step at which the next takes over. */
+const stagesOf = (group) => lineageOf(group).map((stage, i, all) => ({ stage, end: all[i + 1] ? startOf(all[i + 1]) : stage.sweep.budget }));
+
+function scheduleOf(group, key) {
+  const stages = stagesOf(group);
+  return { x: stages.flatMap(({ stage, end }) => [startOf(stage), end - 1]), mid: stages.flatMap(({ stage }) => Array(2).fill(stage.sweep.parameters[key])) };
+}
+
+/** A lane for each trial, below its parent's. The lineages of `marked` are in their colours. */
+function lineageChart(width, members, marked) {
+  const withForks = (parent) => members.filter((group) => parentOf(group) === parent)
+    .sort((a, b) => startOf(b) - startOf(a) || a.sweep.trial - b.sweep.trial).flatMap((group) => [group, ...withForks(group)]);
+  const lanes = withForks(undefined), height = 44 + Math.min(14 * lanes.length, 560);
+  const yScale = { at: (group) => 1 - (lanes.indexOf(group) + 0.5) / lanes.length,
+    ticks: (lanes.length <= 40 ? lanes : marked).map((group) => [group, group.sweep.trial]) };
+  const xScale = linearScale([0, ...members.map((group) => group.sweep.budget)], width / 110, 0.01);
+  const { node, x, y } = frame(width, height, xScale, yScale, "Lineage", "steps");
+  const path = (group, end, attributes) => svg("path", { fill: "none", ...attributes,
+    d: `M${x(startOf(group))} ${y(parentOf(group) ?? group)}V${y(group)}H${x(end)}` });
+  fill(node, {}, [lanes.map((group) => path(group, group.sweep.budget, { stroke: "var(--faint)" })),
+    [...marked].reverse().map((group) => stagesOf(group).map(({ stage, end }) =>
+      path(stage, end, { class: "ancestor", stroke: colourOf(group), "stroke-width": group.sweep.winner ? 4 : 2 })))]);
+  node.legend = marked.map((group) => [nameOf(group), colourOf(group)]);
+  return readable(node, lanes.map((group) => ({ x: x((startOf(group) + group.sweep.budget) / 2), y: y(group),
+    describe: () => [nameOf(group), `steps ${exact(startOf(group))} to ${exact(group.sweep.budget)}`, group.sweep.parent && `forked from ${group.sweep.parent}`].filter(Boolean) })));
+}
+
+function lineage() {
+  const isMember = (group) => group.sweep && data.sweeps[group.sweep.sweep].method === "pbt";
+  const members = groups.filter(isMember), marked = shown().filter(isMember);
+  if (!members.length) return null;
+  const scheduled = Object.keys(members[0].sweep.parameters).filter((key) => members.some((group) => group.settings[key]?.then));
+  const lines = (key) => linesOf((group) => isMember(group) && key in group.sweep.parameters && scheduleOf(group, key)).map((line) => ({ ...line, isExact: true }));
+  return section("Lineage and schedules", "A trial ends where a fork of a stronger one takes its place. The chosen rows' lineages are in colour, a winner's the thickest.", null,
+    titledChart("Lineage", (width) => lineageChart(width, members, marked)),
+    marked.length > 0 && grid(scheduled.map((key) => titledChart(`Schedule of ${key}`, (width) => lineChart(width, 175, lines(key), "steps", `Schedule of ${key}`)))));
+}

@@ -1,0 +1,264 @@
+"""The report, as a reader uses it in Chromium."""
+
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from browser import CHROMIUM, DRIVER, Browser
+from harness import CONFIGS, has_logged, results_of, rltrain, rltrain_json, sets, train, wait_for
+from selenium.webdriver import Keys
+from test_sweep import write
+
+pytestmark = pytest.mark.skipif(
+    not (CHROMIUM and DRIVER) and not os.environ.get("CI"), reason="no chromium and chromedriver"
+)
+HOSTILE = "</script><img src=x onerror=document.title='hit'> & /*DATA*/"
+LEARNING, LEGEND, TIP = ".learning > svg", ".steady > span", "#tip > div"
+TRIALS = "td:nth-child(3)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    browser = Browser()
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def page(browser):
+    yield browser
+    errors = browser.errors()
+    browser.driver.get("about:blank")
+    browser.run("window.name = ''")
+    assert errors == []
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    home = tmp_path_factory.mktemp("report")
+    (home / "s.toml").write_text(f"""
+        extends = "{CONFIGS / "a2c.toml"}"
+        run.steps = 4000
+        sweep = {{ seeds = 3, confirm_seeds = 2, leaders = 1, parameters = {{ "optimizer.lr" = [1e-4, 1e-2, 1e-3] }}, variants = {{ plain = {{}}, "{HOSTILE}" = {{ sync.workers = 2 }} }} }}
+    """)  # noqa: E501
+    summary = rltrain_json("sweep", home / "s.toml", "--out", home / "<b>out")
+    rltrain("report", home / "<b>out", "--out", home / "report.html")
+    return home / "report.html", summary
+
+
+def report(*paths):
+    rltrain("report", *paths, "--out", "report.html")
+    return "report.html"
+
+
+def column(page, title):
+    return page.texts(f"td:nth-child({page.texts('th').index(title) + 1})")
+
+
+def test_a_sweep_is_shown_in_its_own_order_and_names_stay_text(page, swept):
+    page.open(swept[0])
+    trials = swept[1]["trials"]
+    assert [text[:4] for text in page.texts(TRIALS)] == [trial["trial"] for trial in trials]
+    assert (column(page, "variant").count(HOSTILE), page.all("img, p b")) == (3, [])
+    assert len(page.all(f"{LEARNING} .band")) == len(page.all(".chosen")) == 5
+    assert {"Learning", "Trials", "Time", "Waiting", "Config"} <= set(page.texts("h2"))
+    assert {"optimizer.lr", "sync.workers", "value_loss"} <= set(page.texts("h3"))
+    ticks = page.run("return categoryScale([0.3, 0, 0.05]).ticks.map(([value]) => value)")
+    assert ticks == [0, 0.05, 0.3]
+
+
+def test_beside_a_baseline_the_winner_stays_with_each_score_named(page, swept):
+    train("baseline", "ppo.toml", "run.steps=4000")
+    page.open(report(swept[0].parent / "<b>out", "baseline"))
+    best = swept[1]["best"]
+    assert page.texts("h1") == ["actor_critic, ppo on CartPole-v1"]
+    assert page.texts(TRIALS)[:2] == page.texts(LEGEND)[:1] + [f"{best['trial']} winner"]
+    assert page.texts(TRIALS)[0] == "baseline"
+    assert float(column(page, "confirmed")[1]) == pytest.approx(best["confirmed"], rel=1e-3)
+    scores = page.texts("[aria-label=Winner] .name")[0]
+    for line in page.texts("[aria-label=Winner] li"):
+        assert line.partition(":")[0] in scores
+    assert f"Search score {best['score']:.4g} · Confirmed {best['confirmed']:.4g} · Held" in scores
+
+
+def test_a_thinned_curve_shows_logged_values_and_keeps_its_peak(page, finished):
+    shutil.copytree(finished, "run")
+    logged = {step: 400 + step % 19 for step in range(1, 20_001)} | {7777: 31_900}
+    lines = [{"step": step, "seconds": step, "spiky": value} for step, value in logged.items()]
+    Path("run/metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    page.open(report("run"))
+    curve = page.run("return groups[0].training.spiky")
+    assert len(curve["x"]) < 2000 and 31_900 in curve["mid"]
+    assert [logged[step] for step in curve["x"]] == curve["mid"]
+
+    for smoothed in (0, 1):
+        chart = page.one("svg[aria-label=spiky]")
+        assert len(page.all("svg[aria-label=spiky] .smoothed")) == smoothed
+        page.point(page.reveal(chart, 0.7), presses=False)
+        step, value = (int(text.split()[0].replace(",", "")) for text in page.texts(TIP))
+        assert logged[step] == value
+        page.press(page.one("label input[type=range]"), share=0.8)
+    assert page.texts("label")[0].startswith("Smoothing0.")
+
+
+def test_choosing_rows_moves_nothing(page, swept):
+    page.open(swept[0])
+    boxes = page.all("tbody input")
+    page.reveal(boxes[0])
+    places = [page.place(box) for box in boxes]
+    for row, drawn in [(5, 6), (0, 5), (1, 4), (0, 5)]:
+        page.point(places[row])
+        assert len(page.texts(LEGEND)) == sum(box.is_selected() for box in boxes) == drawn
+        assert [page.place(box) for box in boxes] == places
+    page.point(page.place(page.all("tbody button")[2]))
+    assert [box.is_selected() for box in boxes] == [False, False, True, False, False, False]
+    page.point(page.place(page.button("Untick all")))
+    assert page.texts(".learning") == ["No row is chosen: tick one below."]
+    assert [page.place(box) for box in boxes] == places
+
+
+@pytest.mark.parametrize(("words", "count"), [("steps>1k", 6), ("steps>0.1M", 0), ("trial>3", 2)])
+def test_the_filter_reads_numbers_as_the_page_writes_them(page, swept, words, count):
+    page.open(swept[0])
+    page.run("document.querySelector('[type=search]').focus()")
+    page.type(words)
+    assert page.texts(".count") == [f"{count} of 6"]
+
+
+def test_the_keyboard_reads_zooms_filters_sorts_and_chooses(page, swept):
+    page.open(swept[0])
+
+    def tab_to(name):
+        for _ in range(60):
+            page.type(Keys.TAB)
+            if page.run("return document.activeElement.dataset.focus").startswith(name):
+                return
+        pytest.fail(f"Tab never reached {name}")
+
+    tab_to("return on validation")
+    page.type(Keys.HOME, Keys.RIGHT)
+    first, ticks = page.texts(TIP), page.texts(f"{LEARNING} .tick")
+    assert first[0].endswith(" steps") and len(first) == 6
+    page.type("+", Keys.HOME)
+    assert page.texts(f"{LEARNING} .tick") != ticks and page.texts(TIP) not in (first, [])
+    page.type("0")
+    assert page.texts(f"{LEARNING} .tick") == ticks
+
+    tab_to("filter")
+    page.type("plain lr > 5e-4")
+    assert sorted(column(page, "optimizer.lr")) == ["0.001", "0.01"]
+    assert page.texts(".count") == ["2 of 6"]
+    tab_to("sort optimizer.lr")
+    page.type(Keys.ENTER, Keys.ENTER)
+    assert column(page, "optimizer.lr") == ["0.01", "0.001"]
+    tab_to("only")
+    page.type(Keys.SPACE)
+    assert [text[6:] for text in page.texts(LEGEND)] == ["plain optimizer.lr=0.01"]
+    tab_to("draw")
+    page.type(Keys.SPACE)
+    assert len(page.texts(LEGEND)) == 2
+
+
+def test_a_finger_reads_zooms_sorts_and_chooses_on_a_dark_phone(page, swept):
+    page.open(swept[0], is_phone=True, scheme="dark")
+    assert page.run("return [document.documentElement.scrollWidth, innerWidth]") == [360, 360]
+    assert page.run("return getComputedStyle(document.body).backgroundColor") == "rgb(18, 22, 27)"
+    page.press(page.button("seconds"), "touch")
+    for selector, text in [(LEARNING, " seconds"), ("svg[aria-label^=Score]", ""), (".waits", "%")]:
+        page.press(page.one(selector), "touch")
+        assert page.texts(TIP)[0].endswith(text)
+        box = page.run("return tip.getBoundingClientRect()")
+        assert box["left"] >= 0 and box["right"] <= 360
+
+    ticks = page.texts(f"{LEARNING} .tick")
+    page.press(page.button("Zoom in"), "touch")
+    assert page.texts(f"{LEARNING} .tick") != ticks and page.texts(TIP) == []
+    page.press(page.button("optimizer.lr"), "touch")
+    assert column(page, "optimizer.lr") == ["1e-4"] * 2 + ["0.001"] * 2 + ["0.01"] * 2
+    page.press(page.one("tbody button"), "touch")
+    assert [text.endswith("lr=1e-4") for text in page.texts(LEGEND)] == [True]
+
+
+def test_a_drag_zooms_every_chart_and_a_saved_one_stands_alone(page, swept):
+    page.open(swept[0])
+    chart = page.one(LEARNING)
+    page.point(page.reveal(chart, 0.55), page.place(chart, 0.8))
+    for selector in (LEARNING, "svg[aria-label=value_loss]"):
+        assert all(2000 < int(tick) < 3400 for tick in page.texts(f"{selector} .tick"))
+        assert page.texts(f"{selector} .tick")
+
+    page.press(page.button("Save return on validation as SVG"))
+    saved = Path("return-on-validation.svg")
+    wait_for(lambda: saved.exists() and saved.read_text().endswith("</svg>"))
+    texts = [node.text for node in ElementTree.parse(saved).iterfind(".//{*}text")]
+    assert set(page.texts(LEGEND)) | {"steps", "return on validation"} <= set(texts)
+    assert "var(--" not in saved.read_text()
+
+
+def test_the_lineage_and_schedules_of_pbt_are_drawn(page):
+    text = "[sweep]\nmethod='pbt'\nseeds=1\nparameters.optimizer.lr.log=[1e-5, 1e-2]"
+    summary = rltrain_json("sweep", write(text))
+    fork = next(trial for trial in summary["trials"] if "parent" in trial)
+    page.open(report("runs/s"))
+    page.press(page.one("tr.winner button"))
+    assert len(page.all(".ancestor")) == len(summary["best"]["lineage"])
+
+    page.press(page.one(f"[aria-label^='Draw only {fork['trial']}']"))
+    assert len(page.all(".ancestor")) > 1
+    page.one("svg[aria-label='Schedule of optimizer.lr']").send_keys(Keys.END)
+    assert float(page.texts("#tip b")[0]) == pytest.approx(fork["parameters"]["optimizer.lr"])
+
+
+def test_each_policy_has_its_own_curves(page):
+    policies = "agents.policies={cross=['player_1'], nought=['player_2']}"
+    train("run", "ppo.toml", "env.id=TicTacToe-v0", policies, "run.steps=8000", "eval.every=2000")
+    page.open(report("run"))
+    wanted = {"validation/return_cross", "value_loss_cross", "episode_return_nought"}
+    assert wanted <= set(page.texts("h3"))
+
+
+def test_navigation_shows_every_split_and_metric_and_instructions_stay_text(page):
+    shutil.copytree(CONFIGS.parent / "tests/data/navigation", "data")
+    path = Path("data/R2R_val_unseen.json")
+    path.write_text(path.read_text().replace("Climb", HOSTILE))
+    results = train("run", "navigation.toml", "env.options.data=data", "run.steps=100")
+    page.open(report("run"))
+    logged = {f"{e['split']}/{name}" for e in results["evaluations"] for name in e["metrics"]}
+    assert logged - set(page.texts("h3")) == {"{split}/{metric}".format(**results["best"])}
+    assert (len(page.all(".walked")), page.all("img")) == (1, [])
+    assert f"{HOSTILE} the stairs and turn left." in page.texts("p")
+
+
+def test_watch_follows_a_run_and_the_page_keeps_its_view(page, start):
+    keys = sets("run.steps=1e12", "log.every=1e4", "env.delay.seconds=1e-4")
+    run = start("run", CONFIGS / "a2c.toml", "--out", "run", *keys)
+    wait_for(lambda: has_logged(Path("run")))
+    watcher = start("report", "run", "--out", "live.html", "--watch")
+    wait_for(Path("live.html").exists)
+    page.open("live.html")
+    said = " ".join(page.texts("p, h3"))
+    assert all(part in said for part in ("1 running", "No evaluation", "episode_return", "reloads"))
+    page.press(page.button("seconds"))
+
+    run.send_signal(signal.SIGINT)
+    assert watcher.wait(60) == 0
+    wait_for(lambda: page.run("return typeof update === 'function' && !data.reloads"))
+    assert "1 interrupted" in page.texts("p")[0]
+    assert page.texts("[aria-pressed=true]") == ["seconds"]
+
+
+def test_a_thousand_runs_stay_small(page, finished):
+    results, metrics = results_of(finished), (finished / "metrics.jsonl").read_text()
+    for index in range(1000):
+        results["config"]["optimizer"]["lr"] = 1e-5 * 1.005**index
+        run = Path("many", str(index))
+        run.mkdir(parents=True)
+        (run / "results.json").write_text(json.dumps(results))
+        (run / "metrics.jsonl").write_text(metrics + '{"step": 9')
+    page.open(report("many"))
+    assert Path("report.html").stat().st_size < 1.5e6
+    assert len(page.texts("tbody tr")) == 1000
