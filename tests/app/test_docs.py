@@ -3,7 +3,6 @@
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -26,7 +25,9 @@ srun() {{ shift 3; "$@"; }}
 SLURM_JOB_ID=1
 SLURM_CPUS_PER_TASK=16
 PATH=$PWD/build:$PATH
+export PYTHONPATH='{BINARY.parent}/python'
 mkdir build
+ln -s "$PYTHONPATH" build/python
 cat > build/rltrain <<'END'
 #!/bin/sh
 case $1 in
@@ -57,22 +58,22 @@ def run_script(script):
     "page", [p for p in PAGES if "```sh" in p.read_text() and p != TUTORIAL], ids=lambda p: p.name
 )
 def test_the_commands_of_a_page_run_in_order(page):
-    """A TOML block that starts with a file's name in a comment is that file."""
+    """A TOML block that starts with a file's name in a comment is that file. A Python or C block
+    that starts so is written too, for a command to use."""
     script = ""
     for language, body in code_blocks(page):
         if language == "sh":
             script += body
-        elif named := re.match(r"# (\S+\.toml)\n", body):
+        elif named := re.match(r"(?:#|//) (\S+\.(?:toml|py|c))\n", body):
             Path(named[1]).write_text(body)
     run_script(script)
 
 
-def test_the_tutorial_as_pasted_learns_and_its_exported_policy_plays_well(tmp_path, monkeypatch):
+def test_the_tutorial_as_pasted_learns_and_its_policy_plays_well(tmp_path, monkeypatch):
     """Only `make` is left out: the links stand for what it would have built and installed."""
     Path("build").symlink_to(BINARY.parent)
-    Path(".deps/python").mkdir(parents=True)
+    Path(".deps").mkdir()
     Path(".deps/build").symlink_to(ROOT / ".deps/build")
-    Path(".deps/python/bin").symlink_to(Path(sys.executable).parent)
     monkeypatch.setenv("HOME", str(tmp_path))
     script = "".join(body for language, body in code_blocks(TUTORIAL) if language == "sh")
     done = subprocess.run(
