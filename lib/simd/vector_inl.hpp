@@ -24,8 +24,17 @@ struct Partial {
 #if HWY_MAJOR > 1 || HWY_MINOR >= 1
   HWY_INLINE Vector load(const float* from) const { return hn::LoadN(tag, from, count); }
   HWY_INLINE void store(Vector v, float* to) const { hn::StoreN(v, tag, to, count); }
-#else
+#elif !HWY_MEM_OPS_MIGHT_FAULT
   HWY_INLINE Vector load(const float* from) const {
+    return hn::MaskedLoad(hn::FirstN(tag, count), tag, from);
+  }
+  HWY_INLINE void store(Vector v, float* to) const {
+    hn::BlendedStore(v, hn::FirstN(tag, count), tag, to);
+  }
+#else
+  // Reading back a copy stalls the core, and a tile's last vector is often whole.
+  HWY_INLINE Vector load(const float* from) const {
+    if (count == lanes) return hn::LoadU(tag, from);
     float padded[lanes] = {};
     hn::SafeCopyN(count, tag, from, padded);
     return hn::LoadU(tag, padded);
