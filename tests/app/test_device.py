@@ -114,6 +114,13 @@ def test_cuda_is_refused_where_there_is_none():
 
 
 @needs_gpu
+def test_libtorch_prints_no_warning_on_a_gpu():
+    config, *assignments = CASES["pixels"]
+    done = rltrain("run", CONFIGS / config, "--out", RUN, *sets(*assignments, CUDA))
+    assert "Warning" not in done.stderr
+
+
+@needs_gpu
 def test_ppo_learns_on_a_gpu_and_its_checkpoint_runs_on_the_cpu():
     results = train(RUN, "ppo.toml", CUDA, "eval.target=475")
     assert (results["backend"], results["stop_reason"]) == ("torch", "target")

@@ -1,4 +1,5 @@
 // The back end that runs on libtorch's autograd. It is a module of its own: see base/os/module.hpp.
+#include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/version.h>
 
@@ -30,6 +31,14 @@ Device* open_device(std::optional<std::size_t> gpu) {
   static std::map<std::optional<std::size_t>, TorchDevice> devices;
   const std::scoped_lock lock(mutex);
   return &devices.try_emplace(gpu, gpu ? exact_gpu(*gpu) : at::kCPU).first->second;
+}
+
+/// Autograd otherwise hands a GPU's pass to a thread of its own. All workers would queue for that
+/// thread, and cuBLAS warns that it has no CUDA context.
+void keep_backward_on_this_thread() {
+#if TORCH_VERSION_MAJOR >= 2
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+#endif
 }
 
 /// A tensor of this shape at the start of `floats`, with an autograd history of its own.
@@ -113,6 +122,7 @@ class TorchEngine final : public Engine {
       outputs.push_back(outputs_[i]);
       grad_outputs.push_back(upload(borrow(output_gradients[i])));
     }
+    keep_backward_on_this_thread();
     // A parameter that affects only steps after the batch's last gets an undefined gradient.
     const TensorList gradients =
         wanted.empty() || outputs.empty()
