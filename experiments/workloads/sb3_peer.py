@@ -1,11 +1,11 @@
 """Stable-Baselines3 on the work that a TOML file beside this one describes, with a given seed.
 
-Prints the seconds of training, and the mean return of the last tenth of the episodes.
+Prints the seconds and the rate of training, and the mean return of the last tenth of the episodes.
 """
 
+import argparse
 import json
 import math
-import sys
 import time
 import tomllib
 from pathlib import Path
@@ -33,7 +33,14 @@ ARGUMENTS = {
     "optimizer": {"lr": "learning_rate", "clip_norm": "max_grad_norm"},
 }
 
-config = tomllib.loads(Path(sys.argv[1]).read_text())
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("workload", type=Path)
+parser.add_argument("seed", type=int)
+parser.add_argument("--device", default="cpu")
+parser.add_argument("--steps", type=int, help="instead of the workload's")
+arguments = parser.parse_args()
+
+config = tomllib.loads(arguments.workload.read_text())
 algorithm = config["algorithm"]
 options: dict[str, Any] = {
     ARGUMENTS[table][key]: value
@@ -54,7 +61,7 @@ if "initial_std" in algorithm:
 if algorithm["kind"] != "actor_critic":
     policy["optimizer_kwargs"] = {"fused": True}
 
-seed = int(sys.argv[2])
+seed = arguments.seed
 torch.set_num_threads(1)
 torch.distributions.Distribution.set_default_validate_args(False)
 stack = config["env"].get("frame_stack")
@@ -64,10 +71,11 @@ if config["env"].get("normalize_observations"):
     env = VecNormalize(env, norm_reward=False)
 trainer = {"actor_critic": A2C, "ppo": PPO, "sac": SAC}[algorithm["kind"]]
 network = "CnnPolicy" if stack else "MlpPolicy"
-model = trainer(network, env, policy_kwargs=policy, device="cpu", seed=seed, **options)
+model = trainer(network, env, policy_kwargs=policy, device=arguments.device, seed=seed, **options)
 
 start = time.perf_counter()
-model.learn(config["run"]["steps"])
+model.learn(arguments.steps or config["run"]["steps"])
 seconds = time.perf_counter() - start
 returns = [r for own in env.env_method("get_episode_rewards") for r in own[-len(own) // 10 :]]
-print(json.dumps({"seconds": seconds, "return": float(mean(returns or [math.nan]))}))
+rate, late = model.num_timesteps / seconds, float(mean(returns or [math.nan]))
+print(json.dumps({"seconds": seconds, "steps_per_second": rate, "return": late}))
