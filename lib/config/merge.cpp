@@ -56,6 +56,13 @@ void drop_excluded(Value& base, const Value& layer, const std::string& path,
   }
 }
 
+void drop_restarted_schedule(Value& base, const Value& layer) {
+  const Value* from = layer.find("from");
+  if (from == nullptr || from->is_table()) return;
+  base.erase("then");
+  if (layer.find("then") != nullptr) base.members().clear();
+}
+
 }  // namespace
 
 bool sets_items(const Value& base, const Value& layer) {
@@ -81,6 +88,7 @@ void Merger::merge(Value& base, const Value& layer, const std::string& path) {
     drop_schedules(base, layer, path, rule);
     drop_excluded(base, layer, path, rule.exclusive_keys);
     if (rule.family != nullptr) drop_foreign_keys(base, layer, *rule.family);
+    if (rule.is_schedule) drop_restarted_schedule(base, layer);
   }
   for (const auto& [key, value] : layer.members()) {
     if (key == "unset") continue;

@@ -25,6 +25,8 @@ struct MergeRule {
   Names schedules{};
   /// For an array's item: a string there is short for a table with this one key.
   std::string shorthand{};
+  /// For a schedule: setting `from` drops the inherited jumps, and with `then` the ramp too.
+  bool is_schedule = false;
 };
 
 /// Whether `layer` is a table that sets items of the array `base`.

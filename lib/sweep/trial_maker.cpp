@@ -63,7 +63,6 @@ Layers TrialMaker::layers_of(const SweepDesign& design, const SweepTrial& trial)
   Layers layers = layers_;
   if (!trial.variant.is_null())
     layers.push_back(as_layer(design.options.variants.at(trial.variant.string())));
-  // The plain numbers go first, to replace any ramp that a schedule would otherwise merge with.
   layers.push_back(as_layer(trial.parameters));
   layers.push_back(as_layer(trial.schedules));
   if (std::any_of(layers.begin() + std::ssize(layers_), layers.end(),

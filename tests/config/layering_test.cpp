@@ -119,6 +119,32 @@ TEST_CASE("config: resolving is idempotent, and writes no derived values") {
   CHECK(first.optimizer_groups.at("critic")->lr.from == 1e-3);
 }
 
+TEST_CASE("config: a schedule with its own start inherits no jumps, and with jumps no ramp") {
+  const auto layered = [](const std::string& first, const std::string& second) {
+    return resolve_config(
+        {parse_assignments({"env.id=CartPole-v1", first}), parse_assignments({second})});
+  };
+  const auto lr_at = [](std::int64_t step, const Config& config, bool of_critic = false) {
+    const auto& optimizer = of_critic ? config.optimizer_groups.at("critic") : config.optimizer;
+    return optimizer->lr.at({step, 100});
+  };
+  const std::string ramp = "lr={from=1,to=0}", jumps = "lr={from=2,then=[[80,3]]}";
+  const std::string own = "optimizer.", critic = "optimizer.groups.critic.";
+  for (const std::string& later : {own, critic}) {
+    INFO(later);
+    const bool of_critic = later == critic;
+    CHECK(lr_at(50, layered(own + ramp, later + jumps), of_critic) == 2);
+    CHECK(lr_at(100, layered(own + jumps, later + ramp), of_critic) == 0);
+    // Parts of a schedule still merge.
+    CHECK(lr_at(50, layered(own + ramp, later + "lr.from=4"), of_critic) == 2);
+    CHECK(lr_at(50, layered(own + ramp, later + "lr.then=[[80,3]]"), of_critic) == 0.5);
+  }
+  CHECK(lr_at(50, layered("algorithm.kind=pqn", own + jumps)) == 2);  // Its default ramps.
+  const Config entropy =
+      layered("algorithm.entropy={from=1,to=0}", "algorithm.entropy={from=1,then=[[8,3]]}");
+  CHECK(entropy.resolved.find_path("algorithm.entropy.to") == nullptr);
+}
+
 TEST_CASE("config: concurrent resolutions are independent") {
   const auto text_of = [](const char* assignment) {
     return to_toml(config_with({assignment}).resolved);

@@ -33,6 +33,9 @@ Merger make_merger() {
       rules.push_back({.path = fmt::format("{}.{}.*", path, list), .shorthand = "name"});
     rules.push_back({.path = fmt::format("{}.options.observation.*", path), .shorthand = "of"});
   }
+  for (const char* path :
+       {"optimizer.lr", "optimizer.groups.*.lr", "algorithm.*", "algorithm.auxiliary.*.weight"})
+    rules.push_back({.path = path, .is_schedule = true});
   return Merger(std::move(rules));
 }
 

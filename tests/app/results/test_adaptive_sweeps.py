@@ -173,6 +173,31 @@ def test_a_fork_takes_a_checkpoint_and_its_config_repeats_its_lineage_bit_for_bi
     assert forked["summary"] == again["summary"]
 
 
+@pytest.mark.parametrize(
+    ("config", "key"), [("ppo-pendulum", "optimizer.groups.critic.lr"), ("pqn", "optimizer.lr")]
+)
+def test_a_fork_s_config_takes_no_ramp_from_the_optimizer_or_the_defaults(config, key):
+    Path("s.toml").write_text(f"""
+        extends = "{config}"
+        run.steps = 2048
+        env.count = 4
+        algorithm.rollout = 16
+        eval.episodes = 1
+        [sweep]
+        method = "pbt"
+        population = 4
+        every = 1024
+        seeds = 1
+        confirm_seeds = 0
+        parameters."{key}".log = [1e-4, 1e-2]
+    """)
+    fork = next(t for t in rltrain_json("sweep", "s.toml")["trials"] if "parent" in t)
+    home = Path("runs/s/trials") / fork["trial"]
+    rltrain("run", home / "config.toml", "--out", "again", *sets("run.seed=1"))
+    forked, again = (fingerprint(run)["checkpoints"] for run in (home / "seed-1", Path("again")))
+    assert forked["last.safetensors"] == again["last.safetensors"]
+
+
 def test_the_winner_s_schedule_is_its_lineage_and_fresh_seeds_follow_it(unbroken):
     out = unbroken["pbt"]
     summary = summary_of(out)
