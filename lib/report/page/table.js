@@ -19,7 +19,7 @@ function columns() {
     groups.some((group) => group.mode !== "greedy") && plain("mode", (group) => `${group.mode} ${group.beam_width ?? ""}`),
     ["runs", (group) => sum(Object.values(group.runs)), (group) => counts(group.runs).replace(/^(\d+) completed$/, "$1")],
     groups.some((group) => group.time_budget) && plain("time budget, s", (group) => group.time_budget),
-    plain("steps", (group) => group.steps),
+    plain("steps", (group) => group.steps ?? group.sweep?.steps), // A stopped trial has no completed run.
     "reached" in groups[0] && plain("steps to target", (group) => group.steps_to_target.value),
     plain("steps/s", (group) => group.steps_per_second),
   ].filter(Boolean);
@@ -38,8 +38,9 @@ function matcher(term, all) {
   if (!column) return (group) => group.text.includes(term);
   return (group) => {
     const held = column[1](group), limit = parseNumber(wanted);
-    if (typeof held !== "number" && sign === "=") return spell(held).toLowerCase().includes(wanted);
     const value = Number(held ?? NaN); // A trial's number is text.
+    const isText = typeof held !== "number" && Number.isNaN(value - limit);
+    if (isText && sign === "=") return spell(held).toLowerCase().includes(wanted);
     return { "<": value < limit, "<=": value <= limit, ">": value > limit, ">=": value >= limit, "=": value === limit || spell(value) === wanted }[sign];
   };
 }

@@ -121,7 +121,9 @@ def test_choosing_rows_moves_nothing(page, swept):
     assert [page.place(box) for box in boxes] == places
 
 
-@pytest.mark.parametrize(("words", "count"), [("steps>1k", 6), ("steps>0.1M", 0), ("trial>3", 2)])
+@pytest.mark.parametrize(
+    ("words", "count"), [("steps>1k", 6), ("steps>0.1M", 0), ("trial>3", 2), ("trial=0", 1)]
+)
 def test_the_filter_reads_numbers_as_the_page_writes_them(page, swept, words, count):
     page.open(swept[0])
     page.run("document.querySelector('[type=search]').focus()")
@@ -204,6 +206,7 @@ def test_the_lineage_and_schedules_of_pbt_are_drawn(page):
     summary = rltrain_json("sweep", write(text))
     fork = next(trial for trial in summary["trials"] if "parent" in trial)
     page.open(report("runs/s"))
+    assert len(set(column(page, "steps")) - {"-"}) == len({t["steps"] for t in summary["trials"]})
     page.press(page.one("tr.winner button"))
     assert len(page.all(".ancestor")) == len(summary["best"]["lineage"])
 
