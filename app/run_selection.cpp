@@ -51,7 +51,7 @@ std::vector<RunGroup> RunSelection::load(Log& log) {
                     join(left_out)));
   }
 
-  std::vector<RunGroup> groups = group_runs(runs_, keys_);
+  std::vector<RunGroup> groups = group_runs(runs_, keys_, log);
   if (!keys_.empty() && std::ranges::any_of(groups, pools_trials)) {
     log.warn(only_winners_ ? "a group pools several winners; another --by sets them apart"
                            : "a group pools several trials, the bad ones too; --winners keeps only "

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/text/json.hpp"
 #include "base/text/suggestion.hpp"
 #include "config/toml_writer.hpp"
 #include "report/runs.hpp"
@@ -112,6 +113,37 @@ void require_known_key(const std::vector<RunRecord>& runs, const std::string& ke
   throw UsageError(fmt::format("no run has the key '{}': did you mean '{}'?", key, *closest));
 }
 
+/// A duplicate adds no evidence to its group, but would narrow the intervals. In another group it
+/// stays: two searches may well try the same trial.
+std::vector<RunGroup> without_duplicates(std::vector<RunGroup> groups, Log& log) {
+  std::size_t copies = 0;
+  for (RunGroup& group : groups) {
+    std::set<std::string> seen;
+    copies += std::erase_if(group.runs, [&](const RunRecord* run) {
+      Value::Array identity{run->results.at("config"), run->results.at("best"),
+                            run->results.at("final")};
+      for (const Evaluation& evaluation : run->curve) identity.push_back(evaluation.metrics);
+      return !seen.insert(to_json(identity)).second;
+    });
+  }
+  if (copies > 0)
+    log.warn(fmt::format(
+        "left out as repeats of others, with the same config, seed and scores: {} of the runs",
+        copies));
+  return groups;
+}
+
+std::vector<RunGroup> group_by_differences(const std::vector<RunRecord>& runs) {
+  Names keys = differing_keys(runs);
+  std::vector<RunGroup> groups = group_by(runs, keys);
+  std::set<std::string> labels;
+  for (const RunGroup& group : groups) labels.insert(group.label());
+  if (labels.size() == groups.size() || std::ranges::none_of(runs, &RunRecord::trial))
+    return groups;
+  keys.insert(keys.begin(), trial_key);
+  return group_by(runs, keys);
+}
+
 }  // namespace
 
 std::string setting_text(const Value& value) {
@@ -131,21 +163,13 @@ std::string RunGroup::label() const {
   return settings.members().empty() ? "all runs" : "defaults";
 }
 
-std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys) {
+std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys, Log& log) {
   for (const std::string& key : keys) require_known_key(runs, key);
-  if (!keys.empty()) return group_by(runs, keys);
-  Names found = differing_keys(runs);
-  std::vector<RunGroup> groups = group_by(runs, found);
-  std::set<std::string> labels;
-  for (const RunGroup& group : groups) labels.insert(group.label());
-  if (labels.size() == groups.size() || std::ranges::none_of(runs, &RunRecord::trial))
-    return groups;
-  found.insert(found.begin(), trial_key);
-  return group_by(runs, found);
+  return without_duplicates(keys.empty() ? group_by_differences(runs) : group_by(runs, keys), log);
 }
 
-std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs) {
-  return group_by(runs, differing_keys(runs), true);
+std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs, Log& log) {
+  return without_duplicates(group_by(runs, differing_keys(runs), true), log);
 }
 
 }  // namespace rltrain

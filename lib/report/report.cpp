@@ -149,7 +149,7 @@ class Sweeps {
     if (run.trial == nullptr) return {};
     Value entry = Value::table({{"sweep", position_of(run)}});
     for (const char* key : {"trial", "variant", "parameters", "score", "confirmed", "winner",
-                            "budget", "parent", "forked_at"}) {
+                            "budget", "steps", "parent", "forked_at"}) {
       if (const Value* value = run.trial->find(key)) entry.set(key, *value);
     }
     return entry;
@@ -187,7 +187,7 @@ Value distinct_names(const std::vector<RunRecord>& runs, std::string (*name_of)(
 }
 
 Value report_data(const std::vector<RunRecord>& runs, Log& log) {
-  const std::vector<RunGroup> groups = group_trials(runs);
+  const std::vector<RunGroup> groups = group_trials(runs, log);
   Comparison comparison = compare(groups, {});
   const Sweeps sweeps(runs);
   std::ranges::stable_sort(comparison.group_stats, {}, [&](const GroupStats& stats) {

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/text/json.hpp"
 #include "store/find_runs.hpp"
 #include "store/format.hpp"
 #include "store/run_directory.hpp"
@@ -63,21 +61,6 @@ std::string source_of(const Path& run, const std::vector<Path>& paths) {
     return (run / "").string().starts_with((path / "").string());
   });
   return std::ranges::count(paths, name_of(own), name_of) > 1 ? own : name_of(own);
-}
-
-/// Drops duplicate runs, which add no evidence but would narrow the intervals.
-void drop_duplicates(std::vector<RunRecord>& runs, Log& log) {
-  std::set<std::string> seen;
-  const std::size_t copies = std::erase_if(runs, [&](const RunRecord& run) {
-    Value::Array identity{run.results.at("config"), run.results.at("best"),
-                          run.results.at("final")};
-    for (const Evaluation& evaluation : run.curve) identity.push_back(evaluation.metrics);
-    return !seen.insert(to_json(identity)).second;
-  });
-  if (copies > 0)
-    log.warn(fmt::format(
-        "left out as repeats of others, with the same config, seed and scores: {} of the runs",
-        copies));
 }
 
 /// Marks the runs that halving stopped early, so that they are not compared with those that went
@@ -135,7 +118,6 @@ std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log) {
       log.warn(fmt::format("{} {} before its end; `rltrain resume` continues it", run.path.string(),
                            run.status == "failed" ? "failed" : "was killed"));
   }
-  drop_duplicates(runs, log);
   mark_paused(runs);
   return runs;
 }

@@ -58,9 +58,10 @@ struct RunGroup {
 };
 
 /// Groups runs by `keys`, or if there are none, by every key that affects training and in which the
-/// runs differ; and then by trial too, if two groups would have the same label.
-std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys);
+/// runs differ; and then by trial too, if two groups would have the same label. A group keeps one
+/// of any runs that are copies of each other, with a warning.
+std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys, Log& log);
 /// The same without keys, but no trial of a sweep shares its group with other runs.
-std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs);
+std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs, Log& log);
 
 }  // namespace rltrain

@@ -92,7 +92,11 @@ void JobPool::stop() {
   for (const ActiveJob& running : running_) running.child.signal(SIGTERM);
   while (!running_.empty()) {
     wait();
-    running_.remove_if([](ActiveJob& running) { return running.child.poll().has_value(); });
+    running_.remove_if([this](ActiveJob& running) {
+      const std::optional<int> status = running.child.poll();
+      if (status == 0) record(running.job, running.run, std::nullopt);  // It ended in time.
+      return status.has_value();
+    });
   }
 }
 

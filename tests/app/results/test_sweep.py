@@ -124,6 +124,17 @@ def test_a_sweep_killed_at_random_moments_ends_the_same(start, unbroken):
     assert timeless(summary_of()) == timeless(summary_of(unbroken))
 
 
+def test_a_run_that_ends_as_its_sweep_is_stopped_is_recorded(start):
+    one_slow_round = sets("run.steps=1", "env={count=1, delay.seconds=0.1}")
+    words = ["sweep", write(f"{GRID}optimizer.lr = [1e-3]"), "--jobs", 1, *one_slow_round]
+    process, run = start(*words), Path("runs/s/trials/0000/seed-1")
+    wait_for((run / "results.json").exists)
+    time.sleep(0.1)
+    process.send_signal(signal.SIGTERM)
+    process.wait()
+    assert "warning" not in rltrain(*words).stderr
+
+
 def test_processes_share_a_sweep_and_take_over_from_a_dead_one(start, unbroken):
     file = write(HALVING)
     first, second, doomed = (start("sweep", file, "--jobs", "1") for _ in range(3))
@@ -200,6 +211,20 @@ def test_compare_counts_neither_paused_runs_nor_copies(unbroken):
     shutil.copytree(unbroken, "copy")
     groups = rltrain_json("compare", unbroken, "copy")["groups"]
     assert [group["runs"] for group in groups] == [{"completed": 7}] * 4 + [{"paused": 4}] * 14
+
+
+def test_a_trial_that_two_sweeps_share_counts_in_each():
+    for name, rates in (("wide", "[1e-5, 3e-3]"), ("narrow", "[1e-5]")):
+        rltrain("sweep", write(f"{GRID}optimizer.lr = {rates}"), "--out", name)
+    assert summary_of(Path("wide"))["trials"][0]["parameters"]["optimizer.lr"] == 3e-3
+
+    def runs_by_path(*words):
+        groups = rltrain_json("compare", *words, "--by", "path")["groups"]
+        return {group["settings"]["path"]: group["runs"]["completed"] for group in groups}
+
+    for paths in (["wide", "narrow"], ["narrow", "wide"]):
+        assert runs_by_path(*paths) == {"wide": 4, "narrow": 2}
+        assert runs_by_path(*paths, "--winners") == {"wide": 2, "narrow": 2}
 
 
 def test_an_extended_sweep_has_no_winner_until_it_ends(start):
