@@ -24,6 +24,7 @@ while not is_over:
     observation, _, terminated, truncated, _ = env.step(policy.predict(observation)[0])
     steps, is_over = steps + 1, terminated or truncated
 assert steps > 200, steps
+rltrain.train("ppo", "FrozenLake-v1", overrides={"run.steps": 1})
 END
 "$rltrain" run a3c --set run.steps=100 --set network.backend=torch
 "$rltrain" run ppo-hopper --set run.steps=1

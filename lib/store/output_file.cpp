@@ -67,4 +67,13 @@ void check_output_path(std::string_view option, const Path& path, const Names& e
   }
 }
 
+void check_checkpoint_path(std::string_view option, const Path& path) {
+  if (!std::filesystem::exists(path)) return check_output_path(option, path, {".safetensors"});
+  const RunDirectory above(std::filesystem::canonical(path).parent_path().parent_path());
+  if (above.holds_run() || is_dataset(path)) {
+    throw UsageError(fmt::format("{} {} would replace a dataset, or a file of a run: name another",
+                                 option, path.string()));
+  }
+}
+
 }  // namespace rltrain

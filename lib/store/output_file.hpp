@@ -10,4 +10,7 @@ namespace rltrain {
 /// promises another format than `extensions` do. A name without an extension is allowed.
 void check_output_path(std::string_view option, const Path& path, const Names& extensions);
 
+/// The same for a checkpoint that is to be written. It may replace another, unless that is a run's.
+void check_checkpoint_path(std::string_view option, const Path& path);
+
 }  // namespace rltrain

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <mutex>
 
+#include "base/os/installation.hpp"
 #include "base/text/json.hpp"
 #include "config/key_error.hpp"
 #include "config/layers.hpp"
@@ -113,10 +114,7 @@ void write_dataset(const Path& path, const Arrays& arrays) {
 
 void write_weights(const Path& path, const nb::dict& config, const std::string& spaces,
                    const Arrays& arrays, std::int64_t step) {
-  // A checkpoint that belongs to no run may be replaced.
-  const RunDirectory above(std::filesystem::weakly_canonical(path).parent_path().parent_path());
-  if (above.holds_run() && std::filesystem::exists(path))
-    throw UsageError(fmt::format("{} belongs to a run: name another file", path.string()));
+  check_checkpoint_path("out", path);
   const Checkpoint given{step,
                          to_toml(config_of(config)),
                          run_spaces_from_value(parse_json(spaces)),
@@ -143,6 +141,7 @@ class ArrayPredictor {
     const PolicyPlan& policy = predictor_->policy();
     return to_json(Value::table({{"checkpoint", path_.string()},
                                  {"step", step_},
+                                 {"checksum", predictor_->checksum()},
                                  {"config", predictor_->config().resolved},
                                  {"name", policy.name},
                                  {"agents", encode(policy.agents)},
@@ -238,6 +237,7 @@ NB_MODULE(_core, module) {
       .def("values", &ArrayPredictor::values, "parts"_a, mask, "states"_a.noconvert(),
            "result"_a.noconvert());
 
+  module.def("set_executable_path", set_executable_path);
   module.def("to_assignments", assignments_of);
   module.def("to_toml", [](const nb::dict& config) { return to_toml(config_of(config)); });
   module.def("is_native", [](const std::string& id) {
@@ -250,6 +250,9 @@ NB_MODULE(_core, module) {
   module.def("make_run_directory",
              [](const std::string& stem) { return RunDirectory::make_new("runs", stem).path(); });
   module.def("stop_with_parent", [] { ::prctl(PR_SET_PDEATHSIG, SIGTERM); });
+  module.def("check_output_path", [](const std::string& name, const Path& path) {
+    check_output_path(name, path, {path.extension()});
+  });
   module.def("write_dataset", write_dataset);
   module.def("write_weights", write_weights);
 }

@@ -43,6 +43,9 @@ class Predictor:
         result: NDArray[Any],
     ) -> None: ...
 
+def set_executable_path(path: Path) -> None:
+    """Says where the rltrain binary is, so that the core finds the shipped configs beside it."""
+
 def to_assignments(config: dict[str, Any]) -> list[str]:
     """One value of --set for each table."""
 
@@ -56,6 +59,9 @@ def holds_run(directory: Path) -> bool: ...
 def make_run_directory(stem: str) -> Path: ...
 def stop_with_parent() -> None:
     """Asks for SIGTERM when the parent process dies."""
+
+def check_output_path(name: str, path: Path) -> None:
+    """Raises UsageError, which speaks of the argument `name`, for a file of a run or a sweep."""
 
 def write_dataset(path: Path, arrays: dict[str, NDArray[Any]]) -> None:
     """The arrays are float32, float64, int64, uint8 or bool."""

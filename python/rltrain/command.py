@@ -27,6 +27,10 @@ def binary() -> Path:
     raise _core.Failure(f"no directory above {__file__} has bin/rltrain: install rltrain again")
 
 
+with suppress(_core.Failure):  # A policy can act without the binary.
+    _core.set_executable_path(binary())
+
+
 def variables() -> dict[str, str]:
     """Python environments run in this interpreter, unless the config names another."""
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])

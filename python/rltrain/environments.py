@@ -2,12 +2,12 @@
 
 import dataclasses
 import hashlib
-import inspect
 import os
+import subprocess
 import sys
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -40,11 +40,18 @@ def importable_name(env: Callable[..., Any]) -> str | None:
     return f"{module.__name__}:{name}" if getattr(module, name, None) is env else None
 
 
+@cache
+def stock_spec(name: str) -> str:
+    """`ascii` of the EnvSpec that a new interpreter has for this id."""
+    code = "import gymnasium, sys; print(ascii(gymnasium.registry.get(sys.argv[1])), end='')"
+    return subprocess.run([sys.executable, "-c", code, name], capture_output=True, text=True).stdout
+
+
 def locally_registered(name: str) -> Environment:
     """Another process does not know an id that this one has registered, so it gets a function."""
     gymnasium = sys.modules.get("gymnasium")
     spec = gymnasium.registry.get(name) if gymnasium else None
-    if gymnasium is None or spec is None or f'"{name}"' in inspect.getsource(gymnasium.envs):
+    if gymnasium is None or spec is None or ascii(spec) == stock_spec(name):
         return name
     if isinstance(spec.entry_point, str):
         creator = gymnasium.envs.registration.load_env_creator(spec.entry_point)
@@ -75,9 +82,9 @@ def prepare_environment(env: Environment, folder: Path, saved_id: str = "") -> d
     """The keys of [env]. If no file defines `env`, it is saved in `folder`, unless `saved_id` names
     one that is there already."""
     if isinstance(env, str):
-        if _core.is_native(env):
-            return {"id": env}
         env = locally_registered(env)
+    if isinstance(env, str) and _core.is_native(env):
+        return {"id": env}
     keys: dict[str, Any] = {"kind": "gymnasium", "path": import_directories()}
     if isinstance(env, str):
         return {**keys, "id": env}

@@ -38,6 +38,7 @@ class Policy:
         described = json.loads(self._core.describe())
         self.checkpoint: Path = Path(described["checkpoint"]).absolute()
         self.step: int = described["step"]
+        self._checksum: str = described["checksum"]
         self.config: dict[str, Any] = described["config"]
         self.name: str = described["name"]
         self.agents: list[str] = described["agents"]
@@ -54,13 +55,13 @@ class Policy:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, as for another process, loads the checkpoint's file again."""
-        return Policy, (self.checkpoint, self.name or None, None), {"step": self.step}
+        return Policy, (self.checkpoint, self.name or None, None), (self.step, self._checksum)
 
-    def __setstate__(self, original: dict[str, int]) -> None:
-        if self.step != original["step"]:
+    def __setstate__(self, original: tuple[int, str]) -> None:
+        if (self.step, self._checksum) != original:
             raise _core.Failure(
-                f"cannot copy the policy of step {original['step']}: "
-                f"{self.checkpoint} now holds that of step {self.step}"
+                f"cannot copy the policy of step {original[0]}: "
+                f"{self.checkpoint} now holds another, of step {self.step}"
             )
 
     def seed(self, seed: int | None = None) -> None:

@@ -7,6 +7,9 @@
 namespace rltrain {
 
 Path executable_path();
+/// For a library in another program, such as Python: says where rltrain's own binary is. Call it
+/// before any thread uses the rest.
+void set_executable_path(Path path);
 /// The directory above the binary's own.
 Path installation_prefix();
 Path modules_directory();

@@ -21,6 +21,8 @@ class Predictor {
 
   const Config& config() const { return plan_.config; }
   const PolicyPlan& policy() const { return policy_; }
+  /// Of this policy's parameters.
+  std::string checksum() const { return Weights{{weights_}}.checksum(); }
   /// Of a single frame. They have a mask whenever an action is discrete, even if training had none.
   const Spaces& spaces() const { return frame_spaces_; }
   /// 0 without memory or a frame stack.

@@ -147,6 +147,8 @@ def from_sb3(
             raise _core.UsageError(f"{written} must end in {extension}")
         if written is not None and not Path(written).expanduser().parent.is_dir():
             raise _core.UsageError(f"there is no directory {Path(written).parent}")
+    if config_out is not None:
+        _core.check_output_path("config_out", Path(config_out).expanduser())
 
     keys: dict[str, Any] = {"kind": "gymnasium", "id": ""}
     if env is not None:

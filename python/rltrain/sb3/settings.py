@@ -120,6 +120,10 @@ class SettingsConverter:
             algorithm |= {"temperature": float(model["ent_coef"]), "learn_temperature": False}
         if model["action_noise"] is not None:
             self.notes.append("action_noise is not read")
+        elif model.kind == "td3":
+            algorithm["noise"] = 0
+        if model.kind == "sac" and self.number("target_update_interval") != 1:
+            self.notes.append("SAC's target_update_interval has no counterpart")
         if name_of(model["replay_buffer_class"]).endswith("HerReplayBuffer"):
             self.notes.append("HerReplayBuffer is not read (see algorithm.hindsight)")
         for table in (algorithm, self.optimizer):

@@ -154,6 +154,29 @@ def test_probabilities_and_hyperparameters_carry_over_without_an_environment(pyt
     assert "init_from" not in harness.rltrain("run", "ppo", *keys).stderr
 
 
+def test_td3_stays_without_noise_and_sac_s_target_interval_is_warned_of():
+    save(TD3, "Pendulum-v1")
+    assert rltrain.from_sb3("model.zip", "start.safetensors")["algorithm"]["noise"] == 0
+    save(SAC, "Pendulum-v1", target_update_interval=8)
+    with pytest.warns(match="target_update_interval"):
+        rltrain.from_sb3("model.zip", "start.safetensors")
+
+
+def test_no_dataset_and_no_file_of_a_run_is_replaced():
+    save(PPO, "CartPole-v1")
+    harness.train("run", "a2c.toml", "run.steps=1")
+    harness.rltrain("eval", "--checkpoint", "run", "--record", "data.safetensors")
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    for outputs in (
+        {"out": "data.safetensors"},
+        {"out": "run/checkpoints/best.safetensors"},
+        {"out": "start.safetensors", "config_out": "run/config.toml"},
+    ):
+        with pytest.raises(rltrain.UsageError, match="would replace"):
+            rltrain.from_sb3("model.zip", **outputs)
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
 class Trap:
     def __reduce__(self):
         return exec, ("open('sprung', 'w').close()",)

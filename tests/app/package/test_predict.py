@@ -194,7 +194,11 @@ def test_a_copy_never_gets_later_weights():
     policy = rltrain.load(run.directory / "checkpoints/last.safetensors")
     assert copy.deepcopy(policy).step == 40
     run.resume({"run.steps": 80})
-    with pytest.raises(rltrain.Failure, match="now holds that of step 80"):
+    with pytest.raises(rltrain.Failure, match="now holds another, of step 80"):
+        copy.deepcopy(policy)
+    other = rltrain.train("a2c", overrides={"run": {"steps": 40, "seed": 5}})
+    (other.directory / "checkpoints/last.safetensors").replace(policy.checkpoint)
+    with pytest.raises(rltrain.Failure, match="now holds another, of step 40"):
         copy.deepcopy(policy)
 
 

@@ -145,6 +145,25 @@ def test_a_variant_of_a_stock_id_and_a_file_s_kind_are_obeyed():
     assert str(Path("x").absolute()) in run.results["config"]["env"]["path"]
 
 
+def test_a_shipped_config_takes_a_python_environment():
+    Path("mine.toml").write_text("extends = 'ppo'")
+    for config in ("ppo", "mine.toml"):
+        results = rltrain.train(config, scripted.Masked, overrides=TINY).results
+        assert (results["status"], results["config"]["env"]["id"]) == (
+            "completed",
+            "scripted:Masked",
+        )
+
+
+@pytest.mark.parametrize("name", ["Catch-v0", "FrozenLake-v1"])
+def test_a_registered_id_wins_over_a_built_in_or_a_stock_one(name, monkeypatch):
+    cart_pole = "gymnasium.envs.classic_control:CartPoleEnv"
+    spec = gymnasium.envs.registration.EnvSpec(name, cart_pole, max_episode_steps=3)
+    monkeypatch.setitem(gymnasium.registry, name, spec)
+    results = rltrain.train(TINY, name).results
+    assert (results["config"]["env"]["kind"], results["best"]["value"]) == ("gymnasium", 3)
+
+
 def test_a_notebook_gets_the_progress_bar(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     monkeypatch.setenv("TERM", "xterm")
