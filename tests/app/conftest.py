@@ -7,8 +7,10 @@ from contextlib import suppress
 import pytest
 from harness import command, train
 
-# Under nohup, the processes that the tests start would inherit an ignored SIGHUP.
+# The processes that the tests start would inherit an ignored signal: SIGHUP under nohup, and SIGINT
+# in a script's background job.
 signal.signal(signal.SIGHUP, lambda *_: sys.exit(128 + signal.SIGHUP))
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

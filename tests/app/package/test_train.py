@@ -79,7 +79,8 @@ def test_a_class_of_a_module_is_named_and_an_id_finds_its_kind():
 
 @pytest.mark.parametrize("stop", ["group", "process", "kill"])
 def test_ctrl_c_or_a_killed_kernel_leaves_a_run_that_resumes(stop):
-    code = "rltrain.train(config, Guess, 'run', overrides={'run.steps': 10**9, 'log.every': 64})"
+    endless = {"run": {"steps": 10**9, "seconds": 120}, "log.every": 64}
+    code = f"rltrain.train(config, Guess, 'run', overrides={endless})"
     with python(code, start_new_session=True) as process:
         wait_for(lambda: has_logged(Path("run")))
         kill = os.killpg if stop == "group" else os.kill
