@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,17 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rltrain import _core, minari
+from rltrain.notices import warn
 from rltrain.observations import as_numbers
 
 REQUIRED = ("observations", "actions", "rewards", "terminals")
 FLAGS = ("terminals", "timeouts", "action_masks", "next_action_masks")
 SCALARS = ("rewards", "terminals", "timeouts")
 KNOWN = {*REQUIRED, *FLAGS, "next_observations"}
-GYMNASIUM_NAMES = {
+OTHER_NAMES = {
     "terminations": "terminals",
     "terminated": "terminals",
     "truncations": "timeouts",
     "truncated": "timeouts",
+    "action_mask": "action_masks",
+    "next_action_mask": "next_action_masks",
+    "next_observation": "next_observations",
+    "next_obs": "next_observations",
 }
 # D4RL's files have these beside the steps.
 EXTRAS = {"infos", "metadata", "virtual"}
@@ -42,7 +46,7 @@ def read_table(table: Mapping[str, Any]) -> Arrays:
     arrays: Arrays = {}
     unknown = []
     for key in table:
-        name = GYMNASIUM_NAMES.get(key, key)
+        name = OTHER_NAMES.get(key, key)
         if name != key and name in table:
             raise ValueError(f"it has both '{name}' and '{key}'")
         if name.partition(".")[0] in KNOWN:
@@ -53,7 +57,7 @@ def read_table(table: Mapping[str, Any]) -> Arrays:
     if missing:
         raise ValueError(f"it has no '{missing[0]}'; it has {', '.join(table) or 'nothing'}")
     if unknown:
-        warnings.warn(f"these are not written: {', '.join(unknown)}", stacklevel=4)
+        warn(f"these are not written: {', '.join(unknown)}")
     return arrays
 
 
@@ -72,7 +76,7 @@ def read_file(path: Path) -> Arrays:
     import h5py
 
     with h5py.File(path, "r") as file:
-        return minari.read_minari(path, file) if minari.episodes_in(file) else read_table(file)
+        return minari.read_minari(file) if minari.episodes_in(file) else read_table(file)
 
 
 def check_rows(arrays: Arrays) -> int:
@@ -101,12 +105,15 @@ def check_rows(arrays: Arrays) -> int:
     return rows
 
 
-def find_timeouts(terminals: NDArray[Any], time_limit: int) -> NDArray[Any]:
-    timeouts = np.zeros(len(terminals), bool)
-    ends = [*(np.flatnonzero(terminals) + 1), len(terminals)]
+def mark_timeouts(arrays: Arrays, time_limit: int) -> None:
+    """An episode's step number `time_limit` is a time-out, and not terminal: old Gym's `done` is
+    true for both."""
+    terminals, timeouts = (arrays[name].ravel() != 0 for name in ("terminals", "timeouts"))
+    is_cut = np.zeros(len(terminals), bool)
+    ends = [*(np.flatnonzero(terminals | timeouts) + 1).tolist(), len(terminals)]
     for start, end in zip([0, *ends], ends, strict=False):
-        timeouts[start + time_limit - 1 : end : time_limit] = True
-    return timeouts
+        is_cut[start + time_limit - 1 : end : time_limit] = True
+    arrays["terminals"], arrays["timeouts"] = terminals & ~is_cut, timeouts | is_cut
 
 
 def stored_type(name: str, array: NDArray[Any]) -> Any:
@@ -125,7 +132,9 @@ def to_dataset(arrays: Arrays, time_limit: int | None) -> Arrays:
                 "it has no 'timeouts', so where its episodes were cut is unknown: pass time_limit, "
                 "the steps after which they were, or 0 if they never were"
             )
-        arrays["timeouts"] = find_timeouts(arrays["terminals"], time_limit or rows)
+        arrays["timeouts"] = np.zeros(rows, bool)
+    if time_limit:
+        mark_timeouts(arrays, time_limit)
     return {name: np.asarray(own, stored_type(name, own), "C") for name, own in arrays.items()}
 
 
@@ -142,8 +151,8 @@ def write_dataset(
             `rewards`, `terminals`, `timeouts`, and perhaps `next_observations`. A Dict or Tuple
             space's arrays are nested likewise. Or a .npz or HDF5 file with those; or a Minari
             dataset in HDF5, as its folder or its main_data.hdf5.
-        time_limit: For a source without `timeouts`: the steps after which its episodes were cut,
-            or 0 if they never were.
+        time_limit: The steps after which the episodes were cut, or 0 if they never were. Each such
+            step becomes a time-out, and is not terminal. A source without `timeouts` needs it.
 
     Raises:
         UsageError: If the source is not such a dataset.

@@ -80,11 +80,64 @@ def test_missing_timeouts_follow_from_the_time_limit():
     assert np.flatnonzero(tensors_of("demos.safetensors")["timeouts"]).tolist() == [2, 6, 9]
 
 
+@pytest.mark.parametrize(
+    ("terminals", "timeouts", "ended", "cut"),
+    [
+        ([], [], [], [4, 9]),
+        ([4, 6, 11], None, [6], [4, 11]),  # Old Gym's `done`.
+        ([4, 6], [4], [6], [4, 11]),
+        ([], [1], [], [1, 6, 11]),
+    ],
+)
+def test_the_time_limit_marks_timeouts_and_clears_terminals(terminals, timeouts, ended, cut):
+    arrays = dict.fromkeys(("observations", "actions", "rewards"), np.zeros(12))
+    arrays["terminals"] = np.isin(range(12), terminals)
+    if timeouts is not None:
+        arrays["timeouts"] = np.isin(range(12), timeouts)[:, None]
+    rltrain.write_dataset("demos.safetensors", arrays, time_limit=5)
+    written = tensors_of("demos.safetensors")
+    assert np.flatnonzero(written["terminals"]).tolist() == ended
+    assert np.flatnonzero(written["timeouts"]).tolist() == cut
+    assert np.flatnonzero(arrays["terminals"]).tolist() == terminals
+
+
+def test_masks_and_next_observations_are_kept_under_their_other_names():
+    arrays = dict.fromkeys(("observations", "actions", "rewards"), [0, 0])
+    arrays |= {"terminals": [0, 1], "action_mask": [[1, 0], [1, 1]], "next_obs": [3, 4]}
+    rltrain.write_dataset("demos.safetensors", arrays, time_limit=0)
+    written = tensors_of("demos.safetensors")
+    assert written["action_masks"].tolist() == [[True, False], [True, True]]
+    assert written["next_observations"].tolist() == [3, 4]
+    assert written["terminals"].tolist() == [False, True]
+
+
+def as_jpeg(array, rows):
+    file = io.BytesIO()
+    Image.fromarray(np.uint8(array)).save(file, "JPEG")
+    return np.tile(np.frombuffer(file.getvalue(), np.uint8), (rows, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "highest", "cause"),
+    [
+        ("observations", (7, 7, 3), 10, "too small for a picture"),
+        ("observations", (40, 40), 10, "no picture"),
+        ("actions", (2, 4), 255, "too small for a picture"),
+    ],
+)
+def test_codes_that_minari_stored_as_jpeg_are_refused(name, shape, highest, cause):
+    episode = {"observations": [0, 0, 0], "actions": [0, 0], "rewards": [0, 1]}
+    episode |= {"terminations": [False, True], "truncations": [False, False]}
+    codes = np.random.default_rng(0).integers(highest + 1, size=shape)
+    episode[name] = as_jpeg(codes, len(episode[name]))
+    folder = write_minari([episode], **{f"{name[:-1]}_space": {"shape": shape}})
+    with pytest.raises(rltrain.UsageError, match=f"'{name}' as JPEG.*{cause}"):
+        rltrain.write_dataset("demos.safetensors", folder)
+
+
 def test_minari_nests_parts_and_encodes_pictures():
-    picture = io.BytesIO()
-    Image.new("RGB", (40, 32), (200, 200, 200)).save(picture, "JPEG")
     episode = {
-        "observations/eye": np.tile(np.frombuffer(picture.getvalue(), np.uint8), (3, 1)),
+        "observations/eye": as_jpeg(np.full((32, 40, 3), 200), 3),
         "observations/mission": [b"go"] * 3,
         "observations/pair/_index_0": [1, 2, 3],
         "actions/gas": [[0.5], [0.25]],

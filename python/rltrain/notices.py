@@ -1,0 +1,31 @@
+"""Python's warnings: the package's own, and those in a command's output."""
+
+import inspect
+import re
+import warnings
+
+# rltrain's warning with its indented lines, or one that Python printed in an environment's process.
+WARNING = re.compile(r"^warning: (.*(?:\n[ \t].*)*)|^\S.*:\d+: (\w*Warning: .*)", re.MULTILINE)
+
+
+def warn(message: str) -> None:
+    """Points at the line that called into the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "rltrain":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+class WarningRelay:
+    """Raises each distinct warning in a command's output once, as the output arrives."""
+
+    def __init__(self) -> None:
+        self.shown: set[str] = set()
+        self.unfinished_line = ""
+
+    def read(self, text: str) -> None:
+        lines, _, self.unfinished_line = (self.unfinished_line + text).rpartition("\n")
+        for own, pythons in WARNING.findall(lines):
+            if (message := own or pythons) not in self.shown:
+                self.shown.add(message)
+                warn(message)
