@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from rltrain import _core
+from rltrain.notices import WarningRelay
 
 ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 CURSOR_ESCAPE = re.compile(r"\x1b\[[\d?]*[AJhl]")
@@ -41,9 +42,14 @@ def to_assignments(*tables: Mapping[str, Any]) -> list[str]:
     return [own for table in tables for own in _core.to_assignments(dict(table))]
 
 
-def sets(*tables: Mapping[str, Any]) -> list[str]:
-    """Each table as options of the command. Later ones win."""
-    return [word for assignment in to_assignments(*tables) for word in ("--set", assignment)]
+def sets(scratch: Path, *tables: Mapping[str, Any]) -> list[str]:
+    """The tables as options of the command. Later ones win. They go through a file in `scratch`,
+    since Linux limits an argument to 128 kB."""
+    assignments = to_assignments(*tables)
+    if not assignments:
+        return []
+    _core.write_text(scratch / "config", "".join(f"{own}\n" for own in assignments))
+    return ["--set", f"@{scratch / 'config'}"]
 
 
 def raise_for(status: int, output: str) -> None:
@@ -62,8 +68,10 @@ def output_of(words: list[str]) -> str:
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
+        errors="replace",
         env=variables(),
     )
+    WarningRelay().read(ESCAPE.sub("", done.stderr))
     raise_for(done.returncode, done.stderr)
     return done.stdout
 
@@ -85,19 +93,24 @@ def relay(descriptor: int, use: Callable[[str], None]) -> None:
 
 
 def run_with_progress(words: list[str], is_shown: bool) -> None:
-    """Passes the output on to `sys.stderr`, where a notebook shows it too. On KeyboardInterrupt it
-    lets the command save its work, and then raises that again."""
+    """Passes the output on to `sys.stderr`, where a notebook shows it too; or if it is not shown,
+    only its warnings. On KeyboardInterrupt it lets the command save its work, and then raises that
+    again."""
     if is_shown and (sys.stderr.isatty() or "ipykernel" in sys.modules):
         ours, theirs = pty.openpty()  # The progress bar is drawn only on a terminal.
         tty.setraw(theirs)
     else:
         ours, theirs = os.pipe()
     latest: deque[str] = deque(maxlen=1000)
+    interruption: BaseException | None = None
+    warning_relay = None if is_shown else WarningRelay()
 
     def use(text: str) -> None:
         latest.append(text)
         if is_shown:
             show(text)
+        elif warning_relay and interruption is None:
+            warning_relay.read(ESCAPE.sub("", text))
 
     # In a session of its own, the command hears of each Ctrl-C once: from here.
     with open(ours, "rb", buffering=0), open(theirs, "wb", buffering=0) as output:
@@ -111,7 +124,6 @@ def run_with_progress(words: list[str], is_shown: bool) -> None:
             preexec_fn=_core.stop_with_parent,
         )
         output.close()
-        interruption = None
         while process.returncode is None:
             try:
                 relay(ours, use)

@@ -1,35 +1,23 @@
 """Turns an id, a class or a function into the keys of [env]."""
 
 import dataclasses
-import hashlib
 import os
-import subprocess
+import re
 import sys
-import warnings
 from collections.abc import Callable
 from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from rltrain import _core
+from rltrain import _core, fingerprints
+from rltrain.edits import Edit, ModuleState
+from rltrain.files import scratch_directory
+from rltrain.interpreter import call_afresh, import_directories
+from rltrain.pickled import is_pickled, save_pickled
 
 Environment = str | Callable[..., Any]
-
-# Within a run. RunDirectory lets a new run start beside a folder of this name.
-PICKLED_FOLDER = "pickled_env"
-PICKLED_SOURCE = '''"""This run's environment, as the interpreter that started it defined it."""
-
-import pickle
-
-{name} = pickle.loads({data!r})
-'''
-
-
-def import_directories() -> list[str]:
-    """Those of `sys.path` that a new interpreter would lack."""
-    own = (os.path.join(sys.prefix, "lib", ""), os.path.join(sys.base_prefix, "lib", ""))
-    directories = dict.fromkeys(os.path.abspath(entry) for entry in [*sys.path, ""])
-    return [path for path in directories if not path.startswith(own) and os.path.isdir(path)]
 
 
 def importable_name(env: Callable[..., Any]) -> str | None:
@@ -40,11 +28,24 @@ def importable_name(env: Callable[..., Any]) -> str | None:
     return f"{module.__name__}:{name}" if getattr(module, name, None) is env else None
 
 
+def is_shadowed(env: Callable[..., Any]) -> bool:
+    """Whether its name would be read as a registered id that makes something else: the id Name-v0
+    of a module wins over that module's class Name."""
+    name = getattr(env, "__name__", "").lower()
+    return any(
+        spec.kwargs
+        or spec.max_episode_steps
+        or spec.additional_wrappers
+        or spec.entry_point not in (env, importable_name(env))
+        for spec in getattr(sys.modules.get("gymnasium"), "registry", {}).values()
+        if spec.id.lower().rsplit("-v", 1)[0] == name
+        and not str(spec.entry_point).startswith("gymnasium.")
+    )
+
+
 @cache
 def stock_spec(name: str) -> str:
-    """`ascii` of the EnvSpec that a new interpreter has for this id."""
-    code = "import gymnasium, sys; print(ascii(gymnasium.registry.get(sys.argv[1])), end='')"
-    return subprocess.run([sys.executable, "-c", code, name], capture_output=True, text=True).stdout
+    return call_afresh(fingerprints.stock_spec, [], name)
 
 
 def locally_registered(name: str) -> Environment:
@@ -59,52 +60,132 @@ def locally_registered(name: str) -> Environment:
     return partial(gymnasium.make, spec)
 
 
-def save_pickled(env: Callable[..., Any], folder: Path) -> str:
-    """Returns the id. The module is named after its content, so none is mistaken for another."""
-    import cloudpickle  # Gymnasium depends on it.
+def loaded_module(source: str) -> ModuleType | None:
+    """What `source` names in `module:Name` or `file.py:Name`, if it has been imported here."""
+    if not source.endswith(".py"):
+        return None if source == "__main__" else sys.modules.get(source)
+    module = sys.modules.get(Path(source).stem)
+    file = Path(getattr(module, "__file__", None) or "")
+    is_same = file.match(source) or file.resolve() == Path(source).resolve()
+    return module if is_same else None
 
-    name = getattr(env, "__name__", "")
-    name = name if name.isidentifier() else "make"
-    try:
-        data = cloudpickle.dumps(env)
-    except Exception as error:
+
+def modules_named_in(text: str) -> list[ModuleType]:
+    """For a config's ids and wrappers, and its "py:" expressions."""
+    sources = re.findall(r"""["']([^"':\n]+):\w""", text)
+    for _, expression in re.findall(r"""(["'])py:(.*?)\1""", text):
+        sources += re.findall(r"(?<![\w.])([\w.]+)\.\w", expression)
+    return [module for source in sources if (module := loaded_module(source))]
+
+
+def refuse_edits(config_text: str) -> None:
+    """For a config that names its own environment, which is imported from the files alone."""
+    modules = modules_named_in(config_text)
+    state = ModuleState(modules, import_directories(), config_text)
+    if changed := [edit.label for edit in state.edits() if edit.label not in state.volatile]:
         raise _core.UsageError(
-            f"{name} cannot be sent to another process: {error}; create such objects in its "
-            "constructor, or define it in a file"
-        ) from None
-    module = f"pickled_{hashlib.sha256(data).hexdigest()[:12]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{module}.py").write_text(PICKLED_SOURCE.format(name=name, data=data), "utf-8")
-    return f"{module}:{name}"
+            f"this interpreter has changed {listed(changed)}, but what a "
+            "config names is imported from its file: pass the environment as `env` instead"
+        )
 
 
-def prepare_environment(env: Environment, folder: Path, saved_id: str = "") -> dict[str, Any]:
-    """The keys of [env]. If no file defines `env`, it is saved in `folder`, unless `saved_id` names
-    one that is there already."""
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def save(env: Environment, edits: list[Edit], folder: Path) -> str:
+    if not isinstance(env, str):
+        return save_pickled(env, edits, folder)
+    source, _, name = env.rpartition(":")
+    module = loaded_module(source)
+    if source and module is None:
+        raise _core.UsageError(
+            f"this interpreter has changed {listed([edit.label for edit in edits])}, which an id "
+            f"of {source} cannot take along: import that module first"
+        )
+    if callable(defined := getattr(module, name, None)):
+        return save_pickled(defined, edits, folder)
+    return save_pickled(module, edits, folder, name)
+
+
+def require_as_saved(
+    env: Environment, edits: list[Edit], state: ModuleState, folder: Path, saved_id: str
+) -> None:
+    """A run cannot go on in another environment, and ignoring an edit would mislead."""
+    changed = [edit.label for edit in edits] or ["env"]
+    if is_pickled(saved_id, folder):
+        with scratch_directory() as scratch:
+            present = save(env, edits, scratch)
+            if present == saved_id:
+                return
+            changed = state.changed_between((saved_id, str(folder)), (present, str(scratch)))
+    if changed:
+        raise _core.UsageError(
+            f"the environment differs in {listed(changed)} from the one that {folder.parent} "
+            "started with: choose another `out` for a new run, or go on with the old environment "
+            f"by rltrain.Run({str(folder.parent)!r}).resume()"
+        )
+
+
+def kind_keys(env: Environment) -> dict[str, Any]:
+    if callable(getattr(env, "action_space", None)):
+        return {"kind": "pettingzoo"}
+    if any(base.__name__ == "VectorEnv" for base in getattr(env, "__mro__", ())):
+        return {"kind": "gymnasium", "vector": True}
+    return {"kind": "gymnasium"}
+
+
+def is_only_here(source: str) -> bool:
+    """Whether the file or the module is in the working directory, and cannot be meant otherwise."""
+    if source.endswith(".py"):
+        return os.path.isfile(source) and not os.path.isabs(source)
+    package = source.partition(".")[0]
+    is_here = os.path.isfile(f"{package}.py") or os.path.isdir(package)
+    return is_here and package not in sys.modules and find_spec(package) is None
+
+
+def directories_for(env: Environment) -> list[str]:
+    """The working directory is among them only if this interpreter imports from it, or if the id
+    names a file there."""
+    is_here = isinstance(env, str) and is_only_here(env.rpartition(":")[0])
+    return list(dict.fromkeys([*import_directories(), *([os.getcwd()] if is_here else [])]))
+
+
+def prepare_environment(
+    env: Environment, folder: Path, saved_id: str = "", config_text: str = ""
+) -> dict[str, Any]:
+    """The keys of [env]. Unless files define `env` as it is here, it is saved in `folder`.
+
+    Args:
+        saved_id: The id in the run that is to go on, if there is one.
+        config_text: The config as TOML, for the modules that it names.
+    """
     if isinstance(env, str):
         env = locally_registered(env)
-    if isinstance(env, str) and _core.is_native(env):
-        return {"id": env}
-    keys: dict[str, Any] = {"kind": "gymnasium", "path": import_directories()}
-    if isinstance(env, str):
-        return {**keys, "id": env}
-    if not callable(env):
+    elif not callable(env):
         raise TypeError(
             "env must be an id, a class or a function, since rltrain makes its own copies; "
             f"this is an instance of {type(env).__name__}"
         )
-    if callable(getattr(env, "action_space", None)):
-        keys["kind"] = "pettingzoo"
-    elif any(base.__name__ == "VectorEnv" for base in getattr(env, "__mro__", ())):
-        keys["vector"] = True
-    if known := importable_name(env):
-        return {**keys, "id": known}
-    keys["path"].insert(0, os.path.abspath(folder))
-    if (folder / f"{saved_id.partition(':')[0]}.py").exists():
-        warnings.warn(
-            f"the run goes on with the environment in {folder}: later edits are not used, "
-            "unless you start a new run with another `out`",
-            stacklevel=4,
-        )
-        return {**keys, "id": saved_id}
-    return {**keys, "id": save_pickled(env, folder)}
+    keys = kind_keys(env)
+    if callable(env) and is_shadowed(env) and saved_id != importable_name(env):
+        env = partial(env)
+    roots: list[Any] = [env, *modules_named_in(config_text)]
+    if isinstance(env, str):
+        source, _, name = env.rpartition(":")
+        roots += [loaded_module(source), name]
+        config_text += f"\n:{name}"
+    directories = directories_for(env)
+    state = ModuleState(roots, directories, config_text)
+    edits = state.edits()
+    plain_id = env if isinstance(env, str) else importable_name(env)
+    if saved_id == plain_id:
+        edits = [edit for edit in edits if edit.label not in state.volatile]
+    if plain_id and not edits and not is_pickled(saved_id, folder):
+        if _core.is_native(plain_id):
+            return {"id": plain_id}
+        return {**keys, "path": directories, "id": plain_id}
+    if saved_id:
+        require_as_saved(env, edits, state, folder, saved_id)
+    path = [os.path.abspath(folder), *directories]
+    return {**keys, "path": path, "id": saved_id or save(env, edits, folder)}

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,9 @@ from typing import Any
 
 from rltrain import _core
 from rltrain.command import run_with_progress, sets, to_assignments
-from rltrain.environments import PICKLED_FOLDER, Environment, prepare_environment
+from rltrain.environments import Environment, prepare_environment, refuse_edits
+from rltrain.files import scratch_directory
+from rltrain.pickled import PICKLED_FOLDER
 
 
 class Run(os.PathLike[str]):
@@ -40,8 +41,15 @@ class Run(os.PathLike[str]):
 
     def resume(self, overrides: Mapping[str, Any] | None = None, *, progress: bool = True) -> "Run":
         """Continues the run, as `rltrain resume` does. `{"run.steps": N}` extends it."""
-        run_with_progress(["resume", os.fspath(self), *sets(overrides or {})], progress)
+        with scratch_directory() as scratch:
+            words = ["resume", os.fspath(self), *sets(scratch, overrides or {})]
+            run_with_progress(words, progress)
         return self
+
+
+def text_of(files: list[str], assignments: list[str]) -> str:
+    texts = [Path(file).read_text("utf-8", "replace") for file in files if os.path.isfile(file)]
+    return "\n".join([*texts, *assignments])
 
 
 def environment_keys(
@@ -51,7 +59,9 @@ def environment_keys(
     saved = directory / "config.toml"
     is_saved = _core.holds_run(directory) and saved.exists()
     saved_id = _core.saved_env_id(saved) if is_saved else ""
-    keys = prepare_environment(env, directory / PICKLED_FOLDER, saved_id)
+    keys = prepare_environment(
+        env, directory / PICKLED_FOLDER, saved_id, text_of(files, assignments)
+    )
     if "path" in keys and is_saved:
         keys["path"] = _core.import_paths([str(saved)], [])
     elif "path" in keys:
@@ -75,11 +85,12 @@ def train(
         config: A TOML file, a shipped config's name, or the same tables as a dict. A dict's own
             keys may be dotted, as in `{"run.steps": 50_000}`, and one may be `extends`.
         env: An id, a class or a function, in place of the config's `env.id`. It may be defined in
-            a notebook or in `__main__`.
+            a notebook or in `__main__`, and what was changed there in its modules goes with it.
         out: The run's directory; by default a new one under runs/.
         overrides: More keys in the form of a dict `config`, which win over it.
         resume: Start, continue or do nothing, as `out` requires.
-        progress: Whether to show the command's messages and its progress bar.
+        progress: Whether to show the command's messages and its progress bar. Otherwise its
+            warnings become Python's.
 
     Raises:
         UsageError: For a wrong config.
@@ -99,15 +110,18 @@ def train(
             f"{directory} holds a run: pass resume=True to continue it unchanged, or another `out`"
         )
     try:
+        if env is None:
+            refuse_edits(text_of(files, assignments))
         keys = {} if env is None else environment_keys(env, directory, files, assignments)
         # The config may say more of the environment, such as its kind, but not which one it is.
         identity = [{"env": {key: keys.pop(key)}} for key in ("id", "path") if key in keys]
-        with tempfile.NamedTemporaryFile("w", suffix=".toml", encoding="utf-8") as defaults:
-            defaults.write("run = {}\n" + _core.to_toml({"env": keys} if keys else {}))
-            defaults.flush()
-            words = ["run", "--out", str(directory), *sets(table, overrides or {}, *identity)]
+        with scratch_directory() as scratch:
+            defaults = scratch / "defaults.toml"
+            _core.write_text(defaults, "run = {}\n" + _core.to_toml({"env": keys} if keys else {}))
+            words = ["run", "--out", str(directory)]
+            words += sets(scratch, table, overrides or {}, *identity)
             words += ["--resume"] if resume else []
-            run_with_progress([*words, "--", defaults.name, *files], progress)
+            run_with_progress([*words, "--", str(defaults), *files], progress)
     finally:
         if not (directory / "config.toml").exists() and not (directory / "checkpoints").exists():
             shutil.rmtree(directory / PICKLED_FOLDER, ignore_errors=True)

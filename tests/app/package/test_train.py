@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import agent_envs
@@ -13,6 +14,7 @@ import pytest
 import rltrain
 import scripted
 from harness import ROOT, fingerprint, has_logged, results_of, wait_for
+from notebook import VARIABLES
 
 TINY = {"algorithm": {"kind": "ppo", "rollout": 16}, "run.steps": 64, "eval.episodes": 1}
 SCRIPT = """
@@ -33,7 +35,7 @@ config = {"algorithm": {"kind": "ppo", "rollout": 64}, "run.steps": 2000, "optim
 
 
 def python(code, **options):
-    variables = {**os.environ, "PYTHONPATH": str(ROOT / "build/python")}
+    variables = dict(VARIABLES)
     variables.pop("PYTHONDONTWRITEBYTECODE", None)  # As for a user, whose run gets a __pycache__.
     words = [sys.executable, "-c", SCRIPT + code]
     return subprocess.Popen(words, env=variables, text=True, stderr=subprocess.PIPE, **options)
@@ -101,7 +103,7 @@ def test_the_same_call_in_a_new_interpreter_resumes():
         first.send_signal(signal.SIGINT)
         first.communicate()
     assert results_of(Path("run"))["status"] == "interrupted"
-    said = python(code).communicate()[1]
+    said = python("Guess.action_space.sample()\n" + code).communicate()[1]
     assert results_of(Path("run"))["status"] == "completed", said
 
 
@@ -125,7 +127,7 @@ def test_a_file_s_wrappers_are_found_for_a_class(folder, line):
 def test_an_edited_class_changes_no_earlier_run():
     assert python("rltrain.train(config, Guess, 'run')").communicate()
     said = python("PRIZE = 9; rltrain.train(config, Guess, 'run', resume=True)").communicate()[1]
-    assert "later edits are not used" in said
+    assert "UsageError: the environment differs in Guess.step, PRIZE from" in said
     Path("run").rename("moved")
     python("PRIZE = 9; rltrain.train(config, Guess, 'run')").communicate()
     words = ["eval", "--checkpoint", "moved", "--trust"]
@@ -171,6 +173,34 @@ def test_a_notebook_gets_the_progress_bar(monkeypatch, capsys):
     rltrain.train("a2c", overrides={"run": {"steps": 10**9, "seconds": 0.5}})
     said = capsys.readouterr().err
     assert "░" in said and "\x1b[J" not in said
+
+
+def test_a_config_may_be_longer_than_an_argument():
+    def make(table):
+        return gymnasium.wrappers.TransformReward(scripted.Masked(), lambda _: len(table))
+
+    table = [0.123456789] * 20_000
+    run = rltrain.train({**TINY, "env.options.table": table}, make, progress=False)
+    assert run.results["best"]["value"] == 20_000
+    assert run.resume({"run.steps": 80, "env.options.table": table}).results["steps"] == 80
+
+
+def test_without_progress_each_warning_is_python_s_once(capsys):
+    def make():
+        warnings.warn("the belt is worn", stacklevel=1)
+        return gymnasium.make("MountainCar-v0")
+
+    config = {**TINY, "eval": {"max_steps": 5, "every": 16}, "env": {"count": 2, "processes": 2}}
+    with pytest.warns() as caught:
+        run = rltrain.train(config, make, progress=False)
+    said = [str(own.message) for own in caught]
+    lines = (run.directory / "log.txt").read_text().splitlines()
+    logged = {line.partition(" warning: ")[2] for line in lines} - {""}
+    assert logged and sorted(said) == sorted({*logged, "UserWarning: the belt is worn"})
+    assert {own.filename for own in caught} == {__file__}
+    assert capsys.readouterr().err == ""
+    with pytest.warns(match="the belt is worn"):
+        run.resume({"run.steps": 96}, progress=False)
 
 
 def test_errors_are_exceptions_and_leave_nothing_behind():
