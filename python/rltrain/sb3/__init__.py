@@ -2,38 +2,30 @@
 
 import json
 import os
-import pickle
 import sys
-import tempfile
-import warnings
-import zlib
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
+from typing import Any, Literal
 
 import numpy as np
 
 from rltrain import _core
 from rltrain.command import output_of, sets
 from rltrain.environments import Environment, prepare_environment
+from rltrain.files import scratch_directory
+from rltrain.notices import warn
 from rltrain.sb3 import spaces
 from rltrain.sb3.archive import SavedModel, Unsupported
 from rltrain.sb3.network import NetworkConverter
 from rltrain.sb3.normalizers import read_normalizers
 from rltrain.sb3.settings import SettingsConverter
 
-DAMAGE = (
-    *(BadZipFile, pickle.UnpicklingError, EOFError, zlib.error),
-    *(AttributeError, LookupError, TypeError, ValueError),
-)
-
 
 def probe(env: dict[str, Any], algorithm: str) -> dict[str, Any]:
     """The spaces that the environment has."""
-    with tempfile.NamedTemporaryFile("w", suffix=".toml") as file:
-        file.write(_core.to_toml({"algorithm": {"kind": algorithm}}))
-        file.flush()
-        words = ["inspect", file.name, "--json", *sets(*({"env": {k: env[k]}} for k in env))]
+    with scratch_directory() as scratch:
+        config = scratch / "probe.toml"
+        _core.write_text(config, _core.to_toml({"algorithm": {"kind": algorithm}}))
+        words = ["inspect", str(config), "--json", *sets(scratch, {"env": env})]
         found: dict[str, Any] = json.loads(output_of(words))["spaces"]
     return found
 
@@ -41,12 +33,11 @@ def probe(env: dict[str, Any], algorithm: str) -> dict[str, Any]:
 def outline(described: dict[str, Any]) -> str:
     parts = [f"{part['name']} {part['type']} {part['shape']}" for part in described["observation"]]
     for part in described["action"]:
-        is_discrete = "choices" in part
-        parts.append(
-            f"{part['choices']} choices"
-            if is_discrete
-            else f"actions from {part['low']} to {part['high']}"
-        )
+        if "choices" in part:
+            parts.append(f"{part['choices']} choices")
+        else:
+            kind = "whole actions" if part.get("whole") else "actions"
+            parts.append(f"{kind} from {part['low']} to {part['high']}")
     return ", ".join(parts)
 
 
@@ -72,16 +63,14 @@ def choose_spaces(
     likeliest = next(iter(candidates))
     if not env["id"]:
         if may_be_transposed:
-            warnings.warn(
-                "without `env`, images are taken as [height, width, channels]", stacklevel=4
-            )
+            warn("without `env`, the policy takes images only as [height, width, channels]")
         return candidates[likeliest], likeliest
     found = probe(env, model.kind)
     if found["action_mask"]:
-        warnings.warn('rltrain obeys info["action_mask"], which the model ignored', stacklevel=4)
+        raise Unsupported(f"{env['id']} with its action masks, which the model never obeyed")
     for is_last, own in candidates.items():
         if outline(own) == outline(found):
-            return own | {"action_mask": found["action_mask"]}, is_last
+            return own, is_last
     raise Unsupported(
         f"{env['id']}, which has {outline(found)}, where the model has "
         f"{outline(candidates[likeliest])}; if wrappers or VecFrameStack changed them, pass as "
@@ -108,10 +97,41 @@ def convert(
     network.convert(action)
     settings.convert()
     for note in settings.notes:
-        warnings.warn(f"further training uses rltrain's default, since {note}", stacklevel=3)
+        warn(f"further training uses rltrain's default, since {note}")
     tensors |= {f"params.{name}": own for name, own in network.parameters.items()}
+    if damaged := [name for name, own in tensors.items() if not np.isfinite(own).all()]:
+        raise ValueError(f"{damaged[0]} is not finite")
     config = {"env": env, "algorithm": settings.algorithm, "optimizer": settings.optimizer}
     return config | {"network": {"layers": network.layers}}, described, tensors
+
+
+def write_checkpoint(
+    out: Path, config: dict[str, Any], described: dict[str, Any], tensors: dict[str, Any], step: int
+) -> None:
+    """Raises a plain ValueError if the model's parts do not fit each other. The core's other errors
+    are about `out`, and name it."""
+    arrays = {name: np.asarray(own, order="C") for name, own in tensors.items()}
+    try:
+        _core.write_weights(out, config, json.dumps(described), arrays, step)
+    except (_core.UsageError, _core.Failure) as error:
+        if any(str(own.parent) in str(error) for own in (out, out.resolve())):
+            raise
+        raise ValueError(str(error)) from None
+
+
+def require_no_normalizer(model: SavedModel, path: Path) -> None:
+    """Without its statistics, a model that was trained with VecNormalize acts wrongly."""
+    was_normalized = model.was_normalized()
+    if was_normalized:
+        raise _core.UsageError(
+            f"{path} was trained with VecNormalize: pass the file of VecNormalize.save as "
+            "vec_normalize, or vec_normalize=False to convert it without the statistics"
+        )
+    if was_normalized is None:
+        raise _core.UsageError(
+            f"{path} does not tell whether it was trained with VecNormalize: pass "
+            "vec_normalize=False if it was not, and otherwise the file of VecNormalize.save"
+        )
 
 
 def from_sb3(
@@ -119,11 +139,11 @@ def from_sb3(
     out: str | os.PathLike[str],
     env: Environment | None = None,
     *,
-    vec_normalize: str | os.PathLike[str] | None = None,
+    vec_normalize: str | os.PathLike[str] | Literal[False] | None = None,
     config_out: str | os.PathLike[str] | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Writes a PPO, A2C, DQN, SAC or TD3 model as a checkpoint, for `load`, `eval` and `export`.
+    """Writes a PPO, A2C, DQN, SAC, TD3 or DDPG model as a checkpoint, for `load` and the commands.
 
     Returns the config that trains it further, for `train`.
 
@@ -131,17 +151,19 @@ def from_sb3(
         model: The .zip that `save` wrote.
         out: The .safetensors file to write.
         env: As for `train`. The model does not name it, and only `eval` and training need it.
-        vec_normalize: The file that `VecNormalize.save` wrote, if the model was trained with that.
+        vec_normalize: The file that `VecNormalize.save` wrote, or False if the model was trained
+            without that. Only PPO and A2C record it, so the other algorithms need one or the other.
         config_out: Where to write that config as TOML too.
         trust: Whether to run the model's pickled schedules, to find what they are. They could do
             anything. No other code of either file is ever run.
 
     Raises:
-        UsageError: For what rltrain has no counterpart of, and for a damaged file.
+        UsageError: For what rltrain has no counterpart of, for a damaged file, and for a model
+            that may need `vec_normalize`.
     """
     path, out = Path(model).expanduser(), Path(out).expanduser().absolute()
     path = path if path.is_file() or path.suffix == ".zip" else Path(f"{path}.zip")
-    normalizer = None if vec_normalize is None else Path(vec_normalize).expanduser()
+    normalizer = Path(vec_normalize).expanduser() if vec_normalize else None
     for written, extension in ((out, ".safetensors"), (config_out, ".toml")):
         if written is not None and Path(written).suffix != extension:
             raise _core.UsageError(f"{written} must end in {extension}")
@@ -155,30 +177,27 @@ def from_sb3(
         keys = prepare_environment(env, out.with_suffix(".env"))
         if keys.get("kind") == "gymnasium":
             keys["python_directory"] = os.path.dirname(sys.executable)
-            keys["find_masks"] = False  # None of the five algorithms obeys masks.
+    if keys.get("kind") == "gymnasium":
+        keys |= {"find_masks": False, "ignore_masks": True}  # None of the algorithms obeys masks.
     try:
         saved = SavedModel(path, trust)
-        if normalizer is None and saved.was_normalized():
-            warnings.warn(
-                "the model was trained with VecNormalize: pass its file as vec_normalize",
-                stacklevel=2,
-            )
+        if vec_normalize is None:
+            require_no_normalizer(saved, path)
         config, described, tensors = convert(saved, normalizer, keys)
+        write_checkpoint(out, config, described, tensors, saved["num_timesteps"])
     except Unsupported as error:
         raise _core.UsageError(f"cannot convert {path}: rltrain cannot match {error}") from None
-    except _core.UsageError:
+    except (_core.UsageError, _core.Failure, Warning, FileNotFoundError, PermissionError):
         raise
-    except DAMAGE as error:
+    except Exception as error:  # Damage to a zip or to a pickle can raise nearly anything.
         files = f"{path} or {normalizer}" if normalizer else path
         raise _core.UsageError(
-            f"{files} is damaged, or not of Stable-Baselines3 2: {error!r}"
+            f"{files} is damaged, or not of Stable-Baselines3: {type(error).__name__}: {error}"
         ) from None
 
-    tensors = {name: np.asarray(own, order="C") for name, own in tensors.items()}
-    _core.write_weights(out, config, json.dumps(described), tensors, saved["num_timesteps"])
     if env is None:
         config["env"] = {key: own for key, own in config["env"].items() if key not in keys}
     config = {"run": {"init_from": str(out)}, **config}
     if config_out is not None:
-        Path(config_out).expanduser().write_text(_core.to_toml(config), "utf-8")
+        _core.write_text(Path(config_out).expanduser(), _core.to_toml(config))
     return config

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from rltrain.sb3.unpickle import load_tensors, loads, name_of
+from rltrain.sb3.tensors import load_tensors
+from rltrain.sb3.unpickle import loads, name_of
 
 # By the module of the policy's class.
 KINDS = {"common": "actor_critic", "dqn": "dqn", "sac": "sac", "td3": "td3"}
@@ -25,7 +26,9 @@ class SavedModel:
             self.kind = self.find_kind()
             self.tensors = load_tensors(archive.read("policy.pth"))
             if self.kind == "sac":
-                self.tensors |= load_tensors(archive.read("pytorch_variables.pth"))
+                is_old = "tensors.pth" in archive.namelist()
+                variables = "tensors.pth" if is_old else "pytorch_variables.pth"
+                self.tensors |= load_tensors(archive.read(variables))
         self.policy_options: dict[str, Any] = self["policy_kwargs"] or {}
 
     def pickle_of(self, key: str) -> bytes | None:
@@ -43,9 +46,14 @@ class SavedModel:
         data = self.pickle_of(key)
         return pickle.loads(data) if data is not None and self.is_trusted else None
 
-    def was_normalized(self) -> bool:
-        """Whether it is known to have had VecNormalize. An off-policy model does not tell."""
-        return self.kind in ("actor_critic", "ppo") and self["_last_original_obs"] is not None
+    def was_normalized(self) -> bool | None:
+        """Whether it was trained with VecNormalize, or None if the file does not tell. An on-policy
+        model sets `_last_original_obs` only then, but an off-policy one always does."""
+        if self["num_timesteps"] == 0 and self.pickle_of("_last_original_obs") is None:
+            return False
+        if self.kind in ("actor_critic", "ppo") and "_last_original_obs" in self.data:
+            return self.data["_last_original_obs"] is not None
+        return None
 
     def find_kind(self) -> str:
         name = name_of(self["policy_class"])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rltrain.sb3.archive import SavedModel, Unsupported
 from rltrain.sb3.spaces import Leaf
-from rltrain.sb3.unpickle import name_of
+from rltrain.sb3.unpickle import name_of, to_array
 
 ACTIVATIONS = {
     "Tanh": "tanh",
@@ -24,16 +24,16 @@ EXTRACTORS = {
     for name in ("FlattenExtractor", "NatureCNN", "CombinedExtractor")
 }
 NATURE_STRIDES = (4, 2, 1)
+TANH_SATURATION = 10.0  # From here on, tanh is 1 in float32.
+TYPICAL_ACTIVATION = 0.5  # Of a hidden unit, as a root mean square.
 
 
 def check_options(model: SavedModel) -> None:
     options = model.policy_options
-    if model["use_sde"]:
-        raise Unsupported("gSDE (use_sde)")
     if options.get("normalize_images") is False:
         raise Unsupported("normalize_images=False")
-    if (critics := options.get("n_critics", 2)) != 2:
-        raise Unsupported("n_critics=1, as in DDPG" if critics == 1 else f"n_critics={critics}")
+    if (critics := options.get("n_critics", 2)) not in (1, 2):
+        raise Unsupported(f"n_critics={critics}")
     extractor = options.get("features_extractor_class")
     if extractor and name_of(extractor) not in EXTRACTORS:
         raise Unsupported(f"the features extractor {name_of(extractor)}")
@@ -57,7 +57,9 @@ class NetworkConverter:
         self.activation = activation_of(model)
         self.layers: dict[str, dict[str, Any]] = {}
         self.parameters: dict[str, NDArray[Any]] = {}
-        self.unread = {name for name in model.tensors if not re.match(r"\w+_target\.", name)}
+        # Target networks start afresh, and gSDE's own network only shapes its noise.
+        unused = re.compile(r"\w+_target\.|(actor\.)?sde_features_extractor\.")
+        self.unread = {name for name in model.tensors if not unused.match(name)}
         self.extractors: dict[bytes, str] = {}  # Their last layers, by their weights.
 
     def take(self, name: str) -> NDArray[Any]:
@@ -130,6 +132,52 @@ class NetworkConverter:
     def add_tower(self, head: str, modules: list[str], source: str) -> None:
         self.add(head, modules[-1], self.add_hidden(head, modules[:-1], source))
 
+    def end_policy_with(self, activation: str, scale: Any, shift: Any) -> None:
+        """Makes the policy's output x into scale * activation(x) + shift."""
+        inner = self.layers["policy_mean"] = self.layers.pop("policy")
+        for key in ("weight", "bias"):
+            self.parameters[f"policy_mean.{key}"] = self.parameters[f"policy.{key}"]
+        ones = np.ones_like(self.parameters["policy.bias"])
+        inner |= {"size": len(ones), "activation": activation}
+        self.layers["policy"] = {"input": "policy_mean", "frozen": True}
+        self.parameters["policy.weight"] = np.diag(ones * scale).astype(np.float32)
+        self.parameters["policy.bias"] = (ones * shift).astype(np.float32)
+
+    def clip_policy(self, limit: float) -> None:
+        """clip(x, -c, c) = c / 3 * relu6(3 / c * x + 3) - c"""
+        weight, bias = self.parameters["policy.weight"], self.parameters["policy.bias"]
+        self.parameters["policy.weight"] = 3 / limit * weight
+        self.parameters["policy.bias"] = 3 / limit * bias + 3
+        self.end_policy_with("relu6", limit / 3, -limit)
+
+    def gsde_log_std(self, name: str) -> NDArray[Any]:
+        """gSDE's variance for action j is the sum over hidden units i of (h_i * std_ij)^2. This is
+        the Gaussian with that variance for typical h, and at most 1."""
+        log_stds = self.take(name)
+        variance = np.sum((TYPICAL_ACTIVATION * np.exp(np.clip(log_stds, -20, 2))) ** 2, axis=0)
+        ones = np.ones_like(self.parameters["policy.bias"])
+        return np.asarray(ones * np.log(np.minimum(variance, 1)) / 2, np.float32)
+
+    def add_gaussian(self, action: Leaf) -> None:
+        if not self.model["use_sde"]:
+            self.parameters["log_std"] = self.take("log_std")
+            return
+        self.parameters["log_std"] = self.gsde_log_std("log_std")
+        if self.model.policy_options.get("squash_output"):
+            low, high = action.low.ravel(), action.high.ravel()
+            self.end_policy_with("tanh", (high - low) / 2, (high + low) / 2)
+            self.parameters["log_std"] += np.log((high - low) / 2)
+
+    def add_gsde_actor(self, latent: str) -> None:
+        """SAC's, whose mean goes through a Hardtanh unless clip_mean is 0."""
+        limit = float(to_array(self.model.policy_options.get("clip_mean", 2.0)))
+        self.add("policy", "actor.mu.0" if limit > 0 else "actor.mu", latent)
+        self.layers["log_std"] = {"input": latent}
+        self.parameters["log_std.weight"] = np.zeros_like(self.parameters["policy.weight"])
+        self.parameters["log_std.bias"] = self.gsde_log_std("actor.log_std")
+        if 0 < limit < TANH_SATURATION:
+            self.clip_policy(limit)
+
     def add_actor_and_value(self, action: Leaf) -> None:
         for head, extractor, hidden, last, prefix in (
             ("policy", "pi_features_extractor", "policy_net", "action_net", ""),
@@ -139,7 +187,7 @@ class NetworkConverter:
             self.add_tower(head, modules, self.add_features(extractor, prefix))
         self.add_features("features_extractor")  # Another name for the actor's.
         if action.kind == "Box":
-            self.parameters["log_std"] = self.take("log_std")
+            self.add_gaussian(action)
         if action.kind == "MultiBinary":  # A bit's logit x is the choice between logits 0 and x.
             for name in ("policy.weight", "policy.bias"):
                 self.parameters[name] = np.repeat(self.parameters[name], 2, axis=0)
@@ -151,10 +199,15 @@ class NetworkConverter:
             self.add_tower("policy", self.linear_modules("actor.mu"), features)
         else:
             latent = self.add_hidden("policy", self.linear_modules("actor.latent_pi"), features)
-            self.add("policy", "actor.mu", latent)
-            self.add("log_std", "actor.log_std", latent)
+            if self.model["use_sde"]:
+                self.add_gsde_actor(latent)
+            else:
+                self.add("policy", "actor.mu", latent)
+                self.add("log_std", "actor.log_std", latent)
         features = self.add_features("critic.features_extractor", "critic_")
-        for i, head in enumerate(("q1", "q2")):
+        # A lone critic, as DDPG has, becomes two equal ones. They get equal gradients, and stay so.
+        last = self.model.policy_options.get("n_critics", 2) - 1
+        for i, head in ((0, "q1"), (last, "q2")):
             self.layers[f"{head}_input"] = {"kind": "concat", "input": [features, "action"]}
             self.add_tower(head, self.linear_modules(f"critic.qf{i}"), f"{head}_input")
         if "log_ent_coef" in self.unread:

@@ -1,12 +1,12 @@
 """VecNormalize's statistics as a checkpoint's normalisers."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rltrain.notices import warn
 from rltrain.sb3.archive import Unsupported
 from rltrain.sb3.spaces import Leaf
 from rltrain.sb3.unpickle import loads, name_of, to_array
@@ -69,7 +69,7 @@ def read_normalizers(
         message = (
             f"further training normalises rewards with gamma {gamma}, and clips them at {limit}"
         )
-        warnings.warn(f"{message}, unlike this VecNormalize", stacklevel=4)
+        warn(f"{message}, unlike this VecNormalize")
     keys = {
         "normalize_observations": bool(state["norm_obs"]),
         "normalize_rewards": bool(state["norm_reward"]),

@@ -33,6 +33,7 @@ RENAMED = {
     },
 }
 A2C_RMSPROP = {"alpha": 0.99, "eps": 1e-5, "weight_decay": 0}  # rltrain has the same defaults.
+DEEPEST_SCHEDULE = 100  # Loading a model may put one more FloatSchedule around a schedule.
 
 
 class SettingsConverter:
@@ -50,8 +51,9 @@ class SettingsConverter:
     def schedule(self, name: str) -> Any:
         """A number or a straight line. None for a function that is neither, or may not be run."""
         value = self.model[name]
-        while name_of(value).endswith(".FloatSchedule"):
-            value = value.state["value_schedule"]
+        for _ in range(DEEPEST_SCHEDULE):
+            if name_of(value).endswith(".FloatSchedule"):
+                value = value.state["value_schedule"]
         if name_of(value).endswith(".ConstantSchedule"):
             value = value.state["val"]
         if name_of(value).endswith(".LinearSchedule"):
@@ -87,9 +89,16 @@ class SettingsConverter:
         if limit := self.number("max_grad_norm"):
             self.optimizer["clip_norm"] = min(limit, 1e30)
 
+    def train_frequency(self) -> tuple[int, bool]:
+        """A round's length, and whether that is in steps rather than episodes."""
+        saved = self.model["train_freq"]
+        if isinstance(saved, int):  # Before version 0.11, episodes had their own argument.
+            return (saved, True) if saved > 0 else (self.number("n_episodes_rollout"), False)
+        frequency, unit = saved.arguments
+        return int(to_array(frequency)), "step" in unit.arguments
+
     def convert_rounds(self) -> None:
-        frequency, unit = self.model["train_freq"].arguments
-        is_steps = "step" in unit.arguments
+        frequency, is_steps = self.train_frequency()
         self.algorithm["rollout" if is_steps else "rollout_episodes"] = frequency
         steps, updates = frequency * self.number("n_envs"), self.number("gradient_steps")
         if updates > 0 or is_steps:
@@ -118,6 +127,8 @@ class SettingsConverter:
             }
         if model.kind == "sac" and "log_ent_coef" not in model.tensors:
             algorithm |= {"temperature": float(model["ent_coef"]), "learn_temperature": False}
+        if model["use_sde"]:
+            self.notes.append("gSDE has no counterpart: sampled actions get Gaussian noise")
         if model["action_noise"] is not None:
             self.notes.append("action_noise is not read")
         elif model.kind == "td3":

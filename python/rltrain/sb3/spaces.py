@@ -1,5 +1,6 @@
 """Describes a model's pickled Gymnasium spaces as a checkpoint does."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 from rltrain.sb3.archive import Unsupported
 from rltrain.sb3.unpickle import Pickled, name_of, to_array, to_dtype
+
+MOST_BITS = 1 << 24
 
 
 @dataclass
@@ -41,7 +44,10 @@ def read_leaf(space: Pickled) -> Leaf:
     if kind == "Box":
         low, high = to_array(state["low"]), to_array(state["high"])
     elif kind == "MultiBinary":
-        high = np.ones([int(to_array(n)) for n in state["_shape"]], int)
+        shape = [int(to_array(n)) for n in state.get("_shape") or state["shape"]]
+        if math.prod(shape) > MOST_BITS:
+            raise Unsupported(f"a MultiBinary space of shape {shape}")
+        high = np.ones(shape, int)
         low = 0 * high
     elif kind in ("Discrete", "MultiDiscrete"):
         high = to_array(state["n" if kind == "Discrete" else "nvec"]) - 1
@@ -72,7 +78,9 @@ def describe_part(name: str, leaf: Leaf, channels_last: bool, bytes_as_floats: b
 
 def describe_action(leaf: Leaf) -> dict[str, Any]:
     if leaf.kind == "Box":
-        parts = [leaf.bounds() | ({} if leaf.dtype.kind == "f" else {"whole": True})]
+        if leaf.dtype.kind != "f":  # The model does not round its actions.
+            leaf = Leaf(leaf.kind, leaf.low, leaf.high, np.dtype(np.float32))
+        parts = [leaf.bounds()]
     else:
         parts = [{"choices": int(last) + 1, "start": 0} for last in leaf.high.flat]
     form = {"shape": list(leaf.low.shape), "dtype": leaf.dtype.name}

@@ -3,19 +3,13 @@
 
 import io
 import pickle
+import pickletools
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
-from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
-
-STORAGE_TYPES = {
-    "torch.FloatStorage": "<f4",
-    "torch.DoubleStorage": "<f8",
-    "torch.LongStorage": "<i8",
-}
 
 
 class Pickled:
@@ -78,32 +72,21 @@ def to_array(pickled: Any) -> NDArray[Any]:
     return np.frombuffer(data, to_dtype(dtype)).reshape(shape, order=order)  # type: ignore[call-overload,no-any-return]
 
 
-def loads(data: bytes, load_storage: Callable[[Any], Any] | None = None) -> Any:
+def load(stream: io.BytesIO, load_storage: Callable[[Any], Any] | None = None) -> Any:
+    """The stream's next pickle."""
+    # The unpickler allocates what a length or an index asks for, so those are checked first.
+    start, size = stream.tell(), stream.getbuffer().nbytes
+    for opcode, argument, _ in pickletools.genops(stream):
+        if opcode.name.endswith(("PUT", "FRAME")) and int(argument or 0) > size:
+            raise ValueError(f"a pickle's {opcode.name} is larger than the pickle")
+    end = stream.tell()
+
     class Unpickler(InertUnpickler):
         def persistent_load(self, key: Any) -> Any:
             return load_storage(key) if load_storage else None
 
-    return Unpickler(io.BytesIO(data)).load()
+    return Unpickler(io.BytesIO(stream.getbuffer()[start:end])).load()
 
 
-def load_tensors(data: bytes) -> dict[str, NDArray[Any]]:
-    """From what `torch.save` wrote of a dict of tensors: a zip of a pickle and their storages."""
-    with ZipFile(io.BytesIO(data)) as archive:
-        folder = archive.namelist()[0].partition("/")[0]
-
-        def load_storage(key: tuple[Any, ...]) -> NDArray[Any]:
-            _, kind, name, *_ = key
-            if kind.name not in STORAGE_TYPES:
-                raise ValueError(f"it has tensors in a {kind.name}")
-            return np.frombuffer(archive.read(f"{folder}/data/{name}"), STORAGE_TYPES[kind.name])
-
-        tensors = loads(archive.read(f"{folder}/data.pkl"), load_storage)
-    arrays: dict[str, NDArray[Any]] = {}
-    for name, tensor in tensors.items():
-        storage, offset, shape, strides = tensor.arguments[:4]
-        if np.prod(shape, dtype=float) > storage.size:
-            raise ValueError(f"its tensor {name} is larger than its storage")
-        size = storage.itemsize
-        strides = [stride * size for stride in strides]
-        arrays[name] = np.ndarray(shape, storage.dtype, storage, offset * size, strides)
-    return arrays
+def loads(data: bytes, load_storage: Callable[[Any], Any] | None = None) -> Any:
+    return load(io.BytesIO(data), load_storage)

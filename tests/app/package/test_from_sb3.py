@@ -1,8 +1,11 @@
 import base64
+import io
 import json
 import pickle
+import random
 import warnings
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import gymnasium
@@ -11,7 +14,6 @@ import harness
 import numpy as np
 import pytest
 import rltrain
-import scripted
 import torch
 from gymnasium import spaces
 from gymnasium.vector.utils import iterate
@@ -22,9 +24,10 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
-pytestmark = pytest.mark.filterwarnings("error:further training")
+pytestmark = pytest.mark.filterwarnings("error:further training", "ignore:.*gSDE")
 IMAGE = spaces.Box(0, 255, (36, 40, 3), np.uint8)
 MIXED = spaces.Dict(z=spaces.Box(-3, 3, (2,)), a=spaces.Discrete(3), m=spaces.MultiDiscrete([2, 3]))
+VECTOR = spaces.Box(-30, 30, (3,))
 REALS = spaces.Box(np.float32([-1, 2]), np.float32([3, 2.5]))
 
 
@@ -70,7 +73,7 @@ def reference(model, observations):
         if isinstance(model, DQN):
             values = policy.q_net(tensors).max(dim=1).values
         elif isinstance(model, SAC | TD3):
-            values = torch.min(*policy.critic(tensors, policy._predict(tensors, True)))
+            values = torch.stack(policy.critic(tensors, policy._predict(tensors, True))).amin(0)
         else:
             values = policy.predict_values(tensors)
     return model.predict(observations, deterministic=True)[0], values.numpy().ravel()
@@ -88,6 +91,12 @@ def arch(**options):
         (A2C, "Acrobot-v1", arch(activation_fn=nn.ELU, net_arch=[])),
         (DQN, "FrozenLake-v1", {}),
         (SAC, "Pendulum-v1", {"is_normalized": True}),
+        (DDPG, "Pendulum-v1", arch(net_arch=[8, 8])),
+        (PPO, noise(VECTOR, REALS), {"use_sde": True}),
+        (A2C, noise(VECTOR, REALS), {"use_sde": True, **arch(squash_output=True, full_std=False)}),
+        (SAC, noise(VECTOR, REALS), {"use_sde": True, **arch(clip_mean=0.2, net_arch=[8])}),
+        (SAC, noise(VECTOR, REALS), {"use_sde": True, **arch(net_arch=[8])}),
+        (SAC, noise(VECTOR, REALS), {"use_sde": True, **arch(clip_mean=0, net_arch=[])}),
         (TD3, noise(spaces.Box(0, 255, (5,), np.uint8), REALS), arch(activation_fn=nn.SiLU)),
         (
             SAC,
@@ -109,7 +118,7 @@ def arch(**options):
 )
 def test_a_converted_model_acts_as_before_and_is_evaluated_and_trained(kind, env, options):
     model = save(kind, env, **options)
-    stats = "stats.pkl" if options.get("is_normalized") else None
+    stats = "stats.pkl" if options.get("is_normalized") else False
     rltrain.from_sb3("model", "start.safetensors", env, vec_normalize=stats, config_out="more.toml")
 
     own = gymnasium.make(env) if isinstance(env, str) else env()
@@ -156,10 +165,11 @@ def test_probabilities_and_hyperparameters_carry_over_without_an_environment(pyt
 
 def test_td3_stays_without_noise_and_sac_s_target_interval_is_warned_of():
     save(TD3, "Pendulum-v1")
-    assert rltrain.from_sb3("model.zip", "start.safetensors")["algorithm"]["noise"] == 0
+    config = rltrain.from_sb3("model.zip", "start.safetensors", vec_normalize=False)
+    assert config["algorithm"]["noise"] == 0
     save(SAC, "Pendulum-v1", target_update_interval=8)
     with pytest.warns(match="target_update_interval"):
-        rltrain.from_sb3("model.zip", "start.safetensors")
+        rltrain.from_sb3("model.zip", "start.safetensors", vec_normalize=False)
 
 
 def test_no_dataset_and_no_file_of_a_run_is_replaced():
@@ -182,12 +192,19 @@ class Trap:
         return exec, ("open('sprung', 'w').close()",)
 
 
-def replace_in_zip(name, change):
+def contents():
     with zipfile.ZipFile("model.zip") as archive:
-        files = {own: archive.read(own) for own in archive.namelist()}
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def write_model(files):
     with zipfile.ZipFile("model.zip", "w") as archive:
-        for own, data in files.items():
-            archive.writestr(own, change(data) if own == name else data)
+        for name, data in files.items():
+            archive.writestr(name, data)
+
+
+def replace_in_zip(name, change):
+    write_model({own: change(data) if own == name else data for own, data in contents().items()})
 
 
 def test_no_code_of_a_file_runs_unless_it_is_trusted():
@@ -231,23 +248,20 @@ class Mine(FlattenExtractor):
 @pytest.mark.parametrize(
     ("kind", "options", "cause"),
     [
-        (PPO, {"use_sde": True}, "gSDE"),
         (PPO, arch(activation_fn=nn.GELU), "activation torch.nn.modules.activation.GELU"),
         (A2C, arch(features_extractor_class=Mine), "features extractor .*Mine"),
-        (DDPG, {}, "n_critics=1, as in DDPG"),
+        (TD3, arch(n_critics=3), "n_critics=3"),
     ],
 )
 def test_what_cannot_be_converted_is_named(kind, options, cause):
     save(kind, "Pendulum-v1", **options)
     with pytest.raises(rltrain.UsageError, match=cause):
-        rltrain.from_sb3("model.zip", "start.safetensors")
+        rltrain.from_sb3("model.zip", "start.safetensors", vec_normalize=False)
     assert not Path("start.safetensors").exists()
 
 
-def test_a_wrong_environment_forgotten_statistics_and_a_cut_file_are_named():
+def test_a_wrong_environment_and_a_cut_file_are_named():
     save(PPO, "Pendulum-v1", is_normalized=True)
-    with pytest.warns(match="trained with VecNormalize"):
-        rltrain.from_sb3("model.zip", "start.safetensors")
     with pytest.raises(rltrain.UsageError, match="CartPole-v1, which has observation real"):
         rltrain.from_sb3("model.zip", "start.safetensors", "CartPole-v1", vec_normalize="stats.pkl")
     wider = noise(spaces.Box(-1, 1, (3,)), spaces.Box(-3, 3, (1,)))
@@ -258,7 +272,6 @@ def test_a_wrong_environment_forgotten_statistics_and_a_cut_file_are_named():
         rltrain.from_sb3("model.zip", "start.safetensors")
 
 
-@pytest.mark.filterwarnings("error:.*mask")
 @pytest.mark.parametrize(
     ("env", "policy"), [(habits.MaskPart, "MultiInputPolicy"), (habits.MaskMethod, "MlpPolicy")]
 )
@@ -273,7 +286,142 @@ def test_masks_that_the_model_ignored_stay_ignored(env, policy):
         rltrain.load("model.zip")
 
 
-def test_a_mask_in_info_is_warned_of():
-    PPO("MlpPolicy", scripted.Masked()).save("model")
-    with pytest.warns(match="which the model ignored"):
-        rltrain.from_sb3("model.zip", "start.safetensors", scripted.Masked)
+def test_a_mask_in_info_is_not_obeyed(python_on_path):
+    model = save(PPO, "Taxi-v3")
+    rltrain.from_sb3("model.zip", "named.safetensors", "Taxi-v3")
+    rltrain.from_sb3("model.zip", "bare.safetensors")
+    for name, keys in (("named", []), ("bare", sets("env.id=Taxi-v3"))):
+        words = ["--episodes", 5, "--trust", "--record", "seen.safetensors", *keys]
+        harness.rltrain("eval", "--checkpoint", f"{name}.safetensors", *words)
+        seen = tensors_of("seen.safetensors")
+        states = seen["observations"].ravel().astype(int)
+        wanted = model.predict(states, deterministic=True)[0].tolist()
+        assert seen["actions"].ravel().tolist() == wanted
+        assert rltrain.load(f"{name}.safetensors").predict(states)[0].tolist() == wanted
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_normalized", "cause"),
+    [
+        (PPO, True, "was trained with VecNormalize"),
+        (SAC, True, "does not tell whether"),
+        (TD3, False, "does not tell whether"),
+    ],
+)
+def test_a_model_that_may_need_statistics_is_refused_without_a_word_on_them(
+    kind, is_normalized, cause
+):
+    save(kind, "Pendulum-v1", is_normalized=is_normalized)
+    with pytest.raises(rltrain.UsageError, match=f"{cause}.*vec_normalize=False"):
+        rltrain.from_sb3("model.zip", "start.safetensors")
+    assert not Path("start.safetensors").exists()
+    rltrain.from_sb3("model.zip", "start.safetensors", vec_normalize=False)
+
+
+def test_an_integer_box_s_actions_are_never_rounded():
+    env = noise(VECTOR, spaces.Box(-5, 5, (2,), np.int64))
+    model = PPO("MlpPolicy", env(), seed=0)
+    model.save("model")
+    rltrain.from_sb3("model.zip", "start.safetensors")
+    found = rltrain.load("start.safetensors").predict([9, 9, 9])[0]
+    np.testing.assert_allclose(found, model.predict([9, 9, 9], deterministic=True)[0], atol=1e-6)
+    with pytest.raises(rltrain.UsageError, match="whole actions"):
+        rltrain.from_sb3("model.zip", "start.safetensors", env)
+
+
+def test_without_an_environment_the_other_order_of_channels_is_refused():
+    save(PPO, noise(spaces.Box(0, 255, (3, 4, 5), np.uint8), spaces.Discrete(2)))
+    with pytest.warns(match="height, width, channels"):
+        rltrain.from_sb3("model.zip", "start.safetensors")
+    with pytest.raises(ValueError, match=r"takes \(4, 5, 3\)"):
+        rltrain.load("start.safetensors").predict(np.zeros((3, 4, 5), np.uint8))
+
+
+def test_the_warnings_of_the_environment_s_probe_are_shown():
+    def make():
+        warnings.warn("the belt is worn", stacklevel=1)
+        return gymnasium.make("CartPole-v1")
+
+    save(PPO, "CartPole-v1")
+    with pytest.warns(match="the belt is worn"):
+        rltrain.from_sb3("model.zip", "start.safetensors", make)
+
+
+def resaved(value, **options):
+    file = io.BytesIO()
+    torch.save(value, file, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("is_legacy", [True, False])
+def test_sac_s_files_of_early_versions_convert(is_legacy):
+    model = save(SAC, "Pendulum-v1", ent_coef="auto" if is_legacy else 0.1, **arch(net_arch=[8]))
+    files = contents()
+    if is_legacy:
+        old = {"_use_new_zipfile_serialization": False}
+        rounds = {"train_freq": -1, "n_episodes_rollout": 2}
+        files = {
+            "data": json.dumps(json.loads(files["data"]) | rounds),
+            "policy.pth": resaved(model.policy.state_dict(), **old),
+            "tensors.pth": resaved({"log_ent_coef": model.log_ent_coef}, **old),
+        }
+    else:
+        files["pytorch_variables.pth"] = resaved({"log_ent_coef": None})
+    write_model(files)
+    config = rltrain.from_sb3("model.zip", "start.safetensors", vec_normalize=False)
+    assert config["algorithm"].get("rollout_episodes") == (2 if is_legacy else None)
+    observations = np.random.default_rng(0).normal(size=(9, 3))
+    found = rltrain.load("start.safetensors").predict(observations)[0]
+    np.testing.assert_allclose(found, reference(model, observations)[0], rtol=0, atol=1e-5)
+
+
+def serialized(data):
+    return {":serialized:": base64.b64encode(data).decode()}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda _: "[" * 100_000,
+        {"num_timesteps": 10**30},
+        {"train_freq": 10**400},
+        {"gamma": serialized(b"\x80\x04\x8e" + (2**63 + 1).to_bytes(8, "little") + b".")},
+        {"gamma": serialized(b"\x80\x04\x96" + (2**50).to_bytes(8, "little") + b".")},
+        {"gamma": serialized(b"\x80\x04Nr\xff\xff\xff\x7f.")},
+        {"observation_space": serialized(pickle.dumps(spaces.Box(0, 1, (9,))))},
+        {"action_space": serialized(pickle.dumps(spaces.Discrete(3)))},
+    ],
+)
+def test_damage_is_a_usage_error(change):
+    save(DQN, "CartPole-v1")
+    edit = change if callable(change) else lambda data: json.dumps(json.loads(data) | change)
+    replace_in_zip("data", edit)
+    with pytest.raises(rltrain.UsageError, match="model.zip"):
+        rltrain.from_sb3("model.zip", "start.safetensors", vec_normalize=False)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_with_random_damage_converts_or_is_a_usage_error():
+    save(SAC, "Pendulum-v1", **arch(net_arch=[4]))
+    whole, files, draw = Path("model.zip").read_bytes(), contents(), random.Random(0)
+    table = json.loads(files["data"])
+    pickles = [key for key, own in table.items() if isinstance(own, dict) and ":serialized:" in own]
+    tensors = torch.load(io.BytesIO(files["policy.pth"]))
+    unchecked = resaved(tensors, _use_new_zipfile_serialization=False)  # It has no checksums.
+
+    def damaged(data):
+        data = bytearray(data)
+        data[draw.randrange(len(data))] = draw.choice([0, 0x7F, 0xFF, draw.randrange(256)])
+        return bytes(data)
+
+    for attempt in range(900):
+        if attempt % 3 == 0:
+            Path("model.zip").write_bytes(whole[:-600] + damaged(whole[-600:]))
+        elif attempt % 3 == 1:
+            write_model(files | {"policy.pth": damaged(unchecked)})
+        else:
+            key = draw.choice(pickles)
+            own = serialized(damaged(base64.b64decode(table[key][":serialized:"])))
+            write_model(files | {"data": json.dumps(table | {key: own})})
+        with suppress(rltrain.UsageError):
+            rltrain.from_sb3("model.zip", "start.safetensors", vec_normalize=False)
