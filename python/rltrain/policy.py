@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,13 @@ from numpy.typing import NDArray
 
 from rltrain import _core
 from rltrain.actions import action_reader
+from rltrain.notices import warn
 from rltrain.observations import MASK, ObservationReader, as_numbers
 
 State = NDArray[np.float32] | None
+
+# Their critics give V(s), which no mask changes.
+STATE_VALUE_ALGORITHMS = ("actor_critic", "ppo")
 
 
 class Policy:
@@ -31,9 +34,17 @@ class Policy:
         name: This policy's name in `agents.policies`, or "".
         agents: The agents that it acts for, if the environment has several.
         spaces: The parts of one observation, and of the action.
+        outside: The `preset`, `wrappers` and `action_repeat` that training had, which `wrap`
+            applies. It is empty if the policy takes the bare environment.
     """
 
-    def __init__(self, path: str | os.PathLike[str], policy: str | None, seed: int | None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        policy: str | None,
+        seed: int | None,
+        trust: bool = False,
+    ) -> None:
         self._core = _core.Predictor(Path(path).expanduser(), policy)
         described = json.loads(self._core.describe())
         self.checkpoint: Path = Path(described["checkpoint"]).absolute()
@@ -43,6 +54,8 @@ class Policy:
         self.name: str = described["name"]
         self.agents: list[str] = described["agents"]
         self.spaces: dict[str, Any] = described["spaces"]
+        self.outside: dict[str, Any] = described["outside"]
+        self._is_trusted = trust
         self._was_masked = self.spaces[MASK] = described["was_masked"]
         self._state_width = described["state_width"]
         self._reader = ObservationReader(self.spaces, has_agents=bool(self.agents))
@@ -55,7 +68,8 @@ class Policy:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, as for another process, loads the checkpoint's file again."""
-        return Policy, (self.checkpoint, self.name or None, None), (self.step, self._checksum)
+        arguments = self.checkpoint, self.name or None, None, self._is_trusted
+        return Policy, arguments, (self.step, self._checksum)
 
     def __setstate__(self, original: tuple[int, str]) -> None:
         if (self.step, self._checksum) != original:
@@ -67,6 +81,21 @@ class Policy:
     def seed(self, seed: int | None = None) -> None:
         """Restarts the draws of `deterministic=False`. Without a seed they do not repeat."""
         self._core.seed(secrets.randbits(64) if seed is None else int(seed) % 2**64)
+
+    def wrap(self, env: Any) -> Any:
+        """Returns `env` inside the preset, the wrappers and the action repeat of evaluation.
+
+        If the policy was trained with masks, a Gymnasium environment then gives its mask as
+        `info["action_mask"]`.
+
+        Raises:
+            UsageError: If a wrapper would run code that the checkpoint names, or write a file, and
+                `load` did not have trust=True.
+        """
+        from rltrain import wrapping  # Only this needs Gymnasium.
+
+        table = self.config["env"]
+        return wrapping.wrap(env, self.outside, table, self._was_masked, self._is_trusted)
 
     def predict(
         self,
@@ -82,12 +111,12 @@ class Policy:
         Args:
             state: None at an episode's start. It stays None without memory or a frame stack.
             deterministic: False draws the action, as `eval --mode sample` does.
-            mask: 0 for each forbidden choice. By default, the observation's `action_mask` if the
-                policy was trained with masks.
+            mask: 0 for each forbidden choice. A policy that was trained with masks needs one,
+                unless the observation has an `action_mask`.
             episode_start: True for each row of a batch whose `state` is of an episode that is over.
 
         Raises:
-            ValueError: For a wrong shape, a NaN, or a choice outside its space.
+            ValueError: For a wrong shape, a NaN, a choice outside its space, or a missing mask.
             TypeError: For a wrong dtype.
         """
         if not isinstance(deterministic, (bool, np.bool_)):
@@ -118,13 +147,14 @@ class Policy:
         That is V(s) for an on-policy algorithm, and otherwise Q(s, a) for the greedy action: the
         lower of two if there are two critics. The arguments are those of `predict`.
         """
-        parts, mask, states, batch = self._read(observation, state, mask, episode_start)
+        needs_mask = self.config["algorithm"]["kind"] not in STATE_VALUE_ALGORITHMS
+        parts, mask, states, batch = self._read(observation, state, mask, episode_start, needs_mask)
         result = np.empty((len(states), 1), np.float32)
         self._core.values(parts, mask, states, result)
         return result[:, 0] if batch else float(result.item())
 
     def _read(
-        self, observation: Any, state: State, mask: Any, episode_start: Any
+        self, observation: Any, state: State, mask: Any, episode_start: Any, needs_mask: bool = True
     ) -> tuple[list[NDArray[Any]], Any, NDArray[Any], tuple[int, ...]]:
         try:
             parts, batch = self._reader.read(observation)
@@ -136,9 +166,11 @@ class Policy:
             raise
         if mask is None and self._was_masked:
             mask = observation.get(MASK) if isinstance(observation, dict) else None
-            if mask is None:
-                message = "this policy was trained with action masks, but `mask` is not given"
-                warnings.warn(message, stacklevel=3)
+            if mask is None and needs_mask:
+                raise ValueError(
+                    "this policy was trained with action masks, so it needs `mask`, such as "
+                    'info["action_mask"]; a mask of ones allows every choice'
+                )
         if mask is not None:
             mask = self._reader.read_mask(mask, batch)
 
@@ -159,19 +191,33 @@ class Policy:
         return parts, mask, states, batch
 
 
+def describe_outside(outside: dict[str, Any]) -> str:
+    steps = [f"the preset {outside['preset']}"] if "preset" in outside else []
+    for wrapper in outside.get("wrappers", []):
+        steps.append(f"the wrapper {wrapper if isinstance(wrapper, str) else wrapper['name']}")
+    if "action_repeat" in outside:
+        steps.append(f"each action taken {outside['action_repeat']} times")
+    return ", ".join(steps)
+
+
 def load(
-    path: str | os.PathLike[str], policy: str | None = None, *, seed: int | None = None
+    path: str | os.PathLike[str],
+    policy: str | None = None,
+    *,
+    seed: int | None = None,
+    trust: bool = False,
 ) -> Policy:
     """Loads a checkpoint, or the best one of a run or a sweep. It runs no code that the file names.
 
     Args:
         policy: Which one, if the run has several in `agents.policies`.
         seed: For `predict(..., deterministic=False)`.
+        trust: Whether `wrap` may import and evaluate what the checkpoint names.
     """
     if Path(path).suffix == ".zip":
         raise _core.UsageError(f"{path} is no checkpoint: from_sb3 converts such a model")
-    loaded = Policy(path, policy, seed)
-    if (repeats := loaded.config["env"]["action_repeat"]) > 1:
-        message = f"take each action {repeats} times, as training did (env.action_repeat)"
-        warnings.warn(message, stacklevel=2)
+    loaded = Policy(path, policy, seed, trust)
+    if loaded.outside:
+        outside = describe_outside(loaded.outside)
+        warn(f"play this policy on policy.wrap(env), since it was trained with {outside}")
     return loaded

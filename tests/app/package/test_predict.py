@@ -139,13 +139,15 @@ def test_draws_follow_the_probabilities_and_the_seed(finished):
     assert policy.probabilities(x, mask=[0, 1]).tolist() == [0, 1]
 
 
-def test_masks_are_taken_flat_or_nested_and_missed_with_a_warning():
+def test_masks_are_taken_flat_or_nested_and_a_missing_one_is_refused():
     policy = trained("ppo.toml", python_env("scripted:Masked-v0"))
     nested = (np.eye(3)[2], np.eye(4)[1])
     for mask in (nested, flat(nested), flat(nested).tolist()):
         assert policy.predict(0, mask=mask)[0].tolist() == [2, 1]
-    with pytest.warns(match="trained with action masks"):
-        policy.predict(0)
+    for method in (policy.predict, policy.probabilities):
+        with pytest.raises(ValueError, match="trained with action masks"):
+            method(0)
+    assert policy.value(0) == policy.value(0, mask=nested)
     with pytest.raises(ValueError, match="holds 1, but its choices go from 0 to 0"):
         policy.predict(1, mask=nested)
 
