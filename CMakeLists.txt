@@ -43,6 +43,12 @@ find_package(tomlplusplus 3.3.0 EXACT REQUIRED)  # lib/config/toml_library.hpp p
 find_path(ISAL_INCLUDE_DIR isa-l/crc.h REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
 
+# Links `target` with the search path that it has once installed. Otherwise CMake pads the path with
+# empty entries, to rewrite it later, and the loader takes each for the working directory.
+function(set_library_path target path)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${path} BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 add_subdirectory(lib)
 add_subdirectory(app)
 if(NOT RLTRAIN_SANITIZE)  # Python is built without sanitizers, so it could not load the package.

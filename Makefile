@@ -36,6 +36,7 @@ package: .deps/package.installed
 wheel: .deps/build.installed
 	CXX=$(DEPS)/build/bin/c++ $(DEPS)/build/bin/python -m pip wheel . --no-build-isolation --no-deps \
 		--wheel-dir build/wheels
+	packaging/check-search-paths.sh build/wheels/*.whl
 
 test test-neon sanitize-address sanitize-thread: export RLTRAIN_EMULATE_BF16 := 1
 

@@ -16,5 +16,5 @@ set_source_files_properties(provenance.cpp PROPERTIES COMPILE_DEFINITIONS
 
 add_executable(rltrain)
 target_link_libraries(rltrain PRIVATE rltrain_app)
-set_target_properties(rltrain PROPERTIES INSTALL_RPATH $ORIGIN/../lib/rltrain/runtime/lib)
+set_library_path(rltrain $ORIGIN/../lib/rltrain/runtime/lib)
 install(TARGETS rltrain DESTINATION bin)

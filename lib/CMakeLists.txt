@@ -21,8 +21,8 @@ target_link_libraries(rltrain_core
 # A module wraps one heavy library, and uses nothing of the core but its headers.
 function(add_module name source)
   add_library(rltrain_${name} MODULE ${source})
-  set_target_properties(rltrain_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
-                        INSTALL_RPATH $ORIGIN/runtime/lib)
+  set_target_properties(rltrain_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+  set_library_path(rltrain_${name} $ORIGIN/runtime/lib)
   install(TARGETS rltrain_${name} DESTINATION lib/rltrain)
   target_include_directories(rltrain_${name} PRIVATE .)
   target_link_libraries(rltrain_${name} PRIVATE ${ARGN})
@@ -45,7 +45,7 @@ endif()
 
 find_package(mujoco 3 QUIET)
 if(mujoco_FOUND)
-  add_module(mujoco env/mujoco/module/mujoco_physics.cpp mujoco::mujoco)
+  add_module(mujoco env/mujoco/module/mujoco_physics.cpp mujoco::mujoco ${CMAKE_DL_LIBS})
   if(RLTRAIN_SANITIZE)
     # Under ASan, MuJoCo's headers expect the library to be built with it too.
     target_compile_options(rltrain_mujoco PRIVATE -fno-sanitize=address)

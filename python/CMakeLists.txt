@@ -20,8 +20,8 @@ nanobind_add_module(rltrain_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE cor
 target_link_libraries(rltrain_python PRIVATE rltrain_core)
 target_link_options(rltrain_python PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(rltrain_python PRIVATE RLTRAIN_VERSION="${PROJECT_VERSION}")
-set_target_properties(rltrain_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
-                      INSTALL_RPATH $ORIGIN/../../../rltrain/runtime/lib)
+set_target_properties(rltrain_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+set_library_path(rltrain_python $ORIGIN/../../../rltrain/runtime/lib)
 
 # The package takes the nearest bin/rltrain above it, here as under any prefix.
 file(MAKE_DIRECTORY ${package} ${CMAKE_CURRENT_BINARY_DIR}/bin)
@@ -31,10 +31,14 @@ foreach(name IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/rltrain/${name} ${package}/${name} SYMBOLIC)
 endforeach()
 
+# `policy.wrap` builds wrappers with the same code as training.
+set(bridge ${PROJECT_SOURCE_DIR}/lib/env/gymnasium/rltrain_bridge)
+file(CREATE_LINK ${bridge} ${CMAKE_CURRENT_BINARY_DIR}/rltrain_bridge SYMBOLIC)
+
 if(SKBUILD)
   set(site_packages ${SKBUILD_PLATLIB_DIR})
 else()
   set(site_packages lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages)
 endif()
 install(TARGETS rltrain_python DESTINATION ${site_packages}/rltrain)
-install(DIRECTORY rltrain DESTINATION ${site_packages} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY rltrain ${bridge} DESTINATION ${site_packages} PATTERN __pycache__ EXCLUDE)
