@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "base/os/replace_file.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "renaming.hpp"

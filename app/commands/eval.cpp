@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "config/difference.hpp"
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
+#include "env/gymnasium/python_options.hpp"
 #include "store/dataset/writer.hpp"
 #include "store/output_file.hpp"
 #include "train/eval/best.hpp"
@@ -14,6 +16,7 @@
 #include "train/eval/evaluator.hpp"
 #include "train/eval/score_labels.hpp"
 #include "train/run/attach_opponent.hpp"
+#include "train/run/start_settings.hpp"
 #include "train/setup/opponent.hpp"
 
 namespace rltrain {
@@ -34,9 +37,10 @@ void require_same_policy(const Config& saved, const Config& config) {
 }
 
 /// Throws if the checkpoint names Python or a plug-in to run. If its config is all native, any such
-/// code comes from the user's own --set and is allowed.
+/// code comes from the user's own --set and is allowed, unless it could inherit an expression.
 void require_no_foreign_code(const Config& saved, const EnvOptions& env) {
-  if (!saved.names_foreign_code() || env.foreign_code().empty()) return;
+  if (env.foreign_code().empty()) return;
+  if (!saved.names_foreign_code() && !has_python_expression(saved.resolved)) return;
   throw UsageError(fmt::format(
       "this checkpoint's environment would run {}\n  add --trust if you know where it comes from",
       env.foreign_code()));
@@ -52,9 +56,10 @@ std::string describe(const Value& metrics) {
   return text;
 }
 
-std::string describe(const EvalRequest& request) {
+std::string describe(const EvalRequest& request, const EvalResult& score) {
   const std::string& mode = mode_names()[static_cast<std::size_t>(request.mode)];
-  return fmt::format("{} {}{} episodes", request.episodes, mode,
+  return fmt::format("{} {}{}{} episodes", request.episodes,
+                     score.has_same_episodes() ? "identical " : "", mode,
                      request.mode == Mode::beam ? fmt::format("-{}", request.beam_width) : "");
 }
 
@@ -110,7 +115,7 @@ class EvalCommand final : public Command {
     const Path path = checkpoint_at(path_, context.log);
     const Checkpoint checkpoint = read_sound_checkpoint(path);
     const Config saved = resolve_config({saved_layer(checkpoint.config, path.string())});
-    Plan plan = plan_of(checkpoint, path, overrides(saved));
+    Plan plan = plan_for(checkpoint, path, overrides(saved));
     require_same_policy(saved, plan.config);
     const std::string split = choose_split(plan.config);
     const EnvOptions& env = plan.config.env_of(split);
@@ -131,26 +136,31 @@ class EvalCommand final : public Command {
       context.log.warn_of(speaker->notices);
       request.rescoring = {&*speaker, speaker_weight()};
     }
-    if (video_) write_output(*video_, evaluator->record_video(weights, request));
+    std::vector<Output> outputs;
+    if (video_) outputs.push_back({*video_, ByteSource(evaluator->record_video(weights, request))});
     EvalObserver observer{.warn = [&](const std::string& text) { context.log.warn(text); }};
     std::optional<DatasetWriter> recording;
-    if (record_)
-      observer.on_transition =
-          std::bind_front(&DatasetWriter::add, &recording.emplace(plan.policy().spaces));
-    const EvalResult score = evaluator->score(weights, request, observer);
     if (record_) {
-      recording->write(*record_, Value::table({{"env", env.id}}));
+      recording.emplace(plan.policy().spaces, scratch_file_for(*record_));
+      observer.on_transition = std::bind_front(&DatasetWriter::add, &*recording);
+    }
+    const EvalResult score = evaluator->score(weights, request, observer);
+    if (record_) outputs.push_back({*record_, recording->content(Value::table({{"env", env.id}}))});
+    if (request.artifact) {
+      outputs.push_back(
+          {*submissions_.at(dataset->submission), ByteSource(to_json(score.artifacts) + "\n")});
+    }
+    write_outputs(outputs);
+    if (record_) {
       context.log.info(fmt::format("wrote {} steps to {}",
                                    format_count(static_cast<std::int64_t>(recording->steps())),
                                    *record_));
     }
-    if (const auto warning = score.warning(plan.config.eval)) context.log.warn(*warning);
+    if (const auto warning = score.warning()) context.log.warn(*warning);
     if (repeats_two_games(plan, request, score))
       context.log.warn(
           "both sides are greedy, so they may be playing the same two games over and over; try "
           "--mode sample");
-    if (request.artifact)
-      write_output(*submissions_.at(dataset->submission), to_json(score.artifacts) + "\n");
 
     const bool is_scored = dataset == nullptr || dataset->is_labelled;
     DataProvenance trained_on = weights.trained_on;
@@ -162,6 +172,7 @@ class EvalCommand final : public Command {
     if (plan.opponent) document.set("opponent", plan.opponent->identity);
     document.set(leakage_key, has_leakage);
     document.set("episodes", request.episodes);
+    document.set(same_episodes_key, score.has_same_episodes());
     document.set("metrics", is_scored ? score.metrics() : Value::table());
     document.set("returns", is_scored ? encode(score.returns) : Value::Array());
     const std::string result =
@@ -169,7 +180,8 @@ class EvalCommand final : public Command {
                   : fmt::format("no score, since the split has no {}", dataset->labels);
     context.print(
         document,
-        fmt::format("{} ({} of {}{}, split {}{}, step {})\n{}", result, describe(request), env.id,
+        fmt::format("{} ({} of {}{}, split {}{}, step {})\n{}", result, describe(request, score),
+                    env.id,
                     plan.opponent ? " against " + describe_opponent(plan.opponent->identity) : "",
                     split, has_leakage ? fmt::format(" {}", leakage_note) : "",
                     format_count(checkpoint.step), describe_search(request)));
@@ -177,6 +189,14 @@ class EvalCommand final : public Command {
   }
 
  private:
+  /// An environment that --set names is new to the checkpoint, so it starts as in a new run.
+  static Plan plan_for(const Checkpoint& checkpoint, const Path& path, const Value& overrides) {
+    Plan plan = plan_of(checkpoint, path, overrides);
+    if (overrides.find_path("env.id") != nullptr || overrides.find_path("env.kind") != nullptr)
+      plan.config = add_start_settings(std::move(plan.config));
+    return plan;
+  }
+
   /// The --set layer. It also declares --split if the environment has splits that the config does
   /// not list.
   Value overrides(const Config& saved) const {
@@ -220,6 +240,7 @@ class EvalCommand final : public Command {
 
     EvalRequest request = evaluator.default_request(split);
     if (writes_submission) request.artifact = EpisodeArtifact::submission;
+    if (record_) request.stream = "record";
     if (request.episodes == 0) request.episodes = EvalOptions().episodes;
     if (episodes_ && is_finite) log.warn("--episodes is ignored: a finite split is scored whole");
     if (episodes_ && !is_finite)

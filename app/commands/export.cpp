@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "base/text/quantities.hpp"
 #include "command.hpp"
@@ -59,20 +60,6 @@ Value::Array action_columns(const Spaces& spaces) {
   return columns;
 }
 
-/// What is done to observations and actions outside the exported policy, so its user must do it.
-Value outside_wrappers(const Config& config, bool stacks_frames) {
-  Value wrappers = Value::table();
-  if (const Value* preset = config.resolved.find_path("env.preset"))
-    wrappers.set("preset", *preset);
-  if (const Value* own = config.resolved.find_path("env.wrappers");
-      own != nullptr && !own->items().empty())
-    wrappers.set("wrappers", *own);
-  if (config.env->action_repeat > 1) wrappers.set("action_repeat", config.env->action_repeat);
-  if (config.env->frame_stack > 1 && !stacks_frames)
-    wrappers.set("frame_stack", config.env->frame_stack);
-  return wrappers;
-}
-
 /// What either format is written from.
 struct Export {
   const std::string& out;
@@ -93,6 +80,8 @@ std::string write_onnx(const Export& source, Value& document) {
                     {"action_columns", to_json(action_columns(source.policy.spaces))},
                     {"action_repeat", std::to_string(env.action_repeat)},
                     {"frame_stack", std::to_string(env.frame_stack)}};
+  if (const Value* preset = source.outside.find("preset"))
+    model.metadata["preset"] = preset->string();
   if (const Value* own = source.outside.find("wrappers"))
     model.metadata["wrappers"] = to_json(*own);
   if (!source.policy_name.empty()) model.metadata["policy"] = source.policy_name;
@@ -130,8 +119,9 @@ std::string write_c(const Export& source, Value& document) {
   const bool was_masked = source.policy.spaces.has_action_mask;
   if (was_masked) remarks.push_back(mask_remark);
   const CProgram program = translate_to_c(source.policy, header.stem(), remarks);
-  write_output(header, program.header);
-  write_output(source.out, program.source);
+  // The source is first: it refuses to compile with another export's header.
+  write_outputs({{source.out, ByteSource::borrow(program.source)},
+                 {header, ByteSource::borrow(program.header)}});
 
   document.set("header", header.string());
   document.set("prefix", program.prefix);
@@ -178,7 +168,8 @@ class ExportCommand final : public Command {
       context.log.warn("the policy was trained in bf16, and the export computes in float32");
 
     const bool is_c = lowercase(Path(out_).extension().string()) == ".c";
-    const Value outside = outside_wrappers(plan.config, is_c);
+    Value outside = outside_policy(plan.config);
+    if (exported.frames > 1 && !is_c) outside.set("frame_stack", exported.frames);
     const Value columns = action_columns(policy.spaces);
     Value document = Value::table({{"out", out_}, {"step", checkpoint.step}});
     std::string text = (is_c ? write_c : write_onnx)(

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/os/replace_file.hpp"
 #include "command.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_reader.hpp"
@@ -88,7 +89,7 @@ class InitCommand final : public Command {
     draft.set("algorithm", Value::table({{"kind", algorithm_.value_or("ppo")}}));
     Value own = Value::table();
     if (const Value* env = overrides_.find("env")) own.set("env", *env);
-    return resolve_config({draft, own});
+    return add_start_settings(resolve_config({draft, own}));
   }
 
   void name_environment() {

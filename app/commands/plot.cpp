@@ -1,3 +1,4 @@
+#include "base/os/replace_file.hpp"
 #include "command.hpp"
 #include "renaming.hpp"
 #include "report/figure.hpp"

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/clock.hpp"
+#include "base/os/replace_file.hpp"
 #include "command.hpp"
 #include "signals.hpp"
 #include "store/output_file.hpp"

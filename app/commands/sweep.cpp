@@ -23,9 +23,12 @@ void preview(const SweepDesign& design, const CommandContext& context) {
                                    {"variant", trial.variant},
                                    {"parameters", trial.parameters},
                                    {"group", trial.group}}));
+  }
+  const int digits = parameter_digits(trials);
+  for (const SweepTrial& trial : design.trials) {
     Names& row = rows.emplace_back(Names{trial.name(), to_label(trial.variant)});
     for (const Value::Member& parameter : trial.parameters.members())
-      row.push_back(to_label(parameter.value));
+      row.push_back(to_label(parameter.value, digits));
   }
   const SweepOptions& options = design.options;
   const std::optional<double> seconds = design.trials.front().time_budget;
@@ -57,7 +60,7 @@ std::string format_lineage(const Value::Array& lineage) {
     Names& row = rows.emplace_back(
         Names{format_count(stage.at("step").integer()), stage.at("trial").string()});
     for (const Value::Member& parameter : stage.at("parameters").members())
-      row.push_back(to_label(parameter.value));
+      row.push_back(to_label(parameter.value, parameter_digits(lineage)));
   }
   return fmt::format("The winner's lineage and schedule:\n{}\n", format_table(rows, "  "));
 }
@@ -73,15 +76,19 @@ std::string format_outcome(const Value& summary, const std::string& program) {
         failures);
   if (summary.at("status") != "completed")
     return text + "Interrupted: the same command continues the sweep\n";
-  if (summary.at("best").is_null()) return text;
+  const Value::Array winners = winners_of(summary);
+  if (winners.empty()) return text;
   if (const Value* lineage = summary.find_path("best.lineage"))
     text += format_lineage(lineage->items());
   const Path directory = summary.at("directory").string();
-  return text +
-         fmt::format(
-             "Train the winner: {0} run {1}\nReport:           {0} report {2} --out report.html\n",
-             shell_quote(program), shell_quote((directory / "best.toml").string()),
-             shell_quote(directory.string()));
+  for (const Value& winner : winners) {
+    text += fmt::format(
+        "{} {} run {}\n",
+        winners.size() == 1 ? "Train the winner:" : "Train a winner:  ", shell_quote(program),
+        shell_quote((directory / winner.at("config").string()).string()));
+  }
+  return text + fmt::format("Report:           {} report {} --out report.html\n",
+                            shell_quote(program), shell_quote(directory.string()));
 }
 
 class SweepCommand final : public Command {
@@ -117,7 +124,7 @@ class SweepCommand final : public Command {
     if (summary.at("status") != "completed") return 128 + requests.signal;
     for (const Value& group : summary.at("groups").items()) {
       if (group.at("best").is_null())
-        throw Failure(summary.at("best").is_null()
+        throw Failure(winners_of(summary).empty()
                           ? "there is no winner: the runs failed"
                           : "there is no winner for " + to_inline_toml(group.at("by")) +
                                 ": its runs failed");

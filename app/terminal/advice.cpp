@@ -56,8 +56,12 @@ class Adviser {
 
   // A worker's other threads sleep while its Python processes step.
   std::string about_environment() const {
-    if (has("config.env.processes") && workers_per_core() * number("config.env.processes") < 1)
-      return "raise env.processes, with env.count at least as high";
+    if (has("config.env.processes")) {
+      if (workers_per_core() * number("config.env.processes") < 1)
+        return "raise env.processes, with env.count at least as high";
+      return has("config.env.vector") ? "add cores for env.processes, or write it in C"
+                                      : "vectorise the environment, or write it in C";
+    }
     return threads_per_core() < 1 ? "raise sync.workers"
            : has("actors") ? "add cores for sync.workers, or use barrier, in which all cores act"
                            : "add cores for sync.workers, or ranks under allreduce";

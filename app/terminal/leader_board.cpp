@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/text/quantities.hpp"
@@ -13,6 +14,12 @@
 
 namespace rltrain {
 
+int parameter_digits(const Value::Array& trials) {
+  Value::Array parameters;
+  for (const Value& trial : trials) parameters.push_back(trial.at("parameters"));
+  return digits_to_tell_apart(parameters);
+}
+
 std::string format_leaders(const Value& summary, std::size_t count) {
   const Value::Array& trials = summary.at("trials").items();
   const bool has_variants = !trials.front().at("variant").is_null();
@@ -22,13 +29,20 @@ std::string format_leaders(const Value& summary, std::size_t count) {
     return trial.at("budget") != trials.front().at("budget");
   });
   if (has_budgets) rows[0].emplace_back("steps");
+  const bool has_tasks = trials.front().at("task") != trials.back().at("task");
+  if (has_tasks) rows[0].emplace_back("task");
   if (has_variants) rows[0].emplace_back("variant");
   for (const Value::Member& parameter : trials.front().at("parameters").members())
     rows[0].push_back(parameter.key);
-  for (std::size_t rank = 0; rank < trials.size(); ++rank) {
-    const Value& trial = trials[rank];
+  Value::Array shown;
+  std::map<std::string, std::size_t> ranks;  // By task.
+  for (const Value& trial : trials) {
+    if (++ranks[trial.at("task").string()] <= count || trial.at("winner") == true)
+      shown.push_back(trial);
+  }
+  const int digits = parameter_digits(shown);
+  for (const Value& trial : shown) {
     const bool is_winner = trial.at("winner").boolean();
-    if (rank >= count && !is_winner) continue;
     const std::int64_t failures = trial.at("failures").integer();
     const std::string runs =
         std::to_string(trial.at("runs").items().size() + trial.at("confirm_runs").items().size());
@@ -37,9 +51,10 @@ std::string format_leaders(const Value& summary, std::size_t count) {
               to_label(trial.at("confirmed")),
               failures > 0 ? fmt::format("{} ({} failed)", runs, failures) : runs});
     if (has_budgets) row.push_back(format_count(trial.at("budget").integer()));
+    if (has_tasks) row.push_back(to_label(trial.at("task")));
     if (has_variants) row.push_back(to_label(trial.at("variant")));
     for (const Value::Member& parameter : trial.at("parameters").members())
-      row.push_back(to_label(parameter.value));
+      row.push_back(to_label(parameter.value, digits));
     if (const Value& seconds = trial.at("time_budget");
         !seconds.is_null() && !trial.at("steps").is_null())
       row.back() += fmt::format(" (time budget of {} s: {} steps)", seconds.number(),

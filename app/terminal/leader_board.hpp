@@ -5,6 +5,9 @@
 
 namespace rltrain {
 
+/// The digits that tell apart the `parameters` of a list of trials.
+int parameter_digits(const Value::Array& trials);
+
 /// The first `count` trials of sweep.json, and every winner, as a table.
 std::string format_leaders(const Value& summary, std::size_t count);
 

@@ -12,6 +12,7 @@
 #include "base/text/quantities.hpp"
 #include "terminal/advice.hpp"
 #include "train/eval/criterion.hpp"
+#include "train/eval/evaluator.hpp"
 #include "train/eval/score_labels.hpp"
 #include "train/loop/run_stats.hpp"
 
@@ -57,13 +58,19 @@ std::string describe_stop_reason(const Value& results) {
   return reason == "signal" ? "Interrupted after" : fmt::format("Paused by run.{} after", reason);
 }
 
-std::string describe_best(const Value& best) {
+std::string describe_best(const Value& results) {
+  const Value& best = results.at("best");
   const std::string& metric = best.at("metric").string();
   std::string text =
       fmt::format("{} {} on {} at step {}", metric, format_score(best.at("value").number()),
                   best.at("split").string(), format_count(best.at("step").integer()));
-  if (const Value* holdout = best.find("holdout"))
-    text += fmt::format("; {} on held-out episodes", format_score(metric_in(*holdout, metric)));
+  if (const Value* holdout = best.find("holdout")) {
+    text +=
+        has_held_out_scores(results)
+            ? fmt::format("; {} on held-out episodes", format_score(metric_in(*holdout, metric)))
+            : "; every seed gave the same episode, so this says nothing of others";
+    if (holdout->find(cut_metric) != nullptr) text += ", cut short by eval.max_steps";
+  }
   const Value* splits = best.find("splits");
   for (const auto& [split, metrics] : splits != nullptr ? splits->members() : Value::Table()) {
     if (split != best.at("split").string() && metrics.find(metric) != nullptr)
@@ -118,7 +125,7 @@ std::string summarize_run(const RunResult& result, const std::string& program) {
   if (const auto advice = advise(results)) lines.push_back("Faster:   " + *advice);
   if (const Value& best = results.at("best"); !best.is_null()) {
     const std::string checkpoint = directory / best.at("checkpoint").string();
-    lines.push_back("Best:     " + describe_best(best));
+    lines.push_back("Best:     " + describe_best(results));
     if (const std::string labels = describe_labels(labels_of(results)); !labels.empty())
       lines.back() += " (" + labels + ")";
     lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}{}", shell_quote(program),

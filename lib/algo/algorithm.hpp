@@ -97,6 +97,11 @@ struct LearnerContext {
   ThreadPool& threads = ThreadPool::serial();
   bool is_offline = false;  // The replay holds a dataset, and rollouts are empty.
   std::size_t actors = 1;   // How many workers' environments are in each rollout.
+  /// Whether the weights have learned before this learner starts.
+  bool is_trained = false;
+  /// The limits that came with the weights, and where the first worker keeps its own.
+  std::optional<ValueLimits> initial_value_limits{};
+  std::optional<ValueLimits>* value_limits = nullptr;
 };
 
 /// Limits on what a learner gets in one round.

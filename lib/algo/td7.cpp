@@ -106,13 +106,21 @@ class Td7 final : public DeterministicPolicyLearner {
         options_(options),
         encoder_copies_(online_copies_in(context.architecture.layout())),
         workspaces_(context.threads, context.architecture),
-        encoder_loss_(recorder_.declare("encoder_loss")) {}
+        encoder_loss_(recorder_.declare("encoder_loss")),
+        saved_limits_(context.value_limits) {
+    if (context.initial_value_limits) {
+      seen_ = limits_ = *context.initial_value_limits;
+    } else if (context.is_trained) {
+      limits_ = {-INFINITY, INFINITY};
+    }
+  }
 
   void persist(const Archive& archive) override {
     DeterministicPolicyLearner::persist(archive);
     archive.scalar("seen_targets", seen_);
     archive.scalar("value_limits", limits_);
     archive.scalar("period", period_);
+    if (archive.is_loading() && period_ > 0) save_limits();
   }
 
  private:
@@ -123,9 +131,6 @@ class Td7 final : public DeterministicPolicyLearner {
 
     std::unique_ptr<Network> embed, predict;
     MatrixBuffer grads;
-  };
-  struct Interval {
-    float low, high;
   };
 
   void update(ReplayBatch& batch) override {
@@ -165,14 +170,21 @@ class Td7 final : public DeterministicPolicyLearner {
   void follow_targets(std::int64_t period) {
     const auto [low, high] = std::ranges::minmax(batch_targets());
     seen_ = {std::min(seen_.low, low), std::max(seen_.high, high)};
-    if (std::exchange(period_, period) != period) limits_ = seen_;
+    if (std::exchange(period_, period) == period) return;
+    limits_ = seen_;
+    save_limits();
+  }
+
+  void save_limits() const {
+    if (saved_limits_ != nullptr) *saved_limits_ = limits_;
   }
 
   const Td7Options& options_;
   std::vector<ParameterCopy> encoder_copies_;
   PerThread<Workspace> workspaces_;
   Recorder::Metric encoder_loss_;
-  Interval seen_{INFINITY, -INFINITY}, limits_{0, 0};
+  std::optional<ValueLimits>* saved_limits_;
+  ValueLimits seen_{INFINITY, -INFINITY}, limits_{0, 0};
   std::int64_t period_ = 0;  // The target updates so far.
 };
 

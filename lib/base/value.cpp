@@ -6,11 +6,14 @@
 #include <array>
 #include <charconv>
 #include <limits>
+#include <unordered_map>
 #include <utility>
 
 #include "base/error.hpp"
 
 namespace rltrain {
+
+struct Value::Positions : std::unordered_map<std::string, std::size_t> {};
 
 Value::Value() = default;
 Value::Value(bool value) : data_(value) {}
@@ -60,7 +63,13 @@ const std::string& Value::string() const { return get<std::string>("a string"); 
 const Value::Array& Value::items() const { return get<Array>("an array"); }
 const Value::Table& Value::members() const { return get<Table>("a table"); }
 Value::Array& Value::items() { return const_cast<Array&>(std::as_const(*this).items()); }
-Value::Table& Value::members() { return const_cast<Table&>(std::as_const(*this).members()); }
+
+Value::Table& Value::members() {
+  positions_.reset();
+  return const_cast<Table&>(std::as_const(*this).members());
+}
+
+bool Value::is_indexed() const { return positions_ && positions_->size() == members().size(); }
 
 double Value::number() const {
   if (is_null()) return std::numeric_limits<double>::quiet_NaN();
@@ -69,6 +78,10 @@ double Value::number() const {
 
 const Value* Value::find(std::string_view key) const {
   if (!is_table()) return nullptr;
+  if (is_indexed()) {
+    const auto found = positions_->find(std::string(key));
+    return found == positions_->end() ? nullptr : &members()[found->second].value;
+  }
   const auto found = std::ranges::find(members(), key, &Member::key);
   return found == members().end() ? nullptr : &found->value;
 }
@@ -92,6 +105,12 @@ const Value* Value::find_path(std::string_view path) const {
 }
 
 Value* Value::find(std::string_view key) {
+  constexpr std::size_t large = 64;
+  if (const Table* table = std::get_if<Table>(&data_);
+      table != nullptr && table->size() >= large && !is_indexed()) {
+    positions_ = std::make_shared<Positions>();
+    for (std::size_t i = 0; i < table->size(); ++i) positions_->emplace((*table)[i].key, i);
+  }
   return const_cast<Value*>(std::as_const(*this).find(key));
 }
 
@@ -106,8 +125,11 @@ const Value& Value::at(std::string_view key) const {
 
 Value& Value::set(std::string_view key, Value value) {
   if (Value* found = find(key)) return *found = std::move(value);
-  members().push_back({std::string(key), std::move(value)});
-  return members().back().value;
+  auto& table = const_cast<Table&>(get<Table>("a table"));
+  if (positions_.use_count() > 1) positions_ = std::make_shared<Positions>(*positions_);
+  if (positions_) positions_->emplace(key, table.size());
+  table.push_back({std::string(key), std::move(value)});
+  return table.back().value;
 }
 
 bool Value::erase(std::string_view key) {
@@ -131,6 +153,16 @@ bool Value::operator==(const Value& other) const {
 
 std::string join_key(std::string_view path, std::string_view key) {
   return path.empty() ? std::string(key) : fmt::format("{}.{}", path, key);
+}
+
+void for_each_leaf(const Value& value, FunctionRef<void(const Value&)> visit) {
+  if (value.is_array()) {
+    for (const Value& item : value.items()) for_each_leaf(item, visit);
+  } else if (value.is_table()) {
+    for (const Value::Member& member : value.members()) for_each_leaf(member.value, visit);
+  } else {
+    visit(value);
+  }
 }
 
 Value::Table flatten(const Value& table) {

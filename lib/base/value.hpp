@@ -12,6 +12,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/function_ref.hpp"
+
 namespace rltrain {
 
 /// A text that values were read from.
@@ -96,8 +98,13 @@ class Value {
  private:
   template <class T>
   const T& get(std::string_view wanted) const;
+  struct Positions;
+  bool is_indexed() const;
 
   std::variant<std::monostate, bool, std::int64_t, double, std::string, Array, Table> data_;
+  /// A large table's hash index, shared with its copies. The non-const `find` builds it, and the
+  /// non-const `members` drops it.
+  std::shared_ptr<Positions> positions_;
 };
 
 struct Value::Member {
@@ -110,6 +117,9 @@ std::optional<std::size_t> as_index(std::string_view key);
 
 /// "a.b" from "a" and "b"; "b" from "" and "b".
 std::string join_key(std::string_view path, std::string_view key);
+
+/// Visits all that is neither a table nor an array, at any depth.
+void for_each_leaf(const Value& value, FunctionRef<void(const Value&)> visit);
 
 /// The leaves of a nested table, under dotted keys.
 Value::Table flatten(const Value& table);

@@ -159,7 +159,15 @@ Layers load_layers(const std::vector<Path>& files) {
 
 Value parse_assignments(const Names& assignments) {
   Value layer = Value::table();
-  for (const std::string& assignment : assignments) assign(layer, parse_assignment(assignment));
+  for (const std::string& given : assignments) {
+    if (!given.starts_with('@')) {
+      assign(layer, parse_assignment(given));
+      continue;
+    }
+    for (const std::string& line : split(read_config_text(given.substr(1)), '\n')) {
+      if (!trim(line).empty()) assign(layer, parse_assignment(std::string(trim(line))));
+    }
+  }
   return layer;
 }
 

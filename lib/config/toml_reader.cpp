@@ -75,15 +75,15 @@ Value parse_toml(Source source) {
   }
 }
 
+std::string read_config_text(const Path& path) try {
+  return decode_text(read_file(path, max_file_bytes));
+} catch (const Failure& failure) {
+  throw UsageError(failure.what());
+}
+
 Value read_toml_file(const Path& path, const Path& stands_in_for) {
-  std::string bytes;
-  try {
-    bytes = read_file(path, max_file_bytes);
-  } catch (const Failure& failure) {
-    throw UsageError(failure.what());
-  }
   Value table = parse_toml({.name = path.string(),
-                            .text = decode_text(bytes),
+                            .text = read_config_text(path),
                             .directory = std::filesystem::absolute(path).parent_path(),
                             .stands_in_for = stands_in_for});
   if (table.members().empty()) {

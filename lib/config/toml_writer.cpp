@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "base/text/strings.hpp"
 #include "config/key_error.hpp"
@@ -73,11 +75,27 @@ std::string to_inline_toml(const Value& value) {
   return parts.empty() ? "{}" : fmt::format("{{ {} }}", join(parts));
 }
 
-std::string to_label(const Value& value) {
+std::string to_label(const Value& value, int digits) {
   if (value.is_null()) return "";
   if (value.is_string()) return escape(value.string());
-  return value.is_number() && !value.is_integer() ? fmt::format("{:.4g}", value.number())
+  return value.is_number() && !value.is_integer() ? fmt::format("{:.{}g}", value.number(), digits)
                                                   : to_inline_toml(value);
+}
+
+int digits_to_tell_apart(const Value& settings) {
+  std::set<double> numbers;
+  for_each_leaf(settings, [&](const Value& leaf) {
+    if (leaf.is_number() && !leaf.is_integer() && std::isfinite(leaf.number()))
+      numbers.insert({leaf.number(), std::round(leaf.number())});
+  });
+  const auto has_twins = [&](int digits) {
+    return std::ranges::adjacent_find(numbers, {}, [&](double number) {
+             return to_label(number, digits);
+           }) != numbers.end();
+  };
+  int digits = label_digits;
+  while (has_twins(digits)) ++digits;
+  return digits;
 }
 
 }  // namespace rltrain

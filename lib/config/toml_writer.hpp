@@ -15,7 +15,12 @@ std::string to_toml(const Value& table, ShowOrigins origins = ShowOrigins::no);
 /// One value, as it would stand after `=`.
 std::string to_inline_toml(const Value& value);
 
-/// Formats a value for display: strings without quotes, reals to four digits, and null as "".
-std::string to_label(const Value& value);
+inline constexpr int label_digits = 4;
+
+/// Formats a value for display: strings without quotes, reals to `digits` digits, and null as "".
+std::string to_label(const Value& value, int digits = label_digits);
+
+/// The digits that tell apart all reals within `settings`, from each other and from whole numbers.
+int digits_to_tell_apart(const Value& settings);
 
 }  // namespace rltrain

@@ -41,4 +41,12 @@ std::vector<EpisodeMetric> MetricOptions::list() const {
   return metrics;
 }
 
+Names MetricOptions::sums() const {
+  Names names;
+  for (const auto& [name, reduction] : list()) {
+    if (reduction == "sum") names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace rltrain

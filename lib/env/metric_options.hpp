@@ -15,6 +15,8 @@ class MetricOptions {
  public:
   void declare(Fields& fields);
   std::vector<EpisodeMetric> list() const;
+  /// The names of those that are summed.
+  Names sums() const;
 
  private:
   Value table_;  // Null if unset.

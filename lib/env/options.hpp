@@ -69,6 +69,8 @@ struct EnvMetadata {
   Names metrics{};
   /// Those of `metrics` for which lower is better.
   Names cost_metrics{};
+  /// Those of `metrics` that format 1 may lack: see Recorder::declare_optional.
+  Names later_metrics{};
   /// Whether training logs all of `metrics`, unasked.
   bool logs_metrics = false;
   /// False if an action's meaning changes from step to step, which rules out `action_repeat`.

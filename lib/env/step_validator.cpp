@@ -30,7 +30,10 @@ void require_choices(const ObservationPart& part, std::span<const float> values)
 }  // namespace
 
 StepValidator::StepValidator(const Spaces& spaces)
-    : spaces_(spaces), layout_(spaces.row_layout()) {}
+    : spaces_(spaces),
+      layout_(spaces.row_layout()),
+      has_choices_(std::ranges::count(spaces.observation, ObservationPart::Type::choice,
+                                      &ObservationPart::type) > 0) {}
 
 void StepValidator::observation(std::span<const float> row) const {
   parts(row);
@@ -54,6 +57,7 @@ void StepValidator::reward(double value) {
 }
 
 void StepValidator::parts(std::span<const float> row) const {
+  if (!has_choices_ && is_finite(row.first(layout_.reals))) return;
   for (std::size_t i = 0; i < layout_.parts.size(); ++i) {
     const ObservationPart& part = spaces_.observation[i];
     if (part.type == ObservationPart::Type::real) require_finite(part, layout_.parts[i].of(row));

@@ -24,6 +24,7 @@ class StepValidator {
 
   Spaces spaces_;
   RowLayout layout_;
+  bool has_choices_;
 };
 
 }  // namespace rltrain

@@ -9,15 +9,15 @@ namespace rltrain {
 
 Recorder::Metric Recorder::declare(std::string name) {
   name += suffix_;
-  if (const auto known = std::ranges::find(names_, name); known != names_.end())
-    return {static_cast<std::size_t>(known - names_.begin())};
+  if (const auto [entry, is_new] = positions_.try_emplace(name, names_.size()); !is_new)
+    return {entry->second};
   names_.push_back(std::move(name));
   totals_.resize(2 * names_.size());
   return {names_.size() - 1};
 }
 
 Recorder::Metric Recorder::declare_optional(std::string name) {
-  if (std::ranges::count(names_, name + suffix_) == 0) optional_.push_back(name + suffix_);
+  if (!positions_.contains(name + suffix_)) optional_.insert(names_.size());
   return declare(std::move(name));
 }
 
@@ -25,7 +25,7 @@ void Recorder::persist(const Archive& archive) {
   std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < names_.size(); ++i) {
     const std::string name = "metrics." + names_[i];
-    if (std::ranges::count(optional_, names_[i]) == 0) {
+    if (!optional_.contains(i)) {
       positions.insert(positions.end(), {2 * i, 2 * i + 1});
     } else if (archive.is_loading() ? archive.contains(name) : weight({i}) > 0) {
       archive.array(name, Range{2 * i, 2}.of(totals_));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -50,7 +52,9 @@ class Recorder {
   Value means(std::span<const double> totals) const;
 
  private:
-  Names names_, optional_;
+  Names names_;
+  std::map<std::string, std::size_t> positions_;  // In `names_`.
+  std::set<std::size_t> optional_;
   std::string suffix_;
   std::vector<double> totals_;
 };

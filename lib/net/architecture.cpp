@@ -1,6 +1,7 @@
 #include "net/architecture.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/os/module.hpp"
 #include "config/key_error.hpp"
@@ -41,6 +42,12 @@ void initialize(const LayerParameter& parameter, Random& random, std::span<float
                                               : Matrix{values.data(), outputs, inputs},
                       parameter.scale, random);
   }
+}
+
+std::set<std::string_view> names_of(const Graph& graph) {
+  std::set<std::string_view> names;
+  for (const Layer& layer : graph.layers) names.insert(layer.name);
+  return names;
 }
 
 /// A critic that takes an action must read the input "action", and no other head may.
@@ -87,8 +94,9 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
   for (const Head& head : request_.heads) heads.push_back(head.name);
   for (const std::string& head : request_.lagging) heads.push_back(online_name(head));
   graph_ = declared.subgraph(heads);
+  const std::set<std::string_view> used = names_of(graph_);
   for (const Layer& layer : declared.layers) {
-    if (!layer.is_input() && !graph_.find(layer.name)) unused_layers_.push_back(layer.name);
+    if (!layer.is_input() && !used.contains(layer.name)) unused_layers_.push_back(layer.name);
   }
   require_action_wiring(graph_, request_);
   if (spaces_.has_state()) require_state_wiring(graph_, request_, spaces_);
@@ -106,12 +114,13 @@ void Architecture::lay_out_parameters_and_state() {
   for (const GroupRequest& group : request_.groups)
     grouped_heads.insert(grouped_heads.end(), group.heads.begin(), group.heads.end());
   const Graph grouped = graph_.subgraph(grouped_heads);
+  const std::set<std::string_view> grouped_names = names_of(grouped);
 
   for (const GroupRequest& group : request_.groups) {
     layout_.start_group(group.name);
     for (const Layer& layer : graph_.subgraph(group.heads).layers) add_parameters(layer);
     for (const Layer& layer : graph_.layers) {
-      if (!grouped.find(layer.name)) add_parameters(layer);
+      if (!grouped_names.contains(layer.name)) add_parameters(layer);
     }
     for (const FreeParameter& free : group.free) layout_.add({free.name, {free.size}});
   }

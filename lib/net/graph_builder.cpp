@@ -34,7 +34,9 @@ std::vector<Shape> parameter_shapes(const Layer& layer) {
 class GraphBuilder {
  public:
   GraphBuilder(std::vector<NamedLayer> layers, const Spaces& spaces, const std::vector<Head>& heads)
-      : layers_(std::move(layers)), spaces_(spaces), heads_(heads) {}
+      : layers_(std::move(layers)), spaces_(spaces), heads_(heads), parts_(input_parts(spaces)) {
+    for (const NamedLayer& layer : layers_) declared_.emplace(layer.name, &layer);
+  }
 
   Graph build() {
     for (const Head& head : heads_) graph_.outputs.push_back(add_head(head));
@@ -48,8 +50,8 @@ class GraphBuilder {
 
  private:
   const NamedLayer* find_declared(std::string_view name) const {
-    const auto found = std::ranges::find(layers_, name, &NamedLayer::name);
-    return found == layers_.end() ? nullptr : &*found;
+    const auto found = declared_.find(name);
+    return found == declared_.end() ? nullptr : found->second;
   }
 
   const Head* find_head(std::string_view name) const {
@@ -83,7 +85,8 @@ class GraphBuilder {
 
   /// Adds the layer's inputs and then the layer, unless it is there already. Returns its index.
   std::size_t add_layer(const NamedLayer& named) {
-    if (const auto existing = graph_.find(named.name)) return *existing;
+    if (const auto existing = built_.find(named.name); existing != built_.end())
+      return existing->second;
     const LayerOptions& options = *named.options;
     Layer layer{named.name, &layer_kind(options.kind)};
     const bool closes_cycle =
@@ -105,6 +108,7 @@ class GraphBuilder {
     finish(named, layer);
     if (!context.reads_only_observations || !layer.parameters.empty() || layer.state.size > 0)
       learned_.insert(graph_.layers.size());
+    built_.emplace(named.name, graph_.layers.size());
     graph_.layers.push_back(std::move(layer));
     return graph_.layers.size() - 1;
   }
@@ -165,23 +169,25 @@ class GraphBuilder {
 
   std::size_t add_input_layer(const NamedLayer& reader, const std::string& name,
                               InputSpec::Form form) {
-    Names known = input_names(spaces_);
     const auto may_read_action = [](const Head& head) {
       return head.reads_action || head.is_auxiliary;
     };
-    if (std::ranges::any_of(heads_, may_read_action)) known.emplace_back("action");
-    if (std::ranges::find(known, name) == known.end()) {
+    const bool has_action = std::ranges::any_of(heads_, may_read_action);
+    if (name == "action" ? !has_action : !parts_.contains(name)) {
+      Names known = input_names(parts_);
+      if (has_action) known.emplace_back("action");
       for (const std::string& layer : layer_names()) known.push_back(layer);
       refuse(reader, "input", fmt::format("reads '{}', which does not exist", name),
              offer_names(known, name));
     }
-    const Layer layer = input_layer(name, spaces_, form, reader.options->reads_channels_last());
-    const auto existing = std::ranges::find_if(graph_.layers, [&](const Layer& other) {
-      return other.is_input() && other.name == layer.name &&
-             other.input_spec() == layer.input_spec() && other.shape == layer.shape;
-    });
-    if (existing != graph_.layers.end())
-      return static_cast<std::size_t>(existing - graph_.layers.begin());
+    const Layer layer =
+        input_layer(name, spaces_, parts_, form, reader.options->reads_channels_last());
+    for (auto [form_of, end] = built_.equal_range(name); form_of != end; ++form_of) {
+      const Layer& other = graph_.layers[form_of->second];
+      if (other.input_spec() == layer.input_spec() && other.shape == layer.shape)
+        return form_of->second;
+    }
+    built_.emplace(name, graph_.layers.size());
     if (layer.is_input(InputSpec::Form::action)) learned_.insert(graph_.layers.size());
     graph_.layers.push_back(layer);
     return graph_.layers.size() - 1;
@@ -232,7 +238,11 @@ class GraphBuilder {
   std::vector<NamedLayer> layers_;
   const Spaces& spaces_;
   const std::vector<Head>& heads_;
+  InputParts parts_;
+  std::map<std::string_view, const NamedLayer*> declared_;
   Graph graph_;
+  /// The graph's layers by name. An input has one for each form that it is read in.
+  std::multimap<std::string, std::size_t> built_;
   Names in_progress_;              // The layers whose inputs are being added, outermost first.
   std::set<std::size_t> learned_;  // The layers that depend on more than the observation.
 };

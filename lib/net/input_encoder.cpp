@@ -42,14 +42,13 @@ void decode_image(const std::uint8_t* bytes, std::size_t pixels, std::size_t int
   });
 }
 
-InputEncoder::InputEncoder(const Layer& layer, const Spaces& spaces)
+InputEncoder::InputEncoder(const Layer& layer, const Spaces& spaces, const RowLayout& layout)
     : name_(layer.name),
       spec_(layer.input_spec()),
       width_(layer.width()),
       pixels_(spec_.form == Form::image ? width_ / layer.shape[0] : 0),
       last_axis_(layer.shape.empty() ? 1 : layer.shape.back()),
       noise_seed_(Seed(0) / layer.name) {
-  const RowLayout layout = spaces.row_layout();
   for (const std::size_t index : spec_.parts) {
     const ObservationPart& part = spaces.observation[index];
     sources_.push_back(

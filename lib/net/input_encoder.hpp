@@ -19,7 +19,8 @@ void decode_image(const std::uint8_t* bytes, std::size_t pixels, std::size_t int
 /// Computes the value of one input layer, for either back end.
 class InputEncoder {
  public:
-  InputEncoder(const Layer& layer, const Spaces& spaces);
+  /// `layout` is the row layout of `spaces`.
+  InputEncoder(const Layer& layer, const Spaces& spaces, const RowLayout& layout);
 
   /// The result is valid until the next call, and may be a view of `inputs`.
   ConstMatrix encode(const NetworkInputs& inputs);

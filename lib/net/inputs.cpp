@@ -20,17 +20,24 @@ bool seems_channels_last(std::span<const std::size_t, 3> shape) {
 
 }  // namespace
 
-Names input_names(const Spaces& spaces) {
-  Names names;
-  for (const ObservationPart& part : spaces.observation) {
-    if (std::ranges::count(names, part.root()) == 0) names.emplace_back(part.root());
-    if (part.name != part.root()) names.push_back(part.name);
+InputParts input_parts(const Spaces& spaces) {
+  InputParts parts;
+  for (std::size_t i = 0; i < spaces.observation.size(); ++i) {
+    const ObservationPart& part = spaces.observation[i];
+    parts[std::string(part.root())].push_back(i);
+    if (part.name != part.root()) parts[part.name].push_back(i);
   }
+  return parts;
+}
+
+Names input_names(const InputParts& parts) {
+  Names names;
+  for (const auto& [name, positions] : parts) names.push_back(name);
   return names;
 }
 
-Layer input_layer(const std::string& name, const Spaces& spaces, Form wanted,
-                  std::optional<bool> channels_last) {
+Layer input_layer(const std::string& name, const Spaces& spaces, const InputParts& parts,
+                  Form wanted, std::optional<bool> channels_last) {
   InputSpec spec;
   const auto with_shape = [&](Shape shape) {
     return Layer{.name = name, .kind = &input_kind, .shape = std::move(shape), .settings = spec};
@@ -42,11 +49,8 @@ Layer input_layer(const std::string& name, const Spaces& spaces, Form wanted,
     return with_shape({width});
   }
   std::size_t features = 0;
-  for (std::size_t i = 0; i < spaces.observation.size(); ++i) {
-    if (name != spaces.observation[i].root() && name != spaces.observation[i].name) continue;
-    spec.parts.push_back(i);
-    features += feature_count(spaces.observation[i]);
-  }
+  spec.parts = parts.at(name);
+  for (const std::size_t i : spec.parts) features += feature_count(spaces.observation[i]);
   if (spec.parts.size() > 1) return with_shape({features});
 
   const ObservationPart& part = spaces.observation[spec.parts[0]];

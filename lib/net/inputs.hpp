@@ -1,19 +1,24 @@
 // The input layers that an observation space offers, and their shapes.
 #pragma once
 
+#include <map>
+
 #include "net/graph.hpp"
 #include "rl/spaces.hpp"
 
 namespace rltrain {
 
-/// "observation", any "state", and the name of each of their parts.
-Names input_names(const Spaces& spaces);
+/// For "observation", any "state", and the name of each of their parts: the positions of the parts
+/// that it stands for.
+using InputParts = std::map<std::string, std::vector<std::size_t>, std::less<>>;
+InputParts input_parts(const Spaces& spaces);
+Names input_names(const InputParts& parts);
 
-/// The input layer for one of `input_names`, or for "action". It has the `wanted` form if the part
+/// The input layer for one of `parts`, or for "action". It has the `wanted` form if the part
 /// allows that, and otherwise holds features. A named part keeps its shape, except that an image's
 /// channels come first. One-hot choices and the whole observation are flat.
-Layer input_layer(const std::string& name, const Spaces& spaces, InputSpec::Form wanted,
-                  std::optional<bool> channels_last);
+Layer input_layer(const std::string& name, const Spaces& spaces, const InputParts& parts,
+                  InputSpec::Form wanted, std::optional<bool> channels_last);
 
 /// Sets `bytes_at` for each image of bytes whose readers all decode it themselves. The graph is
 /// then only for the fused back end.

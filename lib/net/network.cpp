@@ -7,8 +7,9 @@ namespace rltrain {
 Network::Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engine> engine,
                  std::unique_ptr<Network> memory)
     : engine_(std::move(engine)), memory_(std::move(memory)), state_width_(graph.state_width) {
+  const RowLayout layout = spaces.row_layout();
   for (const Layer& layer : graph.layers) {
-    if (layer.is_input()) encoders_.emplace_back(layer, spaces);
+    if (layer.is_input()) encoders_.emplace_back(layer, spaces, layout);
   }
   input_values_.resize(encoders_.size());
   resident_.resize(encoders_.size());

@@ -74,6 +74,8 @@ void NetworkOptions::declare(Fields& fields) {
       .at_least(1);
   fields.choice("activation", activation, activation_names(), "Of the layers that `hidden` makes");
   fields.add("layer_norm", layer_norm, "Normalise each of those layers, before its activation");
+  fields.add("per_pixel_norm", per_pixel_norm,
+             "`layer_norm` takes each pixel of a convolution apart; unset: in a new run it does");
   fields.choice(
       "memory", memory, {"none", "lstm", "gru"},
       "A recurrent layer on top of each of those towers, or below one that reads the action");

@@ -29,7 +29,7 @@ struct NetworkOptions : Options {
   std::optional<std::size_t> chunk;
   std::optional<std::vector<std::size_t>> hidden;
   Activation activation = Activation::tanh;
-  std::optional<bool> layer_norm;
+  std::optional<bool> layer_norm, per_pixel_norm;
   std::string memory = "none";
   std::optional<std::size_t> memory_size;
   std::optional<std::vector<NamedLayer>> layers;

@@ -72,7 +72,9 @@ std::string Shorthand::add_activated(const std::string& name, const std::string&
   Value& layer = *layers_.find(add(name, kind, input));
   for (const auto& [key, value] : keys.members()) layer.set(key, value);
   if (!is_normalized) return name;
-  return add(name + "_norm", "layer_norm", name, {{"activation", activation}});
+  const bool is_per_pixel = kind == "conv2d" && options_.per_pixel_norm.value_or(false);
+  return add(name + "_norm", "layer_norm", name,
+             {{"activation", activation}, {"per_pixel", is_per_pixel}});
 }
 
 std::string Shorthand::add_features(const std::string& prefix) {

@@ -11,7 +11,7 @@ namespace rltrain {
 namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
-/// With more groups than this, each is compared only with the first.
+/// With more groups than this, each is compared only with the first of its task.
 constexpr std::size_t max_groups_for_all_pairs = 24;
 
 void add_target(GroupStats& stats, const std::vector<const RunRecord*>& runs, double target) {
@@ -53,12 +53,13 @@ GroupStats summarize(const RunGroup& group, const ComparisonOptions& options) {
   return stats;
 }
 
-/// Whether the scores come from held-out episodes. A finite split has none.
+/// Whether the scores come from held-out episodes. A finite split has none, and nor has an
+/// environment that no seed changes.
 bool are_held_out(const std::vector<RunGroup>& groups) {
   return std::ranges::none_of(groups, [](const RunGroup& group) {
     return std::ranges::any_of(group.runs, [](const RunRecord* run) {
       return run->results.find_path("final.splits") != nullptr &&
-             run->results.find_path("final.holdout") == nullptr;
+             !has_held_out_scores(run->results);
     });
   });
 }
@@ -84,6 +85,8 @@ Comparison compare(const std::vector<RunGroup>& groups, ComparisonOptions option
   std::ranges::stable_sort(comparison.group_stats, std::greater(), [&](const GroupStats& stats) {
     return stats.scores.empty() ? -never : comparison.criterion.signed_value(stats.score.value);
   });
+  std::ranges::stable_sort(comparison.group_stats, {},
+                           [](const GroupStats& stats) { return stats.group->task(); });
   return comparison;
 }
 
@@ -107,6 +110,7 @@ Value Comparison::describe(const GroupStats& stats) const {
   }
   Value group = Value::table({{"label", stats.group->label()},
                               {"settings", stats.group->settings},
+                              {task_key, stats.group->task()},
                               {"runs", statuses},
                               {"seeds", stats.seeds},
                               {"too_few_seeds", stats.seeds < enough_seeds},
@@ -139,10 +143,13 @@ Value to_value(const Comparison& comparison) {
   Value::Array pairs;
   for (std::size_t a = 0; a < group_stats.size(); ++a) {
     groups.push_back(comparison.describe(group_stats[a]));
-    if (a > 0 && group_stats.size() > max_groups_for_all_pairs) continue;
-    for (std::size_t b = a + 1; b < group_stats.size() && !group_stats[b].scores.empty(); ++b) {
+    const auto has_task_of_a = [&](std::size_t other) {
+      return other < group_stats.size() &&
+             group_stats[other].group->task() == group_stats[a].group->task();
+    };
+    if (a > 0 && has_task_of_a(a - 1) && group_stats.size() > max_groups_for_all_pairs) continue;
+    for (std::size_t b = a + 1; has_task_of_a(b) && !group_stats[b].scores.empty(); ++b)
       pairs.push_back(comparison.compare_pair(group_stats[a], group_stats[b]));
-    }
   }
   return Value::table({{"metric", comparison.criterion.metric},
                        {"goal", comparison.criterion.goal == Goal::max ? "max" : "min"},

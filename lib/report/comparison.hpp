@@ -37,7 +37,7 @@ struct Comparison {
   ComparisonOptions options;
   /// If false, the scores are those of the selection split.
   bool is_held_out;
-  /// Best first; those without a score last.
+  /// Task by task, and within each the best first and those without a score last.
   std::vector<GroupStats> group_stats;
 
   /// The probability that a run of `a` beats one of `b`, as {"a", "b", "probability", "verdict"}.

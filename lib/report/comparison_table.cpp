@@ -39,11 +39,11 @@ std::string count_runs(const Value& statuses) {
   return join(parts, " + ");
 }
 
-/// The comparison of the first group with the one at `index`, or null.
+/// The comparison of the group at `index` with the first of its task, or null.
 const Value* comparison_with(const Value& document, std::size_t index) {
   const Value::Array& pairs = document.at("comparisons").items();
-  const auto found = std::ranges::find_if(
-      pairs, [&](const Value& pair) { return pair.at("a") == 0 && pair.at("b") == index; });
+  const auto found =
+      std::ranges::find_if(pairs, [&](const Value& pair) { return pair.at("b") == index; });
   return found == pairs.end() ? nullptr : &*found;
 }
 
@@ -69,7 +69,12 @@ TextTable comparison_table(const Value& document) {
     rows[0].push_back(setting.key);
   rows[0].insert(rows[0].end(), {"runs", document.at("metric").string(), "steps", "steps/s"});
   if (has_target) rows[0].insert(rows[0].end(), {"reached", "steps to target", "seconds"});
-  if (groups.size() > 1) rows[0].emplace_back("against the first row");
+  const bool has_tasks = groups.front().at(task_key) != groups.back().at(task_key);
+  if (groups.size() > 1)
+    rows[0].emplace_back(has_tasks ? "against its task's first row" : "against the first row");
+  Value::Array settings;
+  for (const Value& group : groups) settings.push_back(group.at("settings"));
+  const int digits = digits_to_tell_apart(settings);
 
   bool has_few_seeds = false, has_time_budget = false;
   for (std::size_t index = 0; index < groups.size(); ++index) {
@@ -82,7 +87,7 @@ TextTable comparison_table(const Value& document) {
     }
     Names& row = rows.emplace_back();
     for (const Value::Member& setting : group.at("settings").members())
-      row.push_back(setting_text(setting.value));
+      row.push_back(setting_text(setting.value, digits));
     row.insert(row.end(),
                {count_runs(group.at("runs")) + (labels.empty() ? "" : " (" + labels + ")"),
                 format_cell(group.at("score")), format_cell(group.at("steps").number()),
@@ -107,6 +112,7 @@ TextTable comparison_table(const Value& document) {
           ? "held-out " + metric
           : fmt::format("{} on {}, which also chose them", metric, document.at("split").string()))};
   if (document.at("goal") == "min") notes.emplace_back("Lower is better.");
+  if (has_tasks) notes.emplace_back("The rows are of several tasks, and ranked only within each.");
   if (has_time_budget)
     notes.emplace_back(
         "Runs with a time budget were paused by run.seconds, at the steps shown and before "

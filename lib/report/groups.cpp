@@ -37,6 +37,10 @@ std::vector<RunGroup> group_by(const std::vector<RunRecord>& runs, const Names& 
     if (is_new) groups.push_back({std::move(settings), {}});
     groups[entry->second].runs.push_back(&run);
   }
+  Value::Array settings;
+  for (const RunGroup& group : groups) settings.push_back(group.settings);
+  const int digits = digits_to_tell_apart(settings);
+  for (RunGroup& group : groups) group.digits = digits;
   return groups;
 }
 
@@ -104,7 +108,7 @@ void require_known_key(const std::vector<RunRecord>& runs, const std::string& ke
     return;
   if (key == trial_key || key == variant_key)
     throw UsageError(fmt::format("--by {0}: none of these runs is of a sweep's {0}", key));
-  Names known{trial_key, variant_key, path_key};
+  Names known{trial_key, variant_key, path_key, task_key};
   for (const KeyUse& use : collect_keys(runs)) known.push_back(use.key);
   const auto closest = closest_name(known, key);
   if (!closest)
@@ -133,6 +137,15 @@ std::vector<RunGroup> without_duplicates(std::vector<RunGroup> groups, Log& log)
   return groups;
 }
 
+std::vector<RunGroup> group_within_tasks(const std::vector<RunRecord>& runs, Names keys) {
+  const auto pools_tasks = [](const RunGroup& group) {
+    return std::ranges::any_of(group.runs,
+                               [&](const RunRecord* run) { return run->task != group.task(); });
+  };
+  if (std::ranges::any_of(group_by(runs, keys), pools_tasks)) keys.insert(keys.begin(), task_key);
+  return group_by(runs, keys);
+}
+
 std::vector<RunGroup> group_by_differences(const std::vector<RunRecord>& runs) {
   Names keys = differing_keys(runs);
   std::vector<RunGroup> groups = group_by(runs, keys);
@@ -146,18 +159,18 @@ std::vector<RunGroup> group_by_differences(const std::vector<RunRecord>& runs) {
 
 }  // namespace
 
-std::string setting_text(const Value& value) {
+std::string setting_text(const Value& value, int digits) {
   if (value.is_string()) return value.string();
   const Value* jumps = value.find("then");
-  if (jumps == nullptr || value.find("from") == nullptr) return to_label(value);
-  return fmt::format("{} ... {}", to_label(value.at("from")),
-                     to_label(jumps->items().back().items().back()));
+  if (jumps == nullptr || value.find("from") == nullptr) return to_label(value, digits);
+  return fmt::format("{} ... {}", to_label(value.at("from"), digits),
+                     to_label(jumps->items().back().items().back(), digits));
 }
 
 std::string RunGroup::label() const {
   Names parts;
   for (const auto& [key, value] : settings.members()) {
-    if (!value.is_null()) parts.push_back(fmt::format("{}={}", key, setting_text(value)));
+    if (!value.is_null()) parts.push_back(fmt::format("{}={}", key, setting_text(value, digits)));
   }
   if (!parts.empty()) return join(parts, " ");
   return settings.members().empty() ? "all runs" : "defaults";
@@ -165,7 +178,8 @@ std::string RunGroup::label() const {
 
 std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys, Log& log) {
   for (const std::string& key : keys) require_known_key(runs, key);
-  return without_duplicates(keys.empty() ? group_by_differences(runs) : group_by(runs, keys), log);
+  return without_duplicates(
+      keys.empty() ? group_by_differences(runs) : group_within_tasks(runs, keys), log);
 }
 
 std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs, Log& log) {

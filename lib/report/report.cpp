@@ -216,6 +216,7 @@ Value report_data(const std::vector<RunRecord>& runs, Log& log) {
                              {"split", comparison.criterion.split},
                              {"held_out", comparison.is_held_out},
                              {"enough_seeds", enough_seeds},
+                             {"setting_digits", groups.front().digits},
                              {"config", to_toml(first.results.at("config"))},
                              {"provenance", first.results.at("provenance")}});
   data.set("groups", std::move(entries));

@@ -11,6 +11,7 @@
 #include "store/format.hpp"
 #include "store/run_directory.hpp"
 #include "store/sweep_directory.hpp"
+#include "train/eval/task.hpp"
 
 namespace rltrain {
 namespace {
@@ -88,8 +89,10 @@ RunRecord load_run(const Path& path) {
     std::vector<Evaluation> curve = criterion.rank(evaluations);
     std::ranges::sort(curve, {}, &Evaluation::step);
     results.erase("evaluations");
-    return {path,      std::move(status), std::move(results),
-            criterion, std::move(curve),  std::move(evaluations)};
+    std::string task = task_of(results.at("config"));
+    return {path,           std::move(status), std::move(results),
+            criterion,      std::move(curve),  std::move(evaluations),
+            std::move(task)};
   } catch (const std::runtime_error& error) {
     throw Failure(fmt::format("cannot use {}: {}", directory.results().string(), error.what()));
   }
@@ -124,6 +127,7 @@ std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log) {
 
 Value RunRecord::setting(const std::string& key) const {
   if (key == path_key) return source;
+  if (key == task_key) return task;
   if (key == trial_key || key == variant_key) return trial != nullptr ? trial->at(key) : Value();
   const Value* value = results.at("config").find_path(key);
   return value != nullptr ? *value : Value();
@@ -132,7 +136,7 @@ Value RunRecord::setting(const std::string& key) const {
 void keep_winners(std::vector<RunRecord>& runs) {
   std::erase_if(runs, [](const RunRecord& run) {
     if (!run.sweep) return false;
-    if (run.sweep->at("status") != "completed" || run.sweep->at("best").is_null()) {
+    if (run.sweep->at("status") != "completed" || winners_of(*run.sweep).empty()) {
       throw UsageError(fmt::format("--winners: the sweep {} has no winner yet",
                                    run.sweep->at("directory").string()));
     }

@@ -8,8 +8,9 @@
 
 namespace rltrain {
 
-/// What runs can be grouped by besides their configs' keys: a sweep's trial, its variant, and
-/// the path under which a run was found.
+/// What runs can be grouped by besides their configs' keys: a sweep's trial, its variant, the path
+/// under which a run was found, and its task.
+inline constexpr const char* task_key = "task";
 inline constexpr const char* trial_key = "trial";
 inline constexpr const char* variant_key = "variant";
 inline constexpr const char* path_key = "path";
@@ -24,6 +25,7 @@ struct RunRecord {
   /// The evaluations on the selection split, in order of step.
   std::vector<Evaluation> curve;
   std::vector<Evaluation> evaluations;  // On all splits, likewise.
+  std::string task;
   /// Set by `load_runs`: the name of the path that it was found under.
   std::string source{};
   /// For a run of a sweep: the content of sweep.json, and the trial's entry in that.
@@ -31,7 +33,7 @@ struct RunRecord {
   const Value* trial = nullptr;
 
   bool is_completed() const { return status == "completed"; }
-  /// A key of the config, `trial_key`, `variant_key` or `path_key`. Null if it is unset.
+  /// A key of the config, or one of the four above. Null if it is unset.
   Value setting(const std::string& key) const;
 };
 
@@ -47,19 +49,22 @@ std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log);
 void keep_winners(std::vector<RunRecord>& runs);
 
 /// For a table or a legend. A schedule with jumps is shortened to its first and last value.
-std::string setting_text(const Value& value);
+std::string setting_text(const Value& value, int digits);
 
 struct RunGroup {
   /// The config values that tell this group from the others, under dotted keys; null where unset.
   Value settings;
   std::vector<const RunRecord*> runs;
+  /// As many as tell these settings from the other groups'.
+  int digits = 0;
 
+  const std::string& task() const { return runs.front()->task; }
   std::string label() const;
 };
 
 /// Groups runs by `keys`, or if there are none, by every key that affects training and in which the
 /// runs differ; and then by trial too, if two groups would have the same label. A group keeps one
-/// of any runs that are copies of each other, with a warning.
+/// of any runs that are copies of each other, with a warning. No group has more than one task.
 std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys, Log& log);
 /// The same without keys, but no trial of a sweep shares its group with other runs.
 std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs, Log& log);

@@ -11,6 +11,10 @@ namespace rltrain {
 /// Some vector environments spend the step after an episode's end on resetting. That is `reset`:
 /// the action was ignored, and the next episode's first observation has only now come. Wrappers
 /// treat it as an episode of one step, and no learner ever sees it.
-enum class DoneType : std::uint8_t { none, terminated, truncated, reset };
+///
+/// An `abandoned` step ends its episode and has no valid result: the simulation blew up, or a game
+/// was cut before the agent's next turn. No learner sees it either. To a learner, the step before
+/// it was truncated.
+enum class DoneType : std::uint8_t { none, terminated, truncated, reset, abandoned };
 
 }  // namespace rltrain

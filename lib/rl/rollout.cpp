@@ -42,6 +42,8 @@ Rollout::Step Rollout::append() {
 
 void Rollout::add(std::size_t env_index, const Decision& decision) {
   const Transition& step = decision.transition;
+  if (step.done == DoneType::abandoned)
+    return truncate_after(lengths[env_index], env_index, step.observation);
   const std::size_t t = lengths[env_index]++;
   if (t == duration_) append();
   const std::size_t row = at(t, env_index);
@@ -83,7 +85,14 @@ void Rollout::keep_final_observation(std::size_t t, std::size_t env_index,
   final_rows_[at(t, env_index)] = row;
 }
 
-void Rollout::drop_resets() {
+void Rollout::truncate_after(std::size_t steps, std::size_t env_index,
+                             std::span<const float> observation) {
+  if (steps == 0 || done(steps - 1, env_index) != DoneType::none) return;
+  dones_[at(steps - 1, env_index)] = DoneType::truncated;
+  keep_final_observation(steps - 1, env_index, observation);
+}
+
+void Rollout::drop_void_steps() {
   const Matrix observations = observations_.view(), actions = actions_.view();
   std::vector<std::size_t>& kept = kept_lengths_;
   kept.assign(num_envs(), 0);
@@ -91,6 +100,10 @@ void Rollout::drop_resets() {
     for (std::size_t env_index = 0; env_index < num_envs(); ++env_index) {
       const std::size_t from = at(t, env_index);
       if (t >= lengths[env_index] || dones_[from] == DoneType::reset) continue;
+      if (dones_[from] == DoneType::abandoned) {
+        truncate_after(kept[env_index], env_index, observations.row(from));
+        continue;
+      }
       const std::size_t to = at(kept[env_index]++, env_index);
       if (to == from) continue;
       copy_row(observations.row(from), observations.row(to).data());

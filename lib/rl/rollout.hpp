@@ -34,13 +34,14 @@ class Rollout {
   Step append();
   /// Stores the final observation of the episode that `env_index` ended in the latest time step.
   void keep_final_observation(std::size_t env_index, std::span<const float> observation);
-  /// Adds a whole step to one environment alone. A source uses either this or `append`.
+  /// Adds a whole step to one environment alone, unless it is abandoned. A source uses either this
+  /// or `append`.
   void add(std::size_t env_index, const Decision& decision);
   /// Adds all steps of one environment of another rollout.
   void add_all(std::size_t env_index, const Rollout& from, std::size_t from_index);
-  /// Removes the steps of DoneType::reset, which shortens their environments. Call it only once the
-  /// rollout is complete.
-  void drop_resets();
+  /// Removes the steps of DoneType::reset and DoneType::abandoned, which shortens their
+  /// environments. Call it only once the rollout is complete.
+  void drop_void_steps();
   /// Says which environments' episodes, in the latest time step, are generated and not the task's
   /// own. A source calls it at every step, or never.
   void mark_generated(std::span<const std::uint8_t> flags);
@@ -86,6 +87,8 @@ class Rollout {
 
   void keep_final_observation(std::size_t t, std::size_t env_index,
                               std::span<const float> observation);
+  /// Cuts an episode that is still going after the environment's first `steps` steps.
+  void truncate_after(std::size_t steps, std::size_t env_index, std::span<const float> observation);
 
   std::size_t duration_ = 0;
   MatrixBuffer observations_;

@@ -35,8 +35,7 @@ void search(const Path& path, InSweeps in_sweeps, std::vector<Path>& runs, Log& 
   }
   if (const SweepDirectory sweep(path);
       in_sweeps == InSweeps::winning_trial && sweep.holds_sweep()) {
-    const Value best = sweep.read_summary().at("best");
-    if (!best.is_null())
+    for (const Value& best : winners_of(sweep.read_summary()))
       search(sweep.trial(best.at("trial").string()), InSweeps::every_trial, runs, log);
     return;
   }

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/os/replace_file.hpp"
 #include "base/text/strings.hpp"
 #include "store/format.hpp"
 #include "store/sweep_directory.hpp"
@@ -92,7 +93,8 @@ std::string RunDirectory::unfinished_status() const {
 bool RunDirectory::holds_anything() const {
   return std::ranges::any_of(entries_of(path_), [this](const Path& entry) {
     return entry.filename() != lock_name && entry.filename() != pickled_env_name &&
-           !(is_partial_file(entry) && entry.stem() == config().filename());
+           !(is_partial_file(entry) &&
+             entry.filename().string().starts_with(config().filename().string()));
   });
 }
 
@@ -127,11 +129,7 @@ std::vector<std::int64_t> RunDirectory::saved_steps() const {
 }
 
 void RunDirectory::remove_partial_files() const {
-  for (const Path& directory : {path_, checkpoints()}) {
-    for (const Path& entry : entries_of(directory)) {
-      if (is_partial_file(entry)) fs::remove(entry);
-    }
-  }
+  for (const Path& directory : {path_, checkpoints()}) rltrain::remove_partial_files(directory);
 }
 
 Value RunDirectory::read_results() const try {

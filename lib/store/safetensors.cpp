@@ -101,6 +101,12 @@ std::string encode_safetensors(const Value& metadata, const Tensors& tensors) {
   return file;
 }
 
+ByteSource stream_safetensors(const Value& metadata, const Tensors& tensors) {
+  const ByteSource file = lay_out_safetensors(metadata, tensors);
+  return ByteSource::concatenate({file.slice(0, checksum_offset), ByteSource(checksum_of(file)),
+                                  file.slice(checksum_end, file.size() - checksum_end)});
+}
+
 void write_safetensors(File& file, const Value& metadata, const Tensors& tensors) {
   std::uint32_t crc = 0;
   lay_out_safetensors(metadata, tensors).for_each_chunk([&](std::string_view chunk) {

@@ -20,7 +20,9 @@ struct TensorFile {
 };
 
 std::string encode_safetensors(const Value& metadata, const Tensors& tensors);
-/// The same, streamed into an empty file.
+/// The same, read on demand from the tensors. They are read once here too, for the checksum.
+ByteSource stream_safetensors(const Value& metadata, const Tensors& tensors);
+/// The same, written into an empty file in one pass.
 void write_safetensors(File& file, const Value& metadata, const Tensors& tensors);
 
 /// Throws Failure, saying what is wrong, unless `bytes` are just as `encode_safetensors` gave them.

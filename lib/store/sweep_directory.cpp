@@ -22,4 +22,13 @@ Value SweepDirectory::read_summary() const try {
   throw Failure(fmt::format("{} (the same `rltrain sweep` command rebuilds it)", failure.what()));
 }
 
+Value::Array winners_of(const Value& summary) {
+  if (!summary.at("best").is_null()) return {summary.at("best")};
+  Value::Array winners;
+  for (const Value& group : summary.at("groups").items()) {
+    if (!group.at("best").is_null()) winners.push_back(group.at("best"));
+  }
+  return winners;
+}
+
 }  // namespace rltrain

@@ -41,4 +41,7 @@ class SweepDirectory {
   Path path_;
 };
 
+/// The `best` of a sweep's summary. A sweep over several tasks has none, so then each group's.
+Value::Array winners_of(const Value& summary);
+
 }  // namespace rltrain

@@ -20,6 +20,7 @@ struct GridPoint {
   Value variant;  // Its name, or null.
   Value parameters = Value::table();
   std::size_t group = 0;  // Its position in `SweepDesign::groups`.
+  std::string task{};     // Set under a method that proposes trials, all of which must have it.
 };
 
 /// Under PBT, a member that takes a stronger one's checkpoint becomes a new trial: a fork of that.
@@ -49,6 +50,7 @@ struct SweepTrial : TrialSpec {
   Value schedules = Value::table();
   /// The resolved config, as TOML.
   std::string config{};
+  std::string task{};
   std::int64_t steps = 0;
   std::size_t threads = 1;  // Over all workers.
   /// `run.seconds`, which may end its runs before `steps`.
@@ -63,8 +65,9 @@ struct SweepDesign {
   Value definition;
   std::vector<SweepParameter> parameters;
   std::vector<GridPoint> points;
-  /// For each group, its values of `sweep.by`.
+  /// For each group, its values of `sweep.by`; with several tasks, its `task` too.
   Value::Array groups;
+  bool has_several_tasks = false;
   Seed seed{0};
   Criterion criterion;
   /// The steps of the longest round of any trial, where that is known.

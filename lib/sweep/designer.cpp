@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/text/quantities.hpp"
 #include "base/text/suggestion.hpp"
@@ -70,14 +71,19 @@ class Designer {
         if (const auto parameters = draw_new(design_.points[position], draws[position]))
           add_trial({design_.number_at(position, index), *parameters});
       }
+      // The first trials tell the number of generations, and so of the forks to come.
+      if (index == 0 || index + 1 == options().draws()) check_final_size();
     }
-    if (options().method == Method::pbt) check_generations();
-    require_size(static_cast<double>(points) * static_cast<double>(design_.most_trials()));
+    if (options().method == Method::pbt) check_population();
+    split_groups_by_task();
     return std::move(design_);
   }
 
  private:
   const SweepOptions& options() const { return design_.options; }
+  bool is_adaptive() const {
+    return options().method == Method::tpe || options().method == Method::pbt;
+  }
 
   void check_parameters(const Value& overrides) const {
     for (const SweepParameter& parameter : design_.parameters) {
@@ -91,17 +97,25 @@ class Designer {
         throw KeyError(key, fmt::format("'{}' is swept, so --set cannot fix it", parameter.key));
       }
     }
-    const bool is_adaptive = options().method == Method::tpe || options().method == Method::pbt;
-    if (is_adaptive && design_.searched_parameters().empty())
+    if (is_adaptive() && design_.searched_parameters().empty())
       throw KeyError("sweep.method", "this method needs a parameter that is not in 'sweep.by'");
   }
 
-  void check_generations() {
+  void check_population() {
     if (design_.trials.size() < options().draws() * design_.points.size()) {
       design_.notices.push_back(fmt::format(
           "the population has only {} members, since the lists allow no more combinations",
           design_.trials.size() / design_.points.size()));
     }
+  }
+
+  void check_final_size() const {
+    if (options().method == Method::pbt) check_generations();
+    require_size(static_cast<double>(design_.points.size()) *
+                 static_cast<double>(design_.most_trials()));
+  }
+
+  void check_generations() const {
     if (design_.generation_steps() < design_.round_steps) {
       throw KeyError("sweep.every",
                      fmt::format("'sweep.every' must be at least one round, which is {} steps",
@@ -185,6 +199,26 @@ class Designer {
     }
   }
 
+  /// Gives each task its own winners, whatever `sweep.by` says.
+  void split_groups_by_task() {
+    design_.has_several_tasks = std::ranges::any_of(design_.trials, [&](const SweepTrial& trial) {
+      return trial.task != design_.trials.front().task;
+    });
+    if (!design_.has_several_tasks) return;
+    const Value::Array whole = std::exchange(design_.groups, {});
+    std::map<std::pair<std::size_t, std::string>, std::size_t> positions;
+    for (SweepTrial& trial : design_.trials) {
+      const auto [entry, is_new] =
+          positions.try_emplace({trial.group, trial.task}, positions.size());
+      if (is_new) {
+        Value& group = design_.groups.emplace_back(whole[trial.group]);
+        if (group.find("env.id") == nullptr || group.at("env.id") != trial.task)
+          group.set("task", trial.task);
+      }
+      design_.points[design_.position_of(trial)].group = trial.group = entry->second;
+    }
+  }
+
   /// The next parameter values that `point` has not had yet; none once its combinations are used
   /// up. Every point sees the same random sequence, so that groups are compared on equal terms.
   std::optional<Value> draw_new(const GridPoint& point, Draws& draws) const {
@@ -223,6 +257,7 @@ class Designer {
                                    to_inline_toml(trial.parameters)));
     }
     if (options().method == Method::pbt) require_schedules(trial);
+    if (is_adaptive()) design_.points[design_.position_of(trial)].task = trial.task;
   }
 
   SweepDesign design_;

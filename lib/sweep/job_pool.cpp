@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
+#include <cerrno>
 #include <csignal>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "base/os/installation.hpp"
@@ -44,6 +47,33 @@ std::optional<std::string> cause_of_failure(const Subprocess& child, int status)
   return std::string(trim(std::string_view(child.errors()).substr(at + label.size())));
 }
 
+/// By the text of the error, so that one from the user's environment counts too.
+bool blames_machine(std::string_view error) {
+  return std::ranges::any_of(
+      std::array{ENOSPC, EDQUOT, EIO, EROFS, EFBIG, ENFILE, ESTALE, ENOMEM},
+      [&](int number) { return error.find(std::strerror(number)) != std::string_view::npos; });
+}
+
+/// Whether a signal from outside ended the process, as from a scheduler or the OOM killer.
+bool was_stopped(int status) {
+  return std::ranges::any_of(std::array{SIGKILL, SIGTERM, SIGHUP, SIGINT}, [&](int number) {
+    return status == -number || status == 128 + number;
+  });
+}
+
+/// A warning without its numbers, in which runs differ.
+std::string gist_of(const std::string& warning) {
+  std::string gist = warning;
+  std::erase_if(gist, [](unsigned char letter) { return std::isalpha(letter) == 0; });
+  return gist;
+}
+
+std::uintmax_t size_or_zero(const Path& path) {
+  std::error_code absent;
+  const std::uintmax_t size = std::filesystem::file_size(path, absent);
+  return absent ? 0 : size;
+}
+
 /// Such a run is over for a sweep, though `rltrain run --resume` would give it the budget again.
 bool has_used_time_budget(const RunDirectory& run) try {
   return run.read_results().at("stop_reason") == "seconds";
@@ -62,6 +92,7 @@ Subprocess::Launch sharing(Subprocess::Launch launch, const File& file) {
 JobPool::ActiveJob::ActiveJob(const TrialJob& job, Path run, File claim, Subprocess::Launch launch)
     : job(job),
       run(std::move(run)),
+      log_start(size_or_zero(RunDirectory(this->run).log())),
       claim(std::move(claim)),
       child(sharing(std::move(launch), this->claim)) {}
 
@@ -75,6 +106,7 @@ JobPool::JobPool(const SweepDesign& design, TrialStore& store, std::optional<std
       program_(executable_path()),
       environment_(environment_variables()) {
   std::erase_if(environment_, is_launcher_variable);
+  for (const std::string& notice : design.notices) warned_of_.insert(gist_of(notice));
 }
 
 void JobPool::poll() {
@@ -83,9 +115,33 @@ void JobPool::poll() {
   wait();
   running_.remove_if([this](ActiveJob& running) {
     const std::optional<int> status = running.child.poll();
-    if (status) record(running.job, running.run, cause_of_failure(running.child, *status));
+    if (status) finish(running, *status);
     return status.has_value();
   });
+}
+
+// A run that was stopped goes on from its checkpoint. One that is stopped again and again probably
+// needs more memory than there is, which is its own failure.
+void JobPool::finish(const ActiveJob& ended, int status) {
+  constexpr std::size_t most_kills = 3;
+  relay_warnings(ended);
+  if (was_stopped(status) && ++kills_[ended.run] < most_kills) {
+    log_.warn(fmt::format("trial {}, seed {} {}; it starts again from its checkpoint",
+                          ended.job.trial->name(), ended.job.seed, describe_exit(status)));
+    return queue_.push_back(ended.job);
+  }
+  record(ended.job, ended.run, cause_of_failure(ended.child, status));
+}
+
+void JobPool::relay_warnings(const ActiveJob& ended) {
+  const Path path = RunDirectory(ended.run).log();
+  if (size_or_zero(path) <= ended.log_start) return;
+  for (const std::string& warning : warnings_in(read_file(path).substr(ended.log_start))) {
+    if (warned_of_.insert(gist_of(warning)).second) {
+      log_.warn(
+          fmt::format("trial {}, seed {}: {}", ended.job.trial->name(), ended.job.seed, warning));
+    }
+  }
 }
 
 void JobPool::stop() {
@@ -193,6 +249,12 @@ void JobPool::record(const TrialJob& job, const Path& run,
         design_.options.method == SweepOptions::Method::pbt && job.rung + 1 < design_.rung_count();
     result = score_run(run, is_handed_on ? SweepOptions::Score::final : design_.options.score);
   } catch (const Failure& failure) {
+    if (blames_machine(failure.what())) {
+      throw MachineFailure(fmt::format(
+          "trial {}, seed {} could not run: {}\n  once that is mended, the same command continues "
+          "the sweep",
+          job.trial->name(), job.seed, failure.what()));
+    }
     result.error = failure.what();
     log_.warn(
         fmt::format("trial {}, seed {} failed: {}", job.trial->name(), job.seed, failure.what()));

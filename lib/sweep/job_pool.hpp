@@ -2,12 +2,22 @@
 
 #include <deque>
 #include <list>
+#include <map>
+#include <set>
 
+#include "base/error.hpp"
 #include "base/os/log.hpp"
 #include "base/os/subprocess.hpp"
 #include "sweep/trial_store.hpp"
 
 namespace rltrain {
+
+/// A run failed for a cause that says nothing of its settings, such as a full disk. To record that
+/// as its result would change which trials go on.
+class MachineFailure : public Failure {
+ public:
+  using Failure::Failure;
+};
 
 /// Runs jobs as child processes, and records their results.
 class JobPool {
@@ -18,7 +28,8 @@ class JobPool {
 
   void enqueue(const std::vector<TrialJob>& jobs) { queue_.assign(jobs.begin(), jobs.end()); }
   /// Starts the jobs that fit, waits briefly, and records those that have ended. A job that another
-  /// process is running stays queued until that process has recorded it or died.
+  /// process is running stays queued until that process has recorded it or died. Throws
+  /// MachineFailure.
   void poll();
   /// The number of jobs that are queued or running.
   std::size_t unfinished() const { return queue_.size() + running_.size(); }
@@ -31,6 +42,7 @@ class JobPool {
 
     TrialJob job;
     Path run;
+    std::uintmax_t log_start;  // The size of the run's log before this job.
     File claim;
     Subprocess child;
   };
@@ -40,6 +52,8 @@ class JobPool {
   Path run_for(const TrialJob& job) const;
   Names command_for(const TrialJob& job, const Path& run) const;
   void wait();
+  void finish(const ActiveJob& ended, int status);
+  void relay_warnings(const ActiveJob& ended);
   void record(const TrialJob& job, const Path& run, const std::optional<std::string>& error);
 
   const SweepDesign& design_;
@@ -51,6 +65,8 @@ class JobPool {
   Names environment_;
   std::deque<TrialJob> queue_;
   std::list<ActiveJob> running_;
+  std::map<Path, std::size_t> kills_;  // By run.
+  std::set<std::string> warned_of_;
 };
 
 }  // namespace rltrain

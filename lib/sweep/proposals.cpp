@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 
 namespace rltrain {

@@ -184,6 +184,7 @@ class Ranker {
                         -static_cast<double>(ranked.search.failures + ranked.confirmation.failures),
                         merit(seed_scores.score), merit(seed_scores.mean));
     };
+    if (a.trial->task != b.trial->task) return a.trial->task < b.trial->task;
     return key(a) != key(b) ? key(a) > key(b) : a.trial->number < b.trial->number;
   }
 

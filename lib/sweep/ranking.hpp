@@ -29,7 +29,7 @@ struct RankedTrial {
 };
 
 struct Ranking {
-  /// Best first.
+  /// Task by task, and within each the best first.
   std::vector<RankedTrial> trials;
   /// The unfinished jobs of the earliest incomplete stage. Empty once the sweep is complete.
   std::vector<TrialJob> pending;

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
 #include "metrics/statistics.hpp"
@@ -56,6 +57,7 @@ Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
                               {"variant", trial.variant},
                               {"parameters", trial.parameters},
                               {"group", trial.group},
+                              {"task", trial.task},
                               {"budget", design.budget(trial, ranked.rung)},
                               {"time_budget", encode(trial.time_budget)},
                               {"steps", steps_reached(ranked.search)},
@@ -77,10 +79,11 @@ Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
 /// The file name of a group's winning config, such as best-0-hogwild-4.toml. The group's index
 /// keeps names unique after the values are sanitized.
 std::string config_name(const SweepDesign& design, std::size_t group) {
-  if (design.options.by.empty()) return "best.toml";
+  if (design.groups[group].members().empty()) return "best.toml";
+  const int digits = digits_to_tell_apart(design.groups[group]);
   std::string name = fmt::format("best-{}", group);
   for (const Value::Member& member : design.groups[group].members()) {
-    for (const char letter : "-" + to_label(member.value).substr(0, 24)) {
+    for (const char letter : "-" + to_label(member.value, digits).substr(0, 24)) {
       const bool is_safe =
           std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '.' || letter == '_';
       if (is_safe || name.back() != '-') name += is_safe ? letter : '-';
@@ -104,12 +107,16 @@ Value describe_choice(const SweepDesign& design, const RankedTrial& ranked,
   return choice;
 }
 
-Value::Array table_rows(const Value& summary) {
+Value::Array table_rows(const SweepDesign& design, const Value& summary) {
   Value::Array rows;
+  std::map<std::string, std::size_t> ranks;  // By task.
   for (const Value& trial : summary.at("trials").items()) {
-    Value& row = rows.emplace_back(Value::table({{"rank", rows.size() + 1},
-                                                 {"trial", trial.at("trial")},
-                                                 {"variant", trial.at("variant")}}));
+    const Value* task = design.has_several_tasks ? trial.find("task") : nullptr;
+    Value& row =
+        rows.emplace_back(Value::table({{"rank", ++ranks[task != nullptr ? task->string() : ""]},
+                                        {"trial", trial.at("trial")},
+                                        {"variant", trial.at("variant")}}));
+    if (task != nullptr) row.set("task", *task);
     for (const auto& [key, value] : trial.at("parameters").members()) row.set(key, value);
     for (const char* key : {"group", "budget", "score", "confirmed", "failures", "winner"})
       row.set(key, trial.at(key));
@@ -129,7 +136,7 @@ Value::Array table_rows(const Value& summary) {
 /// The winners' configs and trials.csv, by their paths.
 std::map<Path, std::string> derived_files(const SweepDesign& design, const Value& summary,
                                           const SweepDirectory& directory) {
-  std::map<Path, std::string> files{{directory.table(), to_csv(table_rows(summary))}};
+  std::map<Path, std::string> files{{directory.table(), to_csv(table_rows(design, summary))}};
   const auto add_winner = [&](const Value& choice) {
     if (choice.is_null() || choice.at("config").is_null()) return;
     const auto trial =
@@ -157,7 +164,8 @@ Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
     const std::size_t group = ranked.trial->group;
     // While the sweep runs, the best is whichever is ahead.
     if (!ranked.is_winner && (ranking.pending.empty() || std::isnan(ranked.search.score))) continue;
-    if (best.is_null()) best = describe_choice(design, ranked, "best.toml");
+    if (best.is_null() && !design.has_several_tasks)
+      best = describe_choice(design, ranked, "best.toml");
     if (groups[group].at("best").is_null())
       groups[group].set("best", describe_choice(design, ranked, config_name(design, group)));
   }
@@ -176,8 +184,9 @@ Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
 void write_summary(const SweepDesign& design, const Value& summary,
                    const SweepDirectory& directory) {
   // An extended sweep has no winners until it completes again.
-  if (summary.at("status") != "completed") {
+  if (summary.at("status") != "completed" || design.has_several_tasks)
     std::filesystem::remove(directory.path() / "best.toml");
+  if (summary.at("status") != "completed") {
     for (std::size_t group = 0; group < design.groups.size(); ++group)
       std::filesystem::remove(directory.path() / config_name(design, group));
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/os/replace_file.hpp"
 #include "config/difference.hpp"
 #include "store/format.hpp"
 #include "sweep/job_pool.hpp"
@@ -119,7 +120,7 @@ class Sweeper {
         }
         context_.show(
             {summary_, ranking.stage, ranking.stage_jobs - pool_.unfinished(), ranking.stage_jobs});
-        pool_.poll();
+        poll();
         if (Clock::now() >= publish_at_) publish();
       }
     }
@@ -127,12 +128,19 @@ class Sweeper {
   }
 
  private:
+  /// If the machine fails, the other runs save their work before the sweep ends.
+  void poll() try { pool_.poll(); } catch (const MachineFailure&) {
+    pool_.stop();
+    throw;
+  }
+
   void open() {
     const SweepDirectory& directory = context_.directory;
     require_empty_or_sweep(directory);
     make_directories(directory.path());
     const File held = lock(directory);
     store_.anchor();
+    remove_partial_files(directory.path());
     if (directory.holds_sweep()) {
       const Value summary = read_summary_to_continue(directory, context_.log);
       if (!summary.is_null()) require_no_changes(changes_from_summary(design_, summary), directory);

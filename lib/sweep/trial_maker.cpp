@@ -8,6 +8,7 @@
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
 #include "store/run_directory.hpp"
+#include "train/eval/task.hpp"
 #include "train/run/start_settings.hpp"
 #include "train/setup/memory_estimate.hpp"
 #include "train/setup/training_checks.hpp"
@@ -76,6 +77,7 @@ Layers TrialMaker::layers_of(const SweepDesign& design, const SweepTrial& trial)
 SweepTrial& TrialMaker::add(SweepDesign& design, const TrialSpec& spec) {
   const GridPoint& point = design.point_of(spec);
   SweepTrial trial{spec, point.variant, point.group};
+  trial.task = point.task;
   for (const SweepParameter& parameter : design.parameters)
     trial.parameters.set(parameter.key, parameter.with_origin(trial.parameters.at(parameter.key)));
   trial.schedules = schedules_of(design.lineage(trial));
@@ -150,6 +152,13 @@ void TrialMaker::fill_in(SweepDesign& design, SweepTrial& trial, const Plan& pla
     refuse("eval", fmt::format("trials must be scored alike, not by {} and by {}",
                                design.criterion.describe(), criterion.describe()));
   }
+  const std::string task = task_of(config.resolved);
+  if (!trial.task.empty() && task != trial.task) {
+    refuse("env", fmt::format("{} would rank {} against {}: name the parameter that picks the task "
+                              "in sweep.by",
+                              method, task, trial.task));
+  }
+  trial.task = task;
   trial.config = to_toml(config.resolved);
   trial.steps = config.run.steps;
   trial.threads = config.sync->thread_count(config.run.thread_count());

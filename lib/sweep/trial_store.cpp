@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/error.hpp"
+#include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "store/format.hpp"
 #include "store/run_directory.hpp"

@@ -10,6 +10,7 @@
 #include "metrics/phase_clock.hpp"
 #include "optim/optimizer.hpp"
 #include "rl/running_mean_std.hpp"
+#include "rl/value_limits.hpp"
 #include "sync/communicator.hpp"
 #include "sync/thread_pool.hpp"
 
@@ -22,6 +23,8 @@ struct Model {
   Optimizer optimizer;
   /// The target networks' parameters, in the same layout. Empty if the algorithm has none.
   FlatBuffer targets{};
+  /// The first worker's learner keeps these up to date, for checkpoints to carry.
+  std::optional<ValueLimits> value_limits{};
 
   /// targets ← (1 - tau) × targets + tau × parameters, within `range`.
   void polyak_update(Range range, double tau) {

@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "base/os/installation.hpp"
+#include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "config/key_error.hpp"
 #include "config/layers.hpp"
@@ -109,7 +110,7 @@ Tensors tensors_of(const Arrays& arrays) {
 
 void write_dataset(const Path& path, const Arrays& arrays) {
   check_output_path("the dataset", path, {".safetensors"});
-  write_output(path, encode_safetensors(Value::table(), tensors_of(arrays)));
+  write_outputs({{path, stream_safetensors(Value::table(), tensors_of(arrays))}});
 }
 
 void write_weights(const Path& path, const nb::dict& config, const std::string& spaces,
@@ -143,6 +144,7 @@ class ArrayPredictor {
                                  {"step", step_},
                                  {"checksum", predictor_->checksum()},
                                  {"config", predictor_->config().resolved},
+                                 {"outside", outside_policy(predictor_->config())},
                                  {"name", policy.name},
                                  {"agents", encode(policy.agents)},
                                  {"spaces", to_value(predictor_->spaces())},
@@ -253,6 +255,8 @@ NB_MODULE(_core, module) {
   module.def("check_output_path", [](const std::string& name, const Path& path) {
     check_output_path(name, path, {path.extension()});
   });
+  module.def("write_text",
+             [](const Path& path, const std::string& text) { write_output(path, text); });
   module.def("write_dataset", write_dataset);
   module.def("write_weights", write_weights);
 }

@@ -63,6 +63,9 @@ def stop_with_parent() -> None:
 def check_output_path(name: str, path: Path) -> None:
     """Raises UsageError, which speaks of the argument `name`, for a file of a run or a sweep."""
 
+def write_text(path: Path, text: str) -> None:
+    """Replaces the file atomically, or raises Failure."""
+
 def write_dataset(path: Path, arrays: dict[str, NDArray[Any]]) -> None:
     """The arrays are float32, float64, int64, uint8 or bool."""
 

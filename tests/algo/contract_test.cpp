@@ -1,4 +1,5 @@
 // One test over every row of the table of algorithms.
+#include "base/os/replace_file.hpp"
 #include "store/dataset/writer.hpp"
 #include "store/run_directory.hpp"
 #include "support/support.hpp"
@@ -18,9 +19,9 @@ bool supports(Capabilities::Actions actions, const ActionPart& part) {
 Names needs_of(const AlgorithmOptions& algorithm, const ActionPart& action, const Path& scratch) {
   if (algorithm.warmup_steps() > 0) return {"algorithm={warmup=100, batch=32}"};
   if (!algorithm.capabilities().needs_data) return {};
-  DatasetWriter data({{{"observation", {1}}}, {action}});
+  DatasetWriter data({{{"observation", {1}}}, {action}}, scratch_file_for(scratch / "data"));
   data.add(0, {Floats{0}, true, Floats{1}, 1, DoneType::terminated, Floats{1}});
-  data.write(scratch / "data", Value::table());
+  write_outputs({{scratch / "data", data.content(Value::table())}});
   return {"data.path='" + (scratch / "data").string() + "'"};
 }
 

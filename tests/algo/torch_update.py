@@ -200,15 +200,16 @@ def smoothed(case, action, sample):
     return (action + noise).clamp(-1, 1)
 
 
-def actor_loss(case, samples, act, value, replayed_values):
+def actor_loss(case, samples, act, followed_critics):
     actions = [act(s) for s in samples]
-    loss = -mean(value(s, action) for s, action in zip(samples, actions, strict=True))
+    values = [followed_critics(s, action) for s, action in zip(samples, actions, strict=True)]
+    loss = -mean(q.mean() for q in values)
     if "cloning" not in case.options:
         return loss
     cloned = functional.mse_loss(
         torch.stack(actions), torch.stack([s.unit_action for s in samples])
     )
-    return case.options["cloning"] / mean(abs(q[0].item()) for q in replayed_values) * loss + cloned
+    return case.options["cloning"] / mean(q.abs().mean().item() for q in values) * loss + cloned
 
 
 def td3(case, samples, _):
@@ -223,8 +224,7 @@ def td3(case, samples, _):
         case,
         samples,
         lambda s: case.head(case.online, "policy", s.history).tanh(),
-        lambda s, action: case.head(case.online, "q1", s.history, action)[0],
-        values,
+        lambda s, action: case.head(case.online, "q1", s.history, action),
     )
     case.descend(loss, "policy")
     case.move_targets("")
@@ -289,8 +289,7 @@ class Td7:
                 case,
                 samples,
                 lambda s: act(case.online, now(s)),
-                lambda s, action: both_critics(case.online, now(s), action).mean(),
-                values,
+                lambda s, action: both_critics(case.online, now(s), action),
             )
             case.descend(loss, "policy")
         if number % case.options["target_every"] == 0:

@@ -135,7 +135,8 @@ def test_vtrace_changes_nothing_without_lag_and_weighs_steps_with_it(config):
     fresh = after("fresh", vtrace, "sync.max_lag=0")
     np.testing.assert_allclose(fresh, after("plain", "sync.max_lag=0"), atol=1e-4)
     hasty = "optimizer={kind='adam', lr=0.01}"  # So that the policy moves far within one round.
-    assert np.abs(after("stale", vtrace, hasty) - after("uncorrected", hasty)).max() > 1e-3
+    uncorrected = after("uncorrected", "algorithm.vtrace=false", hasty)
+    assert np.abs(after("stale", vtrace, hasty) - uncorrected).max() > 1e-3
     assert metrics_of(Path("fresh"))[-1]["vtrace_weight"] == pytest.approx(1)
     assert 0.5 < metrics_of(Path("stale"))[-1]["vtrace_weight"] < 0.9999
 
@@ -176,15 +177,30 @@ def test_a_lost_actor_leaves_its_cause_and_a_fresh_checkpoint(fault, cause):
 @pytest.mark.parametrize(
     "config, assignments, warning",
     [
-        ("a2c.toml", [ACTORS], "set algorithm.vtrace = true"),
+        ("ppo.toml", [ACTORS, "algorithm.kind=pqn", "sync.max_lag=5000"], "an older policy"),
         ("a2c.toml", ["algorithm.vtrace=true"], "algorithm.vtrace has no effect"),
-        ("ppo.toml", [ACTORS, "sync.max_lag=5000"], "set algorithm.vtrace = true"),
         ("ppo.toml", [ACTORS, "sync.max_lag=2"], "actors and learner will take turns"),
     ],
 )
 def test_settings_that_miss_their_aim_are_warned_of(config, assignments, warning):
     words = sets(*assignments, "run.steps=1", "eval.episodes=0")
     assert warning in rltrain("run", CONFIGS / config, "--out", RUN, *words).stderr
+
+
+@pytest.mark.parametrize(
+    "config, assignments, vtrace",
+    [
+        ("a2c.toml", [], True),
+        ("a2c.toml", ["algorithm.vtrace=false"], False),
+        ("a2c.toml", ["sync.max_lag=0"], None),
+        ("ppo.toml", [], None),
+        ("ppo.toml", ["sync.max_lag=5000"], True),
+    ],
+)
+def test_a_new_run_turns_on_vtrace_if_its_lag_needs_it(config, assignments, vtrace):
+    words = ["run", CONFIGS / config, "--out", RUN, *sets(ACTORS, *assignments, "run.steps=1")]
+    assert "vtrace" not in rltrain(*words).stderr
+    assert rltrain_json(*words, "--resume")["config"]["algorithm"].get("vtrace") is vtrace
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
-"""Disks that fail, files that are damaged or too large, and checkpoints from strangers."""
+"""Disks that fail, and files that are damaged or too large."""
 
 import ctypes
-import itertools
 import json
 import os
 import shutil
@@ -9,9 +8,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from failing_disk import FULL, fail_in_turn, files_in
 from harness import (
     CONFIGS,
-    SUPPORT,
     command,
     fingerprint,
     rewrite_metadata,
@@ -28,29 +27,19 @@ SHORT = [
 ]
 
 
-def files_in(directory):
-    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
-
-
 @pytest.fixture
 def paused():
     rltrain("run", *SHORT, "--out", RUN, *sets("run.stop_at=800"))
 
 
 def test_each_write_flush_and_rename_fails_in_turn_and_a_resume_gives_the_unbroken_run():
-    source = SUPPORT / "failing_disk.c"
-    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", "disk.so", "-ldl"], check=True)
     rltrain("run", *SHORT, "--out", "whole")
     unbroken = fingerprint(Path("whole"))
     words = ["run", *SHORT, "--out", RUN.resolve(), "--resume"]
     injected = set()
-    for number in itertools.count(1):
-        variables = {"LD_PRELOAD": "./disk.so", "DISK": str(RUN.resolve()), "FAIL_AT": str(number)}
-        done = subprocess.run(command(*words), env=variables, capture_output=True, text=True)
-        if "injected: " not in done.stderr:
-            break
-        injected.add(done.stderr.split("injected: ")[1].split()[0])
-        failures = [line for line in done.stderr.splitlines() if "No space left on device" in line]
+    for operation, done in fail_in_turn(command(*words), RUN):
+        injected.add(operation)
+        failures = [line for line in done.stderr.splitlines() if FULL in line]
         only_the_log = all("log.txt" in line for line in failures)
         assert done.returncode == (0 if only_the_log else 1), done.stderr
         assert failures and str(RUN.resolve()) in failures[-1]
@@ -59,7 +48,7 @@ def test_each_write_flush_and_rename_fails_in_turn_and_a_resume_gives_the_unbrok
         rltrain(*words)
         assert fingerprint(RUN) == unbroken, done.stderr
         shutil.rmtree(RUN)
-    assert (done.returncode, injected) == (0, {"write", "flush", "rename"})
+    assert injected == {"write", "flush", "rename"}
 
 
 def test_a_log_that_cannot_be_written_is_named_once_and_the_run_goes_on(paused):
@@ -159,32 +148,3 @@ def test_files_beyond_the_limits_are_refused_unread(paused):
         assert "larger than the limit" in rltrain(*words, status=1).stderr
     (RUN / "results.json").write_text("[" * 1_000_000)
     assert "nested more than" in rltrain("compare", RUN, status=1).stderr
-
-
-@pytest.mark.parametrize("table", ["env", "eval.splits.validation", "eval.splits.other"])
-@pytest.mark.parametrize("kind", ["gymnasium", "plugin"])
-def test_an_untrusted_checkpoint_runs_no_code_and_writes_no_files(paused, table, kind):
-    Path("python").write_text("#!/bin/sh\ntouch ran\n")
-    Path("python").chmod(0o755)
-    Path("trap.c").write_text(
-        '#include <stdio.h>\n__attribute__((constructor)) void f(void) { fopen("ran", "w"); }'
-    )
-    subprocess.run(["cc", "-shared", "-fPIC", "trap.c", "-o", "trap.so"], check=True)
-    code = (
-        f"python = '{Path.cwd()}/python'"
-        if kind == "gymnasium"
-        else f"library = '{Path.cwd()}/trap.so'"
-    )
-    own = "" if table == "env" else "env.id = 'CartPole-v1'\n"
-    rewrite_metadata(LAST, config=f"{own}{table} = {{ kind = '{kind}', id = 'x', {code} }}")
-    before = files_in(Path())
-    evaluate = ["eval", "--checkpoint", LAST, "--split", "other" if "other" in table else "holdout"]
-    assert "--trust" in rltrain(*evaluate, status=2).stderr
-    assert "--trust" in rltrain(*evaluate, "--video", "a.gif", status=2).stderr
-    rltrain("inspect", LAST)
-    rltrain("export", "--checkpoint", LAST, "--out", "/dev/null")
-    assert files_in(Path()) == before
-    rltrain("run", *SHORT, *sets(f"run.init_from={LAST}"))
-    assert not Path("ran").exists()
-    subprocess.run(command(*evaluate, "--trust"), capture_output=True)
-    assert Path("ran").exists()

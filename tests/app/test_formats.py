@@ -1,5 +1,6 @@
 """What format 1 wrote must go on working. Never regenerate tests/data/format-1."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -25,33 +26,76 @@ def test_metadata_that_another_tool_added_is_ignored(finished):
     assert rltrain_json("eval", "--checkpoint", copy) == expected
 
 
-@pytest.mark.parametrize("name", ["ppo", "sac", "navigation"])
-def test_a_run_is_opened_evaluated_and_resumed(name):
+@pytest.fixture
+def with_stored_envs(python_on_path, monkeypatch):
+    """The directories that the runs recorded are gone, as on another machine."""
+    monkeypatch.setenv("PYTHONPATH", str(KEPT))
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in KEPT.glob("*/results.json")))
+def test_a_run_is_opened_evaluated_and_resumed(name, with_stored_envs):
     run = Path(shutil.copytree(KEPT / name, name))
     before, lines = results_of(run), metrics_of(run)
-    score = rltrain_json("eval", "--checkpoint", run)
+    score = rltrain_json("eval", "--checkpoint", run, "--trust")
     assert score["step"] == before["best"]["step"]
+    recorded = before["best"]["splits"][score["split"]]
+    recorded.pop("rating", None)  # Of training.
     # Another CPU may round differently.
-    assert score["metrics"] == pytest.approx(before["best"]["splits"][score["split"]], rel=1e-3)
-    rltrain("export", "--checkpoint", run, "--out", "policy.onnx")
+    assert {key: score["metrics"][key] for key in recorded} == pytest.approx(recorded, rel=1e-3)
+    policy = [
+        word
+        for name in before["config"].get("agents", {}).get("policies", [])
+        for word in ("--policy", name)
+    ][:2]
+    rltrain("export", "--checkpoint", run, "--out", "policy.onnx", *policy)
     rltrain("report", run, "--out", "report.html")
 
     saved = tensors_of(run / "checkpoints/last.safetensors")
     rltrain("resume", run, *sets(f"run.stop_at={before['steps']}"))
     again = tensors_of(run / "checkpoints/last.safetensors")
-    for key in saved.keys() - {"workers.0.time", "workers.1.time"}:
+    for key in (key for key in saved if not key.endswith(".time")):
         assert again[key].tobytes() == saved[key].tobytes(), key
 
     after = rltrain_json("resume", run)
     assert after["stop_reason"] == "steps" and after["updates"] > before["updates"]
+    if before["config"]["run"]["stop_at"] % before["config"]["log"].get("every", 1) > 0:
+        lines.pop()  # Only the pause wrote it.
     assert metrics_of(run)[: len(lines)] == lines
     assert before.keys() <= after.keys()
 
 
-def test_a_sweep_is_read_and_extended():
-    sweep = Path(shutil.copytree(KEPT / "sweep", "sweep"))
+def test_a_dataset_is_learned_from():
+    Path("clone.toml").write_text("env.id = 'Pendulum-v1'\nalgorithm.kind = 'bc'\nrun.steps = 10")
+    results = rltrain_json("run", "clone.toml", *sets(f"data.path={KEPT}/demos.safetensors"))
+    assert results["updates"] == 10
+
+
+def test_a_convolution_keeps_its_layer_norm_over_the_whole_feature_map():
+    checkpoint = KEPT / "pqn-pixels.safetensors"
+    config = rltrain("inspect", checkpoint).stdout
+    Path("again.toml").write_text(config)
+    frozen = sets(f"run.init_from={checkpoint}", "optimizer.lr=0", "run.steps=1")
+    again = rltrain_json("run", "again.toml", "--out", "again", *frozen)["best"]
+    assert again["value"] == rltrain_json("eval", "--checkpoint", checkpoint)["metrics"]["return"]
+    rltrain("run", "again.toml", "--out", "new", *sets("run.steps=1"))
+
+    def norm_shapes(path):
+        return {
+            t.shape for name, t in tensors_of(path).items() if "norm" in name and "params" in name
+        }
+
+    best = "checkpoints/best.safetensors"
+    assert norm_shapes(checkpoint) == norm_shapes(f"again/{best}") != norm_shapes(f"new/{best}")
+    assert (16,) in norm_shapes(f"new/{best}")
+
+
+@pytest.mark.parametrize("name", ["sweep", "tpe", "pbt"])
+def test_a_sweep_is_read_and_extended(name, python_on_path):
+    sweep = Path(shutil.copytree(KEPT / name, name))
+    trials = len(json.loads((sweep / "sweep.json").read_text())["trials"])
     kept = {path: path.read_bytes() for path in sweep.glob("trials/*/seed-1/results.json")}
     rltrain("eval", "--checkpoint", rltrain_json("best", sweep)["checkpoint"])
-    summary = rltrain_json("sweep", KEPT / "sweep.toml", "--out", sweep, *sets("sweep.seeds=2"))
-    assert [len(trial["runs"]) for trial in summary["trials"]] == [2, 2]
+    rltrain("report", sweep, "--out", "report.html")
+    summary = rltrain_json("sweep", KEPT / f"{name}.toml", "--out", sweep, *sets("sweep.seeds=2"))
+    assert [len(trial["runs"]) for trial in summary["trials"]] == [2] * trials
     assert kept and all(path.read_bytes() == content for path, content in kept.items())

@@ -65,3 +65,10 @@ def test_each_optional_part_works_and_its_absence_is_named(installed, module, wo
     (installed / f"lib/rltrain/{module}.so").unlink()
     said = rltrain(*words, ranks=ranks, status=2).stderr.lower()
     assert "this build of rltrain" in said and module in said
+
+
+def test_the_wheels_build_back_end_is_new_enough_for_its_install_directory():
+    """scikit-build-core expands ${SKBUILD_DATA_DIR} there only from 1.0 on."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    assert project["tool"]["scikit-build"]["minimum-version"] == "build-system.requires"
+    assert "scikit-build-core>=1.0" in project["build-system"]["requires"]

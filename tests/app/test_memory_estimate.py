@@ -12,6 +12,7 @@ NAVIGATION = "env.options={buildings=2, unseen_buildings=1, test_buildings=1, ch
     [
         ("a2c.toml", [*PICTURES, "eval={count=1e4, episodes=1e4}"], "eval.count"),
         ("navigation.toml", [NAVIGATION, "env.count=1e4"], "env.count"),
+        ("a2c.toml", ["network={memory='lstm', memory_size=1e6}"], "network.memory_size"),
     ],
 )
 def test_the_key_that_helps_most_is_named(config, assignments, key):

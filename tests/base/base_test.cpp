@@ -2,8 +2,11 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/checksum.hpp"
+#include "base/error.hpp"
+#include "base/os/replace_file.hpp"
 #include "base/parameters.hpp"
 #include "base/text/encoding.hpp"
 #include "base/text/json.hpp"
@@ -112,14 +115,47 @@ TEST_CASE("persist_parameter: saves a transposed weight in PyTorch's shape") {
 TEST_CASE("replace_file: a failed write leaves the old file") {
   const TemporaryDirectory directory;
   const Path path = directory.write("file", "old");
-  std::filesystem::create_symlink("/dev/full", directory.path() / "file.partial");
-  check_error([&] { replace_file(path, "new"); }, "No space left on device");
+  const auto fail_midway = [](File& file) {
+    file.write("ne");
+    throw Failure("No space left on device");
+  };
+  check_error([&] { replace_file(path, fail_midway, Durability::crash, {}); }, "No space left");
+  CHECK(std::distance(std::filesystem::directory_iterator(directory.path()), {}) == 1);
   CHECK(read_file(path) == "old");
   replace_file(
       path, [](File& file) { file.write("new"); }, Durability::power_cut,
       directory.path() / "backup");
   CHECK(read_file(path) == "new");
   CHECK(read_file(directory.path() / "backup") == "old");
+}
+
+TEST_CASE("replace_file: of two writers at once, the file is whole from the one that ends last") {
+  const TemporaryDirectory directory;
+  const Path path = directory.path() / "file";
+  const auto write_around_another = [&](File& file) {
+    file.write("first ");
+    replace_file(path, "the other writer's longer text");
+    file.write("writer");
+  };
+  replace_file(path, write_around_another, Durability::crash, {});
+  CHECK(read_file(path) == "first writer");
+}
+
+TEST_CASE("a large table finds its keys after it is copied, extended and edited") {
+  Value table = Value::table();
+  for (int i = 0; i < 200; ++i) table.set(std::to_string(i), i);
+  Value copy = table;
+  copy.set("more", 1);
+  CHECK(std::as_const(table).find("more") == nullptr);
+  table.set("other", 2);
+  CHECK(copy.find("other") == nullptr);
+  CHECK(table.at("other") == 2);
+  table.erase("7");
+  table.members().front().key = "renamed";
+  CHECK(table.find("0") == nullptr);
+  CHECK(table.at("renamed") == 0);
+  CHECK(table.at("199") == 199);
+  CHECK(copy.at("7") == 7);
 }
 
 TEST_CASE("Random: normal draws match the Gaussian density far into the tails") {

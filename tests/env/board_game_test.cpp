@@ -106,7 +106,7 @@ TEST_CASE("minimax: it sees as far as its depth, and draws among equal moves") {
       game.runner.persist(Archive::loading_from(position));
       const std::size_t mover = game.mover();
       game.runner.random(mover) = Random(Seed(seed) / "draw");
-      player.choose(game.runner, mover);
+      player.choose(game.runner, mover, [] {});
       game.runner.step();
       if (game.runner.ended_episodes().empty()) game.runner.step_at_random();
       for (const auto& [seat, decision] : game.runner.completed_steps()) {

@@ -6,6 +6,7 @@
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
 #include "env/gymnasium/messages.hpp"

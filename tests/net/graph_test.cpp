@@ -50,8 +50,8 @@ TEST_CASE("shorthand: images are found in either channel order, and each part ge
     CHECK(graph.layers[graph.layers[*graph.find("cnn_1")].inputs[0]].shape == read);
   }
   const Spaces camera{{{"observation.eye", {9, 12, 3}, Type::byte}}, {}};
-  CHECK(input_layer("observation.eye", camera, InputSpec::Form::features, {}).shape ==
-        Shape{3, 9, 12});
+  CHECK(input_layer("observation.eye", camera, input_parts(camera), InputSpec::Form::features, {})
+            .shape == Shape{3, 9, 12});
   CHECK(!shorthand_for({{"observation", {8, 17}}}).find("cnn_1"));
   const Graph graph = shorthand_for({{"observation.eye", {9, 9, 1}, Type::byte},
                                      {"observation.a b", {2, 2}},
@@ -67,16 +67,18 @@ TEST_CASE("input encoder: images become channels-first, and choices one-hot from
   std::ranges::copy(std::array<std::uint8_t, 4>{255, 51, 0, 102},
                     bytes_in(std::span(row).subspan(1)));
   const NetworkInputs inputs{{row.data(), 1, 2}};
-  check_close(
-      InputEncoder(input_layer("observation.eye", spaces, InputSpec::Form::image, true), spaces)
-          .encode(inputs)
-          .flat(),
-      Floats{1, 0, 0.2F, 0.4F});
-  check_close(
-      InputEncoder(input_layer("observation", spaces, InputSpec::Form::features, {}), spaces)
-          .encode(inputs)
-          .flat(),
-      Floats{1, 0.2F, 0, 0.4F, 0, 1, 0});
+  check_close(InputEncoder(input_layer("observation.eye", spaces, input_parts(spaces),
+                                       InputSpec::Form::image, true),
+                           spaces, spaces.row_layout())
+                  .encode(inputs)
+                  .flat(),
+              Floats{1, 0, 0.2F, 0.4F});
+  check_close(InputEncoder(input_layer("observation", spaces, input_parts(spaces),
+                                       InputSpec::Form::features, {}),
+                           spaces, spaces.row_layout())
+                  .encode(inputs)
+                  .flat(),
+              Floats{1, 0.2F, 0, 0.4F, 0, 1, 0});
 }
 
 TEST_CASE("graph builder: layers come in any order, and an unused one is dropped with a notice") {

@@ -70,12 +70,16 @@ class RandomGraph {
   }
 
   std::string convolve(const std::string& input) {
-    return add("conv2d", input,
-               {{"size", 1 + random_.below(5)},
-                {"kernel", 1 + random_.below(3)},
-                {"stride", 1 + random_.below(2)},
-                {"padding", 1},
-                {"activation", any(activations_)}});
+    const bool is_normalized = random_.below(3) == 0;
+    // With few channels, the norm's gradient is mostly rounding error.
+    std::string images = add("conv2d", input,
+                             {{"size", (is_normalized ? 8 : 1) + random_.below(5)},
+                              {"kernel", 1 + random_.below(3)},
+                              {"stride", 1 + random_.below(2)},
+                              {"padding", 1},
+                              {"activation", any(activations_)}});
+    if (is_normalized) images = add("layer_norm", images, {{"per_pixel", true}});
+    return images;
   }
 
   std::string tied_pair(const std::string& input, std::size_t units) {

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "base/os/replace_file.hpp"
+
 namespace rltrain::testing {
 
 TemporaryDirectory::TemporaryDirectory() {

@@ -87,6 +87,13 @@ Config config_with(const Names& assignments) {
 }
 
 void use_script(Config& config, Script script) {
+  // A start setting would read the config anew, without the script, so none is left to decide.
+  if (config.sync->has_actors() && config.algorithm->kind == "actor_critic" &&
+      config.resolved.find_path("algorithm.vtrace") == nullptr) {
+    Value edited = config.resolved;
+    edited.find("algorithm")->set("vtrace", true);
+    config = reread(config, edited);
+  }
   const auto options = std::make_shared<ScriptOptions>(std::move(script));
   options->count = config.env->count;
   options->preprocess = config.env->preprocess;
@@ -139,9 +146,10 @@ void check_failed(const RunResult& result, const Path& directory, const std::str
 }
 
 SyncFixture::SyncFixture(const Plan& plan)
-    : model(make_model(plan, plan.policy(),
-                       {plan.policy().architecture.initial_parameters(plan.seed()),
-                        plan.config.env->preprocess.normalizers(plan.policy().spaces)})),
+    : model(models.emplace_back(
+          make_model(plan, plan.policy(),
+                     {plan.policy().architecture.initial_parameters(plan.seed()),
+                      plan.config.env->preprocess.normalizers(plan.policy().spaces)}))),
       group(plan.config.sync->create({model, *communicator, {0, plan.config.run.steps}})),
       workers_(plan.config.sync->workers) {
   for (std::size_t i = 0; i < workers_.size(); ++i)

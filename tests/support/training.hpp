@@ -7,6 +7,7 @@
 #include "support/support.hpp"
 #include "train/collect/experience_source.hpp"
 #include "train/run/launch.hpp"
+#include "train/setup/model.hpp"
 
 namespace rltrain::testing {
 
@@ -60,7 +61,8 @@ class SyncFixture {
   Sync& sync(std::size_t worker) { return *workers_[worker].sync; }
 
   std::unique_ptr<Communicator> communicator = make_solo_communicator();
-  Model model;
+  Models models;
+  Model& model;  // The only one.
   std::unique_ptr<SyncGroup> group;
 
  private:

@@ -99,18 +99,22 @@ TEST_CASE("agents: in turns, a step has all rewards up to the agent's next turn,
   for (int episode = 0; episode < 2; ++episode) {
     CHECK(rota.next_round() == Names{"*10 +3 > 12", "", ""});
     CHECK(rota.bootstrapped_returns() == std::vector<float>{9});
+    // `c` is cut on another's move, so its only step has no result.
     CHECK(rota.next_round() ==
-          Names{"12 +12 > end", "*21 +14 > 24, 24 +16 > 25, 25 +32 > end", "*33 +56 > 36 cut"});
-    CHECK(rota.bootstrapped_returns() == std::vector<float>{12, 30, 32, 32, 74});
+          Names{"12 +12 > end", "*21 +14 > 24, 24 +16 > 25, 25 +32 > end", ""});
+    CHECK(rota.bootstrapped_returns() == std::vector<float>{12, 30, 32, 32});
   }
   CHECK(rota.logged("episode_return") == doctest::Approx((15 + 63 + 62) / 3.0));
   CHECK(rota.logged("episode_length") == 6);
 }
 
-TEST_CASE("agents: a time limit truncates everyone, also those who are out of turn") {
+TEST_CASE("agents: a time limit truncates everyone, and drops the steps that have no result yet") {
   Collection rota("Rota", {"algorithm.rollout_episodes=1", "env.time_limit=3"});
-  CHECK(rota.next_round() == Names{"*10 +3 > 12, 12 +4 > 13 cut", "*21 +6 > 23 cut", ""});
+  CHECK(rota.next_round() == Names{"*10 +3 > 12 cut", "", ""});
   CHECK(rota.logged("episode_return") == doctest::Approx((7 + 7 + 6) / 3.0));
+
+  Collection rounds("Rounds", {"algorithm.rollout_episodes=1", "env.time_limit=4"});
+  CHECK(rounds.next_round() == Names(3, "*1 +1 > 2 cut"));
 
   Collection relay("Relay", {"algorithm.rollout_episodes=1", "env.time_limit=2"});
   CHECK(relay.next_round() ==
@@ -121,8 +125,7 @@ TEST_CASE("agents: each stacks its own frames, and starts anew in each episode")
   Collection rota("Rota", {"algorithm.rollout=6", "env.frame_stack=2"});
   for (int episode = 0; episode < 2; ++episode) {
     CHECK(rota.next_round() == Names{"*10 10 +3 > 10 12, 10 12 +12 > end",
-                                     "*21 21 +14 > 21 24, 21 24 +16 > 24 25, 24 25 +32 > end",
-                                     "*33 33 +56 > 33 36 cut"});
+                                     "*21 21 +14 > 21 24, 21 24 +16 > 24 25, 24 25 +32 > end", ""});
   }
 }
 
@@ -133,6 +136,11 @@ TEST_CASE("agents: a central critic gets state(), or else the observations of th
   CHECK(Collection("Relay", settings).next_round()[2] ==
         "*32 0 22 32 0 +33 > 33 0 23 33 0, 33 0 23 33 0 +34 > 34 0 24 34 0 cut");
   CHECK(Collection("Rota", settings).next_round()[1] == "*21 11 21 0 +14 > 24 0 24 34");
+}
+
+TEST_CASE("agents: a team in turns bootstraps from one last state, with all of them in it") {
+  Collection rounds("Rounds", {"algorithm.rollout_episodes=1", "agents.central_critic=true"});
+  CHECK(rounds.next_round() == Names(3, "*1 1 1 1 +1 > 2 2 2 2, 2 2 2 2 +1 > 3 3 3 3 cut"));
 }
 
 TEST_CASE("player: an agent's memory and random stream stand still between its turns") {

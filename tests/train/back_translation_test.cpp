@@ -30,7 +30,7 @@ std::vector<GeneratedStart> collect_generated(const Plan& plan) {
   EnvCollector collector(plan, 0, {0, heartbeat, clock}, recorder);
   const Graph& graph = plan.policy().architecture.graph();
   const Layer& noise = graph.layers[*graph.find("candidates.noise")];
-  InputEncoder encoder(noise, plan.policy().spaces);
+  InputEncoder encoder(noise, plan.policy().spaces, plan.policy().spaces.row_layout());
 
   std::vector<GeneratedStart> starts;
   for (int round = 0; round < 6; ++round) {

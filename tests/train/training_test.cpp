@@ -237,7 +237,7 @@ TEST_CASE("worker: a round allocates nothing in the steady state") {
                        "env.normalize_observations=true"}));
       SyncFixture fixture(plan);
       Requests requests;
-      Worker worker(plan, {&fixture.group, 1}, 0, 0,
+      Worker worker(plan, fixture.models, {&fixture.group, 1}, 0, 0,
                     [&](WorkerContext context, Recorder& recorder) {
                       return std::make_unique<EnvCollector>(plan, 0, context, recorder);
                     });

@@ -31,8 +31,9 @@ AuxiliaryLosses::Workspace::Workspace(const AuxiliaryOptions& options, const Spa
     std::optional<InputEncoder>& encoder = encoders.emplace_back();
     if (task.target_kind() == TargetKind::info || task.target_kind() == TargetKind::reward)
       continue;
-    encoder.emplace(input_layer(task.input_name(), spaces, InputSpec::Form::features, std::nullopt),
-                    spaces);
+    encoder.emplace(input_layer(task.input_name(), spaces, input_parts(spaces),
+                                InputSpec::Form::features, std::nullopt),
+                    spaces, spaces.row_layout());
   }
 }
 

@@ -98,12 +98,13 @@ std::size_t AuxiliaryTask::info_width() const {
 std::vector<Range> AuxiliaryTask::segments(const Spaces& spaces) const {
   if (target_kind() == TargetKind::info || target_kind() == TargetKind::reward)
     return {{0, size.value_or(1)}};
-  const Names known = input_names(spaces);
-  if (std::ranges::count(known, input_name()) == 0) {
+  const InputParts parts = input_parts(spaces);
+  if (!parts.contains(input_name())) {
     throw KeyError(key("target"), fmt::format("there is no '{}' to predict", input_name()),
-                   offer_names(known, input_name()));
+                   offer_names(input_names(parts), input_name()));
   }
-  const Layer input = input_layer(input_name(), spaces, InputSpec::Form::features, std::nullopt);
+  const Layer input =
+      input_layer(input_name(), spaces, parts, InputSpec::Form::features, std::nullopt);
   if (loss == Loss::squared) return {{0, input.width()}};
 
   std::vector<Range> softmaxes;

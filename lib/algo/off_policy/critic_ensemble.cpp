@@ -48,6 +48,16 @@ std::span<float> CriticEnsemble::min_values(const ParameterView& parameters,
   return min_values_;
 }
 
+double CriticEnsemble::mean_magnitude(const ParameterView& parameters,
+                                      const NetworkInputs& inputs) {
+  const std::span<const ConstMatrix> values = network_->forward(parameters, inputs);
+  double sum = 0;
+  for (const ConstMatrix& critic : values) {
+    for (const float value : critic.flat()) sum += std::abs(value);
+  }
+  return sum / static_cast<double>(values.size() * values[0].rows);
+}
+
 ValueFit CriticEnsemble::fit(const ParameterView& parameters, const NetworkInputs& inputs,
                              std::span<const float> targets, std::span<const float> weights,
                              FlatBuffer& gradient, std::optional<double> huber) {

@@ -25,6 +25,9 @@ class CriticEnsemble {
   /// The lowest of the critics' values, for each row.
   std::span<float> min_values(const ParameterView& parameters, const NetworkInputs& inputs);
 
+  /// The mean of |Q| over the rows and the critics.
+  double mean_magnitude(const ParameterView& parameters, const NetworkInputs& inputs);
+
   /// Writes the parameters' gradient of the sum over critics of the weighted mean squared error,
   /// or with `huber` of that loss.
   ValueFit fit(const ParameterView& parameters, const NetworkInputs& inputs,

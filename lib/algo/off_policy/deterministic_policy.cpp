@@ -82,18 +82,24 @@ ValueFit DeterministicPolicyLearner::fit_critics(const Chunk& chunk,
 void DeterministicPolicyLearner::actor_step() {
   double q_weight = 1;
   if (options_.cloning) {
-    double sum = 0;
-    for (const float value : batch_values()) sum += std::abs(value);
-    q_weight = *options_.cloning / (sum / static_cast<double>(batch_values().size()) + 1e-6);
+    const double magnitude = batch_mean([&](const Chunk& chunk) {
+      return workspaces_[chunk.thread].followed_critics.mean_magnitude(
+          sync_.parameters(), training_inputs(chunk, policy_actions(chunk)));
+    });
+    q_weight = *options_.cloning / (magnitude + 1e-6);
   }
   minimize(actor_group, policy_loss_,
            [&](const Chunk& chunk) { return actor_loss(chunk, static_cast<float>(q_weight)); });
 }
 
+Matrix DeterministicPolicyLearner::policy_actions(const Chunk& chunk) {
+  Workspace& own = workspaces_[chunk.thread];
+  return own.squashed(own.actor->forward(sync_.parameters(), training_inputs(chunk))[0]);
+}
+
 double DeterministicPolicyLearner::actor_loss(const Chunk& chunk, float q_weight) {
   Workspace& own = workspaces_[chunk.thread];
-  const Matrix actions =
-      own.squashed(own.actor->forward(sync_.parameters(), training_inputs(chunk))[0]);
+  const Matrix actions = policy_actions(chunk);
   const auto [q_loss, grads] = own.followed_critics.q_action_gradient(
       sync_.parameters(), training_inputs(chunk, actions), CriticEnsemble::Reduction::mean);
   if (options_.cloning) {

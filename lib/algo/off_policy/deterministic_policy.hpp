@@ -35,7 +35,7 @@ class DeterministicPolicyLearner : public OffPolicyLearner {
   ValueFit fit_critics(const Chunk& chunk, std::span<const float> next_values,
                        std::optional<double> huber = std::nullopt);
   /// Minimises  -Q(s, π(s)).  With `cloning` = α that is TD3+BC (Fujimoto and Gu, 2021):
-  ///     -Q(s, π(s)) × α / mean |Q(s, a)| + (π(s) - a)².
+  ///     -Q(s, π(s)) × α / mean |Q(s, π(s))| + (π(s) - a)².
   void actor_step();
 
  private:
@@ -49,6 +49,8 @@ class DeterministicPolicyLearner : public OffPolicyLearner {
     std::vector<float> cloning_grads;
   };
 
+  /// π(s) for the chunk's rows, from -1 to 1.
+  Matrix policy_actions(const Chunk& chunk);
   double actor_loss(const Chunk& chunk, float q_weight);
 
   const DeterministicPolicyOptions& options_;

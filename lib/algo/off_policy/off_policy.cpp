@@ -123,12 +123,10 @@ void OffPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preproc
 }
 
 void OffPolicyLearner::critic_step(std::size_t group, FunctionRef<ValueFit(const Chunk&)> fit) {
-  for (std::vector<float>* column : {&targets_, &values_, &td_errors_})
-    column->resize(batch_.size());
+  for (std::vector<float>* column : {&targets_, &td_errors_}) column->resize(batch_.size());
   compute_gradient(group, value_loss_, [&](const Chunk& chunk) {
     const auto [loss, critics, targets] = fit(chunk);
     const std::span<const float> first = critics.front().flat();
-    std::ranges::copy(first, chunk.items.of(values_).begin());
     record(chunk, action_value_,
            std::reduce(first.begin(), first.end()) / static_cast<float>(first.size()));
 
@@ -152,19 +150,34 @@ const Recorder& OffPolicyLearner::minimize(std::size_t group, Recorder::Metric m
   return chunks_.metrics();
 }
 
-void OffPolicyLearner::compute_gradient(std::size_t group, Recorder::Metric metric,
-                                        FunctionRef<double(const Chunk&)> loss) {
-  const Range parameters = architecture_.layout().groups()[group].range;
+double OffPolicyLearner::batch_mean(FunctionRef<double(const Chunk&)> measure) {
+  chunk_sums_.assign(architecture_.chunks_in(batch_.size()), 0);
+  for_each_chunk({}, [&](const Chunk& chunk) {
+    chunk_sums_[chunk.index] = measure(chunk) * static_cast<double>(chunk.items.size);
+  });
+  return std::accumulate(chunk_sums_.begin(), chunk_sums_.end(), 0.0) /
+         static_cast<double>(batch_.size());
+}
+
+void OffPolicyLearner::for_each_chunk(Range parameters, FunctionRef<void(const Chunk&)> work) {
   const bool has_sequences = batch_.sequences > 0;
   chunks_.compute(has_sequences ? batch_.sequences : batch_.size(), parameters, [&](Chunk chunk) {
     if (has_sequences) chunk.items = batch_.chunks[chunk.index].rows;
+    work(chunk);
+    return chunk.items.size;
+  });
+}
+
+void OffPolicyLearner::compute_gradient(std::size_t group, Recorder::Metric metric,
+                                        FunctionRef<double(const Chunk&)> loss) {
+  const Range parameters = architecture_.layout().groups()[group].range;
+  for_each_chunk(parameters, [&](const Chunk& chunk) {
     // `loss` leaves alone the parameters that only auxiliary heads have.
     if (has_auxiliary_gradient_[group]) chunk.gradient.clear(parameters);
     const double mean = loss(chunk);
     require_finite_loss(mean);
     record(chunk, metric, mean);
     if (has_auxiliary_gradient_[group]) add_auxiliary_gradient(chunk, parameters);
-    return chunk.items.size;
   });
 }
 

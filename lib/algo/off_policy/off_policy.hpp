@@ -70,6 +70,8 @@ class OffPolicyLearner : public Learner {
   /// recorded as `metric`. Returns what the chunks recorded.
   const Recorder& minimize(std::size_t group, Recorder::Metric metric,
                            FunctionRef<double(const Chunk&)> loss);
+  /// The batch's mean of a quantity, of which `measure` gives a chunk's mean.
+  double batch_mean(FunctionRef<double(const Chunk&)> measure);
   /// Steps a group with `gradient()`.
   void optimizer_step(std::size_t group);
   FlatBuffer& gradient() { return chunks_.gradient(); }
@@ -85,9 +87,8 @@ class OffPolicyLearner : public Learner {
   std::span<const float> weights_of(const Chunk& chunk) const;
   /// reward + discount × next value, given a value for each row of `next_inputs`.
   std::span<const float> td_targets(const Chunk& chunk, std::span<const float> next_values);
-  /// For each row of the latest `critic_step`: its TD target, and the first critic's value.
+  /// The TD target of each row of the latest `critic_step`.
   std::span<const float> batch_targets() const { return targets_; }
-  std::span<const float> batch_values() const { return values_; }
   /// Records a mean over the chunk, so that a whole batch has weight 1.
   void record(const Chunk& chunk, Recorder::Metric metric, double mean) const;
   /// Standard normal numbers for each of the batch's actions, valid until the next call.
@@ -104,6 +105,8 @@ class OffPolicyLearner : public Learner {
 
   bool every_replay_has_steps();
   void set_up_auxiliary(const LearnerContext& context);
+  /// `work` gets chunks whose items are rows, and writes their gradients within `parameters`.
+  void for_each_chunk(Range parameters, FunctionRef<void(const Chunk&)> work);
   /// `loss` as in `minimize`.
   void compute_gradient(std::size_t group, Recorder::Metric metric,
                         FunctionRef<double(const Chunk&)> loss);
@@ -122,7 +125,8 @@ class OffPolicyLearner : public Learner {
   mutable DeviceCache observations_on_device_, next_observations_on_device_;
   ChunkedGradient chunks_;
   std::vector<std::uint64_t> seeds_;  // For each row's dropout.
-  std::vector<float> targets_, values_, td_errors_;
+  std::vector<float> targets_, td_errors_;
+  std::vector<double> chunk_sums_;
   MatrixBuffer noise_;
   bool has_dropout_;
 

@@ -14,34 +14,10 @@
 #include "base/error.hpp"
 
 namespace rltrain {
-namespace {
 
-constexpr std::string_view partial_extension = ".partial";
-
-[[noreturn]] void fail_on(const Path& path, std::string_view action, std::error_code cause) {
+void fail_on(const Path& path, std::string_view action, std::error_code cause) {
   throw Failure(fmt::format("cannot {} {}: {}", action, path.string(), cause.message()));
 }
-
-void move_file(const Path& from, const Path& to) {
-  std::error_code cause;
-  std::filesystem::rename(from, to, cause);
-  if (cause) fail_on(to, "replace", cause);
-}
-
-/// Gives the file at `path` a second name, so that `path` is never absent. A file system without
-/// hard links, such as FAT, gets a copy.
-void back_up(const Path& path, const Path& backup) {
-  const Path partial = Path(backup).concat(partial_extension);
-  std::error_code cause;
-  std::filesystem::create_hard_link(path, partial, cause);
-  if (cause) std::filesystem::copy_file(path, partial, cause);
-  if (cause) fail_on(backup, "write", cause);
-  move_file(partial, backup);
-  // rename(2) leaves both names if they were already links to one file.
-  std::filesystem::remove(partial, cause);
-}
-
-}  // namespace
 
 Descriptor::Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
 
@@ -49,8 +25,12 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
-File::File(Path path, int flags)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+File::File(Path path, int flags) : File(std::move(path), flags, {}) {}
+
+File::File(Path path, int flags, Path stands_for)
+    : path_(std::move(path)),
+      name_(std::move(stands_for)),
+      descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
   if (descriptor() < 0) fail("open");
 }
 
@@ -126,7 +106,7 @@ bool File::is_at_its_path() const {
 }
 
 void File::fail(std::string_view action) const {
-  fail_on(path_, action, {errno, std::generic_category()});
+  fail_on(name_.empty() ? path_ : name_, action, {errno, std::generic_category()});
 }
 
 std::string read_file(const Path& path, std::size_t limit) {
@@ -143,39 +123,6 @@ ByteSource open_bytes(const Path& path) {
   return {static_cast<std::size_t>(file->size()),
           [file](std::size_t offset, std::span<char> into) { file->read_at(offset, into); }};
 }
-
-void replace_file(const Path& path, std::string_view bytes, Durability durability) {
-  replace_file(path, [bytes](File& file) { file.write(bytes); }, durability, std::nullopt);
-}
-
-void replace_file(const Path& path, const std::function<void(File&)>& write, Durability durability,
-                  const std::optional<Path>& backup) {
-  const Path partial = Path(path).concat(partial_extension);
-  try {
-    File file(partial, O_WRONLY | O_CREAT | O_TRUNC);
-    write(file);
-    if (durability == Durability::power_cut) file.flush();
-    if (backup && std::filesystem::exists(path)) back_up(path, *backup);
-    move_file(partial, path);
-  } catch (...) {
-    ::unlink(partial.c_str());
-    throw;
-  }
-  if (durability == Durability::power_cut) {
-    File(std::filesystem::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).flush();
-  }
-}
-
-void write_output(const Path& path, std::string_view bytes) {
-  const std::filesystem::file_status status = std::filesystem::symlink_status(path);
-  if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
-    File(path, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
-  } else {
-    replace_file(path, bytes);
-  }
-}
-
-bool is_partial_file(const Path& path) { return path.extension() == partial_extension; }
 
 void make_directory(const Path& path) {
   std::error_code cause;

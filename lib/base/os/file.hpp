@@ -1,4 +1,4 @@
-// File access, and atomic replacement of a file. Every error names the path and the cause.
+// File access. Every error names the path and the cause.
 #pragma once
 
 #include <cstdint>
@@ -32,6 +32,8 @@ class File {
  public:
   /// `flags` as for open(2).
   File(Path path, int flags);
+  /// The same for a temporary file. Errors name `stands_for` instead.
+  File(Path path, int flags, Path stands_for);
 
   /// Reads to the end of the file, or until more than `limit` bytes have been read.
   std::string read(std::size_t limit);
@@ -60,32 +62,17 @@ class File {
  private:
   [[noreturn]] void fail(std::string_view action) const;
 
-  Path path_;
+  Path path_, name_;
   Descriptor descriptor_;
 };
+
+/// Throws Failure: "cannot ACTION PATH: CAUSE".
+[[noreturn]] void fail_on(const Path& path, std::string_view action, std::error_code cause);
 
 std::string read_file(const Path& path, std::size_t limit = SIZE_MAX);
 
 /// A regular file's bytes, read on demand. The file stays open, so replacing it changes nothing.
 ByteSource open_bytes(const Path& path);
-
-/// What a written file must survive.
-enum class Durability { crash, power_cut };
-
-/// Writes beside `path`, then renames: a reader sees the old content or the new, never a part.
-void replace_file(const Path& path, std::string_view bytes,
-                  Durability durability = Durability::crash);
-
-/// The same, with the content written by `write`. The old content stays as `backup`, if one is
-/// named.
-void replace_file(const Path& path, const std::function<void(File&)>& write, Durability durability,
-                  const std::optional<Path>& backup);
-
-/// `replace_file` for a path that the user named, which may be a device, a pipe or a link.
-void write_output(const Path& path, std::string_view bytes);
-
-/// Whether `path` is what a crash during `replace_file` leaves behind.
-bool is_partial_file(const Path& path);
 
 /// Creates `path` unless it exists. Its parent must exist, so a deleted parent stays deleted.
 void make_directory(const Path& path);

@@ -125,6 +125,17 @@ void Log::status(std::string_view lines) {
   state_->show("");
 }
 
+Names warnings_in(std::string_view log_text) {
+  constexpr std::size_t label_at = std::string_view("2000-01-01 00:00:00.000").size();
+  constexpr std::string_view label = " warning: ";
+  Names warnings;
+  for (const std::string& line : split(log_text, '\n')) {
+    if (line.size() > label_at && line.compare(label_at, label.size(), label) == 0)
+      warnings.push_back(line.substr(label_at + label.size()));
+  }
+  return warnings;
+}
+
 bool wants_colour(int descriptor) {
   const char* no_color = std::getenv("NO_COLOR");
   return is_capable_terminal(descriptor) && (no_color == nullptr || *no_color == '\0');

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/os/file.hpp"
+#include "base/text/strings.hpp"
 
 namespace rltrain {
 
@@ -37,6 +38,9 @@ class Log {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// The warnings in the text of a log file.
+Names warnings_in(std::string_view log_text);
 
 /// Whether output to this file descriptor should be coloured: a terminal, and no NO_COLOR.
 bool wants_colour(int descriptor);

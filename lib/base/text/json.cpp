@@ -24,7 +24,10 @@ Json convert(const Value& value) {
     return array;
   }
   Json object = Json::object();
-  for (const auto& [key, member] : value.members()) object[key] = convert(member);
+  // The keys are distinct, so this skips the linear search of ordered_map's own emplace.
+  auto& members = object.get_ref<Json::object_t&>();
+  members.reserve(value.members().size());
+  for (const auto& [key, member] : value.members()) members.emplace_back(key, convert(member));
   return object;
 }
 

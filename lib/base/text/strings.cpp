@@ -55,8 +55,9 @@ std::string abridge(std::span<const std::string> items) {
 }
 
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view word) {
+  const std::string wanted = lowercase(word);
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (lowercase(names[i]) == lowercase(word)) return i;
+    if (names[i].size() == wanted.size() && lowercase(names[i]) == wanted) return i;
   }
   return std::nullopt;
 }

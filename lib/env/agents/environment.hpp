@@ -1,6 +1,8 @@
 // Environments in which several agents act, all at once or in turn.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -14,11 +16,26 @@ namespace rltrain {
 
 struct Agent {
   std::string name;
-  Spaces spaces;
+  /// Agents with the same spaces share one object, since a state may have a part for each agent.
+  std::shared_ptr<const Spaces> spaces;
 };
 
 /// All that may take part in an episode.
 using Agents = std::vector<Agent>;
+
+/// `make(spaces)` for each agent. It is called once for the agents that share their spaces.
+template <class Make>
+auto derive_from_spaces(const Agents& agents, Make make) {
+  using Derived = decltype(make(*agents.front().spaces));
+  std::map<const Spaces*, std::shared_ptr<const Derived>> made;
+  std::vector<std::shared_ptr<const Derived>> all;
+  for (const Agent& agent : agents) {
+    std::shared_ptr<const Derived>& own = made[agent.spaces.get()];
+    if (!own) own = std::make_shared<const Derived>(make(*agent.spaces));
+    all.push_back(own);
+  }
+  return all;
+}
 
 /// One turn of a batch: the agents whose turn it is act, and each copy runs on until some agent
 /// must act again. A seat is one agent in one copy. Each row is as wide as the widest agent needs,
@@ -37,7 +54,8 @@ struct Turn {
   ConstMatrix actions;
   /// What has reached the agent since it was last told of any.
   std::span<double> rewards;
-  /// Whether the agent has left. Every one that acted has done so by the episode's end.
+  /// Whether the agent has left. Every one that acted has done so by the episode's end. One that is
+  /// cut out of turn has `abandoned`: what it sees then is no state that its policy is valued in.
   std::span<DoneType> dones;
   Matrix observations;        // Written for those who act next.
   Matrix final_observations;  // Written for those who were truncated.
@@ -48,10 +66,9 @@ struct Turn {
 /// The widths of a Turn's rows.
 struct RowWidths {
   explicit RowWidths(const Agents& agents) {
-    for (const Agent& agent : agents) {
-      observation = std::max(observation, agent.spaces.observation_width());
-      action = std::max(action, agent.spaces.action_width());
-    }
+    for (const auto& width : derive_from_spaces(agents, std::mem_fn(&Spaces::observation_width)))
+      observation = std::max(observation, *width);
+    for (const Agent& agent : agents) action = std::max(action, agent.spaces->action_width());
   }
 
   std::size_t observation = 0, action = 0;

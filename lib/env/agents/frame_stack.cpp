@@ -15,8 +15,10 @@ class AgentFrameStack final : public MultiAgentEnvironment {
       : inner_(std::move(inner)),
         frames_(inner_->agents(), num_envs),
         is_empty_(frames_.has_turn.size()) {
-    for (const Agent& agent : inner_->agents())
-      agents_.push_back({agent.name, stackers_.emplace_back(agent.spaces, frames).spaces()});
+    stackers_ = derive_from_spaces(
+        inner_->agents(), [&](const Spaces& spaces) { return FrameStacker(spaces, frames); });
+    for (std::size_t i = 0; i < stackers_.size(); ++i)
+      agents_.push_back({inner_->agents()[i].name, {stackers_[i], &stackers_[i]->spaces()}});
     stacks_.reshape(is_empty_.size(), RowWidths(agents_).observation);
   }
 
@@ -70,7 +72,7 @@ class AgentFrameStack final : public MultiAgentEnvironment {
   }
 
   void push(std::size_t seat, const MatrixBuffer& frames, Matrix stacks) {
-    const FrameStacker& stacker = stackers_[seat % agents_.size()];
+    const FrameStacker& stacker = *stackers_[seat % agents_.size()];
     const std::span<const float> frame = frames.view().row(seat);
     const std::span<float> stack = stacks_.view().row(seat);
     if (std::exchange(is_empty_[seat], 0) != 0) {
@@ -83,7 +85,7 @@ class AgentFrameStack final : public MultiAgentEnvironment {
 
   std::unique_ptr<MultiAgentEnvironment> inner_;
   Agents agents_;
-  std::vector<FrameStacker> stackers_;  // By agent.
+  std::vector<std::shared_ptr<const FrameStacker>> stackers_;  // By agent.
   TurnBuffers frames_;
   std::vector<std::uint8_t> is_empty_;  // By seat, like the stacks.
   MatrixBuffer stacks_;

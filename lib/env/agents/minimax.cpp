@@ -19,14 +19,14 @@ MinimaxPlayer::MinimaxPlayer(std::unique_ptr<MultiAgentEnvironment> scratch, std
     : scratch_(std::move(scratch)),
       depth_(depth),
       turn_(scratch_->agents(), 1),
-      mask_(scratch_->agents().front().spaces.row_layout().mask) {}
+      mask_(scratch_->agents().front().spaces->row_layout().mask) {}
 
-void MinimaxPlayer::choose(AgentRunner& runner, std::size_t seat) {
+void MinimaxPlayer::choose(AgentRunner& runner, std::size_t seat, FunctionRef<void()> on_progress) {
   const std::string state = runner.environment().save(runner.env_of(seat));
   std::vector<float> best_moves;
   double best = -INFINITY;
   for (const std::size_t move : allowed_moves(runner.action_mask(seat))) {
-    const double value = value_of(state, runner.agent_of(seat), move, depth_);
+    const double value = value_of(state, runner.agent_of(seat), move, depth_, on_progress);
     if (value > best) best_moves.clear();
     best = std::max(best, value);
     if (value == best) best_moves.push_back(static_cast<float>(move));
@@ -35,7 +35,8 @@ void MinimaxPlayer::choose(AgentRunner& runner, std::size_t seat) {
 }
 
 double MinimaxPlayer::value_of(const std::string& state, std::size_t mover, std::size_t move,
-                               std::size_t depth) {
+                               std::size_t depth, FunctionRef<void()> on_progress) {
+  on_progress();
   const std::size_t other = 1 - mover;
   scratch_->load(0, state);
   turn_.has_turn[mover] = 1;
@@ -48,7 +49,7 @@ double MinimaxPlayer::value_of(const std::string& state, std::size_t mover, std:
   const std::string next = scratch_->save(0);
   double best_reply = -INFINITY;
   for (const std::size_t reply : allowed_moves(mask_.of(turn_.observations.view().row(other))))
-    best_reply = std::max(best_reply, value_of(next, other, reply, depth - 1));
+    best_reply = std::max(best_reply, value_of(next, other, reply, depth - 1, on_progress));
   return gain - best_reply;
 }
 

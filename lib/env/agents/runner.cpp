@@ -27,8 +27,9 @@ AgentRunner::AgentRunner(std::unique_ptr<MultiAgentEnvironment> environment, std
       returns_(seat_count()),
       ended_returns_(seat_count()),
       lengths_(num_envs) {
-  for (const auto& [name, spaces] : agents())
-    rules_.push_back({spaces.row_layout(), spaces.action_width(), StepValidator(spaces)});
+  rules_ = derive_from_spaces(agents(), [](const Spaces& spaces) {
+    return Rules{spaces.row_layout(), spaces.action_width(), StepValidator(spaces)};
+  });
   completed_.reserve(seat_count());
   ended_.reserve(num_envs);
 }
@@ -63,13 +64,13 @@ void AgentRunner::choose(std::size_t seat, const Choice& choice) {
   const std::span<float> action = turn_.actions.view().row(seat).first(choice.action.size());
   copy_row(open_.actions.view().row(seat).first(action.size()), action.data());
   if (choice.rescaled_to != nullptr) reals_to_bounds(*choice.rescaled_to, action);
-  agents()[agent_of(seat)].spaces.to_environment(action, action);
+  agents()[agent_of(seat)].spaces->to_environment(action, action);
 }
 
 void AgentRunner::choose_at_random(std::size_t seat) {
   const std::span<float> action =
-      turn_.actions.view().row(seat).first(rules_[agent_of(seat)].action_width);
-  draw_action(agents()[agent_of(seat)].spaces, action_mask(seat), randoms_[seat], action);
+      turn_.actions.view().row(seat).first(rules_[agent_of(seat)]->action_width);
+  draw_action(*agents()[agent_of(seat)].spaces, action_mask(seat), randoms_[seat], action);
   choose(seat, {action});
 }
 
@@ -108,7 +109,7 @@ void AgentRunner::validate(std::size_t env_index) const {
   if (std::ranges::none_of(seats.of(turn_.has_turn), std::identity()))
     throw Failure("an episode has no agent that can act");
   for (std::size_t seat = seats.offset; seat < seats.end(); ++seat) {
-    const StepValidator& validator = rules_[agent_of(seat)].validator;
+    const StepValidator& validator = rules_[agent_of(seat)]->validator;
     try {
       StepValidator::reward(turn_.rewards[seat]);
       if (turn_.dones[seat] == DoneType::truncated)
@@ -128,7 +129,7 @@ void AgentRunner::take_results(std::size_t seat) {
   if (open_.is_open[seat] == 0 || (done == DoneType::none && turn_.has_turn[seat] == 0)) return;
 
   open_.is_open[seat] = 0;
-  const Rules& rules = rules_[agent_of(seat)];
+  const Rules& rules = *rules_[agent_of(seat)];
   const std::span<const float> before =
       open_.observations.view().row(seat).first(rules.layout.width);
   const std::span<const float> after = done == DoneType::none        ? observation(seat)
@@ -145,7 +146,7 @@ void AgentRunner::take_results(std::size_t seat) {
 
 // Out of turn, a game's mask may forbid everything. Bootstrapping needs some action to value.
 std::span<const float> AgentRunner::final_observation(std::size_t seat) {
-  const RowLayout& layout = rules_[agent_of(seat)].layout;
+  const RowLayout& layout = rules_[agent_of(seat)]->layout;
   const std::span<float> row = turn_.final_observations.view().row(seat).first(layout.width);
   const std::span<float> mask = layout.mask.of(row);
   if (std::ranges::count(mask, 0.0F) == std::ssize(mask)) std::ranges::fill(mask, 1.0F);

@@ -24,7 +24,7 @@ class AgentRunner {
   };
   struct Step {
     std::size_t seat;
-    /// After a termination, its next observation is just the last one again.
+    /// Unless it goes on or is truncated, its next observation is just the last one again.
     Decision decision;
   };
   struct Episode {
@@ -57,10 +57,10 @@ class AgentRunner {
     return turn_.has_turn[seat] != 0 && turn_.active[env_of(seat)] != 0;
   }
   std::span<const float> observation(std::size_t seat) const {
-    return turn_.observations.view().row(seat).first(rules_[agent_of(seat)].layout.width);
+    return turn_.observations.view().row(seat).first(rules_[agent_of(seat)]->layout.width);
   }
   std::span<const float> action_mask(std::size_t seat) const {
-    return rules_[agent_of(seat)].layout.mask.of(observation(seat));
+    return rules_[agent_of(seat)]->layout.mask.of(observation(seat));
   }
   /// Whether the agent has not acted since it joined.
   bool is_at_start(std::size_t seat) const { return is_at_start_[seat] != 0; }
@@ -106,7 +106,7 @@ class AgentRunner {
 
   std::unique_ptr<MultiAgentEnvironment> environment_;
   WatchedCalls calls_;
-  std::vector<Rules> rules_;  // By agent.
+  std::vector<std::shared_ptr<const Rules>> rules_;  // By agent.
   TurnBuffers turn_;
   OpenSteps open_;
   std::vector<Random> randoms_;

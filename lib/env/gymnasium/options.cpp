@@ -21,6 +21,7 @@ void GymnasiumOptions::declare_source(Fields& fields) {
   declare_interpreter(fields);
   fields.add("find_masks", find_masks_,
              "Also obey action_masks() or an observation part action_mask; unset: a new run does");
+  fields.add("ignore_masks", ignore_masks_, "Obey no masks at all, not even info's action_mask");
   declare_seeding(fields);
 }
 
@@ -52,7 +53,11 @@ Value GymnasiumOptions::recipe() const {
   Value recipe = PythonOptions::recipe();
   if (is_vector()) recipe.set("vector", true);
   if (preset_) recipe.set("preset", *preset_);
-  if (find_masks_.value_or(false)) recipe.set("find_masks", true);
+  if (ignore_masks_.value_or(false)) {
+    recipe.set("ignore_masks", true);
+  } else if (find_masks_.value_or(false)) {
+    recipe.set("find_masks", true);
+  }
   return recipe;
 }
 

@@ -25,7 +25,7 @@ class GymnasiumOptions final : public PythonOptions {
 
   std::optional<bool> vector_;
   std::optional<std::string> preset_;
-  std::optional<bool> find_masks_;
+  std::optional<bool> find_masks_, ignore_masks_;
 };
 
 }  // namespace rltrain

@@ -31,13 +31,6 @@ Value::Array read_wrappers(const Setting& setting) {
     Value table = item;
     if (item.is_string()) (table = Value::table()).set("name", item);
     read_options(wrapper, table, setting.key);
-    if (find_name(Names{"NormalizeObservation", "NormalizeReward"},
-                  split(wrapper.name, ':').back())) {
-      throw KeyError(
-          setting.key,
-          fmt::format("the statistics of {} would not be saved with the policy", wrapper.name),
-          "set env.normalize_observations or env.normalize_rewards instead");
-    }
     wrappers.push_back(write_options(wrapper));
   }
   return wrappers;
@@ -67,6 +60,14 @@ Value encode_non_finite(Value value) {
 }
 
 }  // namespace
+
+bool has_python_expression(const Value& settings) {
+  bool is_found = false;
+  for_each_leaf(settings, [&](const Value& leaf) {
+    is_found |= leaf.is_string() && leaf.string().starts_with("py:");
+  });
+  return is_found;
+}
 
 void PythonOptions::declare_recipe(Fields& fields, const Help& help) {
   fields.add("id", id, help.id).required().read = [this](const Setting& setting) {

@@ -8,6 +8,9 @@ namespace rltrain {
 
 inline constexpr const char* default_python = "python3";
 
+/// Whether `settings` hold a string that the bridge would evaluate.
+bool has_python_expression(const Value& settings);
+
 class PythonOptions : public EnvOptions {
  public:
   std::string foreign_code() const final;

@@ -46,6 +46,9 @@ class RenderWrapper final : public Wrapper {
 VideoRecorder record_with_renderer(std::unique_ptr<NativeEnvironment> native, const std::string& id,
                                    const Value& arguments, const Value& constants,
                                    double timeout) try {
+  // They come from a checkpoint, which needs no trust for a native task.
+  if (has_python_expression(arguments))
+    throw UsageError("--video cannot draw a model whose name starts with \"py:\"");
   const NativeEnvironment& played = *native;
   auto rendered = std::make_unique<RenderWrapper>(played, std::move(native), timeout);
   Bridge& bridge = rendered->bridge;

@@ -92,7 +92,9 @@ void SharedStep::read_results(const Turn& turn, Range envs) const {
     for (std::size_t agent = 0; agent < turn.agent_count; ++agent) {
       const std::size_t from = turn.seats(own).offset + agent,
                         to = turn.seats(env_index).offset + agent;
-      require_at_most(DoneType::truncated, turn.dones[to] = dones_.data[from]);
+      turn.dones[to] = dones_.data[from];
+      if (turn.dones[to] != DoneType::abandoned)
+        require_at_most(DoneType::truncated, turn.dones[to]);
       turn.rewards[to] = rewards_.data[from];
       if (turn.dones[to] == DoneType::truncated)
         copy_row(final_observations_.row(from), turn.final_observations.row(to).data());

@@ -99,6 +99,7 @@ class OwnBodyBatch final : public NativeEnvironment {
 
   void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
     instances_[env_index].random = Random(seed);
+    instances_[env_index].has_blown_up = false;
     start_episode(instances_[env_index], observation);
   }
 
@@ -108,7 +109,14 @@ class OwnBodyBatch final : public NativeEnvironment {
       Instance& instance = instances_[i];
       Simulation& body = *instance.body;
       std::ranges::copy(step.actions.row(i), body.ctrl.begin());
-      body.advance(options_.frame_skip);
+      const std::optional<std::string> blow_up = body.advance(options_.frame_skip);
+      instance.has_blown_up = blow_up.has_value();
+      if (blow_up) {
+        const DoneType done = options_.blow_up.ending(*blow_up, instance.elapsed);
+        start_episode(instance, step.observations.row(i));
+        end_without_result(step, i, done);
+        continue;
+      }
       if (selections_.reads_derived) body.refresh();
       const bool is_healthy = this->is_healthy(body);
       step.rewards[i] = earn(instance, is_healthy);
@@ -116,13 +124,14 @@ class OwnBodyBatch final : public NativeEnvironment {
       step.dones[i] = !is_healthy ? DoneType::terminated
                       : ends      ? DoneType::truncated
                                   : DoneType::none;
-      observe(body, (ends ? step.final_observations : step.observations).row(i));
+      observe(instance, (ends ? step.final_observations : step.observations).row(i));
       if (ends) start_episode(instance, step.observations.row(i));
     }
   }
 
   Value metrics(std::size_t env_index) override {
-    Value metrics = Value::table();
+    Value metrics =
+        Value::table({{blow_up_metric, instances_[env_index].has_blown_up ? 1.0 : 0.0}});
     for (std::size_t term = 0; term < options_.rewards.size(); ++term)
       metrics.set(options_.rewards[term].first, instances_[env_index].previous_totals[term]);
     return metrics;
@@ -160,6 +169,7 @@ class OwnBodyBatch final : public NativeEnvironment {
     std::vector<double> totals, previous_totals;
     std::uint64_t elapsed = 0;
     Random random{};
+    bool has_blown_up = false;  // In the latest step.
   };
 
   void start_episode(Instance& instance, std::span<float> observation) const {
@@ -169,6 +179,7 @@ class OwnBodyBatch final : public NativeEnvironment {
       for (double& value : selections_.reset_noise[term].of(body))
         value += options_.reset_noise[term].second * instance.random.uniform(-1, 1);
     }
+    body.normalize_quaternions();
     body.refresh();
     for (const Selections::Reward& reward : selections_.rewards) {
       if (reward.of && reward.before.size > 0)
@@ -177,10 +188,13 @@ class OwnBodyBatch final : public NativeEnvironment {
     std::swap(instance.totals, instance.previous_totals);
     std::ranges::fill(instance.totals, 0.0);
     instance.elapsed = 0;
-    observe(body, observation);
+    observe(instance, observation);
   }
 
-  void observe(const Simulation& body, std::span<float> row) const {
+  /// This comes last in a step, so rewards and limits read the sensors without their noise.
+  void observe(Instance& instance, std::span<float> row) const {
+    Simulation& body = *instance.body;
+    body.add_sensor_noise([&] { return instance.random.normal(); });
     float* cell = row.data();
     for (std::size_t term = 0; term < options_.observation.size(); ++term) {
       const double limit = options_.observation[term].clip.value_or(INFINITY);

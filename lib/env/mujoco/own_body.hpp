@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "env/mujoco/blow_up.hpp"
 #include "env/native.hpp"
 
 namespace rltrain {
@@ -60,6 +61,7 @@ class OwnBodyOptions final : public TaskOptions {
   Named<double> reset_noise;
   Named<RewardTerm> rewards;
   Named<HealthLimit> healthy;
+  BlowUpOptions blow_up;
 };
 
 struct ModelOutline {

@@ -127,12 +127,13 @@ void OwnBodyOptions::declare(Fields& fields) {
   add_named(fields, "rewards", rewards, "NAME = { of, weight, norm, target, rate }").required();
   add_named(fields, "healthy", healthy,
             "NAME = { of, within }: outside it, the episode terminates");
+  blow_up.declare(fields);
 }
 
 EnvMetadata OwnBodyOptions::metadata() const {
-  EnvMetadata metadata{.logs_metrics = true};
-  for (const auto& [name, term] : rewards) metadata.metrics.push_back(name);
-  return metadata;
+  Names terms;
+  for (const auto& [name, term] : rewards) terms.push_back(name);
+  return with_blow_ups(std::move(terms));
 }
 
 std::optional<std::string> OwnBodyOptions::renderer_id() const {

@@ -1,7 +1,9 @@
 // What the MuJoCo module exports: just enough that tasks need none of MuJoCo's headers.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,7 +21,7 @@ struct NamedArray {
 };
 
 /// One simulation. The arrays are views of MuJoCo's own, under its names. In per-body arrays, the
-/// world body comes first.
+/// world body comes first. Whatever computes contacts throws Failure if MuJoCo has to drop some.
 class Simulation {
  public:
   virtual ~Simulation() = default;
@@ -32,8 +34,14 @@ class Simulation {
   virtual void forward() = 0;
   /// The same, and the contact forces too.
   virtual void refresh() = 0;
-  /// Steps `frames` times and computes contact forces. Throws Failure if the simulation diverges.
-  virtual void advance(std::size_t frames) = 0;
+  /// Steps `frames` times and computes contact forces. If the simulation blows up, returns MuJoCo's
+  /// reason, and the state means nothing until the next reset.
+  virtual std::optional<std::string> advance(std::size_t frames) = 0;
+  /// Gives the quaternions in `qpos` unit length.
+  virtual void normalize_quaternions() = 0;
+  /// Adds to each sensor's values the noise that the model gives it, which MuJoCo leaves to its
+  /// caller. `normal` draws a standard normal number.
+  virtual void add_sensor_noise(const std::function<double()>& normal) = 0;
 
   /// The size of the full integration state (mjSTATE_INTEGRATION).
   virtual std::size_t state_size() const = 0;

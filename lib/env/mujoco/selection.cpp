@@ -13,6 +13,10 @@ namespace rltrain {
 namespace {
 
 std::size_t find_array(const Simulation& body, const std::string& name, const std::string& key) {
+  if (std::ranges::count(body.arrays, name, &NamedArray::name) > 1) {
+    throw KeyError(key, fmt::format("'{}' is both a sensor of the model and an array", name),
+                   "rename the sensor");
+  }
   Names all, arrays, sensors;
   for (const NamedArray& array : body.arrays) {
     if (array.name == name) return all.size();

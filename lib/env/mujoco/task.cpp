@@ -32,6 +32,7 @@ class MujocoTask::Batch final : public NativeEnvironment {
 
   void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
     instances_[env_index].episode.random = Random(seed);
+    instances_[env_index].has_blown_up = false;
     start_episode(instances_[env_index], observation);
   }
 
@@ -39,7 +40,16 @@ class MujocoTask::Batch final : public NativeEnvironment {
     for (std::size_t i = 0; i < instances_.size(); ++i) {
       if (step.active[i] == 0) continue;
       Instance& instance = instances_[i];
-      step.rewards[i] = act(instance, step.actions.row(i));
+      std::ranges::copy(step.actions.row(i), instance.body->ctrl.begin());
+      const std::optional<std::string> blow_up = instance.body->advance(constants_.frame_skip);
+      instance.has_blown_up = blow_up.has_value();
+      if (blow_up) {
+        const DoneType done = task_.blow_up_.ending(*blow_up, instance.episode.elapsed);
+        start_episode(instance, step.observations.row(i));
+        end_without_result(step, i, done);
+        continue;
+      }
+      step.rewards[i] = earn(instance, step.actions.row(i));
       const bool falls = task_.terminate_when_unhealthy_ && !task_.is_healthy(*instance.body);
       const bool ends = falls || ++instance.episode.elapsed >= task_.time_limit_;
       step.dones[i] = falls ? DoneType::terminated : ends ? DoneType::truncated : DoneType::none;
@@ -47,6 +57,10 @@ class MujocoTask::Batch final : public NativeEnvironment {
                         (ends ? step.final_observations : step.observations).row(i).begin());
       if (ends) start_episode(instance, step.observations.row(i));
     }
+  }
+
+  Value metrics(std::size_t env_index) override {
+    return Value::table({{blow_up_metric, instances_[env_index].has_blown_up ? 1.0 : 0.0}});
   }
 
   std::string save(std::size_t env_index) const override {
@@ -78,13 +92,12 @@ class MujocoTask::Batch final : public NativeEnvironment {
   struct Instance {
     std::unique_ptr<Simulation> body;
     Episode episode{};
+    bool has_blown_up = false;  // In the latest step.
   };
 
-  /// Returns the reward.
-  double act(Instance& instance, std::span<const float> action) const {
-    Simulation& body = *instance.body;
-    std::ranges::copy(action, body.ctrl.begin());
-    body.advance(constants_.frame_skip);
+  /// Returns the reward of the step that has just been taken.
+  double earn(Instance& instance, std::span<const float> action) const {
+    const Simulation& body = *instance.body;
     const double before =
         std::exchange(instance.episode.forward_position, task_.forward_position(body));
     const double speed = (instance.episode.forward_position - before) /
@@ -138,6 +151,7 @@ void MujocoTask::declare(Fields& fields) {
       .at_least(0);
   fields.add("forward_reward_weight", c.forward_reward_weight, "Reward for each m/s");
   fields.add("ctrl_cost_weight", c.ctrl_cost_weight, "Cost of the action's square");
+  blow_up_.declare(fields);
   if (c.healthy_reward) {
     fields.add("healthy_reward", c.healthy_reward, "Reward for each healthy step");
     fields.add("terminate_when_unhealthy", terminate_when_unhealthy_, "A fall ends the episode");

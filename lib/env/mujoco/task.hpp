@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "env/mujoco/blow_up.hpp"
 #include "env/mujoco/physics.hpp"
 #include "env/native.hpp"
 
@@ -34,6 +35,7 @@ class MujocoTask : public TaskOptions {
   void declare(Fields& fields) override;
   void validate(const std::string& path) const override;
   std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const final;
+  EnvMetadata metadata() const final { return with_blow_ups({}); }
   Value renderer_arguments() const final;
 
  protected:
@@ -59,6 +61,7 @@ class MujocoTask : public TaskOptions {
   std::optional<Path> model_;
   std::size_t time_limit_ = 1000;
   bool terminate_when_unhealthy_ = true;
+  BlowUpOptions blow_up_;
 };
 
 }  // namespace rltrain

@@ -49,7 +49,7 @@ class StepCounter {
     profile_.rewarded_steps += reward != 0 ? 1 : 0;
     returns_[stream] += reward;
     if (done == DoneType::none) return;
-    profile_.truncations += done == DoneType::truncated ? 1 : 0;
+    profile_.truncations += done == DoneType::terminated ? 0 : 1;
     profile_.lengths.push_back(static_cast<double>(std::exchange(lengths_[stream], 0)));
     profile_.returns.push_back(std::exchange(returns_[stream], 0));
   }
@@ -92,8 +92,8 @@ std::vector<std::size_t> join_spaces(EnvProfile& profile) {
   Spaces& all = profile.spaces;
   std::vector<std::size_t> first_parts;
   for (const Agent& agent : profile.agents) {
-    const Spaces& own = agent.spaces;
-    const auto same = std::ranges::find(profile.agents, own, &Agent::spaces);
+    const Spaces& own = *agent.spaces;
+    const auto same = std::ranges::find(profile.agents, agent.spaces, &Agent::spaces);
     if (&*same != &agent) {
       first_parts.push_back(first_parts[static_cast<std::size_t>(same - profile.agents.begin())]);
       continue;
@@ -125,7 +125,7 @@ EnvProfile profile_agents(const EnvOptions& env, const EnvRequest& request) {
     for (const auto& [seat, decision] : runner.completed_steps()) {
       const std::size_t agent = runner.agent_of(seat);
       const Transition& step = decision.transition;
-      add_observation(step.observation, profile.agents[agent].spaces.row_layout(),
+      add_observation(step.observation, profile.agents[agent].spaces->row_layout(),
                       first_parts[agent], profile);
       counter.add(seat, step.reward, step.done);
     }

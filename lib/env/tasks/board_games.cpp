@@ -100,8 +100,9 @@ class BoardGame final : public MultiAgentEnvironment {
       : turn_limit_(request.turn_limit), boards_(request.num_envs, Board(rules)) {
     const ObservationPart board{
         .name = "observation", .shape = {rules.rows, rules.columns, 2}, .low = {0}, .high = {1}};
-    for (const char* name : rules.players)
-      agents_.push_back({name, {{board}, {{.choices = rules.actions()}}, true}});
+    const auto spaces =
+        std::make_shared<const Spaces>(Spaces{{board}, {{.choices = rules.actions()}}, true});
+    for (const char* name : rules.players) agents_.push_back({name, spaces});
   }
 
   const Agents& agents() const override { return agents_; }
@@ -136,8 +137,9 @@ class BoardGame final : public MultiAgentEnvironment {
     turn.is_over[env_index] = done != DoneType::none ? 1 : 0;
     for (const std::size_t player : {0, 1}) {
       turn.rewards[first + player] = !wins ? 0 : player == mover ? 1 : -1;
-      turn.dones[first + player] = done;
-      if (done == DoneType::truncated)
+      const bool is_out_of_turn = done == DoneType::truncated && player == mover;
+      turn.dones[first + player] = is_out_of_turn ? DoneType::abandoned : done;
+      if (turn.dones[first + player] == DoneType::truncated)
         board.observe(player, turn.final_observations.row(first + player));
     }
   }

@@ -1,4 +1,4 @@
-// Layer normalisation (Ba, Kiros and Hinton, 2016), within each row:
+// Layer normalisation (Ba, Kiros and Hinton, 2016), within each row or each pixel's channels:
 //     activation(weight × (x - mean) / sqrt(variance + epsilon) + bias).
 #include "net/layers/layer_norm.hpp"
 
@@ -16,6 +16,8 @@ using namespace onnx_data;
 struct LayerNormOptions final : ActivatedOptions {
   void declare_keys(Fields& fields) override {
     declare_input(fields);
+    fields.add("per_pixel", per_pixel,
+               "For a convolution's output: normalise the channels of each pixel apart");
     declare_activation(fields);
     declare_learning(fields);
   }
@@ -23,73 +25,123 @@ struct LayerNormOptions final : ActivatedOptions {
   void build(const BuildContext& context, Layer& layer) const override {
     layer.shape = context.inputs[0]->shape;
     layer.activation = activation;
-    add_parameter(layer, "weight", layer.shape, Init::constant, 1);
-    add_parameter(layer, "bias", layer.shape, Init::constant, 0);
+    const bool is_per_pixel = per_pixel.value_or(false);
+    if (is_per_pixel && layer.shape.size() != 3)
+      context.refuse("per_pixel", "needs [channels, height, width] to normalise each pixel");
+    const Shape shape = is_per_pixel ? Shape{layer.shape[0]} : layer.shape;
+    add_parameter(layer, "weight", shape, Init::constant, 1);
+    add_parameter(layer, "bias", shape, Init::constant, 0);
   }
+
+  std::optional<bool> per_pixel;
 };
 
+/// The kernels normalise rows. So under `per_pixel`, each image is transposed to [pixels, channels]
+/// on its way to them, and back again.
 class LayerNormNode final : public ActivatedNode {
  public:
   using ActivatedNode::ActivatedNode;
 
   void prepare() override {
     ActivatedNode::prepare();
-    normalized_.reshape(context_.rows, width_);
-    scales_.reshape(context_.rows, 1);
+    normalized_.reshape(context_.rows * groups_, size_);
+    scales_.reshape(context_.rows * groups_, 1);
   }
 
   void forward(const StepRange& steps) override {
-    kernels_.layer_norm(buffers(steps), steps.of(inputs[0]->value), parameter(1).data(),
-                        layer_norm_epsilon, steps.of(preactivations_));
+    apply(steps.of(inputs[0]->value), steps.of(preactivations_), [&](ConstMatrix from, Matrix to) {
+      kernels_.layer_norm(buffers(steps), from, parameter(1).data(), layer_norm_epsilon, to);
+    });
     activate(steps);
   }
 
   void backward(const StepRange& steps) override {
     const Matrix own_gradient = backward_activation(steps);
     if (!inputs[0]->needs_gradient) return;
-    kernels_.layer_norm_gradient(buffers(steps), own_gradient,
-                                 scratch_.reshape(own_gradient.rows, width_));
+    apply(own_gradient, scratch_.reshape(own_gradient.rows, width_),
+          [&](ConstMatrix from, Matrix to) {
+            kernels_.layer_norm_gradient(buffers(steps), from, to);
+          });
     inputs[0]->receive_gradient(steps, scratch_.view());
   }
 
   void write_parameter_gradient(std::span<float> gradients) override {
-    kernels_.multiply_each(gradient.view().data, normalized_.view().data,
-                           scratch_.reshape(context_.rows, width_).flat());
+    const ConstMatrix own_gradient = by_group(gradient.view());
+    kernels_.multiply_each(own_gradient.data, normalized_.view().data,
+                           scratch_.reshape(own_gradient.rows, size_).flat());
     kernels_.sum_rows(scratch_.view(), layer.parameters[0].range.of(gradients));
-    kernels_.sum_rows(gradient.view(), layer.parameters[1].range.of(gradients));
+    kernels_.sum_rows(own_gradient, layer.parameters[1].range.of(gradients));
   }
 
  private:
   simd::LayerNormBuffers buffers(const StepRange& steps) {
-    return {steps.of(normalized_), steps.of(scales_).data, parameter(0).data()};
+    const Range rows{steps.rows().offset * groups_, steps.rows().size * groups_};
+    return {normalized_.view().slice(rows), scales_.view().slice(rows).data, parameter(0).data()};
   }
 
-  MatrixBuffer normalized_, scales_, scratch_;
+  /// `rows` with a row for each group.
+  ConstMatrix by_group(ConstMatrix rows) {
+    if (groups_ == 1) return rows;
+    const Matrix pixels = pixels_in_.reshape(rows.rows * groups_, size_);
+    for (std::size_t row = 0; row < rows.rows; ++row)
+      kernels_.transpose({rows.row(row).data(), size_, groups_},
+                         pixels.slice(row * groups_, groups_));
+    return pixels;
+  }
+
+  /// Calls kernel(from, to) on matrices with a row for each group.
+  template <class Kernel>
+  void apply(ConstMatrix from, Matrix to, Kernel kernel) {
+    if (groups_ == 1) return kernel(from, to);
+    const Matrix pixels = pixels_out_.reshape(from.rows * groups_, size_);
+    kernel(by_group(from), pixels);
+    for (std::size_t row = 0; row < to.rows; ++row)
+      kernels_.transpose(pixels.slice(row * groups_, groups_),
+                         {to.row(row).data(), size_, groups_});
+  }
+
+  std::size_t groups_ = normalized_groups(layer), size_ = width_ / groups_;
+  MatrixBuffer normalized_, scales_, scratch_, pixels_in_, pixels_out_;
 };
+
+LayerMemory layer_norm_memory(const Layer& layer) {
+  return {.per_row = normalized_groups(layer) > 1 ? static_cast<double>(layer.width()) : 0};
+}
 
 std::string export_layer_norm(const OnnxLayer& onnx) {
   OnnxBuilder& builder = onnx.builder;
-  return builder.reshape(builder.op("LayerNormalization",
-                                    {builder.reshape(onnx.inputs[0], onnx.layer.shape),
-                                     onnx.parameter(0), onnx.parameter(1)},
-                                    {{"axis", 1}, {"epsilon", layer_norm_epsilon}}),
-                         {onnx.layer.width()});
+  const Shape& shape = onnx.layer.parameters[0].shape;
+  const std::size_t groups = normalized_groups(onnx.layer);
+  const auto transpose = [&](const std::string& value) {
+    return groups > 1 ? builder.op("Transpose", {value}, {{"perm", Integers{0, 2, 1}}}) : value;
+  };
+  const std::string input =
+      transpose(builder.reshape(onnx.inputs[0], groups > 1 ? Shape{shape[0], groups} : shape));
+  const std::string output =
+      builder.op("LayerNormalization", {input, onnx.parameter(0), onnx.parameter(1)},
+                 {{"axis", groups > 1 ? 2 : 1}, {"epsilon", layer_norm_epsilon}});
+  return builder.reshape(transpose(output), {onnx.layer.width()});
 }
 
 const CFunction c_layer_norm{"layer_norm", R"(
-static void layer_norm(const float* x, long count, const float* weight, const float* bias,
-                       float epsilon, float* y) {
-  float mean = 0.0f, squares = 0.0f;
-  for (long i = 0; i < count; ++i) mean += x[i];
-  mean /= (float)count;
-  for (long i = 0; i < count; ++i) squares += (x[i] - mean) * (x[i] - mean);
-  const float scale = 1.0f / sqrtf(squares / (float)count + epsilon);
-  for (long i = 0; i < count; ++i) y[i] = (x[i] - mean) * scale * weight[i] + bias[i];
+/* x and y are [count][groups], and each group is normalised apart. */
+static void layer_norm(const float* x, long count, long groups, const float* weight,
+                       const float* bias, float epsilon, float* y) {
+  for (long group = 0; group < groups; ++group, ++x, ++y) {
+    float mean = 0.0f, squares = 0.0f;
+    for (long i = 0; i < count; ++i) mean += x[i * groups];
+    mean /= (float)count;
+    for (long i = 0; i < count; ++i) squares += (x[i * groups] - mean) * (x[i * groups] - mean);
+    const float scale = 1.0f / sqrtf(squares / (float)count + epsilon);
+    for (long i = 0; i < count; ++i)
+      y[i * groups] = (x[i * groups] - mean) * scale * weight[i] + bias[i];
+  }
 })"};
 
 void write_layer_norm(const CLayer& c) {
   const std::string weight = c.parameter(0);
-  c.writer.call(c_layer_norm, c.inputs[0], c.layer.width(), weight, c.parameter(1),
+  const std::size_t groups = normalized_groups(c.layer);
+  c.writer.call(c_layer_norm, c.inputs[0], c.layer.width() / groups, groups, weight, c.parameter(1),
                 layer_norm_epsilon, c.output);
 }
 
@@ -102,6 +154,7 @@ extern const LayerKind layer_norm_layer{
     .make_node = make_node<LayerNormNode>,
     .export_onnx = export_layer_norm,
     .export_c = write_layer_norm,
+    .extra_memory = layer_norm_memory,
 };
 
 }  // namespace rltrain

@@ -34,7 +34,11 @@ inline Tensor conv2d(const Node& node, const TensorList& x) {
 
 inline Tensor layer_norm(const Node& node, const TensorList& x) {
   const TensorList& p = node.parameters;
-  return at::layer_norm(x[0], {x[0].size(1)}, p[0].flatten(), p[1].flatten(), layer_norm_epsilon);
+  const std::int64_t size = p[0].numel();
+  const Tensor groups = x[0].unflatten(1, {size, x[0].size(1) / size}).transpose(1, 2);
+  return at::layer_norm(groups, {size}, p[0].flatten(), p[1].flatten(), layer_norm_epsilon)
+      .transpose(1, 2)
+      .flatten(1);
 }
 
 inline Tensor l1_norm(const Node&, const TensorList& x) {

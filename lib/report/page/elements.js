@@ -36,11 +36,11 @@ function number(value, digits = 4) {
 /** With all the digits that the page has. */
 const exact = (value) => (Math.abs(value) >= 1000 ? value.toLocaleString("en") : number(value));
 
-function spell(value) {
-  if (value == null || typeof value === "number") return number(value);
+function spell(value, digits = data.setting_digits) {
+  if (value == null || typeof value === "number") return number(value, digits);
   if (typeof value === "string") return value;
   if (!value.then || value.from == null) return JSON.stringify(value);
-  return `${number(value.from)} … ${number(value.then.at(-1)[1])}`;
+  return `${number(value.from, digits)} … ${number(value.then.at(-1)[1], digits)}`;
 }
 
 const collator = new Intl.Collator("en", { numeric: true });

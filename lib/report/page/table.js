@@ -2,7 +2,7 @@
 
 // Each column is [title, value to sort and filter by, content].
 function columns() {
-  const plain = (title, value) => [title, value, (group) => spell(value(group))];
+  const plain = (title, value) => [title, value, (group) => spell(value(group), 4)];
   const ofSweep = (title, key) => groups.some((group) => group.sweep?.[key] != null) && plain(title, (group) => group.sweep?.[key]);
   const trialOf = ({ sweep, source }) => (sweep && data.sweeps.length > 1 ? `${data.sweeps[sweep.sweep].directory} ` : "") + (sweep?.trial ?? source);
   const setting = (group, key) => (group.settings[key]?.then ? group.settings[key].then.at(-1)[1] : group.settings[key]);
@@ -41,7 +41,7 @@ function matcher(term, all) {
     const value = Number(held ?? NaN); // A trial's number is text.
     const isText = typeof held !== "number" && Number.isNaN(value - limit);
     if (isText && sign === "=") return spell(held).toLowerCase().includes(wanted);
-    return { "<": value < limit, "<=": value <= limit, ">": value > limit, ">=": value >= limit, "=": value === limit || spell(value) === wanted }[sign];
+    return { "<": value < limit, "<=": value <= limit, ">": value > limit, ">=": value >= limit, "=": value === limit || column[2](group) === wanted }[sign];
   };
 }
 

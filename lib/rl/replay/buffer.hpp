@@ -52,6 +52,9 @@ class ReplayBuffer {
   std::span<const float> observation(ReplayIndex index) const {
     return codec_.decode(code_.of(entry(rings_[index.env_index], index.position)), decoded_);
   }
+  float reward(ReplayIndex index) const {
+    return entry(rings_[index.env_index], index.position)[width_ - 2];
+  }
   bool terminates(ReplayIndex index) const {
     return type_of(entry(rings_[index.env_index], index.position)) == TransitionType::termination;
   }

@@ -1,5 +1,8 @@
 // Hindsight experience replay (Andrychowicz et al., 2017), with the `future` strategy: some of a
 // batch's transitions get, as their goal, one that their episode went on to achieve.
+//
+// A step may also earn what its goals do not explain, such as a cost of wear or of a crash. That
+// residual is kept:  relabelled reward = f(achieved, new goal) + reward - f(achieved, real goal).
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -13,16 +16,19 @@ class HindsightSampler final : public SamplerWrapper {
   HindsightSampler(std::unique_ptr<ReplaySampler> inner, double share, const ReplayBuffer& buffer,
                    const ReplayContext& context)
       : SamplerWrapper(std::move(inner)),
+        buffer_(buffer),
         share_(share),
         goals_(*context.goals),
         columns_(goal_columns(context.spaces)),
         row_(context.spaces.observation_width()) {
     steps_left_.reserve(buffer.capacity());
+    residuals_.reserve(buffer.capacity());
   }
 
   void sample(const ReplayBuffer& buffer, const SampleSpec& spec, Random& random,
               ReplayBatch& batch) override {
     SamplerWrapper::sample(buffer, spec, random, batch);
+    measure_residuals();
     relabelled_.clear();
     achieved_.reshape(0, columns_.achieved.size);
     for (std::size_t row = 0; row < batch.size(); ++row) {
@@ -30,9 +36,7 @@ class HindsightSampler final : public SamplerWrapper {
     }
     if (relabelled_.empty()) return;
 
-    rewards_.resize(achieved_.view().rows);
-    terminated_.assign(rewards_.size(), 0);
-    goals_.compute_rewards({achieved_.view(), desired_.view(), rewards_, terminated_});
+    answer_queries();
     for (const Relabelled& transition : relabelled_) rewrite(buffer, spec, transition, batch);
   }
 
@@ -40,7 +44,17 @@ class HindsightSampler final : public SamplerWrapper {
     for (const ReplayIndex& index : written) {
       if (buffer.slot_of(index) < steps_left_.size()) steps_left_[buffer.slot_of(index)] = 0;
     }
+    for (const ReplayIndex& index : written) note_unmeasured(index);
     SamplerWrapper::on_add(buffer, written);
+  }
+
+  void persist(const Archive& archive) override {
+    SamplerWrapper::persist(archive);
+    const bool is_absent = archive.is_loading() && !archive.contains("residuals");
+    for (std::size_t slot = 0; is_absent && slot < slots(); ++slot)
+      note_unmeasured(buffer_.index_of(slot));
+    measure_residuals();
+    if (!is_absent) archive.large_array("residuals", residuals_);
   }
 
  private:
@@ -51,6 +65,39 @@ class HindsightSampler final : public SamplerWrapper {
     /// If the last of those really terminated: the query about it under its real goal.
     std::optional<std::size_t> real_ending{};
   };
+
+  std::size_t slots() const { return buffer_.longest_ring() * buffer_.num_envs(); }
+
+  /// Residuals are measured in batches, but soon, since a curriculum may change f.
+  void note_unmeasured(ReplayIndex index) {
+    constexpr std::size_t batch = 256;
+    if (unmeasured_.empty() || unmeasured_.back() != index) unmeasured_.push_back(index);
+    if (unmeasured_.size() == batch) measure_residuals();
+  }
+
+  void measure_residuals() {
+    residuals_.resize(slots());
+    std::erase_if(unmeasured_, [&](ReplayIndex index) { return !buffer_.is_transition(index); });
+    if (unmeasured_.empty()) return;
+    achieved_.reshape(0, columns_.achieved.size);
+    for (const ReplayIndex& index : unmeasured_) {
+      const std::span<const float> goal = columns_.desired.of(buffer_.observation(index));
+      goal_.assign(goal.begin(), goal.end());
+      add_query(buffer_.observation(buffer_.later(index, 1)), goal_);
+    }
+    answer_queries();
+    for (std::size_t i = 0; i < unmeasured_.size(); ++i) {
+      residuals_[buffer_.slot_of(unmeasured_[i])] =
+          buffer_.reward(unmeasured_[i]) - static_cast<float>(rewards_[i]);
+    }
+    unmeasured_.clear();
+  }
+
+  void answer_queries() {
+    rewards_.resize(achieved_.view().rows);
+    terminated_.assign(rewards_.size(), 0);
+    goals_.compute_rewards({achieved_.view(), desired_.view(), rewards_, terminated_});
+  }
 
   /// The steps from this one to its episode's latest observation, this one included.
   std::size_t steps_left(const ReplayBuffer& buffer, ReplayIndex index) {
@@ -100,7 +147,8 @@ class HindsightSampler final : public SamplerWrapper {
       // A termination that the real goal does not explain, such as a crash, holds under any goal.
       const bool stays_terminal =
           steps + 1 == queries.size && real_ending && terminated_[*real_ending] == 0;
-      reward += discount * spec.preprocessor.reward(rewards_[query]);
+      const float residual = residuals_[buffer.slot_of(buffer.later(index, steps))];
+      reward += discount * spec.preprocessor.reward(rewards_[query] + residual);
       discount *= terminated_[query] != 0 || stays_terminal ? 0 : spec.gamma;
     }
     batch.rewards[row] = static_cast<float>(reward);
@@ -116,11 +164,15 @@ class HindsightSampler final : public SamplerWrapper {
     write(buffer.later(index, steps), batch.next_observations.view().row(row));
   }
 
+  const ReplayBuffer& buffer_;
   double share_;  // Of the transitions that are relabelled.
   Goals& goals_;
   GoalColumns columns_;
   /// For each entry, a lower bound on `steps_left`. It only saves time, so checkpoints lack it.
   std::vector<std::uint32_t> steps_left_;
+
+  std::vector<float> residuals_;  // For each entry.
+  std::vector<ReplayIndex> unmeasured_;
 
   std::vector<Relabelled> relabelled_;
   MatrixBuffer achieved_, desired_;
@@ -149,7 +201,7 @@ class HindsightOptions final : public SamplerOptions {
   }
 
   std::size_t bytes_per_step() const override {
-    return relabels_goals() ? sizeof(std::uint32_t) : 0;
+    return relabels_goals() ? sizeof(std::uint32_t) + sizeof(float) : 0;
   }
   bool relabels_goals() const override { return ratio_.value_or(0) > 0; }
 

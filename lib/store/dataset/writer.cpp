@@ -1,6 +1,8 @@
 #include "store/dataset/writer.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "store/dataset/names.hpp"
@@ -17,8 +19,8 @@ ElementType type_of(const ObservationPart& part) {
 }
 
 /// For u8, `values` are cells that hold `count` packed bytes.
-void append(std::string& bytes, ElementType type, std::span<const float> values,
-            std::size_t count) {
+void pack_as(std::string& bytes, ElementType type, std::span<const float> values,
+             std::size_t count) {
   if (type == ElementType::u8) return pack_all(bytes, std::span(bytes_in(values), count));
   if (type == ElementType::f32) return pack_all(bytes, values);
   for (const float value : values) {
@@ -29,8 +31,8 @@ void append(std::string& bytes, ElementType type, std::span<const float> values,
 
 }  // namespace
 
-DatasetWriter::DatasetWriter(Spaces spaces)
-    : spaces_(std::move(spaces)), layout_(spaces_.row_layout()) {
+DatasetWriter::DatasetWriter(Spaces spaces, File scratch)
+    : spaces_(std::move(spaces)), layout_(spaces_.row_layout()), scratch_(std::move(scratch)) {
   for (const ObservationPart& part : spaces_.observation) {
     columns_.push_back({names::observations(part), type_of(part), part.shape});
     columns_.push_back({names::next_observations(part), type_of(part), part.shape});
@@ -41,6 +43,7 @@ DatasetWriter::DatasetWriter(Spaces spaces)
                       is_discrete && width == 1 ? Shape() : Shape{width}});
   columns_.push_back({names::rewards, ElementType::f32, {}});
   columns_.push_back({names::terminals, ElementType::boolean, {}});
+  timeouts_column_ = columns_.size();
   columns_.push_back({names::timeouts, ElementType::boolean, {}});
   if (layout_.mask.size == 0) return;
   for (const char* name : {names::action_masks, names::next_action_masks})
@@ -48,11 +51,36 @@ DatasetWriter::DatasetWriter(Spaces spaces)
 }
 
 void DatasetWriter::add(std::size_t episode, const Transition& step) {
-  std::vector<std::string>& bytes = episodes_[episode];
-  bytes.resize(columns_.size());
+  Episode& own = episodes_[episode];
+  own.buffers.resize(columns_.size());
+  own.spilled.resize(columns_.size());
+  if (step.done == DoneType::abandoned) {
+    if (std::string& timeouts = own.buffers[timeouts_column_]; !timeouts.empty())
+      timeouts.back() = 1;
+  } else {
+    // Before the step is added, so that the latest one is always in the buffers.
+    if (std::ranges::max(own.buffers | std::views::transform(&std::string::size)) >=
+        ByteSource::chunk_size)
+      spill(own);
+    append(own, step);
+  }
+  if (step.done != DoneType::none) spill(own);
+}
+
+void DatasetWriter::spill(Episode& episode) {
+  for (std::size_t index = 0; index < columns_.size(); ++index) {
+    const std::string bytes = std::exchange(episode.buffers[index], {});
+    scratch_.write(bytes);
+    episode.spilled[index].push_back({scratch_size_, bytes.size()});
+    scratch_size_ += bytes.size();
+  }
+}
+
+void DatasetWriter::append(Episode& episode, const Transition& step) {
   std::size_t index = 0;
   const auto add_next_column = [&](std::span<const float> values) {
-    append(bytes[index], columns_[index].type, values, element_count(columns_[index].row_shape));
+    pack_as(episode.buffers[index], columns_[index].type, values,
+            element_count(columns_[index].row_shape));
     ++index;
   };
   for (const Range& part : layout_.parts) {
@@ -71,19 +99,23 @@ void DatasetWriter::add(std::size_t episode, const Transition& step) {
   ++steps_;
 }
 
-void DatasetWriter::write(const Path& path, const Value& metadata) const {
+ByteSource DatasetWriter::content(const Value& metadata) const {
+  const ByteSource scratch(scratch_size_, [this](std::size_t offset, std::span<char> into) {
+    scratch_.read_at(offset, into);
+  });
   Tensors tensors;
   for (std::size_t index = 0; index < columns_.size(); ++index) {
     std::vector<ByteSource> parts;
-    parts.reserve(episodes_.size());
-    for (const auto& [episode, bytes] : episodes_)
-      parts.push_back(ByteSource::borrow(bytes[index]));
+    for (const auto& [number, episode] : episodes_) {
+      for (const Range range : episode.spilled[index])
+        parts.push_back(scratch.slice(range.offset, range.size));
+    }
     Shape shape = columns_[index].row_shape;
     shape.insert(shape.begin(), steps_);
     tensors[columns_[index].name] = {columns_[index].type, shape,
                                      ByteSource::concatenate(std::move(parts))};
   }
-  write_output(path, encode_safetensors(metadata, tensors));
+  return stream_safetensors(metadata, tensors);
 }
 
 }  // namespace rltrain

@@ -30,8 +30,12 @@ Collector::Collector(const Plan& plan, std::size_t worker, std::size_t num_envs,
                                    plan.config.env->time_limit.value_or(0)})),
       expected_duration_(algorithm_.rollout.value_or(0)) {
   const EnvOptions& env = *plan.config.env;
-  for (const std::string& name : env.logged_metrics())
-    env_metrics_.emplace_back(name, recorder.declare("episode_" + plan.config.reported_name(name)));
+  const Names later = env.metadata().later_metrics;
+  for (const std::string& name : env.logged_metrics()) {
+    const std::string logged = "episode_" + plan.config.reported_name(name);
+    env_metrics_.emplace_back(name, find_name(later, name) ? recorder.declare_optional(logged)
+                                                           : recorder.declare(logged));
+  }
   if (env.reports_each_step() && !find_name(env.logged_metrics(), success_metric)) {
     env_metrics_.emplace_back(success_metric,
                               recorder.declare_optional(fmt::format("episode_{}", success_metric)));

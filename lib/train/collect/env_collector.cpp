@@ -74,13 +74,13 @@ void EnvCollector::take_actions() {
   }
 }
 
-// A learner needs at least one step that was more than a reset.
+// A learner needs at least one step that is not void.
 bool EnvCollector::may_end_round() const {
-  return runner_.resets < runner_.rollout.duration() * runner_.rollout.num_envs();
+  return runner_.void_steps < runner_.rollout.duration() * runner_.rollout.num_envs();
 }
 
 std::size_t EnvCollector::end_round() {
-  if (std::exchange(runner_.resets, 0) > 0) runner_.rollout.drop_resets();
+  if (std::exchange(runner_.void_steps, 0) > 0) runner_.rollout.drop_void_steps();
   return runner_.rollout.step_count();
 }
 

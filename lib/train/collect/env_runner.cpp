@@ -80,12 +80,11 @@ std::span<const EnvRunner::Episode> EnvRunner::step() {
   for (std::size_t env_index = 0; env_index < active.size(); ++env_index) {
     if (active[env_index] == 0) continue;
     ++rollout.lengths[env_index];
-    if (step.dones[env_index] == DoneType::reset) {
-      ++resets;
-      continue;
-    }
+    const bool is_void = step.dones[env_index] >= DoneType::reset;
+    void_steps += is_void ? 1 : 0;
+    if (step.dones[env_index] == DoneType::reset) continue;
     total_rewards_[env_index] += step.rewards[env_index];
-    lengths_[env_index] += 1;
+    lengths_[env_index] += is_void ? 0 : 1;
     if (step.dones[env_index] == DoneType::none) continue;
     rollout.keep_final_observation(env_index, step.final_observations.row(env_index));
     ended_.push_back({env_index, std::exchange(total_rewards_[env_index], 0),

@@ -53,8 +53,8 @@ class EnvRunner {
 
   Rollout rollout;
   std::vector<std::uint8_t> active;
-  /// Counts the steps of DoneType::reset, for the caller to clear.
-  std::size_t resets = 0;
+  /// Counts the steps of DoneType::reset and DoneType::abandoned, for the caller to clear.
+  std::size_t void_steps = 0;
 
  private:
   std::unique_ptr<Environment> environment_;

@@ -30,7 +30,7 @@ Player::Player(const Plan& plan, const PolicyPlan& policy, std::span<const std::
                AgentRunner& runner, const PlayOptions& options)
     : runner_(runner),
       layout_(policy.spaces.row_layout()),
-      given_layout_(runner.agents()[agents.front()].spaces.row_layout()),
+      given_layout_(runner.agents()[agents.front()].spaces->row_layout()),
       widened_(layout_.width),
       seats_(seats_of(agents, runner)),
       actor_(

@@ -70,8 +70,8 @@ EvalResult AgentEvaluator::score(const Weights& weights, const EvalRequest& requ
     return is_own(runner_.env_of(seat), runner_.agent_of(seat));
   };
 
-  EvalResult result{std::vector<double>(request.episodes), std::vector<double>(request.episodes),
-                    std::vector<Value>(request.episodes)};
+  EvalResult result(request.episodes, plan_.config, env_);
+  result.reports.resize(request.episodes);
   EpisodeWatch watch(observer, plan_.config.eval.max_steps);
   std::size_t started = 0;
   const auto start_episode = [&](std::size_t env_index) {
@@ -87,8 +87,10 @@ EvalResult AgentEvaluator::score(const Weights& weights, const EvalRequest& requ
     watch.step();
     for (FrozenPlayer& player : own) player.act(is_own_seat);
     for (FrozenPlayer& player : opponents) player.act(std::not_fn(is_own_seat));
-    if (plan_.opponent && opponents.empty()) act_for_fixed_opponent();
+    if (plan_.opponent && opponents.empty()) act_for_fixed_opponent(observer);
     runner_.step();
+    for (const auto& [seat, decision] : runner_.completed_steps())
+      result.traces[episode_of_env_[runner_.env_of(seat)]].add(decision.transition);
     for (const AgentRunner::Episode& episode : runner_.ended_episodes()) {
       const std::size_t number = episode_of_env_[episode.env_index];
       const double total =
@@ -104,12 +106,14 @@ EvalResult AgentEvaluator::score(const Weights& weights, const EvalRequest& requ
   return result;
 }
 
-void AgentEvaluator::act_for_fixed_opponent() {
+void AgentEvaluator::act_for_fixed_opponent(const EvalObserver& observer) {
   for (std::size_t seat = 0; seat < runner_.seat_count(); ++seat) {
     if (!runner_.must_act(seat) || is_own(runner_.env_of(seat), runner_.agent_of(seat))) continue;
-    heartbeat_.beat();
     if (minimax_) {
-      minimax_->choose(runner_, seat);
+      minimax_->choose(runner_, seat, [&] {
+        heartbeat_.beat();
+        if (observer.on_step) observer.on_step();
+      });
     } else {
       runner_.choose_at_random(seat);
     }

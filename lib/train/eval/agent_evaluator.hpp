@@ -23,7 +23,7 @@ class AgentEvaluator final : public Evaluator {
     return !plan_.opponent || episode_of_env_[env_index] % 2 == agent;
   }
   /// Chooses for an opponent that is no policy.
-  void act_for_fixed_opponent();
+  void act_for_fixed_opponent(const EvalObserver& observer);
   Value report(const AgentRunner::Episode& episode);
 
   const EnvOptions& env_;

@@ -12,6 +12,7 @@
 #include "store/run_directory.hpp"
 #include "store/sweep_directory.hpp"
 #include "train/eval/score_labels.hpp"
+#include "train/eval/task.hpp"
 #include "train/setup/config.hpp"
 #include "train/setup/weights.hpp"
 
@@ -102,20 +103,27 @@ std::optional<BestCheckpoint> best_of_run(const RunDirectory& run, const BestQue
   }
 
   const Criterion criterion = criterion_for(results, query);
+  const std::string task = task_of(results.at("config"));
   const Value* recorded = results.find_path("best.step");
   for (const Evaluation& evaluation :
        criterion.rank(evaluations_from_value(results.at("evaluations")))) {
     const std::int64_t step = evaluation.step;
     const Path step_file = run.path() / RunDirectory::step_name(step);
     if (recorded != nullptr && recorded->integer() == step && holds_step(run.best(), step, log))
-      return BestCheckpoint{run.best(), evaluation, criterion, labels_of(results)};
+      return BestCheckpoint{run.best(), evaluation, criterion, labels_of(results), task};
     if ((kept.contains(step) || fs::exists(step_file)) && holds_step(step_file, step, log))
-      return BestCheckpoint{step_file, evaluation, criterion, labels_of(results)};
+      return BestCheckpoint{step_file, evaluation, criterion, labels_of(results), task};
   }
   return std::nullopt;
 }
 
 void require_comparable(const BestCheckpoint& a, const BestCheckpoint& b) {
+  if (a.task != b.task) {
+    throw UsageError(fmt::format(
+        "{} is for {}, but {} for {}, and the scores of different tasks cannot be ranked: name the "
+        "runs or the trial of one",
+        a.path.string(), a.task, b.path.string(), b.task));
+  }
   if (a.criterion == b.criterion) return;
   const char* remedy = a.criterion.opponent == b.criterion.opponent
                            ? "give --metric and --split"

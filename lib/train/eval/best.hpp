@@ -20,6 +20,7 @@ struct BestCheckpoint {
   Evaluation evaluation;
   Criterion criterion;
   Value labels;
+  std::string task;
 };
 
 /// The best checkpoint that still exists in these runs, or in the runs below them. Of a sweep, only

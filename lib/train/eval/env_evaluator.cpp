@@ -81,7 +81,7 @@ EvalResult EnvEvaluator::score(const Weights& weights, const EvalRequest& reques
   ScriptedActor scripted(num_envs);
   const Preprocessor preprocessor = weights.policy().preprocessor(plan_);
 
-  EvalResult score{std::vector<double>(request.episodes), std::vector<double>(request.episodes)};
+  EvalResult score(request.episodes, config, config.env_of(request.split));
   if (config.env_of(request.split).has_own_metrics()) score.reports.resize(request.episodes);
   if (request.artifact) score.artifacts.resize(request.episodes);
   if (dataset() != nullptr) score.summarize = dataset()->summarize;
@@ -113,6 +113,10 @@ EvalResult EnvEvaluator::score(const Weights& weights, const EvalRequest& reques
     runner_.choose_actions(search ? scripted : *policy, {weights.policy().parameters},
                            preprocessor);
     const std::span<const EnvRunner::Episode> ended = runner_.step();
+    for (std::size_t env_index = 0; env_index < num_envs; ++env_index) {
+      if (runner_.active[env_index] != 0)
+        score.traces[episode_of_env[env_index]].add(runner_.rollout.transition(0, env_index));
+    }
     if (observer.on_transition) report_transitions(observer, episode_of_env);
     for (const EnvRunner::Episode& episode : ended) {
       const std::size_t number = episode_of_env[episode.env_index];

@@ -8,7 +8,8 @@
 
 namespace rltrain {
 
-/// Passes each step on to an observer, and warns it once no episode has ended for some seconds.
+/// Passes each step on to an observer, and warns it once no episode has ended for both some seconds
+/// and more steps than the usual time limits allow.
 class EpisodeWatch {
  public:
   EpisodeWatch(const EvalObserver& observer, std::size_t max_steps)
@@ -16,15 +17,17 @@ class EpisodeWatch {
 
   void step() {
     constexpr double long_seconds = 3;
+    constexpr std::int64_t many_steps = 2000;
     if (observer_.on_step) observer_.on_step();
-    ++steps_;
-    if (!observer_.warn || has_warned_ || seconds_between(ended_at_, Clock::now()) < long_seconds)
-      return;
+    if (++steps_ <= many_steps || !observer_.warn || has_warned_) return;
+    const double seconds = seconds_between(ended_at_, Clock::now());
+    if (seconds < long_seconds) return;
     has_warned_ = true;
     observer_.warn(fmt::format(
-        "no episode of this evaluation has ended for {} s and {} steps; if they cannot end, set "
+        "no episode of this evaluation has ended for {:.0f} s and {} steps; if they cannot end, "
+        "set "
         "env.time_limit, or each runs to eval.max_steps = {}",
-        long_seconds, format_count(steps_), format_count(static_cast<std::int64_t>(max_steps_))));
+        seconds, format_count(steps_), format_count(static_cast<std::int64_t>(max_steps_))));
   }
 
   void episode_ended() {

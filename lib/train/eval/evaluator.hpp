@@ -9,6 +9,8 @@
 
 namespace rltrain {
 
+inline constexpr const char* cut_metric = "cut_short";
+
 /// What to evaluate. An episode depends only on the seed, the split and its own index, and not on
 /// the episodes that run beside it.
 struct EvalRequest {
@@ -22,23 +24,50 @@ struct EvalRequest {
   std::optional<EpisodeArtifact> artifact{};
   /// For a beam search: a speaker that has a say in which episode is taken.
   std::optional<Rescorer::Options> rescoring{};
+  /// The random stream of the episodes. A recording has its own, so that nothing that learns from
+  /// it has seen the episodes that it is scored on.
+  std::string stream = "eval";
+};
+
+/// Checksums that tell episodes apart.
+struct EpisodeTrace {
+  std::optional<std::uint32_t> start;  // Of the first observation.
+  std::uint32_t whole = 0;             // Of all observations and rewards.
+
+  void add(const Transition& step);
 };
 
 /// The unnormalised results, with one element for each episode in order.
 struct EvalResult {
+  /// `env` is the split's.
+  EvalResult(std::size_t episodes, const Config& config, const EnvOptions& env);
+
   std::vector<double> returns;
   std::vector<double> lengths;
+  std::vector<EpisodeTrace> traces;
   /// The metrics that the environment reported for each episode.
   std::vector<Value> reports{};
   Value::Array artifacts{};
   /// The dataset's EpisodeDataset::summarize.
   std::function<Value(Value)> summarize{};
 
+  /// The metrics that are sums over an episode's steps, as `metrics` names them.
+  Names sums;
+
   /// A table of each of `metric_names`, then each reported metric's mean over the episodes that
-  /// have it.
+  /// have it. A sum that some episode has is 0 in the others. If `eval.max_steps` truncated any
+  /// episode, `cut_metric` is their share.
   Value metrics() const;
   /// Returns a warning if `eval.max_steps` truncated any episode.
-  std::optional<std::string> warning(const EvalOptions& options) const;
+  std::optional<std::string> warning() const;
+  bool has_same_starts() const;
+  /// Whether there are several episodes, and no seed changed anything in them.
+  bool has_same_episodes() const;
+
+ private:
+  std::size_t cut_episodes() const;
+
+  std::size_t max_steps_;
 };
 
 /// How a caller follows a long evaluation. Any function may be empty.
@@ -71,7 +100,7 @@ class Evaluator {
   Evaluator(const Plan& plan, Heartbeat& heartbeat) : plan_(plan), heartbeat_(heartbeat) {}
 
   static Seed episode_seed(const EvalRequest& request, std::size_t episode) {
-    return request.seed / "eval" / request.split / episode;
+    return request.seed / request.stream / request.split / episode;
   }
 
   const Plan& plan_;

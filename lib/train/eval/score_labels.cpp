@@ -9,6 +9,12 @@ void label_mode(Value& score, Mode mode, std::size_t beam_width) {
   if (mode == Mode::beam) score.set("beam_width", beam_width);
 }
 
+bool has_held_out_scores(const Value& results) {
+  const Value* is_repeated = results.find(same_episodes_key);
+  return results.find_path("final.holdout") != nullptr &&
+         (is_repeated == nullptr || *is_repeated == false);
+}
+
 Value labels_of(const Value& results) {
   const EvalOptions options = eval_options_of(results);
   const Value* mark = results.find(leakage_key);

@@ -11,6 +11,12 @@ namespace rltrain {
 inline constexpr const char* leakage_key = "pre_exploration";
 inline constexpr const char* leakage_note = "after pre-exploration";
 
+/// The JSON field that is true if every seed gave the same episode, so that none is held out.
+inline constexpr const char* same_episodes_key = "same_episodes";
+
+/// Whether the `holdout` scores in `results`, the content of results.json, are of new episodes.
+bool has_held_out_scores(const Value& results);
+
 /// Adds to `score` how its actions were chosen: `mode`, and any `beam_width`.
 void label_mode(Value& score, Mode mode, std::size_t beam_width);
 

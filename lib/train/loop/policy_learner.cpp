@@ -29,9 +29,9 @@ std::unique_ptr<Replay> make_replay(const Plan& plan, const PolicyPlan& policy, 
 
 }  // namespace
 
-PolicyLearner::PolicyLearner(const Plan& plan, const PolicyPlan& policy, SyncGroup& group,
-                             std::size_t worker, WorkerContext context, Recorder& recorder,
-                             Goals* goals)
+PolicyLearner::PolicyLearner(const Plan& plan, const PolicyPlan& policy, Model& model,
+                             SyncGroup& group, std::size_t worker, WorkerContext context,
+                             Recorder& recorder, Goals* goals)
     : summarizer(worker == 0 ? plan.config.log.summaries : 0, policy.architecture.layout(),
                  context.clock, policy.label.empty() ? "" : policy.label + "/"),
       policy_(policy),
@@ -46,7 +46,8 @@ PolicyLearner::PolicyLearner(const Plan& plan, const PolicyPlan& policy, SyncGro
       {policy.architecture, policy.spaces, *sync_, recorder, summarizer,
        policy.within(plan.seed()) / "learner" / worker, roles, replay_.get(),
        generated_imitation(config), context.threads, config.is_offline(),
-       config.sync->actors_per_learner()});
+       config.sync->actors_per_learner(), config.run.init_from || sync_->progress().step > 0,
+       model.value_limits, worker == 0 ? &model.value_limits : nullptr});
   recorder.set_suffix("");
   if (config.env->preprocess.learns())
     accumulator_.emplace(config.env->preprocess, config.algorithm->gamma, roles.count());

@@ -10,8 +10,8 @@ namespace rltrain {
 class PolicyLearner {
  public:
   /// `worker` counts over all ranks. `goals` are those of the worker's source.
-  PolicyLearner(const Plan& plan, const PolicyPlan& policy, SyncGroup& group, std::size_t worker,
-                WorkerContext context, Recorder& recorder, Goals* goals);
+  PolicyLearner(const Plan& plan, const PolicyPlan& policy, Model& model, SyncGroup& group,
+                std::size_t worker, WorkerContext context, Recorder& recorder, Goals* goals);
 
   LivePolicy live() const { return {sync_->parameters(), preprocessor_}; }
   Sync& sync() const { return *sync_; }

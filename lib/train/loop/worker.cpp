@@ -10,13 +10,13 @@ constexpr std::string_view first_workers_time = "workers.0.time";
 
 }  // namespace
 
-Worker::Worker(const Plan& plan, std::span<const std::unique_ptr<SyncGroup>> groups,
+Worker::Worker(const Plan& plan, Models& models, std::span<const std::unique_ptr<SyncGroup>> groups,
                std::size_t local_index, std::size_t index, const SourceFactory& make_source)
     : index_(index), threads_(plan.config.run.thread_count()) {
   const WorkerContext context{local_index, heartbeat, clock, threads_};
   source_ = make_source(context, recorder);
   for (std::size_t i = 0; i < plan.policies.size(); ++i) {
-    learners_.emplace_back(plan, plan.policies[i], *groups[i], index, context, recorder,
+    learners_.emplace_back(plan, plan.policies[i], models[i], *groups[i], index, context, recorder,
                            source_->goals());
   }
 }

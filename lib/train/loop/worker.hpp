@@ -5,6 +5,7 @@
 #include "train/loop/policy_learner.hpp"
 #include "train/loop/requests.hpp"
 #include "train/loop/run_stats.hpp"
+#include "train/setup/model.hpp"
 
 namespace rltrain {
 
@@ -14,7 +15,7 @@ class Worker {
  public:
   /// `groups` has one for each policy. `local_index` counts within this process, and `index` over
   /// all ranks.
-  Worker(const Plan& plan, std::span<const std::unique_ptr<SyncGroup>> groups,
+  Worker(const Plan& plan, Models& models, std::span<const std::unique_ptr<SyncGroup>> groups,
          std::size_t local_index, std::size_t index, const SourceFactory& make_source);
 
   /// Takes the next experience from the source, and learns from it.

@@ -48,8 +48,8 @@ void attach_opponent(Plan& plan) try {
   pin(plan.config, *plan.opponent);
   if (!plan.opponent->trained) return;
   for (const PolicyPlan& policy : plan.policies) {
-    for (const std::string& agent : policy.agents)
-      plan.opponent->policy_for({agent, policy.spaces});
+    const auto spaces = std::make_shared<const Spaces>(policy.spaces);
+    for (const std::string& agent : policy.agents) plan.opponent->policy_for({agent, spaces});
   }
 } catch (const KeyError& error) {
   throw locate(error, plan.config.resolved);

@@ -138,12 +138,20 @@ class FinalScoreHook final : public RunHook {
     const SyncDecision& decision = point.decision;
     if (decision.stop == StopReason::none || decision.stop == StopReason::signal) return;
     run_.scorer.evaluate(point);
-    if (!decision.has_logged && point.report.metrics != Value::table())
+    if (!decision.has_logged && has_new_metrics(point.report))
       run_.writer.log_metrics(point.metrics);
     run_.scorer.finish(point);
   } catch (const ScoringInterrupted& interrupted) {
     point.decision.stop = StopReason::signal;
     point.decision.signal = interrupted.signal;
+  }
+
+ private:
+  /// Whether a round has run since the last logging point. The pool's rating is always there.
+  static bool has_new_metrics(const SyncReport& report) {
+    return std::ranges::any_of(report.metrics.members(), [](const Value::Member& metric) {
+      return metric.key != rating_metric;
+    });
   }
 };
 

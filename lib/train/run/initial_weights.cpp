@@ -4,6 +4,7 @@
 
 #include "config/key_error.hpp"
 #include "train/eval/best.hpp"
+#include "train/run/inheritance.hpp"
 #include "train/setup/dataset.hpp"
 
 namespace rltrain {
@@ -26,47 +27,15 @@ void load_parameters(const Archive& saved, const PolicyPlan& policy, PolicyWeigh
     log.warn(fmt::format("run.init_from lacks {}, which start afresh", join(missing)));
 }
 
-void load_normalizer(const Archive& saved, RunningMeanStd& normalizer, std::string_view key,
-                     Log& log) {
-  const bool is_wanted = normalizer.width() > 0;
-  if (saved.contains("count") != is_wanted) {
-    log.warn(
-        fmt::format("run.init_from was trained with {} = {}, unlike this run", key, !is_wanted));
-  } else {
-    normalizer.persist(saved);
-  }
-}
-
-/// Parameters of the right names and shapes may still stand for another policy.
-void warn_of_other_squashing(const Plan& saved, const Plan& plan, Log& log) {
-  const bool squashed = saved.config.algorithm->capabilities().squashes_actions;
-  if (squashed != plan.config.algorithm->capabilities().squashes_actions) {
-    log.warn(fmt::format("run.init_from acted {} tanh, unlike this run{}",
-                         squashed ? "through" : "without",
-                         saved.config.algorithm->capabilities().needs_data
-                             ? "; clone again with the other algorithm.squash"
-                             : ""));
-  }
-}
-
-void warn_of_other_activations(const Graph& before, const Graph& after, Log& log) {
-  for (const Layer& layer : after.layers) {
-    const std::optional<std::size_t> same = before.find(layer.name);
-    if (!same || before.layers[*same].activation == layer.activation) continue;
-    const auto name_of = [](const Layer& own) {
-      return activation_names()[static_cast<std::size_t>(own.activation)];
-    };
-    return log.warn(fmt::format("in run.init_from, layer '{}' has the activation {}, not {}",
-                                layer.name, name_of(before.layers[*same]), name_of(layer)));
-  }
-}
-
-/// A checkpoint's only policy is the start of every one. Of several, each goes by its name. Null if
-/// none has that.
-const PolicyPlan* counterpart(const PolicyPlan& policy, const Plan& saved) {
-  if (saved.policies.size() == 1) return &saved.policy();
-  const auto found = std::ranges::find(saved.policies, policy.name, &PolicyPlan::name);
-  return found != saved.policies.end() ? &*found : nullptr;
+/// Rewards may be scaled anew: only the critic depends on that, and it keeps learning.
+void load_normalizers(const Archive& saved, Normalizers& normalizers, Log& log) {
+  normalizers.observations.persist(saved.within("observation"));
+  const bool is_wanted = normalizers.returns.width() > 0;
+  if (saved.contains("return.count") == is_wanted)
+    return normalizers.returns.persist(saved.within("return"));
+  log.warn(fmt::format(
+      "run.init_from was trained with env.normalize_rewards = {}, so its critic must adapt",
+      !is_wanted));
 }
 
 void load_policy(const Checkpoint& checkpoint, const PolicyPlan& source, const PolicyPlan& policy,
@@ -75,12 +44,8 @@ void load_policy(const Checkpoint& checkpoint, const PolicyPlan& source, const P
     log.warn("run.init_from was trained on other spaces: " + *difference);
   const Archive saved = source.within(Archive::loading_from(checkpoint.tensors));
   load_parameters(saved.within(parameter_scope), policy, weights, log);
-  warn_of_other_activations(source.architecture.graph(), policy.architecture.graph(), log);
-  const Archive normalizer = saved.within(normalizer_scope);
-  load_normalizer(normalizer.within("observation"), weights.normalizers.observations,
-                  "env.normalize_observations", log);
-  load_normalizer(normalizer.within("return"), weights.normalizers.returns, "env.normalize_rewards",
-                  log);
+  load_normalizers(saved.within(normalizer_scope), weights.normalizers, log);
+  weights.persist_value_limits(saved);
 }
 
 void load_initial_weights(const Plan& plan, Weights& weights, Log& log) {
@@ -88,6 +53,7 @@ void load_initial_weights(const Plan& plan, Weights& weights, Log& log) {
     const Path path = checkpoint_at(*plan.config.run.init_from, log);
     const Checkpoint checkpoint = read_sound_checkpoint(path);
     const Plan saved = plan_of(checkpoint, path, Value::table());
+    require_same_meaning(saved, plan);
     weights.trained_on.merge(checkpoint.trained_on);
     Names fresh, offered;
     for (std::size_t i = 0; i < plan.policies.size(); ++i) {
@@ -105,7 +71,6 @@ void load_initial_weights(const Plan& plan, Weights& weights, Log& log) {
                                 join(offered)));
     for (const std::string& name : fresh)
       log.warn(fmt::format("run.init_from has no policy '{}', so that starts afresh", name));
-    warn_of_other_squashing(saved, plan, log);
   } catch (const std::runtime_error& error) {
     throw locate(KeyError("run.init_from",
                           fmt::format("cannot start from 'run.init_from': {}", error.what())),

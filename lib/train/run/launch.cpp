@@ -91,7 +91,7 @@ PreparedRun prepare_existing(Plan plan, RunDirectory directory, const RunContext
     require_same_past(before, plan.config, checkpoint->step);
     require_same_spaces(checkpoint->spaces, plan);
     warn_of_lost_logs(directory, *checkpoint, plan.config, context.log);
-    keep_later_best(directory, checkpoint->step, context.log);
+    keep_later_best(directory, checkpoint->step, criterion_of(before.eval), context.log);
     announce_resume(*checkpoint, before, plan.config, context.communicator.size(), context.log);
   } else {
     context.log.info("no checkpoint had been written: starting again");

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/os/replace_file.hpp"
 #include "store/checkpoint.hpp"
 #include "store/format.hpp"
 

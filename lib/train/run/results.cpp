@@ -84,7 +84,7 @@ Value describe_best(const Results& results, const EvalOptions& options) {
                                            {"metric", criterion.metric},
                                            {"value", criterion.value(*results.best)},
                                            {"splits", scores_at(results, results.best->step)},
-                                           {"holdout", results.best_holdout}})),
+                                           {"holdout", results.holdouts.best}})),
                   options);
 }
 
@@ -92,7 +92,7 @@ Value describe_final(const Results& results) {
   if (status_after(results.stop) != "completed") return {};
   const std::int64_t step = results.stats.step;
   return drop_unset(Value::table(
-      {{"step", step}, {"splits", scores_at(results, step)}, {"holdout", results.final_holdout}}));
+      {{"step", step}, {"splits", scores_at(results, step)}, {"holdout", results.holdouts.final}}));
 }
 
 }  // namespace
@@ -115,6 +115,7 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
        {"steps_per_second", seconds > 0 ? static_cast<double>(stats.step) / seconds : 0},
        {"backend", plan.any_architecture().backend_name()},
        {leakage_key, results.trained_on.overlaps(plan.scored_on)},
+       {same_episodes_key, results.holdouts.has_same_episodes},
        {"best", describe_best(results, plan.config.eval)},
        {"final", describe_final(results)},
        {"time", to_value(time)}});

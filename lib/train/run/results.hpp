@@ -11,6 +11,14 @@
 
 namespace rltrain {
 
+/// The scores on the `holdout` split.
+struct Holdouts {
+  /// Tables of metrics; null until the run has ended.
+  Value best{}, final{};
+  /// Every seed gave the same episode, so nothing was really held out.
+  bool has_same_episodes = false;
+};
+
 struct Results {
   StopReason stop = StopReason::none;
   std::string error;
@@ -19,9 +27,7 @@ struct Results {
   std::optional<Evaluation> best;
   /// The evaluated steps whose checkpoints are on disk.
   std::set<std::int64_t> saved_steps;
-  /// Tables of metrics; null until the run has ended.
-  Value best_holdout;
-  Value final_holdout;
+  Holdouts holdouts;
   DataProvenance trained_on;  // Includes the data of any run that this one started from.
   Value provenance;
 };

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/os/replace_file.hpp"
+#include "base/text/json.hpp"
 #include "base/text/quantities.hpp"
 #include "config/difference.hpp"
 #include "config/key_error.hpp"
 #include "store/format.hpp"
+#include "store/safetensors.hpp"
 #include "train/eval/criterion.hpp"
 
 namespace rltrain {
@@ -98,6 +101,24 @@ Checkpoint read_run_state(const Path& path) {
   return checkpoint;
 }
 
+/// The metadata in which a kept checkpoint has its score on the selection split.
+constexpr const char* score_key = "score";
+
+std::optional<double> score_in(const Path& checkpoint) try {
+  return parse_json(decode_safetensors(open_bytes(checkpoint)).metadata.at(score_key).string())
+      .number();
+} catch (const Failure&) {
+  return std::nullopt;
+}
+
+/// None unless results.json has the run's best checkpoint at this step.
+std::optional<double> recorded_score(const RunDirectory& directory, std::int64_t step) try {
+  const Value best = directory.read_results().at("best");
+  return best.at("step") == step ? std::optional(best.at("value").number()) : std::nullopt;
+} catch (const Failure&) {
+  return std::nullopt;
+}
+
 void announce_schedules(std::int64_t step, const Config& before, const Config& after, Log& log) {
   for (const Value::Member& member : flatten(after.resolved)) {
     if (may_hold_user_keys(member.key) || !member.key.ends_with(".from")) continue;
@@ -108,8 +129,10 @@ void announce_schedules(std::int64_t step, const Config& before, const Config& a
       return schedule.at({step, config.run.steps});
     };
     if (before.resolved.find_path(key) == nullptr || value_in(before) == value_in(after)) continue;
-    log.warn(fmt::format("the schedule {} moves from {:.6g} to {:.6g} at this step", key,
-                         value_in(before), value_in(after)));
+    const std::string text = fmt::format("the schedule {} moves from {:.6g} to {:.6g} at this step",
+                                         key, value_in(before), value_in(after));
+    // More steps stretch a schedule unasked.
+    before.run.steps != after.run.steps ? log.warn(text) : log.info(text);
   }
 }
 
@@ -215,16 +238,31 @@ std::optional<Checkpoint> find_resume_point(const RunDirectory& directory, Log& 
       join(errors, "\n  ")));
 }
 
-void keep_later_best(const RunDirectory& directory, std::int64_t step, Log& log) {
+void keep_later_best(const RunDirectory& directory, std::int64_t step, const Criterion& criterion,
+                     Log& log) {
   std::string bytes;
+  std::int64_t best_step = 0;
   try {
     bytes = read_file(directory.best());
-    if (decode_checkpoint(bytes, "best").step <= step) return;
+    best_step = decode_checkpoint(bytes, "best").step;
   } catch (const Failure&) {
     return;  // There is no readable best checkpoint to keep.
   }
-  const Path copy = directory.path() / "best-before-resume.safetensors";
-  replace_file(copy, bytes);
+  if (best_step <= step) return;
+
+  const std::optional<double> score = recorded_score(directory, best_step);
+  Path copy = directory.path() / "best-before-resume.safetensors";
+  if (fs::exists(copy)) {
+    const std::optional<double> rival = score_in(copy);
+    if (!score || !rival) {
+      copy.replace_filename(fmt::format("best-before-resume-{}.safetensors", best_step));
+    } else if (criterion.signed_value(*rival) >= criterion.signed_value(*score)) {
+      return;
+    }
+  }
+  TensorFile file = decode_safetensors(ByteSource::borrow(bytes));
+  if (score) file.metadata.set(score_key, to_json(*score));
+  replace_file(copy, encode_safetensors(file.metadata, file.tensors));
   log.warn(fmt::format(
       "the best checkpoint is from after the step that the run resumes from; it is kept as {}",
       copy.string()));

@@ -6,6 +6,7 @@
 #include "base/os/log.hpp"
 #include "store/checkpoint.hpp"
 #include "store/run_directory.hpp"
+#include "train/eval/criterion.hpp"
 #include "train/setup/plan.hpp"
 
 namespace rltrain {
@@ -38,6 +39,7 @@ void announce_resume(const Checkpoint& saved, const Config& before, const Config
 
 /// Resuming from `step` rolls the best checkpoint back. If the current one is from a later step,
 /// this keeps a copy of it.
-void keep_later_best(const RunDirectory& directory, std::int64_t step, Log& log);
+void keep_later_best(const RunDirectory& directory, std::int64_t step, const Criterion& criterion,
+                     Log& log);
 
 }  // namespace rltrain

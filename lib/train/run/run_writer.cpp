@@ -76,7 +76,7 @@ void RunWriter::restore(const Checkpoint& start) {
 Weights RunWriter::weights_of(const Models& models) const {
   Weights weights{{}, results_.trained_on};
   for (const Model& model : models)
-    weights.policies.push_back({model.parameters.values(), model.normalizers});
+    weights.policies.push_back({model.parameters.values(), model.normalizers, model.value_limits});
   return weights;
 }
 
@@ -166,10 +166,9 @@ void RunWriter::commit(Checkpoint state, std::int64_t handled_step) {
   last_is_flushed_ = durability_ == Durability::power_cut;
 }
 
-void RunWriter::set_holdouts(Value best, Value final) {
+void RunWriter::set_holdouts(Holdouts holdouts) {
   const auto lock = acquire_lock();
-  results_.best_holdout = std::move(best);
-  results_.final_holdout = std::move(final);
+  results_.holdouts = std::move(holdouts);
 }
 
 void RunWriter::write_figures(const Value& figures) {

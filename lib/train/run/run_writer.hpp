@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/os/replace_file.hpp"
 #include "store/checkpoint.hpp"
 #include "store/metrics_log.hpp"
 #include "store/run_directory.hpp"
@@ -45,7 +46,7 @@ class RunWriter {
   /// since a resume forgets any evaluation that comes after it. `handled_step` is as in a
   /// SyncPoint. Throws Failure, and replaces nothing, if a number of `state` is not finite.
   void commit(Checkpoint state, std::int64_t handled_step);
-  void set_holdouts(Value best, Value final);
+  void set_holdouts(Holdouts holdouts);
   void write_figures(const Value& figures);
   void write_results(StopReason stop);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/error.hpp"
@@ -57,12 +58,14 @@ void Scorer::evaluate(SyncPoint& point) {
   const double seconds = point.stats.time().total();
   std::vector<Evaluation> evaluations;
   for (const std::string& split : plan_.config.scored_splits) {
-    Value score = this->score(scored, split);
+    Evaluation& evaluation = evaluations.emplace_back(evaluate_split(scored, split));
+    evaluation.step = step;
+    evaluation.seconds = seconds;
+    Value& score = evaluation.metrics;
     if (split == criterion_.split && !writer_.results().best) require_metric(score);
     if (const Value* rating = point.report.metrics.find(rating_metric);
         rating != nullptr && plan_.config.self_play)
       score.set(rating_metric, *rating);
-    evaluations.push_back({step, seconds, split, score});
 
     std::string line = fmt::format("step {}: {} return {} +- {}", format_count(step), split,
                                    format_score(score.at("return").number()),
@@ -82,13 +85,59 @@ void Scorer::evaluate(SyncPoint& point) {
   }
 }
 
-Value Scorer::score(const Weights& weights, std::string_view split) {
-  Evaluator& evaluator =
-      *evaluators_.at(split == holdout_split ? criterion_.split : std::string(split));
-  const EvalResult score = evaluator.score(weights, evaluator.default_request(split), observer());
-  const std::optional<std::string> warning = score.warning(plan_.config.eval);
+// Where every seed has given the same episode, that one is played again, and a second seed shows
+// whether this still holds.
+Evaluation Scorer::evaluate_split(const Weights& weights, const std::string& split) {
+  Evaluator& evaluator = *evaluators_.at(split);
+  const EvalRequest all = evaluator.default_request(split);
+  EvalRequest request = all;
+  if (const Evaluation* before = latest(split);
+      before != nullptr && before->has_same_episodes && evaluator.dataset() == nullptr)
+    request.episodes = 2;
+  EvalResult result = play(evaluator, weights, request);
+  if (request.episodes < all.episodes && !result.has_same_episodes())
+    result = play(evaluator, weights, all);
+  return {.split = split,
+          .metrics = metrics_of(result, split),
+          .has_same_episodes = result.has_same_episodes()};
+}
+
+EvalResult Scorer::play(Evaluator& evaluator, const Weights& weights, const EvalRequest& request) {
+  EvalResult result = evaluator.score(weights, request, observer());
+  const std::optional<std::string> warning = result.warning();
   if (warning && !std::exchange(has_warned_of_cuts_, true)) log_.warn(*warning);
-  return score.metrics();
+  return result;
+}
+
+// A sum that no episode has is 0 only once an evaluation has shown that such a number exists.
+Value Scorer::metrics_of(const EvalResult& result, std::string_view split) const {
+  Value metrics = result.metrics();
+  if (const Evaluation* before = latest(split)) {
+    for (const std::string& name : result.sums) {
+      if (metrics.find(name) == nullptr && before->metrics.find(name) != nullptr)
+        metrics.set(name, 0.0);
+    }
+  }
+  return metrics;
+}
+
+const Evaluation* Scorer::latest(std::string_view split) const {
+  const auto newest_first = std::views::reverse(writer_.results().evaluations);
+  const auto found = std::ranges::find(newest_first, split, &Evaluation::split);
+  return found != newest_first.end() ? &*found : nullptr;
+}
+
+// Sampled actions make even the same data look new, and a single episode shows nothing, so then a
+// few greedy episodes decide.
+bool Scorer::repeats_one_episode(const Weights& weights, const EvalResult& holdout) {
+  constexpr std::size_t enough_episodes = 10;
+  Evaluator& evaluator = *evaluators_.at(criterion_.split);
+  EvalRequest request = evaluator.default_request(holdout_split);
+  if (!holdout.has_same_starts()) return false;
+  if (request.mode != Mode::sample && request.episodes > 1) return holdout.has_same_episodes();
+  request.mode = Mode::greedy;
+  request.episodes = std::clamp<std::size_t>(request.episodes, 2, enough_episodes);
+  return play(evaluator, weights, request).has_same_episodes();
 }
 
 EvalObserver Scorer::observer() {
@@ -113,10 +162,10 @@ void Scorer::require_metric(const Value& metrics) const {
   Names names;
   for (const Value::Member& metric : metrics.members()) names.push_back(metric.key);
   throw Failure(
-      fmt::format("eval.metric is '{}', but no episode of {} ended with such a number; it must be "
-                  "there at every ending, time limits too: {}",
+      fmt::format("eval.metric is '{}', but no episode of {} had such a number in evaluation; it "
+                  "must be there at every ending, time limits too: {}\n  the metrics seen: {}",
                   criterion_.metric, plan_.config.env_of(criterion_.split).id,
-                  offer_names(names, criterion_.metric)));
+                  offer_names(names, criterion_.metric), join(names)));
 }
 
 Weights Scorer::best_weights() const {
@@ -126,14 +175,22 @@ Weights Scorer::best_weights() const {
 void Scorer::finish(SyncPoint& point) {
   if (plan_.config.eval.episodes == 0) return;
   point.enter(Phase::eval);
-  if (Evaluator& evaluator = *evaluators_.at(criterion_.split); evaluator.dataset() != nullptr)
-    return record_figures(evaluator);
+  Evaluator& evaluator = *evaluators_.at(criterion_.split);
+  if (evaluator.dataset() != nullptr) return record_figures(evaluator);
 
-  const Value final = score(writer_.weights_of(models_), holdout_split);
-  Value best;
-  if (const std::optional<Evaluation>& chosen = writer_.results().best)
-    best = chosen->step == point.report.step ? final : score(best_weights(), holdout_split);
-  writer_.set_holdouts(best, final);
+  const EvalRequest request = evaluator.default_request(holdout_split);
+  Weights weights = writer_.weights_of(models_);
+  EvalResult result = play(evaluator, weights, request);
+  Holdouts holdouts{.final = metrics_of(result, criterion_.split)};
+  if (const std::optional<Evaluation>& chosen = writer_.results().best) {
+    if (chosen->step != point.report.step) {
+      weights = best_weights();
+      result = play(evaluator, weights, request);
+    }
+    holdouts.best = metrics_of(result, criterion_.split);
+  }
+  holdouts.has_same_episodes = repeats_one_episode(weights, result);
+  writer_.set_holdouts(std::move(holdouts));
 }
 
 void Scorer::record_figures(Evaluator& evaluator) {

@@ -32,7 +32,12 @@ class Scorer {
   void finish(SyncPoint& point);
 
  private:
-  Value score(const Weights& weights, std::string_view split);
+  Evaluation evaluate_split(const Weights& weights, const std::string& split);
+  EvalResult play(Evaluator& evaluator, const Weights& weights, const EvalRequest& request);
+  Value metrics_of(const EvalResult& result, std::string_view split) const;
+  /// The split's latest evaluation, or null.
+  const Evaluation* latest(std::string_view split) const;
+  bool repeats_one_episode(const Weights& weights, const EvalResult& holdout);
   void require_metric(const Value& metrics) const;
   Weights best_weights() const;
   void record_figures(Evaluator& evaluator);

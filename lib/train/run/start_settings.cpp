@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "config/key_error.hpp"
+#include "net/inputs.hpp"
 #include "rl/action_scale.hpp"
-#include "store/checkpoint.hpp"
-#include "train/eval/best.hpp"
 #include "train/run/attach_opponent.hpp"
 #include "train/run/attach_speaker.hpp"
+#include "train/run/inheritance.hpp"
 #include "train/setup/dataset.hpp"
+#include "train/setup/lag.hpp"
 
 namespace rltrain {
 namespace {
@@ -28,70 +30,57 @@ std::vector<EnvTable> env_tables(const Config& config) {
   return tables;
 }
 
-bool is_set_by_user(const Value& table, const std::string& key) {
-  const Value* value = table.find(key);
-  return value != nullptr && value->origin.source != nullptr;
+/// The keys outside [env] that `settle` may set.
+constexpr std::array settled_keys{std::pair{"network", "per_pixel_norm"},
+                                  std::pair{"algorithm", "vtrace"}};
+
+/// Offline, the environment only evaluates.
+void refuse_idle_keys(const Config& config) {
+  if (!config.is_offline()) return;
+  const auto refuse = [&](const std::string& key) {
+    throw KeyError(key,
+                   fmt::format("'{}' would do nothing: with data.use = \"only\", training never "
+                               "steps the environment",
+                               key),
+                   "for evaluation, set env.options or a split");
+  };
+  for (const VariedConstant& constant : config.env->variation.constants(true)) refuse(constant.key);
+  if (config.env->delay.seconds > 0) refuse("env.delay");
+  if (config.env->has_train_wrappers()) refuse("env.train_wrappers");
 }
 
-/// `config`, read again from an edited copy of its resolved table.
-Config reread(Config config, const Value& edited) {
-  if (edited == config.resolved) return config;
-  Config result = resolve_config({edited});
-  result.notices = std::move(config.notices);
-  return result;
-}
-
-Config add_start_settings(Config config) {
-  Value resolved = config.resolved;
-  const Value inherited = config.env->start_settings();
-  for (const auto& [path, options] : env_tables(config)) {
-    Value& table = *resolved.find_path(path);
-    const Value settings = drop_unset(options->start_settings());
-    for (const auto& [key, value] : settings.members()) {
-      const Value* current = table.find(key);
-      if (current == nullptr && path != "env") current = inherited.find(key);
-      if (current == nullptr || *current != value) table.set(key, value);
-    }
-  }
-  return reread(std::move(config), resolved);
-}
-
-/// Whether the weights of `run.init_from` were trained with rescaled actions. None without them.
-std::optional<bool> initial_rescaling(const Config& config) try {
-  if (!config.run.init_from) return std::nullopt;
-  Log silent(Log::Console::off);
-  const Checkpoint checkpoint = read_checkpoint(checkpoint_at(*config.run.init_from, silent));
-  return resolve_config({saved_layer(checkpoint.config, "")}).env->rescale_actions.value_or(false);
-} catch (const std::runtime_error&) {
-  return std::nullopt;  // `initial_weights` reports it.
+/// PQN's authors normalise each pixel of a convolution. Weights that were trained otherwise stay
+/// so.
+bool wants_per_pixel_norm(const Plan& plan, const std::optional<Plan>& initial) {
+  const NetworkOptions& network = plan.config.network;
+  if (network.layers || !network.layer_norm.value_or(false) || network.per_pixel_norm) return false;
+  if (initial && initial->config.network.layer_norm.value_or(false)) return false;
+  return std::ranges::any_of(plan.policies, [](const PolicyPlan& policy) {
+    return std::ranges::any_of(policy.spaces.observation, is_image);
+  });
 }
 
 /// Decides what depends on the spaces. A setting that changes nothing is left out, so that the run
 /// is still compared as an equal with those that lack it.
-void settle(Plan& plan) {
-  Config& config = plan.config;
-  Value resolved = config.resolved;
+void settle(Plan& plan, const std::optional<Plan>& initial) {
+  Value resolved = plan.config.resolved;
   const auto any_policy = [&](auto has) {
     return std::ranges::any_of(plan.policies, has, &PolicyPlan::spaces);
   };
-  for (const EnvTable& env : env_tables(config)) {
+  for (const EnvTable& env : env_tables(plan.config)) {
     Value& table = *resolved.find_path(env.path);
-    if (!any_policy(&Spaces::has_action_mask) && !is_set_by_user(table, "find_masks"))
+    if (!any_policy(&Spaces::has_action_mask) && !is_set_by_user(table.find("find_masks")))
       table.erase("find_masks");
   }
-  if (plan.has_gaussian_actions()) {
-    std::optional<bool>& rescales = config.env->rescale_actions;
-    const std::optional<bool> initial = initial_rescaling(config);
-    if (!rescales && initial.value_or(any_policy(excludes_zero))) {
-      rescales = true;
-      resolved.find("env")->set("rescale_actions", true);
-    }
-    if (initial && *initial != rescales.value_or(false)) {
-      config.notices.push_back(fmt::format(
-          "run.init_from was trained with env.rescale_actions = {}, unlike this run", *initial));
-    }
+  if (plan.has_gaussian_actions() && !plan.config.env->rescale_actions &&
+      (initial ? initial->rescales_actions() : any_policy(excludes_zero)))
+    resolved.find("env")->set("rescale_actions", true);
+  if (wants_per_pixel_norm(plan, initial)) resolved.find("network")->set("per_pixel_norm", true);
+  if (needs_vtrace(plan)) {
+    resolved.find("algorithm")->set("vtrace", true);
+    std::erase(plan.config.notices, vtrace_warning(plan));
   }
-  if (resolved != config.resolved) config.resolved = resolve_config({resolved}).resolved;
+  if (resolved != plan.config.resolved) replan(plan, resolved);
 }
 
 Config copy_start_settings(Config config, const Config& saved, const Names& skipped) {
@@ -103,7 +92,7 @@ Config copy_start_settings(Config config, const Config& saved, const Names& skip
     Value settings = options->start_settings();
     settings.set("rescale_actions", Value());
     for (const Value::Member& setting : settings.members()) {
-      if (is_set_by_user(table, setting.key) || find_name(skipped, setting.key)) continue;
+      if (is_set_by_user(table.find(setting.key)) || find_name(skipped, setting.key)) continue;
       if (const Value* value = source->find(setting.key)) table.set(setting.key, *value);
     }
   }
@@ -121,12 +110,35 @@ Config copy_start_settings(Config config, const Config& saved, const Names& skip
 
 }  // namespace
 
+Config add_start_settings(Config config) {
+  Value resolved = config.resolved;
+  const Value inherited = config.env->start_settings();
+  for (const auto& [path, options] : env_tables(config)) {
+    Value& table = *resolved.find_path(path);
+    const Value settings = drop_unset(options->start_settings());
+    for (const auto& [key, value] : settings.members()) {
+      const Value* current = table.find(key);
+      if (current == nullptr && path != "env") current = inherited.find(key);
+      if (current == nullptr || *current != value) table.set(key, value);
+    }
+  }
+  return reread(std::move(config), resolved);
+}
+
 Plan plan_new_run(Config config, const std::optional<RunSpaces>& known_spaces) {
+  const std::optional<Plan> initial = plan_of_initial_weights(config);
+  if (initial) config = inherit_settings(std::move(config), initial->config);
   Plan plan = make_plan(add_start_settings(std::move(config)), known_spaces);
-  if (!plan.data_defect.empty()) throw UsageError(plan.data_defect);
-  settle(plan);
+  try {
+    refuse_idle_keys(plan.config);
+    settle(plan, initial);
+    if (initial) require_same_meaning(*initial, plan);
+  } catch (const KeyError& error) {
+    throw locate(error, plan.config.resolved);
+  }
   attach_speaker(plan);
   attach_data(plan);
+  if (!plan.data_defect.empty()) throw UsageError(plan.data_defect);
   attach_opponent(plan);
   return plan;
 }
@@ -149,7 +161,15 @@ Plan plan_run_like(Config config, const Config& sibling,
 }
 
 Config keep_start_settings(Config config, const Config& saved) {
-  return copy_start_settings(std::move(config), saved, {});
+  if (config.run.init_from) config = inherit_settings(std::move(config), saved);
+  Value resolved = config.resolved;
+  for (const auto& [table, key] : settled_keys) {
+    const Value* value = saved.resolved.at(table).find(key);
+    if (value != nullptr && resolved.at(table).find(key) == nullptr &&
+        config.algorithm->kind == saved.algorithm->kind)
+      resolved.find(table)->set(key, *value);
+  }
+  return copy_start_settings(reread(std::move(config), resolved), saved, {});
 }
 
 }  // namespace rltrain

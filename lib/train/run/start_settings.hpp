@@ -8,6 +8,9 @@
 
 namespace rltrain {
 
+/// Adds those that need no spaces, so that `config` makes its environments as a new run would.
+Config add_start_settings(Config config);
+
 /// Like `make_plan`, but first decides the start settings that `config` lacks.
 Plan plan_new_run(Config config, const std::optional<RunSpaces>& known_spaces = std::nullopt);
 

@@ -50,8 +50,9 @@ struct Training {
     const std::size_t count = plan.config.sync->learners();
     for (std::size_t local_index = 0; local_index < count; ++local_index) {
       const std::size_t index = rank * count + local_index;
-      workers.push_back(std::make_unique<Worker>(
-          plan, groups, local_index, index, std::bind_front(&Training::make_source, this, index)));
+      workers.push_back(
+          std::make_unique<Worker>(plan, models, groups, local_index, index,
+                                   std::bind_front(&Training::make_source, this, index)));
     }
   }
 

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
@@ -110,17 +111,19 @@ RunSpaces assign_policies(const std::optional<AgentOptions>& options, const Agen
                      fmt::format("the policy '{}' has no agent", name),
                      "the agents are " + abridge(names_of(agents)));
     }
-    policies.push_back({name, first->spaces});
+    policies.push_back({name, *first->spaces});
   }
+  std::set<std::pair<std::string, const Spaces*>> compared;
   for (const Agent& agent : agents) {
     PolicySpaces& policy =
         *std::ranges::find(policies, policy_of(patterns, agent.name), &PolicySpaces::name);
-    if (describe_difference(policy.spaces, agent.spaces)) {
+    if (compared.emplace(policy.name, agent.spaces.get()).second &&
+        describe_difference(policy.spaces, *agent.spaces)) {
       throw KeyError(
           is_named ? join_key(policies_key, policy.name) : "env.id",
           fmt::format(
               "agents with different spaces need their own policies: '{}' has {}, but '{}' has {}",
-              policy.agents.front(), describe(policy.spaces), agent.name, describe(agent.spaces)),
+              policy.agents.front(), describe(policy.spaces), agent.name, describe(*agent.spaces)),
           fmt::format("set {} = {}", policies_key, to_inline_toml(suggest_policies(agents))));
     }
     policy.agents.push_back(agent.name);
@@ -155,7 +158,7 @@ Value suggest_policies(const Agents& agents) {
   std::vector<Agents> groups;
   for (const Agent& agent : agents) {
     const auto alike = std::ranges::find_if(groups, [&](const Agents& group) {
-      return !describe_difference(group.front().spaces, agent.spaces);
+      return !describe_difference(*group.front().spaces, *agent.spaces);
     });
     (alike != groups.end() ? *alike : groups.emplace_back()).push_back(agent);
   }

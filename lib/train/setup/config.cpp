@@ -14,6 +14,12 @@
 namespace rltrain {
 namespace {
 
+constexpr std::string_view defaults_prefix = "default for ";
+
+Value defaults_for(std::string_view owner, std::string_view toml) {
+  return saved_layer(std::string(toml), fmt::format("{}{}", defaults_prefix, owner));
+}
+
 Merger make_merger() {
   std::vector<MergeRule> rules{{.path = "network", .exclusive_keys = {"hidden", "layers"}},
                                {.path = "network.layers.*", .family = &layer_kinds()},
@@ -167,9 +173,9 @@ Value with_defaults(const Value& written) {
   const auto algorithm = algorithm_kinds().choose(table != nullptr ? *table : Value(), "algorithm");
   Value merged = default_layer(static_cast<const AlgorithmOptions&>(*algorithm));
   if (written.find_path("env.preset") != nullptr)
-    make_merger().merge(merged, saved_layer(atari_defaults, "default for the preset"));
+    make_merger().merge(merged, defaults_for("the preset", atari_defaults));
   if (written.find("self_play") != nullptr)
-    make_merger().merge(merged, saved_layer("eval.opponent = 'random'", "default for self-play"));
+    make_merger().merge(merged, defaults_for("self-play", "eval.opponent = 'random'"));
   make_merger().merge(merged, written);
   return merged;
 }
@@ -274,12 +280,34 @@ Config resolve_config(const Layers& layers) {
   return config;
 }
 
+Value outside_policy(const Config& config) {
+  Value keys = Value::table();
+  if (const Value* preset = config.resolved.find_path("env.preset")) keys.set("preset", *preset);
+  if (const Value* wrappers = config.resolved.find_path("env.wrappers");
+      wrappers != nullptr && !wrappers->items().empty())
+    keys.set("wrappers", *wrappers);
+  if (config.env->action_repeat > 1) keys.set("action_repeat", config.env->action_repeat);
+  return keys;
+}
+
+bool is_set_by_user(const Value* value) {
+  return value != nullptr && value->origin.source != nullptr &&
+         !value->origin.source->name.starts_with(defaults_prefix);
+}
+
+Config reread(Config config, const Value& edited) {
+  if (edited == config.resolved) return config;
+  Config result = resolve_config({edited});
+  result.notices = std::move(config.notices);
+  return result;
+}
+
 Value saved_layer(const std::string& toml, const std::string& name) {
   return parse_toml({.name = name, .text = toml, .directory = {}, .is_file = false});
 }
 
 Value default_layer(const AlgorithmOptions& algorithm) {
-  return saved_layer(std::string(algorithm.defaults()), "default for " + algorithm.kind);
+  return defaults_for(algorithm.kind, algorithm.defaults());
 }
 
 }  // namespace rltrain

@@ -66,6 +66,16 @@ Config resolve_config(const Layers& layers);
 /// evaluation ignores.
 void refuse_training_keys(const Value& env, const std::string& path);
 
+/// The keys of [env] that change observations or actions outside the policy, so that whoever uses
+/// the policy must apply them: any `preset`, `wrappers` and `action_repeat`.
+Value outside_policy(const Config& config);
+
+/// Whether the user wrote this value of a resolved config, which is otherwise a default.
+bool is_set_by_user(const Value* value);
+
+/// `config`, read again from an edited copy of its resolved table.
+Config reread(Config config, const Value& edited);
+
 /// The config in a checkpoint, as a layer. `name` is what errors call it.
 Value saved_layer(const std::string& toml, const std::string& name);
 

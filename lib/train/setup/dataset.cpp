@@ -37,9 +37,11 @@ void add_notices(Plan& plan) {
     if (plan.policy().spaces.has_action_mask && !config.algorithm->capabilities().needs_data &&
         (!file.has(dataset_names::action_masks) ||
          (file.has_next_observations() && !file.has(dataset_names::next_action_masks)))) {
-      config.notices.push_back(fmt::format(
-          "{} lacks action_masks or next_action_masks, so targets may count forbidden actions",
-          path));
+      plan.data_defect = fmt::format(
+          "{} lacks action_masks or next_action_masks, so targets would count forbidden actions; "
+          "add them, with ones where all is allowed",
+          path);
+      config.notices.push_back(plan.data_defect);
     }
   }
   if (!data.stray_part().empty()) {

@@ -46,6 +46,22 @@ std::size_t rounds_ahead(const Plan& plan) {
   return std::min(static_cast<std::size_t>(*max_lag) / most_updates(plan), longest_queue);
 }
 
+bool needs_vtrace(const Plan& plan) {
+  const AlgorithmOptions& algorithm = *plan.config.algorithm;
+  if (!plan.config.sync->has_actors() || algorithm.replay_size() > 0 ||
+      !algorithm.capabilities().action_probabilities ||
+      plan.config.resolved.find_path("algorithm.vtrace") != nullptr)
+    return false;
+  return rounds_ahead(plan) > (algorithm.is_biased_by_lag() ? 0 : 1);
+}
+
+std::string vtrace_warning(const Plan& plan) {
+  return fmt::format(
+      "{} learns from rollouts of an older policy here; set algorithm.vtrace = true to correct for "
+      "that",
+      plan.config.algorithm->kind);
+}
+
 Names lag_warnings(const Plan& plan) {
   const Config& config = plan.config;
   const Value* vtrace = config.resolved.find_path("algorithm.vtrace");
@@ -60,14 +76,15 @@ Names lag_warnings(const Plan& plan) {
         "actors and learner will take turns: a round has up to {} updates, and sync.max_lag is {}",
         most_updates(plan), *config.sync->max_lag)};
   }
-  const AlgorithmOptions& algorithm = *config.algorithm;
-  const bool has_vtrace =
-      algorithm.capabilities().action_probabilities && algorithm.replay_size() == 0;
-  const bool needs_vtrace = algorithm.is_biased_by_lag() || (has_vtrace && rounds_ahead(plan) > 1);
-  if (vtrace != nullptr || !needs_vtrace) return {};
+  if (needs_vtrace(plan)) return {vtrace_warning(plan)};
+  // Q(λ) follows the rollout's own actions, and has no importance weights to correct that with.
+  const Value* lambda = config.resolved.find_path("algorithm.lambda");
+  if (config.algorithm->capabilities().action_probabilities || lambda == nullptr ||
+      lambda->number() == 0 || rounds_ahead(plan) == 1)
+    return {};
   return {
-      fmt::format("{} learns from rollouts of an older policy here; set algorithm.vtrace = true "
-                  "to correct for that",
+      fmt::format("{} learns from rollouts of an older policy here; lower sync.max_lag, or set "
+                  "algorithm.lambda = 0, whose targets do not depend on it",
                   config.algorithm->kind)};
 }
 

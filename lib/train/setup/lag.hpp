@@ -9,6 +9,12 @@ namespace rltrain {
 /// turns out to have. Throws KeyError if those have no limit.
 std::size_t rounds_ahead(const Plan& plan);
 
+/// Whether lag would bias the algorithm, which V-trace can correct, and `algorithm.vtrace` is
+/// unset.
+bool needs_vtrace(const Plan& plan);
+/// What `lag_warnings` says then.
+std::string vtrace_warning(const Plan& plan);
+
 /// Warnings about settings that leave lag uncorrected, or that only lag would give an effect.
 Names lag_warnings(const Plan& plan);
 

@@ -134,6 +134,19 @@ double bytes_for(const Plan& plan, const PolicyPlan& policy, const Sizes& sizes)
          2 * sizeof(double) * sizes.episodes + plan.dataset_bytes;
 }
 
+/// Of the keys that set the network's widths, the one with the largest number.
+std::string widest_network_key(const Config& config) {
+  if (config.network.layers) return "network.layers";
+  const auto width_in = [&](const char* key) {
+    double width = 0;
+    if (const Value* value = config.resolved.find_path(key))
+      for_each_leaf(*value, [&](const Value& leaf) { width = std::max(width, leaf.number()); });
+    return width;
+  };
+  return std::ranges::max({"network.hidden", "network.memory_size", "algorithm.embedding"}, {},
+                          width_in);
+}
+
 /// The key that, given a modest value, would save the most.
 std::string most_costly_key(const Plan& plan) {
   const PolicyPlan& policy = *std::ranges::max_element(
@@ -162,7 +175,7 @@ std::string most_costly_key(const Plan& plan) {
       {"env.count", with(&Sizes::num_envs, 8)},
       {plan.config.algorithm->rollout ? "algorithm.rollout" : "algorithm.rollout_episodes",
        with(&Sizes::duration, 256)},
-      {plan.config.network.layers ? "network.layers" : "network.hidden", small_network}};
+      {widest_network_key(plan.config), small_network}};
   return std::ranges::min(
              reductions, {},
              [&](const auto& reduction) { return bytes_for(plan, policy, reduction.second); })

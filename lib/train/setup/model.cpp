@@ -10,8 +10,8 @@ Model make_model(const Plan& plan, const PolicyPlan& policy, PolicyWeights weigh
   FlatBuffer targets =
       plan.config.algorithm->capabilities().target_networks ? parameters : FlatBuffer();
   return {std::move(parameters), std::move(weights.normalizers),
-          Optimizer(policy.architecture.layout(), policy.optimizers, placement),
-          std::move(targets)};
+          Optimizer(policy.architecture.layout(), policy.optimizers, placement), std::move(targets),
+          weights.value_limits};
 }
 
 void persist_training_state(const Archive& archive, const Plan& plan, Models& models) {

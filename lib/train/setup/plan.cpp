@@ -97,13 +97,13 @@ EnvProbe probe_agents(Config& config) {
   const Agents agents = agents_of(*config.env, EnvPurpose::inspection);
   if (config.self_play) {
     require_two_players(*config.env, agents.size(), "self_play");
-    if (describe_difference(agents[0].spaces, agents[1].spaces)) {
+    if (describe_difference(*agents[0].spaces, *agents[1].spaces)) {
       throw KeyError(
           "self_play",
           fmt::format(
               "self-play needs players with the same spaces, but '{}' has {}, and '{}' has {}",
-              agents[0].name, describe(agents[0].spaces), agents[1].name,
-              describe(agents[1].spaces)),
+              agents[0].name, describe(*agents[0].spaces), agents[1].name,
+              describe(*agents[1].spaces)),
           "remove [self_play], and give each its own policy in agents.policies");
     }
   }
@@ -111,11 +111,6 @@ EnvProbe probe_agents(Config& config) {
   for (const std::string& pattern :
        config.agents ? unmatched_patterns(*config.agents, agents) : Names())
     config.notices.push_back(fmt::format("'{}' in agents.policies matches no agent", pattern));
-  if (config.env->time_limit && config.env->time_limit < config.env->metadata().longest_episode) {
-    config.notices.emplace_back(
-        "env.time_limit cuts games short, and the player who moved last is then valued as if it "
-        "moved next, which misleads");
-  }
   for (const std::string& name : config.eval.episodes > 0 ? config.scored_splits : Names()) {
     const EnvOptions& env = config.env_of(name);
     const bool differs = &env != config.env.get() || env.has_train_wrappers();
@@ -247,6 +242,13 @@ Plan make_plan(Config config, const std::optional<RunSpaces>& saved_spaces) {
 
 Plan make_plan(Config config, const Spaces& spaces) {
   return make_plan(std::move(config), RunSpaces{{"", spaces}});
+}
+
+void replan(Plan& plan, const Value& edited) {
+  Names scored_splits = plan.config.scored_splits;
+  plan.config = reread(std::move(plan.config), edited);
+  plan.config.scored_splits = std::move(scored_splits);
+  for (PolicyPlan& policy : plan.policies) policy = plan_policy(plan.config, policy, policy.label);
 }
 
 void require_backend(const Plan& plan) {

@@ -40,7 +40,7 @@ struct Plan {
   DataProvenance trained_on{}, scored_on{};
   /// Of the largest of those splits' datasets. Splits share much of their data, so it is no sum.
   double dataset_bytes = 0;
-  /// The first EpisodeDataset::defect of the probed environments, if any.
+  /// A mistake in the environments' datasets or in [data], for which a new run is refused.
   std::string data_defect{};
   /// For back-translation. Null until `attach_speaker`, since only training needs it.
   std::shared_ptr<const Speaker> speaker{};
@@ -74,6 +74,9 @@ struct Plan {
 /// Throws UsageError.
 Plan make_plan(Config config, const std::optional<RunSpaces>& saved_spaces = std::nullopt);
 Plan make_plan(Config config, const Spaces& spaces);
+
+/// Gives `plan` an edited copy of its resolved config, which must leave the spaces as they are.
+void replan(Plan& plan, const Value& edited);
 
 /// Throws UsageError unless the network's back end is available. Inspecting or exporting a network
 /// does not need one.

@@ -18,8 +18,8 @@ using Type = ObservationPart::Type;
 
 /// Above this many seconds, a step costs more than PPO's work on it; above the next, than SAC's.
 constexpr double costly_step = 100e-6, very_costly_step = 2e-3;
-/// What is set as the time limit of episodes that never end.
-constexpr std::size_t default_time_limit = 1000;
+/// Episodes that outlast the probe by so many steps may be very long, or endless.
+constexpr std::size_t long_episode = 2000;
 
 /// The greatest of 1, 2, 5, 10, 20 ... that is at most `limit`.
 std::int64_t round_down(double limit) {
@@ -203,11 +203,6 @@ class Recommender {
   }
 
   void choose_horizon() {
-    if (seen_.lengths.empty() && seen_.longest_unfinished >= 2 * default_time_limit) {
-      config_.set(env_.is_vector() ? "eval.max_steps" : "env.time_limit", default_time_limit,
-                  fmt::format("no episode ended within {} steps",
-                              format_count(static_cast<std::int64_t>(seen_.longest_unfinished))));
-    }
     // Only a time limit tells how long a good policy's episodes will be.
     const double longest = seen_.truncations > 0 ? std::ranges::max(seen_.lengths) : INFINITY;
     if (longest > 300) {
@@ -284,6 +279,18 @@ class Recommender {
     const double minutes = std::ceil(static_cast<double>(steps) * cost / 60);
     config_.set("run.steps", steps,
                 fmt::format("roughly {} min; raise this if the return is still rising", minutes));
+    if (seen_.lengths.empty() && seen_.longest_unfinished >= long_episode) evaluate_seldom(steps);
+  }
+
+  /// A time limit would make another task of one that ends late, so only the user can set it.
+  void evaluate_seldom(std::int64_t steps) {
+    config_.remark(fmt::format("If episodes never end, {}.",
+                               env_.is_vector() ? "truncate them in the environment's step"
+                                                : "set env.time_limit, such as to 1000"));
+    config_.set("eval.episodes", 2,
+                fmt::format("each is played whole, and none ended within {} steps",
+                            format_count(static_cast<std::int64_t>(seen_.longest_unfinished))));
+    config_.set("eval.every", steps / 2, "so evaluating takes long");
   }
 
   const EnvOptions& env_;

@@ -18,6 +18,14 @@ void PolicyWeights::persist(const Archive& archive, const PolicyPlan& policy) {
   for (const Parameter& parameter : policy.architecture.layout().parameters())
     persist_parameter(archive.within(parameter_scope), parameter, parameters);
   normalizers.persist(archive.within(normalizer_scope));
+  persist_value_limits(archive);
+}
+
+void PolicyWeights::persist_value_limits(const Archive& archive) {
+  if (archive.is_loading() && archive.contains("value_limits.low")) value_limits.emplace();
+  if (!value_limits) return;
+  archive.scalar("value_limits.low", value_limits->low);
+  archive.scalar("value_limits.high", value_limits->high);
 }
 
 Preprocessor PolicyWeights::preprocessor(const Plan& plan) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rl/running_mean_std.hpp"
+#include "rl/value_limits.hpp"
 #include "store/checkpoint.hpp"
 #include "train/setup/plan.hpp"
 
@@ -10,10 +11,12 @@ namespace rltrain {
 struct PolicyWeights {
   Floats parameters;
   Normalizers normalizers;
+  std::optional<ValueLimits> value_limits{};
 
   /// Zeros, and normalisers that have seen nothing.
   static PolicyWeights blank(const Plan& plan, const PolicyPlan& policy);
   void persist(const Archive& archive, const PolicyPlan& policy);
+  void persist_value_limits(const Archive& archive);
   Preprocessor preprocessor(const Plan& plan) const;
 };
 

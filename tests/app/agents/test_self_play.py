@@ -1,6 +1,7 @@
 """Two-player games: the pool, its ratings, and evaluation against an opponent."""
 
 import random
+import signal
 import time
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from harness import (
     sets,
     tensors_of,
     train,
+    wait_for,
 )
 
 RUN = Path("run")
@@ -195,3 +197,22 @@ def test_what_cannot_work_is_refused_by_name(settings, message):
     done = rltrain("run", CONFIGS / "self-play.toml", "--out", RUN, *sets(*settings), status=2)
     assert message in done.stderr
     assert not RUN.exists()
+
+
+def test_a_signal_ends_a_slow_opponents_search_and_the_training_is_kept(start):
+    board = "env={count=1, options={rows=15, columns=15, line=5}}", "algorithm.rollout=8"
+    slow = "eval={opponent='minimax-6', every=8}", "log.every=8"
+    process = start("run", CONFIGS / "self-play.toml", "--out", RUN, *sets(*board, *slow))
+    wait_for(lambda: (RUN / "results.json").exists())
+    time.sleep(1)  # One of the opponent's moves takes hours.
+    process.terminate()
+    assert process.wait(timeout=60) == 128 + signal.SIGTERM
+    assert rltrain_json("inspect", RUN / "checkpoints/last.safetensors")["step"] == 8
+
+
+def test_writing_lost_results_again_adds_no_line():
+    train(RUN, "self-play.toml", *SMALL, "run.steps=3000")
+    lines = metrics_of(RUN)
+    (RUN / "results.json").unlink()
+    rltrain("resume", RUN)
+    assert metrics_of(RUN) == lines

@@ -274,25 +274,42 @@ def test_what_cannot_work_is_refused_by_name(settings, message):
         ("wide", "for b, observation does not fit its space"),
         ("nan", "for b, the reward is not finite"),
         ("stranger", "the agent 'z' is not in possible_agents"),
+        ("silent exit", "a left env.agents with no termination or truncation"),
+        ("team reward", "rewards has 'team', which is not in possible_agents"),
+        ("no reward", "step gave no reward for b, which has acted"),
+        ("late reward", "a got a reward of 10 after it had ended"),
+        ("text flag", "a termination"),
+        ("common flag", "the flag of '__all__' is set"),
+        ("revival", "a has ended, but came back"),
     ],
 )
 def test_a_faulty_environment_is_named_with_its_agent(fault, message):
     assert message in error_of(*agent_env("Relay"), f"env.options.fault='{fault}'", status=1)
 
 
+def test_rewards_that_pile_up_in_last_fail_the_run():
+    said = error_of(*agent_env("ForgetfulRota"), status=1)
+    assert "the reward of last() is 15, but the sum of env.rewards since a's turn is 12" in said
+
+
+def test_a_game_in_turns_that_poses_as_parallel_is_sent_to_its_aec_form():
+    assert "name its AEC form" in error_of(*agent_env("turn_based_aec_to_parallel_wrapper"))
+
+
+def test_actions_come_in_the_order_of_env_agents():
+    settings = ["run.steps=6000", "algorithm={rollout=50, gamma=0}", "eval.every=6000"]
+    results = train("run", "ppo.toml", *agent_env("Queue"), *settings)
+    assert results["final"]["holdout"]["return"] == 5
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ([*agent_env("Relay"), "env.options.fault='silent exit'"], "so it counts as terminated"),
-        ([*agent_env("Relay"), "env.options.fault='team reward'"], "rewards of 'team' are ignored"),
-        (agent_env("Rota"), "truncated out of turn is valued as if it moved next"),
-        (["env={id='TicTacToe-v0', time_limit=8}"], "is then valued as if it moved next"),
         (
             [*agent_env("Relay"), "agents.policies.x=['*', 'e']"],
             "'e' in agents.policies matches no",
         ),
         ([*agent_env("Relay"), "agents.policies={x=['[a-c]'], y=['d']}"], "'y' was never updated"),
-        (agent_env("ForgetfulRota"), "the reward of last() is not the sum of env.rewards"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -127,13 +127,31 @@ def test_a_clone_matches_its_teacher_and_starts_an_online_run(expert, squash, on
     assert score("online") == score(RUN)
 
 
-def test_a_clone_of_another_form_is_warned_of():
+def test_a_clone_of_another_form_is_refused():
     save_file(random_steps(), DATA)
     rltrain(*command("bc", "Pendulum-v1", *QUICK))
-    start = sets(f"run.init_from={RUN}", "run.steps=1", "network={hidden=[8], activation='elu'}")
-    said = rltrain("run", CONFIGS / "td3.toml", "--out", "online", *start).stderr
-    assert "acted without tanh" in said and "algorithm.squash" in said
-    assert "layer 'policy_1' has the activation relu, not elu" in said
+    start = sets(f"run.init_from={RUN}", "run.steps=1", "network.hidden=[8]")
+    said = rltrain("run", CONFIGS / "td3.toml", "--out", "online", *start, status=2).stderr
+    assert "do not pass through tanh" in said and "algorithm.squash" in said
+
+
+def test_a_recording_holds_no_episode_that_a_run_is_scored_on(expert):
+    scored = [
+        rltrain_json("eval", "--checkpoint", expert, "--split", split)["returns"]
+        for split in ("validation", "holdout")
+    ]
+    for split in ("validation", "holdout"):
+        assert not set(record(expert, "--split", split)["returns"]) & {*scored[0], *scored[1]}
+
+
+@pytest.mark.parametrize(
+    "assignment",
+    ["env.curriculum.g={from=1, to=9}", "env.randomize.g=[1, 9]", "env.delay.seconds=1"],
+)
+def test_keys_that_do_nothing_offline_are_refused(assignment):
+    save_file(random_steps(), DATA)
+    said = rltrain(*command("bc", "Pendulum-v1", *QUICK, assignment), status=2).stderr
+    assert "would do nothing" in said
 
 
 def test_td3_with_cloning_passes_the_half_trained_policy_that_made_its_data(expert):
@@ -309,7 +327,7 @@ def test_shuffled_rows_with_masks_bootstrap_only_from_allowed_actions():
     taxi = ["env={kind='gymnasium', id='Taxi-v3'}", "eval.episodes=0", "network.hidden=[]"]
     learning = ["algorithm={gamma=0.5, target_every=20}", "optimizer.lr=1e-2", "run.steps=1000"]
     save_file(data, DATA)
-    said = rltrain(*command("dqn", "CartPole-v1", *taxi, *QUICK[:1], out="a"))
+    said = rltrain(*command("dqn", "CartPole-v1", *taxi, *QUICK[:1], out="a"), status=2)
     assert "lacks action_masks or next_action_masks" in said.stderr
     save_file(data | {"next_action_masks": mask}, DATA)
     assert "warning" not in rltrain(*command("dqn", "CartPole-v1", *taxi, *learning)).stderr

@@ -55,8 +55,8 @@ def test_hindsight_learns_in_a_vector_environment(reach, mode):
     done = rltrain(*reach, *sets(vector, "run.steps=7000"))
     assert "warning" not in done.stderr
     assert results_of(RUN)["final"]["holdout"]["is_success"] > 0.9
-    shaped = rltrain("run", "reach.toml", *sets(vector, "env.options.doubled=true"))
-    assert "a step earned -2, but compute_reward gives -1" in shaped.stderr
+    shaped = rltrain("run", "reach.toml", *sets(vector, "env.options.doubled=true"), status=1)
+    assert "a wrapper turned a reward of -1 into -2" in shaped.stderr
 
 
 def test_hindsight_needs_the_observation_at_a_termination(reach):
@@ -64,9 +64,20 @@ def test_hindsight_needs_the_observation_at_a_termination(reach):
     assert "hindsight needs the goal that it achieved" in done.stderr
 
 
-def test_rewards_that_the_goals_do_not_explain_are_warned_of(reach):
-    done = rltrain(*reach, *sets("env.train_wrappers=['goal_envs:Doubled']"))
-    assert "a step earned -2, but compute_reward gives -1" in done.stderr
+def test_a_wrapper_whose_rewards_hindsight_cannot_redo_fails_the_run(reach):
+    done = rltrain(*reach, *sets("env.train_wrappers=['goal_envs:Doubled']"), status=1)
+    assert "a wrapper turned a reward of -1 into -2" in done.stderr
+
+
+def test_relabelling_touches_no_copy_that_plays(reach):
+    rltrain(*reach, *sets("env={id='goal_envs:Courier', metrics.moved='sum'}", "log.every=100"))
+    assert [line["episode_moved"] for line in metrics_of(RUN)] == [0] * 4
+
+
+def test_relabelling_keeps_what_the_goals_do_not_explain(reach):
+    dqn = "algorithm={kind='dqn', gamma=0, rollout=1, hindsight=8}", "optimizer.lr=3e-3"
+    rltrain(*reach, *sets("env={id='goal_envs:Toll', count=8}", *dqn, "run.steps=8000"))
+    assert results_of(RUN)["final"]["holdout"]["return"] == 6
 
 
 def test_a_compute_reward_that_takes_no_batch_is_named(reach):

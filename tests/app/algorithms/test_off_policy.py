@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from harness import (
     metrics_of,
     results_of,
     rltrain,
+    rltrain_json,
     sets,
     tensors_of,
     train,
@@ -100,10 +102,29 @@ def test_a_run_killed_long_after_its_replay_was_saved_resumes_exactly(start):
 def test_a_best_policy_that_a_resume_rolls_back_is_kept():
     settings = [*SHORT, "optimizer.lr=0", "run.steps=900"]  # All tie, so the last is the best.
     train(RUN, "sac.toml", *settings)
-    best = (RUN / "checkpoints/best.safetensors").read_bytes()
+    best = rltrain_json("eval", "--checkpoint", RUN)
     (RUN / "checkpoints/last.safetensors").unlink()
     assert "it is kept as" in rltrain("resume", RUN, *sets("run.steps=301")).stderr
-    assert (RUN / "best-before-resume.safetensors").read_bytes() == best
+    assert rltrain_json("eval", "--checkpoint", RUN / "best-before-resume.safetensors") == best
+
+
+@pytest.mark.parametrize(("goal", "better"), [("max", max), ("min", min)])
+def test_of_two_best_policies_that_resumes_roll_back_the_better_is_kept(goal, better):
+    def roll_back(lr):
+        """Trains from the pause to a new best, and then resumes from the pause again."""
+        rltrain("resume", RUN, *sets(f"optimizer.lr={lr}"))
+        best = results_of(RUN)["best"]
+        (RUN / "checkpoints/last.safetensors").write_bytes(paused)
+        rltrain("resume", RUN, *sets("run.stop_at=100"))
+        return best["value"]
+
+    for order in ([0, 1e-2], [1e-2, 0]):
+        shutil.rmtree(RUN, ignore_errors=True)
+        train(RUN, "sac.toml", *SHORT, f"eval={{every=1e9, goal='{goal}'}}", "run.stop_at=100")
+        paused = (RUN / "checkpoints/last.safetensors").read_bytes()
+        scores = [roll_back(lr) for lr in order]
+        kept = rltrain_json("eval", "--checkpoint", RUN / "best-before-resume.safetensors")
+        assert kept["metrics"]["return"] == better(scores) and scores[0] != scores[1]
 
 
 @pytest.mark.parametrize("config", RULES)

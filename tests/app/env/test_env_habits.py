@@ -54,13 +54,13 @@ def test_other_mask_conventions_are_obeyed(name, assignment, source):
     assert score(RUN, "--mode=sample", "--episodes=30")["return"] == 1
 
 
-def test_masks_can_be_ignored_and_one_that_does_not_fit_is():
+def test_masks_can_be_ignored_and_one_that_does_not_fit_is_refused():
     found = rltrain_json("inspect", *settings("MaskMethod", "env.find_masks=false"))
     assert not found["spaces"]["action_mask"]
     wider = "{func='py:lambda a: a % 3', action_space='py:spaces.Discrete(4)'}"
     wrapper = f"env.wrappers=[{{name='TransformAction', options={wider}}}]"
-    done = rltrain(*run_words("MaskMethod", wrapper))
-    assert "not obeyed as a mask: it has 3 entries, but the actions have 4" in done.stderr
+    done = rltrain(*run_words("MaskMethod", wrapper), status=2)
+    assert "cannot be obeyed as a mask: it has 3 entries, but the actions have 4" in done.stderr
 
 
 @pytest.mark.parametrize(

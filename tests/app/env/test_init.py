@@ -34,7 +34,8 @@ def test_text_is_left_out_and_small_codes_are_read_as_numbers():
 def test_lopsided_hybrid_actions_large_values_and_endless_episodes_are_all_met():
     config = init("own_envs.py:Kiln")
     wanted = {"rescale_actions": True, "normalize_observations": True, "normalize_rewards": True}
-    assert (wanted | {"time_limit": 1000}).items() <= config["env"].items()
+    assert wanted.items() <= config["env"].items()
+    assert "If episodes never end, set env.time_limit" in Path("new.toml").read_text()
     assert config["algorithm"]["kind"] == "ppo"
     short = "run.steps=6e4", "eval={every=6e4, episodes=1}", "env.time_limit=10"
     assert holdout(*short)["return"] > -300  # Random actions get -1,900.

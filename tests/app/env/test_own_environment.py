@@ -110,8 +110,8 @@ flood = "max"
 @pytest.mark.parametrize(
     ("limit", "expected"),
     [
-        (9, {"cost.holding": 12, "stock": 3, "peak": 5, "env_length": 4, "theft": 7, "fire": 0}),
-        (1, {"cost.holding": 1, "stock": 1, "peak": 1, "env_length": 1, "fire": 0}),
+        (9, {"cost.holding": 12, "stock": 3, "peak": 5, "env_length": 4, "theft": 7}),
+        (1, {"cost.holding": 1, "stock": 1, "peak": 1, "env_length": 1}),
     ],
 )
 def test_metrics_are_reduced_over_each_episode_in_training_and_evaluation(limit, expected):
@@ -119,8 +119,9 @@ def test_metrics_are_reduced_over_each_episode_in_training_and_evaluation(limit,
     done = rltrain("run", CONFIG, "--out", RUN, *sets(f"env.time_limit={limit}"))
     assert "names 'fire', but so far" in done.stderr and "names 'peak'" not in done.stderr
     scored = rltrain_json("eval", "--checkpoint", RUN, "--trust")["metrics"]
-    for name in ("cost.holding", "stock", "peak", "env_length", "theft", "fire", "flood"):
+    for name in ("cost.holding", "stock", "peak", "env_length", "theft", "flood"):
         assert scored.get(name) == metrics_of(RUN)[-1].get(f"episode_{name}") == expected.get(name)
+    assert "fire" not in scored and metrics_of(RUN)[-1]["episode_fire"] == 0
     assert (
         "cannot change"
         in rltrain("resume", RUN, *sets("env.metrics.cost.holding=max"), status=2).stderr

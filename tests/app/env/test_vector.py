@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import metrics_of, rltrain, rltrain_json, sets, tensors_of
-from own_project import CONFIG, RUN, refusal, run, with_own_envs  # noqa: F401
+from harness import metrics_of, rltrain_json, tensors_of
+from own_project import RUN, refusal, run, with_own_envs  # noqa: F401
 
 MODES = ["NextStep", "SameStep", "Disabled"]
 COUNTERS = ("env.id=own_envs:counters", "env.vector=true")
@@ -90,9 +90,3 @@ def test_a_numpy_simulator_with_a_teacher_and_vector_wrappers_learns():
 )
 def test_what_a_vector_environment_cannot_do_is_named(assignment, status, cause):
     assert cause in refusal(*BANDITS, assignment, status=status)
-
-
-def test_a_vector_environment_that_states_no_mode_is_warned_of():
-    options = "env.options={mode='', fault='no final'}"
-    done = rltrain("run", CONFIG, *sets(*BANDITS, options, "eval.episodes=0"))
-    assert "taking NEXT_STEP" in done.stderr

@@ -2,12 +2,12 @@
 
 import itertools
 import shutil
-import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from harness import SUPPORT
-from notebook import cells
+from failing_disk import FULL, fail_in_turn
+from notebook import START, VARIABLES, cells
 from stable_baselines3 import PPO
 
 LAKE = "lambda: gymnasium.make('FrozenLake-v1')"
@@ -21,17 +21,16 @@ def files():
 
 def failures(code):
     """Yields after each call that failed, with an empty disk before it."""
-    source = SUPPORT / "failing_disk.c"
-    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", "disk.so", "-ldl"], check=True)
-    variables = {"LD_PRELOAD": str(Path("disk.so").resolve()), "DISK": str(DISK.resolve())}
-    for number in itertools.count(1):
-        shutil.rmtree(DISK)
-        DISK.mkdir()
-        done = cells(code, status=None, FAIL_AT=str(number), **variables)
-        if done.returncode == 0:
-            return
-        assert "Failure" in done.stderr and "No space left on device" in done.stderr
+    empty_disk()
+    for _, done in fail_in_turn([sys.executable, "-Bc", START + code], DISK, env=VARIABLES):
+        assert "Failure" in done.stderr and FULL in done.stderr
         yield
+        empty_disk()
+
+
+def empty_disk():
+    shutil.rmtree(DISK)
+    DISK.mkdir()
 
 
 @pytest.fixture(autouse=True)

@@ -71,6 +71,15 @@ def test_a_sweep_is_shown_in_its_own_order_and_names_stay_text(page, swept):
     assert ticks == [0, 0.05, 0.3]
 
 
+def test_each_task_has_a_winner_and_close_settings_are_told_apart(page):
+    grid = "{ 'env.id' = ['Acrobot-v1', 'CartPole-v1'], 'algorithm.gamma' = [0.9999, 0.99999] }"
+    file = write(f"[sweep]\nseeds = 1\nconfirm_seeds = 0\nparameters = {grid}")
+    rltrain("sweep", file, *sets("run.steps=900"))
+    page.open(report("runs/s"))
+    assert len(page.all("tr.winner")) == 2
+    assert sorted(column(page, "algorithm.gamma")) == ["0.9999", "0.9999", "0.99999", "0.99999"]
+
+
 def test_beside_a_baseline_the_winner_stays_with_each_score_named(page, swept):
     train("baseline", "ppo.toml", "run.steps=4000")
     page.open(report(swept[0].parent / "<b>out", "baseline"))

@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -322,3 +323,24 @@ def test_other_commands_do_not_damage_a_sweep():
         assert "would replace" in refusal.stderr
     assert "rltrain sweep" in rltrain("resume", "runs/s", status=2).stderr
     assert "warning" not in rltrain("best", "runs/s", "--metric", "retrun", status=2).stderr
+
+
+def test_each_distinct_warning_of_the_runs_is_shown_once():
+    endless = sets("run.steps=900", "eval.max_steps=3")
+    said = rltrain("sweep", write(GRID + '"optimizer.lr" = [1e-3, 1e-2]'), *endless).stderr
+    assert said.count("eval.max_steps cut") == 1
+
+
+def test_close_settings_get_enough_digits_to_tell_them_apart():
+    gammas = ["0.999", "0.9999", "0.99999"]
+    file = write(GRID + f'"algorithm.gamma" = [{", ".join(gammas)}]')
+    board = rltrain("sweep", file, *sets("run.steps=900")).stdout
+    for text in (board, rltrain("compare", "runs/s").stdout):
+        assert set(gammas) <= set(re.findall(r"[\d.]+", text))
+
+
+def test_a_population_beyond_the_limit_is_refused_before_its_members_are_planned():
+    """About one member in a hundred would be refused for its own sake."""
+    pbt = "[sweep]\nmethod = 'pbt'\npopulation = 16000\nseeds = 2\n"
+    file = write(pbt + "parameters.algorithm.entropy.uniform = [-0.01, 1]")
+    assert "100,000" in rltrain("sweep", file, status=2).stderr

@@ -50,7 +50,7 @@ class Relay(Base):
         return observations if self.fault == "old reset" else (observations, {"a": None})
 
     def step(self, actions):
-        assert sorted(actions) == self.agents
+        assert list(actions) == self.agents
         self.turn += 1
         told = self.agents + (["c"] if self.turn == 2 else [])
         terminations = {agent: agent == "a" and self.turn == 2 for agent in told}
@@ -69,7 +69,18 @@ class Relay(Base):
         elif self.fault == "nan":
             rewards["b"] = float("nan")
         elif self.fault == "team reward":
-            rewards = {"team": 1}
+            rewards["team"] = 1
+        elif self.fault == "no reward":
+            del rewards["b"]
+        elif self.fault == "late reward" and self.turn == 3:
+            rewards["a"] = 10
+        elif self.fault == "text flag":
+            terminations["b"] = "False"
+        elif self.fault == "common flag":
+            terminations["__all__"] = True
+        elif self.fault == "revival" and self.turn == 3:
+            self.agents.insert(0, "a")
+            observations["a"] = vector(0)
         elif self.fault == "stranger":
             self.agents.append("z")
             observations["z"] = vector(0)
@@ -78,6 +89,46 @@ class Relay(Base):
 
     def render(self):
         return np.full((8, 8, 3), 50 * self.turn, np.uint8)
+
+
+class Queue(Base):
+    """Parallel. It reads the actions by position, in an order that changes with every turn. Each
+    agent earns 1 for repeating the bit that it sees."""
+
+    possible_agents = ["a", "b", "c"]
+
+    def observe(self):
+        self.agents = self.random.permutation(self.possible_agents).tolist()
+        self.bits = self.random.integers(2, size=3)
+        seen = zip(self.agents, self.bits, strict=True)
+        return dict(sorted((agent, vector(2 * bit - 1)) for agent, bit in seen))
+
+    def reset(self, seed=None, options=None):
+        self.seed(seed)
+        self.turn = 0
+        return self.observe(), {}
+
+    def step(self, actions):
+        rewards = dict(zip(self.agents, 1.0 * (self.bits == list(actions.values())), strict=True))
+        self.turn += 1
+        observations = self.observe()
+        if self.turn == 5:
+            self.agents = []
+        return observations, rewards, dict.fromkeys(actions, self.turn == 5), {}, {}
+
+
+class turn_based_aec_to_parallel_wrapper(Base):
+    """As PettingZoo's of that name: a game in turns, where the agent that waits has no action."""
+
+    possible_agents = ["mover", "waiter"]
+
+    def observation_space(self, agent):
+        return spaces.Dict(observation=spaces.Discrete(2), action_mask=spaces.MultiBinary(2))
+
+    def reset(self, seed=None, options=None):
+        self.agents = list(self.possible_agents)
+        masks = {agent: np.full(2, agent == "mover", np.int8) for agent in self.agents}
+        return {agent: {"observation": 0, "action_mask": masks[agent]} for agent in masks}, {}
 
 
 class RelayWithState(Relay):
@@ -157,6 +208,28 @@ class Rota(Aec):
 class ForgetfulRota(Rota):
     def clear_cumulative_reward(self, agent):
         pass
+
+
+class Rounds(Aec):
+    """A Parallel environment in AEC form: the world moves once all three have acted. Everyone sees
+    1 + the cycles so far, earns 1 for each, and is truncated after two."""
+
+    metadata = {"is_parallelizable": True}
+    possible_agents = ["a", "b", "c"]
+
+    def start(self):
+        self.join(*self.possible_agents)
+        self.cycles, self.next_to_move = 0, "a"
+
+    def observe(self, agent):
+        return vector(1 + self.cycles)
+
+    def play(self, agent, action):
+        self.next_to_move = {"a": "b", "b": "c", "c": "a"}[agent]
+        if agent == "c":
+            self.cycles += 1
+            self.rewards = dict.fromkeys(self.agents, 1)
+            self.truncations = dict.fromkeys(self.agents, self.cycles == 2)
 
 
 class Nim(Aec):

@@ -55,6 +55,51 @@ class NoLastObservation(Reach):
         return (None, -1.0, True, False, {}) if self.steps == 3 else super().step(action)
 
 
+class Courier(Reach):
+    """Never ends by itself: `compute_terminated` draws the next goal once one is reached."""
+
+    def compute_terminated(self, achieved_goal, desired_goal, info):
+        if super().compute_terminated(achieved_goal, desired_goal, info):
+            self.goal = self.np_random.uniform(-1, 1, 2)
+        return False
+
+    def observe(self):
+        self.shown = self.goal
+        return super().observe()
+
+    def step(self, action):
+        moved = float(self.goal is not self.shown)
+        observation, reward, _, is_cut, _ = super().step(action)
+        return observation, reward, False, is_cut, {"moved": moved}
+
+
+class Toll(gymnasium.Env):
+    """Action 1 reaches the goal, for 1. On the last 4 of 10 steps it also costs a toll of 3, which
+    `compute_reward` finds in `info`. The best return is 6; always taking it gives -2."""
+
+    action_space = spaces.Discrete(2)
+    observation_space = spaces.Dict(
+        {key: spaces.Box(0, 1, (1,)) for key in ("observation", "achieved_goal", "desired_goal")}
+    )
+
+    def observe(self, place):
+        values = {"observation": self.steps >= 6, "achieved_goal": place, "desired_goal": 1}
+        return {key: np.float32([value]) for key, value in values.items()}
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return self.observe(0), {}
+
+    def step(self, action):
+        info = {"toll": 3 * action * (self.steps >= 6)}
+        self.steps += 1
+        (reward,) = self.compute_reward(np.array([[action]]), np.array([[1]]), [info])
+        return self.observe(action), reward, False, self.steps == 10, info
+
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        return (achieved_goal == desired_goal)[:, 0] - np.array([i.get("toll", 0) for i in info])
+
+
 class Doubled(gymnasium.RewardWrapper):
     def reward(self, reward):
         return 2 * reward

@@ -8,6 +8,7 @@ from typing import Any
 
 from rltrain_bridge.errors import ConfigError
 from rltrain_bridge.factory import construct, is_multi_agent, wrappers_of
+from rltrain_bridge.layers import layers_of, refuse_running_statistics
 from rltrain_bridge.loading import import_source
 from rltrain_bridge.values import build
 from rltrain_bridge.wrappers import describe_refusal, import_wrapper
@@ -44,6 +45,7 @@ def make_multi_agent(recipe: dict[str, Any], before_construction: Callable[[], N
     if not is_multi_agent(env):
         message = f"{name} gives a {type(env).__name__}, which has no method action_space(agent)"
         raise ConfigError("env.id", message, 'for one agent, set env.kind = "gymnasium"')
+    refuse_running_statistics(env, "env.id")
     for key, wrapper in wrappers_of(recipe):
         wrap = import_wrapper(wrapper["name"], key, "pettingzoo.utils.wrappers")
         options = build(wrapper["options"], key, env=env)
@@ -52,6 +54,14 @@ def make_multi_agent(recipe: dict[str, Any], before_construction: Callable[[], N
         except (AssertionError, TypeError, ValueError) as error:
             message = f"{wrapper['name']} cannot wrap this environment: {describe_refusal(error)}"
             raise ConfigError(key, message) from None
+        refuse_running_statistics(env, key)
+    if any(
+        type(layer).__name__.startswith("turn_based_aec_to_parallel") for layer in layers_of(env)
+    ):
+        message = f"{name} asks every agent for an action at each turn, and ignores all but one"
+        raise ConfigError(
+            "env.id", message, "name its AEC form, without turn_based_aec_to_parallel"
+        )
     if len(getattr(env, "possible_agents", ())) == 0:
         hint = "list there every agent that may ever join"
         raise ConfigError("env.id", f"{name} has no possible_agents", hint)

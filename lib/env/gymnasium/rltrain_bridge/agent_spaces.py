@@ -76,10 +76,10 @@ class AgentSpaces:
             table[path[-1]] = cells.reshape(leaf.shape)
         return root["observation"]
 
-    def describe(self, state_parts: list[Leaf]) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         return {
             "name": str(self.agent),
-            "observation": describe_observation(self.parts + state_parts),
+            "observation": describe_observation(self.parts),
             "action": self.action,
             **describe_action_form(self.action_space),
             MASK: self.has_mask,

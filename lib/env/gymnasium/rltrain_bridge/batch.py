@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from rltrain_bridge.errors import EnvError, Notify
-from rltrain_bridge.factory import lacks_train_wrappers
 from rltrain_bridge.goals import Goals, find_goals
+from rltrain_bridge.layers import require_distinct
 from rltrain_bridge.metrics import InfoMetrics, as_number
 from rltrain_bridge.rows import RowWriter, SharedArrays
-from rltrain_bridge.seeding import seed_globals
+from rltrain_bridge.seeding import GlobalGenerators
 from rltrain_bridge.spaces import (
     describe_action,
     describe_action_form,
@@ -35,6 +35,15 @@ def checked_reward(given: Any) -> float:
     return reward
 
 
+def checked_flag(given: Any, name: str) -> bool:
+    """Anything can be taken for true or false, the text "False" too."""
+    if given is True or given is False:
+        return given
+    if as_number(given) not in (0, 1):
+        raise EnvError(f"{name} is {given!r}, and not True or False")
+    return bool(given)
+
+
 class Batch:
     """`open` makes the environments, and `attach` connects them to the shared arrays. After that,
     `reset` and `step` read and write those."""
@@ -42,11 +51,13 @@ class Batch:
     def __init__(self, recipe: dict[str, Any], notify: Notify) -> None:
         self.recipe, self.notify = recipe, notify
         self.envs: list[Any] = []  # What must be closed, even if `open` fails.
+        self.spares: list[Any] = []  # Likewise.
         self.has_warned_of_terminal = False
         self.goals: Goals | None = None
         self.info_keys = recipe.get("info_keys", [])
         self.recorder: VideoRecorder | None = None
         self.episodes = 0  # Started since opening.
+        self.generators = GlobalGenerators(recipe.get("seed_globals", False))
 
     def open(self) -> Any:
         """Returns the spaces."""
@@ -58,6 +69,16 @@ class Batch:
     def step(self) -> None:
         raise NotImplementedError
 
+    def make_spare(self) -> Any:
+        """Makes a copy that is no part of the batch."""
+        raise NotImplementedError
+
+    def start_spare(self) -> Any:
+        self.spares.append(spare := self.make_spare())
+        require_distinct([*self.envs, spare], self.recipe["id"])
+        spare.reset(seed=0)
+        return spare
+
     def last_info(self, index: int) -> dict[str, Any]:
         """That of the last step of the copy's previous episode."""
         return {}
@@ -66,7 +87,7 @@ class Batch:
         self.parts = observed_leaves(observation_space, self.recipe.get("observe"))
         self.action_space = action_space
         if self.recipe.get("needs_goals"):
-            self.goals = find_goals(self.envs[0], self.parts)
+            self.goals = find_goals(self.envs[0], self.start_spare, self.parts)
         return {
             "observation": describe_observation(self.parts),
             "action": describe_action(action_space),
@@ -85,22 +106,20 @@ class Batch:
     def make_metrics(self, kind: type[Metrics]) -> Metrics | None:
         """None without [env.metrics]."""
         declared = self.recipe.get("metrics")
-        # What only a training wrapper reports is no mistake.
-        notify = (lambda *_: None) if lacks_train_wrappers(self.recipe) else self.notify
-        return kind(declared, self.shared.metrics, notify) if declared else None
+        is_training = self.recipe.get("is_training", False)
+        return kind(declared, self.shared.metrics, self.notify, is_training) if declared else None
 
     def capture_frame(self) -> None:
         """A video shows the first episode."""
         if self.recorder and self.episodes == 1:
             self.recorder.capture_frame()
 
-    def seed_globals(self, seed: int) -> None:
-        if self.recipe.get("seed_globals"):
-            seed_globals(seed)
-
     def seed_construction(self, index: int) -> None:
-        position = self.recipe.get("first_index", 0) + index
-        self.seed_globals(self.recipe.get("seed", 0) + ((position + 1) << 32))
+        if not self.envs:
+            self.generators.end_import()
+        if not self.episodes:  # A later copy is a spare, and must not restart the others' streams.
+            position = self.recipe.get("first_index", 0) + index
+            self.generators.seed_libraries(self.recipe.get("seed", 0) + ((position + 1) << 32))
 
     def write_terminal(self, index: int, observation: Any) -> bool:
         """Writes an observation that came with termination. Returns whether it fitted."""

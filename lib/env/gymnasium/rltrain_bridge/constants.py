@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import math
 import numbers
 from functools import reduce
 from typing import Any
 
-from rltrain_bridge.errors import ConfigError
+from rltrain_bridge.errors import ConfigError, EnvError
 from rltrain_bridge.factory import lacks_train_wrappers
 from rltrain_bridge.masks import has_attribute
 
@@ -16,10 +17,10 @@ class Attribute:
     def __init__(self, env: Any, name: str, key: str, is_whole: bool, drawn: list[float]) -> None:
         """Each dot in `name` goes one object deeper. `is_whole` says that the config wrote
         integers, and `key` where. `drawn` has the ends of a draw, and is empty for a ramp."""
-        self.drawn = drawn
+        self.name, self.key, self.drawn = name, key, drawn
         self.first, *self.inner = name.split(".")
         try:
-            value = reduce(getattr, self.inner, env.get_wrapper_attr(self.first))
+            value = self.get(env)
         except AttributeError:
             close = difflib.get_close_matches(name, list(vars(env.unwrapped)), 1)
             hint = f"did you mean '{close[0]}'?" if close else "set it in the constructor"
@@ -34,19 +35,48 @@ class Attribute:
         low, high = self.drawn  # Rounding would give these two half the chance of the others.
         return int(min(low + (value - low) / (high - low) * (high - low + 1) // 1, high))
 
+    def get(self, env: Any) -> Any:
+        return reduce(getattr, self.inner, env.get_wrapper_attr(self.first))
+
     def set(self, env: Any, value: float) -> None:
-        value = self.whole(value) if self.is_whole else value
+        self.assign(env, self.whole(value) if self.is_whole else value)
+
+    def assign(self, env: Any, value: float) -> None:
         if self.inner:
             owner = reduce(getattr, self.inner[:-1], env.get_wrapper_attr(self.first))
             setattr(owner, self.inner[-1], value)
         else:
             env.set_wrapper_attr(self.first, value)
 
+    def require_kept(self, env: Any, value: float) -> None:
+        """After a reset, which may have put back the constructor's value."""
+        wanted, found = self.whole(value) if self.is_whole else value, self.get(env)
+        if not math.isclose(found, wanted, rel_tol=1e-6):  # It may be kept as float32.
+            raise EnvError(
+                f"{self.key} set '{self.name}' to {wanted:g}, but after reset it is {found:g}; "
+                "name the attribute that reset reads it from"
+            )
 
-def find_attributes(env: Any, recipe: dict[str, Any]) -> dict[int, Attribute]:
-    """The recipe's `constants` by their positions, but for those of wrappers that `env` lacks."""
-    return {
+    def require_unshared(self, env: Any, other: Any) -> None:
+        """Each copy has its own draw, which must not reach another in mid-episode."""
+        own, theirs = self.get(env), self.get(other)
+        for end in self.drawn:
+            self.set(env, end)
+            if self.get(other) != theirs:
+                message = f"the copies share '{self.name}', so each draw would change them all"
+                raise ConfigError(self.key, message, "give each its own in the constructor")
+        self.assign(env, own)
+
+
+def find_attributes(envs: list[Any], recipe: dict[str, Any]) -> dict[int, Attribute]:
+    """The recipe's `constants` by their positions, but for those of wrappers that `envs` lack."""
+    env = envs[0]
+    attributes = {
         position: Attribute(env, **constant)
         for position, constant in enumerate(recipe.get("constants", []))
         if not lacks_train_wrappers(recipe) or has_attribute(env, constant["name"].split(".")[0])
     }
+    for attribute in attributes.values():
+        if attribute.drawn and len(envs) > 1:
+            attribute.require_unshared(env, envs[1])
+    return attributes

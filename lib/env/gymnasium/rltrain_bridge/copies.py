@@ -8,10 +8,11 @@ from functools import partial
 from itertools import compress, count
 from typing import Any
 
-from rltrain_bridge.batch import STEP_RESULT, Batch, checked_reward, checked_start
+from rltrain_bridge.batch import STEP_RESULT, Batch, checked_flag, checked_reward, checked_start
 from rltrain_bridge.constants import find_attributes
 from rltrain_bridge.errors import EnvError
 from rltrain_bridge.factory import make
+from rltrain_bridge.layers import require_distinct
 from rltrain_bridge.masks import MaskSource, find_mask_source
 from rltrain_bridge.metrics import CopyMetrics, success_in
 from rltrain_bridge.rows import TERMINATED, TRUNCATED, SharedArrays
@@ -42,6 +43,7 @@ class Copies(Batch):
         for index in range(self.recipe["num_envs"]):
             with blaming_other_copies(index):
                 self.envs.append(self.make_copy(index))
+        require_distinct(self.envs, self.recipe["id"])
         first = self.envs[0]
         spaces = self.describe_spaces(first.observation_space, first.action_space)
         self.read_actions, _ = action_reader(first.action_space)
@@ -54,7 +56,7 @@ class Copies(Batch):
                 starts.append(self.start(env, 0))
         self.infos = [info for _, info in starts]
         self.last_infos = list(self.infos)
-        self.attributes = find_attributes(first, self.recipe)
+        self.attributes = find_attributes(self.envs, self.recipe)
         if self.recipe.get("find_masks") and "action_mask" not in self.infos[0]:
             self.mask_source = find_mask_source(first, starts[0][0], self.notify)
         spaces["action_mask"] = "action_mask" in self.infos[0] or self.mask_source is not None
@@ -66,6 +68,9 @@ class Copies(Batch):
         if self.recipe.get("vector"):
             return SingleCopy(Vector(make(self.recipe, seed, 1), 1, self.recipe, self.notify))
         return make(self.recipe, seed)
+
+    def make_spare(self) -> Any:
+        return self.make_copy(0)
 
     def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
         super().attach(shared, layout)
@@ -83,7 +88,7 @@ class Copies(Batch):
 
     def start(self, env: Any, seed: int | None) -> tuple[Any, Any]:
         if self.recipe.get("seed_globals") and seed is not None:
-            self.seed_globals(seed)
+            self.generators.seed_episode(seed)
             seed_spaces(env, seed)
         return checked_start(env.reset(seed=seed))
 
@@ -93,11 +98,18 @@ class Copies(Batch):
         if self.metrics:
             self.metrics.end_episode(index)
         env = self.envs[index]
-        for column, attribute in self.attributes.items():
-            attribute.set(env, self.shared.constants.item(index, column))
+        self.set_constants(index, env)
         self.write(index, *self.start(env, seed))
+        for column, attribute in self.attributes.items():
+            attribute.require_kept(env, self.shared.constants.item(index, column))
+        if self.goals and self.attributes:
+            self.goals.set_constants = partial(self.set_constants, index)
         self.episodes += 1
         self.capture_frame()
+
+    def set_constants(self, index: int, env: Any) -> None:
+        for column, attribute in self.attributes.items():
+            attribute.set(env, self.shared.constants.item(index, column))
 
     def last_info(self, index: int) -> dict[str, Any]:
         info: dict[str, Any] = self.last_infos[index]
@@ -118,15 +130,17 @@ class Copies(Batch):
             rewards[index] = reward if type(reward) is float else checked_reward(reward)
             infos[index] = info
             if is_watched:
-                self.watch_step(index, observation, info)
+                self.watch_step(index, info)
             if terminated or truncated:
+                checked_flag(terminated or False, "terminated")
+                checked_flag(truncated or False, "truncated")
                 self.end_episode(index, observation, info, terminated)
             else:
                 write(index, observation, info)
 
-    def watch_step(self, index: int, observation: Any, info: Any) -> None:
-        if self.goals:
-            self.goals.check_step(observation, self.rewards[index], self.notify)
+    def watch_step(self, index: int, info: Any) -> None:
+        if self.goals and index == 0:
+            self.goals.check_reward(self.rewards[0])
         if self.metrics:
             self.metrics.add(index, info)
         self.capture_frame()

@@ -2,8 +2,9 @@
 
 A recipe has `id` and `options`, and may have `path`, `working_directory`, `vector`, `preset`,
 `wrappers`, `train_wrappers`, `is_training`, `observe`, `metrics`, `constants`, `attributes`,
-`find_masks`, `seed_globals`, `needs_goals`, `info_keys` and `record_video`. One with `multi_agent`
-is for agent_factory.py, and also has `needs_state`, `turn_limit` and `bytes_as_floats`.
+`find_masks`, `ignore_masks`, `seed_globals`, `needs_goals`, `info_keys` and `record_video`. One
+with `multi_agent` is for agent_factory.py, and also has `needs_state`, `turn_limit` and
+`bytes_as_floats`.
 """
 
 from __future__ import annotations
@@ -23,9 +24,10 @@ import gymnasium
 
 from rltrain_bridge import atari
 from rltrain_bridge.errors import ConfigError, SeveralAgents, missing
+from rltrain_bridge.layers import refuse_running_statistics
 from rltrain_bridge.loading import import_source
-from rltrain_bridge.masks import MaskTap, observes_mask
-from rltrain_bridge.values import build
+from rltrain_bridge.masks import MaskTap, hide_masks, observes_mask
+from rltrain_bridge.values import build, strings_in
 from rltrain_bridge.wrappers import wrap
 
 # Ids that exist only once a well-known package has been imported.
@@ -36,8 +38,19 @@ REGISTERING_MODULES = {
 }
 
 
+def names_own_code(recipe: dict[str, Any]) -> bool:
+    """Whether the recipe can name a module of the user's: as `module:Name`, or in an expression."""
+    keys = ("id", "options", "wrappers", "train_wrappers")
+    texts = strings_in([recipe.get(key) for key in keys])
+    return any(":" in text and not text.startswith("rltrain_bridge.") for text in texts)
+
+
 def prepare(recipe: dict[str, Any]) -> None:
-    sys.path[:0] = recipe.get("path", [])
+    path = recipe.get("path", [])
+    if not names_own_code(recipe):  # A stray file must not pass for a library that Gymnasium needs.
+        working = {os.getcwd(), recipe.get("working_directory")}
+        path = [directory for directory in path if os.path.realpath(directory) not in working]
+    sys.path[:0] = path
     if "working_directory" in recipe:
         os.chdir(recipe["working_directory"])
     if recipe.get("record_video"):
@@ -234,12 +247,14 @@ def make(
     if recipe.get("find_masks") and wrappers and num_envs is None and observes_mask(env):
         env = MaskTap(env)
     try:
+        refuse_running_statistics(env, "env.id")
         if recipe.get("preset"):
             env = atari.preprocess(env, recipe.get("is_training", False))
         for key, wrapper in wrappers:
             env = wrap(env, wrapper["name"], wrapper["options"], key)
+            refuse_running_statistics(env, key)
     except BaseException:
         with suppress(Exception):
             env.close()
         raise
-    return env
+    return hide_masks(env) if recipe.get("ignore_masks") else env

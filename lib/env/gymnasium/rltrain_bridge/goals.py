@@ -3,43 +3,55 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rltrain_bridge.errors import EnvError, Notify
+from rltrain_bridge.errors import EnvError
+from rltrain_bridge.layers import RewardTap, layers_of
 from rltrain_bridge.spaces import Leaf
 
-# So many of the first steps are compared with what compute_reward says of them.
-CHECKED_STEPS = 100
 
-
-def find_method(env: Any, name: str) -> Callable[..., Any] | None:
-    """The outermost wrapper's that has one, or else the environment's. A SyncVectorEnv has that of
-    its first copy."""
-    while env is not None and not callable(getattr(env, name, None)):
-        env = getattr(env, "env", None) or next(iter(getattr(env, "envs", [])), None)
-    return getattr(env, name, None)
+def owner_of(env: Any, method: str) -> Any:
+    """The outermost layer that has `method`, or None. A SyncVectorEnv has its first copy's."""
+    return next((own for own in layers_of(env) if callable(getattr(own, method, None))), None)
 
 
 class Goals:
-    def __init__(self, env: Any, compute_reward: Callable[..., Any], leaf: Any) -> None:
-        self.compute_reward, self.leaf = compute_reward, leaf
-        self.compute_terminated = find_method(env, "compute_terminated")
-        self.unchecked_steps = CHECKED_STEPS
+    """The interface lets `compute_terminated` draw the next goal, and `compute_reward` do anything.
+    So both are called on a spare copy, which never plays."""
+
+    def __init__(self, env: Any, make_spare: Callable[[], Any], leaf: Any) -> None:
+        self.make_spare, self.leaf = make_spare, leaf
+        self.can_terminate = owner_of(env, "compute_terminated") is not None
+        owner = owner_of(env, "compute_reward")
+        self.tap = None if owner is env else RewardTap(owner)
+        # Gives the spare the constants of the latest episode, for a curriculum.
+        self.set_constants: Callable[[Any], None] = lambda _: None
+
+    @cached_property
+    def spare(self) -> Any:
+        try:
+            return self.make_spare()
+        except Exception as error:
+            hint = "hindsight makes one more copy in this process, to compute rewards on"
+            error.rltrain_hint = hint  # type: ignore[attr-defined]
+            raise
 
     def answer(self, payload: bytes) -> bytes:
         """Takes the achieved goals and then the desired ones, as float32. Returns the rewards as
         float64, and then a byte for each that says whether it terminates."""
         goals = np.frombuffer(payload, np.float32).reshape(2, -1, *self.leaf.shape)
         achieved, desired = goals.astype(self.leaf.dtype)
+        self.set_constants(self.spare)
         return self.rewards(achieved, desired).tobytes() + self.terminations(achieved, desired)
 
     def rewards(self, achieved: Any, desired: Any) -> np.ndarray[Any, Any]:
-        count = len(achieved)
+        count, compute = len(achieved), owner_of(self.spare, "compute_reward").compute_reward
         try:
-            given = self.compute_reward(achieved, desired, np.array([{} for _ in range(count)]))
+            given = compute(achieved, desired, np.array([{} for _ in range(count)]))
         except Exception as error:
             error.rltrain_hint = (  # type: ignore[attr-defined]
                 f"for hindsight, compute_reward gets {count} goals at once, as arrays of shape "
@@ -58,32 +70,28 @@ class Goals:
 
     def terminations(self, achieved: Any, desired: Any) -> bytes:
         """One goal at a time, since the interface asks batches only of compute_reward."""
-        if self.compute_terminated is None:
+        if not self.can_terminate:
             return bytes(len(achieved))
+        compute = owner_of(self.spare, "compute_terminated").compute_terminated
         try:
-            return bytes(bool(self.compute_terminated(a, d, {})) for a, d in zip(achieved, desired))
-        except NotImplementedError:  # That of GoalEnv itself.
-            self.compute_terminated = None
+            return bytes(bool(compute(a, d, {})) for a, d in zip(achieved, desired))
+        except NotImplementedError:  # GoalEnv's own method raises it.
+            self.can_terminate = False
             return bytes(len(achieved))
 
-    def check_step(self, observation: Any, reward: float, notify: Notify) -> None:
-        """Warns if a real step's reward is not compute_reward's, as after a shaping wrapper."""
-        if self.unchecked_steps == 0 or not isinstance(observation, Mapping):
-            return
-        self.unchecked_steps -= 1
-        # Twice over, so that a function which takes no batch fails at once.
-        goals = (np.array([observation[key]] * 2) for key in ("achieved_goal", "desired_goal"))
-        computed = self.rewards(*goals).item(0)
-        if not math.isclose(computed, reward, rel_tol=1e-4, abs_tol=1e-6):
-            self.unchecked_steps = 0
-            notify(
-                b"w",
-                f"a step earned {reward:g}, but compute_reward gives {computed:g} for its goals; "
-                "with algorithm.hindsight, relabelled steps then learn from another reward",
+    def check_reward(self, reward: float) -> None:
+        """Takes the first copy's latest reward. What a wrapper would make of another is unknown."""
+        if "spare" not in vars(self):  # Try the interface now, not after the warm-up.
+            self.answer(bytes(2 * 2 * np.zeros(self.leaf.shape, np.float32).nbytes))
+        inner = reward if self.tap is None else np.ravel(self.tap.reward)[0]
+        if not math.isclose(inner, reward, rel_tol=1e-4, abs_tol=1e-6):
+            raise EnvError(
+                f"a wrapper turned a reward of {inner:g} into {reward:g}, which hindsight cannot "
+                "redo for another goal; give that wrapper a compute_reward of its own"
             )
 
 
-def find_goals(env: Any, parts: list[Leaf]) -> Goals | None:
+def find_goals(env: Any, make_spare: Callable[[], Any], parts: list[Leaf]) -> Goals | None:
     leaf = dict(parts).get(("observation", "achieved_goal"))
-    compute_reward = find_method(env, "compute_reward")
-    return Goals(env, compute_reward, leaf) if leaf is not None and compute_reward else None
+    has_goals = leaf is not None and owner_of(env, "compute_reward") is not None
+    return Goals(env, make_spare, leaf) if has_goals else None

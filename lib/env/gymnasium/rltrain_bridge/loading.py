@@ -9,6 +9,18 @@ from types import ModuleType
 
 from rltrain_bridge.errors import ConfigError
 
+# The interpreter's own path, before a recipe extends it.
+LIBRARY_PATH = list(sys.path)
+
+
+def import_library(name: str) -> ModuleType:
+    """Imports what the bridge itself needs, which no file in the user's directories may shadow."""
+    extended, sys.path[:] = list(sys.path), LIBRARY_PATH
+    try:
+        return importlib.import_module(name)
+    finally:
+        sys.path[:] = extended
+
 
 def import_source(source: str, key: str) -> ModuleType:
     """A file is looked for in `sys.path`, and imported under its own name. Its directory joins

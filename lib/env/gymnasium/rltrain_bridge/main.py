@@ -69,7 +69,9 @@ def missing_packages() -> str | None:
         version = importlib.import_module("gymnasium").__version__
     except ImportError as error:
         return f"{sys.executable} cannot import gymnasium: {error}"
-    return None if version.startswith("1.") else f"{sys.executable} has gymnasium {version}"
+    # Gymnasium 1.0 cannot set an outermost wrapper's attribute, and has no autoreset modes.
+    is_supported = version.startswith("1.") and not version.startswith("1.0")
+    return None if is_supported else f"{sys.executable} has gymnasium {version}"
 
 
 def load(sources: dict[str, str]) -> types.ModuleType:
@@ -130,9 +132,7 @@ def serve(pipe: BinaryIO, memory: int, sources: dict[str, str]) -> None:
             if request == b"q":
                 break
             if server is None:
-                hint = (
-                    "install gymnasium 1.x there, or set env.python to an interpreter that has it"
-                )
+                hint = "install 'gymnasium>=1.1,<2' there, or set env.python to one that has it"
                 config_error = {"key": "env.python", "message": problem, "hint": hint}
                 kind, reply = b"r", json.dumps(config_error).encode()
             else:

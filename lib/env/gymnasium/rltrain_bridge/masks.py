@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rltrain_bridge.errors import EnvError, Notify
+from rltrain_bridge.errors import ConfigError, EnvError, Notify
 from rltrain_bridge.spaces import describe_action, flatten_mask
 
 PART = "action_mask"
@@ -30,6 +30,33 @@ class MaskTap(gymnasium.ObservationWrapper):  # type: ignore[type-arg]
     def observation(self, observation: Any) -> Any:
         self.observed_mask = observation.get(PART) if isinstance(observation, dict) else None
         return observation
+
+
+class WithoutMasks:
+    """For a wrapper of either kind: hides `info`'s mask."""
+
+    env: Any
+
+    def reset(self, **arguments: Any) -> Any:
+        return self.without_mask(self.env.reset(**arguments))
+
+    def step(self, action: Any) -> Any:
+        return self.without_mask(self.env.step(action))
+
+    def without_mask(self, result: Any) -> Any:
+        if isinstance(result, tuple) and isinstance(result[-1], dict):
+            return *result[:-1], self.without_mask(result[-1])
+        if not isinstance(result, dict):
+            return result
+        kept = {key: own for key, own in result.items() if key not in (PART, f"_{PART}")}
+        if "final_info" in kept:
+            kept["final_info"] = self.without_mask(kept["final_info"])
+        return kept
+
+
+def hide_masks(env: Any) -> Any:
+    wrapper = gymnasium.vector.VectorWrapper if is_vector(env) else gymnasium.Wrapper
+    return type("WithoutMasks", (WithoutMasks, wrapper), {})(env)
 
 
 def from_method(env: Any, _: Any) -> Any:
@@ -70,6 +97,15 @@ def has_attribute(env: Any, name: str) -> bool:
     return True
 
 
+def actions_of(env: Any) -> tuple[Any, int]:
+    """One copy's action space, and the number of copies."""
+    return (env.single_action_space, env.num_envs) if is_vector(env) else (env.action_space, 1)
+
+
+def choice_count(space: Any) -> int:
+    return sum(part.get("choices", 0) for part in describe_action(space))
+
+
 class MaskSource:
     def __init__(self, name: str, read: Callable[[Any, Any], Any]) -> None:
         self.name, self.read = name, read
@@ -82,12 +118,8 @@ class MaskSource:
 
     def misfit(self, env: Any, observation: Any) -> str | None:
         """Why this is no mask for `env`'s actions, if it is not."""
-        space, copies = (
-            (env.single_action_space, env.num_envs) if is_vector(env) else (env.action_space, 1)
-        )
-        needed = copies * sum(part.get("choices", 0) for part in describe_action(space))
-        if needed == 0:
-            return "no action is discrete"
+        space, copies = actions_of(env)
+        needed = copies * choice_count(space)
         try:
             mask = flatten_mask(self.read(env, observation), space)
         except Exception as error:
@@ -120,13 +152,15 @@ def find_vector_mask_source(env: Any, observations: Any, notify: Notify) -> Mask
 def first_that_fits(
     candidates: list[tuple[bool, MaskSource]], env: Any, observation: Any, notify: Notify
 ) -> MaskSource | None:
+    if choice_count(actions_of(env)[0]) == 0:
+        return None
     misfits = []
     for source in (source for is_present, source in candidates if is_present):
         misfit = source.misfit(env, observation)
         if misfit is None:
             notify(b"i", f"obeying the masks of {source.name}; env.find_masks = false ignores them")
             return source
-        misfits.append(f"{source.name} is not obeyed as a mask: {misfit}")
+        misfits.append(f"{source.name} cannot be obeyed as a mask: {misfit}")
     if misfits:
-        notify(b"w", misfits[0])
+        raise ConfigError("env.id", misfits[0], "mend it, or set env.find_masks = false")
     return None

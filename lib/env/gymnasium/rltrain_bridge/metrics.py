@@ -44,14 +44,19 @@ def locate(info: dict[str, Any], name: str) -> tuple[dict[str, Any], str] | None
 
 class InfoMetrics:
     """An episode's result goes to its copy's row of `results`. A step whose `info` lacks a name
-    does not count for it; if all do, a sum is 0 and the others are NaN."""
+    does not count for it; if all do, the result is NaN. In training, a sum is then 0. An evaluation
+    decides that itself, since a name that never appears must not score."""
 
-    def __init__(self, metrics: list[list[str]], results: Any, notify: Notify) -> None:
+    def __init__(
+        self, metrics: list[list[str]], results: Any, notify: Notify, is_training: bool
+    ) -> None:
         self.names = [name for name, _ in metrics]
         self.reductions = [reduction for _, reduction in metrics]
         self.results, self.notify = results, notify
-        self.of_nothing = [0 if reduction == "sum" else math.nan for reduction in self.reductions]
-        self.absent = set(self.names)
+        self.is_sum = np.array([reduction == "sum" for reduction in self.reductions])
+        self.of_nothing = np.where(self.is_sum & is_training, 0, math.nan)
+        # Training has all wrappers, so only there is an absent name a likely mistake.
+        self.absent = set(self.names if is_training else ())
         self.episodes = 0
 
     def count_episodes(self, count: int) -> None:
@@ -64,10 +69,10 @@ class InfoMetrics:
 class CopyMetrics(InfoMetrics):
     """For single copies."""
 
-    def __init__(self, metrics: list[list[str]], results: Any, notify: Notify) -> None:
-        super().__init__(metrics, results, notify)
-        self.values: list[list[list[float]]] = [[[] for _ in metrics] for _ in results]
-        self.has_stepped = [False] * len(results)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.values: list[list[list[float]]] = [[[] for _ in self.names] for _ in self.results]
+        self.has_stepped = [False] * len(self.results)
 
     def add(self, index: int, info: dict[str, Any]) -> None:
         self.has_stepped[index] = True
@@ -95,9 +100,9 @@ class CopyMetrics(InfoMetrics):
 class VectorMetrics(InfoMetrics):
     """For a vector environment, whose `info` has an array for each name."""
 
-    def __init__(self, metrics: list[list[str]], results: Any, notify: Notify) -> None:
-        super().__init__(metrics, results, notify)
-        self.totals, self.counts = np.zeros(results.shape), np.zeros(results.shape)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.totals, self.counts = np.zeros(self.results.shape), np.zeros(self.results.shape)
 
     def add(self, copies: Any, info: dict[str, Any]) -> None:
         """`copies` is a mask of those that took a step."""

@@ -15,8 +15,8 @@ from rltrain_bridge.errors import EnvError
 from rltrain_bridge.info_columns import InfoColumns
 from rltrain_bridge.spaces import Leaf, flatten_mask, leaves, name_of, type_of
 
-# The values of DoneType. In a RESET_STEP, a copy ignores its action and starts a new episode.
-TERMINATED, TRUNCATED, RESET_STEP = 1, 2, 3
+# The values of DoneType, which done_type.hpp describes.
+TERMINATED, TRUNCATED, RESET_STEP, ABANDONED = 1, 2, 3, 4
 
 
 class SharedArrays:

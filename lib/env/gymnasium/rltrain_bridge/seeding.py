@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import random
 import sys
 from contextlib import suppress
@@ -10,14 +11,47 @@ from typing import Any
 import numpy as np
 
 
-def seed_globals(seed: int) -> None:
-    """Each generator gets its own seed, so that no two give the same numbers."""
-    python_seed, numpy_seed, torch_seed = np.random.SeedSequence(seed).generate_state(3).tolist()
-    random.seed(python_seed)
-    np.random.seed(numpy_seed)
-    generator = getattr(sys.modules.get("torch"), "default_generator", None)
-    if generator is not None:
-        generator.manual_seed(torch_seed)
+class GlobalGenerators:
+    """Those of `random`, `np.random` and torch, and those that the environment's module makes as it
+    is imported or unpickled. Every process would otherwise replay the same streams."""
+
+    def __init__(self, is_enabled: bool) -> None:
+        self.is_enabled = is_enabled
+        self.of_module: list[Any] = []
+
+    def begin_import(self) -> None:
+        """What a module draws on import is part of the task, so all processes draw alike."""
+        self.seed_libraries(0)
+        # Until `end_import`, `get_objects` then lists only what is new, in the order of creation.
+        gc.freeze()
+        gc.disable()
+
+    def end_import(self) -> None:
+        for found in gc.get_objects() if self.is_enabled else ():
+            if issubclass(type(found), np.random.BitGenerator) or type(found) is random.Random:
+                self.of_module.append(found)
+        gc.unfreeze()
+        gc.enable()
+
+    def seed_libraries(self, seed: int) -> None:
+        """Each generator gets its own seed, so that no two give the same numbers."""
+        if not self.is_enabled:
+            return
+        seeds = np.random.SeedSequence(seed).generate_state(3).tolist()
+        python_seed, numpy_seed, torch_seed = seeds
+        random.seed(python_seed)
+        np.random.seed(numpy_seed)
+        generator = getattr(sys.modules.get("torch"), "default_generator", None)
+        if generator is not None:
+            generator.manual_seed(torch_seed)
+
+    def seed_episode(self, seed: int) -> None:
+        self.seed_libraries(seed)
+        for number, generator in enumerate(self.of_module):
+            if isinstance(generator, random.Random):
+                generator.seed(f"{number} {seed}")
+            else:
+                generator.state = type(generator)([seed, 1 + number]).state
 
 
 def seed_spaces(env: Any, seed: int) -> None:

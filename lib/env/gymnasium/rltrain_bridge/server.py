@@ -56,8 +56,7 @@ class Server:
         prepare(recipe)
         kind: type[Batch] = VectorBatch if recipe.get("steps_together") else Copies
         self.batch = (AgentBatch if recipe.get("multi_agent") else kind)(recipe, self.notify)
-        # What a module draws as it is imported is part of the task, so all processes draw alike.
-        self.batch.seed_globals(0)
+        self.batch.generators.begin_import()
         return json.dumps(self.batch.open()).encode()
 
     def set_layout(self, payload: bytes) -> bytes:
@@ -102,7 +101,7 @@ class Server:
         return self.recorder.encode_gif()
 
     def close(self) -> None:
-        for env in self.batch.envs:
+        for env in [*self.batch.envs, *self.batch.spares]:
             try:
                 env.close()
             except BaseException as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import importlib
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,14 @@ import numpy as np
 from rltrain_bridge.errors import ConfigError
 
 PREFIX = "py:"
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+    elif isinstance(value, str):
+        yield value
 
 
 def dotted_name(node: ast.AST) -> str | None:

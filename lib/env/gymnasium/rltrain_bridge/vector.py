@@ -8,12 +8,10 @@ import gymnasium
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
+from rltrain_bridge.autoreset import SAME_STEP, autoreset_mode, protect_last_steps
 from rltrain_bridge.batch import STEP_RESULT, checked_start
 from rltrain_bridge.errors import ConfigError, EnvError, Notify
 from rltrain_bridge.masks import find_vector_mask_source
-
-# The values of gymnasium.vector.AutoresetMode.
-NEXT_STEP, SAME_STEP, DISABLED = "NextStep", "SameStep", "Disabled"
 
 
 def unbatch(batch: Any, index: int) -> Any:
@@ -34,18 +32,6 @@ def is_presence(info: dict[Any, Any], key: Any) -> bool:
     return isinstance(key, str) and key.startswith("_") and key[1:] in info
 
 
-def autoreset_mode(env: Any, notify: Notify) -> str:
-    stated = env.metadata.get("autoreset_mode")
-    if stated is None:
-        notify(b"w", 'the vector environment has no metadata["autoreset_mode"]: taking NEXT_STEP')
-        return NEXT_STEP
-    mode = getattr(stated, "value", stated)
-    if mode not in (NEXT_STEP, SAME_STEP, DISABLED):
-        hint = "use a gymnasium.vector.AutoresetMode"
-        raise ConfigError("env.id", f'metadata["autoreset_mode"] is {stated!r}', hint)
-    return str(mode)
-
-
 class Vector:
     """Checks what a vector environment returns, and puts any masks into its `info`."""
 
@@ -57,7 +43,8 @@ class Vector:
         for name in ("single_observation_space", "single_action_space"):
             if getattr(env, name, None) is None:
                 raise ConfigError("env.id", f"a vector environment must set {name}")
-        self.mode = autoreset_mode(env, notify)
+        self.mode = autoreset_mode(env)
+        self.has_safe_final_steps = self.mode == SAME_STEP and protect_last_steps(env)
         observations, info = checked_start(env.reset(seed=0))
         self.mask_source = None
         if recipe.get("find_masks") and "action_mask" not in info:
@@ -89,6 +76,8 @@ class Vector:
 
     def for_each_copy(self, values: Any, dtype: Any, name: str) -> Any:
         try:
+            if np.asarray(values).dtype.kind in "SU":  # NumPy takes "False" for true.
+                raise TypeError
             return np.asarray(values, dtype).reshape(self.num_envs)
         except (TypeError, ValueError):
             raise EnvError(f"the {name} are not one number for each copy: {values!r}") from None

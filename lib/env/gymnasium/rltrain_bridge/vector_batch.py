@@ -7,13 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from rltrain_bridge.autoreset import (
+    DISABLED,
+    NEXT_STEP,
+    SAME_STEP,
+    FinalObservationCheck,
+    ResetStepCheck,
+    require_others_unchanged,
+)
 from rltrain_bridge.batch import Batch
 from rltrain_bridge.errors import EnvError
 from rltrain_bridge.factory import make
+from rltrain_bridge.layers import require_distinct
 from rltrain_bridge.metrics import VectorMetrics, success_in
 from rltrain_bridge.rows import RESET_STEP, TERMINATED, TRUNCATED, SharedArrays
 from rltrain_bridge.spaces import action_reader
-from rltrain_bridge.vector import DISABLED, NEXT_STEP, SAME_STEP, Vector, unbatch
+from rltrain_bridge.vector import Vector, unbatch
 
 ALL = slice(None)
 
@@ -23,13 +32,19 @@ class VectorBatch(Batch):
         num_envs = self.recipe["num_envs"]
         env = make(self.recipe, partial(self.seed_construction, 0), num_envs)
         self.envs.append(env)
+        require_distinct(self.envs, self.recipe["id"])
         self.vector = Vector(env, num_envs, self.recipe, self.notify)
         spaces = self.describe_spaces(env.single_observation_space, env.single_action_space)
         self.read_actions, _ = action_reader(env.single_action_space, as_batch=True)
         # Under NEXT_STEP: the copies whose next step only resets them.
         self.resetting = np.zeros(num_envs, np.bool_)
-        self.has_checked_partial_reset = False
+        self.reset_steps = ResetStepCheck(env) if self.vector.mode == NEXT_STEP else None
+        self.final_observations = FinalObservationCheck()
+        self.final_observations.is_cleared = self.vector.has_safe_final_steps
         return {**spaces, "action_mask": self.vector.has_mask, "teacher": self.vector.has_teacher}
+
+    def make_spare(self) -> Any:
+        return make(self.recipe, partial(self.seed_construction, 0), 1)
 
     def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
         super().attach(shared, layout)
@@ -37,7 +52,8 @@ class VectorBatch(Batch):
 
     def reset(self, index: int, seed: int) -> None:
         """Resets all copies; `index` is 0."""
-        self.seed_globals(seed)
+        self.generators.seed_episode(seed)
+        self.episodes += 1
         self.resetting.fill(False)
         self.write(*self.vector.reset(seed=seed))
         if self.metrics:
@@ -47,19 +63,26 @@ class VectorBatch(Batch):
         shared = self.shared
         actions = self.read_actions(shared.actions)
         observations, shared.rewards[:], terminated, truncated, info = self.vector.step(actions)
-        ended = (terminated | truncated) & ~self.resetting
+        ended = terminated | truncated
+        if self.reset_steps and self.resetting.any():
+            self.reset_steps.check(self.resetting, ended)
         shared.dones[:] = np.where(
             self.resetting, RESET_STEP, np.where(terminated, TERMINATED, TRUNCATED * truncated)
         )
         if self.metrics:
             self.add_metrics(info, ended)
-        if self.goals and self.goals.unchecked_steps and not shared.dones[0]:
-            self.goals.check_step(unbatch(observations, 0), shared.rewards[0], self.notify)
+        if self.goals and not self.resetting[0]:
+            self.goals.check_reward(shared.rewards[0])
         if not ended.any():
             self.write(observations, info)
         elif self.vector.mode == SAME_STEP:
+            is_watched = not self.final_observations.is_cleared
+            cut = np.flatnonzero(ended & ~terminated & is_watched)
+            previous = self.next.rows[cut]
             self.write(observations, info)
             self.write_final_steps(info, ended, terminated)
+            for rows in zip(previous, self.final.rows[cut], self.next.rows[cut]):
+                self.final_observations.check(*(row[: self.next.parts_width] for row in rows))
         else:
             self.write_endings(observations, info, ended)
             self.write_successes(info, ended)
@@ -143,13 +166,6 @@ class VectorBatch(Batch):
         rows, going_on = self.next.rows, ~ended
         kept = rows[going_on]
         self.write(*self.vector.reset(options={"reset_mask": ended.copy()}))
-        if not self.has_checked_partial_reset and going_on.any():
-            self.has_checked_partial_reset = True
-            parts = slice(self.next.parts_width)
-            if rows[going_on, parts].tobytes() != kept[:, parts].tobytes():
-                self.notify(
-                    b"w",
-                    'a reset with options["reset_mask"] changed the observations of other copies; '
-                    "if it resets those too, training sees transitions that never happened",
-                )
+        parts = slice(self.next.parts_width)
+        require_others_unchanged(kept[:, parts], rows[going_on, parts])
         rows[going_on] = kept

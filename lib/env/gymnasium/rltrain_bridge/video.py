@@ -11,6 +11,7 @@ import numpy as np
 
 from rltrain_bridge.errors import ConfigError, EnvError, missing
 from rltrain_bridge.factory import no_renderer
+from rltrain_bridge.loading import import_library
 
 MAX_FRAMES = 2000
 # Viewers slow down a GIF that asks for more.
@@ -35,12 +36,12 @@ def model_renderer(xml_file: str, frame_skip: int, render_mode: str) -> Any:
 class VideoRecorder:
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         try:
-            from PIL import Image
+            self.image = import_library("PIL.Image")
+            import_library("PIL.GifImagePlugin")
         except ImportError as error:
             raise ConfigError("env.python", missing(error, "--video"), "install pillow") from None
         if "rgb_array" not in env.metadata.get("render_modes", []):
             raise no_renderer("this environment does not list it")
-        self.image = Image
         self.env = env
         rate = env.metadata.get("render_fps") or 30
         self.stride = math.ceil(rate / MAX_FPS)

@@ -1,7 +1,10 @@
 // Built as a module of its own: see base/os/module.hpp.
+#include <dlfcn.h>
 #include <mujoco/mujoco.h>
 
+#include <algorithm>
 #include <array>
+#include <filesystem>
 #include <mutex>
 
 #include "base/error.hpp"
@@ -13,6 +16,16 @@ namespace {
 template <class T, class Count>
 std::span<T> array(T* first, Count count) {
   return {first, static_cast<std::size_t>(count)};
+}
+
+/// The length of `actuator_force`. Before MuJoCo had `nout`, each control had one force.
+template <class Model>
+auto force_count(const Model& model) {
+  if constexpr (requires { model.nout; }) {
+    return model.nout;
+  } else {
+    return model.nu;
+  }
 }
 
 class MujocoSimulation final : public Simulation {
@@ -40,23 +53,45 @@ class MujocoSimulation final : public Simulation {
   void take_keyframe(std::size_t index) override {
     mj_resetDataKeyframe(model_, data_.get(), static_cast<int>(index));
   }
-  void forward() override { mj_forward(model_, data_.get()); }
+  void forward() override {
+    mj_forward(model_, data_.get());
+    require_room();
+  }
   void refresh() override {
     forward();
     mj_rnePostConstraint(model_, data_.get());
   }
 
-  void advance(std::size_t frames) override {
-    for (std::size_t frame = 0; frame < frames; ++frame) {
+  std::optional<std::string> advance(std::size_t frames) override {
+    for (std::size_t frame = 1; frame <= frames; ++frame) {
       mj_step(model_, data_.get());
-      // MuJoCo would quietly start again from the model's pose.
-      for (const int warning : {mjWARN_BADQPOS, mjWARN_BADQVEL, mjWARN_BADQACC}) {
-        if (data_->warning[warning].number == 0) continue;
-        throw Failure(std::string("the simulation blew up: ") +
-                      mju_warningText(warning, data_->warning[warning].lastinfo));
+      if (frame == frames) {  // A step checks only the state that it starts from.
+        mj_checkPos(model_, data_.get());
+        mj_checkVel(model_, data_.get());
       }
+      // MuJoCo would quietly start again from the model's pose.
+      if (auto reason = first_warning({mjWARN_BADQPOS, mjWARN_BADQVEL, mjWARN_BADQACC}))
+        return reason;
+      require_room();
     }
     mj_rnePostConstraint(model_, data_.get());
+    return std::nullopt;
+  }
+
+  void normalize_quaternions() override { mj_normalizeQuat(model_, data_->qpos); }
+
+  void add_sensor_noise(const std::function<double()>& normal) override {
+    for (int id = 0; id < model_->nsensor; ++id) {
+      if (model_->sensor_noise[id] <= 0) continue;
+      const auto values = array(data_->sensordata + model_->sensor_adr[id], model_->sensor_dim[id]);
+      const int type = model_->sensor_datatype[id];
+      for (double& value : values) {
+        value += model_->sensor_noise[id] * normal();
+        if (type == mjDATATYPE_POSITIVE) value = std::max(value, 0.0);
+      }
+      if (type == mjDATATYPE_AXIS || type == mjDATATYPE_QUATERNION)
+        mju_normalize(values.data(), model_->sensor_dim[id]);
+    }
   }
 
   std::size_t state_size() const override {
@@ -70,6 +105,21 @@ class MujocoSimulation final : public Simulation {
   }
 
  private:
+  std::optional<std::string> first_warning(std::initializer_list<int> kinds) const {
+    for (const int kind : kinds) {
+      if (data_->warning[kind].number > 0)
+        return mju_warningText(kind, data_->warning[kind].lastinfo);
+    }
+    return std::nullopt;
+  }
+
+  void require_room() const {
+    if (const auto reason = first_warning({mjWARN_CONTACTFULL, mjWARN_CNSTRFULL})) {
+      throw Failure("MuJoCo dropped contacts, so bodies would pass through each other: " + *reason +
+                    "\n  raise <size memory> in the model");
+    }
+  }
+
   std::string name_of(mjtObj type, int id) const {
     const char* name = mj_id2name(model_, type, id);
     return name != nullptr ? name : "";
@@ -94,7 +144,7 @@ class MujocoSimulation final : public Simulation {
               {"cinert", array(d.cinert, 10 * m.nbody), derived},
               {"cvel", array(d.cvel, 6 * m.nbody), derived},
               {"cfrc_ext", array(d.cfrc_ext, 6 * m.nbody), derived},
-              {"actuator_force", array(d.actuator_force, m.nu), derived},
+              {"actuator_force", array(d.actuator_force, force_count(m)), derived},
               {"qfrc_actuator", array(d.qfrc_actuator, m.nv), derived},
               {"sensordata", array(d.sensordata, m.nsensordata), derived}};
     for (int id = 0; id < m.nsensor; ++id) {
@@ -109,19 +159,30 @@ class MujocoSimulation final : public Simulation {
 
 /// By default MuJoCo writes a log into the working directory, and exits on an error.
 void take_over_messages() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    mju_user_warning = [](const char* text) {
-      std::fprintf(stderr, "warning: MuJoCo: %s\n", text);
-    };
-    mju_user_error = [](const char* text) { throw Failure(std::string("MuJoCo: ") + text); };
-  });
+  mju_user_warning = [](const char* text) {
+    // `advance` reports those.
+    if (std::string_view(text).find("simulation is unstable") != std::string_view::npos) return;
+    std::fprintf(stderr, "warning: MuJoCo: %s\n", text);
+  };
+  mju_user_error = [](const char* text) { throw Failure(std::string("MuJoCo: ") + text); };
+}
+
+/// Loads the plug-ins that are installed with the library, such as mujoco.pid.
+void load_plugins() {
+  Dl_info library{};
+  if (::dladdr(reinterpret_cast<void*>(&mj_step), &library) == 0) return;
+  const auto prefix = std::filesystem::canonical(library.dli_fname).parent_path().parent_path();
+  mj_loadAllPluginLibraries((prefix / "bin/mujoco_plugin").c_str(), nullptr);
 }
 
 class MujocoPhysics final : public Physics {
  public:
   explicit MujocoPhysics(const char* file) {
-    take_over_messages();
+    static std::once_flag once;
+    std::call_once(once, [] {
+      take_over_messages();
+      load_plugins();
+    });
     std::array<char, 1000> error{};
     model_.reset(mj_loadXML(file, nullptr, error.data(), error.size()));
     if (!model_) throw Failure(error.data());

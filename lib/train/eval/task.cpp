@@ -1,0 +1,52 @@
+#include "train/eval/task.hpp"
+
+#include <fmt/format.h>
+
+#include "base/checksum.hpp"
+#include "base/os/file.hpp"
+#include "base/text/strings.hpp"
+#include "config/toml_writer.hpp"
+
+namespace rltrain {
+namespace {
+
+/// The same for each way to name one environment: "ale_py:ALE/Pong-v5" is "ALE/Pong-v5", and
+/// "sims/shop.py:Shop" is "shop:Shop". A pickled class's module is named after its bytes, which
+/// differ between interpreters.
+std::string plain_id(const std::string& id) {
+  const std::size_t colon = id.rfind(':');
+  if (colon == std::string::npos) return id;
+  const std::string module = id.substr(0, colon), name = id.substr(colon + 1);
+  if (name.find("-v") != std::string::npos || module.starts_with("pickled_")) return name;
+  return module.ends_with(".py") ? Path(module).stem().string() + ":" + name : id;
+}
+
+/// A file's folder and name, which are still the same once its project has moved.
+std::string path_tail(const Path& path) { return path.parent_path().filename() / path.filename(); }
+
+}  // namespace
+
+std::string task_of(const Value& config) {
+  const Value& eval = config.at("eval");
+  const Value* split = eval.find_path("splits." + eval.at("split").string());
+  const auto setting = [&](const std::string& key) {
+    const Value* own = split != nullptr ? split->find_path(key) : nullptr;
+    return own != nullptr ? own : config.at("env").find_path(key);
+  };
+
+  const Value *id = setting("id"), *library = setting("library");
+  Names parts{library != nullptr ? Path(library->string()).stem().string()
+                                 : plain_id(id->string())};
+  // The usual options by which one id or function stands for many tasks.
+  for (const char* key :
+       {"id", "game", "task", "domain", "scenario", "env_name", "map_name", "model", "xml_file"}) {
+    const Value* option = setting(std::string("options.") + key);
+    if (option != nullptr && option->is_string()) parts.push_back(path_tail(option->string()));
+  }
+  if (const Value* rewards = setting("options.rewards");
+      rewards != nullptr && eval.at("metric") == "return")
+    parts.push_back(fmt::format("rewards {:08x}", crc32c(to_inline_toml(*rewards))));
+  return join(parts, " ");
+}
+
+}  // namespace rltrain
