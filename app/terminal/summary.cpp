@@ -70,6 +70,8 @@ std::string describe_best(const Value& results) {
             ? fmt::format("; {} on held-out episodes", format_score(metric_in(*holdout, metric)))
             : "; every seed gave the same episode, so this says nothing of others";
     if (holdout->find(cut_metric) != nullptr) text += ", cut short by eval.max_steps";
+    if (const double share = share_blown_up(*holdout); share > 0)
+      text += fmt::format(", but {:.3g}% of them blew up", 100 * share);
   }
   const Value* splits = best.find("splits");
   for (const auto& [split, metrics] : splits != nullptr ? splits->members() : Value::Table()) {

@@ -14,6 +14,9 @@
 
 namespace rltrain {
 
+/// The metric that is 1 for an episode whose simulation blew up, and otherwise 0.
+inline constexpr const char* blow_up_metric = "blow_ups";
+
 enum class EnvPurpose {
   evaluation,
   /// The training environment, but with all that an evaluation may ask of it.

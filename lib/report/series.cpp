@@ -22,11 +22,9 @@ void add_point(RunSeries& all, const std::string& name, double step, double seco
 
 RunSeries read_evaluations(const RunRecord& run) {
   RunSeries all;
-  for (const Evaluation& evaluation : run.evaluations) {
-    for (const auto& [name, value] : evaluation.metrics.members()) {
-      add_point(all, evaluation.split + "/" + name, static_cast<double>(evaluation.step),
-                evaluation.seconds, value);
-    }
+  for (const auto& [step, seconds, split, metrics] : run.evaluations) {
+    for (const auto& [name, value] : metrics.members())
+      add_point(all, split + "/" + name, static_cast<double>(step), seconds, value);
   }
   return all;
 }

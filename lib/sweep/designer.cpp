@@ -205,6 +205,13 @@ class Designer {
       return trial.task != design_.trials.front().task;
     });
     if (!design_.has_several_tasks) return;
+    if (std::ranges::any_of(design_.parameters, [](const SweepParameter& parameter) {
+          return parameter.key.starts_with("env.options.rewards.");
+        })) {
+      design_.notices.emplace_back(
+          "returns under different rewards cannot be ranked, so each has its own winner; to pick "
+          "one, set eval.metric to a term that is not swept");
+    }
     const Value::Array whole = std::exchange(design_.groups, {});
     std::map<std::pair<std::size_t, std::string>, std::size_t> positions;
     for (SweepTrial& trial : design_.trials) {

@@ -25,8 +25,11 @@ namespace {
 JobResult score_run(const Path& path, SweepOptions::Score kind) {
   const RunRecord run = load_run(path);
   std::vector<double> values;
-  for (const Evaluation& evaluation : run.curve) values.push_back(run.criterion.value(evaluation));
-  if (values.empty()) throw Failure("no evaluation gave a number");
+  for (const Evaluation& evaluation : run.curve) {
+    if (share_blown_up(evaluation.metrics) == 0) values.push_back(run.criterion.value(evaluation));
+  }
+  if (run.curve.empty()) throw Failure("no evaluation gave a number");
+  if (values.empty()) throw Failure("the simulation blew up in every evaluation");
   JobResult result{.score = mean(values),
                    .mean = mean(values),
                    .steps = run.results.at("steps").integer(),

@@ -50,16 +50,15 @@ def test_an_untrusted_checkpoint_runs_no_code_and_writes_no_files(trained, table
 
 
 @pytest.mark.parametrize("table", ["env", "eval.splits.validation"])
-@pytest.mark.parametrize("words", [sets("env.kind=gymnasium"), ["--video", "a.gif"]], ids=str)
-def test_an_expression_in_a_native_checkpoint_is_never_evaluated_without_trust(
-    trained, table, words
-):
-    option = f'{table}.options.sutton_barto_reward = "py:bool({TRAP})"'
-    rewrite_metadata(
-        LAST, config=f"env.id = 'CartPole-v1'\nalgorithm.kind = 'actor_critic'\n{option}"
-    )
-    rltrain("eval", "--checkpoint", LAST, *words, status=2)
-    assert not Path("ran").exists()
+def test_an_expression_in_a_native_checkpoint_is_evaluated_only_with_trust(trained, table):
+    robot = "env.id = 'Mujoco-v0'\nenv.options.model = 'gymnasium:hopper.xml'"
+    reward = "env.options.rewards.alive.weight = 1"
+    rewrite_metadata(LAST, config=f'{robot}\n{reward}\n{table}.options.keyframe = "py:{TRAP}"')
+    evaluate = ["eval", "--checkpoint", LAST, *sets("env.kind=gymnasium")]
+    said = rltrain(*evaluate, status=2).stderr
+    assert not Path("ran").exists() and "--trust" in said
+    subprocess.run(command(*evaluate, "--trust"), capture_output=True)
+    assert Path("ran").exists()
 
 
 def test_libraries_in_the_working_directory_are_not_loaded():

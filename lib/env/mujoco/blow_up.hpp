@@ -6,9 +6,6 @@
 
 namespace rltrain {
 
-/// The metric that is 1 for an episode that blew up, and otherwise 0.
-inline constexpr const char* blow_up_metric = "blow_ups";
-
 class BlowUpOptions {
  public:
   void declare(Fields& fields);

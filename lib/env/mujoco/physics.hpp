@@ -34,7 +34,7 @@ class Simulation {
   virtual void forward() = 0;
   /// The same, and the contact forces too.
   virtual void refresh() = 0;
-  /// Steps `frames` times and computes contact forces. If the simulation blows up, returns MuJoCo's
+  /// Steps `frames` times and computes contact forces. If the simulation blows up, returns the
   /// reason, and the state means nothing until the next reset.
   virtual std::optional<std::string> advance(std::size_t frames) = 0;
   /// Gives the quaternions in `qpos` unit length.

@@ -3,13 +3,52 @@
 //
 // A step may also earn what its goals do not explain, such as a cost of wear or of a crash. That
 // residual is kept:  relabelled reward = f(achieved, new goal) + reward - f(achieved, real goal).
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "rl/replay/sampler.hpp"
 
 namespace rltrain {
 namespace {
+
+/// Fails if the residuals follow from f, as when `step` adds a bonus for success or has another
+/// scale than f. They would then be wrong for any other goal.
+class ResidualCheck {
+ public:
+  void add(double f, double residual) {
+    constexpr std::size_t enough_changes = 60;
+    if (changes_ == enough_changes) return;
+    changes_ += count_ > 0 && f != latest_ ? 1 : 0;
+    latest_ = f;
+    // Welford's updates.
+    const double f_offset = f - f_mean_, residual_offset = residual - residual_mean_;
+    ++count_;
+    f_mean_ += f_offset / count_;
+    residual_mean_ += residual_offset / count_;
+    f_squares_ += f_offset * (f - f_mean_);
+    residual_squares_ += residual_offset * (residual - residual_mean_);
+    products_ += f_offset * (residual - residual_mean_);
+
+    const double slope = products_ / f_squares_;
+    if (changes_ < enough_changes || std::abs(slope) < 0.01 ||
+        slope * products_ < 0.99 * residual_squares_)
+      return;
+    throw Failure(
+        fmt::format("the rewards of step vary {:.3g} times as much with the goal as those of "
+                    "compute_reward, so "
+                    "hindsight would relabel them wrongly; put all that depends on the goal into "
+                    "compute_reward",
+                    1 + slope));
+  }
+
+ private:
+  std::size_t changes_ = 0;
+  double count_ = 0, latest_ = 0, f_mean_ = 0, residual_mean_ = 0;
+  double f_squares_ = 0, residual_squares_ = 0, products_ = 0;
+};
 
 class HindsightSampler final : public SamplerWrapper {
  public:
@@ -87,8 +126,9 @@ class HindsightSampler final : public SamplerWrapper {
     }
     answer_queries();
     for (std::size_t i = 0; i < unmeasured_.size(); ++i) {
-      residuals_[buffer_.slot_of(unmeasured_[i])] =
-          buffer_.reward(unmeasured_[i]) - static_cast<float>(rewards_[i]);
+      const float residual = buffer_.reward(unmeasured_[i]) - static_cast<float>(rewards_[i]);
+      residuals_[buffer_.slot_of(unmeasured_[i])] = residual;
+      residual_check_.add(rewards_[i], residual);
     }
     unmeasured_.clear();
   }
@@ -173,6 +213,7 @@ class HindsightSampler final : public SamplerWrapper {
 
   std::vector<float> residuals_;  // For each entry.
   std::vector<ReplayIndex> unmeasured_;
+  ResidualCheck residual_check_;
 
   std::vector<Relabelled> relabelled_;
   MatrixBuffer achieved_, desired_;

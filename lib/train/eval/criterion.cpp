@@ -5,6 +5,8 @@
 #include <limits>
 #include <tuple>
 
+#include "env/options.hpp"
+
 namespace rltrain {
 
 double metric_in(const Value& metrics, std::string_view name) {
@@ -12,11 +14,16 @@ double metric_in(const Value& metrics, std::string_view name) {
   return metric != nullptr ? metric->number() : std::numeric_limits<double>::quiet_NaN();
 }
 
+double share_blown_up(const Value& metrics) {
+  const Value* share = metrics.find(blow_up_metric);
+  return share != nullptr ? share->number() : 0;
+}
+
 bool Criterion::prefers(const Evaluation& a, const Evaluation& b) const {
   const auto sort_key = [this](const Evaluation& evaluation) {
     const double mean_return = evaluation.metrics.at("return").number();
     return std::tuple(
-        signed_value(value(evaluation)),
+        -share_blown_up(evaluation.metrics), signed_value(value(evaluation)),
         std::isnan(mean_return) ? -std::numeric_limits<double>::infinity() : mean_return,
         evaluation.step);
   };
@@ -24,7 +31,8 @@ bool Criterion::prefers(const Evaluation& a, const Evaluation& b) const {
 }
 
 bool Criterion::reaches(const Evaluation& evaluation, double target) const {
-  return signed_value(value(evaluation)) >= signed_value(target);
+  return share_blown_up(evaluation.metrics) == 0 &&
+         signed_value(value(evaluation)) >= signed_value(target);
 }
 
 std::vector<Evaluation> Criterion::rank(std::vector<Evaluation> evaluations) const {

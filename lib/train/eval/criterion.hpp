@@ -9,6 +9,9 @@ namespace rltrain {
 /// Returns the named metric, or NaN if `metrics` lacks it.
 double metric_in(const Value& metrics, std::string_view name);
 
+/// The share of episodes that blew up. Their scores cannot be trusted: an early end saves costs.
+double share_blown_up(const Value& metrics);
+
 /// How checkpoints are compared.
 struct Criterion {
   std::string split;
@@ -18,7 +21,8 @@ struct Criterion {
   std::string opponent{};
 
   double value(const Evaluation& evaluation) const { return metric_in(evaluation.metrics, metric); }
-  /// Whether `a` is strictly better. Ties go to the higher return, then to the later step.
+  /// Whether `a` is strictly better. Fewer blow-ups come first. Ties go to the higher return, then
+  /// to the later step.
   bool prefers(const Evaluation& a, const Evaluation& b) const;
   /// A value of the metric, signed so that higher is better.
   double signed_value(double value) const { return goal == Goal::max ? value : -value; }

@@ -13,7 +13,6 @@ struct Evaluation {
   double seconds = 0;
   std::string split;
   Value metrics;
-  bool has_same_episodes = false;
 };
 
 Value to_value(const Evaluation& evaluation);

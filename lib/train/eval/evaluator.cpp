@@ -15,12 +15,14 @@
 namespace rltrain {
 
 void EpisodeTrace::add(const Transition& step) {
-  const auto extend = [this](auto values) {
-    whole = crc32c({reinterpret_cast<const char*>(values.data()), values.size_bytes()}, whole);
+  const auto extend = [](std::uint32_t& checksum, auto values) {
+    checksum =
+        crc32c({reinterpret_cast<const char*>(values.data()), values.size_bytes()}, checksum);
   };
-  extend(step.observation);
+  extend(whole, step.observation);
   if (!start) start = whole;
-  extend(std::span(&step.reward, 1));
+  extend(whole, std::span(&step.reward, 1));
+  extend(actions, step.action);
 }
 
 EvalResult::EvalResult(std::size_t episodes, const Config& config, const EnvOptions& env)

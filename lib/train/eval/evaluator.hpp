@@ -33,8 +33,10 @@ struct EvalRequest {
 struct EpisodeTrace {
   std::optional<std::uint32_t> start;  // Of the first observation.
   std::uint32_t whole = 0;             // Of all observations and rewards.
+  std::uint32_t actions = 0;
 
   void add(const Transition& step);
+  bool operator==(const EpisodeTrace&) const = default;
 };
 
 /// The unnormalised results, with one element for each episode in order.

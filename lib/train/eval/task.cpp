@@ -10,19 +10,22 @@
 namespace rltrain {
 namespace {
 
+/// A file's folder and name, which are still the same once its project has moved.
+std::string path_tail(const Path& path) {
+  const Path folder = path.parent_path().filename();
+  return folder == "." || folder == ".." ? path.filename() : folder / path.filename();
+}
+
 /// The same for each way to name one environment: "ale_py:ALE/Pong-v5" is "ALE/Pong-v5", and
-/// "sims/shop.py:Shop" is "shop:Shop". A pickled class's module is named after its bytes, which
-/// differ between interpreters.
+/// "shop.py:Shop" is "shop:Shop". A pickled class's module is named after its bytes, which differ
+/// between interpreters.
 std::string plain_id(const std::string& id) {
   const std::size_t colon = id.rfind(':');
   if (colon == std::string::npos) return id;
   const std::string module = id.substr(0, colon), name = id.substr(colon + 1);
   if (name.find("-v") != std::string::npos || module.starts_with("pickled_")) return name;
-  return module.ends_with(".py") ? Path(module).stem().string() + ":" + name : id;
+  return module.ends_with(".py") ? path_tail(Path(module).replace_extension()) + ":" + name : id;
 }
-
-/// A file's folder and name, which are still the same once its project has moved.
-std::string path_tail(const Path& path) { return path.parent_path().filename() / path.filename(); }
 
 }  // namespace
 

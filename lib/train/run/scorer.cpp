@@ -58,10 +58,8 @@ void Scorer::evaluate(SyncPoint& point) {
   const double seconds = point.stats.time().total();
   std::vector<Evaluation> evaluations;
   for (const std::string& split : plan_.config.scored_splits) {
-    Evaluation& evaluation = evaluations.emplace_back(evaluate_split(scored, split));
-    evaluation.step = step;
-    evaluation.seconds = seconds;
-    Value& score = evaluation.metrics;
+    evaluations.push_back({step, seconds, split, metrics_of(play_split(scored, split), split)});
+    Value& score = evaluations.back().metrics;
     if (split == criterion_.split && !writer_.results().best) require_metric(score);
     if (const Value* rating = point.report.metrics.find(rating_metric);
         rating != nullptr && plan_.config.self_play)
@@ -85,21 +83,23 @@ void Scorer::evaluate(SyncPoint& point) {
   }
 }
 
-// Where every seed has given the same episode, that one is played again, and a second seed shows
-// whether this still holds.
-Evaluation Scorer::evaluate_split(const Weights& weights, const std::string& split) {
+// If every seed gave one episode and the policy still plays that, the other seeds would too. Any
+// other actions might reach a part of the task that is random.
+EvalResult Scorer::play_split(const Weights& weights, const std::string& split) {
   Evaluator& evaluator = *evaluators_.at(split);
   const EvalRequest all = evaluator.default_request(split);
-  EvalRequest request = all;
-  if (const Evaluation* before = latest(split);
-      before != nullptr && before->has_same_episodes && evaluator.dataset() == nullptr)
-    request.episodes = 2;
-  EvalResult result = play(evaluator, weights, request);
-  if (request.episodes < all.episodes && !result.has_same_episodes())
-    result = play(evaluator, weights, all);
-  return {.split = split,
-          .metrics = metrics_of(result, split),
-          .has_same_episodes = result.has_same_episodes()};
+  if (const auto known = repeated_.find(split); known != repeated_.end()) {
+    EvalRequest first = all;
+    first.episodes = 1;
+    if (play(evaluator, weights, first).traces.front() == known->second.traces.front())
+      return known->second;
+    repeated_.erase(known);
+  }
+  EvalResult result = play(evaluator, weights, all);
+  if (all.mode == Mode::greedy && evaluator.dataset() == nullptr && !plan_.opponent &&
+      result.has_same_episodes())
+    repeated_.emplace(split, result);
+  return result;
 }
 
 EvalResult Scorer::play(Evaluator& evaluator, const Weights& weights, const EvalRequest& request) {

@@ -32,7 +32,7 @@ class Scorer {
   void finish(SyncPoint& point);
 
  private:
-  Evaluation evaluate_split(const Weights& weights, const std::string& split);
+  EvalResult play_split(const Weights& weights, const std::string& split);
   EvalResult play(Evaluator& evaluator, const Weights& weights, const EvalRequest& request);
   Value metrics_of(const EvalResult& result, std::string_view split) const;
   /// The split's latest evaluation, or null.
@@ -52,6 +52,8 @@ class Scorer {
   const Requests& requests_;
   std::optional<Clock::time_point> signalled_at_;
   Criterion criterion_;
+  /// By split: the latest result in which every seed gave the same greedy episode.
+  std::map<std::string, EvalResult> repeated_;
   bool has_warned_of_cuts_ = false, has_warned_of_length_ = false;
 };
 

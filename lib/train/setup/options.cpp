@@ -15,8 +15,12 @@ namespace {
 const Names& cost_metrics() {
   static const Names names = [] {
     Names all{"return_std"};
-    for (const NativeTask& task : native_tasks())
-      std::ranges::copy(task.make()->metadata().cost_metrics, std::back_inserter(all));
+    for (const NativeTask& task : native_tasks()) {
+      const EnvMetadata metadata = task.make()->metadata();
+      for (const std::string& name : metadata.cost_metrics) {
+        if (std::ranges::count(all, name) == 0) all.push_back(name);
+      }
+    }
     return all;
   }();
   return names;

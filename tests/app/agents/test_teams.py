@@ -292,6 +292,12 @@ def test_rewards_that_pile_up_in_last_fail_the_run():
     assert "the reward of last() is 15, but the sum of env.rewards since a's turn is 12" in said
 
 
+def test_a_payout_in_a_step_that_truncation_drops_fails_the_run():
+    said = error_of(*agent_env("Rota"), status=1)
+    assert "c gets its largest rewards as it is truncated on another's move" in said
+    train("cut", "ppo.toml", *agent_env("Rota"), *SHORT, "env.time_limit=5")
+
+
 def test_a_game_in_turns_that_poses_as_parallel_is_sent_to_its_aec_form():
     assert "name its AEC form" in error_of(*agent_env("turn_based_aec_to_parallel_wrapper"))
 

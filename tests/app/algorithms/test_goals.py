@@ -69,6 +69,11 @@ def test_a_wrapper_whose_rewards_hindsight_cannot_redo_fails_the_run(reach):
     assert "a wrapper turned a reward of -1 into -2" in done.stderr
 
 
+def test_a_reward_for_the_goal_that_compute_reward_lacks_fails_the_run(reach):
+    done = rltrain(*reach, *sets("env.id=goal_envs:Prize", "algorithm.kind=dqn"), status=1)
+    assert "vary 10 times as much with the goal" in done.stderr
+
+
 def test_relabelling_touches_no_copy_that_plays(reach):
     rltrain(*reach, *sets("env={id='goal_envs:Courier', metrics.moved='sum'}", "log.every=100"))
     assert [line["episode_moved"] for line in metrics_of(RUN)] == [0] * 4

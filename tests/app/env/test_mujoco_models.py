@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import fingerprint, metrics_of, rltrain, rltrain_json, sets, tensors_of
+from harness import fingerprint, metrics_of, results_of, rltrain, rltrain_json, sets, tensors_of
 
 RUN = Path("run")
 SLIDER = '<body><joint name="j" type="slide"/><geom size="0.1" mass="1"/></body>'
@@ -43,6 +43,25 @@ def test_a_blow_up_ends_its_episode_and_is_counted(rule, ending):
     assert (data["rewards"][ends] == (rule is None)).all()
     if rule is None:
         assert (np.abs(data["next_observations"][ends]).max(axis=1) > 1e6).all()
+
+
+def test_a_diverging_rotation_is_cut_before_it_earns_nonsense():
+    wheel = '<body><joint name="j" damping="-1"/><geom size="0.1" mass="1"/></body>'
+    data = recording(model("env.options.rewards.spin={of='qvel', norm='l1'}", bodies=wheel))
+    assert 1e2 < data["rewards"].max() < 1e4  # MuJoCo's own limit is 1e10.
+
+
+def test_no_checkpoint_or_trial_wins_by_blowing_up():
+    """Each step costs 1. The wheel blows up if it is driven, as it is by sampled actions."""
+    costly = "env.options.rewards.alive.weight=-1", "eval={mode='sample', target=-199}"
+    grid = "sweep={seeds=1, confirm_seeds=0, parameters={'env.options.frame_skip'=[1, 20]}}"
+    wheel = '<body><joint name="j" damping="-0.02"/><geom size="0.1" mass="1"/></body>'
+    words = model(*costly, bodies=wheel)
+    trials = rltrain_json("sweep", *words, *sets(grid))["trials"]
+    assert [trial["score"] for trial in trials] == [-200, None]
+    assert "blew up in every evaluation" in trials[1]["runs"][0]["error"]
+    done = rltrain("run", *words, "--out", RUN, *sets("env.options.frame_skip=20"))
+    assert "100% of them blew up" in done.stdout and results_of(RUN)["stop_reason"] == "steps"
 
 
 def test_a_blow_up_fails_the_run_if_asked_to():

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import SUPPORT, rltrain, rltrain_json, sets, tensors_of
+from harness import SUPPORT, metrics_of, rltrain, rltrain_json, sets, tensors_of
 from own_project import CONFIG, RUN, refusal, run, with_own_envs  # noqa: F401
+from safetensors.numpy import save_file
 
 
 @pytest.fixture(autouse=True)
@@ -43,8 +44,9 @@ def test_running_statistics_are_refused_wherever_they_are(settings, key):
     assert f"set env.normalize_{key} instead" in refusal(*settings)
 
 
-@pytest.mark.parametrize("name", ["Raffle", "FixedRaffle"])
+@pytest.mark.parametrize("name", ["Raffle", "FixedRaffle", "LazyRaffle"])
 def test_a_modules_own_generator_follows_the_seed_of_each_episode(name):
+    Path("lots.py").write_text("import numpy\nGENERATOR = numpy.random.default_rng(5)")
     run(*slip(name, "eval.count=1"))
 
     def returns(*words):
@@ -68,6 +70,16 @@ def test_a_vector_environment_that_restarts_otherwise_than_it_declares_fails(mod
     assert cause in refusal(*settings, status=status)
     checked = rltrain("check", CONFIG, *sets(*settings), status=status)
     assert cause in checked.stdout + checked.stderr
+
+
+def test_a_reused_buffer_is_found_in_one_part_and_in_another_process():
+    settings = slip("distant_lamps", "env.vector=true", "eval.episodes=0")
+    assert "as if the reset wrote into its buffer" in refusal(*settings, status=1)
+
+
+def test_a_wrapper_may_change_the_mode_and_an_episode_may_end_where_it_began():
+    run(*slip("clocks", "env.vector=true"))
+    assert metrics_of(RUN)[-1]["episode_return"] == 3
 
 
 def test_a_last_observation_survives_the_reset_that_reuses_its_buffer():
@@ -111,6 +123,7 @@ def test_a_sum_that_evaluation_never_sees_is_no_score_of_0(name, wrappers):
 
 def test_an_episode_that_no_seed_changes_is_not_replayed_or_called_held_out():
     settings = slip("Logged", "eval={episodes=100, every=20}", "algorithm.rollout=10")
+    settings += ("optimizer.lr=0",)
     done = rltrain("run", CONFIG, "--out", RUN, *sets(*settings))
     assert len(Path("resets").read_text()) < 1000  # 20 evaluations of 100 would take 2,000.
     rltrain("report", RUN, "--out", "report.html")
@@ -119,6 +132,19 @@ def test_an_episode_that_no_seed_changes_is_not_replayed_or_called_held_out():
     assert "every seed gave the same episode" in done.stdout
     assert rltrain_json("resume", RUN)["same_episodes"] is True
     assert "identical" in rltrain("eval", "--checkpoint", RUN, "--trust").stdout
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_a_policy_that_comes_to_meet_chance_is_scored_on_every_seed(seed):
+    """The clone of a careful teacher takes no gamble at first."""
+    careful = {"observations": np.zeros(8), "actions": np.zeros(8), "rewards": np.zeros(8)}
+    save_file(careful | {"terminals": np.ones(8), "timeouts": np.zeros(8)}, "careful.safetensors")
+    clone = "algorithm.kind=bc", "data.path=careful.safetensors", "run.steps=5"
+    run(*slip("Gamble", *clone), out="clone")
+    settings = "run={init_from='clone', steps=1200}", "eval={episodes=50, every=20}"
+    learn = "algorithm={kind='ppo', rollout=10, epochs=1}", f"run.seed={seed}"
+    scores = [e["metrics"] for e in run(*slip("Gamble", *settings, *learn))["evaluations"]]
+    assert scores[0]["return"] == 0 < scores[-1]["return"] < 1
 
 
 @pytest.mark.parametrize(("name", "is_same"), [("Meter", True), ("Raffle", False)])

@@ -1,10 +1,11 @@
 """Scores of different tasks are never pooled, ranked or tested against each other."""
 
 import csv
+import shutil
 from pathlib import Path
 
 import pytest
-from harness import rltrain, rltrain_json, sets
+from harness import SUPPORT, rltrain, rltrain_json, sets, train
 from test_sweep import summary_of, write
 
 TASKS = ["Acrobot-v1", "CartPole-v1"]
@@ -54,6 +55,15 @@ def test_best_refuses_to_choose_between_tasks(swept):
     for words in (["best", swept], ["eval", "--checkpoint", swept]):
         assert "different tasks cannot be ranked" in rltrain(*words, status=2).stderr
     assert Path(rltrain("best", swept / "trials/0000").stdout.strip()).exists()
+
+
+def test_files_of_one_name_in_two_folders_are_two_tasks(python_on_path):
+    for folder in "ab":
+        Path(folder).mkdir()
+        shutil.copy(SUPPORT / "own_envs.py", folder)
+        env = f"env={{kind='gymnasium', id='{folder}/own_envs.py:Shop'}}"
+        train(f"runs/{folder}", "a2c.toml", env, "run.steps=1")
+    assert "different tasks" in rltrain("best", "runs", status=2).stderr
 
 
 def test_a_search_cannot_choose_the_task():

@@ -100,6 +100,14 @@ class Toll(gymnasium.Env):
         return (achieved_goal == desired_goal)[:, 0] - np.array([i.get("toll", 0) for i in info])
 
 
+class Prize(Toll):
+    """Pays a bonus for success that `compute_reward` does not know of."""
+
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation, 10.0 * action, *rest
+
+
 class Doubled(gymnasium.RewardWrapper):
     def reward(self, reward):
         return 2 * reward

@@ -1,12 +1,13 @@
 """Environments that do not do what they declare, or whose habits could spoil a result unseen."""
 
+import importlib
 import random
 import time
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces, wrappers
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 LOTS = np.random.default_rng()
 FIXED_LOTS = random.Random(5)
@@ -51,6 +52,27 @@ class Raffle(Meter):
 class FixedRaffle(Meter):
     def pay(self, action):
         return FIXED_LOTS.random()
+
+
+class LazyRaffle(Meter):
+    """Its generator comes with a module that the constructor imports."""
+
+    def __init__(self):
+        super().__init__()
+        self.lots = importlib.import_module("lots")
+
+    def pay(self, action):
+        return self.lots.GENERATOR.random()
+
+
+class Gamble(Meter):
+    """Action 0 earns 0. Action 1 earns 1, but on one seed in five -1."""
+
+    def __init__(self):
+        super().__init__(length=1)
+
+    def pay(self, action):
+        return action * (-1.0 if self.np_random.random() < 0.2 else 1.0)
 
 
 class Lease(Meter):
@@ -154,6 +176,53 @@ class Lamp(gymnasium.Env):
 
 def lamps(num_envs):
     return SyncVectorEnv([Lamp] * num_envs, autoreset_mode=AutoresetMode.SAME_STEP)
+
+
+def distant_lamps(num_envs):
+    """In other processes, and with a second part that reuses no buffer."""
+    space = spaces.Dict(lamp=Lamp.observation_space, noise=spaces.Box(0, 1, (1,)))
+
+    def add_noise(lamp):
+        return {"lamp": lamp, "noise": np.float32([random.random()])}
+
+    makers = [lambda: wrappers.TransformObservation(Lamp(), add_noise, space)] * num_envs
+    return AsyncVectorEnv(makers, autoreset_mode=AutoresetMode.SAME_STEP)
+
+
+class Clock(Lamp):
+    def step(self, action):
+        self.buffer[0] += 1
+        return self.buffer % 3, 1.0, False, bool(self.buffer[0] == 3), {}
+
+
+class RestartAtOnce(gymnasium.vector.VectorWrapper):
+    """Turns DISABLED into SAME_STEP."""
+
+    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
+
+    def step(self, actions):
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        if truncated.any():
+            info = {"final_obs": observations}
+            observations, _ = self.env.reset(options={"reset_mask": truncated})
+        return observations, rewards, terminated, truncated, info
+
+
+class Clocks(VectorEnv):
+    """Its last observation really is its first."""
+
+    metadata = {"autoreset_mode": AutoresetMode.DISABLED}
+
+    def __init__(self, num_envs):
+        inner = SyncVectorEnv([Clock] * num_envs, autoreset_mode=AutoresetMode.DISABLED)
+        self.num_envs, self.reset, self.step = num_envs, inner.reset, inner.step
+        self.single_observation_space = Clock.observation_space
+        self.single_action_space = Clock.action_space
+        self.autoreset_mode = AutoresetMode.DISABLED
+
+
+def clocks(num_envs):
+    return RestartAtOnce(Clocks(num_envs))
 
 
 class Meters(VectorEnv):

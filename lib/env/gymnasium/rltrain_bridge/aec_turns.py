@@ -12,6 +12,30 @@ from rltrain_bridge.errors import EnvError
 from rltrain_bridge.turns import Event, Turns, vanished
 
 
+class PayoutCheck:
+    """The step of an agent that is truncated out of turn is not learned from. That costs nothing if
+    it is a step like any other, but a game may pay out its score there."""
+
+    enough = 8
+
+    def __init__(self) -> None:
+        self.largest: dict[Any, float] = defaultdict(float)  # By agent, of its other steps.
+        self.payouts: dict[Any, int] = defaultdict(int)
+
+    def check(self, event: Event) -> None:
+        agent, size = event.agent, abs(event.reward)
+        if event.terminated or not event.is_out_of_turn:
+            self.largest[agent] = max(self.largest[agent], size)
+            return
+        self.payouts[agent] += size > 2 * self.largest[agent]
+        if self.payouts[agent] == self.enough:
+            raise EnvError(
+                f"{agent} gets its largest rewards as it is truncated on another's move, where it "
+                "cannot learn from them; end a finished game by termination, or cut an endless one "
+                "with env.time_limit"
+            )
+
+
 class AecTurns(Turns):
     def __init__(self, env: Any) -> None:
         super().__init__(env)

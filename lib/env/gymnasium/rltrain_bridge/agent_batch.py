@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rltrain_bridge.aec_turns import AecTurns
+from rltrain_bridge.aec_turns import AecTurns, PayoutCheck
 from rltrain_bridge.agent_factory import make_multi_agent
 from rltrain_bridge.agent_spaces import MASK, AgentSpaces, State
 from rltrain_bridge.batch import Batch
@@ -59,6 +59,7 @@ class AgentBatch(Batch):
         require_distinct(self.envs, self.recipe["id"])
         kind = AecTurns if hasattr(self.envs[0], "last") else ParallelTurns
         self.turns = [kind(env) for env in self.envs]
+        self.payouts = PayoutCheck() if kind is AecTurns and self.recipe["is_training"] else None
         # Only a reset reveals masks and the state. All are reset, so that they stay alike.
         events = [event for index in range(len(self.envs)) for event in self.start(index, 0)]
         infos_mask = any(MASK in event.info for event in events)
@@ -146,6 +147,8 @@ class AgentBatch(Batch):
             seat = seats[position]
             if has_stepped:
                 shared.rewards[seat] += event.reward
+                if self.payouts and self.lengths[index] != self.recipe["turn_limit"]:
+                    self.payouts.check(event)
                 if self.metrics:
                     self.metrics.add(seat, event.info)
             if event.terminated:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from copy import deepcopy
 from typing import Any
 
@@ -16,9 +17,15 @@ NEXT_STEP, SAME_STEP, DISABLED = "NextStep", "SameStep", "Disabled"
 MODE = 'metadata["autoreset_mode"]'
 
 
+def is_adapted(env: Any) -> bool:
+    """Whether a wrapper declares another mode than what it wraps."""
+    return bool(env.metadata.get("autoreset_mode") != env.unwrapped.metadata.get("autoreset_mode"))
+
+
 def autoreset_mode(env: Any) -> str:
     # Gymnasium's own vector environments share their metadata with their copies' class.
-    stated = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
+    own = None if is_adapted(env) else getattr(env.unwrapped, "autoreset_mode", None)
+    stated = own or env.metadata.get("autoreset_mode")
     mode = getattr(stated, "value", stated)
     if mode not in (NEXT_STEP, SAME_STEP, DISABLED):
         hint = "set it to the gymnasium.vector.AutoresetMode that says when its copies restart"
@@ -50,7 +57,8 @@ class ResetStepCheck:
     """Under NEXT_STEP, a step that only resets a copy earns nothing and ends nothing."""
 
     def __init__(self, env: Any) -> None:
-        self.tap = RewardTap(env.unwrapped)  # A wrapper may shift all rewards.
+        # Another wrapper may shift all rewards.
+        self.tap = RewardTap(env if is_adapted(env) else env.unwrapped)
 
     def check(self, resetting: Any, ended: Any) -> None:
         rewards = np.ravel(self.tap.reward)[resetting]
@@ -63,22 +71,35 @@ class ResetStepCheck:
 
 
 class FinalObservationCheck:
-    """Under SAME_STEP, a reset that writes into the buffer of `final_obs` makes it the next
-    episode's first observation. That can be chance, but not time after time."""
+    """Under SAME_STEP, a reset that writes into the buffer of `final_obs` makes a part of it the
+    next episode's first. That can be chance, but not time after time. It can also be right, as for
+    the hour of a day, so it is a fault only if that buffer goes on changing, or is out of sight."""
 
-    enough = 8
+    enough, most = 8, 64  # Truncations.
 
-    def __init__(self) -> None:
-        self.suspects = 0
-        self.is_cleared = False
+    def __init__(self, env: Any, part_starts: list[int]) -> None:
+        self.is_out_of_sight = isinstance(env.unwrapped, gymnasium.vector.AsyncVectorEnv)
+        self.part_starts = part_starts
+        self.matches = np.zeros(len(part_starts))  # By part; -inf once it has differed.
+        self.truncations_left = self.most
+        self.suspect: tuple[Any, bytes] | None = None  # A `final_obs`, and its content.
 
-    def check(self, previous: Any, final: Any, first: Any) -> None:
+    def differs(self, a: Any, b: Any) -> Any:
+        """For each part."""
+        return np.logical_or.reduceat(a.view(np.uint32) != b.view(np.uint32), self.part_starts)
+
+    def check(self, previous: Any, final: Any, first: Any, final_obs: Any) -> None:
         """Takes the rows of a truncated copy."""
-        if final.tobytes() != first.tobytes():
-            self.is_cleared = True
-        elif final.tobytes() != previous.tobytes():
-            self.suspects += 1
-        if self.suspects == self.enough and not self.is_cleared:
+        self.truncations_left = max(self.truncations_left - 1, 0)
+        self.matches += self.differs(final, previous)
+        self.matches[self.differs(final, first)] = -np.inf
+        if self.matches.max() >= self.enough:
+            self.suspect = final_obs, pickle.dumps(final_obs)
+
+    def check_suspect(self) -> None:
+        """After the next step."""
+        suspect, self.suspect = self.suspect, None
+        if suspect and (self.is_out_of_sight or pickle.dumps(suspect[0]) != suspect[1]):
             raise EnvError(
                 "final_obs is always the next episode's first observation, as if the reset wrote "
                 "into its buffer; copy it before the reset, or use the autoreset mode NEXT_STEP"

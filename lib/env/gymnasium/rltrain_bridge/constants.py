@@ -54,7 +54,7 @@ class Attribute:
         if not math.isclose(found, wanted, rel_tol=1e-6):  # It may be kept as float32.
             raise EnvError(
                 f"{self.key} set '{self.name}' to {wanted:g}, but after reset it is {found:g}; "
-                "name the attribute that reset reads it from"
+                "name the attribute that reset reads it from, and let reset leave that as it is"
             )
 
     def require_unshared(self, env: Any, other: Any) -> None:

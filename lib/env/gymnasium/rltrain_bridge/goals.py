@@ -78,6 +78,12 @@ class Goals:
         except NotImplementedError:  # GoalEnv's own method raises it.
             self.can_terminate = False
             return bytes(len(achieved))
+        except Exception as error:
+            error.rltrain_hint = (  # type: ignore[attr-defined]
+                "for hindsight, compute_terminated is called on a copy that never steps, so it "
+                "must go by the goals alone"
+            )
+            raise
 
     def check_reward(self, reward: float) -> None:
         """Takes the first copy's latest reward. What a wrapper would make of another is unknown."""

@@ -71,6 +71,7 @@ class RowWriter:
         self.teachers = rows[:, layout["teacher"] : layout["info"]]
         self.info = InfoColumns(info_keys, rows[:, layout["info"] :]) if info_keys else None
         self.parts_width = layout["mask"]
+        self.part_starts = sorted(layout["parts"])
         self.parts = []
         for (path, leaf), offset in zip(parts, layout["parts"]):
             is_bytes = type_of(leaf) == "byte"

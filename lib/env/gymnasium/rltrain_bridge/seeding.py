@@ -18,6 +18,7 @@ class GlobalGenerators:
     def __init__(self, is_enabled: bool) -> None:
         self.is_enabled = is_enabled
         self.of_module: list[Any] = []
+        self.known_modules: set[str] = set()
 
     def begin_import(self) -> None:
         """What a module draws on import is part of the task, so all processes draw alike."""
@@ -27,11 +28,28 @@ class GlobalGenerators:
         gc.disable()
 
     def end_import(self) -> None:
-        for found in gc.get_objects() if self.is_enabled else ():
-            if issubclass(type(found), np.random.BitGenerator) or type(found) is random.Random:
-                self.of_module.append(found)
+        self.add(gc.get_objects())
         gc.unfreeze()
         gc.enable()
+        self.known_modules = set(sys.modules)
+
+    def add_later_imports(self) -> None:
+        """Those of a constructor, say. Here only their globals can be told from a copy's own."""
+        for name in sorted(sys.modules.keys() - self.known_modules):
+            self.known_modules.add(name)
+            self.add(list(getattr(sys.modules[name], "__dict__", {}).values()))
+
+    def add(self, objects: list[Any]) -> None:
+        for found in objects if self.is_enabled else ():
+            kind = type(found)  # `isinstance` would wake up lazy proxies.
+            if found is np.random.mtrand._rand:  # That of `np.random`, which libraries refer to.
+                continue
+            if issubclass(kind, (np.random.Generator, np.random.RandomState)):
+                found = found._bit_generator
+            elif kind is not random.Random:
+                continue
+            if not any(found is known for known in self.of_module):
+                self.of_module.append(found)
 
     def seed_libraries(self, seed: int) -> None:
         """Each generator gets its own seed, so that no two give the same numbers."""
@@ -47,6 +65,8 @@ class GlobalGenerators:
 
     def seed_episode(self, seed: int) -> None:
         self.seed_libraries(seed)
+        if len(sys.modules) != len(self.known_modules):
+            self.add_later_imports()
         for number, generator in enumerate(self.of_module):
             if isinstance(generator, random.Random):
                 generator.seed(f"{number} {seed}")

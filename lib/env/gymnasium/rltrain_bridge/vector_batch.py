@@ -39,8 +39,6 @@ class VectorBatch(Batch):
         # Under NEXT_STEP: the copies whose next step only resets them.
         self.resetting = np.zeros(num_envs, np.bool_)
         self.reset_steps = ResetStepCheck(env) if self.vector.mode == NEXT_STEP else None
-        self.final_observations = FinalObservationCheck()
-        self.final_observations.is_cleared = self.vector.has_safe_final_steps
         return {**spaces, "action_mask": self.vector.has_mask, "teacher": self.vector.has_teacher}
 
     def make_spare(self) -> Any:
@@ -49,6 +47,7 @@ class VectorBatch(Batch):
     def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
         super().attach(shared, layout)
         self.metrics = self.make_metrics(VectorMetrics)
+        self.final_observations = FinalObservationCheck(self.vector.env, self.next.part_starts)
 
     def reset(self, index: int, seed: int) -> None:
         """Resets all copies; `index` is 0."""
@@ -64,6 +63,7 @@ class VectorBatch(Batch):
         actions = self.read_actions(shared.actions)
         observations, shared.rewards[:], terminated, truncated, info = self.vector.step(actions)
         ended = terminated | truncated
+        self.final_observations.check_suspect()
         if self.reset_steps and self.resetting.any():
             self.reset_steps.check(self.resetting, ended)
         shared.dones[:] = np.where(
@@ -76,13 +76,7 @@ class VectorBatch(Batch):
         if not ended.any():
             self.write(observations, info)
         elif self.vector.mode == SAME_STEP:
-            is_watched = not self.final_observations.is_cleared
-            cut = np.flatnonzero(ended & ~terminated & is_watched)
-            previous = self.next.rows[cut]
-            self.write(observations, info)
-            self.write_final_steps(info, ended, terminated)
-            for rows in zip(previous, self.final.rows[cut], self.next.rows[cut]):
-                self.final_observations.check(*(row[: self.next.parts_width] for row in rows))
+            self.write_restarts(observations, info, ended, terminated)
         else:
             self.write_endings(observations, info, ended)
             self.write_successes(info, ended)
@@ -136,6 +130,18 @@ class VectorBatch(Batch):
         for index in range(len(masks)):
             if own := unbatch(table, index):
                 masks[index] = self.next.read_mask(own)
+
+    def write_restarts(self, observations: Any, info: Any, ended: Any, terminated: Any) -> None:
+        """The ended copies have given their next episodes' first observations."""
+        check, parts = self.final_observations, slice(self.next.parts_width)
+        is_watched = check.truncations_left > 0 and not self.vector.has_safe_final_steps
+        cut = np.flatnonzero(ended & ~terminated & is_watched)
+        before = self.next.rows[cut, parts]
+        self.write(observations, info)
+        self.write_final_steps(info, ended, terminated)
+        for previous, index in zip(before, cut):
+            final, first = self.final.rows[index, parts], self.next.rows[index, parts]
+            check.check(previous, final, first, info["final_obs"])
 
     def write_final_steps(self, info: dict[str, Any], ended: Any, terminated: Any) -> None:
         for index in np.flatnonzero(ended).tolist():

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <filesystem>
 #include <mutex>
+#include <numbers>
 
 #include "base/error.hpp"
 #include "env/mujoco/physics.hpp"
@@ -64,6 +66,7 @@ class MujocoSimulation final : public Simulation {
 
   std::optional<std::string> advance(std::size_t frames) override {
     for (std::size_t frame = 1; frame <= frames; ++frame) {
+      earlier_qvel_.assign(qvel.begin(), qvel.end());
       mj_step(model_, data_.get());
       if (frame == frames) {  // A step checks only the state that it starts from.
         mj_checkPos(model_, data_.get());
@@ -73,6 +76,7 @@ class MujocoSimulation final : public Simulation {
       if (auto reason = first_warning({mjWARN_BADQPOS, mjWARN_BADQVEL, mjWARN_BADQACC}))
         return reason;
       require_room();
+      if (auto reason = runaway_rotation()) return reason;
     }
     mj_rnePostConstraint(model_, data_.get());
     return std::nullopt;
@@ -109,6 +113,22 @@ class MujocoSimulation final : public Simulation {
     for (const int kind : kinds) {
       if (data_->warning[kind].number > 0)
         return mju_warningText(kind, data_->warning[kind].lastinfo);
+    }
+    return std::nullopt;
+  }
+
+  /// MuJoCo notices a divergence only at 1e10, and the steps until then would earn nonsense. No
+  /// timestep resolves a joint whose turning in one frame changes by more than a whole turn.
+  std::optional<std::string> runaway_rotation() const {
+    for (std::size_t dof = 0; dof < qvel.size(); ++dof) {
+      const double change = std::abs(qvel[dof] - earlier_qvel_[dof]);
+      if (change * timestep <= 2 * std::numbers::pi) continue;
+      const int joint = model_->dof_jntid[dof], type = model_->jnt_type[joint];
+      const bool is_translation =
+          type == mjJNT_SLIDE ||
+          (type == mjJNT_FREE && static_cast<int>(dof) < model_->jnt_dofadr[joint] + 3);
+      if (!is_translation)
+        return "qvel[" + std::to_string(dof) + "] jumped by over a turn a frame.";
     }
     return std::nullopt;
   }
@@ -155,6 +175,7 @@ class MujocoSimulation final : public Simulation {
 
   const mjModel* model_;
   std::unique_ptr<mjData, void (*)(mjData*)> data_;
+  std::vector<double> earlier_qvel_;  // Before the latest frame.
 };
 
 /// By default MuJoCo writes a log into the working directory, and exits on an error.
