@@ -25,7 +25,8 @@ class Arguments {
                         const std::string& help) = 0;
 
   void assignments(Names& field) {
-    repeated("--set", "KEY=VALUE", field, "Override one key; may be repeated");
+    repeated("--set", "KEY=VALUE", field,
+             "Override one key, or with @FILE one for each line; may be repeated");
   }
 };
 
