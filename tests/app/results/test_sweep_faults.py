@@ -26,8 +26,9 @@ parameters = { "optimizer.lr" = { log = [1e-3, 1e-1] } }
 SHARES = 4
 
 
+@pytest.mark.parametrize("once", [True, False], ids=["once", "from then on"])
 @pytest.mark.parametrize("share", range(SHARES))
-def test_each_write_of_a_pbt_sweep_fails_in_turn_and_the_next_command_gives_the_unbroken_one(share):
+def test_each_write_of_a_pbt_sweep_fails_in_turn_and_the_next_command_mends_it(share, once):
     words = ["sweep", write(PBT), "--jobs", 1, *sets("run.steps=1800", "log.every=900")]
     unbroken = timeless(rltrain_json(*words))
     assert any("parent" in trial for trial in unbroken["trials"])
@@ -35,7 +36,7 @@ def test_each_write_of_a_pbt_sweep_fails_in_turn_and_the_next_command_gives_the_
     shutil.rmtree(OUT)
     injected = set()
     numbers = itertools.count(1 + share, SHARES)
-    for operation, done in fail_in_turn(command(*words), OUT, once=True, numbers=numbers):
+    for operation, done in fail_in_turn(command(*words), OUT, once=once, numbers=numbers):
         injected.add(operation)
         assert done.returncode == 0 or (done.returncode == 1 and FULL in done.stderr), done.stderr
         assert timeless(rltrain_json(*words)) == unbroken, done.stderr
