@@ -41,13 +41,14 @@ def test_a_blow_up_ends_its_episode_and_is_counted(rule, ending):
     assert len(ends) == 2 and ends[0] < 199
     # Under `truncate` the last step is a sound one. Otherwise it is the one that earns nothing.
     assert (data["rewards"][ends] == (rule is None)).all()
-    if rule is None:
-        assert (np.abs(data["next_observations"][ends]).max(axis=1) > 1e6).all()
+    if rule is None:  # The speed just before the cut, which no episode starts with.
+        assert (np.abs(data["next_observations"][ends]).max(axis=1) > 1e2).all()
 
 
-def test_a_diverging_rotation_is_cut_before_it_earns_nonsense():
-    wheel = '<body><joint name="j" damping="-1"/><geom size="0.1" mass="1"/></body>'
-    data = recording(model("env.options.rewards.spin={of='qvel', norm='l1'}", bodies=wheel))
+@pytest.mark.parametrize("joint", ['damping="-1"', 'type="slide" damping="-250"'])
+def test_a_diverging_joint_is_cut_before_it_earns_nonsense(joint):
+    body = f'<body><joint name="j" {joint}/><geom size="0.1" mass="1"/></body>'
+    data = recording(model("env.options.rewards.speed={of='qvel', norm='l1'}", bodies=body))
     assert 1e2 < data["rewards"].max() < 1e4  # MuJoCo's own limit is 1e10.
 
 

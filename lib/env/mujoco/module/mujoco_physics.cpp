@@ -76,7 +76,7 @@ class MujocoSimulation final : public Simulation {
       if (auto reason = first_warning({mjWARN_BADQPOS, mjWARN_BADQVEL, mjWARN_BADQACC}))
         return reason;
       require_room();
-      if (auto reason = runaway_rotation()) return reason;
+      if (auto reason = runaway_joint()) return reason;
     }
     mj_rnePostConstraint(model_, data_.get());
     return std::nullopt;
@@ -117,18 +117,20 @@ class MujocoSimulation final : public Simulation {
     return std::nullopt;
   }
 
+  bool is_translation(std::size_t dof) const {
+    const int joint = model_->dof_jntid[dof], type = model_->jnt_type[joint];
+    return type == mjJNT_SLIDE ||
+           (type == mjJNT_FREE && static_cast<int>(dof) < model_->jnt_dofadr[joint] + 3);
+  }
+
   /// MuJoCo notices a divergence only at 1e10, and the steps until then would earn nonsense. No
-  /// timestep resolves a joint whose turning in one frame changes by more than a whole turn.
-  std::optional<std::string> runaway_rotation() const {
+  /// timestep resolves a joint whose motion in one frame changes by more than a whole turn, or by
+  /// as many of the model's extents.
+  std::optional<std::string> runaway_joint() const {
     for (std::size_t dof = 0; dof < qvel.size(); ++dof) {
-      const double change = std::abs(qvel[dof] - earlier_qvel_[dof]);
-      if (change * timestep <= 2 * std::numbers::pi) continue;
-      const int joint = model_->dof_jntid[dof], type = model_->jnt_type[joint];
-      const bool is_translation =
-          type == mjJNT_SLIDE ||
-          (type == mjJNT_FREE && static_cast<int>(dof) < model_->jnt_dofadr[joint] + 3);
-      if (!is_translation)
-        return "qvel[" + std::to_string(dof) + "] jumped by over a turn a frame.";
+      const double unit = is_translation(dof) ? model_->stat.extent : 1;
+      if (std::abs(qvel[dof] - earlier_qvel_[dof]) * timestep > 2 * std::numbers::pi * unit)
+        return "qvel[" + std::to_string(dof) + "] changed faster than the timestep can follow.";
     }
     return std::nullopt;
   }
