@@ -4,32 +4,32 @@
 
 namespace rltrain {
 
-/// Some of a batch's samples, or with recurrent state its sequences, for one thread to learn from.
+/// One thread's part of a batch: some samples, or some sequences if the network is recurrent.
 struct Chunk {
   std::size_t index;  // Within the batch.
   std::size_t thread;
   Range items;
-  /// Where the gradient of the mean loss over these items goes.
+  /// Receives the gradient of the mean loss over `items`.
   FlatBuffer& gradient;
-  /// Takes any of the worker's metrics. A thread must not use the worker's own recorder.
+  /// Accepts any of the worker's metrics. A thread must not use the worker's recorder directly.
   Recorder& recorder;
 };
 
-/// Computes a batch's gradient chunk by chunk, so that activations stay in the cache, on all of a
-/// worker's threads. Neither the cut nor the order in which chunks are averaged depends on the
-/// number of threads, so the bits do not either.
+/// Computes a batch's gradient on all of a worker's threads, chunk by chunk so that activations
+/// stay in the cache. The result is bit-identical for any number of threads, because the chunk
+/// boundaries and the order of averaging do not depend on that number.
 class ChunkedGradient {
  public:
   explicit ChunkedGradient(const LearnerContext& context);
 
-  /// `work` writes a chunk's gradient, at least within `parameters`, and returns the number of
-  /// samples that it is the mean over. Returns their total.
+  /// `work` writes a chunk's mean gradient, at least within `parameters`, and returns the chunk's
+  /// number of samples. Returns the batch's number of samples.
   std::size_t compute(std::size_t items, Range parameters,
                       FunctionRef<std::size_t(const Chunk&)> work);
 
-  /// The mean over the batch's samples.
+  /// The mean gradient over the batch's samples.
   FlatBuffer& gradient() { return gradient_; }
-  /// What the batch's chunks recorded. It has been added to the worker's recorder too.
+  /// The metrics that the chunks recorded. `compute` also adds them to the worker's recorder.
   const Recorder& metrics() const { return metrics_; }
 
  private:
@@ -37,7 +37,7 @@ class ChunkedGradient {
     FlatBuffer gradient;
     Recorder recorder;
     std::size_t samples = 0;
-    float share = 0;  // Of all samples up to and including these.
+    float share = 0;  // Weight in the running mean: samples / all samples so far.
   };
 
   const Architecture& architecture_;

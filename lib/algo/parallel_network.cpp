@@ -30,9 +30,9 @@ ParallelNetwork::ParallelNetwork(const Architecture& architecture, const Names& 
 
 std::span<const ConstMatrix> ParallelNetwork::forward(const ParameterView& parameters,
                                                       const NetworkInputs& inputs, Matrix states) {
-  const auto run = [&](Network& network, const NetworkInputs& own_inputs, Matrix own_states) {
-    const auto outputs = network.forward(parameters, own_inputs);
-    if (own_states.size() > 0) network.write_states(own_states);
+  const auto run = [&](Network& network, const NetworkInputs& shard_inputs, Matrix shard_states) {
+    const auto outputs = network.forward(parameters, shard_inputs);
+    if (shard_states.size() > 0) network.write_states(shard_states);
     return outputs;
   };
   const std::size_t rows = inputs.observations.rows;
@@ -43,10 +43,10 @@ std::span<const ConstMatrix> ParallelNetwork::forward(const ParameterView& param
     outputs_[i] = buffers_[i].reshape(rows, buffers_[i].view().columns);
   const std::size_t threads = std::min(rows / rows_per_thread_, networks_.size());
   threads_.run(threads, [&](std::size_t thread) {
-    const Range own = Range{0, rows}.part(thread, threads);
-    const auto outputs = run(*networks_[thread], slice(inputs, own), states.slice(own));
+    const Range shard = Range{0, rows}.part(thread, threads);
+    const auto outputs = run(*networks_[thread], slice(inputs, shard), states.slice(shard));
     for (std::size_t i = 0; i < outputs.size(); ++i)
-      std::ranges::copy(outputs[i].flat(), buffers_[i].view().slice(own).data);
+      std::ranges::copy(outputs[i].flat(), buffers_[i].view().slice(shard).data);
   });
   return outputs_;
 }

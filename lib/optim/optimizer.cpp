@@ -70,12 +70,12 @@ void Optimizer::step(const Update& update, Range part, const FlatBuffer& gradien
     const float scale = clips ? static_cast<float>(options.clip_norm / update.gradient_norm) : 1;
     const auto shrink = static_cast<float>(1 - rate * options.weight_decay);
     const Range range{start, end - start};
-    parameters.for_host_parts(range, [&](Range own) {
+    parameters.for_host_parts(range, [&](Range host_part) {
       const auto part_of = [&](FlatBuffer& moment) {
-        return moment.empty() ? nullptr : own.of(moment.host).data();
+        return moment.empty() ? nullptr : host_part.of(moment.host).data();
       };
-      const simd::OptimizerBuffers buffers{.parameters = own.of(parameters.host),
-                                           .gradient = own.of(gradient.host).data(),
+      const simd::OptimizerBuffers buffers{.parameters = host_part.of(parameters.host),
+                                           .gradient = host_part.of(gradient.host).data(),
                                            .first_moment = part_of(first_moment_),
                                            .second_moment = part_of(second_moment_),
                                            .gradient_scale = scale,

@@ -33,8 +33,8 @@ class Optimizer {
   std::int64_t begin_update(std::size_t group) { return ++groups_[group].count; }
   std::int64_t updates(std::size_t group) const { return groups_[group].count; }
 
-  /// Clips and steps `part` of the group. Throws Failure,
-  /// and changes nothing, if the gradient is not finite.
+  /// Clips the gradient and updates `part` of the group. If the gradient is not finite, throws
+  /// Failure and changes nothing.
   void step(const Update& update, Range part, const FlatBuffer& gradient, FlatBuffer& parameters);
 
   void persist(const Archive& archive);

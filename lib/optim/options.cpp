@@ -30,8 +30,10 @@ class Adam final : public OptimizerOptions {
 
  private:
   void declare_formula(Fields& fields) override {
-    fields.add("beta1", beta1_, "Decay of the gradient's mean").at_least(0).at_most(max_decay);
-    fields.add("beta2", beta2_, "Decay of the gradient's mean square")
+    fields.add("beta1", beta1_, "Decay of the first moment, the gradient's running mean")
+        .at_least(0)
+        .at_most(max_decay);
+    fields.add("beta2", beta2_, "Decay of the second moment, the gradient's running mean square")
         .at_least(0)
         .at_most(max_decay);
     fields.add("epsilon", epsilon_, "Added to the root mean square").at_least(min_epsilon);
@@ -63,13 +65,13 @@ class Rmsprop final : public OptimizerOptions {
   enum class Form { pytorch, tensorflow };
 
   void declare_formula(Fields& fields) override {
-    fields.add("decay", decay_, "Decay of the gradient's mean square")
+    fields.add("decay", decay_, "Decay of the gradient's running mean square")
         .at_least(0)
         .at_most(max_decay);
-    fields.add("epsilon", epsilon_, "Keeps the divisor from 0").at_least(min_epsilon);
+    fields.add("epsilon", epsilon_, "Keeps the denominator above 0").at_least(min_epsilon);
     fields.choice("form", form_, {"pytorch", "tensorflow"},
-                  "pytorch: the mean square starts at 0, epsilon outside the root; tensorflow "
-                  "(1.x): at 1, inside");
+                  "pytorch: the mean square starts at 0, and epsilon is outside the root; "
+                  "tensorflow (1.x): it starts at 1, and epsilon is inside");
   }
 
   double decay_ = 0.99;
@@ -87,7 +89,7 @@ class Sgd final : public OptimizerOptions {
 
  private:
   void declare_formula(Fields& fields) override {
-    fields.add("momentum", momentum_, "Share of the last step that carries on")
+    fields.add("momentum", momentum_, "Momentum: velocity = momentum * velocity + gradient")
         .at_least(0)
         .below(1);
   }
@@ -99,10 +101,11 @@ class Sgd final : public OptimizerOptions {
 
 void OptimizerOptions::declare_keys(Fields& fields) {
   fields.add("lr", lr, "The learning rate").at_least(0);
-  fields.add("clip_norm", clip_norm, "Limit on each group's gradient norm; 0: none").at_least(0);
+  fields.add("clip_norm", clip_norm, "Clip each group's gradient norm to this; 0: no clipping")
+      .at_least(0);
   fields
       .add("weight_decay", weight_decay,
-           "Decoupled: each update shrinks the parameters by lr times this")
+           "Decoupled weight decay: each update scales the parameters by 1 - lr * weight_decay")
       .at_least(0);
   declare_formula(fields);
   fields.add("groups", groups, "Tables that override these keys for one group of parameters");

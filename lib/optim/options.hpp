@@ -10,7 +10,7 @@ class OptimizerOptions : public KindOptions {
  public:
   void declare_keys(Fields& fields) final;
 
-  /// That of update number `count`. The first is 1.
+  /// The rule for update number `count`, which starts at 1.
   virtual UpdateRule rule(double rate, std::int64_t count) const = 0;
 
   /// Which moments the update rule keeps, and the second moment's initial value.

@@ -10,7 +10,7 @@ namespace rltrain {
 struct PolicySamples {
   std::span<const float> log_probabilities;
   std::span<const float> advantages;
-  std::span<const float> old_log_probabilities{};  // From the policy that acted.
+  std::span<const float> old_log_probabilities{};  // From the behaviour policy.
 };
 
 /// -A log π (Williams, 1992).
@@ -22,7 +22,7 @@ struct Surrogate {
   double clip_fraction = 0;
 };
 
-/// -min(ρ A, clip(ρ, 1 - ε, 1 + ε) A), with ρ = π / π_old (Schulman et al., 2017).
+/// PPO's loss: -min(ρ A, clip(ρ, 1 - ε, 1 + ε) A), with ρ = π / π_old (Schulman et al., 2017).
 Surrogate clipped_surrogate_loss(const PolicySamples& samples, double clip, std::span<float> grads);
 
 struct ValueSamples {
@@ -34,7 +34,7 @@ struct ValueSamples {
   float weight(std::size_t i) const { return weights.empty() ? 1 : weights[i]; }
 };
 
-/// (V - target)². With `clip`, the larger of that and (clamp(V, V_old ± clip) - target)².
+/// (V - target)². With `clip`: max((V - target)², (clamp(V, V_old ± clip) - target)²).
 double value_loss(const ValueSamples& samples, std::optional<double> clip, std::span<float> grads);
 
 /// With e = V - target: e² / 2 for |e| ≤ `delta`, and delta × (|e| - delta / 2) beyond.

@@ -1,4 +1,4 @@
-// The distribution over actions that a network's outputs stand for.
+// The action distribution that a network's outputs parameterise.
 #pragma once
 
 #include <span>
@@ -38,7 +38,7 @@ class Policy {
   void mode(std::size_t row, std::span<float> action) const;
   float log_probability(std::size_t row, std::span<const float> action) const;
   float entropy(std::size_t row) const;
-  /// Of each choice of each discrete part, end to end.
+  /// Writes the probability of every choice, with the discrete parts concatenated.
   void probabilities(std::size_t row, std::span<float> result) const;
 
   /// A loss's derivatives with respect to each row's log-probability and entropy.

@@ -35,7 +35,7 @@ struct Normalizers {
   RunningMeanStd observations;
   RunningMeanStd returns;
 
-  /// An increment is that of `observations`, then that of `returns`.
+  /// An increment is the observations' increment followed by the returns' increment.
   std::size_t increment_size() const {
     return observations.increment_size() + returns.increment_size();
   }

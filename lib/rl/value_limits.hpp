@@ -2,8 +2,8 @@
 
 namespace rltrain {
 
-/// The range to which TD7 clips its critics' next values. It belongs with the critics' weights:
-/// under a narrower range they would unlearn their values.
+/// The range to which TD7 clips the next-state values in its TD targets. It must stay with the
+/// critics' weights: under a narrower range the critics would unlearn their values.
 struct ValueLimits {
   float low, high;
 };

@@ -8,7 +8,7 @@ namespace rltrain {
 
 void EpochOptions::declare(Fields& fields) {
   fields.add("epochs", count, "Passes over each rollout").at_least(1);
-  fields.add("minibatch", minibatch, "The most samples in an update, on average over workers")
+  fields.add("minibatch", minibatch, "Maximum samples in an update, averaged over workers")
       .at_least(1);
 }
 

@@ -9,7 +9,7 @@ struct EpochOptions {
   std::size_t minibatch;
 
   void declare(Fields& fields);
-  /// The sequences in a minibatch, if the longest has this many samples.
+  /// The number of sequences in a minibatch, if no sequence has more than `longest` samples.
   std::size_t sequences_per_update(std::size_t longest) const {
     return std::max<std::size_t>(minibatch / longest, 1);
   }
@@ -26,8 +26,8 @@ class Epochs {
   Epochs(const EpochOptions& options, const LearnerContext& context)
       : options_(options), sync_(context.sync), random_(context.seed) {}
 
-  /// Calls `update` with the sequences of each minibatch, until it returns false. There are
-  /// `sequences` of them, with at most `longest` samples each.
+  /// Calls `update` with each minibatch's sequence indices, until it returns false. The round has
+  /// `sequences` sequences of at most `longest` samples each.
   void run(std::size_t sequences, std::size_t longest,
            FunctionRef<bool(std::span<const std::size_t>)> update);
   void persist(const Archive& archive) { archive.scalar("random", random_); }

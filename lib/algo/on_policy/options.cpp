@@ -12,21 +12,23 @@ namespace rltrain {
 
 void OnPolicyOptions::declare_keys(Fields& fields) {
   AlgorithmOptions::declare_keys(fields);
-  fields.add("lambda", lambda, "GAE's trade of bias for variance; 1: n-step returns")
+  fields.add("lambda", lambda, "GAE's lambda, which trades bias for variance; 1: n-step returns")
       .at_least(0)
       .at_most(1);
-  fields.add("vtrace", vtrace, "Correct for rollouts that an older policy collected, with V-trace");
+  fields.add("vtrace", vtrace,
+             "Correct for off-policy rollouts from an older policy, with V-trace");
   fields.add("entropy", entropy, "Weight of the entropy bonus").at_least(0);
-  fields.add("value_weight", value_weight, "Weight of the value's mean squared error").at_least(0);
+  fields.add("value_weight", value_weight, "Weight of the value loss, a mean squared error")
+      .at_least(0);
   fields.add("normalize_advantages", normalize_advantages,
-             "Give each round's advantages mean 0 and deviation 1");
+             "Normalise each round's advantages to mean 0 and standard deviation 1");
   fields
       .add("initial_std", initial_std,
-           "The learned standard deviation of continuous actions, at the start")
+           "Initial value of the learned standard deviation of continuous actions")
       .above(0);
   fields
       .add("sequence", sequence,
-           "For a network with memory: the most steps that a gradient passes back through")
+           "For a recurrent network: the length of truncated backpropagation through time")
       .at_least(1);
   fields.add("rl_weight", rl_weight, "Weight of the policy, value and entropy terms together")
       .at_least(0);

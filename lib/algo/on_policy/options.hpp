@@ -1,4 +1,4 @@
-// The options of the algorithms that learn a policy and a state value from the latest rollout.
+// The options shared by the on-policy actor-critic algorithms.
 #pragma once
 
 #include "algo/imitation.hpp"

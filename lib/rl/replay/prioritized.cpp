@@ -1,7 +1,7 @@
-// Prioritised replay (Schaul et al., 2016). A transition is drawn in proportion to
+// Prioritised replay (Schaul et al., 2016). A transition is sampled in proportion to
 //     max(|its latest TD error|, floor)^priority,
-// and a new one as often as the likeliest. With floor 1 and no importance weights, this is the
-// loss-adjusted replay of Fujimoto et al. (2020).
+// and a new transition gets the highest priority. With floor 1 and no importance weights, this is
+// the loss-adjusted replay (LAP) of Fujimoto et al. (2020).
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -54,7 +54,8 @@ class PrioritizedSampler final : public ReplaySampler {
     return static_cast<float>(std::clamp<double>(priority, FLT_MIN, FLT_MAX));
   }
 
-  /// Each row's weight is (1 / its probability)^beta, divided by the batch's largest.
+  /// Importance weights: (1 / probability)^beta for each row, divided by the batch's largest
+  /// weight.
   void weigh(ReplayBatch& batch, double beta) const {
     batch.weights.clear();
     if (beta == 0) return;
@@ -75,14 +76,15 @@ class PrioritizedOptions final : public SamplerOptions {
   void declare(Fields& fields) override {
     fields
         .add("priority", exponent_,
-             "Replay a step in proportion to its TD error, raised to this power; 0 or unset: "
-             "uniformly")
+             "Prioritised replay's alpha: sample a step in proportion to abs(TD error)^alpha; 0 or "
+             "unset: uniformly")
         .at_least(0)
         .at_most(1);
-    fields.add("priority_floor", floor_, "Smaller errors count as this; unset: 1e-6").above(0);
+    fields.add("priority_floor", floor_, "The floor on abs(TD error); unset: 1e-6").above(0);
     fields
         .add("importance", importance_,
-             "The exponent of the importance weights that undo that bias; unset: from 0.4 to 1")
+             "Prioritised replay's beta, the exponent of the importance weights; unset: from 0.4 "
+             "to 1")
         .at_least(0)
         .at_most(1);
   }

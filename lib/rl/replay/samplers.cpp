@@ -3,7 +3,7 @@
 
 namespace rltrain {
 
-// Each is defined in the file of its name.
+// Each is defined in the file named after it.
 std::shared_ptr<SamplerOptions> uniform_sampler(), prioritized_sampler(), hindsight_sampler(),
     sequence_sampler();
 

@@ -24,7 +24,7 @@ std::size_t SumTree::find(double mass) const {
   std::size_t node = 1;
   while (node < leaves_) {
     node *= 2;
-    // Rounding can leave more mass than there is.
+    // Rounding can make `mass` exceed the subtree's sum.
     if (mass >= sums_[node] && sums_[node + 1] > 0) mass -= sums_[node++];
   }
   return node - leaves_;

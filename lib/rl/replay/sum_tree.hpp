@@ -6,14 +6,14 @@
 
 namespace rltrain {
 
-/// Weights that can be changed, and drawn from in proportion, in logarithmic time. Each sum is
-/// computed anew from its two halves, so it depends only on the weights, never on their history.
+/// Sets a weight, or samples an index in proportion to its weight, in O(log n). Each sum is
+/// recomputed from its two children, so it depends only on the weights, never on their history.
 class SumTree {
  public:
-  /// At most; the tree doubles as it grows.
+  /// An upper bound, because the tree doubles as it grows.
   static constexpr std::size_t bytes_per_weight = 4 * (sizeof(double) + sizeof(float));
 
-  /// For so many weights. Memory is touched only as they are set.
+  /// Reserves room for `capacity` weights. Pages are touched only as weights are set.
   explicit SumTree(std::size_t capacity);
 
   /// Weights that were never set are 0.
@@ -22,8 +22,8 @@ class SumTree {
   double sum() const { return sums_[1]; }
   float max() const { return maxima_[1]; }
 
-  /// The index whose weight covers `mass`, when all are laid end to end. Its weight is above 0,
-  /// provided that some is.
+  /// The index at which the cumulative weight passes `mass`. Never an index of weight 0, unless all
+  /// weights are 0.
   std::size_t find(double mass) const;
 
   void persist(const Archive& archive);
