@@ -13,7 +13,8 @@ double performance_rating(std::span<const Match> matches) {
       surplus += points - games / (1 + std::pow(10, (opponent - rating) / 400));
     return surplus;
   };
-  // The surplus falls as the rating rises. A lead of `reach` is beyond any number of games.
+  // Bisection: the surplus falls as the rating rises. No real number of games implies a lead as
+  // large as `reach`.
   constexpr double reach = 8000;
   const auto [weakest, strongest] = std::ranges::minmax(matches, {}, &Match::opponent_rating);
   double low = weakest.opponent_rating - reach, high = strongest.opponent_rating + reach;

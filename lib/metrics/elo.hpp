@@ -1,4 +1,5 @@
-// Elo ratings (Elo, 1978): a player who is d points ahead expects 1 / (1 + 10^(-d / 400)) of a win.
+// Elo ratings (Elo, 1978): a player who is d points ahead has an expected score of 1 / (1 + 10^(-d
+// / 400)).
 #pragma once
 
 #include <span>
@@ -12,8 +13,8 @@ struct Match {
   double points;
 };
 
-/// The rating at which the player would expect the points that it earned. It must have earned some,
-/// and not all.
+/// The rating at which the player's expected points equal its actual points. Requires 0 < total
+/// points < total games.
 double performance_rating(std::span<const Match> matches);
 
 }  // namespace rltrain

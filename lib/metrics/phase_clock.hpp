@@ -49,7 +49,7 @@ class PhaseClock {
   Clock::time_point since_ = Clock::now();
 };
 
-/// Switches a clock to `phase` for its own lifetime, and then back.
+/// Switches a clock to `phase` until the end of the scope.
 class ScopedPhase {
  public:
   ScopedPhase(PhaseClock& clock, Phase phase) : clock_(clock), interrupted_(clock.enter(phase)) {}

@@ -9,14 +9,14 @@ double mean(std::span<const double> values);
 /// The population standard deviation: the divisor is n.
 double standard_deviation(std::span<const double> values);
 
-/// Interpolates between neighbours, as NumPy does. NaN for no values.
+/// Interpolates linearly between neighbours, as NumPy does. NaN for no values.
 double quantile(std::vector<double> values, double share);
 double median(std::vector<double> values);
-/// The mean without the lowest and highest quarter, rounded down to whole values (Agarwal et al.,
-/// 2021): steadier than the median, and not swayed by one lucky seed. NaN for no values.
+/// The IQM (Agarwal et al., 2021): the mean without the floor(n / 4) lowest and highest values. It
+/// is steadier than the median, and not swayed by one lucky seed. NaN for no values.
 double interquartile_mean(std::vector<double> values);
 
-/// The probability that a value drawn from `a` is above one drawn from `b`. A tie counts half.
+/// The probability of improvement: P(a > b) + P(a = b) / 2, for one value drawn from each.
 double probability_above(std::span<const double> a, std::vector<double> b);
 
 /// A statistic with its 95% percentile-bootstrap interval, whose ends are NaN for fewer than two

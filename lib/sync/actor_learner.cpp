@@ -1,5 +1,5 @@
-// Actors only step environments, and one learner makes every update (Espeholt et al., 2018). So
-// there are no gradients to combine: what the threads share is a `RoundQueue`.
+// IMPALA's architecture (Espeholt et al., 2018): actors only step environments, and one learner
+// makes every update. There are no gradients to combine; the threads share a `RoundQueue`.
 #include "sync/lock_step.hpp"
 #include "sync/options.hpp"
 
@@ -12,7 +12,8 @@ class ActorLearnerOptions final : public SyncOptions {
     SyncOptions::declare_keys(fields);
     fields
         .add("max_lag", max_lag,
-             "The most updates between a rollout's policy and learning from it; unset: one round's")
+             "Maximum policy lag, in updates, between collecting a rollout and learning from it; "
+             "unset: one round")
         .at_least(0);
   }
 

@@ -1,4 +1,5 @@
-// Strategies in which each worker steps the shared parameters on its own, and works on a copy.
+// Asynchronous strategies: each worker computes gradients on a private copy of the parameters, and
+// applies them to the shared parameters without waiting for the other workers.
 #pragma once
 
 #include <mutex>

@@ -54,7 +54,7 @@ void disregard_slurm_unless(const std::function<bool()>& asks_for_ranks) {
   try {
     if (asks_for_ranks()) return;
   } catch (const std::runtime_error&) {
-    // Only the root need be able to read a run's directory.
+    // Only the root has to be able to read the run's directory.
     if (const char* task = std::getenv("SLURM_PROCID"); task != nullptr && std::atoi(task) > 0)
       return;
   }

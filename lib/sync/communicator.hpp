@@ -27,8 +27,8 @@ class Communicator {
   virtual std::size_t size() const = 0;
   bool is_root() const { return rank() == 0; }
 
-  // Collectives: one thread of every rank calls them, in the same order. They wait as wait_until
-  // does.
+  // Collectives: one thread of every rank calls them, in the same order. They block in
+  // `wait_until`. `sum` is an all-reduce.
 
   virtual void sum(std::span<float> values, Heartbeat& heartbeat) = 0;
   virtual void sum(std::span<double> values, Heartbeat& heartbeat) = 0;
@@ -39,13 +39,13 @@ class Communicator {
   /// Shuts communication down. It must be the last collective.
   virtual void finish(Heartbeat& heartbeat) = 0;
 
-  // Between two ranks: each `send` must meet a `receive`. They too wait as wait_until does.
+  // Point to point: each `send` must be matched by a `receive`. Both block in `wait_until`.
   virtual void send(std::size_t to, std::string_view bytes, Heartbeat& heartbeat) = 0;
   virtual std::string receive(std::size_t from, Heartbeat& heartbeat) = 0;
 
-  // Messages, which never wait.
+  // Non-blocking messages.
 
-  /// Tells the other ranks that one more rollout has ended here.
+  /// Tells the other ranks that one more rollout has ended on this rank.
   virtual void announce_rollout() = 0;
   /// The total number of announcements received from other ranks.
   virtual std::int64_t rollouts_elsewhere() = 0;
@@ -61,13 +61,13 @@ std::unique_ptr<Communicator> make_solo_communicator();
 /// The number of processes that mpiexec or srun says it started; 1 without a launcher.
 std::size_t launched_ranks();
 
-/// Slurm also gives its number of tasks to a shell in a job step, as in `srun -n 4 --pty bash`, and
-/// so to a single process started there. If that is the only sign of a launcher, and
-/// `asks_for_ranks` says no, this removes it. That function may throw if this process cannot tell:
-/// then only Slurm's first task stays on its own.
+/// Slurm also sets its task count for a shell in a job step, as in `srun -n 4 --pty bash`, so a
+/// single process started there looks like a rank. This unsets the count if it is the only sign of
+/// a launcher and `asks_for_ranks` returns false. If `asks_for_ranks` throws because this process
+/// cannot tell, only Slurm's first task unsets the count.
 void disregard_slurm_unless(const std::function<bool()>& asks_for_ranks);
 
-/// Whether an environment variable of this name could make a process take itself for a rank.
+/// Whether this environment variable could make a process believe that it is a rank.
 bool is_launcher_variable(std::string_view name);
 
 /// Loads MPI if the launcher started several ranks, and blocks without a timeout until all have

@@ -1,6 +1,6 @@
 // Hogwild (Niu et al., 2011), as A3C uses it: workers read and step the shared parameters and
-// moments with no lock. An element of one update may overwrite another's, and a copy may mix two
-// versions; each float is still one that some update wrote. The step count is exact.
+// moments with no lock. One update may overwrite an element of another, and a copy may mix two
+// versions, but every float is a value that some update wrote. The step count is exact.
 //
 // This is rltrain's only deliberate data race. Networks never see it, as they read a private copy.
 #include "sync/asynchronous.hpp"

@@ -1,6 +1,6 @@
-// Synchronous updates. Each thread reduces and steps its own shard of the one shared model, so its
-// work does not grow with the number of threads. Only the first thread communicates between ranks.
-// Sums run in the order of the workers, so a run repeats bit for bit.
+// Synchronous data-parallel updates. Each thread reduces and steps one shard of the shared model,
+// so its work does not grow with the number of threads. Only the first thread takes part in the
+// all-reduce between ranks. Sums run in worker order, so a run repeats bit for bit.
 #include "sync/lock_step.hpp"
 
 #include <algorithm>
@@ -21,11 +21,13 @@ class LockStepOptions : public SyncOptions {
     SyncOptions::declare_keys(fields);
     fields
         .add("preempt", preempt.workers_done,
-             "Rollouts end early once this share of workers is done; 1: never")
+             "DD-PPO's pre-emption: rollouts end early once this fraction of workers is done; 1: "
+             "never")
         .above(0)
         .at_most(1);
     fields
-        .add("preempt_min", preempt.min_share, "The share of its rollout that a worker always gets")
+        .add("preempt_min", preempt.min_share,
+             "The fraction of its rollout that a worker collects before it can be pre-empted")
         .at_least(0)
         .at_most(1);
   }
@@ -56,8 +58,8 @@ struct alignas(cache_line) Contribution {
   const FlatBuffer* gradient = nullptr;
   std::size_t samples = 0;
   double squared_norm = 0;
-  /// Double-buffered, so that the next sum's terms can be written while the last one's are being
-  /// read.
+  /// Double-buffered, so that a worker can write the next sum's terms while its peers still read
+  /// the previous terms.
   std::array<std::vector<double>, 2> terms;
 };
 
@@ -117,12 +119,12 @@ class LockStepSync final : public Sync {
     ++round_;
   }
 
-  double apply(std::size_t group, const FlatBuffer& own, std::size_t samples) override {
+  double apply(std::size_t group, const FlatBuffer& local_gradient, std::size_t samples) override {
     worker_.heartbeat.beat();
     Optimizer& optimizer = model_.optimizer;
     const Range shard = shard_of(optimizer.range(group));
-    if (has_peers()) samples = reduce(optimizer.range(group), own, samples);
-    const FlatBuffer& gradient = has_peers() ? shared_.reduced : own;
+    if (has_peers()) samples = reduce(optimizer.range(group), local_gradient, samples);
+    const FlatBuffer& gradient = has_peers() ? shared_.reduced : local_gradient;
     if (samples == 0) {
       wait_for_peers();  // They may still be reading this worker's contribution.
       return 0;
@@ -209,8 +211,8 @@ class LockStepSync final : public Sync {
     return {range.offset + edge(worker_.index), edge(worker_.index + 1) - edge(worker_.index)};
   }
 
-  /// Makes this thread's shard of `reduced` the mean gradient over everyone's samples, and returns
-  /// their number.
+  /// Writes the mean gradient over all workers' samples into this thread's shard of `reduced`.
+  /// Returns the total number of samples.
   std::size_t reduce(Range range, const FlatBuffer& gradient, std::size_t samples) {
     contribution_.gradient = &gradient;
     contribution_.samples = samples;
@@ -292,7 +294,8 @@ Kind barrier_kind() {
 }
 
 Kind allreduce_kind() {
-  return kind_of<AllreduceOptions>("allreduce", "The same over the ranks of mpiexec or srun");
+  return kind_of<AllreduceOptions>(
+      "allreduce", "Like barrier, with an all-reduce over the ranks of mpiexec or srun");
 }
 
 }  // namespace rltrain

@@ -36,7 +36,8 @@ std::unique_ptr<SyncGroup> LockedOptions::create(const SyncContext& context) con
 }  // namespace
 
 Kind locked_kind() {
-  return kind_of<LockedOptions>("locked", "The same under a lock, so no update is torn or lost");
+  return kind_of<LockedOptions>("locked",
+                                "Like hogwild, but under a lock, so no update is torn or lost");
 }
 
 }  // namespace rltrain

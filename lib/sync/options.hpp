@@ -21,10 +21,10 @@ class SyncOptions : public KindOptions {
 
   /// Whether the workers only act, and one more thread learns for them all.
   virtual bool has_actors() const { return false; }
-  /// The threads of a process that learn, and how many workers' rollouts each of them gets.
+  /// The number of learning threads in a process, and of workers that feed each of them.
   std::size_t learners() const { return has_actors() ? 1 : workers; }
   std::size_t actors_per_learner() const { return workers / learners(); }
-  /// All threads of a process, if each learner has `threads`.
+  /// The total number of threads in a process, if each learner has `threads` threads.
   std::size_t thread_count(std::size_t threads) const {
     return learners() * threads + (has_actors() ? workers : 0);
   }

@@ -21,9 +21,8 @@ struct PreemptOptions {
   }
 };
 
-/// Counts finished rollouts over the whole run. Every worker finishes one a round, so the count
-/// minus round × workers is the number done in this round. A late message only delays a
-/// pre-emption.
+/// Counts finished rollouts over the whole run. Every worker finishes one rollout a round, so count
+/// - round × workers are done in this round. A late message only delays a pre-emption.
 class Preemption {
  public:
   Preemption(PreemptOptions options, std::size_t local_workers, Communicator& communicator)

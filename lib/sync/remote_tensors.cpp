@@ -8,8 +8,9 @@
 
 namespace rltrain {
 
-// The owner sends the size of the tensors as one safetensors file, with its first chunk, which is
-// often all of it. The reader then asks for ranges of the rest. An empty message ends the exchange.
+// The owner lays the tensors out as one safetensors file, and sends its size and its first chunk,
+// which is often the whole file. The reader then requests ranges of the rest. An empty message ends
+// the exchange.
 
 void serve_tensors(const Tensors& tensors, Communicator& communicator, std::size_t reader,
                    Heartbeat& heartbeat) {

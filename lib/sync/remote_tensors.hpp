@@ -7,7 +7,7 @@
 
 namespace rltrain {
 
-/// Lets rank `reader` read `tensors`, and returns once that has called `release_tensors`.
+/// Lets rank `reader` read `tensors`, and returns once the reader has called `release_tensors`.
 void serve_tensors(const Tensors& tensors, Communicator& communicator, std::size_t reader,
                    Heartbeat& heartbeat);
 

@@ -1,8 +1,8 @@
 // The bounded queue between actors and their learner.
 //
-// The learner orders a round, every actor fills its own part of it, and the learner takes the
-// rounds in the same order. What a round holds thus depends on when it was ordered, but never on
-// which thread was faster.
+// The learner orders (requests) a round, every actor fills its part of the round, and the learner
+// takes rounds first in, first out. So a round's content depends on when it was ordered, but never
+// on which thread was faster.
 #pragma once
 
 #include <algorithm>
@@ -42,37 +42,38 @@ class RoundQueue {
     ++ordered_;
   }
   /// Waits for the oldest round, which stays valid until the next `order`. If an actor failed
-  /// before it had filled that, this stops the others and throws ActorFailure.
+  /// before filling that round, stops the other actors and throws ActorFailure.
   Round& take(Heartbeat& heartbeat) {
     if (wait_for(taken_ + 1, heartbeat)) return at(taken_++);
     close();
     wait_for(SIZE_MAX, heartbeat);
     throw failure();
   }
-  /// Waits until the actors are idle, as they then stay until the next `order`. Returns whether
-  /// they have filled every round.
+  /// Waits until the actors are idle. They stay idle until the next `order`. Returns whether they
+  /// have filled every round.
   bool wait_for_all(Heartbeat& heartbeat) { return wait_for(ordered_, heartbeat); }
-  /// Once a round has been left unfilled: why.
+  /// Why a round was left unfilled. Valid only after that has happened.
   ActorFailure failure() const { return ActorFailure(cause_); }
-  /// Before any actor starts: counts this many rounds as filled, for the caller to load.
+  /// Marks `rounds` rounds as filled, so that the caller can load them. Call it before any actor
+  /// starts.
   void restore(std::size_t rounds) {
     check(rounds <= rounds_.size(), "room in the queue");
     ordered_ = rounds;
     for (ActorState& actor : actors_) actor.filled = rounds;
   }
-  /// The actors stop after the round that they are in.
+  /// The actors stop after their current round.
   void close() { is_closed_ = true; }
 
   /// An actor's thread: calls `fill` for each round that is ordered, until the queue closes.
   void serve(std::size_t actor, Heartbeat& heartbeat, FunctionRef<void(Round&)> fill) {
-    ActorState& own = actors_[actor];
+    ActorState& state = actors_[actor];
     while (true) {
-      wait_until(heartbeat, [&] { return own.filled < ordered_ || is_closed_; });
+      wait_until(heartbeat, [&] { return state.filled < ordered_ || is_closed_; });
       if (is_closed_) break;
-      fill(at(own.filled));
-      ++own.filled;
+      fill(at(state.filled));
+      ++state.filled;
     }
-    own.has_stopped = true;
+    state.has_stopped = true;
   }
 
   /// Gives up on an actor. The rounds that it has filled can still be taken. Any thread may call
@@ -90,7 +91,8 @@ class RoundQueue {
 
   Round& at(std::size_t number) { return rounds_[number % rounds_.size()]; }
 
-  /// Waits until each actor has filled this many rounds or has stopped. Returns whether all filled.
+  /// Waits until each actor has filled `rounds` rounds or has stopped. Returns whether every actor
+  /// filled them.
   bool wait_for(std::size_t rounds, Heartbeat& heartbeat) {
     const auto has_filled = [&](const ActorState& actor) { return actor.filled >= rounds; };
     const auto is_done = [&](const ActorState& actor) {

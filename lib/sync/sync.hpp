@@ -1,4 +1,4 @@
-// The only way from a gradient to the parameters. An algorithm sees this and nothing of how
+// The only path from a gradient to the parameters. An algorithm sees only this interface, never how
 // workers are coordinated, so any algorithm runs under any strategy.
 #pragma once
 
@@ -23,7 +23,7 @@ struct Model {
   Optimizer optimizer;
   /// The target networks' parameters, in the same layout. Empty if the algorithm has none.
   FlatBuffer targets{};
-  /// The first worker's learner keeps these up to date, for checkpoints to carry.
+  /// The first worker's learner keeps the limits up to date, so that checkpoints include them.
   std::optional<ValueLimits> value_limits{};
 
   /// targets ← (1 - tau) × targets + tau × parameters, within `range`.
@@ -46,8 +46,8 @@ class Sync {
  public:
   struct Counters {
     std::int64_t updates = 0;
-    /// The sum, over this worker's updates, of other workers' updates between its reading the
-    /// parameters and stepping them.
+    /// Summed over this worker's updates: how many updates other workers made between this worker's
+    /// read of the parameters and its step.
     std::int64_t staleness = 0;
   };
 
@@ -76,17 +76,18 @@ class Sync {
   virtual void end_rollout() = 0;
 
   /// Takes an optimizer step on `group`. `gradient` is the mean over `samples` samples, which may
-  /// be 0. If no worker has any, nothing is
-  /// stepped. Returns the applied gradient's norm before clipping.
+  /// be 0. If no worker has samples, no step is taken. Returns the applied gradient's norm before
+  /// clipping.
   virtual double apply(std::size_t group, const FlatBuffer& gradient, std::size_t samples) = 0;
   /// The 1-based number, within its group, of this worker's last update. Under an asynchronous
   /// strategy, no two workers get the same number.
   virtual std::int64_t latest_update() const = 0;
-  /// Moves the group's targets a fraction `tau` of the way to its parameters.
+  /// Polyak averaging of the group's target networks: targets ← (1 - tau) targets + tau parameters.
   virtual void polyak_update(std::size_t group, double tau) = 0;
   /// Overwrites some parameters with others.
   virtual void copy_parameters(std::span<const ParameterCopy> copies) = 0;
-  /// Sums `values` in place over the workers that share each update, so that all decide alike.
+  /// All-reduce: sums `values` in place over the workers that share each update, so that they all
+  /// make the same decisions.
   virtual void sum(std::span<double> values) = 0;
   /// Merges statistics that were accumulated against `normalizers()`. May overwrite `increment`.
   virtual void merge(std::span<double> increment) = 0;

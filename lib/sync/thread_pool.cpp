@@ -8,7 +8,7 @@
 namespace rltrain {
 namespace {
 
-/// A pass over fewer floats is over before another core could help.
+/// For fewer floats, handing a shard to another core costs more than it saves.
 constexpr std::size_t smallest_shard = 1 << 14;
 
 std::exception_ptr failure_of(FunctionRef<void(std::size_t)> work, std::size_t thread) try {

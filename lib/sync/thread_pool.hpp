@@ -19,10 +19,11 @@ class ThreadPool {
 
   std::size_t size() const { return helpers_.size() + 1; }
 
-  /// Calls work(thread) on the first `threads` threads, and waits for all. If some throw, it throws
-  /// what the lowest of them did.
+  /// Calls work(thread) on the first `threads` threads, and waits for all. If any throw, rethrows
+  /// the exception of the lowest-numbered thread.
   void run(std::size_t threads, FunctionRef<void(std::size_t)> work);
-  /// Calls `work` for parts of a range of floats, on as many threads as a pass over it repays.
+  /// Splits a range of floats into shards and calls `work` on them in parallel. Small ranges use
+  /// fewer threads.
   void for_each_shard(Range floats, FunctionRef<void(Range)> work);
 
  private:
@@ -37,15 +38,15 @@ class ThreadPool {
   void help(std::size_t thread, Helper& helper);
 
   Barrier barrier_;
-  /// Not the worker's own: it must not be aborted while helpers use its stack, nor seem alive while
-  /// one of them has stalled.
+  /// Separate from the worker's heartbeat: this wait must not be aborted while helpers use the
+  /// caller's stack, and the worker must not seem alive while a helper has stalled.
   Heartbeat heartbeat_;
   const FunctionRef<void(std::size_t)>* work_ = nullptr;
   std::size_t threads_at_work_ = 0;
   std::deque<Helper> helpers_;
 };
 
-/// One `T` for each thread of a pool, on cache lines of its own.
+/// One `T` for each thread of a pool, aligned to cache lines to avoid false sharing.
 template <class T>
 class PerThread {
  public:

@@ -1,6 +1,6 @@
-// The Communicator for MPI. Built as a module of its own: see base/os/module.hpp.
+// The Communicator for MPI. Built as a loadable module: see base/os/module.hpp.
 //
-// No call here blocks inside MPI, where it could neither be aborted nor be told from a stall: each
+// No call here blocks inside MPI, where it could not be aborted and would look like a stall: each
 // operation is started, then polled. Rollouts are counted by messages, because over TCP a one-sided
 // counter blocks for as long as its owner computes.
 #include <mpi.h>
@@ -97,8 +97,8 @@ class MpiCommunicator final : public Communicator {
     return bytes;
   }
 
-  /// MPI must not be finalized with messages in flight, so each rank first learns how many it is
-  /// owed.
+  /// MPI must not be finalized with messages in flight, so each rank first learns how many messages
+  /// were sent to it, and receives them all.
   void finish(Heartbeat& heartbeat) override {
     sum(std::span(sent_), heartbeat);
     wait_until(heartbeat, [&] {
@@ -124,7 +124,7 @@ class MpiCommunicator final : public Communicator {
 
   void send_note(std::size_t to, const std::string& text) override {
     const std::scoped_lock lock(mutex_);
-    // Short enough to travel in one piece, so that receiving it never waits for its sender.
+    // Short enough to be sent eagerly, so that receiving it never waits for the sender.
     start_send(static_cast<int>(to), note_tag, text.substr(0, 2000));
   }
 

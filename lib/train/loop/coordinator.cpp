@@ -26,7 +26,7 @@ void Coordinator::work(Worker& worker) {
   try {
     run_rounds(worker);
   } catch (const ActorFailure&) {
-    // The learner was waiting between two rounds, so its own state is whole.
+    // The learner was waiting between two rounds, so its state is consistent.
     requests_.checkpoint = true;
     enter_sync_point(worker, Phase::checkpoint);
     throw;
@@ -136,7 +136,7 @@ SyncReport Coordinator::gather_report() {
   return report;
 }
 
-// The root reads the other ranks' states from them as it writes the checkpoint.
+// The root streams the other ranks' states while it writes the checkpoint.
 void Coordinator::save(Heartbeat& heartbeat) {
   Tensors states;
   for (const auto& worker : workers_) worker->persist(Archive::saving_to(states));

@@ -15,7 +15,7 @@ namespace rltrain {
 /// does the work while the others wait.
 class Coordinator {
  public:
-  /// `controller` is null except on the root, and `pool` without self-play.
+  /// `controller` is null except on the root. `pool` is null without self-play.
   Coordinator(const Config& config, Communicator& communicator, const Workers& workers,
               Requests& requests, RunController* controller, OpponentPool* pool);
 
@@ -27,7 +27,7 @@ class Coordinator {
 
   /// The latest step, for the progress bar. Any thread may call this.
   std::int64_t step() const { return displayed_step_.load(std::memory_order_relaxed); }
-  /// Once the workers are done: the signal that stopped them, or 0.
+  /// The signal that stopped the workers, or 0. Valid once they are done.
   int signal() const { return decision_.signal; }
 
  private:

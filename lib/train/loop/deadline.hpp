@@ -5,9 +5,9 @@
 
 namespace rltrain {
 
-/// Ends the process, with a message and status 1, if this object lives too long. It guards the
-/// waits for other ranks before and after training, when no supervisor runs; the launcher then
-/// ends the rest. In a run of one process it does nothing.
+/// Exits the process, with a message and status 1, if this object lives longer than `seconds`. It
+/// guards the waits for other ranks before and after training, when no supervisor runs; the
+/// launcher then ends the other ranks. In a single-process run it does nothing.
 class Deadline {
  public:
   Deadline(double seconds, std::string activity);

@@ -13,7 +13,7 @@ std::int64_t fraction_of_run(const Config& config, std::int64_t parts) {
   return (config.run.steps + parts - 1) / parts;
 }
 
-/// Logging needs a sync point. Asynchronous workers must log seldom, or it would put them in
+/// Logging needs a sync point, so asynchronous workers must log rarely, or they would run in
 /// lock-step.
 std::int64_t default_log_interval(const Config& config, std::size_t ranks) {
   const std::int64_t interval = fraction_of_run(config, 200);

@@ -6,8 +6,8 @@
 
 namespace rltrain {
 
-/// The steps at which a sync point is due. Rounds overshoot them, so each takes place after the
-/// first round that ends at or beyond its step.
+/// The steps at which a sync point is due. Rounds overshoot these steps, so a sync point follows
+/// the first round that ends at or beyond its step.
 class EventSchedule {
  public:
   EventSchedule(const Config& config, std::size_t ranks);

@@ -11,15 +11,15 @@ namespace rltrain {
 /// The root's side of every sync point: it keeps the run's stats, and calls the hooks.
 class RunController {
  public:
-  /// `stats` are those that the run starts from. `publish` is given every later version. The
-  /// schedule's events up to `handled_step` are done.
+  /// `stats` are the run's initial stats, and `publish` is called whenever they are updated. The
+  /// schedule's events up to `handled_step` are already done.
   RunController(EventSchedule schedule, const Models& models, RunStats stats,
                 std::int64_t handled_step, std::function<void(const RunStats&)> publish,
                 SyncHooks hooks);
 
   SyncDecision open(SyncReport report);
-  /// `worker_states` are those of all ranks, if the decision was to save. Returns the final
-  /// decision.
+  /// `worker_states` holds the states of all ranks' workers, if the decision was to save. Returns
+  /// the final decision.
   SyncDecision close(Tensors worker_states);
 
  private:

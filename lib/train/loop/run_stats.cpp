@@ -12,10 +12,10 @@ PhaseTimes RunStats::time() const {
 }
 
 PhaseTimes RunStats::time_of(const ActorStats& actor) const {
-  PhaseTimes own = sync_point_time;
-  own.add(actor.time);
-  own[Phase::sync] += std::max(time().total() - own.total(), 0.0);
-  return own;
+  PhaseTimes times = sync_point_time;
+  times.add(actor.time);
+  times[Phase::sync] += std::max(time().total() - times.total(), 0.0);
+  return times;
 }
 
 Value RunStats::waiting() const {

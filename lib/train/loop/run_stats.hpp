@@ -27,9 +27,10 @@ struct RunStats {
 
   /// The mean time of a worker, sync points included.
   PhaseTimes time() const;
-  /// The same for one actor, which waits for as much of the run as it does not work.
+  /// One actor's time, sync points included. Its wait = the run's total time - its work.
   PhaseTimes time_of(const ActorStats& actor) const;
-  /// The seconds for which the learner, and an actor on average, have waited for the other side.
+  /// The seconds that the learner waited for actors, and that the mean actor waited for the
+  /// learner.
   Value waiting() const;
 };
 

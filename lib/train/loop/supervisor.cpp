@@ -19,7 +19,7 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-/// How long aborted threads get to unwind. One that is in a long step is not waited for.
+/// How long aborted threads get to unwind. A thread still in a long step is then detached.
 constexpr Seconds grace_period{0.5};
 /// How long one rank may need to end all the others.
 constexpr Seconds time_to_abort{5};
@@ -142,7 +142,8 @@ class Watchdog {
       if (!note->text.empty()) throw Failure(note->text);
       rank_silences_[note->from] = 0;
     }
-    // Rank 1 speaks for all. The others give up only if the launcher cannot reach them to end them.
+    // Only rank 1 reports a silent root. Higher ranks give up later, in case the launcher cannot
+    // reach them to end them.
     const double limit = timeout_ + (communicator_.rank() > 1 ? time_to_abort.count() : 0);
     for (auto& [rank, silence] : rank_silences_) {
       if ((silence += elapsed) >= limit)

@@ -45,17 +45,17 @@ struct SyncPoint {
   const RunStats& stats;
   /// Charges the time from now on to a phase, and brings `stats` up to date.
   std::function<void(Phase)> enter;
-  /// The step up to which the schedule's evaluations and log lines had been done before.
+  /// The schedule's evaluations and log lines up to this step were done before this sync point.
   std::int64_t handled_step = 0;
   bool is_evaluation_due = false;
   bool is_log_due = false;
-  /// A signal ended the evaluation that was due. It and its log line are left to a resume.
+  /// A signal interrupted the evaluation. A resumed run does the evaluation and its log line.
   bool is_postponed = false;
 
   /// The line to log: the report's metrics, and any scores that a hook has added.
   Value metrics{};
   SyncDecision decision{};
-  /// Of all ranks' workers. They arrive after the decision, if that was to save.
+  /// The states of all ranks' workers. They arrive after the decision, and only if it was to save.
   Tensors worker_states{};
 };
 

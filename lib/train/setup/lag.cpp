@@ -77,7 +77,7 @@ Names lag_warnings(const Plan& plan) {
         most_updates(plan), *config.sync->max_lag)};
   }
   if (needs_vtrace(plan)) return {vtrace_warning(plan)};
-  // Q(λ) follows the rollout's own actions, and has no importance weights to correct that with.
+  // Q(λ) assumes on-policy actions, and has no importance weights to correct for lag.
   const Value* lambda = config.resolved.find_path("algorithm.lambda");
   if (config.algorithm->capabilities().action_probabilities || lambda == nullptr ||
       lambda->number() == 0 || rounds_ahead(plan) == 1)

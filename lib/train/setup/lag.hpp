@@ -5,17 +5,17 @@
 
 namespace rltrain {
 
-/// As many rounds as keep a rollout's age within `sync.max_lag`, however many updates each of them
-/// turns out to have. Throws KeyError if those have no limit.
+/// floor(`sync.max_lag` / the most updates in a round) rounds, capped by the queue's length; 1 if
+/// `max_lag` is unset. Throws KeyError if a round can have any number of updates.
 std::size_t rounds_ahead(const Plan& plan);
 
-/// Whether lag would bias the algorithm, which V-trace can correct, and `algorithm.vtrace` is
+/// Whether policy lag would bias the algorithm, V-trace could correct it, and `algorithm.vtrace` is
 /// unset.
 bool needs_vtrace(const Plan& plan);
-/// What `lag_warnings` says then.
+/// The warning that `lag_warnings` gives when `needs_vtrace` is true.
 std::string vtrace_warning(const Plan& plan);
 
-/// Warnings about settings that leave lag uncorrected, or that only lag would give an effect.
+/// Warnings about settings that leave policy lag uncorrected, or that have no effect without lag.
 Names lag_warnings(const Plan& plan);
 
 }  // namespace rltrain

@@ -10,8 +10,8 @@
 namespace rltrain {
 namespace {
 
-/// The metrics for which lower is better. A user's environment gets the same default for a metric
-/// that it names as a built-in task does.
+/// The metrics for which lower is better. A user's environment that reports a metric under one of
+/// these names also minimises it by default.
 const Names& cost_metrics() {
   static const Names names = [] {
     Names all{"return_std"};
@@ -44,19 +44,22 @@ std::string read_opponent(const Setting& setting) {
 }  // namespace
 
 void RunOptions::declare(Fields& fields) {
-  fields.add("seed", seed, "Every random stream derives from it").at_least(0);
-  fields.add("steps", steps, "Environment steps, summed over all workers; offline, updates")
+  fields.add("seed", seed, "Every random stream derives from this seed").at_least(0);
+  fields
+      .add("steps", steps,
+           "Environment steps, summed over all workers; in offline training, updates")
       .at_least(1);
-  fields.add("seconds", seconds, "Pause after this long, counted for each invocation").above(0);
+  fields.add("seconds", seconds, "Pause after this many seconds, counted anew in each invocation")
+      .above(0);
   fields
       .add("stop_at", stop_at, "Pause at this step; schedules and eval.every still follow `steps`")
       .at_least(1);
   fields.add("init_from", init_from,
-             "A checkpoint or run whose parameters and normalisers to start from");
+             "Start from the parameters and normalisers of this checkpoint or run");
   fields
       .add("threads", threads,
-           "For each worker's environments and updates, with the same results at any number; "
-           "unset: 1")
+           "Threads for each worker's environments and updates; results do not depend on the "
+           "number; unset: 1")
       .at_least(1)
       .at_most(1024);
 }
@@ -64,7 +67,7 @@ void RunOptions::declare(Fields& fields) {
 void DatasetOptions::declare(Fields& fields) {
   fields.add({.key = "path",
               .type = "path, or list of paths",
-              .help = "Recorded steps, in safetensors files with D4RL's names",
+              .help = "The offline dataset: safetensors files with D4RL's names",
               .read =
                   [this](const Setting& setting) {
                     if (!setting.value.is_array()) return decode(setting, paths.emplace_back());
@@ -77,71 +80,76 @@ void DatasetOptions::declare(Fields& fields) {
                     return paths.size() == 1 ? encode(paths.front()) : encode(paths);
                   },
               .is_required = true});
-  fields.choice(
-      "use", use, {"only", "prefill"},
-      "only: learn offline, and run.steps counts updates; prefill: the replay starts with "
-      "them");
-  fields.add("checksum", checksum, "Of the data. A run records it, and then refuses any other");
+  fields.choice("use", use, {"only", "prefill"},
+                "only: learn offline, and run.steps counts updates; prefill: load the data into "
+                "the replay buffer, then learn online");
+  fields.add("checksum", checksum,
+             "The dataset's checksum. A run records it, and then refuses different data");
 }
 
 void BackTranslationOptions::declare(Fields& fields) {
-  fields.add("speaker", speaker, "A checkpoint of a speaker, or a run for its best").required();
-  fields.add("share", share, "The chance that a training episode follows the speaker's words")
+  fields.add("speaker", speaker, "The speaker's checkpoint, or a run to use its best checkpoint")
+      .required();
+  fields
+      .add("share", share,
+           "The probability that a training episode uses an instruction from the speaker")
       .at_least(0)
       .at_most(1);
   fields
       .add("teacher_weight", imitation.teacher_weight,
-           "In those episodes; unset: algorithm.teacher_weight")
+           "The teacher-forcing loss's weight in back-translated episodes; unset: "
+           "algorithm.teacher_weight")
       .at_least(0);
   fields
       .add("student_weight", imitation.student_weight,
-           "In those episodes; unset: algorithm.student_weight")
+           "The student-forcing loss's weight in back-translated episodes; unset: "
+           "algorithm.student_weight")
       .at_least(0);
   fields.choice("mode", mode, {"greedy", "sample"},
-                "The speaker says the most likely word, or a sampled one");
-  fields.add("shared_mask", shared_mask,
-             "The speaker sees the follower's environmental dropout mask; false: another one");
+                "The speaker's decoding: the most likely word, or a sampled word");
+  fields.add(
+      "shared_mask", shared_mask,
+      "The speaker uses the follower's environmental dropout mask; false: an independent mask");
   fields.add("checksum", checksum,
-             "Of the speaker's parameters. A run records it, and then refuses any other speaker");
+             "The checksum of the speaker's parameters. A run records it, and then refuses a "
+             "different speaker");
 }
 
 void EvalOptions::declare(Fields& fields) {
   fields
       .add("every", every,
-           "Steps between evaluations, and always one at the end; unset: run.steps / 20")
+           "Steps between evaluations; the last step is always evaluated; unset: run.steps / 20")
       .at_least(1);
   fields.add("episodes", episodes,
-             "For each split, but a finite one is scored whole; 0: no evaluation");
-  fields.choice(
-      "mode", mode, mode_names(),
-      "The most likely action, a sampled one, or the most likely episode that a beam search finds");
-  fields.add("beam_width", beam_width, "Episodes that a beam search keeps in the running")
+             "Episodes for each split, but a finite split is scored in full; 0: no evaluation");
+  fields.choice("mode", mode, mode_names(),
+                "The most likely action, a sampled action, or the most likely episode that beam "
+                "search finds");
+  fields.add("beam_width", beam_width, "Partial episodes that beam search keeps at each step")
       .at_least(1)
       .at_most(widest_beam);
-  fields.add("count", count, "Environments that play a split's episodes side by side")
-      .at_least(1)
-      .at_most(10'000);
-  fields.add("max_steps", max_steps, "An episode that has not ended by then is cut, with a warning")
-      .at_least(1);
-  fields.add(
-      "metric", metric,
-      "Picks the best checkpoint: return, return_std, length, or one that the environment reports");
+  fields.add("count", count, "Parallel environments for each split").at_least(1).at_most(10'000);
+  fields.add("max_steps", max_steps, "Longer episodes are truncated, with a warning").at_least(1);
+  fields.add("metric", metric,
+             "The metric that picks the best checkpoint: return, return_std, length, or one that "
+             "the environment reports");
   fields.choice("goal", goal, {"max", "min"},
-                "The better end of the metric; unset: max, but min for " + join(cost_metrics()) +
+                "Maximise or minimise the metric; unset: max, but min for " + join(cost_metrics()) +
                     ", and loss against an opponent");
   fields.add("split", split,
-             "The split on which the best checkpoint is picked; for a task with splits of its own, "
-             "validation means its usual choice");
-  fields.add("target", target, "The run ends once the metric is this good");
-  fields.add("splits", splits, "Named tables that overlay [env], to score under other conditions");
+             "The split that picks the best checkpoint; if the task defines splits, validation "
+             "means the task's usual choice");
+  fields.add("target", target, "Stop the run once the metric reaches this value");
+  fields.add("splits", splits,
+             "Named tables that override [env], to evaluate under other conditions");
   fields
       .add("opponent", opponent,
-           "For two players: random, minimax-N, a checkpoint, or a run for its best; unset: random "
-           "under [self_play], and otherwise the policy plays all seats")
+           "For two players: random, minimax-N, a checkpoint, or a run's best checkpoint; unset: "
+           "random under [self_play], and otherwise the policy plays all seats")
       .read = [this](const Setting& setting) { opponent = read_opponent(setting); };
-  fields.add(
-      "opponent_checksum", opponent_checksum,
-      "Of a trained opponent's parameters. A run records it, and then refuses any other opponent");
+  fields.add("opponent_checksum", opponent_checksum,
+             "The checksum of a trained opponent's parameters. A run records it, and then refuses "
+             "a different opponent");
 }
 
 std::optional<std::size_t> minimax_depth(std::string_view opponent) {
@@ -172,12 +180,10 @@ Goal default_goal(const EvalOptions& options) {
 void CheckpointOptions::declare(Fields& fields) {
   fields
       .add("seconds", seconds,
-           "`last` is rewritten once it is this old, and, unless it holds a replay, at each "
-           "evaluation")
+           "Seconds between saves of `last`. It is also saved at each evaluation, unless it holds "
+           "a replay buffer")
       .above(0);
-  fields
-      .add("keep", keep,
-           "Keep only this many of the evaluations' checkpoints, the best; unset: all")
+  fields.add("keep", keep, "Keep only the N best of the evaluations' checkpoints; unset: all")
       .at_least(1);
 }
 
@@ -187,7 +193,7 @@ void LogOptions::declare(Fields& fields) {
   fields.add("tensorboard", tensorboard, "Also write the metrics as TensorBoard events");
   fields.add(
       "summaries", summaries,
-      "Histograms and norms of weights, gradients and advantages every so many rounds; 0: none");
+      "Log histograms and norms of weights, gradients and advantages every N rounds; 0: never");
 }
 
 void LogOptions::validate(const std::string& path) const {

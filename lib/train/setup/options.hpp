@@ -73,17 +73,18 @@ struct EvalOptions : Options {
 
 inline constexpr const char* random_opponent = "random";
 
-/// How many moves the opponent "minimax-N" looks ahead. None for any other.
+/// The search depth N of the opponent "minimax-N". None for any other opponent.
 std::optional<std::size_t> minimax_depth(std::string_view opponent);
 
-/// The shares of games against an opponent.
+/// The metrics for the shares of games won, drawn and lost against an opponent.
 const Names& outcome_names();
 
 /// The metrics that every evaluation has.
 const Names& metric_names();
-/// What a metric of the environment's is called among those: its own name, unless that is taken.
+/// The name under which an environment's metric is reported: `name`, with a prefix if it clashes
+/// with a built-in metric.
 std::string reported_name(const std::string& name);
-/// The better end of `options.metric`, where `options.goal` is unset.
+/// Whether to maximise or minimise `options.metric` when `options.goal` is unset.
 Goal default_goal(const EvalOptions& options);
 
 struct CheckpointOptions : Options {
