@@ -14,9 +14,9 @@
 namespace rltrain {
 namespace {
 
-/// The rows whose values and gradients fit a megabyte of cache, within limits: with fewer rows a
-/// product waits for its weights, and more gain nothing. The CPU's own cache is not asked, since
-/// the cut decides how a gradient is rounded.
+/// 256 rows if their activations and gradients fit in 1 MB of cache, and otherwise 128. With fewer
+/// rows a GEMM is bound by loading its weights, and more rows gain nothing. The CPU's real cache
+/// size is not used, since the chunk size decides how a gradient is rounded.
 std::size_t cache_sized_chunk(const Graph& graph) {
   std::size_t floats = 0;
   for (const Layer& layer : graph.layers) floats += 2 * layer.width();
@@ -66,7 +66,8 @@ void require_action_wiring(const Graph& graph, const NetworkRequest& request) {
   }
 }
 
-/// A critic must read the state, which an agent lacks when it acts alone.
+/// A central critic must read the global state. An acting head must not, because an agent lacks the
+/// state when it acts alone.
 void require_state_wiring(const Graph& graph, const NetworkRequest& request, const Spaces& spaces) {
   const auto reads_state = [&](const Layer& layer) {
     return layer.is_input() && std::ranges::any_of(layer.input_spec().parts, [&](std::size_t part) {
@@ -136,7 +137,7 @@ void Architecture::choose_backend(const NetworkOptions& options) {
   backend_ = options.uses_torch() ? Backend::torch : Backend::fused;
   backend_reason_ = options.backend != Backend::automatic ? "set by network.backend"
                                                           : "network.device is " + device_;
-  // libtorch cuts a batch as suits its device.
+  // With libtorch the default is one chunk: it splits a batch as suits its device.
   chunk_ =
       options.chunk.value_or(backend_ == Backend::fused ? cache_sized_chunk(graph_) : SIZE_MAX);
   graph_.precision = options.precision == "bf16" ? Precision::bf16 : Precision::float32;
@@ -184,13 +185,13 @@ Floats Architecture::initial_parameters(Seed seed) const {
 
 std::unique_ptr<Network> Architecture::make_network(const Names& heads) const {
   require_backend();
-  const auto make = [this](Graph subgraph, std::unique_ptr<Network> memory) {
+  const auto make = [this](Graph subgraph, std::unique_ptr<Network> recurrent_part) {
     if (backend_ == Backend::fused) keep_images_as_bytes(subgraph, spaces_);
     return std::make_unique<Network>(subgraph, spaces_,
                                      backend_ == Backend::fused
                                          ? make_fused_engine(subgraph)
                                          : make_torch_engine(subgraph, device_),
-                                     std::move(memory));
+                                     std::move(recurrent_part));
   };
   const Graph subgraph = graph_.subgraph(heads);
   const Names recurrent = subgraph.recurrent_layers();

@@ -31,9 +31,9 @@ class Architecture {
   /// Where the parameters, their gradients and their moments live. It loads the back end.
   Placement placement() const;
   FlatBuffer make_gradient() const { return {layout_.size(), placement(), Content::gradients}; }
-  /// The most samples, or with recurrent state sequences, in one pass of an update.
+  /// The maximum number of samples (sequences, if recurrent) in one forward and backward pass.
   std::size_t chunk() const { return chunk_; }
-  /// The number of chunks that a batch is cut into. An empty batch is one.
+  /// The number of chunks that a batch is split into. An empty batch is one chunk.
   std::size_t chunks_in(std::size_t batch) const {
     return batch == 0 ? 1 : (batch - 1) / chunk_ + 1;
   }

@@ -10,7 +10,7 @@ namespace rltrain {
 
 /// Where `backward` writes. A gradient whose member is left empty is not computed.
 struct Gradients {
-  /// Only the graph's own trainable parameters are written.
+  /// Only the trainable parameters of this graph's layers are written.
   FlatBuffer* parameters = nullptr;
   Matrix actions{};
 };
@@ -30,8 +30,8 @@ class Engine {
   /// Null if it computes on the host.
   virtual Device* device() const { return nullptr; }
 
-  /// `inputs` holds the value of each input layer that is not resident, at the layer's position
-  /// among them all. `packed` has at least one step.
+  /// `inputs` has an entry for each input layer, in order. Only the entries of layers that are not
+  /// resident are read. `packed` has at least one step.
   virtual std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                                std::span<const ConstMatrix> inputs,
                                                const PackedSequence& packed,

@@ -104,7 +104,7 @@ std::size_t Graph::multiply_adds() const {
   std::size_t count = 0;
   for (const Layer& layer : layers) {
     for (const LayerParameter& parameter : layer.parameters) {
-      // A layer that is wider than its weights have outputs applies them at several positions.
+      // A layer that is wider than its weights' output size applies them at several positions.
       const std::size_t uses = std::max<std::size_t>(layer.width() / parameter.shape.front(), 1);
       if (!parameter.is_lookup_table) count += uses * element_count(parameter.shape);
     }

@@ -9,14 +9,14 @@
 
 namespace rltrain {
 
-/// Of the factors of matrix products. All else is float32.
+/// The precision of GEMM operands. Everything else is float32.
 enum class Precision { float32, bf16 };
 
 struct Graph {
   std::vector<Layer> layers;
   std::vector<std::size_t> outputs;
-  /// The layers that must run one step at a time: those that read the previous step, and those on a
-  /// path between two such. Every other layer takes all steps at once.
+  /// The layers that must run one step at a time: each layer that reads the previous step, and each
+  /// layer on a path between two of them. Every other layer takes all steps at once.
   Range loop{};
   /// The width of the whole network's recurrent state. A subgraph keeps it.
   std::size_t state_width = 0;
@@ -28,11 +28,11 @@ struct Graph {
   std::optional<std::size_t> find(std::string_view name) const;
   /// Whether any layer takes a noise input, and so needs `NetworkInputs::seeds` in training.
   bool has_dropout() const;
-  /// The layers that have state.
+  /// The names of the layers that have recurrent state.
   Names recurrent_layers() const;
   /// A tied parameter counts once.
   std::size_t parameter_count() const;
-  /// Roughly the arithmetic of a forward pass over one row.
+  /// An estimate of the multiply-adds in a forward pass over one row.
   std::size_t multiply_adds() const;
 
   /// The `marked` layers, and all that they read, directly or not.

@@ -132,12 +132,12 @@ class GraphBuilder {
   }
 
   std::optional<std::size_t> size_of(const NamedLayer& named) const {
-    const auto own_size = [this](const NamedLayer& layer) {
+    const auto declared_size = [this](const NamedLayer& layer) {
       const Head* head = find_head(layer.name);
       return layer.options->size || head == nullptr ? layer.options->size : head->width;
     };
     const NamedLayer* owner = named.options->weights ? &owner_of(named) : nullptr;
-    return own_size(named) || owner == nullptr ? own_size(named) : own_size(*owner);
+    return declared_size(named) || owner == nullptr ? declared_size(named) : declared_size(*owner);
   }
 
   /// Whether layer `from` is layer `to`, or reads it, directly or not.

@@ -83,7 +83,7 @@ const DeviceBuffer* InputEncoder::resident(const BatchOrigin& origin, Device& de
   if (buffer) return buffer.get();
   const std::size_t rows = origin.observations.rows;
   buffer = device.allocate(rows * width_, Content::observations);
-  // In blocks of 16 MB, since encoded pictures are four times their bytes.
+  // Uploads in blocks of 16 MB, since pixels take four times the space as float32.
   const std::size_t block = std::max<std::size_t>((1 << 22) / width_, 1);
   for (std::size_t first = 0; first < rows; first += block) {
     const ConstMatrix part = origin.observations.slice(first, std::min(block, rows - first));
@@ -124,7 +124,7 @@ void InputEncoder::write(const Source& source, std::span<const float> columns,
 
   std::ranges::fill(values, 0.0F);
   for (std::size_t i = 0, first = 0; i < columns.size(); first += part.choices_at(i++)) {
-    // An environment that has never been reset holds zeros, which need not be a choice.
+    // An environment that has never been reset holds zeros, which may be outside the range.
     const float index = std::clamp(columns[i], part.low_at(i), part.high_at(i)) - part.low_at(i);
     if (spec_.form == Form::indices) {
       values[i] = index;

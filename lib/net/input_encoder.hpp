@@ -8,7 +8,7 @@
 
 namespace rltrain {
 
-/// The factors by which environmental dropout multiplies a last axis, in an episode with `seed`.
+/// Writes the environmental dropout mask over the last axis, for the episode with `seed`.
 void write_environmental_mask(const DropoutSpec& dropout, std::uint64_t seed,
                               std::span<float> mask);
 
@@ -24,15 +24,15 @@ class InputEncoder {
 
   /// The result is valid until the next call, and may be a view of `inputs`.
   ConstMatrix encode(const NetworkInputs& inputs);
-  /// The value for all of `origin`, which is encoded and sent to the device unless it is cached.
-  /// Null if there is no cache, or if the layer does not read observations.
+  /// This layer's value for all rows of `origin`, on the device. It is encoded and uploaded unless
+  /// it is cached. Null if there is no cache, or if the layer does not read observations.
   const DeviceBuffer* resident(const BatchOrigin& origin, Device& device);
 
  private:
   struct Source {
     ObservationPart part;
     Range columns;      // In a row of observations.
-    std::size_t width;  // Once encoded.
+    std::size_t width;  // After encoding.
   };
 
   ConstMatrix encode_actions(ConstMatrix actions);

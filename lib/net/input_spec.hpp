@@ -8,8 +8,8 @@ namespace rltrain {
 
 struct DropoutSpec {
   double rate = 0;
-  /// Environmental dropout draws one mask over the last axis. Every such layer uses that mask, for
-  /// a whole episode.
+  /// Environmental dropout draws one mask over the last axis. All environmental dropout layers
+  /// share that mask for a whole episode.
   bool is_environmental = false;
   std::size_t spare = 0;  // The last `spare` elements of the last axis are never dropped.
 

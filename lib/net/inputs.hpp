@@ -8,8 +8,8 @@
 
 namespace rltrain {
 
-/// For "observation", any "state", and the name of each of their parts: the positions of the parts
-/// that it stands for.
+/// Maps an input's name ("observation", "state", or the name of one part) to the indices of the
+/// observation parts that it covers.
 using InputParts = std::map<std::string, std::vector<std::size_t>, std::less<>>;
 InputParts input_parts(const Spaces& spaces);
 Names input_names(const InputParts& parts);
@@ -20,8 +20,8 @@ Names input_names(const InputParts& parts);
 Layer input_layer(const std::string& name, const Spaces& spaces, const InputParts& parts,
                   InputSpec::Form wanted, std::optional<bool> channels_last);
 
-/// Sets `bytes_at` for each image of bytes whose readers all decode it themselves. The graph is
-/// then only for the fused back end.
+/// Sets `bytes_at` for each uint8 image whose readers can all decode bytes. After this, the graph
+/// works only with the fused back end.
 void keep_images_as_bytes(Graph& graph, const Spaces& spaces);
 
 struct Image {
@@ -29,14 +29,14 @@ struct Image {
   std::size_t interleaved;  // As in InputSpec.
 };
 
-/// `shape` has at least two axes. Any before an image's own three, such as stacked frames, count as
-/// more channels.
+/// `shape` has at least two axes. Axes before the last three, such as stacked frames, count as more
+/// channels.
 Image image_of(const Shape& shape, std::optional<bool> channels_last);
 
 /// An image is bytes with two or more axes, or reals with three or more, and at least 7 by 7.
 bool is_image(const ObservationPart& part);
 
-/// How many numbers a part becomes as features.
+/// A part's width once it is encoded as features.
 std::size_t feature_count(const ObservationPart& part);
 
 /// The number of values that an element of `layer` can take if it holds indices, and otherwise 0.

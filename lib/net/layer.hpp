@@ -60,7 +60,7 @@ struct LayerParameter : Parameter {
 
   Init init = Init::constant;
   double scale = 0;  // The constant, the orthogonal gain, the standard deviation, or the bound.
-  /// The layer looks rows up in it, and never multiplies by it.
+  /// An embedding table: the layer looks up rows, and never multiplies by it.
   bool is_lookup_table = false;
 };
 
@@ -75,7 +75,7 @@ struct Layer {
   std::vector<LayerParameter> parameters{};
   /// The layer's columns in the whole network's recurrent state. Empty if it has no state.
   Range state{};
-  /// Whatever else the kind needs, in a type of its own.
+  /// Settings specific to the kind, in a type that the kind defines.
   std::any settings{};
 
   std::size_t width() const { return element_count(shape); }

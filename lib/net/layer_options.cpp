@@ -56,9 +56,9 @@ void LayerOptions::declare_inputs(Fields& fields, std::string help) {
 }
 
 void LayerOptions::declare_learning(Fields& fields) {
-  fields.add("weights", weights, "Use the parameters of this other layer");
-  fields.add("frozen", frozen, "Keep its parameters as they start");
-  fields.add("lr_scale", lr_scale, "Multiplies its learning rate").above(0);
+  fields.add("weights", weights, "Share the parameters of the layer with this name");
+  fields.add("frozen", frozen, "Do not train this layer's parameters");
+  fields.add("lr_scale", lr_scale, "Multiplies this layer's learning rate").above(0);
 }
 
 void ActivatedOptions::declare_activation(Fields& fields) {
@@ -68,8 +68,8 @@ void ActivatedOptions::declare_activation(Fields& fields) {
 void ActivatedOptions::declare_gain(Fields& fields) {
   fields
       .add("gain", gain,
-           "Scale of the orthogonal initial weights; unset: sqrt(2), but an output's suits the "
-           "algorithm")
+           "Gain of the orthogonal initialisation; unset: sqrt(2), or for an output the "
+           "algorithm's choice")
       .at_least(0);
 }
 

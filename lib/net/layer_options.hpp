@@ -23,13 +23,13 @@ struct BuildContext {
   const std::string& name;
   /// Empty for a layer that closes a cycle, whose input is not built yet.
   std::vector<const Layer*> inputs;
-  /// The layer's own `size`, or else the one that it must have as an output or a tied layer.
+  /// The layer's `size` key, or else the size that it must have as an output or a tied layer.
   std::optional<std::size_t> size;
   double default_gain;
   /// The number of values that the first input can take if it holds indices, and otherwise 0.
   std::size_t choices;
-  /// Whether the inputs follow from the observation alone: no parameter, state or action has a part
-  /// in them.
+  /// Whether the inputs depend only on the observation, and not on a parameter, a recurrent state
+  /// or an action.
   bool reads_only_observations = true;
 
   [[noreturn]] void refuse(std::string_view key, std::string_view complaint,

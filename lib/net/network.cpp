@@ -5,8 +5,10 @@
 namespace rltrain {
 
 Network::Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engine> engine,
-                 std::unique_ptr<Network> memory)
-    : engine_(std::move(engine)), memory_(std::move(memory)), state_width_(graph.state_width) {
+                 std::unique_ptr<Network> recurrent_part)
+    : engine_(std::move(engine)),
+      recurrent_part_(std::move(recurrent_part)),
+      state_width_(graph.state_width) {
   const RowLayout layout = spaces.row_layout();
   for (const Layer& layer : graph.layers) {
     if (layer.is_input()) encoders_.emplace_back(layer, spaces, layout);
@@ -41,14 +43,14 @@ std::span<const ConstMatrix> Network::forward(const ParameterView& parameters,
 ConstMatrix Network::states_after(const BurnIn& burn_in, const ParameterView& parameters) {
   const Matrix states = initial_states_.reshape(burn_in.last_rows.size(), state_width_);
   std::ranges::fill(states.flat(), 0.0F);
-  if (!memory_ || burn_in.steps.empty()) return states;
+  if (!recurrent_part_ || burn_in.steps.empty()) return states;
 
   const std::size_t rows = burn_in.observations.rows;
-  memory_->forward(parameters,
-                   {.observations = burn_in.observations,
-                    .packed = {burn_in.steps, no_starts(rows), states.slice(burn_in.steps[0])}});
+  recurrent_part_->forward(
+      parameters, {.observations = burn_in.observations,
+                   .packed = {burn_in.steps, no_starts(rows), states.slice(burn_in.steps[0])}});
   const Matrix reached = burn_in_states_.reshape(rows, state_width_);
-  memory_->write_states(reached);
+  recurrent_part_->write_states(reached);
   for (std::size_t sequence = 0; sequence < states.rows; ++sequence) {
     if (const auto row = burn_in.last_rows[sequence])
       std::ranges::copy(reached.row(*row), states.row(sequence).begin());

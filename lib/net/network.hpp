@@ -11,9 +11,9 @@ namespace rltrain {
 /// Runs one graph or subgraph, on one thread. A batch may have any number of rows, including none.
 class Network {
  public:
-  /// `memory` runs only the graph's recurrent layers, for a burn-in.
+  /// `recurrent_part` runs only the graph's recurrent layers, for burn-in.
   Network(const Graph& graph, const Spaces& spaces, std::unique_ptr<Engine> engine,
-          std::unique_ptr<Network> memory = nullptr);
+          std::unique_ptr<Network> recurrent_part = nullptr);
 
   /// Returns the graph's outputs, in order. They are valid until the next call.
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
@@ -34,7 +34,7 @@ class Network {
   std::span<const std::uint8_t> no_starts(std::size_t rows);
 
   std::unique_ptr<Engine> engine_;
-  std::unique_ptr<Network> memory_;
+  std::unique_ptr<Network> recurrent_part_;
   std::size_t state_width_;
   std::vector<InputEncoder> encoders_;
   std::vector<ConstMatrix> input_values_;

@@ -20,8 +20,9 @@ struct PackedSequence {
   ConstMatrix states{};
 };
 
-/// The steps before a batch's sequences, through which the recurrent layers run from zeros, and
-/// without a gradient, to find each sequence's initial state (Kapturowski et al., 2019).
+/// R2D2's burn-in (Kapturowski et al., 2019): the steps before a batch's sequences. The recurrent
+/// layers run through them from a zero state, without a gradient, to find each sequence's initial
+/// state.
 struct BurnIn {
   ConstMatrix observations;
   std::span<const Range> steps;  // As in PackedSequence.
@@ -29,13 +30,13 @@ struct BurnIn {
   std::span<const std::optional<std::size_t>> last_rows;
 };
 
-/// Some rows of a matrix: `rows`, or if that is empty `range`.
+/// A selection of a matrix's rows: `rows` if it is not empty, and otherwise `range`.
 struct RowSelection {
   Range range{};
   std::span<const std::size_t> rows{};
 };
 
-/// The observations from which this batch and others are picked.
+/// The full set of observations from which this batch and other batches are selected.
 struct BatchOrigin {
   ConstMatrix observations{};
   DeviceCache* cache = nullptr;  // Null if no other pass reads them.

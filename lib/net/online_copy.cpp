@@ -9,8 +9,8 @@
 namespace rltrain {
 namespace {
 
-/// A parameter's name is "LAYER.ROLE". Its initial values follow from the text before the first
-/// dot, so a copy starts equal to its original.
+/// A parameter's name is "LAYER.ROLE". The text before the first dot seeds its initial values, so a
+/// copy starts equal to its original.
 std::string online_parameter_name(const std::string& name) {
   const std::size_t dot = name.find('.');
   return online_name(name.substr(0, dot)) + name.substr(dot);

@@ -8,7 +8,7 @@ namespace rltrain {
 /// Freezes the layers that `outputs` need, and adds a trainable copy of each, under `online_name`.
 void add_online_copies(Graph& graph, const Names& outputs);
 
-/// From each parameter of an online copy, to the one that lags behind it.
+/// The copies that bring each lagging parameter up to date with its online copy.
 std::vector<ParameterCopy> online_copies_in(const ParameterLayout& layout);
 
 }  // namespace rltrain

@@ -53,7 +53,7 @@ std::vector<NamedLayer> read_layers(const Value& table) {
 }
 
 void NetworkOptions::declare(Fields& fields) {
-  fields.choice("backend", backend, backend_names(), "What computes the network");
+  fields.choice("backend", backend, backend_names(), "The back end that computes the network");
   fields
       .add("device", device,
            "cpu, cuda:N, or cuda for the local rank modulo the visible GPUs; cpu:0 treats the CPU "
@@ -61,25 +61,29 @@ void NetworkOptions::declare(Fields& fields) {
       .read = [this](const Setting& setting) { device = read_device(setting); };
   fields.choice(
       "precision", precision, {"float32", "bf16"},
-      "Of the factors of matrix products, while weights and sums stay float32; unset: float32");
+      "Precision of matrix products' operands; weights and sums stay float32; unset: float32");
   fields
-      .add(
-          "chunk", chunk,
-          "The most samples, or with memory sequences, that one thread takes at once in an update; "
-          "unset: to suit the cache")
+      .add("chunk", chunk,
+           "Maximum samples (sequences, if recurrent) in one thread's forward and backward pass; "
+           "unset: sized to fit the cache")
       .at_least(1);
   fields
       .add("hidden", hidden,
-           "Widths of a separate tower of dense layers for each output; unset: the algorithm's")
+           "Hidden layer widths. Each output gets a separate MLP tower; unset: the algorithm's "
+           "default")
       .at_least(1);
-  fields.choice("activation", activation, activation_names(), "Of the layers that `hidden` makes");
-  fields.add("layer_norm", layer_norm, "Normalise each of those layers, before its activation");
+  fields.choice("activation", activation, activation_names(),
+                "The activation of the `hidden` layers");
+  fields.add("layer_norm", layer_norm,
+             "Apply layer normalisation in each hidden layer, before its activation");
   fields.add("per_pixel_norm", per_pixel_norm,
-             "`layer_norm` takes each pixel of a convolution apart; unset: in a new run it does");
-  fields.choice(
-      "memory", memory, {"none", "lstm", "gru"},
-      "A recurrent layer on top of each of those towers, or below one that reads the action");
-  fields.add("memory_size", memory_size, "Its units; unset: the last of `hidden`, or 64")
+             "After a convolution, `layer_norm` normalises each pixel separately; unset: true in a "
+             "new run");
+  fields.choice("memory", memory, {"none", "lstm", "gru"},
+                "A recurrent layer on top of each tower, or below a tower that reads the action");
+  fields
+      .add("memory_size", memory_size,
+           "The recurrent layer's units; unset: the last width in `hidden`, or 64")
       .at_least(1);
   fields.add({.key = "layers",
               .type = "table",

@@ -5,8 +5,8 @@
 
 namespace rltrain {
 
-/// A random matrix whose rows, or columns if there are fewer of those, are orthogonal and of length
-/// `gain` (Saxe et al., 2014).
+/// Orthogonal initialisation (Saxe et al., 2014): a random matrix whose rows are orthogonal and of
+/// length `gain`. If there are more rows than columns, that holds for the columns instead.
 void fill_orthogonal(Matrix matrix, double gain, Random& random);
 
 }  // namespace rltrain

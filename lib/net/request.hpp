@@ -15,7 +15,7 @@ struct Head {
   std::string name;
   std::size_t width;
   double gain;  // The default scale of its orthogonal initial weights.
-  /// With `network.hidden`: the head whose hidden layers this one shares. Empty: it has its own.
+  /// With `network.hidden`: the head whose hidden layers this head shares. Empty: a separate tower.
   std::string tower{};
   /// The head is a critic of the input "action".
   bool reads_action = false;
@@ -31,7 +31,7 @@ struct FreeParameter {
 };
 
 /// A parameter group. It takes the parameters that its heads need and no earlier group has taken.
-/// The first group also takes those that no group's heads need.
+/// The first group also takes the parameters that no group's heads need.
 struct GroupRequest {
   std::string name;
   Names heads;
@@ -41,10 +41,10 @@ struct GroupRequest {
 struct NetworkRequest {
   std::vector<Head> heads;
   std::vector<GroupRequest> groups;
-  /// The heads that choosing an action needs. The first is enough for the greedy one.
+  /// The heads needed to choose an action. The first head is enough for the greedy action.
   Names acting;
   /// The layers that these heads need are frozen, and each gets an online copy that learns in its
-  /// place. The algorithm decides when they catch up: see net/online_copy.hpp.
+  /// place. The algorithm decides when to copy the online weights back: see net/online_copy.hpp.
   Names lagging{};
   /// With `network.hidden`: adds layers in place of the usual tower for each head.
   std::function<void(Shorthand&)> add_layers{};

@@ -95,7 +95,7 @@ std::string Shorthand::add_branches(const std::string& prefix, const std::string
   return add(prefix + "features", "concat", branches);
 }
 
-// The CNN of Mnih et al. (2015) if the image is large enough, and otherwise a smaller one.
+// The Nature CNN (Mnih et al., 2015) if the image is large enough, and otherwise a smaller CNN.
 std::string Shorthand::add_cnn(const std::string& name, const ObservationPart& part) {
   const Shape image = image_of(part.shape, std::nullopt).shape;
   const bool is_large = std::min(image[1], image[2]) >= 36;
@@ -117,9 +117,10 @@ std::string Shorthand::add_hidden(const std::string& name, std::string input, Ke
   const std::string& activation = activation_names()[static_cast<std::size_t>(options_.activation)];
   std::size_t depth = 0;
   for (const std::size_t width : options_.hidden.value_or(Shape())) {
-    Value own = Value::table({{"size", width}, {"activation", activation}});
-    for (const auto& [key, value] : keys) own.set(key, value);
-    input = add_activated(fmt::format("{}_{}", name, ++depth), "dense", input, std::move(own));
+    Value layer_keys = Value::table({{"size", width}, {"activation", activation}});
+    for (const auto& [key, value] : keys) layer_keys.set(key, value);
+    input =
+        add_activated(fmt::format("{}_{}", name, ++depth), "dense", input, std::move(layer_keys));
   }
   return input;
 }
@@ -131,8 +132,8 @@ std::string Shorthand::add_memory(const std::string& tower, const std::string& i
              {{"size", options_.memory_size.value_or(widths.empty() ? 64 : widths.back())}});
 }
 
-// A critic remembers only observations: the action that it values was never taken, so it must not
-// reach the next step.
+// A critic's recurrent layer reads only observations: the action that the critic evaluates may
+// never be taken, so it must not reach the next step.
 std::string Shorthand::add_tower(const std::string& name, const std::string& features,
                                  bool reads_action) {
   if (!reads_action) return add_memory(name, add_hidden(name, features));

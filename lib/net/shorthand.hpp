@@ -8,8 +8,8 @@
 
 namespace rltrain {
 
-/// Writes the layers that `hidden` and `memory` stand for. Each function that adds layers returns
-/// the name of the last.
+/// Expands `network.hidden` and `network.memory` into layers. Each function that adds layers
+/// returns the name of the last layer.
 class Shorthand {
  public:
   using Keys = std::initializer_list<Value::Member>;
@@ -17,23 +17,23 @@ class Shorthand {
   Shorthand(const NetworkOptions& options, const Spaces& spaces)
       : options_(options), spaces_(spaces) {}
 
-  /// A branch for each part of the observation, which all heads share, then a tower for each head.
-  /// The towers of critics also read any state.
+  /// Adds a branch for each part of the observation, which all heads share, then a tower for each
+  /// head. Critics' towers also read the global state, if there is one.
   std::vector<NamedLayer> expand(const NetworkRequest& request);
 
   std::string add(const std::string& name, const std::string& kind, const Value& input,
                   Keys keys = {});
-  /// The observation as one vector. The names of its layers start with `prefix`.
+  /// Adds layers that turn the observation into one vector. Their names start with `prefix`.
   std::string add_features(const std::string& prefix = "");
-  /// The layers of `hidden`, as NAME_1 and up. `keys` are laid over each one's own.
+  /// Adds the layers of `hidden`, as NAME_1, NAME_2 and so on. `keys` override each layer's keys.
   std::string add_hidden(const std::string& name, std::string input, Keys keys = {});
-  /// The layer of `memory`, as TOWER_memory, if that is set.
+  /// Adds the recurrent layer, as TOWER_memory, if `network.memory` is set.
   std::string add_memory(const std::string& tower, const std::string& input);
-  /// Says which layer the heads of a tower read.
+  /// Records `layer` as the layer that the tower's heads read.
   void end_tower(const std::string& tower, const std::string& layer) { towers_[tower] = layer; }
 
  private:
-  /// A layer, then `layer_norm` if that is set, and then the activation among its `keys`.
+  /// Adds a layer, then `layer_norm` if that is set, and then the activation named in `keys`.
   std::string add_activated(const std::string& name, const std::string& kind,
                             const std::string& input, Value keys);
   std::string add_branches(const std::string& prefix, const std::string& root);
@@ -44,7 +44,7 @@ class Shorthand {
   const NetworkOptions& options_;
   const Spaces& spaces_;
   Value layers_ = Value::table();
-  std::map<std::string, std::string> towers_;  // The last layer of each.
+  std::map<std::string, std::string> towers_;  // Each tower's last layer.
 };
 
 }  // namespace rltrain

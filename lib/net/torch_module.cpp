@@ -10,7 +10,7 @@
 namespace rltrain {
 namespace {
 
-/// This process's number on its machine, as MPICH, Open MPI or Slurm tells it.
+/// This process's local rank, from MPICH, Open MPI or Slurm.
 std::size_t local_rank() {
   for (const char* name : {"MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
     if (const char* value = std::getenv(name)) return std::strtoul(value, nullptr, 10);

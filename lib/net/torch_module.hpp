@@ -23,7 +23,7 @@ struct TorchModule {
 /// Opens libtorch on the first call. Throws Failure.
 const TorchModule& torch_module();
 
-/// What a `network.device` means here: null for the host. Throws KeyError if it is not there.
+/// The device that a `network.device` names: null for the host. Throws KeyError if it is absent.
 Device* find_device(const std::string& device);
 
 std::unique_ptr<Engine> make_torch_engine(const Graph& graph, const std::string& device = "cpu");

@@ -5,13 +5,13 @@
 
 namespace rltrain {
 
-/// Writes the C that stacks frames, and encodes input layers as Preprocessor and InputEncoder do.
-/// The array `observation` holds one frame's parts end to end, each value as a float.
+/// Writes the C code that stacks frames and encodes input layers, as Preprocessor and InputEncoder
+/// do. The array `observation` holds one frame's parts, concatenated as floats.
 class CInputs {
  public:
   CInputs(CWriter& writer, const ExportedPolicy& policy);
 
-  /// Where each part lies in `observation`. What only a central critic reads is left out.
+  /// Where each part lies in `observation`. Parts that only a central critic reads are left out.
   const std::vector<Range>& parts() const { return parts_; }
   std::size_t size() const { return parts_.back().end(); }
 

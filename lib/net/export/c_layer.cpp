@@ -5,7 +5,7 @@
 namespace rltrain {
 namespace {
 
-/// In terms of `x`. Empty for the identity.
+/// The activation as a C expression in `x`. Empty for the identity.
 std::string formula_of(Activation activation) {
   switch (activation) {
     case Activation::linear: break;
@@ -34,8 +34,8 @@ void activate(CWriter& writer, const Layer& layer, Range value) {
   writer.close_block();
 }
 
-/// For each layer, the position of the last one that reads it; or one past the end, if it is needed
-/// after them all.
+/// For each layer, the index of the last layer that reads it; or the number of layers, if its value
+/// is needed after the whole pass.
 std::vector<std::size_t> last_readers(const Graph& graph) {
   const std::size_t end = graph.layers.size();
   std::vector<std::size_t> last(end);
@@ -77,14 +77,14 @@ CNetwork write_layers(CWriter& writer, const Graph& graph, std::span<const float
   const std::vector<std::size_t> last = last_readers(graph);
   std::vector<Range> values(graph.layers.size());
   Names states(graph.layers.size());
-  std::size_t memory_size = 0;
+  std::size_t recurrent_size = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Layer& layer = graph.layers[i];
     if (layer.is_input(InputSpec::Form::noise)) continue;
     writer.comment(fmt::format("{}: {}", layer.name, layer.kind->name));
     values[i] = writer.allocate(layer.width());
-    states[i] = c_offset("state->memory", memory_size);
-    memory_size += layer.state.size;
+    states[i] = c_offset("state->memory", recurrent_size);
+    recurrent_size += layer.state.size;
 
     const std::string output = CWriter::pointer_to(values[i]);
     Names inputs;
@@ -102,13 +102,13 @@ CNetwork write_layers(CWriter& writer, const Graph& graph, std::span<const float
     }
     for (const Range range : finished) writer.release(range);
   }
-  // Such a layer's input may come after it, so its next state is known only now.
+  // A `previous` layer's input may come later in the graph, so its next state is known only now.
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Layer& layer = graph.layers[i];
     if (layer.kind->reads_previous_step)
       writer.call(c_copy, CWriter::pointer_to(values[layer.inputs[0]]), layer.width(), states[i]);
   }
-  return {CWriter::pointer_to(values[graph.outputs[0]]), memory_size};
+  return {CWriter::pointer_to(values[graph.outputs[0]]), recurrent_size};
 }
 
 }  // namespace rltrain

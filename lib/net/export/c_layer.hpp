@@ -19,7 +19,7 @@ struct CLayer {
   std::span<const float> parameters;  // The whole buffer.
   Names inputs;                       // The values of `layer.inputs`.
   std::string output;                 // It overlaps no input.
-  std::string state;                  // The layer's own, which it updates in place.
+  std::string state;                  // The layer's recurrent state, which it updates in place.
   std::vector<Range>& temporaries;
 
   const Layer& input_layer(std::size_t position) const {
@@ -27,7 +27,7 @@ struct CLayer {
   }
   /// One of the layer's parameters as a constant, in the shape that it has in memory.
   std::string parameter(std::size_t index) const;
-  /// Memory that lasts until the layer is done.
+  /// Scratch memory that is released when the layer is done.
   std::string temporary(std::size_t size) const {
     return CWriter::pointer_to(temporaries.emplace_back(writer.allocate(size)));
   }
@@ -37,8 +37,8 @@ struct CLayer {
 };
 
 struct CNetwork {
-  std::string output;       // The graph's first.
-  std::size_t memory_size;  // Of `state->memory`, which holds the layers' states.
+  std::string output;          // The graph's first output.
+  std::size_t recurrent_size;  // Floats in `state->memory`, the recurrent state.
 };
 
 /// Writes one step of `graph`. `export_input` computes an input layer at the pointer given.

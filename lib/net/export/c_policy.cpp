@@ -170,13 +170,13 @@ struct StateStruct {
   }
 };
 
-StateStruct state_struct(CWriter& writer, std::size_t memory_size, std::size_t frames_size) {
+StateStruct state_struct(CWriter& writer, std::size_t recurrent_size, std::size_t frames_size) {
   StateStruct state;
   state.add_floats("scratch", writer.scratch_size());
-  if (memory_size > 0) {
-    state.add_floats("memory", memory_size);
+  if (recurrent_size > 0) {
+    state.add_floats("memory", recurrent_size);
     writer.use(c_zero);
-    state.reset += fmt::format("  zero({}, state->memory);\n", memory_size);
+    state.reset += fmt::format("  zero({}, state->memory);\n", recurrent_size);
   }
   if (frames_size > 0) {
     state.add_floats("frames", frames_size);
@@ -203,7 +203,7 @@ CProgram translate_to_c(const ExportedPolicy& policy, const std::string& stem,
   const CNetwork network = write_layers(writer, policy.graph, policy.parameters,
                                         std::bind_front(&CInputs::encode, &inputs));
   const std::size_t mask_size = write_action(writer, policy, network.output);
-  const StateStruct state = state_struct(writer, network.memory_size,
+  const StateStruct state = state_struct(writer, network.recurrent_size,
                                          policy.frames > 1 ? policy.frames * inputs.size() : 0);
 
   const std::string observation = describe_observation(policy, inputs);

@@ -10,7 +10,7 @@
 
 namespace rltrain {
 
-/// A static function of the generated C. A file has only those that it calls.
+/// A static function of the generated C. A file contains only the functions that it calls.
 struct CFunction {
   std::string_view name;
   std::string_view source;
@@ -32,13 +32,13 @@ std::string c_offset(const std::string& pointer, std::size_t offset);
 /// Gathers the constants, functions and statements of a C file, and lays out its scratch memory.
 class CWriter {
  public:
-  /// Adds an array and returns its C name. One with a `label` is added once, so tied layers share
-  /// it.
+  /// Adds an array and returns its C name. An array with a `label` is added only once, so tied
+  /// layers share it.
   std::string floats(std::span<const float> values, const std::string& label = "");
 
   void use(const CFunction& function);
   void statement(std::string_view text);
-  /// Starts a block after `head`, such as that of a loop.
+  /// Starts a block after `head`, such as a loop's header.
   void open_block(const std::string& head);
   void close_block();
   void comment(std::string_view text) { statement("/* " + c_comment_text(text) + " */"); }

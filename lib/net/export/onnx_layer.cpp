@@ -59,7 +59,7 @@ std::string add_layers(OnnxBuilder& builder, const Graph& graph, std::span<const
                     ? export_input(layer)
                     : activate(builder, layer.activation, layer.kind->export_onnx(onnx));
   }
-  // Such a layer's input may come after it, so its next state is known only now.
+  // A `previous` layer's input may come later in the graph, so its next state is known only now.
   for (const Layer& layer : graph.layers) {
     if (layer.kind->reads_previous_step)
       OnnxLayer{builder, graph, layer, parameters}.state_out(values[layer.inputs[0]]);

@@ -12,7 +12,7 @@ namespace rltrain::onnx_data {
 inline constexpr int ir_version = 8;
 inline constexpr int opset = 17;
 
-/// The values are those of ONNX's TensorProto::DataType.
+/// The values match ONNX's TensorProto::DataType.
 enum class Type { float32 = 1, uint8 = 2, int64 = 7, boolean = 9 };
 
 using Integers = std::vector<std::int64_t>;

@@ -1,4 +1,4 @@
-// The greedy policy, from the raw observation to the environment's own action, in other formats.
+// Exports the greedy policy, from raw observation to environment action, as ONNX or C.
 #pragma once
 
 #include "net/export/onnx_model.hpp"
@@ -9,7 +9,7 @@
 namespace rltrain {
 
 struct ExportedPolicy {
-  const Graph& graph;  // Its one output holds the discrete actions' logits and the others' means.
+  const Graph& graph;  // One output: logits for discrete actions, means for continuous actions.
   const Spaces& spaces;
   std::span<const float> parameters;
   const Preprocessor& preprocessor;
@@ -29,7 +29,7 @@ std::string serialize_model(const onnx_data::Model& model);
 
 struct CProgram {
   std::string header, source;
-  std::string prefix;  // Of the names that the header declares.
+  std::string prefix;  // Starts every name that the header declares.
   std::size_t constant_bytes, state_bytes;
 };
 

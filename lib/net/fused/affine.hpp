@@ -4,8 +4,8 @@
 
 namespace rltrain::fused {
 
-/// inputs · weight + bias, and its gradients. `output_gradient` is always the gradient of that sum,
-/// before any activation.
+/// inputs · weight + bias, and its gradients. `output_gradient` is always the gradient with respect
+/// to the pre-activations.
 class Affine {
  public:
   Affine(const Parameter& weight, const Parameter& bias, const NodeContext& context);
@@ -23,14 +23,14 @@ class Affine {
                                 std::span<float> gradients);
 
  private:
-  /// Whether a product has so few columns that `narrow_dense` is the faster kernel.
+  /// Whether a GEMM has so few columns that `narrow_dense` is the faster kernel.
   static bool is_narrow(std::size_t depth, std::size_t columns) {
     return columns <= 4 && depth >= 16;
   }
   ConstMatrix weights() const {
     return {weight_.of(context_.parameters.values).data(), inputs_, outputs_};
   }
-  /// These are prepared as a product's right factor.
+  /// These return the weights prepared as a GEMM's right operand.
   ConstMatrix forward_weights();
   ConstMatrix transposed_weights() { return transposed_weights({0, inputs_}); }
   ConstMatrix transposed_weights(Range inputs);

@@ -42,8 +42,8 @@ Convolution::Convolution(const Layer& layer, const NodeContext& context)
   }
 }
 
-// In bfloat16, neighbouring channels are paired. That gives an image of half as many channels,
-// whose patches have the first of the same offsets.
+// In bfloat16, neighbouring channels are paired. The paired image has half as many channels, so it
+// uses only the first part of `patch_offsets_`.
 void Convolution::forward(ConstMatrix input, std::span<float> preactivations) {
   const ConstMatrix weights = forward_weights();
   const ConstMatrix image = multiplier_.pair_rows(

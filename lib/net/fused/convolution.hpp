@@ -6,7 +6,7 @@
 namespace rltrain::fused {
 
 /// A convolution with its bias, and its gradients, one image at a time so that it stays in the
-/// cache. The products read an image's patches in place, through tables of offsets:
+/// cache. It is an implicit GEMM, which reads an image's patches in place through offset tables:
 ///     outputs [positions, filters] = patches [positions, patch] · weights [patch, filters].
 /// Images, outputs and their gradients come and go as [channels, height, width].
 class Convolution {
@@ -20,7 +20,7 @@ class Convolution {
   void write_parameter_gradient(ConstMatrix inputs, ConstMatrix output_gradient,
                                 std::span<float> gradients);
 
-  /// The floats that it keeps besides the weights.
+  /// The number of floats that it allocates besides the weights.
   static double workspace(const Layer& layer);
 
  private:
@@ -32,7 +32,7 @@ class Convolution {
     return {weight_.of(context_.parameters.values).data(), filters_, patch_size()};
   }
 
-  /// These rows of the input layer's value as images of floats, with their padding.
+  /// Converts rows of the input layer's value to zero-padded float images.
   ConstMatrix padded_images(ConstMatrix inputs);
   /// Calls visit(offset, offset with padding) for each line of each channel of an image.
   template <class Visit>
@@ -48,8 +48,8 @@ class Convolution {
   const InputSpec* bytes_;  // Null unless the input is still bytes.
   std::size_t filters_, channels_, height_, width_, padded_height_, padded_width_;
 
-  /// In a padded image: where each position's patch starts, and where each element of a patch lies
-  /// from there, in the order of the weights.
+  /// Offsets in a padded image: the start of each position's patch, and each patch element relative
+  /// to that start, in the order of the weights.
   std::vector<std::int32_t> position_offsets_, patch_offsets_;
   /// In a padded image whose channels come last: where each line of each position's patch starts.
   std::vector<std::int32_t> line_offsets_;

@@ -105,7 +105,8 @@ class FusedEngine final : public HostEngine {
   }
 
  private:
-  /// Nodes overwrite their parameters' gradient, so a tied layer writes elsewhere and is added.
+  /// Nodes overwrite their parameters' gradient, so a tied layer writes to a scratch buffer, which
+  /// is then added.
   void write_parameter_gradient(std::size_t index, std::span<float> gradient) {
     if (!reuses_parameters_[index]) return nodes_[index]->write_parameter_gradient(gradient);
     tied_gradient_.resize(gradient.size());

@@ -8,10 +8,10 @@
 
 namespace rltrain {
 
-/// An engine that can write a gradient to any floats, so that a fused node may hold one.
+/// An engine that can write its gradient to any span of floats, so that a fused node can nest it.
 class HostEngine : public Engine {
  public:
-  /// As `backward`. A gradient whose destination is empty is not computed.
+  /// Like `backward`. A gradient whose destination is empty is not computed.
   virtual void backward_to(std::span<const ConstMatrix> output_gradients,
                            std::span<float> parameters, Matrix actions) = 0;
 

@@ -4,9 +4,9 @@
 
 namespace rltrain::fused {
 
-/// The matrix products of one precision, and the preparation of their factors. Each factor must
-/// pass through the `pair` method for the axis that the product sums over. In float32 those do
-/// nothing, so one piece of code serves both precisions.
+/// The GEMM kernels of one precision, and the packing of their operands. Each operand must pass
+/// through the `pair_` method for the axis that the product sums over. In float32 these methods do
+/// nothing, so the same code serves both precisions.
 class Multiplier {
  public:
   /// Computes in float32 if the CPU has no bfloat16.
@@ -35,7 +35,7 @@ class Multiplier {
   const simd::Products& products_;
 };
 
-/// Weights in the form that some product reads, which are kept until the parameters change.
+/// A cache of weights in the layout that a GEMM reads, valid until the parameters change.
 class PreparedWeights {
  public:
   /// `prepare(buffer)` returns the weights, as a view of `buffer` or of the parameters.

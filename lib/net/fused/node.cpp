@@ -15,12 +15,12 @@ void Node::prepare_gradient(bool is_needed) {
 
 void Node::receive_gradient(const StepRange& steps, ConstMatrix term) {
   if (!needs_gradient) return;
-  const std::span<float> own_gradient = steps.of(gradient).flat();
-  check_equal(term.size(), own_gradient.size());
+  const std::span<float> output_gradient = steps.of(gradient).flat();
+  check_equal(term.size(), output_gradient.size());
   if (accumulates_gradient) {
-    kernels_.add_scaled(1, term.data, own_gradient);
+    kernels_.add_scaled(1, term.data, output_gradient);
   } else {
-    std::ranges::copy(term.flat(), own_gradient.begin());
+    std::ranges::copy(term.flat(), output_gradient.begin());
   }
 }
 
@@ -40,11 +40,11 @@ simd::ActivationDerivative ActivatedNode::delegate_derivative(const StepRange& s
 }
 
 Matrix ActivatedNode::backward_activation(const StepRange& steps) {
-  const Matrix own_gradient = steps.of(gradient);
+  const Matrix preactivation_gradient = steps.of(gradient);
   if (layer.activation != Activation::linear && !has_delegated_derivative_)
     kernels_.activation_gradient(layer.activation, steps.of(preactivations_).data,
-                                 own_gradient.data, own_gradient.flat());
-  return own_gradient;
+                                 preactivation_gradient.data, preactivation_gradient.flat());
+  return preactivation_gradient;
 }
 
 }  // namespace rltrain::fused

@@ -17,7 +17,7 @@ struct NodeContext {
   ParameterView parameters{};
   PackedSequence packed{};
   std::size_t rows = 0;
-  /// Any node may overwrite these, so they stay in the cache.
+  /// Scratch for GEMM operands. All nodes share it, so that it stays in the cache.
   mutable MatrixBuffer left_factor{}, right_factor{};
 };
 
@@ -60,11 +60,12 @@ class Node {
   virtual void write_parameter_gradient(std::span<float> /*gradients*/) {}
 
   /// Lets the node's only reader apply the activation's derivative as it writes `gradient`, which
-  /// saves one pass over it. `gradient` is then that of the pre-activations.
+  /// saves one pass. `gradient` is then the pre-activations' gradient.
   virtual simd::ActivationDerivative delegate_derivative(const StepRange&) { return {}; }
 
   /// Lets the node's only reader compute just the columns of `gradient` that the node's inputs
-  /// need. Returns them; until the next `prepare_gradient`, `gradient` has no others.
+  /// need. Returns that range. Until the next `prepare_gradient`, `gradient` has only those
+  /// columns.
   virtual Range narrow_gradient() { return {0, width_}; }
 
   /// Sets `needs_gradient`, and sizes `gradient` if it is needed.
@@ -105,7 +106,7 @@ class ActivatedNode : public Node {
   /// Turns these steps of `gradient` into the pre-activations' gradient, in place.
   Matrix backward_activation(const StepRange& steps);
 
-  /// The outputs overwrite these, unless the activation's derivative needs them.
+  /// The outputs overwrite the pre-activations, unless the activation's derivative needs them.
   MatrixBuffer preactivations_;
 
  private:

@@ -40,7 +40,9 @@ class KeyMatchOptions : public LayerOptions {
 
 struct AttentionOptions final : KeyMatchOptions {
   void declare_keys(Fields& fields) override {
-    declare_inputs(fields, "The query, the items, and perhaps a part whose zeros hide items");
+    declare_inputs(
+        fields,
+        "The query, the items, and optionally a mask: an observation part whose zeros hide items");
     declare_learning(fields);
   }
 
@@ -186,17 +188,17 @@ class AttentionNode final : public KeyMatchNode {
       kernels_.add_scaled(weights[k], item(row, unmasked[k]).data(), output);
   }
 
-  // With g the output's gradient, the gradient of scaled score i is p[i] (g · item[i] - g ·
-  // output).
+  // With g the output's gradient, scaled score i has the gradient
+  //     p[i] (g · item[i] - g · output).
   void backward_row(std::size_t row) override {
-    const std::span<const float> own_gradient = gradient.view().row(row);
-    const float mean = kernels_.dot(own_gradient, value.row(row).data());
+    const std::span<const float> output_gradient = gradient.view().row(row);
+    const float mean = kernels_.dot(output_gradient, value.row(row).data());
     const float* weight = weights_.view().row(row).data();
     for (const std::size_t i : unmasked_items(row)) {
       backward_score(
           row, i,
-          score_scale() * *weight * (kernels_.dot(own_gradient, item(row, i).data()) - mean));
-      add_item_gradient(row, i, *weight++, own_gradient);
+          score_scale() * *weight * (kernels_.dot(output_gradient, item(row, i).data()) - mean));
+      add_item_gradient(row, i, *weight++, output_gradient);
     }
   }
 
@@ -282,7 +284,7 @@ void write_attention(const CLayer& c) {
 
 extern const LayerKind attention_layer{
     .name = "attention",
-    .help = "The mean of items, weighted by how well each matches a query",
+    .help = "Scaled dot-product attention of a query over items",
     .make_options = make_layer_options<AttentionOptions>,
     .make_node = make_node<AttentionNode>,
     .export_onnx = export_attention,
@@ -291,7 +293,7 @@ extern const LayerKind attention_layer{
 
 extern const LayerKind scores_layer{
     .name = "scores",
-    .help = "For each item, its product with weight * query + bias",
+    .help = "For each item, its dot product with weight * query + bias",
     .make_options = make_layer_options<ScoresOptions>,
     .make_node = make_node<ScoresNode>,
     .export_onnx = export_scores,

@@ -19,14 +19,15 @@ using namespace onnx_data;
 struct Conv2dOptions final : ActivatedOptions {
   void declare_keys(Fields& fields) override {
     declare_input(fields);
-    fields.add("size", size, "The number of channels").at_least(1);
-    fields.add("kernel", geometry.kernel, "The side of the square window")
+    fields.add("size", size, "The number of output channels").at_least(1);
+    fields.add("kernel", geometry.kernel, "The side of the square kernel")
         .at_least(1)
         .at_most(1000);
     fields.add("stride", geometry.stride, "Pixels from one window to the next").at_least(1);
     fields.add("padding", geometry.padding, "Zeros around each edge").at_most(1000);
-    fields.add("channels_last", channels_last,
-               "Whether an observation is [height, width, channels]; unset: judged by its shape");
+    fields.add(
+        "channels_last", channels_last,
+        "Whether an observation is [height, width, channels]; unset: guessed from its shape");
     declare_activation(fields);
     declare_gain(fields);
     declare_learning(fields);
@@ -62,7 +63,7 @@ struct Conv2dOptions final : ActivatedOptions {
   std::optional<bool> channels_last;
 };
 
-/// Each image is activated, or gets its derivative, while it is still in the cache.
+/// The activation, or its derivative, is applied to each image while it is still in the cache.
 class Conv2dNode final : public ActivatedNode {
  public:
   Conv2dNode(const Layer& layer, const NodeContext& context)
@@ -77,7 +78,7 @@ class Conv2dNode final : public ActivatedNode {
   }
 
   void backward(const StepRange& steps) override {
-    const Matrix own_gradient = backward_activation(steps);
+    const Matrix preactivation_gradient = backward_activation(steps);
     Node& input = *inputs[0];
     if (!input.needs_gradient) return;
     const Matrix images = steps.of(input.gradient);
@@ -85,7 +86,8 @@ class Conv2dNode final : public ActivatedNode {
                                                       ? simd::ActivationDerivative()
                                                       : input.delegate_derivative(steps);
     for (std::size_t row = 0; row < images.rows; ++row) {
-      const std::span<const float> term = convolution_.image_gradient(own_gradient.row(row));
+      const std::span<const float> term =
+          convolution_.image_gradient(preactivation_gradient.row(row));
       if (input.accumulates_gradient) {
         kernels_.add_scaled(1, term.data(), images.row(row));
       } else if (derivative.activation == Activation::linear) {

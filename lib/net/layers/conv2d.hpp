@@ -4,7 +4,7 @@
 
 namespace rltrain {
 
-/// The settings of a conv2d layer. Each holds for both height and width.
+/// The settings of a conv2d layer. Each applies to both height and width.
 struct ConvGeometry {
   std::size_t kernel = 3;
   std::size_t stride = 1;

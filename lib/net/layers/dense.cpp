@@ -15,7 +15,8 @@ using namespace onnx_data;
 struct DenseOptions final : ActivatedOptions {
   void declare_keys(Fields& fields) override {
     declare_input(fields);
-    fields.add("size", size, "The number of units; an output's comes from the spaces").at_least(1);
+    fields.add("size", size, "The number of units; an output layer takes its size from the spaces")
+        .at_least(1);
     declare_activation(fields);
     declare_gain(fields);
     fields.choice("init", init, {"orthogonal", "uniform"},

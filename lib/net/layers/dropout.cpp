@@ -16,10 +16,13 @@ using namespace onnx_data;
 struct DropoutOptions final : LayerOptions {
   void declare_keys(Fields& fields) override {
     declare_input(fields);
-    fields.add("rate", dropout.rate, "The share of units that are set to 0").at_least(0).below(1);
+    fields.add("rate", dropout.rate, "The probability that a unit is set to 0")
+        .at_least(0)
+        .below(1);
     fields.add("environmental", dropout.is_environmental,
-               "Drop the same places on the last axis for a whole episode, as do all such layers");
-    fields.add("spare", dropout.spare, "So many places at the end of the last axis are left alone");
+               "Environmental dropout: one mask over the last axis for a whole episode, shared by "
+               "all such layers");
+    fields.add("spare", dropout.spare, "The last N features of the last axis are never dropped");
   }
 
   void build(const BuildContext& context, Layer& layer) const override {
@@ -46,9 +49,10 @@ class DropoutNode final : public ActivatedNode {
   }
 
   void backward(const StepRange& steps) override {
-    const Matrix own_gradient = steps.of(gradient);
-    kernels_.multiply_each(own_gradient.data, steps.of(inputs[1]->value).data, own_gradient.flat());
-    inputs[0]->receive_gradient(steps, own_gradient);
+    const Matrix output_gradient = steps.of(gradient);
+    kernels_.multiply_each(output_gradient.data, steps.of(inputs[1]->value).data,
+                           output_gradient.flat());
+    inputs[0]->receive_gradient(steps, output_gradient);
   }
 };
 

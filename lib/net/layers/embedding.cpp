@@ -15,7 +15,7 @@ using namespace onnx_data;
 struct EmbeddingOptions final : LayerOptions {
   void declare_keys(Fields& fields) override {
     declare_input(fields);
-    fields.add("size", size, "The length of each choice's vector").at_least(1);
+    fields.add("size", size, "The embedding's dimension").at_least(1);
     declare_learning(fields);
   }
 

@@ -30,8 +30,8 @@ struct EncoderOptions final : LayerOptions {
   void declare_keys(Fields& fields) override {
     fields.add({.key = "input",
                 .type = "string or list of strings",
-                .help = "Tokens; or [items, mask], a sequence of vectors and a part whose zeros "
-                        "mark its padding",
+                .help = "Tokens; or [items, mask]: a sequence of vectors, and an observation part "
+                        "whose zeros mark padding",
                 .read =
                     [this](const Setting& setting) {
                       if (!setting.value.is_array()) return decode(setting, inputs.emplace_back());
@@ -46,7 +46,7 @@ struct EncoderOptions final : LayerOptions {
                     },
                 .is_required = true});
     fields.add("size", size, "The number of units in each direction").at_least(1);
-    fields.add("embedding", embedding, "The length of each token's vector; unset: `size`")
+    fields.add("embedding", embedding, "The dimension of the token embedding; unset: `size`")
         .at_least(1);
     declare_learning(fields);
   }
@@ -67,7 +67,7 @@ struct EncoderOptions final : LayerOptions {
   std::optional<std::size_t> embedding;
 
  private:
-  /// Sets the layer's shape to that of the sequence, and returns the width of an embedded token.
+  /// Sets the layer's shape to the token sequence's shape, and returns the embedding's width.
   std::size_t build_for_tokens(const BuildContext& context, Layer& layer) const {
     const std::size_t tokens = context.required_choices();
     const std::size_t width = embedding.value_or(context.required_size());
@@ -76,7 +76,7 @@ struct EncoderOptions final : LayerOptions {
     return width;
   }
 
-  /// Sets the layer's shape to the number of items, and returns the width of one.
+  /// Sets the layer's shape to the number of items, and returns an item's width.
   std::size_t build_for_items(const BuildContext& context, Layer& layer) const {
     const Layer &items = *context.inputs[0], &mask = *context.inputs[1];
     if (embedding) context.refuse("embedding", "has no use for an embedding: it reads vectors");
@@ -102,8 +102,8 @@ std::size_t first_parameter(const Layer& encoder, std::size_t direction) {
   return (reads_tokens(encoder) ? 1 : 0) + 4 * direction;
 }
 
-/// The encoder as a graph of its own. Each direction has an input of `input_width`, an embedding if
-/// that is a token, and an LSTM.
+/// The encoder as a nested graph. Each direction has an input of `input_width`, an embedding if the
+/// input is a token, and an LSTM.
 Graph inner_graph(const Layer& encoder, std::size_t input_width, Precision precision) {
   const auto& parameters = encoder.parameters;
   const std::size_t units = encoder.shape.back() / directions;
@@ -130,14 +130,13 @@ Graph inner_graph(const Layer& encoder, std::size_t input_width, Precision preci
   return graph;
 }
 
-/// The distinct sentences of one batch, sorted so that one can be found by its content. A sentence
-/// is a row of each of the encoder's inputs, joined.
+/// The distinct sentences of one batch, sorted for look-up by content. A sentence is one row of
+/// each of the encoder's inputs, concatenated.
 class SentenceIndex {
  public:
   void clear() { order_.clear(); }
 
-  /// Adds the sentence of a row of the batch, unless it is there. Returns the first row that has
-  /// it.
+  /// Adds the sentence of batch row `row`, if it is new. Returns the first row with that sentence.
   std::size_t add(std::span<const float> sentence, std::size_t row) {
     const auto place = place_of(sentence);
     if (place != order_.end() && compare(*place, sentence) == 0) return place->row;
@@ -176,7 +175,7 @@ class SentenceIndex {
 };
 
 /// Runs an inner engine whose steps are a sentence's words. Each distinct sentence is encoded once,
-/// and reused by the next batch unless the parameters change, so that an episode pays for its
+/// and the next batch reuses the encoding unless the parameters change. So an episode encodes its
 /// instruction only at its first step.
 class EncoderNode final : public Node {
  public:
@@ -226,13 +225,14 @@ class EncoderNode final : public Node {
   }
 
   void write_parameter_gradient(std::span<float> gradients) override {
-    const Matrix own_gradient = gradient.view();
+    const Matrix output_gradient = gradient.view();
     const bool must_encode = has_reused_ || rows_to_encode_.empty();
     rows_to_encode_.clear();
     for (std::size_t row = 0; row < context_.rows; ++row) {
       if (first_rows_[row] == row) rows_to_encode_.push_back(row);
       if (first_rows_[row] != row)
-        kernels_.add_scaled(1, own_gradient.row(row).data(), own_gradient.row(first_rows_[row]));
+        kernels_.add_scaled(1, output_gradient.row(row).data(),
+                            output_gradient.row(first_rows_[row]));
     }
     // The inner engine can differentiate only sentences that its latest `forward` saw.
     if (must_encode) encode();
@@ -240,7 +240,7 @@ class EncoderNode final : public Node {
         output_gradients_[0].reshape(words_.size(), units_),
         output_gradients_[1].reshape(words_.size(), units_)};
     for_each_word([&](std::size_t direction, std::size_t inner_row, const Word& word) {
-      std::copy_n(encoding_of(own_gradient, word, direction), units_,
+      std::copy_n(encoding_of(output_gradient, word, direction), units_,
                   output_gradients[direction].row(inner_row).data());
     });
     inner_->backward_to(

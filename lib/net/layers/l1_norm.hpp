@@ -2,7 +2,7 @@
 
 namespace rltrain {
 
-/// Added to the mean absolute value, so that a row of zeros stays one.
+/// Added to the mean absolute value, so that a row of zeros maps to zeros.
 inline constexpr float l1_norm_epsilon = 1e-8F;
 
 }  // namespace rltrain

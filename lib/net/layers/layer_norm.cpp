@@ -17,7 +17,7 @@ struct LayerNormOptions final : ActivatedOptions {
   void declare_keys(Fields& fields) override {
     declare_input(fields);
     fields.add("per_pixel", per_pixel,
-               "For a convolution's output: normalise the channels of each pixel apart");
+               "For a convolution's output: normalise over the channels of each pixel separately");
     declare_activation(fields);
     declare_learning(fields);
   }
@@ -37,7 +37,7 @@ struct LayerNormOptions final : ActivatedOptions {
 };
 
 /// The kernels normalise rows. So under `per_pixel`, each image is transposed to [pixels, channels]
-/// on its way to them, and back again.
+/// before a kernel, and back after it.
 class LayerNormNode final : public ActivatedNode {
  public:
   using ActivatedNode::ActivatedNode;
@@ -56,9 +56,9 @@ class LayerNormNode final : public ActivatedNode {
   }
 
   void backward(const StepRange& steps) override {
-    const Matrix own_gradient = backward_activation(steps);
+    const Matrix preactivation_gradient = backward_activation(steps);
     if (!inputs[0]->needs_gradient) return;
-    apply(own_gradient, scratch_.reshape(own_gradient.rows, width_),
+    apply(preactivation_gradient, scratch_.reshape(preactivation_gradient.rows, width_),
           [&](ConstMatrix from, Matrix to) {
             kernels_.layer_norm_gradient(buffers(steps), from, to);
           });
@@ -66,11 +66,11 @@ class LayerNormNode final : public ActivatedNode {
   }
 
   void write_parameter_gradient(std::span<float> gradients) override {
-    const ConstMatrix own_gradient = by_group(gradient.view());
-    kernels_.multiply_each(own_gradient.data, normalized_.view().data,
-                           scratch_.reshape(own_gradient.rows, size_).flat());
+    const ConstMatrix preactivation_gradient = by_group(gradient.view());
+    kernels_.multiply_each(preactivation_gradient.data, normalized_.view().data,
+                           scratch_.reshape(preactivation_gradient.rows, size_).flat());
     kernels_.sum_rows(scratch_.view(), layer.parameters[0].range.of(gradients));
-    kernels_.sum_rows(own_gradient, layer.parameters[1].range.of(gradients));
+    kernels_.sum_rows(preactivation_gradient, layer.parameters[1].range.of(gradients));
   }
 
  private:
@@ -79,7 +79,7 @@ class LayerNormNode final : public ActivatedNode {
     return {normalized_.view().slice(rows), scales_.view().slice(rows).data, parameter(0).data()};
   }
 
-  /// `rows` with a row for each group.
+  /// Rearranges `rows` to have one row for each group.
   ConstMatrix by_group(ConstMatrix rows) {
     if (groups_ == 1) return rows;
     const Matrix pixels = pixels_in_.reshape(rows.rows * groups_, size_);
@@ -149,7 +149,9 @@ void write_layer_norm(const CLayer& c) {
 
 extern const LayerKind layer_norm_layer{
     .name = "layer_norm",
-    .help = "Mean 0 and variance 1 over the whole input, then a learned scale and bias",
+    .help =
+        "Normalises the whole input to mean 0 and variance 1, then applies a learned scale and "
+        "bias",
     .make_options = make_layer_options<LayerNormOptions>,
     .make_node = make_node<LayerNormNode>,
     .export_onnx = export_layer_norm,

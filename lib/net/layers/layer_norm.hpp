@@ -4,7 +4,7 @@
 
 namespace rltrain {
 
-/// The groups of a row that are normalised apart: an image's pixels under `per_pixel`, or else 1.
+/// The number of separately normalised groups in a row: the pixels under `per_pixel`, or else 1.
 inline std::size_t normalized_groups(const Layer& layer) {
   return layer.width() / element_count(layer.parameters[0].shape);
 }

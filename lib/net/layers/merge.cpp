@@ -56,14 +56,14 @@ class ConcatNode final : public ActivatedNode {
   }
 
   void backward(const StepRange& steps) override {
-    const Matrix own_gradient = steps.of(gradient);
-    const std::size_t first = own_gradient.columns < width_ ? needed_columns().offset : 0;
+    const Matrix output_gradient = steps.of(gradient);
+    const std::size_t first = output_gradient.columns < width_ ? needed_columns().offset : 0;
     std::size_t column = 0;
     for (Node* input : inputs) {
       const std::size_t width = input->value.columns;
       if (input->needs_gradient) {
-        copy_columns(own_gradient, column - first,
-                     input_gradient_.reshape(own_gradient.rows, width), 0, width);
+        copy_columns(output_gradient, column - first,
+                     input_gradient_.reshape(output_gradient.rows, width), 0, width);
         input->receive_gradient(steps, input_gradient_.view());
       }
       column += width;
@@ -77,7 +77,7 @@ class ConcatNode final : public ActivatedNode {
   }
 
  private:
-  /// From the first input that needs a gradient to the last.
+  /// The columns from the first input that needs a gradient to the last such input.
   Range needed_columns() const {
     std::size_t first = width_, end = 0, column = 0;
     for (const Node* input : inputs) {
@@ -129,8 +129,8 @@ class AddNode final : public ActivatedNode {
   }
 
   void backward(const StepRange& steps) override {
-    const Matrix own_gradient = backward_activation(steps);
-    for (Node* input : inputs) input->receive_gradient(steps, own_gradient);
+    const Matrix preactivation_gradient = backward_activation(steps);
+    for (Node* input : inputs) input->receive_gradient(steps, preactivation_gradient);
   }
 };
 
@@ -150,7 +150,7 @@ void write_add(const CLayer& c) {
 
 extern const LayerKind flatten_layer{
     .name = "flatten",
-    .help = "Its input as one axis",
+    .help = "Flattens its input to one axis",
     .make_options = make_layer_options<FlattenOptions>,
     .make_node = make_node<ConcatNode>,
     .export_onnx = export_concat,
@@ -159,7 +159,7 @@ extern const LayerKind flatten_layer{
 
 extern const LayerKind concat_layer{
     .name = "concat",
-    .help = "Its inputs joined along their first axis",
+    .help = "Concatenates its inputs along their first axis",
     .make_options = make_layer_options<ConcatOptions>,
     .make_node = make_node<ConcatNode>,
     .export_onnx = export_concat,

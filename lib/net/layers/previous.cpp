@@ -15,7 +15,7 @@ using namespace onnx_data;
 struct PreviousOptions final : LayerOptions {
   void declare_keys(Fields& fields) override {
     declare_input(fields);
-    fields.add("size", size, "That of the input; needed only in a cycle, if the input sets none")
+    fields.add("size", size, "The input's size; needed only in a cycle, if the input sets none")
         .at_least(1);
   }
 

@@ -82,8 +82,9 @@ class CellNode : public Node {
  protected:
   /// Computes one step of `hidden_` from the two products, and leaves the gates in `gates_`.
   virtual void forward_step(const StepRange& step) = 0;
-  /// Replaces one step of `gates_` by the gradient of their pre-activations, and `hidden_gradient_`
-  /// by the previous hidden state's gradient, less the term that passes through weight_hh.
+  /// Overwrites one step of `gates_` with the gradient of the gates' pre-activations. Overwrites
+  /// `hidden_gradient_` with the previous hidden state's gradient, without the term that passes
+  /// through weight_hh.
   virtual void backward_step(const StepRange& step) = 0;
   /// The gradient of the hidden state's product, once `backward_step` has run.
   virtual Matrix hidden_gates_gradient() = 0;

@@ -15,7 +15,7 @@ void add_cell_parameters(Layer& layer, const std::string& suffix, std::size_t ga
 /// are h and c side by side.
 std::string export_lstm_step(const onnx_data::OnnxLayer& onnx, std::size_t first,
                              const std::string& input, const std::string& state);
-/// The same as C, which updates `state` in place.
+/// Writes one LSTM step as C code, which updates `state` in place.
 void write_lstm_step(const CLayer& c, std::size_t first, const std::string& input,
                      const std::string& state);
 

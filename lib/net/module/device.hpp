@@ -14,12 +14,12 @@ class TorchDevice final : public Device {
 
   std::unique_ptr<DeviceBuffer> allocate(std::size_t floats, Content content) override;
 
-  /// It copies even if the device is the CPU, which then takes the same path as a GPU.
+  /// Copies even if the device is the CPU, so that the CPU takes the same path as a GPU.
   Tensor upload(const Tensor& host, std::optional<Content> content = std::nullopt) {
     count(host, content);
     return host.to(host.options().device(device_), /*non_blocking=*/false, /*copy=*/true);
   }
-  /// One of the two is on the host.
+  /// One of `from` and `to` is on the host.
   void transfer(const Tensor& from, const Tensor& to, Content content) try {
     count(from, content);
     to.copy_(from);

@@ -10,7 +10,7 @@
 
 namespace rltrain::torch_backend {
 
-/// Encodes each distinct sentence once, and keeps the latest batch's encodings for the next.
+/// Encodes each distinct sentence once, and caches the latest batch's encodings for the next batch.
 class EncoderNode final : public Node {
  public:
   using Node::Node;
@@ -26,7 +26,7 @@ class EncoderNode final : public Node {
   void clear_cache() override { cache_.clear(); }
 
  private:
-  using Encodings = std::map<std::vector<float>, Tensor>;  // By the sentence.
+  using Encodings = std::map<std::vector<float>, Tensor>;  // Keyed by sentence.
 
   bool reads_tokens() const { return inputs.size() == 1; }
 
@@ -65,7 +65,7 @@ class EncoderNode final : public Node {
     const TensorList are_words = (sentences.narrow(1, mask_at, length) != 0).unsqueeze(2).unbind(1);
     TensorList directions;
     for (const bool is_forward : {true, false}) {
-      const std::size_t first = p.size() - (is_forward ? 8 : 4);  // Of the direction's parameters.
+      const std::size_t first = p.size() - (is_forward ? 8 : 4);  // This direction's weight_ih.
       Tensor h = at::zeros({sentences.size(0), p[first + 1].size(0)}, sentences.options()), c = h;
       TensorList outputs(words.size());
       for (std::size_t i = 0; i < words.size(); ++i) {

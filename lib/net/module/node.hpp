@@ -20,7 +20,7 @@ class Node {
   Node(const Layer& layer, NodeContext& context) : layer(layer), context_(context) {}
   virtual ~Node() = default;
 
-  /// Drops the values of the batch before.
+  /// Drops the previous batch's values.
   virtual void reset() { value = {}; }
   /// Computes `value` for all steps.
   virtual void forward_all() {
@@ -30,7 +30,7 @@ class Node {
   virtual void forward_step(std::size_t step) = 0;
   /// The layer's state after each row, detached. Called only for a layer that has state.
   virtual Tensor state() { return value.all().detach(); }
-  /// Drops what was kept from earlier batches, since the parameters or autograd graph are stale.
+  /// Drops anything cached from earlier batches, when the parameters or autograd graph are stale.
   virtual void clear_cache() {}
 
   const Layer& layer;
@@ -44,7 +44,7 @@ class Node {
   }
 
   /// `source` one step before `step`, with zeros where an episode starts. Step 0 reads the initial
-  /// state instead: `block` says which of the layer's state vectors, each as wide as the layer.
+  /// state instead, in which `block` selects the state vector (an LSTM's h is 0, and c is 1).
   Tensor previous(PackedTensor& source, std::size_t step, std::size_t block = 0) {
     const std::vector<std::int64_t>& sizes = context_.step_sizes;
     const std::size_t width = layer.width();

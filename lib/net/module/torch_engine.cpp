@@ -1,4 +1,5 @@
-// The back end that runs on libtorch's autograd. It is a module of its own: see base/os/module.hpp.
+// The back end that runs on libtorch's autograd. Built as a loadable module: see
+// base/os/module.hpp.
 #include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/version.h>
@@ -33,15 +34,15 @@ Device* open_device(std::optional<std::size_t> gpu) {
   return &devices.try_emplace(gpu, gpu ? exact_gpu(*gpu) : at::kCPU).first->second;
 }
 
-/// Autograd otherwise hands a GPU's pass to a thread of its own. All workers would queue for that
-/// thread, and cuBLAS warns that it has no CUDA context.
+/// By default autograd runs a GPU's backward pass on a separate thread. All workers would queue for
+/// that thread, and cuBLAS warns that it has no CUDA context.
 void keep_backward_on_this_thread() {
 #if TORCH_VERSION_MAJOR >= 2
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 #endif
 }
 
-/// A tensor of this shape at the start of `floats`, with an autograd history of its own.
+/// A tensor of this shape that views the start of `floats`, but has a separate autograd history.
 Tensor alias(const Tensor& floats, at::IntArrayRef shape) {
   return at::from_blob(floats.data_ptr(), shape, floats.options());
 }
@@ -144,8 +145,8 @@ class TorchEngine final : public Engine {
                                     : borrow(range.of(buffer.values));
   }
 
-  /// Makes an autograd leaf of each parameter. The leaves view the buffer itself, and so follow its
-  /// updates, unless it is a stored policy's and must first be copied to the device.
+  /// Makes an autograd leaf of each parameter. The leaves view the buffer, and so see its updates.
+  /// The exception is a stored policy's buffer on the host, which is copied to the device.
   void bind(const ParameterView& view) {
     const ParameterView before = std::exchange(bound_, view);
     const bool has_moved =
@@ -218,7 +219,7 @@ class TorchEngine final : public Engine {
   }
 
   Graph graph_;
-  TorchDevice* device_;  // Null if it computes in the host's own buffers.
+  TorchDevice* device_;  // Null if it computes directly in host buffers.
   NodeContext context_;
   std::vector<std::unique_ptr<Node>> nodes_;
   ParameterView bound_;

@@ -1,4 +1,4 @@
-// Built as a module of its own: see base/os/module.hpp.
+// Built as a loadable module: see base/os/module.hpp.
 #include <onnx/checker.h>
 #include <onnx/onnx_pb.h>
 
