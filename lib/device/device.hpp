@@ -48,7 +48,7 @@ class Device {
   /// The buffer holds zeros.
   virtual std::unique_ptr<DeviceBuffer> allocate(std::size_t floats, Content content) = 0;
 
-  /// The bytes of each Content that have gone either way in this process.
+  /// The bytes of each Content that this process has transferred, in either direction.
   std::array<std::atomic<std::int64_t>, content_names.size()> transferred{};
 
  protected:

@@ -68,7 +68,7 @@ void FlatBuffer::persist(const Archive& archive, const ParameterLayout& layout, 
   if (archive.is_loading()) upload(range);
 }
 
-// The device works on whole ranges. The free parameters' places hold zeros there, and keep them.
+// The device works on whole ranges. The free parameters' places there hold zeros, and stay zero.
 
 void FlatBuffer::clear(Range range) {
   for_host_parts(range, [&](Range part) { std::ranges::fill(part.of(host), 0.0F); });

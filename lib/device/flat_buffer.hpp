@@ -1,7 +1,7 @@
 // Buffers in the layout of the parameters, and all arithmetic on whole ranges of them.
 //
-// With a device, the layers' numbers live there, and their places in `host` hold nothing of use.
-// Free parameters, such as a log standard deviation, stay on the host, where the losses read them.
+// With a device, the layers' values live on the device, and their places in `host` are stale. Free
+// parameters, such as a log standard deviation, stay on the host, where the losses read them.
 #pragma once
 
 #include "base/function_ref.hpp"
@@ -20,7 +20,7 @@ class FlatBuffer {
   FlatBuffer() = default;
   explicit FlatBuffer(Floats values, Placement placement = {},
                       Content content = Content::parameters);
-  /// Of zeros.
+  /// A buffer of zeros.
   FlatBuffer(std::size_t size, Placement placement, Content content);
   FlatBuffer(const FlatBuffer& other);
   FlatBuffer(FlatBuffer&&) = default;
@@ -34,9 +34,9 @@ class FlatBuffer {
     return {.values = host, .version = version, .device = on_device()};
   }
 
-  /// Every number, wherever it lives.
+  /// A copy of all values, from the host and the device.
   Floats values() const;
-  /// Makes `host` true within `range`, and the reverse.
+  /// `download` copies `range` from the device to `host`, and `upload` copies it back.
   void download(Range range);
   void upload(Range range);
   /// Saves or loads each of the parameters within `range`.
@@ -50,7 +50,7 @@ class FlatBuffer {
   void copy_within(ParameterCopy copy);
   void scale(float factor, Range range);
   void add_scaled(float factor, const FlatBuffer& other, Range range);
-  /// Moves a fraction `tau` of the way to `other`.
+  /// this = (1 - tau) × this + tau × other.
   void polyak_update(float tau, const FlatBuffer& other, Range range);
   double squared_norm(Range range) const;
 

@@ -49,8 +49,8 @@ HWY_INLINE Vector exp_minus_one(Vector x) {
   return hn::MulAdd(power, rest, power - splat(1));
 }
 
-/// x P(x²) / Q(x²), a minimax fit that is within 4e-7 of tanh in float32. Its two short chains run
-/// several times as fast as the one long chain through exp.
+/// x P(x²) / Q(x²), a minimax fit that is within 4e-7 of tanh in float32. Its two short dependency
+/// chains run several times as fast as the one long chain through exp.
 HWY_INLINE Vector tanh(Vector x) {
   x = at_most(at_least(x, -8), 8);
   const Vector square = x * x;

@@ -4,7 +4,7 @@ namespace rltrain::simd::HWY_NAMESPACE {
 
 #if HWY_TARGET == HWY_AVX3
 
-/// The two instructions are assembly, so that the tiles need no target of their own.
+/// The two instructions are inline assembly, so that the tiles need no separate compiler target.
 struct Bf16Instructions {
   /// Adds to each lane of `sum` the dot product of a pair in `a` and a pair in `b`.
   static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
@@ -12,7 +12,7 @@ struct Bf16Instructions {
     return sum;
   }
 
-  /// The numbers of `low` and then those of `high`, as bfloat16.
+  /// Converts to bfloat16: the lanes of `low`, followed by the lanes of `high`.
   static HWY_INLINE Vector concatenate(Vector low, Vector high) {
     Vector result;
     asm("vcvtne2ps2bf16 %2, %1, %0" : "=v"(result.raw) : "v"(high.raw), "v"(low.raw));
@@ -34,7 +34,8 @@ struct Bf16Instructions {
 
 #if HWY_TARGET != HWY_SCALAR
 
-/// The same arithmetic for normal numbers, more slowly, on any CPU with vectors.
+/// Emulates Bf16Instructions on any CPU with vectors. It is slower, and gives the same results for
+/// normal numbers.
 struct Bf16Emulation {
   static constexpr hn::RebindToUnsigned<decltype(tag)> bits{};
 
@@ -51,7 +52,7 @@ struct Bf16Emulation {
   }
 
   static HWY_INLINE Vector interleave(Vector first, Vector second) {
-    // To the nearest, with ties to even, in the lower half of each lane.
+    // Rounds to nearest, ties to even, into the lower half of each lane.
     const auto round = [](Vector numbers) HWY_ATTR {
       const auto x = hn::BitCast(bits, numbers);
       const auto is_odd = hn::ShiftRight<16>(x) & hn::Set(bits, 1);

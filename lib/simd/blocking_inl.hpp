@@ -1,8 +1,8 @@
-// Cutting a matrix product into blocks that fit the caches. Part of kernels.cpp.
+// GEMM cache blocking. Part of kernels.cpp.
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
-/// Floats of B that one pass reads, so that they stay in the second-level cache.
+/// Floats of B that one pass reads, so that they stay in the L2 cache.
 constexpr std::size_t block_floats = 1 << 16;
 constexpr std::size_t block_depth = 256;
 constexpr std::size_t packed_columns = block_floats / block_depth;
@@ -46,16 +46,16 @@ class PackedColumns {
     }
   }
 
-  /// The matrix of one tile's columns, from the `column`th of the copy on.
+  /// The packed strip that holds `column`, counted from the first packed column.
   const float* strip(std::size_t column) const { return strips_[column / tile_columns]; }
 
  private:
-  // The spare row puts each strip into other cache sets than its neighbours.
+  // The spare row maps neighbouring strips to different cache sets.
   alignas(64) float strips_[packed_columns / tile_columns][(block_depth + 1) * tile_columns];
 };
 
-/// The panel of A from `row` on. If A is transposed, each step of the depth lies in another cache
-/// line, so the panel is packed into `buffer`.
+/// The panel of A from `row` on. If A is transposed, each step along the depth lies in a different
+/// cache line, so the panel is packed into `buffer`.
 inline Strided pack_panel(Strided a, std::size_t row, std::size_t height, std::size_t depth,
                           float* buffer) {
   a.data = a.row(row);
@@ -92,8 +92,8 @@ HWY_NOINLINE void run_packed(const Product<Arithmetic>& block, std::size_t rows)
   }
 }
 
-/// Calls epilogue(row, rows) for rows that are complete: unless the product is packed, for each
-/// panel while it is still in the L1 cache.
+/// Calls epilogue(row, rows) for finished rows. Unless B is packed, it does so for each panel,
+/// while the panel is still in the L1 cache.
 template <class Arithmetic, class A, class Epilogue>
 void run_product(const Product<Arithmetic, A>& whole, std::size_t rows, Epilogue epilogue) {
   // If a tile reads only a small part of each row of B, those parts lie so far apart that they

@@ -44,7 +44,8 @@ struct LayerNormBuffers {
 };
 
 /// Gates come in PyTorch's order. `gates` starts as input · weight_ih + bias_ih. The forward kernel
-/// replaces that by the gates' values, and the backward kernel by their pre-activations' gradient.
+/// overwrites it with the gates' values, and the backward kernel with the gradient of their
+/// pre-activations.
 struct LstmStep {
   Matrix gates;
   ConstMatrix previous_cell;
@@ -84,7 +85,7 @@ struct SgdStep {
   float lr, momentum;
 };
 
-/// The matrix products of one precision. Each sums in float32, in the order of the depth.
+/// The GEMM kernels of one precision. Each accumulates in float32, in order along the depth (k).
 struct Products {
   /// Weights are [in, out].
   void (*dense)(const Dense&);
@@ -95,12 +96,12 @@ struct Products {
                                  const ActivationDerivative& derivative, Matrix c);
   /// c = aᵀ · b.
   void (*multiply_transposed)(ConstMatrix a, ConstMatrix b, Matrix c);
-  /// c = initial + a · b. `initial` is c itself, or one row that stands for all.
+  /// c = initial + a · b. `initial` is c itself, or one row that is broadcast.
   void (*multiply_indexed)(const IndexedMatrix& a, ConstMatrix b, ConstMatrix initial, Matrix c);
 };
 
-/// Here an element of a factor is a pair of bfloat16 numbers that are neighbours in the depth, so a
-/// factor is half as deep. The `pair` kernels round to nearest, and pair an odd last one with 0.
+/// Each element of an operand holds two bfloat16 numbers that are neighbours along the depth, so
+/// the operand is half as deep. The `pair_` kernels round to nearest, and pad an odd depth with 0.
 struct Bf16Kernels {
   Products products;
   void (*pair_columns)(ConstMatrix from, Matrix pairs);
@@ -119,20 +120,20 @@ struct Kernels {
   void (*sum_rows)(ConstMatrix matrix, std::span<float> sums);
   /// Adds row i to the floats from `to` + offsets[i] on. These places may overlap.
   void (*scatter_add)(ConstMatrix rows, const std::int32_t* offsets, float* to);
-  /// Reads bytes as [pixels, channels], and writes them from 0 to 1 as [channels, pixels].
+  /// Reads bytes as [pixels, channels], and writes byte / 255 as [channels, pixels].
   void (*decode_pixels)(const std::uint8_t* bytes, Matrix planes);
 
   void (*layer_norm)(const LayerNormBuffers&, ConstMatrix inputs, const float* bias, float epsilon,
                      Matrix outputs);
   void (*layer_norm_gradient)(const LayerNormBuffers&, ConstMatrix output_gradient,
                               Matrix input_gradient);
-  /// Divides each row by its mean absolute value, and writes those factors to `scales`.
+  /// Divides each row by its mean absolute value + epsilon, and writes the reciprocals to `scales`.
   void (*l1_norm)(ConstMatrix inputs, float epsilon, float* scales, Matrix outputs);
-  /// Replaces the outputs' gradient by that of the inputs.
+  /// Overwrites the outputs' gradient with the inputs' gradient.
   void (*l1_norm_gradient)(ConstMatrix outputs, const float* scales, Matrix gradient);
   void (*lstm)(const LstmStep&, ConstMatrix hidden_gates, Matrix hidden);
-  /// Replaces the gradients of the state after the step by those of the state before it, less the
-  /// term that passes through weight_hh. `gru_gradient` does the same.
+  /// Overwrites the gradients of the next state with the gradients of the previous state, without
+  /// the term that passes through weight_hh. `gru_gradient` does the same.
   void (*lstm_gradient)(const LstmStep&, Matrix hidden_gradient, Matrix cell_gradient);
   void (*gru)(const GruStep&, Matrix hidden);
   void (*gru_gradient)(const GruStep&, Matrix hidden_gradient);

@@ -1,4 +1,4 @@
-// Matrix products. Part of kernels.cpp.
+// The GEMM kernels. Part of kernels.cpp.
 
 namespace rltrain::simd::HWY_NAMESPACE {
 

@@ -1,9 +1,9 @@
-// Products with so few columns that vectors are better filled along the depth. Part of kernels.cpp.
+// GEMMs with so few columns that it is faster to vectorise along the depth. Part of kernels.cpp.
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
-/// Lane i of the result is the sum of all lanes of parts[i]. Neighbours are added in pairs, so each
-/// sum is rounded the same way wherever it stands, and however many there are.
+/// Lane i of the result is the sum of all lanes of parts[i]. Neighbours are added in pairs, so a
+/// sum's rounding depends neither on i nor on `Count`.
 template <std::size_t Count>
 HWY_INLINE Vector sum_each(Vector (&parts)[Count]) {
 #if HWY_TARGET != HWY_SCALAR

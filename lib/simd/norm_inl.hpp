@@ -57,7 +57,7 @@ inline void l1_norm(ConstMatrix inputs, float epsilon, float* scales, Matrix out
   }
 }
 
-// With g the gradient of the outputs y, that of the inputs is  scale × (g - sign(y) mean(g y)).
+// With g the gradient of the outputs y, the inputs' gradient is scale × (g - sign(y) mean(g y)).
 inline void l1_norm_gradient(ConstMatrix outputs, const float* scales, Matrix gradient) {
   for (std::size_t row = 0; row < gradient.rows; ++row) {
     const std::span<float> g = gradient.row(row);

@@ -1,4 +1,4 @@
-// The inner loop of every matrix product. Part of kernels.cpp.
+// The GEMM micro-kernel. Part of kernels.cpp.
 //
 // A tile is a few rows by a few vectors of the result. It stays in registers, while rows of B
 // stream past and elements of A are broadcast. A is read through two strides or two tables of
@@ -6,15 +6,14 @@
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
-/// The sums, one row of B and one element of A must fit in the registers, of which there are 32
-/// or 16.
+/// The accumulators, one row of B and one element of A must fit in the 32 or 16 vector registers.
 constexpr std::size_t tile_rows = 6;
 constexpr std::size_t tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr std::size_t tile_columns = tile_vectors * lanes;
 
-/// A tile of few rows is wider. Each sum waits for its own last FMA, so it takes eight sums to keep
-/// the core busy. A single row takes as many as a full tile: it is bound by reading B, which the
-/// caches deliver fastest in long stretches.
+/// A tile of few rows is wider. Each accumulator waits for its previous FMA, so it takes eight to
+/// keep the core busy. A single row gets as many accumulators as a full tile: it is bound by
+/// reading B, which the caches deliver fastest in long stretches.
 constexpr std::size_t tile_vectors_for(std::size_t rows) {
   return rows == 1 ? tile_rows * tile_vectors : std::max(tile_vectors, 8 / rows);
 }
