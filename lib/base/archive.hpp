@@ -14,7 +14,7 @@
 
 namespace rltrain {
 
-/// An archive writes only the first four. Datasets may have any.
+/// An archive writes only the first four types. Datasets may use any type.
 enum class ElementType { u8, i64, f32, f64, boolean, i8, i16, u16, f16, bf16, i32, u32, u64 };
 
 std::size_t element_size(ElementType type);

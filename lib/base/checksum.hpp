@@ -5,7 +5,7 @@
 
 namespace rltrain {
 
-/// CRC-32C (Castagnoli) of `bytes`, or of earlier bytes with checksum `so_far` followed by these.
+/// CRC-32C (Castagnoli) of `bytes`. To continue an earlier checksum, pass it as `so_far`.
 std::uint32_t crc32c(std::string_view bytes, std::uint32_t so_far = 0);
 
 }  // namespace rltrain

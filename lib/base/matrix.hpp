@@ -13,8 +13,8 @@ namespace rltrain {
 
 inline constexpr std::size_t cache_line = 64;
 
-/// Memory that starts on a cache line. Large blocks ask for huge pages, which spare a pass over
-/// them most of its TLB misses.
+/// Memory that starts on a cache line. Large blocks ask for huge pages, which avoid most TLB
+/// misses.
 void* allocate_aligned(std::size_t bytes);
 void free_aligned(void* data, std::size_t bytes);
 

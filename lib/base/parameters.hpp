@@ -71,7 +71,7 @@ struct ParameterView {
   std::span<const float> values;
   std::uint64_t version = 0;
   std::span<const GroupVersion> groups{};  // May be empty.
-  /// If set, the layers' parameters are there, and only the free ones are in `values`.
+  /// If set, the layers' parameters are on this device, and `values` has only the free parameters.
   const DeviceBuffer* device = nullptr;
 
   /// Anything cached from this one parameter is valid until its version changes.

@@ -1,5 +1,5 @@
-// Random streams. Every seed is a hash of what the stream is for, so no two streams overlap and
-// none depends on how much of another was used.
+// Random streams. Every seed is a hash of the stream's purpose, so no two streams overlap, and no
+// stream depends on how much of another was used.
 #pragma once
 
 #include <array>

@@ -20,7 +20,7 @@ namespace rltrain {
 struct Source {
   std::string name;
   std::string text;
-  std::filesystem::path directory;  // What its relative paths start from.
+  std::filesystem::path directory;  // The base for its relative paths.
   bool is_file = true;              // False for --set, whose errors show no line number.
   std::string stands_in_for{};      // The file that was asked for, if that does not exist.
 };
@@ -112,13 +112,13 @@ struct Value::Member {
   Value value;
 };
 
-/// The place in an array that a key of digits stands for.
+/// The array index that a key of digits stands for.
 std::optional<std::size_t> as_index(std::string_view key);
 
 /// "a.b" from "a" and "b"; "b" from "" and "b".
 std::string join_key(std::string_view path, std::string_view key);
 
-/// Visits all that is neither a table nor an array, at any depth.
+/// Visits every value that is neither a table nor an array, at any depth.
 void for_each_leaf(const Value& value, FunctionRef<void(const Value&)> visit);
 
 /// The leaves of a nested table, under dotted keys.

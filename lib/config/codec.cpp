@@ -52,7 +52,8 @@ struct Ramp : Options {
     fields.add("from", schedule.from, "The value at step 0").required().bounds = bounds;
     fields.add("to", schedule.to, "The final value").bounds = bounds;
     fields.add("over", schedule.over, "Steps until the final value").at_least(1);
-    fields.add("share", schedule.share, "The same, as a share of run.steps").above(0);
+    fields.add("share", schedule.share, "Steps until the final value, as a fraction of run.steps")
+        .above(0);
     fields.add({.key = "then",
                 .type = "list",
                 .help = "Pairs of a step and the value from there on",

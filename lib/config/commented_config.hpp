@@ -5,7 +5,7 @@
 
 namespace rltrain {
 
-/// A config for a person to read, in which a key may have its reason beside it.
+/// A config for a person to read, in which a key may have a comment that gives its reason.
 class CommentedConfig {
  public:
   /// Sets a dotted key. A key that is set again keeps its place.

@@ -112,7 +112,7 @@ class Fields {
 /// Sets `options` from `table`, which stands at `path` in the config. Throws KeyError.
 void read_options(Options& options, const Value& table, const std::string& path);
 
-/// The options as a table, with null for those that are not set.
+/// The options as a table, with null for each unset option.
 Value write_options(Options& options);
 
 template <class T>

@@ -67,10 +67,11 @@ class Loader {
       throw error_at(base.origin, base.origin.value_column, message, hint);
     };
     if (!base.is_string()) refuse("'extends' must be a path or a list of paths", "");
-    const Path own = directory / base.string();
+    const Path relative = directory / base.string();
     std::error_code unreadable;
-    const bool is_own = std::filesystem::is_regular_file(own, unreadable);
-    const Path path = is_own ? own : find_shipped_config(base.string()).value_or(own);
+    const bool is_relative = std::filesystem::is_regular_file(relative, unreadable);
+    const Path path =
+        is_relative ? relative : find_shipped_config(base.string()).value_or(relative);
     if (!std::filesystem::is_regular_file(path, unreadable)) {
       refuse(fmt::format("'extends' names {}, which is not a file", path.string()),
              "a path here is relative to this file; " + offer_shipped(path));
@@ -83,7 +84,7 @@ class Loader {
     if (chain_.size() >= max_extends_depth) {
       refuse(fmt::format("'extends' goes more than {} files deep", max_extends_depth), "");
     }
-    if (!loaded_.contains(identity(path))) load(path, is_own ? Path() : own);
+    if (!loaded_.contains(identity(path))) load(path, is_relative ? Path() : relative);
   }
 
   std::vector<Path> chain_;

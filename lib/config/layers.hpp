@@ -13,8 +13,8 @@ namespace rltrain {
 using Layers = std::vector<Value>;
 
 /// Loads each file after the files that it extends. A file that `extends` reaches twice is loaded
-/// only the first time, so that it cannot undo later overrides. A name that is not a file may be
-/// that of a shipped config.
+/// only the first time, so that it cannot undo later overrides. A name that is not a file may name
+/// a shipped config.
 Layers load_layers(const std::vector<Path>& files);
 
 /// Loads `files`, and adds the assignments as a last layer.

@@ -9,7 +9,7 @@
 
 namespace rltrain {
 
-/// Says which inherited keys of one table a layer drops, besides those that it overrides.
+/// Says which inherited keys of one table a layer drops, besides the keys that it overrides.
 struct MergeRule {
   /// The table's dotted path; a "*" stands for any one key.
   std::string path;
@@ -20,12 +20,13 @@ struct MergeRule {
   /// Changing any of `owners` drops the inherited `dependent`, with a notice.
   Names owners{};
   std::string dependent{};
-  /// Tables whose entries vary the keys of `dependent` that have their names. Setting such a key
-  /// drops the inherited entry, with a notice.
+  /// Tables whose entries schedule the keys of the same name in `dependent`. Setting such a key
+  /// drops its inherited schedule, with a notice.
   Names schedules{};
   /// For an array's item: a string there is short for a table with this one key.
   std::string shorthand{};
-  /// For a schedule: setting `from` drops the inherited jumps, and with `then` the ramp too.
+  /// For a schedule: setting `from` drops the inherited jumps. Setting `from` and `then` also drops
+  /// the inherited ramp.
   bool is_schedule = false;
 };
 

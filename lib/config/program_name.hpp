@@ -5,7 +5,8 @@
 
 namespace rltrain {
 
-/// A bare name is left for PATH to resolve. One with a '/' is a path, relative to its config file.
+/// A bare name is left for PATH to resolve. A name with a '/' is a path, relative to its config
+/// file.
 inline std::string decode_program_name(const Setting& setting) {
   std::string name;
   decode(setting, name);

@@ -20,7 +20,8 @@ inline constexpr int label_digits = 4;
 /// Formats a value for display: strings without quotes, reals to `digits` digits, and null as "".
 std::string to_label(const Value& value, int digits = label_digits);
 
-/// The digits that tell apart all reals within `settings`, from each other and from whole numbers.
+/// The fewest significant digits, at least `label_digits`, that distinguish all reals in `settings`
+/// from each other and from whole numbers.
 int digits_to_tell_apart(const Value& settings);
 
 }  // namespace rltrain

@@ -29,7 +29,7 @@ void write_note(int number, siginfo_t* info, void*) {
       const ssize_t written = ::write(descriptor, signal.note.data(), signal.note.size());
     ::sigaction(number, &signal.previous, nullptr);
   }
-  // A fault happens again on returning. A signal that was sent must be sent again.
+  // A fault recurs when the handler returns. A signal that a process sent must be raised again.
   if (info->si_code <= 0) ::raise(number);
 }
 

@@ -4,8 +4,8 @@
 
 namespace rltrain {
 
-/// While this lives, a fatal signal such as SIGSEGV first writes its name to `file` and to stderr.
-/// The process then ends as it would have. Only one may live at a time.
+/// While this object lives, a fatal signal such as SIGSEGV first writes its name to `file` and to
+/// stderr. The process then dies as usual. Only one CrashNote may exist at a time.
 class CrashNote {
  public:
   explicit CrashNote(const File& file);

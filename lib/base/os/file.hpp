@@ -32,7 +32,7 @@ class File {
  public:
   /// `flags` as for open(2).
   File(Path path, int flags);
-  /// The same for a temporary file. Errors name `stands_for` instead.
+  /// Opens a temporary file. Errors name `stands_for` instead of `path`.
   File(Path path, int flags, Path stands_for);
 
   /// Reads to the end of the file, or until more than `limit` bytes have been read.
@@ -40,9 +40,9 @@ class File {
   /// Fills `into` from `offset`. Throws Failure if the file ends first.
   void read_at(std::size_t offset, std::span<char> into) const;
   void write(std::string_view bytes);
-  /// Moves the place of the next `read` or `write`.
+  /// Sets the position of the next `read` or `write`.
   void seek(std::size_t offset);
-  /// Returns once the device holds the data.
+  /// fsync: returns once the device holds the data.
   void flush();
   void truncate(std::int64_t size);
   std::int64_t size() const;
@@ -54,7 +54,7 @@ class File {
   /// Whether the lock is held elsewhere. Unlike locking, this needs no write access, even on NFS.
   bool is_locked() const;
 
-  /// Whether its path still leads to this file, which is not so once that was deleted or replaced.
+  /// Whether the path still names this file. False once the file was deleted or replaced.
   bool is_at_its_path() const;
 
   int descriptor() const { return descriptor_.number(); }

@@ -7,8 +7,8 @@
 namespace rltrain {
 
 Path executable_path();
-/// For a library in another program, such as Python: says where rltrain's own binary is. Call it
-/// before any thread uses the rest.
+/// Sets the path of the rltrain binary, when rltrain is a library in another program such as
+/// Python. Call it before any thread uses the other functions here.
 void set_executable_path(Path path);
 /// The directory above the binary's own.
 Path installation_prefix();

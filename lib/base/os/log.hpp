@@ -18,7 +18,7 @@ class Log {
   explicit Log(Console console = Console::on);
   ~Log();
 
-  /// Appends every message to `path`, starting with those given so far.
+  /// Appends every message to `path`, starting with the messages logged so far.
   void copy_to(const Path& path);
 
   void info(std::string_view message);

@@ -1,5 +1,5 @@
-// Heavy libraries live in modules that open on demand: merely linking libtorch or MPICH would
-// cost every start more than a small training run takes.
+// Heavy libraries live in modules that are loaded on demand: merely linking libtorch or MPICH would
+// add more time to every start than a small training run takes.
 #pragma once
 
 #include <string_view>

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view partial_extension = ".partial";
 
-/// A unique name beside `target`. Whatever still has it is removed with this object.
+/// A unique temporary path beside `target`. The destructor removes any file left at that path.
 class PartialFile {
  public:
   explicit PartialFile(Path target) : target_(std::move(target)) {
@@ -32,7 +32,7 @@ class PartialFile {
   const Path& target() const { return target_; }
   File create() const { return {path_, O_RDWR | O_CREAT | O_EXCL, target_}; }
 
-  /// Takes the content of `source`. A file system without hard links, such as FAT, gets a copy.
+  /// Hard-links `source` to this path. A file system without hard links, such as FAT, gets a copy.
   void link_to(const Path& source) const {
     std::error_code cause;
     fs::create_hard_link(source, path_, cause);

@@ -1,4 +1,4 @@
-// Atomic replacement of files. Each writer fills a temporary file of its own beside the place, and
+// Atomic replacement of files. Each writer fills a unique temporary file beside the target, and
 // then renames it, so a reader sees the old content or the new, and never a part or a mix.
 #pragma once
 
@@ -15,8 +15,7 @@ enum class Durability { crash, power_cut };
 void replace_file(const Path& path, std::string_view bytes,
                   Durability durability = Durability::crash);
 
-/// The same, with the content written by `write`. The old content stays as `backup`, if one is
-/// named.
+/// `write` produces the new content. If `backup` is set, the old content is kept at that path.
 void replace_file(const Path& path, const std::function<void(File&)>& write, Durability durability,
                   const std::optional<Path>& backup);
 
@@ -30,12 +29,13 @@ struct Output {
 void write_outputs(const std::vector<Output>& outputs);
 void write_output(const Path& path, std::string_view bytes);
 
-/// An empty file without a name, on the file system that has room for the output `path`.
+/// An unlinked, empty file on the same file system as the output `path`; or in the temporary
+/// directory, if the output is a device or a pipe.
 File scratch_file_for(const Path& path);
 
 /// Whether `path` is a temporary file that a crashed writer has left behind.
 bool is_partial_file(const Path& path);
-/// Removes such files from `directory`, if it exists. No writer may be at work there.
+/// Removes partial files from `directory`, if it exists. No writer may be at work there.
 void remove_partial_files(const Path& directory);
 
 }  // namespace rltrain

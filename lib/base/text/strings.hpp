@@ -1,4 +1,4 @@
-// Cutting, joining and comparing strings.
+// Splitting, joining and comparing strings.
 #pragma once
 
 #include <optional>
