@@ -138,7 +138,7 @@ std::string restart_event(double unix_time, std::int64_t step) {
                 .real(event_wall_time, unix_time)
                 .integer(event_step, static_cast<std::uint64_t>(step))
                 .inner(event_session_log, Message().integer(session_status, status_start)));
-  // Twice, because TensorBoard takes the first that it ever sees for the run's own start.
+  // Twice, because TensorBoard treats the first START event that it sees as the run's real start.
   return start + start;
 }
 
@@ -146,7 +146,7 @@ std::string restart_event(double unix_time, std::int64_t step) {
 
 EventRollback roll_back_events(std::string_view file, std::size_t kept, double unix_time) {
   EventRollback rollback{0, ""};
-  std::vector<Record> live;  // Those within `kept` that no restart has cancelled.
+  std::vector<Record> live;  // The records within `kept` that no restart has cancelled.
   std::optional<std::int64_t> first_dropped;
   while (const auto record = read_record(file.substr(rollback.whole_bytes))) {
     rollback.whole_bytes += record->frame.size();

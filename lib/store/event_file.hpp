@@ -22,14 +22,14 @@ std::string encode_histogram_event(double unix_time, const NamedHistogram& named
 /// One record with every setting in `config`, under its dotted key, for the HParams dashboard.
 std::string encode_hyperparameters_event(double unix_time, const Value& config);
 
-/// What a resumed run does to an event file in order to go back to its first `kept` bytes.
+/// How a resumed run rolls an event file back to its first `kept` bytes.
 struct EventRollback {
   std::size_t whole_bytes;  // The file is cut to this size, which drops only a torn last record.
   std::string records;      // Then these are appended.
 };
 
-/// A running TensorBoard keeps its offset into the file, so whole records must stay. The records
-/// to append tell every reader to forget the later ones instead.
+/// A running TensorBoard keeps its offset into the file, so whole records must stay. Instead, the
+/// appended records tell every reader to discard the events after `kept`.
 EventRollback roll_back_events(std::string_view file, std::size_t kept, double unix_time);
 
 }  // namespace rltrain

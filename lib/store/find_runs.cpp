@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A run that has lost its results.json counts, so that whoever reads it says so.
+/// A run that has lost its results.json still counts, so that its reader can report the loss.
 bool is_run(const Path& path) {
   std::error_code unreadable;
   return fs::exists(RunDirectory(path).results(), unreadable) || RunDirectory(path).holds_run();

@@ -18,7 +18,7 @@ class MetricsLog {
     std::int64_t events = 0;
   };
 
-  /// Opens both files, and rolls back all that came after `kept`. A new event file starts with
+  /// Opens both files, and rolls them back to the offsets `kept`. A new event file starts with
   /// `config` as its hyperparameters.
   MetricsLog(const Path& lines, const std::optional<Path>& events, Offsets kept,
              const Value& config);

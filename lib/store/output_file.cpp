@@ -17,7 +17,8 @@ bool is_dataset(const Path& path) try {
   return false;
 }
 
-/// Only a dataset may get a checkpoint's extension, and never its place.
+/// Only a dataset may be written with a checkpoint's extension, and never over a checkpoint or into
+/// a run's checkpoints folder.
 bool may_be_checkpoint(const Path& path, const Names& extensions) {
   if (path.extension() != ".safetensors") return false;
   if (!find_name(extensions, ".safetensors")) return true;
@@ -38,8 +39,8 @@ bool is_protected(const Path& path, const Names& extensions) {
          (path == above.trial_config(folder.filename()) && above.holds_sweep());
 }
 
-/// The end of a number names none, nor does the extension of a temporary file, such as the ten
-/// random letters of mktemp(1).
+/// Whether an extension names a file format. The decimals of a number do not, nor does a temporary
+/// file's extension, such as the ten random letters of mktemp(1).
 bool names_format(std::string_view extension) {
   return extension.size() > 1 && extension.size() <= 10 && extension != ".tmp" &&
          (extension[1] < '0' || extension[1] > '9');

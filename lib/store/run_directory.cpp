@@ -107,9 +107,9 @@ bool RunDirectory::holds_run() const {
 }
 
 bool RunDirectory::owns(const Path& file) const {
-  const std::array own{config(),  results(), metrics(),        events(),
-                       figures(), log(),     path_ / lock_name};
-  return std::ranges::count(own, file) > 0 && holds_run();
+  const std::array files{config(),  results(), metrics(),        events(),
+                         figures(), log(),     path_ / lock_name};
+  return std::ranges::count(files, file) > 0 && holds_run();
 }
 
 std::string RunDirectory::step_name(std::int64_t step) {

@@ -17,7 +17,7 @@ class RunDirectory {
   explicit RunDirectory(Path path) : path_(std::move(path)) {}
 
   /// Creates a directory under `parent`, named for `stem` and the time. Concurrent launches get
-  /// different ones.
+  /// different directories.
   static RunDirectory make_new(const Path& parent, const std::string& stem);
 
   /// Creates the directory if needed, and locks it until this object or the process ends. Throws
@@ -30,14 +30,14 @@ class RunDirectory {
   bool is_claimed() const;
   /// The locked file of a claimed directory. It is empty unless it holds a CrashNote.
   const File& lock_file() const { return *lock_; }
-  /// For a run whose results.json says "running": "running" if it is, "failed" if it crashed, and
-  /// otherwise "killed".
+  /// The real status of a run whose results.json says "running": "running" if a process holds the
+  /// lock, "failed" if it crashed, and otherwise "killed".
   std::string unfinished_status() const;
 
   /// Whether the directory holds anything besides the lock file and a half-written config.
   bool holds_anything() const;
-  /// Whether this is a run's directory. A config.toml alone is not enough: it may be the user's
-  /// own.
+  /// Whether this is a run's directory. A config.toml alone is not enough: the user may have
+  /// written it.
   bool holds_run() const;
   /// Whether `file` is one of the run's own top-level files.
   bool owns(const Path& file) const;
@@ -60,7 +60,7 @@ class RunDirectory {
   static constexpr const char* best_name = "checkpoints/best.safetensors";
   static std::string step_name(std::int64_t step);
 
-  /// The steps that have a checkpoint of their own on disk.
+  /// The steps that have a step checkpoint on disk.
   std::vector<std::int64_t> saved_steps() const;
   void remove_partial_files() const;
 

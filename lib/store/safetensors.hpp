@@ -20,16 +20,18 @@ struct TensorFile {
 };
 
 std::string encode_safetensors(const Value& metadata, const Tensors& tensors);
-/// The same, read on demand from the tensors. They are read once here too, for the checksum.
+/// Like `encode_safetensors`, but reads the tensors on demand. It also reads them once now, for the
+/// checksum.
 ByteSource stream_safetensors(const Value& metadata, const Tensors& tensors);
-/// The same, written into an empty file in one pass.
+/// Like `encode_safetensors`, but writes into an empty file in one pass.
 void write_safetensors(File& file, const Value& metadata, const Tensors& tensors);
 
-/// Throws Failure, saying what is wrong, unless `bytes` are just as `encode_safetensors` gave them.
-/// The tensors are slices of `bytes`, not copies.
+/// Throws Failure, saying what is wrong, unless `bytes` are exactly what `encode_safetensors`
+/// wrote. The tensors are slices of `bytes`, not copies.
 TensorFile decode_safetensors(const ByteSource& bytes);
 
-/// The two without the checksum, for bytes that never reach a disk. Neither reads a tensor.
+/// Encode and decode without the checksum, for bytes that never reach a disk. Neither function
+/// reads a tensor's data.
 ByteSource lay_out_safetensors(const Value& metadata, const Tensors& tensors);
 TensorFile parse_safetensors(const ByteSource& bytes);
 

@@ -30,7 +30,7 @@ class SweepDirectory {
 
   Path trials() const { return path_ / "trials"; }
   Path trial(const std::string& name) const { return trials() / name; }
-  /// Only a trial that was proposed from others' results has one.
+  /// Exists only for a trial that was proposed from other trials' results.
   Path proposal(const std::string& name) const { return trial(name) / "proposal.json"; }
   Path trial_config(const std::string& name) const { return trial(name) / "config.toml"; }
   Path run(const std::string& name, std::int64_t seed) const {
@@ -41,7 +41,7 @@ class SweepDirectory {
   Path path_;
 };
 
-/// The `best` of a sweep's summary. A sweep over several tasks has none, so then each group's.
+/// The `best` of a sweep's summary; or each group's `best`, for a sweep over several tasks.
 Value::Array winners_of(const Value& summary);
 
 }  // namespace rltrain

@@ -17,7 +17,8 @@ bool SweepDesign::is_enumerated(const SweepParameter& parameter) const {
 
 std::vector<SweepParameter> SweepDesign::searched_parameters() const {
   std::vector<SweepParameter> searched = parameters;
-  std::erase_if(searched, [this](const SweepParameter& own) { return is_enumerated(own); });
+  std::erase_if(searched,
+                [this](const SweepParameter& parameter) { return is_enumerated(parameter); });
   return searched;
 }
 

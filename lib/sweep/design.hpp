@@ -20,20 +20,21 @@ struct GridPoint {
   Value variant;  // Its name, or null.
   Value parameters = Value::table();
   std::size_t group = 0;  // Its position in `SweepDesign::groups`.
-  std::string task{};     // Set under a method that proposes trials, all of which must have it.
+  std::string task{};     // Under TPE or PBT: the task that all trials at this point must have.
 };
 
-/// Under PBT, a member that takes a stronger one's checkpoint becomes a new trial: a fork of that.
+/// Under PBT, a member that takes a stronger member's checkpoint becomes a new trial: a fork of the
+/// stronger member.
 struct Fork {
-  std::size_t rung;      // The first that it trains itself.
-  std::string replaces;  // The trial that stops there.
+  std::size_t rung;      // The first rung that the fork trains itself.
+  std::string replaces;  // The trial that stops before that rung.
   /// The parent's `SweepDesign::lineage`.
   Value::Array ancestors;
 
   const std::string& parent() const { return ancestors.back().at("trial").string(); }
 };
 
-/// All that sets a trial apart.
+/// Everything that distinguishes one trial from the others.
 struct TrialSpec {
   /// It stays the same when `sweep.trials` is raised: see `SweepDesign::number_at`.
   std::size_t number;
@@ -75,22 +76,22 @@ struct SweepDesign {
   /// The distinct notices from all trial configs.
   Names notices;
 
-  /// Adding one leaves the others in place.
+  /// A deque, so that adding a trial keeps references to the others valid.
   std::deque<SweepTrial> trials;
-  std::set<std::size_t> numbers;  // Of those trials.
+  std::set<std::size_t> numbers;  // The numbers of `trials`.
   std::shared_ptr<TrialMaker> maker;
 
   bool is_enumerated(const SweepParameter& parameter) const;
   std::vector<SweepParameter> searched_parameters() const;
-  /// A trial's number is made of its grid point's position, and its index among that point's
-  /// trials.
+  /// A trial's number = its index among its grid point's trials × points + that point's position.
   std::size_t position_of(const TrialSpec& trial) const { return trial.number % points.size(); }
   std::size_t index_of(const TrialSpec& trial) const { return trial.number / points.size(); }
   std::size_t number_at(std::size_t position, std::size_t index) const {
     return index * points.size() + position;
   }
   const GridPoint& point_of(const TrialSpec& trial) const { return points[position_of(trial)]; }
-  /// A value for every parameter: the point's own, or else what `choose` gives.
+  /// A value for every parameter: the point's value if the parameter is enumerated, and otherwise
+  /// the result of `choose`.
   Value values_at(const GridPoint& point, FunctionRef<Value(const SweepParameter&)> choose) const;
 
   std::int64_t generation_steps() const;
@@ -98,14 +99,14 @@ struct SweepDesign {
   std::size_t rung_count() const;
   /// The step at which a trial's runs end `rung`.
   std::int64_t budget(const SweepTrial& trial, std::size_t rung) const;
-  /// Under PBT, the members of a population that each generation replaces.
+  /// Under PBT, how many members of a population each generation replaces.
   static std::size_t replaced_of(std::size_t members) {
     return std::max<std::size_t>(members / 4, 1);
   }
-  /// For one grid point, by the sweep's end.
+  /// The most trials that one grid point can have by the sweep's end.
   std::size_t most_trials() const;
-  /// The trials whose steps this one's runs hold, itself last: each {"trial", "step",
-  /// "parameters"}, with the step from which it trained.
+  /// The trial's ancestors, and then the trial itself. Each entry is {"trial", "step",
+  /// "parameters"}, where "step" is the step at which that trial took over the training.
   Value::Array lineage(const TrialSpec& trial) const;
 };
 

@@ -47,7 +47,7 @@ class Designer {
   Designer(const Layers& layers, const Value& overrides, const Value& sweep,
            const SweepDirectory& directory) {
     read_options(design_.options, sweep, "sweep");
-    // A fork's best evaluation may be an ancestor's, which says nothing of its own values.
+    // A fork's best evaluation may be an ancestor's, which says nothing about the fork's values.
     if (options().method == Method::pbt && sweep.find("score") == nullptr)
       design_.options.score = SweepOptions::Score::final;
     if (options().method == Method::pbt && sweep.find("trials") != nullptr)
@@ -71,7 +71,7 @@ class Designer {
         if (const auto parameters = draw_new(design_.points[position], draws[position]))
           add_trial({design_.number_at(position, index), *parameters});
       }
-      // The first trials tell the number of generations, and so of the forks to come.
+      // The first trials determine the number of generations, and so the number of future forks.
       if (index == 0 || index + 1 == options().draws()) check_final_size();
     }
     if (options().method == Method::pbt) check_population();

@@ -50,7 +50,7 @@ std::optional<std::string> cause_of_failure(const Subprocess& child, int status)
   return std::string(trim(std::string_view(child.errors()).substr(at + label.size())));
 }
 
-/// By the text of the error, so that one from the user's environment counts too.
+/// Matches the error's text, so that an error from the user's environment counts too.
 bool blames_machine(std::string_view error) {
   return std::ranges::any_of(
       std::array{ENOSPC, EDQUOT, EIO, EROFS, EFBIG, ENFILE, ESTALE, ENOMEM},
@@ -64,7 +64,7 @@ bool was_stopped(int status) {
   });
 }
 
-/// A warning without its numbers, in which runs differ.
+/// Only a warning's letters, so that warnings that differ only in their numbers compare equal.
 std::string gist_of(const std::string& warning) {
   std::string gist = warning;
   std::erase_if(gist, [](unsigned char letter) { return std::isalpha(letter) == 0; });
@@ -77,7 +77,8 @@ std::uintmax_t size_or_zero(const Path& path) {
   return absent ? 0 : size;
 }
 
-/// Such a run is over for a sweep, though `rltrain run --resume` would give it the budget again.
+/// A run that has used up `run.seconds` is over for a sweep, though `rltrain run --resume` would
+/// give it the budget again.
 bool has_used_time_budget(const RunDirectory& run) try {
   return run.read_results().at("stop_reason") == "seconds";
 } catch (const Failure&) {
@@ -123,8 +124,8 @@ void JobPool::poll() {
   });
 }
 
-// A run that was stopped goes on from its checkpoint. One that is stopped again and again probably
-// needs more memory than there is, which is its own failure.
+// A run that was killed continues from its checkpoint. A run that is killed repeatedly probably
+// needs more RAM than there is, which counts as that run's failure.
 void JobPool::finish(const ActiveJob& ended, int status) {
   constexpr std::size_t most_kills = 3;
   relay_warnings(ended);
@@ -185,9 +186,9 @@ void JobPool::start_what_fits() {
   }
 }
 
-// The run's own directory, unless the job's record was lost after the run had gone on to a later
-// rung. That rung is then trained again beside it, since the run no longer has the score of its
-// pause.
+// Normally the run's directory. But if the job's record was lost after the run went on to a later
+// rung, the run no longer has this rung's score. The rung is then trained again in a sibling
+// directory.
 Path JobPool::run_for(const TrialJob& job) const {
   const RunDirectory run(store_.directory().run(job.trial->name(), job.seed));
   Value results;
@@ -247,7 +248,7 @@ void JobPool::record(const TrialJob& job, const Path& run,
   JobResult result;
   try {
     if (error) throw Failure(*error);
-    // A generation's weights are handed on as they are, however good an earlier checkpoint was.
+    // PBT passes on a generation's final weights, however good an earlier checkpoint was.
     const bool is_handed_on =
         design_.options.method == SweepOptions::Method::pbt && job.rung + 1 < design_.rung_count();
     result = score_run(run, is_handed_on ? SweepOptions::Score::final : design_.options.score);

@@ -12,7 +12,7 @@
 
 namespace rltrain {
 
-/// A run failed for a cause that says nothing of its settings, such as a full disk. To record that
+/// A run failed for a cause unrelated to its settings, such as a full disk. Recording the failure
 /// as its result would change which trials go on.
 class MachineFailure : public Failure {
  public:
@@ -22,13 +22,13 @@ class MachineFailure : public Failure {
 /// Runs jobs as child processes, and records their results.
 class JobPool {
  public:
-  /// Runs at most `max_jobs` at once; if unset, as many as have a core for each of their threads.
+  /// Runs at most `max_jobs` jobs at once; if unset, as many as fit with one core for each thread.
   JobPool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs,
           Log& log);
 
   void enqueue(const std::vector<TrialJob>& jobs) { queue_.assign(jobs.begin(), jobs.end()); }
-  /// Starts the jobs that fit, waits briefly, and records those that have ended. A job that another
-  /// process is running stays queued until that process has recorded it or died. Throws
+  /// Starts the jobs that fit, waits briefly, and records the jobs that have ended. A job that
+  /// another process is running stays queued until that process has recorded it or died. Throws
   /// MachineFailure.
   void poll();
   /// The number of jobs that are queued or running.

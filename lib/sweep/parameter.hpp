@@ -20,7 +20,8 @@ struct SweepParameter {
   /// Draws a value. It carries the origin of the list or range, so that an error points into the
   /// sweep's file.
   Value draw(Seed seed) const;
-  /// A value near `value`, as PBT explores: a list's neighbour, or else a fifth more or less.
+  /// PBT's explore step. In a list: a neighbour. In a log range: `value` × 0.8 or × 1.25. In a
+  /// linear range: `value` ± (high - low) / 5.
   Value perturb(const Value& value, Seed seed) const;
   /// `value`, with the origin that a draw has.
   Value with_origin(Value value) const;

@@ -1,6 +1,6 @@
 // Population-based training (Jaderberg et al., 2017), with truncation selection. After each
-// generation, every member of the worst quarter gives way to a fork of one of the best quarter
-// (the paper's exploit step), with perturbed parameters (its explore step).
+// generation, every member of the worst quarter is replaced by a fork of a member of the best
+// quarter (the paper's exploit step), with perturbed parameters (its explore step).
 #include <algorithm>
 
 #include "sweep/proposals.hpp"
@@ -20,7 +20,7 @@ class Pbt final : public Proposer {
     const std::size_t replaced = SweepDesign::replaced_of(ranked.size());
     const auto parents = static_cast<std::size_t>(std::ranges::count_if(
         ranked.first(replaced),
-        [](const RankedTrial* own) { return !std::isnan(own->search.score); }));
+        [](const RankedTrial* member) { return !std::isnan(member->search.score); }));
     const std::size_t population = design_.options.draws();
 
     std::vector<TrialSpec> forks;
@@ -44,11 +44,11 @@ class Pbt final : public Proposer {
     constexpr std::size_t attempts = 50;
     Value values = parent.parameters;
     for (std::size_t attempt = 0; attempt < attempts && values == parent.parameters; ++attempt) {
-      const Seed own = seed / attempt;
+      const Seed attempt_seed = seed / attempt;
       values = design_.values_at(design_.point_of(parent), [&](const SweepParameter& parameter) {
-        return Random(own / parameter.key / "redraw").uniform() < redraw_chance
-                   ? parameter.draw(own)
-                   : parameter.perturb(parent.parameters.at(parameter.key), own);
+        return Random(attempt_seed / parameter.key / "redraw").uniform() < redraw_chance
+                   ? parameter.draw(attempt_seed)
+                   : parameter.perturb(parent.parameters.at(parameter.key), attempt_seed);
       });
     }
     return values;

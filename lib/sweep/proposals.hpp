@@ -1,5 +1,5 @@
-// The trials that follow from results. Each is recorded in its own directory before it runs, so a
-// sweep that goes on has the same ones, whatever has become of those results.
+// Trials that are proposed from earlier results. Each is recorded in its directory before it runs,
+// so a resumed sweep has the same trials, even if those results have been lost or changed.
 #pragma once
 
 #include "sweep/ranking.hpp"
@@ -18,7 +18,7 @@ void write_proposal(const TrialSpec& trial, const SweepDirectory& directory);
 /// sweep.json.
 void restore_proposals(const SweepDesign& design, const Value& summary,
                        const SweepDirectory& directory, Log& log);
-/// Those in `directory` that `design` lacks, in order. A damaged record is skipped.
+/// The proposals in `directory` that `design` lacks, in order. A damaged record is skipped.
 std::vector<TrialSpec> read_new_proposals(const SweepDesign& design,
                                           const SweepDirectory& directory);
 

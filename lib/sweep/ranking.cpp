@@ -74,8 +74,9 @@ class Ranker {
       replaced.insert(ranked.trial->fork->replaces);
       candidates_.push_back(&ranked);
     }
-    std::erase_if(candidates_,
-                  [&](const RankedTrial* own) { return replaced.contains(own->trial->name()); });
+    std::erase_if(candidates_, [&](const RankedTrial* ranked) {
+      return replaced.contains(ranked->trial->name());
+    });
   }
 
   /// Returns whether there are new trials.
@@ -102,7 +103,8 @@ class Ranker {
     return ranking_.pending.empty();
   }
 
-  /// If all of a group's last candidates have failed, no trial that they eliminated wins instead.
+  /// If all of a group's last candidates have failed, the group has no winner: an eliminated trial
+  /// does not win instead.
   void pick_winners() {
     keep_best([](std::size_t) { return std::size_t{1}; });
     for (RankedTrial* ranked : candidates_)
@@ -171,7 +173,8 @@ class Ranker {
     return ranked.confirmation.jobs.empty() ? ranked.search : ranked.confirmation;
   }
 
-  /// The interquartile mean would trim a crash away, so fewer failures come before any score.
+  /// The interquartile mean would trim a crash away, so the number of failures ranks before the
+  /// score.
   bool precedes(const RankedTrial& a, const RankedTrial& b) const {
     const auto merit = [this](double value) {
       return std::isnan(value) ? -std::numeric_limits<double>::infinity()

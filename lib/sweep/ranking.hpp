@@ -11,7 +11,7 @@ namespace rltrain {
 
 /// A trial's results on some seeds.
 struct SeedScores {
-  std::vector<std::pair<TrialJob, JobResult>> jobs;  // Those that have ended.
+  std::vector<std::pair<TrialJob, JobResult>> jobs;  // The jobs that have ended.
   std::size_t failures = 0;
   /// Interquartile means over the jobs that succeeded; NaN if there are none.
   double score = NAN;
@@ -39,12 +39,12 @@ struct Ranking {
   std::vector<TrialSpec> proposed;
 };
 
-/// A method whose trials follow from earlier ones' results.
+/// A search method that proposes trials from the results of earlier trials.
 class Proposer {
  public:
   virtual ~Proposer() = default;
   /// The trials that are due but not yet in the design, now that `ranked` have finished `rung`.
-  /// Those are the candidates at one grid point, best first.
+  /// `ranked` holds the candidates at one grid point, best first.
   virtual std::vector<TrialSpec> propose(std::size_t rung,
                                          std::span<const RankedTrial* const> ranked) = 0;
 };

@@ -42,7 +42,7 @@ bool has_leakage(const RankedTrial& ranked) {
                              [](const auto& job) { return job.second.has_leakage; });
 }
 
-/// The median over the runs that ended well; null if there are none.
+/// The median steps of the runs that succeeded; null if there are none.
 Value steps_reached(const SeedScores& scores) {
   std::vector<double> steps;
   for (const auto& [job, result] : scores.jobs) {
@@ -190,8 +190,8 @@ void write_summary(const SweepDesign& design, const Value& summary,
     for (std::size_t group = 0; group < design.groups.size(); ++group)
       std::filesystem::remove(directory.path() / config_name(design, group));
   }
-  // sweep.json comes before trials.csv, as the mark of a sweep, but after the configs that it
-  // names.
+  // sweep.json marks the directory as a sweep, so it is written before trials.csv. It names the
+  // winners' configs, so it is written after them.
   const std::map<Path, std::string> files = derived_files(design, summary, directory);
   for (const auto& [path, text] : files) {
     if (path != directory.table()) replace_file(path, text);

@@ -13,7 +13,7 @@ Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
 void write_summary(const SweepDesign& design, const Value& summary,
                    const SweepDirectory& directory);
 
-/// A warning for each of the other files that `summary` implies, but that is missing or cut short.
+/// A warning for trials.csv and for each winner's config, if it is missing or cut short.
 Names lost_summary_files(const SweepDesign& design, const Value& summary,
                          const SweepDirectory& directory);
 

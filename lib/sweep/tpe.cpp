@@ -1,6 +1,6 @@
-// The Tree-structured Parzen Estimator (Bergstra et al., 2011), asked of Optuna through tpe.py.
-// Trials come in batches, each proposed from all before it. So a sweep has the same trials on any
-// number of jobs or machines, and wherever it was stopped.
+// The Tree-structured Parzen Estimator (TPE; Bergstra et al., 2011), run by Optuna through tpe.py.
+// Trials come in batches, and each batch is proposed from all earlier batches. So a sweep has the
+// same trials on any number of jobs or machines, and wherever it was stopped.
 #include <fmt/format.h>
 #include <sys/socket.h>
 
@@ -109,9 +109,9 @@ class Tpe final : public Proposer {
     const std::size_t first = next - (next - options.draws()) % options.batch_size();
     const std::size_t count = std::min(options.batch_size(), options.trials - first);
     Value::Array history;
-    for (const RankedTrial* own : ranked) {
-      if (design_.index_of(*own->trial) < first)
-        history.push_back(to_optuna(own->trial->parameters));
+    for (const RankedTrial* candidate : ranked) {
+      if (design_.index_of(*candidate->trial) < first)
+        history.push_back(to_optuna(candidate->trial->parameters));
     }
     const Value answer =
         optuna_.ask(Value::table({{"space", space()},
@@ -146,18 +146,19 @@ class Tpe final : public Proposer {
 
   /// Optuna knows a list's values by their positions.
   Value to_optuna(const Value& parameters) const {
-    Value own = Value::table();
+    Value encoded = Value::table();
     for (const auto& [key, domain, values] : searched_) {
       const Value& value = parameters.at(key);
-      own.set(key, domain == Domain::list ? Value(std::ranges::find(values, value) - values.begin())
-                                          : value);
+      encoded.set(key, domain == Domain::list
+                           ? Value(std::ranges::find(values, value) - values.begin())
+                           : value);
     }
-    return own;
+    return encoded;
   }
 
-  Value from_optuna(const Value& own, std::size_t point) const {
+  Value from_optuna(const Value& encoded, std::size_t point) const {
     return design_.values_at(design_.points[point], [&](const SweepParameter& parameter) {
-      const Value& value = own.at(parameter.key);
+      const Value& value = encoded.at(parameter.key);
       return parameter.domain == Domain::list
                  ? parameter.values.at(static_cast<std::size_t>(value.integer()))
                  : value;

@@ -14,7 +14,7 @@ from typing import Any
 import optuna
 from optuna import distributions
 
-# So many proposals in a row may repeat a trial: first from TPE, and then at random.
+# Limits on consecutive proposals that repeat a trial. After TPE_ATTEMPTS, sampling is random.
 TPE_ATTEMPTS, ALL_ATTEMPTS = 20, 2000
 
 
@@ -27,7 +27,7 @@ def distribution_of(domain: dict[str, Any]) -> distributions.BaseDistribution:
 
 
 def propose(request: dict[str, Any]) -> list[dict[str, Any]]:
-    """Fewer than `count` once every combination has been tried."""
+    """Returns `count` new trials, or fewer once every combination has been tried."""
     space = {key: distribution_of(domain) for key, domain in request["space"].items()}
     # The constant liar counts the batch's earlier proposals as bad, so that they spread out.
     tpe = optuna.samplers.TPESampler(
@@ -35,7 +35,7 @@ def propose(request: dict[str, Any]) -> list[dict[str, Any]]:
     )
     at_random = optuna.samplers.RandomSampler(request["seed"])
     study = optuna.create_study(direction="minimize", sampler=tpe)
-    # TPE uses only the order of the scores, so the sweep's own ranking stands for them.
+    # TPE uses only the order of the scores, so each trial's rank stands in for its score.
     for rank, values in enumerate(request["ranked"]):
         study.add_trial(optuna.trial.create_trial(params=values, distributions=space, value=rank))
 

@@ -18,7 +18,7 @@ namespace {
 
 Value as_layer(const Value& settings) { return nest_keys(settings, false); }
 
-/// None if the file is absent, damaged, or cut short of [log], the last table that is written.
+/// None if the file is absent, damaged, or cut off before [log], the last table that is written.
 std::optional<Config> read_whole_config(const Path& path) try {
   const Value saved = saved_layer(read_file(path), path);
   if (saved.find("log") == nullptr) return std::nullopt;

@@ -28,7 +28,7 @@ class TrialMaker {
   Layers layers_;
   Value overrides_;
   SweepDirectory directory_;
-  /// For each way to start, a trial that the directory holds already.
+  /// Keyed by fresh start settings: the config of a trial that the directory already holds.
   std::map<std::string, std::optional<Config>> siblings_;
   std::map<std::string, std::optional<RunSpaces>> probed_spaces_;
   double memory_;

@@ -37,9 +37,10 @@ class TrialStore {
 
   const SweepDirectory& directory() const { return directory_; }
 
-  /// From now on, `require_directory` watches the directory that is at the sweep's path now.
+  /// Remembers the directory that is now at the sweep's path, for `require_directory`.
   void anchor();
-  /// Throws Failure if that has been deleted or moved, since another sweep may be using its path.
+  /// Throws Failure if the anchored directory has been deleted or moved, since another sweep may be
+  /// using its path.
   void require_directory() const;
 
   /// The job's result, or none if it is still pending.
@@ -47,7 +48,7 @@ class TrialStore {
   /// Locks the job's run, for as long as any process has the file open. None if it is already
   /// locked.
   std::optional<File> claim(const TrialJob& job) const;
-  /// The record also holds a copy of the run's records of the earlier rungs.
+  /// Stores the job's result, together with copies of the run's records for earlier rungs.
   void record(const TrialJob& job, const JobResult& result) const;
   /// Before a sweep goes on: restores the trial's lost records from their copies, and makes a job
   /// pending again if it failed, or if its record or its run's results.json must be rebuilt.
@@ -62,7 +63,7 @@ class TrialStore {
 
   SweepDirectory directory_;
   std::optional<File> anchor_;
-  std::map<Path, JobResult> successes_;  // A cache: these never change.
+  std::map<Path, JobResult> successes_;  // A cache, since a success never changes.
 };
 
 }  // namespace rltrain
