@@ -7,8 +7,8 @@ namespace rltrain {
 
 void BlowUpOptions::declare(Fields& fields) {
   fields.choice("on_blow_up", rule_, {"truncate", "terminate", "fail"},
-                "An unstable step: cut the episode at the step before, end it with no reward, or "
-                "fail the run; unset: truncate");
+                "After an unstable step: truncate the episode at the step before, terminate it "
+                "with no reward, or fail the run; unset: truncate");
 }
 
 DoneType BlowUpOptions::ending(const std::string& reason, std::uint64_t sound_steps) const {

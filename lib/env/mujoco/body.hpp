@@ -9,8 +9,8 @@ namespace rltrain {
 
 inline constexpr const char* model_key = "env.options.model";
 
-/// Each throws KeyError: if this build has no MuJoCo, if MuJoCo refuses the file, or if the model
-/// lacks bounded actuators.
+/// These throw KeyError, respectively, if this build has no MuJoCo, if MuJoCo refuses the file, and
+/// if the model lacks bounded actuators.
 void require_mujoco();
 std::unique_ptr<Physics> load_physics(const Path& model);
 ActionPart controls_of(const Simulation& body);

@@ -17,11 +17,11 @@ namespace {
 
 using Norm = RewardTerm::Norm;
 
-/// Where the numbers of each of the options' terms lie, in the options' own order.
+/// The Selection for each term of the options, in the options' order.
 struct Selections {
   struct Reward {
     std::optional<Selection> of{}, target{};
-    Range before{};  // For a rate: where an episode keeps the values of the step before.
+    Range before{};  // For a rate: the previous step's values in `Instance::before`.
   };
 
   Selections(const OwnBodyOptions& options, const Simulation& body) {
@@ -38,7 +38,7 @@ struct Selections {
   std::vector<Selection> observation, reset_noise, healthy;
   std::vector<Reward> rewards;
   std::size_t observation_width = 0, before_width = 0;
-  /// Whether any is computed from the state, which MuJoCo does before a frame and not after it.
+  /// Whether any term reads a derived quantity. MuJoCo computes these before a frame, not after it.
   bool reads_derived = false;
 
  private:
@@ -165,7 +165,7 @@ class OwnBodyBatch final : public NativeEnvironment {
   struct Instance {
     std::unique_ptr<Simulation> body;
     std::vector<double> before;
-    /// What each reward term has earned in this episode, and in the one before.
+    /// Each reward term's sum over this episode, and over the previous episode.
     std::vector<double> totals, previous_totals;
     std::uint64_t elapsed = 0;
     Random random{};
@@ -213,7 +213,7 @@ class OwnBodyBatch final : public NativeEnvironment {
     return true;
   }
 
-  /// Returns the step's reward, and adds each term of it to its total.
+  /// Returns the step's reward, and adds each term to its episode total.
   double earn(Instance& instance, bool is_healthy) const {
     double reward = 0;
     for (std::size_t term = 0; term < options_.rewards.size(); ++term) {

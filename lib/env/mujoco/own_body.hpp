@@ -1,5 +1,5 @@
-// Mujoco-v0: a task that its `env.options` define whole. A string that says what a term is `of` is
-// a Selection.
+// Mujoco-v0: a task that is defined entirely by its `env.options`. Each `of` string is parsed as a
+// Selection.
 #pragma once
 
 #include <array>
@@ -23,7 +23,8 @@ struct RewardTerm : Options {
   double weight = 1;
   Norm norm = Norm::none;
   bool rate = false;
-  /// One number for all, or one for each; or else the numbers of another Selection.
+  /// A constant target: one number for all elements, or one for each. `target_of` instead names
+  /// another Selection as the target.
   std::vector<double> target;
   std::optional<std::string> target_of;
 
@@ -65,7 +66,7 @@ class OwnBodyOptions final : public TaskOptions {
 };
 
 struct ModelOutline {
-  Names sensors;  // Those that have a name.
+  Names sensors;  // The sensors that have a name.
   double largest_control = 0;
 };
 

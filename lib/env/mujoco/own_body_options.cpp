@@ -18,17 +18,17 @@ void read_entry(const Setting& setting, Options& entry) {
 Value write_entry(double entry) { return entry; }
 Value write_entry(Options& entry) { return drop_unset(write_options(entry)); }
 
-/// Declares a table whose keys are of the user's own choosing.
+/// Declares a table whose keys the user chooses.
 template <class T>
 Field& add_named(Fields& fields, std::string key, Named<T>& entries, std::string help) {
   const auto read = [&entries](const Setting& setting) {
     if (!setting.value.is_table()) setting.refuse("a table");
     entries.clear();
     for (const auto& [name, value] : setting.value.members()) {
-      const std::string own_key = join_key(setting.key, name);
+      const std::string entry_key = join_key(setting.key, name);
       if (name.empty() || name.find('.') != std::string::npos)
-        throw KeyError(own_key, fmt::format("'{}' cannot be a name", name), "use no dot");
-      read_entry({value, own_key, setting.bounds}, entries.emplace_back(name, T()).second);
+        throw KeyError(entry_key, fmt::format("'{}' cannot be a name", name), "use no dot");
+      read_entry({value, entry_key, setting.bounds}, entries.emplace_back(name, T()).second);
     }
   };
   const auto write = [&entries] {
@@ -56,14 +56,16 @@ std::vector<ObservationTerm> read_observation(const Setting& setting) {
 
 void ObservationTerm::declare(Fields& fields) {
   fields.add("of", of, "An array or a sensor").required();
-  fields.add("clip", clip, "The largest magnitude that is shown").above(0);
+  fields.add("clip", clip, "Clip each value to [-clip, clip]").above(0);
 }
 
 void RewardTerm::declare(Fields& fields) {
-  fields.add("of", of, "An array or a sensor; unset: the weight is earned for each healthy step");
+  fields.add("of", of,
+             "An array or a sensor; unset: an alive bonus of `weight` for each healthy step");
   fields.add("weight", weight, "Multiplies the term");
-  fields.choice("norm", norm, {"none", "l1", "l2", "squared"}, "none sums the numbers");
-  fields.add("rate", rate, "Take the change for each second, over the step");
+  fields.choice("norm", norm, {"none", "l1", "l2", "squared"},
+                "The norm of the values; none: their sum");
+  fields.add("rate", rate, "Use the rate of change per second, over the step");
   const auto read_target = [this](const Setting& setting) {
     if (setting.value.is_string()) return decode(setting, target_of);
     if (setting.value.is_array()) return decode(setting, target);
@@ -73,8 +75,8 @@ void RewardTerm::declare(Fields& fields) {
     if (target.empty()) return encode(target_of);
     return target.size() == 1 ? Value(target[0]) : encode(target);
   };
-  fields.add(
-      {"target", "number, list or string", "Is subtracted first", read_target, write_target});
+  fields.add({"target", "number, list or string", "Subtracted from the values before the norm",
+              read_target, write_target});
 }
 
 void RewardTerm::validate(const std::string& path) const {
@@ -92,7 +94,8 @@ void HealthLimit::declare(Fields& fields) {
     within = {ends[0].number(), ends[1].number()};
   };
   const auto write = [this] { return Value(Value::Array{within[0], within[1]}); };
-  fields.add({"within", "list of numbers", "The lowest and the highest", read, write}).required();
+  fields.add({"within", "list of numbers", "The healthy range: [low, high]", read, write})
+      .required();
 }
 
 OwnBodyOptions::OwnBodyOptions()
@@ -108,7 +111,7 @@ void OwnBodyOptions::declare(Fields& fields) {
     decode(setting, path);
     model = path;
   };
-  fields.add("frame_skip", frame_skip, "Simulation steps in a step").at_least(1);
+  fields.add("frame_skip", frame_skip, "Simulation steps in each environment step").at_least(1);
   fields.add("max_episode_steps", max_episode_steps, "Steps after which an episode is truncated")
       .at_least(1);
   fields.add("keyframe", keyframe, "The model's keyframe to start from; unset: its default pose");
@@ -122,11 +125,11 @@ void OwnBodyOptions::declare(Fields& fields) {
               [this](const Setting& setting) { observation = read_observation(setting); },
               write_observation});
   add_named(fields, "reset_noise", reset_noise,
-            "ARRAY = the most that is added to it or taken from it, as an episode starts")
+            "ARRAY = x: adds uniform noise in [-x, x] as an episode starts")
       .at_least(0);
   add_named(fields, "rewards", rewards, "NAME = { of, weight, norm, target, rate }").required();
   add_named(fields, "healthy", healthy,
-            "NAME = { of, within }: outside it, the episode terminates");
+            "NAME = { of, within }: the episode terminates when a value leaves the range");
   blow_up.declare(fields);
 }
 

@@ -12,7 +12,7 @@ namespace rltrain {
 
 /// One of mjData's arrays, or the part of `sensordata` that one sensor writes.
 struct NamedArray {
-  /// Only a state can be set. The last two are computed from the others.
+  /// Only a `state` array can be set. `derived` and `sensor` arrays are computed from the others.
   enum class Kind { state, input, derived, sensor };
 
   std::string name;
@@ -32,7 +32,7 @@ class Simulation {
   virtual void take_keyframe(std::size_t index) = 0;
   /// Computes every quantity derived from `qpos` and `qvel` (mj_forward).
   virtual void forward() = 0;
-  /// The same, and the contact forces too.
+  /// Like `forward`, and also computes the contact forces.
   virtual void refresh() = 0;
   /// Steps `frames` times and computes contact forces. If the simulation blows up, returns the
   /// reason, and the state means nothing until the next reset.
@@ -51,7 +51,7 @@ class Simulation {
   std::span<double> qpos, qvel, ctrl, mocap_pos;
   std::span<const double> xpos, xipos, cinert, cvel, qfrc_actuator, cfrc_ext;
   std::span<const double> body_mass, actuator_ctrlrange;
-  /// All that a config can name.
+  /// Every array that a config can name.
   std::vector<NamedArray> arrays;
   std::vector<std::string> keyframes;
   double timestep = 0;

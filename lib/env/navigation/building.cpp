@@ -52,10 +52,10 @@ double heading_between(const Viewpoint& from, const Viewpoint& to) {
 
 double turn_between(double from, double to) { return std::remainder(to - from, full_turn); }
 
-Building::Building(std::string own_name, std::vector<Viewpoint> own_viewpoints,
+Building::Building(std::string building_name, std::vector<Viewpoint> all_viewpoints,
                    std::span<const Edge> edges)
-    : name(std::move(own_name)),
-      viewpoints(std::move(own_viewpoints)),
+    : name(std::move(building_name)),
+      viewpoints(std::move(all_viewpoints)),
       features(viewpoints.size()),
       out_edges_(viewpoints.size()),
       distances_(viewpoints.size() * viewpoints.size(), INFINITY) {
@@ -65,7 +65,7 @@ Building::Building(std::string own_name, std::vector<Viewpoint> own_viewpoints,
     for (const auto& [from, to] : {Edge(a, b), Edge(b, a)})
       distances_[from * count + to] = out_edges_[from].emplace_back(edge_between(from, to)).length;
   }
-  // Floyd and Warshall.
+  // Floyd-Warshall.
   for (std::size_t via = 0; via < count; ++via) {
     for (std::size_t from = 0; from < count; ++from) {
       const double first = distance(from, via);

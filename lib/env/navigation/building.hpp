@@ -27,7 +27,8 @@ struct DirectedEdge {
 /// The sine and cosine of a relative heading, then of an elevation.
 inline constexpr std::size_t angle_features = 4;
 
-/// Each writes from `cell` on, and returns where it stopped. A view is its features, then angles.
+/// Each writes from `cell` on, and returns the end of what it wrote. A view is its visual features,
+/// followed by its angles.
 float* write_angles(double turn, double elevation, float* cell);
 float* write_view(std::span<const float> features, double turn, double elevation, float* cell);
 

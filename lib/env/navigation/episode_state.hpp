@@ -34,7 +34,7 @@ class EpisodeState {
   /// The start, and then each edge taken.
   std::span<const DirectedEdge> visits() const { return visits_; }
 
-  /// The metrics of Anderson et al. (2018). Empty without a goal.
+  /// SR, SPL, NE, OSR and path length (Anderson et al., 2018). Empty without a goal.
   Value metrics() const;
   /// An entry of Room-to-Room's submission format.
   Value trajectory() const;

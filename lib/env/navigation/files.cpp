@@ -91,7 +91,7 @@ class FileCorpus final : public Corpus {
 }  // namespace
 
 void FileOptions::declare(Fields& fields) {
-  fields.add("data", data, "A directory with R2R_<split>.json; unset: all is generated");
+  fields.add("data", data, "A directory with R2R_<split>.json; unset: generate the data");
   fields.add("connectivity", connectivity,
              "A directory with <scan>_connectivity.json; unset: data/connectivity, or else data");
   fields.add("features", features, "A TSV of visual features; unset: views have only their angles");

@@ -121,8 +121,8 @@ Building read_connectivity(std::string scan, std::string_view bytes) {
   std::vector<std::optional<std::size_t>> viewpoint_of;  // Each record's viewpoint, if included.
   std::set<Edge> links;                                  // Between records.
   for_each_record(list, "image_id", [&](const Value& record) {
-    const std::size_t own = viewpoint_of.size();
-    if (own == Building::max_viewpoints)
+    const std::size_t index = viewpoint_of.size();
+    if (index == Building::max_viewpoints)
       throw Failure(fmt::format("a building may have {} viewpoints", Building::max_viewpoints));
     viewpoint_of.emplace_back();
     if (!read_member(record, "included", &Value::boolean)) return;
@@ -138,7 +138,8 @@ Building read_connectivity(std::string scan, std::string_view bytes) {
                                   list.items().size()));
       }
       for (std::size_t other = 0; other < flags.items().size(); ++other) {
-        if (flags.items()[other].boolean() && other != own) links.insert(std::minmax(own, other));
+        if (flags.items()[other].boolean() && other != index)
+          links.insert(std::minmax(index, other));
       }
     });
   });

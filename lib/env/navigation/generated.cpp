@@ -25,15 +25,16 @@ constexpr double landmark_theme = 0.4;   // Added to each landmark by the buildi
 constexpr double landmark_style = 0.25;  // Added to each landmark in one building.
 constexpr double building_style = 0.25;  // Added to every view in one building.
 constexpr double view_noise = 0.15;
-/// Themes in each district. An agent can learn the training district's, but they do not transfer.
+/// The number of themes in each district. An agent can learn the training district's themes, but
+/// they do not transfer.
 constexpr std::size_t themes = 3;
 
 struct SplitSpec {
   std::string_view name;
   std::string_view district;
   std::size_t GeneratorOptions::* buildings;
-  /// If not 0, the split takes the paths after those of the district's first split, 1/`thinning` as
-  /// many.
+  /// If not 0, the split has ceil(paths / `thinning`) paths in each building, which follow the
+  /// paths of the district's first split.
   std::size_t thinning = 0;
 };
 
@@ -114,8 +115,8 @@ class GeneratedCorpus final : public Corpus {
     }
   }
 
-  /// Eligible (start, goal) pairs have one fixed random order, of which each split takes its own
-  /// range, so no two splits share a path.
+  /// Eligible (start, goal) pairs have one fixed random order. Each split takes a separate range of
+  /// it, so no two splits share a path.
   static void add_routes(const Site& site, Range wanted, std::vector<Route>& routes) {
     const Building& building = *site.building;
     const std::size_t count = building.viewpoints.size();
@@ -161,12 +162,14 @@ void GeneratorOptions::declare(Fields& fields) {
     fields.add(key, field, std::string("Generated: ") + help).at_least(1).at_most(1000);
   };
   fields.add("world", seed, "Generated: the seed of the buildings and instructions").at_least(0);
-  count("buildings", buildings, "of train and val_seen");
-  count("unseen_buildings", unseen_buildings, "of val_unseen and explore");
-  count("test_buildings", test_buildings, "of test");
-  count("paths", paths, "in each building, with three instructions each; val_seen has a 13th");
+  count("buildings", buildings, "the number of buildings in train and val_seen");
+  count("unseen_buildings", unseen_buildings, "the number of buildings in val_unseen and explore");
+  count("test_buildings", test_buildings, "the number of buildings in test");
+  count("paths", paths,
+        "paths in each building, with three instructions each; val_seen has 1/13 as many");
   count("channels", channels, "visual features in each view");
-  fields.add("test_goals", test_goals, "Generated: test has its goals, and so can be scored");
+  fields.add("test_goals", test_goals,
+             "Generated: keep the test split's goals, so that it can be scored");
 }
 
 Names generated_splits() {

@@ -11,7 +11,7 @@ namespace rltrain::navigation {
 inline constexpr std::size_t landmark_count = 24;
 
 struct PathSegment {
-  double turn;           // Before it; positive to the right.
+  double turn;           // Before the segment; positive to the right.
   std::size_t landmark;  // At its end.
 };
 

@@ -9,7 +9,7 @@ namespace rltrain::navigation {
 
 /// Draws routes that no split has, for a speaker to describe. Each is a shortest path that is
 /// modelled on a random route of `examples`: it lies in the same building, and has as many moves.
-/// None is shorter in metres than every example.
+/// It is at least as long, in metres, as the shortest example.
 class RouteSampler {
  public:
   /// No new route joins the start and the goal of an example, or of a route in `reserved`.

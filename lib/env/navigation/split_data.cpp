@@ -56,7 +56,7 @@ void shuffle_instructions(std::vector<EpisodeSpec>& episodes) {
 }
 
 /// Adds the routes of each split that `joined` names. Episodes are named for their routes, so two
-/// with one id are a defect.
+/// routes with one id are a defect.
 void join_routes(Corpus& corpus, const std::vector<Route>& training, const std::string& joined,
                  SplitData& data) {
   std::map<std::string, std::string> places;
@@ -91,8 +91,8 @@ void add_episodes(SplitData& data) {
   }
 }
 
-/// Makes the split's sampler when it is first needed. Besides the reserved splits it leaves out the
-/// usual validation splits, whether or not this run scores them.
+/// Makes the split's sampler on first use. It excludes the routes of the reserved splits, and of
+/// the usual validation splits, whether or not this run scores them.
 const RouteSampler& sampler_for(const SplitData& data, Corpus& corpus, const Names& reserved) {
   const std::scoped_lock lock(cache().mutex);
   const auto key = std::pair(&data, reserved);

@@ -25,12 +25,12 @@ struct SplitData {
   std::vector<Route> routes{};
   /// The tokens of each instruction of each route.
   std::vector<std::vector<Sentence>> references{};
-  /// Those of the routes, by name.
+  /// The routes' buildings, by name.
   std::map<std::string, std::shared_ptr<const Building>> buildings{};
   /// Names the first route that has no instruction. Empty if there is none.
   std::string without_instructions{};
   std::vector<EpisodeSpec> episodes{};
-  /// Of `episodes`.
+  /// Describes `episodes`.
   EpisodeDataset dataset{};
 };
 
@@ -38,8 +38,7 @@ struct SplitData {
 /// environments. Throws KeyError.
 const SplitData& load_split(const DataOptions& options, bool shuffles_instructions = false);
 
-/// Throws Failure unless `holds`, which is something that a saved episode must have in common with
-/// the data.
+/// Throws Failure unless `holds`: a condition that a saved episode must meet to fit the data.
 void require_saved_episode(bool holds);
 
 }  // namespace rltrain::navigation

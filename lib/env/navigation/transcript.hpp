@@ -15,8 +15,8 @@ struct Transcript {
 
 std::string encode_transcript(const Transcript& transcript);
 
-/// Reads one from the front of `bytes`, and moves past it. Throws Failure if it does not fit
-/// `data`.
+/// Reads a transcript from the front of `bytes`, and moves past it. Throws Failure if it does not
+/// fit `data`.
 Transcript decode_transcript(std::string_view& bytes, const SplitData& data);
 
 }  // namespace rltrain::navigation

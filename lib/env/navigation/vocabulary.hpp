@@ -8,7 +8,7 @@ namespace rltrain::navigation {
 /// Splits into lower-case runs of letters and digits. Each comma and full stop is a token too.
 Names tokenize(std::string_view text);
 
-/// 0 is padding, 1 any unknown word, and the rest are the known ones in alphabetical order.
+/// Token 0 is padding, 1 is any unknown word, and the known words follow in alphabetical order.
 class Vocabulary {
  public:
   static constexpr std::size_t unknown = 1;

@@ -1,4 +1,4 @@
-// The acrobot of Sutton and Barto (1998, section 11.3), by one Runge-Kutta step of order 4.
+// The acrobot of Sutton and Barto (1998, section 11.3), integrated with one RK4 step.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -12,7 +12,7 @@ namespace {
 using std::numbers::pi;
 
 struct Acrobot {
-  /// The shoulder's angle is from straight down, the elbow's from the upper arm.
+  /// The shoulder's angle is measured from straight down, and the elbow's from the upper arm.
   struct State {
     double shoulder, elbow, shoulder_spin, elbow_spin;
 

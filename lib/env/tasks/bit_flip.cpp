@@ -1,5 +1,5 @@
-// Flip one bit a step, until all match a goal (Andrychowicz et al., 2017). Every other step earns
-// -1, so with many bits a learner that waits for a lucky success never sees one.
+// Flip one bit a step, until all bits match a goal (Andrychowicz et al., 2017). The reward is 0 at
+// the goal and otherwise -1, so with many bits random exploration never sees a success.
 #include <algorithm>
 
 #include "env/native.hpp"
@@ -17,7 +17,7 @@ struct BitFlip {
   std::size_t bits = 30;
 
   void declare(Fields& fields) {
-    fields.add("bits", bits, "Their number, and the most steps that an episode has")
+    fields.add("bits", bits, "The number of bits, which is also the episode's step limit")
         .at_least(1)
         .at_most(time_limit);
   }

@@ -25,15 +25,19 @@ struct CartPole {
   bool hide_velocities = false;
 
   void declare(Fields& fields) {
-    fields.add("hide_velocities", hide_velocities, "Show only the position and the angle");
+    fields.add("hide_velocities", hide_velocities, "Observe only the position and the angle");
     fields.add("gravity", gravity, "In m/s^2");
     fields.add("masscart", masscart, "The cart's mass, in kg").above(0);
     fields.add("masspole", masspole, "The pole's mass, in kg").above(0);
     fields.add("length", length, "Half the pole's length, in m").above(0);
-    fields.add("force_mag", force_mag, "The push, in N").at_least(0);
+    fields.add("force_mag", force_mag, "The force on the cart, in N").at_least(0);
     fields.add("tau", tau, "Seconds in a step").above(0);
-    fields.add("x_threshold", x_threshold, "The distance that ends an episode").above(0);
-    fields.add("theta_threshold_radians", theta_threshold_radians, "The lean that ends an episode")
+    fields
+        .add("x_threshold", x_threshold, "The cart's distance from the centre that ends an episode")
+        .above(0);
+    fields
+        .add("theta_threshold_radians", theta_threshold_radians,
+             "The pole's angle that ends an episode")
         .above(0);
   }
 
@@ -51,7 +55,7 @@ struct CartPole {
     const double cosine = std::cos(s.angle);
     const double mass = masscart + masspole;
     const double pole_share = masspole / mass;
-    // The cart's acceleration if the pole's spin did not change.
+    // The cart's acceleration if the pole's angular velocity did not change.
     const double drive = (action[0] == 1 ? force_mag : -force_mag) / mass +
                          pole_share * length * s.spin * s.spin * sine;
     const double spin_rate =

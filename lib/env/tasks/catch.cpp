@@ -1,5 +1,5 @@
-// Balls fall one after another, and a paddle three cells wide can always be there in time. All that
-// shows is a picture.
+// Balls fall one after another, and a paddle three cells wide can always reach each in time. The
+// observation is an RGB image.
 #include <algorithm>
 
 #include "env/native.hpp"
@@ -20,8 +20,8 @@ struct Catch {
   std::size_t balls = 10;
 
   void declare(Fields& fields) {
-    fields.add("size", size, "The picture's side, in pixels").at_least(4).at_most(1000);
-    fields.add("balls", balls, "In an episode; each catch earns 1").at_least(1);
+    fields.add("size", size, "The image's side, in pixels").at_least(4).at_most(1000);
+    fields.add("balls", balls, "Balls in an episode; each catch earns 1").at_least(1);
   }
 
   Spaces spaces() const {

@@ -1,4 +1,4 @@
-// Moore's (1990) car on the hill sin(3x), with three gears or with a throttle.
+// Moore's (1990) car on the hill sin(3x), with three discrete actions or a continuous throttle.
 #include <algorithm>
 #include <cmath>
 
@@ -23,10 +23,10 @@ struct Valley {
   explicit Valley(double goal) : goal_position(goal) {}
 
   void declare(Fields& fields) {
-    fields.add("gravity", gravity, "The steepest slope's pull on the speed, in a step");
+    fields.add("gravity", gravity, "Gravity's acceleration on the steepest slope, per step");
     fields.add("max_speed", max_speed, "Limit on the distance covered in a step").above(0);
     fields.add("goal_position", goal_position, "Where the flag stands").at_most(right_wall);
-    fields.add("goal_velocity", goal_velocity, "The least speed at the flag");
+    fields.add("goal_velocity", goal_velocity, "The minimum velocity at the flag");
   }
 
   State start(Random& random) const { return {random.uniform(-0.6, -0.4), 0}; }
@@ -52,7 +52,7 @@ struct MountainCar : Valley {
   MountainCar() : Valley(0.5) {}
 
   void declare(Fields& fields) {
-    fields.add("force", force, "The engine's push on the speed, in a step").at_least(0);
+    fields.add("force", force, "The engine's acceleration, per step").at_least(0);
     Valley::declare(fields);
   }
 
@@ -70,7 +70,7 @@ struct ContinuousMountainCar : Valley {
   ContinuousMountainCar() : Valley(0.45) {}
 
   void declare(Fields& fields) {
-    fields.add("power", power, "Full throttle's push on the speed, in a step").at_least(0);
+    fields.add("power", power, "The acceleration at full throttle, per step").at_least(0);
     Valley::declare(fields);
   }
 

@@ -17,7 +17,7 @@ double sum_of_squares(std::span<const double> values, double limit = INFINITY) {
   return sum;
 }
 
-/// A planar body. Its first three positions are x, height and lean.
+/// A planar body. Its first three positions are x, height and the torso's angle.
 class Walker : public MujocoTask {
  public:
   Walker(const char* file, std::vector<double> heights, double max_lean)

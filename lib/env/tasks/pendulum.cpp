@@ -30,9 +30,10 @@ struct Pendulum {
     fields.add("m", m, "The rod's mass, in kg").above(0);
     fields.add("l", l, "The rod's length, in m").above(0);
     fields.add("dt", dt, "Seconds in a step").above(0);
-    fields.add("max_speed", max_speed, "Limit on the speed, in rad/s").above(0);
+    fields.add("max_speed", max_speed, "Limit on the angular velocity, in rad/s").above(0);
     fields.add("max_torque", max_torque, "Limit on the action, in N m").above(0);
-    fields.add("hide_velocities", hide_velocities, "Observe only the angle, which takes memory");
+    fields.add("hide_velocities", hide_velocities,
+               "Observe only the angle, which calls for a recurrent network");
   }
 
   Spaces spaces() const {

@@ -1,4 +1,4 @@
-// Built as a module of its own: see base/os/module.hpp.
+// Built as a loadable module: see base/os/module.hpp.
 #include <dlfcn.h>
 #include <mujoco/mujoco.h>
 
@@ -123,9 +123,9 @@ class MujocoSimulation final : public Simulation {
            (type == mjJNT_FREE && static_cast<int>(dof) < model_->jnt_dofadr[joint] + 3);
   }
 
-  /// MuJoCo notices a divergence only at 1e10, and the steps until then would earn nonsense. No
-  /// timestep resolves a joint whose motion in one frame changes by more than a whole turn, or by
-  /// as many of the model's extents.
+  /// MuJoCo notices a divergence only at 1e10, and the steps until then would earn nonsense
+  /// rewards. No timestep can resolve a joint with |Δqvel| × timestep > 2π: in radians for a
+  /// rotation, and in model extents for a translation.
   std::optional<std::string> runaway_joint() const {
     for (std::size_t dof = 0; dof < qvel.size(); ++dof) {
       const double unit = is_translation(dof) ? model_->stat.extent : 1;
@@ -183,7 +183,7 @@ class MujocoSimulation final : public Simulation {
 /// By default MuJoCo writes a log into the working directory, and exits on an error.
 void take_over_messages() {
   mju_user_warning = [](const char* text) {
-    // `advance` reports those.
+    // `advance` reports instability itself.
     if (std::string_view(text).find("simulation is unstable") != std::string_view::npos) return;
     std::fprintf(stderr, "warning: MuJoCo: %s\n", text);
   };

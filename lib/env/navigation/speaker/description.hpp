@@ -23,7 +23,7 @@ struct Description {
 
 /// The counts as an episode's metrics.
 Value to_metrics(BleuCounts counts);
-/// Replaces the means of those metrics with "bleu", the score of the whole corpus.
+/// Replaces the mean counts in `means` with "bleu", the corpus-level score.
 Value summarize_bleu(Value means);
 
 }  // namespace rltrain::navigation

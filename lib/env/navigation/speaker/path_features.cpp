@@ -41,12 +41,12 @@ void write_path_features(const Route& route, const Panorama& panorama, std::size
   double heading = route.heading;
   for (std::size_t i = 0; i < std::min(route.path.size(), vectors.rows / (1 + sectors)); ++i) {
     const std::span<const float> views = building.features[route.path[i]];
-    const Matrix own = vectors.slice(i * (1 + sectors), 1 + sectors);
-    if (sectors > 0) write_sectors(panorama, views, heading, own.slice(1, sectors));
+    const Matrix viewpoint = vectors.slice(i * (1 + sectors), 1 + sectors);
+    if (sectors > 0) write_sectors(panorama, views, heading, viewpoint.slice(1, sectors));
     if (i + 1 == route.path.size()) return;
     const DirectedEdge move = building.edge_between(route.path[i], route.path[i + 1]);
     write_view(panorama.features_of(panorama.view_along(move), views), move.heading - heading,
-               move.elevation, own.data);
+               move.elevation, viewpoint.data);
     heading = move.heading;
   }
 }

@@ -7,9 +7,9 @@ namespace rltrain::navigation {
 /// Writes what a speaker sees of a route: [viewpoints, 1 + sectors, channels + 4], for as many of
 /// its viewpoints as fit in `features`, and zeros after them.
 ///
-/// A viewpoint's first vector is the follower's candidate for the move that leaves it, which at the
-/// goal is STOP's zeros. The others are the mean views of equal sectors around it, clockwise from
-/// straight ahead, each with its middle's angles.
+/// A viewpoint's first vector is the follower's candidate for the move that leaves it; at the goal
+/// it is STOP, all zeros. Each other vector is the mean view of one of `sectors` equal sectors,
+/// clockwise from straight ahead, with the angles of the sector's centre.
 void write_path_features(const Route& route, const Panorama& panorama, std::size_t sectors,
                          std::span<float> features);
 
