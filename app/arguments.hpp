@@ -26,7 +26,7 @@ class Arguments {
 
   void assignments(Names& field) {
     repeated("--set", "KEY=VALUE", field,
-             "Override one key, or with @FILE one for each line; may be repeated");
+             "Override one key; @FILE reads one KEY=VALUE from each line; may be repeated");
   }
 };
 

@@ -44,14 +44,15 @@ Value::Array describe_general() {
   return {
       describe_entry("run", "run", "The seed, and when to stop", config.run),
       describe_entry("network", "network", "The layers and their back end", config.network),
-      describe_entry("auxiliary", "algorithm.auxiliary.NAME", "One more head and loss", auxiliary),
-      describe_entry("data", "data", "Learn from recorded steps", data),
+      describe_entry("auxiliary", "algorithm.auxiliary.NAME", "An auxiliary head and its loss",
+                     auxiliary),
+      describe_entry("data", "data", "Learn from an offline dataset", data),
       describe_entry("back_translation", "back_translation",
                      "Also train on a speaker's instructions", back_translation),
       describe_entry("agents", "agents", "The policies of several agents", agents),
       describe_entry("self_play", "self_play", "Train against past policies, in a two-player game",
                      self_play),
-      describe_entry("eval", "eval", "Scoring, and picking the best checkpoint", config.eval),
+      describe_entry("eval", "eval", "Evaluation, and picking the best checkpoint", config.eval),
       describe_entry("checkpoint", "checkpoint", "What is saved, and how often", config.checkpoint),
       describe_entry("log", "log", "Training metrics", config.log),
       describe_entry("sweep", "sweep", "What `rltrain sweep` searches, and how", sweep)};

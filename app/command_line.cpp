@@ -62,7 +62,7 @@ std::string overview() {
 }
 
 /// Runs before parsing, since a misspelt option would otherwise be reported as a missing required
-/// one.
+/// option.
 void refuse_unknown_options(const CLI::App& app, const Names& words) {
   Names known;
   for (const CLI::Option* option : app.get_options()) {

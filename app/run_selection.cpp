@@ -8,7 +8,7 @@
 namespace rltrain {
 namespace {
 
-std::string own_name(const RunRecord& run) {
+std::string variant_or_path(const RunRecord& run) {
   const Value variant = run.setting(variant_key);
   return variant.is_null() ? run.setting(path_key).string() : variant.string();
 }
@@ -35,7 +35,8 @@ void RunSelection::declare(Arguments& arguments) {
       "--by", "KEY", keys_,
       "Group by this config key, or by trial, variant or path; may be repeated. By default, "
       "all keys that differ");
-  arguments.flag("--winners", only_winners_, "Of a sweep, only its winners' runs on fresh seeds");
+  arguments.flag("--winners", only_winners_,
+                 "For a sweep, use only its winners' runs on fresh seeds");
 }
 
 std::vector<RunGroup> RunSelection::load(Log& log) {
@@ -61,16 +62,16 @@ std::vector<RunGroup> RunSelection::load(Log& log) {
 }
 
 Names RunSelection::names_of(const std::vector<RunGroup>& groups) const {
-  Names own, labels;
+  Names names, labels;
   bool is_named = std::ranges::all_of(
       keys_, [](const std::string& key) { return key == variant_key || key == path_key; });
   for (const RunGroup& group : groups) {
-    own.push_back(own_name(*group.runs.front()));
+    names.push_back(variant_or_path(*group.runs.front()));
     labels.push_back(group.label());
     is_named &= std::ranges::all_of(
-        group.runs, [&](const RunRecord* run) { return own_name(*run) == own.back(); });
+        group.runs, [&](const RunRecord* run) { return variant_or_path(*run) == names.back(); });
   }
-  return is_named && std::set(own.begin(), own.end()).size() == own.size() ? own : labels;
+  return is_named && std::set(names.begin(), names.end()).size() == names.size() ? names : labels;
 }
 
 }  // namespace rltrain

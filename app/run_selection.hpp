@@ -11,7 +11,7 @@ class RunSelection {
   void declare(Arguments& arguments);
   /// The groups point into this object.
   std::vector<RunGroup> load(Log& log);
-  /// What to call each group: its variant or its PATH, if that sets it apart, and else its label.
+  /// Each group's name: its variant or its PATH, if that is unique, and otherwise its label.
   Names names_of(const std::vector<RunGroup>& groups) const;
 
  private:

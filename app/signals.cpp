@@ -26,7 +26,7 @@ void request_stop(int signal) {
   if (first_signal_at.compare_exchange_strong(first, arrived)) {
     requests.signal = signal;
   } else if (signal != SIGHUP && arrived - first > echo_seconds) {
-    // A dropped terminal sends SIGHUP more than once, and nobody is there to be impatient.
+    // A dropped terminal sends SIGHUP more than once, so a repeated SIGHUP must not force an exit.
     ::_exit(128 + signal);
   }
 }

@@ -4,8 +4,8 @@
 
 namespace rltrain {
 
-/// From now on SIGINT, SIGTERM and SIGHUP request a stop, and a second of the first two exits at
-/// once. SIGUSR1 requests a checkpoint.
+/// From now on SIGINT, SIGTERM and SIGHUP request a stop. A second SIGINT or SIGTERM exits at once.
+/// SIGUSR1 requests a checkpoint.
 Requests& listen_for_signals();
 
 }  // namespace rltrain

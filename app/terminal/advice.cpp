@@ -8,7 +8,7 @@ namespace rltrain {
 namespace {
 
 /// The share of the time above which a phase gets advice. Learning and stepping are the real work,
-/// so theirs is higher.
+/// so their threshold is higher.
 double advice_threshold(std::string_view phase) {
   return phase == "train" || phase == "env" ? 0.7 : 0.35;
 }
@@ -31,7 +31,7 @@ class Adviser {
     return has("config.log.every") ? "raise log.summaries or log.every" : "raise log.summaries";
   }
 
-  /// Whether acting and learning both take long, and a core is free to do one beside the other.
+  /// Whether acting and learning both take long, and a core is free to run them in parallel.
   bool could_overlap() const {
     const double shorter =
         std::min(number("time.env") + number("time.predict"), number("time.train"));
@@ -45,8 +45,8 @@ class Adviser {
   }
   /// With several ranks this is at least 1, since their placement is unknown.
   double workers_per_core() const {
-    const double own = number("config.sync.workers") / number("provenance.cores");
-    return number("provenance.ranks") > 1 ? std::max(own, 1.0) : own;
+    const double ratio = number("config.sync.workers") / number("provenance.cores");
+    return number("provenance.ranks") > 1 ? std::max(ratio, 1.0) : ratio;
   }
   double threads_per_core() const {
     const double threads = std::max(number("config.run.threads"), 1.0);

@@ -5,7 +5,7 @@
 
 namespace rltrain {
 
-/// The digits that tell apart the `parameters` of a list of trials.
+/// The significant digits needed to distinguish the `parameters` of a list of trials.
 int parameter_digits(const Value::Array& trials);
 
 /// The first `count` trials of sweep.json, and every winner, as a table.

@@ -11,7 +11,7 @@ namespace rltrain {
 namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
-/// With more groups than this, each is compared only with the first of its task.
+/// With more groups than this, each is compared only with the first group of its task.
 constexpr std::size_t max_groups_for_all_pairs = 24;
 
 void add_target(GroupStats& stats, const std::vector<const RunRecord*>& runs, double target) {
@@ -53,8 +53,8 @@ GroupStats summarize(const RunGroup& group, const ComparisonOptions& options) {
   return stats;
 }
 
-/// Whether the scores come from held-out episodes. A finite split has none, and nor has an
-/// environment that no seed changes.
+/// Whether the scores come from held-out episodes. A finite split has none, and neither does an
+/// environment that ignores its seed.
 bool are_held_out(const std::vector<RunGroup>& groups) {
   return std::ranges::none_of(groups, [](const RunGroup& group) {
     return std::ranges::any_of(group.runs, [](const RunRecord* run) {

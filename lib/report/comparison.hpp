@@ -35,12 +35,13 @@ struct GroupStats {
 struct Comparison {
   Criterion criterion;
   ComparisonOptions options;
-  /// If false, the scores are those of the selection split.
+  /// If false, the scores come from the selection split.
   bool is_held_out;
   /// Task by task, and within each the best first and those without a score last.
   std::vector<GroupStats> group_stats;
 
-  /// The probability that a run of `a` beats one of `b`, as {"a", "b", "probability", "verdict"}.
+  /// The probability of improvement, P(a run of `a` beats a run of `b`), as {"a", "b",
+  /// "probability", "verdict"}.
   Value compare_pair(const GroupStats& a, const GroupStats& b) const;
   Value describe(const GroupStats& stats) const;
 };

@@ -39,7 +39,7 @@ std::string count_runs(const Value& statuses) {
   return join(parts, " + ");
 }
 
-/// The comparison of the group at `index` with the first of its task, or null.
+/// The comparison of the group at `index` with the first group of its task, or null.
 const Value* comparison_with(const Value& document, std::size_t index) {
   const Value::Array& pairs = document.at("comparisons").items();
   const auto found =
@@ -47,7 +47,7 @@ const Value* comparison_with(const Value& document, std::size_t index) {
   return found == pairs.end() ? nullptr : &*found;
 }
 
-/// A comparison of the first group with another, turned round so that it speaks of the other.
+/// Reverses a comparison of the first group with another: P becomes 1 - P, and the verdict flips.
 Value reversed(const Value& pair) {
   const Value& chance = pair.at("probability");
   const Value& verdict = pair.at("verdict");
@@ -98,9 +98,9 @@ TextTable comparison_table(const Value& document) {
                   format_cell(group.at("seconds_to_target").at("value").number())});
     }
     if (const Value* pair = comparison_with(document, index)) {
-      const Value own = reversed(*pair);
-      row.push_back(
-          fmt::format("{}: {}", format_cell(own.at("probability")), own.at("verdict").string()));
+      const Value against_first = reversed(*pair);
+      row.push_back(fmt::format("{}: {}", format_cell(against_first.at("probability")),
+                                against_first.at("verdict").string()));
     }
   }
   const std::string& metric = document.at("metric").string();

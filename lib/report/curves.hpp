@@ -5,7 +5,8 @@
 
 namespace rltrain {
 
-/// Over the runs: the 25th to the 75th percentile, or a 95% bootstrap interval of the middle.
+/// The band over the runs: the 25th to the 75th percentile, or a 95% bootstrap interval of the
+/// interquartile mean.
 enum class Band { quartiles, interval };
 
 struct CurvePoint {
@@ -17,17 +18,17 @@ struct CurvePoint {
 
 using Curve = std::vector<CurvePoint>;
 
-/// A point for each x of the series that reaches furthest. The others are interpolated linearly,
-/// and hold their first value before they begin.
+/// A point for each x of the series that reaches furthest. The other series are interpolated
+/// linearly, and hold their first value before they begin.
 Curve merge_curves(std::span<const Series> all, Axis axis, Band band = Band::quartiles);
 
-/// One of a curve's own points, with the mean of `mid` over those that it stands for.
+/// A point kept from a curve, with the mean of `mid` over the stretch of points that it represents.
 struct ThinnedPoint : CurvePoint {
   double mean;
 };
 
-/// At most `limit` points, which is at least 4: the two ends, and between them each stretch's
-/// lowest and highest. So no value is made up, and no peak is lost.
+/// Downsamples to at most `limit` points (`limit` ≥ 4): the two ends, and between them each
+/// stretch's lowest and highest point. So no value is made up, and no peak is lost.
 std::vector<ThinnedPoint> thin(const Curve& curve, std::size_t limit);
 
 }  // namespace rltrain

@@ -16,7 +16,7 @@ namespace {
 using AllSeries = std::vector<GroupSeries>;  // By group.
 
 bool has_metric(const AllSeries& all, const std::string& name) {
-  return std::ranges::any_of(all, [&](const GroupSeries& own) { return own.contains(name); });
+  return std::ranges::any_of(all, [&](const GroupSeries& series) { return series.contains(name); });
 }
 
 [[noreturn]] void refuse_metric(const AllSeries& all, const std::string& metric) {

@@ -19,8 +19,8 @@ struct Figure {
   std::string x_title, y_title;
 };
 
-/// A line for each group that has `metric`: an evaluation's "SPLIT/METRIC", the same on the
-/// selection split without "SPLIT/", or else one from training. Throws UsageError if none has it.
+/// A line for each group that has `metric`. That is an evaluation's "SPLIT/METRIC", or "METRIC" on
+/// the selection split, or else a training metric. Throws UsageError if no group has it.
 Figure make_figure(const std::vector<RunGroup>& groups, const Names& names,
                    const std::string& metric, Axis axis, Band band, Log& log);
 

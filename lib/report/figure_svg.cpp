@@ -22,8 +22,8 @@ struct Style {
   const char* dashes;
 };
 
-/// The colours of Okabe and Ito (2008), which differ under colour blindness, with grey for their
-/// faint yellow. The dashes differ in grey print.
+/// The colour-blind-safe palette of Okabe and Ito (2008), with grey in place of its faint yellow.
+/// The dashes keep lines distinct in greyscale print.
 constexpr std::array<Style, 8> styles{{{"#0072b2", "none"},
                                        {"#d55e00", "5 2"},
                                        {"#009e73", "1.2 1.6"},
@@ -33,7 +33,7 @@ constexpr std::array<Style, 8> styles{{{"#0072b2", "none"},
                                        {"#56b4e9", "5 1.5 1.2 1.5 1.2 1.5"},
                                        {"#777777", "1.2 4"}}};
 
-/// A little generous for Helvetica. A character beyond Latin scripts counts for more, by its bytes.
+/// A slight overestimate for Helvetica. It counts bytes, so a non-ASCII character counts for more.
 double width_of(std::string_view text) {
   return 0.6 * font_size * static_cast<double>(text.size());
 }
@@ -198,7 +198,7 @@ class SvgWriter {
                          x_.at(line.curve[0].x), y_.at(line.curve[0].mid), style.colour);
   }
 
-  /// Returns where it ends.
+  /// Returns the y at which the legend ends.
   double draw_legend(double baseline) {
     double x = margin;
     for (std::size_t i = 0; i < figure_.lines.size(); ++i) {

@@ -51,7 +51,7 @@ struct KeyUse {
   bool varies = false;
 };
 
-/// The config's leaves, but a schedule with jumps is one setting, as the number in its place is.
+/// The config's leaves, except that a schedule with jumps counts as one setting, as a number would.
 Value::Table settings_of(const Value& config) {
   Value::Table settings;
   for (Value::Member& leaf : flatten(config)) {
@@ -117,8 +117,8 @@ void require_known_key(const std::vector<RunRecord>& runs, const std::string& ke
   throw UsageError(fmt::format("no run has the key '{}': did you mean '{}'?", key, *closest));
 }
 
-/// A duplicate adds no evidence to its group, but would narrow the intervals. In another group it
-/// stays: two searches may well try the same trial.
+/// A duplicate run adds no evidence to its group, but would narrow the intervals. A duplicate in
+/// another group stays: two searches may well try the same trial.
 std::vector<RunGroup> without_duplicates(std::vector<RunGroup> groups, Log& log) {
   std::size_t copies = 0;
   for (RunGroup& group : groups) {

@@ -1,4 +1,4 @@
-// Tables and text for other documents. Whatever a name holds, it stays text there.
+// Tables and text for other documents. Names are escaped, so they never become markup.
 #pragma once
 
 #include "base/text/strings.hpp"
@@ -8,7 +8,7 @@ namespace rltrain {
 struct TextTable {
   /// The first is the header. A shorter row ends in empty cells.
   std::vector<Names> rows;
-  std::size_t label_columns;  // These come first, and are set to the left.
+  std::size_t label_columns;  // These come first, and are left-aligned.
   Names notes;
 };
 

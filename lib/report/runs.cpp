@@ -53,19 +53,20 @@ class SweepFinder {
   std::map<Path, Sweep> sweeps_;
 };
 
-/// The last part of the first of `paths` that leads to `run`; or all of it, if another ends alike.
+/// The last component of the first of `paths` that contains `run`; or that whole path, if another
+/// path has the same last component.
 std::string source_of(const Path& run, const std::vector<Path>& paths) {
   const auto name_of = [](const Path& path) {
     return (std::filesystem::absolute(path) / "").lexically_normal().parent_path().filename();
   };
-  const Path& own = *std::ranges::find_if(paths, [&](const Path& path) {
+  const Path& root = *std::ranges::find_if(paths, [&](const Path& path) {
     return (run / "").string().starts_with((path / "").string());
   });
-  return std::ranges::count(paths, name_of(own), name_of) > 1 ? own : name_of(own);
+  return std::ranges::count(paths, name_of(root), name_of) > 1 ? root : name_of(root);
 }
 
-/// Marks the runs that halving stopped early, so that they are not compared with those that went
-/// on.
+/// Marks the runs that successive halving stopped early, so that they are not compared with the
+/// runs that went on.
 void mark_paused(std::vector<RunRecord>& runs) {
   const Value first = runs.front().setting("run.stop_at");
   if (std::ranges::all_of(
@@ -142,8 +143,8 @@ void keep_winners(std::vector<RunRecord>& runs) {
     }
     if (run.trial == nullptr || run.trial->at("winner") != true) return true;
     const Value::Array& fresh = run.trial->at("confirm_runs").items();
-    const auto has_seed = [&](const Value& own) {
-      return own.at("seed") == run.results.at("seed");
+    const auto has_seed = [&](const Value& confirmation) {
+      return confirmation.at("seed") == run.results.at("seed");
     };
     return !fresh.empty() && std::ranges::none_of(fresh, has_seed);
   });

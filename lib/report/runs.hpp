@@ -1,4 +1,4 @@
-// Loads runs from disk, and groups those that differ only by seed.
+// Loads runs from disk, and groups the runs that differ only by seed.
 #pragma once
 
 #include <vector>
@@ -8,8 +8,8 @@
 
 namespace rltrain {
 
-/// What runs can be grouped by besides their configs' keys: a sweep's trial, its variant, the path
-/// under which a run was found, and its task.
+/// Keys that runs can be grouped by, besides config keys: a run's task, its sweep trial, its
+/// variant, and the path under which it was found.
 inline constexpr const char* task_key = "task";
 inline constexpr const char* trial_key = "trial";
 inline constexpr const char* variant_key = "variant";
@@ -24,28 +24,28 @@ struct RunRecord {
   Criterion criterion;
   /// The evaluations on the selection split, in order of step.
   std::vector<Evaluation> curve;
-  std::vector<Evaluation> evaluations;  // On all splits, likewise.
+  std::vector<Evaluation> evaluations;  // On all splits, in order of step.
   std::string task;
   /// Set by `load_runs`: the name of the path that it was found under.
   std::string source{};
-  /// For a run of a sweep: the content of sweep.json, and the trial's entry in that.
+  /// For a run of a sweep: the content of sweep.json, and the trial's entry in it.
   std::shared_ptr<const Value> sweep{};
   const Value* trial = nullptr;
 
   bool is_completed() const { return status == "completed"; }
-  /// A key of the config, or one of the four above. Null if it is unset.
+  /// The value of a config key, or of one of the four keys above. Null if it is unset.
   Value setting(const std::string& key) const;
 };
 
 /// Throws Failure if the directory has no usable results.json.
 RunRecord load_run(const Path& path);
 
-/// All runs at or below `paths`. One that cannot be read is left out, with a warning. Throws
-/// UsageError unless they are all scored alike.
+/// All runs at or below `paths`. A run that cannot be read is left out, with a warning. Throws
+/// UsageError unless all runs have the same criterion.
 std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log);
 
-/// Removes a sweep's runs but for those that confirmed a winner; or without confirmation, but for
-/// the winners' own. Throws UsageError if a sweep has no winner.
+/// Of a sweep's runs, keeps only the winners' confirmation runs; or the winners' search runs, if
+/// there was no confirmation. Throws UsageError if a sweep has no winner.
 void keep_winners(std::vector<RunRecord>& runs);
 
 /// For a table or a legend. A schedule with jumps is shortened to its first and last value.
@@ -55,18 +55,18 @@ struct RunGroup {
   /// The config values that tell this group from the others, under dotted keys; null where unset.
   Value settings;
   std::vector<const RunRecord*> runs;
-  /// As many as tell these settings from the other groups'.
+  /// The significant digits needed to distinguish these settings from the other groups' settings.
   int digits = 0;
 
   const std::string& task() const { return runs.front()->task; }
   std::string label() const;
 };
 
-/// Groups runs by `keys`, or if there are none, by every key that affects training and in which the
-/// runs differ; and then by trial too, if two groups would have the same label. A group keeps one
-/// of any runs that are copies of each other, with a warning. No group has more than one task.
+/// Groups runs by `keys`. Without keys, groups by every key that affects training and differs
+/// between the runs, and also by trial if two groups would have the same label. Duplicate runs in a
+/// group are dropped, with a warning. No group has more than one task.
 std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys, Log& log);
-/// The same without keys, but no trial of a sweep shares its group with other runs.
+/// Like `group_runs` without keys, but each trial of a sweep gets a separate group.
 std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs, Log& log);
 
 }  // namespace rltrain

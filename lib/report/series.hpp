@@ -22,7 +22,7 @@ struct Series {
   }
 };
 
-/// By the metric's name, with a series for each of a group's runs that has it.
+/// Maps a metric's name to one series for each of the group's runs that has the metric.
 using GroupSeries = std::map<std::string, std::vector<Series>>;
 
 /// The names are "SPLIT/METRIC".

@@ -30,7 +30,7 @@ function frame(width, height, xScale, yScale, label, xTitle) {
   return { node, plot, box, x, y };
 }
 
-/** An exponential moving average, corrected for its start. */
+/** A bias-corrected exponential moving average. */
 function smoothed(values, weight) {
   let total = 0;
   return values.map((value, i) => (total = weight * total + (1 - weight) * value) / (1 - weight ** (i + 1)));
@@ -54,7 +54,7 @@ function zoomBy(unit, whole, factor, shift = 0) {
 // Each is [key, name, factor, shift].
 const zoomMoves = [["+", "Zoom in", 0.5, 0], ["-", "Zoom out", 2, 0], ["<", "Earlier", 1, -0.5], [">", "Later", 1, 0.5], ["0", "Show all", 1e6, 0]];
 
-/** By dragging with a mouse, and by keys. */
+/** Lets the reader zoom a chart by dragging with a mouse, or with keys. */
 function zoomable({ node, plot, box }, unit, range, whole) {
   const pixelOf = (event) => Math.max(box.left, Math.min(event.clientX - node.getBoundingClientRect().left, box.right));
   const valueAt = (pixel) => range[0] + ((pixel - box.left) / (box.right - box.left)) * (range[1] - range[0]);
@@ -81,7 +81,7 @@ function zoomable({ node, plot, box }, unit, range, whole) {
 
 const lastX = (lines) => Math.max(0, ...lines.map(({ curve }) => curve.x.at(-1))) || 1;
 
-/** What the lines logged nearest to `at`. A line's own x is named where that is another. */
+/** Each line's logged value nearest to `at`, with its x if that differs from `at`. */
 function describeLines(lines, at, unit) {
   return [`${exact(at)} ${unit}`, ...lines.filter(({ curve }) => at <= curve.x.at(-1) * 1.02).map(({ name, colour, curve, mark }) => {
     const i = curve.x.reduce((best, x, j) => (Math.abs(x - at) < Math.abs(curve.x[best] - at) ? j : best), 0);

@@ -1,5 +1,5 @@
 "use strict";
-// Elements, numbers and the tip. Text only ever enters the page as text nodes.
+// Elements, numbers and the tooltip. Text only ever enters the page as text nodes.
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -24,7 +24,7 @@ const sum = (values) => values.reduce((a, b) => a + b, 0);
 const distinct = (values) => [...new Set(values)];
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Short, for a tick or a cell. */
+/** Formats a number briefly, for a tick or a cell. */
 function number(value, digits = 4) {
   if (value == null) return "-";
   const size = Math.abs(value);
@@ -33,7 +33,7 @@ function number(value, digits = 4) {
   const short = Number(value.toPrecision(digits));
   return size > 0 && size < 1e-3 ? short.toExponential() : String(short);
 }
-/** With all the digits that the page has. */
+/** Formats a number with all the digits that the page has. */
 const exact = (value) => (Math.abs(value) >= 1000 ? value.toLocaleString("en") : number(value));
 
 function spell(value, digits = data.setting_digits) {

@@ -3,7 +3,7 @@
 const trials = new Map(groups.filter((group) => group.sweep).map((group) => [`${group.sweep.sweep}/${group.sweep.trial}`, group]));
 const parentOf = ({ sweep }) => trials.get(`${sweep.sweep}/${sweep.parent}`);
 const startOf = (group) => group.sweep.forked_at ?? 0;
-/** The trials whose steps this one's runs hold, itself last. */
+/** The trial's ancestors, and then the trial itself. */
 const lineageOf = (group) => (group ? [...lineageOf(parentOf(group)), group] : []);
 
 /** Each stage of the lineage, with the step at which the next takes over. */

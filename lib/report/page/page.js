@@ -1,9 +1,9 @@
-// Lays out the page. The table and all above it keep their places; what is below is redrawn.
+// Lays out the page. The table and everything above it stay in place; everything below is redrawn.
 
 const focusName = () => document.activeElement?.dataset?.focus;
 const focusOn = (name) => [...document.querySelectorAll("[data-focus]")].find((node) => node.dataset.focus === name)?.focus({ preventScroll: true });
 
-// Under --watch, the view and the reader's place pass from each load to the next in the tab's name,
+// Under --watch, the view and the scroll position pass from each load to the next in window.name,
 // which works for a local file in every browser.
 const handOver = "rltrain:";
 const before = window.name.startsWith(handOver) ? JSON.parse(window.name.slice(handOver.length)) : {};
@@ -38,7 +38,7 @@ function updateIfResized() {
   }
 }
 
-/** Waits for a pause in what the reader does. */
+/** Reloads the page once the reader has been idle for 3 seconds. */
 function reloadWhenIdle() {
   let timer;
   function postpone() {

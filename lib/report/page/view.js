@@ -14,7 +14,7 @@ function nameOf({ sweep, source, label, settings }) {
 }
 groups.forEach((group, rank) => {
   group.rank = rank;
-  // It outlasts a reload, in which the order of the rows may change.
+  // The id survives a reload, in which the order of the rows may change.
   group.id = group.sweep ? `${data.sweeps[group.sweep.sweep].directory}/${group.sweep.trial}` : group.label;
 });
 
