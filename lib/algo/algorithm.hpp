@@ -6,10 +6,12 @@
 
 #include "algo/auxiliary/options.hpp"
 #include "algo/capabilities.hpp"
+#include "algo/value_readout.hpp"
 #include "config/family.hpp"
 #include "metrics/recorder.hpp"
 #include "metrics/summarizer.hpp"
 #include "net/architecture.hpp"
+#include "rl/action_scale.hpp"
 #include "rl/preprocessor.hpp"
 #include "rl/replay/replay.hpp"
 #include "rl/rollout.hpp"
@@ -75,6 +77,7 @@ struct ActorContext {
   Mode mode;
   bool is_training = false;
   ThreadPool& threads = ThreadPool::serial();
+  ActionScale action_scale{};  // From the actor's actions to the environment's.
 };
 
 /// The weights of imitation in episodes that were generated, and are not the task's own. One that
@@ -102,6 +105,7 @@ struct LearnerContext {
   /// The limits that came with the weights, and where the first worker keeps its own.
   std::optional<ValueLimits> initial_value_limits{};
   std::optional<ValueLimits>* value_limits = nullptr;
+  ActionScale action_scale{};  // From a rollout's actions to the environment's.
 };
 
 /// Limits on what a learner gets in one round.
@@ -120,6 +124,8 @@ class AlgorithmOptions : public KindOptions {
   virtual std::string_view defaults() const = 0;
   /// `separate_groups` says that the config gives some parameter group its own optimizer settings.
   virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
+  /// None if the algorithm has no critic.
+  virtual std::optional<ValueReadout> value_readout() const { return std::nullopt; }
   /// The most samples in an update, when a rollout has this many.
   virtual double largest_batch(double samples) const = 0;
   /// The most samples in one of the sequences that a batch for this network is made of.

@@ -28,6 +28,7 @@ class BcOptions final : public OffPolicyOptions {
             .auxiliary_losses = true,
             .action_probabilities = !squash,
             .squashes_actions = squash,
+            .off_policy = true,
             .needs_data = true};
   }
 

@@ -20,6 +20,8 @@ struct Capabilities {
   bool action_probabilities = false;
   /// Real actions reach their bounds through tanh. Otherwise they are clipped to them.
   bool squashes_actions = false;
+  /// It learns from a replay buffer. Otherwise it is on-policy, and learns from the latest rollout.
+  bool off_policy = false;
   /// It learns only from a dataset.
   bool needs_data = false;
 };

@@ -11,6 +11,14 @@
 namespace rltrain {
 namespace {
 
+/// Q(s, a) from the network's outputs. For a dueling network, Q = V + A - mean A.
+float action_value(std::span<const ConstMatrix> outputs, std::size_t row, std::size_t choice) {
+  const std::span<const float> scores = outputs[0].row(row);
+  if (outputs.size() == 1) return scores[choice];
+  return outputs[1].data[row] + scores[choice] -
+         std::reduce(scores.begin(), scores.end()) / static_cast<float>(scores.size());
+}
+
 class DqnOptions final : public OffPolicyOptions {
  public:
   DqnOptions() {
@@ -41,7 +49,14 @@ class DqnOptions final : public OffPolicyOptions {
     return {.actions = Capabilities::Actions::one_discrete,
             .memory = true,
             .auxiliary_losses = true,
-            .target_networks = true};
+            .target_networks = true,
+            .off_policy = true};
+  }
+
+  std::optional<ValueReadout> value_readout() const override {
+    return {{heads(), false, [](auto outputs, std::size_t row, auto mask) {
+               return action_value(outputs, row, best_choice(outputs[0].row(row), mask));
+             }}};
   }
 
   NetworkRequest network_request(const Spaces& spaces, bool) const override {
@@ -63,14 +78,6 @@ class DqnOptions final : public OffPolicyOptions {
   bool dueling = false;
   double huber = 1;
 };
-
-/// Q(s, a) from the network's outputs. For a dueling network, Q = V + A - mean A.
-float action_value(std::span<const ConstMatrix> outputs, std::size_t row, std::size_t choice) {
-  const std::span<const float> scores = outputs[0].row(row);
-  if (outputs.size() == 1) return scores[choice];
-  return outputs[1].data[row] + scores[choice] -
-         std::reduce(scores.begin(), scores.end()) / static_cast<float>(scores.size());
-}
 
 class Dqn final : public OffPolicyLearner {
  public:

@@ -18,19 +18,24 @@ class ImitationLoss {
         generated_weight_(generated_weight.value_or(weight)),
         sync_(context.sync),
         spaces_(context.spaces),
+        action_scale_(context.action_scale),
         teacher_(spaces_.row_layout().teacher) {}
 
   /// Adds the gradient of `scale` × the weighted sum of the rows' losses. Returns their plain mean.
   double add_grads(const PolicyBatch& batch, double scale) {
     const ConstMatrix observations = batch.minibatch.inputs().observations;
     const Matrix labels = labels_.reshape(observations.rows, teacher_.size);
-    const auto own = static_cast<float>(-scale * weight_.at(sync_.progress()));
+    const std::span<const std::uint8_t> is_generated =
+        batch.minibatch.samples().columns.find<std::uint8_t>(generated_column);
+    const auto usual = static_cast<float>(-scale * weight_.at(sync_.progress()));
     const auto generated = static_cast<float>(-scale * generated_weight_.at(sync_.progress()));
     log_probability_grads_.resize(labels.rows);
     double loss = 0;
     for (std::size_t row = 0; row < labels.rows; ++row) {
-      log_probability_grads_[row] = batch.minibatch.is_generated(row) ? generated : own;
-      spaces_.to_policy(teacher_.of(observations.row(row)), labels.row(row));
+      const bool is_usual =
+          is_generated.empty() || is_generated[batch.minibatch.sample_at(row)] == 0;
+      log_probability_grads_[row] = is_usual ? usual : generated;
+      action_scale_.to_policy(spaces_, teacher_.of(observations.row(row)), labels.row(row));
       loss -= batch.policy.log_probability(row, labels.row(row)) / static_cast<double>(labels.rows);
     }
 
@@ -46,6 +51,7 @@ class ImitationLoss {
   Schedule weight_, generated_weight_;
   Sync& sync_;
   const Spaces& spaces_;
+  ActionScale action_scale_;
   Range teacher_;
   MatrixBuffer labels_, output_grads_;
   std::vector<float> log_probability_grads_, log_std_grads_;
@@ -125,13 +131,14 @@ class WithTeacher final : public Actor {
   WithTeacher(std::unique_ptr<Actor> policy, const ActorContext& context)
       : policy_(std::move(policy)),
         spaces_(context.spaces),
+        action_scale_(context.action_scale),
         envs_(context.roles.teacher()),
         teacher_(spaces_.row_layout().teacher) {}
 
   void act(const ParameterView& parameters, const ActionBatch& batch) override {
     policy_->act(parameters, batch);
     for (std::size_t row = envs_.offset; row < envs_.end(); ++row)
-      spaces_.to_policy(teacher_.of(batch.observations.row(row)), batch.actions.row(row));
+      action_scale_.to_policy(spaces_, teacher_.of(batch.observations.row(row)), batch.actions.row(row));
   }
 
   void persist(const Archive& archive) override { policy_->persist(archive); }
@@ -139,6 +146,7 @@ class WithTeacher final : public Actor {
  private:
   std::unique_ptr<Actor> policy_;
   const Spaces& spaces_;
+  ActionScale action_scale_;
   Range envs_, teacher_;
 };
 

@@ -6,6 +6,9 @@
 
 namespace rltrain {
 
+/// A column of bytes that a source may declare: 1 where GeneratedImitation's weights apply.
+inline constexpr const char* generated_column = "generated";
+
 struct ImitationOptions {
   Schedule teacher_weight{0}, student_weight{0};
 

@@ -21,13 +21,10 @@ class Minibatch {
   std::size_t size() const { return inputs_.observations.rows; }
   /// The index in `Samples` of the minibatch's row.
   std::size_t sample_at(std::size_t row) const { return first_ ? *first_ + row : rows_[row]; }
-  bool is_generated(std::size_t row) const {
-    return !samples_.is_generated.empty() && samples_.is_generated[sample_at(row)] != 0;
-  }
 
   /// Gathers the minibatch's elements from `all`, which has one for each sample. The result is
   /// valid until the next `select`.
-  std::span<const float> pick(const std::vector<float>& all) {
+  std::span<const float> pick(std::span<const float> all) {
     if (picks_ == picked_.size()) picked_.emplace_back();
     return pick(all, picked_[picks_++]);
   }
@@ -37,8 +34,8 @@ class Minibatch {
 
  private:
   template <class T>
-  std::span<const T> pick(const std::vector<T>& all, std::vector<T>& buffer) const {
-    if (first_) return std::span(all).subspan(*first_, size());
+  std::span<const T> pick(std::span<const T> all, std::vector<T>& buffer) const {
+    if (first_) return all.subspan(*first_, size());
     buffer.resize(rows_.size());
     for (std::size_t i = 0; i < rows_.size(); ++i) buffer[i] = all[rows_[i]];
     return buffer;

@@ -36,6 +36,12 @@ class PqnOptions final : public AlgorithmOptions {
         .actions = Capabilities::Actions::one_discrete, .memory = true, .auxiliary_losses = true};
   }
 
+  std::optional<ValueReadout> value_readout() const override {
+    return {{{"q"}, false, [](auto outputs, std::size_t row, auto mask) {
+               return outputs[0].row(row)[best_choice(outputs[0].row(row), mask)];
+             }}};
+  }
+
   std::string_view defaults() const override {
     return R"(
       env.count = 32

@@ -38,7 +38,12 @@ class SacOptions final : public OffPolicyOptions {
             .memory = true,
             .auxiliary_losses = true,
             .target_networks = true,
-            .squashes_actions = true};
+            .squashes_actions = true,
+            .off_policy = true};
+  }
+
+  std::optional<ValueReadout> value_readout() const override {
+    return lowest_of(critic_heads(2), true);
   }
 
   std::string_view defaults() const override {

@@ -11,7 +11,12 @@ class Td3Options final : public DeterministicPolicyOptions {
             .memory = true,
             .auxiliary_losses = true,
             .target_networks = true,
-            .squashes_actions = true};
+            .squashes_actions = true,
+            .off_policy = true};
+  }
+
+  std::optional<ValueReadout> value_readout() const override {
+    return lowest_of(critic_heads(2), true);
   }
 
   std::string_view defaults() const override {

@@ -60,6 +60,13 @@ class Archive {
   /// use.
   void large_array(std::string_view name, std::span<float> items) const;
 
+  /// Saves or loads a vector of any length; loading resizes it.
+  template <class T>
+  void vector(std::string_view name, std::vector<T>& items) const {
+    if (is_loading()) items.resize(find(name).bytes.size() / sizeof(T));
+    array(name, items);
+  }
+
   template <class T>
   void scalar(std::string_view name, T& value) const {
     tensor(name, std::span(&value, 1), {});

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -9,31 +8,63 @@
 #include <string>
 #include <string_view>
 
-#include "base/matrix.hpp"
 #include "base/random.hpp"
 #include "base/text/strings.hpp"
 #include "base/value.hpp"
 #include "config/schedule.hpp"
+#include "env/agent.hpp"
 #include "rl/data_provenance.hpp"
 #include "rl/done_type.hpp"
 #include "rl/goals.hpp"
-#include "rl/spaces.hpp"
 
 namespace rltrain {
 
-/// One step of a batch, with a row or an element for each environment. The results point straight
-/// into the caller's rollout. Nothing is read or written for an environment that is not active.
+/// One turn of a batch: the agents whose turn it is act, and each copy runs on until some agent
+/// must act again. Nothing is read or written for a copy that is not active.
+///
+/// A seat is one agent in one copy. With a single agent, a seat's index is its copy's, the agent
+/// always has the turn, and its `dones` end the episode; so it ignores `has_turn` and `endings`.
 struct BatchStep {
+  std::size_t agent_count;
+
+  // By copy.
   std::span<const std::uint8_t> active;
-  ConstMatrix actions;  // Within the action space: see Spaces::to_environment.
+  /// 1 if the episode ended. `has_turn` and `observations` are then the next episode's.
+  std::span<std::uint8_t> endings;
+
+  // By seat. Each row is as wide as the widest agent needs.
+  /// Says whose actions to take, and afterwards who acts next.
+  std::span<std::uint8_t> has_turn;
+  ConstMatrix actions;  // Within the action space: see ActionScale::to_environment.
   std::span<double> rewards;
+  /// Whether the agent has left. Every agent that acted has left by the episode's end.
   std::span<DoneType> dones;
-  Matrix observations;        // If done, the first of the next episode.
-  Matrix final_observations;  // If done, the last of the episode; otherwise untouched.
+  Matrix observations;        // Written for the agents that act next.
+  Matrix final_observations;  // Written for the agents that left.
+
+  Range seats(std::size_t env_index) const { return {env_index * agent_count, agent_count}; }
+  bool is_over(std::size_t env_index) const {
+    return agent_count == 1 ? dones[env_index] != DoneType::none : endings[env_index] != 0;
+  }
+
+  /// Calls `visit(seat, agent)` for each seat of one copy, or of every active copy.
+  template <class Visit>
+  void for_each_seat(std::size_t env_index, Visit visit) const {
+    for (std::size_t agent = 0; agent < agent_count; ++agent)
+      visit(env_index * agent_count + agent, agent);
+  }
+  template <class Visit>
+  void for_each_seat(Visit visit) const {
+    for (std::size_t env_index = 0; env_index < active.size(); ++env_index) {
+      if (active[env_index] != 0) for_each_seat(env_index, visit);
+    }
+  }
 
   BatchStep slice(Range envs) const {
-    return {envs.of(active), actions.slice(envs),      envs.of(rewards),
-            envs.of(dones),  observations.slice(envs), final_observations.slice(envs)};
+    const Range rows{envs.offset * agent_count, envs.size * agent_count};
+    return {agent_count,         envs.of(active),          envs.of(endings),
+            rows.of(has_turn),   actions.slice(rows),      rows.of(rewards),
+            rows.of(dones),      observations.slice(rows), final_observations.slice(rows)};
   }
 };
 
@@ -48,54 +79,51 @@ struct EpisodeDataset {
   std::set<std::string> parts{};
   /// Roughly the memory that it holds, once for all environments of a process.
   double bytes = 0;
-  /// A mistake in the data, for which a new run is refused. A saved one goes on, with a warning.
+  /// A mistake in the data, for which a new run is refused. A saved run goes on, with a warning.
   std::string defect{};
-
   /// What messages call the answers, such as "goals".
   std::string labels{};
   /// The flag of `eval`, without its dashes, that writes the episodes' submission artifacts.
   std::string submission{};
   /// Turns the means of the episodes' metrics into the dataset's. Unset if they are the same.
   std::function<Value(Value means)> summarize{};
-  /// For a task with Transcripts: a trajectory like the dataset's own, as a transcript without
-  /// words. It is not in the dataset, nor in a reserved split. Throws Failure if there is none. Any
-  /// thread may call it.
-  std::function<std::string(Seed, const Names& reserved_splits)> draw_trajectory{};
+  /// Draws a new, unlabelled episode like the dataset's own, as an EpisodeArtifact::encoding. It is
+  /// not in the dataset, nor in a reserved split. Throws Failure if there is none. Thread-safe.
+  std::function<std::string(Seed, const Names& reserved_splits)> draw_episode{};
 };
 
-/// A transcript is a trajectory together with an instruction, in bytes. A follower's task, whose
-/// agent turns instructions into trajectories, and a speaker's, whose agent does the reverse, read
-/// each other's.
-class Transcripts {
- public:
-  /// The environment's previous episode: what it was given, and what its agent made of that.
-  virtual std::string transcript(std::size_t env_index) const = 0;
-  /// Makes the environment's next reset start from `transcript`. A follower is given its
-  /// instruction, and its teacher walks to the trajectory's end. A speaker is given the trajectory,
-  /// and its teacher says the instruction.
-  virtual void assign(std::size_t env_index, std::string_view transcript) = 0;
-
- protected:
-  ~Transcripts() = default;
+/// What an environment with a dataset can write about an episode.
+enum class EpisodeArtifact {
+  submission,  // Its entry in a JSON file to submit for scoring.
+  figure,      // What the report needs to draw it.
+  /// A string of opaque bytes with what the agent was given and what it did. `select` takes one,
+  /// also in a related task.
+  encoding
 };
 
-/// What an environment with a dataset can write about an episode, as JSON: its entry in a file to
-/// submit for scoring, or what the report needs to draw it.
-enum class EpisodeArtifact { submission, figure };
-
-/// A batch of independent environments of one task, like Gymnasium's VectorEnv. Each depends only
-/// on its seed and its actions. Errors are thrown as Failure.
+/// A batch of independent copies of one task, like Gymnasium's VectorEnv. Each copy depends only on
+/// its seed and its agents' actions. Errors are thrown as Failure.
 class Environment {
  public:
   virtual ~Environment() = default;
 
-  virtual const Spaces& spaces() const = 0;
-  /// Seeds one environment, for this episode and those that follow, and starts an episode.
-  virtual void reset(std::size_t env_index, Seed seed, std::span<float> observation) = 0;
-  /// Steps every active environment. One whose episode ends is reset in the same step.
+  const Agents& agents() const { return agents_; }
+  /// The first agent's.
+  const Spaces& spaces() const { return *agents_.front().spaces; }
+
+  /// Seeds one copy, for this episode and the following ones, and starts an episode. It writes only
+  /// that copy's `has_turn` and `observations`.
+  virtual void reset(std::size_t env_index, Seed seed, const BatchStep& step) = 0;
+  /// Takes a turn in every active copy. A copy whose episode ends is reset in the same call.
   virtual void step(const BatchStep& step) = 0;
-  /// The metrics of the environment's previous episode, whether it finished or was reset.
+  /// Ends the episode at the turn that `step` has just taken; a `reset` follows. By default the
+  /// agents that would act next are truncated, and the others have their last step abandoned.
+  virtual void truncate(std::size_t env_index, const BatchStep& step);
+
+  /// The metrics of the copy's previous episode, whether it finished or was reset.
   virtual Value metrics(std::size_t /*env_index*/) { return Value::table(); }
+  /// The first episode, if the batch was made with EnvRequest::records_video.
+  virtual std::string encode_gif() { return {}; }
 
   /// Sets the VariedConstants that it was created with. A `reset` or a `load` follows at once,
   /// unless it defers them.
@@ -107,41 +135,62 @@ class Environment {
 
   /// Null unless the episodes are a finite set. If null, `select` and `artifact` are never called.
   virtual const EpisodeDataset* dataset() const { return nullptr; }
-  /// Makes the environment's next reset start this episode of the dataset, rather than a random
-  /// one.
-  virtual void select(std::size_t /*env_index*/, std::size_t /*item*/) {}
-  /// An artifact of the environment's previous episode.
+  /// Makes the copy's next reset start `episode`: an index into the dataset, or an encoding.
+  virtual void select(std::size_t /*env_index*/, const Value& /*episode*/) {}
+  /// An artifact of the copy's previous episode.
   virtual Value artifact(std::size_t /*env_index*/, EpisodeArtifact) { return {}; }
-  /// Null unless the task has EnvMetadata::speaker.
-  virtual Transcripts* transcripts() { return nullptr; }
+
   /// Null unless the task can compute rewards for other goals. It may also be null unless
   /// EnvRequest::needs_goals.
   virtual Goals* goals() { return nullptr; }
 
+  /// If false, `save` and `load` are never called.
   virtual bool can_save() const { return true; }
-  /// One environment's whole state. `load` can restore it at any index of a batch of the same task.
+  /// One copy's whole state. `load` can restore it at any index of a batch of the same task.
   virtual std::string save(std::size_t env_index) const = 0;
   virtual void load(std::size_t env_index, std::string_view state) = 0;
+
+ protected:
+  Range seats_of(std::size_t env_index) const {
+    return {env_index * agents_.size(), agents_.size()};
+  }
+
+  Agents agents_;  // Set by the subclass's constructor.
 };
+
+inline void Environment::truncate(std::size_t env_index, const BatchStep& step) {
+  step.for_each_seat(env_index, [&](std::size_t seat, std::size_t) {
+    if (step.dones[seat] != DoneType::none) return;
+    step.dones[seat] = step.has_turn[seat] != 0 ? DoneType::truncated : DoneType::abandoned;
+    copy_row(step.observations.row(seat), step.final_observations.row(seat).data());
+  });
+}
 
 /// Forwards every call to an inner batch. A subclass overrides the calls that it changes.
 class Wrapper : public Environment {
  public:
-  explicit Wrapper(std::unique_ptr<Environment> inner) : inner_(std::move(inner)) {}
+  explicit Wrapper(std::unique_ptr<Environment> inner) : inner_(std::move(inner)) {
+    agents_ = inner_->agents();
+  }
 
-  const Spaces& spaces() const override { return inner_->spaces(); }
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-    inner_->reset(env_index, seed, observation);
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    inner_->reset(env_index, seed, step);
   }
   void step(const BatchStep& step) override { inner_->step(step); }
+  /// Only wrappers that keep the inner batch's rows may lie inside a time limit.
+  void truncate(std::size_t env_index, const BatchStep& step) override {
+    inner_->truncate(env_index, step);
+  }
   Value metrics(std::size_t env_index) override { return inner_->metrics(env_index); }
+  std::string encode_gif() override { return inner_->encode_gif(); }
   void set_progress(Progress progress) override { inner_->set_progress(progress); }
   const EpisodeDataset* dataset() const override { return inner_->dataset(); }
-  void select(std::size_t env_index, std::size_t item) override { inner_->select(env_index, item); }
+  void select(std::size_t env_index, const Value& episode) override {
+    inner_->select(env_index, episode);
+  }
   Value artifact(std::size_t env_index, EpisodeArtifact kind) override {
     return inner_->artifact(env_index, kind);
   }
-  Transcripts* transcripts() override { return inner_->transcripts(); }
   Goals* goals() override { return inner_->goals(); }
   bool can_save() const override { return inner_->can_save(); }
   std::string save(std::size_t env_index) const override { return inner_->save(env_index); }

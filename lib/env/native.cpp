@@ -70,28 +70,17 @@ std::unique_ptr<NativeEnvironment> NativeOptions::create_native(const EnvRequest
   return separate_tasks(copy_options, request.num_envs, constants);
 }
 
-std::unique_ptr<MultiAgentEnvironment> NativeOptions::create_bare_multi_agent(
-    const EnvRequest& request) const {
-  if (request.needs_state) {
-    throw KeyError(
-        "agents.central_critic",
-        fmt::format("'agents.central_critic' would add nothing: a player of {} sees all", id));
-  }
-  if (request.records_video) throw UsageError("--video has no renderer for " + id);
-  return task_->create_multi_agent(request);
-}
-
-VideoRecorder NativeOptions::record_bare_video(double timeout) const {
-  if (!std::ranges::find(native_tasks(), id, &NativeTask::id)->has_renderer)
-    return EnvOptions::record_bare_video(timeout);
+std::unique_ptr<Environment> NativeOptions::create_bare(const EnvRequest& request) const {
+  if (!request.records_video) return create_native(request);
+  if (!std::ranges::find(native_tasks(), id, &NativeTask::id)->has_renderer) refuse_video();
   Value constants = Value::table();
   for (const auto& [name, value] : flatten(write_options(*task_))) {
     if (value.is_number()) constants.set(name, value);
   }
   for (const VariedConstant& varied : constants_for({}))
     constants.set(varied.name, varied.range.from);
-  return record_with_renderer(create_native({}), task_->renderer_id().value_or(id),
-                              task_->renderer_arguments(), constants, timeout);
+  return record_with_renderer(create_native(request), task_->renderer_id().value_or(id),
+                              task_->renderer_arguments(), constants, request.timeout);
 }
 
 void NativeOptions::declare_source(Fields& fields) {

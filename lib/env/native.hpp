@@ -19,13 +19,7 @@ class TaskOptions : public Options, public std::enable_shared_from_this<TaskOpti
  public:
   /// The batch keeps these options alive, and reads their real numbers anew whenever it needs one,
   /// since a curriculum may change them between episodes.
-  virtual std::unique_ptr<NativeEnvironment> create(std::size_t /*num_envs*/) const {
-    return nullptr;
-  }
-  /// In place of `create`, if the metadata says that it has several agents.
-  virtual std::unique_ptr<MultiAgentEnvironment> create_multi_agent(const EnvRequest&) const {
-    return nullptr;
-  }
+  virtual std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const = 0;
   virtual EnvMetadata metadata() const { return {}; }
   /// What draws the task, if that is not Gymnasium's environment of the same id.
   virtual std::optional<std::string> renderer_id() const { return std::nullopt; }
@@ -49,13 +43,8 @@ class NativeOptions final : public EnvOptions {
 
  private:
   void declare_source(Fields& fields) override;
-  std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
-    return create_native(request);
-  }
-  std::unique_ptr<MultiAgentEnvironment> create_bare_multi_agent(
-      const EnvRequest& request) const override;
+  std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override;
   std::unique_ptr<NativeEnvironment> create_native(const EnvRequest& request) const;
-  VideoRecorder record_bare_video(double timeout) const override;
 
   std::shared_ptr<TaskOptions> task_;
 };

@@ -54,16 +54,15 @@ class SeparateTasks final : public NativeEnvironment {
       for (const VariedConstant& constant : constants)
         instance.setters.emplace_back(*options, constant);
     }
+    agents_ = task(0).agents();
   }
-
-  const Spaces& spaces() const override { return instances_.front().task->spaces(); }
 
   void set_constants(std::size_t env_index, std::span<const double> values) override {
     for (std::size_t i = 0; i < values.size(); ++i) instances_[env_index].setters[i].set(values[i]);
   }
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-    task(env_index).reset(0, seed, observation);
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    task(env_index).reset(0, seed, step.slice({env_index, 1}));
   }
 
   void step(const BatchStep& step) override {

@@ -6,32 +6,38 @@
 
 namespace rltrain {
 
-/// Storage for a BatchStep, for callers that have no rollout to write into.
+/// Storage for a BatchStep.
 struct StepBuffers {
-  StepBuffers(const Spaces& spaces, std::size_t num_envs)
-      : active(num_envs, 1), rewards(num_envs), dones(num_envs) {
-    actions.reshape(num_envs, spaces.action_width());
-    observations.reshape(num_envs, spaces.observation_width());
-    final_observations.reshape(num_envs, spaces.observation_width());
+  StepBuffers(const Agents& agents, std::size_t num_envs)
+      : agent_count(agents.size()),
+        active(num_envs, 1),
+        endings(num_envs),
+        has_turn(num_envs * agent_count, 1),
+        rewards(has_turn.size()),
+        dones(has_turn.size()) {
+    const RowWidths widths(agents);
+    actions.reshape(has_turn.size(), widths.action);
+    observations.reshape(has_turn.size(), widths.observation);
+    final_observations.reshape(has_turn.size(), widths.observation);
   }
 
   BatchStep view() {
-    return {active, actions.view(), rewards, dones, observations.view(), final_observations.view()};
+    return {agent_count, active, endings, has_turn, actions.view(), rewards, dones,
+            observations.view(), final_observations.view()};
   }
 
-  /// The observation that the step led to: the final one, if the episode ended.
-  std::span<const float> next_observation(std::size_t env_index) const {
-    return (dones[env_index] == DoneType::none ? observations : final_observations)
-        .view()
-        .row(env_index);
+  /// `step`, but with its observations written to these buffers.
+  BatchStep receiving(BatchStep step) {
+    step.observations = observations.view();
+    step.final_observations = final_observations.view();
+    return step;
   }
 
-  std::vector<std::uint8_t> active;
-  MatrixBuffer actions;
+  std::size_t agent_count;
+  std::vector<std::uint8_t> active, endings, has_turn;
   std::vector<double> rewards;
   std::vector<DoneType> dones;
-  MatrixBuffer observations;
-  MatrixBuffer final_observations;
+  MatrixBuffer actions, observations, final_observations;
 };
 
 }  // namespace rltrain

@@ -41,19 +41,19 @@ void StepValidator::observation(std::span<const float> row) const {
   if (spaces_.has_teacher) teacher(row);
 }
 
-void StepValidator::results(const BatchStep& step) const {
-  for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
-    if (step.active[env_index] == 0) continue;
-    if (step.dones[env_index] != DoneType::none) parts(step.final_observations.row(env_index));
-    observation(step.observations.row(env_index));
-    reward(step.rewards[env_index]);
-  }
+void StepValidator::result(const BatchStep& step, std::size_t seat) const {
+  const DoneType done = step.dones[seat];
+  if (done != DoneType::none && !is_void(done)) parts(step.final_observations.row(seat));
+  if (step.has_turn[seat] != 0) observation(step.observations.row(seat));
+  if (std::abs(step.rewards[seat]) <= FLT_MAX) return;
+  throw Failure(std::string("the reward is not finite: it is ") +
+                (std::isnan(step.rewards[seat]) ? "NaN" : "infinite, or too large for a float"));
 }
 
-void StepValidator::reward(double value) {
-  if (std::abs(value) <= FLT_MAX) return;
-  throw Failure(std::string("the reward is not finite: it is ") +
-                (std::isnan(value) ? "NaN" : "infinite, or too large for a float"));
+void StepValidator::results(const BatchStep& step) const {
+  for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
+    if (step.active[env_index] != 0) result(step, env_index);
+  }
 }
 
 void StepValidator::parts(std::span<const float> row) const {
@@ -78,7 +78,7 @@ void StepValidator::mask(std::span<const float> row) const {
 void StepValidator::teacher(std::span<const float> row) const {
   std::span<const float> action = layout_.teacher.of(row);
   if (!is_finite(action)) throw Failure("the teacher's action is missing or not finite");
-  std::size_t mask = layout_.mask.offset;
+  std::size_t mask = layout_.parts_width;
   for (const ActionPart& part : spaces_.action) {
     const double choice = double{action[0]} - static_cast<double>(part.start);
     if (part.is_discrete()) {

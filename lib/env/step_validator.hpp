@@ -12,11 +12,12 @@ class StepValidator {
 
   /// Checks a non-final observation, with its action mask and teacher action.
   void observation(std::span<const float> row) const;
-  /// Checks the results of the active environments.
+  /// Checks what a step wrote for one seat.
+  void result(const BatchStep& step, std::size_t seat) const;
+  /// Checks every active copy of a single-agent batch.
   void results(const BatchStep& step) const;
   /// Checks only the observation's own parts.
   void parts(std::span<const float> row) const;
-  static void reward(double value);
 
  private:
   void mask(std::span<const float> row) const;

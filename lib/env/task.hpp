@@ -33,19 +33,17 @@ class TaskBatch final : public NativeEnvironment, Goals {
   TaskBatch(std::shared_ptr<const Task> task, std::size_t time_limit, std::size_t num_envs)
       : owner_(std::move(task)),
         task_(*owner_),
-        spaces_(task_.spaces()),
         time_limit_(time_limit),
         instances_(num_envs),
         successes_(num_envs) {
-    spaces_.validate();
+    agents_ = single_agent(task_.spaces());
+    spaces().validate();
   }
 
-  const Spaces& spaces() const override { return spaces_; }
-
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].random = Random(seed);
     successes_[env_index] = 0;
-    start_episode(instances_[env_index], observation);
+    start_episode(instances_[env_index], step.observations.row(env_index));
   }
 
   void step(const BatchStep& step) override {
@@ -122,10 +120,9 @@ class TaskBatch final : public NativeEnvironment, Goals {
 
   std::shared_ptr<const Task> owner_;
   const Task& task_;
-  Spaces spaces_;
   std::size_t time_limit_;
   std::vector<Instance> instances_;
-  std::vector<double> successes_;  // Of each one's previous episode.
+  std::vector<double> successes_;  // In each copy's previous episode.
 };
 
 template <class Task>

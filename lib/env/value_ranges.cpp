@@ -18,31 +18,43 @@ constexpr double largest_reward = 1e6;
 class RangeWatch final : public Wrapper {
  public:
   RangeWatch(std::unique_ptr<Environment> inner, const PreprocessOptions& preprocess)
-      : Wrapper(std::move(inner)), ranges_(spaces(), preprocess) {}
+      : Wrapper(std::move(inner)),
+        ranges_(derive_from_spaces(
+            agents(), [&](const Spaces& spaces) { return ValueRanges(spaces, preprocess); })) {}
+
   ~RangeWatch() override {
-    if (rows_ < first_rows) warn_of(ranges_.too_small());
+    if (rows_ < first_rows) report(&ValueRanges::too_small);
   }
 
   void step(const BatchStep& step) override {
     Wrapper::step(step);
     const bool is_early = rows_ < first_rows;
     if (!is_early && ++later_steps_ % steps_between_samples != 0) return;
-    for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
-      if (step.active[env_index] == 0) continue;
-      ranges_.add_observation(step.observations.row(env_index));
-      ranges_.add_reward(step.rewards[env_index]);
+    step.for_each_seat([&](std::size_t seat, std::size_t agent) {
+      ranges_[agent]->add_reward(step.rewards[seat]);
+      if (step.has_turn[seat] == 0) return;
+      ranges_[agent]->add_observation(step.observations.row(seat));
       ++rows_;
-    }
-    warn_of(ranges_.too_large());
-    if (is_early && rows_ >= first_rows) warn_of(ranges_.too_small());
+    });
+    report(&ValueRanges::too_large);
+    if (is_early && rows_ >= first_rows) report(&ValueRanges::too_small);
   }
 
  private:
+  /// Warns once about each subject.
+  void report(std::vector<ValueRanges::Problem> (ValueRanges::*problems)() const) const {
+    for (std::size_t agent = 0; agent < ranges_.size(); ++agent) {
+      if (agent > 0 && ranges_[agent] == ranges_[agent - 1]) continue;
+      for (const auto& [subject, message] : std::invoke(problems, *ranges_[agent]))
+        warn_once("range of " + subject, message);
+    }
+  }
+
   static constexpr std::size_t first_rows = 1000;
   /// Prime, so that the samples do not always fall at one step of an episode.
   static constexpr std::size_t steps_between_samples = 251;
 
-  ValueRanges ranges_;
+  std::vector<std::shared_ptr<ValueRanges>> ranges_;  // By agent.
   std::size_t rows_ = 0;
   std::size_t later_steps_ = 0;
 };
@@ -106,10 +118,6 @@ std::vector<ValueRanges::Problem> ValueRanges::too_small() const {
                      parts_[i].name, low, high)});
   }
   return problems;
-}
-
-void warn_of(const std::vector<ValueRanges::Problem>& problems) {
-  for (const auto& [subject, message] : problems) warn_once("range of " + subject, message);
 }
 
 std::unique_ptr<Environment> watch_ranges(std::unique_ptr<Environment> inner,

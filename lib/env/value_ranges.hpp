@@ -48,8 +48,6 @@ class ValueRanges {
   Interval rewards_;
 };
 
-/// Warns once about each subject.
-void warn_of(const std::vector<ValueRanges::Problem>& problems);
 
 /// Warns of the problems that ValueRanges finds in the first steps, and in a sample of later ones.
 std::unique_ptr<Environment> watch_ranges(std::unique_ptr<Environment> inner,

@@ -16,25 +16,12 @@ Recorder::Metric Recorder::declare(std::string name) {
   return {names_.size() - 1};
 }
 
-Recorder::Metric Recorder::declare_optional(std::string name) {
-  if (!positions_.contains(name + suffix_)) optional_.insert(names_.size());
-  return declare(std::move(name));
-}
-
 void Recorder::persist(const Archive& archive) {
-  std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < names_.size(); ++i) {
     const std::string name = "metrics." + names_[i];
-    if (!optional_.contains(i)) {
-      positions.insert(positions.end(), {2 * i, 2 * i + 1});
-    } else if (archive.is_loading() ? archive.contains(name) : weight({i}) > 0) {
+    if (archive.is_loading() ? archive.contains(name) : weight({i}) > 0)
       archive.array(name, Range{2 * i, 2}.of(totals_));
-    }
   }
-  std::vector<double> totals(positions.size());
-  for (std::size_t i = 0; i < totals.size(); ++i) totals[i] = totals_[positions[i]];
-  archive.array("metrics", totals);
-  for (std::size_t i = 0; i < totals.size(); ++i) totals_[positions[i]] = totals[i];
 }
 
 void Recorder::clear() { std::ranges::fill(totals_, 0.0); }

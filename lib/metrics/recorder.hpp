@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,11 +18,9 @@ class Recorder {
     std::size_t index;
   };
 
-  /// Every worker declares the same metrics in the same order, before training starts. Checkpoints
-  /// store the totals by position, so a release's order is frozen. A name may be declared again.
+  /// Every worker declares the same metrics in the same order, before training starts. A name may
+  /// be declared again.
   Metric declare(std::string name);
-  /// For a metric that the checkpoints of earlier releases lack. It is stored under its name.
-  Metric declare_optional(std::string name);
 
   /// Appends `suffix` to the names that are declared from now on.
   void set_suffix(std::string suffix) { suffix_ = std::move(suffix); }
@@ -46,6 +43,7 @@ class Recorder {
   /// A weighted sum and a total weight for each metric. Adding several workers' totals pools them.
   std::span<double> totals() { return totals_; }
   void clear();
+  /// Saves or loads "metrics.NAME" for each metric that has been recorded since the last `clear`.
   void persist(const Archive& archive);
 
   /// The means in pooled `totals`, by name. What was never recorded is absent, not 0.
@@ -54,7 +52,6 @@ class Recorder {
  private:
   Names names_;
   std::map<std::string, std::size_t> positions_;  // In `names_`.
-  std::set<std::size_t> optional_;
   std::string suffix_;
   std::vector<double> totals_;
 };

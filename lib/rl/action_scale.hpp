@@ -10,32 +10,37 @@ namespace rltrain {
 struct RealScale {
   float middle = 0;
   float radius = 1;
-
-  float to_bounds(float x) const { return middle + radius * x; }
-  float to_unit(float x) const { return radius > 0 ? (x - middle) / radius : 0; }
 };
 
 /// Maps -1 and 1 to the bounds of element `i`. With only one bound, it shifts 0 to lie 1 inside
-/// that, if 0 is outside.
+/// that bound, if 0 is outside.
 RealScale scale_of(const ActionPart& part, std::size_t i);
-
-/// Both apply `scale_of` to the reals of one action, in place, and leave its choices alone.
-void reals_to_unit(const Spaces& spaces, std::span<float> action);
-void reals_to_bounds(const Spaces& spaces, std::span<float> action);
 
 /// Whether 0 is outside the bounds of some real action.
 bool excludes_zero(const Spaces& spaces);
 
-/// Maps bounded real actions between the environment's bounds and the range -1 to 1, in place.
+/// Converts actions between a policy's units and the environment's.
 class ActionScale {
  public:
+  /// The identity: the policy's reals are already in the environment's units.
+  ActionScale() = default;
+  /// Applies `scale_of` to every real in `spaces`.
   explicit ActionScale(const Spaces& spaces);
 
+  /// Both work in place, and leave choices alone.
   void to_bounds(Matrix actions) const;
   void to_unit(Matrix actions) const;
 
+  /// Makes a policy's action valid in `spaces`: reals are scaled, clipped and perhaps rounded, and
+  /// choices are offset by `start`. The two spans may be the same.
+  void to_environment(const Spaces& spaces, std::span<const float> chosen,
+                      std::span<float> actual) const;
+  /// The inverse, for a teacher's or a dataset's action.
+  void to_policy(const Spaces& spaces, std::span<const float> actual,
+                 std::span<float> chosen) const;
+
  private:
-  std::vector<float> middles_, half_ranges_;
+  std::vector<RealScale> scales_;  // For each column. Empty for the identity.
 };
 
 }  // namespace rltrain

@@ -17,4 +17,7 @@ namespace rltrain {
 /// it was truncated.
 enum class DoneType : std::uint8_t { none, terminated, truncated, reset, abandoned };
 
+/// Whether the step has no result to learn from.
+constexpr bool is_void(DoneType done) { return done >= DoneType::reset; }
+
 }  // namespace rltrain

@@ -23,12 +23,9 @@ void Samples::gather(const Rollout& rollout, Range envs, const Preprocessor& pre
   observations.reshape(count, width);
   observations_on_device.clear();
   actions.reshape(count, rollout.action(0, 0).size());
-  log_probabilities.resize(count);
   rewards.resize(count);
   dones.resize(count);
-  starts.resize(count);
-  seeds.resize(count);
-  is_generated.resize(rollout.marks_generated() ? count : 0);
+  rows_.resize(count);
   truncated.clear();
 
   std::size_t row = 0;
@@ -37,11 +34,8 @@ void Samples::gather(const Rollout& rollout, Range envs, const Preprocessor& pre
     for (std::size_t t = 0; t < rollout.lengths[env_index]; ++t, ++row) {
       preprocessor.observation(rollout.observation(t, env_index), observations.view().row(row));
       copy_row(rollout.action(t, env_index), actions.view().row(row).data());
-      log_probabilities[row] = rollout.log_probability(t, env_index);
       rewards[row] = preprocessor.reward(rollout.reward(t, env_index));
-      starts[row] = rollout.starts(t, env_index) ? 1 : 0;
-      seeds[row] = rollout.seed(t, env_index);
-      if (!is_generated.empty()) is_generated[row] = rollout.is_generated(t, env_index) ? 1 : 0;
+      rows_[row] = rollout.row_of(t, env_index);
       const bool ends_mid_episode =
           t + 1 == rollout.lengths[env_index] && rollout.done(t, env_index) == DoneType::none;
       dones[row] = ends_mid_episode ? DoneType::truncated : rollout.done(t, env_index);
@@ -51,6 +45,10 @@ void Samples::gather(const Rollout& rollout, Range envs, const Preprocessor& pre
       preprocessor.observation(rollout.next_observation(t, env_index), finals.row(finals.rows - 1));
     }
   }
+  columns.gather(rollout.columns, rows_, column::starts.index);
+  starts = columns[column::starts].flat();
+  log_probabilities = columns[column::log_probabilities].flat();
+  seeds = columns[column::seeds].flat();
 }
 
 }  // namespace rltrain

@@ -15,12 +15,13 @@ struct Samples {
   MatrixBuffer observations;
   mutable DeviceCache observations_on_device;
   MatrixBuffer actions;
-  std::vector<float> log_probabilities;
   std::vector<float> rewards;
   std::vector<DoneType> dones;
-  std::vector<std::uint8_t> starts;
-  std::vector<std::uint64_t> seeds;
-  std::vector<std::uint8_t> is_generated;  // Empty if the rollout marks no step.
+  /// All of the rollout's other columns, unchanged, and views of those that every rollout has.
+  Columns columns;
+  std::span<const std::uint8_t> starts;
+  std::span<const float> log_probabilities;
+  std::span<const std::uint64_t> seeds;
   /// The truncated samples, in order, and the observation after each.
   std::vector<std::size_t> truncated;
   MatrixBuffer final_observations;
@@ -39,6 +40,9 @@ struct Samples {
   std::span<const float> next_observation(std::size_t sample) const;
   void gather(const Rollout& rollout, Range envs, const Preprocessor& preprocessor);
   std::size_t size() const { return rewards.size(); }
+
+ private:
+  std::vector<std::size_t> rows_;  // Each sample's row in the rollout.
 };
 
 }  // namespace rltrain

@@ -80,10 +80,14 @@ bool ActionPart::operator==(const ActionPart& other) const {
          (name.empty() || other.name.empty() || name == other.name);
 }
 
-Spaces Spaces::without_state() const {
-  Spaces own = *this;
-  std::erase_if(own.observation, [](const ObservationPart& part) { return part.is_state(); });
-  return own;
+Spaces Spaces::only(std::initializer_list<Role> roles) const {
+  const auto keeps = [&](Role role) { return std::ranges::count(roles, role) > 0; };
+  Spaces kept = *this;
+  std::erase_if(kept.observation, [&](const ObservationPart& part) { return !keeps(part.role); });
+  kept.has_action_mask &= keeps(Role::action_mask);
+  kept.has_teacher &= keeps(Role::teacher);
+  if (!keeps(Role::info)) kept.info_width = 0;
+  return kept;
 }
 
 RowLayout Spaces::row_layout() const {
@@ -97,11 +101,15 @@ RowLayout Spaces::row_layout() const {
     }
     if (type == Type::real) layout.reals = layout.width;
   }
-  layout.mask.offset = layout.width;
-  for (const ActionPart& part : action) layout.mask.size += has_action_mask ? part.choices : 0;
-  layout.teacher = {layout.mask.end(), has_teacher ? action_width() : 0};
-  layout.info = {layout.teacher.end(), info_width};
-  layout.width = layout.info.end();
+  layout.parts_width = layout.width;
+  std::size_t choices = 0;
+  for (const ActionPart& part : action) choices += part.choices;
+  const std::array widths{has_action_mask ? choices : 0, has_teacher ? action_width() : 0,
+                          info_width};
+  for (std::size_t i = 0; i < widths.size(); ++i) {
+    layout.annotations[i] = {layout.width, widths[i]};
+    layout.width += widths[i];
+  }
   return layout;
 }
 
@@ -109,25 +117,6 @@ std::size_t Spaces::action_width() const {
   std::size_t width = 0;
   for (const ActionPart& part : action) width += part.width();
   return width;
-}
-
-void Spaces::to_environment(std::span<const float> chosen, std::span<float> actual) const {
-  std::size_t column = 0;
-  for (const ActionPart& part : action) {
-    for (std::size_t i = 0; i < part.width(); ++i, ++column) {
-      actual[column] = part.is_discrete() ? chosen[column] + static_cast<float>(part.start)
-                                          : std::clamp(chosen[column], part.low[i], part.high[i]);
-      if (part.is_whole) actual[column] = std::nearbyint(actual[column]);
-    }
-  }
-}
-
-void Spaces::to_policy(std::span<const float> actual, std::span<float> chosen) const {
-  std::size_t column = 0;
-  for (const ActionPart& part : action) {
-    for (std::size_t i = 0; i < part.width(); ++i, ++column)
-      chosen[column] = actual[column] - static_cast<float>(part.start);
-  }
 }
 
 bool Spaces::is_compatible_with(const Spaces& other) const {
@@ -160,6 +149,16 @@ void Spaces::validate() const {
   }
   if (has_action_mask && std::ranges::none_of(action, &ActionPart::is_discrete))
     throw Failure("there is an action mask, but no discrete action");
+}
+
+void write_stand_in(const Spaces& spaces, std::span<float> row) {
+  const RowLayout layout = spaces.row_layout();
+  std::ranges::fill(row.first(layout.parts_width), 0.0F);
+  for (std::size_t i = 0; i < layout.parts.size(); ++i) {
+    const ObservationPart& part = spaces.observation[i];
+    for (std::size_t element = 0; part.type == Type::choice && element < part.size(); ++element)
+      row[layout.parts[i].offset + element] = part.low_at(element);
+  }
 }
 
 std::string describe(const Spaces& spaces) {

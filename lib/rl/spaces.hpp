@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -13,12 +14,25 @@
 
 namespace rltrain {
 
+/// Who reads a group of columns in an observation's row.
+enum class Role {
+  acting,      // Every network.
+  privileged,  // Only critics, so a deployed policy does not need it.
+  // The roles below are annotations: no network reads them, and frames do not stack them.
+  action_mask,  // For each choice of each discrete action part, 0 if it is forbidden.
+  teacher,      // The teacher's action for this observation, in the environment's form.
+  info,         // The numbers of `info` that auxiliary losses predict; NaN for none.
+};
+
+/// The names of the annotations, in the order of Role.
+inline constexpr std::array annotation_names{"action_mask", "teacher", "info"};
+
 struct ObservationPart {
   /// A choice is a categorical value; a byte is a pixel intensity from 0 to 255.
   enum class Type { real, choice, byte };
 
-  /// "observation", or "observation.KEY" within a Dict or Tuple. What only a central critic reads
-  /// is "state" or "state.KEY".
+  /// "observation", or "observation.KEY" within a Dict or Tuple. A central critic's parts are
+  /// "state" or "state.KEY".
   std::string name;
   Shape shape;
   Type type = Type::real;
@@ -28,10 +42,11 @@ struct ObservationPart {
   /// For tokens: the word that each choice stands for. A policy needs the vocabulary that it was
   /// trained with.
   std::vector<std::string> vocabulary{};
+  Role role = Role::acting;
 
   /// "observation" or "state".
   std::string_view root() const { return std::string_view(name).substr(0, name.find('.')); }
-  bool is_state() const { return root() == "state"; }
+  bool is_privileged() const { return role == Role::privileged; }
   std::size_t size() const { return element_count(shape); }
   float low_at(std::size_t element) const { return low[element % low.size()]; }
   float high_at(std::size_t element) const { return high[element % high.size()]; }
@@ -54,22 +69,27 @@ struct ActionPart {
   bool is_discrete() const { return choices > 0; }
   /// The number of columns that this part has in an action.
   std::size_t width() const { return is_discrete() ? 1 : low.size(); }
-  float middle(std::size_t i) const { return (low[i] + high[i]) / 2; }
-  float radius(std::size_t i) const { return (high[i] - low[i]) / 2; }
   /// Some environments spell an open bound as the largest float.
   bool is_bounded(std::size_t i) const { return low[i] > -1e30F && high[i] < 1e30F; }
   /// Names count only if both parts have one.
   bool operator==(const ActionPart& other) const;
 };
 
-/// Where things lie in an observation's row: all reals, all choices, all bytes, the mask, the
-/// teacher's action, and then numbers from `info`.
-/// Bytes are packed four to a cell, so whatever only stores or moves rows need not know of them.
+/// Where things lie in an observation's row: all reals, all choices, all bytes, and then the
+/// annotations. Bytes are packed four to a cell, so code that only moves rows can ignore them.
 struct RowLayout {
   std::vector<Range> parts;
   std::size_t reals = 0;
-  /// For each choice of each discrete action part, 0 if it is forbidden. Empty without masks.
-  Range mask{};
+  std::size_t parts_width = 0;
+  /// In the order of `annotation_names`. An annotation that the spaces lack is empty.
+  std::array<Range, annotation_names.size()> annotations{};
+  std::size_t width = 0;
+
+  Range operator[](Role annotation) const {
+    return annotations[static_cast<std::size_t>(annotation) -
+                       static_cast<std::size_t>(Role::action_mask)];
+  }
+};
   /// The teacher's action for this observation, in the environment's form. No network reads it.
   Range teacher{};
   /// What auxiliary losses predict of the `info` that came with it; NaN for none.
@@ -101,18 +121,17 @@ struct Spaces {
   /// in the bridge's spaces.py. Empty where the parts alone say it.
   std::string action_form{};
 
-  bool has_state() const { return std::ranges::any_of(observation, &ObservationPart::is_state); }
-  /// What an agent has when it acts alone. The state's parts are always the last.
-  Spaces without_state() const;
+  bool has_privileged_parts() const {
+    return std::ranges::any_of(observation, &ObservationPart::is_privileged);
+  }
+  /// These spaces with only the parts and annotations that have one of `roles`.
+  Spaces only(std::initializer_list<Role> roles) const;
+  /// What a policy needs to choose an action.
+  Spaces for_acting() const { return only({Role::acting, Role::action_mask}); }
   RowLayout row_layout() const;
   std::size_t observation_width() const { return row_layout().width; }
   std::size_t action_width() const;
 
-  /// Turns a policy's action into the environment's: a choice is offset by `start`, and reals are
-  /// clipped to their bounds.
-  void to_environment(std::span<const float> chosen, std::span<float> actual) const;
-  /// Turns the environment's action into a policy's, by subtracting `start`.
-  void to_policy(std::span<const float> actual, std::span<float> chosen) const;
 
   /// Whether a policy for these spaces can act in `other`. The bounds of reals may differ, and
   /// only one need have a teacher, or numbers from `info`.
@@ -123,18 +142,21 @@ struct Spaces {
   bool operator==(const Spaces&) const = default;
 };
 
+/// Fills the parts of `row` with a valid observation: zeros, and the lowest of each choice.
+void write_stand_in(const Spaces& spaces, std::span<float> row);
+
 /// The spaces of one of a run's policies.
 struct PolicySpaces {
   /// Empty unless the config names its policies.
   std::string name;
   Spaces spaces;
-  /// Those that it acts for. Empty in an environment of one agent.
+  /// The names of the agents that it acts for. Empty in a single-agent task.
   std::vector<std::string> agents{};
 
   bool operator==(const PolicySpaces&) const = default;
 };
 
-/// Of all of a run's policies, in the order of their names.
+/// The spaces of all of a run's policies, in the order of their names.
 using RunSpaces = std::vector<PolicySpaces>;
 
 /// "observation [4], action 1 of 2"

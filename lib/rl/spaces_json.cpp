@@ -107,8 +107,9 @@ Value to_value(const Spaces& spaces) {
 Spaces spaces_from_value(const Value& value) {
   Spaces spaces;
   for (const Value& part : value.at("observation").items()) {
-    const ObservationPart& read = spaces.observation.emplace_back(read_observation_part(part));
-    if (!read.is_state() && read.root() != "observation")
+    ObservationPart& read = spaces.observation.emplace_back(read_observation_part(part));
+    if (read.root() == "state") read.role = Role::privileged;
+    if (!read.is_privileged() && read.root() != "observation")
       throw Failure("a part cannot be named " + read.name);
   }
   for (const Value& part : value.at("action").items())

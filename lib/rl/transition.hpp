@@ -19,12 +19,4 @@ struct Transition {
   std::span<const float> next_observation;  // If the episode ended, its final one.
 };
 
-/// A transition, and how its action was chosen.
-struct Decision {
-  Transition transition;
-  float log_probability;
-  std::uint64_t seed;                  // Of the policy's dropout.
-  std::optional<bool> is_generated{};  // As `Rollout::mark_generated` says, if it is called.
-};
-
 }  // namespace rltrain

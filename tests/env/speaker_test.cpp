@@ -107,7 +107,7 @@ TEST_CASE("navigation: new paths are shortest ones in the training buildings, an
   }
   std::set<std::string> buildings;
   for (std::uint64_t seed = 0; seed < 5000; ++seed) {
-    const std::string bytes = train.dataset.draw_trajectory(Seed(seed), {});
+    const std::string bytes = train.dataset.draw_episode(Seed(seed), {});
     std::string_view rest = bytes;
     const Route route = decode_transcript(rest, train).route;
     REQUIRE(!taken.contains(ends_of(route)));

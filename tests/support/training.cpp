@@ -17,11 +17,10 @@ class ScriptedEnvironment final : public Environment {
         spaces_{{{"observation", {1}}}, {script_.action}},
         instances_(num_envs) {}
 
-  const Spaces& spaces() const override { return spaces_; }
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].random = Random(seed);
-    start(instances_[env_index], observation);
+    start(instances_[env_index], step.observations.row(env_index));
   }
 
   void step(const BatchStep& step) override {
@@ -63,7 +62,6 @@ class ScriptedEnvironment final : public Environment {
   }
 
   Script script_;
-  Spaces spaces_;
   std::vector<Instance> instances_;
 };
 

@@ -98,7 +98,7 @@ TEST_CASE("SpeakerRunner: sampled words come up as often as their log-likelihood
   constexpr std::size_t draws = 2000;
   Heartbeat heartbeat;
   SpeakerRunner speaker(*plan.speaker, draws, heartbeat);
-  const std::string path = plan.config.env->create({})->dataset()->draw_trajectory(Seed(1), {});
+  const std::string path = plan.config.env->create({})->dataset()->draw_episode(Seed(1), {});
   std::vector<SpeakerRunner::Prompt> prompts;
   while (prompts.size() < draws) prompts.push_back({path, Seed(prompts.size())});
 

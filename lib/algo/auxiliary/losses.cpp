@@ -65,7 +65,7 @@ ConstMatrix AuxiliaryLosses::targets_of(std::size_t index, const Batch& batch,
   for (std::size_t row = 0; row < targets.rows; ++row) {
     const std::span<const float> info = task.info.of(batch.observations.row(row));
     if (kind == TargetKind::next_observation) {
-      if (batch.continues[row] == 0) targets.row(row)[0] = NAN;
+      if (batch.terminated[row] != 0) targets.row(row)[0] = NAN;
     } else if (task.options.loss == AuxiliaryTask::Loss::squared) {
       copy_row(info, targets.row(row).data());
     } else {
@@ -125,14 +125,14 @@ std::span<const ConstMatrix> AuxiliaryLosses::append_grads(std::span<const Const
   });
   const Matrix next =
       own.next_observations.reshape(needs_next ? batch.size() : 0, observations.columns);
-  own.continues.resize(next.rows);
+  own.terminated.resize(next.rows);
   for (std::size_t row = 0; row < next.rows; ++row) {
     const std::span<const float> observation = samples.next_observation(batch.sample_at(row));
-    own.continues[row] = observation.empty() ? 0 : 1;
+    own.terminated[row] = observation.empty() ? 1 : 0;
     copy_row(observation, next.row(row).data());
   }
   return append_grads(grads, chunk, outputs,
-                      {observations, batch.pick(samples.rewards), next, own.continues}, scale);
+                      {observations, batch.pick(samples.rewards), next, own.terminated}, scale);
 }
 
 }  // namespace rltrain

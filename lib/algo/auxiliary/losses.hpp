@@ -14,7 +14,7 @@ class AuxiliaryLosses {
     ConstMatrix observations;
     std::span<const float> rewards;
     ConstMatrix next_observations;
-    std::span<const float> continues;  // 0 where there is no next observation.
+    std::span<const std::uint8_t> terminated;  // If 1, there is no next observation.
   };
 
   AuxiliaryLosses(const AuxiliaryOptions& options, const LearnerContext& context);
@@ -46,7 +46,7 @@ class AuxiliaryLosses {
     std::vector<MatrixBuffer> grads;
     std::vector<ConstMatrix> all_grads;
     MatrixBuffer targets, next_observations;
-    std::vector<float> continues;
+    std::vector<std::uint8_t> terminated;
   };
 
   /// A row for each sample, as wide as the head. One with a NaN is no target.

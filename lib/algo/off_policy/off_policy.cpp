@@ -23,7 +23,7 @@ void OffPolicyOptions::declare_keys(Fields& fields) {
   fields.add("n_steps", n_steps, "Rewards in a target before it bootstraps")
       .at_least(1)
       .at_most(1000);
-  fields.add("tau", tau, "The share of the way that target networks move, each time they do")
+  fields.add("tau", tau, "The Polyak coefficient: target += tau * (online - target)")
       .above(0)
       .at_most(1);
   declare_samplers(fields);
@@ -46,10 +46,9 @@ std::size_t OffPolicyOptions::sequence_length(const Graph& graph) const {
 
 std::unique_ptr<Replay> OffPolicyOptions::make_replay(const ReplayContext& context) const {
   auto made = std::make_unique<Replay>(
-      Replay{{context.spaces, context.num_envs, context.capacity.value_or(replay)}, nullptr});
+      Replay{{context.spaces, context.num_envs, context.capacity.value_or(replay)}});
   if (reads_terminal_observations) made->buffer.keep_terminal_observations();
-  for (const auto& kind : samplers_)
-    made->sampler = kind->build(std::move(made->sampler), made->buffer, context);
+  for (const auto& kind : samplers_) kind->install(*made, context);
   return made;
 }
 
@@ -186,7 +185,7 @@ void OffPolicyLearner::add_auxiliary_gradient(const Chunk& chunk, Range paramete
   const NetworkInputs inputs = training_inputs(chunk, actions_of(chunk));
   const AuxiliaryLosses::Batch samples{inputs.observations, chunk.items.of(batch_.rewards),
                                        batch_.next_observations.view().slice(chunk.items),
-                                       chunk.items.of(batch_.discounts)};
+                                       chunk.items.of(batch_.terminated)};
   const std::span<const ConstMatrix> outputs = own.network->forward(sync_.parameters(), inputs);
   const double scale = 1 / static_cast<double>(chunk.items.size);
   own.network->backward(auxiliary_.append_grads({}, chunk, outputs, samples, scale),
@@ -225,7 +224,8 @@ std::span<const float> OffPolicyLearner::td_targets(const Chunk& chunk,
                                                     std::span<const float> next_values) {
   for (std::size_t i = 0, row = chunk.items.offset; i < chunk.items.size; ++i, ++row) {
     const std::size_t next = batch_.sequences > 0 ? batch_.chunks[chunk.index].next_rows[i] : i;
-    targets_[row] = batch_.rewards[row] + batch_.discounts[row] * next_values[next];
+    const float next_value = batch_.terminated[row] != 0 ? 0 : next_values[next];
+    targets_[row] = batch_.rewards[row] + batch_.discounts[row] * next_value;
   }
   return chunk.items.of(targets_);
 }

@@ -6,13 +6,6 @@
 namespace rltrain {
 namespace {
 
-/// Checkpoints store the metrics' totals by position, and format 1 has these in this order.
-Recorder& with_frozen_order(Recorder& recorder) {
-  for (const char* name : {"policy_loss", "value_loss", "student_loss", "entropy", "gradient_norm"})
-    recorder.declare(name);
-  return recorder;
-}
-
 std::vector<SequenceBuilder*> sets_of(SequenceBuilder& policy, const ExtraLosses& extra_losses) {
   std::vector sets{&policy};
   for (const auto& extra : extra_losses) {
@@ -34,7 +27,7 @@ ActorCriticLoss::ActorCriticLoss(const OnPolicyOptions& options, const LearnerCo
     : options_(options),
       architecture_(context.architecture),
       sync_(context.sync),
-      recorder_(with_frozen_order(context.recorder)),
+      recorder_(context.recorder),
       summarizer_(context.summarizer),
       policy_loss_(recorder_.declare("policy_loss")),
       value_loss_(recorder_.declare("value_loss")),

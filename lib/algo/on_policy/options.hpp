@@ -12,6 +12,7 @@ class OnPolicyOptions : public AlgorithmOptions {
   Capabilities capabilities() const override {
     return {.memory = true, .auxiliary_losses = true, .action_probabilities = true};
   }
+  std::optional<ValueReadout> value_readout() const override { return lowest_of({"value"}, false); }
   NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const final;
   std::size_t sequence_length(const Graph& graph) const final {
     return graph.state_width > 0 ? std::min(sequence, expected_rollout_length()) : 1;

@@ -19,6 +19,7 @@ class Bridge {
     set_layout = 'l',
     reset = 'r',
     step = 's',
+    truncate = 't',
     metrics = 'm',
     compute_rewards = 'g',
     render_state = 'p',

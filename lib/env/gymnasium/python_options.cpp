@@ -9,6 +9,7 @@
 #include "config/program_name.hpp"
 #include "config/toml_writer.hpp"
 #include "env/env_log.hpp"
+#include "env/gymnasium/remote.hpp"
 
 namespace rltrain {
 namespace {
@@ -107,7 +108,7 @@ void PythonOptions::declare_interpreter(Fields& fields) {
 
 void PythonOptions::declare_seeding(Fields& fields) {
   fields.add("seed_globals", seed_globals_,
-             "Seed the generators of random, np.random and torch; unset: a new run does");
+             "Seed the generators of random, np.random and torch");
 }
 
 void PythonOptions::validate(const std::string& path) const {
@@ -124,8 +125,7 @@ Value PythonOptions::start_settings() const {
   }
   return Value::table({{"path", encode(path_)},
                        {"python_directory", encode(found_in)},
-                       {"working_directory", working_directory_.start_setting()},
-                       {"seed_globals", seed_globals_.value_or(true)}});
+                       {"working_directory", working_directory_.start_setting()}});
 }
 
 std::string PythonOptions::interpreter() const {
@@ -152,14 +152,17 @@ Value PythonOptions::recipe() const {
   if (observe_) recipe.set("observe", encode(*observe_));
   if (const auto directory = working_directory_.if_elsewhere())
     recipe.set("working_directory", encode(*directory));
-  if (seed_globals_.value_or(false)) recipe.set("seed_globals", true);
+  if (seed_globals_) recipe.set("seed_globals", true);
   return encode_non_finite(recipe);
 }
 
 Value PythonOptions::recipe_for(const EnvRequest& request) const {
   Value recipe = this->recipe();
   recipe.set("is_training", !request.is_evaluation());
-  Value::Array declared, constants;
+  recipe.set("record_video", request.records_video);
+  Value::Array declared, constants, info_keys;
+  for (const auto& [name, width] : request.info_keys)
+    info_keys.emplace_back(Value::Array{name, width});
   for (const auto& [name, reduction] : metrics.list())
     declared.emplace_back(Value::Array{name, reduction});
   for (const VariedConstant& constant : constants_for(request)) {
@@ -171,7 +174,13 @@ Value PythonOptions::recipe_for(const EnvRequest& request) const {
   }
   recipe.set("metrics", declared);
   recipe.set("constants", constants);
+  recipe.set("info_keys", info_keys);
   return recipe;
+}
+
+std::unique_ptr<Environment> PythonOptions::create_bare(const EnvRequest& request) const {
+  return std::make_unique<RemoteEnvironment>(interpreter(), recipe_for(request), processes_,
+                                             request);
 }
 
 }  // namespace rltrain

@@ -14,7 +14,7 @@ bool has_python_expression(const Value& settings);
 class PythonOptions : public EnvOptions {
  public:
   std::string foreign_code() const final;
-  Value start_settings() const override;
+  Value start_settings() const final;
   void validate(const std::string& path) const override;
   bool is_remote() const final { return true; }
   bool reports_each_step() const final { return true; }
@@ -35,13 +35,14 @@ class PythonOptions : public EnvOptions {
 
   /// What the config says about making one environment.
   virtual Value recipe() const;
-  /// That, and what else Python needs to know for this request.
+  /// The recipe, and what else Python needs to know for this request.
   virtual Value recipe_for(const EnvRequest& request) const;
   /// `python_`, as a path if it is a name that `python_directory_` has.
   std::string interpreter() const;
-  std::size_t processes() const { return processes_; }
 
  private:
+  std::unique_ptr<Environment> create_bare(const EnvRequest& request) const final;
+
   Value options_ = Value::table();
   Value::Array wrappers_;
   std::optional<Value::Array> train_wrappers_;
@@ -50,7 +51,7 @@ class PythonOptions : public EnvOptions {
   std::optional<Path> python_directory_;
   WorkingDirectory working_directory_;
   std::vector<Path> path_;
-  std::optional<bool> seed_globals_;
+  bool seed_globals_ = true;
   std::size_t processes_ = 1;
 };
 

@@ -3,33 +3,32 @@
 
 namespace rltrain {
 
-/// A batch of Gymnasium environments, in Python processes.
+/// A batch of Gymnasium or PettingZoo environments, in Python processes.
 class RemoteEnvironment final : public Environment, Goals {
  public:
   /// `recipe` is described in factory.py.
   RemoteEnvironment(const std::string& python, const Value& recipe, std::size_t processes,
                     const EnvRequest& request);
 
-  const Spaces& spaces() const override { return spaces_; }
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override;
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override;
   void step(const BatchStep& step) override;
+  void truncate(std::size_t env_index, const BatchStep& step) override;
+  /// With several agents, each metric is the mean over the agents that reported it.
   Value metrics(std::size_t env_index) override;
+  std::string encode_gif() override;
   Goals* goals() override { return has_goals_ ? this : nullptr; }
 
   bool defers_constants() const override { return true; }
   void set_constants(std::size_t env_index, std::span<const double> values) override;
 
   bool can_save() const override { return false; }
-  std::string save(std::size_t env_index) const override;
-  void load(std::size_t env_index, std::string_view state) override;
-
-  Bridge& first_bridge() { return shards_.first_bridge(); }
+  std::string save(std::size_t) const override { return {}; }
+  void load(std::size_t, std::string_view) override {}
 
  private:
   void compute_rewards(const GoalQuery& query) override;
 
   Shards shards_;
-  Spaces spaces_;
   bool has_goals_;
   bool reads_last_info_;  // Whether `metrics` has more than the declared ones.
   bool steps_together_;   // Whether each shard is one vector environment.

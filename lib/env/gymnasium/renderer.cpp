@@ -14,8 +14,8 @@ class RenderWrapper final : public Wrapper {
   RenderWrapper(const NativeEnvironment& native, std::unique_ptr<Environment> owner, double timeout)
       : Wrapper(std::move(owner)), bridge(default_python, timeout), native_(native) {}
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-    Wrapper::reset(env_index, seed, observation);
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    Wrapper::reset(env_index, seed, step);
     ++episodes_;
     draw();
   }
@@ -25,6 +25,8 @@ class RenderWrapper final : public Wrapper {
     if (step.dones[0] != DoneType::none) ++episodes_;
     draw();
   }
+
+  std::string encode_gif() override { return std::string(bridge.ask(Bridge::Request::encode_gif)); }
 
   Bridge bridge;
 
@@ -43,7 +45,7 @@ class RenderWrapper final : public Wrapper {
 
 }  // namespace
 
-VideoRecorder record_with_renderer(std::unique_ptr<NativeEnvironment> native, const std::string& id,
+std::unique_ptr<Environment> record_with_renderer(std::unique_ptr<NativeEnvironment> native, const std::string& id,
                                    const Value& arguments, const Value& constants,
                                    double timeout) try {
   // They come from a checkpoint, which needs no trust for a native task.
@@ -51,14 +53,12 @@ VideoRecorder record_with_renderer(std::unique_ptr<NativeEnvironment> native, co
     throw UsageError("--video cannot draw a model whose name starts with \"py:\"");
   const NativeEnvironment& played = *native;
   auto rendered = std::make_unique<RenderWrapper>(played, std::move(native), timeout);
-  Bridge& bridge = rendered->bridge;
-  bridge.ask(Bridge::Request::open, to_json(Value::table({{"id", id},
+  rendered->bridge.ask(Bridge::Request::open, to_json(Value::table({{"id", id},
                                                           {"options", arguments},
                                                           {"attributes", constants},
                                                           {"num_envs", 1},
                                                           {"record_video", true}})));
-  return {std::move(rendered),
-          [&bridge] { return std::string(bridge.ask(Bridge::Request::encode_gif)); }};
+  return rendered;
 } catch (const KeyError& error) {
   throw UsageError(
       std::string(error.what()) +

@@ -57,13 +57,13 @@ void Shards::open(const std::string& python, Value recipe, std::size_t processes
   }
 }
 
-void Shards::share_memory(std::size_t rows, std::size_t action_width, std::size_t observation_width,
-                          const Value& layout) {
+void Shards::share_memory(const Agents& agents, const Value& layout) {
+  const RowWidths widths(agents);
   for (Shard& shard : shards_) {
     shard.shared = std::make_unique<SharedStep>(
         shard.bridge.memory(),
-        SharedStep::Sizes{shard.envs.size * rows, action_width, observation_width, constant_count_,
-                          declared_metrics_.size()});
+        SharedStep::Sizes{shard.envs.size * agents.size(), widths.action, widths.observation,
+                          constant_count_, declared_metrics_.size()});
     shard.bridge.ask(Request::set_layout,
                      to_json(Value::table({{"memory", shard.shared->layout()}, {"row", layout}})));
   }
@@ -84,31 +84,20 @@ void Shards::reset(std::size_t env_index, Seed seed) {
   shard.bridge.ask(Request::reset, message);
 }
 
-void Shards::step(std::span<const std::uint8_t> active, FunctionRef<void(const Shard&)> write,
-                  FunctionRef<void(const Shard&)> read) {
+void Shards::step(const BatchStep& step, DoneType highest) {
   const auto has_work = [&](const Shard& shard) {
-    return std::ranges::any_of(shard.envs.of(active), std::identity());
+    return std::ranges::any_of(shard.envs.of(step.active), std::identity());
   };
   for (Shard& shard : shards_) {
     if (!has_work(shard)) continue;
-    write(shard);
+    shard.shared->write_actions(step.slice(shard.envs));
     shard.bridge.send(Request::step, "");
   }
   for (Shard& shard : shards_) {
     if (!has_work(shard)) continue;
     shard.bridge.receive();
-    read(shard);
+    shard.shared->read_results(step.slice(shard.envs), highest);
   }
-}
-
-Value describe_layout(const RowLayout& layout) {
-  Value::Array offsets;
-  for (const Range& part : layout.parts) offsets.emplace_back(part.offset);
-  return Value::table({{"parts", offsets},
-                       {"mask", layout.mask.offset},
-                       {"teacher", layout.teacher.offset},
-                       {"info", layout.info.offset},
-                       {"width", layout.width}});
 }
 
 }  // namespace rltrain

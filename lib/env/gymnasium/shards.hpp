@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "base/function_ref.hpp"
 #include "env/gymnasium/bridge.hpp"
 #include "env/gymnasium/shared_step.hpp"
 #include "env/options.hpp"
@@ -30,18 +29,15 @@ class Shards {
   const Value& description() const { return description_; }
   /// The names in [env.metrics], in the order of SharedStep::metrics.
   const Names& declared_metrics() const { return declared_metrics_; }
-  /// Gives each process its shared arrays, with `rows` rows for each copy. `layout` tells Python
-  /// where things lie in those.
-  void share_memory(std::size_t rows, std::size_t action_width, std::size_t observation_width,
-                    const Value& layout);
+  /// Gives each process its shared arrays. `layout` tells Python where things lie in their rows.
+  void share_memory(const Agents& agents, const Value& layout);
 
   Bridge& first_bridge() { return shards_.front().bridge; }
   /// The copy's shard, and its index there.
   std::pair<Shard&, std::uint32_t> find(std::size_t env_index);
   void reset(std::size_t env_index, Seed seed);
-  /// Steps each shard that has an active copy, after `write` and before `read`.
-  void step(std::span<const std::uint8_t> active, FunctionRef<void(const Shard&)> write,
-            FunctionRef<void(const Shard&)> read);
+  /// Steps each shard that has an active copy. `highest` is as in SharedStep::read_results.
+  void step(const BatchStep& step, DoneType highest);
 
  private:
   void open(const std::string& python, Value recipe, std::size_t processes,
@@ -52,8 +48,5 @@ class Shards {
   Names declared_metrics_;
   std::size_t constant_count_;
 };
-
-/// Where things lie in an observation's row, for rows.py.
-Value describe_layout(const RowLayout& layout);
 
 }  // namespace rltrain

@@ -1,13 +1,12 @@
 #pragma once
 
-#include "env/agents/environment.hpp"
 #include "env/environment.hpp"
 
 namespace rltrain {
 
 /// The arrays through which a Python process takes its actions and returns its results, in memory
-/// that both map. Each has a row for each of that process's environments, or with several agents
-/// for each seat. rows.py is the other end.
+/// that both map. Each has a row for each of that process's seats; an array that is by copy uses
+/// only its first rows. rows.py is the other end.
 class SharedStep {
  public:
   struct Sizes {
@@ -23,23 +22,21 @@ class SharedStep {
   /// Where each array lies, for Python.
   const Value& layout() const { return layout_; }
 
-  /// `envs` are this process's environments, among those of `step`.
-  void write_actions(const BatchStep& step, Range envs) const;
-  /// Throws Failure for a DoneType beyond `highest`.
-  void read_results(const BatchStep& step, Range envs, DoneType highest) const;
+  // Each takes this process's slice of a step.
+  void write_actions(const BatchStep& step) const;
+  /// Throws Failure for a DoneType beyond `highest`, unless one of several agents is abandoned.
+  void read_results(const BatchStep& step, DoneType highest) const;
+  /// Reads only who acts next in one copy, and what they observe.
+  void read_next_turn(std::size_t env_index, const BatchStep& step) const;
+  /// Reads the results of Bridge::Request::truncate, for the agents that it has news of.
+  void read_truncations(std::size_t env_index, const BatchStep& step) const;
 
-  void write_actions(const Turn& turn, Range envs) const;
-  void read_results(const Turn& turn, Range envs) const;
-  /// Reads only who acts next in one copy, which is the process's `own`-th.
-  void read_next_turn(const Turn& turn, std::size_t env_index, std::size_t own) const;
-
-  /// For the next reset of each environment.
+  /// By copy, for its next reset.
   MatrixView<double> constants;
-  /// Those of [env.metrics], for the previous episode of each environment.
+  /// By seat: the values of [env.metrics] in the previous episode.
   MatrixView<double> metrics;
-  /// That episode's last info["is_success"], or NaN.
+  /// By copy: that episode's last info["is_success"], or NaN.
   MatrixView<double> successes;
-  Matrix observations;
 
  private:
   /// Calls `place` with the name of each array, its view and its width.
@@ -48,9 +45,8 @@ class SharedStep {
 
   std::span<char> memory_;
   Value layout_;
-  /// With several agents, the first two use only as many rows as there are copies.
-  MatrixView<std::uint8_t> active_, is_over_, has_turn_;
-  Matrix actions_, final_observations_;
+  MatrixView<std::uint8_t> active_, endings_, has_turn_;
+  Matrix actions_, observations_, final_observations_;
   MatrixView<double> rewards_;
   MatrixView<DoneType> dones_;
 };

@@ -32,7 +32,7 @@ EnvMetadata with_blow_ups(Names metrics) {
   EnvMetadata metadata{.metrics = std::move(metrics), .logs_metrics = true};
   if (std::ranges::count(metadata.metrics, blow_up_metric) > 0) return metadata;
   metadata.metrics.emplace_back(blow_up_metric);
-  metadata.cost_metrics = metadata.later_metrics = {blow_up_metric};
+  metadata.cost_metrics = {blow_up_metric};
   return metadata;
 }
 

@@ -92,15 +92,14 @@ class OwnBodyBatch final : public NativeEnvironment {
     }
     const Simulation& body = *instances_.front().body;
     keyframe_ = find_keyframe(options, body);
-    spaces_ = {{{"observation", {selections_.observation_width}}}, {controls_of(body)}};
+    agents_ = single_agent({{{"observation", {selections_.observation_width}}}, {controls_of(body)}});
   }
 
-  const Spaces& spaces() const override { return spaces_; }
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].random = Random(seed);
     instances_[env_index].has_blown_up = false;
-    start_episode(instances_[env_index], observation);
+    start_episode(instances_[env_index], step.observations.row(env_index));
   }
 
   void step(const BatchStep& step) override {
@@ -250,7 +249,6 @@ class OwnBodyBatch final : public NativeEnvironment {
   Selections selections_;
   std::vector<Instance> instances_;
   std::optional<std::size_t> keyframe_;
-  Spaces spaces_;
 };
 
 }  // namespace

@@ -25,15 +25,14 @@ class MujocoTask::Batch final : public NativeEnvironment {
                      fmt::format("the model has {} degrees of freedom, but this task reads {}",
                                  body.qvel.size(), constants_.min_joints));
     }
-    spaces_ = {{{"observation", {observe(body).size()}}}, {controls_of(body)}};
+    agents_ = single_agent({{{"observation", {observe(body).size()}}}, {controls_of(body)}});
   }
 
-  const Spaces& spaces() const override { return spaces_; }
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].episode.random = Random(seed);
     instances_[env_index].has_blown_up = false;
-    start_episode(instances_[env_index], observation);
+    start_episode(instances_[env_index], step.observations.row(env_index));
   }
 
   void step(const BatchStep& step) override {
@@ -137,7 +136,6 @@ class MujocoTask::Batch final : public NativeEnvironment {
   const Constants& constants_;
   std::unique_ptr<Physics> physics_;
   std::vector<Instance> instances_;
-  Spaces spaces_;
   std::vector<float> row_;
 };
 

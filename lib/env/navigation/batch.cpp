@@ -34,35 +34,33 @@ Spaces spaces_for(const SplitData& data, const NavigationOptions& options) {
   return spaces;
 }
 
-class NavigationBatch final : public NativeEnvironment, public Transcripts {
+class NavigationBatch final : public NativeEnvironment {
  public:
   NavigationBatch(const SplitData& data, const NavigationOptions& options, std::size_t num_envs)
       : data_(data),
-        spaces_(spaces_for(data, options)),
-        layout_(spaces_.row_layout()),
         stop_(options.max_neighbors),
         max_steps_(options.max_episode_steps),
         instances_(num_envs) {
+    agents_ = single_agent(spaces_for(data, options));
+    layout_ = spaces().row_layout();
     for (Instance& instance : instances_) instance.episode.start(data.episodes.front());
   }
 
-  const Spaces& spaces() const override { return spaces_; }
   const EpisodeDataset* dataset() const override { return &data_.dataset; }
-  void select(std::size_t env_index, std::size_t item) override {
-    instances_[env_index].selected = item;
+
+  /// From a transcript, the agent is given the instruction, and its teacher walks the route.
+  void select(std::size_t env_index, const Value& episode) override {
+    if (episode.is_integer()) {
+      instances_[env_index].selected = static_cast<std::size_t>(episode.integer());
+    } else {
+      std::string_view transcript = episode.string();
+      instances_[env_index].assigned = decode_transcript(transcript, data_);
+    }
   }
 
-  Transcripts* transcripts() override { return this; }
-  std::string transcript(std::size_t env_index) const override {
-    return encode_transcript(instances_[env_index].previous.transcript());
-  }
-  void assign(std::size_t env_index, std::string_view transcript) override {
-    instances_[env_index].assigned = decode_transcript(transcript, data_);
-  }
-
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].random = Random(seed);
-    start_episode(instances_[env_index], observation);
+    start_episode(instances_[env_index], step.observations.row(env_index));
   }
 
   void step(const BatchStep& step) override {
@@ -85,6 +83,7 @@ class NavigationBatch final : public NativeEnvironment, public Transcripts {
 
   Value artifact(std::size_t env_index, EpisodeArtifact kind) override {
     const EpisodeState& previous = instances_[env_index].previous;
+    if (kind == EpisodeArtifact::encoding) return encode_transcript(previous.transcript());
     return kind == EpisodeArtifact::submission ? previous.trajectory() : previous.drawing();
   }
 
@@ -172,7 +171,6 @@ class NavigationBatch final : public NativeEnvironment, public Transcripts {
   }
 
   const SplitData& data_;
-  Spaces spaces_;
   RowLayout layout_;
   std::size_t stop_;
   std::size_t max_steps_;

@@ -60,8 +60,7 @@ void DataOptions::validate(const std::string& path) const {
 EnvMetadata DataOptions::metadata() {
   return {.splits = generated_splits(),
           .default_splits = {"val_seen", "val_unseen"},
-          .can_repeat_actions = false,
-          .speaker = SpeakerTask{"Speaker-v0", "observation.path", angle_features}};
+          .can_repeat_actions = false};
 }
 
 void NavigationOptions::declare(Fields& fields) {

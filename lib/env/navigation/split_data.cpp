@@ -115,7 +115,7 @@ void describe_dataset(SplitData& data, const std::vector<Route>& training, Corpu
   dataset.is_labelled = std::ranges::all_of(data.routes, &Route::has_goal);
   dataset.labels = "goals";
   dataset.submission = "trajectories";
-  dataset.draw_trajectory = [&data, &corpus](Seed seed, const Names& reserved) {
+  dataset.draw_episode = [&data, &corpus](Seed seed, const Names& reserved) {
     const RouteSampler& sampler = sampler_for(data, corpus, reserved);
     if (sampler.is_empty())
       throw Failure("the training buildings have no other paths like those of the data");
@@ -160,7 +160,7 @@ const SplitData& load_split(const DataOptions& options, bool shuffles_instructio
   data = assemble(*corpus, options);
   if (!shuffles_instructions) return *data;
   shuffle_instructions(data->episodes);
-  data->dataset.draw_trajectory = [](Seed, const Names&) -> std::string {
+  data->dataset.draw_episode = [](Seed, const Names&) -> std::string {
     throw Failure("its instructions would fit their paths, in spite of shuffle_instructions");
   };
   return *data;

@@ -1,5 +1,5 @@
-// A route and the words that go with it, as the follower's and the speaker's tasks exchange them:
-// see Transcripts in env/environment.hpp.
+// A route and the words that go with it, as the follower's and the speaker's tasks exchange them.
+// This is their EpisodeArtifact::encoding.
 #pragma once
 
 #include "env/navigation/split_data.hpp"

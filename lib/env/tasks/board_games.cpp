@@ -94,10 +94,9 @@ class Board {
   std::size_t moves_ = 0;
 };
 
-class BoardGame final : public MultiAgentEnvironment {
+class BoardGame final : public NativeEnvironment {
  public:
-  BoardGame(const Rules& rules, const EnvRequest& request)
-      : turn_limit_(request.turn_limit), boards_(request.num_envs, Board(rules)) {
+  BoardGame(const Rules& rules, std::size_t num_envs) : boards_(num_envs, Board(rules)) {
     const ObservationPart board{
         .name = "observation", .shape = {rules.rows, rules.columns, 2}, .low = {0}, .high = {1}};
     const auto spaces =
@@ -105,18 +104,16 @@ class BoardGame final : public MultiAgentEnvironment {
     for (const char* name : rules.players) agents_.push_back({name, spaces});
   }
 
-  const Agents& agents() const override { return agents_; }
-
-  void reset(std::size_t env_index, Seed, const Turn& turn) override {
+  void reset(std::size_t env_index, Seed, const BatchStep& turn) override {
     boards_[env_index].clear();
     offer_move(env_index, turn);
   }
 
-  void step(const Turn& turn) override {
+  void step(const BatchStep& turn) override {
     for (std::size_t env_index = 0; env_index < boards_.size(); ++env_index) {
       if (turn.active[env_index] == 0) continue;
       take_move(env_index, turn);
-      if (turn.is_over[env_index] != 0) boards_[env_index].clear();
+      if (turn.is_over(env_index)) boards_[env_index].clear();
       offer_move(env_index, turn);
     }
   }
@@ -127,24 +124,20 @@ class BoardGame final : public MultiAgentEnvironment {
   }
 
  private:
-  void take_move(std::size_t env_index, const Turn& turn) {
+  void take_move(std::size_t env_index, const BatchStep& turn) {
     Board& board = boards_[env_index];
     const std::size_t first = turn.seats(env_index).offset, mover = board.mover();
     const bool wins = board.play(static_cast<std::size_t>(turn.actions.row(first + mover)[0]));
-    const DoneType done = wins || board.is_full()        ? DoneType::terminated
-                          : board.moves() == turn_limit_ ? DoneType::truncated
-                                                         : DoneType::none;
-    turn.is_over[env_index] = done != DoneType::none ? 1 : 0;
+    const bool ends = wins || board.is_full();
+    turn.endings[env_index] = ends ? 1 : 0;
     for (const std::size_t player : {0, 1}) {
       turn.rewards[first + player] = !wins ? 0 : player == mover ? 1 : -1;
-      const bool is_out_of_turn = done == DoneType::truncated && player == mover;
-      turn.dones[first + player] = is_out_of_turn ? DoneType::abandoned : done;
-      if (turn.dones[first + player] == DoneType::truncated)
-        board.observe(player, turn.final_observations.row(first + player));
+      turn.dones[first + player] = ends ? DoneType::terminated : DoneType::none;
+      if (ends) board.observe(player, turn.final_observations.row(first + player));
     }
   }
 
-  void offer_move(std::size_t env_index, const Turn& turn) const {
+  void offer_move(std::size_t env_index, const BatchStep& turn) const {
     const Board& board = boards_[env_index];
     const std::size_t first = turn.seats(env_index).offset, mover = board.mover();
     turn.has_turn[first + mover] = 1;
@@ -152,8 +145,6 @@ class BoardGame final : public MultiAgentEnvironment {
     board.observe(mover, turn.observations.row(first + mover));
   }
 
-  Agents agents_;
-  std::optional<std::size_t> turn_limit_;
   std::vector<Board> boards_;
 };
 
@@ -162,8 +153,8 @@ class BoardGameOptions final : public TaskOptions {
   explicit BoardGameOptions(const Rules& rules) : rules_(rules) {}
 
   void declare(Fields& fields) override {
-    fields.add("rows", rules_.rows, "Of the board").at_least(1).at_most(100);
-    fields.add("columns", rules_.columns, "Of the board").at_least(1).at_most(100);
+    fields.add("rows", rules_.rows, "The board's height").at_least(1).at_most(100);
+    fields.add("columns", rules_.columns, "The board's width").at_least(1).at_most(100);
     fields.add("line", rules_.line, "So many pieces in a line win").at_least(2);
   }
 
@@ -175,12 +166,11 @@ class BoardGameOptions final : public TaskOptions {
   }
 
   EnvMetadata metadata() const override {
-    return {.longest_episode = rules_.cells(), .is_multi_agent = true};
+    return {.can_repeat_actions = false, .longest_episode = rules_.cells()};
   }
 
-  std::unique_ptr<MultiAgentEnvironment> create_multi_agent(
-      const EnvRequest& request) const override {
-    return std::make_unique<BoardGame>(rules_, request);
+  std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const override {
+    return std::make_unique<BoardGame>(rules_, num_envs);
   }
 
  private:

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "env/step_buffers.hpp"
 #include "env/wrappers/wrappers.hpp"
+#include "rl/row_map.hpp"
 
 namespace rltrain {
 namespace {
@@ -17,54 +19,60 @@ Spaces without_bytes(Spaces spaces) {
   return spaces;
 }
 
+/// Converts one agent's rows.
+class ByteConverter {
+ public:
+  explicit ByteConverter(const Spaces& spaces) : others_(spaces, without_bytes(spaces)) {
+    const RowLayout from = spaces.row_layout(), to = without_bytes(spaces).row_layout();
+    for (std::size_t i = 0; i < from.parts.size(); ++i) {
+      if (spaces.observation[i].type == Type::byte) bytes_.emplace_back(from.parts[i], to.parts[i]);
+    }
+  }
+
+  void convert(std::span<const float> row, std::span<float> result) const {
+    others_.copy(row, result);
+    for (const auto& [from, to] : bytes_)
+      std::copy_n(bytes_in(from.of(row)), to.size, to.of(result).begin());
+  }
+
+ private:
+  RowMap others_;
+  std::vector<std::pair<Range, Range>> bytes_;
+};
+
 class BytesToFloats final : public Wrapper {
  public:
   BytesToFloats(std::unique_ptr<Environment> inner, std::size_t num_envs)
       : Wrapper(std::move(inner)),
-        spaces_(without_bytes(Wrapper::spaces())),
-        from_(Wrapper::spaces().row_layout()),
-        to_(spaces_.row_layout()) {
-    observations_.reshape(num_envs, from_.width);
-    final_observations_.reshape(num_envs, from_.width);
+        converters_(derive_from_spaces(agents(),
+                                       [](const Spaces& spaces) { return ByteConverter(spaces); })),
+        bytes_(agents(), num_envs) {
+    agents_ = change_spaces(agents(), without_bytes);
   }
 
-  const Spaces& spaces() const override { return spaces_; }
-
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-    Wrapper::reset(env_index, seed, observations_.view().row(env_index));
-    convert(observations_.view().row(env_index), observation);
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    Wrapper::reset(env_index, seed, bytes_.receiving(step));
+    step.for_each_seat(env_index, std::bind_front(&BytesToFloats::convert_next, this, step));
   }
 
   void step(const BatchStep& step) override {
-    BatchStep inner = step;
-    inner.observations = observations_.view();
-    inner.final_observations = final_observations_.view();
-    Wrapper::step(inner);
-    for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
-      if (step.active[env_index] == 0) continue;
-      convert(inner.observations.row(env_index), step.observations.row(env_index));
-      if (step.dones[env_index] != DoneType::none)
-        convert(inner.final_observations.row(env_index), step.final_observations.row(env_index));
-    }
+    Wrapper::step(bytes_.receiving(step));
+    step.for_each_seat([&](std::size_t seat, std::size_t agent) {
+      convert_next(step, seat, agent);
+      if (step.dones[seat] == DoneType::none) return;
+      converters_[agent]->convert(bytes_.final_observations.view().row(seat),
+                                  step.final_observations.row(seat));
+    });
   }
 
  private:
-  void convert(std::span<const float> row, std::span<float> result) const {
-    for (std::size_t i = 0; i < to_.parts.size(); ++i) {
-      const std::span<const float> cells = from_.parts[i].of(row);
-      const std::span<float> values = to_.parts[i].of(result);
-      if (Wrapper::spaces().observation[i].type == Type::byte) {
-        std::copy_n(bytes_in(cells), values.size(), values.begin());
-      } else {
-        std::ranges::copy(cells, values.begin());
-      }
-    }
-    std::ranges::copy(row.subspan(from_.mask.offset), result.subspan(to_.mask.offset).begin());
+  void convert_next(const BatchStep& step, std::size_t seat, std::size_t agent) const {
+    if (step.has_turn[seat] == 0) return;
+    converters_[agent]->convert(bytes_.observations.view().row(seat), step.observations.row(seat));
   }
 
-  Spaces spaces_;
-  RowLayout from_, to_;
-  MatrixBuffer observations_, final_observations_;
+  std::vector<std::shared_ptr<ByteConverter>> converters_;  // By agent.
+  StepBuffers bytes_;
 };
 
 }  // namespace

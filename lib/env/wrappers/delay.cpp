@@ -13,8 +13,8 @@ class Delayed final : public Wrapper {
   Delayed(std::unique_ptr<Environment> inner, std::size_t num_envs, double seconds, double tail)
       : Wrapper(std::move(inner)), seconds_(seconds), tail_(tail), delays_(num_envs) {}
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-    Wrapper::reset(env_index, seed, observation);
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    Wrapper::reset(env_index, seed, step);
     delays_[env_index].random = Random(seed / "delay");
     draw(delays_[env_index]);
   }
@@ -25,7 +25,7 @@ class Delayed final : public Wrapper {
     for (std::size_t env_index = 0; env_index < delays_.size(); ++env_index) {
       if (step.active[env_index] == 0) continue;
       seconds += delays_[env_index].seconds;
-      if (step.dones[env_index] != DoneType::none) draw(delays_[env_index]);
+      if (step.is_over(env_index)) draw(delays_[env_index]);
     }
     // A sleep overruns by a fixed 50 µs or more, which would blur the ratios between short ones.
     owed_ += std::chrono::duration<double>(seconds);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "env/step_buffers.hpp"
 #include "env/wrappers/frame_stacker.hpp"
 #include "env/wrappers/wrappers.hpp"
 
@@ -10,60 +11,69 @@ namespace {
 class FrameStack final : public Wrapper {
  public:
   FrameStack(std::unique_ptr<Environment> inner, std::size_t num_envs, std::size_t frames)
-      : Wrapper(std::move(inner)), stacker_(Wrapper::spaces(), frames) {
-    latest_.reshape(num_envs, Wrapper::spaces().observation_width());
-    final_ = latest_;
+      : Wrapper(std::move(inner)),
+        stackers_(derive_from_spaces(
+            agents(), [&](const Spaces& spaces) { return FrameStacker(spaces, frames); })),
+        frames_(agents(), num_envs),
+        is_empty_(frames_.has_turn.size()) {
+    for (std::size_t i = 0; i < agents_.size(); ++i)
+      agents_[i].spaces = {stackers_[i], &stackers_[i]->spaces()};
+    width_ = RowWidths(agents_).observation;
   }
 
-  const Spaces& spaces() const override { return stacker_.spaces(); }
-
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-    Wrapper::reset(env_index, seed, latest_.view().row(env_index));
-    start(env_index);
-    std::ranges::copy(stack(env_index), observation.begin());
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    Wrapper::reset(env_index, seed, frames_.receiving(step));
+    step.for_each_seat(env_index, [&](std::size_t seat, std::size_t agent) {
+      is_empty_[seat] = 1;
+      if (step.has_turn[seat] != 0) push(seat, agent, frames_.observations, step.observations);
+    });
   }
 
   void step(const BatchStep& step) override {
-    BatchStep single = step;
-    single.observations = latest_.view();
-    single.final_observations = final_.view();
-    Wrapper::step(single);
-    for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
-      if (step.active[env_index] == 0) continue;
-      if (step.dones[env_index] == DoneType::none) {
-        stacker_.push(latest_.view().row(env_index), stack(env_index));
-      } else {
-        stacker_.push(final_.view().row(env_index), stack(env_index));
-        std::ranges::copy(stack(env_index), step.final_observations.row(env_index).begin());
-        start(env_index);
+    Wrapper::step(frames_.receiving(step));
+    step.for_each_seat([&](std::size_t seat, std::size_t agent) {
+      if (step.dones[seat] != DoneType::none) {
+        push(seat, agent, frames_.final_observations, step.final_observations);
+        is_empty_[seat] = 1;
       }
-      std::ranges::copy(stack(env_index), step.observations.row(env_index).begin());
-    }
+      if (step.has_turn[seat] != 0) push(seat, agent, frames_.observations, step.observations);
+    });
   }
 
+  // A single agent's stack is never empty between two steps.
   std::string save(std::size_t env_index) const override {
     std::string state;
-    pack_all(state, stacks_.view().row(env_index));
+    if (agents().size() > 1) pack_all(state, seats_of(env_index).of(is_empty_));
+    pack_all(state, stacks_.view().slice(seats_of(env_index)).flat());
     return state + Wrapper::save(env_index);
   }
 
   void load(std::size_t env_index, std::string_view state) override {
-    unpack_all(state, stack(env_index));
+    if (agents().size() > 1) unpack_all(state, seats_of(env_index).of(is_empty_));
+    unpack_all(state, stacks().slice(seats_of(env_index)).flat());
     Wrapper::load(env_index, state);
   }
 
  private:
   /// Allocated at the first use, so that asking for the spaces costs no memory.
-  std::span<float> stack(std::size_t env_index) {
-    return stacks_.reshape(latest_.view().rows, stacker_.width()).row(env_index);
+  Matrix stacks() { return stacks_.reshape(is_empty_.size(), width_); }
+
+  /// Adds the seat's row of `frames` to its stack, and writes that stack to `result`.
+  void push(std::size_t seat, std::size_t agent, const MatrixBuffer& frames, Matrix result) {
+    const std::span<float> stack = stacks().row(seat);
+    if (std::exchange(is_empty_[seat], 0) != 0) {
+      stackers_[agent]->start(frames.view().row(seat), stack);
+    } else {
+      stackers_[agent]->push(frames.view().row(seat), stack);
+    }
+    copy_row(stack, result.row(seat).data());
   }
 
-  void start(std::size_t env_index) {
-    stacker_.start(latest_.view().row(env_index), stack(env_index));
-  }
-
-  FrameStacker stacker_;
-  MatrixBuffer latest_, final_, stacks_;
+  std::vector<std::shared_ptr<FrameStacker>> stackers_;  // By agent.
+  StepBuffers frames_;
+  std::size_t width_;
+  std::vector<std::uint8_t> is_empty_;  // By seat, like the stacks.
+  MatrixBuffer stacks_;
 };
 
 }  // namespace

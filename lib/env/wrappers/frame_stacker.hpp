@@ -22,7 +22,7 @@ class FrameStacker {
     stack_layout_ = spaces_.row_layout();
   }
 
-  /// Of a stack.
+  /// The spaces of a stack.
   const Spaces& spaces() const { return spaces_; }
   std::size_t width() const { return stack_layout_.width; }
 
@@ -39,8 +39,8 @@ class FrameStacker {
       std::memmove(oldest, oldest + size, kept);
       std::memcpy(oldest + kept, frame_layout_.parts[part].of(frame).data(), size);
     }
-    std::ranges::copy(frame.first(frame_layout_.width).subspan(frame_layout_.mask.offset),
-                      stack.subspan(stack_layout_.mask.offset).begin());
+    std::ranges::copy(frame.first(frame_layout_.width).subspan(frame_layout_.parts_width),
+                      stack.subspan(stack_layout_.parts_width).begin());
   }
 
  private:

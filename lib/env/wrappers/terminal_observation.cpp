@@ -13,27 +13,29 @@ namespace {
 class TerminalRepair final : public Wrapper {
  public:
   explicit TerminalRepair(std::unique_ptr<Environment> inner)
-      : Wrapper(std::move(inner)), validator_(spaces()) {}
+      : Wrapper(std::move(inner)),
+        validators_(derive_from_spaces(
+            agents(), [](const Spaces& spaces) { return StepValidator(spaces); })) {}
 
   void step(const BatchStep& step) override {
     Wrapper::step(step);
-    for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
-      if (step.active[env_index] == 0 || step.dones[env_index] != DoneType::terminated) continue;
-      const std::span<float> terminal = step.final_observations.row(env_index);
+    step.for_each_seat([&](std::size_t seat, std::size_t agent) {
+      if (step.dones[seat] != DoneType::terminated) return;
+      const std::span<float> terminal = step.final_observations.row(seat);
       try {
-        validator_.parts(terminal);
+        validators_[agent]->parts(terminal);
       } catch (const Failure& failure) {
         warn_once("terminal observation",
                   fmt::format("as an episode terminated, {}; that observation is not needed, so "
                               "it is ignored",
                               failure.what()));
-        std::ranges::copy(step.observations.row(env_index), terminal.begin());
+        write_stand_in(*agents()[agent].spaces, terminal);
       }
-    }
+    });
   }
 
  private:
-  StepValidator validator_;
+  std::vector<std::shared_ptr<StepValidator>> validators_;  // By agent.
 };
 
 }  // namespace

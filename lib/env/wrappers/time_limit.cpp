@@ -11,8 +11,8 @@ class TimeLimit final : public Wrapper {
   TimeLimit(std::unique_ptr<Environment> inner, std::size_t num_envs, std::size_t steps)
       : Wrapper(std::move(inner)), limit_(steps), counters_(num_envs) {}
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-    Wrapper::reset(env_index, seed, observation);
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    Wrapper::reset(env_index, seed, step);
     counters_[env_index] = {0, Random(seed / "time limit")};
   }
 
@@ -21,13 +21,12 @@ class TimeLimit final : public Wrapper {
     for (std::size_t env_index = 0; env_index < counters_.size(); ++env_index) {
       if (step.active[env_index] == 0) continue;
       Counter& counter = counters_[env_index];
-      if (step.dones[env_index] == DoneType::none && ++counter.elapsed == limit_) {
-        step.dones[env_index] = DoneType::truncated;
-        std::ranges::copy(step.observations.row(env_index),
-                          step.final_observations.row(env_index).begin());
-        Wrapper::reset(env_index, Seed(counter.seeds.bits()), step.observations.row(env_index));
+      if (!step.is_over(env_index) && ++counter.elapsed == limit_) {
+        Wrapper::truncate(env_index, step);
+        step.endings[env_index] = 1;
+        Wrapper::reset(env_index, Seed(counter.seeds.bits()), step);
       }
-      if (step.dones[env_index] != DoneType::none) counter.elapsed = 0;
+      if (step.is_over(env_index)) counter.elapsed = 0;
     }
   }
 

@@ -19,23 +19,23 @@ class VaryConstants final : public Wrapper {
     for (std::size_t env_index = 0; env_index < instances_.size(); ++env_index) announce(env_index);
   }
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].random = Random(seed / "constants");
     instances_[env_index].metrics.reset();
-    start_episode(env_index, seed, observation);
+    start_episode(env_index, seed, step);
   }
 
   void step(const BatchStep& step) override {
     inner().step(step);
     for (std::size_t env_index = 0; env_index < instances_.size(); ++env_index) {
-      if (step.active[env_index] == 0 || step.dones[env_index] == DoneType::none) continue;
+      if (step.active[env_index] == 0 || !step.is_over(env_index)) continue;
       Instance& instance = instances_[env_index];
       if (inner().defers_constants()) {
         draw(instance.random, instance.values);
         announce(env_index);
       } else {
         instance.metrics = inner().metrics(env_index);
-        start_episode(env_index, Seed(instance.random.bits()), step.observations.row(env_index));
+        start_episode(env_index, Seed(instance.random.bits()), step);
       }
     }
   }
@@ -63,9 +63,9 @@ class VaryConstants final : public Wrapper {
 
  private:
   struct Instance {
-    std::vector<double> values;  // Those of the current episode.
+    std::vector<double> values;  // The current episode's.
     Random random{};
-    /// Those of the previous episode, if a second reset has wiped them from the environment.
+    /// The previous episode's, if a second reset has wiped them from the environment.
     std::optional<Value> metrics{};
   };
 
@@ -77,10 +77,10 @@ class VaryConstants final : public Wrapper {
     }
   }
 
-  void start_episode(std::size_t env_index, Seed seed, std::span<float> observation) {
+  void start_episode(std::size_t env_index, Seed seed, const BatchStep& step) {
     draw(instances_[env_index].random, instances_[env_index].values);
     inner().set_constants(env_index, instances_[env_index].values);
-    inner().reset(env_index, seed, observation);
+    inner().reset(env_index, seed, step);
     announce(env_index);
   }
 

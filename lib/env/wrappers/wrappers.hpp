@@ -7,12 +7,12 @@
 
 namespace rltrain {
 
-/// Takes each action `times` times, or until the episode ends or a mask forbids it, and sums the
-/// rewards.
+/// Each agent takes its action on `times` of its turns, or until it leaves or a mask forbids the
+/// action. The rewards are summed.
 std::unique_ptr<Environment> repeat_actions(std::unique_ptr<Environment> inner,
                                             std::size_t num_envs, std::size_t times);
 
-/// Truncates an episode after `steps` steps.
+/// Truncates an episode after `steps` turns.
 std::unique_ptr<Environment> limit_time(std::unique_ptr<Environment> inner, std::size_t num_envs,
                                         std::size_t steps);
 
@@ -24,11 +24,6 @@ std::unique_ptr<Environment> stack_frames(std::unique_ptr<Environment> inner, st
 /// Turns each part of bytes into reals with the same values, from 0 to 255.
 std::unique_ptr<Environment> bytes_to_floats(std::unique_ptr<Environment> inner,
                                              std::size_t num_envs);
-
-/// Takes real actions in a policy's units, where -1 and 1 are the bounds of `trained`, and gives
-/// the teacher's in those units too. Actions are still clipped to the bounds of `inner`.
-std::unique_ptr<Environment> rescale_actions(std::unique_ptr<Environment> inner,
-                                             std::size_t num_envs, const Spaces& trained);
 
 /// Replaces an invalid observation that comes with termination, with one warning. No value is
 /// bootstrapped from it, but a NaN would survive being multiplied by 0.

@@ -35,13 +35,16 @@ struct SequenceChunk {
 };
 
 /// Preprocessed transitions, with one row or element each. The TD target of a transition is
-///     reward + discount × the value of its next observation.
+///     reward + discount × the value of its next observation,
+/// or the reward alone if it terminated.
 struct ReplayBatch {
   std::vector<ReplayIndex> indices;
   /// Importance weights, which scale each transition's value loss. Empty if all are 1.
   std::vector<float> weights;
   MatrixBuffer observations, actions, next_observations;
-  std::vector<float> rewards, discounts;
+  std::vector<float> rewards;    // Discounted sums over the transition's n steps.
+  std::vector<float> discounts;  // γⁿ.
+  std::vector<std::uint8_t> terminated;
   /// How many entries after its own each row's next observation is. After a termination, unless the
   /// buffer keeps those observations, it is the last one with an action, and has no meaning.
   std::vector<std::size_t> next_offsets;

@@ -7,26 +7,21 @@
 namespace rltrain {
 
 ReplayBuffer::ReplayBuffer(const Spaces& spaces, std::size_t num_envs, std::size_t capacity)
-    : spaces_(spaces),
-      codec_(spaces),
+    : codec_(spaces),
+      code_{0, codec_.width()},
+      action_{code_.end(), spaces.action_width()},
+      info_width_(spaces.info_width),
+      width_(action_.end() + 2),
       capacity_(std::max<std::size_t>(capacity / num_envs, 2)),
       rings_(num_envs),
       decoded_(spaces.observation_width()) {
-  use_codec(codec_);
+  for (Ring& ring : rings_) ring.cells.reserve(capacity_ * width_);
 }
 
 std::size_t ReplayBuffer::bytes_per_step(const Spaces& spaces, bool is_stacked) {
   const ObservationCodec codec(spaces);
   return sizeof(float) * (codec.width() + spaces.action_width() + 2) +
          codec.frame_bytes_per_step(is_stacked);
-}
-
-void ReplayBuffer::use_codec(ObservationCodec codec) {
-  codec_ = std::move(codec);
-  code_ = {0, codec_.width()};
-  action_ = {code_.end(), spaces_.action_width()};
-  width_ = action_.end() + 2;
-  for (Ring& ring : rings_) ring.cells.reserve(capacity_ * width_);
 }
 
 void ReplayBuffer::push(std::size_t env_index, std::span<const float> observation) {
@@ -50,6 +45,8 @@ void ReplayBuffer::append(std::size_t env_index, const Transition& step) {
   if (step.starts || ring.size == 0) push(env_index, step.observation);
   const std::span<float> cells(&ring.cells[ring.latest * width_], width_);
   const bool terminates = step.done == DoneType::terminated;
+  // An episode's last step may have gained `info` since its observation was stored.
+  copy_row(step.observation.last(info_width_), code_.of(cells).last(info_width_).data());
   std::ranges::copy(step.action, action_.of(cells).begin());
   cells[width_ - 2] = static_cast<float>(step.reward);
   cells[width_ - 1] =
@@ -91,6 +88,7 @@ void ReplayBuffer::gather(const SampleSpec& spec, ReplayBatch& batch) const {
   const Matrix actions = batch.actions.reshape(rows, action_.size);
   batch.rewards.resize(rows);
   batch.discounts.resize(rows);
+  batch.terminated.resize(rows);
   batch.next_offsets.assign(rows, 0);
 
   const Preprocessor& preprocessor = spec.preprocessor;
@@ -103,12 +101,14 @@ void ReplayBuffer::gather(const SampleSpec& spec, ReplayBatch& batch) const {
 
     double reward = 0;
     double discount = 1;
-    for (std::size_t steps = 0; steps < spec.n_step && discount > 0; ++steps) {
+    bool terminated = false;
+    for (std::size_t steps = 0; steps < spec.n_step && discount > 0 && !terminated; ++steps) {
       const std::span<const float> cells = entry(ring, position);
       if (type_of(cells) == TransitionType::none) break;
       reward += discount * preprocessor.reward(cells[width_ - 2]);
-      discount *= type_of(cells) == TransitionType::step ? spec.gamma : 0;
-      if (type_of(cells) == TransitionType::termination && !keeps_terminals_) continue;
+      discount *= spec.gamma;
+      terminated = type_of(cells) == TransitionType::termination;
+      if (terminated && !keeps_terminals_) break;
       position = after(position);
       ++batch.next_offsets[row];
     }
@@ -116,13 +116,11 @@ void ReplayBuffer::gather(const SampleSpec& spec, ReplayBatch& batch) const {
                              next_observations.row(row));
     batch.rewards[row] = static_cast<float>(reward);
     batch.discounts[row] = static_cast<float>(discount);
+    batch.terminated[row] = terminated ? 1 : 0;
   }
 }
 
 void ReplayBuffer::persist(const Archive& archive) {
-  // A replay that was saved with whole observations goes on with them.
-  if (archive.is_loading() && codec_.has_stacks() && !archive.contains("frames.0.count"))
-    use_codec(ObservationCodec(spaces_, false));
   codec_.persist(archive.within("frames"));
   for (std::size_t env_index = 0; env_index < rings_.size(); ++env_index) {
     const Archive scope = archive.within(std::to_string(env_index));

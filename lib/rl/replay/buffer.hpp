@@ -86,13 +86,11 @@ class ReplayBuffer {
   }
   void append(std::size_t env_index, const Transition& step);
   void push(std::size_t env_index, std::span<const float> observation);
-  /// Lays out the entries, of which there must be none yet.
-  void use_codec(ObservationCodec codec);
 
-  Spaces spaces_;
   ObservationCodec codec_;
   Range code_, action_;
-  std::size_t width_ = 0;
+  std::size_t info_width_;  // The last columns of a code.
+  std::size_t width_;
   std::size_t capacity_;  // Of one ring.
   bool keeps_terminals_ = false;
   std::vector<Ring> rings_;

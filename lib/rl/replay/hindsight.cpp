@@ -9,7 +9,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "rl/replay/sampler.hpp"
+#include "rl/replay/replay.hpp"
 
 namespace rltrain {
 namespace {
@@ -50,12 +50,10 @@ class ResidualCheck {
   double f_squares_ = 0, residual_squares_ = 0, products_ = 0;
 };
 
-class HindsightSampler final : public SamplerWrapper {
+class Hindsight final : public BatchHook {
  public:
-  HindsightSampler(std::unique_ptr<ReplaySampler> inner, double share, const ReplayBuffer& buffer,
-                   const ReplayContext& context)
-      : SamplerWrapper(std::move(inner)),
-        buffer_(buffer),
+  Hindsight(double share, const ReplayBuffer& buffer, const ReplayContext& context)
+      : buffer_(buffer),
         share_(share),
         goals_(*context.goals),
         columns_(goal_columns(context.spaces)),
@@ -64,9 +62,8 @@ class HindsightSampler final : public SamplerWrapper {
     residuals_.reserve(buffer.capacity());
   }
 
-  void sample(const ReplayBuffer& buffer, const SampleSpec& spec, Random& random,
-              ReplayBatch& batch) override {
-    SamplerWrapper::sample(buffer, spec, random, batch);
+  void process(const ReplayBuffer& buffer, const SampleSpec& spec, Random& random,
+               ReplayBatch& batch) override {
     measure_residuals();
     relabelled_.clear();
     achieved_.reshape(0, columns_.achieved.size);
@@ -84,16 +81,16 @@ class HindsightSampler final : public SamplerWrapper {
       if (buffer.slot_of(index) < steps_left_.size()) steps_left_[buffer.slot_of(index)] = 0;
     }
     for (const ReplayIndex& index : written) note_unmeasured(index);
-    SamplerWrapper::on_add(buffer, written);
   }
 
   void persist(const Archive& archive) override {
-    SamplerWrapper::persist(archive);
-    const bool is_absent = archive.is_loading() && !archive.contains("residuals");
-    for (std::size_t slot = 0; is_absent && slot < slots(); ++slot)
+    // The saved residuals are those of the first slots. Any after them are still to be measured.
+    const char* const name = "hindsight.residuals";
+    if (!archive.is_loading()) measure_residuals();
+    residuals_.resize(archive.is_loading() ? std::min(archive.size_of(name), slots()) : slots());
+    archive.large_array(name, residuals_);
+    for (std::size_t slot = residuals_.size(); slot < slots(); ++slot)
       note_unmeasured(buffer_.index_of(slot));
-    measure_residuals();
-    if (!is_absent) archive.large_array("residuals", residuals_);
   }
 
  private:
@@ -182,17 +179,20 @@ class HindsightSampler final : public SamplerWrapper {
     double reward = 0;
     double discount = 1;
     std::size_t steps = 0;
-    for (; steps < queries.size && discount > 0; ++steps) {
+    bool terminated = false;
+    for (; steps < queries.size && discount > 0 && !terminated; ++steps) {
       const std::size_t query = queries.offset + steps;
       // A termination that the real goal does not explain, such as a crash, holds under any goal.
       const bool stays_terminal =
           steps + 1 == queries.size && real_ending && terminated_[*real_ending] == 0;
       const float residual = residuals_[buffer.slot_of(buffer.later(index, steps))];
       reward += discount * spec.preprocessor.reward(rewards_[query] + residual);
-      discount *= terminated_[query] != 0 || stays_terminal ? 0 : spec.gamma;
+      discount *= spec.gamma;
+      terminated = terminated_[query] != 0 || stays_terminal;
     }
     batch.rewards[row] = static_cast<float>(reward);
     batch.discounts[row] = static_cast<float>(discount);
+    batch.terminated[row] = terminated ? 1 : 0;
     batch.next_offsets[row] = steps;
 
     const auto write = [&](ReplayIndex entry, std::span<float> result) {
@@ -232,13 +232,12 @@ class HindsightOptions final : public SamplerOptions {
         .at_least(0);
   }
 
-  std::unique_ptr<ReplaySampler> build(std::unique_ptr<ReplaySampler> inner, ReplayBuffer& buffer,
-                                       const ReplayContext& context) const override {
-    if (!relabels_goals()) return inner;
+  void install(Replay& replay, const ReplayContext& context) const override {
+    if (!relabels_goals()) return;
     check(context.goals != nullptr && !context.has_memory, "goals, and a network without memory");
-    buffer.keep_terminal_observations();
-    return std::make_unique<HindsightSampler>(std::move(inner), *ratio_ / (*ratio_ + 1), buffer,
-                                              context);
+    replay.buffer.keep_terminal_observations();
+    replay.hooks.push_back(
+        std::make_unique<Hindsight>(*ratio_ / (*ratio_ + 1), replay.buffer, context));
   }
 
   std::size_t bytes_per_step() const override {

@@ -16,9 +16,9 @@ FrameStore::Id id_in(float cell) { return std::bit_cast<FrameStore::Id>(cell); }
 
 }  // namespace
 
-ObservationCodec::ObservationCodec(const Spaces& spaces, bool finds_stacks) {
+ObservationCodec::ObservationCodec(const Spaces& spaces) {
   const RowLayout layout = spaces.row_layout();
-  for (std::size_t i = 0; finds_stacks && i < spaces.observation.size(); ++i) {
+  for (std::size_t i = 0; i < spaces.observation.size(); ++i) {
     const ObservationPart& part = spaces.observation[i];
     const std::size_t frames = part.shape.size() > 1 ? part.shape.front() : 1;
     const std::size_t bytes =

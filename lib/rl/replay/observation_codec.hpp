@@ -11,8 +11,8 @@ namespace rltrain {
 /// stacked them, and a part that is no stack loses nothing.
 class ObservationCodec {
  public:
-  /// Unless `finds_stacks`, a code is the observation itself.
-  explicit ObservationCodec(const Spaces& spaces, bool finds_stacks = true);
+  /// Without stacks, a code is the observation itself.
+  explicit ObservationCodec(const Spaces& spaces);
 
   bool has_stacks() const { return !stacks_.empty(); }
   /// The floats in a code.

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "rl/replay/sampler.hpp"
+#include "rl/replay/replay.hpp"
 #include "rl/replay/sum_tree.hpp"
 
 namespace rltrain {
@@ -89,13 +89,12 @@ class PrioritizedOptions final : public SamplerOptions {
         .at_most(1);
   }
 
-  std::unique_ptr<ReplaySampler> build(std::unique_ptr<ReplaySampler> inner, ReplayBuffer& buffer,
-                                       const ReplayContext&) const override {
-    if (!is_on()) return inner;
-    return std::make_unique<PrioritizedSampler>(
+  void install(Replay& replay, const ReplayContext&) const override {
+    if (!is_on()) return;
+    replay.sampler = std::make_unique<PrioritizedSampler>(
         PrioritizedSampler::Settings{*exponent_, floor_.value_or(1e-6),
                                      importance_.value_or(Schedule{.from = 0.4, .to = 1})},
-        buffer);
+        replay.buffer);
   }
 
   std::size_t bytes_per_step() const override { return is_on() ? SumTree::bytes_per_weight : 0; }

@@ -10,20 +10,35 @@
 
 namespace rltrain {
 
-/// Chooses the transitions of each batch.
-class ReplaySampler {
+/// What samplers and hooks have in common: both follow what is written to the buffer.
+class ReplayObserver {
  public:
-  virtual ~ReplaySampler() = default;
+  virtual ~ReplayObserver() = default;
 
+  /// The buffer has written these entries.
+  virtual void on_add(const ReplayBuffer& /*buffer*/, std::span<const ReplayIndex> /*written*/) {}
+  virtual void persist(const Archive& /*archive*/) {}
+};
+
+/// Chooses the transitions of each batch.
+class ReplaySampler : public ReplayObserver {
+ public:
   /// Sets the batch's indices and weights, and fills it through `ReplayBuffer::gather`.
   virtual void sample(const ReplayBuffer& buffer, const SampleSpec& spec, Random& random,
                       ReplayBatch& batch) = 0;
-  /// The buffer has written these entries.
-  virtual void on_add(const ReplayBuffer& /*buffer*/, std::span<const ReplayIndex> /*written*/) {}
   /// The learner has found this absolute TD error for each row of the batch.
   virtual void on_td_errors(const ReplayBatch& /*batch*/, std::span<const float> /*errors*/) {}
-  virtual void persist(const Archive& /*archive*/) {}
 };
+
+/// Changes a batch after it is sampled and before its TD targets are computed. It may rewrite any
+/// column, such as the rewards or the goals.
+class BatchHook : public ReplayObserver {
+ public:
+  virtual void process(const ReplayBuffer& buffer, const SampleSpec& spec, Random& random,
+                       ReplayBatch& batch) = 0;
+};
+
+struct Replay;
 
 /// What a worker's replay is for.
 struct ReplayContext {
@@ -35,14 +50,13 @@ struct ReplayContext {
   std::optional<std::size_t> capacity{};
 };
 
-/// One kind of sampler. Its keys stand in the [algorithm] table of every off-policy algorithm.
+/// One kind of sampler or hook. Its keys stand in the [algorithm] table of every off-policy
+/// algorithm.
 class SamplerOptions : public Options {
  public:
-  /// `inner` is what the earlier rows of `sampler_kinds` have built, so that kinds can combine. A
-  /// kind may wrap or replace it, and returns it unchanged if its keys leave it switched off.
-  virtual std::unique_ptr<ReplaySampler> build(std::unique_ptr<ReplaySampler> inner,
-                                               ReplayBuffer& buffer,
-                                               const ReplayContext& context) const = 0;
+  /// `replay` has what the earlier rows of `sampler_kinds` have installed, so kinds can combine. A
+  /// kind may wrap or replace the sampler, add a hook, or do nothing if its keys switch it off.
+  virtual void install(Replay& replay, const ReplayContext& context) const = 0;
 
   /// What it keeps for each entry of the buffer.
   virtual std::size_t bytes_per_step() const { return 0; }

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "rl/replay/sampler.hpp"
+#include "rl/replay/replay.hpp"
 
 namespace rltrain {
 namespace {
@@ -155,10 +155,9 @@ class SequenceOptions final : public SamplerOptions {
         .at_most(10'000);
   }
 
-  std::unique_ptr<ReplaySampler> build(std::unique_ptr<ReplaySampler> inner, ReplayBuffer&,
-                                       const ReplayContext& context) const override {
-    if (!context.has_memory) return inner;
-    return std::make_unique<SequenceSampler>(std::move(inner), sequence_length(),
+  void install(Replay& replay, const ReplayContext& context) const override {
+    if (!context.has_memory) return;
+    replay.sampler = std::make_unique<SequenceSampler>(std::move(replay.sampler), sequence_length(),
                                              burn_in_.value_or(sequence_length()));
   }
 

@@ -1,6 +1,6 @@
 // Every transition is equally likely, with replacement.
 #include "base/error.hpp"
-#include "rl/replay/sampler.hpp"
+#include "rl/replay/replay.hpp"
 
 namespace rltrain {
 namespace {
@@ -25,9 +25,8 @@ class UniformSampler final : public ReplaySampler {
 class UniformOptions final : public SamplerOptions {
  public:
   void declare(Fields&) override {}
-  std::unique_ptr<ReplaySampler> build(std::unique_ptr<ReplaySampler>, ReplayBuffer&,
-                                       const ReplayContext&) const override {
-    return std::make_unique<UniformSampler>();
+  void install(Replay& replay, const ReplayContext&) const override {
+    replay.sampler = std::make_unique<UniformSampler>();
   }
 };
 

@@ -36,7 +36,7 @@ void BackTranslator::replace_episodes() {
 SpeakerRunner::Prompt BackTranslator::prompt(std::uint64_t number) const {
   const EpisodeDataset& dataset = *follower_.environment().dataset();
   SpeakerRunner::Prompt prompt{
-      dataset.draw_trajectory(seed_ / "trajectory" / number, reserved_splits_),
+      dataset.draw_episode(seed_ / "trajectory" / number, reserved_splits_),
       seed_ / "words" / number};
   if (!dropout_) return prompt;
   const Random random = options_.shared_mask ? EnvRunner::action_random(reset_seed(number))

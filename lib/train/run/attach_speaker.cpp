@@ -16,7 +16,7 @@ Speaker read_speaker(const Config& config) try {
   // Drawing one now refuses data that has no trajectory to spare, before the first step.
   create_environment(config, *config.env, 1)
       ->dataset()
-      ->draw_trajectory(Seed(0), reserved_splits(config));
+      ->draw_episode(Seed(0), reserved_splits(config));
   return speaker;
 } catch (const std::runtime_error& error) {
   throw KeyError("back_translation.speaker",

@@ -53,40 +53,41 @@ EpisodeDataset dataset_for(const SplitData& data) {
   return dataset;
 }
 
-class SpeakerBatch final : public NativeEnvironment, public Transcripts {
+class SpeakerBatch final : public NativeEnvironment {
  public:
   SpeakerBatch(const SplitData& data, const SpeakerOptions& options, std::size_t num_envs)
       : data_(data),
         dataset_(dataset_for(data)),
-        spaces_(spaces_for(data, options)),
-        layout_(spaces_.row_layout()),
         sectors_(options.sectors),
         max_words_(options.data.instruction_length),
         instances_(num_envs) {
+    agents_ = single_agent(spaces_for(data, options));
+    layout_ = spaces().row_layout();
     for (Instance& instance : instances_) {
       start(instance, {0, {data.routes[0]}});
       instance.previous = instance.episode;
     }
   }
 
-  const Spaces& spaces() const override { return spaces_; }
   const EpisodeDataset* dataset() const override { return &dataset_; }
-  Transcripts* transcripts() override { return this; }
 
-  void select(std::size_t env_index, std::size_t item) override {
+  /// From a transcript, the agent is given the route, and its teacher says the instruction.
+  void select(std::size_t env_index, const Value& episode) override {
+    if (episode.is_string()) {
+      std::string_view transcript = episode.string();
+      instances_[env_index].next = {std::nullopt, decode_transcript(transcript, data_)};
+      return;
+    }
+    const auto item = static_cast<std::size_t>(episode.integer());
     if (!data_.routes[item].has_goal())
       throw UsageError(fmt::format("path {} is only a start, so there is nothing to describe",
                                    data_.routes[item].id));
     instances_[env_index].next = {item, {}};
   }
 
-  void assign(std::size_t env_index, std::string_view transcript) override {
-    instances_[env_index].next = {std::nullopt, decode_transcript(transcript, data_)};
-  }
-
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].random = Random(seed);
-    start_next(instances_[env_index], observation);
+    start_next(instances_[env_index], step.observations.row(env_index));
   }
 
   void step(const BatchStep& step) override {
@@ -116,12 +117,9 @@ class SpeakerBatch final : public NativeEnvironment, public Transcripts {
 
   Value artifact(std::size_t env_index, EpisodeArtifact kind) override {
     const Description& previous = instances_[env_index].previous;
+    if (kind == EpisodeArtifact::encoding)
+      return encode_transcript({previous.reference.route, previous.said});
     return kind == EpisodeArtifact::submission ? previous.record(data_) : previous.drawing(data_);
-  }
-
-  std::string transcript(std::size_t env_index) const override {
-    const Description& previous = instances_[env_index].previous;
-    return encode_transcript({previous.reference.route, previous.said});
   }
 
   std::string save(std::size_t env_index) const override {
@@ -192,7 +190,6 @@ class SpeakerBatch final : public NativeEnvironment, public Transcripts {
 
   const SplitData& data_;
   EpisodeDataset dataset_;
-  Spaces spaces_;
   RowLayout layout_;
   std::size_t sectors_, max_words_;
   std::vector<Instance> instances_;

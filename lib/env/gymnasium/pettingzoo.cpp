@@ -1,6 +1,4 @@
-#include "env/pettingzoo/options.hpp"
-
-#include "env/pettingzoo/remote.hpp"
+#include "env/gymnasium/pettingzoo.hpp"
 
 namespace rltrain {
 
@@ -17,15 +15,7 @@ Value PettingZooOptions::recipe_for(const EnvRequest& request) const {
   Value recipe = PythonOptions::recipe_for(request);
   recipe.set("multi_agent", true);
   recipe.set("needs_state", request.needs_state);
-  recipe.set("turn_limit", encode(request.turn_limit));
-  recipe.set("bytes_as_floats", bytes_as_floats.value_or(false));
-  recipe.set("record_video", request.records_video);
   return recipe;
-}
-
-std::unique_ptr<MultiAgentEnvironment> PettingZooOptions::create_bare_multi_agent(
-    const EnvRequest& request) const {
-  return std::make_unique<RemoteAgents>(interpreter(), recipe_for(request), processes(), request);
 }
 
 }  // namespace rltrain

@@ -5,13 +5,8 @@
 namespace rltrain {
 
 class PettingZooOptions final : public PythonOptions {
- public:
-  EnvMetadata metadata() const override { return {.is_multi_agent = true}; }
-
  private:
   void declare_source(Fields& fields) override;
-  std::unique_ptr<MultiAgentEnvironment> create_bare_multi_agent(
-      const EnvRequest& request) const override;
   Value recipe_for(const EnvRequest& request) const override;
 };
 
