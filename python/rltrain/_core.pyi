@@ -15,7 +15,7 @@ class Failure(RuntimeError):
 
 class Predictor:
     """Arrays are C-contiguous float32, or uint8 for a part of bytes, with a row for each
-    observation. Each method writes its last array, and `act` also moves `states` on."""
+    observation. Each method writes its last array, and `act` also advances `states`."""
 
     def __init__(self, path: Path, name: str | None) -> None: ...
     def describe(self) -> str: ...
@@ -53,7 +53,7 @@ def to_toml(config: dict[str, Any]) -> str: ...
 def is_native(id: str) -> bool: ...
 def saved_env_id(config: Path) -> str: ...
 def import_paths(files: list[str], assignments: list[str]) -> list[Path]:
-    """The `env.path` that those configs and values of --set give, if any."""
+    """The `env.path` that the config files and the --set assignments give, if any."""
 
 def holds_run(directory: Path) -> bool: ...
 def make_run_directory(stem: str) -> Path: ...
@@ -61,7 +61,7 @@ def stop_with_parent() -> None:
     """Asks for SIGTERM when the parent process dies."""
 
 def check_output_path(name: str, path: Path) -> None:
-    """Raises UsageError, which speaks of the argument `name`, for a file of a run or a sweep."""
+    """Raises UsageError, naming the argument `name`, if `path` is a run's or a sweep's file."""
 
 def write_text(path: Path, text: str) -> None:
     """Replaces the file atomically, or raises Failure."""
@@ -72,4 +72,4 @@ def write_dataset(path: Path, arrays: dict[str, NDArray[Any]]) -> None:
 def write_weights(
     path: Path, config: dict[str, Any], spaces: str, arrays: dict[str, NDArray[Any]], step: int
 ) -> None:
-    """Writes a checkpoint, once the arrays are found to fit the config's network."""
+    """Checks that the arrays fit the config's network, and writes a checkpoint."""

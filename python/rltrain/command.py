@@ -39,16 +39,16 @@ def variables() -> dict[str, str]:
 
 
 def to_assignments(*tables: Mapping[str, Any]) -> list[str]:
-    return [own for table in tables for own in _core.to_assignments(dict(table))]
+    return [line for table in tables for line in _core.to_assignments(dict(table))]
 
 
 def sets(scratch: Path, *tables: Mapping[str, Any]) -> list[str]:
-    """The tables as options of the command. Later ones win. They go through a file in `scratch`,
+    """The tables as `--set` options. Later tables win. They go through a file in `scratch`,
     since Linux limits an argument to 128 kB."""
     assignments = to_assignments(*tables)
     if not assignments:
         return []
-    _core.write_text(scratch / "config", "".join(f"{own}\n" for own in assignments))
+    _core.write_text(scratch / "config", "".join(f"{line}\n" for line in assignments))
     return ["--set", f"@{scratch / 'config'}"]
 
 
@@ -93,9 +93,9 @@ def relay(descriptor: int, use: Callable[[str], None]) -> None:
 
 
 def run_with_progress(words: list[str], is_shown: bool) -> None:
-    """Passes the output on to `sys.stderr`, where a notebook shows it too; or if it is not shown,
-    only its warnings. On KeyboardInterrupt it lets the command save its work, and then raises that
-    again."""
+    """Relays the command's output to `sys.stderr`, which a notebook shows too. Without `is_shown`,
+    only warnings are relayed. A KeyboardInterrupt is raised again once the command has saved its
+    work."""
     if is_shown and (sys.stderr.isatty() or "ipykernel" in sys.modules):
         ours, theirs = pty.openpty()  # The progress bar is drawn only on a terminal.
         tty.setraw(theirs)
@@ -112,7 +112,7 @@ def run_with_progress(words: list[str], is_shown: bool) -> None:
         elif warning_relay and interruption is None:
             warning_relay.read(ESCAPE.sub("", text))
 
-    # In a session of its own, the command hears of each Ctrl-C once: from here.
+    # In a new process group, the command gets each Ctrl-C only once, forwarded from here.
     with open(ours, "rb", buffering=0), open(theirs, "wb", buffering=0) as output:
         process = subprocess.Popen(
             [binary(), *words],

@@ -28,7 +28,7 @@ OTHER_NAMES = {
     "next_observation": "next_observations",
     "next_obs": "next_observations",
 }
-# D4RL's files have these beside the steps.
+# Groups in D4RL's files that are ignored without a warning.
 EXTRAS = {"infos", "metadata", "virtual"}
 
 Arrays = dict[str, NDArray[Any]]
@@ -65,7 +65,7 @@ def read_file(path: Path) -> Arrays:
     if path.is_dir():
         found = sorted(path.glob("**/main_data.hdf5"))
         if len(found) != 1:
-            listed = "".join(f"\n  {own.parents[1]}" for own in found)
+            listed = "".join(f"\n  {file.parents[1]}" for file in found)
             raise ValueError(f"it must hold one Minari dataset in HDF5, not {len(found)}{listed}")
         path = found[0]
     if path.suffix.lower() == ".npz":
@@ -106,7 +106,7 @@ def check_rows(arrays: Arrays) -> int:
 
 
 def mark_timeouts(arrays: Arrays, time_limit: int) -> None:
-    """An episode's step number `time_limit` is a time-out, and not terminal: old Gym's `done` is
+    """Marks step `time_limit` of each episode as truncated, not terminated. Old Gym's `done` is
     true for both."""
     terminals, timeouts = (arrays[name].ravel() != 0 for name in ("terminals", "timeouts"))
     is_cut = np.zeros(len(terminals), bool)
@@ -135,7 +135,9 @@ def to_dataset(arrays: Arrays, time_limit: int | None) -> Arrays:
         arrays["timeouts"] = np.zeros(rows, bool)
     if time_limit:
         mark_timeouts(arrays, time_limit)
-    return {name: np.asarray(own, stored_type(name, own), "C") for name, own in arrays.items()}
+    return {
+        name: np.asarray(array, stored_type(name, array), "C") for name, array in arrays.items()
+    }
 
 
 def write_dataset(
@@ -149,8 +151,8 @@ def write_dataset(
     Args:
         source: A dict of arrays with one row a step, named as in D4RL: `observations`, `actions`,
             `rewards`, `terminals`, `timeouts`, and perhaps `next_observations`. A Dict or Tuple
-            space's arrays are nested likewise. Or a .npz or HDF5 file with those; or a Minari
-            dataset in HDF5, as its folder or its main_data.hdf5.
+            space's arrays are nested likewise. Or a .npz or HDF5 file with the same arrays; or a
+            Minari dataset in HDF5, as its folder or its main_data.hdf5.
         time_limit: The steps after which the episodes were cut, or 0 if they never were. Each such
             step becomes a time-out, and is not terminal. A source without `timeouts` needs it.
 

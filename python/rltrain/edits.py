@@ -36,9 +36,9 @@ def environment_packages() -> set[str]:
         for name in names
         if hasattr(sys.modules.get(module), name)
     ]
-    for own in classes:
-        classes += type.__subclasses__(own)
-    return {str(own.__module__).partition(".")[0] for own in classes}
+    for kind in classes:
+        classes += type.__subclasses__(kind)
+    return {str(kind.__module__).partition(".")[0] for kind in classes}
 
 
 def is_watched(name: str, packages: set[str]) -> bool:
@@ -62,7 +62,7 @@ def global_name(full_name: str) -> str:
 
 
 def differences(left: Snapshot, right: Snapshot) -> list[tuple[str, str]]:
-    """Each a namespace's label, and a name in it."""
+    """The (namespace label, name) pairs whose digests differ."""
     return [
         (label, name)
         for label in left
@@ -73,8 +73,8 @@ def differences(left: Snapshot, right: Snapshot) -> list[tuple[str, str]]:
 
 
 class ModuleState:
-    """The present state of every watched module that `roots` lead to. `config_text` may name
-    classes and functions in those of `roots` that are modules."""
+    """The current state of every watched module that is reachable from `roots`. If a root is a
+    module, `config_text` may name its classes and functions."""
 
     def __init__(self, roots: list[Any], directories: list[str], config_text: str) -> None:
         self.roots, self.directories, self.config_text = roots, directories, config_text
@@ -86,7 +86,7 @@ class ModuleState:
         visited: set[str] = set()
         while True:
             self.snapshot |= found.of_ids(sorted(found.ids))
-            submodules = {f"{own}.{name}" for own in visited for name in found.mentioned}
+            submodules = {f"{module}.{name}" for module in visited for name in found.mentioned}
             new = ((found.modules | submodules) & sys.modules.keys()) - visited
             if not new and found.ids == self.snapshot[REGISTRY].keys():
                 return
@@ -98,7 +98,7 @@ class ModuleState:
                 self.snapshot |= found.of_module(name)
 
     def afresh(self, pickled: str = "", folder: str = "") -> Snapshot:
-        """The same in a new interpreter, after importing the id `pickled` from `folder`."""
+        """Takes the snapshot in a new interpreter, which imports the id `pickled` from `folder`."""
         directories = [folder, *self.directories] if folder else self.directories
         arguments = self.modules, sorted(self.found.ids), sorted(self.found.rewritten), pickled
         return call_afresh(fingerprints.snapshot_of, directories, *arguments)
@@ -109,12 +109,12 @@ class ModuleState:
 
     @cached_property
     def volatile(self) -> set[str]:
-        """The names that every import gives another value, such as the time or a random draw."""
-        return {qualified(*own) for own in differences(self.stock, self.afresh())}
+        """The names whose values differ with every import, such as the time or a random draw."""
+        return {qualified(*pair) for pair in differences(self.stock, self.afresh())}
 
     @cached_property
     def owners(self) -> dict[str, Any]:
-        """By their labels."""
+        """The watched modules, classes and functions, keyed by label."""
         each = (fingerprints.namespaces(module, sys.modules[module]) for module in self.modules)
         return {label: owner for namespaces in each for label, owner in namespaces}
 
@@ -148,13 +148,13 @@ class ModuleState:
                 continue
             if global_name(full_name) not in self.mentioned and full_name in self.volatile:
                 continue
-            own = fingerprints.attributes(self.owners[label])
-            if fingerprints.is_defined_at(label, name, own.get(name)):
+            current = fingerprints.attributes(self.owners[label])
+            if fingerprints.is_defined_at(label, name, current.get(name)):
                 raise _core.UsageError(
                     f"{full_name} is not as its file defines it, and other processes import the "
                     "file: reload the module, or restart the interpreter"
                 )
-            values = (own[name],) if name in own else ()
+            values = (current[name],) if name in current else ()
             edits.append(Edit(full_name, self.owners[label], name, values))
         return edits
 

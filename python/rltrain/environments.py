@@ -61,7 +61,7 @@ def locally_registered(name: str) -> Environment:
 
 
 def loaded_module(source: str) -> ModuleType | None:
-    """What `source` names in `module:Name` or `file.py:Name`, if it has been imported here."""
+    """The module of a `module:Name` or `file.py:Name`, or None if it is not imported here."""
     if not source.endswith(".py"):
         return None if source == "__main__" else sys.modules.get(source)
     module = sys.modules.get(Path(source).stem)
@@ -71,7 +71,7 @@ def loaded_module(source: str) -> ModuleType | None:
 
 
 def modules_named_in(text: str) -> list[ModuleType]:
-    """For a config's ids and wrappers, and its "py:" expressions."""
+    """The imported modules that a config's ids, wrappers and "py:" expressions name."""
     sources = re.findall(r"""["']([^"':\n]+):\w""", text)
     for _, expression in re.findall(r"""(["'])py:(.*?)\1""", text):
         sources += re.findall(r"(?<![\w.])([\w.]+)\.\w", expression)
@@ -79,7 +79,7 @@ def modules_named_in(text: str) -> list[ModuleType]:
 
 
 def refuse_edits(config_text: str) -> None:
-    """For a config that names its own environment, which is imported from the files alone."""
+    """Raises UsageError if a module that the config names has been changed in this interpreter."""
     modules = modules_named_in(config_text)
     state = ModuleState(modules, import_directories(), config_text)
     if changed := [edit.label for edit in state.edits() if edit.label not in state.volatile]:
@@ -111,7 +111,7 @@ def save(env: Environment, edits: list[Edit], folder: Path) -> str:
 def require_as_saved(
     env: Environment, edits: list[Edit], state: ModuleState, folder: Path, saved_id: str
 ) -> None:
-    """A run cannot go on in another environment, and ignoring an edit would mislead."""
+    """Raises UsageError if `env` differs from the environment that the run started with."""
     changed = [edit.label for edit in edits] or ["env"]
     if is_pickled(saved_id, folder):
         with scratch_directory() as scratch:
@@ -136,7 +136,7 @@ def kind_keys(env: Environment) -> dict[str, Any]:
 
 
 def is_only_here(source: str) -> bool:
-    """Whether the file or the module is in the working directory, and cannot be meant otherwise."""
+    """Whether the file or the module is in the working directory, and is found nowhere else."""
     if source.endswith(".py"):
         return os.path.isfile(source) and not os.path.isabs(source)
     package = source.partition(".")[0]
@@ -145,8 +145,8 @@ def is_only_here(source: str) -> bool:
 
 
 def directories_for(env: Environment) -> list[str]:
-    """The working directory is among them only if this interpreter imports from it, or if the id
-    names a file there."""
+    """The directories for `env.path`. They include the working directory only if this interpreter
+    imports from it, or if the id names a file there."""
     is_here = isinstance(env, str) and is_only_here(env.rpartition(":")[0])
     return list(dict.fromkeys([*import_directories(), *([os.getcwd()] if is_here else [])]))
 
@@ -157,7 +157,7 @@ def prepare_environment(
     """The keys of [env]. Unless files define `env` as it is here, it is saved in `folder`.
 
     Args:
-        saved_id: The id in the run that is to go on, if there is one.
+        saved_id: The `env.id` of the run that is being resumed, if any.
         config_text: The config as TOML, for the modules that it names.
     """
     if isinstance(env, str):

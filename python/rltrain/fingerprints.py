@@ -30,7 +30,7 @@ METHODS = (FunctionType, property, staticmethod, classmethod)
 
 
 def is_installed(module_name: str) -> bool:
-    """Whether the module is Python's own, or a package manager's."""
+    """Whether the module is in the standard library, or was installed by a package manager."""
     file = getattr(sys.modules.get(module_name), "__file__", None) or ""
     is_standard = module_name.partition(".")[0] in sys.stdlib_module_names
     return (is_standard and not file) or (
@@ -40,7 +40,7 @@ def is_installed(module_name: str) -> bool:
 
 
 def is_importable(value: Any) -> bool:
-    """Whether a pickle holds this class or function as its name."""
+    """Whether pickle stores this class or function by reference."""
     module = getattr(value, "__module__", None)
     found: Any = sys.modules.get(module) if isinstance(module, str) else None
     if found is None or module == "__main__":
@@ -58,7 +58,7 @@ def is_generator(value: Any) -> bool:
 
 
 def attributes(owner: Any) -> dict[str, Any]:
-    """Those of a module, a class or a function, without what Python keeps there for itself."""
+    """The attributes of a module, a class or a function, without Python's internal ones."""
     found = {
         name: value
         for name, value in list(vars(owner).items())
@@ -127,7 +127,7 @@ class Fingerprinter:
     def digest(self, value: Any, home: str = "") -> str:
         """`home` is the module in which `value` was found. Its globals have their own digests."""
         result, stack = hashlib.sha256(), [value]
-        seen: dict[int, tuple[int, Any]] = {}  # Holds each item, so that its id stays its own.
+        seen: dict[int, tuple[int, Any]] = {}  # Holds each item, so that its id is not reused.
         while stack:
             item = stack.pop()
             kind = type(item)
@@ -144,25 +144,27 @@ class Fingerprinter:
                 result.update(b"again%d," % seen[id(item)][0])
             else:
                 tag, children = self.split(item, home)
-                if children and kind not in (tuple, frozenset, CodeType):  # Those may be shared.
+                if children and kind not in (tuple, frozenset, CodeType):  # These may be interned.
                     seen[id(item)] = len(seen), item
                 result.update(f"{tag!a}{len(children)},".encode())
                 stack += reversed(children)
         return result.hexdigest()
 
     def split(self, item: Any, home: str) -> tuple[str, list[Any]]:
-        """What `item` is, and what it holds."""
+        """Returns a tag for the item's type, and the item's children."""
         kind = type(item)
         if kind in (list, tuple):
             return kind.__name__, list(item)
         if kind in (set, frozenset):
-            return "set", sorted(item, key=lambda own: re.sub(r" at 0x\w+", "", repr(own)))
+            return "set", sorted(item, key=lambda element: re.sub(r" at 0x\w+", "", repr(element)))
         if kind in (dict, MappingProxyType):
             pairs = [(k, v) for k, v in item.items() if not (type(k) is str and k in CACHES)]
-            return "dict", [own for pair in pairs for own in pair]
+            return "dict", [element for pair in pairs for element in pair]
         if issubclass(kind, ModuleType):
             self.modules.add(item.__name__)
-            is_imported = sys.modules.get(item.__name__) is item  # Or else a pickle holds it whole.
+            is_imported = (
+                sys.modules.get(item.__name__) is item
+            )  # Otherwise it is pickled by value.
             return f"module {item.__name__}", [] if is_imported else [attributes(item)]
         if issubclass(kind, type):
             return self.split_class(item)
@@ -186,7 +188,7 @@ class Fingerprinter:
             module, _, name = spec.entry_point.partition(":")
             self.modules.add(module)
             self.mentioned.add(name)
-        return f"spec {spec.id}", [{key: own for key, own in vars(spec).items() if key != "id"}]
+        return f"spec {spec.id}", [{key: value for key, value in vars(spec).items() if key != "id"}]
 
     def split_class(self, item: type) -> tuple[str, list[Any]]:
         name = f"class {item.__module__}:{item.__qualname__}"
@@ -194,9 +196,9 @@ class Fingerprinter:
             self.modules |= {base.__module__ for base in item.__mro__}
             self.mentioned |= {base.__qualname__.partition(".")[0] for base in item.__mro__}
             return name, []
-        own = attributes(item)
-        self.carried |= {f"{item.__name__}.{key}": value for key, value in own.items()}
-        return f"class {item.__name__}", [item.__bases__, sorted(own.items())]
+        members = attributes(item)
+        self.carried |= {f"{item.__name__}.{key}": value for key, value in members.items()}
+        return f"class {item.__name__}", [item.__bases__, sorted(members.items())]
 
     def split_function(self, item: FunctionType, home: str) -> tuple[str, list[Any]]:
         module = str(item.__module__)
@@ -218,7 +220,7 @@ class Fingerprinter:
         return "function", children
 
     def split_instance(self, item: Any) -> tuple[str, list[Any]]:
-        """As pickle would take it apart. One that cannot be pickled counts by its attributes."""
+        """Splits by `__reduce_ex__`, as pickle does, or else into the attributes."""
         with suppress(Exception), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             if type(item).__module__.startswith("torch") and hasattr(item, "detach"):
@@ -227,7 +229,7 @@ class Fingerprinter:
             if isinstance(reduced, str):
                 self.modules.add(str(getattr(item, "__module__", "")))
                 return f"global {reduced}", []
-            return "instance", [*reduced[:3], *(list(own or ()) for own in reduced[3:5])]
+            return "instance", [*reduced[:3], *(list(items or ()) for items in reduced[3:5])]
         with suppress(Exception):
             return "opaque", [type(item), dict(vars(item))]
         return "opaque", [type(item)]
@@ -242,8 +244,10 @@ class Fingerprinter:
             for index, step in enumerate(steps):
                 if step.opname == "IMPORT_NAME":
                     # The number of leading dots is the last integer loaded before it.
-                    loaded = (own.argval for own in steps[index::-1] if "LOAD" in own.opname)
-                    dots = next((own for own in loaded if type(own) is int), 0)
+                    loaded = (
+                        earlier.argval for earlier in steps[index::-1] if "LOAD" in earlier.opname
+                    )
+                    dots = next((value for value in loaded if type(value) is int), 0)
                     base = package.rsplit(".", dots - 1)[0] if dots else ""
                     self.modules.add(f"{base}.{step.argval}".strip("."))
         return [function.__qualname__ if home in self.rewritten else function.__code__]
@@ -267,11 +271,11 @@ class Fingerprinter:
 def snapshot_of(
     modules: list[str], ids: list[str], rewritten: list[str], pickled: str = ""
 ) -> Snapshot:
-    """What a new interpreter has after importing `modules`, and the environment whose id is
-    `pickled`. A module that cannot be imported is left out: the run reports that if it needs it."""
+    """Imports `modules` and the environment with the id `pickled`, and returns their snapshot. A
+    module that fails to import is left out: the run reports the error if it needs the module."""
     importlib.import_module("gymnasium")
-    source, _, own = pickled.partition(":")
-    env = getattr(importlib.import_module(source), own, own) if pickled else None
+    source, _, name = pickled.partition(":")
+    env = getattr(importlib.import_module(source), name, name) if pickled else None
     for module in modules:
         with suppress(Exception, SystemExit):
             importlib.import_module(module)

@@ -1,4 +1,4 @@
-"""Asks a new interpreter what it finds, since that is what an environment's processes find."""
+"""Calls functions in a new interpreter, which sees modules as an environment's processes do."""
 
 import json
 import os
@@ -11,8 +11,8 @@ from rltrain import _core
 
 Result = TypeVar("Result")
 
-# `-c` puts the working directory first in sys.path, so that goes before anything is imported. What
-# the modules print goes to stderr.
+# `-c` puts the working directory first in sys.path, so the script removes it before any import.
+# What the modules print goes to stderr.
 SCRIPT = """
 import sys
 sys.path[:] = [entry for entry in sys.path if entry]
@@ -30,10 +30,10 @@ answer.flush()
 
 
 def import_directories() -> list[str]:
-    """Those of `sys.path` that a new interpreter would lack."""
-    own = (os.path.join(sys.prefix, "lib", ""), os.path.join(sys.base_prefix, "lib", ""))
+    """The entries of `sys.path` that a new interpreter would lack."""
+    libraries = (os.path.join(sys.prefix, "lib", ""), os.path.join(sys.base_prefix, "lib", ""))
     directories = dict.fromkeys(os.path.abspath(entry) for entry in sys.path)
-    return [path for path in directories if not path.startswith(own) and os.path.isdir(path)]
+    return [path for path in directories if not path.startswith(libraries) and os.path.isdir(path)]
 
 
 def call_afresh(function: Callable[..., Result], directories: list[str], *arguments: Any) -> Result:

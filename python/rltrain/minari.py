@@ -1,5 +1,5 @@
 """Reads Minari's HDF5 layout: a group `episode_N` for each episode, with one observation more than
-it has steps. A Dict space is a group, and a Tuple one whose keys are `_index_N`."""
+it has steps. A Dict space is a group, and a Tuple space a group whose keys are `_index_N`."""
 
 import io
 import re
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Minari 0.5.3 stores every array of bytes with two or three axes as JPEG, which changes its values.
-# Later versions take an array for a picture from this height and width.
+# Later versions treat an array as an image only from this height and width up.
 SMALLEST_PICTURE = 32
-# If no value in the whole dataset reaches this, they are codes with JPEG's noise, and no pixels.
+# If no value in the whole dataset reaches this, the values are codes with JPEG noise, not pixels.
 DARKEST_PICTURE = 32
 
 
@@ -92,7 +92,7 @@ def read_minari(file: Any) -> dict[str, NDArray[Any]]:
     episodes = [read_episode(group, lossy) for group in groups if len(group["rewards"])]
     if not episodes:
         raise ValueError("it has no steps")
-    arrays = {name: np.concatenate([own[name] for own in episodes]) for name in episodes[0]}
+    arrays = {name: np.concatenate([episode[name] for episode in episodes]) for name in episodes[0]}
     for name in sorted(lossy):
         require_picture(name, arrays[name])
     return arrays

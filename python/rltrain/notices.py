@@ -1,4 +1,4 @@
-"""Python's warnings: the package's own, and those in a command's output."""
+"""Issues Python warnings, for the package and for the warnings in a command's output."""
 
 import inspect
 import re
@@ -9,7 +9,7 @@ WARNING = re.compile(r"^warning: (.*(?:\n[ \t].*)*)|^\S.*:\d+: (\w*Warning: .*)"
 
 
 def warn(message: str) -> None:
-    """Points at the line that called into the package."""
+    """Attributes the warning to the line that called into the package."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "rltrain":
         frame, level = frame.f_back, level + 1
@@ -25,7 +25,7 @@ class WarningRelay:
 
     def read(self, text: str) -> None:
         lines, _, self.unfinished_line = (self.unfinished_line + text).rpartition("\n")
-        for own, pythons in WARNING.findall(lines):
-            if (message := own or pythons) not in self.shown:
+        for from_rltrain, from_python in WARNING.findall(lines):
+            if (message := from_rltrain or from_python) not in self.shown:
                 self.shown.add(message)
                 warn(message)

@@ -1,12 +1,14 @@
-"""Turns what an environment gives into the arrays that the core reads."""
+"""Converts observations and masks to the arrays that the core reads."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rltrain_bridge.parts import MASK, choice_count, flatten_mask, holds_bytes
 
-MASK = "action_mask"
+from rltrain.actions import action_form, nesting_of
+
 NESTED = {"observation", MASK}  # How PettingZoo's games give an observation.
 
 
@@ -41,7 +43,7 @@ def as_numbers(value: Any, name: str) -> NDArray[Any]:
 
 
 def as_bytes(array: NDArray[Any], name: str) -> NDArray[Any]:
-    if array.dtype != np.uint8 and not np.array_equal(array, np.clip(np.rint(array), 0, 255)):
+    if not holds_bytes(array):
         raise TypeError(
             f"{name} must be uint8, or whole numbers from 0 to 255, but it is {array.dtype} "
             f"from {array.min()} to {array.max()}"
@@ -56,8 +58,8 @@ class ObservationReader:
             (part["name"], part["name"].partition(".")[2], tuple(part["shape"]), part["type"])
             for part in spaces["observation"]
         ]
-        self.choices = sum(part.get("choices", 0) for part in spaces["action"])
-        self.action_keys = spaces.get("action_form", {}).get("keys")
+        self.choices = choice_count(spaces["action"])
+        self.action_nesting = nesting_of(action_form(spaces))
 
     def read(self, observation: Any) -> tuple[list[NDArray[Any]], tuple[int, ...]]:
         """Each part's array, and the batch's shape, which is () for one observation."""
@@ -84,7 +86,7 @@ class ObservationReader:
     def read_mask(self, mask: Any, batch: tuple[int, ...]) -> NDArray[Any]:
         if self.choices == 0:
             raise ValueError("a mask was given, but this policy's actions are real numbers")
-        array = self.join_mask(mask, batch)
+        array = self.join_mask(mask, self.action_nesting, batch)
         if array.shape != (*batch, self.choices):
             raise ValueError(
                 f"the mask has shape {array.shape}, but the policy takes {(*batch, self.choices)}: "
@@ -94,17 +96,12 @@ class ObservationReader:
             raise ValueError("the mask holds NaN")
         return np.asarray(array != 0, np.float32, "C")
 
-    def join_mask(self, mask: Any, batch: tuple[int, ...]) -> NDArray[Any]:
-        """A mask may be nested in dicts and tuples, as the action is."""
-        if isinstance(mask, Mapping):
-            is_known = self.action_keys and set(mask) <= set(self.action_keys)
-            mask = tuple(
-                mask[key] for key in (self.action_keys if is_known else mask) if key in mask
-            )
-        # In a batch, a list holds rows and not parts.
-        may_hold_parts = isinstance(mask, tuple if batch else tuple | list)
-        if may_hold_parts and any(map(np.iterable, mask)):
-            parts = [self.join_mask(part, batch) for part in mask if part is not None]
-            return np.concatenate(parts, axis=-1)
-        array = as_numbers(mask, "the mask")
-        return array.reshape(*batch, -1) if array.shape[: len(batch)] == batch else array
+    def join_mask(self, mask: Any, nesting: Any, batch: tuple[int, ...]) -> Any:
+        def flatten_array(value: Any) -> Any:
+            if not isinstance(value, (np.ndarray, list)) and isinstance(value, Mapping):
+                # It has none of the action's keys, so its values are taken in order.
+                return self.join_mask(tuple(value.values()), None, batch)
+            array = as_numbers(value, "the mask")
+            return array.reshape(*batch, -1) if array.shape[: len(batch)] == batch else array
+
+        return flatten_mask(mask, nesting, bool(batch), flatten_array)

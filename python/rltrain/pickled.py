@@ -1,4 +1,4 @@
-"""Saves an environment that no file defines as it is, as a module that other processes import."""
+"""Pickles an environment that exists only in this interpreter into an importable module."""
 
 import hashlib
 from pathlib import Path
@@ -51,7 +51,7 @@ def is_pickled(env_id: str, folder: Path) -> bool:
 
 
 def save_pickled(env: Any, edits: list[Edit], folder: Path, registered_id: str = "") -> str:
-    """Returns the id. The module is named after its content, so none is mistaken for another.
+    """Returns the id. The module is named after its content, so names never collide.
 
     `env` is a class or a function; or with `registered_id`, the module that registers it, if any.
     """

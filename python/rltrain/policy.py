@@ -8,24 +8,25 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rltrain_bridge.parts import MASK, form_reader
 
 from rltrain import _core
-from rltrain.actions import action_reader
+from rltrain.actions import action_form
 from rltrain.notices import warn
-from rltrain.observations import MASK, ObservationReader, as_numbers
+from rltrain.observations import ObservationReader, as_numbers
 
 State = NDArray[np.float32] | None
 
-# Their critics give V(s), which no mask changes.
+# These algorithms' critics give V(s), which no mask changes.
 STATE_VALUE_ALGORITHMS = ("actor_critic", "ppo")
 
 
 class Policy:
-    """Takes what the environment gives, and returns what it takes. `load` makes one.
+    """Maps the environment's observations to its actions. `load` makes one.
 
     Every method takes one observation, or a batch of them with a new first axis, as a Gymnasium
-    vector environment gives it. Normalisers, frame stacks, memory and action scaling are inside.
-    Threads may share a policy and then take turns, without the GIL.
+    vector environment gives it. The policy applies normalisation, frame stacking, recurrence and
+    action scaling itself. Threads may share it: calls run one at a time, and release the GIL.
 
     Attributes:
         checkpoint: The file that was loaded.
@@ -59,7 +60,9 @@ class Policy:
         self._was_masked = self.spaces[MASK] = described["was_masked"]
         self._state_width = described["state_width"]
         self._reader = ObservationReader(self.spaces, has_agents=bool(self.agents))
-        self._read_action, self._action_width = action_reader(self.spaces)
+        form = action_form(self.spaces)
+        self._read_action, self._action_width = form_reader(form, "single", copy=False)
+        self._read_batch, _ = form_reader(form, "batch", copy=False)
         self.seed(seed)
 
     def __repr__(self) -> str:
@@ -79,7 +82,7 @@ class Policy:
             )
 
     def seed(self, seed: int | None = None) -> None:
-        """Restarts the draws of `deterministic=False`. Without a seed they do not repeat."""
+        """Seeds the sampling of `deterministic=False`. None picks a random seed."""
         self._core.seed(secrets.randbits(64) if seed is None else int(seed) % 2**64)
 
     def wrap(self, env: Any) -> Any:
@@ -109,11 +112,11 @@ class Policy:
         """Returns the action, and the state to pass with the episode's next observation.
 
         Args:
-            state: None at an episode's start. It stays None without memory or a frame stack.
-            deterministic: False draws the action, as `eval --mode sample` does.
+            state: None at an episode's start. It stays None without recurrence or a frame stack.
+            deterministic: False samples the action, as `eval --mode sample` does.
             mask: 0 for each forbidden choice. A policy that was trained with masks needs one,
                 unless the observation has an `action_mask`.
-            episode_start: True for each row of a batch whose `state` is of an episode that is over.
+            episode_start: True for each row of a batch that starts an episode. Its state is reset.
 
         Raises:
             ValueError: For a wrong shape, a NaN, a choice outside its space, or a missing mask.
@@ -125,14 +128,14 @@ class Policy:
         actions = np.empty((len(states), self._action_width), np.float32)
         self._core.act(parts, mask, states, actions, bool(deterministic))
         state = (states if batch else states[0]) if self._state_width else None
-        return self._read_action(actions, batch), state
+        return self._read_batch(actions) if batch else self._read_action(actions), state
 
     def probabilities(
         self, observation: Any, state: State = None, *, mask: Any = None, episode_start: Any = None
     ) -> NDArray[np.float32]:
         """The probability of each choice of each discrete part, end to end as in a mask.
 
-        The arguments are those that `predict` gets for the same step.
+        Pass the same arguments as to `predict` for that step.
         """
         parts, mask, states, batch = self._read(observation, state, mask, episode_start)
         result = np.empty((len(states), self._reader.choices), np.float32)
@@ -145,7 +148,7 @@ class Policy:
         """The discounted return that the critic expects, in the rewards that it was trained on.
 
         That is V(s) for an on-policy algorithm, and otherwise Q(s, a) for the greedy action: the
-        lower of two if there are two critics. The arguments are those of `predict`.
+        lower of two if there are two critics. The arguments are as for `predict`.
         """
         needs_mask = self.config["algorithm"]["kind"] not in STATE_VALUE_ALGORITHMS
         parts, mask, states, batch = self._read(observation, state, mask, episode_start, needs_mask)
@@ -210,7 +213,7 @@ def load(
     """Loads a checkpoint, or the best one of a run or a sweep. It runs no code that the file names.
 
     Args:
-        policy: Which one, if the run has several in `agents.policies`.
+        policy: The policy's name, if the run has several in `agents.policies`.
         seed: For `predict(..., deterministic=False)`.
         trust: Whether `wrap` may import and evaluate what the checkpoint names.
     """

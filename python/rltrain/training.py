@@ -82,12 +82,12 @@ def train(
     """Trains until the run ends. Ctrl-C saves it first, and then raises KeyboardInterrupt.
 
     Args:
-        config: A TOML file, a shipped config's name, or the same tables as a dict. A dict's own
-            keys may be dotted, as in `{"run.steps": 50_000}`, and one may be `extends`.
+        config: A TOML file, a shipped config's name, or the same tables as a dict. A dict's
+            top-level keys may be dotted, as in `{"run.steps": 50_000}`, and one may be `extends`.
         env: An id, a class or a function, in place of the config's `env.id`. It may be defined in
             a notebook or in `__main__`, and what was changed there in its modules goes with it.
         out: The run's directory; by default a new one under runs/.
-        overrides: More keys in the form of a dict `config`, which win over it.
+        overrides: Keys that override `config`, written as in a dict `config`.
         resume: Start, continue or do nothing, as `out` requires.
         progress: Whether to show the command's messages and its progress bar. Otherwise its
             warnings become Python's.
@@ -113,7 +113,7 @@ def train(
         if env is None:
             refuse_edits(text_of(files, assignments))
         keys = {} if env is None else environment_keys(env, directory, files, assignments)
-        # The config may say more of the environment, such as its kind, but not which one it is.
+        # The config may override the environment's kind, but not its id or path.
         identity = [{"env": {key: keys.pop(key)}} for key in ("id", "path") if key in keys]
         with scratch_directory() as scratch:
             defaults = scratch / "defaults.toml"

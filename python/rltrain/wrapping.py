@@ -1,4 +1,4 @@
-"""Puts around an environment what training had between it and the policy."""
+"""Applies a checkpoint's preset, wrappers and action repeat to an environment."""
 
 import sys
 from collections.abc import Iterator
@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
-import numpy as np
 from rltrain_bridge import atari, masks, spaces, values, wrappers
 from rltrain_bridge.errors import ConfigError
+from rltrain_bridge.parts import MASK, column_count, flatten_mask
 
 from rltrain import _core
-from rltrain.observations import MASK
 
 # Gymnasium's wrappers that call no function from their options, import no other package and write
 # no file.
@@ -67,37 +66,24 @@ class ActionRepeat(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, total, terminated, truncated, info
 
     def allows(self, mask: Any, action: Any) -> bool:
-        mask = spaces.flatten_mask(mask, self.action_space)
-        row, column, offset = flatten_action(action, self.action_space), 0, 0
+        mask = flatten_mask(mask, self.action_space)
+        row, column, offset = spaces.flatten_action(action, self.action_space), 0, 0
         for part in self.parts:
             if "choices" in part and not mask[offset + int(row[column]) - part["start"]]:
                 return False
             offset += part.get("choices", 0)
-            column += len(part.get("low", [0]))
+            column += column_count(part)
         return True
-
-
-def flatten_action(action: Any, space: Any) -> Any:
-    if branches := spaces.branches(space):
-        return np.concatenate([flatten_action(action[key], inner) for key, inner in branches])
-    return np.ravel(action)
-
-
-def expressions_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from expressions_in(item)
-    elif isinstance(value, str) and value.startswith(values.PREFIX):
-        yield value
 
 
 def require_harmless(named: list[tuple[str, dict[str, Any]]], has_agents: bool) -> None:
     foreign = []
     for name, options in named:
-        module, _, own = name.rpartition(":")
-        if has_agents or module not in GYMNASIUM_MODULES or own not in HARMLESS:
+        module, _, class_name = name.rpartition(":")
+        if has_agents or module not in GYMNASIUM_MODULES or class_name not in HARMLESS:
             foreign.append(f"the wrapper {name}")
-        foreign += [f'"{expression}"' for expression in expressions_in(options)]
+        texts = values.strings_in(options)
+        foreign += [f'"{text}"' for text in texts if text.startswith(values.PREFIX)]
     if foreign:
         raise _core.UsageError(
             f"wrap would run what the checkpoint names: {', '.join(foreign)}; if you trust the "
@@ -107,12 +93,12 @@ def require_harmless(named: list[tuple[str, dict[str, Any]]], has_agents: bool) 
 
 @contextmanager
 def importing_from(directories: list[str]) -> Iterator[None]:
-    added = [own for own in directories if own not in sys.path]
+    added = [entry for entry in directories if entry not in sys.path]
     sys.path[:0] = added
     try:
         yield
     finally:
-        sys.path[:] = [own for own in sys.path if own not in added]
+        sys.path[:] = [entry for entry in sys.path if entry not in added]
 
 
 def apply_preset(env: Any) -> Any:
@@ -162,8 +148,8 @@ def wrap(
 ) -> Any:
     """`table` is the config's [env]."""
     named = [
-        (own, {}) if isinstance(own, str) else (own["name"], own.get("options", {}))
-        for own in outside.get("wrappers", [])
+        (entry, {}) if isinstance(entry, str) else (entry["name"], entry.get("options", {}))
+        for entry in outside.get("wrappers", [])
     ]
     has_agents = table["kind"] == "pettingzoo"
     if not is_trusted:

@@ -40,13 +40,14 @@ constexpr const char* bootstrap =
 
 std::string python_sources() {
   Value sources = Value::table();
-  // Each module comes after those that it imports.
+  // Each module comes after the modules that it imports.
   for (const char* name :
-       {"main",           "errors",    "spaces",       "metrics",      "info_columns",  "rows",
-        "layers",         "values",    "masks",        "seeding",      "loading",       "wrappers",
-        "atari",          "factory",   "video",        "constants",    "goals",         "batch",
-        "autoreset",      "vector",    "copies",       "vector_batch", "agent_factory", "turns",
-        "parallel_turns", "aec_turns", "agent_spaces", "agent_batch",  "survey",        "server"})
+       {"main",     "errors",         "parts",     "spaces",       "metrics",      "info_columns",
+        "rows",     "layers",         "values",    "masks",        "seeding",      "loading",
+        "wrappers", "atari",          "factory",   "video",        "constants",    "goals",
+        "batch",    "autoreset",      "vector",    "copies",       "vector_batch", "agent_factory",
+        "turns",    "parallel_turns", "aec_turns", "agent_spaces", "agent_batch",  "survey",
+        "server"})
     sources.set(name, embedded_file(fmt::format("env/gymnasium/rltrain_bridge/{}.py", name)));
   return to_json(sources) + "\n";
 }

@@ -21,7 +21,7 @@ from rltrain.sb3.settings import SettingsConverter
 
 
 def probe(env: dict[str, Any], algorithm: str) -> dict[str, Any]:
-    """The spaces that the environment has."""
+    """Returns the environment's spaces, from `rltrain inspect`."""
     with scratch_directory() as scratch:
         config = scratch / "probe.toml"
         _core.write_text(config, _core.to_toml({"algorithm": {"kind": algorithm}}))
@@ -45,15 +45,15 @@ def choose_spaces(
     model: SavedModel, parts: dict[str, spaces.Leaf], action: spaces.Leaf, env: dict[str, Any]
 ) -> tuple[dict[str, Any], bool]:
     """The checkpoint's spaces, and whether its images have their channels last. A model does not
-    record that, so the environment is asked."""
+    record the channel order, so it is read from the environment."""
     as_floats = env.get("bytes_as_floats", False)
     # Stable-Baselines3 moves the channels to the front unless the first axis is the shortest.
-    images = [leaf.low.shape for leaf in parts.values() if leaf.is_image]
+    images = [leaf.shape for leaf in parts.values() if leaf.is_image]
     may_be_transposed = any(height > min(width, channels) for channels, height, width in images)
     candidates = {
         is_last: {
             "observation": [
-                spaces.describe_part(*own, is_last, as_floats) for own in parts.items()
+                spaces.describe_part(*part, is_last, as_floats) for part in parts.items()
             ],
             **spaces.describe_action(action),
             "action_mask": False,
@@ -68,9 +68,9 @@ def choose_spaces(
     found = probe(env, model.kind)
     if found["action_mask"]:
         raise Unsupported(f"{env['id']} with its action masks, which the model never obeyed")
-    for is_last, own in candidates.items():
-        if outline(own) == outline(found):
-            return own, is_last
+    for is_last, candidate in candidates.items():
+        if outline(candidate) == outline(found):
+            return candidate, is_last
     raise Unsupported(
         f"{env['id']}, which has {outline(found)}, where the model has "
         f"{outline(candidates[likeliest])}; if wrappers or VecFrameStack changed them, pass as "
@@ -81,7 +81,7 @@ def choose_spaces(
 def convert(
     model: SavedModel, normalizer: Path | None, env: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-    """The config, the spaces and the tensors."""
+    """Returns the checkpoint's config, spaces and tensors."""
     parts = spaces.read_observation(model["observation_space"])
     action = spaces.read_leaf(model["action_space"])
     keys, tensors = read_normalizers(normalizer, parts, model["gamma"]) if normalizer else ({}, {})
@@ -98,8 +98,8 @@ def convert(
     settings.convert()
     for note in settings.notes:
         warn(f"further training uses rltrain's default, since {note}")
-    tensors |= {f"params.{name}": own for name, own in network.parameters.items()}
-    if damaged := [name for name, own in tensors.items() if not np.isfinite(own).all()]:
+    tensors |= {f"params.{name}": array for name, array in network.parameters.items()}
+    if damaged := [name for name, array in tensors.items() if not np.isfinite(array).all()]:
         raise ValueError(f"{damaged[0]} is not finite")
     config = {"env": env, "algorithm": settings.algorithm, "optimizer": settings.optimizer}
     return config | {"network": {"layers": network.layers}}, described, tensors
@@ -110,11 +110,11 @@ def write_checkpoint(
 ) -> None:
     """Raises a plain ValueError if the model's parts do not fit each other. The core's other errors
     are about `out`, and name it."""
-    arrays = {name: np.asarray(own, order="C") for name, own in tensors.items()}
+    arrays = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     try:
         _core.write_weights(out, config, json.dumps(described), arrays, step)
     except (_core.UsageError, _core.Failure) as error:
-        if any(str(own.parent) in str(error) for own in (out, out.resolve())):
+        if any(str(path.parent) in str(error) for path in (out, out.resolve())):
             raise
         raise ValueError(str(error)) from None
 
@@ -152,14 +152,15 @@ def from_sb3(
         out: The .safetensors file to write.
         env: As for `train`. The model does not name it, and only `eval` and training need it.
         vec_normalize: The file that `VecNormalize.save` wrote, or False if the model was trained
-            without that. Only PPO and A2C record it, so the other algorithms need one or the other.
-        config_out: Where to write that config as TOML too.
-        trust: Whether to run the model's pickled schedules, to find what they are. They could do
-            anything. No other code of either file is ever run.
+            without VecNormalize. Only PPO and A2C record whether they were, so the other
+            algorithms need this argument.
+        config_out: Where to also write the returned config, as TOML.
+        trust: Whether to run the model's pickled schedules, in order to convert them. A pickle can
+            run arbitrary code. No other code in either file is ever run.
 
     Raises:
-        UsageError: For what rltrain has no counterpart of, for a damaged file, and for a model
-            that may need `vec_normalize`.
+        UsageError: For a feature that rltrain lacks, for a damaged file, and for a model that may
+            need `vec_normalize`.
     """
     path, out = Path(model).expanduser(), Path(out).expanduser().absolute()
     path = path if path.is_file() or path.suffix == ".zip" else Path(f"{path}.zip")
@@ -196,7 +197,7 @@ def from_sb3(
         ) from None
 
     if env is None:
-        config["env"] = {key: own for key, own in config["env"].items() if key not in keys}
+        config["env"] = {key: value for key, value in config["env"].items() if key not in keys}
     config = {"run": {"init_from": str(out)}, **config}
     if config_out is not None:
         _core.write_text(Path(config_out).expanduser(), _core.to_toml(config))

@@ -1,4 +1,4 @@
-"""A model's .zip: its tensors, and its attributes as JSON, with pickles for what that lacks."""
+"""A model's .zip: its tensors, and its attributes as JSON, with pickles for non-JSON values."""
 
 import base64
 import json
@@ -10,12 +10,12 @@ from zipfile import ZipFile
 from rltrain.sb3.tensors import load_tensors
 from rltrain.sb3.unpickle import loads, name_of
 
-# By the module of the policy's class.
+# The algorithm's kind, keyed by the module of the policy's class.
 KINDS = {"common": "actor_critic", "dqn": "dqn", "sac": "sac", "td3": "td3"}
 
 
 class Unsupported(Exception):
-    """Names what rltrain has no counterpart of."""
+    """Names a feature of the model that rltrain lacks."""
 
 
 class SavedModel:
@@ -42,7 +42,7 @@ class SavedModel:
         return self.data.get(key) if data is None else loads(data)
 
     def function(self, key: str) -> Any:
-        """Unpickles the attribute in earnest, which runs its code. None unless that is allowed."""
+        """Unpickles the attribute with `pickle.loads`, which runs its code. None unless trusted."""
         data = self.pickle_of(key)
         return pickle.loads(data) if data is not None and self.is_trusted else None
 

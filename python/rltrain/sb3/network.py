@@ -25,7 +25,7 @@ EXTRACTORS = {
 }
 NATURE_STRIDES = (4, 2, 1)
 TANH_SATURATION = 10.0  # From here on, tanh is 1 in float32.
-TYPICAL_ACTIVATION = 0.5  # Of a hidden unit, as a root mean square.
+TYPICAL_ACTIVATION = 0.5  # The root mean square of a hidden unit's output.
 
 
 def check_options(model: SavedModel) -> None:
@@ -60,7 +60,7 @@ class NetworkConverter:
         # Target networks start afresh, and gSDE's own network only shapes its noise.
         unused = re.compile(r"\w+_target\.|(actor\.)?sde_features_extractor\.")
         self.unread = {name for name in model.tensors if not unused.match(name)}
-        self.extractors: dict[bytes, str] = {}  # Their last layers, by their weights.
+        self.extractors: dict[bytes, str] = {}  # Each extractor's last layer, keyed by its weights.
 
     def take(self, name: str) -> NDArray[Any]:
         self.unread.discard(name)
@@ -78,25 +78,25 @@ class NetworkConverter:
         return name
 
     def flat_order(self, width: int) -> NDArray[Any]:
-        """For each input of a layer that reads the whole observation, its place in the model."""
+        """For each input of a layer that reads the whole observation, its index in the model."""
         order, leaf = np.arange(width), self.parts.get("observation")
         if leaf is not None and leaf.is_image and self.channels_last:
             order[: leaf.low.size] = (
-                np.arange(leaf.low.size).reshape(leaf.low.shape).transpose(1, 2, 0).ravel()
+                np.arange(leaf.low.size).reshape(leaf.shape).transpose(1, 2, 0).ravel()
             )
         return order
 
     def add_cnn(self, name: str, module: str, part: str) -> str:
         source, first = part, {"channels_last": self.channels_last}
         for depth, stride in enumerate(NATURE_STRIDES):
-            own = f"{module}.cnn.{2 * depth}"
-            keys = {"kind": "conv2d", "kernel": self.model.tensors[f"{own}.weight"].shape[-1]}
+            conv = f"{module}.cnn.{2 * depth}"
+            keys = {"kind": "conv2d", "kernel": self.model.tensors[f"{conv}.weight"].shape[-1]}
             keys |= {"stride": stride, "activation": "relu", **(first if depth == 0 else {})}
-            source = self.add(f"{name}_{depth + 1}", own, source, **keys)
+            source = self.add(f"{name}_{depth + 1}", conv, source, **keys)
         return self.add(name, f"{module}.linear.0", source, activation="relu")
 
     def add_features(self, module: str, prefix: str = "") -> str:
-        """An extractor with the same weights as an earlier one is that one, shared."""
+        """Adds a features extractor, or shares an earlier extractor that has the same weights."""
         names = [name for name in self.model.tensors if name.startswith(f"{module}.")]
         weights = b"".join(self.take(name).tobytes() for name in names)
         if not names or weights in self.extractors:
@@ -110,8 +110,8 @@ class NetworkConverter:
             key, name = part.partition(".")[2], f"{prefix}part{i}"
             if leaf.is_image:
                 self.add_cnn(name, f"{module}.extractors.{key}", part)
-            elif leaf.low.ndim > 2:
-                raise Unsupported(f"{part}, which has {leaf.low.ndim} axes, beside an image")
+            elif len(leaf.shape) > 2:
+                raise Unsupported(f"{part}, which has {len(leaf.shape)} axes, beside an image")
             else:
                 self.layers[name] = {"kind": "flatten", "input": part}
             branches.append(name)
@@ -164,12 +164,12 @@ class NetworkConverter:
             return
         self.parameters["log_std"] = self.gsde_log_std("log_std")
         if self.model.policy_options.get("squash_output"):
-            low, high = action.low.ravel(), action.high.ravel()
+            low, high = action.low, action.high
             self.end_policy_with("tanh", (high - low) / 2, (high + low) / 2)
             self.parameters["log_std"] += np.log((high - low) / 2)
 
     def add_gsde_actor(self, latent: str) -> None:
-        """SAC's, whose mean goes through a Hardtanh unless clip_mean is 0."""
+        """SAC's gSDE actor. Its mean goes through a Hardtanh unless clip_mean is 0."""
         limit = float(to_array(self.model.policy_options.get("clip_mean", 2.0)))
         self.add("policy", "actor.mu.0" if limit > 0 else "actor.mu", latent)
         self.layers["log_std"] = {"input": latent}
@@ -205,7 +205,7 @@ class NetworkConverter:
                 self.add("policy", "actor.mu", latent)
                 self.add("log_std", "actor.log_std", latent)
         features = self.add_features("critic.features_extractor", "critic_")
-        # A lone critic, as DDPG has, becomes two equal ones. They get equal gradients, and stay so.
+        # A lone critic, as DDPG has, becomes two equal ones. Equal gradients keep them equal.
         last = self.model.policy_options.get("n_critics", 2) - 1
         for i, head in ((0, "q1"), (last, "q2")):
             self.layers[f"{head}_input"] = {"kind": "concat", "input": [features, "action"]}

@@ -16,7 +16,7 @@ EPSILON = 1e-8  # What rltrain adds to a variance.
 
 def to_tensors(name: str, statistics: list[Any], epsilon: float) -> dict[str, NDArray[Any]]:
     def joined(key: str) -> NDArray[Any]:
-        return np.concatenate([to_array(own.state[key]).ravel() for own in statistics], dtype=float)
+        return np.concatenate([to_array(rms.state[key]).ravel() for rms in statistics], dtype=float)
 
     return {
         f"normalizer.{name}.count": np.array(joined("count")[0]),
@@ -39,7 +39,7 @@ def observation_statistics(state: dict[str, Any], parts: dict[str, Leaf]) -> lis
             f"nothing else, which differs for {min(differing)}"
         )
     for name in numbers:
-        shape, wanted = to_array(named[name].state["mean"]).shape, parts[name].low.shape
+        shape, wanted = to_array(named[name].state["mean"]).shape, parts[name].shape
         if shape != wanted:
             raise Unsupported(f"statistics of shape {shape} for {name}, which has shape {wanted}")
     return [named[name] for name in numbers]

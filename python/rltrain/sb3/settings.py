@@ -37,7 +37,7 @@ DEEPEST_SCHEDULE = 100  # Loading a model may put one more FloatSchedule around 
 
 
 class SettingsConverter:
-    """Fills `algorithm` and `optimizer`. `notes` names what keeps rltrain's default instead."""
+    """Fills `algorithm` and `optimizer`. `notes` lists the settings that were not converted."""
 
     def __init__(self, model: SavedModel) -> None:
         self.model = model
@@ -49,7 +49,7 @@ class SettingsConverter:
         return None if self.model[name] is None else to_array(self.model[name]).item()
 
     def schedule(self, name: str) -> Any:
-        """A number or a straight line. None for a function that is neither, or may not be run."""
+        """A constant or a linear schedule. None for any other function, or an untrusted one."""
         value = self.model[name]
         for _ in range(DEEPEST_SCHEDULE):
             if name_of(value).endswith(".FloatSchedule"):
@@ -77,12 +77,12 @@ class SettingsConverter:
         return None
 
     def convert_optimizer(self) -> None:
-        own = self.model.policy_options.get("optimizer_class")
-        kind = "adam" if own is None else name_of(own).rpartition(".")[2].lower()
+        optimizer = self.model.policy_options.get("optimizer_class")
+        kind = "adam" if optimizer is None else name_of(optimizer).rpartition(".")[2].lower()
         if kind in ("adam", "rmsprop", "sgd"):
             self.optimizer["kind"] = kind
         else:
-            self.notes.append(f"the optimizer {name_of(own)} is not read")
+            self.notes.append(f"the optimizer {name_of(optimizer)} is not read")
         if self.model.policy_options.get("optimizer_kwargs") not in (None, {}, A2C_RMSPROP):
             self.notes.append("optimizer_kwargs is not read")
         self.optimizer["lr"] = self.schedule("learning_rate")
@@ -120,7 +120,7 @@ class SettingsConverter:
             algorithm["target_kl"] = self.number("target_kl") and 1.5 * self.number("target_kl")
         if model.kind in ("dqn", "sac", "td3"):
             self.convert_rounds()
-        if model.kind == "dqn":  # Exploration goes on at the rate that it had reached.
+        if model.kind == "dqn":  # Epsilon stays at the value that it had reached.
             algorithm |= {
                 "epsilon": self.number("exploration_rate") or self.number("exploration_final_eps"),
                 "double_q": False,

@@ -1,11 +1,11 @@
 """Describes a model's pickled Gymnasium spaces as a checkpoint does."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from rltrain_bridge.parts import ArraySpace
 
 from rltrain.sb3.archive import Unsupported
 from rltrain.sb3.unpickle import Pickled, name_of, to_array, to_dtype
@@ -13,30 +13,11 @@ from rltrain.sb3.unpickle import Pickled, name_of, to_array, to_dtype
 MOST_BITS = 1 << 24
 
 
-@dataclass
-class Leaf:
-    """One array of a space. Its bounds are inclusive, and have its shape."""
-
-    kind: str  # The name of Gymnasium's class.
-    low: NDArray[Any]
-    high: NDArray[Any]
-    dtype: np.dtype[Any]
-
-    @property
-    def type(self) -> str:
-        if self.kind in ("Discrete", "MultiDiscrete"):
-            return "choice"
-        return "byte" if self.dtype == np.uint8 and np.all(self.high == 255) else "real"
-
+class Leaf(ArraySpace):
     @property
     def is_image(self) -> bool:
-        """As Stable-Baselines3 decides it. It stores an image's space with the channels first."""
-        return self.type == "byte" and self.low.ndim == 3 and not self.low.any()
-
-    def bounds(self, dtype: Any = np.float32) -> dict[str, Any]:
-        with np.errstate(over="ignore"):
-            ends = {"low": self.low.astype(dtype), "high": self.high.astype(dtype)}
-        return {key: [float(x) if np.isfinite(x) else None for x in ends[key].flat] for key in ends}
+        """Stable-Baselines3's test. It stores an image's space with the channels first."""
+        return self.type == "byte" and len(self.shape) == 3 and not self.low.any()
 
 
 def read_leaf(space: Pickled) -> Leaf:
@@ -56,34 +37,26 @@ def read_leaf(space: Pickled) -> Leaf:
             raise Unsupported(f"a {kind} space that does not start at 0")
     else:
         raise Unsupported(f"a space of the class {name_of(space)}")
-    return Leaf(kind, np.asarray(low), np.asarray(high), to_dtype(state["dtype"]))
+    return Leaf(kind, np.shape(low), to_dtype(state["dtype"]), np.ravel(low), np.ravel(high))
 
 
 def read_observation(space: Pickled) -> dict[str, Leaf]:
-    """By the parts' names in rltrain."""
+    """The leaves, keyed by rltrain's names for the parts."""
     if not name_of(space).endswith(".Dict"):
         return {"observation": read_leaf(space)}
-    return {f"observation.{key}": read_leaf(own) for key, own in space.state["spaces"].items()}
+    return {f"observation.{key}": read_leaf(inner) for key, inner in space.state["spaces"].items()}
 
 
 def describe_part(name: str, leaf: Leaf, channels_last: bool, bytes_as_floats: bool) -> Any:
-    shape = list(leaf.low.shape)
     if leaf.is_image and channels_last:
-        shape = shape[1:] + shape[:1]
-    if np.all(leaf.low == leaf.low.flat[0]) and np.all(leaf.high == leaf.high.flat[0]):
-        leaf = Leaf(leaf.kind, leaf.low.ravel()[:1], leaf.high.ravel()[:1], leaf.dtype)
-    kind = "real" if leaf.type == "byte" and bytes_as_floats else leaf.type
-    return {"name": name, "shape": shape, "type": kind, **leaf.bounds()}
+        leaf = replace(leaf, shape=leaf.shape[1:] + leaf.shape[:1])
+    if leaf.type == "byte" and bytes_as_floats:
+        leaf = replace(leaf, dtype=np.dtype(np.float32))
+    return leaf.observation_part(name)
 
 
 def describe_action(leaf: Leaf) -> dict[str, Any]:
-    if leaf.kind == "Box":
-        if leaf.dtype.kind != "f":  # The model does not round its actions.
-            leaf = Leaf(leaf.kind, leaf.low, leaf.high, np.dtype(np.float32))
-        parts = [leaf.bounds()]
-    else:
-        parts = [{"choices": int(last) + 1, "start": 0} for last in leaf.high.flat]
-    form = {"shape": list(leaf.low.shape), "dtype": leaf.dtype.name}
-    if leaf.dtype == np.float64:
-        form |= leaf.bounds(np.float64)
-    return {"action": parts, **({} if leaf.kind == "Discrete" else {"action_form": form})}
+    if leaf.kind == "Box" and leaf.dtype.kind != "f":  # The model does not round its actions.
+        leaf = replace(leaf, dtype=np.dtype(np.float32))
+    form = leaf.action_form()
+    return {"action": leaf.action_parts(), **({"action_form": form} if form else {})}

@@ -1,4 +1,4 @@
-"""Reads what `torch.save` wrote of a dict of tensors: a pickle, and the storages that it names."""
+"""Reads a state dict from `torch.save`: a pickle, and the storages that it names."""
 
 import io
 import math
@@ -60,7 +60,7 @@ def load_tensors(data: bytes) -> dict[str, NDArray[Any]]:
     tensors, storages = read_zip(data) if data.startswith(b"PK") else read_legacy(data)
     arrays: dict[str, NDArray[Any]] = {}
     for name, tensor in tensors.items():
-        if tensor is None:  # As the log of a temperature that is not learned may be.
+        if tensor is None:  # SAC's log_ent_coef may be None if it is not learned.
             continue
         key, offset, shape, strides = tensor.arguments[:4]
         storage = storages[key]

@@ -44,10 +44,10 @@ class InertUnpickler(pickle.Unpickler):
 
 
 def name_of(pickled: Any) -> str:
-    """Of a class, or of an object's class. cloudpickle stores a class of `__main__` by value."""
+    """The name of a class, or of an object's class. cloudpickle stores `__main__`'s by value."""
     name = getattr(pickled, "name", type(pickled).__name__)
     if name.startswith("cloudpickle."):
-        return next((own for own in pickled.arguments if isinstance(own, str)), "a function")
+        return next((text for text in pickled.arguments if isinstance(text, str)), "a function")
     return str(name)
 
 
@@ -59,7 +59,7 @@ def to_dtype(pickled: Pickled) -> np.dtype[Any]:
 
 
 def to_array(pickled: Any) -> NDArray[Any]:
-    """Of a NumPy array or scalar in any of its pickled forms, or of a plain number."""
+    """Converts a NumPy array or scalar in any of its pickled forms, or a plain number."""
     if not isinstance(pickled, Pickled):
         return np.asarray(pickled)
     if pickled.name.endswith(".scalar"):

@@ -1,1 +1,1 @@
-"""Python's end of the Gymnasium bridge. It travels inside the binary, and runs on Python 3.8 up."""
+"""Python's end of the Gymnasium bridge. It is embedded in the binary, and needs Python 3.8+."""

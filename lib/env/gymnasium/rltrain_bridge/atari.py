@@ -11,8 +11,8 @@ from rltrain_bridge.errors import ConfigError, missing
 
 
 class EpisodicLife(gymnasium.Wrapper):  # type: ignore[type-arg]
-    """Ends an episode whenever a life is lost. The game goes on in the next one, unless that is
-    seeded."""
+    """Ends an episode whenever a life is lost. The next reset continues the same game, unless it
+    has a seed."""
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)

@@ -18,14 +18,14 @@ MODE = 'metadata["autoreset_mode"]'
 
 
 def is_adapted(env: Any) -> bool:
-    """Whether a wrapper declares another mode than what it wraps."""
+    """Whether a wrapper declares a different autoreset mode than the unwrapped environment."""
     return bool(env.metadata.get("autoreset_mode") != env.unwrapped.metadata.get("autoreset_mode"))
 
 
 def autoreset_mode(env: Any) -> str:
     # Gymnasium's own vector environments share their metadata with their copies' class.
-    own = None if is_adapted(env) else getattr(env.unwrapped, "autoreset_mode", None)
-    stated = own or env.metadata.get("autoreset_mode")
+    attribute = None if is_adapted(env) else getattr(env.unwrapped, "autoreset_mode", None)
+    stated = attribute or env.metadata.get("autoreset_mode")
     mode = getattr(stated, "value", stated)
     if mode not in (NEXT_STEP, SAME_STEP, DISABLED):
         hint = "set it to the gymnasium.vector.AutoresetMode that says when its copies restart"
@@ -44,8 +44,8 @@ class KeepLastStep(gymnasium.Wrapper):  # type: ignore[type-arg]
 
 
 def protect_last_steps(env: Any) -> bool:
-    """Returns whether the copies are within reach. A SyncVectorEnv under SAME_STEP resets a copy
-    before it has read the last step."""
+    """Wraps each copy of a SyncVectorEnv in KeepLastStep, and returns False for any other class.
+    Under SAME_STEP, a SyncVectorEnv resets a copy before it has read the last step."""
     bare = env.unwrapped
     if not isinstance(bare, gymnasium.vector.SyncVectorEnv):
         return False
@@ -71,9 +71,12 @@ class ResetStepCheck:
 
 
 class FinalObservationCheck:
-    """Under SAME_STEP, a reset that writes into the buffer of `final_obs` makes a part of it the
-    next episode's first. That can be chance, but not time after time. It can also be right, as for
-    the hour of a day, so it is a fault only if that buffer goes on changing, or is out of sight."""
+    """Under SAME_STEP, detects a reset that overwrites the buffer of `final_obs`.
+
+    The symptom is a part of `final_obs` that equals the next episode's first observation at every
+    truncation. That can be correct, as for the hour of a day. So it is an error only if the buffer
+    changes again in the next step, or is in another process and cannot be watched.
+    """
 
     enough, most = 8, 64  # Truncations.
 
@@ -85,7 +88,7 @@ class FinalObservationCheck:
         self.suspect: tuple[Any, bytes] | None = None  # A `final_obs`, and its content.
 
     def differs(self, a: Any, b: Any) -> Any:
-        """For each part."""
+        """Whether two rows differ, for each part."""
         return np.logical_or.reduceat(a.view(np.uint32) != b.view(np.uint32), self.part_starts)
 
     def check(self, previous: Any, final: Any, first: Any, final_obs: Any) -> None:
@@ -97,7 +100,7 @@ class FinalObservationCheck:
             self.suspect = final_obs, pickle.dumps(final_obs)
 
     def check_suspect(self) -> None:
-        """After the next step."""
+        """Call this after the step that follows `check`."""
         suspect, self.suspect = self.suspect, None
         if suspect and (self.is_out_of_sight or pickle.dumps(suspect[0]) != suspect[1]):
             raise EnvError(

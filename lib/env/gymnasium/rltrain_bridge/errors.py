@@ -3,12 +3,12 @@
 import sys
 from typing import Callable
 
-# Sends rltrain information (b"i"), a warning (b"w") or a sign of closing (b"c").
+# Sends rltrain a notice: information (b"i"), a warning (b"w") or progress in closing (b"c").
 Notify = Callable[[bytes, str], None]
 
 
 class ConfigError(Exception):
-    """The config is wrong about `key`."""
+    """The config's `key` has a wrong value."""
 
     def __init__(self, key: str, message: str, hint: str = "") -> None:
         self.config_error = {"key": key, "message": message, "hint": hint}

@@ -78,13 +78,13 @@ def registration_hint(name: str) -> str:
         return f'the package {module} registers it: write id = "{module}:{name}"'
     if "." in name and name.replace(".", "_").isidentifier():
         return f'if it is a module, name its class or function too, such as "{name}:parallel_env"'
-    own = name.rpartition(":")[2]
-    return f'if a module registers or defines it, name that too: id = "my_module:{own}"'
+    bare_name = name.rpartition(":")[2]
+    return f'if a module registers or defines it, name that too: id = "my_module:{bare_name}"'
 
 
 def registered_spelling(name: str, ids: Collection[str]) -> str | None:
-    """The one of `ids` that matches `name` ignoring case, or `name` itself if it only lacks its
-    version."""
+    """The id that matches `name` ignoring case, or `name` itself if it only lacks its version.
+    None if no id matches."""
     matches = [known for known in ids if known.lower() == name.lower()]
     if len(matches) == 1:
         return matches[0]
@@ -118,14 +118,14 @@ def import_with_ids(source: str) -> tuple[ModuleType, list[str]]:
 
 def find_target(name: str) -> Any:
     """Imports what `name` needs. Returns a registered id, or else a class or a function."""
-    source, _, own = name.rpartition(":")
+    source, _, bare_name = name.rpartition(":")
     if source:
-        module, own_ids = import_with_ids(source)
+        module, new_ids = import_with_ids(source)
         # The module's class Pendulum must not be taken for Gymnasium's task of that name.
-        rivals = own_ids if callable(getattr(module, own, None)) else gymnasium.registry
-        if own.isidentifier() and registered_spelling(own, rivals) is None:
-            return defined_in(module, own)
-    return registered_spelling(own, gymnasium.registry) or own
+        rivals = new_ids if callable(getattr(module, bare_name, None)) else gymnasium.registry
+        if bare_name.isidentifier() and registered_spelling(bare_name, rivals) is None:
+            return defined_in(module, bare_name)
+    return registered_spelling(bare_name, gymnasium.registry) or bare_name
 
 
 def make_registered_vector(name: str, num_envs: int, /, **options: Any) -> Any:
@@ -153,7 +153,7 @@ def is_multi_agent(env: Any) -> bool:
 
 
 def require_kind(kind: type, name: str, num_envs: int | None) -> None:
-    """`num_envs` is None unless a vector environment is wanted."""
+    """Checks the environment's class. `num_envs` is None unless it must be a vector environment."""
     is_vector = issubclass(kind, gymnasium.vector.VectorEnv)
     if not is_vector and not issubclass(kind, gymnasium.Env):
         if is_multi_agent(kind):
@@ -226,7 +226,7 @@ def lacks_train_wrappers(recipe: dict[str, Any]) -> bool:
 
 
 def wrappers_of(recipe: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    """Each with the config's key that names it, innermost first."""
+    """The (config key, wrapper) pairs, innermost first."""
     keys = ["wrappers", "train_wrappers"] if recipe.get("is_training") else ["wrappers"]
     return [(f"env.{key}", wrapper) for key in keys for wrapper in recipe.get(key, [])]
 

@@ -1,4 +1,4 @@
-"""Rewards under other goals, through Gymnasium-Robotics' interface, for hindsight."""
+"""Computes rewards for the relabelled goals of hindsight replay (HER), through GoalEnv's API."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from rltrain_bridge.spaces import Leaf
 
 
 def owner_of(env: Any, method: str) -> Any:
-    """The outermost layer that has `method`, or None. A SyncVectorEnv has its first copy's."""
-    return next((own for own in layers_of(env) if callable(getattr(own, method, None))), None)
+    """The outermost layer that has `method`, or None. A SyncVectorEnv gives its first copy."""
+    return next((layer for layer in layers_of(env) if callable(getattr(layer, method, None))), None)
 
 
 class Goals:
     """The interface lets `compute_terminated` draw the next goal, and `compute_reward` do anything.
-    So both are called on a spare copy, which never plays."""
+    So both are called on a spare copy, which is never stepped."""
 
     def __init__(self, env: Any, make_spare: Callable[[], Any], leaf: Any) -> None:
         self.make_spare, self.leaf = make_spare, leaf
@@ -69,7 +69,7 @@ class Goals:
         return rewards
 
     def terminations(self, achieved: Any, desired: Any) -> bytes:
-        """One goal at a time, since the interface asks batches only of compute_reward."""
+        """One goal at a time, since only compute_reward must accept batches."""
         if not self.can_terminate:
             return bytes(len(achieved))
         compute = owner_of(self.spare, "compute_terminated").compute_terminated
@@ -86,7 +86,7 @@ class Goals:
             raise
 
     def check_reward(self, reward: float) -> None:
-        """Takes the first copy's latest reward. What a wrapper would make of another is unknown."""
+        """Takes the first copy's latest reward, and raises EnvError if a wrapper has changed it."""
         if "spare" not in vars(self):  # Try the interface now, not after the warm-up.
             self.answer(bytes(2 * 2 * np.zeros(self.leaf.shape, np.float32).nbytes))
         inner = reward if self.tap is None else np.ravel(self.tap.reward)[0]

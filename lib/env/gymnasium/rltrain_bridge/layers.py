@@ -11,7 +11,7 @@ from rltrain_bridge.errors import ConfigError
 
 # Where the wrappers of Gymnasium and PettingZoo keep what they wrap.
 INNER_NAMES = ("env", "aec_env")
-# Where wrappers keep running statistics, and the key that does the same job.
+# Where wrappers keep running statistics, and the config key that replaces each wrapper.
 STATISTICS = {
     "obs_rms": "env.normalize_observations",
     "return_rms": "env.normalize_rewards",
@@ -20,14 +20,14 @@ STATISTICS = {
 
 
 def inner_layers(env: Any) -> list[Any]:
-    own = getattr(env, "__dict__", {})
-    copies = own["envs"] if isinstance(own.get("envs"), list) else []
-    found = [*map(own.get, INNER_NAMES), *copies]
+    attributes = getattr(env, "__dict__", {})
+    copies = attributes["envs"] if isinstance(attributes.get("envs"), list) else []
+    found = [*map(attributes.get, INNER_NAMES), *copies]
     return [inner for inner in found if inner is not env and callable(getattr(inner, "step", None))]
 
 
 def layers_of(env: Any) -> Iterator[Any]:
-    """`env` and all within it, outermost first. A vector environment's copies come in order."""
+    """`env` and every layer inside it, outermost first. Vector copies come in order."""
     yield env
     for inner in inner_layers(env):
         yield from layers_of(inner)
@@ -47,8 +47,8 @@ def has_statistics(layer: Any, name: str) -> bool:
 
 
 def refuse_running_statistics(env: Any, key: str) -> None:
-    """Each copy would learn its own, and evaluation others than training. `key` is where the config
-    names what has built `env`."""
+    """Refuses normalising wrappers, whose statistics would differ between copies, and between
+    training and evaluation. `key` is the config key that built `env`."""
     for layer in layers_of(env):
         for name, remedy in STATISTICS.items():
             if has_statistics(layer, name):

@@ -9,7 +9,7 @@ from types import ModuleType
 
 from rltrain_bridge.errors import ConfigError
 
-# The interpreter's own path, before a recipe extends it.
+# The interpreter's original path, before a recipe extends it.
 LIBRARY_PATH = list(sys.path)
 
 

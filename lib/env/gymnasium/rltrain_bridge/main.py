@@ -48,7 +48,7 @@ def make_streams_lossy() -> None:
 
 
 def start_watchdog(descriptor: int) -> int:
-    """Forks a process that kills this one, and all it starts, once rltrain has gone."""
+    """Forks a process that kills this whole process group once rltrain has exited."""
     watchdog = os.fork()
     if watchdog == 0:
         hangup = select.poll()

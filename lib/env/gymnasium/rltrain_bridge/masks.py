@@ -9,10 +9,10 @@ import gymnasium
 import numpy as np
 
 from rltrain_bridge.errors import ConfigError, EnvError, Notify
-from rltrain_bridge.spaces import describe_action, flatten_mask
+from rltrain_bridge.parts import MASK, choice_count, flatten_mask
+from rltrain_bridge.spaces import describe_action
 
-PART = "action_mask"
-IN_METHOD, IN_OBSERVATION = "action_masks()", f"the observation's {PART}"
+IN_METHOD, IN_OBSERVATION = "action_masks()", f"the observation's {MASK}"
 
 
 def is_vector(env: Any) -> bool:
@@ -21,19 +21,19 @@ def is_vector(env: Any) -> bool:
 
 def observes_mask(env: Any) -> bool:
     space = env.single_observation_space if is_vector(env) else env.observation_space
-    return isinstance(space, gymnasium.spaces.Dict) and PART in space.spaces
+    return isinstance(space, gymnasium.spaces.Dict) and MASK in space.spaces
 
 
 class MaskTap(gymnasium.ObservationWrapper):  # type: ignore[type-arg]
     """Keeps the observation's mask, which a wrapper outside this one may flatten or stack."""
 
     def observation(self, observation: Any) -> Any:
-        self.observed_mask = observation.get(PART) if isinstance(observation, dict) else None
+        self.observed_mask = observation.get(MASK) if isinstance(observation, dict) else None
         return observation
 
 
 class WithoutMasks:
-    """For a wrapper of either kind: hides `info`'s mask."""
+    """A mixin for a single or a vector wrapper, which removes the mask from `info`."""
 
     env: Any
 
@@ -48,7 +48,7 @@ class WithoutMasks:
             return *result[:-1], self.without_mask(result[-1])
         if not isinstance(result, dict):
             return result
-        kept = {key: own for key, own in result.items() if key not in (PART, f"_{PART}")}
+        kept = {key: value for key, value in result.items() if key not in (MASK, f"_{MASK}")}
         if "final_info" in kept:
             kept["final_info"] = self.without_mask(kept["final_info"])
         return kept
@@ -75,7 +75,7 @@ def from_copies_methods(env: Any, _: Any) -> Any:
 
 
 def copies_have_method(env: Any) -> bool:
-    """For Gymnasium's own vector environments, which are made of single ones."""
+    """Whether `env` is a SyncVectorEnv or AsyncVectorEnv whose copies all have `action_masks`."""
     kinds = (gymnasium.vector.SyncVectorEnv, gymnasium.vector.AsyncVectorEnv)
     bare = env.unwrapped
     return isinstance(bare, kinds) and all(bare.call("has_wrapper_attr", "action_masks"))
@@ -86,7 +86,7 @@ def from_tap(env: Any, _: Any) -> Any:
 
 
 def from_observation(env: Any, observation: Any) -> Any:
-    return observation[PART]
+    return observation[MASK]
 
 
 def has_attribute(env: Any, name: str) -> bool:
@@ -102,10 +102,6 @@ def actions_of(env: Any) -> tuple[Any, int]:
     return (env.single_action_space, env.num_envs) if is_vector(env) else (env.action_space, 1)
 
 
-def choice_count(space: Any) -> int:
-    return sum(part.get("choices", 0) for part in describe_action(space))
-
-
 class MaskSource:
     def __init__(self, name: str, read: Callable[[Any, Any], Any]) -> None:
         self.name, self.read = name, read
@@ -114,12 +110,12 @@ class MaskSource:
         mask = self.read(env, observation)
         if mask is None:
             raise EnvError(f"{self.name} gave no mask")
-        return {**info, "action_mask": mask}
+        return {**info, MASK: mask}
 
     def misfit(self, env: Any, observation: Any) -> str | None:
-        """Why this is no mask for `env`'s actions, if it is not."""
+        """Why this source's mask does not fit `env`'s actions, or None if it fits."""
         space, copies = actions_of(env)
-        needed = copies * choice_count(space)
+        needed = copies * choice_count(describe_action(space))
         try:
             mask = flatten_mask(self.read(env, observation), space)
         except Exception as error:
@@ -130,7 +126,7 @@ class MaskSource:
 
 
 def find_mask_source(env: Any, observation: Any, notify: Notify) -> MaskSource | None:
-    """The first convention that gives a fitting mask for `env`, which has just been reset."""
+    """The first source that gives a fitting mask for `env`, which has just been reset."""
     candidates = [
         (has_attribute(env, "action_masks"), MaskSource(IN_METHOD, from_method)),
         (observes_mask(env), MaskSource(IN_OBSERVATION, from_observation)),
@@ -140,7 +136,7 @@ def find_mask_source(env: Any, observation: Any, notify: Notify) -> MaskSource |
 
 
 def find_vector_mask_source(env: Any, observations: Any, notify: Notify) -> MaskSource | None:
-    """The same for a vector environment. Its masks have a row for each copy."""
+    """`find_mask_source` for a vector environment. Its masks have a row for each copy."""
     candidates = [
         (hasattr(env.unwrapped, "action_masks"), MaskSource(IN_METHOD, from_vector_method)),
         (copies_have_method(env), MaskSource(IN_METHOD, from_copies_methods)),
@@ -152,7 +148,7 @@ def find_vector_mask_source(env: Any, observations: Any, notify: Notify) -> Mask
 def first_that_fits(
     candidates: list[tuple[bool, MaskSource]], env: Any, observation: Any, notify: Notify
 ) -> MaskSource | None:
-    if choice_count(actions_of(env)[0]) == 0:
+    if choice_count(describe_action(actions_of(env)[0])) == 0:
         return None
     misfits = []
     for source in (source for is_present, source in candidates if is_present):

@@ -18,7 +18,7 @@ REDUCTIONS: dict[str, Callable[[list[float]], float]] = {
     "max": max,
     "last": lambda values: values[-1],
 }
-# A name that no step of this many episodes has had may well be misspelt.
+# A name that is absent from this many episodes is probably misspelt.
 EPISODES_BEFORE_WARNING = 10
 
 
@@ -29,7 +29,7 @@ def as_number(value: Any) -> float | None:
 
 
 def success_in(info: dict[str, Any]) -> float:
-    """A metric that needs no entry in [env.metrics]. NaN unless `info` has it, as a number."""
+    """`info["is_success"]`, or NaN if it is absent or no number. [env.metrics] need not list it."""
     value = as_number(info["is_success"]) if "is_success" in info else None
     return math.nan if value is None else value
 
@@ -43,9 +43,12 @@ def locate(info: dict[str, Any], name: str) -> tuple[dict[str, Any], str] | None
 
 
 class InfoMetrics:
-    """An episode's result goes to its copy's row of `results`. A step whose `info` lacks a name
-    does not count for it; if all do, the result is NaN. In training, a sum is then 0. An evaluation
-    decides that itself, since a name that never appears must not score."""
+    """Writes each episode's metrics to its copy's row of `results`.
+
+    A step whose `info` lacks a name is skipped. If every step lacks it, the result is NaN, except
+    that a sum is 0 in training. Evaluation gets the NaN, since a name that never appears must not
+    score.
+    """
 
     def __init__(
         self, metrics: list[list[str]], results: Any, notify: Notify, is_training: bool
@@ -54,7 +57,7 @@ class InfoMetrics:
         self.reductions = [reduction for _, reduction in metrics]
         self.results, self.notify = results, notify
         self.is_sum = np.array([reduction == "sum" for reduction in self.reductions])
-        self.of_nothing = np.where(self.is_sum & is_training, 0, math.nan)
+        self.if_absent = np.where(self.is_sum & is_training, 0, math.nan)
         # Training has all wrappers, so only there is an absent name a likely mistake.
         self.absent = set(self.names if is_training else ())
         self.episodes = 0
@@ -88,7 +91,7 @@ class CopyMetrics(InfoMetrics):
 
     def end_episode(self, index: int) -> None:
         for column, values in enumerate(self.values[index]):
-            self.results[index, column] = self.of_nothing[column]
+            self.results[index, column] = self.if_absent[column]
             if values:
                 self.results[index, column] = REDUCTIONS[self.reductions[column]](values)
                 self.absent.discard(self.names[column])
@@ -105,7 +108,7 @@ class VectorMetrics(InfoMetrics):
         self.totals, self.counts = np.zeros(self.results.shape), np.zeros(self.results.shape)
 
     def add(self, copies: Any, info: dict[str, Any]) -> None:
-        """`copies` is a mask of those that took a step."""
+        """`copies` is True for each copy that took a step."""
         for column, (name, reduction) in enumerate(zip(self.names, self.reductions)):
             place = locate(info, name)
             if place is None:
@@ -130,5 +133,5 @@ class VectorMetrics(InfoMetrics):
         totals, counts = self.totals[copies], self.counts[copies]
         is_mean = [reduction == "mean" for reduction in self.reductions]
         reduced = totals / np.where(is_mean, np.maximum(counts, 1), 1)
-        self.results[copies] = np.where(counts > 0, reduced, self.of_nothing)
+        self.results[copies] = np.where(counts > 0, reduced, self.if_absent)
         self.totals[copies] = self.counts[copies] = 0

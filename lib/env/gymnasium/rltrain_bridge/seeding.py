@@ -12,8 +12,9 @@ import numpy as np
 
 
 class GlobalGenerators:
-    """Those of `random`, `np.random` and torch, and those that the environment's module makes as it
-    is imported or unpickled. Every process would otherwise replay the same streams."""
+    """The global generators of `random`, `np.random` and torch, and any generators that the
+    environment's module creates on import or unpickling. Without reseeding, every process would
+    replay the same streams."""
 
     def __init__(self, is_enabled: bool) -> None:
         self.is_enabled = is_enabled
@@ -21,7 +22,7 @@ class GlobalGenerators:
         self.known_modules: set[str] = set()
 
     def begin_import(self) -> None:
-        """What a module draws on import is part of the task, so all processes draw alike."""
+        """What a module draws on import is part of the task, so every process uses seed 0."""
         self.seed_libraries(0)
         # Until `end_import`, `get_objects` then lists only what is new, in the order of creation.
         gc.freeze()
@@ -34,7 +35,8 @@ class GlobalGenerators:
         self.known_modules = set(sys.modules)
 
     def add_later_imports(self) -> None:
-        """Those of a constructor, say. Here only their globals can be told from a copy's own."""
+        """Adds the generators of modules imported later, as by a constructor. Only module globals
+        are searched, since any other generator may belong to one copy."""
         for name in sorted(sys.modules.keys() - self.known_modules):
             self.known_modules.add(name)
             self.add(list(getattr(sys.modules[name], "__dict__", {}).values()))
@@ -42,7 +44,7 @@ class GlobalGenerators:
     def add(self, objects: list[Any]) -> None:
         for found in objects if self.is_enabled else ():
             kind = type(found)  # `isinstance` would wake up lazy proxies.
-            if found is np.random.mtrand._rand:  # That of `np.random`, which libraries refer to.
+            if found is np.random.mtrand._rand:  # `seed_libraries` seeds this generator.
                 continue
             if issubclass(kind, (np.random.Generator, np.random.RandomState)):
                 found = found._bit_generator

@@ -37,9 +37,8 @@ def sort_parts(space: Any, path: tuple[Any, ...], kept: list[str], left: dict[st
 
 
 def survey(recipe: dict[str, Any]) -> dict[str, Any]:
-    """The `id` with any module that registers it; whether it is a `vector` environment or an
-    `atari` game; and if it has `unreadable` parts, those to `observe`. Of an environment with
-    several agents, only that it is `multi_agent`."""
+    """Returns the `id` with any module that registers it, the flags `vector` and `atari`, the parts
+    to `observe`, and the `unreadable` parts. For several agents it returns only `multi_agent`."""
     name = recipe["id"]
     if module := registering_module(name):
         name = f"{module}:{name}"

@@ -1,4 +1,4 @@
-"""A Gymnasium vector environment as rltrain uses it, and one of size 1 as a single environment."""
+"""Adapts Gymnasium's vector environments: as a checked batch, or at size 1 as a single one."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ class Vector:
 
     def final_step(self, info: dict[str, Any], index: int) -> tuple[Any, dict[str, Any]]:
         """Under SAME_STEP: the last observation and `info` of the episode that a copy has ended.
-        Without a `final_info`, the step's own `info` is taken to be about that episode."""
+        Without a `final_info`, the step's `info` is assumed to describe the ended episode."""
         observation = unbatch(info["final_obs"], index) if "final_obs" in info else None
         if "final_info" in info:
             return observation, unbatch(info["final_info"], index)
@@ -110,10 +110,10 @@ class SingleCopy(gymnasium.Env):  # type: ignore[type-arg]
         actions = concatenate(self.action_space, [action], create_empty_array(self.action_space))
         observations, rewards, terminated, truncated, info = self.vector.step(actions)
         if self.vector.mode == SAME_STEP and (terminated[0] or truncated[0]):
-            observation, own_info = self.vector.final_step(info, 0)
+            observation, copy_info = self.vector.final_step(info, 0)
         else:
-            observation, own_info = unbatch((observations, info), 0)
-        return observation, rewards[0], terminated[0], truncated[0], own_info
+            observation, copy_info = unbatch((observations, info), 0)
+        return observation, rewards[0], terminated[0], truncated[0], copy_info
 
     def render(self) -> Any:
         return self.vector.env.render()[0]

@@ -14,7 +14,7 @@ from rltrain_bridge.factory import no_renderer
 from rltrain_bridge.loading import import_library
 
 MAX_FRAMES = 2000
-# Viewers slow down a GIF that asks for more.
+# Viewers slow down a GIF with a higher frame rate.
 MAX_FPS = 50
 
 

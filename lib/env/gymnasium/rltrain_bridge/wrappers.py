@@ -15,10 +15,10 @@ from rltrain_bridge.values import build
 
 
 def import_wrapper(name: str, key: str, library: str) -> Any:
-    """A name without a module is one of `library`."""
-    module, _, own = name.rpartition(":")
+    """A name without a module is looked up in `library`."""
+    module, _, class_name = name.rpartition(":")
     try:
-        return getattr(import_source(module or library, key), own)
+        return getattr(import_source(module or library, key), class_name)
     except (ModuleNotFoundError, AttributeError) as error:
         if not module and isinstance(error, ModuleNotFoundError):
             raise ConfigError(key, missing(error, name), "install it") from None
@@ -39,7 +39,7 @@ def find_wrapper(name: str, key: str, is_vector: bool) -> Any:
 
 
 def fit_to_signature(wrapper: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """Gives one of Gymnasium's own wrappers the types that its annotations ask for."""
+    """Converts the options of a Gymnasium wrapper to the types in its annotations."""
     fitted = dict(options)
     for name, parameter in inspect.signature(wrapper.__init__).parameters.items():
         annotation, value = str(parameter.annotation), options.get(name)
