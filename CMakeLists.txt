@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rltrain VERSION 0.2.0 LANGUAGES CXX)
 
 option(RLTRAIN_WERROR "Treat warnings as errors" OFF)
+option(CMAKE_UNITY_BUILD "Compile each folder as one file, which is several times faster" ON)
 option(RLTRAIN_FUZZ "Build rltrain_fuzzer; needs Clang" OFF)
 set(RLTRAIN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 set(RLTRAIN_TEST_PYTHON python3 CACHE STRING "A Python with gymnasium, for the tests")
@@ -47,6 +48,18 @@ find_library(ISAL_LIBRARY isal REQUIRED)
 # empty entries, to rewrite it later, and the loader takes each for the working directory.
 function(set_library_path target path)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH ${path} BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
+# In a unity build, the sources of one folder share a translation unit, so their file-local names
+# must differ.
+function(unite_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE folder)
+    cmake_path(GET folder PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
 endfunction()
 
 add_subdirectory(lib)

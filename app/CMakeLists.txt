@@ -8,7 +8,8 @@ add_custom_target(rltrain_commit
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 # A library of its own, so that the tests can link it with another table of algorithms.
 add_library(rltrain_app OBJECT ${sources} ${commit_source})
-target_include_directories(rltrain_app  PRIVATE .)
+unite_by_folder(rltrain_app ${sources})
+target_include_directories(rltrain_app PRIVATE .)
 target_link_libraries(rltrain_app PUBLIC rltrain_core PRIVATE CLI11::CLI11)
 add_dependencies(rltrain_app  rltrain_commit)
 set_source_files_properties(provenance.cpp PROPERTIES COMPILE_DEFINITIONS

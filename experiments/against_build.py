@@ -1,7 +1,8 @@
 """Compares this build with an earlier one: the same bits, and the same speed.
 
-For every shipped config, a short run must leave the same checkpoint tensors and scores in both, and
-so must a run that the earlier build begins and this one resumes. --speed instead times the
+For every shipped config, a short run must leave the same checkpoint tensors, metrics and scores in
+both, and so must a run that the earlier build begins and this one resumes. If the formats differ,
+only the tensors that both name are compared between the builds. --speed instead times the
 benchmark workloads side by side.
 """
 
@@ -11,6 +12,7 @@ import statistics
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from driver import BINARY, ROOT, Results, output_of, print_header, print_row
 
@@ -27,6 +29,9 @@ WORKLOADS = {
     "configs/ppo-memory.toml": 30_000,
     "configs/ppo-pixels.toml": 10_000,
     "configs/navigation.toml": 30_000,
+    "experiments/workloads/ppo-many.toml": 2_000_000,
+    "configs/impala.toml": 500_000,
+    "configs/self-play.toml": 200_000,
 }
 
 
@@ -46,8 +51,26 @@ def tensors_of(run: Path) -> dict[str, bytes]:
     }
 
 
-def outcome(run: Path, results: Results) -> object:
-    return tensors_of(run), results["best"], results["final"], results["updates"]
+class Outcome(NamedTuple):
+    tensors: dict[str, bytes]
+    records: object
+
+    def agrees_with(self, other: "Outcome") -> bool:
+        shared = self.tensors.keys() & other.tensors.keys()
+        is_whole = all(name in shared or name.startswith("workers.") for name in other.tensors)
+        same_tensors = all(self.tensors[name] == other.tensors[name] for name in shared)
+        return is_whole and same_tensors and self.records == other.records
+
+
+def outcome(run: Path, results: Results) -> Outcome:
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    metrics = [
+        {key: value for key, value in line.items() if "second" not in key and "time" not in key}
+        for line in lines
+    ]
+    return Outcome(
+        tensors_of(run), (metrics, results["best"], results["final"], results["updates"])
+    )
 
 
 def compare_bits(old: Path, config: Path, scratch: Path) -> tuple[int, bool, bool]:
@@ -56,25 +79,28 @@ def compare_bits(old: Path, config: Path, scratch: Path) -> tuple[int, bool, boo
     a_round = resolved["env"]["count"] * resolved["sync"]["workers"] * algorithm.get("rollout", 1)
     steps = max(STEPS, 3 * a_round)
     settings = [f"run.steps={steps}", f"eval={{every={steps // 3}, episodes=2}}"]
-    settings += ["unset=['eval.target']", *REPEATABLE.get(resolved["sync"]["kind"], [])]
+    # The pause falls between two lines of the log, so that metrics are part of the saved state.
+    pause = f"run.stop_at={steps // 2}"
+    settings += [
+        f"log.every={steps // 3}",
+        "unset=['eval.target']",
+        *REPEATABLE.get(resolved["sync"]["kind"], []),
+    ]
     if "warmup" in algorithm:
         settings.append(f"algorithm.warmup={min(algorithm['warmup'], steps // 4)}")
 
     before, after, resumed = (scratch / config.stem / name for name in ("old", "new", "resumed"))
     expected = outcome(before, call(old, "run", config, "--out", before, settings=settings))
     fresh = outcome(after, call(BINARY, "run", config, "--out", after, settings=settings))
-    call(old, "run", config, "--out", resumed, settings=[*settings, f"run.stop_at={steps // 3}"])
+    call(old, "run", config, "--out", resumed, settings=[*settings, pause])
     continued = outcome(resumed, call(BINARY, "resume", resumed, settings=[]))
-    if resolved["env"]["kind"] == "gymnasium":
+    if resolved["env"]["kind"] in ("gymnasium", "pettingzoo"):
         # Its episodes restart on a resume, so the run to match is the earlier build's own resume.
-        own = scratch / config.stem / "resumed-by-old"
-        call(old, "run", config, "--out", own, settings=[*settings, f"run.stop_at={steps // 3}"])
-        return (
-            steps,
-            fresh == expected,
-            continued == outcome(own, call(old, "resume", own, settings=[])),
-        )
-    return steps, fresh == expected, continued == expected
+        by_old = scratch / config.stem / "resumed-by-old"
+        call(old, "run", config, "--out", by_old, settings=[*settings, pause])
+        unbroken = outcome(by_old, call(old, "resume", by_old, settings=[]))
+        return steps, fresh.agrees_with(expected), continued.agrees_with(unbroken)
+    return steps, fresh.agrees_with(expected), continued == fresh
 
 
 def compare_speed(old: Path, repeats: int) -> None:

@@ -11,6 +11,9 @@ endforeach()
 configure_file(base/embedded.cpp.in embedded.cpp @ONLY)
 
 add_library(rltrain_core STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
+unite_by_folder(rltrain_core ${sources})
+# The first includes itself once for each instruction set; a program may replace the second.
+set_source_files_properties(simd/kernels.cpp algo/algorithms.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(rltrain_core PUBLIC . ../include)
 target_include_directories(rltrain_core SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_link_libraries(rltrain_core
@@ -21,7 +24,7 @@ target_link_libraries(rltrain_core
 # A module wraps one heavy library, and uses nothing of the core but its headers.
 function(add_module name source)
   add_library(rltrain_${name} MODULE ${source})
-  set_target_properties(rltrain_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+  set_target_properties(rltrain_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} UNITY_BUILD OFF)
   set_library_path(rltrain_${name} $ORIGIN/runtime/lib)
   install(TARGETS rltrain_${name} DESTINATION lib/rltrain)
   target_include_directories(rltrain_${name} PRIVATE .)

@@ -1,4 +1,5 @@
 # The Python package. After a build it imports from python/ in the build directory.
+set(CMAKE_UNITY_BUILD OFF)
 set(need QUIET)
 if(SKBUILD)
   set(need REQUIRED)

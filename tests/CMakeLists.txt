@@ -1,3 +1,6 @@
+set(is_unity_build ${CMAKE_UNITY_BUILD})
+set(CMAKE_UNITY_BUILD OFF)
+
 # A target in every build, so that clang-tidy knows how to compile it.
 add_library(rltrain_fuzz_entry OBJECT EXCLUDE_FROM_ALL fuzz/entry.cpp)
 target_include_directories(rltrain_fuzz_entry PUBLIC .)
@@ -30,6 +33,9 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/fuzz/entry.cpp$")
 add_executable(rltrain_tests EXCLUDE_FROM_ALL ${sources})
+set_target_properties(rltrain_tests PROPERTIES UNITY_BUILD ${is_unity_build})
+unite_by_folder(rltrain_tests ${sources})
+set_source_files_properties(support/main.cpp support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(rltrain_tests PRIVATE .)
 target_compile_options(rltrain_tests PRIVATE -O1)
 target_compile_definitions(rltrain_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)

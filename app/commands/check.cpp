@@ -26,10 +26,9 @@ class CheckCommand final : public Command {
     const Plan plan = plan_new_run(resolve_config(load_layers(paths_, assignments_)));
     context.log.warn_of(plan.config.notices);
     const EnvOptions& env = *plan.config.env;
-    const EnvCheckRequest request{plan.seed(), plan.config.sync->timeout};
-    const EnvCheck checked = plan.config.is_multi_agent()
-                                 ? check_agents(env, plan.spaces(), request)
-                                 : check_env(env, request);
+    const EnvCheck checked = check_env(
+        env, plan.spaces(),
+        {plan.seed(), plan.config.sync->timeout, plan.config.algorithm->auxiliary.info_keys()});
 
     Value::Array findings;
     std::vector<Names> rows;
@@ -44,10 +43,10 @@ class CheckCommand final : public Command {
                                   format_count(std::llround(*rate)), env.count)});
     }
     Names spaces;
-    for (const PolicySpaces& policy : checked.spaces) spaces.push_back(describe(policy));
+    for (const PolicySpaces& policy : plan.policies) spaces.push_back(describe(policy));
     context.print(Value::table({{"id", env.id},
                                 {"passed", checked.has_passed()},
-                                {"spaces", to_value(checked.spaces)},
+                                {"spaces", to_value(plan.spaces())},
                                 {"findings", findings},
                                 {"players", checked.players},
                                 {"steps_per_second", encode(checked.steps_per_second)}}),

@@ -9,8 +9,10 @@
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
 #include "env/gymnasium/python_options.hpp"
+#include "store/dataset/names.hpp"
 #include "store/dataset/writer.hpp"
 #include "store/output_file.hpp"
+#include "train/back_translation/rescorer.hpp"
 #include "train/eval/best.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/eval/evaluator.hpp"
@@ -64,12 +66,11 @@ std::string describe(const EvalRequest& request, const EvalResult& score) {
 }
 
 /// A line of its own for a beam search, whose score is not comparable with that of a single try.
-std::string describe_search(const EvalRequest& request) {
+std::string describe_search(const EvalRequest& request, const std::optional<Speaker>& speaker) {
   if (request.mode != Mode::beam || request.beam_width == 1) return "";
   std::string text = "the agent explored with a beam search before it acted";
-  if (request.rescoring)
-    text += fmt::format(", and the speaker {} rescored the beam",
-                        request.rescoring->speaker->path.string());
+  if (speaker)
+    text += fmt::format(", and the speaker {} rescored the beam", speaker->path.string());
   return text + "\n";
 }
 
@@ -106,6 +107,7 @@ class EvalCommand final : public Command {
     arguments.option("--instructions", "FILE", submissions_["instructions"],
                      "Write a speaker's instructions there, in the format of the data");
     arguments.option("--record", "FILE.safetensors", record_, "Write the episodes as a dataset");
+    arguments.option("--policy", "NAME", policy_, "With several policies: whose steps to record");
     arguments.option("--video", "FILE.gif", video_, "Draw the first episode, through Gymnasium");
     arguments.flag("--trust", trust_, "Run the Python or the library that the checkpoint names");
     arguments.assignments(assignments_);
@@ -128,24 +130,36 @@ class EvalCommand final : public Command {
     attach_opponent(plan);
     const Weights weights = load_weights(plan, checkpoint);
 
-    const std::unique_ptr<Evaluator> evaluator = make_evaluator(plan, split, heartbeat_);
-    const EpisodeDataset* dataset = evaluator->dataset();
-    EvalRequest request = make_request(*evaluator, split, env, context.log);
+    if (policy_ && !record_) throw UsageError("--policy is for --record");
+    const std::size_t recorded = record_ ? plan.find_policy(policy_, "--policy") : 0;
+    Evaluator evaluator(plan, split, heartbeat_);
+    const EpisodeDataset* dataset = evaluator.dataset();
+    EvalRequest request = make_request(evaluator, split, env, context.log);
     const std::optional<Speaker> speaker = read_speaker(plan.config, split, context.log);
+    std::optional<Rescorer> rescorer;
     if (speaker) {
       context.log.warn_of(speaker->notices);
-      request.rescoring = {&*speaker, speaker_weight()};
+      rescorer.emplace(*speaker, speaker_weight(), request.beam_width, heartbeat_);
+      request.pick = std::bind_front(&Rescorer::pick, &*rescorer);
     }
     std::vector<Output> outputs;
-    if (video_) outputs.push_back({*video_, ByteSource(evaluator->record_video(weights, request))});
+    if (video_) outputs.push_back({*video_, ByteSource(evaluator.record_video(weights, request))});
     EvalObserver observer{.warn = [&](const std::string& text) { context.log.warn(text); }};
     std::optional<DatasetWriter> recording;
     if (record_) {
-      recording.emplace(plan.policy().spaces, scratch_file_for(*record_));
-      observer.on_transition = std::bind_front(&DatasetWriter::add, &*recording);
+      recording.emplace(plan.policies[recorded].spaces.for_acting(), scratch_file_for(*record_));
+      observer.on_transition = [&](std::size_t policy, std::size_t trajectory,
+                                   const Transition& step) {
+        if (policy == recorded) recording->add(trajectory, step);
+      };
     }
-    const EvalResult score = evaluator->score(weights, request, observer);
-    if (record_) outputs.push_back({*record_, recording->content(Value::table({{"env", env.id}}))});
+    const EvalResult score = evaluator.score(weights, request, observer);
+    if (record_) {
+      Value metadata = Value::table({{"env", env.id}});
+      if (const std::string& name = plan.policies[recorded].name; !name.empty())
+        metadata.set(dataset_names::policy, name);
+      outputs.push_back({*record_, recording->content(metadata)});
+    }
     if (request.artifact) {
       outputs.push_back(
           {*submissions_.at(dataset->submission), ByteSource(to_json(score.artifacts) + "\n")});
@@ -184,7 +198,7 @@ class EvalCommand final : public Command {
                     env.id,
                     plan.opponent ? " against " + describe_opponent(plan.opponent->identity) : "",
                     split, has_leakage ? fmt::format(" {}", leakage_note) : "",
-                    format_count(checkpoint.step), describe_search(request)));
+                    format_count(checkpoint.step), describe_search(request, speaker)));
     return 0;
   }
 
@@ -233,9 +247,6 @@ class EvalCommand final : public Command {
           fmt::format("{} has no holdout: its splits are finite, and scored whole", env.id));
     const bool writes_submission = check_submission(evaluator.dataset(), env);
     if (video_) check_video_path();
-    if (record_ && env.metadata().is_multi_agent)
-      throw UsageError(
-          fmt::format("--record cannot be used with {}, which has several agents", env.id));
     if (record_) check_output_path("--record", *record_, {".safetensors"});
 
     EvalRequest request = evaluator.default_request(split);
@@ -303,7 +314,7 @@ class EvalCommand final : public Command {
 
   std::string path_;
   std::optional<std::string> episodes_, seed_, split_, mode_, beam_width_, video_, record_;
-  std::optional<std::string> rescore_, speaker_weight_, opponent_;
+  std::optional<std::string> rescore_, speaker_weight_, opponent_, policy_;
   /// The file to write, by EpisodeDataset::submission.
   std::map<std::string, std::optional<std::string>> submissions_;
   bool trust_ = false;

@@ -6,6 +6,7 @@
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "terminal/table.hpp"
+#include "train/setup/refusals.hpp"
 
 namespace rltrain {
 namespace {
@@ -70,6 +71,16 @@ std::string as_markdown(const Value& topics) {
   return text;
 }
 
+std::string refusals_as_markdown() {
+  std::string text =
+      "\n## Refused combinations\n\nEach is refused by name before the first step. "
+      "[Algorithms](algorithms.md) says which actions and networks each algorithm takes.\n\n"
+      "| Setting | With | Reason |\n|---|---|---|\n";
+  for (const Refusal& row : refusals())
+    text += fmt::format("| {} | {} | {} |\n", row.setting, row.conflict, row.reason);
+  return text;
+}
+
 class ListCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
@@ -89,7 +100,8 @@ class ListCommand final : public Command {
             fmt::format("unknown topic '{}': {}", *topic_, offer_names(names, *topic_)));
       topics = Value::table({topics.members()[*position]});
     }
-    context.print(topics, markdown_ ? as_markdown(topics) : as_text(topics));
+    context.print(topics, markdown_ ? as_markdown(topics) + (topic_ ? "" : refusals_as_markdown())
+                                    : as_text(topics));
     return 0;
   }
 

@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "store/migration/upgrade.hpp"
 #include "train/run/launch.hpp"
 #include "training.hpp"
 
@@ -24,7 +25,9 @@ class RunCommand final : public Command {
     disregard_slurm_unless(
         [this] { return resolve_config(load_layers(configs_, assignments_)).sync->spans_ranks(); });
     return execute_training(context, [this](const RunContext& context) {
-      return launch_run(resolve_config(load_layers(configs_, assignments_)),
+      Layers layers = load_layers(configs_, assignments_);
+      if (as_saved_) layers.front() = upgrade_config(layers.front());
+      return launch_run(resolve_config(layers),
                         {out_, Path(configs_.front()).stem(), resume_, as_saved_}, context);
     });
   }

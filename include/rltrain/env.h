@@ -17,7 +17,7 @@
 extern "C" {
 #endif
 
-#define RLTRAIN_ENV_VERSION 2
+#define RLTRAIN_ENV_VERSION 3
 
 /* Later versions add members at the ends of structs, which an older initialiser rightly leaves 0.
  */
@@ -47,6 +47,10 @@ struct rltrain_spaces {
   size_t action_parts;
   int has_action_mask;
   int has_teacher;
+
+  /* Since version 3. For several agents: their names. Each has the spaces above. */
+  const char* const* agents;
+  size_t agent_count;
 };
 
 /* A key of env.options, dotted if nested. A list of them ends with a NULL key. */
@@ -68,6 +72,13 @@ struct rltrain_result {
   /* With has_teacher: write the action to imitate here, as `step` takes it, unless the episode has
    * ended. */
   float* teacher_action;
+
+  /* Since version 3. With several agents, fill in agents[i] for each; agents[0] is this result. */
+  struct rltrain_result* const* agents;
+  /* Starts at 0. Set it for an agent that does not act next: it is not its turn, it has not joined,
+   * or it left in an earlier step. Its observation is then not needed, and if it is truncated, its
+   * last step is not learned from. The episode is over once no agent acts next. */
+  int waits;
 };
 
 struct rltrain_batch;
@@ -82,7 +93,8 @@ struct rltrain_env {
   void (*destroy)(void* env);
   /* Starts an episode, which must depend only on the seed and the actions. */
   const char* (*reset)(void* env, uint64_t seed, struct rltrain_result* result);
-  /* `action` holds the parts end to end, within their bounds. */
+  /* `action` holds the parts end to end, within their bounds. With several agents it holds one such
+   * action for each, and those of the agents that wait mean nothing. */
   const char* (*step)(void* env, const float* action, struct rltrain_result* result);
 
   /* The rest may be NULL. */
@@ -117,7 +129,10 @@ struct rltrain_rows {
 
 enum { RLTRAIN_TERMINATED = 1, RLTRAIN_TRUNCATED = 2 };
 
-/* One step of all copies. Nothing may be written for a copy that is not active. */
+/* One step of all copies. Nothing may be written for a copy that is not active.
+ *
+ * With several agents, every array but `active` has the row copy * agent_count + agent. All agents
+ * of a copy act at each step, and end together. */
 struct rltrain_batch_step {
   const uint8_t* active;
   const float* actions; /* each copy's action, end to end */
@@ -135,7 +150,8 @@ struct rltrain_batch {
   const char* (*create)(const char* id, const struct rltrain_option* options, size_t count,
                         void** batch, struct rltrain_spaces* spaces);
   void (*destroy)(void* batch);
-  /* The seed is for this episode and for all that `step` starts after it. The stride is 0. */
+  /* The seed is for this episode and for all that `step` starts after it. `row` has the copy's own
+   * row, with a stride of 0; or with several agents a row for each. */
   const char* (*reset)(void* batch, size_t copy, uint64_t seed, const struct rltrain_rows* row);
   const char* (*step)(void* batch, const struct rltrain_batch_step* step);
 

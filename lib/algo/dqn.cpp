@@ -84,7 +84,7 @@ class Dqn final : public OffPolicyLearner {
   Dqn(const DqnOptions& options, const LearnerContext& context)
       : OffPolicyLearner(options, context),
         options_(options),
-        mask_(context.spaces.row_layout().mask),
+        mask_(context.spaces.row_layout()[Role::action_mask]),
         workspaces_(context.threads, context.architecture, options.heads()),
         epsilon_(recorder_.declare("epsilon")) {}
 

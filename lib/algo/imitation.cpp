@@ -19,7 +19,7 @@ class ImitationLoss {
         sync_(context.sync),
         spaces_(context.spaces),
         action_scale_(context.action_scale),
-        teacher_(spaces_.row_layout().teacher) {}
+        teacher_(spaces_.row_layout()[Role::teacher]) {}
 
   /// Adds the gradient of `scale` × the weighted sum of the rows' losses. Returns their plain mean.
   double add_grads(const PolicyBatch& batch, double scale) {
@@ -133,12 +133,13 @@ class WithTeacher final : public Actor {
         spaces_(context.spaces),
         action_scale_(context.action_scale),
         envs_(context.roles.teacher()),
-        teacher_(spaces_.row_layout().teacher) {}
+        teacher_(spaces_.row_layout()[Role::teacher]) {}
 
   void act(const ParameterView& parameters, const ActionBatch& batch) override {
     policy_->act(parameters, batch);
     for (std::size_t row = envs_.offset; row < envs_.end(); ++row)
-      action_scale_.to_policy(spaces_, teacher_.of(batch.observations.row(row)), batch.actions.row(row));
+      action_scale_.to_policy(spaces_, teacher_.of(batch.observations.row(row)),
+                              batch.actions.row(row));
   }
 
   void persist(const Archive& archive) override { policy_->persist(archive); }

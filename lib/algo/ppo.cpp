@@ -91,9 +91,9 @@ class Ppo final : public OnPolicyLearner {
     const Progress progress = sync_.progress();
     // V-trace's advantages already weigh the policy that acted against the one that this round
     // began with, so the clip keeps close to that one (Hilton et al., 2022).
-    const std::span<const float> old_log_probabilities = options_.vtrace == true
-                                                          ? std::span<const float>(estimator_.log_probabilities)
-                                                          : sequences_.samples.log_probabilities;
+    const std::span<const float> old_log_probabilities =
+        options_.vtrace == true ? std::span<const float>(estimator_.log_probabilities)
+                                : sequences_.samples.log_probabilities;
     const Surrogate surrogate =
         clipped_surrogate_loss({.log_probabilities = outputs.log_probabilities,
                                 .advantages = batch.pick(estimator_.advantages),

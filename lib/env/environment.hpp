@@ -62,9 +62,9 @@ struct BatchStep {
 
   BatchStep slice(Range envs) const {
     const Range rows{envs.offset * agent_count, envs.size * agent_count};
-    return {agent_count,         envs.of(active),          envs.of(endings),
-            rows.of(has_turn),   actions.slice(rows),      rows.of(rewards),
-            rows.of(dones),      observations.slice(rows), final_observations.slice(rows)};
+    return {agent_count,       envs.of(active),          envs.of(endings),
+            rows.of(has_turn), actions.slice(rows),      rows.of(rewards),
+            rows.of(dones),    observations.slice(rows), final_observations.slice(rows)};
   }
 };
 

@@ -6,8 +6,8 @@
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
 #include "env/gymnasium/options.hpp"
-#include "env/native.hpp"
 #include "env/gymnasium/pettingzoo.hpp"
+#include "env/native.hpp"
 #include "env/plugin/options.hpp"
 #include "env/wrappers/wrappers.hpp"
 

@@ -61,6 +61,8 @@ struct EnvMetadata {
   bool logs_metrics = false;
   /// False if an action's meaning changes from step to step, which rules out `action_repeat`.
   bool can_repeat_actions = true;
+  /// Whether the agent follows written instructions, which another task's agent can learn to write.
+  bool has_instructions = false;
   /// In steps. Unset unless the task has a limit that no other key states.
   std::optional<std::size_t> longest_episode{};
 };
@@ -84,6 +86,7 @@ class EnvOptions : public KindOptions {
   virtual Value start_settings() const { return Value::table(); }
   /// Whether training steps all copies in one call of the user's code.
   virtual bool is_vector() const { return false; }
+  virtual bool has_preset() const { return false; }
   /// Whether the copies run in other processes, which threads here cannot speed up.
   virtual bool is_remote() const { return false; }
   /// Whether training has wrappers that evaluation lacks, which may change the spaces by mistake.

@@ -1,6 +1,7 @@
 #include "env/runner.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "rl/random_action.hpp"
 
@@ -32,11 +33,11 @@ Runner::Runner(std::unique_ptr<Environment> environment, std::string id, std::si
                Heartbeat& heartbeat, std::vector<Team> teams)
     : environment_(std::move(environment)),
       calls_(std::move(id), heartbeat),
-      rules_(derive_from_spaces(
-          agents(),
-          [](const Spaces& spaces) {
-            return Rules{spaces.row_layout(), spaces.action_width(), StepValidator(spaces)};
-          })),
+      rules_(derive_from_spaces(agents(),
+                                [](const Spaces& spaces) {
+                                  return Rules{spaces.row_layout(), spaces.action_width(),
+                                               StepValidator(spaces)};
+                                })),
       buffers_(agents(), num_envs),
       lengths_(num_envs),
       places_(seat_count()),
@@ -243,6 +244,7 @@ void Runner::close_step(std::size_t seat, const BatchStep& step) {
   }
   has_void_steps_ |= is_void(done);
   rollouts_[places_[seat].team].add(places_[seat].index, open_steps_, seat, next);
+  cell(column::dones, seat) = DoneType::none;
 }
 
 Value Runner::metrics(std::size_t env_index) {

@@ -22,8 +22,15 @@ struct StepBuffers {
   }
 
   BatchStep view() {
-    return {agent_count, active, endings, has_turn, actions.view(), rewards, dones,
-            observations.view(), final_observations.view()};
+    return {agent_count,
+            active,
+            endings,
+            has_turn,
+            actions.view(),
+            rewards,
+            dones,
+            observations.view(),
+            final_observations.view()};
   }
 
   /// `step`, but with its observations written to these buffers.

@@ -66,7 +66,7 @@ void StepValidator::parts(std::span<const float> row) const {
 }
 
 void StepValidator::mask(std::span<const float> row) const {
-  std::span<const float> rest = layout_.mask.of(row);
+  std::span<const float> rest = layout_[Role::action_mask].of(row);
   for (const ActionPart& part : spaces_.action) {
     if (!part.is_discrete()) continue;
     if (std::ranges::all_of(rest.first(part.choices), [](float allows) { return allows == 0; }))
@@ -76,7 +76,7 @@ void StepValidator::mask(std::span<const float> row) const {
 }
 
 void StepValidator::teacher(std::span<const float> row) const {
-  std::span<const float> action = layout_.teacher.of(row);
+  std::span<const float> action = layout_[Role::teacher].of(row);
   if (!is_finite(action)) throw Failure("the teacher's action is missing or not finite");
   std::size_t mask = layout_.parts_width;
   for (const ActionPart& part : spaces_.action) {

@@ -18,9 +18,9 @@ constexpr double largest_reward = 1e6;
 class RangeWatch final : public Wrapper {
  public:
   RangeWatch(std::unique_ptr<Environment> inner, const PreprocessOptions& preprocess)
-      : Wrapper(std::move(inner)),
-        ranges_(derive_from_spaces(
-            agents(), [&](const Spaces& spaces) { return ValueRanges(spaces, preprocess); })) {}
+      : Wrapper(std::move(inner)), ranges_(derive_from_spaces(agents(), [&](const Spaces& spaces) {
+          return ValueRanges(spaces, preprocess);
+        })) {}
 
   ~RangeWatch() override {
     if (rows_ < first_rows) report(&ValueRanges::too_small);

@@ -48,7 +48,6 @@ class ValueRanges {
   Interval rewards_;
 };
 
-
 /// Warns of the problems that ValueRanges finds in the first steps, and in a sample of later ones.
 std::unique_ptr<Environment> watch_ranges(std::unique_ptr<Environment> inner,
                                           const PreprocessOptions& preprocess);

@@ -71,7 +71,7 @@ void require_action_wiring(const Graph& graph, const NetworkRequest& request) {
 void require_state_wiring(const Graph& graph, const NetworkRequest& request, const Spaces& spaces) {
   const auto reads_state = [&](const Layer& layer) {
     return layer.is_input() && std::ranges::any_of(layer.input_spec().parts, [&](std::size_t part) {
-             return spaces.observation[part].is_state();
+             return spaces.observation[part].is_privileged();
            });
   };
   for (const std::string& head : request.acting) {
@@ -100,7 +100,7 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
     if (!layer.is_input() && !used.contains(layer.name)) unused_layers_.push_back(layer.name);
   }
   require_action_wiring(graph_, request_);
-  if (spaces_.has_state()) require_state_wiring(graph_, request_, spaces_);
+  if (spaces_.has_privileged_parts()) require_state_wiring(graph_, request_, spaces_);
   lay_out_parameters_and_state();
   choose_backend(options);
 }

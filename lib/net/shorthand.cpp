@@ -24,7 +24,7 @@ std::vector<NamedLayer> Shorthand::expand(const NetworkRequest& request) {
   if (request.add_layers) request.add_layers(*this);
   const std::string features = request.add_layers ? "" : add_features();
   const std::string critic_features =
-      request.add_layers || !spaces_.has_state()
+      request.add_layers || !spaces_.has_privileged_parts()
           ? features
           : add("critic_features", "concat",
                 Value::Array{features, add_branches("state_", "state")});

@@ -21,7 +21,7 @@ std::size_t best_choice(std::span<const float> scores, std::span<const float> ma
 }
 
 Policy::Policy(const Spaces& spaces) : has_mask_(spaces.has_action_mask) {
-  std::size_t mask = spaces.row_layout().mask.offset;
+  std::size_t mask = spaces.row_layout()[Role::action_mask].offset;
   std::size_t column = 0;
   for (const ActionPart& part : spaces.action) {
     if (part.is_discrete()) {

@@ -133,7 +133,7 @@ bool Spaces::is_compatible_with(const Spaces& other) const {
 }
 
 void Spaces::validate() const {
-  if (std::ranges::all_of(observation, &ObservationPart::is_state))
+  if (std::ranges::all_of(observation, &ObservationPart::is_privileged))
     throw Failure("the observation is empty");
   if (action.empty()) throw Failure("the action is empty");
   std::set<std::string_view> names;

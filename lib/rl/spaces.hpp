@@ -90,12 +90,6 @@ struct RowLayout {
                        static_cast<std::size_t>(Role::action_mask)];
   }
 };
-  /// The teacher's action for this observation, in the environment's form. No network reads it.
-  Range teacher{};
-  /// What auxiliary losses predict of the `info` that came with it; NaN for none.
-  Range info{};
-  std::size_t width = 0;
-};
 
 /// An entry of an environment's `info` that is kept with each observation.
 struct InfoKey {
@@ -131,7 +125,6 @@ struct Spaces {
   RowLayout row_layout() const;
   std::size_t observation_width() const { return row_layout().width; }
   std::size_t action_width() const;
-
 
   /// Whether a policy for these spaces can act in `other`. The bounds of reals may differ, and
   /// only one need have a teacher, or numbers from `info`.

@@ -9,6 +9,7 @@
 #include "base/text/json.hpp"
 #include "rl/spaces_json.hpp"
 #include "store/format.hpp"
+#include "store/migration/upgrade.hpp"
 #include "store/safetensors.hpp"
 
 namespace rltrain {
@@ -52,12 +53,15 @@ Checkpoint decode(const ByteSource& bytes, std::string_view name) {
       return parse_json(file.metadata.at(key).string());
     };
     require_known_format(field("format").integer());
-    return {.step = field("step").integer(),
-            .config = file.metadata.at("config").string(),
-            .spaces = run_spaces_from_value(field("spaces")),
-            .tensors = std::move(file.tensors),
-            .history = file.metadata.find("history") != nullptr ? field("history") : Value(),
-            .trained_on = read_provenance(file.metadata)};
+    Checkpoint checkpoint{
+        .step = field("step").integer(),
+        .config = file.metadata.at("config").string(),
+        .spaces = run_spaces_from_value(field("spaces")),
+        .tensors = std::move(file.tensors),
+        .history = file.metadata.find("history") != nullptr ? field("history") : Value(),
+        .trained_on = read_provenance(file.metadata)};
+    upgrade_checkpoint(checkpoint, field("format").integer());
+    return checkpoint;
   } catch (const Failure& failure) {
     rethrow_for(fmt::format("checkpoint {}", name), failure);
   }

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text/json.hpp"
+#include "store/migration/upgrade.hpp"
 
 namespace rltrain {
 
@@ -25,7 +26,7 @@ Value read_document(const Path& path) {
   try {
     Value document = parse_json(text);
     require_known_format(document.at("format").integer());
-    return document;
+    return upgrade_document(std::move(document));
   } catch (const Failure& failure) {
     rethrow_for(path.string(), failure);
   }

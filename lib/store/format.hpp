@@ -9,7 +9,7 @@
 namespace rltrain {
 
 /// The version of checkpoints, results.json and sweep.json.
-inline constexpr std::int64_t format_version = 1;
+inline constexpr std::int64_t format_version = 2;
 
 /// The file was written by a newer rltrain. Unlike a damaged file, it must never be skipped and
 /// overwritten.
@@ -24,8 +24,8 @@ class NewerFormat : public Failure {
 /// Throws NewerFormat if `format` is above `format_version`.
 void require_known_format(std::int64_t format);
 
-/// Reads a JSON file that has a "format". Throws Failure, naming it, if it is absent, damaged or
-/// newer.
+/// Reads a JSON file that has a "format", as the current format has it. Throws Failure, naming the
+/// file, if it is absent, damaged or newer.
 Value read_document(const Path& path);
 
 }  // namespace rltrain

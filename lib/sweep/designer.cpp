@@ -47,6 +47,7 @@ class Designer {
   Designer(const Layers& layers, const Value& overrides, const Value& sweep,
            const SweepDirectory& directory) {
     read_options(design_.options, sweep, "sweep");
+    options().require_keys_of_method(sweep);
     // A fork's best evaluation may be an ancestor's, which says nothing about the fork's values.
     if (options().method == Method::pbt && sweep.find("score") == nullptr)
       design_.options.score = SweepOptions::Score::final;

@@ -61,13 +61,11 @@ void SweepOptions::declare(Fields& fields) {
       .add("reduction", reduction,
            "halving: each rung has this many times the steps, and fewer trials")
       .above(1);
-  fields.add("startup", startup, "tpe: the first trials, which are random draws; unset: 10")
-      .at_least(1);
-  fields.add("batch", batch, "tpe: trials proposed together, which can run at once; unset: 4")
-      .at_least(1);
+  fields.add("startup", startup, "tpe: the first trials, which are random draws").at_least(1);
+  fields.add("batch", batch, "tpe: trials proposed together, which can run at once").at_least(1);
   fields.add("python", python, "tpe: an interpreter that has Optuna; unset: python3 on PATH").read =
       [this](const Setting& setting) { python = decode_program_name(setting); };
-  fields.add("population", population, "pbt: members for each variant and `by` group; unset: 12")
+  fields.add("population", population, "pbt: members for each variant and `by` group")
       .at_least(2)
       .at_most(max_sweep_runs);
   fields
@@ -79,22 +77,21 @@ void SweepOptions::declare(Fields& fields) {
   fields.add("variants", variants, "Named tables of settings that move together");
 }
 
-void SweepOptions::validate(const std::string& path) const {
-  const auto require_method = [&](bool is_set, const char* name, Method own, const char* own_name) {
-    if (!is_set || method == own) return;
-    const std::string key = join_key(path, name);
-    throw KeyError(key, fmt::format("'{}' is only for the method {}", key, own_name));
+void SweepOptions::require_keys_of_method(const Value& written) const {
+  const auto require = [&](Method owner, const char* owner_name, const Names& keys) {
+    for (const std::string& key : keys) {
+      if (method == owner || written.find(key) == nullptr) continue;
+      throw KeyError("sweep." + key,
+                     fmt::format("'sweep.{}' is only for the method {}", key, owner_name));
+    }
   };
-  require_method(startup.has_value(), "startup", Method::tpe, "tpe");
-  require_method(batch.has_value(), "batch", Method::tpe, "tpe");
-  require_method(python.has_value(), "python", Method::tpe, "tpe");
-  require_method(population.has_value(), "population", Method::pbt, "pbt");
-  require_method(every.has_value(), "every", Method::pbt, "pbt");
+  require(Method::tpe, "tpe", {"startup", "batch", "python"});
+  require(Method::pbt, "pbt", {"population", "every"});
 }
 
 std::size_t SweepOptions::draws() const {
-  if (method == Method::tpe) return std::min(trials, startup.value_or(10));
-  if (method == Method::pbt) return population.value_or(12);
+  if (method == Method::tpe) return std::min(trials, startup);
+  if (method == Method::pbt) return population;
   return method == Method::grid ? 1 : trials;
 }
 

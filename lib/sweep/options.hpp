@@ -21,22 +21,23 @@ struct SweepOptions : Options {
   Names by;
   std::size_t rungs = 3;
   double reduction = 3;
-  // These stay unset unless given, since a stored sweep's table must equal that of its file.
-  std::optional<std::size_t> startup, batch, population;
+  std::size_t startup = 10;
+  std::size_t batch = 4;
+  std::size_t population = 12;
   std::optional<std::int64_t> every;
   std::optional<std::string> python;
   Value parameters = Value::table();
   Value variants = Value::table();
 
   void declare(Fields& fields) override;
-  void validate(const std::string& path) const override;
+  /// Throws KeyError if `written`, the table that was read, has a key of another method.
+  void require_keys_of_method(const Value& written) const;
 
   /// Seeds for the leaders, none of which the search uses.
   std::vector<std::int64_t> fresh_seeds() const;
   /// The random draws for each grid point. Under tpe and pbt, more trials follow from their
   /// results.
   std::size_t draws() const;
-  std::size_t batch_size() const { return batch.value_or(4); }
   /// Whether its runs pause at the end of each rung.
   bool has_rungs() const { return method == Method::halving || method == Method::pbt; }
 };

@@ -106,8 +106,8 @@ class Tpe final : public Proposer {
     // A gap among the random draws means that they have used up the combinations.
     if (next < options.draws() || next >= options.trials || exhausted_.contains(point)) return {};
 
-    const std::size_t first = next - (next - options.draws()) % options.batch_size();
-    const std::size_t count = std::min(options.batch_size(), options.trials - first);
+    const std::size_t first = next - (next - options.draws()) % options.batch;
+    const std::size_t count = std::min(options.batch, options.trials - first);
     Value::Array history;
     for (const RankedTrial* candidate : ranked) {
       if (design_.index_of(*candidate->trial) < first)

@@ -171,7 +171,7 @@ class ArrayPredictor {
     const nb::gil_scoped_release release;
     const std::scoped_lock lock(mutex_);
     predictor_->probabilities(frames_of(parts, mask, result.shape(0)), states_of(states),
-                              matrix_of(result, layout_.mask.size));
+                              matrix_of(result, layout_[Role::action_mask].size));
   }
 
   void values(const std::vector<Array>& parts, const std::optional<Array>& mask, const Rows& states,
@@ -203,9 +203,11 @@ class ArrayPredictor {
       const std::size_t element = part.type == ObservationPart::Type::byte ? 1 : sizeof(float);
       scatter(parts[i], part.size() * element, layout_.parts[i], frames);
     }
-    if (mask) scatter(*mask, layout_.mask.size * sizeof(float), layout_.mask, frames);
+    if (mask)
+      scatter(*mask, layout_[Role::action_mask].size * sizeof(float), layout_[Role::action_mask],
+              frames);
     for (std::size_t row = 0; !mask && row < rows; ++row)
-      std::ranges::fill(layout_.mask.of(frames.row(row)), 1.0F);
+      std::ranges::fill(layout_[Role::action_mask].of(frames.row(row)), 1.0F);
     return frames;
   }
 

@@ -150,9 +150,9 @@ TEST_CASE(
   }
 }
 
-const ActionPart two_reals{.low = {0, -2}, .high = {4, 2}};
+const ActionPart uneven_reals{.low = {0, -2}, .high = {4, 2}};
 
-/// Checks the critics' gradient. The action {3, -1} is {0.5, -0.5} when scaled from `two_reals`.
+/// Checks the critics' gradient. The action {3, -1} is {0.5, -0.5} when scaled from `uneven_reals`.
 void check_critics(UpdateFixture& fixture, const Floats& next_action, double bonus) {
   const double td_target =
       UpdateFixture::reward +
@@ -168,7 +168,7 @@ void check_critics(UpdateFixture& fixture, const Floats& next_action, double bon
 }
 
 TEST_CASE("sac: the gradients are those of the critic, actor and temperature losses") {
-  UpdateFixture fixture({"algorithm.kind=sac"}, two_reals, {3, -1});
+  UpdateFixture fixture({"algorithm.kind=sac"}, uneven_reals, {3, -1});
   fixture.learn();
   const auto sample = [&](const Floats& input, const Floats& noise) {
     const Floats means = fixture.output("policy", fixture.online, input),
@@ -203,7 +203,7 @@ TEST_CASE("sac: the gradients are those of the critic, actor and temperature los
 }
 
 TEST_CASE("td3: the gradients match its two losses, and actor and target updates are delayed") {
-  UpdateFixture fixture({"algorithm={kind='td3', target_noise=0.6}"}, two_reals, {3, -1});
+  UpdateFixture fixture({"algorithm={kind='td3', target_noise=0.6}"}, uneven_reals, {3, -1});
   const auto act = [&](const Floats& weights, const Floats& input) {
     Floats action = fixture.output("policy", weights, input);
     for (float& each : action) each = std::tanh(each);
@@ -249,14 +249,14 @@ TEST_CASE("off-policy: unsupported actions and networks are refused with an alte
     return Names{"algorithm.kind=td3", "network.layers={policy.input='" + actor + "', q1.input='" +
                                            critic + "', q2.input='action'}"};
   };
-  refuses(with_inputs("action", "action"), two_reals, "'policy' chooses the action");
-  refuses(with_inputs("observation", "policy"), two_reals, "'q1' must depend on 'action'");
-  refuses({"algorithm.kind=td7", "network.memory=gru"}, two_reals, "env.frame_stack");
+  refuses(with_inputs("action", "action"), uneven_reals, "'policy' chooses the action");
+  refuses(with_inputs("observation", "policy"), uneven_reals, "'q1' must depend on 'action'");
+  refuses({"algorithm.kind=td7", "network.memory=gru"}, uneven_reals, "env.frame_stack");
   refuses({"algorithm.kind=td3",
            "network.layers={policy.input='observation', q1.input='past', q2.input='past', "
            "past={kind='gru', input='action', size=2}}"},
-          two_reals, "'past' has memory, so it cannot depend on 'action'");
-  refuses({"algorithm.kind=dqn"}, two_reals, "use sac or td3");
+          uneven_reals, "'past' has memory, so it cannot depend on 'action'");
+  refuses({"algorithm.kind=dqn"}, uneven_reals, "use sac or td3");
   for (const std::string kind : {"algorithm.kind=sac", "algorithm.kind=td3"}) {
     refuses({kind}, {.choices = 2}, "use dqn");
     for (const float open : {INFINITY, std::numeric_limits<float>::max()}) {

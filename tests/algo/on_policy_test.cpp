@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "algo/actor_network.hpp"
+#include "env/runner.hpp"
 #include "rl/policy.hpp"
 #include "support/training.hpp"
-#include "train/collect/env_runner.hpp"
 
 namespace rltrain::testing {
 namespace {
@@ -61,27 +61,28 @@ using RolloutSpec = std::vector<std::pair<std::uint64_t, std::size_t>>;
 Rollout collect(const Plan& plan, const ParameterView& parameters, const RolloutSpec& spec,
                 float log_ratio = 0) {
   Heartbeat heartbeat;
-  EnvRunner runner(plan.config.env->create({spec.size()}), "test", spec.size(), heartbeat);
-  struct ShiftedActor final : Actor {
-    void act(const ParameterView& view, const ActionBatch& batch) override {
-      inner->act(view, batch);
-      for (float& log : batch.log_probabilities) log -= shift;
-    }
-    void persist(const Archive&) override {}
-    std::unique_ptr<Actor> inner;
-    float shift = 0;
-  } actor;
-  actor.inner = plan.config.algorithm->make_actor({plan.policy().architecture, plan.policy().spaces,
-                                                   roles_for(plan, spec.size()), Mode::sample});
-  actor.shift = log_ratio;
+  Runner runner(plan.config.env->create({spec.size()}), "test", spec.size(), heartbeat);
+  const auto actor =
+      plan.config.algorithm->make_actor({plan.policy().architecture, plan.policy().spaces,
+                                         roles_for(plan, spec.size()), Mode::sample});
   for (std::size_t i = 0; i < spec.size(); ++i) runner.reset(i, Seed(spec[i].first));
-  while (std::ranges::count(runner.active, 1) > 0) {
-    runner.choose_actions(actor, parameters, Preprocessor({}));
+  while (std::ranges::count(runner.active(), 1) > 0) {
+    const Rollout::Step& rows = runner.rows();
+    actor->act(parameters, {rows.observations,
+                            runner.active(),
+                            rows.starts,
+                            runner.randoms(),
+                            rows.seeds,
+                            {},
+                            rows.actions,
+                            rows.log_probabilities});
+    for (float& log : rows.log_probabilities) log -= log_ratio;
+    runner.choose_all({});
     runner.step();
     for (std::size_t i = 0; i < spec.size(); ++i)
-      runner.active[i] = runner.rollout.lengths[i] < spec[i].second ? 1 : 0;
+      runner.active()[i] = runner.rollout(0).lengths[i] < spec[i].second ? 1 : 0;
   }
-  return runner.rollout;
+  return runner.rollout(0);
 }
 
 struct LearnResult {
@@ -196,7 +197,7 @@ TEST_CASE("imitation: teacher forcing, student forcing and RL losses add up by t
         for (std::size_t t = 0; t < spec[env_index].second; ++t) {
           const auto row = rollout.observation(t, env_index);
           const ConstMatrix observation{row.data(), 1, row.size()};
-          const std::uint8_t starts = rollout.starts(t, env_index) ? 1 : 0;
+          const std::uint8_t starts = rollout.at(column::starts, t, env_index);
           const auto outputs =
               network->forward({parameters, ++version},
                                {observation, {}, {}, {{}, {&starts, 1}, {state.data(), 1, 2}}});

@@ -133,7 +133,7 @@ Value describe_steps(const Rollout& rollout) {
   for (std::size_t t = 0; t < rows; ++t) {
     steps.push_back(Value::table({{"observation", to_array(rollout.observation(t, 0))},
                                   {"action", to_array(rollout.action(t, 0))},
-                                  {"log_probability", rollout.log_probability(t, 0)},
+                                  {"log_probability", rollout.at(column::log_probabilities, t, 0)},
                                   {"reward", rollout.reward(t, 0)},
                                   {"terminated", rollout.done(t, 0) == DoneType::terminated},
                                   {"truncated", rollout.done(t, 0) == DoneType::truncated},

@@ -12,6 +12,7 @@
 #include "base/text/json.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/suggestion.hpp"
+#include "rl/action_scale.hpp"
 #include "rl/spaces_json.hpp"
 #include "support/support.hpp"
 
@@ -89,11 +90,11 @@ TEST_CASE("json: numbers round-trip exactly, and deep nesting is rejected") {
               "nested more than 100 deep");
 }
 
-TEST_CASE("Spaces: to_environment offsets choices and clips reals") {
+TEST_CASE("ActionScale: to_environment offsets choices and clips reals") {
   const Spaces spaces{{{"observation", {2}}},
                       {{.choices = 2, .start = 10}, {.low = {-1, 0}, .high = {1, INFINITY}}}};
   Floats actual(3);
-  spaces.to_environment(Floats{1, 2, 50}, actual);
+  ActionScale().to_environment(spaces, Floats{1, 2, 50}, actual);
   CHECK(actual == Floats{11, 1, 50});
   CHECK(spaces_from_value(parse_json(to_json(to_value(spaces)))) == spaces);
 }

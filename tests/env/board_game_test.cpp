@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "env/agents/minimax.hpp"
 #include "support/support.hpp"
 #include "support/training.hpp"
+#include "train/eval/minimax.hpp"
 
 namespace rltrain::testing {
 namespace {
@@ -19,14 +19,12 @@ class Game {
     for (const char move : moves) {
       REQUIRE(runner.ended_episodes().empty());
       const auto action = static_cast<float>(move - '0');
-      runner.choose(mover(), {{&action, 1}});
+      runner.choose(mover(), {&action, 1});
       runner.step();
     }
   }
 
-  std::unique_ptr<MultiAgentEnvironment> create() const {
-    return config_.env->create_multi_agent({});
-  }
+  std::unique_ptr<Environment> create() const { return config_.env->create({}); }
   std::size_t mover() const { return runner.must_act(0) ? 0 : 1; }
   /// Empty unless the game is over.
   std::vector<double> returns() const {
@@ -40,18 +38,18 @@ class Game {
   Heartbeat heartbeat_;
 
  public:
-  AgentRunner runner;
+  Runner runner;
 };
 
 /// Counts all games from `state` by the first player's reward.
-void count_games(MultiAgentEnvironment& game, TurnBuffers& turn, const std::string& state,
-                 std::size_t mover, std::array<float, 9> allowed, std::map<double, int>& counts) {
+void count_games(Environment& game, StepBuffers& turn, const std::string& state, std::size_t mover,
+                 std::array<float, 9> allowed, std::map<double, int>& counts) {
   for (std::size_t move = 0; move < allowed.size(); ++move) {
     if (allowed[move] == 0) continue;
     game.load(0, state);
     turn.actions.view().row(mover)[0] = static_cast<float>(move);
     game.step(turn.view());
-    if (turn.is_over[0] != 0) {
+    if (turn.endings[0] != 0) {
       ++counts[turn.rewards[0]];
       continue;
     }
@@ -63,7 +61,7 @@ void count_games(MultiAgentEnvironment& game, TurnBuffers& turn, const std::stri
 
 TEST_CASE("TicTacToe: it has the known 255,168 games, with their known results") {
   const auto game = Game("TicTacToe-v0").create();
-  TurnBuffers turn(game->agents(), 1);
+  StepBuffers turn(game->agents(), 1);
   game->reset(0, Seed(0), turn.view());
   std::map<double, int> counts;
   count_games(*game, turn, game->save(0), 0, {1, 1, 1, 1, 1, 1, 1, 1, 1}, counts);
@@ -89,7 +87,7 @@ TEST_CASE("ConnectFour: pieces fall, four in any direction win, and a full colum
   CHECK(result("0556631").empty());
 
   const Game game("ConnectFour-v0", "333333");
-  check_close(game.runner.action_mask(0), Floats{1, 1, 1, 0, 1, 1, 1}, 0);
+  check_close(game.runner.annotation(0, Role::action_mask), Floats{1, 1, 1, 0, 1, 1, 1}, 0);
   CHECK(game.runner.observation(0)[2 * (5 * 7 + 3)] == 1);
   CHECK(game.runner.observation(0)[2 * 3 + 1] == 1);
 }
@@ -105,13 +103,15 @@ TEST_CASE("minimax: it sees as far as its depth, and draws among equal moves") {
     for (std::uint64_t seed = 0; seed < 60; ++seed) {
       game.runner.persist(Archive::loading_from(position));
       const std::size_t mover = game.mover();
-      game.runner.random(mover) = Random(Seed(seed) / "draw");
+      game.runner.randoms()[mover] = Random(Seed(seed) / "draw");
       player.choose(game.runner, mover, [] {});
       game.runner.step();
       if (game.runner.ended_episodes().empty()) game.runner.step_at_random();
-      for (const auto& [seat, decision] : game.runner.completed_steps()) {
-        if (seat == mover) chosen.insert(static_cast<int>(decision.transition.action[0]));
-      }
+      std::optional<float> move;
+      game.runner.drain([&](std::size_t seat, const Transition& step) {
+        if (seat == mover) move = step.action[0];
+      });
+      chosen.insert(static_cast<int>(move.value()));
     }
     return chosen;
   };

@@ -3,7 +3,7 @@
 
 #include "env/native.hpp"
 #include "env/probe/env_check.hpp"
-#include "env/random_player.hpp"
+#include "support/random_player.hpp"
 #include "support/training.hpp"
 
 namespace rltrain::testing {
@@ -25,7 +25,7 @@ std::vector<Names> every_kind(const TemporaryDirectory& directory) {
        "env.path=['" + source_path("examples/python") + "']", "env.options.size=1000",
        "env.processes=2"}};
   for (const NativeTask& task : native_tasks()) {
-    if (task.make()->metadata().is_multi_agent) continue;
+    if (task.id == "TicTacToe-v0" || task.id == "ConnectFour-v0") continue;
     kinds.push_back({"env.id=" + task.id});
     if (task.id != "Mujoco-v0") continue;
     kinds.back().emplace_back(
@@ -48,8 +48,8 @@ void check_envs(const EnvOptions& env) {
   for (int step = 1; step <= 5; ++step) {
     player.step();
     CHECK(batch.dones[0] == (step % 2 == 0 ? DoneType::truncated : DoneType::none));
-    CHECK(bytes_of(batch.next_observation(0)) == bytes_of(batch.next_observation(2)));
-    outcomes.push_back(bytes_of(batch.next_observation(0)));
+    CHECK(bytes_of(next_observation(batch, 0)) == bytes_of(next_observation(batch, 2)));
+    outcomes.push_back(bytes_of(next_observation(batch, 0)));
   }
   CHECK(batch.rewards[1] == 77);
 
@@ -57,7 +57,7 @@ void check_envs(const EnvOptions& env) {
   batch.active = {0, 1, 0};
   for (const auto& outcome : outcomes) {
     player.step();
-    CHECK(bytes_of(batch.next_observation(1)) == outcome);
+    CHECK(bytes_of(next_observation(batch, 1)) == outcome);
   }
 }
 
@@ -66,8 +66,10 @@ TEST_CASE("Environment: every kind passes check_env, and leaves inactive environ
   for (Names assignments : every_kind(directory)) {
     INFO(join(assignments));
     const auto check_promises = [&] {
-      const EnvCheck result = check_env(*config_with(assignments).env, {Seed(1), 60, 300, 60});
-      CHECK(result.findings.size() == (result.spaces.front().spaces.has_teacher ? 7 : 6));
+      const Config config = config_with(assignments);
+      const Spaces spaces = config.env->create({})->spaces();
+      const EnvCheck result = check_env(*config.env, {{"", spaces}}, {Seed(1), 60, {}, 300, 60});
+      CHECK(result.findings.size() == (spaces.has_teacher ? 7 : 6));
       for (const Finding& finding : result.findings) {
         INFO(finding.detail);
         const bool may_warn = finding.topic == "endings" || finding.topic == "rewards";
@@ -95,7 +97,7 @@ std::vector<Floats> count_under(const std::function<void(EnvOptions&)>& wrap, st
   while (seen.size() < steps) {
     player.step();
     const StepBuffers& batch = player.buffers;
-    seen.emplace_back(batch.next_observation(0).begin(), batch.next_observation(0).end())
+    seen.emplace_back(next_observation(batch, 0).begin(), next_observation(batch, 0).end())
         .push_back(static_cast<float>(batch.rewards[0]));
     seen.back().push_back(static_cast<float>(batch.dones[0]));
   }

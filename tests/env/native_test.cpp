@@ -7,8 +7,8 @@
 
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
-#include "env/random_player.hpp"
 #include "rl/spaces_json.hpp"
+#include "support/random_player.hpp"
 #include "support/training.hpp"
 
 namespace rltrain::testing {
@@ -21,11 +21,11 @@ Floats floats_of(const Value& array) {
 }
 
 void check_steps(Environment& env, const Value& trace) {
-  StepBuffers batch(env.spaces(), 1);
+  StepBuffers batch(env.agents(), 1);
   std::size_t terminations = 0;
   for (const Value& step : trace.at("steps").items()) {
     // A saved environment starts with the task's state, in Gymnasium's order.
-    env.reset(0, Seed(0), batch.observations.view().row(0));
+    env.reset(0, Seed(0), batch.view());
     std::string saved = env.save(0);
     std::vector<double> state;
     for (const Value& value : step.at("state").items()) state.push_back(value.number());
@@ -35,7 +35,7 @@ void check_steps(Environment& env, const Value& trace) {
 
     std::ranges::copy(floats_of(step.at("action")), batch.actions.view().data);
     env.step(batch.view());
-    check_close(batch.next_observation(0), floats_of(step.at("observation")), 1e-6);
+    check_close(next_observation(batch, 0), floats_of(step.at("observation")), 1e-6);
     CHECK(batch.rewards[0] == doctest::Approx(step.at("reward").number()).epsilon(1e-6));
     CHECK((batch.dones[0] == DoneType::terminated) == step.at("terminated").boolean());
     terminations += step.at("terminated").boolean() ? 1 : 0;
@@ -49,10 +49,10 @@ void check_starts(Environment& env, const Value& trace) {
   const auto count = static_cast<std::uint64_t>(trace.at("starts").integer());
   RunningMeanStd moments(env.spaces().observation_width());
   std::vector<double> increment(moments.increment_size());
-  Floats start(moments.width());
+  StepBuffers batch(env.agents(), 1);
   for (std::uint64_t seed = 0; seed < count; ++seed) {
-    env.reset(0, Seed(seed), start);
-    moments.accumulate(start, increment);
+    env.reset(0, Seed(seed), batch.view());
+    moments.accumulate(batch.observations.view().row(0), increment);
   }
   moments.merge(increment, moments);
   const Floats means = floats_of(trace.at("start_mean"));
@@ -89,11 +89,11 @@ TEST_CASE("native tasks: each matches Gymnasium step by step") {
 
 TEST_CASE("Catch: a policy that reads the pixels catches every ball") {
   const auto env = config_with({"env.id=Catch-v0", "env.options.balls=200"}).env->create({});
-  StepBuffers batch(env->spaces(), 1);
-  env->reset(0, Seed(0), batch.observations.view().row(0));
+  StepBuffers batch(env->agents(), 1);
+  env->reset(0, Seed(0), batch.view());
   double total = 0;
   do {
-    const std::uint8_t* pixels = bytes_in(batch.next_observation(0));
+    const std::uint8_t* pixels = bytes_in(next_observation(batch, 0));
     std::array<std::size_t, 2> last{};  // Columns of the ball, and of the paddle's right end.
     for (std::size_t i = 0; i < 16 * 16 * 3; ++i) {
       if (pixels[i] != 0) last.at(i % 3) = i / 3 % 16;
@@ -124,8 +124,7 @@ TEST_CASE("MuJoCo: a task accepts a custom model, and reports an invalid one") {
   };
   const std::string id = "InvertedPendulum-v5";
   CHECK(play(id, slider("ctrlrange='-2 2'")) == "observation [4], action [1] from -2 to 2");
-  check_error([&] { play(id, slider("ctrlrange='-2 2' gear='1e15'")); },
-              "at step 1, the simulation blew up");
+  check_error([&] { play(id, slider("ctrlrange='-2 2' gear='1e15'")); }, "the simulation blew up");
   check_error([&] { play(id, slider("")); }, "actuator 0 has no ctrlrange");
   check_error([&] { play(id, slider("colour='red'")); }, "MuJoCo cannot load");
   check_error([&] { play("Ant-v5", slider("ctrlrange='-2 2'")); }, "has 2 degrees of freedom");

@@ -33,7 +33,7 @@ class HallAgent {
                          "env.options.data=" + source_path("tests/data/navigation")})
                 .env->create({})) {
     env->select(0, 0);
-    env->reset(0, Seed(0), step.observations.view().row(0));
+    env->reset(0, Seed(0), step.view());
   }
 
   /// Takes these turns, each left, ahead, right or back, or stops at a '.'. Returns the rewards.
@@ -56,11 +56,11 @@ class HallAgent {
   }
 
   std::span<const float> part(std::size_t index) const {
-    return env->spaces().row_layout().parts[index].of(step.next_observation(0));
+    return env->spaces().row_layout().parts[index].of(next_observation(step, 0));
   }
 
   std::unique_ptr<Environment> env;
-  StepBuffers step{env->spaces(), 1};
+  StepBuffers step{env->agents(), 1};
 };
 
 TEST_CASE("navigation: rewards and metrics match hand-worked cases") {
@@ -98,7 +98,7 @@ TEST_CASE("navigation: the teacher recovers from a detour, and trajectories have
   agent.take("ar");
   check_close(agent.part(3), Floats{1, 0, 0, 1});
   while (agent.step.dones[0] == DoneType::none) {
-    agent.step.actions.view().data[0] = agent.step.next_observation(0).back();
+    agent.step.actions.view().data[0] = next_observation(agent.step, 0).back();
     agent.env->step(agent.step.view());
   }
   const Value artifact = agent.env->artifact(0, EpisodeArtifact::submission);
@@ -184,7 +184,9 @@ TEST_CASE("navigation: shuffle_instructions gives each episode another's instruc
 TEST_CASE("navigation: the teacher takes shortest paths, and a random agent seldom succeeds") {
   for (const std::string split : {"val_seen", "val_unseen"}) {
     const Config config = config_with({"env.id=Navigation-v0", "env.options.split=" + split});
-    const Value players = check_env(*config.env, {Seed(1), 60, 10'000, 60}).players;
+    const Value players = check_env(*config.env, {{"", config.env->create({})->spaces()}},
+                                    {Seed(1), 60, {}, 10'000, 60})
+                              .players;
     CHECK(players.at("teacher").at("sr").number() == 1);
     CHECK(players.at("teacher").at("spl").number() == 1);
     CHECK(players.at("random").at("sr").number() < 0.2);

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "env/random_player.hpp"
+#include "support/random_player.hpp"
 #include "support/training.hpp"
 
 namespace rltrain::testing {
@@ -24,7 +24,7 @@ TEST_CASE("Mujoco-v0: Hopper, restated, agrees with Hopper-v5 at every step") {
     REQUIRE(restated.buffers.dones == original.buffers.dones);
     REQUIRE(restated.buffers.rewards[0] ==
             doctest::Approx(original.buffers.rewards[0]).epsilon(1e-12));
-    check_close(restated.buffers.next_observation(0), original.buffers.next_observation(0), 0);
+    check_close(next_observation(restated.buffers, 0), next_observation(original.buffers, 0), 0);
     falls += original.buffers.dones[0] == DoneType::terminated ? 1 : 0;
   }
   CHECK(falls > 50);
@@ -36,7 +36,7 @@ TEST_CASE("Mujoco-v0: a sensor shows the state after the step, not a frame befor
                 {"env.options.observation=['qpos', 'tip_to_target[:-1]', 'mocap_pos[0:2]']"});
   for (int step = 0; step < 120; ++step) {
     arm.step();
-    const std::span<const float> seen = arm.buffers.next_observation(0);
+    const std::span<const float> seen = next_observation(arm.buffers, 0);
     const float shoulder = seen[0], hand = seen[0] + seen[1];
     check_close(seen.subspan(2, 2), Floats{0.2F * (std::cos(shoulder) + std::cos(hand)) - seen[4],
                                            0.2F * (std::sin(shoulder) + std::sin(hand)) - seen[5]});
@@ -67,7 +67,7 @@ TEST_CASE("Mujoco-v0: each norm, target and rate gives its formula") {
       const Floats before(row.begin(), row.end());
       arm.step();
       REQUIRE(arm.buffers.rewards[0] ==
-              doctest::Approx(formula(arm.buffers.next_observation(0), before)).epsilon(1e-4));
+              doctest::Approx(formula(next_observation(arm.buffers, 0), before)).epsilon(1e-4));
     }
   }
 }

@@ -21,11 +21,11 @@ struct TeacherPlayer {
   /// Plays the next episode, and returns the observation before each action.
   std::vector<Floats> play() {
     const std::span<float> row = step.observations.view().row(0);
-    env->reset(0, Seed(0), row);
+    env->reset(0, Seed(0), step.view());
     std::vector<Floats> observations;
     do {
       observations.emplace_back(row.begin(), row.end());
-      step.actions.view().data[0] = row[layout.teacher.offset];
+      step.actions.view().data[0] = row[layout[Role::teacher].offset];
       env->step(step.view());
     } while (step.dones[0] == DoneType::none);
     return observations;
@@ -33,7 +33,7 @@ struct TeacherPlayer {
 
   std::unique_ptr<Environment> env;
   RowLayout layout = env->spaces().row_layout();
-  StepBuffers step{env->spaces(), 1};
+  StepBuffers step{env->agents(), 1};
 };
 
 const SplitData& split_named(const char* split, double fraction = 1) {
@@ -49,19 +49,19 @@ TEST_CASE("speaker: it sees the candidates that the follower chose, and says its
   for (const std::size_t item : {0, 1000, 9999}) {
     follower.env->select(0, item);
     const std::vector<Floats> walk = follower.play();
-    const std::string transcript = follower.env->transcripts()->transcript(0);
-    speaker.env->transcripts()->assign(0, transcript);
+    const std::string transcript = follower.env->artifact(0, EpisodeArtifact::encoding).string();
+    speaker.env->select(0, transcript);
     const Floats seen = speaker.play().front();
-    CHECK(speaker.env->transcripts()->transcript(0) == transcript);
+    CHECK(speaker.env->artifact(0, EpisodeArtifact::encoding).string() == transcript);
 
     CHECK(std::ranges::count(speaker.layout.parts[1].of(seen), 1.0F) == std::ssize(walk));
     for (std::size_t t = 0; t < walk.size(); ++t) {
-      const auto choice = static_cast<std::size_t>(walk[t][follower.layout.teacher.offset]);
+      const auto choice = static_cast<std::size_t>(walk[t][follower.layout[Role::teacher].offset]);
       check_close(speaker.layout.parts[0].of(seen).subspan(2 * t * width, width),
                   follower.layout.parts[2].of(walk[t]).subspan(choice * width, width), 0);
     }
 
-    follower.env->transcripts()->assign(0, transcript);
+    follower.env->select(0, transcript);
     CHECK(follower.play() == walk);
   }
 }

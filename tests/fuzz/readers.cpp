@@ -99,7 +99,7 @@ void read_answers(std::string_view bytes, const Path&) {
   const Spaces spaces = spaces_from_value(parse_json(next()));
   describe(spaces);
   if (spaces.observation_width() > 10'000) return;
-  StepBuffers step(spaces, 2);
+  StepBuffers step(single_agent(spaces), 2);
   while (!bytes.empty()) {
     std::string_view rows = next();
     unpack_all(rows, step.observations.view().flat());

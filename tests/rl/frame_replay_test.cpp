@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "rl/replay/buffer.hpp"
+#include "store/migration/upgrade.hpp"
 #include "support/support.hpp"
 
 namespace rltrain::testing {
@@ -140,17 +141,25 @@ TEST_CASE("replay: a loaded replay of frames goes on with the same bits") {
   }
 }
 
-TEST_CASE("replay: one that was saved with whole stacks is read, and goes on") {
+TEST_CASE("replay: one that format 1 saved with whole stacks is migrated, and goes on") {
   // A flat part of the same bytes is never taken for a stack, so its replay has the older layout.
   Player player(true);
   Spaces flat = player.spaces;
   flat.observation[1].shape = {frames * frame_bytes};
   ReplayBuffer whole(flat, 1, capacity), loaded(player.spaces, 1, capacity);
   for (int step = 0; step < 30; ++step) player.step({&whole});
-  loaded.persist(Archive::loading_from(saved(whole)));
+  Checkpoint checkpoint{.config = "algorithm.kind = 'dqn'",
+                        .spaces = {{"", player.spaces}},
+                        .tensors = {{"workers.0.learner.random", {}}},
+                        .history = Value::table()};
+  const char* const scope = "workers.0.learner.replay";
+  whole.persist(Archive::saving_to(checkpoint.tensors).within(scope));
+  upgrade_checkpoint(checkpoint, 1);
+  loaded.persist(Archive::loading_from(checkpoint.tensors).within(scope));
+  player.check_all(loaded);
   for (int step = 0; step < 5; ++step) player.step({&whole, &loaded});
   player.check_all(loaded);
-  CHECK(saved(loaded) == saved(whole));
+  CHECK(saved(loaded).at("frames.0.0").shape[0] / ((frame_bytes + 3) / 4) <= capacity + frames);
 }
 
 TEST_CASE("replay: one whose ids name frames that it lacks is refused") {

@@ -18,7 +18,7 @@ Transitions sample_after(std::size_t steps, std::size_t capacity, DoneType done,
                          std::size_t restart = 0) {
   const Spaces spaces{{{"observation", {1}}}, {{.choices = 9}}};
   Replay replay{{spaces, 1, capacity}, nullptr};
-  replay.sampler = sampler_kinds().front()->build(nullptr, replay.buffer, {spaces, 1});
+  sampler_kinds().front()->install(replay, {spaces, 1});
   Rollout rollout(spaces, 1);
   float count = 0;
   for (std::size_t t = 0; t < steps; ++t) {
@@ -40,9 +40,10 @@ Transitions sample_after(std::size_t steps, std::size_t capacity, DoneType done,
   CHECK(std::ranges::equal(batch.observations.view().flat(), batch.actions.view().flat()));
   Transitions transitions;
   for (std::size_t row = 0; row < 200; ++row) {
-    transitions.insert({batch.observations.view().data[row], batch.rewards[row],
-                        batch.discounts[row],
-                        batch.discounts[row] > 0 ? batch.next_observations.view().data[row] : -1});
+    transitions.insert(
+        {batch.observations.view().data[row], batch.rewards[row],
+         batch.terminated[row] != 0 ? 0 : batch.discounts[row],
+         batch.terminated[row] == 0 ? batch.next_observations.view().data[row] : -1});
   }
   return transitions;
 }

@@ -32,8 +32,7 @@ struct Walks {
       for (const Field& field : Fields(*kind)) {
         if (const Value* value = table.find(field.key)) field.read({*value, field.key});
       }
-      replay.sampler = kind->build(std::move(replay.sampler), replay.buffer,
-                                   {spaces, num_envs, has_memory, &goals});
+      kind->install(replay, {spaces, num_envs, has_memory, &goals});
     }
   }
 
@@ -182,7 +181,7 @@ TEST_CASE("hindsight: rewards, terminations and next observations are those of t
           discount *= ends ? 0 : 0.5;
         }
         REQUIRE(batch.rewards[row] == reward);
-        REQUIRE(batch.discounts[row] == discount);
+        REQUIRE((batch.terminated[row] != 0 ? 0 : batch.discounts[row]) == discount);
         check_close(batch.next_observations.view().row(row),
                     Floats{static_cast<float>(place), goal}, 0);
       }

@@ -46,7 +46,7 @@ TEST_CASE("checkpoint: every truncation and flipped bit is detected") {
 
 TEST_CASE("checkpoint: a newer format is rejected as newer") {
   check_error(
-      [] { decode_checkpoint(encode_safetensors(Value::table({{"format", "2"}}), {}), "x"); },
+      [] { decode_checkpoint(encode_safetensors(Value::table({{"format", "3"}}), {}), "x"); },
       "from a newer rltrain");
 }
 

@@ -4,33 +4,46 @@
 
 #include "env/step_buffers.hpp"
 #include "env/step_validator.hpp"
+#include "rl/action_scale.hpp"
+#include "rl/random_action.hpp"
 
-namespace rltrain {
+namespace rltrain::testing {
 
-/// Samples uniformly among the actions that `mask` allows. An unbounded real is standard normal.
-void draw_action(const Spaces& spaces, std::span<const float> mask, Random& random,
-                 std::span<float> action);
+/// Steps a single-agent batch with random actions, and shows exactly what the batch wrote.
+struct RandomPlayer {
+  RandomPlayer(std::unique_ptr<Environment> played, std::size_t num_envs)
+      : environment(std::move(played)),
+        buffers(environment->agents(), num_envs),
+        randoms(num_envs) {}
 
-/// Steps a batch with random actions. Throws Failure, naming the step, if StepValidator rejects a
-/// result.
-class RandomPlayer {
- public:
-  RandomPlayer(std::unique_ptr<Environment> played, std::size_t num_envs);
+  void reset(std::size_t env_index, Seed seed) {
+    environment->reset(env_index, seed, buffers.view());
+    randoms[env_index] = Random(seed / "actions");
+  }
 
-  void reset(std::size_t env_index, Seed seed);
-  void step();
+  void step() {
+    const Spaces& spaces = environment->spaces();
+    const Range mask = spaces.row_layout()[Role::action_mask];
+    const BatchStep step = buffers.view();
+    step.for_each_seat([&](std::size_t seat, std::size_t) {
+      const std::span<float> action = buffers.actions.view().row(seat);
+      draw_action(spaces, mask.of(step.observations.row(seat)), randoms[seat], action);
+      ActionScale().to_environment(spaces, action, action);
+    });
+    environment->step(step);
+    StepValidator(spaces).results(step);
+  }
 
   std::unique_ptr<Environment> environment;
   StepBuffers buffers;
   std::vector<Random> randoms;
-  /// Take the teacher's actions instead of random ones.
-  bool follows_teacher = false;
-  std::size_t steps = 0;
-  double seconds = 0;  // Time spent inside `Environment::step`.
-
- private:
-  StepValidator validator_;
-  RowLayout layout_;
 };
 
-}  // namespace rltrain
+/// The observation that a single agent's step led to: the final one, if the episode ended.
+inline std::span<const float> next_observation(const StepBuffers& step, std::size_t env_index) {
+  return (step.dones[env_index] == DoneType::none ? step.observations : step.final_observations)
+      .view()
+      .row(env_index);
+}
+
+}  // namespace rltrain::testing

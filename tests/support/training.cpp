@@ -13,10 +13,9 @@ namespace {
 class ScriptedEnvironment final : public Environment {
  public:
   ScriptedEnvironment(Script script, std::size_t num_envs)
-      : script_(std::move(script)),
-        spaces_{{{"observation", {1}}}, {script_.action}},
-        instances_(num_envs) {}
-
+      : script_(std::move(script)), instances_(num_envs) {
+    agents_ = single_agent({{{"observation", {1}}}, {script_.action}});
+  }
 
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].random = Random(seed);

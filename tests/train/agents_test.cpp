@@ -7,7 +7,7 @@
 #include "rl/samples.hpp"
 #include "support/support.hpp"
 #include "support/training.hpp"
-#include "train/collect/agent_collector.hpp"
+#include "train/collect/collector.hpp"
 
 namespace rltrain::testing {
 namespace {
@@ -17,7 +17,7 @@ class Collection {
   Collection(const std::string& name, Names assignments)
       : plan_(make_plan(config_for(name, std::move(assignments)))),
         fixture_(plan_),
-        collector_(plan_, 0, {0, heartbeat_, clock_}, recorder_, nullptr) {}
+        collector_(plan_, 0, {0, heartbeat_, clock_}, recorder_) {}
 
   /// For each agent, its steps in the next round: "observation +reward > next observation". A star
   /// marks its first, and a termination has no next observation.
@@ -77,7 +77,7 @@ class Collection {
   Heartbeat heartbeat_;
   PhaseClock clock_;
   Recorder recorder_;
-  AgentCollector collector_;
+  Collector collector_;
 };
 
 TEST_CASE("agents: in parallel, one dies, one joins late and one never comes") {
@@ -121,6 +121,17 @@ TEST_CASE("agents: a time limit truncates everyone, and drops the steps that hav
         Names{"*10 +11 > 11, 11 +12 > end", "*20 +21 > 21, 21 +22 > 22 cut", "", ""});
 }
 
+TEST_CASE("agents: each repeats its action on its own turns, and is paid the sum") {
+  Collection relay("Relay", {"algorithm.rollout_episodes=1", "env.action_repeat=2"});
+  CHECK(relay.next_round() ==
+        Names{"*10 +23 > end", "*20 +43 > 22, 22 +47 > 24 cut", "*32 +67 > 34 cut", ""});
+  CHECK(relay.logged("episode_return") == doctest::Approx((23 + 90 + 99) / 3.0));
+
+  Collection rota("Rota", {"algorithm.rollout_episodes=1", "env.action_repeat=2"});
+  CHECK(rota.next_round() == Names{"*10 +15 > end", "*21 +30 > 25, 25 +32 > end", ""});
+  CHECK(rota.logged("episode_return") == doctest::Approx((15 + 63 + 62) / 3.0));
+}
+
 TEST_CASE("agents: each stacks its own frames, and starts anew in each episode") {
   Collection rota("Rota", {"algorithm.rollout=6", "env.frame_stack=2"});
   for (int episode = 0; episode < 2; ++episode) {
@@ -151,8 +162,8 @@ TEST_CASE("player: an agent's memory and random stream stand still between its t
     // also at work while the other player has the turn here.
     const auto moves_of = [&](std::size_t copies) {
       Heartbeat heartbeat;
-      AgentRunner runner(plan.config.env->create_multi_agent({copies}), "game", copies, heartbeat);
-      Player player(plan, plan.policy(), std::array<std::size_t, 1>{0}, runner, {Mode::sample});
+      Runner runner(plan.config.env->create({copies}), "game", copies, heartbeat);
+      Player player(plan, plan.policy(), Team{0}, runner, {Mode::sample});
       for (std::size_t copy = 0; copy < copies; ++copy) runner.reset(copy, Seed(copy));
       runner.active()[0] = 0;
       runner.step_at_random();
@@ -164,10 +175,11 @@ TEST_CASE("player: an agent's memory and random stream stand still between its t
           if (runner.must_act(seat)) runner.choose_at_random(seat);
         }
         runner.step();
-        for (const auto& [seat, decision] : runner.completed_steps()) {
-          if (seat == 0)
-            moves.insert(moves.end(), {decision.transition.action[0], decision.log_probability});
-        }
+        const Rollout& rollout = runner.rollout(0);
+        if (rollout.lengths[0] > 0)
+          moves.insert(moves.end(),
+                       {rollout.action(0, 0)[0], rollout.at(column::log_probabilities, 0, 0)});
+        runner.restart();
       }
       return moves;
     };

@@ -1,9 +1,11 @@
 #include <algorithm>
 
+#include "algo/imitation.hpp"
 #include "config/toml_reader.hpp"
 #include "net/input_encoder.hpp"
 #include "support/training.hpp"
-#include "train/collect/env_collector.hpp"
+#include "train/back_translation/back_translator.hpp"
+#include "train/collect/collector.hpp"
 #include "train/run/start_settings.hpp"
 
 namespace rltrain::testing {
@@ -27,7 +29,11 @@ std::vector<GeneratedStart> collect_generated(const Plan& plan) {
   Heartbeat heartbeat;
   PhaseClock clock;
   Recorder recorder;
-  EnvCollector collector(plan, 0, {0, heartbeat, clock}, recorder);
+  Collector collector(plan, 0, {0, heartbeat, clock}, recorder,
+                      [&](Runner& runner, Seed seed, WorkerContext, Recorder&) {
+                        return std::make_unique<BackTranslator>(
+                            plan, runner, seed / "back-translation", heartbeat, recorder);
+                      });
   const Graph& graph = plan.policy().architecture.graph();
   const Layer& noise = graph.layers[*graph.find("candidates.noise")];
   InputEncoder encoder(noise, plan.policy().spaces, plan.policy().spaces.row_layout());
@@ -36,12 +42,14 @@ std::vector<GeneratedStart> collect_generated(const Plan& plan) {
   for (int round = 0; round < 6; ++round) {
     collect_round(collector, fixture.sync(0), Preprocessor(plan.config.env->preprocess));
     const Rollout& rollout = collector.rollout(0);
+    const auto is_generated = rollout.columns.find<std::uint8_t>(generated_column);
     for (std::size_t t = 0; t < rollout.duration(); ++t) {
       for (std::size_t env = 0; env < rollout.num_envs(); ++env) {
-        if (t >= rollout.lengths[env] || !rollout.starts(t, env) || !rollout.is_generated(t, env))
+        if (t >= rollout.lengths[env] || rollout.at(column::starts, t, env) == 0 ||
+            is_generated[rollout.row_of(t, env)] == 0)
           continue;
         const std::span<const float> row = rollout.observation(t, env);
-        const std::uint64_t seed = rollout.seed(t, env);
+        const std::uint64_t seed = rollout.at(column::seeds, t, env);
         const auto mask = encoder.encode({{row.data(), 1, row.size()}, {}, {&seed, 1}})
                               .row(0)
                               .first(noise.shape.back());
@@ -66,9 +74,10 @@ TEST_CASE("back-translation: the speaker saw each path through the follower's dr
     REQUIRE(starts.size() > 15);
 
     Heartbeat heartbeat;
-    EnvRunner follower(plan.config.env->create({}), "", 1, heartbeat);
+    Recorder recorder;
+    Runner follower(plan.config.env->create({}), "", 1, heartbeat);
     const BackTranslator same(plan, follower, plan.seed() / "train" / 0 / "back-translation",
-                              heartbeat);
+                              heartbeat, recorder);
     SpeakerRunner speaker(*plan.speaker, 1, heartbeat);
     std::size_t agreements = 0;
     for (std::size_t number = 0; number < starts.size(); ++number) {
@@ -77,11 +86,8 @@ TEST_CASE("back-translation: the speaker saw each path through the follower's dr
       CHECK(std::ranges::count(std::span(mask).last(4), 1.0F) == 4);
       SpeakerRunner::Prompt prompt = same.prompt(number);
       prompt.mask = mask;
-      follower.environment().transcripts()->assign(0,
-                                                   speaker.describe({&prompt, 1}, Mode::sample)[0]);
-      follower.reset(0, Seed(0));
-      const auto words =
-          plan.policy().spaces.row_layout().parts[0].of(follower.rollout.observation(0, 0));
+      follower.reset(0, Seed(0), speaker.describe({&prompt, 1}, Mode::sample)[0]);
+      const auto words = plan.policy().spaces.row_layout().parts[0].of(follower.observation(0));
       agreements += std::ranges::equal(words, starts[number].instruction) ? 1 : 0;
     }
     CHECK((plan.config.back_translation->shared_mask ? agreements == starts.size()

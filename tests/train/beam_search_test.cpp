@@ -23,13 +23,12 @@ TEST_CASE("beam search: a full-width beam finds the most likely episode, which g
     // Enumerates all episodes: environment i takes the bits of i as its actions.
     const auto env = plan.config.env->create({episodes});
     const auto network = plan.policy().architecture.make_network({"policy"});
-    StepBuffers step(plan.policy().spaces, episodes);
+    StepBuffers step(single_agent(plan.policy().spaces), episodes);
     MatrixBuffer states;
     states.reshape(episodes, plan.policy().architecture.graph().state_width);
     const std::vector<std::uint8_t> starts(episodes);
     std::vector<double> logs(episodes);
-    for (std::size_t i = 0; i < episodes; ++i)
-      env->reset(i, Seed(seed), step.observations.view().row(i));
+    for (std::size_t i = 0; i < episodes; ++i) env->reset(i, Seed(seed), step.view());
     for (std::size_t t = 0; t < length; ++t) {
       const ConstMatrix logits = network->forward(
           {parameters}, {step.observations.view(), {}, {}, {{}, starts, states.view()}})[0];
@@ -44,7 +43,7 @@ TEST_CASE("beam search: a full-width beam finds the most likely episode, which g
     const auto found_by = [&](std::size_t width) {
       const std::vector<std::size_t> choices =
           BeamSearch(plan, plan.config.env->create({width}), width, heartbeat)
-              .search({parameters}, preprocessor, Seed(seed), std::nullopt)
+              .search({parameters}, preprocessor, Seed(seed), Value())
               .front()
               .actions;
       REQUIRE(choices.size() == length);
@@ -60,9 +59,9 @@ TEST_CASE("beam search: a full-width beam finds the most likely episode, which g
 
 TEST_CASE("beam search: continuous actions and algorithms without probabilities are refused") {
   check_error([] { make_plan(config_with({"eval.mode=beam", "env.id=Pendulum-v1"})); },
-              "beam search needs one discrete action");
+              "beam search cannot be used with real or composite actions");
   check_error([] { make_plan(config_with({"eval.mode=beam", "algorithm.kind=dqn"})); },
-              "dqn has none");
+              "beam search cannot be used with a value-based algorithm");
 }
 
 }  // namespace

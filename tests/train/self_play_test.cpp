@@ -5,7 +5,8 @@
 #include "metrics/elo.hpp"
 #include "support/support.hpp"
 #include "support/training.hpp"
-#include "train/collect/agent_collector.hpp"
+#include "train/collect/collector.hpp"
+#include "train/collect/matchmaker.hpp"
 
 namespace rltrain::testing {
 namespace {
@@ -66,7 +67,10 @@ TEST_CASE("self-play: the learner's rollout has its own moves, and none of the p
     PhaseClock clock;
     Recorder recorder;
     OpponentPool pool(plan, fixture.model);
-    AgentCollector collector(plan, 0, {0, heartbeat, clock}, recorder, &pool);
+    Collector collector(plan, 0, {0, heartbeat, clock}, recorder,
+                        [&](Runner& runner, Seed, WorkerContext worker, Recorder&) {
+                          return std::make_unique<Matchmaker>(plan, pool, runner, worker.threads);
+                        });
     const Preprocessor preprocessor({});
     const LivePolicy policy{fixture.sync(0).parameters(), preprocessor};
     const auto steps =

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <future>
 
+#include "base/os/replace_file.hpp"
+#include "store/dataset/writer.hpp"
 #include "support/training.hpp"
 
 namespace rltrain::testing {
@@ -10,30 +12,46 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A run of any algorithm that needs no data, under any strategy, with awkward sizes.
+/// Writes a few episodes that fit a Script with this action.
+void write_data(const Path& path, const ActionPart& action) {
+  DatasetWriter writer({{{"observation", {1}}}, {action}}, scratch_file_for(path));
+  for (std::size_t step = 0; step < 12; ++step) {
+    const Floats now{static_cast<float>(step % 4)}, next{now[0] + 1};
+    writer.add(step / 4, {now, step % 4 == 0, Floats{1}, 1,
+                          step % 4 == 3 ? DoneType::terminated : DoneType::none, next});
+  }
+  replace_file(path, writer.content(Value::table()).to_string());
+}
+
+/// A run of any algorithm, on any kind of task, under any strategy, with awkward sizes.
 class RandomRun {
  public:
-  explicit RandomRun(std::uint64_t number) : random_(Seed(number)) {
+  RandomRun(std::uint64_t number, const Path& data) : random_(Seed(number)) {
     set("run.seed", from(0, 9999));
     set("env.count", from(1, 3));
     set("env.normalize_observations", sometimes());
     draw_algorithm();
     draw_sync();
+    draw_task(data);
     if (crashes) script = at_step(static_cast<std::int64_t>(from(1, 600)), crash);
     script.shortest = 1;
     script.longest = from(1, 40);
     script.done = sometimes() ? DoneType::terminated : DoneType::truncated;
     if (has_real_actions_) script.action = {.low = {-1}, .high = {1}};
+    if (has_data_) write_data(data, script.action);
   }
 
  private:
   Random random_;
-  bool has_real_actions_ = false, has_fixed_rollout_ = sometimes();
+  std::string algorithm_, sync_;
+  bool has_real_actions_ = false, has_replay_ = false, has_data_ = false;
+  bool has_fixed_rollout_ = sometimes();
 
  public:
   Names assignments{"network.hidden=[5]", "run.steps=600", "eval.every=250", "eval.episodes=2",
                     "optimizer.lr=0.02"};
   bool crashes = random_.below(4) == 0;
+  bool is_scripted = true;
   Script script;
 
  private:
@@ -45,9 +63,41 @@ class RandomRun {
     assignments.push_back(fmt::format("{}={}", key, value));
   }
 
+  void draw_task(const Path& data) {
+    const bool has_hindsight = algorithm_ == "dqn" && sometimes();
+    if (!has_hindsight && algorithm_ != "td7" && random_.below(3) == 0)
+      set("network", "{memory='gru', memory_size=3}");
+    if (has_hindsight) {
+      set("env", "{id='BitFlip-v0', options.bits=3}");
+      set("algorithm.hindsight", from(1, 4));
+      is_scripted = false;
+    } else if (!has_real_actions_ && random_.below(3) == 0) {
+      draw_game();
+      is_scripted = false;
+    } else if (has_replay_ && sometimes()) {
+      has_data_ = true;
+      const bool is_offline = sync_ != "actor_learner" && sometimes();
+      set("data",
+          fmt::format("{{path='{}', use='{}'}}", data.string(), is_offline ? "only" : "prefill"));
+      crashes &= !is_offline;
+    }
+    crashes &= is_scripted;
+  }
+
+  void draw_game() {
+    set("env.id", "TicTacToe-v0");
+    if (sometimes()) set("env.time_limit", from(1, 9));
+    if (sometimes()) set("env.frame_stack", 2);
+    if (sometimes()) {
+      set("self_play", "{pool=2, every=150}");
+    } else if (sometimes()) {
+      set("agents.policies", "{first=['player_1'], second=['player_2']}");
+    }
+  }
+
   void draw_algorithm() {
     const Names kinds{"ppo", "ppo", "ppo", "actor_critic", "pqn", "dqn", "sac", "td3", "td7"};
-    const std::string& kind = kinds[random_.below(kinds.size())];
+    const std::string& kind = algorithm_ = kinds[random_.below(kinds.size())];
     set("algorithm.kind", kind);
     has_real_actions_ = kind == "sac" || kind.starts_with("td");
     has_fixed_rollout_ ? set("algorithm.rollout", from(1, 20))
@@ -56,8 +106,9 @@ class RandomRun {
       set("algorithm.minibatch", 2 * from(0, 8) + 1);
       set("algorithm.epochs", from(1, 3));
     } else if (kind != "actor_critic") {
+      has_replay_ = true;
       set("algorithm.batch", from(1, 9));
-      set("algorithm.replay", from(100, 999));
+      set("algorithm.replay", from(150, 999));
       set("algorithm.warmup", from(0, 100));
       set("algorithm.updates", from(1, 3));
     }
@@ -68,7 +119,7 @@ class RandomRun {
 
   void draw_sync() {
     const std::vector<Kind>& kinds = sync_kinds().kinds;
-    const std::string& kind = kinds[random_.below(kinds.size())].name;
+    const std::string& kind = sync_ = kinds[random_.below(kinds.size())].name;
     set("sync.kind", kind);
     set("sync.workers", from(1, 8));
     if (random_.below(4) == 0) {
@@ -88,10 +139,11 @@ TEST_CASE("training: random runs never hang") {
   const char* wanted = std::getenv("RLTRAIN_STRESS_RUNS");
   const std::uint64_t runs = wanted != nullptr ? std::stoull(wanted) : 150;
   for (std::uint64_t number = 0; number < runs; ++number) {
-    const RandomRun run(number);
+    const TemporaryDirectory data;
+    const RandomRun run(number, data.path() / "data.safetensors");
     INFO("run ", number, ": ", join(run.assignments, " "));
     Config config = config_with(run.assignments);
-    use_script(config, run.script);
+    if (run.is_scripted) use_script(config, run.script);
 
     const TemporaryDirectory directory;
     auto running = std::async(std::launch::async, [&] { return run_in(directory.path(), config); });

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "train/collect/env_collector.hpp"
+#include "train/collect/collector.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/eval/evaluator.hpp"
 #include "train/loop/worker.hpp"
@@ -65,7 +65,7 @@ TEST_CASE("collector: no transition spans a reset, however unequal the episode l
   Heartbeat heartbeat;
   PhaseClock clock;
   Recorder recorder;
-  EnvCollector collector(plan, 0, {0, heartbeat, clock}, recorder);
+  Collector collector(plan, 0, {0, heartbeat, clock}, recorder);
   for (int round = 0; round < 3; ++round) {
     collect_round(collector, fixture.sync(0), Preprocessor({}));
     const Rollout& rollout = collector.rollout(0);
@@ -156,7 +156,7 @@ TEST_CASE("evaluator: an episode's return does not depend on eval.count") {
         make_plan(config_with({"eval.episodes=7", "eval.mode=sample", "eval.count=" + num_envs}));
     Log log(Log::Console::off);
     Heartbeat heartbeat;
-    const auto evaluator = make_evaluator(plan, split, heartbeat);
+    const auto evaluator = std::make_unique<Evaluator>(plan, split, heartbeat);
     return evaluator->score(initial_weights(plan, log), evaluator->default_request(split)).returns;
   };
   const std::vector<double> returns = returns_on("10", default_split);
@@ -178,9 +178,9 @@ class ResetRecordingOptions final : public EnvOptions {
   struct ResetRecorder final : Wrapper {
     ResetRecorder(std::unique_ptr<Environment> inner, std::multiset<float>& starts)
         : Wrapper(std::move(inner)), starts(starts) {}
-    void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-      Wrapper::reset(env_index, seed, observation);
-      starts.insert(observation[0]);
+    void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+      Wrapper::reset(env_index, seed, step);
+      starts.insert(step.observations.row(env_index)[0]);
     }
     std::multiset<float>& starts;
   };
@@ -239,7 +239,7 @@ TEST_CASE("worker: a round allocates nothing in the steady state") {
       Requests requests;
       Worker worker(plan, fixture.models, {&fixture.group, 1}, 0, 0,
                     [&](WorkerContext context, Recorder& recorder) {
-                      return std::make_unique<EnvCollector>(plan, 0, context, recorder);
+                      return std::make_unique<Collector>(plan, 0, context, recorder);
                     });
       for (int round = 0; round < 20; ++round) worker.run_round(requests);
       const std::size_t before = allocations();

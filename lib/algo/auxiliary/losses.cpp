@@ -39,7 +39,7 @@ AuxiliaryLosses::Workspace::Workspace(const AuxiliaryOptions& options, const Spa
 
 AuxiliaryLosses::AuxiliaryLosses(const AuxiliaryOptions& options, const LearnerContext& context)
     : sync_(context.sync), workspaces_(context.threads, options, context.spaces) {
-  Range info{context.spaces.row_layout().info.offset, 0};
+  Range info{context.spaces.row_layout()[Role::info].offset, 0};
   for (const AuxiliaryTask& task : options.tasks()) {
     info = {info.end(), task.info_width()};
     tasks_.push_back({task, task.segments(context.spaces), info,

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "env/random_player.hpp"
 #include "rl/action_scale.hpp"
 #include "rl/policy.hpp"
+#include "rl/random_action.hpp"
 
 namespace rltrain {
 namespace {
@@ -75,7 +75,7 @@ class NoisyActor final : public OffPolicyActor {
 OffPolicyActor::OffPolicyActor(const ActorContext& context, const Names& heads, std::int64_t warmup)
     : context_(context),
       warmup_(context.is_training ? warmup : 0),
-      mask_(context.spaces.row_layout().mask),
+      mask_(context.spaces.row_layout()[Role::action_mask]),
       network_(context, heads) {}
 
 void OffPolicyActor::act(const ParameterView& parameters, const ActionBatch& batch) {

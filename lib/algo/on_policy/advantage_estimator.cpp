@@ -41,7 +41,7 @@ AdvantageEstimator::Workspace::Workspace(const LearnerContext& context, const Se
 AdvantageEstimator::AdvantageEstimator(Settings settings, const LearnerContext& context,
                                        const Samples& samples)
     : settings_(std::move(settings)),
-      mask_(context.spaces.row_layout().mask),
+      mask_(context.spaces.row_layout()[Role::action_mask]),
       log_std_(log_std_range(context.architecture.layout())),
       samples_(samples),
       sync_(context.sync),

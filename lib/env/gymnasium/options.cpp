@@ -29,6 +29,12 @@ Value GymnasiumOptions::survey(double timeout) const {
   return parse_json(bridge.ask(Bridge::Request::survey, to_json(recipe())));
 }
 
+Value GymnasiumOptions::start_settings() const {
+  Value settings = PythonOptions::start_settings();
+  settings.set("find_masks", find_masks_);
+  return settings;
+}
+
 Value GymnasiumOptions::recipe() const {
   Value recipe = PythonOptions::recipe();
   if (is_vector()) recipe.set("vector", true);

@@ -10,7 +10,9 @@ inline constexpr const char* atari_defaults = "env = { frame_stack = 4, reward_c
 class GymnasiumOptions final : public PythonOptions {
  public:
   EnvMetadata metadata() const override { return {.has_undeclared_metrics = true}; }
+  Value start_settings() const override;
   bool is_vector() const override { return vector_.value_or(false); }
+  bool has_preset() const override { return preset_.has_value(); }
 
   /// What survey.py finds out, for `rltrain init`.
   Value survey(double timeout) const;

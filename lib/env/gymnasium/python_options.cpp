@@ -107,8 +107,7 @@ void PythonOptions::declare_interpreter(Fields& fields) {
 }
 
 void PythonOptions::declare_seeding(Fields& fields) {
-  fields.add("seed_globals", seed_globals_,
-             "Seed the generators of random, np.random and torch");
+  fields.add("seed_globals", seed_globals_, "Seed the generators of random, np.random and torch");
 }
 
 void PythonOptions::validate(const std::string& path) const {
@@ -125,7 +124,8 @@ Value PythonOptions::start_settings() const {
   }
   return Value::table({{"path", encode(path_)},
                        {"python_directory", encode(found_in)},
-                       {"working_directory", working_directory_.start_setting()}});
+                       {"working_directory", working_directory_.start_setting()},
+                       {"seed_globals", seed_globals_}});
 }
 
 std::string PythonOptions::interpreter() const {

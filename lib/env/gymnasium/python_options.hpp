@@ -14,7 +14,7 @@ bool has_python_expression(const Value& settings);
 class PythonOptions : public EnvOptions {
  public:
   std::string foreign_code() const final;
-  Value start_settings() const final;
+  Value start_settings() const override;
   void validate(const std::string& path) const override;
   bool is_remote() const final { return true; }
   bool reports_each_step() const final { return true; }

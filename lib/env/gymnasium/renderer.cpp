@@ -45,19 +45,19 @@ class RenderWrapper final : public Wrapper {
 
 }  // namespace
 
-std::unique_ptr<Environment> record_with_renderer(std::unique_ptr<NativeEnvironment> native, const std::string& id,
-                                   const Value& arguments, const Value& constants,
-                                   double timeout) try {
+std::unique_ptr<Environment> record_with_renderer(std::unique_ptr<NativeEnvironment> native,
+                                                  const std::string& id, const Value& arguments,
+                                                  const Value& constants, double timeout) try {
   // They come from a checkpoint, which needs no trust for a native task.
   if (has_python_expression(arguments))
     throw UsageError("--video cannot draw a model whose name starts with \"py:\"");
   const NativeEnvironment& played = *native;
   auto rendered = std::make_unique<RenderWrapper>(played, std::move(native), timeout);
   rendered->bridge.ask(Bridge::Request::open, to_json(Value::table({{"id", id},
-                                                          {"options", arguments},
-                                                          {"attributes", constants},
-                                                          {"num_envs", 1},
-                                                          {"record_video", true}})));
+                                                                    {"options", arguments},
+                                                                    {"attributes", constants},
+                                                                    {"num_envs", 1},
+                                                                    {"record_video", true}})));
   return rendered;
 } catch (const KeyError& error) {
   throw UsageError(

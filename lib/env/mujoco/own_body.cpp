@@ -92,9 +92,9 @@ class OwnBodyBatch final : public NativeEnvironment {
     }
     const Simulation& body = *instances_.front().body;
     keyframe_ = find_keyframe(options, body);
-    agents_ = single_agent({{{"observation", {selections_.observation_width}}}, {controls_of(body)}});
+    agents_ =
+        single_agent({{{"observation", {selections_.observation_width}}}, {controls_of(body)}});
   }
-
 
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].random = Random(seed);

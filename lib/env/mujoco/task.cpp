@@ -28,7 +28,6 @@ class MujocoTask::Batch final : public NativeEnvironment {
     agents_ = single_agent({{{"observation", {observe(body).size()}}}, {controls_of(body)}});
   }
 
-
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].episode.random = Random(seed);
     instances_[env_index].has_blown_up = false;

@@ -164,10 +164,11 @@ class NavigationBatch final : public NativeEnvironment {
       const auto last = episode.visits().last<2>();
       write_angles(last[1].heading - last[0].heading, last[1].elevation, part(last_move));
     }
-    const std::span<float> mask = layout_.mask.of(row);
+    const std::span<float> mask = layout_[Role::action_mask].of(row);
     std::ranges::fill(mask.first(episode.out_edges().size()), 1.0F);
     mask[stop_] = 1;
-    row[layout_.teacher.offset] = static_cast<float>(episode.teacher_action().value_or(stop_));
+    row[layout_[Role::teacher].offset] =
+        static_cast<float>(episode.teacher_action().value_or(stop_));
   }
 
   const SplitData& data_;

@@ -79,6 +79,7 @@ EnvMetadata NavigationOptions::metadata() const {
   EnvMetadata metadata = DataOptions::metadata();
   metadata.metrics = {"sr", "spl", "ne", "osr", "path_length"};
   metadata.cost_metrics = {"ne", "path_length"};
+  metadata.has_instructions = true;
   return metadata;
 }
 

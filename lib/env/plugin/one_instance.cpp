@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/error.hpp"
 #include "env/plugin/plugin.hpp"
@@ -21,35 +22,41 @@ class OneInstance final : public Environment {
         api.create(request.id.c_str(), request.options, request.num_envs, &instance, &declared),
         request);
     instance_.reset(instance);
-    spaces_ = read_spaces(declared);
-    layout_ = spaces_.row_layout();
+    agents_ = read_declared_agents(declared);
+    layout_ = spaces().row_layout();
     for (const VariedConstant& constant : constants_) {
       for (const double end : {constant.range.from, constant.range.last()}) set(0, constant, end);
     }
   }
 
-  const Spaces& spaces() const override { return spaces_; }
-
   void set_constants(std::size_t env_index, std::span<const double> values) override {
     for (std::size_t i = 0; i < values.size(); ++i) set(env_index, constants_[i], values[i]);
   }
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-    fill_defaults(observation);
-    const rltrain_rows row = rows_at(observation.data(), 0, next_parts_);
-    require_success(api_.reset(instance_.get(), env_index, Random(seed).bits(), &row));
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    const Matrix rows = step.observations.slice(step.seats(env_index));
+    for (std::size_t agent = 0; agent < rows.rows; ++agent) fill_defaults(rows.row(agent));
+    const rltrain_rows first =
+        rows_at(rows.data, rows.rows > 1 ? layout_.width * sizeof(float) : 0, next_parts_);
+    require_success(api_.reset(instance_.get(), env_index, Random(seed).bits(), &first));
   }
 
   void step(const BatchStep& step) override {
-    // The loops are written without branches, or skipped, since a plug-in's step may be as cheap.
-    for (std::size_t i = 0; i < step.active.size(); ++i) {
-      step.rewards[i] = step.active[i] != 0 ? 0 : step.rewards[i];
-      step.dones[i] = step.active[i] != 0 ? DoneType::none : step.dones[i];
+    // A plug-in's step may be as cheap as these loops, so they are skipped where possible.
+    const auto clear = [&](Range seats) {
+      std::ranges::fill(seats.of(step.rewards), 0);
+      std::ranges::fill(seats.of(step.dones), DoneType::none);
+    };
+    if (std::ranges::min(step.active) != 0) {
+      clear({0, step.dones.size()});
+    } else {
+      step.for_each_seat([&](std::size_t seat, std::size_t) { clear({seat, 1}); });
     }
-    for (std::size_t i = 0; layout_.mask.offset < layout_.width && i < step.active.size(); ++i) {
-      if (step.active[i] == 0) continue;
-      fill_defaults(step.observations.row(i));
-      fill_defaults(step.final_observations.row(i));
+    if (layout_.parts_width < layout_.width) {
+      step.for_each_seat([&](std::size_t seat, std::size_t) {
+        fill_defaults(step.observations.row(seat));
+        fill_defaults(step.final_observations.row(seat));
+      });
     }
     const std::size_t stride = layout_.width * sizeof(float);
     const rltrain_batch_step arrays{step.active.data(),
@@ -61,6 +68,13 @@ class OneInstance final : public Environment {
     require_success(api_.step(instance_.get(), &arrays));
     if (std::ranges::max(step.dones) > DoneType::truncated)
       throw Failure("its `dones` must be 0, RLTRAIN_TERMINATED or RLTRAIN_TRUNCATED");
+    for (std::size_t i = 0; step.agent_count > 1 && i < step.active.size(); ++i) {
+      if (step.active[i] == 0) continue;
+      const auto going_on = std::ranges::count(step.seats(i).of(step.dones), DoneType::none);
+      if (going_on != 0 && std::cmp_less(going_on, step.agent_count))
+        throw Failure("in an rltrain_batch, all agents of a copy must end together");
+      step.endings[i] = going_on == 0 ? 1 : 0;
+    }
   }
 
   Value metrics(std::size_t env_index) override {
@@ -91,21 +105,22 @@ class OneInstance final : public Environment {
 
   /// Allows every choice, and makes a teacher's action that is never written an error.
   void fill_defaults(std::span<float> row) const {
-    std::ranges::fill(layout_.mask.of(row), 1.0F);
-    std::ranges::fill(layout_.teacher.of(row), std::numeric_limits<float>::quiet_NaN());
+    std::ranges::fill(layout_[Role::action_mask].of(row), 1.0F);
+    std::ranges::fill(layout_[Role::teacher].of(row), std::numeric_limits<float>::quiet_NaN());
   }
 
   rltrain_rows rows_at(float* first, std::size_t stride, std::vector<void*>& parts) const {
     parts.clear();
     for (const Range& part : layout_.parts) parts.push_back(first + part.offset);
-    return {stride, parts.data(), spaces_.has_action_mask ? first + layout_.mask.offset : nullptr,
-            spaces_.has_teacher ? first + layout_.teacher.offset : nullptr};
+    const auto start_of = [&](Role role) {
+      return layout_[role].size > 0 ? first + layout_[role].offset : nullptr;
+    };
+    return {stride, parts.data(), start_of(Role::action_mask), start_of(Role::teacher)};
   }
 
   const rltrain_batch& api_;
   VariedConstants constants_;
   std::unique_ptr<void, void (*)(void*)> instance_;
-  Spaces spaces_;
   RowLayout layout_;
   std::vector<void*> next_parts_, final_parts_;
 };

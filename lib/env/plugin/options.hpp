@@ -8,6 +8,7 @@ namespace rltrain {
 class PluginOptions final : public EnvOptions {
  public:
   std::string foreign_code() const override;
+  EnvMetadata metadata() const override { return {.has_undeclared_metrics = true}; }
   Value start_settings() const override;
 
  private:

@@ -10,6 +10,7 @@ namespace rltrain {
 namespace {
 
 constexpr std::size_t max_metrics = 1000;
+constexpr std::size_t max_agents = 100'000;
 
 ObservationPart read_part(const rltrain_part& part, std::string name) {
   if (part.type < RLTRAIN_REAL || part.type > RLTRAIN_BYTE || part.rank > std::size(part.shape))
@@ -37,8 +38,6 @@ void add_action(const rltrain_part& declared, std::vector<ActionPart>& action) {
   reals.high.resize(part.size(), std::numeric_limits<float>::infinity());
 }
 
-}  // namespace
-
 Spaces read_spaces(const rltrain_spaces& declared) {
   if (declared.observation == nullptr) throw Failure("the observation is empty");
   if (declared.action == nullptr) throw Failure("the action is empty");
@@ -62,6 +61,24 @@ Spaces read_spaces(const rltrain_spaces& declared) {
   }
   spaces.validate();
   return spaces;
+}
+
+}  // namespace
+
+Agents read_declared_agents(const rltrain_spaces& declared) {
+  Agents agents = single_agent(read_spaces(declared));
+  if (declared.agent_count == 0) return agents;
+  if (declared.agents == nullptr || declared.agent_count > max_agents)
+    throw Failure(fmt::format("`agents` must list from 1 to {} names", max_agents));
+  agents.resize(declared.agent_count, Agent(agents.front()));
+  std::set<std::string_view> names;
+  for (std::size_t i = 0; i < agents.size(); ++i) {
+    const char* name = declared.agents[i];
+    if (name == nullptr || *name == '\0' || !names.insert(name).second)
+      throw Failure(fmt::format("agent {} has no name of its own", i));
+    agents[i].name = name;
+  }
+  return agents;
 }
 
 void require_success(const char* error) {

@@ -27,7 +27,7 @@ std::unique_ptr<Environment> batch_in_one_instance(const rltrain_batch& api,
 // What the two share.
 
 /// Throws Failure if the declared spaces are invalid.
-Spaces read_spaces(const rltrain_spaces& declared);
+Agents read_declared_agents(const rltrain_spaces& declared);
 /// Each takes what a plug-in's function returned, and throws unless that is NULL.
 void require_success(const char* error);
 void require_created(const char* error, const PluginRequest& request);

@@ -1,135 +1,181 @@
 #include "env/probe/env_check.hpp"
 
-#include <algorithm>
-#include <utility>
+#include <cmath>
 
-#include "base/bytes.hpp"
 #include "env/probe/repeatability.hpp"
 #include "env/probe/step_stats.hpp"
-#include "env/random_player.hpp"
+#include "metrics/statistics.hpp"
 
 namespace rltrain {
 namespace {
 
-using Verdict = Finding::Verdict;
-
-/// Steps a batch many times, and gathers statistics.
-class RolloutProbe {
+/// Notes who acts, and who leaves before an episode ends.
+class Attendance {
  public:
-  RolloutProbe(const EnvOptions& env, const EnvCheckRequest& request)
-      : player_(env.create({env.count, request.timeout, request.seed,
-                            env.is_vector() ? EnvPurpose::training : EnvPurpose::inspection}),
-                env.count),
-        stats_(spaces(), env.preprocess, env.count),
-        returns_(env.count) {}
+  explicit Attendance(const Runner& runner) : runner_(runner), has_acted_(runner.agents().size()) {}
 
-  const Spaces& spaces() const { return player_.environment->spaces(); }
-  const StepStats& stats() const { return stats_; }
+  void add_turn(std::size_t decisions) { is_simultaneous_ |= decisions > runner_.num_envs(); }
 
-  void run(const EnvCheckRequest& request, bool follows_teacher = false) {
-    player_.follows_teacher = follows_teacher;
-    for (std::size_t env_index = 0; env_index < returns_.size(); ++env_index) {
-      player_.reset(env_index, request.seed / "walk" / env_index);
-      stats_.add_observation(player_.buffers.observations.view().row(env_index), player_.steps);
-    }
-    while (stats_.steps() < request.steps && player_.seconds < request.seconds) {
-      player_.step();
-      for (std::size_t env_index = 0; env_index < returns_.size(); ++env_index)
-        record_step(env_index);
-    }
+  void add_step(std::size_t seat, DoneType done) {
+    has_acted_[runner_.agent_of(seat)] = true;
+    leave_early_ |=
+        done != DoneType::none && std::ranges::count(runner_.ended_episodes(), runner_.env_of(seat),
+                                                     &Runner::Episode::env_index) == 0;
   }
 
-  double steps_per_second() const { return static_cast<double>(stats_.steps()) / player_.seconds; }
-
-  Value means() const {
-    const EpisodeDataset* dataset = player_.environment->dataset();
-    return dataset != nullptr && dataset->summarize ? dataset->summarize(stats_.means())
-                                                    : stats_.means();
+  Finding finding() const {
+    Names idle;
+    for (std::size_t agent = 0; agent < has_acted_.size(); ++agent) {
+      if (!has_acted_[agent]) idle.push_back(runner_.agents()[agent].name);
+    }
+    const std::string detail =
+        fmt::format("{} that act {}{}", has_acted_.size(), is_simultaneous_ ? "at once" : "in turn",
+                    leave_early_ ? "; some leave before the episode ends" : "");
+    if (idle.empty()) return {"agents", Finding::Verdict::ok, detail};
+    return {"agents", Finding::Verdict::warning,
+            fmt::format("{}; {} never acted", detail, abridge(idle))};
   }
 
  private:
-  void record_step(std::size_t env_index) {
-    const StepBuffers& step = player_.buffers;
-    if (step.dones[env_index] == DoneType::reset) return;
-    returns_[env_index] += step.rewards[env_index];
-    stats_.add_observation(step.next_observation(env_index), player_.steps);
-    stats_.add_step(env_index, step.rewards[env_index], step.dones[env_index]);
-    if (step.dones[env_index] == DoneType::none) return;
-    stats_.add_observation(step.observations.view().row(env_index), player_.steps);
-    stats_.add_episode(std::exchange(returns_[env_index], 0),
-                       player_.environment->metrics(env_index));
-  }
-
-  RandomPlayer player_;
-  StepStats stats_;
-  std::vector<double> returns_;
+  const Runner& runner_;
+  std::vector<bool> has_acted_;
+  bool is_simultaneous_ = false, leave_early_ = false;
 };
 
-/// Steps one environment while the others are inactive.
-Trace record_trace(RandomPlayer& player, std::size_t env_index) {
-  StepBuffers& step = player.buffers;
-  std::ranges::fill(step.active, 0);
-  step.active[env_index] = 1;
-  Trace trace(1);
-  pack_all(trace.back(), step.observations.view().row(env_index));
-  while (trace.size() <= trace_steps) {
-    player.step();
-    std::string& entry = trace.emplace_back();
-    pack_all(entry, step.next_observation(env_index));
-    pack_all(entry, step.observations.view().row(env_index));
-    pack(entry, step.rewards[env_index]);
-    pack(entry, step.dones[env_index]);
+/// Takes many turns, and gathers statistics for each policy.
+class Walk {
+ public:
+  Walk(const EnvOptions& env, const RunSpaces& policies, const EnvRequest& request)
+      : play(env, request), attendance(play.runner), policies_(policies) {
+    for (const PolicySpaces& policy : policies)
+      stats_.emplace_back(policy.spaces, env.preprocess, play.runner.seat_count());
+    for (const Agent& agent : play.runner.agents()) {
+      const auto policy = std::ranges::find_if(policies, [&](const PolicySpaces& candidate) {
+        return candidate.agents.empty() || std::ranges::count(candidate.agents, agent.name) > 0;
+      });
+      if (policy == policies.end()) throw Failure("its copies have different agents");
+      policy_of_.push_back(static_cast<std::size_t>(policy - policies.begin()));
+    }
   }
-  return trace;
-}
 
-Finding try_seeding(RandomPlayer& player, Seed seed) {
-  const auto play = [&](std::size_t env_index, Seed env_seed) {
-    player.reset(env_index, env_seed);
-    player.randoms[env_index] = Random(seed / "actions");
-    return record_trace(player, env_index);
-  };
-  return check_seeding(play, seed);
-}
+  void run(const EnvCheckRequest& request, bool follows_teacher) {
+    play.reset(request.seed / "walk");
+    while (play.steps < request.steps && play.seconds < request.seconds) {
+      const std::size_t before = play.steps;
+      play.take_turn(follows_teacher);
+      attendance.add_turn(play.steps - before);
+      record_turn();
+    }
+  }
 
-Finding try_saving(RandomPlayer& player, Seed seed) {
-  Environment& environment = *player.environment;
-  if (!environment.can_save()) return cannot_save();
-  player.reset(0, seed / 2);
-  record_trace(player, 0);
-  environment.load(1, environment.save(0));
-  player.randoms[1] = player.randoms[0];
-  const Matrix observations = player.buffers.observations.view();
-  std::ranges::copy(observations.row(0), observations.row(1).begin());
-  return check_saving(record_trace(player, 0), record_trace(player, 1));
-}
+  /// The mean return and metrics of the episodes that ended.
+  Value means() const {
+    Value means = means_of(stats_.front());
+    if (!returns_.empty()) means.set("return", mean(returns_));
+    for (std::size_t policy = 0; policy < stats_.size(); ++policy) {
+      const Value policy_means = stats_[policy].means();
+      if (const Value* total = policy_means.find("return");
+          total != nullptr && !policies_[policy].name.empty())
+        means.set("return_" + policies_[policy].name, *total);
+    }
+    return means;
+  }
+
+  Value means_of(const StepStats& stats) const {
+    const EpisodeDataset* dataset = play.runner.environment().dataset();
+    return dataset != nullptr && dataset->summarize ? dataset->summarize(stats.means())
+                                                    : stats.means();
+  }
+
+  /// Adds `find(stats)` for each policy that took a step.
+  void report(std::vector<Finding>& findings, FunctionRef<Finding(const StepStats&)> find) const {
+    for (std::size_t policy = 0; policy < stats_.size(); ++policy) {
+      if (stats_[policy].steps() == 0) continue;
+      std::string& detail = findings.emplace_back(find(stats_[policy])).detail;
+      if (stats_.size() > 1) detail = fmt::format("for {}, {}", policies_[policy].name, detail);
+    }
+  }
+
+  RandomPlay play;
+  Attendance attendance;
+
+ private:
+  void record_turn() {
+    Runner& runner = play.runner;
+    const auto turn = static_cast<std::size_t>(runner.turns());
+    runner.drain([&](std::size_t seat, const Transition& step) {
+      if (step.done == DoneType::reset) return;
+      attendance.add_step(seat, step.done);
+      StepStats& stats = stats_[policy_of_[runner.agent_of(seat)]];
+      if (step.starts) stats.add_observation(step.observation, turn - 1);
+      if (!is_void(step.done)) stats.add_observation(step.next_observation, turn);
+      stats.add_step(seat, step.reward, step.done);
+    });
+    for (const Runner::Episode& episode : runner.ended_episodes()) {
+      returns_.push_back(mean_return(episode));
+      for (std::size_t policy = 0; policy < stats_.size(); ++policy) {
+        const double total =
+            mean_return(episode, [&](std::size_t agent) { return policy_of_[agent] == policy; });
+        if (!std::isnan(total))
+          stats_[policy].add_episode(total, runner.metrics(episode.env_index));
+      }
+    }
+  }
+
+  const RunSpaces& policies_;
+  std::vector<std::size_t> policy_of_;  // By agent.
+  std::vector<StepStats> stats_;        // By policy.
+  std::vector<double> returns_;
+};
 
 }  // namespace
 
 bool EnvCheck::has_passed() const {
-  return std::ranges::count(findings, Verdict::failed, &Finding::verdict) == 0;
+  return std::ranges::count(findings, Finding::Verdict::failed, &Finding::verdict) == 0;
 }
 
-EnvCheck check_env(const EnvOptions& env, const EnvCheckRequest& request) {
-  RolloutProbe random_probe(env, request);
-  RandomPlayer pair(env.create({2, request.timeout, request.seed, EnvPurpose::inspection}), 2);
-  EnvCheck result{{{"", random_probe.spaces()}}, {}, {}};
+EnvCheck check_env(const EnvOptions& env, const RunSpaces& policies,
+                   const EnvCheckRequest& request) {
+  using enum Finding::Verdict;
+  const EnvRequest two{.num_envs = 2,
+                       .timeout = request.timeout,
+                       .seed = request.seed,
+                       .purpose = EnvPurpose::inspection,
+                       .info_keys = request.info_keys,
+                       .needs_state = policies.front().spaces.has_privileged_parts()};
+  EnvRequest many = two;
+  many.num_envs = env.count;
+  if (env.is_vector()) many.purpose = EnvPurpose::training;
+  Walk walk(env, policies, many);
+  RandomPlay pair(env, two);
+
+  EnvCheck result;
+  std::vector<Finding>& findings = result.findings;
   try {
-    random_probe.run(request);
-    const StepStats& stats = random_probe.stats();
-    result.findings = {stats.bounds(), stats.rewards(random_probe.means()), stats.endings()};
-    result.steps_per_second = random_probe.steps_per_second();
-    result.findings.push_back(try_seeding(pair, request.seed));
-    result.findings.push_back(try_saving(pair, request.seed));
-    result.findings.push_back(stats.ranges());
-    result.players.set("random", random_probe.means());
-    if (!random_probe.spaces().has_teacher) return result;
-    RolloutProbe teacher_probe(env, request);
-    teacher_probe.run(request, true);
-    result.findings.push_back({"teacher", Verdict::ok, describe_means(teacher_probe.means())});
-    result.players.set("teacher", teacher_probe.means());
+    walk.run(request, false);
+    result.steps_per_second = static_cast<double>(walk.play.steps) / walk.play.seconds;
+    if (is_multi_agent(pair.runner.agents())) findings.push_back(walk.attendance.finding());
+    walk.report(findings, std::mem_fn(&StepStats::bounds));
+    walk.report(findings,
+                [&](const StepStats& stats) { return stats.rewards(walk.means_of(stats)); });
+    walk.report(findings, std::mem_fn(&StepStats::endings));
+    findings.push_back(check_seeding(pair, request.seed));
+    if (pair.runner.environment().can_save()) {
+      RandomPlay other(env, two);
+      findings.push_back(check_saving(pair, other, request.seed));
+    } else {
+      findings.push_back({"saving", ok, "none: a resume restarts episodes"});
+    }
+    walk.report(findings, std::mem_fn(&StepStats::ranges));
+    result.players.set("random", walk.means());
+    if (!policies.front().spaces.has_teacher) return result;
+
+    Walk taught(env, policies, many);
+    taught.run(request, true);
+    findings.push_back({"teacher", ok, describe_means(taught.means())});
+    result.players.set("teacher", taught.means());
   } catch (const Failure& failure) {
-    result.findings.push_back({"stepping", Verdict::failed, failure.what()});
+    findings.push_back({"stepping", failed, failure.what()});
   }
   return result;
 }

@@ -17,7 +17,6 @@ struct Finding {
 };
 
 struct EnvCheck {
-  RunSpaces spaces;
   std::vector<Finding> findings;
   std::optional<double> steps_per_second;
   /// For "random" and any "teacher": the mean return and metrics of the episodes that ended.
@@ -29,16 +28,15 @@ struct EnvCheck {
 struct EnvCheckRequest {
   Seed seed;
   double timeout;
+  std::vector<InfoKey> info_keys{};
   /// The random rollout ends after `steps` or `seconds`, whichever comes first.
   std::size_t steps = 100'000;
   double seconds = 2;
 };
 
-/// Throws only if the environment cannot be created.
-EnvCheck check_env(const EnvOptions& env, const EnvCheckRequest& request);
-
-/// The same for an environment with several agents, each of which is among those of `policies`.
-EnvCheck check_agents(const EnvOptions& env, const RunSpaces& policies,
-                      const EnvCheckRequest& request);
+/// Each of the environment's agents must belong to one of `policies`. Throws only if the
+/// environment cannot be created.
+EnvCheck check_env(const EnvOptions& env, const RunSpaces& policies,
+                   const EnvCheckRequest& request);
 
 }  // namespace rltrain

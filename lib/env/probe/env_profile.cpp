@@ -3,9 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/clock.hpp"
-#include "env/agents/runner.hpp"
-#include "env/random_player.hpp"
+#include "env/probe/random_play.hpp"
 
 namespace rltrain {
 namespace {
@@ -66,87 +64,54 @@ class StepCounter {
   std::vector<double> returns_;
 };
 
-EnvProfile profile_one_agent(const EnvOptions& env, const EnvRequest& request) {
-  RandomPlayer player(env.create(request), env.count);
-  EnvProfile profile{player.environment->spaces()};
-  profile.parts.resize(profile.spaces.observation.size());
-  const RowLayout layout = profile.spaces.row_layout();
-  StepCounter counter(profile, env.count);
-  for (std::size_t i = 0; i < env.count; ++i) player.reset(i, Seed(0) / "profile" / i);
-
-  const StepBuffers& step = player.buffers;
-  while (!has_seen_enough(profile, player.steps * std::min<std::size_t>(env.count, 4),
-                          player.seconds)) {
-    player.step();
-    for (std::size_t i = 0; i < env.count; ++i) {
-      add_observation(step.observations.view().row(i), layout, 0, profile);
-      if (step.dones[i] != DoneType::reset) counter.add(i, step.rewards[i], step.dones[i]);
-    }
-  }
-  counter.finish(player.seconds);
-  return profile;
-}
-
 /// Fills in the profile's spaces. Returns where each agent's parts start among them.
-std::vector<std::size_t> join_spaces(EnvProfile& profile) {
+std::vector<std::shared_ptr<std::size_t>> join_spaces(const Agents& agents, EnvProfile& profile) {
   Spaces& all = profile.spaces;
-  std::vector<std::size_t> first_parts;
-  for (const Agent& agent : profile.agents) {
-    const Spaces& own = *agent.spaces;
-    const auto same = std::ranges::find(profile.agents, agent.spaces, &Agent::spaces);
-    if (&*same != &agent) {
-      first_parts.push_back(first_parts[static_cast<std::size_t>(same - profile.agents.begin())]);
-      continue;
-    }
-    first_parts.push_back(all.observation.size());
-    all.observation.insert(all.observation.end(), own.observation.begin(), own.observation.end());
-    all.action.insert(all.action.end(), own.action.begin(), own.action.end());
-    all.has_action_mask |= own.has_action_mask;
-  }
-  profile.parts.resize(all.observation.size());
-  return first_parts;
-}
-
-EnvProfile profile_agents(const EnvOptions& env, const EnvRequest& request) {
-  Heartbeat heartbeat;
-  AgentRunner runner(env.create_multi_agent(request), "it", env.count, heartbeat);
-  EnvProfile profile{.spaces = {}, .agents = runner.agents()};
-  const std::vector<std::size_t> first_parts = join_spaces(profile);
-  StepCounter counter(profile, runner.seat_count());
-  for (std::size_t i = 0; i < env.count; ++i) runner.reset(i, Seed(0) / "profile" / i);
-
-  std::size_t steps = 0;
-  double seconds = 0;
-  bool returns_cancel = true;
-  while (!has_seen_enough(profile, steps, seconds)) {
-    const Clock::time_point start = Clock::now();
-    steps += runner.step_at_random();
-    seconds += seconds_between(start, Clock::now());
-    for (const auto& [seat, decision] : runner.completed_steps()) {
-      const std::size_t agent = runner.agent_of(seat);
-      const Transition& step = decision.transition;
-      add_observation(step.observation, profile.agents[agent].spaces->row_layout(),
-                      first_parts[agent], profile);
-      counter.add(seat, step.reward, step.done);
-    }
-    for (const AgentRunner::Episode& episode : runner.ended_episodes())
-      returns_cancel &= std::abs(mean_return(episode, [](std::size_t) { return true; })) < 1e-6;
-  }
-  counter.finish(seconds);
-  profile.steps_per_turn = static_cast<double>(steps) / static_cast<double>(runner.turns()) /
-                           static_cast<double>(env.count);
-  profile.is_zero_sum = returns_cancel && std::ranges::any_of(profile.returns, [](double total) {
-                          return total != 0;
-                        });
-  return profile;
+  return derive_from_spaces(agents, [&](const Spaces& spaces) {
+    const std::size_t first = all.observation.size();
+    std::ranges::copy(spaces.observation, std::back_inserter(all.observation));
+    std::ranges::copy(spaces.action, std::back_inserter(all.action));
+    all.has_action_mask |= spaces.has_action_mask;
+    all.has_teacher |= spaces.has_teacher;
+    profile.parts.resize(all.observation.size());
+    return first;
+  });
 }
 
 }  // namespace
 
 EnvProfile profile_env(const EnvOptions& env, double timeout) {
-  const EnvRequest request{env.count, timeout, Seed(0), EnvPurpose::training};
-  return env.metadata().is_multi_agent ? profile_agents(env, request)
-                                       : profile_one_agent(env, request);
+  RandomPlay play(env, {env.count, timeout, Seed(0), EnvPurpose::training});
+  Runner& runner = play.runner;
+  EnvProfile profile{};
+  if (is_multi_agent(runner.agents())) profile.agents = runner.agents();
+  const auto first_parts = join_spaces(runner.agents(), profile);
+  const auto layouts = derive_from_spaces(runner.agents(), std::mem_fn(&Spaces::row_layout));
+  StepCounter counter(profile, runner.seat_count());
+  play.reset(Seed(0) / "profile");
+
+  bool returns_cancel = true;
+  // The steps of at most four copies count, so that many copies still reach their episodes' ends.
+  while (!has_seen_enough(profile, play.steps * std::min<std::size_t>(env.count, 4) / env.count,
+                          play.seconds)) {
+    play.take_turn();
+    runner.drain([&](std::size_t seat, const Transition& step) {
+      if (step.done == DoneType::reset) return;
+      const std::size_t agent = runner.agent_of(seat);
+      add_observation(step.observation, *layouts[agent], *first_parts[agent], profile);
+      counter.add(seat, step.reward, step.done);
+    });
+    for (const Runner::Episode& episode : runner.ended_episodes())
+      returns_cancel &= std::abs(mean_return(episode)) < 1e-6;
+  }
+  counter.finish(play.seconds);
+  if (profile.agents.empty()) return profile;
+  profile.steps_per_turn = static_cast<double>(play.steps) / static_cast<double>(runner.turns()) /
+                           static_cast<double>(env.count);
+  profile.is_zero_sum = returns_cancel && std::ranges::any_of(profile.returns, [](double total) {
+                          return total != 0;
+                        });
+  return profile;
 }
 
 }  // namespace rltrain

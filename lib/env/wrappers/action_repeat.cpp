@@ -5,8 +5,8 @@
 namespace rltrain {
 namespace {
 
-/// An agent that is repeating its action is not shown its turn. One step of this wrapper takes inner
-/// turns until some agent must choose anew.
+/// An agent that is repeating its action is not shown its turn. One step of this wrapper takes
+/// inner turns until some agent must choose anew.
 class ActionRepeat final : public Wrapper {
  public:
   ActionRepeat(std::unique_ptr<Environment> inner, std::size_t num_envs, std::size_t times)
@@ -85,8 +85,8 @@ class ActionRepeat final : public Wrapper {
         step.dones[seat] = turn.dones[seat];
         repeats_left_[seat] = 0;
       }
-      const bool chooses = turn.has_turn[seat] != 0 &&
-                           (repeats_left_[seat] == 0 || is_forbidden(turn, seat, agent));
+      const bool chooses =
+          turn.has_turn[seat] != 0 && (repeats_left_[seat] == 0 || is_forbidden(turn, seat, agent));
       step.has_turn[seat] = chooses ? 1 : 0;
       must_choose |= chooses;
     });
@@ -98,7 +98,8 @@ class ActionRepeat final : public Wrapper {
   bool is_forbidden(const BatchStep& turn, std::size_t seat, std::size_t agent) const {
     const Spaces& spaces = *agents()[agent].spaces;
     if (!spaces.has_action_mask) return false;
-    const float* mask = (*layouts_[agent])[Role::action_mask].of(turn.observations.row(seat)).data();
+    const float* mask =
+        (*layouts_[agent])[Role::action_mask].of(turn.observations.row(seat)).data();
     const float* action = turn.actions.row(seat).data();
     for (const ActionPart& part : spaces.action) {
       if (part.is_discrete() && mask[static_cast<std::int64_t>(*action) - part.start] == 0)

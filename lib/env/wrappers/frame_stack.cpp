@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "env/step_buffers.hpp"

@@ -5,7 +5,7 @@
 namespace rltrain {
 namespace {
 
-using Type = ObservationPart::Type;
+using PartType = ObservationPart::Type;
 
 const CFunction push{"push", R"(
 /* The oldest frame is first. An episode starts with copies of its first one. */
@@ -62,7 +62,7 @@ static void one_hot(const float* x, long count, const float* low, const float* h
 
 CInputs::CInputs(CWriter& writer, const ExportedPolicy& policy) : writer_(writer), policy_(policy) {
   for (const ObservationPart& part : policy.spaces.observation) {
-    if (!part.is_state())
+    if (!part.is_privileged())
       parts_.push_back({parts_.empty() ? 0 : size(), part.size() / policy.frames});
   }
 }
@@ -92,7 +92,7 @@ void CInputs::encode(const Layer& layer, const std::string& output) {
   std::size_t offset = 0;
   for (const std::size_t index : spec.parts) {
     const ObservationPart& part = policy_.spaces.observation[index];
-    if (part.type == Type::choice) {
+    if (part.type == PartType::choice) {
       encode_choices(index, spec.form != InputSpec::Form::indices, c_offset(output, offset));
     } else {
       encode_numbers(index, c_offset(output, offset));
@@ -112,7 +112,7 @@ void CInputs::encode_choices(std::size_t index, bool is_one_hot, const std::stri
 void CInputs::encode_numbers(std::size_t index, const std::string& output) {
   const ObservationPart& part = policy_.spaces.observation[index];
   const Preprocessor::Scaling& scaling = policy_.preprocessor.scaling();
-  if (part.type == Type::byte)
+  if (part.type == PartType::byte)
     return writer_.call(from_bytes, values_of(index), part.size(), output);
   if (scaling.means.empty()) return writer_.call(c_copy, values_of(index), part.size(), output);
   const Range cells = policy_.spaces.row_layout().parts[index];

@@ -20,7 +20,7 @@ class InputExporter {
   InputExporter(OnnxBuilder& builder, const ExportedPolicy& policy)
       : builder_(builder), policy_(policy), layout_(policy.spaces.row_layout()) {
     for (const ObservationPart& part : policy.spaces.observation) {
-      if (part.is_state()) continue;
+      if (part.is_privileged()) continue;
       const Type type = part.type == PartType::real   ? Type::float32
                         : part.type == PartType::byte ? Type::uint8
                                                       : Type::int64;
@@ -115,7 +115,7 @@ std::string bounded_reals(OnnxBuilder& builder, const ActionPart& part, std::str
 void add_action(OnnxBuilder& builder, const ExportedPolicy& policy, const std::string& outputs) {
   const Spaces& spaces = policy.spaces;
   const bool is_discrete = std::ranges::all_of(spaces.action, &ActionPart::is_discrete);
-  const std::size_t mask_width = spaces.row_layout().mask.size;
+  const std::size_t mask_width = spaces.row_layout()[Role::action_mask].size;
   if (mask_width > 0) builder.input({"action_mask", Type::boolean, integers_of({mask_width})});
 
   Names parts;

@@ -158,7 +158,7 @@ class SequenceOptions final : public SamplerOptions {
   void install(Replay& replay, const ReplayContext& context) const override {
     if (!context.has_memory) return;
     replay.sampler = std::make_unique<SequenceSampler>(std::move(replay.sampler), sequence_length(),
-                                             burn_in_.value_or(sequence_length()));
+                                                       burn_in_.value_or(sequence_length()));
   }
 
   std::size_t sequence_length() const override { return length_.value_or(16); }

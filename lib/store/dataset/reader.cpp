@@ -18,11 +18,11 @@ namespace {
 namespace names = dataset_names;
 using Type = ObservationPart::Type;
 
-Tensors read_tensors(const Path& path) {
+TensorFile open_dataset(const Path& path) {
   const ByteSource bytes = open_bytes(path);
   try {
     if (bytes.size() < sizeof(std::uint64_t)) throw Failure("it is empty or cut short");
-    return parse_safetensors(bytes).tensors;
+    return parse_safetensors(bytes);
   } catch (const Failure& failure) {
     throw Failure(fmt::format("{} is no safetensors file, or is cut short: {}", path.string(),
                               failure.what()));
@@ -85,11 +85,13 @@ class RowDecoder {
 
   void observation(std::size_t row, std::span<float> result) {
     decode_parts(parts_, row, result);
-    if (masks_) std::ranges::copy(flags(*masks_, row), layout_.mask.of(result).begin());
+    if (masks_)
+      std::ranges::copy(flags(*masks_, row), layout_[Role::action_mask].of(result).begin());
   }
   void next_observation(std::size_t row, std::span<float> result) {
     decode_parts(next_parts_, row, result);
-    if (next_masks_) std::ranges::copy(flags(*next_masks_, row), layout_.mask.of(result).begin());
+    if (next_masks_)
+      std::ranges::copy(flags(*next_masks_, row), layout_[Role::action_mask].of(result).begin());
   }
 
   /// `observation` is the row's own, for its mask.
@@ -97,7 +99,7 @@ class RowDecoder {
     float* next = action_.data();
     for (TensorRows& tensor : actions_) next = std::ranges::copy(tensor.row(row), next).out;
     const std::span<const float> action = action_;
-    std::size_t column = 0, mask = layout_.mask.offset;
+    std::size_t column = 0, mask = layout_[Role::action_mask].offset;
     for (const ActionPart& part : spaces_.action) {
       const TensorRows& tensor = actions_[tensor_of_column_[column]];
       if (part.is_discrete()) {
@@ -166,8 +168,8 @@ class RowDecoder {
         std::ranges::copy(values, cells.begin());
       }
     }
-    std::ranges::fill(layout_.mask.of(result), 1.0F);
-    std::ranges::fill(layout_.info.of(result), NAN);
+    std::ranges::fill(layout_[Role::action_mask].of(result), 1.0F);
+    std::ranges::fill(layout_[Role::info].of(result), NAN);
   }
 
   void check_values(TensorRows& tensor, std::size_t row, const ObservationPart& part) const {
@@ -197,13 +199,19 @@ class RowDecoder {
 
 }  // namespace
 
+std::string recorded_policy(const Path& path) {
+  const Value metadata = open_dataset(path).metadata;
+  const Value* name = metadata.find(names::policy);
+  return name != nullptr ? name->string() : "";
+}
+
 DatasetFile::DatasetFile(Path path, Spaces spaces)
     : path_(std::move(path)), spaces_(std::move(spaces)) {
   check_tensors();
 }
 
 void DatasetFile::check_tensors() {
-  Tensors all = read_tensors(path_);
+  Tensors all = open_dataset(path_).tensors;
   has_next_ = std::ranges::any_of(spaces_.observation, [&](const ObservationPart& part) {
     return all.contains(names::next_observations(part));
   });
@@ -214,9 +222,9 @@ void DatasetFile::check_tensors() {
   for (const auto& [name, width] : action_tensors(all, spaces_)) take(all, name, {width});
   for (const char* name : {names::rewards, names::terminals, names::timeouts}) take(all, name, {});
   if (spaces_.has_action_mask && all.contains(names::action_masks))
-    take(all, names::action_masks, {spaces_.row_layout().mask.size});
+    take(all, names::action_masks, {spaces_.row_layout()[Role::action_mask].size});
   if (spaces_.has_action_mask && has_next_ && all.contains(names::next_action_masks))
-    take(all, names::next_action_masks, {spaces_.row_layout().mask.size});
+    take(all, names::next_action_masks, {spaces_.row_layout()[Role::action_mask].size});
   ignored_ = names_in(all);
 }
 
@@ -273,7 +281,7 @@ void DatasetFile::for_each_step(FunctionRef<void(const Transition&)> visit) cons
     // Rows that do not follow each other, as in a shuffled file, are episodes cut short.
     const bool is_cut =
         is_last || (has_next_ && std::memcmp(next.data(), following.data(),
-                                             layout.mask.offset * sizeof(float)) != 0);
+                                             layout.parts_width * sizeof(float)) != 0);
     if (step.done == DoneType::none && is_cut) step.done = DoneType::truncated;
     starts = step.done != DoneType::none;
     if (starts) step.next_observation = has_next_ ? next : observation;

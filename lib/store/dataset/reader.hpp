@@ -44,4 +44,7 @@ class DatasetFile {
   Names ignored_;
 };
 
+/// The name of the policy that a file was recorded from. Empty if it does not say.
+std::string recorded_policy(const Path& path);
+
 }  // namespace rltrain

@@ -45,9 +45,9 @@ DatasetWriter::DatasetWriter(Spaces spaces, File scratch)
   columns_.push_back({names::terminals, ElementType::boolean, {}});
   timeouts_column_ = columns_.size();
   columns_.push_back({names::timeouts, ElementType::boolean, {}});
-  if (layout_.mask.size == 0) return;
+  if (layout_[Role::action_mask].size == 0) return;
   for (const char* name : {names::action_masks, names::next_action_masks})
-    columns_.push_back({name, ElementType::boolean, {layout_.mask.size}});
+    columns_.push_back({name, ElementType::boolean, {layout_[Role::action_mask].size}});
 }
 
 void DatasetWriter::add(std::size_t episode, const Transition& step) {
@@ -92,9 +92,9 @@ void DatasetWriter::append(Episode& episode, const Transition& step) {
        {static_cast<float>(step.reward), step.done == DoneType::terminated ? 1.0F : 0.0F,
         step.done == DoneType::truncated ? 1.0F : 0.0F})
     add_next_column({&value, 1});
-  if (layout_.mask.size > 0) {
-    add_next_column(layout_.mask.of(step.observation));
-    add_next_column(layout_.mask.of(step.next_observation));
+  if (layout_[Role::action_mask].size > 0) {
+    add_next_column(layout_[Role::action_mask].of(step.observation));
+    add_next_column(layout_[Role::action_mask].of(step.next_observation));
   }
   ++steps_;
 }

@@ -1,59 +1,105 @@
 #include "train/collect/collector.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
-#include <utility>
 
-#include "base/error.hpp"
-#include "base/text/quantities.hpp"
+#include "env/value_ranges.hpp"
+#include "train/collect/threaded_batch.hpp"
 
 namespace rltrain {
 namespace {
 
-/// The interval is prime, so that the timed steps do not always fall at one place in a rollout.
-constexpr std::size_t steps_between_timings = 13;
+/// The interval is prime, so that the timed turns do not always fall at one place in a rollout.
+constexpr std::size_t turns_between_timings = 13;
+
+Runner make_runner(const Plan& plan, std::size_t worker, WorkerContext context) {
+  const EnvOptions& env = *plan.config.env;
+  const std::size_t num_envs = plan.config.env_roles().count();
+  auto batch = step_on_threads(
+      env.is_remote() ? ThreadPool::serial() : context.threads, num_envs, [&](std::size_t count) {
+        return create_environment(env,
+                                  env_request(plan.config, count, EnvPurpose::training, worker));
+      });
+  if (assign_policies(plan.config.agents, batch->agents()) != plan.spaces())
+    throw Failure(env.id + " has other agents or spaces each time that it is made");
+  std::vector<Team> teams;
+  for (const PolicyPlan& policy : plan.policies)
+    teams.push_back(positions_of(policy, batch->agents()));
+  if (worker == 0) batch = watch_ranges(std::move(batch), env.preprocess);
+  return {add_delay(std::move(batch), env.delay, num_envs, worker), env.id, num_envs,
+          context.heartbeat, std::move(teams)};
+}
 
 }  // namespace
 
-Collector::Collector(const Plan& plan, std::size_t worker, std::size_t num_envs, PhaseClock& clock,
-                     Recorder& recorder)
-    : seed_(plan.seed() / "train" / worker),
+Collector::Collector(const Plan& plan, std::size_t worker, WorkerContext context,
+                     Recorder& recorder, const HookFactory& make_hook)
+    : plan_(plan),
+      seed_(plan.seed() / "train" / worker),
       recorder_(recorder),
-      algorithm_(*plan.config.algorithm),
-      clock_(clock),
+      clock_(context.clock),
+      roles_(plan.config.env_roles()),
+      runner_(make_runner(plan, worker, context)),
+      limit_(plan.config, roles_.count()),
+      progress_{0, plan.config.run.steps},
       episode_return_(recorder.declare("episode_return")),
-      episode_length_(recorder.declare("episode_length")),
-      episodes_(num_envs),
-      max_episode_steps_(std::max({plan.config.eval.max_steps, EvalOptions().max_steps,
-                                   plan.config.env->time_limit.value_or(0)})),
-      expected_duration_(algorithm_.rollout.value_or(0)) {
-  const EnvOptions& env = *plan.config.env;
-  const Names later = env.metadata().later_metrics;
-  for (const std::string& name : env.logged_metrics()) {
-    const std::string logged = "episode_" + plan.config.reported_name(name);
-    env_metrics_.emplace_back(name, find_name(later, name) ? recorder.declare_optional(logged)
-                                                           : recorder.declare(logged));
+      episode_length_(recorder.declare("episode_length")) {
+  declare_metrics();
+  for (const PolicyPlan& policy : plan.policies) {
+    players_.emplace_back(
+        plan, policy, positions_of(policy, runner_.agents()), runner_,
+        PlayOptions{.is_training = true, .has_teacher = true, .threads = context.threads});
   }
-  if (env.reports_each_step() && !find_name(env.logged_metrics(), success_metric)) {
-    env_metrics_.emplace_back(success_metric,
-                              recorder.declare_optional(fmt::format("episode_{}", success_metric)));
+  if (make_hook) hook_ = make_hook(runner_, seed_, context, recorder);
+  start_episodes(seed_);
+}
+
+void Collector::declare_metrics() {
+  const EnvOptions& env = *plan_.config.env;
+  Names names = env.logged_metrics();
+  if (env.reports_each_step() && !find_name(names, success_metric))
+    names.emplace_back(success_metric);
+  for (const std::string& name : names)
+    env_metrics_.emplace_back(name,
+                              recorder_.declare("episode_" + plan_.config.reported_name(name)));
+  for (const VariedConstant& constant : env.variation.constants(true)) {
+    if (!constant.is_drawn)
+      curriculum_.emplace_back(constant.range, recorder_.declare("curriculum_" + constant.name));
   }
+  for (const PolicyPlan& policy : plan_.policies) {
+    if (!policy.name.empty())
+      policy_returns_.push_back(recorder_.declare("episode_" + return_metric(policy.name)));
+  }
+}
+
+void Collector::start_episodes(Seed seed) {
+  for (std::size_t env_index = 0; env_index < runner_.num_envs(); ++env_index) {
+    runner_.reset(env_index, seed / env_index);
+    if (hook_) hook_->on_reset(env_index, seed / env_index);
+  }
+}
+
+void Collector::set_progress(Progress progress) {
+  progress_ = progress;
+  runner_.environment().set_progress(progress);
 }
 
 std::size_t Collector::collect(const Round& round) {
   clock_.enter(Phase::predict);
   const double predict_before = clock_.times[Phase::predict];
-  start_round(round.progress);
-  std::ranges::fill(episodes_, 0);
-  waiting_envs_ = 0;
-  for (std::size_t duration = 1;; ++duration) {
-    step(round);
-    if (may_end_round() && is_round_over(duration, round.peers)) break;
+  if (!curriculum_.empty()) set_progress(round.progress);
+  for (const auto& [ramp, metric] : curriculum_) recorder_.record(metric, ramp.at(progress_));
+  runner_.restart();
+  std::ranges::fill(runner_.active(), 1);
+  limit_.start_round();
+
+  std::size_t steps = 0;
+  // A round of void steps alone would not advance the run.
+  for (std::size_t turns = 1;; ++turns) {
+    steps += take_turn(round);
+    if (steps > 0 && limit_.is_over(turns, round.peers)) break;
   }
   if (round.peers != nullptr) round.peers->end_rollout();
-  const std::size_t steps = end_round();
+  runner_.drop_void_steps();
 
   clock_.enter(Phase::other);
   const double env_fraction = timed_env_ / std::max(timed_env_ + timed_predict_, 1e-12);
@@ -63,61 +109,70 @@ std::size_t Collector::collect(const Round& round) {
   return steps;
 }
 
-void Collector::step(const Round& round) {
-  const bool is_timed = steps_taken_++ % steps_between_timings == 0;
+std::size_t Collector::take_turn(const Round& round) {
+  const bool is_timed = turns_taken_++ % turns_between_timings == 0;
   const auto now = [is_timed] { return is_timed ? Clock::now() : Clock::time_point(); };
+
   const Clock::time_point start = now();
-  choose_actions(round);
+  if (hook_) hook_->before_choices();
+  const LivePolicy* policy = round.policies.data();
+  for (Player& player : players_) {
+    player.act(policy->parameters, policy->preprocessor, round.progress,
+               [this](std::size_t seat) { return runner_.recorded()[seat] != 0; });
+    ++policy;
+  }
+  if (hook_) hook_->after_choices(round.progress);
+
   const Clock::time_point acted = now();
-  take_actions();
+  const std::size_t steps = runner_.step();
+  for (const Runner::Episode& episode : runner_.ended_episodes()) {
+    if (roles_.policy().contains(episode.env_index)) {
+      if (!hook_ || hook_->counts(episode)) record(episode);
+      if (hook_) hook_->on_episode_end(episode);
+    }
+    if (limit_.completes_round(episode.env_index)) runner_.active()[episode.env_index] = 0;
+  }
   timed_env_ += seconds_between(acted, now());
   timed_predict_ += seconds_between(start, acted);
+  return steps;
 }
 
-bool Collector::is_round_over(std::size_t duration, Sync* peers) {
-  if (duration >= algorithm_.rollout.value_or(SIZE_MAX) || waiting_envs_ == episodes_.size()) {
-    if (!std::exchange(was_preempted_, false)) expected_duration_ = duration;
-    return true;
+void Collector::record(const Runner::Episode& episode) {
+  const auto seat_of = [&](std::size_t agent) { return runner_.seat(episode.env_index, agent); };
+  const auto learns = [&](std::size_t agent) { return runner_.recorded()[seat_of(agent)] != 0; };
+  const double total = mean_return(episode, learns);
+  if (std::isnan(total)) return;
+  recorder_.record(episode_return_, total);
+  recorder_.record(episode_length_, episode.length);
+
+  for (std::size_t policy = 0; policy < policy_returns_.size(); ++policy) {
+    const double share = mean_return(episode, [&](std::size_t agent) {
+      return learns(agent) && runner_.team_of(seat_of(agent)) == policy;
+    });
+    if (!std::isnan(share)) recorder_.record(policy_returns_[policy], share);
   }
-  if (algorithm_.rollout_episodes &&
-      duration / *algorithm_.rollout_episodes >= max_episode_steps_) {
-    throw Failure(fmt::format(
-        "after {} steps, a round still waits for algorithm.rollout_episodes to end; start again "
-        "with env.time_limit, or with algorithm.rollout instead",
-        format_count(static_cast<std::int64_t>(duration))));
-  }
-  if (expected_duration_ == 0 || peers == nullptr ||
-      !peers->preempts(static_cast<double>(duration) / static_cast<double>(expected_duration_)))
-    return false;
-  ++preemptions_;
-  was_preempted_ = true;
-  return true;
-}
-
-bool Collector::completes_round(std::size_t env_index) {
-  if (++episodes_[env_index] != algorithm_.rollout_episodes) return false;
-  ++waiting_envs_;
-  return true;
-}
-
-void Collector::record_episode(double total_reward, double length, FunctionRef<Value()> metrics) {
-  recorder_.record(episode_return_, total_reward);
-  recorder_.record(episode_length_, length);
-  const Value reported = env_metrics_.empty() ? Value() : metrics();
+  const Value reported = env_metrics_.empty() ? Value() : runner_.metrics(episode.env_index);
   for (const auto& [name, metric] : env_metrics_) {
     const Value* value = reported.find(name);
     if (value != nullptr && std::isfinite(value->number()))
       recorder_.record(metric, value->number());
   }
   const double recent = recent_return();
-  recent_return_.store(std::isnan(recent) ? total_reward : std::lerp(recent, total_reward, 0.1),
+  recent_return_.store(std::isnan(recent) ? total : std::lerp(recent, total, 0.1),
                        std::memory_order_relaxed);
 }
 
 void Collector::persist(const Archive& archive) {
-  archive.scalar("preemptions", preemptions_);
-  archive.scalar("usual_duration", expected_duration_);
-  archive.scalar("was_cut", was_preempted_);
+  if (!curriculum_.empty()) {
+    archive.scalar("curriculum_step", progress_.step);
+    set_progress(progress_);
+  }
+  runner_.persist(archive.within("env"));
+  for (std::size_t policy = 0; policy < players_.size(); ++policy)
+    players_[policy].persist(plan_.policies[policy].within(archive).within("actor"));
+  if (hook_) hook_->persist(archive);
+  if (archive.is_loading() && !resumes_exactly()) restart_episodes(runner_.turns());
+  limit_.persist(archive);
 }
 
 }  // namespace rltrain

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "train/collect/collector_hook.hpp"
 #include "train/collect/opponent_pool.hpp"
 #include "train/collect/player.hpp"
 
@@ -7,22 +8,16 @@ namespace rltrain {
 
 /// Self-play in one worker. For each game it decides whether a member of the pool takes a seat, and
 /// which. It acts for those members, and tells the pool how they fared.
-class Matchmaker {
+class Matchmaker final : public CollectorHook {
  public:
-  Matchmaker(const Plan& plan, OpponentPool& pool, AgentRunner& runner, ThreadPool& threads);
+  Matchmaker(const Plan& plan, OpponentPool& pool, Runner& runner, ThreadPool& threads);
 
   /// Seeds the copy's draws, and draws for the game that it has just started.
-  void reset(std::size_t env_index, Seed seed);
-  /// Whether a member of the pool has the seat.
-  bool is_opponent(std::size_t seat) const {
-    const Game& game = games_[runner_.env_of(seat)];
-    return game.member != no_member && game.agent == runner_.agent_of(seat);
-  }
-  void act(Progress progress);
+  void on_reset(std::size_t env_index, Seed seed) override;
+  void after_choices(Progress progress) override;
   /// Reports the result, and draws for the next game.
-  void end_game(const AgentRunner::Episode& episode);
-
-  void persist(const Archive& archive);
+  void on_episode_end(const Runner::Episode& episode) override;
+  void persist(const Archive& archive) override;
 
  private:
   static constexpr std::int64_t no_member = -1;
@@ -34,11 +29,14 @@ class Matchmaker {
     Random random;
   };
 
-  void draw(Game& game) const;
+  void draw(std::size_t env_index);
+  /// Only the learner's seats are recorded.
+  void mark_seats(std::size_t env_index);
 
   OpponentPool& pool_;
-  AgentRunner& runner_;
+  Runner& runner_;
   double latest_;
+  Range policy_envs_;           // In the other copies, the teacher takes both seats.
   std::deque<Player> players_;  // By place in the pool.
   std::vector<Game> games_;     // By copy.
 };

@@ -3,12 +3,13 @@
 namespace rltrain {
 
 OfflineSource::OfflineSource(const Plan& plan, std::size_t worker)
-    : nothing_(plan.policy().spaces, 1), updates_(*plan.config.algorithm->most_updates({})) {
+    : empty_(plan.policies.front().spaces, 1), updates_(*plan.config.algorithm->most_updates({})) {
   const Config& config = plan.config;
   // Workers in lock-step share each update, so only one counts it.
   if (config.sync->is_lock_step() && worker > 0) updates_ = 0;
   if (config.algorithm->relabels_goals())
-    environment_ = create_environment(config, *config.env, 1, EnvPurpose::inspection, worker);
+    environment_ =
+        create_environment(*config.env, env_request(config, 1, EnvPurpose::inspection, worker));
 }
 
 }  // namespace rltrain

@@ -17,7 +17,7 @@ class OfflineSource final : public ExperienceSource {
     round.peers->end_rollout();
     return updates_;
   }
-  const Rollout& rollout(std::size_t) const override { return nothing_; }
+  const Rollout& rollout(std::size_t) const override { return empty_; }
   Goals* goals() override { return environment_ ? environment_->goals() : nullptr; }
 
   void persist(const Archive&) override {}
@@ -25,7 +25,7 @@ class OfflineSource final : public ExperienceSource {
   double recent_return() const override { return NAN; }
 
  private:
-  Rollout nothing_;
+  Rollout empty_;
   std::size_t updates_;
   std::unique_ptr<Environment> environment_;  // Only to relabel goals.
 };

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "env/agents/runner.hpp"
+#include "env/runner.hpp"
+#include "rl/row_map.hpp"
 #include "train/setup/plan.hpp"
 
 namespace rltrain {
@@ -8,24 +9,23 @@ namespace rltrain {
 struct PlayOptions {
   Mode mode = Mode::sample;
   bool is_training = false;
+  /// Whether the policy's teacher acts in the teacher's copies.
+  bool has_teacher = false;
   ThreadPool& threads = ThreadPool::serial();
 };
 
-/// Acts with one policy for some of a runner's agents. Each of their seats has a row of the actor's
-/// batch, with its own memory.
+/// Acts with one policy for one team of a runner's agents. Each of their seats has a row of the
+/// actor's batch, with its own recurrent state.
 class Player {
  public:
-  /// `policy` is one of `plan`'s, and `agents` are positions among the runner's. They need not have
-  /// the state that the policy's critics read.
-  Player(const Plan& plan, const PolicyPlan& policy, std::span<const std::size_t> agents,
-         AgentRunner& runner, const PlayOptions& options);
-
-  /// The seat of each row.
-  std::span<const std::size_t> seats() const { return seats_; }
+  /// `policy` is one of `plan`'s. The agents need not have the policy's privileged parts.
+  Player(const Plan& plan, const PolicyPlan& policy, const Team& team, Runner& runner,
+         const PlayOptions& options);
 
   /// Chooses for each of its seats that must act, and for which `plays` holds.
-  void act(const ParameterView& parameters, const Preprocessor& preprocessor, Progress progress,
-           FunctionRef<bool(std::size_t seat)> plays);
+  void act(
+      const ParameterView& parameters, const Preprocessor& preprocessor, Progress progress = {},
+      FunctionRef<bool(std::size_t seat)> plays = [](std::size_t) { return true; });
 
   void persist(const Archive& archive) { actor_->persist(archive); }
 
@@ -33,20 +33,21 @@ class Player {
   /// The seat's observation, in the policy's layout.
   std::span<const float> observation(std::size_t seat);
 
-  AgentRunner& runner_;
-  RowLayout layout_, given_layout_;
-  Floats widened_;  // An observation without a state, beside a stand-in for that.
+  Runner& runner_;
+  const ActionScale& action_scale_;
+  /// Whether the actor can work on the runner's own rows.
+  bool is_in_place_;
+  RowMap to_policy_;
+  Floats widened_;  // An observation in the policy's layout, with stand-ins for what it lacks.
   std::vector<std::size_t> seats_;
   std::unique_ptr<Actor> actor_;
-  const Spaces* rescaled_to_;
 
-  // The actor's batch. What it does with an inactive row must not reach that seat's random stream,
-  // so it gets copies.
-  MatrixBuffer observations_, actions_;
-  std::vector<std::uint8_t> active_, starts_;
+  MatrixBuffer inputs_;  // In place: the preprocessed observations.
+  // Otherwise the actor gets copies, since what it does with an inactive row must not reach that
+  // seat's random stream or open step.
+  Columns batch_;
+  std::vector<std::uint8_t> active_;
   std::vector<Random> randoms_;
-  std::vector<std::uint64_t> seeds_;
-  std::vector<float> log_probabilities_;
 };
 
 }  // namespace rltrain

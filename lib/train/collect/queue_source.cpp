@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "simd/denormals.hpp"
-#include "train/collect/rollout_archive.hpp"
 #include "train/setup/lag.hpp"
 
 namespace rltrain {
@@ -20,11 +19,14 @@ QueueSource::QueueSource(const Plan& plan, const Models& models, WorkerContext l
       queue_(actors_.size(), rounds_ahead(plan) + 1, blank_round()) {
   recorder = actors_.front().recorder;
   lag_ = recorder.declare("lag");
-  for (const PolicyPlan& policy : plan.policies)
-    joined_.emplace_back(policy.spaces, policy.roles.times(actors_.size()).count());
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const Rollout& rollout = actors_.front().collector->rollout(i);
+    joined_.emplace_back(rollout, rollout.num_envs() * actors_.size());
+  }
   const Config& config = plan.config;
   if (config.algorithm->relabels_goals())
-    goal_environment_ = create_environment(config, *config.env, 1, EnvPurpose::inspection, 0);
+    goal_environment_ =
+        create_environment(*config.env, env_request(config, 1, EnvPurpose::inspection, 0));
 }
 
 std::deque<QueueSource::ActorState> QueueSource::make_actors(std::size_t count,
@@ -42,8 +44,8 @@ QueueSource::QueuedRound QueueSource::blank_round() const {
   Delivery delivery{.rollouts = {}, .metrics = actors_.front().recorder, .stats = {}};
   for (const Model& model : models_)
     blank.policies.push_back({model.parameters, Preprocessor(plan_.config.env->preprocess)});
-  for (const PolicyPlan& policy : plan_.policies)
-    delivery.rollouts.emplace_back(policy.spaces, policy.roles.count());
+  for (std::size_t i = 0; i < models_.size(); ++i)
+    delivery.rollouts.push_back(actors_.front().collector->rollout(i));
   blank.deliveries.assign(actors_.size(), delivery);
   return blank;
 }
@@ -174,7 +176,7 @@ void QueueSource::persist(const Archive& archive, QueuedRound& queued) const {
     own.scalar("steps", delivery.stats.steps);
     delivery.metrics.persist(own);
     for (std::size_t i = 0; i < models_.size(); ++i)
-      persist_rollout(plan_.policies[i].within(own).within("rollout"), delivery.rollouts[i]);
+      delivery.rollouts[i].persist(plan_.policies[i].within(own).within("rollout"));
   }
 }
 

@@ -10,7 +10,7 @@ namespace {
 /// A part that steps faster than this is done before another core could help.
 constexpr double least_threaded_seconds = 3e-6;
 
-class ThreadedBatch final : public Environment, Transcripts {
+class ThreadedBatch final : public Environment {
  public:
   struct Part {
     Range envs;
@@ -22,6 +22,7 @@ class ThreadedBatch final : public Environment, Transcripts {
     for (const Part& part : parts_) {
       for (std::size_t i = 0; i < part.envs.size; ++i) places_.push_back({*part.batch, i});
     }
+    agents_ = first().agents();
   }
 
   // The results are the same on any thread, so timing may decide.
@@ -40,23 +41,22 @@ class ThreadedBatch final : public Environment, Transcripts {
     for (const Part& part : parts_) part.batch->set_progress(progress);
   }
 
-  const Spaces& spaces() const override { return first().spaces(); }
   const EpisodeDataset* dataset() const override { return first().dataset(); }
   Goals* goals() override { return first().goals(); }
   bool can_save() const override { return first().can_save(); }
-  Transcripts* transcripts() override { return first().transcripts() != nullptr ? this : nullptr; }
 
-  void reset(std::size_t env_index, Seed seed, std::span<float> observation) override {
-    const auto [batch, index] = places_[env_index];
-    batch.reset(index, seed, observation);
+  void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    const Part& part = *std::ranges::partition_point(
+        parts_, [&](const Part& earlier) { return earlier.envs.end() <= env_index; });
+    part.batch->reset(env_index - part.envs.offset, seed, step.slice(part.envs));
   }
   Value metrics(std::size_t env_index) override {
     const auto [batch, index] = places_[env_index];
     return batch.metrics(index);
   }
-  void select(std::size_t env_index, std::size_t item) override {
+  void select(std::size_t env_index, const Value& episode) override {
     const auto [batch, index] = places_[env_index];
-    batch.select(index, item);
+    batch.select(index, episode);
   }
   Value artifact(std::size_t env_index, EpisodeArtifact kind) override {
     const auto [batch, index] = places_[env_index];
@@ -70,14 +70,6 @@ class ThreadedBatch final : public Environment, Transcripts {
     const auto [batch, index] = places_[env_index];
     batch.load(index, state);
   }
-  std::string transcript(std::size_t env_index) const override {
-    const auto [batch, index] = places_[env_index];
-    return batch.transcripts()->transcript(index);
-  }
-  void assign(std::size_t env_index, std::string_view transcript) override {
-    const auto [batch, index] = places_[env_index];
-    batch.transcripts()->assign(index, transcript);
-  }
 
  private:
   struct Place {
@@ -89,7 +81,7 @@ class ThreadedBatch final : public Environment, Transcripts {
 
   ThreadPool& threads_;
   std::vector<Part> parts_;
-  std::vector<Place> places_;  // Of each environment.
+  std::vector<Place> places_;  // By copy.
   double seconds_ = 0;         // A moving average of the first part's steps.
 };
 

@@ -13,31 +13,31 @@ BeamSearch::BeamSearch(const Plan& plan, std::unique_ptr<Environment> environmen
       width_(width),
       heartbeat_(heartbeat),
       validator_(environment_->spaces()),
-      mask_(environment_->spaces().row_layout().mask),
+      mask_(environment_->spaces().row_layout()[Role::action_mask]),
       network_(plan.policy().architecture.make_network(
           {plan.policy().architecture.request().acting.front()})),
       policy_(plan.policy().spaces),
-      step_(environment_->spaces(), width) {
+      step_(environment_->agents(), width) {
   hidden_states_.reshape(width, plan.policy().architecture.graph().state_width);
 }
 
 std::vector<BeamSearch::Candidate> BeamSearch::search(const ParameterView& parameters,
                                                       const Preprocessor& preprocessor, Seed seed,
-                                                      std::optional<std::size_t> item, Until until,
+                                                      const Value& item, Until until,
                                                       const std::function<void()>& on_step) {
-  Floats observation(step_.observations.view().columns);
-  if (item) environment_->select(0, *item);
-  environment_->reset(0, seed, observation);
+  if (!item.is_null()) environment_->select(0, item);
+  environment_->reset(0, seed, step_.view());
+  const std::span<const float> observation = step_.observations.view().row(0);
   validator_.observation(observation);
   tree_.assign(1, {});
   beam_.assign(1, {.state = environment_->save(0),
-                   .observation = observation,
+                   .observation = Floats(observation.begin(), observation.end()),
                    .hidden_state = Floats(hidden_states_.view().columns)});
   // Log-probabilities only fall as steps are added, so nothing can overtake a finished leader.
   while (!beam_.front().has_ended ||
          (until == Until::all_end && !std::ranges::all_of(beam_, &Hypothesis::has_ended))) {
     on_step();
-    extend(best_extensions(parameters, preprocessor));
+    extend(best_extensions(parameters, preprocessor), until);
   }
 
   std::vector<Candidate> candidates;
@@ -48,7 +48,7 @@ std::vector<BeamSearch::Candidate> BeamSearch::search(const ParameterView& param
       actions.push_back(tree_[at].choice);
     std::ranges::reverse(actions);
     candidates.push_back(
-        {std::move(actions), hypothesis.log_probability, std::move(hypothesis.transcript)});
+        {std::move(actions), hypothesis.log_probability, std::move(hypothesis.encoding)});
   }
   return candidates;
 }
@@ -88,7 +88,7 @@ std::vector<BeamSearch::Extension> BeamSearch::best_extensions(const ParameterVi
   return extensions;
 }
 
-void BeamSearch::extend(std::span<const Extension> extensions) {
+void BeamSearch::extend(std::span<const Extension> extensions, Until until) {
   heartbeat_.beat();
   std::ranges::fill(step_.active, 0);
   for (std::size_t env_index = 0; env_index < extensions.size(); ++env_index) {
@@ -97,7 +97,8 @@ void BeamSearch::extend(std::span<const Extension> extensions) {
     step_.active[env_index] = 1;
     environment_->load(env_index, parent.state);
     const auto action = static_cast<float>(extensions[env_index].choice);
-    environment_->spaces().to_environment({&action, 1}, step_.actions.view().row(env_index));
+    ActionScale().to_environment(environment_->spaces(), {&action, 1},
+                                 step_.actions.view().row(env_index));
   }
   environment_->step(step_.view());
   validator_.results(step_.view());
@@ -111,8 +112,8 @@ void BeamSearch::extend(std::span<const Extension> extensions) {
     next.log_probability = extension.log_probability;
     next.has_ended = step_.dones[env_index] != DoneType::none;
     if (next.has_ended) {
-      if (const Transcripts* transcripts = environment_->transcripts())
-        next.transcript = transcripts->transcript(env_index);
+      if (until == Until::all_end && environment_->dataset() != nullptr)
+        next.encoding = environment_->artifact(env_index, EpisodeArtifact::encoding).string();
       continue;
     }
     next.state = environment_->save(env_index);

@@ -18,7 +18,7 @@ class BeamSearch {
   struct Candidate {
     std::vector<std::size_t> actions;  // Counted from 0.
     double log_probability;
-    std::string transcript;  // Empty unless the environment has Transcripts.
+    std::string encoding;  // See EpisodeArtifact. Empty unless the search is Until::all_end.
   };
   /// Whether a search stops once the most likely episode is known, or when the whole beam has
   /// ended.
@@ -28,20 +28,20 @@ class BeamSearch {
   BeamSearch(const Plan& plan, std::unique_ptr<Environment> environment, std::size_t width,
              Heartbeat& heartbeat);
 
-  /// Searches the episode that this seed and dataset item start. Returns the beam's finished
+  /// Searches the episode that this seed and any dataset `item` start. Returns the beam's finished
   /// episodes, the most likely first.
   std::vector<Candidate> search(
       const ParameterView& parameters, const Preprocessor& preprocessor, Seed seed,
-      std::optional<std::size_t> item, Until until = Until::leader_ends,
+      const Value& item, Until until = Until::leader_ends,
       const std::function<void()>& on_step = [] {});
 
  private:
-  /// A prefix of an episode. It has a saved `state` until it ends, and then any `transcript`.
+  /// A prefix of an episode. It has a saved `state` until it ends, and then any `encoding`.
   struct Hypothesis {
     double log_probability = 0;
     std::size_t last = 0;  // The index in `tree_` of its latest action.
     bool has_ended = false;
-    std::string state{}, transcript{};
+    std::string state{}, encoding{};
     Floats observation{}, hidden_state{};
   };
   /// A hypothesis followed by one more action, or a finished hypothesis unchanged.
@@ -56,7 +56,7 @@ class BeamSearch {
 
   std::vector<Extension> best_extensions(const ParameterView& parameters,
                                          const Preprocessor& preprocessor);
-  void extend(std::span<const Extension> extensions);
+  void extend(std::span<const Extension> extensions, Until until);
 
   std::unique_ptr<Environment> environment_;
   std::size_t width_;

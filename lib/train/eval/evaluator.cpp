@@ -1,82 +1,223 @@
 #include "train/eval/evaluator.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
-#include <map>
+#include <deque>
 
-#include "base/checksum.hpp"
-#include "base/text/json.hpp"
-#include "metrics/statistics.hpp"
-#include "train/eval/agent_evaluator.hpp"
-#include "train/eval/env_evaluator.hpp"
+#include "simd/denormals.hpp"
+#include "train/collect/player.hpp"
+#include "train/eval/episode_watch.hpp"
+#include "train/setup/opponent.hpp"
+#include "train/setup/refusals.hpp"
 
 namespace rltrain {
 
-void EpisodeTrace::add(const Transition& step) {
-  const auto extend = [](std::uint32_t& checksum, auto values) {
-    checksum =
-        crc32c({reinterpret_cast<const char*>(values.data()), values.size_bytes()}, checksum);
-  };
-  extend(whole, step.observation);
-  if (!start) start = whole;
-  extend(whole, std::span(&step.reward, 1));
-  extend(actions, step.action);
-}
+/// A player whose weights do not change.
+struct FrozenPlayer {
+  FrozenPlayer(const Plan& plan, const Weights& weights, std::size_t policy, const Team& team,
+               Runner& runner, Mode mode)
+      : player(plan, plan.policies[policy], team, runner, {.mode = mode}),
+        parameters{weights.policies[policy].parameters},
+        preprocessor(weights.policies[policy].preprocessor(plan)) {}
 
-EvalResult::EvalResult(std::size_t episodes, const Config& config, const EnvOptions& env)
-    : returns(episodes), lengths(episodes), traces(episodes), max_steps_(config.eval.max_steps) {
-  for (const std::string& name : env.metrics.sums()) sums.push_back(config.reported_name(name));
-}
+  void act(FunctionRef<bool(std::size_t seat)> plays) {
+    player.act(parameters, preprocessor, {}, plays);
+  }
 
-Value EvalResult::metrics() const {
-  // Repeats would change nothing but the rounding.
-  const std::size_t count = has_same_episodes() ? 1 : returns.size();
-  const std::span<const double> counted = std::span(returns).first(count);
-  Value table = Value::table({{"return", mean(counted)},
-                              {"return_std", standard_deviation(counted)},
-                              {"length", mean(std::span(lengths).first(count))}});
-  if (const std::size_t cut = cut_episodes(); cut > 0)
-    table.set(cut_metric, static_cast<double>(cut) / static_cast<double>(lengths.size()));
-  std::map<std::string, std::vector<double>> reported;
-  for (const Value& report : std::span(reports).first(std::min(count, reports.size()))) {
-    for (const auto& [name, value] : report.members()) {
-      if (!std::isfinite(value.number())) continue;
-      reported[reported_name(name)].push_back(value.number());
+  Player player;
+  ParameterView parameters;
+  Preprocessor preprocessor;
+};
+
+/// Plays the episodes of one request.
+class Evaluator::Match {
+ public:
+  Match(Evaluator& evaluator, const Weights& weights, const EvalRequest& request,
+        const EvalObserver& observer)
+      : evaluator_(evaluator),
+        plan_(evaluator.plan_),
+        runner_(evaluator.runner_),
+        request_(request),
+        observer_(observer),
+        watch_(observer, plan_.config.eval.max_steps),
+        result_(request.episodes, plan_.config, evaluator.env_),
+        policy_of_(runner_.agents().size()),
+        episode_of_(runner_.num_envs()),
+        found_actions_(runner_.num_envs()) {
+    if (request.mode == Mode::beam) start_search();
+    for (std::size_t policy = 0; policy < plan_.policies.size(); ++policy) {
+      players_.emplace_back(plan_, weights, policy, evaluator.teams_[policy], runner_,
+                            request.mode);
+      for (const std::size_t agent : evaluator.teams_[policy]) policy_of_[agent] = policy;
+    }
+    for (std::size_t agent = 0; plan_.opponent && plan_.opponent->trained && agent < 2; ++agent) {
+      const Opponent::Trained& trained = *plan_.opponent->trained;
+      opponents_.emplace_back(trained.plan, trained.weights,
+                              plan_.opponent->policy_for(runner_.agents()[agent]), Team{agent},
+                              runner_, request.mode);
+    }
+    if (request.artifact) result_.artifacts.resize(request.episodes);
+    if (evaluator.dataset() != nullptr) result_.summarize = evaluator.dataset()->summarize;
+  }
+
+  EvalResult play() && {
+    runner_.restart();
+    for (std::size_t env_index = 0; env_index < runner_.num_envs(); ++env_index)
+      start_episode(env_index);
+    while (std::ranges::any_of(runner_.active(), std::identity())) {
+      watch_.step();
+      search_ ? follow_search() : choose_actions();
+      runner_.step();
+      runner_.drain([this](std::size_t seat, const Transition& step) { record_step(seat, step); });
+      for (const Runner::Episode& episode : runner_.ended_episodes()) {
+        record_episode(episode);
+        watch_.episode_ended();
+        start_episode(episode.env_index);
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  /// Whether the evaluated policies have this agent, in the copy's episode.
+  bool is_evaluated(std::size_t env_index, std::size_t agent) const {
+    return !plan_.opponent || episode_of_[env_index] % 2 == agent;
+  }
+  bool is_evaluated(std::size_t seat) const {
+    return is_evaluated(runner_.env_of(seat), runner_.agent_of(seat));
+  }
+
+  void start_search() {
+    require_searchable(plan_.config, runner_.environment());
+    search_.emplace(
+        plan_, create_environment(evaluator_.env_, env_request(plan_.config, request_.beam_width)),
+        request_.beam_width, evaluator_.heartbeat_);
+  }
+
+  void start_episode(std::size_t env_index) {
+    runner_.active()[env_index] = started_ < request_.episodes ? 1 : 0;
+    if (started_ == request_.episodes) return;
+    episode_of_[env_index] = started_++;
+    const EpisodeDataset* dataset = evaluator_.dataset();
+    const std::size_t number = dataset != nullptr
+                                   ? episode_of_[env_index] * dataset->count / request_.episodes
+                                   : episode_of_[env_index];
+    const Value item = dataset != nullptr ? Value(number) : Value();
+    const Seed seed = request_.seed / request_.stream / request_.split / number;
+    runner_.reset(env_index, seed, item);
+    if (!search_) return;
+
+    using enum BeamSearch::Until;
+    const std::vector<BeamSearch::Candidate> found = search_->search(
+        players_.front().parameters, players_.front().preprocessor, Runner::environment_seed(seed),
+        item, request_.pick ? all_end : leader_ends, [&] { watch_.step(); });
+    const std::vector<std::size_t>& actions =
+        found[request_.pick ? request_.pick(found) : 0].actions;
+    found_actions_[env_index].assign(actions.rbegin(), actions.rend());
+    watch_.episode_ended();
+  }
+
+  void follow_search() {
+    for (std::size_t seat = 0; seat < runner_.seat_count(); ++seat) {
+      if (!runner_.must_act(seat)) continue;
+      if (found_actions_[seat].empty())
+        throw Failure("an episode did not repeat what the beam search saw: try `rltrain check`");
+      runner_.choose(seat, {&found_actions_[seat].back(), 1});
+      found_actions_[seat].pop_back();
     }
   }
-  for (const std::string& name : sums) {
-    if (const auto found = reported.find(name); found != reported.end())
-      found->second.resize(count, 0);
+
+  void choose_actions() {
+    for (FrozenPlayer& player : players_)
+      player.act([this](std::size_t seat) { return is_evaluated(seat); });
+    for (FrozenPlayer& player : opponents_)
+      player.act([this](std::size_t seat) { return !is_evaluated(seat); });
+    if (!plan_.opponent || plan_.opponent->trained) return;
+    for (std::size_t seat = 0; seat < runner_.seat_count(); ++seat) {
+      if (!runner_.must_act(seat) || is_evaluated(seat)) continue;
+      if (!evaluator_.minimax_) {
+        runner_.choose_at_random(seat);
+        continue;
+      }
+      evaluator_.minimax_->choose(runner_, seat, [this] {
+        evaluator_.heartbeat_.beat();
+        if (observer_.on_step) observer_.on_step();
+      });
+    }
   }
-  for (const auto& [name, values] : reported) table.set(name, mean(values));
-  return summarize ? summarize(table) : table;
-}
 
-std::size_t EvalResult::cut_episodes() const {
-  return static_cast<std::size_t>(std::ranges::count(lengths, static_cast<double>(max_steps_)));
-}
+  void record_step(std::size_t seat, Transition step) {
+    const std::size_t episode = episode_of_[runner_.env_of(seat)], agent = runner_.agent_of(seat);
+    result_.traces[episode].add(step);
+    if (!observer_.on_transition || !is_evaluated(seat)) return;
+    std::vector<float> action(step.action.size());
+    plan_.policies[policy_of_[agent]].action_scale.to_environment(*runner_.agents()[agent].spaces,
+                                                                  step.action, action);
+    step.action = action;
+    observer_.on_transition(policy_of_[agent], episode * runner_.agents().size() + agent, step);
+  }
 
-std::optional<std::string> EvalResult::warning() const {
-  if (cut_episodes() == 0) return std::nullopt;
-  return fmt::format(
-      "eval.max_steps cut {} of {} episodes short; if they cannot end, set env.time_limit",
-      cut_episodes(), lengths.size());
-}
+  void record_episode(const Runner::Episode& episode) {
+    const std::size_t number = episode_of_[episode.env_index];
+    const double total = mean_return(
+        episode, [&](std::size_t agent) { return is_evaluated(episode.env_index, agent); });
+    result_.returns[number] = std::isnan(total) ? 0 : total;
+    result_.lengths[number] = episode.length;
+    result_.reports[number] = report(episode);
+    if (request_.artifact) {
+      result_.artifacts[number] =
+          runner_.environment().artifact(episode.env_index, *request_.artifact);
+    }
+  }
 
-bool EvalResult::has_same_starts() const {
-  return std::ranges::adjacent_find(traces, std::not_equal_to(), &EpisodeTrace::start) ==
-         traces.end();
-}
+  /// The environment's metrics, each named policy's return, and the outcome against an opponent.
+  Value report(const Runner::Episode& episode) {
+    Value metrics = Value::table();
+    const Value reported = runner_.metrics(episode.env_index);
+    for (const auto& [name, value] : reported.members())
+      metrics.set(plan_.config.reported_name(name), value);
+    for (std::size_t policy = 0; policy < plan_.policies.size(); ++policy) {
+      const std::string& name = plan_.policies[policy].name;
+      if (name.empty()) continue;
+      metrics.set(return_metric(name), mean_return(episode, [&](std::size_t agent) {
+                    return is_evaluated(episode.env_index, agent) && policy_of_[agent] == policy;
+                  }));
+    }
+    if (!plan_.opponent) return metrics;
+    const double lead = lead_of(episode_of_[episode.env_index] % 2, episode);
+    const std::size_t outcome = lead > 0 ? 0 : lead == 0 ? 1 : 2;
+    for (std::size_t i = 0; i < outcome_names().size(); ++i)
+      metrics.set(outcome_names()[i], i == outcome ? 1.0 : 0.0);
+    return metrics;
+  }
 
-bool EvalResult::has_same_episodes() const {
-  // As JSON, since NaN differs from itself.
-  const auto text_of = [](const Value& report) { return to_json(report); };
-  return traces.size() > 1 &&
-         std::ranges::adjacent_find(traces, std::not_equal_to(), &EpisodeTrace::whole) ==
-             traces.end() &&
-         std::ranges::adjacent_find(reports, std::not_equal_to(), text_of) == reports.end();
+  Evaluator& evaluator_;
+  const Plan& plan_;
+  Runner& runner_;
+  const EvalRequest& request_;
+  const EvalObserver& observer_;
+  EpisodeWatch watch_;
+  EvalResult result_;
+  std::deque<FrozenPlayer> players_;    // By policy.
+  std::deque<FrozenPlayer> opponents_;  // By agent. Empty unless the opponent is a checkpoint.
+  std::optional<BeamSearch> search_;
+  std::vector<std::size_t> policy_of_;  // By agent.
+  std::size_t started_ = 0;
+  // By copy.
+  std::vector<std::size_t> episode_of_;
+  std::vector<std::vector<float>> found_actions_;  // What is left of a search's, the next one last.
+};
+
+Evaluator::Evaluator(const Plan& plan, const EnvOptions& env, const EnvRequest& request,
+                     Heartbeat& heartbeat)
+    : plan_(plan),
+      env_(env),
+      heartbeat_(heartbeat),
+      runner_(create_environment(env, request), env.id, request.num_envs, heartbeat),
+      teams_(seat_policies(plan.config, plan.spaces(), runner_.agents(), "env")) {
+  if (!plan.opponent) return;
+  require_two_players(env, runner_.agents().size(), "eval.opponent");
+  if (const std::optional<std::size_t> depth = plan.opponent->minimax_depth)
+    minimax_.emplace(create_environment(env, env_request(plan.config, 1)), *depth);
 }
 
 EvalRequest Evaluator::default_request(std::string_view split) const {
@@ -85,15 +226,19 @@ EvalRequest Evaluator::default_request(std::string_view split) const {
           options.mode, options.beam_width, plan_.seed()};
 }
 
-std::unique_ptr<Evaluator> make_evaluator(const Plan& plan, std::string_view split,
-                                          Heartbeat& heartbeat) {
-  const Config& config = plan.config;
-  const EnvOptions& env = config.env_of(split);
-  const std::size_t count = config.eval.count;
-  if (config.is_multi_agent())
-    return std::make_unique<AgentEvaluator>(plan, env, env_request(config, count), heartbeat);
-  return std::make_unique<EnvEvaluator>(plan, env.id, create_environment(config, env, count), count,
-                                        heartbeat);
+EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
+                            const EvalObserver& observer) {
+  const simd::FlushDenormals flush;
+  return Match(*this, weights, request, observer).play();
+}
+
+std::string Evaluator::record_video(const Weights& weights, EvalRequest request) const {
+  EnvRequest wanted = env_request(plan_.config, 1);
+  wanted.records_video = true;
+  Evaluator recording(plan_, env_, wanted, heartbeat_);
+  request.episodes = 1;
+  recording.score(weights, request);
+  return recording.runner_.environment().encode_gif();
 }
 
 }  // namespace rltrain

@@ -1,4 +1,4 @@
-#include "env/agents/minimax.hpp"
+#include "train/eval/minimax.hpp"
 
 #include <cmath>
 
@@ -15,23 +15,23 @@ std::vector<std::size_t> allowed_moves(std::span<const float> mask) {
 
 }  // namespace
 
-MinimaxPlayer::MinimaxPlayer(std::unique_ptr<MultiAgentEnvironment> scratch, std::size_t depth)
+MinimaxPlayer::MinimaxPlayer(std::unique_ptr<Environment> scratch, std::size_t depth)
     : scratch_(std::move(scratch)),
       depth_(depth),
       turn_(scratch_->agents(), 1),
-      mask_(scratch_->agents().front().spaces->row_layout().mask) {}
+      mask_(scratch_->spaces().row_layout()[Role::action_mask]) {}
 
-void MinimaxPlayer::choose(AgentRunner& runner, std::size_t seat, FunctionRef<void()> on_progress) {
+void MinimaxPlayer::choose(Runner& runner, std::size_t seat, FunctionRef<void()> on_progress) {
   const std::string state = runner.environment().save(runner.env_of(seat));
   std::vector<float> best_moves;
   double best = -INFINITY;
-  for (const std::size_t move : allowed_moves(runner.action_mask(seat))) {
+  for (const std::size_t move : allowed_moves(runner.annotation(seat, Role::action_mask))) {
     const double value = value_of(state, runner.agent_of(seat), move, depth_, on_progress);
     if (value > best) best_moves.clear();
     best = std::max(best, value);
     if (value == best) best_moves.push_back(static_cast<float>(move));
   }
-  runner.choose(seat, {{&best_moves[runner.random(seat).below(best_moves.size())], 1}});
+  runner.choose(seat, {&best_moves[runner.randoms()[seat].below(best_moves.size())], 1});
 }
 
 double MinimaxPlayer::value_of(const std::string& state, std::size_t mover, std::size_t move,
@@ -44,7 +44,7 @@ double MinimaxPlayer::value_of(const std::string& state, std::size_t mover, std:
   turn_.actions.view().row(mover)[0] = static_cast<float>(move);
   scratch_->step(turn_.view());
   const double gain = turn_.rewards[mover] - turn_.rewards[other];
-  if (depth == 1 || turn_.is_over[0] != 0) return gain;
+  if (depth == 1 || turn_.endings[0] != 0) return gain;
 
   const std::string next = scratch_->save(0);
   double best_reply = -INFINITY;

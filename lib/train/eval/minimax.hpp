@@ -1,6 +1,6 @@
 #pragma once
 
-#include "env/agents/runner.hpp"
+#include "env/runner.hpp"
 
 namespace rltrain {
 
@@ -9,20 +9,20 @@ namespace rltrain {
 class MinimaxPlayer {
  public:
   /// `scratch` is a batch of one copy of the game, which must be able to save its state.
-  MinimaxPlayer(std::unique_ptr<MultiAgentEnvironment> scratch, std::size_t depth);
+  MinimaxPlayer(std::unique_ptr<Environment> scratch, std::size_t depth);
 
   /// Chooses at random among the moves that are best for the seat. A search may take hours, so it
   /// keeps calling `on_progress`, which may throw to end it.
-  void choose(AgentRunner& runner, std::size_t seat, FunctionRef<void()> on_progress);
+  void choose(Runner& runner, std::size_t seat, FunctionRef<void()> on_progress);
 
  private:
   /// The mover's rewards less the other player's, if both go on as well as they can see.
   double value_of(const std::string& state, std::size_t mover, std::size_t move, std::size_t depth,
                   FunctionRef<void()> on_progress);
 
-  std::unique_ptr<MultiAgentEnvironment> scratch_;
+  std::unique_ptr<Environment> scratch_;
   std::size_t depth_;
-  TurnBuffers turn_;
+  StepBuffers turn_;
   Range mask_;
 };
 

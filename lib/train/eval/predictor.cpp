@@ -14,15 +14,14 @@ Plan plan_on_cpu(const Checkpoint& checkpoint, const Path& path) {
                  saved_layer("network = { backend = 'fused', device = 'cpu' }", "the predictor"));
 }
 
-Spaces with_mask(Spaces spaces) {
+Spaces with_mask(const Spaces& trained) {
+  Spaces spaces = trained.only({Role::acting, Role::privileged});
   spaces.has_action_mask = std::ranges::any_of(spaces.action, &ActionPart::is_discrete);
-  spaces.has_teacher = false;
-  spaces.info_width = 0;
   return spaces;
 }
 
 Spaces single_frame(const Spaces& stacked, std::size_t frames) {
-  Spaces spaces = with_mask(stacked.without_state());
+  Spaces spaces = with_mask(stacked.for_acting());
   if (frames == 1) return spaces;
   for (ObservationPart& part : spaces.observation) {
     if (part.shape.empty() || part.shape.front() != frames)
@@ -43,16 +42,25 @@ Predictor::Predictor(const Checkpoint& checkpoint, const Path& path,
       frame_spaces_(single_frame(policy_.spaces, config().env->frame_stack)),
       network_spaces_(with_mask(policy_.spaces)),
       stacker_(frame_spaces_, config().env->frame_stack),
-      stack_layout_(stacker_.spaces().row_layout()),
       network_layout_(network_spaces_.row_layout()),
+      to_network_(stacker_.spaces(), network_spaces_),
       frame_validator_(frame_spaces_),
       stack_validator_(stacker_.spaces()),
-      critic_(policy_),
       distribution_(network_spaces_) {
   const std::size_t memory = policy_.architecture.graph().state_width;
   const std::size_t stack = config().env->frame_stack > 1 ? stacker_.width() : 0;
   memory_columns_ = {memory + stack > 0 ? 1U : 0U, memory};
   stack_columns_ = {memory_columns_.end(), stack};
+
+  if (!policy_.spaces.has_privileged_parts()) readout_ = config().algorithm->value_readout();
+  if (!readout_) return;
+  const Architecture& architecture = policy_.architecture;
+  critic_ = architecture.make_network(readout_->heads);
+  Names recurrent = architecture.graph().subgraph(readout_->heads).recurrent_layers();
+  const Graph acting = architecture.greedy_subgraph();
+  std::erase_if(recurrent,
+                [&](const std::string& layer) { return acting.find(layer).has_value(); });
+  if (!recurrent.empty()) critic_memory_ = architecture.make_network(recurrent);
 }
 
 void Predictor::seed(Seed seed) {
@@ -76,12 +84,7 @@ void Predictor::prepare_row(std::size_t row, std::span<const float> frame,
     stack_validator_.parts(stack);
   }
 
-  // The network's row also has room for what a central critic reads, which acting does not.
-  const std::span<float> observation = observations_.view().row(row);
-  for (std::size_t part = 0; part < stack_layout_.parts.size(); ++part)
-    copy_row(stack_layout_.parts[part].of(stack),
-             network_layout_.parts[part].of(observation).data());
-  copy_row(stack_layout_.mask.of(stack), network_layout_.mask.of(observation).data());
+  to_network_.copy(stack, observations_.view().row(row));
 }
 
 NetworkInputs Predictor::prepare(ConstMatrix frames, ConstMatrix states) {
@@ -131,11 +134,12 @@ void Predictor::act(ConstMatrix frames, Matrix states, Mode mode, Matrix actions
   const simd::FlushDenormals flush;
   const NetworkInputs inputs = prepare(frames, states);
   const Matrix memories = choose(inputs.observations, mode, actions);
-  critic_.advance_memory({weights_.parameters}, inputs, memories);
-  const bool rescales = plan_.rescales_actions();
+  if (critic_memory_) {
+    critic_memory_->forward({weights_.parameters}, inputs);
+    critic_memory_->write_states(memories);
+  }
   for (std::size_t row = 0; row < actions.rows; ++row) {
-    if (rescales) reals_to_bounds(policy_.spaces, actions.row(row));
-    policy_.spaces.to_environment(actions.row(row), actions.row(row));
+    policy_.action_scale.to_environment(policy_.spaces, actions.row(row), actions.row(row));
     if (state_width() > 0) states.row(row)[0] = 1;
   }
   copy_columns(memories, 0, states, memory_columns_.offset, memory_columns_.size);
@@ -143,7 +147,7 @@ void Predictor::act(ConstMatrix frames, Matrix states, Mode mode, Matrix actions
 }
 
 void Predictor::probabilities(ConstMatrix frames, ConstMatrix states, Matrix result) {
-  if (network_layout_.mask.size == 0)
+  if (network_layout_[Role::action_mask].size == 0)
     throw UsageError("this policy's actions are real numbers, so no choice has a probability");
   if (!config().algorithm->capabilities().action_probabilities) {
     throw UsageError(fmt::format("{} learns the actions' values, and no probabilities",
@@ -160,16 +164,26 @@ void Predictor::probabilities(ConstMatrix frames, ConstMatrix states, Matrix res
 }
 
 void Predictor::values(ConstMatrix frames, ConstMatrix states, std::span<float> result) {
-  critic_.require_critic(config().algorithm->kind);
+  if (policy_.spaces.has_privileged_parts()) {
+    throw UsageError(
+        "this policy's critic reads the whole team's state (agents.central_critic), so one "
+        "agent's observation gives no value");
+  }
+  if (!readout_)
+    throw UsageError(config().algorithm->kind + " has no critic, so it gives no value");
   const simd::FlushDenormals flush;
   NetworkInputs inputs = prepare(frames, states);
-  if (critic_.reads_actions()) {
+  if (readout_->reads_actions) {
     const Matrix actions = actions_.reshape(frames.rows, policy_.spaces.action_width());
     choose(inputs.observations, Mode::greedy, actions);
     ActionScale(policy_.spaces).to_unit(actions);
     inputs.actions = actions;
   }
-  critic_.estimate({weights_.parameters}, inputs, network_layout_.mask, result);
+  const std::span<const ConstMatrix> outputs = critic_->forward({weights_.parameters}, inputs);
+  for (std::size_t row = 0; row < result.size(); ++row) {
+    result[row] = readout_->value(
+        outputs, row, network_layout_[Role::action_mask].of(inputs.observations.row(row)));
+  }
 }
 
 }  // namespace rltrain

@@ -3,7 +3,7 @@
 #include "env/step_validator.hpp"
 #include "env/wrappers/frame_stacker.hpp"
 #include "rl/policy.hpp"
-#include "train/eval/value_estimator.hpp"
+#include "rl/row_map.hpp"
 #include "train/setup/weights.hpp"
 
 namespace rltrain {
@@ -21,9 +21,10 @@ class Predictor {
 
   const Config& config() const { return plan_.config; }
   const PolicyPlan& policy() const { return policy_; }
-  /// Of this policy's parameters.
+  /// The checksum of this policy's parameters.
   std::string checksum() const { return Weights{{weights_}}.checksum(); }
-  /// Of a single frame. They have a mask whenever an action is discrete, even if training had none.
+  /// The spaces of a single frame. They have a mask whenever an action is discrete, even if
+  /// training had none.
   const Spaces& spaces() const { return frame_spaces_; }
   /// 0 without memory or a frame stack.
   std::size_t state_width() const { return stack_columns_.end(); }
@@ -32,9 +33,10 @@ class Predictor {
   void seed(Seed seed);
   /// Writes the environment's actions, and moves `states` on by one step.
   void act(ConstMatrix frames, Matrix states, Mode mode, Matrix actions);
-  /// Of each choice, in the order of the mask. Throws UsageError if the policy has none.
+  /// The probability of each choice, in the order of the mask. Throws UsageError if the policy has
+  /// none.
   void probabilities(ConstMatrix frames, ConstMatrix states, Matrix result);
-  /// See ValueEstimator.
+  /// What the algorithm's ValueReadout gives. Throws UsageError if there is none.
   void values(ConstMatrix frames, ConstMatrix states, std::span<float> result);
 
  private:
@@ -50,15 +52,18 @@ class Predictor {
   const Preprocessor preprocessor_;
   const Spaces frame_spaces_, network_spaces_;
   const FrameStacker stacker_;
-  const RowLayout stack_layout_, network_layout_;
+  const RowLayout network_layout_;
+  const RowMap to_network_;  // From a stack.
   const StepValidator frame_validator_, stack_validator_;
-  /// Of a state. Its first column, if it has any, is 1 once the episode has started.
+  /// The columns of a state. Its first column, if it has any, is 1 once the episode has started.
   Range memory_columns_, stack_columns_;
 
   /// For each Mode, made for the latest number of rows.
   std::map<Mode, std::pair<std::size_t, std::unique_ptr<Actor>>> actors_;
-  ValueEstimator critic_;
-  std::unique_ptr<Network> logits_;
+  /// None without a critic, or if it reads privileged parts.
+  std::optional<ValueReadout> readout_;
+  /// `critic_memory_` has the recurrent layers that the critic needs and acting does not.
+  std::unique_ptr<Network> logits_, critic_, critic_memory_;
   Policy distribution_;
 
   Seed seed_{0};

@@ -20,10 +20,10 @@ std::unique_ptr<Replay> make_replay(const Plan& plan, const PolicyPlan& policy, 
                         policy.architecture.graph().state_width > 0, goals};
   if (!config.is_offline()) return config.algorithm->make_replay(context);
   context.num_envs = 1;
-  context.capacity = plan.data->replay_capacity(1);
+  context.capacity = policy.data->replay_capacity(1);
   std::unique_ptr<Replay> replay = config.algorithm->make_replay(context);
   replay->is_fixed = true;
-  plan.data->fill(*replay);
+  policy.data->fill(*replay);
   return replay;
 }
 
@@ -38,7 +38,7 @@ PolicyLearner::PolicyLearner(const Plan& plan, const PolicyPlan& policy, Model& 
       sync_(group.join(context)),
       preprocessor_(plan.config.env->preprocess),
       replay_(make_replay(plan, policy, goals)),
-      data_(plan.data.get()) {
+      data_(policy.data.get()) {
   const Config& config = plan.config;
   const EnvRoles roles = roles_of(config, policy);
   recorder.set_suffix(policy.label.empty() ? "" : "_" + policy.label);
@@ -47,7 +47,7 @@ PolicyLearner::PolicyLearner(const Plan& plan, const PolicyPlan& policy, Model& 
        policy.within(plan.seed()) / "learner" / worker, roles, replay_.get(),
        generated_imitation(config), context.threads, config.is_offline(),
        config.sync->actors_per_learner(), config.run.init_from || sync_->progress().step > 0,
-       model.value_limits, worker == 0 ? &model.value_limits : nullptr});
+       model.value_limits, worker == 0 ? &model.value_limits : nullptr, policy.action_scale});
   recorder.set_suffix("");
   if (config.env->preprocess.learns())
     accumulator_.emplace(config.env->preprocess, config.algorithm->gamma, roles.count());

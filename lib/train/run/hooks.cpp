@@ -100,7 +100,7 @@ class CheckpointHook final : public RunHook {
 
   void before_decision(SyncPoint& point) override {
     // A replay is too large to write at every evaluation, so only the first one saves it.
-    const bool is_cheap = run_.plan.config.algorithm->replay_size() == 0 || !has_saved_;
+    const bool is_cheap = !run_.plan.config.algorithm->capabilities().off_policy || !has_saved_;
     point.decision.save = (point.is_evaluation_due && is_cheap && throttle_.allows(run_.writer)) ||
                           point.report.requests.checkpoint ||
                           point.decision.stop != StopReason::none;

@@ -90,10 +90,12 @@ Weights initial_weights(const Plan& plan, Log& log) {
   }
   if (plan.config.run.init_from) load_initial_weights(plan, weights, log);
   const bool keeps_loaded = plan.config.run.init_from && preprocess.freeze_normalizers;
-  if (plan.data && (preprocess.normalize_observations || preprocess.normalize_rewards) &&
-      !keeps_loaded)
-    plan.data->update(weights.policies.front().normalizers, preprocess,
-                      plan.config.algorithm->gamma);
+  if (keeps_loaded || !(preprocess.normalize_observations || preprocess.normalize_rewards))
+    return weights;
+  for (std::size_t i = 0; i < plan.policies.size(); ++i) {
+    if (const auto& data = plan.policies[i].data)
+      data->update(weights.policies[i].normalizers, preprocess, plan.config.algorithm->gamma);
+  }
   return weights;
 }
 

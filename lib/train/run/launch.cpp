@@ -11,11 +11,12 @@
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
 #include "store/format.hpp"
+#include "store/migration/upgrade.hpp"
 #include "store/sweep_directory.hpp"
+#include "train/back_translation/attach_speaker.hpp"
 #include "train/loop/deadline.hpp"
 #include "train/loop/worker.hpp"
 #include "train/run/attach_opponent.hpp"
-#include "train/run/attach_speaker.hpp"
 #include "train/run/initial_weights.hpp"
 #include "train/run/repair.hpp"
 #include "train/run/resume.hpp"
@@ -119,7 +120,7 @@ PreparedRun prepare_new(Plan plan, const Destination& destination, const RunCont
 }
 
 Config saved_config(const RunDirectory& directory) {
-  return resolve_config({read_toml_file(directory.config())});
+  return resolve_config({upgrade_config(read_toml_file(directory.config()))});
 }
 
 PreparedRun prepare_launch(Config config, const Destination& destination,
@@ -156,7 +157,7 @@ PreparedRun prepare_resume(const Path& path, const Value& overrides, const RunCo
   if (!directory.holds_run())
     throw UsageError(fmt::format("{} is not a run directory", path.string()));
   const Value results = claim_run(directory, context.log);
-  Value written = read_toml_file(directory.config());
+  Value written = upgrade_config(read_toml_file(directory.config()));
   const Config saved = resolve_config({written});
   // Resuming a run that stopped at `run.stop_at` means going past it, so that key is dropped.
   if (saved.run.stop_at && (results.is_null() ? has_reached(directory, *saved.run.stop_at)

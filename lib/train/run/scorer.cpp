@@ -33,7 +33,7 @@ Scorer::Evaluators Scorer::start_evaluators(const Plan& plan, Heartbeat& heartbe
   Evaluators evaluators;
   if (plan.config.eval.episodes == 0) return evaluators;
   for (const std::string& split : plan.config.scored_splits)
-    evaluators.emplace(split, make_evaluator(plan, split, heartbeat));
+    evaluators.emplace(split, std::make_unique<Evaluator>(plan, split, heartbeat));
   return evaluators;
 }
 

@@ -8,11 +8,12 @@
 #include "config/key_error.hpp"
 #include "net/inputs.hpp"
 #include "rl/action_scale.hpp"
+#include "train/back_translation/attach_speaker.hpp"
 #include "train/run/attach_opponent.hpp"
-#include "train/run/attach_speaker.hpp"
 #include "train/run/inheritance.hpp"
 #include "train/setup/dataset.hpp"
 #include "train/setup/lag.hpp"
+#include "train/setup/refusals.hpp"
 
 namespace rltrain {
 namespace {
@@ -34,21 +35,6 @@ std::vector<EnvTable> env_tables(const Config& config) {
 constexpr std::array settled_keys{std::pair{"network", "per_pixel_norm"},
                                   std::pair{"algorithm", "vtrace"}};
 
-/// Offline, the environment only evaluates.
-void refuse_idle_keys(const Config& config) {
-  if (!config.is_offline()) return;
-  const auto refuse = [&](const std::string& key) {
-    throw KeyError(key,
-                   fmt::format("'{}' would do nothing: with data.use = \"only\", training never "
-                               "steps the environment",
-                               key),
-                   "for evaluation, set env.options or a split");
-  };
-  for (const VariedConstant& constant : config.env->variation.constants(true)) refuse(constant.key);
-  if (config.env->delay.seconds > 0) refuse("env.delay");
-  if (config.env->has_train_wrappers()) refuse("env.train_wrappers");
-}
-
 /// PQN's authors normalise each pixel of a convolution. Weights that were trained otherwise stay
 /// so.
 bool wants_per_pixel_norm(const Plan& plan, const std::optional<Plan>& initial) {
@@ -67,11 +53,6 @@ void settle(Plan& plan, const std::optional<Plan>& initial) {
   const auto any_policy = [&](auto has) {
     return std::ranges::any_of(plan.policies, has, &PolicyPlan::spaces);
   };
-  for (const EnvTable& env : env_tables(plan.config)) {
-    Value& table = *resolved.find_path(env.path);
-    if (!any_policy(&Spaces::has_action_mask) && !is_set_by_user(table.find("find_masks")))
-      table.erase("find_masks");
-  }
   if (plan.has_gaussian_actions() && !plan.config.env->rescale_actions &&
       (initial ? initial->rescales_actions() : any_policy(excludes_zero)))
     resolved.find("env")->set("rescale_actions", true);
@@ -130,7 +111,7 @@ Plan plan_new_run(Config config, const std::optional<RunSpaces>& known_spaces) {
   if (initial) config = inherit_settings(std::move(config), initial->config);
   Plan plan = make_plan(add_start_settings(std::move(config)), known_spaces);
   try {
-    refuse_idle_keys(plan.config);
+    require_supported({.config = plan.config, .trains = true, .is_new = true});
     settle(plan, initial);
     if (initial) require_same_meaning(*initial, plan);
   } catch (const KeyError& error) {
@@ -152,12 +133,9 @@ Value fresh_start_settings(const Config& config) {
 
 Plan plan_run_like(Config config, const Config& sibling,
                    const std::optional<RunSpaces>& known_spaces) {
-  const bool lacks_start_settings = !sibling.env->start_settings().members().empty() &&
-                                    sibling.resolved.find_path("env.working_directory") == nullptr;
-  // These two follow from the run's own spaces.
-  config = copy_start_settings(std::move(config), sibling, {"find_masks", "rescale_actions"});
-  return lacks_start_settings ? make_plan(std::move(config), known_spaces)
-                              : plan_new_run(std::move(config), known_spaces);
+  // Rescaling follows from the run's own spaces.
+  return plan_new_run(copy_start_settings(std::move(config), sibling, {"rescale_actions"}),
+                      known_spaces);
 }
 
 Config keep_start_settings(Config config, const Config& saved) {

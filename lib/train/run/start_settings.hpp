@@ -1,14 +1,15 @@
 // Start settings are the keys that a new run decides as it starts, unless the user has set them:
 // its interpreter and directories, its masks and seeding, and whether its actions are rescaled.
-// They are written into its config. In a saved config each one that is absent is off, so a stored
-// run never changes because a later rltrain would decide otherwise.
+// They are written into its config, and a saved config is never decided anew, so a stored run does
+// not change when its machine or its directory does.
 #pragma once
 
 #include "train/setup/plan.hpp"
 
 namespace rltrain {
 
-/// Adds those that need no spaces, so that `config` makes its environments as a new run would.
+/// Adds the start settings that need no spaces, so that `config` makes its environments as a new
+/// run would.
 Config add_start_settings(Config config);
 
 /// Like `make_plan`, but first decides the start settings that `config` lacks.

@@ -9,8 +9,9 @@
 #include "base/os/crash_note.hpp"
 #include "net/torch_module.hpp"
 #include "sync/remote_tensors.hpp"
-#include "train/collect/agent_collector.hpp"
-#include "train/collect/env_collector.hpp"
+#include "train/back_translation/back_translator.hpp"
+#include "train/back_translation/speaker.hpp"
+#include "train/collect/matchmaker.hpp"
 #include "train/collect/offline_source.hpp"
 #include "train/collect/queue_source.hpp"
 #include "train/loop/coordinator.hpp"
@@ -19,7 +20,6 @@
 #include "train/run/hooks.hpp"
 #include "train/setup/model.hpp"
 #include "train/setup/opponent.hpp"
-#include "train/setup/speaker.hpp"
 
 namespace rltrain {
 namespace {
@@ -68,9 +68,17 @@ struct Training {
 
   std::unique_ptr<Collector> make_collector(std::size_t index, WorkerContext worker,
                                             Recorder& recorder) const {
-    if (plan.config.is_multi_agent())
-      return std::make_unique<AgentCollector>(plan, index, worker, recorder, pool.get());
-    return std::make_unique<EnvCollector>(plan, index, worker, recorder);
+    return std::make_unique<Collector>(plan, index, worker, recorder,
+                                       std::bind_front(&Training::make_collector_hook, this));
+  }
+
+  std::unique_ptr<CollectorHook> make_collector_hook(Runner& runner, Seed seed,
+                                                     WorkerContext worker,
+                                                     Recorder& recorder) const {
+    if (pool) return std::make_unique<Matchmaker>(plan, *pool, runner, worker.threads);
+    if (!plan.speaker) return nullptr;
+    return std::make_unique<BackTranslator>(plan, runner, seed / "back-translation",
+                                            worker.heartbeat, recorder);
   }
 
   /// Only the root's `tensors` hold the workers' states. Each other rank reads its own from there.

@@ -97,6 +97,7 @@ void SelfPlayOptions::declare(Fields& fields) {
 }
 
 RunSpaces assign_policies(const std::optional<AgentOptions>& options, const Agents& agents) {
+  if (!is_multi_agent(agents)) return {{"", *agents.front().spaces}};
   const bool is_named = options && !options->policies.empty();
   const auto patterns = is_named ? options->policies : std::map<std::string, Names>{{"", {"*"}}};
   RunSpaces policies;
@@ -144,6 +145,7 @@ Names unmatched_patterns(const AgentOptions& options, const Agents& agents) {
 }
 
 std::vector<std::size_t> positions_of(const PolicySpaces& policy, const Agents& agents) {
+  if (policy.agents.empty()) return {0};
   std::vector<std::size_t> positions;
   for (const std::string& name : policy.agents) {
     const auto found = std::ranges::find(agents, name, &Agent::name);

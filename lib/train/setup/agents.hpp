@@ -4,7 +4,7 @@
 #include <map>
 
 #include "config/fields.hpp"
-#include "env/agents/environment.hpp"
+#include "env/agent.hpp"
 
 namespace rltrain {
 
@@ -30,6 +30,7 @@ inline std::string return_metric(const std::string& policy) { return "return_" +
 inline constexpr const char* rating_metric = "rating";
 
 /// Throws KeyError unless each agent has one policy, and each policy has agents with equal spaces.
+/// The policy of a single-agent task lists no agents.
 RunSpaces assign_policies(const std::optional<AgentOptions>& options, const Agents& agents);
 
 Names unmatched_patterns(const AgentOptions& options, const Agents& agents);

@@ -9,7 +9,8 @@
 #include "config/merge.hpp"
 #include "config/toml_reader.hpp"
 #include "env/gymnasium/options.hpp"
-#include "train/setup/combinations.hpp"
+#include "store/migration/upgrade.hpp"
+#include "train/setup/refusals.hpp"
 
 namespace rltrain {
 namespace {
@@ -116,17 +117,16 @@ void read_splits(Config& config, const Value& merged) {
 void check_criterion(Config& config) {
   const EnvOptions& env = config.env_of(config.eval.split);
   Names metrics = config.evaluation_metrics();
-  // With several agents, only the declared metrics are taken from Python.
-  for (const std::string& own :
-       config.is_multi_agent() ? env.logged_metrics() : env.metadata().metrics)
-    metrics.push_back(config.reported_name(own));
+  const EnvMetadata metadata = env.metadata();
+  for (const std::string& name : env.is_remote() ? env.logged_metrics() : metadata.metrics)
+    metrics.push_back(config.reported_name(name));
   std::string& metric = config.eval.metric;
-  if (config.is_multi_agent() && env.is_remote() && !find_name(metrics, metric)) {
+  if (env.is_remote() && !metadata.has_undeclared_metrics && !find_name(metrics, metric)) {
     throw KeyError(
         "eval.metric", fmt::format("there is no metric '{}'", metric),
         offer_names(metrics, metric) + "; a number in info must be named in [env.metrics]");
   }
-  if (find_name(metrics, metric) || env.foreign_code().empty())
+  if (find_name(metrics, metric) || !metadata.has_undeclared_metrics)
     metric = metrics[decode_choice({metric, "eval.metric"}, metrics)];
   if (config.eval.target && config.eval.episodes == 0) {
     throw KeyError("eval.target", "'eval.target' can never be reached while 'eval.episodes' is 0");
@@ -206,7 +206,10 @@ void Config::declare(Fields& fields) {
   fields.section("log", log, "");
 }
 
-void Config::validate(const std::string&) const { require_supported_combination(*this); }
+void Config::validate(const std::string&) const {
+  require_supported({*this});
+  if (back_translation) algorithm->check_weights(back_translation->imitation, "back_translation");
+}
 
 Names Config::evaluation_metrics() const {
   Names metrics = metric_names();
@@ -254,7 +257,7 @@ Config resolve_config(const Layers& layers) {
     merged = with_defaults(merged);
     read_options(config, merged, "");
     read_splits(config, merged);
-    require_supported_splits(config);
+    require_supported({config});
     check_criterion(config);
     Value optimizer = merged.at("optimizer");
     optimizer.erase("groups");
@@ -303,7 +306,8 @@ Config reread(Config config, const Value& edited) {
 }
 
 Value saved_layer(const std::string& toml, const std::string& name) {
-  return parse_toml({.name = name, .text = toml, .directory = {}, .is_file = false});
+  return upgrade_config(
+      parse_toml({.name = name, .text = toml, .directory = {}, .is_file = false}));
 }
 
 Value default_layer(const AlgorithmOptions& algorithm) {

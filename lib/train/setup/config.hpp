@@ -43,13 +43,12 @@ struct Config : Options {
 
   void declare(Fields& fields) override;
   void validate(const std::string& path) const override;
-  /// For an environment of one agent.
+  /// The roles of a worker's copies of the environment.
   EnvRoles env_roles() const { return algorithm->env_roles(env->count); }
-  bool is_multi_agent() const { return env->metadata().is_multi_agent; }
   bool is_offline() const { return data && data->use == DatasetOptions::Use::only; }
   /// The metrics that its evaluations have, besides the environment's own.
   Names evaluation_metrics() const;
-  /// What one of the environment's own is called beside those.
+  /// The name of an environment's metric: its own, unless one of `evaluation_metrics` has that.
   std::string reported_name(const std::string& name) const;
   Names split_names() const;
   /// The environment options of a split. `holdout_split` uses those of `eval.split`.

@@ -25,16 +25,16 @@ std::string find_stray_part(const Spaces& spaces, const RowLayout& layout,
   return "";
 }
 
-/// Of data that can be learned from, but not as the user may think.
-void add_notices(Plan& plan) {
+/// Warns of data that can be learned from, but not as the user may think.
+void add_notices(Plan& plan, const PolicyPlan& policy) {
   Config& config = plan.config;
-  const Dataset& data = *plan.data;
+  const Dataset& data = *policy.data;
   for (const DatasetFile& file : data.files()) {
     const std::string path = file.path().string();
     if (!file.ignored().empty())
       config.notices.push_back(
           fmt::format("{} also has {}, which nothing reads", path, join(file.ignored())));
-    if (plan.policy().spaces.has_action_mask && !config.algorithm->capabilities().needs_data &&
+    if (policy.spaces.has_action_mask && !config.algorithm->capabilities().needs_data &&
         (!file.has(dataset_names::action_masks) ||
          (file.has_next_observations() && !file.has(dataset_names::next_action_masks)))) {
       plan.data_defect = fmt::format(
@@ -51,7 +51,7 @@ void add_notices(Plan& plan) {
                     data.stray_part()));
   }
   const Value* n_steps = config.resolved.find_path("algorithm.n_steps");
-  const bool needs_order = plan.policy().architecture.graph().state_width > 0 ||
+  const bool needs_order = policy.architecture.graph().state_width > 0 ||
                            config.algorithm->relabels_goals() ||
                            (n_steps != nullptr && n_steps->integer() > 1);
   if (needs_order && 2 * data.episodes() > data.steps()) {
@@ -61,8 +61,9 @@ void add_notices(Plan& plan) {
   }
 }
 
-void require_room(const Config& config, const Dataset& data) {
-  const std::size_t needed = data.replay_capacity(config.env->count);
+void require_room(const Config& config, const PolicyPlan& policy) {
+  const std::size_t needed =
+      policy.data->replay_capacity(policy.roles.times(config.sync->actors_per_learner()).count());
   if (config.is_offline() || needed <= config.algorithm->replay_size()) return;
   throw KeyError(
       "algorithm.replay",
@@ -77,33 +78,54 @@ void require_next_observations(const Config& config, const DatasetFile& file) {
                                           file.path().string()));
 }
 
-void pin(Config& config, const Dataset& data) {
+void pin_data(Config& config, const std::string& actual) {
   std::optional<std::string>& checksum = config.data->checksum;
-  if (checksum && *checksum != data.checksum()) {
+  if (checksum && *checksum != actual) {
     throw KeyError(
         "data.checksum",
-        fmt::format("the data is not what this config records: its checksum is {}, not {}",
-                    data.checksum(), *checksum),
+        fmt::format("the data is not what this config records: its checksum is {}, not {}", actual,
+                    *checksum),
         "restore the files; for a new run on other data, remove this key");
   }
   if (checksum) return;
-  checksum = data.checksum();
-  config.resolved.find("data")->set("checksum", *checksum);
+  checksum = actual;
+  config.resolved.find("data")->set("checksum", actual);
 }
 
-std::shared_ptr<const Dataset> read_data(const Plan& plan) try {
-  return std::make_shared<const Dataset>(plan);
+std::vector<Path> paths_for(const Plan& plan, const PolicyPlan& policy) {
+  std::vector<Path> paths = plan.config.data->paths;
+  if (plan.policies.size() == 1) return paths;
+  std::erase_if(paths, [&](const Path& path) {
+    const std::string name = recorded_policy(path);
+    if (!name.empty() && std::ranges::count(plan.policies, name, &PolicyPlan::name) == 0) {
+      throw Failure(fmt::format("{} is from the policy '{}', which agents.policies does not name",
+                                path.string(), name));
+    }
+    return !name.empty() && name != policy.name;
+  });
+  if (paths.empty() && plan.config.is_offline()) {
+    throw Failure(
+        fmt::format("no file has steps for the policy '{0}'; record one with `rltrain "
+                    "eval --record FILE --policy {0}`",
+                    policy.name));
+  }
+  return paths;
+}
+
+/// Null if no file is for this policy.
+std::shared_ptr<const Dataset> read_data(const Plan& plan, const PolicyPlan& policy) try {
+  const std::vector<Path> paths = paths_for(plan, policy);
+  return paths.empty() ? nullptr : std::make_shared<const Dataset>(policy, paths);
 } catch (const Failure& failure) {
   throw KeyError("data.path", failure.what());
 }
 
 }  // namespace
 
-Dataset::Dataset(const Plan& plan)
-    : spaces_(plan.policy().spaces), rescales_actions_(plan.rescales_actions()) {
+Dataset::Dataset(const PolicyPlan& policy, const std::vector<Path>& paths)
+    : spaces_(policy.spaces), action_scale_(policy.action_scale) {
   const RowLayout layout = spaces_.row_layout();
-  std::uint32_t crc = 0;
-  for (const Path& path : plan.config.data->paths) {
+  for (const Path& path : paths) {
     const DatasetFile& file = files_.emplace_back(path, spaces_);
     const std::size_t steps_before = steps_;
     file.for_each_step([&](const Transition& step) {
@@ -116,9 +138,7 @@ Dataset::Dataset(const Plan& plan)
           path.string() +
           " has no step to learn from; a row that times out counts only with next_observations");
     }
-    crc = file.checksum(crc);
   }
-  checksum_ = fmt::format("{:08x}", crc);
 }
 
 // An episode has one observation more than it has steps, as has each part of one that is split
@@ -131,8 +151,7 @@ void Dataset::for_each_step(FunctionRef<void(const Transition&)> visit) const {
   std::vector<float> action(spaces_.action_width());
   for (const DatasetFile& file : files_) {
     file.for_each_step([&](Transition step) {
-      spaces_.to_policy(step.action, action);
-      if (rescales_actions_) reals_to_unit(spaces_, action);
+      action_scale_.to_policy(spaces_, step.action, action);
       step.action = action;
       visit(step);
     });
@@ -167,11 +186,18 @@ void Dataset::update(Normalizers& normalizers, const PreprocessOptions& options,
 void attach_data(Plan& plan) try {
   Config& config = plan.config;
   if (!config.data) return;
-  plan.data = read_data(plan);
-  for (const DatasetFile& file : plan.data->files()) require_next_observations(config, file);
-  add_notices(plan);
-  require_room(config, *plan.data);
-  pin(config, *plan.data);
+  std::uint32_t checksum = 0;
+  for (PolicyPlan& policy : plan.policies) {
+    policy.data = read_data(plan, policy);
+    if (!policy.data) continue;
+    for (const DatasetFile& file : policy.data->files()) {
+      require_next_observations(config, file);
+      checksum = file.checksum(checksum);
+    }
+    add_notices(plan, policy);
+    require_room(config, policy);
+  }
+  pin_data(config, fmt::format("{:08x}", checksum));
 } catch (const KeyError& error) {
   throw locate(error, plan.config.resolved);
 }

@@ -5,13 +5,12 @@
 
 namespace rltrain {
 
-/// The files of [data], whose every row has been checked against the plan's spaces.
+/// One policy's files of [data], whose every row has been checked against its spaces.
 class Dataset {
  public:
   /// Throws Failure.
-  explicit Dataset(const Plan& plan);
+  Dataset(const PolicyPlan& policy, const std::vector<Path>& paths);
 
-  const std::string& checksum() const { return checksum_; }
   const std::vector<DatasetFile>& files() const { return files_; }
   std::size_t steps() const { return steps_; }
   std::size_t episodes() const { return episodes_; }
@@ -30,13 +29,14 @@ class Dataset {
   void for_each_step(FunctionRef<void(const Transition&)> visit) const;
 
   Spaces spaces_;
-  bool rescales_actions_;
+  ActionScale action_scale_;
   std::vector<DatasetFile> files_;
   std::size_t steps_ = 0, episodes_ = 0;
-  std::string checksum_, stray_part_;
+  std::string stray_part_;
 };
 
-/// Reads the config's [data], if it has any, and records its checksum. Throws UsageError.
+/// Reads the config's [data], if it has any, and records its checksum. With several policies, a
+/// file that names its policy goes to that one, and any other file to all. Throws UsageError.
 void attach_data(Plan& plan);
 
 }  // namespace rltrain

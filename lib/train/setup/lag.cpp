@@ -19,16 +19,11 @@ std::size_t most_updates(const Plan& plan, const PolicyPlan& policy) {
                  .longest = algorithm.sequence_length(policy.architecture.graph())};
   if (algorithm.rollout) {
     // An agent may also complete a step that it began in an earlier round.
-    const std::size_t steps = *algorithm.rollout + (config.is_multi_agent() ? 1 : 0);
+    const std::size_t steps = *algorithm.rollout + (plan.is_multi_agent() ? 1 : 0);
     size.sequences =
         policy.roles.times(size.actors).count() * ((steps + size.longest - 1) / size.longest);
   }
-  if (const std::optional<std::size_t> updates = algorithm.most_updates(size)) return *updates;
-  throw KeyError("sync.max_lag",
-                 fmt::format("'sync.max_lag' cannot be kept: with algorithm.rollout_episodes, {} "
-                             "may take any number of updates in a round",
-                             algorithm.kind),
-                 "set algorithm.rollout, or leave max_lag unset for a lag of one round");
+  return algorithm.most_updates(size).value();
 }
 
 std::size_t most_updates(const Plan& plan) {
@@ -48,7 +43,7 @@ std::size_t rounds_ahead(const Plan& plan) {
 
 bool needs_vtrace(const Plan& plan) {
   const AlgorithmOptions& algorithm = *plan.config.algorithm;
-  if (!plan.config.sync->has_actors() || algorithm.replay_size() > 0 ||
+  if (!plan.config.sync->has_actors() || algorithm.capabilities().off_policy ||
       !algorithm.capabilities().action_probabilities ||
       plan.config.resolved.find_path("algorithm.vtrace") != nullptr)
     return false;

@@ -72,8 +72,8 @@ Sizes sizes_of(const Plan& plan, const PolicyPlan& policy) {
           .beam_width = config.eval.episodes > 0 && config.eval.mode == Mode::beam
                             ? static_cast<double>(config.eval.beam_width)
                             : 0,
-          .replay = static_cast<double>(config.is_offline() && plan.data
-                                            ? plan.data->replay_capacity(1)
+          .replay = static_cast<double>(config.is_offline() && policy.data
+                                            ? policy.data->replay_capacity(1)
                                             : config.algorithm->replay_size()),
           .batch = INFINITY,
           .parameters = static_cast<double>(policy.architecture.layout().size()),
@@ -171,7 +171,7 @@ std::string most_costly_key(const Plan& plan) {
       {"eval.beam_width", with(&Sizes::beam_width, 5)},
       {plan.config.is_offline() ? "data.path" : "algorithm.replay", with(&Sizes::replay, 1e4)},
       {"algorithm.batch",
-       plan.config.algorithm->replay_size() > 0 ? with(&Sizes::batch, 256) : sizes},
+       plan.config.algorithm->capabilities().off_policy ? with(&Sizes::batch, 256) : sizes},
       {"env.count", with(&Sizes::num_envs, 8)},
       {plan.config.algorithm->rollout ? "algorithm.rollout" : "algorithm.rollout_episodes",
        with(&Sizes::duration, 256)},

@@ -14,7 +14,7 @@ std::size_t Opponent::policy_for(const Agent& agent) const {
   const auto found = std::ranges::find_if(policies, plays_it);
   if (found == policies.end())
     throw KeyError("eval.opponent", fmt::format("the opponent has no policy for '{}'", agent.name));
-  const Spaces trained_on = found->spaces.without_state(), given = agent.spaces->without_state();
+  const Spaces trained_on = found->spaces.for_acting(), given = agent.spaces->for_acting();
   if (!trained_on.is_compatible_with(given)) {
     throw KeyError("eval.opponent", fmt::format("the opponent is a policy for {}, but '{}' has {}",
                                                 describe(trained_on), agent.name, describe(given)));

@@ -168,10 +168,6 @@ const Names& metric_names() {
   return names;
 }
 
-std::string reported_name(const std::string& name) {
-  return find_name(metric_names(), name) ? "env_" + name : name;
-}
-
 Goal default_goal(const EvalOptions& options) {
   if (options.opponent && options.metric == "loss") return Goal::min;
   return std::ranges::count(cost_metrics(), options.metric) > 0 ? Goal::min : Goal::max;

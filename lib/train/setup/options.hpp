@@ -81,9 +81,6 @@ const Names& outcome_names();
 
 /// The metrics that every evaluation has.
 const Names& metric_names();
-/// The name under which an environment's metric is reported: `name`, with a prefix if it clashes
-/// with a built-in metric.
-std::string reported_name(const std::string& name);
 /// Whether to maximise or minimise `options.metric` when `options.goal` is unset.
 Goal default_goal(const EvalOptions& options);
 

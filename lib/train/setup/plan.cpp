@@ -6,8 +6,7 @@
 
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
-#include "env/env_log.hpp"
-#include "env/wrappers/wrappers.hpp"
+#include "train/setup/refusals.hpp"
 #include "train/setup/training_checks.hpp"
 
 namespace rltrain {
@@ -25,8 +24,11 @@ struct EnvProbe {
 /// Checks a split against the training environment, and returns whether it can be scored.
 bool probe_split(Config& config, const std::string& name, const Environment& split,
                  EnvProbe& probe) {
-  require_same_shapes(probe.spaces.front().spaces, split.spaces(), "eval.splits." + name);
-  if (config.eval.mode == Mode::beam) require_searchable(config, config.env_of(name), split);
+  const EnvOptions& env = config.env_of(name);
+  seat_policies(config, probe.spaces, split.agents(),
+                &env == config.env.get() ? "env.train_wrappers" : "eval.splits." + name);
+  if (config.eval.opponent) require_two_players(env, split.agents().size(), "eval.opponent");
+  if (config.eval.mode == Mode::beam) require_searchable(config, split);
   const EpisodeDataset* dataset = split.dataset();
   if (dataset == nullptr) return true;
   probe.dataset_bytes = std::max(probe.dataset_bytes, dataset->bytes);
@@ -64,10 +66,28 @@ void require_goals(const EnvOptions& env, Environment& training) try {
                              env.id, failure.what()));
 }
 
+void require_equal_players(const EnvOptions& env, const Agents& agents) {
+  require_two_players(env, agents.size(), "self_play");
+  if (!describe_difference(*agents[0].spaces, *agents[1].spaces)) return;
+  throw KeyError(
+      "self_play",
+      fmt::format("self-play needs players with the same spaces, but '{}' has {}, and '{}' has {}",
+                  agents[0].name, describe(*agents[0].spaces), agents[1].name,
+                  describe(*agents[1].spaces)),
+      "remove [self_play], and give each its own policy in agents.policies");
+}
+
 EnvProbe probe_environments(Config& config) {
-  const auto training = create_environment(config, *config.env, 1, EnvPurpose::inspection);
-  EnvProbe probe{{{"", training->spaces()}}};
+  const auto training =
+      create_environment(*config.env, env_request(config, 1, EnvPurpose::inspection));
+  const Agents& agents = training->agents();
+  require_supported({.config = config, .agents = &agents});
+  if (config.self_play) require_equal_players(*config.env, agents);
   if (config.algorithm->relabels_goals()) require_goals(*config.env, *training);
+  EnvProbe probe{assign_policies(config.agents, agents)};
+  for (const std::string& pattern :
+       config.agents ? unmatched_patterns(*config.agents, agents) : Names())
+    config.notices.push_back(fmt::format("'{}' in agents.policies matches no agent", pattern));
   if (const EpisodeDataset* dataset = training->dataset()) {
     if (!dataset->is_labelled) {
       throw KeyError("env.options.split",
@@ -82,44 +102,15 @@ EnvProbe probe_environments(Config& config) {
   std::erase_if(config.scored_splits, [&](const std::string& name) {
     const EnvOptions& env = config.env_of(name);
     const bool differs = &env != config.env.get() || env.has_train_wrappers();
-    const auto own = differs ? create_environment(config, env, 1) : nullptr;
-    if (env.has_train_wrappers() && &env == config.env.get())
-      require_same_shapes(own->spaces(), training->spaces(), "env.train_wrappers");
-    return !probe_split(config, name, own ? *own : *training, probe);
+    const auto split = differs ? create_environment(env, env_request(config, 1)) : nullptr;
+    return !probe_split(config, name, split ? *split : *training, probe);
   });
   return probe;
 }
 
-EnvProbe probe_agents(Config& config) {
-  const auto agents_of = [&](const EnvOptions& env, EnvPurpose purpose) {
-    return create_multi_agent_environment(env, env_request(config, 1, purpose))->agents();
-  };
-  const Agents agents = agents_of(*config.env, EnvPurpose::inspection);
-  if (config.self_play) {
-    require_two_players(*config.env, agents.size(), "self_play");
-    if (describe_difference(*agents[0].spaces, *agents[1].spaces)) {
-      throw KeyError(
-          "self_play",
-          fmt::format(
-              "self-play needs players with the same spaces, but '{}' has {}, and '{}' has {}",
-              agents[0].name, describe(*agents[0].spaces), agents[1].name,
-              describe(*agents[1].spaces)),
-          "remove [self_play], and give each its own policy in agents.policies");
-    }
-  }
-  EnvProbe probe{assign_policies(config.agents, agents)};
-  for (const std::string& pattern :
-       config.agents ? unmatched_patterns(*config.agents, agents) : Names())
-    config.notices.push_back(fmt::format("'{}' in agents.policies matches no agent", pattern));
-  for (const std::string& name : config.eval.episodes > 0 ? config.scored_splits : Names()) {
-    const EnvOptions& env = config.env_of(name);
-    const bool differs = &env != config.env.get() || env.has_train_wrappers();
-    const Agents own = differs ? agents_of(env, EnvPurpose::evaluation) : agents;
-    seat_policies(config, probe.spaces, own,
-                  &env == config.env.get() ? "env.train_wrappers" : "eval.splits." + name);
-    if (config.eval.opponent) require_two_players(env, own.size(), "eval.opponent");
-  }
-  return probe;
+bool has_gaussian_actions(const Config& config, const Spaces& spaces) {
+  return !config.algorithm->capabilities().squashes_actions &&
+         !std::ranges::all_of(spaces.action, &ActionPart::is_discrete);
 }
 
 std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
@@ -151,14 +142,14 @@ PolicyPlan plan_policy(const Config& config, const PolicySpaces& policy,
       config.algorithm->auxiliary.add_heads(
           config.algorithm->network_request(spaces, !config.optimizer_groups.empty()), spaces));
   require_supported_layers(capabilities, architecture.graph(), !config.network.layers);
-  if (config.algorithm->relabels_goals() && architecture.graph().state_width > 0) {
-    throw KeyError("algorithm.hindsight",
-                   "'algorithm.hindsight' cannot be used with a network that has memory");
-  }
   auto optimizers = assign_optimizers(config, architecture.layout());
   const std::size_t columns = config.env->count * std::max<std::size_t>(policy.agents.size(), 1);
-  return {policy, std::move(architecture), std::move(optimizers),
-          config.algorithm->env_roles(columns), label};
+  PolicyPlan planned{policy, std::move(architecture), std::move(optimizers),
+                     config.algorithm->env_roles(columns), label};
+  if (config.env->rescale_actions == true && has_gaussian_actions(config, spaces))
+    planned.action_scale = ActionScale(spaces);
+  require_supported({.config = config, .policy = &planned});
+  return planned;
 } catch (const KeyError& error) {
   if (label.empty()) throw;
   throw KeyError(error.key, fmt::format("for the policy '{}', {}", label, error.what()), error.hint,
@@ -175,13 +166,6 @@ void add_network_notices(Plan& plan) {
     plan.config.notices.emplace_back(
         "network.precision is bf16, but this CPU has no AVX512-BF16, so it computes in float32");
   }
-}
-
-template <class Create>
-auto naming_failures(const EnvOptions& env, Create create) try {
-  return create();
-} catch (const Failure& failure) {
-  throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
 }
 
 }  // namespace
@@ -214,18 +198,15 @@ bool Plan::rescales_actions() const {
 }
 
 bool Plan::has_gaussian_actions() const {
-  return !config.algorithm->capabilities().squashes_actions &&
-         std::ranges::any_of(policies, [](const PolicyPlan& policy) {
-           return !std::ranges::all_of(policy.spaces.action, &ActionPart::is_discrete);
-         });
+  return std::ranges::any_of(policies, [&](const PolicyPlan& policy) {
+    return rltrain::has_gaussian_actions(config, policy.spaces);
+  });
 }
 
 Plan make_plan(Config config, const std::optional<RunSpaces>& saved_spaces) {
   try {
     auto [spaces, trained_on, scored_on, trained_parts, dataset_bytes, data_defect] =
-        saved_spaces              ? EnvProbe{*saved_spaces}
-        : config.is_multi_agent() ? probe_agents(config)
-                                  : probe_environments(config);
+        saved_spaces ? EnvProbe{*saved_spaces} : probe_environments(config);
     std::vector<PolicyPlan> policies;
     for (const PolicySpaces& policy : spaces)
       policies.push_back(plan_policy(config, policy, spaces.size() > 1 ? policy.name : ""));
@@ -264,7 +245,7 @@ EnvRequest env_request(const Config& config, std::size_t num_envs, EnvPurpose pu
   const Seed seed = Seed(static_cast<std::uint64_t>(config.run.seed)) / "construction";
   EnvRequest request{num_envs, config.sync->timeout, worker ? seed / *worker : seed, purpose};
   if (request.is_evaluation()) {
-    request.turn_limit = config.eval.max_steps;
+    request.time_limit = config.eval.max_steps;
   } else {
     request.needs_state = config.agents && config.agents->central_critic;
     request.needs_goals = config.algorithm->relabels_goals();
@@ -273,27 +254,24 @@ EnvRequest env_request(const Config& config, std::size_t num_envs, EnvPurpose pu
   return request;
 }
 
-std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
-                                                std::size_t num_envs, EnvPurpose purpose,
-                                                std::optional<std::size_t> worker) {
-  return naming_failures(
-      env, [&] { return env.create(env_request(config, num_envs, purpose, worker)); });
-}
-
-std::unique_ptr<MultiAgentEnvironment> create_multi_agent_environment(const EnvOptions& env,
-                                                                      const EnvRequest& request) {
-  return naming_failures(env, [&] { return env.create_multi_agent(request); });
+std::unique_ptr<Environment> create_environment(const EnvOptions& env,
+                                                const EnvRequest& request) try {
+  return env.create(request);
+} catch (const Failure& failure) {
+  throw Failure(fmt::format("{} failed to start: {}", env.id, failure.what()));
 }
 
 std::vector<std::vector<std::size_t>> seat_policies(const Config& config, const RunSpaces& trained,
                                                     const Agents& agents, const std::string& key) {
+  if (is_multi_agent(agents) == trained.front().agents.empty())
+    throw KeyError(key, fmt::format("only one of '{}' and the policy has several agents", key));
   const RunSpaces present = assign_policies(config.agents, agents);
   if (!std::ranges::equal(trained, present, {}, &PolicySpaces::name, &PolicySpaces::name))
     throw KeyError("agents.policies", "'agents.policies' names other policies than were trained");
   std::vector<std::vector<std::size_t>> positions;
   for (std::size_t policy = 0; policy < trained.size(); ++policy) {
-    require_same_shapes(trained[policy].spaces.without_state(),
-                        present[policy].spaces.without_state(), key);
+    require_same_shapes(trained[policy].spaces.for_acting(), present[policy].spaces.for_acting(),
+                        key);
     positions.push_back(positions_of(present[policy], agents));
   }
   return positions;
@@ -303,30 +281,6 @@ void require_two_players(const EnvOptions& env, std::size_t players, const std::
   if (players == 2) return;
   throw KeyError(
       key, fmt::format("'{}' is for games of two players, and {} has {}", key, env.id, players));
-}
-
-std::unique_ptr<Environment> adapt_actions(const Plan& plan,
-                                           std::unique_ptr<Environment> environment,
-                                           std::size_t num_envs) {
-  if (!plan.rescales_actions()) return environment;
-  require_same_shapes(plan.policy().spaces, environment->spaces(), "env");
-  inform_once("the policy's -1 to 1 is mapped to the action's bounds (env.rescale_actions)");
-  return rescale_actions(std::move(environment), num_envs, plan.policy().spaces);
-}
-
-void require_searchable(const Config& config, const EnvOptions& env,
-                        const Environment& environment) {
-  const auto refuse = [](const std::string& need) {
-    throw KeyError("eval.mode", "beam search needs " + need, "use greedy or sample");
-  };
-  const std::vector<ActionPart>& action = environment.spaces().action;
-  if (!environment.can_save())
-    refuse(fmt::format("an environment that can save its state, and {} cannot", env.id));
-  if (action.size() != 1 || !action[0].is_discrete())
-    refuse(
-        fmt::format("one discrete action, and {} has {}", env.id, describe(environment.spaces())));
-  if (!config.algorithm->capabilities().action_probabilities)
-    refuse(fmt::format("the actions' probabilities, and {} has none", config.algorithm->kind));
 }
 
 void require_same_shapes(const Spaces& trained, const Spaces& env, const std::string& key) {

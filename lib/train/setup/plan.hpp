@@ -18,11 +18,15 @@ struct PolicyPlan : PolicySpaces {
   Architecture architecture;
   /// The optimizer options of each parameter group, in the layout's order.
   std::vector<std::shared_ptr<const OptimizerOptions>> optimizers;
-  /// Of the columns of its rollout: one for each of its agents in each environment.
+  /// The roles of its rollout's environments: one for each of its agents in each copy.
   EnvRoles roles;
   /// What sets its tensors, metrics and seeds apart: its name if the run has several policies, and
   /// otherwise nothing.
   std::string label;
+  /// From its actions to the environment's: the identity, unless the plan `rescales_actions`.
+  ActionScale action_scale{};
+  /// Its share of [data]. Null without any, and until `attach_data`.
+  std::shared_ptr<const Dataset> data{};
 
   Archive within(const Archive& archive) const {
     return label.empty() ? archive : archive.within("policies").within(label);
@@ -38,16 +42,13 @@ struct Plan {
   /// The held-out data in the training split, and in the scored splits. Both are empty unless the
   /// environments were probed.
   DataProvenance trained_on{}, scored_on{};
-  /// Of the largest of those splits' datasets. Splits share much of their data, so it is no sum.
+  /// The size of the largest split's dataset. Splits share much of their data, so it is no sum.
   double dataset_bytes = 0;
   /// A mistake in the environments' datasets or in [data], for which a new run is refused.
   std::string data_defect{};
   /// For back-translation. Null until `attach_speaker`, since only training needs it.
   std::shared_ptr<const Speaker> speaker{};
-  /// That of [data]. Likewise null until `attach_data`.
-  std::shared_ptr<const Dataset> data{};
-
-  /// That of `eval.opponent`. Likewise null until `attach_opponent`.
+  /// The opponent of `eval.opponent`. Null until `attach_opponent`.
   std::shared_ptr<const Opponent> opponent{};
 
   /// For what works only with one policy, as every run with one agent has.
@@ -59,6 +60,7 @@ struct Plan {
   /// UsageError, which speaks of `option`.
   std::size_t find_policy(const std::optional<std::string>& name, const std::string& option) const;
   RunSpaces spaces() const { return {policies.begin(), policies.end()}; }
+  bool is_multi_agent() const { return !policies.front().agents.empty(); }
   /// Over all policies.
   std::size_t parameter_count() const;
   /// All policies have the same back end.
@@ -83,17 +85,9 @@ void replan(Plan& plan, const Value& edited);
 void require_backend(const Plan& plan);
 
 /// Creates a batch of `env`, which is [env] or one of the splits. A Failure names its id.
-/// `worker` is set for training.
-std::unique_ptr<Environment> create_environment(const Config& config, const EnvOptions& env,
-                                                std::size_t num_envs,
-                                                EnvPurpose purpose = EnvPurpose::evaluation,
-                                                std::optional<std::size_t> worker = std::nullopt);
+std::unique_ptr<Environment> create_environment(const EnvOptions& env, const EnvRequest& request);
 
-/// The same for an environment with several agents.
-std::unique_ptr<MultiAgentEnvironment> create_multi_agent_environment(const EnvOptions& env,
-                                                                      const EnvRequest& request);
-
-/// What either of those asks for.
+/// Builds the EnvRequest for `purpose`. `worker` is set for training.
 EnvRequest env_request(const Config& config, std::size_t num_envs,
                        EnvPurpose purpose = EnvPurpose::evaluation,
                        std::optional<std::size_t> worker = std::nullopt);
@@ -105,15 +99,6 @@ std::vector<std::vector<std::size_t>> seat_policies(const Config& config, const 
 
 /// Throws KeyError about `key`, which is for two-player games, unless there are two `players`.
 void require_two_players(const EnvOptions& env, std::size_t players, const std::string& key);
-
-/// `environment` as the plan's policy drives it: with rescaled actions, if the plan has them.
-std::unique_ptr<Environment> adapt_actions(const Plan& plan,
-                                           std::unique_ptr<Environment> environment,
-                                           std::size_t num_envs);
-
-/// Throws KeyError unless a beam search can run in `environment`, which `env` made.
-void require_searchable(const Config& config, const EnvOptions& env,
-                        const Environment& environment);
 
 /// Throws KeyError about `key` unless a policy for `trained` can act in `env`. Bounds may differ.
 void require_same_shapes(const Spaces& trained, const Spaces& env, const std::string& key);

@@ -8,6 +8,7 @@
 #include "base/os/machine.hpp"
 #include "config/key_error.hpp"
 #include "train/setup/lag.hpp"
+#include "train/setup/refusals.hpp"
 
 namespace rltrain {
 namespace {
@@ -45,10 +46,6 @@ void warn_of_idle_threads(Plan& plan) {
 void check_threads(Plan& plan) {
   const std::size_t threads = plan.config.run.thread_count(), workers = plan.config.sync->workers;
   if (threads == 1) return;
-  if (plan.any_architecture().backend() == Backend::torch) {
-    throw KeyError("run.threads", "the torch back end cannot use 'run.threads'",
-                   "use the fused back end on the CPU, or more workers under barrier");
-  }
   const std::size_t total = plan.config.sync->thread_count(threads);
   if (const std::size_t cores = usable_cores(); total > cores) {
     plan.config.notices.push_back(fmt::format(
@@ -66,6 +63,7 @@ void check_training(Plan& plan) try {
     plan.config.notices.emplace_back(
         "run.steps ends within algorithm.warmup, so nothing will be learned");
   }
+  require_supported({.config = plan.config, .policy = &plan.policies.front(), .trains = true});
   check_threads(plan);
   std::ranges::copy(lag_warnings(plan), std::back_inserter(plan.config.notices));
 } catch (const KeyError& error) {

@@ -42,9 +42,6 @@ std::string Weights::checksum() const {
 
 Plan plan_of(const Checkpoint& checkpoint, const Path& path, const Value& overrides) {
   Config config = resolve_config({saved_layer(checkpoint.config, path.string()), overrides});
-  if (checkpoint.spaces.size() > 1 && !config.is_multi_agent())
-    throw Failure(fmt::format("{} has several policies, but {} has one agent", path.string(),
-                              config.env->id));
   return make_plan(std::move(config), checkpoint.spaces);
 }
 

@@ -395,3 +395,78 @@ def keep_diary(env):
 
     env.reset, env.step, env.close = start, advance, close
     return env
+
+
+class Pupils(Base):
+    """Parallel, four turns. Each agent sees 0, 1 or 2, and earns `pay` for repeating it. Its info
+    has that as `answer`, and its last info has the last one that it saw as `last_answer`."""
+
+    possible_agents = ["left", "right"]
+
+    def __init__(self):
+        self.pay, self.level = 1.0, 0.0
+
+    def observation_space(self, agent):
+        return spaces.Discrete(3)
+
+    action_space = observation_space
+
+    def ask(self):
+        self.seen = {agent: int(self.random.integers(3)) for agent in self.possible_agents}
+        constants = {"pay": self.pay, "level": self.level}
+        return {
+            agent: {"teacher_action": seen, "answer": seen, **constants}
+            for agent, seen in self.seen.items()
+        }
+
+    def reset(self, seed=None, options=None):
+        self.seed(seed)
+        self.agents, self.turn = list(self.possible_agents), 0
+        infos = self.ask()
+        return self.seen, infos
+
+    def step(self, actions):
+        self.turn += 1
+        asked, infos = self.seen, self.ask()
+        rewards = {agent: self.pay * (actions[agent] == asked[agent]) for agent in asked}
+        if self.turn == 4:
+            self.agents = []
+            for agent, info in infos.items():
+                info["last_answer"] = asked[agent]
+        ended = dict.fromkeys(asked, self.turn == 4)
+        return self.seen, rewards, ended, dict.fromkeys(asked, False), infos
+
+
+class Forwarding:
+    """Like PettingZoo's wrappers, it reads attributes from its environment, but sets its own."""
+
+    def __init__(self, env):
+        self.env = env
+
+    def __getattr__(self, name):
+        return getattr(self.env, name)
+
+
+class PupilsInTurns(Aec):
+    """The same questions, asked of one agent after the other."""
+
+    possible_agents = Pupils.possible_agents
+    observation_space = action_space = Pupils.observation_space
+
+    def start(self):
+        self.join(*self.possible_agents)
+        self.turn = 0
+        self.ask("left")
+
+    def ask(self, agent):
+        self.next_to_move, self.seen = agent, int(self.random.integers(3))
+        self.infos[agent] = {"teacher_action": self.seen}
+
+    def observe(self, agent):
+        return self.seen
+
+    def play(self, agent, action):
+        self.turn += 1
+        self.rewards[agent] = float(action == self.seen)
+        self.terminations = dict.fromkeys(self.agents, self.turn == 8)
+        self.ask("right" if agent == "left" else "left")

@@ -22,11 +22,11 @@ class PayoutCheck:
         self.largest: dict[Any, float] = defaultdict(float)  # By agent, of its other steps.
         self.payouts: dict[Any, int] = defaultdict(int)
 
-    def check(self, event: Event) -> None:
+    def check(self, event: Event) -> Event:
         agent, size = event.agent, abs(event.reward)
         if event.terminated or not event.is_out_of_turn:
             self.largest[agent] = max(self.largest[agent], size)
-            return
+            return event
         self.payouts[agent] += size > 2 * self.largest[agent]
         if self.payouts[agent] == self.enough:
             raise EnvError(
@@ -34,6 +34,7 @@ class PayoutCheck:
                 "cannot learn from them; end a finished game by termination, or cut an endless one "
                 "with env.time_limit"
             )
+        return event
 
 
 class AecTurns(Turns):
@@ -50,9 +51,9 @@ class AecTurns(Turns):
         self.next_mover = self.env.agent_selection
         # By agent, the sum of env.rewards since it last acted, which `last` must also report.
         self.earned: dict[Any, float] = defaultdict(float)
-        return self.advance(is_last=False)
+        return self.advance()
 
-    def step(self, actions: dict[Any, Any], is_last: bool) -> Iterator[Event]:
+    def step(self, actions: dict[Any, Any]) -> Iterator[Event]:
         ((agent, action),) = actions.items()
         self.playing[agent] = None
         self.cycle.add(agent)
@@ -60,7 +61,7 @@ class AecTurns(Turns):
             self.cycle.clear()
         self.take(action)
         self.next_mover = self.find_next_mover(agent)
-        return self.advance(is_last)
+        return self.advance()
 
     def observations(self) -> dict[Any, Any]:
         env = self.env
@@ -85,13 +86,13 @@ class AecTurns(Turns):
             self.require_receiver(agent, reward)
             self.earned[agent] += reward
 
-    def advance(self, is_last: bool) -> Iterator[Event]:
+    def advance(self) -> Iterator[Event]:
         """Steps the agents that have ended, until it is a live one's turn."""
         env = self.env
         while env.agents:
             event = self.selected()
             if not (event.terminated or event.truncated):
-                yield from self.truncate_all(event) if is_last else [event]
+                yield event
                 break
             self.playing.pop(event.agent, None)
             self.ended.add(event.agent)
@@ -120,12 +121,11 @@ class AecTurns(Turns):
         flags = checked_flag(terminated, "a termination"), checked_flag(truncated, "a truncation")
         return Event(agent, observation, reward, *flags, info or {})
 
-    def truncate_all(self, selected: Event) -> Iterator[Event]:
+    def truncate_waiting(self) -> Iterator[Event]:
         env = self.env
-        self.next_mover = selected.agent
-        yield selected._replace(truncated=True)
+        self.next_mover = env.agent_selection
         for agent in env.agents:
-            if agent != selected.agent:
+            if agent != self.next_mover:
                 reward, terminated = self.earned[agent], env.terminations[agent]
                 info, is_out_of_turn = env.infos.get(agent) or {}, self.is_out_of_turn(agent)
                 yield Event(

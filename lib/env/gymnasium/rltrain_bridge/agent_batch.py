@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,13 +13,16 @@ import numpy as np
 
 from rltrain_bridge.aec_turns import AecTurns, PayoutCheck
 from rltrain_bridge.agent_factory import make_multi_agent
-from rltrain_bridge.agent_spaces import MASK, AgentSpaces, State
+from rltrain_bridge.agent_spaces import AgentSpaces, State
 from rltrain_bridge.batch import Batch
+from rltrain_bridge.constants import find_attributes
 from rltrain_bridge.copies import blaming_other_copies
 from rltrain_bridge.errors import EnvError
+from rltrain_bridge.info_columns import InfoColumns
 from rltrain_bridge.layers import require_distinct
 from rltrain_bridge.metrics import CopyMetrics
 from rltrain_bridge.parallel_turns import ParallelTurns
+from rltrain_bridge.parts import MASK
 from rltrain_bridge.rows import ABANDONED, TERMINATED, TRUNCATED, RowWriter, SharedArrays
 from rltrain_bridge.spaces import action_reader, describe_observation
 from rltrain_bridge.turns import Event
@@ -26,28 +30,37 @@ from rltrain_bridge.video import VideoRecorder
 
 
 class AgentWriter:
-    """Puts one agent's observation, its mask and any state into a seat's row."""
+    """Puts one agent's observation, its annotations and any state into a seat's row."""
 
-    def __init__(self, rows: Any, own: AgentSpaces, layout: dict[str, Any]) -> None:
-        self.own = own
-        self.observation = RowWriter(rows, own.parts, own.action_space, layout, [])
+    def __init__(
+        self, rows: Any, spaces: AgentSpaces, layout: dict[str, Any], info_columns: InfoColumns
+    ) -> None:
+        self.spaces = spaces
+        self.row = RowWriter(rows, spaces.parts, spaces.action_space, layout, info_columns)
         self.state_spans = layout["state_spans"]
 
     def write(self, seat: int, event: Event, state: Any) -> None:
-        """`state` is a row of cells."""
+        """`state` is a row of cells, or None to leave the state as it is."""
         try:
-            try:
-                observation = self.own.unnest(event.observation)
-                info = self.own.mask_info(event.observation, event.info)
-            except (LookupError, TypeError):
-                raise EnvError("the observation lacks a key of its space") from None
-            self.observation.write_parts(seat, observation)
-            # As for a final observation, an `info` without a mask allows every action.
-            self.observation.write_info(seat, info, is_final=True)
+            self.row.write_targets(seat, event.info, is_final=event.terminated or event.truncated)
+            if event.terminated:
+                with suppress(EnvError):  # No value is bootstrapped from it, so it may be absent.
+                    self.write_observation(seat, event)
+            else:
+                self.write_observation(seat, event)
         except EnvError as error:
             raise EnvError(f"for {event.agent}, {error.env_error}") from None
-        for start, offset, size in self.state_spans:
-            self.observation.rows[seat, offset : offset + size] = state[start : start + size]
+        for start, offset, size in self.state_spans if state is not None else ():
+            self.row.rows[seat, offset : offset + size] = state[start : start + size]
+
+    def write_observation(self, seat: int, event: Event) -> None:
+        try:
+            observation = self.spaces.unnest(event.observation)
+            info = self.spaces.mask_info(event.observation, event.info)
+        except (LookupError, TypeError):
+            raise EnvError("the observation lacks a key of its space") from None
+        self.row.write_parts(seat, observation)
+        self.row.write_mask(seat, info, is_optional=True)
 
 
 class AgentBatch(Batch):
@@ -60,33 +73,39 @@ class AgentBatch(Batch):
         kind = AecTurns if hasattr(self.envs[0], "last") else ParallelTurns
         self.turns = [kind(env) for env in self.envs]
         self.payouts = PayoutCheck() if kind is AecTurns and self.recipe["is_training"] else None
-        # Only a reset reveals masks and the state. All are reset, so that they stay alike.
+        # Only a reset reveals masks, teachers and the state. All are reset, so that they stay alike.
         events = [event for index in range(len(self.envs)) for event in self.start(index, 0)]
         infos_mask = any(MASK in event.info for event in events)
         first = self.envs[0]
         self.agents = [
             AgentSpaces(first, a, self.recipe, infos_mask) for a in first.possible_agents
         ]
-        self.positions = {own.agent: position for position, own in enumerate(self.agents)}
-        self.state = State(first, self.agents, self.recipe) if self.recipe["needs_state"] else None
+        self.positions = {spaces.agent: position for position, spaces in enumerate(self.agents)}
+        self.state = State(first, self.agents) if self.recipe["needs_state"] else None
+        self.attributes = find_attributes(self.envs, self.recipe)
         if self.recipe["record_video"]:
             self.recorder = VideoRecorder(first)
         state = describe_observation(self.state.parts if self.state else [])
-        return {"agents": [own.describe() for own in self.agents], "state": state}
+        has_teacher = any("teacher_action" in event.info for event in events)
+        annotations = {"teacher": has_teacher, "info": self.info_columns.width}
+        agents = [{**agent.describe(), **annotations} for agent in self.agents]
+        return {"agents": agents, "state": state}
 
     def attach(self, shared: SharedArrays, layout: Any) -> None:
-        """`layout` has one for each of the `agents`, and one for the `state` alone."""
         self.shared = shared
         self.writers, self.final_writers = (
-            [AgentWriter(rows, own, row) for own, row in zip(self.agents, layout["agents"])]
+            [
+                AgentWriter(rows, spaces, row, self.info_columns)
+                for spaces, row in zip(self.agents, layout["agents"])
+            ]
             for rows in (shared.observations, shared.final_observations)
         )
         if self.state:
-            cells = np.zeros((1, layout["state"]["width"]), np.float32)
-            self.state_writer = RowWriter(cells, self.state.parts, None, layout["state"], [])
-        self.readers = [action_reader(own.action_space)[0] for own in self.agents]
+            row = layout["state"]
+            cells = np.zeros((1, row["width"]), np.float32)
+            self.state_writer = RowWriter(cells, self.state.parts, None, row, self.info_columns)
+        self.readers = [action_reader(spaces.action_space)[0] for spaces in self.agents]
         self.metrics = self.make_metrics(CopyMetrics)
-        self.lengths = [0] * len(self.envs)
         self.movers: list[list[int]] = [[] for _ in self.envs]  # The positions of those to act.
 
     def seats(self, index: int) -> range:
@@ -101,8 +120,9 @@ class AgentBatch(Batch):
     def reset(self, index: int, seed: int | None) -> None:
         if self.metrics:
             self.end_metrics(self.metrics, self.seats(index))
-        self.lengths[index] = 0
+        self.set_constants(index, self.envs[index])
         self.write_events(index, self.start(index, seed), has_stepped=False)
+        self.require_constants_kept(index)
         self.episodes += 1
         self.capture_frame()
 
@@ -128,15 +148,19 @@ class AgentBatch(Batch):
                 seat = index * count + position
                 (action,) = self.readers[position](shared.actions[seat : seat + 1])
                 actions[self.agents[position].agent] = action
-            self.lengths[index] += 1
-            is_last = self.lengths[index] == self.recipe["turn_limit"]
-            self.write_events(index, turns.step(actions, is_last), has_stepped=True)
+            events = turns.step(actions)
+            self.write_events(index, map(self.payouts.check, events) if self.payouts else events)
             self.capture_frame()
-            shared.is_over[index] = not self.movers[index]
-            if shared.is_over[index]:
+            shared.endings[index] = not self.movers[index]
+            if shared.endings[index]:
                 self.reset(index, None)
 
-    def write_events(self, index: int, events: Iterator[Event], has_stepped: bool) -> None:
+    def truncate(self, index: int) -> None:
+        self.shared.rewards.fill(0)
+        self.shared.dones.fill(0)
+        self.write_events(index, self.turns[index].truncate_waiting())
+
+    def write_events(self, index: int, events: Iterator[Event], has_stepped: bool = True) -> None:
         shared, turns, seats = self.shared, self.turns[index], self.seats(index)
         shared.has_turn[seats.start : seats.stop] = 0
         movers, state = [], None
@@ -147,12 +171,12 @@ class AgentBatch(Batch):
             seat = seats[position]
             if has_stepped:
                 shared.rewards[seat] += event.reward
-                if self.payouts and self.lengths[index] != self.recipe["turn_limit"]:
-                    self.payouts.check(event)
                 if self.metrics:
                     self.metrics.add(seat, event.info)
             if event.terminated:
                 shared.dones[seat] = TERMINATED
+                shared.final_observations[seat] = shared.observations[seat]
+                self.final_writers[position].write(seat, event, None)
                 continue
             # Once a turn, and before an AEC environment has removed any truncated agent.
             if self.state and state is None:

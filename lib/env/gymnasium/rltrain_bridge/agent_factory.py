@@ -17,7 +17,7 @@ USUAL_NAMES = ("parallel_env", "env", "raw_env")
 
 
 def find_function(name: str) -> Any:
-    source, _, own = name.rpartition(":")
+    source, _, attribute = name.rpartition(":")
     if not source:
         hint = f'write "{name}:parallel_env" or "{name}:env"'
         if not name.replace(".", "_").isidentifier():
@@ -27,7 +27,7 @@ def find_function(name: str) -> Any:
             )
         raise ConfigError("env.id", f"{name} names no function or class in a module", hint)
     module = import_source(source, "env.id")
-    found = getattr(module, own, None)
+    found = getattr(module, attribute, None)
     if callable(found):
         return found
     offered = [
@@ -36,7 +36,7 @@ def find_function(name: str) -> Any:
         if key in USUAL_NAMES or (isinstance(value, type) and is_multi_agent(value))
     ]
     hint = f"it has {', '.join(offered)}" if offered else ""
-    raise ConfigError("env.id", f"{module.__name__} has no function or class {own}", hint)
+    raise ConfigError("env.id", f"{module.__name__} has no function or class {attribute}", hint)
 
 
 def make_multi_agent(recipe: dict[str, Any], before_construction: Callable[[], None]) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rltrain_bridge.errors import ConfigError
+from rltrain_bridge.parts import MASK
 from rltrain_bridge.spaces import (
     Leaf,
     describe_action,
@@ -20,15 +21,6 @@ from rltrain_bridge.spaces import (
     type_of,
 )
 from rltrain_bridge.turns import Turns
-
-MASK = "action_mask"
-
-
-def with_reals_for_bytes(parts: list[Leaf]) -> list[Leaf]:
-    return [
-        (path, spaces.Box(0, 255, leaf.shape) if type_of(leaf) == "byte" else leaf)
-        for path, leaf in parts
-    ]
 
 
 class AgentSpaces:
@@ -54,8 +46,6 @@ class AgentSpaces:
             # A network needs some input, so a mask that is all there is stays one.
             others = [(path, leaf) for path, leaf in self.parts if path[1] != MASK]
             self.parts = others or self.parts
-        if recipe["bytes_as_floats"]:
-            self.parts = with_reals_for_bytes(self.parts)
 
     def unnest(self, observation: Any) -> Any:
         return observation["observation"] if self.is_nested else observation
@@ -89,7 +79,7 @@ class AgentSpaces:
 class State:
     """The environment's `state()`, or else all agents' observations, by their positions."""
 
-    def __init__(self, env: Any, agents: list[AgentSpaces], recipe: dict[str, Any]) -> None:
+    def __init__(self, env: Any, agents: list[AgentSpaces]) -> None:
         """`env` has been reset."""
         self.read: Callable[[Turns], Any]
         try:
@@ -97,12 +87,12 @@ class State:
         except NotImplementedError:
             value = None
         if value is None:
-            self.agents = [(own, own.blank_observation()) for own in agents]
+            self.agents = [(agent, agent.blank_observation()) for agent in agents]
             self.read = self.all_observations
             self.parts: list[Leaf] = [
                 (("state", position, *path[1:]), leaf)
-                for position, own in enumerate(agents)
-                for path, leaf in own.parts
+                for position, agent in enumerate(agents)
+                for path, leaf in agent.parts
             ]
             return
         space = getattr(env, "state_space", None)
@@ -110,12 +100,10 @@ class State:
             space = spaces.Box(-np.inf, np.inf, np.shape(value))
         self.read = lambda turns: turns.env.state()
         self.parts = list(leaves(space, "state"))
-        if recipe["bytes_as_floats"]:
-            self.parts = with_reals_for_bytes(self.parts)
 
     def all_observations(self, turns: Turns) -> list[Any]:
         seen = turns.observations()
         return [
-            blank if seen.get(own.agent) is None else own.unnest(seen[own.agent])
-            for own, blank in self.agents
+            blank if seen.get(agent.agent) is None else agent.unnest(seen[agent.agent])
+            for agent, blank in self.agents
         ]

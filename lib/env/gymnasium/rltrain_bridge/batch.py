@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
+from rltrain_bridge.constants import Attribute
 from rltrain_bridge.errors import EnvError, Notify
 from rltrain_bridge.goals import Goals, find_goals
+from rltrain_bridge.info_columns import InfoColumns
 from rltrain_bridge.layers import require_distinct
 from rltrain_bridge.metrics import InfoMetrics, as_number
 from rltrain_bridge.rows import RowWriter, SharedArrays
@@ -54,19 +56,24 @@ class Batch:
         self.spares: list[Any] = []  # Likewise.
         self.has_warned_of_terminal = False
         self.goals: Goals | None = None
-        self.info_keys = recipe.get("info_keys", [])
+        self.info_columns = InfoColumns(recipe.get("info_keys", []))
+        self.attributes: dict[int, Attribute] = {}  # By their columns in the shared constants.
         self.recorder: VideoRecorder | None = None
         self.episodes = 0  # Started since opening.
         self.generators = GlobalGenerators(recipe.get("seed_globals", False))
 
     def open(self) -> Any:
-        """Returns the spaces."""
+        """Returns the spaces of the `agents`, and the parts of their common `state`."""
         raise NotImplementedError
 
     def reset(self, index: int, seed: int) -> None:
         raise NotImplementedError
 
     def step(self) -> None:
+        raise NotImplementedError
+
+    def truncate(self, index: int) -> None:
+        """Only for several agents: see RemoteEnvironment::truncate."""
         raise NotImplementedError
 
     def make_spare(self) -> Any:
@@ -80,7 +87,7 @@ class Batch:
         return spare
 
     def last_info(self, index: int) -> dict[str, Any]:
-        """That of the last step of the copy's previous episode."""
+        """The info of the last step of the copy's previous episode."""
         return {}
 
     def describe_spaces(self, observation_space: Any, action_space: Any) -> dict[str, Any]:
@@ -92,14 +99,18 @@ class Batch:
             "observation": describe_observation(self.parts),
             "action": describe_action(action_space),
             **describe_action_form(action_space),
-            "info": sum(width for _, width in self.info_keys),
-            **({"goals": True} if self.goals else {}),
+            "info": self.info_columns.width,
         }
 
+    def describe_single_agent(self, spaces: dict[str, Any]) -> dict[str, Any]:
+        goals = {"goals": True} if self.goals else {}
+        return {"agents": [{"name": "", **spaces}], "state": [], **goals}
+
     def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
+        """`layout` has a row's layout for each of the `agents`, and one for the `state` alone."""
         self.shared = shared
         self.next, self.final = (
-            RowWriter(rows, self.parts, self.action_space, layout, self.info_keys)
+            RowWriter(rows, self.parts, self.action_space, layout["agents"][0], self.info_columns)
             for rows in (shared.observations, shared.final_observations)
         )
 
@@ -108,6 +119,14 @@ class Batch:
         declared = self.recipe.get("metrics")
         is_training = self.recipe.get("is_training", False)
         return kind(declared, self.shared.metrics, self.notify, is_training) if declared else None
+
+    def set_constants(self, index: int, env: Any) -> None:
+        for column, attribute in self.attributes.items():
+            attribute.set(env, self.shared.constants.item(index, column))
+
+    def require_constants_kept(self, index: int) -> None:
+        for column, attribute in self.attributes.items():
+            attribute.require_kept(self.envs[index], self.shared.constants.item(index, column))
 
     def capture_frame(self) -> None:
         """A video shows the first episode."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import inspect
 import math
 import numbers
 from functools import reduce
@@ -10,7 +11,15 @@ from typing import Any
 
 from rltrain_bridge.errors import ConfigError, EnvError
 from rltrain_bridge.factory import lacks_train_wrappers
-from rltrain_bridge.masks import has_attribute
+from rltrain_bridge.layers import layers_of
+
+
+def owner_of(env: Any, name: str) -> Any:
+    """The outermost wrapper that has the attribute itself, or else the bare environment."""
+    for layer in layers_of(env):
+        if inspect.getattr_static(layer, name, owner_of) is not owner_of:
+            return layer
+    return getattr(env, "unwrapped", env)
 
 
 class Attribute:
@@ -18,11 +27,12 @@ class Attribute:
         """Each dot in `name` goes one object deeper. `is_whole` says that the config wrote
         integers, and `key` where. `drawn` has the ends of a draw, and is empty for a ramp."""
         self.name, self.key, self.drawn = name, key, drawn
-        self.first, *self.inner = name.split(".")
+        self.path = name.split(".")
+        self.first = self.path[0]
         try:
             value = self.get(env)
         except AttributeError:
-            close = difflib.get_close_matches(name, list(vars(env.unwrapped)), 1)
+            close = difflib.get_close_matches(name, list(vars(owner_of(env, self.first))), 1)
             hint = f"did you mean '{close[0]}'?" if close else "set it in the constructor"
             raise ConfigError(key, f"the environment has no attribute '{name}'", hint) from None
         if not isinstance(value, numbers.Real):
@@ -36,17 +46,13 @@ class Attribute:
         return int(min(low + (value - low) / (high - low) * (high - low + 1) // 1, high))
 
     def get(self, env: Any) -> Any:
-        return reduce(getattr, self.inner, env.get_wrapper_attr(self.first))
+        return reduce(getattr, self.path, owner_of(env, self.first))
 
     def set(self, env: Any, value: float) -> None:
         self.assign(env, self.whole(value) if self.is_whole else value)
 
     def assign(self, env: Any, value: float) -> None:
-        if self.inner:
-            owner = reduce(getattr, self.inner[:-1], env.get_wrapper_attr(self.first))
-            setattr(owner, self.inner[-1], value)
-        else:
-            env.set_wrapper_attr(self.first, value)
+        setattr(reduce(getattr, self.path[:-1], owner_of(env, self.first)), self.path[-1], value)
 
     def require_kept(self, env: Any, value: float) -> None:
         """After a reset, which may have put back the constructor's value."""
@@ -59,22 +65,26 @@ class Attribute:
 
     def require_unshared(self, env: Any, other: Any) -> None:
         """Each copy has its own draw, which must not reach another in mid-episode."""
-        own, theirs = self.get(env), self.get(other)
+        original, theirs = self.get(env), self.get(other)
         for end in self.drawn:
             self.set(env, end)
             if self.get(other) != theirs:
                 message = f"the copies share '{self.name}', so each draw would change them all"
                 raise ConfigError(self.key, message, "give each its own in the constructor")
-        self.assign(env, own)
+        self.assign(env, original)
 
 
 def find_attributes(envs: list[Any], recipe: dict[str, Any]) -> dict[int, Attribute]:
     """The recipe's `constants` by their positions, but for those of wrappers that `envs` lack."""
     env = envs[0]
+
+    def exists(name: str) -> bool:
+        return hasattr(owner_of(env, name), name)
+
     attributes = {
         position: Attribute(env, **constant)
         for position, constant in enumerate(recipe.get("constants", []))
-        if not lacks_train_wrappers(recipe) or has_attribute(env, constant["name"].split(".")[0])
+        if not lacks_train_wrappers(recipe) or exists(constant["name"].split(".")[0])
     }
     for attribute in attributes.values():
         if attribute.drawn and len(envs) > 1:

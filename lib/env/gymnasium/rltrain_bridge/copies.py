@@ -61,7 +61,7 @@ class Copies(Batch):
             self.mask_source = find_mask_source(first, starts[0][0], self.notify)
         spaces["action_mask"] = "action_mask" in self.infos[0] or self.mask_source is not None
         spaces["teacher"] = "teacher_action" in self.infos[0]
-        return spaces
+        return self.describe_single_agent(spaces)
 
     def make_copy(self, index: int) -> Any:
         seed = partial(self.seed_construction, index)
@@ -100,16 +100,11 @@ class Copies(Batch):
         env = self.envs[index]
         self.set_constants(index, env)
         self.write(index, *self.start(env, seed))
-        for column, attribute in self.attributes.items():
-            attribute.require_kept(env, self.shared.constants.item(index, column))
+        self.require_constants_kept(index)
         if self.goals and self.attributes:
             self.goals.set_constants = partial(self.set_constants, index)
         self.episodes += 1
         self.capture_frame()
-
-    def set_constants(self, index: int, env: Any) -> None:
-        for column, attribute in self.attributes.items():
-            attribute.set(env, self.shared.constants.item(index, column))
 
     def last_info(self, index: int) -> dict[str, Any]:
         info: dict[str, Any] = self.last_infos[index]
@@ -153,8 +148,8 @@ class Copies(Batch):
         else:
             self.final.write_parts(index, observation)
             info = self.with_mask(index, observation, info)
-        if fits:
-            self.final.write_info(index, info, is_final=True)
+        self.final.write_info(index, info, is_final=True)
         self.reset(index, None)
         if not fits:
-            self.final.rows[index] = self.next.rows[index]
+            parts = slice(self.next.parts_width)
+            self.final.rows[index, parts] = self.next.rows[index, parts]

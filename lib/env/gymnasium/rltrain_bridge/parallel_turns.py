@@ -29,7 +29,7 @@ class ParallelTurns(Turns):
             if agent in self.latest:
                 yield Event(agent, self.latest[agent], 0, False, False, infos.get(agent) or {})
 
-    def step(self, actions: dict[Any, Any], is_last: bool) -> Iterator[Event]:
+    def step(self, actions: dict[Any, Any]) -> Iterator[Event]:
         # An environment may read the actions by position, and may change the dictionary.
         ordered = {agent: actions[agent] for agent in self.env.agents if agent in actions}
         result = checked_dictionaries(self.env.step(ordered), "step", *STEP_RESULT)
@@ -53,7 +53,7 @@ class ParallelTurns(Turns):
                 self.require_no_common_ending(self.terminations, truncations)
             reward = checked_reward(rewards.get(agent, 0.0))
             observation, info = self.latest.get(agent), infos.get(agent) or {}
-            yield Event(agent, observation, reward, terminated, truncated or is_last, info)
+            yield Event(agent, observation, reward, terminated, truncated, info)
 
     def require_results(self, agent: Any, rewards: Any, terminated: bool) -> None:
         if agent not in rewards:

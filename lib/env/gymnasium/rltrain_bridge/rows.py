@@ -13,7 +13,8 @@ import numpy as np
 
 from rltrain_bridge.errors import EnvError
 from rltrain_bridge.info_columns import InfoColumns
-from rltrain_bridge.spaces import Leaf, flatten_mask, leaves, name_of, type_of
+from rltrain_bridge.parts import flatten_mask, holds_bytes
+from rltrain_bridge.spaces import Leaf, flatten_action, name_of, type_of
 
 # The values of DoneType, which done_type.hpp describes.
 TERMINATED, TRUNCATED, RESET_STEP, ABANDONED = 1, 2, 3, 4
@@ -30,7 +31,7 @@ class SharedArrays:
             return np.ndarray((rows, width), dtype, memory, offset)
 
         self.active = array("active", np.uint8)[:, 0]
-        self.is_over = array("is_over", np.uint8)[:, 0]
+        self.endings = array("endings", np.uint8)[:, 0]
         self.has_turn = array("has_turn", np.uint8)[:, 0]
         self.actions = array("actions", np.float32)
         self.constants = array("constants", np.float64)
@@ -50,13 +51,13 @@ def fit(value: Any, shape: tuple[int, ...], is_bytes: bool) -> Any:
         raise ValueError(f"it has shape {np.shape(value)}, not {shape}")
     if is_bytes and getattr(value, "dtype", None) != np.uint8:
         value = np.asarray(value)
-        if not np.array_equal(value, np.clip(np.rint(value), 0, 255)):
+        if not holds_bytes(value):
             raise ValueError("it holds NaN or other values that are not bytes")
     return value
 
 
 class RowWriter:
-    """Puts an observation, its mask, its teacher's action and `info_keys` into one of `rows`."""
+    """Puts an observation, its mask, its teacher's action and its info targets into a row."""
 
     def __init__(
         self,
@@ -64,13 +65,13 @@ class RowWriter:
         parts: list[Leaf],
         action_space: Any,
         layout: dict[str, Any],
-        info_keys: Any,
+        info_columns: InfoColumns,
     ) -> None:
-        self.rows, self.action_space = rows, action_space
-        self.masks = rows[:, layout["mask"] : layout["teacher"]]
-        self.teachers = rows[:, layout["teacher"] : layout["info"]]
-        self.info = InfoColumns(info_keys, rows[:, layout["info"] :]) if info_keys else None
-        self.parts_width = layout["mask"]
+        self.rows, self.action_space, self.info_columns = rows, action_space, info_columns
+        self.masks, self.teachers, self.targets = (
+            rows[:, slice(*layout[role])] for role in ("action_mask", "teacher", "info")
+        )
+        self.parts_width = layout["parts_width"]
         self.part_starts = sorted(layout["parts"])
         self.parts = []
         for (path, leaf), offset in zip(parts, layout["parts"]):
@@ -92,16 +93,25 @@ class RowWriter:
                 name = name_of((self.root, *path))
                 raise EnvError(f"{name} does not fit its space: {cause}") from None
 
-    def write_info(self, index: int, info: Any, is_final: bool = False) -> None:
+    def write_mask(self, index: int, info: Any, is_optional: bool) -> None:
+        """An optional mask that is absent allows every action."""
         if self.masks.size > 0:
-            is_absent = is_final and info.get("action_mask") is None
+            is_absent = is_optional and info.get("action_mask") is None
             self.masks[index] = 1 if is_absent else self.read_mask(info)
         elif "action_mask" in info:
             raise EnvError("info has an action_mask, but the first reset's had none")
+
+    def write_targets(self, index: int, info: Any, is_final: bool) -> None:
+        """Writes the teacher's action and the auxiliary targets."""
         if self.teachers.size > 0 and not is_final:
             self.teachers[index] = self.read_teacher(info)
-        if self.info and not is_final:
-            self.info.write(index, info)
+        if self.targets.size > 0:
+            self.info_columns.write(self.targets[index], info)
+            self.info_columns.has_seen_ending |= is_final
+
+    def write_info(self, index: int, info: Any, is_final: bool = False) -> None:
+        self.write_mask(index, info, is_optional=is_final)
+        self.write_targets(index, info, is_final)
 
     def write(self, index: int, observation: Any, info: Any) -> None:
         self.write_parts(index, observation)
@@ -110,15 +120,15 @@ class RowWriter:
     def fastest_write(self) -> Callable[[int, Any, Any], None]:
         """`write`, with a short cut for the commonest case: one array of reals alone."""
         path, is_bytes, cells = self.parts[0]
-        if path or is_bytes or self.masks.size > 0 or self.teachers.size > 0 or self.info:
+        if path or is_bytes or self.parts_width < self.rows.shape[1]:
             return self.write
         shape = cells.shape[1:]
-        own_cells = [cells[index, ...] for index in range(len(cells))]
+        row_cells = [cells[index, ...] for index in range(len(cells))]
 
         def write_reals(index: int, observation: Any, info: Any) -> None:
             try:
                 if observation.shape == shape and "action_mask" not in info:
-                    own_cells[index][...] = observation
+                    row_cells[index][...] = observation
                     return
             except (AttributeError, TypeError, ValueError):
                 pass  # It is no array, or `write` will say what is wrong with it.
@@ -130,14 +140,10 @@ class RowWriter:
         action = info.get("teacher_action")
         if action is None:
             raise EnvError("info has no teacher_action, but the first reset's had one")
-        parts = []
-        for path, leaf in leaves(self.action_space):
-            try:
-                values = np.float32(reduce(getitem, path, action)).reshape(*batch, *leaf.shape, 1)
-                parts.append(values.reshape(*batch, -1))
-            except (LookupError, TypeError, ValueError):
-                raise EnvError(f"the teacher_action {action!r} does not fit the space") from None
-        return np.concatenate(parts, axis=-1)
+        try:
+            return flatten_action(action, self.action_space, batch)
+        except (LookupError, TypeError, ValueError):
+            raise EnvError(f"the teacher_action {action!r} does not fit the space") from None
 
     def read_mask(self, info: Any) -> Any:
         if info.get("action_mask") is None:

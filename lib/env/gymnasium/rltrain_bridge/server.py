@@ -36,6 +36,7 @@ class Server:
             b"l": self.set_layout,
             b"r": self.reset,
             b"s": self.step,
+            b"t": self.truncate,
             b"m": self.metrics,
             b"g": self.compute_rewards,
             b"p": self.render_state,
@@ -72,6 +73,11 @@ class Server:
 
     def step(self, _: bytes) -> bytes:
         self.batch.step()
+        return b""
+
+    def truncate(self, payload: bytes) -> bytes:
+        """Takes an environment's index."""
+        self.batch.truncate(*struct.unpack("=I", payload))
         return b""
 
     def metrics(self, payload: bytes) -> bytes:

@@ -13,7 +13,6 @@ from gymnasium import spaces
 
 from rltrain_bridge.errors import ConfigError
 from rltrain_bridge.parts import ActionReader, ArraySpace, form_reader
-from rltrain_bridge.parts import flatten_mask as flatten_mask
 
 LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 # One array within a space: its path of keys, and its space.

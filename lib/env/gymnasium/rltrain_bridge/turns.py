@@ -33,12 +33,15 @@ class Turns:
     def reset(self, seed: int | None) -> Iterator[Event]:
         raise NotImplementedError
 
-    def step(self, actions: dict[Any, Any], is_last: bool) -> Iterator[Event]:
-        """With `is_last`, every agent that is left is truncated."""
+    def step(self, actions: dict[Any, Any]) -> Iterator[Event]:
         raise NotImplementedError
 
+    def truncate_waiting(self) -> Iterator[Event]:
+        """Truncates the agents that are present, but do not have the turn."""
+        yield from ()
+
     def observations(self) -> dict[Any, Any]:
-        """Those of all agents that are present, and have not terminated."""
+        """The observations of all agents that are present, and have not terminated."""
         raise NotImplementedError
 
     def begin_episode(self) -> None:

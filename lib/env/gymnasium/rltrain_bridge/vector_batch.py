@@ -39,7 +39,8 @@ class VectorBatch(Batch):
         # Under NEXT_STEP: the copies whose next step only resets them.
         self.resetting = np.zeros(num_envs, np.bool_)
         self.reset_steps = ResetStepCheck(env) if self.vector.mode == NEXT_STEP else None
-        return {**spaces, "action_mask": self.vector.has_mask, "teacher": self.vector.has_teacher}
+        spaces.update(action_mask=self.vector.has_mask, teacher=self.vector.has_teacher)
+        return self.describe_single_agent(spaces)
 
     def make_spare(self) -> Any:
         return make(self.recipe, partial(self.seed_construction, 0), 1)
@@ -111,8 +112,8 @@ class VectorBatch(Batch):
                 has_one = np.reshape(info.get("_teacher_action", True), (-1, 1))
                 actions = rows.read_teacher(info, (self.vector.num_envs,))
                 np.copyto(rows.teachers, actions, where=has_one)
-        if rows.info:
-            rows.info.write(ALL, info)
+        if rows.targets.size > 0:
+            self.info_columns.write(rows.targets, info)
 
     def write_successes(self, info: dict[str, Any], ended: Any) -> None:
         self.shared.successes[ended] = np.nan
@@ -128,8 +129,8 @@ class VectorBatch(Batch):
         masks[:] = 0
         table = {key: info[key] for key in ("action_mask", "_action_mask") if key in info}
         for index in range(len(masks)):
-            if own := unbatch(table, index):
-                masks[index] = self.next.read_mask(own)
+            if copy_info := unbatch(table, index):
+                masks[index] = self.next.read_mask(copy_info)
 
     def write_restarts(self, observations: Any, info: Any, ended: Any, terminated: Any) -> None:
         """The ended copies have given their next episodes' first observations."""
@@ -163,6 +164,7 @@ class VectorBatch(Batch):
         rows, indices = self.next.rows, np.flatnonzero(ended)
         previous = rows[indices]
         self.write(observations, info)
+        self.info_columns.has_seen_ending = True
         self.final.rows[indices] = rows[indices]
         rows[indices] = previous
         if self.final.masks.size > 0:

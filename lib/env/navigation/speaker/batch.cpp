@@ -184,7 +184,7 @@ class SpeakerBatch final : public NativeEnvironment {
     const std::span<float> mask = layout_.parts[visited].of(row);
     for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = i < route.path.size() ? 1 : 0;
     row[layout_.parts[word].offset] = said.empty() ? end_choice : choice_of(said.back());
-    row[layout_.teacher.offset] =
+    row[layout_[Role::teacher].offset] =
         said.size() < tokens.size() ? choice_of(tokens[said.size()]) : end_choice;
   }
 

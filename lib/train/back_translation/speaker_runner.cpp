@@ -1,4 +1,4 @@
-#include "train/collect/speaker_runner.hpp"
+#include "train/back_translation/speaker_runner.hpp"
 
 #include <algorithm>
 
@@ -19,7 +19,7 @@ class SpeakerActor final : public Actor {
         prompts_(prompts),
         mode_(mode),
         features_(speaker.plan.policy().spaces.row_layout().parts[feature_part(speaker)]),
-        teacher_(speaker.plan.policy().spaces.row_layout().teacher),
+        teacher_(speaker.plan.policy().spaces.row_layout()[Role::teacher]),
         network_({speaker.plan.policy().architecture, speaker.plan.policy().spaces, num_envs,
                   Mode::greedy},
                  {"policy"}),
@@ -79,38 +79,51 @@ class SpeakerActor final : public Actor {
 
 SpeakerRunner::SpeakerRunner(const Speaker& speaker, std::size_t num_envs, Heartbeat& heartbeat)
     : speaker_(speaker),
-      runner_(create_environment(speaker.plan.config, *speaker.plan.config.env, num_envs),
-              speaker.plan.config.env->id, num_envs, heartbeat),
+      runner_(
+          create_environment(*speaker.plan.config.env, env_request(speaker.plan.config, num_envs)),
+          speaker.plan.config.env->id, num_envs, heartbeat),
       preprocessor_(speaker.plan.config.env->preprocess) {
   preprocessor_.set_normalizers(speaker.weights.policy().normalizers);
 }
 
 std::vector<std::string> SpeakerRunner::describe(std::span<const Prompt> prompts, Mode mode) {
-  SpeakerActor actor(speaker_, prompts, runner_.active.size(), mode);
+  SpeakerActor actor(speaker_, prompts, runner_.num_envs(), mode);
   play(prompts, actor);
   std::vector<std::string> transcripts;
   while (transcripts.size() < prompts.size())
-    transcripts.push_back(runner_.environment().transcripts()->transcript(transcripts.size()));
+    transcripts.push_back(
+        runner_.environment().artifact(transcripts.size(), EpisodeArtifact::encoding).string());
   return transcripts;
 }
 
 std::vector<double> SpeakerRunner::log_likelihoods(std::span<const Prompt> prompts) {
-  SpeakerActor actor(speaker_, prompts, runner_.active.size(), std::nullopt);
+  SpeakerActor actor(speaker_, prompts, runner_.num_envs(), std::nullopt);
   play(prompts, actor);
   return std::move(actor.log_likelihoods);
 }
 
 void SpeakerRunner::play(std::span<const Prompt> prompts, Actor& actor) {
-  std::ranges::fill(runner_.active, 0);
+  const std::span<std::uint8_t> active = runner_.active();
+  std::ranges::fill(active, 0);
   for (std::size_t i = 0; i < prompts.size(); ++i) {
-    runner_.environment().transcripts()->assign(i, prompts[i].transcript);
-    runner_.reset(i, prompts[i].seed);
-    runner_.active[i] = 1;
+    runner_.reset(i, prompts[i].seed, prompts[i].transcript);
+    active[i] = 1;
   }
-  while (std::ranges::count(runner_.active, 1) > 0) {
-    runner_.rollout.restart();
-    runner_.choose_actions(actor, {speaker_.weights.policy().parameters}, preprocessor_);
-    for (const EnvRunner::Episode& episode : runner_.step()) runner_.active[episode.env_index] = 0;
+  while (std::ranges::count(active, 1) > 0) {
+    runner_.restart();
+    const Rollout::Step& rows = runner_.rows();
+    actor.act({speaker_.weights.policy().parameters},
+              {preprocessor_.observations(rows.observations, inputs_),
+               active,
+               rows.starts,
+               runner_.randoms(),
+               rows.seeds,
+               {},
+               rows.actions,
+               rows.log_probabilities});
+    runner_.choose_all({});
+    runner_.step();
+    for (const Runner::Episode& episode : runner_.ended_episodes()) active[episode.env_index] = 0;
   }
 }
 

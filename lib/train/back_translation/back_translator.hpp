@@ -1,6 +1,7 @@
 #pragma once
 
-#include "train/collect/speaker_runner.hpp"
+#include "train/back_translation/speaker_runner.hpp"
+#include "train/collect/collector_hook.hpp"
 
 namespace rltrain {
 
@@ -10,26 +11,34 @@ namespace rltrain {
 ///
 /// Generated episode n depends only on the seed and n, so a checkpoint need not hold those that
 /// wait for their turn.
-class BackTranslator {
+class BackTranslator final : public CollectorHook {
  public:
   /// `plan` must have a speaker. `follower` runs its training environments.
-  BackTranslator(const Plan& plan, EnvRunner& follower, Seed seed, Heartbeat& heartbeat);
+  BackTranslator(const Plan& plan, Runner& follower, Seed seed, Heartbeat& heartbeat,
+                 Recorder& recorder);
 
-  /// Call before each step. It decides for every episode that is about to take its first one.
-  void replace_episodes();
-  /// For each environment, whether its episode is a generated one.
-  std::span<const std::uint8_t> is_generated() const { return is_generated_; }
+  /// Decides for every episode that is about to take its first step whether to replace it.
+  void before_choices() override;
+  /// Fills in the `generated_column`.
+  void after_choices(Progress) override;
+  bool counts(const Runner::Episode& episode) const override {
+    return is_generated_[episode.env_index] == 0;
+  }
+  void on_episode_end(const Runner::Episode& episode) override;
 
   /// What the speaker is asked, for generated episode `number`.
   SpeakerRunner::Prompt prompt(std::uint64_t number) const;
-  void persist(const Archive& archive);
+  void persist(const Archive& collector) override;
 
  private:
   Seed reset_seed(std::uint64_t number) const { return seed_ / "episode" / number; }
   const std::string& transcript(std::uint64_t number);
 
   const BackTranslationOptions& options_;
-  EnvRunner& follower_;
+  Runner& follower_;
+  Column<std::uint8_t> column_;
+  Recorder& recorder_;
+  Recorder::Metric generated_return_;
   Seed seed_;
   Names reserved_splits_;
   std::optional<DropoutSpec> dropout_;

@@ -1,10 +1,10 @@
-#include "train/run/attach_speaker.hpp"
+#include "train/back_translation/attach_speaker.hpp"
 
 #include <fmt/format.h>
 
 #include "config/key_error.hpp"
+#include "train/back_translation/speaker.hpp"
 #include "train/eval/best.hpp"
-#include "train/setup/speaker.hpp"
 
 namespace rltrain {
 namespace {
@@ -14,7 +14,7 @@ Speaker read_speaker(const Config& config) try {
   Speaker speaker =
       load_speaker(pinned_checkpoint_at(options.speaker, options.checksum), config, *config.env);
   // Drawing one now refuses data that has no trajectory to spare, before the first step.
-  create_environment(config, *config.env, 1)
+  create_environment(*config.env, env_request(config, 1))
       ->dataset()
       ->draw_episode(Seed(0), reserved_splits(config));
   return speaker;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "train/collect/env_runner.hpp"
-#include "train/setup/speaker.hpp"
+#include "env/runner.hpp"
+#include "train/back_translation/speaker.hpp"
 
 namespace rltrain {
 
@@ -28,7 +28,8 @@ class SpeakerRunner {
   void play(std::span<const Prompt> prompts, Actor& actor);
 
   const Speaker& speaker_;
-  EnvRunner runner_;
+  Runner runner_;
+  MatrixBuffer inputs_;
   Preprocessor preprocessor_;
 };
 

@@ -1,4 +1,4 @@
-#include "train/setup/speaker.hpp"
+#include "train/back_translation/speaker.hpp"
 
 #include <fmt/format.h>
 
@@ -6,10 +6,17 @@
 
 #include "config/difference.hpp"
 #include "config/key_error.hpp"
+#include "env/navigation/building.hpp"
 #include "net/layer_options.hpp"
 
 namespace rltrain {
 namespace {
+
+using navigation::angle_features;
+
+constexpr const char* speaker_id = "Speaker-v0";
+/// The part of the speaker's observation whose last axis is a view, as the follower has them.
+constexpr const char* features_part = "observation.path";
 
 /// Gives each key that `own` has the value that it has in `theirs`, even if that is unset.
 void adopt(Value& own, const Value& theirs) {
@@ -67,10 +74,9 @@ void require_same_data(const Speaker& speaker, const Spaces& here) {
   };
   if (trained.is_compatible_with(here)) return;
   if (trained.observation.size() == here.observation.size()) {
-    const std::size_t angles = speaker.plan.config.env->metadata().speaker->angle_features;
     const std::size_t part = feature_part(speaker);
-    const std::size_t before = trained.observation[part].shape.back() - angles;
-    if (const std::size_t now = here.observation[part].shape.back() - angles; now != before)
+    const std::size_t before = trained.observation[part].shape.back() - angle_features;
+    if (const std::size_t now = here.observation[part].shape.back() - angle_features; now != before)
       refuse("another feature size", fmt::format("{} in a view, and this data {}", before, now));
     for (std::size_t i = 0; i < here.observation.size(); ++i) {
       const Names &said = trained.observation[i].vocabulary, &read = here.observation[i].vocabulary;
@@ -87,13 +93,12 @@ Value Speaker::identity() const {
 }
 
 Speaker load_speaker(const Path& path, const Config& follower, const EnvOptions& env) {
-  const std::optional<SpeakerTask> task = env.metadata().speaker;
-  if (!task || task->id == env.id) throw UsageError(fmt::format("{} has no speaker", env.id));
+  if (!env.metadata().has_instructions) throw UsageError(fmt::format("{} has no speaker", env.id));
   const Checkpoint checkpoint = read_sound_checkpoint(path);
   const Config saved = resolve_config({saved_layer(checkpoint.config, path.string())});
-  if (saved.env->id != task->id || saved.env->kind != env.kind) {
+  if (saved.env->id != speaker_id || saved.env->kind != env.kind) {
     throw UsageError(fmt::format("{} is no speaker: it was trained on {}, and not on {}",
-                                 path.string(), saved.env->id, task->id));
+                                 path.string(), saved.env->id, speaker_id));
   }
   if (!saved.algorithm->capabilities().action_probabilities) {
     throw UsageError(fmt::format("a speaker needs the words' probabilities, and {} has none",
@@ -108,7 +113,7 @@ Speaker load_speaker(const Path& path, const Config& follower, const EnvOptions&
       std::move(plan), std::move(weights),  path,
       checkpoint.step, std::move(checksum), compare_training_data(*saved.env, *follower.env)};
   const Config& config = speaker.plan.config;
-  require_same_data(speaker, create_environment(config, *config.env, 1)->spaces());
+  require_same_data(speaker, create_environment(*config.env, env_request(config, 1))->spaces());
   return speaker;
 }
 
@@ -123,7 +128,7 @@ Names reserved_splits(const Config& follower) {
 
 std::size_t feature_part(const Speaker& speaker) {
   const std::vector<ObservationPart>& parts = speaker.plan.policy().spaces.observation;
-  const std::string name = speaker.plan.config.env->metadata().speaker->features;
+  const std::string name = features_part;
   const auto found = std::ranges::find(parts, name, &ObservationPart::name);
   if (found == parts.end() || found->shape.empty())
     throw Failure(fmt::format("the speaker {} does not observe {}", speaker.path.string(), name));
@@ -133,7 +138,6 @@ std::size_t feature_part(const Speaker& speaker) {
 std::optional<DropoutSpec> shared_dropout(const Plan& follower, const Speaker& speaker) {
   const std::size_t width =
       speaker.plan.policy().spaces.observation[feature_part(speaker)].shape.back();
-  const std::size_t angles = follower.config.env->metadata().speaker->angle_features;
   const std::vector<Layer>& layers = follower.policy().architecture.graph().layers;
   std::optional<DropoutSpec> shared;
   for (const Layer& layer : layers) {
@@ -142,9 +146,9 @@ std::optional<DropoutSpec> shared_dropout(const Plan& follower, const Speaker& s
     const DropoutSpec& dropout = layers[layer.inputs[1]].input_spec().dropout;
     const bool drops_features = layers[layer.inputs[0]].is_input() && layer.shape.back() == width;
     if (!drops_features || !dropout.is_environmental || dropout.rate == 0) continue;
-    if (dropout.spare < angles) {
+    if (dropout.spare < angle_features) {
       refuse_layer(layer.name, "spare", "would drop angles, which a speaker must see",
-                   fmt::format("set spare = {}", angles));
+                   fmt::format("set spare = {}", angle_features));
     }
     if (shared && *shared != dropout) {
       refuse_layer(layer.name, "rate",

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/collect/speaker_runner.hpp"
+#include "train/back_translation/speaker_runner.hpp"
 #include "train/eval/beam_search.hpp"
 
 namespace rltrain {
@@ -10,16 +10,11 @@ namespace rltrain {
 ///         + (1 - weight) × log P_follower(trajectory | instruction).
 class Rescorer {
  public:
-  struct Options {
-    const Speaker* speaker;
-    double weight;
-  };
+  Rescorer(const Speaker& speaker, double weight, std::size_t beam_width, Heartbeat& heartbeat)
+      : weight_(weight), speaker_(speaker, beam_width, heartbeat) {}
 
-  Rescorer(Options options, std::size_t beam_width, Heartbeat& heartbeat)
-      : weight_(options.weight), speaker_(*options.speaker, beam_width, heartbeat) {}
-
-  /// Of equals, the first.
-  const BeamSearch::Candidate& pick(std::span<const BeamSearch::Candidate> candidates);
+  /// The position of the best candidate; of equals, the first.
+  std::size_t pick(std::span<const BeamSearch::Candidate> candidates);
 
  private:
   double weight_;

@@ -1,0 +1,86 @@
+#include "env/probe/repeatability.hpp"
+
+#include "base/bytes.hpp"
+
+namespace rltrain {
+namespace {
+
+/// For each turn, the bytes of all that the environment gave.
+using Trace = Names;
+
+/// Plays one copy while the others are inactive. The actions depend only on `actions`.
+Trace record_trace(Runner& runner, std::size_t env_index, Seed actions) {
+  constexpr std::size_t turns = 200;
+  std::ranges::fill(runner.active(), 0);
+  runner.active()[env_index] = 1;
+  for (std::size_t agent = 0; agent < runner.agents().size(); ++agent)
+    runner.randoms()[runner.seat(env_index, agent)] = Random(actions / agent);
+
+  Trace trace(1);
+  while (trace.size() <= turns) {
+    for (std::size_t seat = 0; seat < runner.seat_count(); ++seat) {
+      if (!runner.must_act(seat)) continue;
+      pack(trace.back(), runner.agent_of(seat));
+      pack_all(trace.back(), runner.observation(seat));
+    }
+    runner.step_at_random();
+    std::string& entry = trace.emplace_back();
+    runner.drain([&](std::size_t, const Transition& step) {
+      pack(entry, step.reward);
+      pack(entry, step.done);
+      if (step.done == DoneType::truncated) pack_all(entry, step.next_observation);
+    });
+  }
+  return trace;
+}
+
+std::optional<std::ptrdiff_t> first_difference(const Trace& a, const Trace& b) {
+  const auto difference = std::ranges::mismatch(a, b).in1;
+  return difference == a.end() ? std::nullopt : std::optional(difference - a.begin());
+}
+
+}  // namespace
+
+Finding check_seeding(RandomPlay& pair, Seed seed) {
+  using enum Finding::Verdict;
+  const auto play = [&](std::size_t env_index, Seed env_seed) {
+    pair.runner.reset(env_index, env_seed);
+    return record_trace(pair.runner, env_index, seed / "actions");
+  };
+  const Trace first = play(0, seed / 0);
+  if (const auto step = first_difference(first, play(1, seed / 0))) {
+    return {"seeding", failed,
+            fmt::format("two copies with one seed differ at step {}: take all randomness from the "
+                        "seed, and share no state",
+                        *step)};
+  }
+  const bool varies = play(0, seed / 1) != first;
+  if (const auto step = first_difference(first, play(0, seed / 0))) {
+    return {"seeding", failed,
+            fmt::format("a used copy differs from a new one at step {}: something survives a reset",
+                        *step)};
+  }
+  if (varies)
+    return {"seeding", ok, "one seed repeats on new and used copies, and another differs"};
+  if (is_multi_agent(pair.runner.agents()))
+    return {"seeding", ok, "it repeats, and like many games it leaves nothing to chance"};
+  return {"seeding", warning, "it repeats, but another seed changed nothing"};
+}
+
+Finding check_saving(RandomPlay& saved, RandomPlay& loaded, Seed seed) {
+  using enum Finding::Verdict;
+  saved.reset(seed / "saved");
+  loaded.reset(seed / "loaded");
+  record_trace(saved.runner, 0, seed / "before");
+  Tensors state;
+  saved.runner.persist(Archive::saving_to(state));
+  loaded.runner.persist(Archive::loading_from(state));
+  if (const auto step = first_difference(record_trace(saved.runner, 0, seed),
+                                         record_trace(loaded.runner, 0, seed))) {
+    return {"saving", failed,
+            fmt::format("a loaded copy differs from the saved one after {} steps", *step)};
+  }
+  return {"saving", ok, "a loaded copy goes on as the saved one does"};
+}
+
+}  // namespace rltrain

@@ -1,0 +1,56 @@
+#include "store/migration/upgrade.hpp"
+
+#include "config/toml_reader.hpp"
+#include "store/migration/run_state.hpp"
+
+namespace rltrain {
+namespace {
+
+void set_if_absent(Value& table, std::string_view key, Value value) {
+  if (table.find(key) == nullptr) table.set(key, std::move(value));
+}
+
+/// Both keys are now on by default, and always saved. Before `seed_globals` was recorded, both were
+/// off. Afterwards, `find_masks` was left out only where it had found nothing.
+void upgrade_env(Value& env) {
+  const Value* kind = env.find("kind");
+  if (kind == nullptr || (*kind != "gymnasium" && *kind != "pettingzoo")) return;
+  if (*kind == "gymnasium") set_if_absent(env, "find_masks", env.find("seed_globals") != nullptr);
+  set_if_absent(env, "seed_globals", false);
+}
+
+}  // namespace
+
+Value upgrade_config(Value config) {
+  Value* env = config.find("env");
+  if (env == nullptr) return config;
+  upgrade_env(*env);
+  // A split inherits both keys from an [env] that has them.
+  Value* splits = config.find_path("eval.splits");
+  if (env->find("seed_globals") != nullptr || splits == nullptr || !splits->is_table())
+    return config;
+  for (Value::Member& split : splits->members()) upgrade_env(split.value);
+  return config;
+}
+
+Value upgrade_document(Value document) {
+  if (document.at("format") != 1) return document;
+  document.set("format", 2);
+  if (Value* config = document.find("config")) *config = upgrade_config(*config);
+  if (Value* sweep = document.find("sweep")) {
+    set_if_absent(*sweep, "startup", 10);
+    set_if_absent(*sweep, "batch", 4);
+    set_if_absent(*sweep, "population", 12);
+  }
+  return document;
+}
+
+void upgrade_checkpoint(Checkpoint& checkpoint, std::int64_t format) {
+  if (format != 1 || checkpoint.history.is_null()) return;
+  const Value config = parse_toml({"its config", checkpoint.config, {}, false});
+  format_1::name_metrics(checkpoint, config);
+  format_1::upgrade_runners(checkpoint, config);
+  format_1::upgrade_replays(checkpoint, config);
+}
+
+}  // namespace rltrain

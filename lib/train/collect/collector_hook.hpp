@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "env/runner.hpp"
+#include "metrics/recorder.hpp"
+#include "sync/sync.hpp"
+
+namespace rltrain {
+
+/// Has a say in a collector's episodes: which are played, and who takes their seats.
+class CollectorHook {
+ public:
+  virtual ~CollectorHook() = default;
+
+  /// The copy has been reset with `seed`.
+  virtual void on_reset(std::size_t /*env_index*/, Seed /*seed*/) {}
+  /// Called before the policies choose their actions in a turn. It may reset copies.
+  virtual void before_choices() {}
+  /// Called afterwards. It must choose for every seat that it has taken out of `Runner::recorded`.
+  virtual void after_choices(Progress progress) = 0;
+  /// Whether an episode that has ended counts in the training metrics.
+  virtual bool counts(const Runner::Episode& /*episode*/) const { return true; }
+  /// Called once the collector has recorded that episode.
+  virtual void on_episode_end(const Runner::Episode& episode) = 0;
+  virtual void persist(const Archive& archive) = 0;
+};
+
+/// Makes one collector's hook, or returns null. The seed is that collector's.
+using HookFactory =
+    std::function<std::unique_ptr<CollectorHook>(Runner&, Seed, WorkerContext, Recorder&)>;
+
+}  // namespace rltrain

@@ -1,0 +1,84 @@
+#include "train/eval/eval_result.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/checksum.hpp"
+#include "base/text/json.hpp"
+#include "metrics/statistics.hpp"
+
+namespace rltrain {
+
+void EpisodeTrace::add(const Transition& step) {
+  const auto extend = [](std::uint32_t& checksum, auto values) {
+    checksum =
+        crc32c({reinterpret_cast<const char*>(values.data()), values.size_bytes()}, checksum);
+  };
+  extend(whole, step.observation);
+  if (!start) start = whole;
+  extend(whole, std::span(&step.reward, 1));
+  extend(actions, step.action);
+}
+
+EvalResult::EvalResult(std::size_t episodes, const Config& config, const EnvOptions& env)
+    : returns(episodes),
+      lengths(episodes),
+      traces(episodes),
+      reports(episodes),
+      max_steps_(config.eval.max_steps) {
+  for (const std::string& name : env.metrics.sums()) sums.push_back(config.reported_name(name));
+}
+
+Value EvalResult::metrics() const {
+  // Repeats would change nothing but the rounding.
+  const std::size_t count = has_same_episodes() ? 1 : returns.size();
+  const std::span<const double> counted = std::span(returns).first(count);
+  Value table = Value::table({{"return", mean(counted)},
+                              {"return_std", standard_deviation(counted)},
+                              {"length", mean(std::span(lengths).first(count))}});
+  if (const std::size_t cut = cut_episodes(); cut > 0)
+    table.set(cut_metric, static_cast<double>(cut) / static_cast<double>(lengths.size()));
+  std::map<std::string, std::vector<double>> reported;
+  for (const Value& report : std::span(reports).first(count)) {
+    for (const auto& [name, value] : report.members()) {
+      if (!std::isfinite(value.number())) continue;
+      reported[name].push_back(value.number());
+    }
+  }
+  for (const std::string& name : sums) {
+    if (const auto found = reported.find(name); found != reported.end())
+      found->second.resize(count, 0);
+  }
+  for (const auto& [name, values] : reported) table.set(name, mean(values));
+  return summarize ? summarize(table) : table;
+}
+
+std::size_t EvalResult::cut_episodes() const {
+  return static_cast<std::size_t>(std::ranges::count(lengths, static_cast<double>(max_steps_)));
+}
+
+std::optional<std::string> EvalResult::warning() const {
+  if (cut_episodes() == 0) return std::nullopt;
+  return fmt::format(
+      "eval.max_steps cut {} of {} episodes short; if they cannot end, set env.time_limit",
+      cut_episodes(), lengths.size());
+}
+
+bool EvalResult::has_same_starts() const {
+  return std::ranges::adjacent_find(traces, std::not_equal_to(), &EpisodeTrace::start) ==
+         traces.end();
+}
+
+bool EvalResult::has_same_episodes() const {
+  // As JSON, since NaN differs from itself.
+  const auto text_of = [](const Value& report) { return to_json(report); };
+  return traces.size() > 1 &&
+         std::ranges::adjacent_find(traces, std::not_equal_to(), &EpisodeTrace::whole) ==
+             traces.end() &&
+         std::ranges::adjacent_find(reports, std::not_equal_to(), text_of) == reports.end();
+}
+
+}  // namespace rltrain

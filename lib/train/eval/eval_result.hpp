@@ -1,0 +1,53 @@
+#pragma once
+
+#include "rl/transition.hpp"
+#include "train/setup/config.hpp"
+
+namespace rltrain {
+
+inline constexpr const char* cut_metric = "cut_short";
+
+/// Checksums that tell episodes apart.
+struct EpisodeTrace {
+  std::optional<std::uint32_t> start;  // The first observation's.
+  std::uint32_t whole = 0;             // Of the observations and rewards.
+  std::uint32_t actions = 0;
+
+  void add(const Transition& step);
+  bool operator==(const EpisodeTrace&) const = default;
+};
+
+/// The unnormalised results, with one element for each episode in order.
+struct EvalResult {
+  /// `env` is the split's.
+  EvalResult(std::size_t episodes, const Config& config, const EnvOptions& env);
+
+  std::vector<double> returns;
+  std::vector<double> lengths;
+  std::vector<EpisodeTrace> traces;
+  /// The metrics that the environment reported for each episode.
+  std::vector<Value> reports;
+  Value::Array artifacts{};
+  /// The dataset's EpisodeDataset::summarize.
+  std::function<Value(Value)> summarize{};
+
+  /// The metrics that are sums over an episode's steps, as `metrics` names them.
+  Names sums;
+
+  /// A table of each of `metric_names`, then each reported metric's mean over the episodes that
+  /// have it. A sum that some episode has is 0 in the others. If `eval.max_steps` truncated any
+  /// episode, `cut_metric` is their share.
+  Value metrics() const;
+  /// Returns a warning if `eval.max_steps` truncated any episode.
+  std::optional<std::string> warning() const;
+  bool has_same_starts() const;
+  /// Whether there are several episodes, and no seed changed anything in them.
+  bool has_same_episodes() const;
+
+ private:
+  std::size_t cut_episodes() const;
+
+  std::size_t max_steps_;
+};
+
+}  // namespace rltrain

@@ -1,0 +1,224 @@
+#include "train/setup/refusals.hpp"
+
+#include "config/key_error.hpp"
+#include "train/setup/plan.hpp"
+
+namespace rltrain {
+namespace {
+
+using Facts = const RunFacts&;
+
+Capabilities algorithm_of(Facts run) { return run.config.algorithm->capabilities(); }
+bool has_hindsight(Facts run) { return run.config.algorithm->relabels_goals(); }
+bool has_one_agent(Facts run) { return run.agents != nullptr && !is_multi_agent(*run.agents); }
+bool has_agents(Facts run) { return run.agents != nullptr && is_multi_agent(*run.agents); }
+bool has_central_critic(Facts run) {
+  return run.config.agents && run.config.agents->central_critic;
+}
+bool is_vector(Facts run) { return run.config.env->is_vector(); }
+bool is_new_offline(Facts run) { return run.is_new && run.config.is_offline(); }
+bool predicts_info(Facts run) { return !run.config.algorithm->auxiliary.info_keys().empty(); }
+bool is_varied(Facts run, bool is_drawn) {
+  return std::ranges::count(run.config.env->variation.constants(true), is_drawn,
+                            &VariedConstant::is_drawn) > 0;
+}
+/// Whether `has` holds for [env] or for a split.
+bool any_env(Facts run, bool (*has)(const EnvOptions&)) {
+  return has(*run.config.env) || std::ranges::any_of(run.config.splits, [&](const auto& split) {
+           return has(*split.second);
+         });
+}
+
+constexpr const char* offline = "data.use = \"only\"";
+constexpr const char* vector_env = "a vector environment";
+constexpr const char* one_agent = "a single-agent environment";
+constexpr const char* several_agents_remedy =
+    "use a native game, env.kind = \"pettingzoo\", or a plug-in that names its agents";
+constexpr const char* only_evaluates =
+    "training never steps the environment, so it would do nothing";
+constexpr const char* evaluation_remedy = "for evaluation, set env.options or a split";
+constexpr const char* resets_itself = "its copies start their episodes out of rltrain's reach";
+
+constexpr Refusal rows[] = {
+    // Environments.
+    {"env.action_repeat", "env.action_repeat", "a board game, navigation or the speaker's task",
+     "an action means something else at each step", "",
+     [](Facts run) {
+       return any_env(run, [](const EnvOptions& env) {
+         return env.action_repeat > 1 && !env.metadata().can_repeat_actions;
+       });
+     }},
+    {"env.action_repeat", "env.action_repeat", vector_env,
+     "its copies cannot wait while the others repeat", "repeat them in its own step",
+     [](Facts run) { return is_vector(run) && run.config.env->action_repeat > 1; }},
+    {"algorithm.rollout_episodes", "algorithm.rollout_episodes", vector_env,
+     "its copies cannot wait for each other", "set algorithm.rollout",
+     [](Facts run) { return is_vector(run) && run.config.algorithm->rollout_episodes; }},
+    {"env.time_limit", "env.time_limit", vector_env, resets_itself,
+     "let it truncate its own episodes",
+     [](Facts run) { return is_vector(run) && run.config.env->time_limit; }},
+    {"env.curriculum", "env.curriculum", vector_env, resets_itself, "",
+     [](Facts run) { return is_vector(run) && is_varied(run, false); }},
+    {"env.randomize", "env.randomize", vector_env, resets_itself, "",
+     [](Facts run) { return is_vector(run) && is_varied(run, true); }},
+    {"env.preset", "env.preset", vector_env, "the preset's wrappers take one copy",
+     "remove env.vector",
+     [](Facts run) {
+       return any_env(run,
+                      [](const EnvOptions& env) { return env.is_vector() && env.has_preset(); });
+     }},
+
+    // Several agents.
+    {"agents", "[agents]", one_agent, "it needs several agents", several_agents_remedy,
+     [](Facts run) { return has_one_agent(run) && run.config.agents; }},
+    {"self_play", "[self_play]", one_agent, "it needs several agents", several_agents_remedy,
+     [](Facts run) { return has_one_agent(run) && run.config.self_play; }},
+    {"eval.opponent", "eval.opponent", one_agent, "it needs several agents", several_agents_remedy,
+     [](Facts run) { return has_one_agent(run) && run.config.eval.opponent; }},
+    {"agents.central_critic", "agents.central_critic", "a native game or a plug-in",
+     "it has no state beyond its observations, so the critic would add nothing",
+     "in a plug-in, add what the critic needs to the observation",
+     [](Facts run) {
+       return has_agents(run) && has_central_critic(run) && !run.config.env->is_remote();
+     }},
+    {"self_play", "[self_play]", "several agents.policies",
+     "self-play needs one policy for both players",
+     "without [self_play], each learns against the other's latest",
+     [](Facts run) {
+       return run.config.self_play && run.config.agents && run.config.agents->policies.size() > 1;
+     }},
+    {"eval.metric", "eval.metric = \"rating\"", "[self_play]",
+     "a rating is only relative to the run's own pool, so it cannot pick a checkpoint",
+     "use return, win or loss against eval.opponent",
+     [](Facts run) {
+       return run.config.self_play && lowercase(run.config.eval.metric) == rating_metric;
+     }},
+    {"eval.opponent", "minimax", "a game in Python or in a plug-in",
+     "it needs a game that can save its state, and whose players alternate in single moves",
+     "use random or a checkpoint",
+     [](Facts run) {
+       return run.config.eval.opponent && minimax_depth(*run.config.eval.opponent) &&
+              run.config.names_foreign_code();
+     }},
+
+    // Data.
+    {"data", "[data]", "an on-policy algorithm", "it has no replay to hold the data",
+     "clone the data with bc, and start from that with run.init_from",
+     [](Facts run) { return run.config.data && !algorithm_of(run).off_policy; }},
+    {"algorithm.kind", "bc", "an environment's steps", "it learns only from a dataset",
+     "set data.path, with data.use = \"only\"",
+     [](Facts run) { return algorithm_of(run).needs_data && !run.config.is_offline(); }},
+    {"data", "[data]", "agents.central_critic",
+     "a dataset holds what each agent observed, and no state", "",
+     [](Facts run) { return run.config.data && has_central_critic(run); }},
+    {"sync.kind", "actor_learner", offline, "the actors have nothing to act for",
+     "use barrier, with run.threads or sync.workers",
+     [](Facts run) { return run.config.is_offline() && run.config.sync->has_actors(); }},
+    {"self_play", "[self_play]", offline, only_evaluates, "set eval.opponent",
+     [](Facts run) { return run.config.is_offline() && run.config.self_play; }},
+    {"env.curriculum", "env.curriculum", offline, only_evaluates, evaluation_remedy,
+     [](Facts run) { return is_new_offline(run) && is_varied(run, false); }},
+    {"env.randomize", "env.randomize", offline, only_evaluates, evaluation_remedy,
+     [](Facts run) { return is_new_offline(run) && is_varied(run, true); }},
+    {"env.delay", "env.delay", offline, only_evaluates, "",
+     [](Facts run) { return is_new_offline(run) && run.config.env->delay.seconds > 0; }},
+    {"env.train_wrappers", "env.train_wrappers", offline, only_evaluates, evaluation_remedy,
+     [](Facts run) { return is_new_offline(run) && run.config.env->has_train_wrappers(); }},
+
+    // Hindsight.
+    {"env.frame_stack", "algorithm.hindsight", "env.frame_stack", "it stacks the goals too",
+     "stack the other parts in a wrapper",
+     [](Facts run) { return has_hindsight(run) && run.config.env->frame_stack > 1; }},
+    {"env.action_repeat", "algorithm.hindsight", "env.action_repeat",
+     "a step's reward is then a sum, which the goals do not give", "",
+     [](Facts run) { return has_hindsight(run) && run.config.env->action_repeat > 1; }},
+    {"sync.kind", "algorithm.hindsight", "env.curriculum or env.randomize under actor_learner",
+     "the learner relabels in an environment that they do not reach", "use barrier",
+     [](Facts run) {
+       return has_hindsight(run) && run.config.sync->has_actors() &&
+              (is_varied(run, false) || is_varied(run, true));
+     }},
+    {"algorithm.hindsight", "algorithm.hindsight", "a network that has memory",
+     "its burn-in would have seen another goal", "",
+     [](Facts run) {
+       return has_hindsight(run) && run.policy != nullptr &&
+              run.policy->architecture.graph().state_width > 0;
+     }},
+    {"algorithm.hindsight", "algorithm.hindsight", "several agents",
+     "no interface for several agents has a compute_reward", "",
+     [](Facts run) { return has_hindsight(run) && has_agents(run); }},
+
+    // Auxiliary losses and back-translation.
+    {"algorithm.auxiliary", "algorithm.auxiliary",
+     "an algorithm of your own that does not declare it", "it takes no auxiliary losses", "",
+     [](Facts run) {
+       return !run.config.algorithm->auxiliary.tasks().empty() &&
+              !algorithm_of(run).auxiliary_losses;
+     }},
+    {"algorithm.auxiliary", "a target in info", "a native task or a plug-in",
+     "it has no info at each step", "only an environment in Python has",
+     [](Facts run) { return predicts_info(run) && !run.config.env->reports_each_step(); }},
+    {"algorithm.auxiliary", "a target in info", offline, "a dataset has no info",
+     "predict a part of the observation",
+     [](Facts run) { return predicts_info(run) && run.config.is_offline(); }},
+    {"back_translation", "[back_translation]", "a task without instructions",
+     "there is nothing for a speaker to write", "",
+     [](Facts run) {
+       return run.config.back_translation && !run.config.env->metadata().has_instructions;
+     }},
+    {"back_translation", "[back_translation]", "an off-policy or value-based algorithm",
+     "its imitation losses need an on-policy algorithm with action probabilities", "",
+     [](Facts run) {
+       return run.config.back_translation &&
+              (algorithm_of(run).off_policy || !algorithm_of(run).action_probabilities);
+     }},
+
+    // Threads and lag.
+    {"run.threads", "run.threads", "the torch back end", "libtorch runs each batch whole",
+     "use the fused back end on the CPU, or more workers under barrier",
+     [](Facts run) {
+       return run.trains && run.policy != nullptr && run.config.run.thread_count() > 1 &&
+              run.policy->architecture.backend() == Backend::torch;
+     }},
+    {"sync.max_lag", "sync.max_lag", "algorithm.rollout_episodes under ppo or pqn",
+     "a round may then take any number of updates",
+     "set algorithm.rollout, or leave max_lag unset for a lag of one round",
+     [](Facts run) {
+       const AlgorithmOptions& algorithm = *run.config.algorithm;
+       return run.config.sync->max_lag > 0 && !algorithm.rollout && !algorithm.most_updates({});
+     }},
+
+    // Beam search.
+    {"eval.mode", "beam search", "several agents", "no one agent controls the episode",
+     "use greedy or sample",
+     [](Facts run) { return run.searched != nullptr && is_multi_agent(run.searched->agents()); }},
+    {"eval.mode", "beam search", "an environment that cannot save its state",
+     "it branches from saved states", "use greedy or sample",
+     [](Facts run) { return run.searched != nullptr && !run.searched->can_save(); }},
+    {"eval.mode", "beam search", "real or composite actions",
+     "it tries every choice of one discrete action", "use greedy or sample",
+     [](Facts run) {
+       if (run.searched == nullptr) return false;
+       const std::vector<ActionPart>& action = run.searched->spaces().action;
+       return action.size() != 1 || !action[0].is_discrete();
+     }},
+    {"eval.mode", "beam search", "a value-based algorithm",
+     "it ranks episodes by the actions' probabilities", "use greedy or sample",
+     [](Facts run) { return run.searched != nullptr && !algorithm_of(run).action_probabilities; }},
+};
+
+}  // namespace
+
+std::span<const Refusal> refusals() { return rows; }
+
+void require_supported(const RunFacts& facts) {
+  for (const Refusal& row : rows) {
+    if (!row.applies(facts)) continue;
+    throw KeyError(
+        row.key,
+        fmt::format("{} cannot be used with {}: {}", row.setting, row.conflict, row.reason),
+        row.remedy);
+  }
+}
+
+}  // namespace rltrain
