@@ -71,7 +71,7 @@ if(NOT SKBUILD)
   add_subdirectory(tests)
 endif()
 
-foreach(target IN ITEMS rltrain_core rltrain_app rltrain_tests)
+foreach(target IN ITEMS rltrain_core rltrain_app rltrain_tests rltrain_sync_tests)
   if(NOT TARGET ${target})
     continue()
   endif()

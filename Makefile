@@ -12,17 +12,28 @@ export PATH := $(DEPS)/build/bin:$(PATH)
 export PYTHONDONTWRITEBYTECODE := 1
 export CCACHE_BASEDIR := $(CURDIR)
 
-CONFIGURE = cmake -S . -G Ninja --log-level=WARNING \
+# `make run` alone installs and builds only the command, unless everything is already installed.
+ifeq ($(MAKECMDGOALS)$(wildcard .deps/build.installed),run)
+TOOLS := .deps/command.installed
+GOAL := rltrain
+LOG_LEVEL := ERROR
+else
+TOOLS := .deps/build.installed
+GOAL := all
+LOG_LEVEL := WARNING
+endif
+
+CONFIGURE = cmake -S . -G Ninja --log-level=$(LOG_LEVEL) \
 	-DCMAKE_PREFIX_PATH=$(DEPS)/build -DCMAKE_CXX_COMPILER=$(DEPS)/build/bin/c++ \
 	-DCMAKE_CXX_COMPILER_LAUNCHER=$(DEPS)/build/bin/ccache -DRLTRAIN_WERROR=ON \
 	-DRLTRAIN_TEST_PYTHON=$(PYTHON)
 
-.PHONY: all run install package wheel test test-neon lint format sanitize sanitize-address sanitize-thread fuzz \
-	bench results clean
+.PHONY: all run install package wheel test test-unit test-neon lint format sanitize sanitize-address \
+	sanitize-thread fuzz bench results clean
 .PRECIOUS: .deps/%.installed
 
 all: build/build.ninja
-	@cmake --build build -j $(JOBS)
+	@cmake --build build -j $(JOBS) --target $(GOAL)
 
 run: all
 	build/rltrain run configs/a3c.toml
@@ -38,12 +49,18 @@ wheel: .deps/build.installed
 		--wheel-dir build/wheels
 	packaging/check-search-paths.sh build/wheels/*.whl
 
-test test-neon sanitize-address sanitize-thread: export RLTRAIN_EMULATE_BF16 := 1
+test test-unit test-neon sanitize-address sanitize-thread: export RLTRAIN_EMULATE_BF16 := 1
 
-test: all .deps/python.installed .deps/atari.installed .deps/openmpi.installed
-	@cmake --build build -j $(JOBS) --target rltrain_tests rltrain_example
-	build/rltrain_tests
+# UNIT_TESTS=sanitize-address runs the unit tests under the sanitizers instead.
+UNIT_TESTS ?= test-unit
+
+test: all $(UNIT_TESTS) .deps/python.installed .deps/atari.installed .deps/openmpi.installed
+	@cmake --build build -j $(JOBS) --target rltrain_example
 	$(PYTHON) -m pytest --numprocesses $(JOBS) --dist worksteal
+
+test-unit: all .deps/python.installed
+	@cmake --build build -j $(JOBS) --target rltrain_tests
+	build/rltrain_tests
 
 # Needs Debian's cross compiler, emulator and libraries: see docs/architecture.md.
 test-neon:
@@ -61,10 +78,8 @@ lint: build/lint/build.ninja .deps/python.installed
 	$(DEPS)/python/bin/ruff check --quiet
 	$(PYTHON) -m mypy
 	@cmake --build build/lint -j $(JOBS) --target $(LINT_HEADERS)
-	@echo clang-tidy
-	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(DEPS)/lint/bin/clang-tidy \
-		--quiet -p build/lint --extra-arg=-idirafter$(DEPS)/build/include \
-		--extra-arg=-idirafter$(DEPS)/lint/include
+	@$(PYTHON) .ci/tidy.py --jobs $(JOBS) --build build/lint $(filter %.cpp,$(SOURCES)) --command \
+		'$(DEPS)/lint/bin/clang-tidy --quiet $(foreach tools,build lint,--extra-arg=-idirafter$(DEPS)/$(tools)/include)'
 
 format: .deps/lint.installed .deps/python.installed
 	@$(DEPS)/lint/bin/clang-format -i $(SOURCES)
@@ -73,12 +88,15 @@ format: .deps/lint.installed .deps/python.installed
 
 sanitize: sanitize-address sanitize-thread
 
-sanitize-address: SANITIZERS := address,undefined
-sanitize-thread: SANITIZERS := thread
-sanitize-address sanitize-thread: .deps/build.installed .deps/python.installed
-	$(CONFIGURE) -B build/$@ -DRLTRAIN_SANITIZE=$(SANITIZERS)
-	cmake --build build/$@ -j $(JOBS) --target all rltrain_tests
-	tests/sanitize.sh build/$@
+sanitize-address: .deps/build.installed .deps/python.installed
+	$(CONFIGURE) -B build/$@ -DRLTRAIN_SANITIZE=address,undefined
+	@cmake --build build/$@ -j $(JOBS) --target all rltrain_tests
+	tests/sanitize.sh build/$@ rltrain_tests
+
+sanitize-thread: .deps/build.installed
+	$(CONFIGURE) -B build/$@ -DRLTRAIN_SANITIZE=thread
+	@cmake --build build/$@ -j $(JOBS) --target rltrain rltrain_sync_tests
+	tests/sanitize.sh build/$@ rltrain_sync_tests
 
 fuzz: .deps/build.installed .deps/lint.installed
 	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=$(DEPS)/lint/bin/clang++ -DRLTRAIN_WERROR=OFF \
@@ -95,13 +113,21 @@ results: all .deps/python.installed
 clean:
 	rm -rf build
 
-build/build.ninja: .deps/build.installed
-	$(CONFIGURE) -B build
+# New packages keep their own dates, so Ninja would not notice that a header has changed.
+build/build.ninja: $(TOOLS)
+	$(CONFIGURE) -B build --fresh
+	@cmake --build build --target clean >/dev/null
 	@touch $@
 
 # clang-tidy reads only the precompiled headers of its own Clang.
 build/lint/build.ninja: .deps/build.installed .deps/lint.installed
 	$(CONFIGURE) -B build/lint -DCMAKE_CXX_COMPILER=$(DEPS)/lint/bin/clang++
+	@touch $@
+
+.deps/command.installed: packaging/environments/build.txt
+	@mkdir -p .deps
+	@sed '/^# Optional/,$$d' $< >.deps/command.txt
+	@packaging/create-environment.sh .deps/command.txt $(DEPS)/build
 	@touch $@
 
 .deps/%.installed: packaging/environments/%.txt

@@ -114,10 +114,10 @@ def test_resume_repairs_incomplete_last_lines(paused, cut):
 def test_a_newer_format_is_refused_and_left_alone(paused, name):
     path = RUN / name
     if name == "results.json":
-        path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
+        path.write_text(path.read_text().replace('"format": 2', '"format": 3'))
         (RUN / "config.toml").write_text("future = true")
     else:
-        rewrite_metadata(path, format="2")
+        rewrite_metadata(path, format="3")
     before = files_in(RUN)
     said = rltrain("resume", RUN, status=1).stderr
     assert name in said and "from a newer rltrain" in said
