@@ -29,7 +29,7 @@ void drop_column(TextTable& table, const std::string& title) {
   if (column < table.label_columns) --table.label_columns;
 }
 
-/// The columns' titles, and the cells that tell the rows apart.
+/// The column titles and the row labels.
 std::vector<std::string*> names_in(TextTable& table) {
   std::vector<std::string*> names;
   for (Names& row : table.rows) {

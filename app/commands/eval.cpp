@@ -65,7 +65,7 @@ std::string describe(const EvalRequest& request, const EvalResult& score) {
                      request.mode == Mode::beam ? fmt::format("-{}", request.beam_width) : "");
 }
 
-/// A line of its own for a beam search, whose score is not comparable with that of a single try.
+/// An extra line for a beam search, whose score is not comparable with a single attempt's.
 std::string describe_search(const EvalRequest& request, const std::optional<Speaker>& speaker) {
   if (request.mode != Mode::beam || request.beam_width == 1) return "";
   std::string text = "the agent explored with a beam search before it acted";
@@ -74,7 +74,7 @@ std::string describe_search(const EvalRequest& request, const std::optional<Spea
   return text + "\n";
 }
 
-/// Without chance in the game or in either player, the games in one seat are all the same.
+/// If the game and both players are deterministic, all games in one seat are identical.
 bool repeats_two_games(const Plan& plan, const EvalRequest& request, const EvalResult& score) {
   if (!plan.opponent || !plan.opponent->trained || request.mode != Mode::greedy) return false;
   for (std::size_t game = 2; game < request.episodes; ++game) {
@@ -274,7 +274,7 @@ class EvalCommand final : public Command {
     return request;
   }
 
-  /// Returns whether a submission is asked for. Throws if it is not the one that `dataset` has.
+  /// Returns whether a submission is requested. Throws if `dataset` does not offer that kind.
   bool check_submission(const EpisodeDataset* dataset, const EnvOptions& env) const {
     for (const auto& [name, path] : submissions_) {
       if (!path) continue;

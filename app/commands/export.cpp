@@ -60,7 +60,7 @@ Value::Array action_columns(const Spaces& spaces) {
   return columns;
 }
 
-/// What either format is written from.
+/// The input of both export formats.
 struct Export {
   const std::string& out;
   const Config& config;
@@ -70,7 +70,7 @@ struct Export {
   Value outside;
 };
 
-/// Adds the format's own fields to `document`, and returns its own text.
+/// Writes the model, adds its fields to `document`, and returns the text to print.
 std::string write_onnx(const Export& source, Value& document) {
   const EnvOptions& env = *source.config.env;
   onnx_data::Model model = translate_to_onnx(source.policy);
@@ -119,7 +119,7 @@ std::string write_c(const Export& source, Value& document) {
   const bool was_masked = source.policy.spaces.has_action_mask;
   if (was_masked) remarks.push_back(mask_remark);
   const CProgram program = translate_to_c(source.policy, header.stem(), remarks);
-  // The source is first: it refuses to compile with another export's header.
+  // The source is written first: it refuses to compile with another export's header.
   write_outputs({{source.out, ByteSource::borrow(program.source)},
                  {header, ByteSource::borrow(program.header)}});
 

@@ -60,13 +60,13 @@ class InitCommand final : public Command {
  private:
   Path directory() const { return fs::absolute(out_.value_or("stdout")).parent_path(); }
 
-  /// A file of the command line, as the config must name it.
+  /// Makes a command-line path relative to the config's directory. An absolute path is unchanged.
   std::string from_config(const Path& file) const {
     if (file.is_absolute()) return file;
     return fs::absolute(file).lexically_normal().lexically_relative(fs::canonical(directory()));
   }
 
-  /// `layer`, in which the paths that rltrain itself reads start from the config's directory.
+  /// `layer`, with the paths that rltrain itself reads made relative to the config's directory.
   Value anchor_files(Value layer) const {
     for (const char* key : {"env.python", "env.options.model", "run.init_from"}) {
       Value* value = layer.find_path(key);

@@ -11,7 +11,7 @@
 namespace rltrain {
 namespace {
 
-/// The key, its default, what it takes, and what it means.
+/// The key, its default, its type and range, and its help text.
 Names describe_key(const Value& key) {
   const Value& fallback = key.at("default");
   const std::string& range = key.at("range").string();

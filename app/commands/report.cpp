@@ -34,7 +34,7 @@ class ReportCommand final : public Command {
   }
 
  private:
-  /// Returns the signal that ended it, or 0.
+  /// Returns the signal that ended the watch, or 0.
   int watch(Log& log) const {
     Requests& requests = listen_for_signals();
     requests.defers_signals = true;
@@ -47,7 +47,7 @@ class ReportCommand final : public Command {
       if (has_changed) write_output(out_, written = report.html);
       if (has_changed || report.has_running) active_at = start;
       if (start - active_at >= idle_limit) break;
-      // At most a fifth of a core is taken from the runs.
+      // Watching takes at most a fifth of a core from the runs.
       const Clock::time_point next =
           start + std::max<Clock::duration>(1s, 5 * (Clock::now() - start));
       while (requests.signal == 0 && Clock::now() < next) std::this_thread::sleep_for(50ms);

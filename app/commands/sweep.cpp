@@ -111,7 +111,7 @@ class SweepCommand final : public Command {
         design_sweep(load_layers({file_}), parse_assignments(assignments_), directory);
     context.log.warn_of(design.notices);
     if (dry_run_) {
-      make_proposer(design);  // It throws if the method lacks something.
+      make_proposer(design);  // Throws if the method lacks something that it needs.
       preview(design, context);
       return 0;
     }

@@ -11,16 +11,16 @@ class ActorNetwork {
  public:
   ActorNetwork(const ActorContext& context, const Names& heads);
 
-  /// Those of `envs` that must be run, valid until the next call.
+  /// The rows of `envs` that the network must compute, valid until the next call.
   std::span<const std::size_t> needed_rows(const ActionBatch& batch, Range envs);
-  /// The outputs have a row for each environment. That of an inactive one means nothing.
+  /// The outputs have a row for each environment. An inactive environment's row is meaningless.
   std::span<const ConstMatrix> forward(const ParameterView& parameters, const ActionBatch& batch);
   /// Runs only the rows in `env_indices`, which must be ascending.
   std::span<const ConstMatrix> forward(const ParameterView& parameters, const ActionBatch& batch,
                                        std::span<const std::size_t> env_indices);
   /// The observations of the rows that were run last.
   ConstMatrix observations() const { return observations_; }
-  /// The dropout seed of an episode's first step, if `random` is the environment's stream then.
+  /// The dropout seed of an episode's first step, given the environment's stream at that step.
   static std::uint64_t first_dropout_seed(Random random) { return random.bits(); }
   Matrix states() { return states_.view(); }
   void persist(const Archive& archive);

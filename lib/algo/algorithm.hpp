@@ -30,7 +30,7 @@ struct EnvRoles {
   Range policy() const { return {0, policy_}; }
   Range teacher() const { return {policy_, teacher_}; }
   std::size_t count() const { return policy_ + teacher_; }
-  /// Those of several workers together.
+  /// The roles of `workers` workers' environments together.
   EnvRoles times(std::size_t workers) const { return {workers * policy_, workers * teacher_}; }
 
  private:
@@ -40,7 +40,7 @@ struct EnvRoles {
 /// What an actor reads and writes in one step, with a row or an element for each environment.
 struct ActionBatch {
   ConstMatrix observations;              // Preprocessed.
-  std::span<const std::uint8_t> active;  // If 0, it needs no action, and keeps its memory.
+  std::span<const std::uint8_t> active;  // 0: needs no action, and keeps its recurrent state.
   std::span<const std::uint8_t> starts;  // 1 at an episode's first step.
   std::span<Random> randoms;
   std::span<std::uint64_t> seeds;  // Written by the actor: the dropout seeds that it acted under.
@@ -80,8 +80,8 @@ struct ActorContext {
   ActionScale action_scale{};  // From the actor's actions to the environment's.
 };
 
-/// The weights of imitation in episodes that were generated, and are not the task's own. One that
-/// is unset is the same as in the others.
+/// The imitation weights for generated (back-translated) episodes. An unset weight defaults to the
+/// weight for the task's own episodes.
 struct GeneratedImitation {
   std::optional<Schedule> teacher_weight, student_weight;
 };
@@ -100,9 +100,9 @@ struct LearnerContext {
   ThreadPool& threads = ThreadPool::serial();
   bool is_offline = false;  // The replay holds a dataset, and rollouts are empty.
   std::size_t actors = 1;   // How many workers' environments are in each rollout.
-  /// Whether the weights have learned before this learner starts.
+  /// Whether the weights were already trained, as after a resume or with `run.init_from`.
   bool is_trained = false;
-  /// The limits that came with the weights, and where the first worker keeps its own.
+  /// The value limits loaded with the weights, and where the first worker stores new limits.
   std::optional<ValueLimits> initial_value_limits{};
   std::optional<ValueLimits>* value_limits = nullptr;
   ActionScale action_scale{};  // From a rollout's actions to the environment's.
@@ -111,8 +111,8 @@ struct LearnerContext {
 /// Limits on what a learner gets in one round.
 struct RoundSize {
   std::size_t actors = 1;
-  std::optional<std::size_t> sequences{};  // Without memory, each sample is one.
-  std::size_t longest = 1;                 // The samples in a sequence.
+  std::optional<std::size_t> sequences{};  // Without recurrence, the number of samples.
+  std::size_t longest = 1;                 // The most samples in a sequence.
 };
 
 class AlgorithmOptions : public KindOptions {
@@ -120,15 +120,15 @@ class AlgorithmOptions : public KindOptions {
   void declare_keys(Fields& fields) override;
 
   virtual Capabilities capabilities() const = 0;
-  /// TOML that the user's config is laid over: a rollout, a network and an optimizer that suit it.
+  /// The default rollout, network and optimizer, as TOML. The user's config overrides them.
   virtual std::string_view defaults() const = 0;
   /// `separate_groups` says that the config gives some parameter group its own optimizer settings.
   virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
   /// None if the algorithm has no critic.
   virtual std::optional<ValueReadout> value_readout() const { return std::nullopt; }
-  /// The most samples in an update, when a rollout has this many.
+  /// The most samples in an update, given a rollout of `samples` samples.
   virtual double largest_batch(double samples) const = 0;
-  /// The most samples in one of the sequences that a batch for this network is made of.
+  /// The most samples in one training sequence for this network.
   virtual std::size_t sequence_length(const Graph&) const { return 1; }
 
   virtual std::unique_ptr<Actor> make_actor(const ActorContext& context) const = 0;
@@ -143,13 +143,13 @@ class AlgorithmOptions : public KindOptions {
                              const std::string& /*path*/) const {}
   /// The capacity of each worker's replay buffer; 0 if there is none.
   virtual std::size_t replay_size() const { return 0; }
-  /// What the replay's samplers keep for each step.
+  /// The bytes that the replay's samplers and hooks keep for each step.
   virtual std::size_t sampler_bytes_per_step() const { return 0; }
   /// Whether the replay needs the environment's Goals.
   virtual bool relabels_goals() const { return false; }
-  /// A limit on a round's updates of the first parameter group, if there is one.
+  /// The most updates of the first parameter group in a round, if that is bounded.
   virtual std::optional<std::size_t> most_updates(const RoundSize&) const { return 1; }
-  /// Whether it takes each rollout for the current policy's, unless `vtrace` is set.
+  /// Whether the algorithm assumes on-policy data, unless `vtrace` is set.
   virtual bool is_biased_by_lag() const { return false; }
   /// The run's steps before its first update.
   virtual std::int64_t warmup_steps() const { return 0; }

@@ -1,7 +1,7 @@
 // Behaviour cloning (Pomerleau, 1991): supervised learning of a dataset's actions.
 //
-// The policy has the form and the parameter names of an online algorithm's, so that it can start
-// one: PPO's, or with `squash` that of SAC and TD3.
+// The policy has the same form and parameter names as PPO's, or with `squash` as SAC's and TD3's,
+// so it can initialise those algorithms.
 #include "algo/off_policy/off_policy.hpp"
 #include "algo/policy_actor.hpp"
 #include "rl/action_scale.hpp"

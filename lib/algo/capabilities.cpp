@@ -49,7 +49,7 @@ void require_supported_layers(const Capabilities& capabilities, const Graph& gra
     if (!capabilities.memory)
       refuse("but this algorithm learns from single steps",
              "use env.frame_stack, or another algorithm");
-    // A critic is asked about actions that were never taken, which must not reach the next step.
+    // A critic evaluates actions that were never taken, which must not enter the recurrent state.
     if (reads_action[i])
       refuse("so it cannot depend on 'action'", "concat \"action\" with its output");
   }

@@ -10,7 +10,7 @@ struct Capabilities {
   enum class Actions { any, one_discrete, bounded_reals };
 
   Actions actions = Actions::any;
-  /// It learns from sequences, so the network may have layers with memory.
+  /// It learns from sequences, so the network may be recurrent.
   bool memory = false;
   /// It trains the heads of [algorithm.auxiliary].
   bool auxiliary_losses = false;

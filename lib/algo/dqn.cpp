@@ -135,8 +135,8 @@ class Dqn final : public OffPolicyLearner {
     return {loss, {&own.value_column, 1}, targets};
   }
 
-  /// The target network's value of the best allowed action. Under double Q, the online network says
-  /// which action that is.
+  /// Q_target(s', a*), where a* is the best allowed action. Under double Q the online network picks
+  /// a*, and otherwise the target network does.
   std::span<const float> next_values(Workspace& own, const NetworkInputs& inputs) const {
     const ConstMatrix next = inputs.observations;
     const auto target_outputs = own.target->forward(sync_.targets(), inputs);

@@ -18,19 +18,19 @@ struct PolicyBatch {
   std::span<float> log_std_grads;
 };
 
-/// A loss beside the algorithm's own, with its own weight and metrics. A chunk's loss is the mean
-/// over all of its samples, so a loss multiplies its sum by `scale`, which is 1 / their number.
-/// Several threads call it at once, each with its own chunk.
+/// An additional loss, with its own weight and metrics. A chunk's loss is the mean over all its
+/// samples, so each loss multiplies its sum by `scale` = 1 / the chunk's sample count. Several
+/// threads call this object at once, each with its own chunk.
 class ExtraLoss {
  public:
   virtual ~ExtraLoss() = default;
 
-  /// Its own samples, if it has any. The algorithm builds them from each rollout, and puts some of
-  /// them in each minibatch.
+  /// The loss's own samples, or null. The algorithm builds them from each rollout, and puts some in
+  /// each minibatch.
   virtual SequenceBuilder* sequences() { return nullptr; }
   /// For a loss on the policy's outputs, which then shares the algorithm's backward pass.
   virtual void add_output_grads(const Chunk&, const PolicyBatch&, double /*scale*/) {}
-  /// For a loss with its own samples, of which `batch` has those in the chunk.
+  /// For a loss with its own samples. `batch` holds the chunk's share of them.
   virtual void add_gradient(const Chunk&, const Minibatch& /*batch*/, double /*scale*/) {}
   virtual void persist(const Archive& /*archive*/) {}
 };

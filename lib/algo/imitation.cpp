@@ -21,7 +21,8 @@ class ImitationLoss {
         action_scale_(context.action_scale),
         teacher_(spaces_.row_layout()[Role::teacher]) {}
 
-  /// Adds the gradient of `scale` × the weighted sum of the rows' losses. Returns their plain mean.
+  /// Adds the gradient of `scale` × Σ weight × loss over the rows. Returns the unweighted mean
+  /// loss.
   double add_grads(const PolicyBatch& batch, double scale) {
     const ConstMatrix observations = batch.minibatch.inputs().observations;
     const Matrix labels = labels_.reshape(observations.rows, teacher_.size);

@@ -15,15 +15,15 @@ struct ImitationOptions {
   void declare(Fields& fields);
   /// Throws KeyError if either weight is set, and the environment has no teacher.
   void require_teacher(const Spaces& spaces) const;
-  /// Throws KeyError if `generated` weights a loss that the other episodes do not have.
+  /// Throws KeyError if `generated` weights a loss that is off for the task's own episodes.
   void check_weights(const GeneratedImitation& generated, const std::string& path) const;
-  /// The teacher gets `count` environments of its own. So does the policy, unless nothing would be
-  /// learned from them.
+  /// If `teacher_weight` is set, the teacher gets `count` environments. The policy gets `count`
+  /// too, unless neither rewards nor student forcing would learn from them.
   EnvRoles env_roles(std::size_t count, bool learns_from_rewards) const;
   /// `actor`, but with the teacher acting in the teacher's environments.
   static std::unique_ptr<Actor> add_teacher(std::unique_ptr<Actor> actor,
                                             const ActorContext& context);
-  /// Adds a loss for each weight that is set. This object must outlive them.
+  /// Adds a loss for each weight that is set. This object must outlive the losses.
   void add_losses(const LearnerContext& context, std::size_t sequence_length,
                   ExtraLosses& losses) const;
 };

@@ -5,8 +5,8 @@
 
 namespace rltrain {
 
-/// Acts on the distribution that the head "policy" and the parameter "log_std" stand for: it
-/// samples from it, or takes its mode.
+/// Samples from the distribution that the head "policy" and the parameter "log_std" define, or
+/// takes its mode.
 class PolicyActor final : public Actor {
  public:
   explicit PolicyActor(const ActorContext& context);

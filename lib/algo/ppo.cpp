@@ -72,8 +72,8 @@ class Ppo final : public OnPolicyLearner {
                 [this](std::span<const std::size_t> sequences) { return update(sequences); });
   }
 
-  /// Returns false, and does not update, if the KL divergence has passed `target_kl`. That is the
-  /// KL over all workers, so that all stop together.
+  /// Returns false, and does not update, if the KL divergence has passed `target_kl`. The KL is
+  /// averaged over all workers, so that they stop together.
   bool update(std::span<const std::size_t> sequences) {
     const Recorder& metrics = loss_.compute_gradient(
         sequences, [this](const Outputs& outputs) { return losses(outputs); });
@@ -89,8 +89,8 @@ class Ppo final : public OnPolicyLearner {
   Losses losses(const Outputs& outputs) const {
     Minibatch& batch = outputs.batch;
     const Progress progress = sync_.progress();
-    // V-trace's advantages already weigh the policy that acted against the one that this round
-    // began with, so the clip keeps close to that one (Hilton et al., 2022).
+    // V-trace's advantages already correct from the behaviour policy to the policy at the start of
+    // this round, so the ratio is clipped relative to the latter (Hilton et al., 2022).
     const std::span<const float> old_log_probabilities =
         options_.vtrace == true ? std::span<const float>(estimator_.log_probabilities)
                                 : sequences_.samples.log_probabilities;

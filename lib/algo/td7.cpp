@@ -1,8 +1,9 @@
 // TD7 (Fujimoto et al., 2023): TD3 on learned embeddings, with loss-adjusted prioritised replay.
 //
-// The encoder `zs` embeds an observation, and `zsa` learns to predict the next embedding from that
-// and the action. The actor and the critics read both, but as they were at the last target update,
-// so that their inputs hold still. Their targets read them as they were at the one before.
+// The encoder `zs` embeds an observation, and `zsa` learns to predict the next embedding from `zs`
+// and the action. The actor and the critics read fixed copies of both encoders from the last target
+// update, so that their inputs are stationary. The target networks read copies from the target
+// update before that.
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -157,7 +158,7 @@ class Td7 final : public DeterministicPolicyLearner {
     sync_.copy_parameters(encoder_copies_);
   }
 
-  /// (zsa(s, a) - zs(s'))², with no gradient through the second.
+  /// (zsa(s, a) - zs(s'))², with no gradient through zs(s').
   double encoder_loss(const Chunk& chunk) {
     Workspace& own = workspaces_[chunk.thread];
     const ConstMatrix next = own.embed->forward(sync_.parameters(), next_inputs(chunk))[0];

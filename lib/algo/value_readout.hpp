@@ -11,7 +11,7 @@ namespace rltrain {
 struct ValueReadout {
   /// The heads to compute.
   Names heads;
-  /// Whether they read the action, which is then the greedy one, scaled from -1 to 1.
+  /// Whether the heads read the action, which is then the greedy action, scaled to [-1, 1].
   bool reads_actions = false;
   /// One row's value, from the outputs of `heads` and that row's action mask.
   std::function<float(std::span<const ConstMatrix> outputs, std::size_t row,
@@ -19,7 +19,7 @@ struct ValueReadout {
       value;
 };
 
-/// The lowest of some heads with one column each: V(s), or min Q(s, a) over an ensemble.
+/// The minimum over scalar heads: V(s), or min Q(s, a) over an ensemble.
 inline ValueReadout lowest_of(Names heads, bool reads_actions) {
   return {std::move(heads), reads_actions,
           [](std::span<const ConstMatrix> outputs, std::size_t row, std::span<const float>) {

@@ -1,5 +1,5 @@
-// Where environments report what is not an error. They are created and closed on many threads and
-// in destructors, and all their copies have the same to say, so a process has one such log.
+// The log for environments' notices and warnings. Environments are created and closed on many
+// threads and in destructors, and their copies repeat each other, so a process has one such log.
 #pragma once
 
 #include <string>

@@ -35,7 +35,7 @@ struct BatchStep {
   // By seat. Each row is as wide as the widest agent needs.
   /// Says whose actions to take, and afterwards who acts next.
   std::span<std::uint8_t> has_turn;
-  ConstMatrix actions;  // Within the action space: see ActionScale::to_environment.
+  ConstMatrix actions;  // Valid ones: see ActionScale::to_environment.
   std::span<double> rewards;
   /// Whether the agent has left. Every agent that acted has left by the episode's end.
   std::span<DoneType> dones;
@@ -73,11 +73,11 @@ struct EpisodeDataset {
   std::size_t count = 0;
   /// False if the answers are withheld, as in a test split: it can be played, but not scored.
   bool is_labelled = true;
-  /// The data in it that should stay out of training. Weights that train on it inherit this record.
+  /// The dataset's held-out data. Weights that train on the dataset inherit this record.
   DataProvenance held_out{};
-  /// The names of the splits that it joins.
+  /// The names of the splits that the dataset is made of.
   std::set<std::string> parts{};
-  /// Roughly the memory that it holds, once for all environments of a process.
+  /// Roughly the memory that the dataset takes. All environments of a process share it.
   double bytes = 0;
   /// A mistake in the data, for which a new run is refused. A saved run goes on, with a warning.
   std::string defect{};
@@ -85,7 +85,7 @@ struct EpisodeDataset {
   std::string labels{};
   /// The flag of `eval`, without its dashes, that writes the episodes' submission artifacts.
   std::string submission{};
-  /// Turns the means of the episodes' metrics into the dataset's. Unset if they are the same.
+  /// Turns the episodes' mean metrics into corpus-level metrics. Unset if the means suffice.
   std::function<Value(Value means)> summarize{};
   /// Draws a new, unlabelled episode like the dataset's own, as an EpisodeArtifact::encoding. It is
   /// not in the dataset, nor in a reserved split. Throws Failure if there is none. Thread-safe.
@@ -94,8 +94,8 @@ struct EpisodeDataset {
 
 /// What an environment with a dataset can write about an episode.
 enum class EpisodeArtifact {
-  submission,  // Its entry in a JSON file to submit for scoring.
-  figure,      // What the report needs to draw it.
+  submission,  // The episode's entry in a JSON file to submit for scoring.
+  figure,      // What the report needs to draw the episode.
   /// A string of opaque bytes with what the agent was given and what it did. `select` takes one,
   /// also in a related task.
   encoding
@@ -108,7 +108,7 @@ class Environment {
   virtual ~Environment() = default;
 
   const Agents& agents() const { return agents_; }
-  /// The first agent's.
+  /// The first agent's spaces.
   const Spaces& spaces() const { return *agents_.front().spaces; }
 
   /// Seeds one copy, for this episode and the following ones, and starts an episode. It writes only
@@ -125,8 +125,8 @@ class Environment {
   /// The first episode, if the batch was made with EnvRequest::records_video.
   virtual std::string encode_gif() { return {}; }
 
-  /// Sets the VariedConstants that it was created with. A `reset` or a `load` follows at once,
-  /// unless it defers them.
+  /// Sets the values of the VariedConstants that the batch was created with. A `reset` or a `load`
+  /// follows at once, unless `defers_constants` is true.
   virtual void set_constants(std::size_t /*env_index*/, std::span<const double> /*values*/) {}
   /// Whether constants can be set in mid-episode, to take effect as the next one starts or loads.
   virtual bool defers_constants() const { return false; }

@@ -5,7 +5,7 @@
 
 namespace rltrain {
 
-/// A number that the environment reports at each step, and how an episode's are reduced to one.
+/// A number that the environment reports at each step, and its reduction over an episode.
 struct EpisodeMetric {
   std::string name;
   std::string reduction;  // sum, mean, max or last.
@@ -15,7 +15,7 @@ class MetricOptions {
  public:
   void declare(Fields& fields);
   std::vector<EpisodeMetric> list() const;
-  /// The names of those that are summed.
+  /// The names of the metrics whose reduction is "sum".
   Names sums() const;
 
  private:

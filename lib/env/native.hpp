@@ -21,7 +21,7 @@ class TaskOptions : public Options, public std::enable_shared_from_this<TaskOpti
   /// since a curriculum may change them between episodes.
   virtual std::unique_ptr<NativeEnvironment> create(std::size_t num_envs) const = 0;
   virtual EnvMetadata metadata() const { return {}; }
-  /// What draws the task, if that is not Gymnasium's environment of the same id.
+  /// The Gymnasium id that renders the task, if it differs from the task's id.
   virtual std::optional<std::string> renderer_id() const { return std::nullopt; }
   /// What `gymnasium.make` needs to build the same body.
   virtual Value renderer_arguments() const { return Value::table(); }

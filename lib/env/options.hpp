@@ -18,7 +18,7 @@ inline constexpr const char* blow_up_metric = "blow_ups";
 
 enum class EnvPurpose {
   evaluation,
-  /// The training environment, but with all that an evaluation may ask of it.
+  /// The training environment, with everything that an evaluation may request of it.
   inspection,
   /// Only the metrics of `logged_metrics` are read. If the environment is a vector one, the caller
   /// resets all copies in order, keeps them all active, and gets steps of DoneType::reset.
@@ -29,11 +29,11 @@ struct EnvRequest {
   std::size_t num_envs = 1;
   /// Seconds that another process may take to answer.
   double timeout = 300;
-  /// For what the copies draw while they are constructed, before any reset.
+  /// Seeds any randomness in the copies' construction, before the first reset.
   Seed seed = Seed(0);
   EnvPurpose purpose = EnvPurpose::evaluation;
   bool needs_goals = false;
-  /// What to keep as Role::info. Only for an environment that `reports_each_step`.
+  /// The `info` entries to keep as Role::info. Only for an environment that `reports_each_step`.
   std::vector<InfoKey> info_keys{};
 
   /// With several agents: each observation also gets the parts that a central critic reads.
@@ -57,7 +57,7 @@ struct EnvMetadata {
   Names cost_metrics{};
   /// Whether an evaluation may find further metrics, which the environment names as it runs.
   bool has_undeclared_metrics = false;
-  /// Whether training logs all of `metrics`, unasked.
+  /// Whether training logs all of `metrics` without [env.metrics] naming them.
   bool logs_metrics = false;
   /// False if an action's meaning changes from step to step, which rules out `action_repeat`.
   bool can_repeat_actions = true;
@@ -91,9 +91,9 @@ class EnvOptions : public KindOptions {
   virtual bool is_remote() const { return false; }
   /// Whether training has wrappers that evaluation lacks, which may change the spaces by mistake.
   virtual bool has_train_wrappers() const { return false; }
-  /// Whether it has an `info` at every step. If not, it reports only on whole episodes.
+  /// Whether the environment has an `info` at every step, and not only metrics of whole episodes.
   virtual bool reports_each_step() const { return false; }
-  /// The metrics of the environment's own that training logs.
+  /// The environment's metrics that training logs.
   Names logged_metrics() const;
 
   std::string id;

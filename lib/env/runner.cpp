@@ -20,7 +20,7 @@ std::vector<Team> group_by_spaces(const Agents& agents) {
 }
 
 /// No action follows a final observation, so the `info` that came with it would never be a target.
-/// The last step takes any numbers that its own observation lacks.
+/// So the last step inherits any `info` values that its own observation lacks.
 void inherit_info(Range info, std::span<const float> final, std::span<float> last) {
   for (std::size_t i = info.offset; i < info.end(); ++i) {
     if (std::isnan(last[i])) last[i] = final[i];

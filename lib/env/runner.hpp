@@ -12,7 +12,7 @@
 
 namespace rltrain {
 
-/// Agents with equal spaces, by their positions. A team's steps go into one rollout.
+/// The indices of agents with equal spaces. A team's steps go into one rollout.
 using Team = std::vector<std::size_t>;
 
 /// Takes a batch through its turns, and records each agent's steps in its team's rollout. Training,
@@ -45,9 +45,9 @@ class Runner {
   std::size_t env_of(std::size_t seat) const { return seat / buffers_.agent_count; }
   std::size_t agent_of(std::size_t seat) const { return seat % buffers_.agent_count; }
 
-  /// By copy: whether it takes its turns.
+  /// By copy: whether the copy takes turns.
   std::span<std::uint8_t> active() { return buffers_.active; }
-  /// By seat: whether its steps go into the rollout.
+  /// By seat: whether the seat's steps go into the rollout.
   std::span<std::uint8_t> recorded() { return is_recorded_; }
   /// Adds a column to every step, for the caller to fill in after `choose`.
   template <class T>
@@ -94,8 +94,8 @@ class Runner {
   const Rollout::Step& rows();
   void choose_all(const ActionScale& scale);
 
-  /// Takes a turn in the active copies. Returns how many agents acted, without the void steps of a
-  /// single agent.
+  /// Takes a turn in the active copies. Returns how many agents acted; with a single agent, void
+  /// steps are not counted.
   std::size_t step();
   /// `step`, after a random choice for each seat that must act.
   std::size_t step_at_random();
@@ -105,12 +105,12 @@ class Runner {
   Value metrics(std::size_t env_index);
   std::int64_t turns() const { return calls_.steps; }
 
-  /// The steps that were completed since `restart`. It has an environment for each of the team's
-  /// agents in each copy, copy after copy.
+  /// The steps completed since `restart`. The rollout has one environment for each of the team's
+  /// seats, ordered by copy and then by agent.
   const Rollout& rollout(std::size_t team) const { return rollouts_[team]; }
   std::size_t team_of(std::size_t seat) const { return places_[seat].team; }
   void restart();
-  /// Makes the rollouts fit to learn from: see Rollout::drop_void_steps.
+  /// Prepares the rollouts for learning: see Rollout::drop_void_steps.
   void drop_void_steps();
   /// Visits the steps in all rollouts, and then restarts them.
   void drain(FunctionRef<void(std::size_t seat, const Transition&)> visit);
@@ -119,7 +119,7 @@ class Runner {
   void persist(const Archive& archive);
 
  private:
-  /// What follows from one agent's spaces.
+  /// The layout and the validator for one agent's spaces.
   struct Rules {
     RowLayout layout;
     std::size_t action_width;
@@ -130,7 +130,7 @@ class Runner {
     std::size_t team, index;
   };
 
-  /// The rows in which the environment has left the observations to act on.
+  /// The rows where the environment wrote the observations to act on next.
   Matrix latest_observations();
   void send(std::size_t seat, std::span<const float> action, const ActionScale& scale);
   void validate(std::size_t env_index, const BatchStep& step) const;
@@ -157,13 +157,12 @@ class Runner {
   Columns open_steps_;
 };
 
-/// The mean return of the agents that took part, and for which `counts` holds. NaN if there is
-/// none.
+/// The mean return of the agents that took part and satisfy `counts`. NaN if there are none.
 double mean_return(
     const Runner::Episode& episode,
     FunctionRef<bool(std::size_t agent)> counts = [](std::size_t) { return true; });
 
-/// In a two-player game, the agent's return less the other's. An agent that took no part has 0.
+/// In a two-player game, the agent's return minus its opponent's. An absent agent's return is 0.
 double lead_of(std::size_t agent, const Runner::Episode& episode);
 
 }  // namespace rltrain

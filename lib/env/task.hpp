@@ -95,7 +95,7 @@ class TaskBatch final : public NativeEnvironment, Goals {
   }
 
  private:
-  /// Checkpoints hold these bytes, and `render_state` reads the first of them.
+  /// Checkpoints hold these bytes, and `render_state` reads `state` from their start.
   struct Instance {
     typename Task::State state{};
     std::uint64_t elapsed = 0;

@@ -12,7 +12,7 @@ namespace rltrain {
 /// A network reads a byte below this as less than 1/8.
 inline constexpr double least_bright_byte = 32;
 
-/// The least and the greatest of some finite values.
+/// The minimum and maximum of some finite values.
 struct Interval {
   double low = INFINITY, high = -INFINITY;
 
@@ -21,10 +21,10 @@ struct Interval {
   double reach() const { return std::max({-low, high, 0.0}); }
 };
 
-/// The least and the greatest value seen in each part of the observation, and in the reward.
+/// The minimum and maximum seen in each part of the observation, and in the reward.
 class ValueRanges {
  public:
-  /// What was seen, and the key that cures it.
+  /// A range that was seen, and the config key that fixes it.
   struct Problem {
     std::string subject;  // A part's name, or "the reward".
     std::string message;

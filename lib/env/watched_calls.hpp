@@ -9,8 +9,8 @@
 
 namespace rltrain {
 
-/// Makes the calls of an environment, so that a failure or a stall is reported with its id and
-/// step.
+/// Wraps calls into an environment, so that a failure or a stall is reported with the environment's
+/// id and step.
 class WatchedCalls {
  public:
   WatchedCalls(std::string id, Heartbeat& heartbeat) : id_(std::move(id)), heartbeat_(heartbeat) {}
@@ -28,7 +28,7 @@ class WatchedCalls {
     heartbeat_.set_external_code(nullptr, steps);
   }
 
-  /// The caller counts its steps here, not multiplied by the batch size.
+  /// The batch's steps, not multiplied by the batch size. The caller increments this.
   std::int64_t steps = 0;
 
  private:

@@ -13,12 +13,12 @@ class WorkingDirectory {
 
   /// What a new run records: the key's value, or else this process's working directory.
   Value start_setting() const;
-  /// The directory, if it is set and is not this process's own. If it has gone, as on another
-  /// machine, this warns and returns none.
+  /// The directory, if it is set and differs from this process's. If it no longer exists, as on
+  /// another machine, this warns and returns none.
   std::optional<Path> if_elsewhere() const;
 
   /// An environment's `options`, with the files that --set names made absolute if the environment
-  /// runs elsewhere: a name on the command line starts from where the command was typed.
+  /// runs elsewhere: a path on the command line is relative to where the command was typed.
   Value anchor_assigned_files(Value options) const;
 
  private:

@@ -35,7 +35,7 @@ class Recorder {
 
   /// Empties this recorder, and lets it record the metrics that `other` has declared.
   void start_like(const Recorder& other) { totals_.assign(other.totals_.size(), 0); }
-  /// Adds what `other` has recorded. Its metrics must be the first of this one's.
+  /// Adds what `other` has recorded. Its metrics must be a prefix of this recorder's.
   void add(const Recorder& other) {
     for (std::size_t i = 0; i < other.totals_.size(); ++i) totals_[i] += other.totals_[i];
   }

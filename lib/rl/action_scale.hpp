@@ -6,7 +6,7 @@
 
 namespace rltrain {
 
-/// The map from a policy's real x to the environment's: middle + radius × x.
+/// Maps a policy's continuous action x to the environment's action, middle + radius × x.
 struct RealScale {
   float middle = 0;
   float radius = 1;

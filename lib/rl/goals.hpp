@@ -16,7 +16,7 @@ struct GoalQuery {
   std::span<std::uint8_t> terminated;  // Left as zeros if the task cannot tell.
 };
 
-/// Says what a task's steps would have earned under other goals.
+/// Computes the rewards that a task's steps would have earned under other goals.
 class Goals {
  public:
   virtual void compute_rewards(const GoalQuery& query) = 0;

@@ -37,7 +37,7 @@ struct ValueSamples {
 /// (V - target)². With `clip`: max((V - target)², (clamp(V, V_old ± clip) - target)²).
 double value_loss(const ValueSamples& samples, std::optional<double> clip, std::span<float> grads);
 
-/// With e = V - target: e² / 2 for |e| ≤ `delta`, and delta × (|e| - delta / 2) beyond.
+/// The Huber loss. With e = V - target: e² / 2 if |e| ≤ delta, else delta × (|e| - delta / 2).
 double huber_loss(const ValueSamples& samples, double delta, std::span<float> grads);
 
 /// -log softmax(logits) · target, for one sample whose `target` sums to 1.

@@ -117,8 +117,8 @@ std::span<const float> Rollout::next_observation(std::size_t t, std::size_t env_
   return final_observations_.view().row(final_rows_[row_of(t, env_index)]);
 }
 
-// A next observation is stored only if it is not the following row's: after an episode's last step,
-// and after an environment's.
+// A next observation is stored only if it is not the following row's observation: after an
+// episode's last step, and after an environment's last step.
 void Rollout::persist(const Archive& archive) {
   std::vector<std::size_t> rows, saved_lengths = lengths;
   std::vector<float> finals;

@@ -17,10 +17,10 @@ inline constexpr Column<float> observations{0};
 inline constexpr Column<float> actions{1};  // As the policy chose them.
 inline constexpr Column<double> rewards{2};
 inline constexpr Column<DoneType> dones{3};
-// What learners read unchanged.
+// The columns that learners read unchanged.
 inline constexpr Column<std::uint8_t> starts{4};  // 1 at an episode's first step.
 inline constexpr Column<float> log_probabilities{5};
-inline constexpr Column<std::uint64_t> seeds{6};  // Of the dropout that the policy acted under.
+inline constexpr Column<std::uint64_t> seeds{6};  // The actor's dropout seeds.
 
 }  // namespace column
 
@@ -41,7 +41,7 @@ class Rollout {
     std::span<float> log_probabilities;
     std::span<double> rewards;
     std::span<DoneType> dones;
-    Matrix next_observations;  // Where an episode ended, the first of the next one.
+    Matrix next_observations;  // After an episode's end, the next episode's first.
   };
 
   Rollout(const Spaces& spaces, std::size_t num_envs);
@@ -104,7 +104,7 @@ class Rollout {
   /// Saves or loads a complete rollout's steps, environment after environment and without gaps.
   void persist(const Archive& archive);
 
-  /// One more time step than `duration()`, for the latest observations.
+  /// Holds `duration()` + 1 time steps: the extra one has the latest observations.
   Columns columns;
   std::vector<std::size_t> lengths;
 
@@ -112,7 +112,7 @@ class Rollout {
   void extend();
   void keep_final_observation(std::size_t t, std::size_t env_index,
                               std::span<const float> observation);
-  /// Cuts an episode that is still going after the environment's first `steps` steps.
+  /// Truncates an episode that is still running after the environment's first `steps` steps.
   void truncate_after(std::size_t steps, std::size_t env_index, std::span<const float> observation);
 
   std::size_t duration_ = 0;

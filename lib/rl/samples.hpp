@@ -17,7 +17,7 @@ struct Samples {
   MatrixBuffer actions;
   std::vector<float> rewards;
   std::vector<DoneType> dones;
-  /// All of the rollout's other columns, unchanged, and views of those that every rollout has.
+  /// The rollout's other columns, unchanged, and views of the three that every rollout has.
   Columns columns;
   std::span<const std::uint8_t> starts;
   std::span<const float> log_probabilities;

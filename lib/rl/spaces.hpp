@@ -21,7 +21,7 @@ enum class Role {
   // The roles below are annotations: no network reads them, and frames do not stack them.
   action_mask,  // For each choice of each discrete action part, 0 if it is forbidden.
   teacher,      // The teacher's action for this observation, in the environment's form.
-  info,         // The numbers of `info` that auxiliary losses predict; NaN for none.
+  info,         // The `info` values that auxiliary losses predict; NaN if absent.
 };
 
 /// The names of the annotations, in the order of Role.
@@ -75,8 +75,8 @@ struct ActionPart {
   bool operator==(const ActionPart& other) const;
 };
 
-/// Where things lie in an observation's row: all reals, all choices, all bytes, and then the
-/// annotations. Bytes are packed four to a cell, so code that only moves rows can ignore them.
+/// The layout of an observation's row: all reals, all choices, all bytes, and then the annotations.
+/// Bytes are packed four to a cell, so code that only moves rows can ignore them.
 struct RowLayout {
   std::vector<Range> parts;
   std::size_t reals = 0;
@@ -126,8 +126,8 @@ struct Spaces {
   std::size_t observation_width() const { return row_layout().width; }
   std::size_t action_width() const;
 
-  /// Whether a policy for these spaces can act in `other`. The bounds of reals may differ, and
-  /// only one need have a teacher, or numbers from `info`.
+  /// Whether a policy for these spaces can act in `other`. The bounds of reals may differ, and so
+  /// may the teacher and `info` columns.
   bool is_compatible_with(const Spaces& other) const;
   /// Throws Failure if the spaces are empty, inconsistent or too large to store as rows of floats.
   void validate() const;
@@ -154,12 +154,12 @@ using RunSpaces = std::vector<PolicySpaces>;
 
 /// "observation [4], action 1 of 2"
 std::string describe(const Spaces& spaces);
-/// The same, after any agents' names.
+/// The policy's agents, if it names any, and then its spaces.
 std::string describe(const PolicySpaces& policy);
 
-/// The first way in which a policy trained on `before` would misread or misdrive an environment
-/// with `after`, with both values. None if there is none: the bounds of observed reals do not
-/// matter.
+/// Describes the first difference, with both values, that would make a policy trained on `before`
+/// misread observations or choose wrong actions under `after`. None if there is no such difference.
+/// The bounds of observed reals are ignored.
 std::optional<std::string> describe_difference(const Spaces& before, const Spaces& after);
 
 }  // namespace rltrain

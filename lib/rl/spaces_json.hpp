@@ -11,7 +11,7 @@ Value to_value(const Spaces& spaces);
 /// Throws Failure if the spaces are not valid.
 Spaces spaces_from_value(const Value& value);
 
-/// One policy's are written as its Spaces are, with any `name` and `agents`. Those of several are a
+/// A single policy is written like its Spaces, with any `name` and `agents`. Several policies are a
 /// list under `policies`.
 Value to_value(const RunSpaces& policies);
 RunSpaces run_spaces_from_value(const Value& value);

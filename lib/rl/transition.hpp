@@ -11,12 +11,12 @@ namespace rltrain {
 /// One step of one environment, as it was given: no observation or reward is normalised.
 struct Transition {
   std::span<const float> observation;
-  /// Whether that is its episode's first. If not, it is the previous step's `next_observation`.
+  /// Whether `observation` starts an episode. If not, it is the previous `next_observation`.
   bool starts;
   std::span<const float> action;  // As the policy chose it.
   double reward;
   DoneType done;
-  std::span<const float> next_observation;  // If the episode ended, its final one.
+  std::span<const float> next_observation;  // If the episode ended, its final observation.
 };
 
 }  // namespace rltrain

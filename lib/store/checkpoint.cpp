@@ -25,7 +25,7 @@ std::optional<std::set<std::string>> read_ids(const Value& text) try {
   return std::nullopt;
 }
 
-/// The entries of the metadata that are lists of ids. Any other that a tool has added is ignored.
+/// Reads the metadata entries that are lists of ids. Other entries, as a tool may add, are ignored.
 DataProvenance read_provenance(const Value& metadata) {
   DataProvenance provenance;
   for (const auto& [name, text] : metadata.members()) {
@@ -98,8 +98,7 @@ Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name) {
 
 Checkpoint read_checkpoint(const Path& path) {
   if (std::filesystem::is_regular_file(path)) return decode(open_bytes(path), path.string());
-  // A pipe can be read only once. Of a device, which may be endless, the start is enough to refuse
-  // it.
+  // A pipe can be read only once. A device may be endless, and its start is enough to refuse it.
   const auto limit = static_cast<std::size_t>(usable_memory_bytes());
   return decode(ByteSource(std::filesystem::is_fifo(path) ? read_file(path, limit)
                                                           : File(path, O_RDONLY).read(0)),

@@ -22,18 +22,18 @@ struct Checkpoint {
   DataProvenance trained_on{};
 };
 
-/// A checkpoint that can be resumed holds the run's best one, encoded, in this tensor.
+/// A resumable checkpoint holds the run's best checkpoint, encoded, in this tensor.
 inline constexpr std::string_view best_tensor = "best_checkpoint";
 /// Empty if the run had no best checkpoint.
 std::string embedded_best(const Checkpoint& checkpoint);
 
 std::string encode_checkpoint(const Checkpoint& checkpoint);
-/// The same, streamed into an empty file.
+/// Like `encode_checkpoint`, but streams into an empty file.
 void write_checkpoint(File& file, const Checkpoint& checkpoint);
 
 /// Throws Failure with `name` and the cause.
 Checkpoint decode_checkpoint(std::string_view bytes, std::string_view name);
-/// The same from a file, which stays open: a tensor is read only when it is loaded.
+/// Like `decode_checkpoint`, but the file stays open: a tensor is read only when it is loaded.
 Checkpoint read_checkpoint(const Path& path);
 
 /// Throws Failure, naming the tensor, if a number of the model or its optimizer is NaN or infinite.

@@ -24,8 +24,8 @@ class NewerFormat : public Failure {
 /// Throws NewerFormat if `format` is above `format_version`.
 void require_known_format(std::int64_t format);
 
-/// Reads a JSON file that has a "format", as the current format has it. Throws Failure, naming the
-/// file, if it is absent, damaged or newer.
+/// Reads a JSON file that has a "format", and upgrades it to the current format. Throws Failure,
+/// naming the file, if it is absent, damaged or newer.
 Value read_document(const Path& path);
 
 }  // namespace rltrain

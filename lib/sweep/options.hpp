@@ -38,7 +38,7 @@ struct SweepOptions : Options {
   /// The random draws for each grid point. Under tpe and pbt, more trials follow from their
   /// results.
   std::size_t draws() const;
-  /// Whether its runs pause at the end of each rung.
+  /// Whether the sweep's runs pause at the end of each rung.
   bool has_rungs() const { return method == Method::halving || method == Method::pbt; }
 };
 

@@ -126,7 +126,7 @@ void write_weights(const Path& path, const nb::dict& config, const std::string& 
   write_output(path, encode_checkpoint(save_weights(plan, load_weights(plan, given), step)));
 }
 
-/// A Predictor that takes arrays, and that threads take turns at without the GIL.
+/// A Predictor that takes arrays. Calls release the GIL, and a mutex serialises them.
 class ArrayPredictor {
  public:
   ArrayPredictor(const Path& path, const std::optional<std::string>& name) {

@@ -6,10 +6,10 @@
 namespace rltrain {
 
 /// The losses of the auxiliary heads, which a network computes after its other outputs. Several
-/// threads may use it at once, each with its own chunk.
+/// threads may use this object at once, each with its own chunk.
 class AuxiliaryLosses {
  public:
-  /// What the targets are taken from: preprocessed, with a row or an element for each sample.
+  /// The source of the targets: preprocessed, with a row or an element for each sample.
   struct Batch {
     ConstMatrix observations;
     std::span<const float> rewards;
@@ -20,11 +20,11 @@ class AuxiliaryLosses {
   AuxiliaryLosses(const AuxiliaryOptions& options, const LearnerContext& context);
 
   bool empty() const { return tasks_.empty(); }
-  /// `heads`, and then the auxiliary ones.
+  /// `heads`, followed by the auxiliary heads.
   Names heads_after(Names heads) const;
 
-  /// Returns `grads`, which are those of the first `outputs`, and then those of the auxiliary
-  /// heads for `scale` × the weighted sum of their losses. A sample without a target has no loss.
+  /// Returns `grads`, the gradients for the first `outputs`, followed by the auxiliary heads'
+  /// gradients of `scale` × Σ weight × loss. A sample without a target has no loss.
   std::span<const ConstMatrix> append_grads(std::span<const ConstMatrix> grads, const Chunk& chunk,
                                             std::span<const ConstMatrix> outputs,
                                             const Batch& batch, double scale);
@@ -49,7 +49,7 @@ class AuxiliaryLosses {
     std::vector<std::uint8_t> terminated;
   };
 
-  /// A row for each sample, as wide as the head. One with a NaN is no target.
+  /// A row for each sample, as wide as the head. A row that contains NaN has no target.
   ConstMatrix targets_of(std::size_t index, const Batch& batch, Workspace& own) const;
   /// Writes the gradient of one sample's loss, and returns that loss.
   static double loss_of(const Task& task, std::span<const float> output,

@@ -17,12 +17,12 @@ struct AuxiliaryTask : Options {
 
   const std::string& head() const { return output ? *output : name; }
   TargetKind target_kind() const;
-  /// For a target in an observation or the next: the network input of which it is the features.
+  /// For a target in the observation or the next observation: the network input to predict.
   std::string input_name() const;
-  /// The softmaxes of a cross-entropy, or for a squared error one range. Together they are the
-  /// head's columns. Throws KeyError if the observation has no such target.
+  /// The head's columns: one range for each softmax of a cross-entropy, or a single range for a
+  /// squared error. Throws KeyError if the observation has no such target.
   std::vector<Range> segments(const Spaces& spaces) const;
-  /// The columns that it has in `RowLayout::info`.
+  /// The number of columns that the target has under Role::info.
   std::size_t info_width() const;
   std::string key(std::string_view own) const;
 
@@ -40,7 +40,7 @@ class AuxiliaryOptions {
 
   /// In the order of their names.
   const std::vector<AuxiliaryTask>& tasks() const { return tasks_; }
-  /// What training environments must keep of `info`, in the order of the tasks.
+  /// The `info` entries that training environments must keep, in the order of the tasks.
   std::vector<InfoKey> info_keys() const;
   /// Adds a head for each task. Throws KeyError.
   NetworkRequest add_heads(NetworkRequest request, const Spaces& spaces) const;

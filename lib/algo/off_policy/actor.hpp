@@ -1,4 +1,4 @@
-// The actors of the algorithms that explore by a rule of their own, and not by a learned policy.
+// Actors that explore by a fixed rule, such as ε-greedy, instead of sampling a learned policy.
 #pragma once
 
 #include "algo/actor_network.hpp"
@@ -22,7 +22,7 @@ class OffPolicyActor : public Actor {
     return mask_.of(batch.observations.row(row));
   }
   void choose_at_random(const ActionBatch& batch, std::size_t row) const;
-  /// The schedule's value now, or outside training its last.
+  /// The schedule's current value, or outside training its final value.
   double current(const Schedule& schedule, const ActionBatch& batch) const {
     return context_.is_training ? schedule.at(batch.progress) : schedule.last();
   }
@@ -35,14 +35,15 @@ class OffPolicyActor : public Actor {
   ActorNetwork network_;
 };
 
-/// Takes the allowed action that `head` scores highest, or with chance `epsilon` any.
+/// ε-greedy: takes the allowed action that `head` scores highest, or with probability `epsilon` a
+/// random allowed action.
 std::unique_ptr<Actor> make_epsilon_greedy(const ActorContext& context, const std::string& head,
                                            const Schedule& epsilon, std::int64_t warmup = 0);
 
-/// Gaussian noise on actions from -1 to 1.
+/// Gaussian exploration noise, on actions scaled to [-1, 1].
 struct ActionNoise {
   Schedule deviation{0};
-  double correlation = 0;  // From one step to the next.
+  double correlation = 0;  // Between consecutive steps' noise.
 };
 
 /// Takes tanh of the head "policy", and adds noise.

@@ -1,4 +1,4 @@
-// The critics of an off-policy algorithm for real actions, which they see scaled from -1 to 1.
+// The critics of an off-policy algorithm for continuous actions, which they see scaled to [-1, 1].
 #pragma once
 
 #include "algo/off_policy/off_policy.hpp"
@@ -28,8 +28,8 @@ class CriticEnsemble {
   /// The mean of |Q| over the rows and the critics.
   double mean_magnitude(const ParameterView& parameters, const NetworkInputs& inputs);
 
-  /// Writes the parameters' gradient of the sum over critics of the weighted mean squared error,
-  /// or with `huber` of that loss.
+  /// Writes the parameter gradient of the critics' summed losses. Each loss is the weighted mean
+  /// squared error, or the Huber loss if `huber` gives its delta.
   ValueFit fit(const ParameterView& parameters, const NetworkInputs& inputs,
                std::span<const float> targets, std::span<const float> weights, FlatBuffer& gradient,
                std::optional<double> huber = std::nullopt);
@@ -38,9 +38,9 @@ class CriticEnsemble {
     double loss;
     Matrix grads;
   };
-  /// Whose value of an action counts.
+  /// How the critics' values of an action are combined.
   enum class Reduction { lowest, mean };
-  /// The actor's loss, which is minus the mean of its actions' values, with its gradient by them.
+  /// The actor's loss, -mean Q(s, a), and its gradient with respect to the actions.
   ActionGradient q_action_gradient(const ParameterView& parameters, const NetworkInputs& inputs,
                                    Reduction reduction);
 

@@ -1,5 +1,5 @@
-// What TD3 and TD7 share: an actor whose action is tanh of the head "policy", and which learns from
-// the gradient of its critics.
+// What TD3 and TD7 share: a deterministic actor, tanh of the head "policy", that is trained by the
+// deterministic policy gradient.
 #pragma once
 
 #include "algo/off_policy/critic_ensemble.hpp"
@@ -23,13 +23,13 @@ class DeterministicPolicyOptions : public OffPolicyOptions {
 
 class DeterministicPolicyLearner : public OffPolicyLearner {
  protected:
-  /// The actor follows the mean of the first `followed` of the two critics.
+  /// The actor maximises the mean Q of the first `followed` of the two critics.
   DeterministicPolicyLearner(const DeterministicPolicyOptions& options,
                              const LearnerContext& context, std::size_t followed);
 
-  /// Call it first in an update: it scales the batch's actions from -1 to 1, and draws noise.
+  /// Call this first in an update: it scales the batch's actions to [-1, 1], and draws noise.
   void prepare(ReplayBatch& batch);
-  /// min Q_target(s', the target actor's action + clipped noise).
+  /// Target policy smoothing: min Q_target(s', π_target(s') + clipped noise).
   std::span<float> smoothed_next_values(const Chunk& chunk);
   /// Fits both critics to the TD targets that `next_values` give.
   ValueFit fit_critics(const Chunk& chunk, std::span<const float> next_values,
@@ -49,7 +49,7 @@ class DeterministicPolicyLearner : public OffPolicyLearner {
     std::vector<float> cloning_grads;
   };
 
-  /// π(s) for the chunk's rows, from -1 to 1.
+  /// π(s) for the chunk's rows, in [-1, 1].
   Matrix policy_actions(const Chunk& chunk);
   double actor_loss(const Chunk& chunk, float q_weight);
 

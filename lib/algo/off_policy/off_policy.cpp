@@ -129,7 +129,7 @@ void OffPolicyLearner::critic_step(std::size_t group, FunctionRef<ValueFit(const
     record(chunk, action_value_,
            std::reduce(first.begin(), first.end()) / static_cast<float>(first.size()));
 
-    // Each row's TD error is that of its worst critic.
+    // Each row's TD error is the largest |Q - target| over the critics.
     const std::span<float> errors = chunk.items.of(td_errors_);
     std::ranges::fill(errors, 0.0F);
     for (const ConstMatrix& values : critics) {
@@ -171,7 +171,7 @@ void OffPolicyLearner::compute_gradient(std::size_t group, Recorder::Metric metr
                                         FunctionRef<double(const Chunk&)> loss) {
   const Range parameters = architecture_.layout().groups()[group].range;
   for_each_chunk(parameters, [&](const Chunk& chunk) {
-    // `loss` leaves alone the parameters that only auxiliary heads have.
+    // `loss` does not write the gradients of parameters that only auxiliary heads use.
     if (has_auxiliary_gradient_[group]) chunk.gradient.clear(parameters);
     const double mean = loss(chunk);
     require_finite_loss(mean);

@@ -34,7 +34,7 @@ class OffPolicyOptions : public AlgorithmOptions {
   /// Whether the learner reads the observation after a termination, which no value target does.
   bool reads_terminal_observations = false;
 
-  /// `declare_keys` is these two, with the keys for learning values in between.
+  /// `declare_keys` calls these two, and declares the keys for TD learning in between.
   void declare_batch(Fields& fields);
   void declare_samplers(Fields& fields);
 
@@ -42,7 +42,7 @@ class OffPolicyOptions : public AlgorithmOptions {
   SamplerKinds samplers_;
 };
 
-/// How well some critics predicted the TD targets of a chunk.
+/// The critics' loss, predictions and TD targets for one chunk.
 struct ValueFit {
   double loss;
   std::span<const ConstMatrix> values;  // One column for each critic.
@@ -51,8 +51,9 @@ struct ValueFit {
 
 /// Adds each rollout to the replay, and calls `update` with each batch that it then samples.
 ///
-/// A chunk's `items` are always rows of the batch. With memory they form whole sequences, which
-/// `training_inputs` and `next_inputs` describe to the network, so an algorithm need not know.
+/// A chunk's `items` are always rows of the batch. For a recurrent network they form whole
+/// sequences, which `training_inputs` and `next_inputs` describe to the network, so an algorithm
+/// need not know.
 class OffPolicyLearner : public Learner {
  public:
   OffPolicyLearner(const OffPolicyOptions& options, const LearnerContext& context);
@@ -63,20 +64,20 @@ class OffPolicyLearner : public Learner {
  protected:
   virtual void update(ReplayBatch& batch) = 0;
 
-  /// Steps the critics' group, and tells the sampler of the TD errors. `fit` writes a chunk's
-  /// gradient. Throws Failure if a loss is not finite, as does `minimize`.
+  /// Takes an optimizer step for the critics' group, and gives the sampler the TD errors. `fit`
+  /// writes a chunk's gradient. Like `minimize`, it throws Failure if a loss is not finite.
   void critic_step(std::size_t group, FunctionRef<ValueFit(const Chunk&)> fit);
-  /// Steps any other group. `loss` writes a chunk's gradient and returns its loss, which is
-  /// recorded as `metric`. Returns what the chunks recorded.
+  /// Takes an optimizer step for any other group. `loss` writes a chunk's gradient and returns its
+  /// loss, which is recorded as `metric`. Returns what the chunks recorded.
   const Recorder& minimize(std::size_t group, Recorder::Metric metric,
                            FunctionRef<double(const Chunk&)> loss);
-  /// The batch's mean of a quantity, of which `measure` gives a chunk's mean.
+  /// The mean of a quantity over the batch. `measure` returns its mean over one chunk.
   double batch_mean(FunctionRef<double(const Chunk&)> measure);
-  /// Steps a group with `gradient()`.
+  /// Takes an optimizer step for one group, with `gradient()`.
   void optimizer_step(std::size_t group);
   FlatBuffer& gradient() { return chunks_.gradient(); }
 
-  /// Inputs for a pass whose gradient is wanted. Unlike those for a target, they get dropout.
+  /// Inputs for a pass that is backpropagated. Unlike `next_inputs`, they get dropout.
   NetworkInputs training_inputs(const Chunk& chunk, ConstMatrix actions = {}) const;
   NetworkInputs next_inputs(const Chunk& chunk, ConstMatrix actions = {}) const;
   /// The replayed actions.
@@ -91,7 +92,7 @@ class OffPolicyLearner : public Learner {
   std::span<const float> batch_targets() const { return targets_; }
   /// Records a mean over the chunk, so that a whole batch has weight 1.
   void record(const Chunk& chunk, Recorder::Metric metric, double mean) const;
-  /// Standard normal numbers for each of the batch's actions, valid until the next call.
+  /// Standard normal noise in the shape of the batch's actions, valid until the next call.
   ConstMatrix draw_noise();
 
   Sync& sync_;

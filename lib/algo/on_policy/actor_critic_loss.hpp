@@ -15,7 +15,7 @@ namespace rltrain {
 /// hold some of each.
 class ActorCriticLoss {
  public:
-  /// The policy's own samples in one chunk, and an element for each of them.
+  /// The network's outputs for the policy's own samples in one chunk, one element a sample.
   struct Outputs {
     Minibatch& batch;
     std::span<const float> log_probabilities;
@@ -40,8 +40,8 @@ class ActorCriticLoss {
   std::size_t longest_sequence() const;
   bool is_one_chunk(std::size_t sequences) const { return architecture_.chunks_in(sequences) == 1; }
 
-  /// The minibatch is `sequences`, or if that is unset all of them. Returns its metrics. Throws
-  /// Failure if a loss is not finite.
+  /// The minibatch is `sequences`, or all sequences if unset. Returns the minibatch's metrics.
+  /// Throws Failure if a loss is not finite.
   const Recorder& compute_gradient(std::optional<std::span<const std::size_t>> sequences,
                                    LossFunction losses);
   void optimizer_step();
@@ -77,11 +77,11 @@ class ActorCriticLoss {
   Recorder::Metric policy_loss_, value_loss_, entropy_, gradient_norm_;
   ExtraLosses extra_losses_;
   AuxiliaryLosses auxiliary_;
-  std::vector<SequenceBuilder*> sets_;  // The policy's, and then those of the extra losses.
+  std::vector<SequenceBuilder*> sets_;  // The policy's set, then the extra losses' sets.
   Range log_std_;
   PerThread<Workspace> workspaces_;
   ChunkedGradient chunks_;
-  std::size_t samples_ = 0;  // Behind the latest gradient.
+  std::size_t samples_ = 0;  // The sample count of the latest gradient.
 };
 
 }  // namespace rltrain

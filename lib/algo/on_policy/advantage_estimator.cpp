@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t largest_block = 256;
 
-/// The count, sum and sum of squares of some values. Those of several workers can be added up.
+/// The count, sum and sum of squares of some values. Several workers' sums can be added.
 struct Sums {
   explicit Sums(std::span<const float> values) {
     double sum = 0;

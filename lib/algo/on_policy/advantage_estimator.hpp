@@ -15,12 +15,12 @@ class AdvantageEstimator {
   struct Settings {
     /// The head that values observations.
     std::string critic;
-    /// Whether that has a value for each action, so that the best allowed one counts.
+    /// Whether the critic outputs Q-values. V is then the maximum over the allowed actions.
     bool values_actions = false;
     Discounting discounting;
     std::size_t sequence_length;
     bool normalizes = false;
-    /// Whether to correct for how the head `policy` differs from the policy that acted.
+    /// Whether V-trace corrects for the difference between `policy` and the behaviour policy.
     bool vtrace = false;
   };
 
@@ -28,7 +28,7 @@ class AdvantageEstimator {
 
   /// Runs the critic on every sample, and fills the vectors below.
   void estimate();
-  /// The same, given the network's outputs for a minibatch of all samples.
+  /// Like `estimate()`, but reuses the network's outputs for a minibatch of all samples.
   void estimate(const Minibatch& batch, std::span<const float> batch_values,
                 std::span<const float> batch_log_probabilities);
 
@@ -36,7 +36,7 @@ class AdvantageEstimator {
   std::vector<float> values;
   std::vector<float> advantages;
   std::vector<float> returns;
-  /// Of the actions, under the policy that is learning. Only with V-trace.
+  /// The actions' log-probabilities under the current policy. Only with V-trace.
   std::vector<float> log_probabilities;
 
  private:

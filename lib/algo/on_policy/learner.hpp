@@ -31,7 +31,7 @@ class OnPolicyLearner : public Learner {
   /// Makes the round's updates.
   virtual void update_from_samples() = 0;
 
-  SequenceBuilder sequences_;  // The policy's own.
+  SequenceBuilder sequences_;  // The policy's own samples.
   ActorCriticLoss loss_;
   AdvantageEstimator estimator_;
 };

@@ -25,7 +25,7 @@ namespace {
 
 /// Imports and encoding a video may take this long, however short the timeout for a step.
 constexpr double slow_request_seconds = 120;
-/// The most that one copy's `close` may take, and then the interpreter's exit.
+/// The time limits for one copy's `close`, and then for the interpreter's exit.
 constexpr double closing_seconds = 30;
 constexpr int exit_milliseconds = 3000;
 /// Waking a sleeping thread costs as much as several cheap steps, so a wait starts by polling.

@@ -35,7 +35,7 @@ class Bridge {
   /// Asks the process to close its environments and exit, so that several can do so at once.
   void start_closing();
 
-  /// An empty file in memory, which the process has open too.
+  /// An empty in-memory file (memfd) that the Python process also has open.
   int memory() const { return memory_.number(); }
 
   void send(Request request, std::string_view payload);
@@ -57,7 +57,7 @@ class Bridge {
   double timeout_;
   double limit_;  // The timeout of the current request.
   double waited_ = 0;
-  std::size_t unanswered_ = 0;  // Requests.
+  std::size_t unanswered_ = 0;  // Requests that await an answer.
   bool is_closing_ = false;
   bool is_broken_ = false;  // The process has died, stalled or sent nonsense.
   Descriptor memory_;
@@ -65,8 +65,8 @@ class Bridge {
   std::optional<Subprocess> child_;
   std::string outgoing_;
   std::string incoming_;
-  std::size_t received_ = 0;  // Bytes in `incoming_`,
-  std::size_t consumed_ = 0;  // of which the message that was read last has these.
+  std::size_t received_ = 0;  // The valid bytes in `incoming_`.
+  std::size_t consumed_ = 0;  // The size of the last message read, at the front of `incoming_`.
 };
 
 }  // namespace rltrain

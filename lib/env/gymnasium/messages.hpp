@@ -14,7 +14,7 @@ inline constexpr std::size_t message_header_size = 1 + sizeof(std::uint64_t);
 std::size_t answer_size(std::string_view header);
 
 /// Notices may come before an answer: information, a warning, or that one more copy has closed.
-/// Returns whether the complete `message` is one.
+/// Returns whether the complete `message` is a notice.
 bool log_if_notice(std::string_view message);
 
 /// The payload of a complete answer. Throws KeyError if the answer reports a config error, and

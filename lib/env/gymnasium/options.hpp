@@ -4,7 +4,7 @@
 
 namespace rltrain {
 
-/// The config that lies beneath one that names this `env.preset`.
+/// The defaults that `env.preset = "atari"` implies.
 inline constexpr const char* atari_defaults = "env = { frame_stack = 4, reward_clip = 1 }";
 
 class GymnasiumOptions final : public PythonOptions {

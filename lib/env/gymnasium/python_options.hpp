@@ -1,4 +1,4 @@
-// The keys that all environments in Python have.
+// The keys that all Python environments have.
 #pragma once
 
 #include "env/options.hpp"
@@ -26,10 +26,10 @@ class PythonOptions : public EnvOptions {
     std::string id, wrappers;
   };
 
-  /// `id`, `options` and the wrappers.
+  /// Declares `id`, `options` and the wrappers.
   void declare_recipe(Fields& fields, const Help& help);
   void declare_observe(Fields& fields);
-  /// The interpreter, its directories and its processes.
+  /// Declares the keys for the interpreter, its directories and its processes.
   void declare_interpreter(Fields& fields);
   void declare_seeding(Fields& fields);
 
@@ -37,7 +37,7 @@ class PythonOptions : public EnvOptions {
   virtual Value recipe() const;
   /// The recipe, and what else Python needs to know for this request.
   virtual Value recipe_for(const EnvRequest& request) const;
-  /// `python_`, as a path if it is a name that `python_directory_` has.
+  /// The path of `python_` in `python_directory_` if it is there, and otherwise `python_` itself.
   std::string interpreter() const;
 
  private:

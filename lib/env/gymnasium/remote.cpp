@@ -88,8 +88,8 @@ void RemoteEnvironment::step(const BatchStep& step) {
   shards_.step(step, steps_together_ ? DoneType::reset : DoneType::truncated);
 }
 
-// Python knows more of the agents that wait for their turn: the rewards that they have earned since
-// their last one, and whether the world has moved on so that they can be bootstrapped.
+// Python knows more about the agents that wait for their turn: the rewards that they have earned
+// since their last one, and whether the world has moved on so that they can be bootstrapped.
 void RemoteEnvironment::truncate(std::size_t env_index, const BatchStep& step) {
   Environment::truncate(env_index, step);
   if (agents_.size() == 1) return;

@@ -30,7 +30,7 @@ class RemoteEnvironment final : public Environment, Goals {
 
   Shards shards_;
   bool has_goals_;
-  bool reads_last_info_;  // Whether `metrics` has more than the declared ones.
+  bool reads_last_info_;  // Whether `metrics` also reports undeclared `info` entries.
   bool steps_together_;   // Whether each shard is one vector environment.
 };
 

@@ -48,7 +48,7 @@ class RenderWrapper final : public Wrapper {
 std::unique_ptr<Environment> record_with_renderer(std::unique_ptr<NativeEnvironment> native,
                                                   const std::string& id, const Value& arguments,
                                                   const Value& constants, double timeout) try {
-  // They come from a checkpoint, which needs no trust for a native task.
+  // The arguments come from a checkpoint, and a native task's checkpoint needs no --trust.
   if (has_python_expression(arguments))
     throw UsageError("--video cannot draw a model whose name starts with \"py:\"");
   const NativeEnvironment& played = *native;

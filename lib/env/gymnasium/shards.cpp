@@ -11,7 +11,7 @@ namespace {
 
 using Request = Bridge::Request;
 
-/// The batches that are open in this process, to explain why one more cannot be.
+/// The batches open in this process. A failure to open another gets a hint if there are any.
 std::atomic<std::size_t> open_batches = 0;
 
 }  // namespace

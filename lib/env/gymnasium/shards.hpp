@@ -29,7 +29,7 @@ class Shards {
   const Value& description() const { return description_; }
   /// The names in [env.metrics], in the order of SharedStep::metrics.
   const Names& declared_metrics() const { return declared_metrics_; }
-  /// Gives each process its shared arrays. `layout` tells Python where things lie in their rows.
+  /// Gives each process its shared arrays. `layout` tells Python the columns of each row.
   void share_memory(const Agents& agents, const Value& layout);
 
   Bridge& first_bridge() { return shards_.front().bridge; }

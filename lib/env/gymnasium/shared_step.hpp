@@ -28,7 +28,7 @@ class SharedStep {
   void read_results(const BatchStep& step, DoneType highest) const;
   /// Reads only who acts next in one copy, and what they observe.
   void read_next_turn(std::size_t env_index, const BatchStep& step) const;
-  /// Reads the results of Bridge::Request::truncate, for the agents that it has news of.
+  /// Reads the results of Bridge::Request::truncate, for the agents that Python reports on.
   void read_truncations(std::size_t env_index, const BatchStep& step) const;
 
   /// By copy, for its next reset.

@@ -17,7 +17,7 @@ class MujocoTask : public TaskOptions {
     const char* file;  // In Gymnasium's package.
     std::size_t frame_skip;
     double reset_noise_scale;
-    bool has_normal_velocity_noise = false;  // Otherwise uniform, like that of the positions.
+    bool has_normal_velocity_noise = false;  // Otherwise uniform, like the position noise.
     double forward_reward_weight = 1;
     double ctrl_cost_weight = 0;
     /// If unset, the body is always healthy and only the time limit ends an episode.

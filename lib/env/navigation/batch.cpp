@@ -11,7 +11,7 @@ namespace {
 
 enum Part : std::size_t { instruction, views, candidates, last_move };
 
-/// In a saved state, in place of the index of an episode: a transcript follows.
+/// In a saved state, this value replaces the episode's index when a transcript follows.
 constexpr std::uint64_t assigned_episode = UINT64_MAX;
 
 Spaces spaces_for(const SplitData& data, const NavigationOptions& options) {

@@ -52,7 +52,7 @@ double number_in(const Value& value) {
 }
 
 /// A plug-in shares rltrain's working directory, so a relative name of a file in `directory` is
-/// made absolute. A word with no '.' or '/' is not taken for a name.
+/// made absolute. Text without '.' or '/' is not treated as a file name.
 std::string anchored(const std::string& text, const std::optional<Path>& directory) {
   std::error_code absent;
   const bool is_file = directory && text.find_first_of("./") != std::string::npos &&

@@ -24,7 +24,7 @@ std::unique_ptr<Environment> batch_of_instances(const rltrain_env& api,
 std::unique_ptr<Environment> batch_in_one_instance(const rltrain_batch& api,
                                                    const PluginRequest& request);
 
-// What the two share.
+// Helpers for both forms.
 
 /// Throws Failure if the declared spaces are invalid.
 Agents read_declared_agents(const rltrain_spaces& declared);

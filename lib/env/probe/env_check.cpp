@@ -42,7 +42,7 @@ class Attendance {
   bool is_simultaneous_ = false, leave_early_ = false;
 };
 
-/// Takes many turns, and gathers statistics for each policy.
+/// Plays random or teacher actions, and gathers statistics for each policy.
 class Walk {
  public:
   Walk(const EnvOptions& env, const RunSpaces& policies, const EnvRequest& request)

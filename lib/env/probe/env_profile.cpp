@@ -8,7 +8,7 @@
 namespace rltrain {
 namespace {
 
-/// It plays this long, and while few episodes have ended, up to five times as long.
+/// The profile plays this long, or up to five times as long while few episodes have ended.
 constexpr std::size_t usual_steps = 20'000;
 constexpr double usual_seconds = 2;
 constexpr std::size_t enough_episodes = 10;
@@ -18,7 +18,7 @@ bool has_seen_enough(const EnvProfile& profile, std::size_t steps, double second
   return steps >= scale * usual_steps || seconds >= static_cast<double>(scale) * usual_seconds;
 }
 
-/// The row's parts are those of the profile from `first_part` on.
+/// The row's parts correspond to the profile's parts from `first_part` on.
 void add_observation(std::span<const float> row, const RowLayout& layout, std::size_t first_part,
                      EnvProfile& profile) {
   for (std::size_t i = 0; i < layout.parts.size(); ++i) {

@@ -5,20 +5,21 @@
 
 namespace rltrain {
 
-/// What random actions show of an environment.
+/// Statistics of an environment under random actions.
 struct EnvProfile {
-  /// With several agents, it has the parts of each distinct pair of spaces among them.
+  /// With several agents, the concatenated parts of all their distinct spaces.
   Spaces spaces;
   std::vector<Interval> parts{};  // The values seen in each part of the observation.
   Interval rewards{};
   std::size_t steps = 0, rewarded_steps = 0;
-  /// Of the episodes that ended.
+  /// One element for each episode that ended.
   std::vector<double> lengths{}, returns{};
   std::size_t truncations = 0;
   std::size_t longest_unfinished = 0;
   double seconds_per_step = 0;
 
-  /// Empty for an environment of one agent. Otherwise an episode above is one agent's part in one.
+  /// Empty for a single-agent environment. Otherwise each agent's share of an episode counts as one
+  /// episode above.
   Agents agents{};
   double steps_per_turn = 1;
   /// Whether the agents' returns cancel in every episode, and are not always 0.

@@ -20,7 +20,7 @@ class RandomPlay {
 
  public:
   std::size_t steps = 0;
-  double seconds = 0;  // Inside `Environment::step`.
+  double seconds = 0;  // Spent inside `Environment::step`.
   Runner runner;
 };
 

@@ -5,7 +5,7 @@
 namespace rltrain {
 namespace {
 
-/// For each turn, the bytes of all that the environment gave.
+/// For each turn, the bytes of everything that the environment returned.
 using Trace = Names;
 
 /// Plays one copy while the others are inactive. The actions depend only on `actions`.

@@ -1,4 +1,4 @@
-// Checks that an environment repeats itself from a seed, and from a saved state.
+// Checks that an environment is deterministic given a seed, and given a saved state.
 #pragma once
 
 #include "env/probe/env_check.hpp"

@@ -20,13 +20,13 @@ class StepStats {
   void add_episode(double total_reward, const Value& metrics);
 
   std::size_t steps() const { return steps_; }
-  /// Of the episodes' returns and metrics.
+  /// The means of the episodes' returns and metrics.
   Value means() const;
 
   Finding bounds() const;
   Finding ranges() const;
   Finding endings() const;
-  /// `means` are those above, as the task summarizes them.
+  /// `means` is the result of `means()`, after any EpisodeDataset::summarize.
   Finding rewards(const Value& means) const;
 
  private:

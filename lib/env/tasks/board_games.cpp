@@ -76,7 +76,7 @@ class Board {
 
   static char piece_of(std::size_t player) { return static_cast<char>(player + 1); }
 
-  /// How many pieces like that in `cell` lie beyond it in one direction, without a gap.
+  /// The number of consecutive pieces beyond `cell`, in one direction, that match its piece.
   std::size_t run_from(std::size_t cell, int down, int right) const {
     std::size_t row = cell / rules_.columns, column = cell % rules_.columns;
     for (std::size_t length = 0;; ++length) {

@@ -6,11 +6,11 @@
 
 namespace rltrain {
 
-/// Builds rows in which each part of the observation has a new first axis, for its latest values.
-/// The oldest is first.
+/// Stacks frames: each part of the observation gets a new first axis that holds its latest values,
+/// oldest first.
 class FrameStacker {
  public:
-  /// `spaces` are those of one frame.
+  /// `spaces` describes one frame.
   FrameStacker(const Spaces& spaces, std::size_t frames)
       : frames_(frames), spaces_(spaces), frame_layout_(spaces.row_layout()) {
     for (ObservationPart& part : spaces_.observation) {

@@ -1,5 +1,6 @@
-// An episode usually starts inside a step, too soon to be given its constants. So an environment
-// that defers them is always told those of its next episode. Any other is reset a second time.
+// An episode usually starts inside a step, too early to be given its constants. So an environment
+// that defers constants is always given its next episode's in advance. Any other environment is
+// reset a second time.
 #include "base/bytes.hpp"
 #include "env/variation.hpp"
 
@@ -63,9 +64,9 @@ class VaryConstants final : public Wrapper {
 
  private:
   struct Instance {
-    std::vector<double> values;  // The current episode's.
+    std::vector<double> values;  // The current episode's constants.
     Random random{};
-    /// The previous episode's, if a second reset has wiped them from the environment.
+    /// The previous episode's metrics, if a second reset has erased them from the environment.
     std::optional<Value> metrics{};
   };
 

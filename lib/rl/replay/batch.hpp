@@ -15,7 +15,7 @@ struct ReplayIndex {
   bool operator==(const ReplayIndex&) const = default;
 };
 
-/// The observations that come before some sequences. The members are those of a network's BurnIn.
+/// The burn-in observations that precede some sequences, laid out as in a network's BurnIn.
 struct BurnInRows {
   MatrixBuffer observations;
   std::vector<Range> steps;
@@ -24,13 +24,13 @@ struct BurnInRows {
 
 /// Sequences that one thread learns from at once. Their rows are ordered as in a PackedSequence.
 struct SequenceChunk {
-  Range rows;                // In the batch.
+  Range rows;                // Rows of the batch.
   std::vector<Range> steps;  // Counted from the first of `rows`.
   /// The next observations form sequences too, which start later.
   BurnInRows burn_in, next_burn_in;
-  /// For each row, the one to read its next value from, counted from the first of `rows`. Near an
-  /// episode's end several rows share a next observation, and only the first of those reaches it
-  /// with the right memory.
+  /// For each row, the row that holds its next value, counted from the first of `rows`. Near an
+  /// episode's end several rows share a next observation, and only the first such row reaches it
+  /// with the right recurrent state.
   std::vector<std::size_t> next_rows;
 };
 
@@ -45,11 +45,11 @@ struct ReplayBatch {
   std::vector<float> rewards;    // Discounted sums over the transition's n steps.
   std::vector<float> discounts;  // γⁿ.
   std::vector<std::uint8_t> terminated;
-  /// How many entries after its own each row's next observation is. After a termination, unless the
-  /// buffer keeps those observations, it is the last one with an action, and has no meaning.
+  /// For each row, the distance in entries to its next observation. After a termination, unless the
+  /// buffer keeps terminal observations, it points to the episode's last step and is meaningless.
   std::vector<std::size_t> next_offsets;
 
-  /// For a network with memory. Otherwise these are 0 and empty.
+  /// Only for a recurrent network; otherwise 0 and empty.
   std::size_t sequences = 0;
   std::vector<SequenceChunk> chunks;
 

@@ -72,7 +72,7 @@ std::span<const ReplayIndex> ReplayBuffer::add(std::size_t env_index, const Tran
 }
 
 std::optional<ReplayIndex> ReplayBuffer::previous(ReplayIndex index) const {
-  // The latest entry never leads on to another, so this cannot pass from the oldest to it.
+  // The newest entry has no successor, so this cannot wrap from the oldest entry to the newest.
   const ReplayIndex before = later(index, capacity_ - 1);
   return is_transition(before) && !terminates(before) ? std::optional(before) : std::nullopt;
 }

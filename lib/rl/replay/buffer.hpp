@@ -14,13 +14,13 @@ class ReplayBuffer {
   /// `capacity` counts observations over all environments. Memory is touched only as it fills.
   ReplayBuffer(const Spaces& spaces, std::size_t num_envs, std::size_t capacity);
 
-  /// `is_stacked` says that each stack of frames moves on by one frame a step.
+  /// `is_stacked` means that each frame stack gains just one new frame a step.
   static std::size_t bytes_per_step(const Spaces& spaces, bool is_stacked);
 
   /// From now on, the observation after a termination gets an entry too.
   void keep_terminal_observations() { keeps_terminals_ = true; }
 
-  /// Both return the entries that they wrote, some of them twice, valid until the next call.
+  /// Both return the entries written, possibly with duplicates, valid until the next call.
   std::span<const ReplayIndex> add(const Rollout& rollout);
   std::span<const ReplayIndex> add(std::size_t env_index, const Transition& step);
 
@@ -44,8 +44,8 @@ class ReplayBuffer {
   ReplayIndex later(ReplayIndex index, std::size_t steps) const {
     return {index.env_index, (index.position + steps) % capacity_};
   }
-  /// The step that led to this entry's observation. None if that starts an episode, or if the step
-  /// has been overwritten.
+  /// The step that led to this entry's observation. None if the observation starts an episode, or
+  /// if the step has been overwritten.
   std::optional<ReplayIndex> previous(ReplayIndex index) const;
 
   /// The entry's observation, as the environment gave it. It is valid until the next call.
@@ -91,7 +91,7 @@ class ReplayBuffer {
   Range code_, action_;
   std::size_t info_width_;  // The last columns of a code.
   std::size_t width_;
-  std::size_t capacity_;  // Of one ring.
+  std::size_t capacity_;  // The entries in one ring.
   bool keeps_terminals_ = false;
   std::vector<Ring> rings_;
   std::vector<ReplayIndex> written_;

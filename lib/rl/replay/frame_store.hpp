@@ -32,7 +32,7 @@ class FrameStore {
   std::size_t frame_bytes_, frame_floats_, frames_per_block_;
   std::vector<std::vector<float>> blocks_;
   std::vector<std::uint32_t> references_;
-  /// The lowest is reused first, so a resumed run gives its frames the same ids.
+  /// The lowest id is reused first, so a resumed run gives its frames the same ids.
   std::priority_queue<Id, std::vector<Id>, std::greater<>> unused_;
 };
 

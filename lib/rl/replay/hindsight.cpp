@@ -14,8 +14,8 @@
 namespace rltrain {
 namespace {
 
-/// Fails if the residuals follow from f, as when `step` adds a bonus for success or has another
-/// scale than f. They would then be wrong for any other goal.
+/// Fails if the residuals are correlated with f, as when `step` adds a bonus for success or scales
+/// f. Such residuals would be wrong for any other goal.
 class ResidualCheck {
  public:
   void add(double f, double residual) {
@@ -84,7 +84,7 @@ class Hindsight final : public BatchHook {
   }
 
   void persist(const Archive& archive) override {
-    // The saved residuals are those of the first slots. Any after them are still to be measured.
+    // The saved residuals cover the first slots. Any later slots are still to be measured.
     const char* const name = "hindsight.residuals";
     if (!archive.is_loading()) measure_residuals();
     residuals_.resize(archive.is_loading() ? std::min(archive.size_of(name), slots()) : slots());
@@ -98,7 +98,7 @@ class Hindsight final : public BatchHook {
     std::size_t row;
     ReplayIndex index;
     Range queries{};  // One for each step of the transition.
-    /// If the last of those really terminated: the query about it under its real goal.
+    /// If the last step really terminated: the index of its query under the real goal.
     std::optional<std::size_t> real_ending{};
   };
 
@@ -205,10 +205,10 @@ class Hindsight final : public BatchHook {
   }
 
   const ReplayBuffer& buffer_;
-  double share_;  // Of the transitions that are relabelled.
+  double share_;  // The probability that a transition is relabelled.
   Goals& goals_;
   GoalColumns columns_;
-  /// For each entry, a lower bound on `steps_left`. It only saves time, so checkpoints lack it.
+  /// For each entry, a lower bound on `steps_left`. It only saves time, so checkpoints omit it.
   std::vector<std::uint32_t> steps_left_;
 
   std::vector<float> residuals_;  // For each entry.

@@ -45,8 +45,8 @@ std::size_t ObservationCodec::frame_bytes_per_step(bool is_stacked) const {
   return bytes;
 }
 
-// A frame is looked for in the previous stack, starting one place later, where it usually is. Then
-// it is looked for earlier in its own, since an episode's first stack repeats a frame.
+// Looks for each frame in the previous stack, starting one place later, where it usually is. Then
+// looks earlier in the new stack, since an episode's first stack repeats a frame.
 void ObservationCodec::encode(std::span<const float> observation, std::span<const float> previous,
                               std::span<float> code) {
   for (const Plain& plain : plains_)

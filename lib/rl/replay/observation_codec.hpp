@@ -4,11 +4,11 @@
 
 namespace rltrain {
 
-/// Turns observations into the codes that a replay stores, in which a stack of frames is only their
-/// ids. A frame that the observation before already had is not stored again.
+/// Encodes observations for a replay buffer, replacing each frame stack by its frames' ids. A frame
+/// that the previous observation already had is not stored again.
 ///
-/// Any part with a short first axis may be a stack. Frames are compared, so it does not matter what
-/// stacked them, and a part that is no stack loses nothing.
+/// Any part with a short first axis may be a stack. Frames are compared by content, so it does not
+/// matter what stacked them, and the encoding is lossless for a part that is not a stack.
 class ObservationCodec {
  public:
   /// Without stacks, a code is the observation itself.
@@ -17,7 +17,7 @@ class ObservationCodec {
   bool has_stacks() const { return !stacks_.empty(); }
   /// The floats in a code.
   std::size_t width() const { return width_; }
-  /// The bytes that a step adds besides its code, if its stacks do move on by one frame, or if not.
+  /// The frame bytes that a step adds: one frame a stack if `is_stacked`, otherwise all its frames.
   std::size_t frame_bytes_per_step(bool is_stacked) const;
 
   /// `previous` is the code of the same environment's previous observation, or empty.

@@ -10,7 +10,7 @@
 
 namespace rltrain {
 
-/// What samplers and hooks have in common: both follow what is written to the buffer.
+/// The base of samplers and hooks, which both observe writes to the buffer.
 class ReplayObserver {
  public:
   virtual ~ReplayObserver() = default;
@@ -40,29 +40,28 @@ class BatchHook : public ReplayObserver {
 
 struct Replay;
 
-/// What a worker's replay is for.
+/// What a worker's replay is built from.
 struct ReplayContext {
   const Spaces& spaces;
   std::size_t num_envs;
-  bool has_memory = false;  // Whether the network has.
+  bool has_memory = false;  // Whether the network has recurrent layers.
   Goals* goals = nullptr;
-  /// In place of `algorithm.replay`.
+  /// Overrides `algorithm.replay`.
   std::optional<std::size_t> capacity{};
 };
 
-/// One kind of sampler or hook. Its keys stand in the [algorithm] table of every off-policy
-/// algorithm.
+/// One kind of sampler or hook. Its keys go in the [algorithm] table of every off-policy algorithm.
 class SamplerOptions : public Options {
  public:
   /// `replay` has what the earlier rows of `sampler_kinds` have installed, so kinds can combine. A
   /// kind may wrap or replace the sampler, add a hook, or do nothing if its keys switch it off.
   virtual void install(Replay& replay, const ReplayContext& context) const = 0;
 
-  /// What it keeps for each entry of the buffer.
+  /// The bytes that it keeps for each entry of the buffer.
   virtual std::size_t bytes_per_step() const { return 0; }
   /// Whether it needs `ReplayContext::goals`.
   virtual bool relabels_goals() const { return false; }
-  /// The most steps in each of the sequences that it samples for a network with memory.
+  /// The most steps in a sequence that it samples for a recurrent network.
   virtual std::size_t sequence_length() const { return 1; }
 };
 
@@ -70,7 +69,7 @@ using SamplerKinds = std::vector<std::shared_ptr<SamplerOptions>>;
 
 /// The default options of every kind of sampler, innermost first.
 SamplerKinds sampler_kinds();
-/// Only those that read no reward, for learning without one.
+/// Only the samplers that read no reward, for behaviour cloning.
 SamplerKinds reward_free_sampler_kinds();
 
 /// Forwards every call to an inner sampler. A subclass overrides the calls that it changes.

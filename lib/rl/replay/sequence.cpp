@@ -1,4 +1,4 @@
-// Sequences for a network with memory, each after a burn-in (Kapturowski et al., 2019).
+// Sequences for a recurrent network, each after a burn-in (Kapturowski et al., 2019).
 //
 // The inner sampler draws one step for each sequence, which is then a window around that step, at a
 // random offset and cut to the episode. Windows that began at the drawn step would all but miss an
@@ -84,7 +84,7 @@ class SequenceSampler final : public SamplerWrapper {
   }
 
  private:
-  /// The window in which `anchor` would have `offset` steps before it, were the episode endless.
+  /// The window that starts `offset` steps before `anchor`, cut to the episode.
   Window window_around(const ReplayBuffer& buffer, ReplayIndex anchor, std::size_t offset) const {
     Window window{anchor, 1};
     while (window.length < length_ - offset &&

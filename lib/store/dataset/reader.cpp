@@ -44,8 +44,8 @@ bool is_whole_within(float value, float low, float high) {
   return value >= low && value <= high && value == std::trunc(value);
 }
 
-/// The tensors that an action is made of, in order and with their widths: "actions" alone, or
-/// without that "actions.KEY" for each part of a Dict or Tuple.
+/// The names and widths of the action's tensors, in order: "actions" if present, and otherwise
+/// "actions.KEY" for each part of a Dict or Tuple.
 std::vector<std::pair<std::string, std::size_t>> action_tensors(const Tensors& tensors,
                                                                 const Spaces& spaces) {
   std::vector<std::pair<std::string, std::size_t>> all;
@@ -94,7 +94,7 @@ class RowDecoder {
       std::ranges::copy(flags(*next_masks_, row), layout_[Role::action_mask].of(result).begin());
   }
 
-  /// `observation` is the row's own, for its mask.
+  /// `observation` is this row's observation, which holds its action mask.
   std::span<const float> action(std::size_t row, std::span<const float> observation) {
     float* next = action_.data();
     for (TensorRows& tensor : actions_) next = std::ranges::copy(tensor.row(row), next).out;
@@ -278,7 +278,7 @@ void DatasetFile::for_each_step(FunctionRef<void(const Transition&)> visit) cons
         observation,       starts,   decoder.action(row, observation), decoder.reward(row),
         decoder.done(row), following};
     if (has_next_) decoder.next_observation(row, next);
-    // Rows that do not follow each other, as in a shuffled file, are episodes cut short.
+    // A row whose successor does not follow from it, as in a shuffled file, is truncated.
     const bool is_cut =
         is_last || (has_next_ && std::memcmp(next.data(), following.data(),
                                              layout.parts_width * sizeof(float)) != 0);

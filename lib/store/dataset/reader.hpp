@@ -19,9 +19,9 @@ class DatasetFile {
   const Path& path() const { return path_; }
   bool has_next_observations() const { return has_next_; }
   bool has(const std::string& tensor) const { return tensors_.contains(tensor); }
-  /// The tensors that mean nothing here.
+  /// The tensors that the reader does not use.
   const Names& ignored() const { return ignored_; }
-  /// Of the tensors that are read, after earlier bytes with the checksum `so_far`.
+  /// Extends the checksum `so_far` with the tensors that are read.
   std::uint32_t checksum(std::uint32_t so_far) const;
 
   /// Visits the steps in order, with their actions in the environment's form. Throws Failure,

@@ -58,7 +58,7 @@ void DatasetWriter::add(std::size_t episode, const Transition& step) {
     if (std::string& timeouts = own.buffers[timeouts_column_]; !timeouts.empty())
       timeouts.back() = 1;
   } else {
-    // Before the step is added, so that the latest one is always in the buffers.
+    // Spills before adding the step, so that the latest step is always in the buffers.
     if (std::ranges::max(own.buffers | std::views::transform(&std::string::size)) >=
         ByteSource::chunk_size)
       spill(own);

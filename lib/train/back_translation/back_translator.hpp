@@ -9,8 +9,8 @@ namespace rltrain {
 /// the episodes by new trajectories with a speaker's instructions. The speaker sees each through
 /// the environmental dropout mask that the follower will draw for it.
 ///
-/// Generated episode n depends only on the seed and n, so a checkpoint need not hold those that
-/// wait for their turn.
+/// Generated episode n depends only on the seed and n, so a checkpoint need not hold episodes that
+/// are generated but not yet played.
 class BackTranslator final : public CollectorHook {
  public:
   /// `plan` must have a speaker. `follower` runs its training environments.
@@ -26,7 +26,7 @@ class BackTranslator final : public CollectorHook {
   }
   void on_episode_end(const Runner::Episode& episode) override;
 
-  /// What the speaker is asked, for generated episode `number`.
+  /// The speaker's prompt for generated episode `number`.
   SpeakerRunner::Prompt prompt(std::uint64_t number) const;
   void persist(const Archive& collector) override;
 

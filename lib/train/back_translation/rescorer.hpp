@@ -13,7 +13,7 @@ class Rescorer {
   Rescorer(const Speaker& speaker, double weight, std::size_t beam_width, Heartbeat& heartbeat)
       : weight_(weight), speaker_(speaker, beam_width, heartbeat) {}
 
-  /// The position of the best candidate; of equals, the first.
+  /// The index of the best candidate; the first on a tie.
   std::size_t pick(std::span<const BeamSearch::Candidate> candidates);
 
  private:

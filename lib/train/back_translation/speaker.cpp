@@ -18,7 +18,7 @@ constexpr const char* speaker_id = "Speaker-v0";
 /// The part of the speaker's observation whose last axis is a view, as the follower has them.
 constexpr const char* features_part = "observation.path";
 
-/// Gives each key that `own` has the value that it has in `theirs`, even if that is unset.
+/// Overwrites each key of `table` with its value in `source`, even if that value is unset.
 void adopt(Value& own, const Value& theirs) {
   for (auto& [key, value] : own.members()) {
     if (const Value* same = theirs.find(key)) value = *same;

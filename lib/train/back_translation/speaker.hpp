@@ -6,12 +6,12 @@
 namespace rltrain {
 
 struct Speaker {
-  /// Its environment reads the follower's data.
+  /// The speaker's plan, whose environment reads the follower's data.
   Plan plan;
   Weights weights;
   Path path;
   std::int64_t step;
-  /// Of its parameters, in hexadecimal.
+  /// The parameters' checksum, in hexadecimal.
   std::string checksum;
   /// A warning for each key by which its training data differed from the follower's.
   Names notices;
@@ -21,7 +21,8 @@ struct Speaker {
 };
 
 /// Loads the checkpoint at `path`, to speak about the episodes of `env`: the training environment
-/// of `follower`, or one of its splits. Throws UsageError or Failure, if it is no speaker for them.
+/// of `follower`, or one of its splits. Throws UsageError or Failure if the checkpoint is not a
+/// speaker for that data.
 Speaker load_speaker(const Path& path, const Config& follower, const EnvOptions& env);
 
 /// The environmental dropout that the follower's network applies to the features that `speaker`
@@ -31,7 +32,7 @@ std::optional<DropoutSpec> shared_dropout(const Plan& follower, const Speaker& s
 /// The splits that the config scores, whose trajectories must not be drawn for a speaker.
 Names reserved_splits(const Config& follower);
 
-/// The index of the part of the speaker's observation that holds those features.
+/// The index of the speaker's observation part that holds the view features.
 std::size_t feature_part(const Speaker& speaker);
 
 }  // namespace rltrain

@@ -24,7 +24,7 @@ class SpeakerRunner {
   std::vector<double> log_likelihoods(std::span<const Prompt> prompts);
 
  private:
-  /// Plays one episode for each prompt, which the environments keep as their previous ones.
+  /// Plays one episode for each prompt. Each then remains as its environment's previous episode.
   void play(std::span<const Prompt> prompts, Actor& actor);
 
   const Speaker& speaker_;

@@ -6,10 +6,10 @@
 
 namespace rltrain {
 
-/// What went into those of an actor's rollouts that the learner has taken.
+/// The steps and time of an actor's rollouts that the learner has consumed.
 struct ActorStats {
   std::int64_t steps = 0;
-  PhaseTimes time;  // Without its waiting.
+  PhaseTimes time;  // Excludes waiting.
 };
 
 }  // namespace rltrain

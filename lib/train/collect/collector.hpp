@@ -36,7 +36,7 @@ class Collector final : public ExperienceSource {
   void declare_metrics();
   void start_episodes(Seed seed);
   void set_progress(Progress progress);
-  /// Returns the turn's steps.
+  /// Returns the number of agent steps in the turn.
   std::size_t take_turn(const Round& round);
   void record(const Runner::Episode& episode);
 
@@ -44,12 +44,12 @@ class Collector final : public ExperienceSource {
   Seed seed_;
   Recorder& recorder_;
   PhaseClock& clock_;
-  EnvRoles roles_;  // Of the copies.
+  EnvRoles roles_;  // Who acts in each copy.
   Runner runner_;
   std::deque<Player> players_;  // By policy.
   std::unique_ptr<CollectorHook> hook_;
   RoundLimit limit_;
-  Progress progress_;  // As the environment was last told.
+  Progress progress_;  // The progress last given to the environment.
 
   Recorder::Metric episode_return_, episode_length_;
   std::vector<Recorder::Metric> policy_returns_;  // Empty unless the policies have names.

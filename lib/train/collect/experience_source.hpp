@@ -18,7 +18,7 @@ struct LivePolicy {
   const Preprocessor& preprocessor;
 };
 
-/// What a source collects with.
+/// The policies and the progress that a source collects one round with.
 struct Round {
   std::span<const LivePolicy> policies;
   Progress progress;
@@ -33,20 +33,20 @@ class ExperienceSource {
   /// Gets the next round's experience, for each of the plan's policies. Returns what the round adds
   /// to the run's steps.
   virtual std::size_t collect(const Round& round) = 0;
-  /// Called before each sync point. Waits until nothing goes on in the background.
+  /// Called before each sync point. Waits until all background work has stopped.
   virtual void settle() {}
-  /// One policy's share of that, which may be empty.
+  /// One policy's experience from the latest `collect`. It may be empty.
   virtual const Rollout& rollout(std::size_t policy) const = 0;
   /// Null unless the algorithm relabels goals.
   virtual Goals* goals() = 0;
 
   virtual void persist(const Archive& archive) = 0;
-  /// Whether it continues after a resume just as it would have without one.
+  /// Whether a resumed source continues exactly as an uninterrupted one would.
   virtual bool resumes_exactly() const = 0;
 
   /// How many rollouts were ended early so that other workers need not wait.
   virtual std::int64_t preemptions() const { return 0; }
-  /// Of the threads that collect for it, if it does not do so itself.
+  /// The stats of the source's actor threads. Empty if it has none.
   virtual std::vector<ActorStats> actor_stats() const { return {}; }
   /// A moving average of episode returns, for the progress bar; NaN if there is none. Any thread
   /// may call this.

@@ -7,7 +7,7 @@
 namespace rltrain {
 
 /// Self-play in one worker. For each game it decides whether a member of the pool takes a seat, and
-/// which. It acts for those members, and tells the pool how they fared.
+/// which. It acts for those members, and reports the results to the pool.
 class Matchmaker final : public CollectorHook {
  public:
   Matchmaker(const Plan& plan, OpponentPool& pool, Runner& runner, ThreadPool& threads);
@@ -22,7 +22,7 @@ class Matchmaker final : public CollectorHook {
  private:
   static constexpr std::int64_t no_member = -1;
 
-  /// If its member leaves the pool in mid-game, the one that takes its place plays on.
+  /// If the member leaves the pool in mid-game, its replacement finishes the game.
   struct Game {
     std::int64_t member = no_member;
     std::uint64_t agent = 0;

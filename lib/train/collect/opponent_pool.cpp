@@ -38,7 +38,7 @@ void OpponentPool::update(std::int64_t step, Communicator& communicator, Heartbe
 }
 
 double OpponentPool::rate_learner() const {
-  // One imagined draw keeps the rating finite, even if every game was won.
+  // One virtual draw keeps the rating finite, even if every game was won.
   std::vector<Match> matches{{newest().rating, 1, 0.5}};
   for (const Member& member : members_)
     matches.push_back({member.rating, static_cast<double>(member.games),

@@ -8,20 +8,22 @@
 
 namespace rltrain {
 
-/// The past policies that self-play trains against, with their Elo ratings. The first has rating 0.
-/// Each later one gets the performance rating of the training games against the pool since the
-/// addition before it, and keeps that.
+/// The past policies that self-play trains against, with their Elo ratings. The first member has
+/// rating 0. Each later member gets, and keeps, the learner's performance rating in the training
+/// games against the pool since the previous addition.
 ///
 /// Every rank has the same pool, which its workers share. It changes only at sync points.
 class OpponentPool {
  public:
   struct Member {
-    /// How many were added before it. Its place in the pool is that, modulo `self_play.pool`.
+    /// The number of members added before this one. Its place in the pool is `number` modulo
+    /// `self_play.pool`.
     std::int64_t number;
     PolicyWeights weights;
     Preprocessor preprocessor;
     double rating;
-    /// Of the learner's games against it since the latest addition, on all ranks. A win is 2.
+    /// The learner's results against this member since the latest addition, on all ranks. A win is
+    /// 2 half points, and a draw 1.
     std::int64_t games = 0, half_points = 0;
   };
 
@@ -32,14 +34,14 @@ class OpponentPool {
   std::size_t place_of(std::int64_t number) const {
     return static_cast<std::size_t>(number) % options_.pool;
   }
-  /// That of the newest member. None if no games are played against the pool.
+  /// The newest member's rating. None if no games are played against the pool.
   std::optional<double> rating() const;
 
-  /// Counts a game against this member, unless that has since left. `lead` is the learner's return
-  /// less its opponent's. Any worker may call this.
+  /// Counts a game against this member, unless it has left the pool. `lead` is the learner's return
+  /// minus its opponent's. Any worker may call this.
   void record_game(std::int64_t number, double lead);
 
-  /// Every rank calls this at every sync point. It adds the model if that is due.
+  /// Every rank calls this at every sync point. It adds the model to the pool when due.
   void update(std::int64_t step, Communicator& communicator, Heartbeat& heartbeat);
 
   /// Saves or loads the tensors "self_play.*". Games since the last `update` are not among them.

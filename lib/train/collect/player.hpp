@@ -22,7 +22,7 @@ class Player {
   Player(const Plan& plan, const PolicyPlan& policy, const Team& team, Runner& runner,
          const PlayOptions& options);
 
-  /// Chooses for each of its seats that must act, and for which `plays` holds.
+  /// Chooses an action for each of the team's seats that must act and satisfies `plays`.
   void act(
       const ParameterView& parameters, const Preprocessor& preprocessor, Progress progress = {},
       FunctionRef<bool(std::size_t seat)> plays = [](std::size_t) { return true; });

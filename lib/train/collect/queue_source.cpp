@@ -72,8 +72,8 @@ void QueueSource::act(std::size_t actor) {
   });
 }
 
-// A round is ordered only when the next one starts, and not as the last one ends. So no order is
-// open across a sync point, and a checkpoint needs no copy of a policy.
+// The learner orders new rounds as its own round starts, and not as the previous one ends. So no
+// order is open across a sync point, and a checkpoint needs no copy of a policy.
 std::size_t QueueSource::collect(const Round& round) {
   while (!queue_.is_full())
     queue_.order([&](QueuedRound& queued) { copy_policies(round, queued); });

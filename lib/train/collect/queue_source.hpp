@@ -12,8 +12,9 @@ namespace rltrain {
 using CollectorFactory =
     std::function<std::unique_ptr<Collector>(std::size_t index, WorkerContext, Recorder&)>;
 
-/// The learner's source under `actor_learner`. A round's rollout is those of all actors, side by
-/// side. They collect it `rounds_ahead` rounds early, with a copy of the policy as it was then.
+/// The learner's source under `actor_learner`. A round's rollout joins all actors' rollouts side by
+/// side. The actors collect it `rounds_ahead` rounds early, with a copy of the policy as it was
+/// then.
 class QueueSource final : public ExperienceSource {
  public:
   QueueSource(const Plan& plan, const Models& models, WorkerContext learner, Recorder& recorder,

@@ -7,7 +7,7 @@
 namespace rltrain {
 namespace {
 
-/// A part that steps faster than this is done before another core could help.
+/// A part that steps faster than this finishes before another thread could wake up.
 constexpr double least_threaded_seconds = 3e-6;
 
 class ThreadedBatch final : public Environment {
@@ -25,7 +25,7 @@ class ThreadedBatch final : public Environment {
     agents_ = first().agents();
   }
 
-  // The results are the same on any thread, so timing may decide.
+  // The results do not depend on the thread, so measured time may decide whether to use threads.
   void step(const BatchStep& step) override {
     const auto step_part = [&](std::size_t index) {
       if (index > 0) return parts_[index].batch->step(step.slice(parts_[index].envs));
@@ -82,7 +82,7 @@ class ThreadedBatch final : public Environment {
   ThreadPool& threads_;
   std::vector<Part> parts_;
   std::vector<Place> places_;  // By copy.
-  double seconds_ = 0;         // A moving average of the first part's steps.
+  double seconds_ = 0;         // A moving average of the first part's step time.
 };
 
 }  // namespace

@@ -45,8 +45,8 @@ Criterion criterion_for(const Value& results, const BestQuery& query) {
   return criterion_of(options);
 }
 
-/// Whether the file holds sound weights of this step. It warns unless they are just of another
-/// step, as `best` is for a moment in a live run.
+/// Whether the file holds finite weights from this step. Warns if the file is unusable, but not if
+/// it is merely from another step, as `best` briefly is in a live run.
 bool holds_step(const Path& checkpoint, std::int64_t step, Log& log) {
   try {
     return read_sound_checkpoint(checkpoint).step == step;
@@ -56,8 +56,9 @@ bool holds_step(const Path& checkpoint, std::int64_t step, Log& log) {
   }
 }
 
-/// All of results.json that picking a checkpoint needs, from `last`. Null if that is not enough:
-/// the run has later evaluations, or its scores may need a label that only a resume can work out.
+/// Rebuilds from `last` the part of results.json that picking a checkpoint needs. Null if `last` is
+/// not enough: the run has later evaluations, or its scores may need a label that only a resume can
+/// work out.
 Value results_from_last(const RunDirectory& run) try {
   const Checkpoint last = read_checkpoint(run.last());
   Value results = Value::table({{"config", saved_layer(last.config, run.last())},

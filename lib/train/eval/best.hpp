@@ -23,15 +23,15 @@ struct BestCheckpoint {
   std::string task;
 };
 
-/// The best checkpoint that still exists in these runs, or in the runs below them. Of a sweep, only
+/// The best checkpoint that still exists in these runs, or in the runs below them. In a sweep, only
 /// the winning trial counts.
 BestCheckpoint find_best(const std::vector<Path>& paths, const BestQuery& query, Log& log);
 
 /// `path` itself if it is a file, and otherwise the best checkpoint there.
 Path checkpoint_at(const Path& path, Log& log);
 
-/// The same; but if its parameters lack a given `checksum`, as once a run has gone on and improved,
-/// any of the run's earlier checkpoints that has it.
+/// Like `checkpoint_at`. But if the best checkpoint does not match `checksum`, as when the run has
+/// since improved, returns an earlier checkpoint of the run that matches, if there is one.
 Path pinned_checkpoint_at(const Path& path, const std::optional<std::string>& checksum);
 
 }  // namespace rltrain

@@ -17,7 +17,7 @@ struct Criterion {
   std::string split;
   std::string metric;
   Goal goal;
-  /// In words; empty if there is none.
+  /// A description of the opponent; empty if there is none.
   std::string opponent{};
 
   double value(const Evaluation& evaluation) const { return metric_in(evaluation.metrics, metric); }

@@ -8,8 +8,8 @@
 
 namespace rltrain {
 
-/// Passes each step on to an observer, and warns it once no episode has ended for both some seconds
-/// and more steps than the usual time limits allow.
+/// Reports each step to an observer. Warns once if no episode has ended for several seconds and for
+/// more steps than usual time limits allow.
 class EpisodeWatch {
  public:
   EpisodeWatch(const EvalObserver& observer, std::size_t max_steps)

@@ -33,7 +33,7 @@ EvalResult::EvalResult(std::size_t episodes, const Config& config, const EnvOpti
 }
 
 Value EvalResult::metrics() const {
-  // Repeats would change nothing but the rounding.
+  // Averaging identical episodes would only add rounding error.
   const std::size_t count = has_same_episodes() ? 1 : returns.size();
   const std::span<const double> counted = std::span(returns).first(count);
   Value table = Value::table({{"return", mean(counted)},

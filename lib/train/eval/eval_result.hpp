@@ -9,8 +9,8 @@ inline constexpr const char* cut_metric = "cut_short";
 
 /// Checksums that tell episodes apart.
 struct EpisodeTrace {
-  std::optional<std::uint32_t> start;  // The first observation's.
-  std::uint32_t whole = 0;             // Of the observations and rewards.
+  std::optional<std::uint32_t> start;  // The checksum of the first observation.
+  std::uint32_t whole = 0;             // The checksum of all observations and rewards.
   std::uint32_t actions = 0;
 
   void add(const Transition& step);
@@ -19,7 +19,7 @@ struct EpisodeTrace {
 
 /// The unnormalised results, with one element for each episode in order.
 struct EvalResult {
-  /// `env` is the split's.
+  /// `env` is the split's environment.
   EvalResult(std::size_t episodes, const Config& config, const EnvOptions& env);
 
   std::vector<double> returns;
@@ -35,8 +35,8 @@ struct EvalResult {
   Names sums;
 
   /// A table of each of `metric_names`, then each reported metric's mean over the episodes that
-  /// have it. A sum that some episode has is 0 in the others. If `eval.max_steps` truncated any
-  /// episode, `cut_metric` is their share.
+  /// have it. A summed metric that any episode reports counts as 0 in the other episodes. If
+  /// `eval.max_steps` truncated any episode, `cut_metric` is their share.
   Value metrics() const;
   /// Returns a warning if `eval.max_steps` truncated any episode.
   std::optional<std::string> warning() const;

@@ -78,7 +78,7 @@ class Evaluator::Match {
   }
 
  private:
-  /// Whether the evaluated policies have this agent, in the copy's episode.
+  /// Whether the evaluated policies control this agent in the copy's current episode.
   bool is_evaluated(std::size_t env_index, std::size_t agent) const {
     return !plan_.opponent || episode_of_[env_index] % 2 == agent;
   }
@@ -204,7 +204,7 @@ class Evaluator::Match {
   std::size_t started_ = 0;
   // By copy.
   std::vector<std::size_t> episode_of_;
-  std::vector<std::vector<float>> found_actions_;  // What is left of a search's, the next one last.
+  std::vector<std::vector<float>> found_actions_;  // The search's remaining actions, in reverse.
 };
 
 Evaluator::Evaluator(const Plan& plan, const EnvOptions& env, const EnvRequest& request,

@@ -10,7 +10,7 @@ namespace rltrain {
 /// What to evaluate. An episode depends only on the seed, the split and its own index, and not on
 /// the episodes that run beside it.
 struct EvalRequest {
-  std::string split;  // One of the config's, or `holdout_split`.
+  std::string split;  // One of the config's splits, or `holdout_split`.
   /// The number of episodes. In a finite split they are taken at even intervals.
   std::size_t episodes;
   Mode mode;
@@ -20,8 +20,8 @@ struct EvalRequest {
   std::optional<EpisodeArtifact> artifact{};
   /// For a beam search: picks the episode to play from the whole beam. Unset: the most likely.
   std::function<std::size_t(std::span<const BeamSearch::Candidate>)> pick{};
-  /// The random stream of the episodes. A recording has its own, so that nothing that learns from
-  /// it has seen the episodes that it is scored on.
+  /// The name of the episodes' random stream. A recording uses a separate stream, so that a policy
+  /// trained on the recording has not seen the evaluation episodes.
   std::string stream = "eval";
 };
 

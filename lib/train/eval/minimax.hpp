@@ -4,8 +4,8 @@
 
 namespace rltrain {
 
-/// A fixed opponent for a two-player game of single moves. It tries every line of play for `depth`
-/// moves, its own being the first, and knows nothing of a position but the rewards on the way.
+/// A fixed opponent for a two-player game of single moves. It runs a minimax search `depth` plies
+/// deep, counting its own move. It has no evaluation function, and uses only the rewards.
 class MinimaxPlayer {
  public:
   /// `scratch` is a batch of one copy of the game, which must be able to save its state.
@@ -16,7 +16,7 @@ class MinimaxPlayer {
   void choose(Runner& runner, std::size_t seat, FunctionRef<void()> on_progress);
 
  private:
-  /// The mover's rewards less the other player's, if both go on as well as they can see.
+  /// The negamax value of `move`: the mover's rewards minus the opponent's, within `depth` plies.
   double value_of(const std::string& state, std::size_t mover, std::size_t move, std::size_t depth,
                   FunctionRef<void()> on_progress);
 

@@ -12,8 +12,8 @@ namespace rltrain {
 /// algorithm's own Actor, as an evaluation does.
 ///
 /// `frames` has a row of `spaces()` for each observation. `states` has a row of `state_width()` for
-/// each: all that the episode has left behind, and zeros at its start. A method throws UsageError
-/// for a row that the spaces do not allow.
+/// each: the recurrent state and the frame stack, or zeros at an episode's start. A method throws
+/// UsageError for a row that the spaces do not allow.
 class Predictor {
  public:
   /// `name` chooses among several policies. It creates no environment.
@@ -26,7 +26,7 @@ class Predictor {
   /// The spaces of a single frame. They have a mask whenever an action is discrete, even if
   /// training had none.
   const Spaces& spaces() const { return frame_spaces_; }
-  /// 0 without memory or a frame stack.
+  /// 0 if there is neither a recurrent layer nor a frame stack.
   std::size_t state_width() const { return stack_columns_.end(); }
 
   /// Restarts the random streams of Mode::sample.
@@ -36,14 +36,14 @@ class Predictor {
   /// The probability of each choice, in the order of the mask. Throws UsageError if the policy has
   /// none.
   void probabilities(ConstMatrix frames, ConstMatrix states, Matrix result);
-  /// What the algorithm's ValueReadout gives. Throws UsageError if there is none.
+  /// Writes the values from the algorithm's ValueReadout. Throws UsageError if there is none.
   void values(ConstMatrix frames, ConstMatrix states, std::span<float> result);
 
  private:
   /// Fills `stacks_`, `observations_`, `memories_` and `starts_`, and returns a view of them.
   NetworkInputs prepare(ConstMatrix frames, ConstMatrix states);
   void prepare_row(std::size_t row, std::span<const float> frame, std::span<const float> state);
-  /// Writes the policy's own actions for what was prepared, and returns the memories after them.
+  /// Writes the prepared rows' actions in the policy's form, and returns the next recurrent states.
   Matrix choose(ConstMatrix observations, Mode mode, Matrix actions);
 
   const Plan plan_;
@@ -53,12 +53,12 @@ class Predictor {
   const Spaces frame_spaces_, network_spaces_;
   const FrameStacker stacker_;
   const RowLayout network_layout_;
-  const RowMap to_network_;  // From a stack.
+  const RowMap to_network_;  // From a frame stack's layout to the network's.
   const StepValidator frame_validator_, stack_validator_;
   /// The columns of a state. Its first column, if it has any, is 1 once the episode has started.
   Range memory_columns_, stack_columns_;
 
-  /// For each Mode, made for the latest number of rows.
+  /// The row count and the actor for each Mode. An actor is rebuilt when the row count changes.
   std::map<Mode, std::pair<std::size_t, std::unique_ptr<Actor>>> actors_;
   /// None without a critic, or if it reads privileged parts.
   std::optional<ValueReadout> readout_;

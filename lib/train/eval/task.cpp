@@ -16,7 +16,7 @@ std::string path_tail(const Path& path) {
   return folder == "." || folder == ".." ? path.filename() : folder / path.filename();
 }
 
-/// The same for each way to name one environment: "ale_py:ALE/Pong-v5" is "ALE/Pong-v5", and
+/// A canonical form of an environment's id: "ale_py:ALE/Pong-v5" is "ALE/Pong-v5", and
 /// "shop.py:Shop" is "shop:Shop". A pickled class's module is named after its bytes, which differ
 /// between interpreters.
 std::string plain_id(const std::string& id) {

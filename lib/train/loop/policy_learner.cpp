@@ -54,7 +54,7 @@ PolicyLearner::PolicyLearner(const Plan& plan, const PolicyPlan& policy, Model& 
 }
 
 void PolicyLearner::start_round() {
-  // Only now is it known that no checkpoint has filled the replay.
+  // The prefill waits until now, because a checkpoint may have restored the replay buffer.
   if (data_ != nullptr && replay_->buffer.longest_ring() == 0) data_->fill(*replay_);
   summarizer.start_round();
   sync_->refresh();

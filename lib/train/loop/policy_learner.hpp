@@ -6,10 +6,10 @@
 
 namespace rltrain {
 
-/// All that one worker has to train one policy: its link to the model, its replay and its learner.
+/// What one worker needs to train one policy: its Sync, its replay buffer and its learner.
 class PolicyLearner {
  public:
-  /// `worker` counts over all ranks. `goals` are those of the worker's source.
+  /// `worker` counts over all ranks. `goals` comes from the worker's experience source.
   PolicyLearner(const Plan& plan, const PolicyPlan& policy, Model& model, SyncGroup& group,
                 std::size_t worker, WorkerContext context, Recorder& recorder, Goals* goals);
 

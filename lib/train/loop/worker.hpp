@@ -13,8 +13,8 @@ namespace rltrain {
 /// while it waits at a sync point.
 class Worker {
  public:
-  /// `groups` has one for each policy. `local_index` counts within this process, and `index` over
-  /// all ranks.
+  /// `groups` has one SyncGroup for each policy. `local_index` counts within this process, and
+  /// `index` over all ranks.
   Worker(const Plan& plan, Models& models, std::span<const std::unique_ptr<SyncGroup>> groups,
          std::size_t local_index, std::size_t index, const SourceFactory& make_source);
 
@@ -46,8 +46,8 @@ class Worker {
   std::int64_t steps_ = 0;
 };
 
-/// Whether a checkpoint's tensor is part of the state of one of these workers. What every worker
-/// may need is not.
+/// Whether a checkpoint's tensor belongs to the state of one of these workers. False for a tensor
+/// that every worker may need.
 bool is_state_of(std::string_view tensor, Range workers);
 
 using Workers = std::vector<std::unique_ptr<Worker>>;

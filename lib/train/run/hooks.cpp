@@ -17,8 +17,8 @@ class RunHook : public SyncHook {
 };
 
 /// `last` and results.json list every evaluation, so rewriting them at each one would take
-/// quadratic time. Once the list is long, this keeps the rewriting of one file to a 40th of the
-/// run's time.
+/// quadratic time. Once the list is long, this keeps the rewriting of one file to 1/40 of the run's
+/// time.
 class HistoryThrottle {
  public:
   bool allows(const RunWriter& writer) const {
@@ -99,7 +99,7 @@ class CheckpointHook final : public RunHook {
   using RunHook::RunHook;
 
   void before_decision(SyncPoint& point) override {
-    // A replay is too large to write at every evaluation, so only the first one saves it.
+    // A replay buffer is too large to write at every evaluation, so only the first one saves it.
     const bool is_cheap = !run_.plan.config.algorithm->capabilities().off_policy || !has_saved_;
     point.decision.save = (point.is_evaluation_due && is_cheap && throttle_.allows(run_.writer)) ||
                           point.report.requests.checkpoint ||

@@ -20,7 +20,7 @@ bool is_on(const Config& config, const char* key) {
   return value != nullptr && *value == true;
 }
 
-/// Copies those of `keys` that `source` has, and that are not the user's own in `table`.
+/// Copies each of `keys` from `source` to `table`, unless the user has set it in `table`.
 void copy_unset(Value& table, const Value& source, const Names& keys) {
   for (const std::string& key : keys) {
     const Value* value = source.find(key);
@@ -39,7 +39,7 @@ void inherit_network(Value& network, const Value& source, bool has_same_heads) {
   }
   copy_unset(network, source,
              {"hidden", "activation", "layer_norm", "per_pixel_norm", "memory", "memory_size"});
-  // This turns off an algorithm's default.
+  // The source has no layer norm, so turn off any that the algorithm's defaults add.
   if (const Value* own = network.find("layer_norm");
       own != nullptr && !is_set_by_user(own) && source.find("layer_norm") == nullptr)
     network.set("layer_norm", false);

@@ -27,7 +27,7 @@ void load_parameters(const Archive& saved, const PolicyPlan& policy, PolicyWeigh
     log.warn(fmt::format("run.init_from lacks {}, which start afresh", join(missing)));
 }
 
-/// Rewards may be scaled anew: only the critic depends on that, and it keeps learning.
+/// Reward normalisation may differ: only the critic depends on it, and the critic keeps learning.
 void load_normalizers(const Archive& saved, Normalizers& normalizers, Log& log) {
   normalizers.observations.persist(saved.within("observation"));
   const bool is_wanted = normalizers.returns.width() > 0;

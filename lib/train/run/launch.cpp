@@ -141,7 +141,7 @@ PreparedRun prepare_launch(Config config, const Destination& destination,
                     "`rltrain resume` with --set",
                     directory.config().string(), join(changed)));
   }
-  // The saved config, since in `config` a file that --set names would start from this directory.
+  // Uses the saved config, since in `config` a --set path would be relative to this directory.
   Plan plan = checked_plan(saved, context);
   if (has_stopped(results, {"steps", "target", "stop_at"}))
     return prepare_complete(directory, results, plan.config, context.log);

@@ -52,7 +52,7 @@ bool may_hold_user_keys(std::string_view key) {
 }
 
 bool is_adjustable(std::string key, const Value& before, const Value& after) {
-  // A trained opponent may move, since its checksum says that it is the same.
+  // A trained opponent's path may change, since its checksum identifies it.
   if (key == "eval.opponent") return before.find_path("eval.opponent_checksum") != nullptr;
   // A group's key is as adjustable as the optimizer's own, provided that the group stays.
   if (const Names parts = split(key, '.');
@@ -131,7 +131,7 @@ void announce_schedules(std::int64_t step, const Config& before, const Config& a
     if (before.resolved.find_path(key) == nullptr || value_in(before) == value_in(after)) continue;
     const std::string text = fmt::format("the schedule {} moves from {:.6g} to {:.6g} at this step",
                                          key, value_in(before), value_in(after));
-    // More steps stretch a schedule unasked.
+    // A change of run.steps stretches schedules as a side effect, so that gets a warning.
     before.run.steps != after.run.steps ? log.warn(text) : log.info(text);
   }
 }

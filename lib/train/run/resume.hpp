@@ -18,10 +18,10 @@ void require_resumable(const Value& before, const Config& after);
 /// loss on or off.
 void require_same_past(const Config& before, const Config& after, std::int64_t step);
 
-/// Whether the schedule at `key` is that of a loss which a run lacks altogether while it is all 0.
+/// Whether the schedule at `key` weights a loss that is not built at all while the schedule is 0.
 inline bool is_off_at_zero(std::string_view key) { return key.ends_with("_weight"); }
 
-/// Throws UsageError, with both, unless the plan's environment still has the `saved` spaces.
+/// Throws UsageError, with the difference, unless the environment still has the `saved` spaces.
 void require_same_spaces(const RunSpaces& saved, const Plan& plan);
 
 /// Warns if a log has lost lines that it had when `checkpoint` was written.

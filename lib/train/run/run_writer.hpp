@@ -21,7 +21,7 @@ namespace rltrain {
 /// the writing; any other may call `fail`.
 class RunWriter {
  public:
-  /// Rolls the directory back to `start`, or to nothing if that has no history.
+  /// Rolls the directory back to `start`, or to an empty run if `start` has no history.
   RunWriter(const Plan& plan, const RunDirectory& directory, const Checkpoint& start,
             Value provenance);
 
@@ -30,7 +30,7 @@ class RunWriter {
   const std::string& best_checkpoint() const { return best_checkpoint_; }
   /// The models' weights, with the record of what they were trained on.
   Weights weights_of(const Models& models) const;
-  /// As it was committed in the checkpoint that the run starts from.
+  /// The `handled_step` committed in the checkpoint that the run starts from.
   std::int64_t handled_step() const { return handled_step_; }
   bool has_evaluated(std::int64_t step) const;
 

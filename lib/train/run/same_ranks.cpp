@@ -16,7 +16,7 @@ struct Dissent {
   std::string text;
 };
 
-/// On the root, the first rank whose text is another. None elsewhere.
+/// On the root, the first rank whose text differs from the root's. None on other ranks.
 std::optional<Dissent> compare_ranks(const std::string& text, Communicator& communicator) {
   Heartbeat heartbeat;
   const std::vector<std::string> all = communicator.gather(text, heartbeat);

@@ -5,7 +5,7 @@
 
 namespace rltrain {
 
-/// It must be the first collective, since builds may differ in all later messages. It also warns
+/// This must be the first collective, since builds may differ in all later messages. It also warns
 /// of ranks whose kernels round differently.
 void require_same_build(const RunContext& context);
 

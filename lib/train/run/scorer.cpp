@@ -14,7 +14,7 @@
 namespace rltrain {
 namespace {
 
-/// What the log's line for an evaluation has after the return.
+/// The metrics that an evaluation's log line shows after the return.
 Names shown_metrics(const Plan& plan) {
   Names names;
   for (const PolicyPlan& policy : plan.policies) {
@@ -72,7 +72,7 @@ void Scorer::evaluate(SyncPoint& point) {
       if (const Value* value = score.find(name))
         line += fmt::format(", {} {}", name, format_score(value->number()));
     }
-    // On a terminal, the progress bar and the closing curve say the same.
+    // On a terminal, the progress bar and the closing curve already show this.
     log_.is_terminal() ? log_.record(line) : log_.info(line);
   }
   point.enter(Phase::checkpoint);
@@ -83,8 +83,8 @@ void Scorer::evaluate(SyncPoint& point) {
   }
 }
 
-// If every seed gave one episode and the policy still plays that, the other seeds would too. Any
-// other actions might reach a part of the task that is random.
+// If every seed gave the same episode, and the policy still plays that episode on one seed, it
+// would on the others too. Different actions might reach a random part of the task.
 EvalResult Scorer::play_split(const Weights& weights, const std::string& split) {
   Evaluator& evaluator = *evaluators_.at(split);
   const EvalRequest all = evaluator.default_request(split);
@@ -109,7 +109,7 @@ EvalResult Scorer::play(Evaluator& evaluator, const Weights& weights, const Eval
   return result;
 }
 
-// A sum that no episode has is 0 only once an evaluation has shown that such a number exists.
+// A summed metric that no episode reported counts as 0 only if the previous evaluation had it.
 Value Scorer::metrics_of(const EvalResult& result, std::string_view split) const {
   Value metrics = result.metrics();
   if (const Evaluation* before = latest(split)) {
@@ -127,8 +127,8 @@ const Evaluation* Scorer::latest(std::string_view split) const {
   return found != newest_first.end() ? &*found : nullptr;
 }
 
-// Sampled actions make even the same data look new, and a single episode shows nothing, so then a
-// few greedy episodes decide.
+// Sampled actions make identical episodes differ, and a single episode shows nothing. In those two
+// cases a few greedy episodes decide.
 bool Scorer::repeats_one_episode(const Weights& weights, const EvalResult& holdout) {
   constexpr std::size_t enough_episodes = 10;
   Evaluator& evaluator = *evaluators_.at(criterion_.split);
@@ -148,7 +148,7 @@ EvalObserver Scorer::observer() {
               }};
 }
 
-// Most evaluations take less than this grace, and are simply finished.
+// Most evaluations finish within the grace period, and are not interrupted.
 void Scorer::check_for_signal() {
   constexpr double grace_seconds = 0.25;
   if (requests_.signal == 0) return;

@@ -35,8 +35,8 @@ std::vector<EnvTable> env_tables(const Config& config) {
 constexpr std::array settled_keys{std::pair{"network", "per_pixel_norm"},
                                   std::pair{"algorithm", "vtrace"}};
 
-/// PQN's authors normalise each pixel of a convolution. Weights that were trained otherwise stay
-/// so.
+/// PQN's authors apply layer norm to each pixel of a convolution. Initial weights that were trained
+/// without per-pixel norm stay without it.
 bool wants_per_pixel_norm(const Plan& plan, const std::optional<Plan>& initial) {
   const NetworkOptions& network = plan.config.network;
   if (network.layers || !network.layer_norm.value_or(false) || network.per_pixel_norm) return false;
@@ -46,8 +46,8 @@ bool wants_per_pixel_norm(const Plan& plan, const std::optional<Plan>& initial) 
   });
 }
 
-/// Decides what depends on the spaces. A setting that changes nothing is left out, so that the run
-/// is still compared as an equal with those that lack it.
+/// Decides the settings that depend on the spaces. A setting that changes nothing is left out, so
+/// that the run's config still equals configs that lack it.
 void settle(Plan& plan, const std::optional<Plan>& initial) {
   Value resolved = plan.config.resolved;
   const auto any_policy = [&](auto has) {

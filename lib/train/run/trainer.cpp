@@ -81,7 +81,8 @@ struct Training {
                                             worker.heartbeat, recorder);
   }
 
-  /// Only the root's `tensors` hold the workers' states. Each other rank reads its own from there.
+  /// Only the root's `tensors` hold the workers' states. The other ranks fetch theirs from the
+  /// root.
   void load_workers(Tensors tensors, Communicator& communicator) {
     Heartbeat heartbeat;
     if (!communicator.is_root()) tensors.merge(borrow_tensors(communicator, 0, heartbeat));
@@ -138,7 +139,7 @@ struct Training {
   std::vector<std::unique_ptr<SyncGroup>> groups;  // One for each model.
   std::unique_ptr<OpponentPool> pool;              // Null without self-play.
   Workers workers;
-  QueueSource* queue = nullptr;  // The source of the one worker, if that has actors.
+  QueueSource* queue = nullptr;  // The learner's source under `actor_learner`; otherwise null.
   std::optional<RunWriter> writer;
   std::optional<Scorer> scorer;
   std::optional<RunController> controller;

@@ -61,7 +61,7 @@ const std::string& policy_of(const std::map<std::string, Names>& policies,
                  "add it to one, by its name or by a pattern with *");
 }
 
-/// "adversary" for "adversary_12". Empty if what is left is no name.
+/// "adversary" for "adversary_12". Empty if the stem is not a valid policy name.
 std::string stem_of(std::string name) {
   name.erase(name.find_last_not_of("0123456789_-") + 1);
   return is_plain_name(name) && lowercase(name) != "std" ? name : "";

@@ -35,7 +35,7 @@ RunSpaces assign_policies(const std::optional<AgentOptions>& options, const Agen
 
 Names unmatched_patterns(const AgentOptions& options, const Agents& agents);
 
-/// Where the policy's agents are among `agents`.
+/// The indices of the policy's agents in `agents`.
 std::vector<std::size_t> positions_of(const PolicySpaces& policy, const Agents& agents);
 
 /// A value for `agents.policies` in which agents share a policy if their spaces let them.

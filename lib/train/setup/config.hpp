@@ -46,9 +46,10 @@ struct Config : Options {
   /// The roles of a worker's copies of the environment.
   EnvRoles env_roles() const { return algorithm->env_roles(env->count); }
   bool is_offline() const { return data && data->use == DatasetOptions::Use::only; }
-  /// The metrics that its evaluations have, besides the environment's own.
+  /// The metrics that evaluations have, besides the environment's own.
   Names evaluation_metrics() const;
-  /// The name of an environment's metric: its own, unless one of `evaluation_metrics` has that.
+  /// The name under which an environment's metric is reported: `name`, or "env_" + `name` if it
+  /// clashes with one of rltrain's metrics.
   std::string reported_name(const std::string& name) const;
   Names split_names() const;
   /// The environment options of a split. `holdout_split` uses those of `eval.split`.
@@ -78,7 +79,7 @@ Config reread(Config config, const Value& edited);
 /// The config in a checkpoint, as a layer. `name` is what errors call it.
 Value saved_layer(const std::string& toml, const std::string& name);
 
-/// The layer that lies beneath every config with this algorithm.
+/// The default layer of every config with this algorithm.
 Value default_layer(const AlgorithmOptions& algorithm);
 
 }  // namespace rltrain

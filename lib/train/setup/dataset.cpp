@@ -141,7 +141,7 @@ Dataset::Dataset(const PolicyPlan& policy, const std::vector<Path>& paths)
   }
 }
 
-// An episode has one observation more than it has steps, as has each part of one that is split
+// An episode has one more observation than steps. So does each piece of an episode that is split
 // between two rings.
 std::size_t Dataset::replay_capacity(std::size_t num_envs) const {
   return ((steps_ + episodes_) / num_envs + 3) * num_envs;

@@ -16,7 +16,7 @@ class Dataset {
   std::size_t episodes() const { return episodes_; }
   /// The first part of the observation, if any, with a value outside its bounds.
   const std::string& stray_part() const { return stray_part_; }
-  /// The least capacity of a replay that holds it all, in so many rings.
+  /// The smallest capacity of a replay buffer with `num_envs` rings that holds the whole dataset.
   std::size_t replay_capacity(std::size_t num_envs) const;
 
   /// Adds every step to an empty replay, in equal shares for its rings.

@@ -17,20 +17,20 @@ namespace {
 /// integer.
 struct Sizes {
   double workers;
-  double threads;  // Of each worker.
-  double queue;    // The rounds that it holds, with actors.
+  double threads;  // Threads for each worker.
+  double queue;    // The rounds in the actors' queue; 0 without actors.
   double num_envs;
   double duration;
   double episodes;   // Episodes in an evaluation.
   double eval_envs;  // For each scored split.
-  double pool;       // Of past policies.
+  double pool;       // Past policies in the self-play pool.
   double beam_width;
   double replay;
   double batch;  // A limit on the samples in an update.
   double parameters;
   double units;          // Floats for each row, over all layers.
-  double learned_units;  // Those of them that belong to layers with parameters.
-  double workspace;      // What the layers need whatever the number of rows.
+  double learned_units;  // The part of `units` in layers with parameters.
+  double workspace;      // Floats that the layers need regardless of the number of rows.
 };
 
 /// The steps of one environment in a round. Whole episodes are no longer than a known time limit.
@@ -134,7 +134,7 @@ double bytes_for(const Plan& plan, const PolicyPlan& policy, const Sizes& sizes)
          2 * sizeof(double) * sizes.episodes + plan.dataset_bytes;
 }
 
-/// Of the keys that set the network's widths, the one with the largest number.
+/// The key that sets the largest of the network's widths.
 std::string widest_network_key(const Config& config) {
   if (config.network.layers) return "network.layers";
   const auto width_in = [&](const char* key) {

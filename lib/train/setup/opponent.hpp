@@ -13,7 +13,7 @@ struct Opponent {
 
   /// For results: "random", "minimax-N", or a checkpoint's `path` and `step`.
   Value identity;
-  /// With neither of these, it acts at random.
+  /// If neither of these is set, the opponent acts at random.
   std::optional<std::size_t> minimax_depth{};
   std::optional<Trained> trained{};
 

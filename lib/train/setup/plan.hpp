@@ -18,14 +18,14 @@ struct PolicyPlan : PolicySpaces {
   Architecture architecture;
   /// The optimizer options of each parameter group, in the layout's order.
   std::vector<std::shared_ptr<const OptimizerOptions>> optimizers;
-  /// The roles of its rollout's environments: one for each of its agents in each copy.
+  /// The roles of the rollout's environments: one for each of the policy's agents in each copy.
   EnvRoles roles;
-  /// What sets its tensors, metrics and seeds apart: its name if the run has several policies, and
-  /// otherwise nothing.
+  /// Distinguishes the policy's tensors, metrics and seeds: its name if the run has several
+  /// policies, and otherwise empty.
   std::string label;
-  /// From its actions to the environment's: the identity, unless the plan `rescales_actions`.
+  /// Maps the policy's actions to the environment's: the identity unless `rescales_actions`.
   ActionScale action_scale{};
-  /// Its share of [data]. Null without any, and until `attach_data`.
+  /// The policy's offline dataset. Null if it has none, and until `attach_data`.
   std::shared_ptr<const Dataset> data{};
 
   Archive within(const Archive& archive) const {
@@ -42,7 +42,8 @@ struct Plan {
   /// The held-out data in the training split, and in the scored splits. Both are empty unless the
   /// environments were probed.
   DataProvenance trained_on{}, scored_on{};
-  /// The size of the largest split's dataset. Splits share much of their data, so it is no sum.
+  /// The size of the largest split's dataset. Splits share much of their data, so sizes are not
+  /// summed.
   double dataset_bytes = 0;
   /// A mistake in the environments' datasets or in [data], for which a new run is refused.
   std::string data_defect{};
@@ -51,22 +52,22 @@ struct Plan {
   /// The opponent of `eval.opponent`. Null until `attach_opponent`.
   std::shared_ptr<const Opponent> opponent{};
 
-  /// For what works only with one policy, as every run with one agent has.
+  /// The only policy, for code that supports just one. Every single-agent run has exactly one.
   const PolicyPlan& policy() const {
     check_equal(policies.size(), 1);
     return policies.front();
   }
-  /// The position of the policy with this name, or without one of the only policy. Throws
-  /// UsageError, which speaks of `option`.
+  /// The index of the policy with this name, or of the only policy if `name` is unset. Throws
+  /// UsageError, mentioning `option`.
   std::size_t find_policy(const std::optional<std::string>& name, const std::string& option) const;
   RunSpaces spaces() const { return {policies.begin(), policies.end()}; }
   bool is_multi_agent() const { return !policies.front().agents.empty(); }
-  /// Over all policies.
+  /// Summed over all policies.
   std::size_t parameter_count() const;
   /// All policies have the same back end.
   const Architecture& any_architecture() const { return policies.front().architecture; }
   Seed seed() const { return Seed(static_cast<std::uint64_t>(config.run.seed)); }
-  /// Whether a Gaussian policy's -1 to 1 is mapped to the bounds. One that squashes does so itself.
+  /// Whether a Gaussian policy's [-1, 1] is mapped to the bounds. A squashed policy maps its own.
   bool rescales_actions() const;
   /// Whether some policy has real actions, and does not squash them.
   bool has_gaussian_actions() const;
@@ -92,8 +93,8 @@ EnvRequest env_request(const Config& config, std::size_t num_envs,
                        EnvPurpose purpose = EnvPurpose::evaluation,
                        std::optional<std::size_t> worker = std::nullopt);
 
-/// For each of `trained`, the positions of its agents among `agents`, which may be other ones than
-/// it was trained with. Throws KeyError about `key` unless it can act for them.
+/// For each policy in `trained`, the indices of its agents in `agents`, which may differ from the
+/// agents in training. Throws KeyError about `key` unless the policies can act for them.
 std::vector<std::vector<std::size_t>> seat_policies(const Config& config, const RunSpaces& trained,
                                                     const Agents& agents, const std::string& key);
 

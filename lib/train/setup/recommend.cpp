@@ -16,7 +16,8 @@ namespace {
 
 using Type = ObservationPart::Type;
 
-/// Above this many seconds, a step costs more than PPO's work on it; above the next, than SAC's.
+/// A step slower than `costly_step` seconds costs more than PPO's learning from it. One slower than
+/// `very_costly_step` costs more than SAC's.
 constexpr double costly_step = 100e-6, very_costly_step = 2e-3;
 /// Episodes that outlast the probe by so many steps may be very long, or endless.
 constexpr std::size_t long_episode = 2000;
@@ -59,7 +60,7 @@ class Recommender {
     return spaces_.observation[part].type == Type::byte &&
            seen_.parts[part].high < least_bright_byte;
   }
-  /// The numbers in all pictures of an observation.
+  /// The total number of elements in an observation's images.
   std::size_t picture_size() const {
     std::size_t size = 0;
     for (const ObservationPart& part : spaces_.observation)
@@ -74,7 +75,7 @@ class Recommender {
                            : fmt::format("a step takes {:.3g} microseconds", seconds * 1e6);
   }
 
-  /// Each has the agents that can share a policy.
+  /// Groups the agents that can share a policy.
   RunSpaces groups_of_agents() const {
     if (seen_.agents.empty()) return {};
     AgentOptions options;
@@ -151,7 +152,7 @@ class Recommender {
       config_.set("env.processes", processes, step_cost() + ", so the cores share them");
   }
 
-  /// Bytes become reals all at once, so codes beside a picture stay as they are.
+  /// `env.bytes_as_floats` converts all byte parts, so codes beside an image stay as bytes.
   void scale_observations() {
     std::optional<std::size_t> widest_real, codes, picture;
     for (std::size_t i = 0; i < seen_.parts.size(); ++i) {
@@ -282,7 +283,7 @@ class Recommender {
     if (seen_.lengths.empty() && seen_.longest_unfinished >= long_episode) evaluate_seldom(steps);
   }
 
-  /// A time limit would make another task of one that ends late, so only the user can set it.
+  /// A time limit would change a task whose episodes end late, so only the user may set one.
   void evaluate_seldom(std::int64_t steps) {
     config_.remark(fmt::format("If episodes never end, {}.",
                                env_.is_vector() ? "truncate them in the environment's step"

@@ -13,8 +13,8 @@
 namespace rltrain {
 namespace {
 
-/// The samples in an update, or with memory the sequences. Of episodes whose length is unknown,
-/// each counts as one sequence.
+/// The samples in an update, or for a recurrent network the sequences. An episode of unknown length
+/// counts as one sequence.
 double items_in_batch(const Plan& plan, const PolicyPlan& policy) {
   const AlgorithmOptions& algorithm = *plan.config.algorithm;
   const Graph& graph = policy.architecture.graph();

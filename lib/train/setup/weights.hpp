@@ -20,12 +20,12 @@ struct PolicyWeights {
   Preprocessor preprocessor(const Plan& plan) const;
 };
 
-/// Those of all of a plan's policies.
+/// The weights of all of a plan's policies.
 struct Weights {
   std::vector<PolicyWeights> policies;
   DataProvenance trained_on{};
 
-  /// Of the parameters, in hexadecimal.
+  /// The parameters' checksum, in hexadecimal.
   std::string checksum() const;
   /// As `Plan::policy`.
   const PolicyWeights& policy() const {
@@ -34,7 +34,7 @@ struct Weights {
   }
 };
 
-/// The prefixes of their tensors' names in a checkpoint.
+/// The prefixes of the weights' tensor names in a checkpoint.
 inline constexpr std::string_view parameter_scope = "params";
 inline constexpr std::string_view normalizer_scope = "normalizer";
 

@@ -17,7 +17,7 @@ namespace {
 enum Part : std::size_t { path, visited, word };
 
 constexpr std::size_t end_choice = 0;
-/// In a saved state, in place of the index of a route.
+/// In a saved state, this value replaces the route's index when the episode has none.
 constexpr std::uint64_t no_item = UINT64_MAX;
 
 std::size_t token_of(std::size_t choice) { return choice + Vocabulary::unknown; }
@@ -42,7 +42,7 @@ Spaces spaces_for(const SplitData& data, const SpeakerOptions& options) {
   return spaces;
 }
 
-/// An episode is a route, where the follower's is one instruction of a route.
+/// The speaker has one episode for each route; the follower has one for each instruction.
 EpisodeDataset dataset_for(const SplitData& data) {
   EpisodeDataset dataset = data.dataset;
   dataset.count = data.routes.size();
@@ -149,7 +149,7 @@ class SpeakerBatch final : public NativeEnvironment {
     Random random;
     std::optional<Description> next;
     Description episode, previous;
-    Floats path_features;  // Of `episode`.
+    Floats path_features;  // The features of `episode`'s route.
   };
 
   /// Starts the selected or assigned episode, or else a random one. The teacher of a route from the
