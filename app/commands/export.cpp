@@ -82,8 +82,8 @@ std::string write_onnx(const Export& source, Value& document) {
                     {"frame_stack", std::to_string(env.frame_stack)}};
   if (const Value* preset = source.outside.find("preset"))
     model.metadata["preset"] = preset->string();
-  if (const Value* own = source.outside.find("wrappers"))
-    model.metadata["wrappers"] = to_json(*own);
+  if (const Value* wrappers = source.outside.find("wrappers"))
+    model.metadata["wrappers"] = to_json(*wrappers);
   if (!source.policy_name.empty()) model.metadata["policy"] = source.policy_name;
   write_output(source.out, serialize_model(model));
 

@@ -87,9 +87,9 @@ class InitCommand final : public Command {
   Config resolve_draft() const {
     Value draft = read_back(config_.to_toml());
     draft.set("algorithm", Value::table({{"kind", algorithm_.value_or("ppo")}}));
-    Value own = Value::table();
-    if (const Value* env = overrides_.find("env")) own.set("env", *env);
-    return add_start_settings(resolve_config({draft, own}));
+    Value env_overrides = Value::table();
+    if (const Value* env = overrides_.find("env")) env_overrides.set("env", *env);
+    return add_start_settings(resolve_config({draft, env_overrides}));
   }
 
   void name_environment() {

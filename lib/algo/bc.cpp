@@ -83,13 +83,14 @@ class Bc final : public OffPolicyLearner {
   void update(ReplayBatch& batch) override {
     if (scale_) scale_->to_unit(batch.actions.view());
     minimize(0, cloning_loss_, [&](const Chunk& chunk) {
-      Workspace& own = workspaces_[chunk.thread];
+      Workspace& workspace = workspaces_[chunk.thread];
       const ConstMatrix outputs =
-          own.network->forward(sync_.parameters(), training_inputs(chunk))[0];
-      const Matrix grads = own.grads.reshape(outputs.rows, outputs.columns);
+          workspace.network->forward(sync_.parameters(), training_inputs(chunk))[0];
+      const Matrix grads = workspace.grads.reshape(outputs.rows, outputs.columns);
       const double loss = scale_ ? squared_error(chunk, outputs, grads)
                                  : negative_log_likelihood(chunk, outputs, grads);
-      own.network->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
+      workspace.network->backward(std::array<ConstMatrix, 1>{grads},
+                                  {.parameters = &chunk.gradient});
       return loss;
     });
   }
@@ -107,16 +108,17 @@ class Bc final : public OffPolicyLearner {
 
   /// -log π(a | s).
   double negative_log_likelihood(const Chunk& chunk, ConstMatrix outputs, Matrix grads) {
-    Workspace& own = workspaces_[chunk.thread];
+    Workspace& workspace = workspaces_[chunk.thread];
     const ConstMatrix actions = actions_of(chunk);
-    own.policy.assign(outputs, log_std_.of(sync_.parameters().values),
-                      training_inputs(chunk).observations);
+    workspace.policy.assign(outputs, log_std_.of(sync_.parameters().values),
+                            training_inputs(chunk).observations);
     const float scale = 1 / static_cast<float>(actions.rows);
     double loss = 0;
     for (std::size_t row = 0; row < actions.rows; ++row)
-      loss -= scale * own.policy.log_probability(row, actions.row(row));
-    own.scratch.assign(actions.rows, -scale);
-    own.policy.backward(actions, {own.scratch, 0}, grads, log_std_.of(chunk.gradient.host));
+      loss -= scale * workspace.policy.log_probability(row, actions.row(row));
+    workspace.scratch.assign(actions.rows, -scale);
+    workspace.policy.backward(actions, {workspace.scratch, 0}, grads,
+                              log_std_.of(chunk.gradient.host));
     return loss;
   }
 

@@ -106,48 +106,50 @@ class Dqn final : public OffPolicyLearner {
   }
 
   ValueFit fit(const Chunk& chunk) {
-    Workspace& own = workspaces_[chunk.thread];
+    Workspace& workspace = workspaces_[chunk.thread];
     const std::size_t rows = chunk.items.size;
-    const std::span<const float> targets = td_targets(chunk, next_values(own, next_inputs(chunk)));
-    const auto outputs = own.online->forward(sync_.parameters(), training_inputs(chunk));
+    const std::span<const float> targets =
+        td_targets(chunk, next_values(workspace, next_inputs(chunk)));
+    const auto outputs = workspace.online->forward(sync_.parameters(), training_inputs(chunk));
     const auto action_in = [&](std::size_t row) {
       return static_cast<std::size_t>(actions_of(chunk).data[row]);
     };
-    own.values.resize(rows);
-    own.grads.resize(rows);
+    workspace.values.resize(rows);
+    workspace.grads.resize(rows);
     for (std::size_t row = 0; row < rows; ++row)
-      own.values[row] = action_value(outputs, row, action_in(row));
+      workspace.values[row] = action_value(outputs, row, action_in(row));
     const double loss =
-        huber_loss({.values = own.values, .targets = targets, .weights = weights_of(chunk)},
-                   options_.huber, own.grads);
+        huber_loss({.values = workspace.values, .targets = targets, .weights = weights_of(chunk)},
+                   options_.huber, workspace.grads);
 
-    const Matrix score_grads = own.score_grads.reshape(rows, outputs[0].columns);
+    const Matrix score_grads = workspace.score_grads.reshape(rows, outputs[0].columns);
     const float mean_term_grad =
         options_.dueling ? -1 / static_cast<float>(score_grads.columns) : 0;
     for (std::size_t row = 0; row < rows; ++row) {
-      std::ranges::fill(score_grads.row(row), mean_term_grad * own.grads[row]);
-      score_grads.row(row)[action_in(row)] += own.grads[row];
+      std::ranges::fill(score_grads.row(row), mean_term_grad * workspace.grads[row]);
+      score_grads.row(row)[action_in(row)] += workspace.grads[row];
     }
-    const std::array<ConstMatrix, 2> grads{score_grads, {own.grads.data(), rows, 1}};
-    own.online->backward(std::span(grads).first(outputs.size()), {.parameters = &chunk.gradient});
+    const std::array<ConstMatrix, 2> grads{score_grads, {workspace.grads.data(), rows, 1}};
+    workspace.online->backward(std::span(grads).first(outputs.size()),
+                               {.parameters = &chunk.gradient});
 
-    own.value_column = {own.values.data(), rows, 1};
-    return {loss, {&own.value_column, 1}, targets};
+    workspace.value_column = {workspace.values.data(), rows, 1};
+    return {loss, {&workspace.value_column, 1}, targets};
   }
 
   /// Q_target(s', a*), where a* is the best allowed action. Under double Q the online network picks
   /// a*, and otherwise the target network does.
-  std::span<const float> next_values(Workspace& own, const NetworkInputs& inputs) const {
+  std::span<const float> next_values(Workspace& workspace, const NetworkInputs& inputs) const {
     const ConstMatrix next = inputs.observations;
-    const auto target_outputs = own.target->forward(sync_.targets(), inputs);
+    const auto target_outputs = workspace.target->forward(sync_.targets(), inputs);
     const auto selector_outputs =
-        options_.double_q ? own.online->forward(sync_.parameters(), inputs) : target_outputs;
-    own.next_values.resize(next.rows);
+        options_.double_q ? workspace.online->forward(sync_.parameters(), inputs) : target_outputs;
+    workspace.next_values.resize(next.rows);
     for (std::size_t row = 0; row < next.rows; ++row) {
       const std::size_t choice = best_choice(selector_outputs[0].row(row), mask_.of(next.row(row)));
-      own.next_values[row] = action_value(target_outputs, row, choice);
+      workspace.next_values[row] = action_value(target_outputs, row, choice);
     }
-    return own.next_values;
+    return workspace.next_values;
   }
 
   const DqnOptions& options_;

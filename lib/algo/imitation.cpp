@@ -86,20 +86,22 @@ class TeacherForcing final : public ExtraLoss {
   SequenceBuilder* sequences() override { return &sequences_; }
 
   void add_gradient(const Chunk& chunk, const Minibatch& batch, double scale) override {
-    Workspace& own = workspaces_[chunk.thread];
+    Workspace& workspace = workspaces_[chunk.thread];
     const ParameterView parameters = sync_.parameters();
     const NetworkInputs& inputs = batch.inputs();
-    own.policy.assign(own.network->forward(parameters, inputs)[0], log_std_.of(parameters.values),
-                      inputs.observations);
+    workspace.policy.assign(workspace.network->forward(parameters, inputs)[0],
+                            log_std_.of(parameters.values), inputs.observations);
 
-    const Matrix output_grads = own.output_grads.reshape(batch.size(), own.policy.output_width());
+    const Matrix output_grads =
+        workspace.output_grads.reshape(batch.size(), workspace.policy.output_width());
     std::ranges::fill(output_grads.flat(), 0.0F);
-    const double loss = own.loss.add_grads(
-        {own.policy, batch, output_grads, log_std_.of(chunk.gradient.host)}, scale);
+    const double loss = workspace.loss.add_grads(
+        {workspace.policy, batch, output_grads, log_std_.of(chunk.gradient.host)}, scale);
     require_finite_loss(loss);
 
-    own.network->backward(std::array<ConstMatrix, 1>{output_grads}, {.parameters = &own.gradient});
-    chunk.gradient.add_scaled(1, own.gradient, own.gradient.all());
+    workspace.network->backward(std::array<ConstMatrix, 1>{output_grads},
+                                {.parameters = &workspace.gradient});
+    chunk.gradient.add_scaled(1, workspace.gradient, workspace.gradient.all());
     chunk.recorder.record(metric_, loss, static_cast<double>(batch.size()));
   }
 
@@ -175,8 +177,9 @@ void ImitationOptions::require_teacher(const Spaces& spaces) const {
 
 void ImitationOptions::check_weights(const GeneratedImitation& generated,
                                      const std::string& path) const {
-  const auto check = [&](const char* name, const Schedule& own, std::optional<Schedule> other) {
-    if (!own.is_zero() || !other || other->is_zero()) return;
+  const auto check = [&](const char* name, const Schedule& weight,
+                         std::optional<Schedule> generated_weight) {
+    if (!weight.is_zero() || !generated_weight || generated_weight->is_zero()) return;
     const std::string key = join_key(path, name);
     throw KeyError(key,
                    fmt::format("'{}' weights a loss that 'algorithm.{}' = 0 turns off", key, name),

@@ -9,7 +9,7 @@ void Minibatch::select(std::span<const std::size_t> sequences) {
   first_.reset();
   picks_ = 0;
   PackedSequence packed;
-  if (samples_.has_memory()) {
+  if (samples_.is_recurrent()) {
     pack(sequences);
     packed = {steps_, pick(samples_.starts, starts_),
               pick_rows(samples_.states.view(), order_, states_)};
@@ -24,7 +24,7 @@ void Minibatch::select(std::span<const std::size_t> sequences) {
 }
 
 void Minibatch::select(Range sequences) {
-  if (samples_.has_memory()) {
+  if (samples_.is_recurrent()) {
     sequence_indices_.resize(sequences.size);
     std::iota(sequence_indices_.begin(), sequence_indices_.end(), sequences.offset);
     return select(sequence_indices_);

@@ -140,32 +140,35 @@ class Pqn final : public Learner {
 
   /// Writes the gradient of (Q(s, a) - G)², and returns the number of samples.
   std::size_t fit(const Chunk& chunk) {
-    Workspace& own = workspaces_[chunk.thread];
-    const std::size_t rows = own.batch.size();
+    Workspace& workspace = workspaces_[chunk.thread];
+    const std::size_t rows = workspace.batch.size();
     if (rows == 0) return 0;
-    const auto outputs = own.network->forward(sync_.parameters(), own.batch.inputs());
+    const auto outputs = workspace.network->forward(sync_.parameters(), workspace.batch.inputs());
     const auto action_in = [&](std::size_t row) {
-      return static_cast<std::size_t>(own.batch.inputs().actions.data[row]);
+      return static_cast<std::size_t>(workspace.batch.inputs().actions.data[row]);
     };
-    own.values.resize(rows);
-    own.grads.resize(rows);
+    workspace.values.resize(rows);
+    workspace.grads.resize(rows);
     for (std::size_t row = 0; row < rows; ++row)
-      own.values[row] = outputs[0].row(row)[action_in(row)];
+      workspace.values[row] = outputs[0].row(row)[action_in(row)];
     const double loss =
-        value_loss({.values = own.values, .targets = own.batch.pick(targets_.returns)},
-                   std::nullopt, own.grads);
+        value_loss({.values = workspace.values, .targets = workspace.batch.pick(targets_.returns)},
+                   std::nullopt, workspace.grads);
     require_finite_loss(loss);
     const auto count = static_cast<double>(rows);
     chunk.recorder.record(value_loss_, loss, count);
-    chunk.recorder.record(action_value_, std::reduce(own.values.begin(), own.values.end()) / count,
+    chunk.recorder.record(action_value_,
+                          std::reduce(workspace.values.begin(), workspace.values.end()) / count,
                           count);
 
-    const Matrix q_grads = own.q_grads.reshape(rows, outputs[0].columns);
+    const Matrix q_grads = workspace.q_grads.reshape(rows, outputs[0].columns);
     std::ranges::fill(q_grads.flat(), 0.0F);
-    for (std::size_t row = 0; row < rows; ++row) q_grads.row(row)[action_in(row)] = own.grads[row];
+    for (std::size_t row = 0; row < rows; ++row)
+      q_grads.row(row)[action_in(row)] = workspace.grads[row];
     const std::array<ConstMatrix, 1> grads{q_grads};
-    own.network->backward(auxiliary_.append_grads(grads, chunk, outputs, own.batch, 1 / count),
-                          {.parameters = &chunk.gradient});
+    workspace.network->backward(
+        auxiliary_.append_grads(grads, chunk, outputs, workspace.batch, 1 / count),
+        {.parameters = &chunk.gradient});
     return rows;
   }
 

@@ -143,41 +143,41 @@ class Sac final : public OffPolicyLearner {
 
   /// The value of the next observation is  min Q_target(s', a') - temperature × log π(a' | s').
   ValueFit fit_critics(const Chunk& chunk, float temperature) {
-    Workspace& own = workspaces_[chunk.thread];
+    Workspace& workspace = workspaces_[chunk.thread];
     sample_actions(chunk, next_inputs(chunk));
-    const std::span<float> next_values =
-        own.target_critics.min_values(sync_.targets(), next_inputs(chunk, own.policy.actions()));
+    const std::span<float> next_values = workspace.target_critics.min_values(
+        sync_.targets(), next_inputs(chunk, workspace.policy.actions()));
     for (std::size_t row = 0; row < next_values.size(); ++row)
-      next_values[row] -= temperature * own.policy.log_probabilities()[row];
+      next_values[row] -= temperature * workspace.policy.log_probabilities()[row];
 
-    return own.critics.fit(sync_.parameters(), training_inputs(chunk, actions_of(chunk)),
-                           td_targets(chunk, next_values), weights_of(chunk), chunk.gradient);
+    return workspace.critics.fit(sync_.parameters(), training_inputs(chunk, actions_of(chunk)),
+                                 td_targets(chunk, next_values), weights_of(chunk), chunk.gradient);
   }
 
   /// temperature × log π(a | s) - min Q(s, a).
   double actor_loss(const Chunk& chunk, float temperature) {
-    Workspace& own = workspaces_[chunk.thread];
+    Workspace& workspace = workspaces_[chunk.thread];
     sample_actions(chunk, training_inputs(chunk));
-    const ConstMatrix actions = own.policy.actions();
-    const auto [q_loss, action_grads] = own.critics.q_action_gradient(
+    const ConstMatrix actions = workspace.policy.actions();
+    const auto [q_loss, action_grads] = workspace.critics.q_action_gradient(
         sync_.parameters(), training_inputs(chunk, actions), CriticEnsemble::Reduction::lowest);
     const float scale = 1 / static_cast<float>(actions.rows);
-    const Matrix mean_grads = own.mean_grads.reshape(actions.rows, actions.columns);
-    const Matrix log_std_grads = own.log_std_grads.reshape(actions.rows, actions.columns);
-    own.policy.backward(action_grads, scale * temperature, mean_grads, log_std_grads);
-    own.actor->backward(std::array<ConstMatrix, 2>{mean_grads, log_std_grads},
-                        {.parameters = &chunk.gradient});
+    const Matrix mean_grads = workspace.mean_grads.reshape(actions.rows, actions.columns);
+    const Matrix log_std_grads = workspace.log_std_grads.reshape(actions.rows, actions.columns);
+    workspace.policy.backward(action_grads, scale * temperature, mean_grads, log_std_grads);
+    workspace.actor->backward(std::array<ConstMatrix, 2>{mean_grads, log_std_grads},
+                              {.parameters = &chunk.gradient});
 
-    const std::span<const float> logs = own.policy.log_probabilities();
+    const std::span<const float> logs = workspace.policy.log_probabilities();
     const double entropy = -scale * std::reduce(logs.begin(), logs.end());
     record(chunk, entropy_, entropy);
     return q_loss - temperature * entropy;
   }
 
   void sample_actions(const Chunk& chunk, const NetworkInputs& inputs) {
-    Workspace& own = workspaces_[chunk.thread];
-    const auto outputs = own.actor->forward(sync_.parameters(), inputs);
-    own.policy.sample(outputs[0], outputs[1], noise_.slice(chunk.items));
+    Workspace& workspace = workspaces_[chunk.thread];
+    const auto outputs = workspace.actor->forward(sync_.parameters(), inputs);
+    workspace.policy.sample(outputs[0], outputs[1], noise_.slice(chunk.items));
   }
 
   const SacOptions& options_;

@@ -160,14 +160,14 @@ class Td7 final : public DeterministicPolicyLearner {
 
   /// (zsa(s, a) - zs(s'))², with no gradient through zs(s').
   double encoder_loss(const Chunk& chunk) {
-    Workspace& own = workspaces_[chunk.thread];
-    const ConstMatrix next = own.embed->forward(sync_.parameters(), next_inputs(chunk))[0];
-    const ConstMatrix predicted =
-        own.predict->forward(sync_.parameters(), training_inputs(chunk, actions_of(chunk)))[0];
-    const Matrix grads = own.grads.reshape(next.rows, next.columns);
+    Workspace& workspace = workspaces_[chunk.thread];
+    const ConstMatrix next = workspace.embed->forward(sync_.parameters(), next_inputs(chunk))[0];
+    const ConstMatrix predicted = workspace.predict->forward(
+        sync_.parameters(), training_inputs(chunk, actions_of(chunk)))[0];
+    const Matrix grads = workspace.grads.reshape(next.rows, next.columns);
     const double loss = value_loss({.values = predicted.flat(), .targets = next.flat()},
                                    std::nullopt, grads.flat());
-    own.predict->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
+    workspace.predict->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
     return loss;
   }
 

@@ -35,12 +35,12 @@ void EnvOptions::declare_keys(Fields& fields) {
 
 void EnvOptions::validate(const std::string& path) const {
   variation.validate(path);
-  const Names own = metadata().metrics;
+  const Names known_metrics = metadata().metrics;
   for (const auto& [name, reduction] : metrics.list()) {
     const std::string key = join_key(path, "metrics." + name);
-    if (foreign_code().empty() && std::ranges::count(own, name) == 0) {
+    if (foreign_code().empty() && std::ranges::count(known_metrics, name) == 0) {
       throw KeyError(key, fmt::format("{} has no metric '{}'", id, name),
-                     own.empty() ? "it has none" : offer_names(own, name),
+                     known_metrics.empty() ? "it has none" : offer_names(known_metrics, name),
                      KeyError::Reason::unknown_key);
     }
     if (reduction != "last" && !reports_each_step())

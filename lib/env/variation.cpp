@@ -38,8 +38,8 @@ VariedConstant read_range(const Setting& setting) {
 void add_constants(const Value& table, const std::string& path, const std::string& prefix,
                    VariedConstant (*read)(const Setting&), VariedConstants& constants) {
   if (table.is_null()) return;
-  for (const auto& [own, value] : table.members()) {
-    const std::string name = join_key(prefix, own);
+  for (const auto& [key, value] : table.members()) {
+    const std::string name = join_key(prefix, key);
     if (value.is_table() && !is_ramp(value)) {
       add_constants(value, path, name, read, constants);
     } else {

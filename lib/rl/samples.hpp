@@ -33,8 +33,8 @@ struct Samples {
   MatrixBuffer states;
   MatrixBuffer final_states;
 
-  bool has_memory() const { return states.view().columns > 0; }
-  std::size_t sequence_count() const { return has_memory() ? sequences.size() : size(); }
+  bool is_recurrent() const { return states.view().columns > 0; }
+  std::size_t sequence_count() const { return is_recurrent() ? sequences.size() : size(); }
   std::size_t longest_sequence() const;
   /// Empty after a termination.
   std::span<const float> next_observation(std::size_t sample) const;

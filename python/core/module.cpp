@@ -63,8 +63,8 @@ Value value_of(nb::handle object, const std::string& key, std::size_t depth = 0)
   }
   Value table = Value::table();
   for (const auto [name, item] : nb::borrow<nb::dict>(object)) {
-    const std::string own = nb::str(name).c_str();
-    table.set(own, value_of(item, join_key(key, own), depth + 1));
+    const std::string item_key = nb::str(name).c_str();
+    table.set(item_key, value_of(item, join_key(key, item_key), depth + 1));
   }
   return table;
 }
@@ -83,7 +83,7 @@ Names assignments_of(const nb::dict& config) {
 std::vector<Path> import_paths(const Names& files, const Names& assignments) {
   std::vector<Path> paths;
   for (const Value& layer : load_layers(files, assignments)) {
-    if (const Value* own = layer.find_path("env.path")) decode({*own, "env.path"}, paths);
+    if (const Value* setting = layer.find_path("env.path")) decode({*setting, "env.path"}, paths);
   }
   return paths;
 }

@@ -25,14 +25,14 @@ struct LineGoals final : Goals {
 /// A replay of walks along a line, one unit a step. An observation is the place, and then the goal.
 struct Walks {
   Walks(const std::string& keys, std::size_t capacity, std::size_t num_envs = 1,
-        bool has_memory = false)
+        bool is_recurrent = false)
       : replay{{spaces, num_envs, capacity}, nullptr} {
     const Value table = parse_toml({.name = "test", .text = keys, .directory = {}});
     for (const auto& kind : sampler_kinds()) {
       for (const Field& field : Fields(*kind)) {
         if (const Value* value = table.find(field.key)) field.read({*value, field.key});
       }
-      kind->install(replay, {spaces, num_envs, has_memory, &goals});
+      kind->install(replay, {spaces, num_envs, is_recurrent, &goals});
     }
   }
 

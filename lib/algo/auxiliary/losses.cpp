@@ -53,15 +53,18 @@ Names AuxiliaryLosses::heads_after(Names heads) const {
 }
 
 ConstMatrix AuxiliaryLosses::targets_of(std::size_t index, const Batch& batch,
-                                        Workspace& own) const {
+                                        Workspace& workspace) const {
   const Task& task = tasks_[index];
   const TargetKind kind = task.options.target_kind();
   if (kind == TargetKind::reward) return {batch.rewards.data(), batch.rewards.size(), 1};
-  if (kind == TargetKind::observation) return own.encoders[index]->encode({batch.observations});
+  if (kind == TargetKind::observation)
+    return workspace.encoders[index]->encode({batch.observations});
 
-  const Matrix targets = own.targets.reshape(batch.observations.rows, task.segments.back().end());
+  const Matrix targets =
+      workspace.targets.reshape(batch.observations.rows, task.segments.back().end());
   if (kind == TargetKind::next_observation)
-    std::ranges::copy(own.encoders[index]->encode({batch.next_observations}).flat(), targets.data);
+    std::ranges::copy(workspace.encoders[index]->encode({batch.next_observations}).flat(),
+                      targets.data);
   for (std::size_t row = 0; row < targets.rows; ++row) {
     const std::span<const float> info = task.info.of(batch.observations.row(row));
     if (kind == TargetKind::next_observation) {
@@ -91,13 +94,13 @@ std::span<const ConstMatrix> AuxiliaryLosses::append_grads(std::span<const Const
                                                            const Chunk& chunk,
                                                            std::span<const ConstMatrix> outputs,
                                                            const Batch& batch, double scale) {
-  Workspace& own = workspaces_[chunk.thread];
-  own.all_grads.assign(grads.begin(), grads.end());
+  Workspace& workspace = workspaces_[chunk.thread];
+  workspace.all_grads.assign(grads.begin(), grads.end());
   for (std::size_t index = 0; index < tasks_.size(); ++index) {
     const Task& task = tasks_[index];
     const ConstMatrix output = outputs[grads.size() + index];
-    const ConstMatrix targets = targets_of(index, batch, own);
-    const Matrix head_grads = own.grads[index].reshape(output.rows, output.columns);
+    const ConstMatrix targets = targets_of(index, batch, workspace);
+    const Matrix head_grads = workspace.grads[index].reshape(output.rows, output.columns);
     std::ranges::fill(head_grads.flat(), 0.0F);
     for (std::size_t row = 0; row < output.rows; ++row) {
       if (!is_finite(targets.row(row))) continue;
@@ -107,9 +110,9 @@ std::span<const ConstMatrix> AuxiliaryLosses::append_grads(std::span<const Const
     }
     const auto weight = static_cast<float>(scale * task.options.weight.at(sync_.progress()));
     simd::kernels().scale(weight, head_grads.data, head_grads.flat());
-    own.all_grads.push_back(head_grads);
+    workspace.all_grads.push_back(head_grads);
   }
-  return own.all_grads;
+  return workspace.all_grads;
 }
 
 std::span<const ConstMatrix> AuxiliaryLosses::append_grads(std::span<const ConstMatrix> grads,
@@ -117,22 +120,23 @@ std::span<const ConstMatrix> AuxiliaryLosses::append_grads(std::span<const Const
                                                            std::span<const ConstMatrix> outputs,
                                                            Minibatch& batch, double scale) {
   if (empty()) return grads;
-  Workspace& own = workspaces_[chunk.thread];
+  Workspace& workspace = workspaces_[chunk.thread];
   const Samples& samples = batch.samples();
   const ConstMatrix observations = batch.inputs().observations;
   const bool needs_next = std::ranges::any_of(tasks_, [](const Task& task) {
     return task.options.target_kind() == TargetKind::next_observation;
   });
   const Matrix next =
-      own.next_observations.reshape(needs_next ? batch.size() : 0, observations.columns);
-  own.terminated.resize(next.rows);
+      workspace.next_observations.reshape(needs_next ? batch.size() : 0, observations.columns);
+  workspace.terminated.resize(next.rows);
   for (std::size_t row = 0; row < next.rows; ++row) {
     const std::span<const float> observation = samples.next_observation(batch.sample_at(row));
-    own.terminated[row] = observation.empty() ? 1 : 0;
+    workspace.terminated[row] = observation.empty() ? 1 : 0;
     copy_row(observation, next.row(row).data());
   }
   return append_grads(grads, chunk, outputs,
-                      {observations, batch.pick(samples.rewards), next, own.terminated}, scale);
+                      {observations, batch.pick(samples.rewards), next, workspace.terminated},
+                      scale);
 }
 
 }  // namespace rltrain

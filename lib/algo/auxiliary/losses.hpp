@@ -50,7 +50,7 @@ class AuxiliaryLosses {
   };
 
   /// A row for each sample, as wide as the head. A row that contains NaN has no target.
-  ConstMatrix targets_of(std::size_t index, const Batch& batch, Workspace& own) const;
+  ConstMatrix targets_of(std::size_t index, const Batch& batch, Workspace& workspace) const;
   /// Writes the gradient of one sample's loss, and returns that loss.
   static double loss_of(const Task& task, std::span<const float> output,
                         std::span<const float> target, std::span<float> grads);

@@ -86,8 +86,8 @@ std::string AuxiliaryTask::input_name() const {
   return target_kind() == TargetKind::next_observation ? target.substr(next_prefix.size()) : target;
 }
 
-std::string AuxiliaryTask::key(std::string_view own) const {
-  return fmt::format("algorithm.auxiliary.{}.{}", name, own);
+std::string AuxiliaryTask::key(std::string_view field) const {
+  return fmt::format("algorithm.auxiliary.{}.{}", name, field);
 }
 
 std::size_t AuxiliaryTask::info_width() const {

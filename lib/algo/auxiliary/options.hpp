@@ -24,7 +24,7 @@ struct AuxiliaryTask : Options {
   std::vector<Range> segments(const Spaces& spaces) const;
   /// The number of columns that the target has under Role::info.
   std::size_t info_width() const;
-  std::string key(std::string_view own) const;
+  std::string key(std::string_view field) const;
 
   std::string name;
   std::optional<std::string> output;

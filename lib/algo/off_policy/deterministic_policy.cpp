@@ -57,9 +57,9 @@ void DeterministicPolicyLearner::prepare(ReplayBatch& batch) {
 }
 
 std::span<float> DeterministicPolicyLearner::smoothed_next_values(const Chunk& chunk) {
-  Workspace& own = workspaces_[chunk.thread];
+  Workspace& workspace = workspaces_[chunk.thread];
   const Matrix actions =
-      own.squashed(own.target_actor->forward(sync_.targets(), next_inputs(chunk))[0]);
+      workspace.squashed(workspace.target_actor->forward(sync_.targets(), next_inputs(chunk))[0]);
   const ConstMatrix noise = noise_.slice(chunk.items);
   const auto noise_std = static_cast<float>(options_.target_noise);
   const auto noise_clip = static_cast<float>(options_.target_noise_clip);
@@ -68,7 +68,7 @@ std::span<float> DeterministicPolicyLearner::smoothed_next_values(const Chunk& c
         std::clamp(actions.data[i] + std::clamp(noise_std * noise.data[i], -noise_clip, noise_clip),
                    -1.0F, 1.0F);
   }
-  return own.target_critics.min_values(sync_.targets(), next_inputs(chunk, actions));
+  return workspace.target_critics.min_values(sync_.targets(), next_inputs(chunk, actions));
 }
 
 ValueFit DeterministicPolicyLearner::fit_critics(const Chunk& chunk,
@@ -93,25 +93,26 @@ void DeterministicPolicyLearner::actor_step() {
 }
 
 Matrix DeterministicPolicyLearner::policy_actions(const Chunk& chunk) {
-  Workspace& own = workspaces_[chunk.thread];
-  return own.squashed(own.actor->forward(sync_.parameters(), training_inputs(chunk))[0]);
+  Workspace& workspace = workspaces_[chunk.thread];
+  return workspace.squashed(
+      workspace.actor->forward(sync_.parameters(), training_inputs(chunk))[0]);
 }
 
 double DeterministicPolicyLearner::actor_loss(const Chunk& chunk, float q_weight) {
-  Workspace& own = workspaces_[chunk.thread];
+  Workspace& workspace = workspaces_[chunk.thread];
   const Matrix actions = policy_actions(chunk);
-  const auto [q_loss, grads] = own.followed_critics.q_action_gradient(
+  const auto [q_loss, grads] = workspace.followed_critics.q_action_gradient(
       sync_.parameters(), training_inputs(chunk, actions), CriticEnsemble::Reduction::mean);
   if (options_.cloning) {
-    own.cloning_grads.resize(actions.size());
+    workspace.cloning_grads.resize(actions.size());
     const double loss = value_loss({.values = actions.flat(), .targets = actions_of(chunk).flat()},
-                                   std::nullopt, own.cloning_grads);
+                                   std::nullopt, workspace.cloning_grads);
     record(chunk, cloning_loss_, loss);
     for (std::size_t i = 0; i < grads.size(); ++i)
-      grads.data[i] = q_weight * grads.data[i] + own.cloning_grads[i];
+      grads.data[i] = q_weight * grads.data[i] + workspace.cloning_grads[i];
   }
   simd::kernels().activation_gradient(Activation::tanh, actions.data, grads.data, grads.flat());
-  own.actor->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
+  workspace.actor->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
   return q_loss;
 }
 

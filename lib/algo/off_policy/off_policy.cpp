@@ -181,16 +181,16 @@ void OffPolicyLearner::compute_gradient(std::size_t group, Recorder::Metric metr
 }
 
 void OffPolicyLearner::add_auxiliary_gradient(const Chunk& chunk, Range parameters) {
-  AuxiliaryPass& own = auxiliary_passes_[chunk.thread];
+  AuxiliaryPass& pass = auxiliary_passes_[chunk.thread];
   const NetworkInputs inputs = training_inputs(chunk, actions_of(chunk));
   const AuxiliaryLosses::Batch samples{inputs.observations, chunk.items.of(batch_.rewards),
                                        batch_.next_observations.view().slice(chunk.items),
                                        chunk.items.of(batch_.terminated)};
-  const std::span<const ConstMatrix> outputs = own.network->forward(sync_.parameters(), inputs);
+  const std::span<const ConstMatrix> outputs = pass.network->forward(sync_.parameters(), inputs);
   const double scale = 1 / static_cast<double>(chunk.items.size);
-  own.network->backward(auxiliary_.append_grads({}, chunk, outputs, samples, scale),
-                        {.parameters = &own.gradient});
-  chunk.gradient.add_scaled(1, own.gradient, parameters);
+  pass.network->backward(auxiliary_.append_grads({}, chunk, outputs, samples, scale),
+                         {.parameters = &pass.gradient});
+  chunk.gradient.add_scaled(1, pass.gradient, parameters);
 }
 
 void OffPolicyLearner::optimizer_step(std::size_t group) {

@@ -60,19 +60,19 @@ std::size_t ActorCriticLoss::longest_sequence() const {
 const Recorder& ActorCriticLoss::compute_gradient(
     std::optional<std::span<const std::size_t>> sequences, LossFunction losses) {
   const auto learn_from = [&](const Chunk& chunk) {
-    Workspace& own = workspaces_[chunk.thread];
-    sequences ? select(own, chunk.items.of(*sequences)) : select(own, chunk.items);
+    Workspace& workspace = workspaces_[chunk.thread];
+    sequences ? select(workspace, chunk.items.of(*sequences)) : select(workspace, chunk.items);
     const auto [policy, value] = losses(forward(chunk));
     require_finite_loss(policy + value);
-    const auto rows = static_cast<double>(own.batches.front().size());
+    const auto rows = static_cast<double>(workspace.batches.front().size());
     chunk.recorder.record(policy_loss_, policy, rows);
     chunk.recorder.record(value_loss_, value, rows);
 
     std::size_t samples = 0;
-    for (const Minibatch& batch : own.batches) samples += batch.size();
+    for (const Minibatch& batch : workspace.batches) samples += batch.size();
     const double scale = 1 / static_cast<double>(std::max<std::size_t>(samples, 1));
     backward(chunk, scale);
-    auto batch = own.batches.begin();
+    auto batch = workspace.batches.begin();
     for (const auto& extra : extra_losses_) {
       if (extra->sequences() != nullptr) extra->add_gradient(chunk, *++batch, scale);
     }
@@ -98,72 +98,80 @@ void ActorCriticLoss::persist(const Archive& archive) {
   for (const auto& extra : extra_losses_) extra->persist(archive);
 }
 
-void ActorCriticLoss::select(Workspace& own, std::span<const std::size_t> sequences) const {
-  if (sets_.size() == 1) return own.batches.front().select(sequences);
+void ActorCriticLoss::select(Workspace& workspace, std::span<const std::size_t> sequences) const {
+  if (sets_.size() == 1) return workspace.batches.front().select(sequences);
   Range numbers;
   for (std::size_t set = 0; set < sets_.size(); ++set) {
     numbers = {numbers.end(), sets_[set]->samples.sequence_count()};
-    own.selected.clear();
+    workspace.selected.clear();
     for (const std::size_t number : sequences) {
-      if (numbers.contains(number)) own.selected.push_back(number - numbers.offset);
+      if (numbers.contains(number)) workspace.selected.push_back(number - numbers.offset);
     }
-    own.batches[set].select(own.selected);
+    workspace.batches[set].select(workspace.selected);
   }
 }
 
-void ActorCriticLoss::select(Workspace& own, Range sequences) const {
+void ActorCriticLoss::select(Workspace& workspace, Range sequences) const {
   Range numbers;
   for (std::size_t set = 0; set < sets_.size(); ++set) {
     numbers = {numbers.end(), sets_[set]->samples.sequence_count()};
     const std::size_t first = std::clamp(sequences.offset, numbers.offset, numbers.end());
     const std::size_t end = std::clamp(sequences.end(), numbers.offset, numbers.end());
-    own.batches[set].select(Range{first - numbers.offset, end - first});
+    workspace.batches[set].select(Range{first - numbers.offset, end - first});
   }
 }
 
 ActorCriticLoss::Outputs ActorCriticLoss::forward(const Chunk& chunk) {
-  Workspace& own = workspaces_[chunk.thread];
-  Minibatch& batch = own.batches.front();
+  Workspace& workspace = workspaces_[chunk.thread];
+  Minibatch& batch = workspace.batches.front();
   const NetworkInputs& inputs = batch.inputs();
   const ParameterView parameters = sync_.parameters();
-  own.outputs = own.network->forward(parameters, inputs);
-  own.policy.assign(own.outputs[0], log_std_.of(parameters.values), inputs.observations);
-  own.log_probabilities.resize(batch.size());
-  own.policy_grads.resize(batch.size());
-  own.value_grads.resize(batch.size());
+  workspace.outputs = workspace.network->forward(parameters, inputs);
+  workspace.policy.assign(workspace.outputs[0], log_std_.of(parameters.values),
+                          inputs.observations);
+  workspace.log_probabilities.resize(batch.size());
+  workspace.policy_grads.resize(batch.size());
+  workspace.value_grads.resize(batch.size());
   for (std::size_t row = 0; row < batch.size(); ++row)
-    own.log_probabilities[row] = own.policy.log_probability(row, inputs.actions.row(row));
-  return {batch,           own.log_probabilities, own.outputs[1].flat(), own.policy_grads,
-          own.value_grads, chunk.recorder};
+    workspace.log_probabilities[row] =
+        workspace.policy.log_probability(row, inputs.actions.row(row));
+  return {batch,
+          workspace.log_probabilities,
+          workspace.outputs[1].flat(),
+          workspace.policy_grads,
+          workspace.value_grads,
+          chunk.recorder};
 }
 
 void ActorCriticLoss::backward(const Chunk& chunk, double scale) {
-  Workspace& own = workspaces_[chunk.thread];
-  Minibatch& batch = own.batches.front();
+  Workspace& workspace = workspaces_[chunk.thread];
+  Minibatch& batch = workspace.batches.front();
   const Progress progress = sync_.progress();
   const std::size_t rows = batch.size();
   const auto count = static_cast<double>(rows);
   double entropy = 0;
-  for (std::size_t row = 0; row < rows; ++row) entropy += own.policy.entropy(row);
+  for (std::size_t row = 0; row < rows; ++row) entropy += workspace.policy.entropy(row);
   if (rows > 0) chunk.recorder.record(entropy_, entropy / count, count);
 
   // The algorithm's losses are means over these rows alone, so `count` turns them into sums.
   const double rl_scale = scale * options_.rl_weight.at(progress);
   const auto policy_scale = static_cast<float>(rl_scale * count);
   const auto value_scale = static_cast<float>(rl_scale * count * options_.value_weight);
-  for (float& grad : own.policy_grads) grad *= policy_scale;
-  for (float& grad : own.value_grads) grad *= value_scale;
-  const Matrix output_grads = own.output_grads.reshape(rows, own.policy.output_width());
+  for (float& grad : workspace.policy_grads) grad *= policy_scale;
+  for (float& grad : workspace.value_grads) grad *= value_scale;
+  const Matrix output_grads = workspace.output_grads.reshape(rows, workspace.policy.output_width());
   const std::span<float> log_std_grads = log_std_.of(chunk.gradient.host);
   const auto entropy_grad = static_cast<float>(-rl_scale * options_.entropy.at(progress));
-  own.policy.backward(batch.inputs().actions, {own.policy_grads, entropy_grad}, output_grads,
-                      log_std_grads);
+  workspace.policy.backward(batch.inputs().actions, {workspace.policy_grads, entropy_grad},
+                            output_grads, log_std_grads);
   for (const auto& extra : extra_losses_)
-    extra->add_output_grads(chunk, {own.policy, batch, output_grads, log_std_grads}, scale);
+    extra->add_output_grads(chunk, {workspace.policy, batch, output_grads, log_std_grads}, scale);
 
-  const std::array<ConstMatrix, 2> head_grads{output_grads, {own.value_grads.data(), rows, 1}};
-  own.network->backward(auxiliary_.append_grads(head_grads, chunk, own.outputs, batch, scale),
-                        {.parameters = &chunk.gradient});
+  const std::array<ConstMatrix, 2> head_grads{output_grads,
+                                              {workspace.value_grads.data(), rows, 1}};
+  workspace.network->backward(
+      auxiliary_.append_grads(head_grads, chunk, workspace.outputs, batch, scale),
+      {.parameters = &chunk.gradient});
 }
 
 }  // namespace rltrain

@@ -63,8 +63,8 @@ class ActorCriticLoss {
   };
 
   /// Both fill the workspace's batches.
-  void select(Workspace& own, std::span<const std::size_t> sequences) const;
-  void select(Workspace& own, Range sequences) const;
+  void select(Workspace& workspace, std::span<const std::size_t> sequences) const;
+  void select(Workspace& workspace, Range sequences) const;
   Outputs forward(const Chunk& chunk);
   /// Writes the chunk's gradient, in which each sample has weight `scale`.
   void backward(const Chunk& chunk, double scale);

@@ -54,25 +54,26 @@ AdvantageEstimator::AdvantageEstimator(Settings settings, const LearnerContext& 
   if (settings_.vtrace) vtrace_weight_ = recorder_.declare("vtrace_weight");
 }
 
-std::span<const float> AdvantageEstimator::predict(Workspace& own,
+std::span<const float> AdvantageEstimator::predict(Workspace& workspace,
                                                    const NetworkInputs& inputs) const {
-  own.outputs = own.network->forward(sync_.parameters(), inputs);
-  const ConstMatrix outputs = own.outputs[0];
+  workspace.outputs = workspace.network->forward(sync_.parameters(), inputs);
+  const ConstMatrix outputs = workspace.outputs[0];
   if (!settings_.values_actions) return outputs.flat();
-  own.best_values.resize(outputs.rows);
+  workspace.best_values.resize(outputs.rows);
   for (std::size_t row = 0; row < outputs.rows; ++row) {
-    own.best_values[row] =
+    workspace.best_values[row] =
         outputs.row(row)[best_choice(outputs.row(row), mask_.of(inputs.observations.row(row)))];
   }
-  return own.best_values;
+  return workspace.best_values;
 }
 
-void AdvantageEstimator::write_log_probabilities(Workspace& own) {
-  const NetworkInputs& inputs = own.batch.inputs();
-  own.policy->assign(own.outputs[1], log_std_.of(sync_.parameters().values), inputs.observations);
-  for (std::size_t row = 0; row < own.batch.size(); ++row) {
-    log_probabilities[own.batch.sample_at(row)] =
-        own.policy->log_probability(row, inputs.actions.row(row));
+void AdvantageEstimator::write_log_probabilities(Workspace& workspace) {
+  const NetworkInputs& inputs = workspace.batch.inputs();
+  workspace.policy->assign(workspace.outputs[1], log_std_.of(sync_.parameters().values),
+                           inputs.observations);
+  for (std::size_t row = 0; row < workspace.batch.size(); ++row) {
+    log_probabilities[workspace.batch.sample_at(row)] =
+        workspace.policy->log_probability(row, inputs.actions.row(row));
   }
 }
 
@@ -80,12 +81,12 @@ void AdvantageEstimator::estimate() {
   values.resize(samples_.size());
   if (settings_.vtrace) log_probabilities.resize(samples_.size());
   const std::size_t block =
-      samples_.has_memory() ? std::max<std::size_t>(largest_block / settings_.sequence_length, 1)
-                            : block_;
-  for_each_block(samples_.sequence_count(), block, [&](Workspace& own, Range sequences) {
-    own.batch.select(sequences);
-    own.batch.scatter(predict(own, own.batch.inputs()), values);
-    if (settings_.vtrace) write_log_probabilities(own);
+      samples_.is_recurrent() ? std::max<std::size_t>(largest_block / settings_.sequence_length, 1)
+                              : block_;
+  for_each_block(samples_.sequence_count(), block, [&](Workspace& workspace, Range sequences) {
+    workspace.batch.select(sequences);
+    workspace.batch.scatter(predict(workspace, workspace.batch.inputs()), values);
+    if (settings_.vtrace) write_log_probabilities(workspace);
   });
   estimate_from_values();
 }
@@ -106,8 +107,8 @@ void AdvantageEstimator::for_each_block(std::size_t count, std::size_t block,
   const std::size_t blocks = (count + block - 1) / block;
   const std::size_t threads = std::clamp<std::size_t>(blocks, 1, threads_.size());
   threads_.run(threads, [&](std::size_t thread) {
-    const Range own = Range{0, blocks}.part(thread, threads);
-    for (std::size_t i = own.offset; i < own.end(); ++i)
+    const Range thread_blocks = Range{0, blocks}.part(thread, threads);
+    for (std::size_t i = thread_blocks.offset; i < thread_blocks.end(); ++i)
       work(workspaces_[thread], {i * block, std::min(block, count - i * block)});
   });
 }
@@ -115,11 +116,11 @@ void AdvantageEstimator::for_each_block(std::size_t count, std::size_t block,
 void AdvantageEstimator::predict_final_values() {
   final_values_.resize(samples_.truncated.size());
   no_starts_.resize(final_values_.size());
-  for_each_block(final_values_.size(), block_, [&](Workspace& own, Range rows) {
+  for_each_block(final_values_.size(), block_, [&](Workspace& workspace, Range rows) {
     const NetworkInputs inputs{.observations = samples_.final_observations.view().slice(rows),
                                .packed = {.starts = rows.of(no_starts_),
                                           .states = samples_.final_states.view().slice(rows)}};
-    std::ranges::copy(predict(own, inputs), &final_values_[rows.offset]);
+    std::ranges::copy(predict(workspace, inputs), &final_values_[rows.offset]);
   });
 }
 

@@ -53,8 +53,8 @@ class AdvantageEstimator {
   /// Calls `work` for blocks of at most `block` of `count` items, on all threads.
   void for_each_block(std::size_t count, std::size_t block,
                       FunctionRef<void(Workspace&, Range)> work);
-  std::span<const float> predict(Workspace& own, const NetworkInputs& inputs) const;
-  void write_log_probabilities(Workspace& own);
+  std::span<const float> predict(Workspace& workspace, const NetworkInputs& inputs) const;
+  void write_log_probabilities(Workspace& workspace);
   void estimate_from_values();
   void predict_final_values();
   void normalize_advantages();

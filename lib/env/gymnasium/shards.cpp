@@ -71,14 +71,14 @@ void Shards::share_memory(const Agents& agents, const Value& layout) {
 
 std::pair<Shards::Shard&, std::uint32_t> Shards::find(std::size_t env_index) {
   Shard& shard = *std::ranges::partition_point(
-      shards_, [env_index](const Shard& own) { return own.envs.end() <= env_index; });
+      shards_, [env_index](const Shard& earlier) { return earlier.envs.end() <= env_index; });
   return {shard, static_cast<std::uint32_t>(env_index - shard.envs.offset)};
 }
 
 void Shards::reset(std::size_t env_index, Seed seed) {
-  const auto [shard, own] = find(env_index);
+  const auto [shard, local_index] = find(env_index);
   std::string message;
-  pack(message, own);
+  pack(message, local_index);
   // Many environments hand their seed to code that takes only a signed 32-bit number.
   pack(message, static_cast<std::uint32_t>(Random(seed).bits() >> 33));
   shard.bridge.ask(Request::reset, message);

@@ -77,11 +77,11 @@ class Instances final : public Environment {
 
   std::string save(std::size_t env_index) const override {
     void* instance = instances_[env_index].instance.get();
-    const std::string own = read_state(
+    const std::string plugin_state = read_state(
         [&](void* state, std::size_t capacity) { return api_.save(instance, state, capacity); });
     std::string state;
     pack(state, instances_[env_index].seeds);
-    return state + own;
+    return state + plugin_state;
   }
 
   void load(std::size_t env_index, std::string_view state) override {

@@ -234,7 +234,7 @@ class HindsightOptions final : public SamplerOptions {
 
   void install(Replay& replay, const ReplayContext& context) const override {
     if (!relabels_goals()) return;
-    check(context.goals != nullptr && !context.has_memory, "goals, and a network without memory");
+    check(context.goals != nullptr && !context.is_recurrent, "goals, and a network without memory");
     replay.buffer.keep_terminal_observations();
     replay.hooks.push_back(
         std::make_unique<Hindsight>(*ratio_ / (*ratio_ + 1), replay.buffer, context));

@@ -44,7 +44,7 @@ struct Replay;
 struct ReplayContext {
   const Spaces& spaces;
   std::size_t num_envs;
-  bool has_memory = false;  // Whether the network has recurrent layers.
+  bool is_recurrent = false;  // Whether the network has recurrent layers.
   Goals* goals = nullptr;
   /// Overrides `algorithm.replay`.
   std::optional<std::size_t> capacity{};

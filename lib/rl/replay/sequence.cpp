@@ -67,12 +67,12 @@ class SequenceSampler final : public SamplerWrapper {
     batch.weights.clear();
     batch.chunks.resize((batch.sequences - 1) / spec.chunk + 1);
     for (std::size_t i = 0; i < batch.chunks.size(); ++i) {
-      const std::span<const Window> own = windows_of(i, batch);
+      const std::span<const Window> chunk_windows = windows_of(i, batch);
       SequenceChunk& chunk = batch.chunks[i];
       chunk.rows.offset = batch.size();
-      pack(own, order_, chunk.steps, [&](std::size_t window, std::size_t step) {
-        batch.indices.push_back(buffer.later(own[window].first, step));
-        if (is_weighted) batch.weights.push_back(own[window].weight);
+      pack(chunk_windows, order_, chunk.steps, [&](std::size_t window, std::size_t step) {
+        batch.indices.push_back(buffer.later(chunk_windows[window].first, step));
+        if (is_weighted) batch.weights.push_back(chunk_windows[window].weight);
       });
       chunk.rows.size = batch.size() - chunk.rows.offset;
     }
@@ -156,7 +156,7 @@ class SequenceOptions final : public SamplerOptions {
   }
 
   void install(Replay& replay, const ReplayContext& context) const override {
-    if (!context.has_memory) return;
+    if (!context.is_recurrent) return;
     replay.sampler = std::make_unique<SequenceSampler>(std::move(replay.sampler), sequence_length(),
                                                        burn_in_.value_or(sequence_length()));
   }

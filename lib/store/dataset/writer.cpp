@@ -51,20 +51,20 @@ DatasetWriter::DatasetWriter(Spaces spaces, File scratch)
 }
 
 void DatasetWriter::add(std::size_t episode, const Transition& step) {
-  Episode& own = episodes_[episode];
-  own.buffers.resize(columns_.size());
-  own.spilled.resize(columns_.size());
+  Episode& recording = episodes_[episode];
+  recording.buffers.resize(columns_.size());
+  recording.spilled.resize(columns_.size());
   if (step.done == DoneType::abandoned) {
-    if (std::string& timeouts = own.buffers[timeouts_column_]; !timeouts.empty())
+    if (std::string& timeouts = recording.buffers[timeouts_column_]; !timeouts.empty())
       timeouts.back() = 1;
   } else {
     // Spills before adding the step, so that the latest step is always in the buffers.
-    if (std::ranges::max(own.buffers | std::views::transform(&std::string::size)) >=
+    if (std::ranges::max(recording.buffers | std::views::transform(&std::string::size)) >=
         ByteSource::chunk_size)
-      spill(own);
-    append(own, step);
+      spill(recording);
+    append(recording, step);
   }
-  if (step.done != DoneType::none) spill(own);
+  if (step.done != DoneType::none) spill(recording);
 }
 
 void DatasetWriter::spill(Episode& episode) {

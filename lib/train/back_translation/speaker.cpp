@@ -19,9 +19,9 @@ constexpr const char* speaker_id = "Speaker-v0";
 constexpr const char* features_part = "observation.path";
 
 /// Overwrites each key of `table` with its value in `source`, even if that value is unset.
-void adopt(Value& own, const Value& theirs) {
-  for (auto& [key, value] : own.members()) {
-    if (const Value* same = theirs.find(key)) value = *same;
+void adopt(Value& table, const Value& source) {
+  for (auto& [key, value] : table.members()) {
+    if (const Value* same = source.find(key)) value = *same;
   }
 }
 
@@ -42,16 +42,16 @@ Config with_data_of(const Config& speaker, const Config& follower, const EnvOpti
 }
 
 Names compare_training_data(const EnvOptions& speaker, const EnvOptions& follower) {
-  const Value own = drop_unset(speaker.task_options());
-  Value theirs = speaker.task_options();
-  adopt(theirs, follower.task_options());
-  theirs = drop_unset(theirs);
+  const Value speaker_options = drop_unset(speaker.task_options());
+  Value follower_options = speaker.task_options();
+  adopt(follower_options, follower.task_options());
+  follower_options = drop_unset(follower_options);
   Names notices;
-  for (const std::string& key : changed_keys(own, theirs)) {
+  for (const std::string& key : changed_keys(speaker_options, follower_options)) {
     notices.push_back(fmt::format(
         "env.options.{} was {} for the speaker's training, and is {} for the follower's, so the "
         "speaker may bring in data that the follower should not have",
-        key, format_setting(own, key), format_setting(theirs, key)));
+        key, format_setting(speaker_options, key), format_setting(follower_options, key)));
   }
   return notices;
 }

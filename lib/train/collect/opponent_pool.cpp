@@ -67,12 +67,12 @@ void OpponentPool::persist(const Archive& checkpoint) {
                   Member(members_.front()));
   for (std::size_t place = 0; place < members_.size(); ++place) {
     Member& member = members_[place];
-    const Archive own = archive.within("pool").within(std::to_string(place));
-    own.scalar("number", member.number);
-    own.scalar("rating", member.rating);
-    own.scalar("games", member.games);
-    own.scalar("half_points", member.half_points);
-    member.weights.persist(own, plan_.policy());
+    const Archive member_archive = archive.within("pool").within(std::to_string(place));
+    member_archive.scalar("number", member.number);
+    member_archive.scalar("rating", member.rating);
+    member_archive.scalar("games", member.games);
+    member_archive.scalar("half_points", member.half_points);
+    member.weights.persist(member_archive, plan_.policy());
     if (archive.is_loading()) member.preprocessor = member.weights.preprocessor(plan_);
   }
 }

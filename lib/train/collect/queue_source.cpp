@@ -52,23 +52,24 @@ QueueSource::QueuedRound QueueSource::blank_round() const {
 
 void QueueSource::act(std::size_t actor) {
   const simd::FlushDenormals flush;
-  ActorState& own = actors_[actor];
+  ActorState& state = actors_[actor];
   std::vector<LivePolicy> live;
   std::uint64_t version = 0;
-  queue_.serve(actor, own.heartbeat, [&](QueuedRound& queued) {
-    own.clock = {};
-    own.recorder.clear();
+  queue_.serve(actor, state.heartbeat, [&](QueuedRound& queued) {
+    state.clock = {};
+    state.recorder.clear();
     ++version;
     live.clear();
     for (const PolicyCopy& policy : queued.policies)
       live.push_back({policy.parameters.view(version), policy.preprocessor});
-    const std::size_t steps = own.collector->collect({live, queued.progress});
+    const std::size_t steps = state.collector->collect({live, queued.progress});
 
     Delivery& delivery = queued.deliveries[actor];
-    for (std::size_t i = 0; i < live.size(); ++i) delivery.rollouts[i] = own.collector->rollout(i);
-    std::ranges::copy(own.recorder.totals(), delivery.metrics.totals().begin());
-    own.clock.enter(Phase::other);
-    delivery.stats = {static_cast<std::int64_t>(steps), own.clock.times};
+    for (std::size_t i = 0; i < live.size(); ++i)
+      delivery.rollouts[i] = state.collector->rollout(i);
+    std::ranges::copy(state.recorder.totals(), delivery.metrics.totals().begin());
+    state.clock.enter(Phase::other);
+    delivery.stats = {static_cast<std::int64_t>(steps), state.clock.times};
   });
 }
 
@@ -152,10 +153,10 @@ void QueueSource::persist(const Archive& archive) {
   has_restarted_actors_ = archive.is_loading() && !archive.contains("queue.size");
   const bool has_states = !has_lost_actor_ && !has_restarted_actors_;
   for (std::size_t actor = 0; actor < actors_.size(); ++actor) {
-    const Archive own = archive.within("actors").within(std::to_string(actor));
-    own.scalar("steps", stats_[actor].steps);
-    own.array("time", stats_[actor].time.seconds);
-    if (has_states) actors_[actor].collector->persist(own);
+    const Archive actor_archive = archive.within("actors").within(std::to_string(actor));
+    actor_archive.scalar("steps", stats_[actor].steps);
+    actor_archive.array("time", stats_[actor].time.seconds);
+    if (has_states) actors_[actor].collector->persist(actor_archive);
     if (has_restarted_actors_) actors_[actor].collector->restart_episodes(stats_[actor].steps);
   }
   if (!has_states) return;
@@ -171,12 +172,12 @@ void QueueSource::persist(const Archive& archive, QueuedRound& queued) const {
   for (std::size_t i = 0; i < models_.size(); ++i)
     plan_.policies[i].within(archive).scalar("updates", queued.policies[i].updates);
   for (std::size_t actor = 0; actor < actors_.size(); ++actor) {
-    const Archive own = archive.within("actors").within(std::to_string(actor));
+    const Archive actor_archive = archive.within("actors").within(std::to_string(actor));
     Delivery& delivery = queued.deliveries[actor];
-    own.scalar("steps", delivery.stats.steps);
-    delivery.metrics.persist(own);
+    actor_archive.scalar("steps", delivery.stats.steps);
+    delivery.metrics.persist(actor_archive);
     for (std::size_t i = 0; i < models_.size(); ++i)
-      delivery.rollouts[i].persist(plan_.policies[i].within(own).within("rollout"));
+      delivery.rollouts[i].persist(plan_.policies[i].within(actor_archive).within("rollout"));
   }
 }
 

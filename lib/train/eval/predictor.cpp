@@ -47,10 +47,10 @@ Predictor::Predictor(const Checkpoint& checkpoint, const Path& path,
       frame_validator_(frame_spaces_),
       stack_validator_(stacker_.spaces()),
       distribution_(network_spaces_) {
-  const std::size_t memory = policy_.architecture.graph().state_width;
-  const std::size_t stack = config().env->frame_stack > 1 ? stacker_.width() : 0;
-  memory_columns_ = {memory + stack > 0 ? 1U : 0U, memory};
-  stack_columns_ = {memory_columns_.end(), stack};
+  const std::size_t recurrent_width = policy_.architecture.graph().state_width;
+  const std::size_t stack_width = config().env->frame_stack > 1 ? stacker_.width() : 0;
+  recurrent_columns_ = {recurrent_width + stack_width > 0 ? 1U : 0U, recurrent_width};
+  stack_columns_ = {recurrent_columns_.end(), stack_width};
 
   if (!policy_.spaces.has_privileged_parts()) readout_ = config().algorithm->value_readout();
   if (!readout_) return;
@@ -60,7 +60,7 @@ Predictor::Predictor(const Checkpoint& checkpoint, const Path& path,
   const Graph acting = architecture.greedy_subgraph();
   std::erase_if(recurrent,
                 [&](const std::string& layer) { return acting.find(layer).has_value(); });
-  if (!recurrent.empty()) critic_memory_ = architecture.make_network(recurrent);
+  if (!recurrent.empty()) recurrent_critic_ = architecture.make_network(recurrent);
 }
 
 void Predictor::seed(Seed seed) {
@@ -74,8 +74,9 @@ void Predictor::prepare_row(std::size_t row, std::span<const float> frame,
   const bool is_start = state.empty() || state[0] == 0;
   const std::span<float> stack = stacks_.view().row(row);
   starts_[row] = is_start ? 1 : 0;
-  copy_row(memory_columns_.of(state), memories_.view().row(row).data());
-  if (!is_start && !is_finite(memory_columns_.of(state))) throw Failure("the state is not finite");
+  copy_row(recurrent_columns_.of(state), recurrent_states_.view().row(row).data());
+  if (!is_start && !is_finite(recurrent_columns_.of(state)))
+    throw Failure("the state is not finite");
   if (is_start || stack_columns_.size == 0) {
     stacker_.start(frame, stack);
   } else {
@@ -92,7 +93,7 @@ NetworkInputs Predictor::prepare(ConstMatrix frames, ConstMatrix states) {
   check_equal(states.columns, state_width());
   stacks_.reshape(frames.rows, stacker_.width());
   observations_.reshape(frames.rows, network_layout_.width);
-  memories_.reshape(frames.rows, memory_columns_.size);
+  recurrent_states_.reshape(frames.rows, recurrent_columns_.size);
   starts_.resize(frames.rows);
   for (std::size_t row = 0; row < frames.rows; ++row) {
     try {
@@ -102,7 +103,7 @@ NetworkInputs Predictor::prepare(ConstMatrix frames, ConstMatrix states) {
     }
   }
   return {.observations = preprocessor_.observations(observations_.view(), normalized_),
-          .packed = {.starts = starts_, .states = memories_.view()}};
+          .packed = {.starts = starts_, .states = recurrent_states_.view()}};
 }
 
 Matrix Predictor::choose(ConstMatrix observations, Mode mode, Matrix actions) {
@@ -115,8 +116,8 @@ Matrix Predictor::choose(ConstMatrix observations, Mode mode, Matrix actions) {
   while (randoms_.size() < rows) randoms_.emplace_back(seed_ / randoms_.size());
   active_.assign(rows, 1);
   log_probabilities_.resize(rows);
-  check_equal(actor->states().size(), memories_.view().size());
-  std::ranges::copy(memories_.view().flat(), actor->states().data);
+  check_equal(actor->states().size(), recurrent_states_.view().size());
+  std::ranges::copy(recurrent_states_.view().flat(), actor->states().data);
   actor->act({weights_.parameters}, {.observations = observations,
                                      .active = active_,
                                      .starts = starts_,
@@ -133,16 +134,16 @@ Matrix Predictor::choose(ConstMatrix observations, Mode mode, Matrix actions) {
 void Predictor::act(ConstMatrix frames, Matrix states, Mode mode, Matrix actions) {
   const simd::FlushDenormals flush;
   const NetworkInputs inputs = prepare(frames, states);
-  const Matrix memories = choose(inputs.observations, mode, actions);
-  if (critic_memory_) {
-    critic_memory_->forward({weights_.parameters}, inputs);
-    critic_memory_->write_states(memories);
+  const Matrix recurrent_states = choose(inputs.observations, mode, actions);
+  if (recurrent_critic_) {
+    recurrent_critic_->forward({weights_.parameters}, inputs);
+    recurrent_critic_->write_states(recurrent_states);
   }
   for (std::size_t row = 0; row < actions.rows; ++row) {
     policy_.action_scale.to_environment(policy_.spaces, actions.row(row), actions.row(row));
     if (state_width() > 0) states.row(row)[0] = 1;
   }
-  copy_columns(memories, 0, states, memory_columns_.offset, memory_columns_.size);
+  copy_columns(recurrent_states, 0, states, recurrent_columns_.offset, recurrent_columns_.size);
   copy_columns(stacks_.view(), 0, states, stack_columns_.offset, stack_columns_.size);
 }
 

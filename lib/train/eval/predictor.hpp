@@ -40,7 +40,8 @@ class Predictor {
   void values(ConstMatrix frames, ConstMatrix states, std::span<float> result);
 
  private:
-  /// Fills `stacks_`, `observations_`, `memories_` and `starts_`, and returns a view of them.
+  /// Fills `stacks_`, `observations_`, `recurrent_states_` and `starts_`, and returns a view of
+  /// them.
   NetworkInputs prepare(ConstMatrix frames, ConstMatrix states);
   void prepare_row(std::size_t row, std::span<const float> frame, std::span<const float> state);
   /// Writes the prepared rows' actions in the policy's form, and returns the next recurrent states.
@@ -56,19 +57,19 @@ class Predictor {
   const RowMap to_network_;  // From a frame stack's layout to the network's.
   const StepValidator frame_validator_, stack_validator_;
   /// The columns of a state. Its first column, if it has any, is 1 once the episode has started.
-  Range memory_columns_, stack_columns_;
+  Range recurrent_columns_, stack_columns_;
 
   /// The row count and the actor for each Mode. An actor is rebuilt when the row count changes.
   std::map<Mode, std::pair<std::size_t, std::unique_ptr<Actor>>> actors_;
   /// None without a critic, or if it reads privileged parts.
   std::optional<ValueReadout> readout_;
-  /// `critic_memory_` has the recurrent layers that the critic needs and acting does not.
-  std::unique_ptr<Network> logits_, critic_, critic_memory_;
+  /// `recurrent_critic_` has the recurrent layers that the critic needs and acting does not.
+  std::unique_ptr<Network> logits_, critic_, recurrent_critic_;
   Policy distribution_;
 
   Seed seed_{0};
   std::vector<Random> randoms_;
-  MatrixBuffer stacks_, observations_, normalized_, memories_, actions_;
+  MatrixBuffer stacks_, observations_, normalized_, recurrent_states_, actions_;
   std::vector<std::uint8_t> active_, starts_;
   std::vector<float> log_probabilities_;
 };

@@ -33,8 +33,8 @@ std::string task_of(const Value& config) {
   const Value& eval = config.at("eval");
   const Value* split = eval.find_path("splits." + eval.at("split").string());
   const auto setting = [&](const std::string& key) {
-    const Value* own = split != nullptr ? split->find_path(key) : nullptr;
-    return own != nullptr ? own : config.at("env").find_path(key);
+    const Value* split_value = split != nullptr ? split->find_path(key) : nullptr;
+    return split_value != nullptr ? split_value : config.at("env").find_path(key);
   };
 
   const Value *id = setting("id"), *library = setting("library");

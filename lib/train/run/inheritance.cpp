@@ -40,8 +40,8 @@ void inherit_network(Value& network, const Value& source, bool has_same_heads) {
   copy_unset(network, source,
              {"hidden", "activation", "layer_norm", "per_pixel_norm", "memory", "memory_size"});
   // The source has no layer norm, so turn off any that the algorithm's defaults add.
-  if (const Value* own = network.find("layer_norm");
-      own != nullptr && !is_set_by_user(own) && source.find("layer_norm") == nullptr)
+  if (const Value* layer_norm = network.find("layer_norm");
+      layer_norm != nullptr && !is_set_by_user(layer_norm) && source.find("layer_norm") == nullptr)
     network.set("layer_norm", false);
 }
 

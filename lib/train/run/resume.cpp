@@ -170,14 +170,14 @@ void require_same_past(const Config& before, const Config& after, std::int64_t s
       throw locate(KeyError(changed, fmt::format("in a resumed run, '{}' {}", key, complaint)),
                    after.resolved);
     };
-    Schedule old, own;
-    decode({*before.resolved.find_path(key), key}, old);
-    decode({*after.resolved.find_path(key), key}, own);
-    if (is_off_at_zero(key) && old.is_zero() != own.is_zero())
+    Schedule old_schedule, new_schedule;
+    decode({*before.resolved.find_path(key), key}, old_schedule);
+    decode({*after.resolved.find_path(key), key}, new_schedule);
+    if (is_off_at_zero(key) && old_schedule.is_zero() != new_schedule.is_zero())
       refuse("cannot turn its loss on or off: start a new run with run.init_from");
-    for (Schedule* schedule : {&old, &own})
+    for (Schedule* schedule : {&old_schedule, &new_schedule})
       std::erase_if(schedule->then, [&](Schedule::Jump jump) { return jump.step >= horizon; });
-    if (encode(old) != encode(own))
+    if (encode(old_schedule) != encode(new_schedule))
       refuse(fmt::format("can change only from step {} on", format_count(horizon)));
   }
 }

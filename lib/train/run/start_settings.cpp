@@ -77,9 +77,10 @@ Config copy_start_settings(Config config, const Config& saved, const Names& skip
       if (const Value* value = source->find(setting.key)) table.set(setting.key, *value);
     }
   }
-  const auto &own = config.back_translation, &theirs = saved.back_translation;
-  if (own && theirs && !own->checksum && theirs->checksum && own->speaker == theirs->speaker)
-    resolved.find("back_translation")->set("checksum", *theirs->checksum);
+  const auto &current = config.back_translation, &previous = saved.back_translation;
+  if (current && previous && !current->checksum && previous->checksum &&
+      current->speaker == previous->speaker)
+    resolved.find("back_translation")->set("checksum", *previous->checksum);
   if (saved.eval.opponent_checksum && !config.eval.opponent_checksum &&
       config.eval.opponent == saved.eval.opponent)
     resolved.find("eval")->set("opponent_checksum", *saved.eval.opponent_checksum);

@@ -101,10 +101,11 @@ RunSpaces assign_policies(const std::optional<AgentOptions>& options, const Agen
   const bool is_named = options && !options->policies.empty();
   const auto patterns = is_named ? options->policies : std::map<std::string, Names>{{"", {"*"}}};
   RunSpaces policies;
-  for (const auto& [name, own] : patterns) {
+  for (const auto& [name, policy_patterns] : patterns) {
     const auto has_match = [&](const Agent& agent) {
-      return std::ranges::any_of(
-          own, [&](const std::string& pattern) { return matches(pattern, agent.name); });
+      return std::ranges::any_of(policy_patterns, [&](const std::string& pattern) {
+        return matches(pattern, agent.name);
+      });
     };
     const auto first = std::ranges::find_if(agents, has_match);
     if (first == agents.end()) {

@@ -86,10 +86,10 @@ void read_splits(Config& config, const Value& merged) {
       make_merger().merge(env, Value::table({{"options", Value::table({{"split", name}})}}), "env");
     return env;
   };
-  Value own = Value::table();
-  for (const std::string& name : metadata.splits) own.set(name, Value::table());
+  Value built_in_splits = Value::table();
+  for (const std::string& name : metadata.splits) built_in_splits.set(name, Value::table());
   if (metadata.splits.empty()) config.splits[std::string(default_split)] = config.env;
-  for (Value* overlays : {&own, &config.eval.splits})
+  for (Value* overlays : {&built_in_splits, &config.eval.splits})
     read_overlays(*overlays, "eval.splits", base, environment_kinds(), config.splits);
   for (const auto& [name, overlay] : config.eval.splits.members())
     refuse_training_keys(overlay, "eval.splits." + name);

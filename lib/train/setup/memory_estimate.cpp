@@ -53,9 +53,9 @@ Sizes sizes_of(const Plan& plan, const PolicyPlan& policy) {
   double units = 0, learned_units = 0, workspace = 0;
   for (const Layer& layer : policy.architecture.graph().layers) {
     const LayerMemory extra = layer.kind->extra_memory(layer);
-    const double own = static_cast<double>(layer.width()) + extra.per_row;
-    units += own;
-    if (!layer.parameters.empty()) learned_units += own;
+    const double layer_units = static_cast<double>(layer.width()) + extra.per_row;
+    units += layer_units;
+    if (!layer.parameters.empty()) learned_units += layer_units;
     workspace += extra.workspace;
   }
   return {.workers = static_cast<double>(config.sync->workers),
@@ -149,9 +149,10 @@ std::string widest_network_key(const Config& config) {
 
 /// The key that, given a modest value, would save the most.
 std::string most_costly_key(const Plan& plan) {
-  const PolicyPlan& policy = *std::ranges::max_element(
-      plan.policies, {},
-      [&](const PolicyPlan& own) { return bytes_for(plan, own, sizes_of(plan, own)); });
+  const PolicyPlan& policy =
+      *std::ranges::max_element(plan.policies, {}, [&](const PolicyPlan& candidate) {
+        return bytes_for(plan, candidate, sizes_of(plan, candidate));
+      });
   const Sizes sizes = sizes_of(plan, policy);
   const auto with = [&](double Sizes::* size, double modest) {
     Sizes changed = sizes;

@@ -16,10 +16,11 @@ Model make_model(const Plan& plan, const PolicyPlan& policy, PolicyWeights weigh
 
 void persist_training_state(const Archive& archive, const Plan& plan, Models& models) {
   for (std::size_t i = 0; i < models.size(); ++i) {
-    const Archive own = plan.policies[i].within(archive);
-    models[i].optimizer.persist(own.within("optimizer"));
+    const Archive policy_archive = plan.policies[i].within(archive);
+    models[i].optimizer.persist(policy_archive.within("optimizer"));
     FlatBuffer& targets = models[i].targets;
-    targets.persist(own.within("targets"), plan.policies[i].architecture.layout(), targets.all());
+    targets.persist(policy_archive.within("targets"), plan.policies[i].architecture.layout(),
+                    targets.all());
   }
 }
 

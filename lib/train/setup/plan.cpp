@@ -119,8 +119,8 @@ std::vector<std::shared_ptr<const OptimizerOptions>> assign_optimizers(
   std::vector<std::shared_ptr<const OptimizerOptions>> optimizers;
   for (const ParameterGroup& group : layout.groups()) {
     names.push_back(group.name);
-    const auto own = config.optimizer_groups.find(group.name);
-    optimizers.push_back(own != config.optimizer_groups.end() ? own->second : config.optimizer);
+    const auto found = config.optimizer_groups.find(group.name);
+    optimizers.push_back(found != config.optimizer_groups.end() ? found->second : config.optimizer);
   }
   for (const auto& [name, options] : config.optimizer_groups) {
     if (std::ranges::find(names, name) != names.end()) continue;

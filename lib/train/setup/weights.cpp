@@ -36,7 +36,7 @@ Preprocessor PolicyWeights::preprocessor(const Plan& plan) const {
 
 std::string Weights::checksum() const {
   std::string bytes;
-  for (const PolicyWeights& own : policies) pack_all(bytes, std::span(own.parameters));
+  for (const PolicyWeights& weights : policies) pack_all(bytes, std::span(weights.parameters));
   return fmt::format("{:08x}", crc32c(bytes));
 }
 
