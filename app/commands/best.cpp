@@ -9,8 +9,10 @@ class BestCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.several("PATH", paths_, "Runs, or directories that hold runs");
-    arguments.option("--metric", "M", query_.metric, "By default the one that the runs chose by");
-    arguments.option("--split", "S", query_.split, "By default the one that the runs chose on");
+    arguments.option("--metric", "M", query_.metric,
+                     "The metric to rank by; by default the runs' eval.metric");
+    arguments.option("--split", "S", query_.split,
+                     "The split to rank on; by default the runs' eval.split");
   }
 
   int execute(CommandContext& context) override {

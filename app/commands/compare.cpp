@@ -48,10 +48,11 @@ class CompareCommand final : public Command {
     arguments.option("--target", "X", target_,
                      "Also give the steps and seconds until an evaluation reached this");
     arguments.option("--format", "text|markdown|latex", format_, "By default text");
-    arguments.repeated("--drop", "COLUMN", dropped_, "Leave it out of the table; may be repeated");
+    arguments.repeated("--drop", "COLUMN", dropped_,
+                       "Leave this column out of the table; may be repeated");
     arguments.repeated("--rename", "OLD=NEW", renamings_,
                        "Another name for a row or a column of the table; may be repeated");
-    arguments.option("--csv", "FILE", csv_, "Also write the table there");
+    arguments.option("--csv", "FILE", csv_, "Also write the table as CSV");
   }
 
   int execute(CommandContext& context) override {

@@ -90,9 +90,9 @@ class EvalCommand final : public Command {
   void declare(Arguments& arguments) override {
     arguments.required("--checkpoint", path_, "A checkpoint file, or a run for its best");
     arguments.option("--episodes", "N", episodes_, "By default as many as the run evaluated on");
-    arguments.option("--seed", "S", seed_, "For other episodes than the run's");
+    arguments.option("--seed", "S", seed_, "Seeds the episodes; by default the run's seed");
     arguments.option("--split", "NAME", split_, "One of the run's splits, or holdout");
-    arguments.option("--mode", "greedy|sample|beam", mode_, "By default the run's");
+    arguments.option("--mode", "greedy|sample|beam", mode_, "By default the run's eval.mode");
     arguments.option("--opponent", "random|minimax-N|CHECKPOINT", opponent_,
                      "For two players: who takes the other seat; by default eval.opponent");
     arguments.option("--beam-width", "K", beam_width_,
@@ -100,7 +100,7 @@ class EvalCommand final : public Command {
     arguments.option("--rescore", "SPEAKER", rescore_,
                      "Implies --mode beam; this speaker and the policy rank its paths together");
     arguments.option("--speaker-weight", "W", speaker_weight_,
-                     fmt::format("The speaker's share in that, from 0 to 1; by default {}",
+                     fmt::format("The speaker's weight under --rescore, from 0 to 1; by default {}",
                                  default_speaker_weight));
     arguments.option("--trajectories", "FILE", submissions_["trajectories"],
                      "Write each episode's path there, in Room-to-Room's submission format");

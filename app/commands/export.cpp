@@ -143,7 +143,7 @@ class ExportCommand final : public Command {
   void declare(Arguments& arguments) override {
     arguments.required("--checkpoint", path_, "A checkpoint file, or a run for its best");
     arguments.required("--out", out_, "The .onnx file to write, or a .c file, which gets a header");
-    arguments.option("--policy", "NAME", policy_, "Which one, if the run has several");
+    arguments.option("--policy", "NAME", policy_, "The policy to export, if the run has several");
   }
 
   int execute(CommandContext& context) override {

@@ -23,7 +23,8 @@ class InitCommand final : public Command {
     arguments.required("ENV", name_,
                        "A native or Gymnasium id, module:Name or file.py:Name of a class or "
                        "function, a plug-in (.so) or a MuJoCo model (.xml)");
-    arguments.option("--algorithm", "KIND", algorithm_, "By default one that suits it");
+    arguments.option("--algorithm", "KIND", algorithm_,
+                     "By default one that suits the environment");
     arguments.option("--out", "FILE", out_, "Write the config there, and not to stdout");
     arguments.assignments(assignments_);
   }

@@ -20,7 +20,7 @@ class PlotCommand final : public Command {
     selection_.declare(arguments);
     arguments.required("--out", out_, "The .svg file to write, or a .csv for its numbers");
     arguments.option("--metric", "M", metric_,
-                     "One of evaluation, SPLIT/M, or one of training; by default eval.metric");
+                     "An evaluation metric, SPLIT/M, or a training metric; by default eval.metric");
     arguments.option("--x", "steps|seconds", axis_, "By default steps");
     arguments.option("--band", "quartiles|interval", band_,
                      "The runs' quartiles, by default; or a 95% interval of the line");

@@ -22,7 +22,8 @@ class ReportCommand final : public Command {
   void declare(Arguments& arguments) override {
     arguments.several("PATH", paths_, "Runs, sweeps, or directories that hold them");
     arguments.required("--out", out_, "The HTML file to write");
-    arguments.flag("--watch", watches_, "Rewrite it while runs go on; the page reloads itself");
+    arguments.flag("--watch", watches_,
+                   "Keep rewriting the report while runs train; the page reloads itself");
   }
 
   int execute(CommandContext& context) override {

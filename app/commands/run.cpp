@@ -16,7 +16,7 @@ class RunCommand final : public Command {
     arguments.flag("--resume", resume_,
                    "Start, continue or do nothing, as DIR requires: for a requeued job");
     arguments.flag("--as-saved", as_saved_,
-                   "CONFIG is a run's or a trial's own: add no start settings to it");
+                   "CONFIG was saved by a run or a trial: add no start settings to it");
   }
 
   int execute(CommandContext& context) override {

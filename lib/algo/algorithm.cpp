@@ -12,7 +12,7 @@ const Names& mode_names() {
 }
 
 void AlgorithmOptions::declare_keys(Fields& fields) {
-  fields.add("gamma", gamma, "The discount for each step").at_least(0).at_most(1);
+  fields.add("gamma", gamma, "The discount factor").at_least(0).at_most(1);
   fields.add("rollout", rollout, "Steps of each environment in a round").at_least(1);
   fields
       .add("rollout_episodes", rollout_episodes,

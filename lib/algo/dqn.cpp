@@ -28,13 +28,15 @@ class DqnOptions final : public OffPolicyOptions {
 
   void declare_keys(Fields& fields) override {
     OffPolicyOptions::declare_keys(fields);
-    fields.add("epsilon", epsilon, "The chance of a random action").at_least(0).at_most(1);
-    fields.add("target_every", target_every, "Updates between moves of the target network")
+    fields.add("epsilon", epsilon, "Epsilon-greedy's probability of a random action")
+        .at_least(0)
+        .at_most(1);
+    fields.add("target_every", target_every, "Gradient updates between target network updates")
         .at_least(1);
     fields.add("double_q", double_q,
                "The online network picks the next action, and the target network values it");
     fields.add("dueling", dueling, "The outputs are `advantage` and `value`, in place of `q`");
-    fields.add("huber", huber, "The error beyond which the loss grows in a line").above(0);
+    fields.add("huber", huber, "The Huber loss's delta").above(0);
   }
 
   std::string_view defaults() const override {

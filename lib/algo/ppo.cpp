@@ -20,7 +20,9 @@ class PpoOptions final : public OnPolicyOptions {
     OnPolicyOptions::declare_keys(fields);
     epochs.declare(fields);
     fields.add("clip", clip, "Limit on the probability ratio's distance from 1").at_least(0);
-    fields.add("value_clip", value_clip, "Limit on a value's distance from the rollout's")
+    fields
+        .add("value_clip", value_clip,
+             "Value clipping: limit on a value's distance from its estimate before the updates")
         .at_least(0);
     fields
         .add("target_kl", target_kl,

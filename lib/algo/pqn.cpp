@@ -20,14 +20,16 @@ class PqnOptions final : public AlgorithmOptions {
  public:
   void declare_keys(Fields& fields) override {
     AlgorithmOptions::declare_keys(fields);
-    fields.add("lambda", lambda, "The weight of later rewards in a target; 0: one-step Q-learning")
+    fields.add("lambda", lambda, "The lambda of the Q(lambda) targets; 0: one-step Q-learning")
         .at_least(0)
         .at_most(1);
-    fields.add("epsilon", epsilon, "The chance of a random action").at_least(0).at_most(1);
+    fields.add("epsilon", epsilon, "Epsilon-greedy's probability of a random action")
+        .at_least(0)
+        .at_most(1);
     epochs.declare(fields);
     fields
         .add("sequence", sequence,
-             "For a network with memory: the most steps that a gradient passes back through")
+             "For a recurrent network: the length of truncated backpropagation through time")
         .at_least(1);
   }
 

@@ -19,12 +19,14 @@ class SacOptions final : public OffPolicyOptions {
  public:
   void declare_keys(Fields& fields) override {
     OffPolicyOptions::declare_keys(fields);
-    fields.add("temperature", temperature, "The weight of entropy, or where that starts")
+    fields
+        .add("temperature", temperature,
+             "The entropy coefficient alpha, or its initial value if it is learned")
         .at_least(0);
     fields.add("learn_temperature", learn_temperature,
-               "Move it so that the entropy nears its target");
+               "Tune the temperature so that the entropy approaches target_entropy");
     fields.add("target_entropy", target_entropy,
-               "Of actions from -1 to 1; unset: minus their number");
+               "The target entropy, for actions scaled to [-1, 1]; unset: -(action dimensions)");
   }
 
   void validate(const std::string& path) const override {

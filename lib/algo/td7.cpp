@@ -62,9 +62,9 @@ class Td7Options final : public DeterministicPolicyOptions {
     fields.add("embedding", embedding, "The width of the outputs `zs` and `zsa`").at_least(1);
     fields
         .add("target_every", target_every,
-             "Updates between moves of the target networks, and of the encoders that are read")
+             "Gradient updates between updates of the target networks and the fixed encoders")
         .at_least(1);
-    fields.add("huber", huber, "The error beyond which the loss grows in a line").above(0);
+    fields.add("huber", huber, "The Huber loss's delta").above(0);
   }
 
   Capabilities capabilities() const override {

@@ -16,11 +16,10 @@ namespace rltrain {
 void EnvOptions::declare_keys(Fields& fields) {
   declare_source(fields);
   fields.add("count", count, "Environments for each worker").at_least(1);
-  fields.add("action_repeat", action_repeat, "Take each action this often, as one step")
+  fields.add("action_repeat", action_repeat, "Repeat each action this many times, as one step")
       .at_least(1);
-  fields.add("time_limit", time_limit, "Truncate episodes at this step, if they last so long")
-      .at_least(1);
-  fields.add("frame_stack", frame_stack, "Show this many of the latest observations")
+  fields.add("time_limit", time_limit, "Truncate episodes after this many steps").at_least(1);
+  fields.add("frame_stack", frame_stack, "Stack this many of the latest observations")
       .at_least(1)
       .at_most(1000);
   fields.add("bytes_as_floats", bytes_as_floats,

@@ -9,8 +9,9 @@ namespace rltrain {
 namespace fs = std::filesystem;
 
 void WorkingDirectory::declare(Fields& fields) {
-  fields.add("working_directory", path_,
-             "Where the environment's relative file names start; a new run records its own");
+  fields.add(
+      "working_directory", path_,
+      "The base of the environment's relative paths; a new run records the current directory");
 }
 
 Value WorkingDirectory::start_setting() const { return encode(path_.value_or(fs::current_path())); }

@@ -12,15 +12,16 @@ double inverse_std(double variance) { return 1 / std::sqrt(variance + 1e-8); }
 
 void PreprocessOptions::declare(Fields& fields) {
   fields.add("normalize_observations", normalize_observations,
-             "Scale observations by their running mean and deviation");
+             "Standardise observations by their running mean and standard deviation");
   fields.add("normalize_rewards", normalize_rewards,
-             "Divide rewards by the running deviation of the discounted return");
-  fields.add("freeze_normalizers", freeze_normalizers, "Keep both normalisers as they start");
+             "Divide rewards by the running standard deviation of the discounted return");
+  fields.add("freeze_normalizers", freeze_normalizers,
+             "Never update the observation and reward normalisers");
   fields.add("normalized_clip", normalized_clip, "Limit on a normalised observation or reward")
       .above(0);
   fields.add("reward_shift", reward_shift, "Added to each reward, first");
   fields.add("reward_scale", reward_scale, "Multiplies each reward, after the shift");
-  fields.add("reward_clip", reward_clip, "Limit on each reward's size, last").above(0);
+  fields.add("reward_clip", reward_clip, "Clip each reward to this magnitude, last").above(0);
 }
 
 Normalizers PreprocessOptions::normalizers(const Spaces& spaces) const {

@@ -41,7 +41,7 @@ void SweepOptions::declare(Fields& fields) {
       .at_most(max_sweep_runs);
   fields.add({.key = "seeds",
               .type = "integer or list of integers",
-              .help = "The same for every trial; N means 1 to N",
+              .help = "The seeds that every trial runs on; N means 1 to N",
               .read = [this](const Setting& setting) { seeds = read_seeds(setting); },
               .write = [this] { return encode(seeds); }});
   fields.add("leaders", leaders, "How many of each group's best trials run again on fresh seeds")

@@ -48,15 +48,15 @@ std::vector<AuxiliaryTask> read_tasks(const Setting& setting) {
 }  // namespace
 
 void AuxiliaryTask::declare(Fields& fields) {
-  fields.add("output", output, "The layer that predicts; unset: the one named as this table is");
+  fields.add("output", output, "The layer that predicts; unset: the layer with this table's name");
   fields
       .add("target", target,
            "info.KEY, reward, observation.PART, next_observation or next_observation.PART")
       .required();
   fields.choice("loss", loss, {"squared", "cross_entropy"},
-                "The mean squared error, or that of logits for a target that is a choice");
-  fields.add("weight", weight, "Of this loss, beside the algorithm's own").at_least(0);
-  fields.add("size", size, "For a target in info: its numbers, or its classes; unset: one number")
+                "The mean squared error, or the cross-entropy of logits for a discrete target");
+  fields.add("weight", weight, "This loss's weight, relative to the algorithm's loss").at_least(0);
+  fields.add("size", size, "For a target in info: its length, or its number of classes; unset: 1")
       .at_least(1)
       .at_most(1e6);
 }
@@ -123,7 +123,7 @@ std::vector<Range> AuxiliaryTask::segments(const Spaces& spaces) const {
 void AuxiliaryOptions::declare(Fields& fields) {
   fields.add({.key = "auxiliary",
               .type = "table",
-              .help = "Named tables, each of one more head and its loss",
+              .help = "Named tables, each adding an auxiliary head and its loss",
               .read = [this](const Setting& setting) { tasks_ = read_tasks(setting); },
               .write =
                   [this] {

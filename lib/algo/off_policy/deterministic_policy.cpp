@@ -9,20 +9,28 @@ namespace rltrain {
 
 void DeterministicPolicyOptions::declare_keys(Fields& fields) {
   OffPolicyOptions::declare_keys(fields);
-  fields.add("delay", delay, "Updates of the critics for each of the actor").at_least(1);
+  fields.add("delay", delay, "The policy delay: critic updates for each actor update").at_least(1);
   fields
-      .add("noise", noise.deviation, "Deviation of the exploration noise, on actions from -1 to 1")
+      .add("noise", noise.deviation,
+           "The exploration noise's standard deviation, on actions scaled to [-1, 1]")
       .at_least(0);
-  fields.add("noise_correlation", noise.correlation, "Of that noise from one step to the next")
+  fields
+      .add("noise_correlation", noise.correlation,
+           "The exploration noise's correlation between consecutive steps (Ornstein-Uhlenbeck)")
       .at_least(0)
       .below(1);
-  fields.add("target_noise", target_noise, "Deviation of the noise on the target's action")
+  fields
+      .add("target_noise", target_noise,
+           "The standard deviation of the target policy smoothing noise")
       .at_least(0);
-  fields.add("target_noise_clip", target_noise_clip, "Limit on that noise").at_least(0);
+  fields
+      .add("target_noise_clip", target_noise_clip,
+           "The target policy smoothing noise is clipped to this magnitude")
+      .at_least(0);
   fields
       .add("cloning", cloning,
-           "TD3+BC's alpha: the actor also clones the replay's actions, and the more so the lower "
-           "this is; unset: it does not")
+           "TD3+BC's alpha, the weight of Q against behaviour cloning: lower values clone more; "
+           "unset: no cloning")
       .above(0);
 }
 

@@ -17,10 +17,11 @@ void describe_sequences(const SequenceChunk& chunk, const BurnInRows& burn_in,
 
 void OffPolicyOptions::declare_keys(Fields& fields) {
   declare_batch(fields);
-  fields.add("replay", replay, "Observations that each worker keeps").at_least(2);
+  fields.add("replay", replay, "The replay buffer's capacity in observations, for each worker")
+      .at_least(2);
   fields.add("warmup", warmup, "Steps of random actions before the first update").at_least(0);
   fields.add("updates", updates, "Batches to learn from in a round").at_least(1);
-  fields.add("n_steps", n_steps, "Rewards in a target before it bootstraps")
+  fields.add("n_steps", n_steps, "The n of n-step TD targets: rewards summed before bootstrapping")
       .at_least(1)
       .at_most(1000);
   fields.add("tau", tau, "The Polyak coefficient: target += tau * (online - target)")

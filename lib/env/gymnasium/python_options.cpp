@@ -84,7 +84,7 @@ void PythonOptions::declare_recipe(Fields& fields, const Help& help) {
               .write = [this] { return Value(wrappers_); }});
   fields.add({.key = "train_wrappers",
               .type = "list",
-              .help = "More wrappers around those, in training only",
+              .help = "More wrappers, outside `wrappers`, in training only",
               .read = [this](const Setting& setting) { train_wrappers_ = read_wrappers(setting); },
               .write = [this] { return encode(train_wrappers_); }});
 }
@@ -100,7 +100,7 @@ void PythonOptions::declare_interpreter(Fields& fields) {
              "Searched for `python` before PATH; a new run records where it found it");
   working_directory_.declare(fields);
   fields.add("path", path_,
-             "Directories to import from; unless set, that of the file that sets `id`, and the "
+             "Directories to import from; unset: the directory of the file that sets `id`, and the "
              "working directory");
   fields.add("processes", processes_, "Python processes that share each worker's environments")
       .at_least(1);

@@ -144,10 +144,13 @@ void MujocoTask::declare(Fields& fields) {
       .at_least(1);
   fields.add("model", model_, fmt::format("An MJCF file; unset: Gymnasium's {}", c.file));
   fields.add("frame_skip", c.frame_skip, "Simulation steps in a step").at_least(1);
-  fields.add("reset_noise_scale", c.reset_noise_scale, "Of the starting positions and velocities")
+  fields
+      .add("reset_noise_scale", c.reset_noise_scale,
+           "The scale of the noise on the initial positions and velocities")
       .at_least(0);
   fields.add("forward_reward_weight", c.forward_reward_weight, "Reward for each m/s");
-  fields.add("ctrl_cost_weight", c.ctrl_cost_weight, "Cost of the action's square");
+  fields.add("ctrl_cost_weight", c.ctrl_cost_weight,
+             "The weight of the control cost, the action's squared norm");
   blow_up_.declare(fields);
   if (c.healthy_reward) {
     fields.add("healthy_reward", c.healthy_reward, "Reward for each healthy step");

@@ -34,7 +34,9 @@ void DataOptions::declare(Fields& fields) {
            "Keep only this share of the paths of train, evenly spaced; unset: all")
       .above(0)
       .at_most(1);
-  fields.add("instruction_length", instruction_length, "Tokens beyond so many are dropped")
+  fields
+      .add("instruction_length", instruction_length,
+           "Longer instructions are cut to this many tokens")
       .at_least(1)
       .at_most(10'000);
   fields.add("min_word_count", min_word_count, "A word that train uses less often is unknown")
@@ -68,11 +70,11 @@ void NavigationOptions::declare(Fields& fields) {
   fields
       .add("max_episode_steps", max_episode_steps, "Decisions after which an episode is truncated")
       .at_least(1);
-  fields.add("max_neighbors", max_neighbors, "The most that a viewpoint may have")
+  fields.add("max_neighbors", max_neighbors, "The most neighbours that a viewpoint may have")
       .at_least(1)
       .at_most(Building::max_viewpoints);
   fields.add("shuffle_instructions", shuffle_instructions,
-             "A control: each episode gets another's instruction");
+             "An ablation: each episode gets another episode's instruction");
 }
 
 EnvMetadata NavigationOptions::metadata() const {

@@ -155,7 +155,7 @@ class BoardGameOptions final : public TaskOptions {
   void declare(Fields& fields) override {
     fields.add("rows", rules_.rows, "The board's height").at_least(1).at_most(100);
     fields.add("columns", rules_.columns, "The board's width").at_least(1).at_most(100);
-    fields.add("line", rules_.line, "So many pieces in a line win").at_least(2);
+    fields.add("line", rules_.line, "The number of pieces in a line that wins").at_least(2);
   }
 
   void validate(const std::string& path) const override {

@@ -60,7 +60,7 @@ void DelayOptions::declare(Fields& fields) {
   fields.add("seconds", seconds, "Sleep this long in each training step").at_least(0).at_most(1e4);
   fields.add("slow_workers", slow_workers,
              "Workers, counted from 0 over all ranks, that sleep longer");
-  fields.add("slow_factor", slow_factor, "How many times as long those sleep")
+  fields.add("slow_factor", slow_factor, "How many times as long the slow workers sleep")
       .at_least(1)
       .at_most(1e9);
   fields

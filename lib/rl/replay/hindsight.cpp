@@ -227,7 +227,7 @@ class HindsightOptions final : public SamplerOptions {
   void declare(Fields& fields) override {
     fields
         .add("hindsight", ratio_,
-             "Samples whose goal is one that was achieved later, for each that keeps its own; 0 or "
+             "Hindsight experience replay: relabelled samples for each unchanged sample; 0 or "
              "unset: none")
         .at_least(0);
   }

@@ -145,13 +145,13 @@ class SequenceOptions final : public SamplerOptions {
   void declare(Fields& fields) override {
     fields
         .add("sequence", length_,
-             "For a network with memory: the most steps that a gradient passes back through; "
+             "For a recurrent network: the length of truncated backpropagation through time; "
              "unset: 16")
         .at_least(1)
         .at_most(10'000);
     fields
         .add("burn_in", burn_in_,
-             "The steps before those, which only fill the memory; unset: as many as `sequence`")
+             "Steps before each sequence that only warm up the recurrent state; unset: `sequence`")
         .at_most(10'000);
   }
 

@@ -10,12 +10,10 @@ namespace navigation {
 
 void SpeakerOptions::declare(Fields& fields) {
   data.declare(fields);
-  fields.add("max_viewpoints", max_viewpoints, "The most that a path may have")
+  fields.add("max_viewpoints", max_viewpoints, "The most viewpoints that a path may have")
       .at_least(2)
       .at_most(Building::max_viewpoints);
-  fields
-      .add("sectors", sectors,
-           "Each viewpoint's panorama is shown as the mean views of so many directions")
+  fields.add("sectors", sectors, "Each viewpoint's panorama is averaged into this many directions")
       .at_most(4);
 }
 
