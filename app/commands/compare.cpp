@@ -29,7 +29,7 @@ void drop_column(TextTable& table, const std::string& title) {
   if (column < table.label_columns) --table.label_columns;
 }
 
-/// The columns' titles, and the cells that tell the rows apart.
+/// The column titles and the row labels.
 std::vector<std::string*> names_in(TextTable& table) {
   std::vector<std::string*> names;
   for (Names& row : table.rows) {
@@ -48,10 +48,11 @@ class CompareCommand final : public Command {
     arguments.option("--target", "X", target_,
                      "Also give the steps and seconds until an evaluation reached this");
     arguments.option("--format", "text|markdown|latex", format_, "By default text");
-    arguments.repeated("--drop", "COLUMN", dropped_, "Leave it out of the table; may be repeated");
+    arguments.repeated("--drop", "COLUMN", dropped_,
+                       "Leave this column out of the table; may be repeated");
     arguments.repeated("--rename", "OLD=NEW", renamings_,
                        "Another name for a row or a column of the table; may be repeated");
-    arguments.option("--csv", "FILE", csv_, "Also write the table there");
+    arguments.option("--csv", "FILE", csv_, "Also write the table as CSV");
   }
 
   int execute(CommandContext& context) override {

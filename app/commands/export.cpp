@@ -60,7 +60,7 @@ Value::Array action_columns(const Spaces& spaces) {
   return columns;
 }
 
-/// What either format is written from.
+/// The input of both export formats.
 struct Export {
   const std::string& out;
   const Config& config;
@@ -70,7 +70,7 @@ struct Export {
   Value outside;
 };
 
-/// Adds the format's own fields to `document`, and returns its own text.
+/// Writes the model, adds its fields to `document`, and returns the text to print.
 std::string write_onnx(const Export& source, Value& document) {
   const EnvOptions& env = *source.config.env;
   onnx_data::Model model = translate_to_onnx(source.policy);
@@ -82,8 +82,8 @@ std::string write_onnx(const Export& source, Value& document) {
                     {"frame_stack", std::to_string(env.frame_stack)}};
   if (const Value* preset = source.outside.find("preset"))
     model.metadata["preset"] = preset->string();
-  if (const Value* own = source.outside.find("wrappers"))
-    model.metadata["wrappers"] = to_json(*own);
+  if (const Value* wrappers = source.outside.find("wrappers"))
+    model.metadata["wrappers"] = to_json(*wrappers);
   if (!source.policy_name.empty()) model.metadata["policy"] = source.policy_name;
   write_output(source.out, serialize_model(model));
 
@@ -119,7 +119,7 @@ std::string write_c(const Export& source, Value& document) {
   const bool was_masked = source.policy.spaces.has_action_mask;
   if (was_masked) remarks.push_back(mask_remark);
   const CProgram program = translate_to_c(source.policy, header.stem(), remarks);
-  // The source is first: it refuses to compile with another export's header.
+  // The source is written first: it refuses to compile with another export's header.
   write_outputs({{source.out, ByteSource::borrow(program.source)},
                  {header, ByteSource::borrow(program.header)}});
 
@@ -143,7 +143,7 @@ class ExportCommand final : public Command {
   void declare(Arguments& arguments) override {
     arguments.required("--checkpoint", path_, "A checkpoint file, or a run for its best");
     arguments.required("--out", out_, "The .onnx file to write, or a .c file, which gets a header");
-    arguments.option("--policy", "NAME", policy_, "Which one, if the run has several");
+    arguments.option("--policy", "NAME", policy_, "The policy to export, if the run has several");
   }
 
   int execute(CommandContext& context) override {

@@ -23,7 +23,8 @@ class InitCommand final : public Command {
     arguments.required("ENV", name_,
                        "A native or Gymnasium id, module:Name or file.py:Name of a class or "
                        "function, a plug-in (.so) or a MuJoCo model (.xml)");
-    arguments.option("--algorithm", "KIND", algorithm_, "By default one that suits it");
+    arguments.option("--algorithm", "KIND", algorithm_,
+                     "By default one that suits the environment");
     arguments.option("--out", "FILE", out_, "Write the config there, and not to stdout");
     arguments.assignments(assignments_);
   }
@@ -60,13 +61,13 @@ class InitCommand final : public Command {
  private:
   Path directory() const { return fs::absolute(out_.value_or("stdout")).parent_path(); }
 
-  /// A file of the command line, as the config must name it.
+  /// Makes a command-line path relative to the config's directory. An absolute path is unchanged.
   std::string from_config(const Path& file) const {
     if (file.is_absolute()) return file;
     return fs::absolute(file).lexically_normal().lexically_relative(fs::canonical(directory()));
   }
 
-  /// `layer`, in which the paths that rltrain itself reads start from the config's directory.
+  /// `layer`, with the paths that rltrain itself reads made relative to the config's directory.
   Value anchor_files(Value layer) const {
     for (const char* key : {"env.python", "env.options.model", "run.init_from"}) {
       Value* value = layer.find_path(key);
@@ -87,9 +88,9 @@ class InitCommand final : public Command {
   Config resolve_draft() const {
     Value draft = read_back(config_.to_toml());
     draft.set("algorithm", Value::table({{"kind", algorithm_.value_or("ppo")}}));
-    Value own = Value::table();
-    if (const Value* env = overrides_.find("env")) own.set("env", *env);
-    return add_start_settings(resolve_config({draft, own}));
+    Value env_overrides = Value::table();
+    if (const Value* env = overrides_.find("env")) env_overrides.set("env", *env);
+    return add_start_settings(resolve_config({draft, env_overrides}));
   }
 
   void name_environment() {

@@ -22,7 +22,8 @@ class ReportCommand final : public Command {
   void declare(Arguments& arguments) override {
     arguments.several("PATH", paths_, "Runs, sweeps, or directories that hold them");
     arguments.required("--out", out_, "The HTML file to write");
-    arguments.flag("--watch", watches_, "Rewrite it while runs go on; the page reloads itself");
+    arguments.flag("--watch", watches_,
+                   "Keep rewriting the report while runs train; the page reloads itself");
   }
 
   int execute(CommandContext& context) override {
@@ -34,7 +35,7 @@ class ReportCommand final : public Command {
   }
 
  private:
-  /// Returns the signal that ended it, or 0.
+  /// Returns the signal that ended the watch, or 0.
   int watch(Log& log) const {
     Requests& requests = listen_for_signals();
     requests.defers_signals = true;
@@ -47,7 +48,7 @@ class ReportCommand final : public Command {
       if (has_changed) write_output(out_, written = report.html);
       if (has_changed || report.has_running) active_at = start;
       if (start - active_at >= idle_limit) break;
-      // At most a fifth of a core is taken from the runs.
+      // Watching takes at most a fifth of a core from the runs.
       const Clock::time_point next =
           start + std::max<Clock::duration>(1s, 5 * (Clock::now() - start));
       while (requests.signal == 0 && Clock::now() < next) std::this_thread::sleep_for(50ms);

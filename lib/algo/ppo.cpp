@@ -20,7 +20,9 @@ class PpoOptions final : public OnPolicyOptions {
     OnPolicyOptions::declare_keys(fields);
     epochs.declare(fields);
     fields.add("clip", clip, "Limit on the probability ratio's distance from 1").at_least(0);
-    fields.add("value_clip", value_clip, "Limit on a value's distance from the rollout's")
+    fields
+        .add("value_clip", value_clip,
+             "Value clipping: limit on a value's distance from its estimate before the updates")
         .at_least(0);
     fields
         .add("target_kl", target_kl,
@@ -72,8 +74,8 @@ class Ppo final : public OnPolicyLearner {
                 [this](std::span<const std::size_t> sequences) { return update(sequences); });
   }
 
-  /// Returns false, and does not update, if the KL divergence has passed `target_kl`. That is the
-  /// KL over all workers, so that all stop together.
+  /// Returns false, and does not update, if the KL divergence has passed `target_kl`. The KL is
+  /// averaged over all workers, so that they stop together.
   bool update(std::span<const std::size_t> sequences) {
     const Recorder& metrics = loss_.compute_gradient(
         sequences, [this](const Outputs& outputs) { return losses(outputs); });
@@ -89,8 +91,8 @@ class Ppo final : public OnPolicyLearner {
   Losses losses(const Outputs& outputs) const {
     Minibatch& batch = outputs.batch;
     const Progress progress = sync_.progress();
-    // V-trace's advantages already weigh the policy that acted against the one that this round
-    // began with, so the clip keeps close to that one (Hilton et al., 2022).
+    // V-trace's advantages already correct from the behaviour policy to the policy at the start of
+    // this round, so the ratio is clipped relative to the latter (Hilton et al., 2022).
     const std::span<const float> old_log_probabilities =
         options_.vtrace == true ? std::span<const float>(estimator_.log_probabilities)
                                 : sequences_.samples.log_probabilities;

@@ -1,8 +1,9 @@
 // TD7 (Fujimoto et al., 2023): TD3 on learned embeddings, with loss-adjusted prioritised replay.
 //
-// The encoder `zs` embeds an observation, and `zsa` learns to predict the next embedding from that
-// and the action. The actor and the critics read both, but as they were at the last target update,
-// so that their inputs hold still. Their targets read them as they were at the one before.
+// The encoder `zs` embeds an observation, and `zsa` learns to predict the next embedding from `zs`
+// and the action. The actor and the critics read fixed copies of both encoders from the last target
+// update, so that their inputs are stationary. The target networks read copies from the target
+// update before that.
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -61,9 +62,9 @@ class Td7Options final : public DeterministicPolicyOptions {
     fields.add("embedding", embedding, "The width of the outputs `zs` and `zsa`").at_least(1);
     fields
         .add("target_every", target_every,
-             "Updates between moves of the target networks, and of the encoders that are read")
+             "Gradient updates between updates of the target networks and the fixed encoders")
         .at_least(1);
-    fields.add("huber", huber, "The error beyond which the loss grows in a line").above(0);
+    fields.add("huber", huber, "The Huber loss's delta").above(0);
   }
 
   Capabilities capabilities() const override {
@@ -157,16 +158,16 @@ class Td7 final : public DeterministicPolicyLearner {
     sync_.copy_parameters(encoder_copies_);
   }
 
-  /// (zsa(s, a) - zs(s'))², with no gradient through the second.
+  /// (zsa(s, a) - zs(s'))², with no gradient through zs(s').
   double encoder_loss(const Chunk& chunk) {
-    Workspace& own = workspaces_[chunk.thread];
-    const ConstMatrix next = own.embed->forward(sync_.parameters(), next_inputs(chunk))[0];
-    const ConstMatrix predicted =
-        own.predict->forward(sync_.parameters(), training_inputs(chunk, actions_of(chunk)))[0];
-    const Matrix grads = own.grads.reshape(next.rows, next.columns);
+    Workspace& workspace = workspaces_[chunk.thread];
+    const ConstMatrix next = workspace.embed->forward(sync_.parameters(), next_inputs(chunk))[0];
+    const ConstMatrix predicted = workspace.predict->forward(
+        sync_.parameters(), training_inputs(chunk, actions_of(chunk)))[0];
+    const Matrix grads = workspace.grads.reshape(next.rows, next.columns);
     const double loss = value_loss({.values = predicted.flat(), .targets = next.flat()},
                                    std::nullopt, grads.flat());
-    own.predict->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
+    workspace.predict->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
     return loss;
   }
 

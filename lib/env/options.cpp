@@ -16,11 +16,10 @@ namespace rltrain {
 void EnvOptions::declare_keys(Fields& fields) {
   declare_source(fields);
   fields.add("count", count, "Environments for each worker").at_least(1);
-  fields.add("action_repeat", action_repeat, "Take each action this often, as one step")
+  fields.add("action_repeat", action_repeat, "Repeat each action this many times, as one step")
       .at_least(1);
-  fields.add("time_limit", time_limit, "Truncate episodes at this step, if they last so long")
-      .at_least(1);
-  fields.add("frame_stack", frame_stack, "Show this many of the latest observations")
+  fields.add("time_limit", time_limit, "Truncate episodes after this many steps").at_least(1);
+  fields.add("frame_stack", frame_stack, "Stack this many of the latest observations")
       .at_least(1)
       .at_most(1000);
   fields.add("bytes_as_floats", bytes_as_floats,
@@ -35,12 +34,12 @@ void EnvOptions::declare_keys(Fields& fields) {
 
 void EnvOptions::validate(const std::string& path) const {
   variation.validate(path);
-  const Names own = metadata().metrics;
+  const Names known_metrics = metadata().metrics;
   for (const auto& [name, reduction] : metrics.list()) {
     const std::string key = join_key(path, "metrics." + name);
-    if (foreign_code().empty() && std::ranges::count(own, name) == 0) {
+    if (foreign_code().empty() && std::ranges::count(known_metrics, name) == 0) {
       throw KeyError(key, fmt::format("{} has no metric '{}'", id, name),
-                     own.empty() ? "it has none" : offer_names(own, name),
+                     known_metrics.empty() ? "it has none" : offer_names(known_metrics, name),
                      KeyError::Reason::unknown_key);
     }
     if (reduction != "last" && !reports_each_step())

@@ -9,20 +9,28 @@ namespace rltrain {
 
 void DeterministicPolicyOptions::declare_keys(Fields& fields) {
   OffPolicyOptions::declare_keys(fields);
-  fields.add("delay", delay, "Updates of the critics for each of the actor").at_least(1);
+  fields.add("delay", delay, "The policy delay: critic updates for each actor update").at_least(1);
   fields
-      .add("noise", noise.deviation, "Deviation of the exploration noise, on actions from -1 to 1")
+      .add("noise", noise.deviation,
+           "The exploration noise's standard deviation, on actions scaled to [-1, 1]")
       .at_least(0);
-  fields.add("noise_correlation", noise.correlation, "Of that noise from one step to the next")
+  fields
+      .add("noise_correlation", noise.correlation,
+           "The exploration noise's correlation between consecutive steps (Ornstein-Uhlenbeck)")
       .at_least(0)
       .below(1);
-  fields.add("target_noise", target_noise, "Deviation of the noise on the target's action")
+  fields
+      .add("target_noise", target_noise,
+           "The standard deviation of the target policy smoothing noise")
       .at_least(0);
-  fields.add("target_noise_clip", target_noise_clip, "Limit on that noise").at_least(0);
+  fields
+      .add("target_noise_clip", target_noise_clip,
+           "The target policy smoothing noise is clipped to this magnitude")
+      .at_least(0);
   fields
       .add("cloning", cloning,
-           "TD3+BC's alpha: the actor also clones the replay's actions, and the more so the lower "
-           "this is; unset: it does not")
+           "TD3+BC's alpha, the weight of Q against behaviour cloning: lower values clone more; "
+           "unset: no cloning")
       .above(0);
 }
 
@@ -57,9 +65,9 @@ void DeterministicPolicyLearner::prepare(ReplayBatch& batch) {
 }
 
 std::span<float> DeterministicPolicyLearner::smoothed_next_values(const Chunk& chunk) {
-  Workspace& own = workspaces_[chunk.thread];
+  Workspace& workspace = workspaces_[chunk.thread];
   const Matrix actions =
-      own.squashed(own.target_actor->forward(sync_.targets(), next_inputs(chunk))[0]);
+      workspace.squashed(workspace.target_actor->forward(sync_.targets(), next_inputs(chunk))[0]);
   const ConstMatrix noise = noise_.slice(chunk.items);
   const auto noise_std = static_cast<float>(options_.target_noise);
   const auto noise_clip = static_cast<float>(options_.target_noise_clip);
@@ -68,7 +76,7 @@ std::span<float> DeterministicPolicyLearner::smoothed_next_values(const Chunk& c
         std::clamp(actions.data[i] + std::clamp(noise_std * noise.data[i], -noise_clip, noise_clip),
                    -1.0F, 1.0F);
   }
-  return own.target_critics.min_values(sync_.targets(), next_inputs(chunk, actions));
+  return workspace.target_critics.min_values(sync_.targets(), next_inputs(chunk, actions));
 }
 
 ValueFit DeterministicPolicyLearner::fit_critics(const Chunk& chunk,
@@ -93,25 +101,26 @@ void DeterministicPolicyLearner::actor_step() {
 }
 
 Matrix DeterministicPolicyLearner::policy_actions(const Chunk& chunk) {
-  Workspace& own = workspaces_[chunk.thread];
-  return own.squashed(own.actor->forward(sync_.parameters(), training_inputs(chunk))[0]);
+  Workspace& workspace = workspaces_[chunk.thread];
+  return workspace.squashed(
+      workspace.actor->forward(sync_.parameters(), training_inputs(chunk))[0]);
 }
 
 double DeterministicPolicyLearner::actor_loss(const Chunk& chunk, float q_weight) {
-  Workspace& own = workspaces_[chunk.thread];
+  Workspace& workspace = workspaces_[chunk.thread];
   const Matrix actions = policy_actions(chunk);
-  const auto [q_loss, grads] = own.followed_critics.q_action_gradient(
+  const auto [q_loss, grads] = workspace.followed_critics.q_action_gradient(
       sync_.parameters(), training_inputs(chunk, actions), CriticEnsemble::Reduction::mean);
   if (options_.cloning) {
-    own.cloning_grads.resize(actions.size());
+    workspace.cloning_grads.resize(actions.size());
     const double loss = value_loss({.values = actions.flat(), .targets = actions_of(chunk).flat()},
-                                   std::nullopt, own.cloning_grads);
+                                   std::nullopt, workspace.cloning_grads);
     record(chunk, cloning_loss_, loss);
     for (std::size_t i = 0; i < grads.size(); ++i)
-      grads.data[i] = q_weight * grads.data[i] + own.cloning_grads[i];
+      grads.data[i] = q_weight * grads.data[i] + workspace.cloning_grads[i];
   }
   simd::kernels().activation_gradient(Activation::tanh, actions.data, grads.data, grads.flat());
-  own.actor->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
+  workspace.actor->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
   return q_loss;
 }
 

@@ -17,10 +17,11 @@ void describe_sequences(const SequenceChunk& chunk, const BurnInRows& burn_in,
 
 void OffPolicyOptions::declare_keys(Fields& fields) {
   declare_batch(fields);
-  fields.add("replay", replay, "Observations that each worker keeps").at_least(2);
+  fields.add("replay", replay, "The replay buffer's capacity in observations, for each worker")
+      .at_least(2);
   fields.add("warmup", warmup, "Steps of random actions before the first update").at_least(0);
   fields.add("updates", updates, "Batches to learn from in a round").at_least(1);
-  fields.add("n_steps", n_steps, "Rewards in a target before it bootstraps")
+  fields.add("n_steps", n_steps, "The n of n-step TD targets: rewards summed before bootstrapping")
       .at_least(1)
       .at_most(1000);
   fields.add("tau", tau, "The Polyak coefficient: target += tau * (online - target)")
@@ -129,7 +130,7 @@ void OffPolicyLearner::critic_step(std::size_t group, FunctionRef<ValueFit(const
     record(chunk, action_value_,
            std::reduce(first.begin(), first.end()) / static_cast<float>(first.size()));
 
-    // Each row's TD error is that of its worst critic.
+    // Each row's TD error is the largest |Q - target| over the critics.
     const std::span<float> errors = chunk.items.of(td_errors_);
     std::ranges::fill(errors, 0.0F);
     for (const ConstMatrix& values : critics) {
@@ -171,7 +172,7 @@ void OffPolicyLearner::compute_gradient(std::size_t group, Recorder::Metric metr
                                         FunctionRef<double(const Chunk&)> loss) {
   const Range parameters = architecture_.layout().groups()[group].range;
   for_each_chunk(parameters, [&](const Chunk& chunk) {
-    // `loss` leaves alone the parameters that only auxiliary heads have.
+    // `loss` does not write the gradients of parameters that only auxiliary heads use.
     if (has_auxiliary_gradient_[group]) chunk.gradient.clear(parameters);
     const double mean = loss(chunk);
     require_finite_loss(mean);
@@ -181,16 +182,16 @@ void OffPolicyLearner::compute_gradient(std::size_t group, Recorder::Metric metr
 }
 
 void OffPolicyLearner::add_auxiliary_gradient(const Chunk& chunk, Range parameters) {
-  AuxiliaryPass& own = auxiliary_passes_[chunk.thread];
+  AuxiliaryPass& pass = auxiliary_passes_[chunk.thread];
   const NetworkInputs inputs = training_inputs(chunk, actions_of(chunk));
   const AuxiliaryLosses::Batch samples{inputs.observations, chunk.items.of(batch_.rewards),
                                        batch_.next_observations.view().slice(chunk.items),
                                        chunk.items.of(batch_.terminated)};
-  const std::span<const ConstMatrix> outputs = own.network->forward(sync_.parameters(), inputs);
+  const std::span<const ConstMatrix> outputs = pass.network->forward(sync_.parameters(), inputs);
   const double scale = 1 / static_cast<double>(chunk.items.size);
-  own.network->backward(auxiliary_.append_grads({}, chunk, outputs, samples, scale),
-                        {.parameters = &own.gradient});
-  chunk.gradient.add_scaled(1, own.gradient, parameters);
+  pass.network->backward(auxiliary_.append_grads({}, chunk, outputs, samples, scale),
+                         {.parameters = &pass.gradient});
+  chunk.gradient.add_scaled(1, pass.gradient, parameters);
 }
 
 void OffPolicyLearner::optimizer_step(std::size_t group) {

@@ -76,7 +76,7 @@ class Board {
 
   static char piece_of(std::size_t player) { return static_cast<char>(player + 1); }
 
-  /// How many pieces like that in `cell` lie beyond it in one direction, without a gap.
+  /// The number of consecutive pieces beyond `cell`, in one direction, that match its piece.
   std::size_t run_from(std::size_t cell, int down, int right) const {
     std::size_t row = cell / rules_.columns, column = cell % rules_.columns;
     for (std::size_t length = 0;; ++length) {
@@ -155,7 +155,7 @@ class BoardGameOptions final : public TaskOptions {
   void declare(Fields& fields) override {
     fields.add("rows", rules_.rows, "The board's height").at_least(1).at_most(100);
     fields.add("columns", rules_.columns, "The board's width").at_least(1).at_most(100);
-    fields.add("line", rules_.line, "So many pieces in a line win").at_least(2);
+    fields.add("line", rules_.line, "The number of pieces in a line that wins").at_least(2);
   }
 
   void validate(const std::string& path) const override {

@@ -1,4 +1,4 @@
-// Sequences for a network with memory, each after a burn-in (Kapturowski et al., 2019).
+// Sequences for a recurrent network, each after a burn-in (Kapturowski et al., 2019).
 //
 // The inner sampler draws one step for each sequence, which is then a window around that step, at a
 // random offset and cut to the episode. Windows that began at the drawn step would all but miss an
@@ -67,12 +67,12 @@ class SequenceSampler final : public SamplerWrapper {
     batch.weights.clear();
     batch.chunks.resize((batch.sequences - 1) / spec.chunk + 1);
     for (std::size_t i = 0; i < batch.chunks.size(); ++i) {
-      const std::span<const Window> own = windows_of(i, batch);
+      const std::span<const Window> chunk_windows = windows_of(i, batch);
       SequenceChunk& chunk = batch.chunks[i];
       chunk.rows.offset = batch.size();
-      pack(own, order_, chunk.steps, [&](std::size_t window, std::size_t step) {
-        batch.indices.push_back(buffer.later(own[window].first, step));
-        if (is_weighted) batch.weights.push_back(own[window].weight);
+      pack(chunk_windows, order_, chunk.steps, [&](std::size_t window, std::size_t step) {
+        batch.indices.push_back(buffer.later(chunk_windows[window].first, step));
+        if (is_weighted) batch.weights.push_back(chunk_windows[window].weight);
       });
       chunk.rows.size = batch.size() - chunk.rows.offset;
     }
@@ -84,7 +84,7 @@ class SequenceSampler final : public SamplerWrapper {
   }
 
  private:
-  /// The window in which `anchor` would have `offset` steps before it, were the episode endless.
+  /// The window that starts `offset` steps before `anchor`, cut to the episode.
   Window window_around(const ReplayBuffer& buffer, ReplayIndex anchor, std::size_t offset) const {
     Window window{anchor, 1};
     while (window.length < length_ - offset &&
@@ -145,18 +145,18 @@ class SequenceOptions final : public SamplerOptions {
   void declare(Fields& fields) override {
     fields
         .add("sequence", length_,
-             "For a network with memory: the most steps that a gradient passes back through; "
+             "For a recurrent network: the length of truncated backpropagation through time; "
              "unset: 16")
         .at_least(1)
         .at_most(10'000);
     fields
         .add("burn_in", burn_in_,
-             "The steps before those, which only fill the memory; unset: as many as `sequence`")
+             "Steps before each sequence that only warm up the recurrent state; unset: `sequence`")
         .at_most(10'000);
   }
 
   void install(Replay& replay, const ReplayContext& context) const override {
-    if (!context.has_memory) return;
+    if (!context.is_recurrent) return;
     replay.sampler = std::make_unique<SequenceSampler>(std::move(replay.sampler), sequence_length(),
                                                        burn_in_.value_or(sequence_length()));
   }

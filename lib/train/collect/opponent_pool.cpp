@@ -38,7 +38,7 @@ void OpponentPool::update(std::int64_t step, Communicator& communicator, Heartbe
 }
 
 double OpponentPool::rate_learner() const {
-  // One imagined draw keeps the rating finite, even if every game was won.
+  // One virtual draw keeps the rating finite, even if every game was won.
   std::vector<Match> matches{{newest().rating, 1, 0.5}};
   for (const Member& member : members_)
     matches.push_back({member.rating, static_cast<double>(member.games),
@@ -67,12 +67,12 @@ void OpponentPool::persist(const Archive& checkpoint) {
                   Member(members_.front()));
   for (std::size_t place = 0; place < members_.size(); ++place) {
     Member& member = members_[place];
-    const Archive own = archive.within("pool").within(std::to_string(place));
-    own.scalar("number", member.number);
-    own.scalar("rating", member.rating);
-    own.scalar("games", member.games);
-    own.scalar("half_points", member.half_points);
-    member.weights.persist(own, plan_.policy());
+    const Archive member_archive = archive.within("pool").within(std::to_string(place));
+    member_archive.scalar("number", member.number);
+    member_archive.scalar("rating", member.rating);
+    member_archive.scalar("games", member.games);
+    member_archive.scalar("half_points", member.half_points);
+    member.weights.persist(member_archive, plan_.policy());
     if (archive.is_loading()) member.preprocessor = member.weights.preprocessor(plan_);
   }
 }

@@ -16,7 +16,7 @@ std::string path_tail(const Path& path) {
   return folder == "." || folder == ".." ? path.filename() : folder / path.filename();
 }
 
-/// The same for each way to name one environment: "ale_py:ALE/Pong-v5" is "ALE/Pong-v5", and
+/// A canonical form of an environment's id: "ale_py:ALE/Pong-v5" is "ALE/Pong-v5", and
 /// "shop.py:Shop" is "shop:Shop". A pickled class's module is named after its bytes, which differ
 /// between interpreters.
 std::string plain_id(const std::string& id) {
@@ -33,8 +33,8 @@ std::string task_of(const Value& config) {
   const Value& eval = config.at("eval");
   const Value* split = eval.find_path("splits." + eval.at("split").string());
   const auto setting = [&](const std::string& key) {
-    const Value* own = split != nullptr ? split->find_path(key) : nullptr;
-    return own != nullptr ? own : config.at("env").find_path(key);
+    const Value* split_value = split != nullptr ? split->find_path(key) : nullptr;
+    return split_value != nullptr ? split_value : config.at("env").find_path(key);
   };
 
   const Value *id = setting("id"), *library = setting("library");

@@ -52,7 +52,7 @@ bool may_hold_user_keys(std::string_view key) {
 }
 
 bool is_adjustable(std::string key, const Value& before, const Value& after) {
-  // A trained opponent may move, since its checksum says that it is the same.
+  // A trained opponent's path may change, since its checksum identifies it.
   if (key == "eval.opponent") return before.find_path("eval.opponent_checksum") != nullptr;
   // A group's key is as adjustable as the optimizer's own, provided that the group stays.
   if (const Names parts = split(key, '.');
@@ -131,7 +131,7 @@ void announce_schedules(std::int64_t step, const Config& before, const Config& a
     if (before.resolved.find_path(key) == nullptr || value_in(before) == value_in(after)) continue;
     const std::string text = fmt::format("the schedule {} moves from {:.6g} to {:.6g} at this step",
                                          key, value_in(before), value_in(after));
-    // More steps stretch a schedule unasked.
+    // A change of run.steps stretches schedules as a side effect, so that gets a warning.
     before.run.steps != after.run.steps ? log.warn(text) : log.info(text);
   }
 }
@@ -170,14 +170,14 @@ void require_same_past(const Config& before, const Config& after, std::int64_t s
       throw locate(KeyError(changed, fmt::format("in a resumed run, '{}' {}", key, complaint)),
                    after.resolved);
     };
-    Schedule old, own;
-    decode({*before.resolved.find_path(key), key}, old);
-    decode({*after.resolved.find_path(key), key}, own);
-    if (is_off_at_zero(key) && old.is_zero() != own.is_zero())
+    Schedule old_schedule, new_schedule;
+    decode({*before.resolved.find_path(key), key}, old_schedule);
+    decode({*after.resolved.find_path(key), key}, new_schedule);
+    if (is_off_at_zero(key) && old_schedule.is_zero() != new_schedule.is_zero())
       refuse("cannot turn its loss on or off: start a new run with run.init_from");
-    for (Schedule* schedule : {&old, &own})
+    for (Schedule* schedule : {&old_schedule, &new_schedule})
       std::erase_if(schedule->then, [&](Schedule::Jump jump) { return jump.step >= horizon; });
-    if (encode(old) != encode(own))
+    if (encode(old_schedule) != encode(new_schedule))
       refuse(fmt::format("can change only from step {} on", format_count(horizon)));
   }
 }

@@ -61,7 +61,7 @@ const std::string& policy_of(const std::map<std::string, Names>& policies,
                  "add it to one, by its name or by a pattern with *");
 }
 
-/// "adversary" for "adversary_12". Empty if what is left is no name.
+/// "adversary" for "adversary_12". Empty if the stem is not a valid policy name.
 std::string stem_of(std::string name) {
   name.erase(name.find_last_not_of("0123456789_-") + 1);
   return is_plain_name(name) && lowercase(name) != "std" ? name : "";
@@ -101,10 +101,11 @@ RunSpaces assign_policies(const std::optional<AgentOptions>& options, const Agen
   const bool is_named = options && !options->policies.empty();
   const auto patterns = is_named ? options->policies : std::map<std::string, Names>{{"", {"*"}}};
   RunSpaces policies;
-  for (const auto& [name, own] : patterns) {
+  for (const auto& [name, policy_patterns] : patterns) {
     const auto has_match = [&](const Agent& agent) {
-      return std::ranges::any_of(
-          own, [&](const std::string& pattern) { return matches(pattern, agent.name); });
+      return std::ranges::any_of(policy_patterns, [&](const std::string& pattern) {
+        return matches(pattern, agent.name);
+      });
     };
     const auto first = std::ranges::find_if(agents, has_match);
     if (first == agents.end()) {

@@ -17,20 +17,20 @@ namespace {
 /// integer.
 struct Sizes {
   double workers;
-  double threads;  // Of each worker.
-  double queue;    // The rounds that it holds, with actors.
+  double threads;  // Threads for each worker.
+  double queue;    // The rounds in the actors' queue; 0 without actors.
   double num_envs;
   double duration;
   double episodes;   // Episodes in an evaluation.
   double eval_envs;  // For each scored split.
-  double pool;       // Of past policies.
+  double pool;       // Past policies in the self-play pool.
   double beam_width;
   double replay;
   double batch;  // A limit on the samples in an update.
   double parameters;
   double units;          // Floats for each row, over all layers.
-  double learned_units;  // Those of them that belong to layers with parameters.
-  double workspace;      // What the layers need whatever the number of rows.
+  double learned_units;  // The part of `units` in layers with parameters.
+  double workspace;      // Floats that the layers need regardless of the number of rows.
 };
 
 /// The steps of one environment in a round. Whole episodes are no longer than a known time limit.
@@ -53,9 +53,9 @@ Sizes sizes_of(const Plan& plan, const PolicyPlan& policy) {
   double units = 0, learned_units = 0, workspace = 0;
   for (const Layer& layer : policy.architecture.graph().layers) {
     const LayerMemory extra = layer.kind->extra_memory(layer);
-    const double own = static_cast<double>(layer.width()) + extra.per_row;
-    units += own;
-    if (!layer.parameters.empty()) learned_units += own;
+    const double layer_units = static_cast<double>(layer.width()) + extra.per_row;
+    units += layer_units;
+    if (!layer.parameters.empty()) learned_units += layer_units;
     workspace += extra.workspace;
   }
   return {.workers = static_cast<double>(config.sync->workers),
@@ -134,7 +134,7 @@ double bytes_for(const Plan& plan, const PolicyPlan& policy, const Sizes& sizes)
          2 * sizeof(double) * sizes.episodes + plan.dataset_bytes;
 }
 
-/// Of the keys that set the network's widths, the one with the largest number.
+/// The key that sets the largest of the network's widths.
 std::string widest_network_key(const Config& config) {
   if (config.network.layers) return "network.layers";
   const auto width_in = [&](const char* key) {
@@ -149,9 +149,10 @@ std::string widest_network_key(const Config& config) {
 
 /// The key that, given a modest value, would save the most.
 std::string most_costly_key(const Plan& plan) {
-  const PolicyPlan& policy = *std::ranges::max_element(
-      plan.policies, {},
-      [&](const PolicyPlan& own) { return bytes_for(plan, own, sizes_of(plan, own)); });
+  const PolicyPlan& policy =
+      *std::ranges::max_element(plan.policies, {}, [&](const PolicyPlan& candidate) {
+        return bytes_for(plan, candidate, sizes_of(plan, candidate));
+      });
   const Sizes sizes = sizes_of(plan, policy);
   const auto with = [&](double Sizes::* size, double modest) {
     Sizes changed = sizes;
