@@ -6,7 +6,7 @@
 #include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "env/probe/env_check.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/spaces_json.hpp"
 #include "terminal/table.hpp"
 #include "train/run/start_settings.hpp"
 

@@ -11,7 +11,7 @@
 #include "command.hpp"
 #include "config/toml_writer.hpp"
 #include "net/export/policy.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/spaces_json.hpp"
 #include "store/output_file.hpp"
 #include "terminal/table.hpp"
 #include "train/eval/best.hpp"

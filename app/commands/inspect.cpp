@@ -8,7 +8,7 @@
 #include "command.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/spaces_json.hpp"
 #include "store/safetensors.hpp"
 #include "terminal/table.hpp"
 #include "train/eval/best.hpp"

@@ -11,10 +11,10 @@
 #include "metrics/recorder.hpp"
 #include "metrics/summarizer.hpp"
 #include "net/architecture.hpp"
-#include "rl/action_scale.hpp"
 #include "rl/preprocessor.hpp"
 #include "rl/replay/replay.hpp"
 #include "rl/rollout.hpp"
+#include "rl/spaces/action_scale.hpp"
 #include "sync/sync.hpp"
 
 namespace rltrain {

@@ -4,8 +4,8 @@
 // so it can initialise those algorithms.
 #include "algo/off_policy/off_policy.hpp"
 #include "algo/policy_actor.hpp"
-#include "rl/action_scale.hpp"
 #include "rl/losses.hpp"
+#include "rl/spaces/action_scale.hpp"
 
 namespace rltrain {
 namespace {

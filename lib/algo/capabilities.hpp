@@ -2,7 +2,7 @@
 #pragma once
 
 #include "net/graph.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

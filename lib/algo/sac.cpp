@@ -4,7 +4,7 @@
 
 #include "algo/off_policy/critic_ensemble.hpp"
 #include "config/key_error.hpp"
-#include "rl/action_scale.hpp"
+#include "rl/spaces/action_scale.hpp"
 #include "rl/squashed_gaussian.hpp"
 
 namespace rltrain {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "rl/random_action.hpp"
+#include "rl/spaces/random_action.hpp"
 
 namespace rltrain {
 namespace {

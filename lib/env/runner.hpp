@@ -7,8 +7,8 @@
 #include "env/step_buffers.hpp"
 #include "env/step_validator.hpp"
 #include "env/watched_calls.hpp"
-#include "rl/action_scale.hpp"
 #include "rl/rollout.hpp"
+#include "rl/spaces/action_scale.hpp"
 
 namespace rltrain {
 

@@ -3,7 +3,7 @@
 #include "net/graph.hpp"
 #include "net/options.hpp"
 #include "net/request.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

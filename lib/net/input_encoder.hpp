@@ -4,7 +4,7 @@
 #include "device/device.hpp"
 #include "net/graph.hpp"
 #include "net/network_inputs.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

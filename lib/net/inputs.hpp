@@ -4,7 +4,7 @@
 #include <map>
 
 #include "net/graph.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

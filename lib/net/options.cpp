@@ -102,10 +102,6 @@ void NetworkOptions::validate(const std::string& path) const {
                    "the fused back end runs only with network.device = \"cpu\"",
                    "set network.backend to \"torch\" or \"auto\"");
   }
-  if (precision == "bf16" && uses_torch()) {
-    throw KeyError(join_key(path, "precision"), "the torch back end does not compute in bf16",
-                   "use the fused back end on the CPU, or set network.precision to \"float32\"");
-  }
 }
 
 }  // namespace rltrain

@@ -2,7 +2,7 @@
 // `achieved_goal` and `desired_goal`, and the reward is a function of those two.
 #pragma once
 
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

@@ -7,7 +7,7 @@
 #include "base/matrix.hpp"
 #include "base/parameters.hpp"
 #include "base/random.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

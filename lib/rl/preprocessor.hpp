@@ -6,7 +6,7 @@
 #include "base/matrix.hpp"
 #include "config/fields.hpp"
 #include "rl/running_mean_std.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

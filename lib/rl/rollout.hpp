@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/columns.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 #include "rl/transition.hpp"
 
 namespace rltrain {

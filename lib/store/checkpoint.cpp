@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/os/machine.hpp"
 #include "base/text/json.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/spaces_json.hpp"
 #include "store/format.hpp"
 #include "store/migration/upgrade.hpp"
 #include "store/safetensors.hpp"

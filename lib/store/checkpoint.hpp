@@ -7,7 +7,7 @@
 #include "base/archive.hpp"
 #include "base/os/file.hpp"
 #include "rl/data_provenance.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

@@ -20,7 +20,7 @@
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
 #include "env/native.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/spaces_json.hpp"
 #include "store/output_file.hpp"
 #include "store/run_directory.hpp"
 #include "store/safetensors.hpp"

@@ -152,6 +152,12 @@ def wrap(
         for entry in outside.get("wrappers", [])
     ]
     has_agents = table["kind"] == "pettingzoo"
+    if has_agents and "action_repeat" in outside:
+        raise _core.UsageError(
+            "env.action_repeat cannot go around several agents, whose interface shows every turn: "
+            f"let each agent take its action on {outside['action_repeat']} of its turns, or until "
+            "its mask forbids it"
+        )
     if not is_trusted:
         require_harmless(named, has_agents)
     try:

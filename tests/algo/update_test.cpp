@@ -3,7 +3,7 @@
 // the papers' formulas under PyTorch's autograd (torch_update.py).
 #include "base/text/json.hpp"
 #include "rl/policy.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/spaces_json.hpp"
 #include "support/support.hpp"
 #include "support/training.hpp"
 

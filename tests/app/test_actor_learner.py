@@ -206,8 +206,12 @@ def test_a_new_run_turns_on_vtrace_if_its_lag_needs_it(config, assignments, vtra
 @pytest.mark.parametrize(
     "config, assignments, cause",
     [
-        ("ppo.toml", ["algorithm.rollout_episodes=1", "sync.max_lag=100"], "cannot be kept"),
-        ("td3.toml", ["data.path=none.safetensors"], "has nothing to act for"),
+        (
+            "ppo.toml",
+            ["algorithm.rollout_episodes=1", "sync.max_lag=100"],
+            "sync.max_lag cannot be used",
+        ),
+        ("td3.toml", ["data.path=none.safetensors"], "have nothing to act for"),
         ("td3.toml", ["algorithm.hindsight=4", "env.randomize.g=[8, 12]"], "they do not reach"),
     ],
 )

@@ -54,7 +54,7 @@ def test_learns_continuous_control():
 
 def test_results_describe_the_run(finished):
     results = results_of(finished)
-    assert (results["format"], results["status"], results["backend"]) == (1, "completed", "fused")
+    assert (results["format"], results["status"], results["backend"]) == (2, "completed", "fused")
     assert sum(worker["steps"] for worker in results["workers"]) == results["steps"] == 8000
     for timed in (results, *results["workers"]):
         assert sum(timed["time"].values()) == pytest.approx(results["seconds"])
@@ -142,7 +142,7 @@ def test_numpy_plays_the_checkpoint_in_gymnasium():
     train("run", "ppo.toml", "env.normalize_observations=true")
     path = "run/checkpoints/best.safetensors"
     with safe_open(path, "numpy") as file:
-        assert file.metadata()["format"] == "1"
+        assert file.metadata()["format"] == "2"
     saved = tensors_of(path)
     env = gymnasium.make("CartPole-v1")
     x, _ = env.reset(seed=0)

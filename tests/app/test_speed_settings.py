@@ -103,7 +103,8 @@ def write_sweep(parameters):
 def test_a_sweep_checks_the_threads_of_every_trial_before_it_starts():
     write_sweep('"network.backend" = ["fused", "torch"]')
     assert (
-        "cannot use 'run.threads'" in rltrain("sweep", "sweep.toml", "--out", "s", status=2).stderr
+        "run.threads cannot be used"
+        in rltrain("sweep", "sweep.toml", "--out", "s", status=2).stderr
     )
     assert not Path("s").exists()
 

@@ -12,8 +12,8 @@
 #include "base/text/json.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/suggestion.hpp"
-#include "rl/action_scale.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/action_scale.hpp"
+#include "rl/spaces/spaces_json.hpp"
 #include "support/support.hpp"
 
 namespace rltrain::testing {

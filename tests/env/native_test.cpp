@@ -7,7 +7,7 @@
 
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/spaces_json.hpp"
 #include "support/random_player.hpp"
 #include "support/training.hpp"
 

@@ -16,7 +16,7 @@
 #include "env/step_buffers.hpp"
 #include "env/step_validator.hpp"
 #include "report/report.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/spaces_json.hpp"
 #include "store/safetensors.hpp"
 #include "train/eval/best.hpp"
 #include "train/setup/memory_estimate.hpp"

@@ -4,8 +4,8 @@
 
 #include "env/step_buffers.hpp"
 #include "env/step_validator.hpp"
-#include "rl/action_scale.hpp"
-#include "rl/random_action.hpp"
+#include "rl/spaces/action_scale.hpp"
+#include "rl/spaces/random_action.hpp"
 
 namespace rltrain::testing {
 

@@ -4,7 +4,7 @@
 
 #include "config/fields.hpp"
 #include "net/request.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "rl/action_scale.hpp"
 #include "rl/policy.hpp"
-#include "rl/random_action.hpp"
+#include "rl/spaces/action_scale.hpp"
+#include "rl/spaces/random_action.hpp"
 
 namespace rltrain {
 namespace {

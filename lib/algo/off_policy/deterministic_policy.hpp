@@ -3,7 +3,7 @@
 #pragma once
 
 #include "algo/off_policy/critic_ensemble.hpp"
-#include "rl/action_scale.hpp"
+#include "rl/spaces/action_scale.hpp"
 
 namespace rltrain {
 

@@ -18,8 +18,9 @@ bool has_module(std::string_view name) { return std::filesystem::exists(module_p
 void* module_symbol(std::string_view name, const char* symbol) {
   const Path path = module_path(name);
   if (!has_module(name)) {
-    throw UsageError(fmt::format("this build of rltrain has no {} module: {} does not exist", name,
-                                 path.string()));
+    throw UsageError(fmt::format(
+        "this build of rltrain has no {} module: {} does not exist\n  `make` builds every module",
+        name, path.string()));
   }
   void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* address = library != nullptr ? ::dlsym(library, symbol) : nullptr;

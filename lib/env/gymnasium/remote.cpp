@@ -5,8 +5,8 @@
 #include "base/bytes.hpp"
 #include "base/text/json.hpp"
 #include "metrics/statistics.hpp"
-#include "rl/row_map.hpp"
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/row_map.hpp"
+#include "rl/spaces/spaces_json.hpp"
 
 namespace rltrain {
 namespace {

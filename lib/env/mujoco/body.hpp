@@ -3,7 +3,7 @@
 
 #include "base/os/file.hpp"
 #include "env/mujoco/physics.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

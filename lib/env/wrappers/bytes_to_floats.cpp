@@ -2,7 +2,7 @@
 
 #include "env/step_buffers.hpp"
 #include "env/wrappers/wrappers.hpp"
-#include "rl/row_map.hpp"
+#include "rl/spaces/row_map.hpp"
 
 namespace rltrain {
 namespace {

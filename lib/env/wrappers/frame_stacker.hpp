@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "net/export/c_inputs.hpp"
 #include "net/export/c_layer.hpp"
-#include "rl/action_scale.hpp"
+#include "rl/spaces/action_scale.hpp"
 
 namespace rltrain {
 namespace {

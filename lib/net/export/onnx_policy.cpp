@@ -5,8 +5,8 @@
 #include "base/os/module.hpp"
 #include "net/export/onnx_layer.hpp"
 #include "net/export/policy.hpp"
-#include "rl/action_scale.hpp"
 #include "rl/policy.hpp"
+#include "rl/spaces/action_scale.hpp"
 
 namespace rltrain {
 namespace {

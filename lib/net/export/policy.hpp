@@ -4,7 +4,7 @@
 #include "net/export/onnx_model.hpp"
 #include "net/graph.hpp"
 #include "rl/preprocessor.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

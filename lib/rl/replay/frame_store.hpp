@@ -3,7 +3,7 @@
 #include <queue>
 
 #include "base/archive.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

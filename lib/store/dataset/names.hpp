@@ -1,7 +1,7 @@
 // A dataset is a safetensors file with D4RL's names, and one row a step.
 #pragma once
 
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain::dataset_names {
 

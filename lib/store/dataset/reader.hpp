@@ -4,7 +4,7 @@
 #include "base/function_ref.hpp"
 #include "base/os/file.hpp"
 #include "base/text/strings.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 #include "rl/transition.hpp"
 
 namespace rltrain {

@@ -4,7 +4,7 @@
 
 #include "base/archive.hpp"
 #include "base/os/file.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 #include "rl/transition.hpp"
 
 namespace rltrain {

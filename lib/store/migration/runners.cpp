@@ -1,6 +1,6 @@
 #include "base/bytes.hpp"
 #include "base/random.hpp"
-#include "rl/action_scale.hpp"
+#include "rl/spaces/action_scale.hpp"
 #include "store/migration/run_state.hpp"
 
 namespace rltrain::format_1 {

@@ -10,13 +10,17 @@ void set_if_absent(Value& table, std::string_view key, Value value) {
   if (table.find(key) == nullptr) table.set(key, std::move(value));
 }
 
-/// Both keys are now on by default, and always saved. Before `seed_globals` was recorded, both were
-/// off. Afterwards, `find_masks` was left out only where it had found nothing.
+/// A run of the user's code that was stored before start settings were has them all off. Later,
+/// `find_masks` was left out only where it had found nothing.
 void upgrade_env(Value& env) {
-  const Value* kind = env.find("kind");
-  if (kind == nullptr || (*kind != "gymnasium" && *kind != "pettingzoo")) return;
-  if (*kind == "gymnasium") set_if_absent(env, "find_masks", env.find("seed_globals") != nullptr);
-  set_if_absent(env, "seed_globals", false);
+  const Value* found = env.find("kind");
+  const Value kind = found != nullptr ? *found : Value();
+  const bool is_python = kind == "gymnasium" || kind == "pettingzoo";
+  if (!is_python && kind != "plugin") return;
+  const bool has_settings = env.find(is_python ? "seed_globals" : "working_directory") != nullptr;
+  if (kind == "gymnasium") set_if_absent(env, "find_masks", has_settings);
+  if (is_python) set_if_absent(env, "seed_globals", false);
+  if (!has_settings) set_if_absent(env, "rescale_actions", false);
 }
 
 }  // namespace
@@ -25,7 +29,7 @@ Value upgrade_config(Value config) {
   Value* env = config.find("env");
   if (env == nullptr) return config;
   upgrade_env(*env);
-  // A split inherits both keys from an [env] that has them.
+  // A split inherits the keys from an [env] that has them.
   Value* splits = config.find_path("eval.splits");
   if (env->find("seed_globals") != nullptr || splits == nullptr || !splits->is_table())
     return config;

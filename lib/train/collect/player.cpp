@@ -8,9 +8,8 @@ Player::Player(const Plan& plan, const PolicyPlan& policy, const Team& team, Run
                const PlayOptions& options)
     : runner_(runner),
       action_scale_(policy.action_scale),
-      is_in_place_(runner.is_in_place() && runner.environment().spaces().observation_width() ==
-                                               policy.spaces.observation_width()),
       to_policy_(*runner.agents()[team.front()].spaces, policy.spaces),
+      is_in_place_(runner.is_in_place() && to_policy_.is_identity()),
       widened_(policy.spaces.observation_width()),
       batch_(step_columns(widened_.size(), policy.spaces.action_width())),
       active_(is_in_place_ ? 0 : runner.num_envs() * team.size()),
@@ -34,7 +33,7 @@ Player::Player(const Plan& plan, const PolicyPlan& policy, const Team& team, Run
 
 std::span<const float> Player::observation(std::size_t seat) {
   const std::span<const float> given = runner_.observation(seat);
-  if (given.size() == widened_.size()) return given;
+  if (to_policy_.is_identity()) return given;
   to_policy_.copy(given, widened_);
   return widened_;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "env/runner.hpp"
-#include "rl/row_map.hpp"
+#include "rl/spaces/row_map.hpp"
 #include "train/setup/plan.hpp"
 
 namespace rltrain {
@@ -35,9 +35,9 @@ class Player {
 
   Runner& runner_;
   const ActionScale& action_scale_;
+  RowMap to_policy_;
   /// Whether the actor can work on the runner's own rows.
   bool is_in_place_;
-  RowMap to_policy_;
   Floats widened_;  // An observation in the policy's layout, with stand-ins for what it lacks.
   std::vector<std::size_t> seats_;
   std::unique_ptr<Actor> actor_;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "rl/action_scale.hpp"
+#include "rl/spaces/action_scale.hpp"
 #include "simd/denormals.hpp"
 
 namespace rltrain {

@@ -3,7 +3,7 @@
 #include "env/step_validator.hpp"
 #include "env/wrappers/frame_stacker.hpp"
 #include "rl/policy.hpp"
-#include "rl/row_map.hpp"
+#include "rl/spaces/row_map.hpp"
 #include "train/setup/weights.hpp"
 
 namespace rltrain {

@@ -24,6 +24,7 @@
 #include "train/run/start_settings.hpp"
 #include "train/setup/dataset.hpp"
 #include "train/setup/memory_estimate.hpp"
+#include "train/setup/refusals.hpp"
 
 namespace rltrain {
 namespace {
@@ -36,13 +37,10 @@ struct PreparedRun {
 };
 
 Plan checked_plan(Config config, const RunContext& context, bool is_new = false) {
-  if (context.communicator.size() > 1 && !config.sync->spans_ranks()) {
-    throw locate(
-        KeyError("sync.kind",
-                 fmt::format("{} ranks were started, but sync.kind \"{}\" works within one process",
-                             context.communicator.size(), config.sync->kind),
-                 "set it to \"allreduce\", or start without the launcher"),
-        config.resolved);
+  try {
+    require_supported({.config = config, .ranks = context.communicator.size()});
+  } catch (const KeyError& error) {
+    throw locate(error, config.resolved);
   }
   Plan plan = is_new ? plan_new_run(std::move(config)) : make_plan(std::move(config));
   if (!is_new) {

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "config/key_error.hpp"
 #include "net/inputs.hpp"
-#include "rl/action_scale.hpp"
+#include "rl/spaces/action_scale.hpp"
 #include "train/back_translation/attach_speaker.hpp"
 #include "train/run/attach_opponent.hpp"
 #include "train/run/inheritance.hpp"
@@ -129,14 +129,15 @@ Value fresh_start_settings(const Config& config) {
   Value settings = Value::table();
   for (const auto& [path, options] : env_tables(config))
     settings.set(path, drop_unset(options->start_settings()));
+  if (const auto rescales = config.env->rescale_actions) settings.set("rescale_actions", *rescales);
   return settings;
 }
 
 Plan plan_run_like(Config config, const Config& sibling,
                    const std::optional<RunSpaces>& known_spaces) {
-  // Rescaling follows from the run's own spaces.
-  return plan_new_run(copy_start_settings(std::move(config), sibling, {"rescale_actions"}),
-                      known_spaces);
+  // Rescaling follows from the run's own spaces, unless the sibling has it turned off.
+  const Names skipped = sibling.env->rescale_actions == false ? Names{} : Names{"rescale_actions"};
+  return plan_new_run(copy_start_settings(std::move(config), sibling, skipped), known_spaces);
 }
 
 Config keep_start_settings(Config config, const Config& saved) {

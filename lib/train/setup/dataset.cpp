@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "config/key_error.hpp"
-#include "rl/action_scale.hpp"
 #include "rl/normalizer_accumulator.hpp"
+#include "rl/spaces/action_scale.hpp"
 #include "store/dataset/names.hpp"
 
 namespace rltrain {

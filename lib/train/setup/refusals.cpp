@@ -173,7 +173,15 @@ constexpr Refusal rows[] = {
               (algorithm_of(run).off_policy || !algorithm_of(run).action_probabilities);
      }},
 
-    // Threads and lag.
+    // Back ends, threads, ranks and lag.
+    {"network.precision", "network.precision = \"bf16\"", "the torch back end",
+     "it does not compute in bf16", "use the fused back end on the CPU",
+     [](Facts run) {
+       return run.config.network.precision == "bf16" && run.config.network.uses_torch();
+     }},
+    {"sync.kind", "a sync.kind other than allreduce", "several MPI ranks",
+     "it works within one process", "set it to \"allreduce\", or start without the launcher",
+     [](Facts run) { return run.ranks > 1 && !run.config.sync->spans_ranks(); }},
     {"run.threads", "run.threads", "the torch back end", "libtorch runs each batch whole",
      "use the fused back end on the CPU, or more workers under barrier",
      [](Facts run) {

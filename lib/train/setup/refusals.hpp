@@ -18,6 +18,7 @@ struct RunFacts {
   const Environment* searched = nullptr;
   /// Whether the plan is for training, and whether that is a new run's.
   bool trains = false, is_new = false;
+  std::size_t ranks = 1;
 };
 
 /// Reads as "`setting` cannot be used with `conflict`: `reason`".

@@ -37,6 +37,7 @@ def dial(in_scratch_directory):
         ["env.frame_stack=2", "network.backend=torch", "algorithm.epochs=4"],
         ["env={id='goal_envs:dial_vector', vector=true}"],
         ["algorithm={kind='dqn', rollout=1}"],
+        ["algorithm={kind='dqn', rollout=1, gamma=0}"],
         ["algorithm={kind='pqn', epochs=8}", "network.memory=gru"],
     ],
 )
@@ -105,9 +106,4 @@ def test_a_mistake_is_named(assignment, cause, status):
 
 def test_a_native_task_has_no_info():
     done = rltrain("run", "ppo", *sets("algorithm.auxiliary.a.target=info.x"), status=2)
-    assert "CartPole-v1 has no info at each step" in done.stderr
-
-
-def test_a_replay_without_a_discount_cannot_predict_the_next_observation():
-    done = rltrain(*COMMAND, *sets("algorithm={kind='dqn', gamma=0}"), status=2)
-    assert "needs 'algorithm.gamma' above 0" in done.stderr
+    assert "a target in info cannot be used with a native task" in done.stderr

@@ -362,10 +362,10 @@ def test_a_file_that_is_no_dataset_is_named(content):
 @pytest.mark.parametrize(
     ("kind", "assignment", "cause"),
     [
-        ("ppo", "run.seed=1", "ppo has no replay"),
-        ("pqn", "run.seed=1", "pqn has no replay"),
-        ("bc", "data.use=prefill", "bc learns only from a dataset"),
-        ("bc", "unset=['data']", "bc learns only from a dataset"),
+        ("ppo", "run.seed=1", "it has no replay"),
+        ("pqn", "run.seed=1", "it has no replay"),
+        ("bc", "data.use=prefill", "it learns only from a dataset"),
+        ("bc", "unset=['data']", "it learns only from a dataset"),
         ("bc", "data.path=[]", "at least one file"),
     ],
 )

@@ -97,8 +97,8 @@ def test_a_compute_reward_that_takes_no_batch_is_named(reach):
         ("env.id=goal_envs:NoMethod", "it has no method compute_reward"),
         ("env.id=Pendulum-v1", "the observation has no part 'achieved_goal'"),
         ("env.observe=['observation', 'achieved_goal']", "no part 'desired_goal'"),
-        ("env.frame_stack=2", "cannot be used with 'env.frame_stack'"),
-        ("env.action_repeat=2", "cannot be used with 'env.action_repeat'"),
+        ("env.frame_stack=2", "cannot be used with env.frame_stack"),
+        ("env.action_repeat=2", "cannot be used with env.action_repeat"),
         ("network.memory=gru", "cannot be used with a network that has memory"),
     ],
 )

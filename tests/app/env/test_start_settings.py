@@ -85,7 +85,9 @@ def stored(monkeypatch):
 
 def assert_acts_as_stored(run):
     env = results_of(run)["config"]["env"]
-    assert env == results_of(KEPT / "run")["config"]["env"]
+    stored = results_of(KEPT / "run")["config"]["env"]
+    turned_off = dict.fromkeys(["find_masks", "seed_globals", "rescale_actions"], False)
+    assert env.items() >= (stored | turned_off).items()
     spaces = rltrain_json("inspect", run)["spaces"]
     assert not spaces["action_mask"] and score(run)["return"] == 15
 

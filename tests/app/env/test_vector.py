@@ -75,10 +75,10 @@ def test_a_numpy_simulator_with_a_teacher_and_vector_wrappers_learns():
 @pytest.mark.parametrize(
     ("assignment", "status", "cause"),
     [
-        ("env.time_limit=5", 2, "'env.time_limit' cannot be used with a vector environment"),
-        ("env.action_repeat=2", 2, "'env.action_repeat' cannot be used"),
-        ("env.randomize.size=[1, 2]", 2, "'env.randomize.size' cannot be used"),
-        ("algorithm.rollout_episodes=1", 2, "'algorithm.rollout_episodes' cannot be used"),
+        ("env.time_limit=5", 2, "env.time_limit cannot be used with a vector environment"),
+        ("env.action_repeat=2", 2, "env.action_repeat cannot be used"),
+        ("env.randomize.size=[1, 2]", 2, "env.randomize cannot be used"),
+        ("algorithm.rollout_episodes=1", 2, "algorithm.rollout_episodes cannot be used"),
         ("env.id=Pendulum-v1", 2, "has no vector entry point"),
         ("env.id=own_envs:Shop", 2, "is a single environment"),
         ("env.id=own_envs:make_shop", 2, "takes no num_envs"),

@@ -210,8 +210,8 @@ def test_a_sweep_varies_the_share_and_goes_on_later(speaker):
         ("back_translation.mode=beam", "greedy, sample"),
         ("network.layers.views.spare=0", "layer 'views' would drop angles"),
         ("network.layers.views.rate=0.1", "differs from another environmental dropout"),
-        ("algorithm.kind=dqn", "needs an on-policy algorithm"),
-        ("env.id=Speaker-v0", "Speaker-v0 has none"),
+        ("algorithm.kind=dqn", "need an on-policy algorithm"),
+        ("env.id=Speaker-v0", "a task without instructions"),
     ],
 )
 def test_what_does_not_fit_is_refused_before_the_first_step(speaker, assignment, cause):
@@ -222,7 +222,7 @@ def test_what_does_not_fit_is_refused_before_the_first_step(speaker, assignment,
 
 def test_a_task_without_instructions_is_refused(speaker):
     words = ["run", CONFIGS / "a2c.toml", *sets(f"back_translation.speaker={speaker}")]
-    assert "CartPole-v1 has none" in rltrain(*words, status=2).stderr
+    assert "a task without instructions" in rltrain(*words, status=2).stderr
 
 
 def test_a_vocabulary_of_the_same_size_is_told_apart_by_a_word():

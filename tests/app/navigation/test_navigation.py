@@ -98,7 +98,7 @@ def test_a_run_under_beam_search_says_so_and_so_does_one_that_trains_on_its_test
     [
         (sets("eval.splits.control.options.shuffle_instructions=true"), "no split 'control'"),
         (sets("env.options.split=test"), "use --split"),
-        (sets("env.action_repeat=2"), "cannot be repeated"),
+        (sets("env.action_repeat=2"), "env.action_repeat cannot be used"),
         (["--split", "val_unsen"], "did you mean 'val_unseen'"),
         (["--split", "holdout"], "has no holdout"),
         (["--trajectories", "run/results.json"], "would replace"),

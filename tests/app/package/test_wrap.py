@@ -119,6 +119,13 @@ def test_a_team_s_wrappers_are_found_through_the_run_s_path():
     assert sys.path == before
 
 
+def test_a_team_s_action_repeat_is_left_to_the_caller():
+    policy = rltrain.load(trained(agent_envs.Relay, action_repeat=2))
+    assert policy.outside == {"action_repeat": 2}
+    with pytest.raises(rltrain.UsageError, match="its action on 2 of its turns"):
+        policy.wrap(agent_envs.Relay())
+
+
 def test_the_preset_skips_four_frames_of_a_game_that_was_made_to_skip_its_own():
     python = ROOT / ".deps/atari/bin/python"
     table = (

@@ -309,7 +309,7 @@ def test_the_optuna_study():
 
 def test_every_trial_is_checked_and_its_notices_are_shown_once():
     modes = write(GRID + '"eval.mode" = ["greedy", "beam"]\n[algorithm]\nkind = "dqn"')
-    assert "beam search needs" in rltrain("sweep", modes, "--dry-run", status=2).stderr
+    assert "beam search cannot" in rltrain("sweep", modes, "--dry-run", status=2).stderr
     rates = write(GRID + '"optimizer.lr" = [1, 2]\n[algorithm]\nkind = "dqn"\nwarmup = 9000')
     assert rltrain("sweep", rates, "--dry-run").stderr.count("nothing will be learned") == 1
     idle = write(GRID + '"optimizer.lr" = [1, 2]\n[sync]\nworkers = 2\npreempt = 0.9')

@@ -1,4 +1,4 @@
-#include "rl/row_map.hpp"
+#include "rl/spaces/row_map.hpp"
 
 #include <map>
 
@@ -33,6 +33,8 @@ RowMap::RowMap(const Spaces& from, const Spaces& to) {
       spans_.push_back(group);
     }
   }
+  is_identity_ =
+      source.width == target.width && spans_.size() == 1 && spans_[0].from.size == target.width;
 }
 
 }  // namespace rltrain

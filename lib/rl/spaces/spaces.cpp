@@ -1,4 +1,4 @@
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

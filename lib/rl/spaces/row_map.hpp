@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 
@@ -18,11 +18,14 @@ class RowMap {
   void copy(std::span<const float> from, std::span<float> to) const {
     for (const Span& span : spans_) copy_row(span.from.of(from), to.data() + span.to);
   }
+  /// Whether a row can be used as it is.
+  bool is_identity() const { return is_identity_; }
   /// Adjacent groups are joined into one span.
   const std::vector<Span>& spans() const { return spans_; }
 
  private:
   std::vector<Span> spans_;
+  bool is_identity_;
 };
 
 }  // namespace rltrain

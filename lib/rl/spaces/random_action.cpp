@@ -1,4 +1,4 @@
-#include "rl/random_action.hpp"
+#include "rl/spaces/random_action.hpp"
 
 namespace rltrain {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/value.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 

@@ -1,4 +1,4 @@
-#include "rl/action_scale.hpp"
+#include "rl/spaces/action_scale.hpp"
 
 #include <cmath>
 

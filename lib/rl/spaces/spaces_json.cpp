@@ -1,4 +1,4 @@
-#include "rl/spaces_json.hpp"
+#include "rl/spaces/spaces_json.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "rl/spaces.hpp"
+#include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
 
