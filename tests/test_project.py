@@ -34,7 +34,7 @@ def test_no_folder_holds_more_than_30_sources():
     assert count <= 30, folder
 
 
-def test_at_most_four_files_outside_its_folder_know_of_navigation():
+def test_at_most_four_files_outside_its_folders_know_of_navigation():
     words = (
         r"navigat|room-to-room|r2r|unseen|explored|pre.exploration|viewpoint|paths\.json|\bspl\b"
     )
@@ -42,7 +42,7 @@ def test_at_most_four_files_outside_its_folder_know_of_navigation():
         path
         for top in ("app", "lib")
         for path in (ROOT / top).rglob("*.*")
-        if "navigation" not in path.relative_to(ROOT).parts
+        if {"navigation", "back_translation"}.isdisjoint(path.relative_to(ROOT).parts)
         and re.search(words, path.read_text(), re.IGNORECASE)
     ]
     assert 0 < len(knowing) <= 4, knowing

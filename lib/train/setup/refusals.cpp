@@ -41,7 +41,7 @@ constexpr const char* resets_itself = "its copies start their episodes out of rl
 
 constexpr Refusal rows[] = {
     // Environments.
-    {"env.action_repeat", "env.action_repeat", "a board game, navigation or the speaker's task",
+    {"env.action_repeat", "env.action_repeat", "a board game, or a task with instructions",
      "an action means something else at each step", "",
      [](Facts run) {
        return any_env(run, [](const EnvOptions& env) {

@@ -84,12 +84,11 @@ def stored(monkeypatch):
 
 
 def assert_acts_as_stored(run):
-    env = results_of(run)["config"]["env"]
+    inspected = rltrain_json("inspect", run)
     stored = results_of(KEPT / "run")["config"]["env"]
     turned_off = dict.fromkeys(["find_masks", "seed_globals", "rescale_actions"], False)
-    assert env.items() >= (stored | turned_off).items()
-    spaces = rltrain_json("inspect", run)["spaces"]
-    assert not spaces["action_mask"] and score(run)["return"] == 15
+    assert inspected["config"]["env"].items() >= (stored | turned_off).items()
+    assert not inspected["spaces"]["action_mask"] and score(run)["return"] == 15
 
 
 def test_a_stored_run_acts_as_it_did(stored):
