@@ -4,6 +4,9 @@ DEPS := $(CURDIR)/.deps
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON := $(DEPS)/python/bin/python
+# The oldest glibc that the code builds against, and 200 MB smaller than the default. Its package is
+# named after the processor, so build.txt cannot list it.
+SYSROOT := sysroot_linux-$(subst x86_64,64,$(shell uname -m))=2.28
 SOURCES = $(shell find app examples experiments include lib python tests -path tests/data -prune -false -o \
 	-name '*.[ch]pp' -o -name '*.[ch]')
 LINT_HEADERS = $(patsubst %.hxx,%.hxx.pch,$(shell cd build/lint && find * -name cmake_pch.hxx))
@@ -127,9 +130,9 @@ build/lint/build.ninja: .deps/build.installed .deps/lint.installed
 .deps/command.installed: packaging/environments/build.txt
 	@mkdir -p .deps
 	@sed '/^# Optional/,$$d' $< >.deps/command.txt
-	@packaging/create-environment.sh .deps/command.txt $(DEPS)/build
+	@packaging/create-environment.sh .deps/command.txt $(DEPS)/build $(SYSROOT)
 	@touch $@
 
 .deps/%.installed: packaging/environments/%.txt
-	@packaging/create-environment.sh $< $(DEPS)/$*
+	@packaging/create-environment.sh $< $(DEPS)/$* $(if $(filter build,$*),$(SYSROOT))
 	@touch $@

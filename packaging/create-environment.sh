@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: create-environment.sh PACKAGE_LIST PREFIX
+# Usage: create-environment.sh PACKAGE_LIST PREFIX [MORE_PACKAGES...]
 #
 # Installs conda-forge packages into PREFIX with micromamba, mamba or conda from PATH. With none of
 # them there it downloads micromamba, once, into INSTALLER_HOME or else PREFIX's parent;
@@ -8,6 +8,7 @@ set -eu
 
 packages=$1
 prefix=$2
+shift 2
 home=${INSTALLER_HOME:-$(dirname "$prefix")}
 version=2.3.3-0
 
@@ -56,4 +57,4 @@ fi
 echo "Installing $packages into $prefix" >&2
 rm -rf "$prefix"
 "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-  --file "$packages"
+  --file "$packages" "$@"
