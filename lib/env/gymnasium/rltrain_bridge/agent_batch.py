@@ -73,7 +73,7 @@ class AgentBatch(Batch):
         kind = AecTurns if hasattr(self.envs[0], "last") else ParallelTurns
         self.turns = [kind(env) for env in self.envs]
         self.payouts = PayoutCheck() if kind is AecTurns and self.recipe["is_training"] else None
-        # Only a reset reveals masks, teachers and the state. All are reset, so that they stay alike.
+        # Only a reset reveals masks, teachers and the state. All are reset, to stay alike.
         events = [event for index in range(len(self.envs)) for event in self.start(index, 0)]
         infos_mask = any(MASK in event.info for event in events)
         first = self.envs[0]
