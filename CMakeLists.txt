@@ -24,7 +24,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
 add_compile_options(-Wall -Wextra -Wpedantic -fno-math-errno -fno-semantic-interposition
                     $<$<BOOL:${RLTRAIN_WERROR}>:-Werror>)
 if(RLTRAIN_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=${RLTRAIN_SANITIZE} -fno-sanitize-recover=all
+  add_compile_options(-Og -g1 -fsanitize=${RLTRAIN_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${RLTRAIN_SANITIZE})
 endif()

@@ -37,8 +37,9 @@ function(add_unit_tests target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${is_unity_build})
   unite_by_folder(${target} ${ARGN})
   target_include_directories(${target} PRIVATE .)
-  target_compile_options(${target} PRIVATE -O0)
-  target_compile_definitions(${target} PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+  # Under Clang, doctest would name its cases by line, and those of a unity build would clash.
+  target_compile_definitions(${target} PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_COUNTER=__COUNTER__)
+  target_compile_options(${target} PRIVATE -O0 $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
   target_link_libraries(${target} PRIVATE rltrain_core doctest::doctest)
 endfunction()
 

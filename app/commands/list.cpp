@@ -74,7 +74,8 @@ std::string as_markdown(const Value& topics) {
 std::string refusals_as_markdown() {
   std::string text =
       "\n## Refused combinations\n\nEach is refused by name before the first step. "
-      "[Algorithms](algorithms.md) says which actions and networks each algorithm takes.\n\n"
+      "[Algorithms](algorithms.md) says which actions and networks each algorithm takes, and "
+      "[Teams](teams.md#a-central-critic) which have a central critic.\n\n"
       "| Setting | With | Reason |\n|---|---|---|\n";
   for (const Refusal& row : refusals())
     text += fmt::format("| {} | {} | {} |\n", row.setting, row.conflict, row.reason);

@@ -147,6 +147,8 @@ class AlgorithmOptions : public KindOptions {
   virtual std::size_t sampler_bytes_per_step() const { return 0; }
   /// Whether the replay needs the environment's Goals.
   virtual bool relabels_goals() const { return false; }
+  /// Whether a loss reads the environment's teacher.
+  virtual bool imitates_teacher() const { return false; }
   /// The most updates of the first parameter group in a round, if that is bounded.
   virtual std::optional<std::size_t> most_updates(const RoundSize&) const { return 1; }
   /// Whether the algorithm assumes on-policy data, unless `vtrace` is set.

@@ -168,7 +168,7 @@ void ImitationOptions::declare(Fields& fields) {
 }
 
 void ImitationOptions::require_teacher(const Spaces& spaces) const {
-  if (spaces.has_teacher || (teacher_weight.is_zero() && student_weight.is_zero())) return;
+  if (spaces.has_teacher || !is_on()) return;
   const char* key =
       teacher_weight.is_zero() ? "algorithm.student_weight" : "algorithm.teacher_weight";
   throw KeyError(key, fmt::format("'{}' needs a teacher, and this environment has none", key),

@@ -13,6 +13,7 @@ struct ImitationOptions {
   Schedule teacher_weight{0}, student_weight{0};
 
   void declare(Fields& fields);
+  bool is_on() const { return !teacher_weight.is_zero() || !student_weight.is_zero(); }
   /// Throws KeyError if either weight is set, and the environment has no teacher.
   void require_teacher(const Spaces& spaces) const;
   /// Throws KeyError if `generated` weights a loss that is off for the task's own episodes.

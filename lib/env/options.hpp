@@ -38,6 +38,8 @@ struct EnvRequest {
 
   /// With several agents: each observation also gets the parts that a central critic reads.
   bool needs_state = false;
+  /// For PettingZoo, where only some agents may have a teacher: each agent's is read.
+  bool needs_teachers = false;
   /// Episodes are truncated after this many turns. `env.time_limit` may lower it.
   std::optional<std::size_t> time_limit{};
   /// The batch has one copy, and renders its first episode for `Environment::encode_gif`.

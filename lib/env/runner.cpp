@@ -72,7 +72,8 @@ void Runner::reset(std::size_t env_index, Seed seed, const Value& episode) {
   BatchStep step = buffers_.view();
   step.observations = latest_observations();
   step.for_each_seat(env_index, [&](std::size_t seat, std::size_t agent) {
-    randoms_[seat] = Random(is_in_place() ? action_seed(seed) : action_seed(seed) / agent);
+    randoms_[seat] =
+        Random(is_multi_agent(agents()) ? action_seed(seed) / agent : action_seed(seed));
     is_at_start_[seat] = 1;
     is_open_[seat] = has_taken_part_[seat] = 0;
     returns_[seat] = step.rewards[seat] = 0;

@@ -103,7 +103,7 @@ def write_sweep(parameters):
 def test_a_sweep_checks_the_threads_of_every_trial_before_it_starts():
     write_sweep('"network.backend" = ["fused", "torch"]')
     assert (
-        "run.threads cannot be used"
+        "run.threads above 1 cannot be"
         in rltrain("sweep", "sweep.toml", "--out", "s", status=2).stderr
     )
     assert not Path("s").exists()

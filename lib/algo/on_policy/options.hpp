@@ -17,6 +17,7 @@ class OnPolicyOptions : public AlgorithmOptions {
   std::size_t sequence_length(const Graph& graph) const final {
     return graph.state_width > 0 ? std::min(sequence, expected_rollout_length()) : 1;
   }
+  bool imitates_teacher() const final { return imitation_.is_on(); }
   EnvRoles env_roles(std::size_t count) const final;
   void check_weights(const GeneratedImitation& generated, const std::string& path) const final {
     imitation_.check_weights(generated, path);

@@ -15,6 +15,7 @@ Value PettingZooOptions::recipe_for(const EnvRequest& request) const {
   Value recipe = PythonOptions::recipe_for(request);
   recipe.set("multi_agent", true);
   recipe.set("needs_state", request.needs_state);
+  recipe.set("needs_teachers", request.needs_teachers);
   return recipe;
 }
 

@@ -34,6 +34,7 @@ class OneInstance final : public Environment {
   }
 
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
+    std::ranges::fill(step.seats(env_index).of(step.has_turn), 1);
     const Matrix rows = step.observations.slice(step.seats(env_index));
     for (std::size_t agent = 0; agent < rows.rows; ++agent) fill_defaults(rows.row(agent));
     const rltrain_rows first =

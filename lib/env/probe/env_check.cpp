@@ -142,7 +142,8 @@ EnvCheck check_env(const EnvOptions& env, const RunSpaces& policies,
                        .seed = request.seed,
                        .purpose = EnvPurpose::inspection,
                        .info_keys = request.info_keys,
-                       .needs_state = policies.front().spaces.has_privileged_parts()};
+                       .needs_state = policies.front().spaces.has_privileged_parts(),
+                       .needs_teachers = policies.front().spaces.has_teacher};
   EnvRequest many = two;
   many.num_envs = env.count;
   if (env.is_vector()) many.purpose = EnvPurpose::training;

@@ -69,14 +69,19 @@ Finding check_seeding(RandomPlay& pair, Seed seed) {
 
 Finding check_saving(RandomPlay& saved, RandomPlay& loaded, Seed seed) {
   using enum Finding::Verdict;
-  saved.reset(seed / "saved");
+  const auto begin = [&](std::size_t env_index) {
+    saved.runner.reset(env_index, seed / "saved");
+    return record_trace(saved.runner, env_index, seed / "before");
+  };
+  // A state must load at any index. That can be tried if the runner has the same turn in both.
+  const std::size_t target = begin(0) == begin(1) ? 1 : 0;
   loaded.reset(seed / "loaded");
-  record_trace(saved.runner, 0, seed / "before");
   Tensors state;
   saved.runner.persist(Archive::saving_to(state));
   loaded.runner.persist(Archive::loading_from(state));
+  loaded.runner.environment().load(target, saved.runner.environment().save(0));
   if (const auto step = first_difference(record_trace(saved.runner, 0, seed),
-                                         record_trace(loaded.runner, 0, seed))) {
+                                         record_trace(loaded.runner, target, seed))) {
     return {"saving", failed,
             fmt::format("a loaded copy differs from the saved one after {} steps", *step)};
   }

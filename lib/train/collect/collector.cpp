@@ -11,6 +11,12 @@ namespace {
 /// The interval is prime, so that the timed turns do not always fall at one place in a rollout.
 constexpr std::size_t turns_between_timings = 13;
 
+/// The bounds of reals may depend on the construction's seed.
+bool has_same_rows(const PolicySpaces& a, const PolicySpaces& b) {
+  return a.agents == b.agents && a.spaces.is_compatible_with(b.spaces) &&
+         a.spaces.has_teacher == b.spaces.has_teacher;
+}
+
 Runner make_runner(const Plan& plan, std::size_t worker, WorkerContext context) {
   const EnvOptions& env = *plan.config.env;
   const std::size_t num_envs = plan.config.env_roles().count();
@@ -19,7 +25,8 @@ Runner make_runner(const Plan& plan, std::size_t worker, WorkerContext context) 
         return create_environment(env,
                                   env_request(plan.config, count, EnvPurpose::training, worker));
       });
-  if (assign_policies(plan.config.agents, batch->agents()) != plan.spaces())
+  if (!std::ranges::equal(assign_policies(plan.config.agents, batch->agents()), plan.spaces(),
+                          has_same_rows))
     throw Failure(env.id + " has other agents or spaces each time that it is made");
   std::vector<Team> teams;
   for (const PolicyPlan& policy : plan.policies)

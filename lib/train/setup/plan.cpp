@@ -248,6 +248,7 @@ EnvRequest env_request(const Config& config, std::size_t num_envs, EnvPurpose pu
     request.time_limit = config.eval.max_steps;
   } else {
     request.needs_state = config.agents && config.agents->central_critic;
+    request.needs_teachers = config.algorithm->imitates_teacher();
     request.needs_goals = config.algorithm->relabels_goals();
     request.info_keys = config.algorithm->auxiliary.info_keys();
   }

@@ -41,7 +41,7 @@ constexpr const char* resets_itself = "its copies start their episodes out of rl
 
 constexpr Refusal rows[] = {
     // Environments.
-    {"env.action_repeat", "env.action_repeat", "a board game, or a task with instructions",
+    {"env.action_repeat", "env.action_repeat", "a built-in board game or task with instructions",
      "an action means something else at each step", "",
      [](Facts run) {
        return any_env(run, [](const EnvOptions& env) {
@@ -50,13 +50,18 @@ constexpr Refusal rows[] = {
      }},
     {"env.action_repeat", "env.action_repeat", vector_env,
      "its copies cannot wait while the others repeat", "repeat them in its own step",
-     [](Facts run) { return is_vector(run) && run.config.env->action_repeat > 1; }},
+     [](Facts run) {
+       return any_env(
+           run, [](const EnvOptions& env) { return env.is_vector() && env.action_repeat > 1; });
+     }},
     {"algorithm.rollout_episodes", "algorithm.rollout_episodes", vector_env,
      "its copies cannot wait for each other", "set algorithm.rollout",
      [](Facts run) { return is_vector(run) && run.config.algorithm->rollout_episodes; }},
     {"env.time_limit", "env.time_limit", vector_env, resets_itself,
      "let it truncate its own episodes",
-     [](Facts run) { return is_vector(run) && run.config.env->time_limit; }},
+     [](Facts run) {
+       return any_env(run, [](const EnvOptions& env) { return env.is_vector() && env.time_limit; });
+     }},
     {"env.curriculum", "env.curriculum", vector_env, resets_itself, "",
      [](Facts run) { return is_vector(run) && is_varied(run, false); }},
     {"env.randomize", "env.randomize", vector_env, resets_itself, "",
@@ -76,7 +81,7 @@ constexpr Refusal rows[] = {
     {"eval.opponent", "eval.opponent", one_agent, "it needs several agents", several_agents_remedy,
      [](Facts run) { return has_one_agent(run) && run.config.eval.opponent; }},
     {"agents.central_critic", "agents.central_critic", "a native game or a plug-in",
-     "it has no state beyond its observations, so the critic would add nothing",
+     "it has no state() for the critic to read",
      "in a plug-in, add what the critic needs to the observation",
      [](Facts run) {
        return has_agents(run) && has_central_critic(run) && !run.config.env->is_remote();
@@ -94,7 +99,7 @@ constexpr Refusal rows[] = {
        return run.config.self_play && lowercase(run.config.eval.metric) == rating_metric;
      }},
     {"eval.opponent", "minimax", "a game in Python or in a plug-in",
-     "it needs a game that can save its state, and whose players alternate in single moves",
+     "only built-in games are known to be deterministic, with players who alternate",
      "use random or a checkpoint",
      [](Facts run) {
        return run.config.eval.opponent && minimax_depth(*run.config.eval.opponent) &&
@@ -105,8 +110,8 @@ constexpr Refusal rows[] = {
     {"data", "[data]", "an on-policy algorithm", "it has no replay to hold the data",
      "clone the data with bc, and start from that with run.init_from",
      [](Facts run) { return run.config.data && !algorithm_of(run).off_policy; }},
-    {"algorithm.kind", "bc", "an environment's steps", "it learns only from a dataset",
-     "set data.path, with data.use = \"only\"",
+    {"algorithm.kind", "bc", "any data.use but \"only\", or no [data]",
+     "it learns only from a dataset", "set data.path, with data.use = \"only\"",
      [](Facts run) { return algorithm_of(run).needs_data && !run.config.is_offline(); }},
     {"data", "[data]", "agents.central_critic",
      "a dataset holds what each agent observed, and no state", "",
@@ -155,10 +160,10 @@ constexpr Refusal rows[] = {
        return !run.config.algorithm->auxiliary.tasks().empty() &&
               !algorithm_of(run).auxiliary_losses;
      }},
-    {"algorithm.auxiliary", "a target in info", "a native task or a plug-in",
+    {"algorithm.auxiliary", "an auxiliary target in info", "a native task or a plug-in",
      "it has no info at each step", "only an environment in Python has",
      [](Facts run) { return predicts_info(run) && !run.config.env->reports_each_step(); }},
-    {"algorithm.auxiliary", "a target in info", offline, "a dataset has no info",
+    {"algorithm.auxiliary", "an auxiliary target in info", offline, "a dataset has no info",
      "predict a part of the observation",
      [](Facts run) { return predicts_info(run) && run.config.is_offline(); }},
     {"back_translation", "[back_translation]", "a task without instructions",
@@ -182,7 +187,7 @@ constexpr Refusal rows[] = {
     {"sync.kind", "a sync.kind other than allreduce", "several MPI ranks",
      "it works within one process", "set it to \"allreduce\", or start without the launcher",
      [](Facts run) { return run.ranks > 1 && !run.config.sync->spans_ranks(); }},
-    {"run.threads", "run.threads", "the torch back end", "libtorch runs each batch whole",
+    {"run.threads", "run.threads above 1", "the torch back end", "libtorch runs each batch whole",
      "use the fused back end on the CPU, or more workers under barrier",
      [](Facts run) {
        return run.trains && run.policy != nullptr && run.config.run.thread_count() > 1 &&

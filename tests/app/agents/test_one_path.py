@@ -48,8 +48,22 @@ def test_agents_learn_from_their_teachers_alone(name, weight):
 
 
 def test_check_plays_the_teachers():
-    checked = rltrain_json("check", CONFIGS / "ppo.toml", *sets(*PUPILS))
+    imitating = [*PUPILS, "algorithm.student_weight=1"]
+    checked = rltrain_json("check", CONFIGS / "ppo.toml", *sets(*imitating))
     assert checked["players"]["teacher"]["return"] == 4 > checked["players"]["random"]["return"]
+
+
+def test_teachers_are_read_only_for_imitation():
+    one_pupil = [*agent_env("OnePupil"), *QUICK, "run.steps=100"]
+    assert train("run", "ppo.toml", *one_pupil)["status"] == "completed"
+    imitating = sets(*one_pupil, "algorithm.student_weight=1")
+    error = rltrain("run", CONFIGS / "ppo.toml", *imitating, status=1).stderr
+    assert "for right, info has no teacher_action" in error
+
+
+def test_metrics_count_no_info_from_before_an_agent_s_first_action():
+    settings = [*agent_env("PupilsInTurns"), *QUICK, "env.metrics.one='sum'", "run.steps=100"]
+    assert held_out(train("run", "ppo.toml", *settings))["one"] == 4
 
 
 def test_a_curriculum_and_a_draw_reach_the_environment_through_its_wrapper():
@@ -145,6 +159,15 @@ def test_a_plug_in_s_game_resumes_bit_for_bit_inside_wrappers(wrappers):
     rltrain("run", NIM, "--out", "parts", *sets(*settings, "run.stop_at=1700"))
     rltrain("resume", "parts")
     assert fingerprint(Path("parts")) == fingerprint(Path("whole"))
+
+
+def test_a_time_limit_in_mid_repeat_gives_every_agent_the_next_episode_s_first_turn():
+    # Agent a must say its bit, so it chooses anew whenever that changes. b and c go on repeating.
+    library = plugin(SUPPORT / "team_batch.c", "#include", "#define MASKED\n#include")
+    settings = ["env.kind=plugin", library, "env={id='team', action_repeat=2, time_limit=1}"]
+    settings += ["agents.policies={a=['a'], bc=['b', 'c']}", "run.steps=3000", "log.every=500"]
+    train("run", "ppo.toml", *settings, *QUICK)
+    assert all("policy_loss_bc" in line for line in metrics_of(Path("run")))
 
 
 def test_a_batch_plug_in_s_team_learns_on_threads():

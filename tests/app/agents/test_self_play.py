@@ -183,7 +183,7 @@ def test_a_sweep_searches_the_pool():
         (["env.id=CartPole-v1"], "[self_play] cannot be used with a single-agent"),
         (agent_env("Rota"), "'self_play' is for games of two players, and agent_envs:Rota has 3"),
         (["agents.policies={x=['player_1'], o=['player_2']}"], "self-play needs one policy"),
-        (["agents.central_critic=true"], "the critic would add nothing"),
+        (["agents.central_critic=true"], "it has no state() for the critic"),
         (["eval.metric=rating"], "so it cannot pick a checkpoint"),
         (["eval.opponent=minimax-9"], "from minimax-1 to minimax-6"),
         (["eval.opponent=radnom"], "it is random, minimax-N, a checkpoint or a run"),

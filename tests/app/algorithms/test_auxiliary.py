@@ -106,4 +106,4 @@ def test_a_mistake_is_named(assignment, cause, status):
 
 def test_a_native_task_has_no_info():
     done = rltrain("run", "ppo", *sets("algorithm.auxiliary.a.target=info.x"), status=2)
-    assert "a target in info cannot be used with a native task" in done.stderr
+    assert "target in info cannot be used with a native task" in done.stderr

@@ -170,6 +170,10 @@ def test_an_environment_that_exists_once_on_a_machine_is_told_what_to_set():
     assert score(RUN, "--set=eval.count=1")["return"] == 1
 
 
+def test_bounds_may_be_drawn_as_the_environment_is_made():
+    assert rltrain_json(*run_words("DrawnBounds", "env.count=1"))["status"] == "completed"
+
+
 def test_training_and_evaluation_share_what_a_module_draws_as_it_is_imported():
     rltrain(*run_words("Drawn", "log.every=100"))
     assert metrics_of(RUN)[-1]["episode_return"] == pytest.approx(score()["return"])

@@ -103,6 +103,14 @@ def test_check_finds_a_state_that_is_not_all_loaded():
     ]
 
 
+def test_check_finds_a_state_that_loads_only_where_it_was_saved():
+    load = (
+        ";\n}\n\nstatic const char* load(void* env, size_t copy, const void* state, size_t size) {"
+    )
+    _, *words = build(load, f" + copy{load} size -= copy;", example="corridor_batch.c")
+    assert "that is not a corridor's state" in rltrain("check", *words, status=1).stdout
+
+
 def test_readers_call_a_run_failed_whose_plugin_crashed():
     crash = "static int steps;\n if (++steps > 3000) *(volatile int*)0 = 0;\n"
     words = [*build(STEP, crash + STEP), "--out", RUN, *sets("eval={every=1000, episodes=1}")]

@@ -437,6 +437,11 @@ class Pupils(Base):
         return self.seen, rewards, ended, dict.fromkeys(asked, False), infos
 
 
+class OnePupil(Pupils):
+    def ask(self):
+        return {**super().ask(), "right": {}}
+
+
 class Forwarding:
     """Like PettingZoo's wrappers, it reads attributes from its environment, but sets its own."""
 
@@ -460,7 +465,7 @@ class PupilsInTurns(Aec):
 
     def ask(self, agent):
         self.next_to_move, self.seen = agent, int(self.random.integers(3))
-        self.infos[agent] = {"teacher_action": self.seen}
+        self.infos[agent] = {"teacher_action": self.seen, "one": 1}
 
     def observe(self, agent):
         return self.seen

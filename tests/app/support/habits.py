@@ -63,6 +63,11 @@ class Global(Plain):
         return self.offset + random.random() + np.random.random() + self.action_space.sample()
 
 
+class DrawnBounds(Plain):
+    def __init__(self):
+        self.observation_space = spaces.Box(-1, 1 + np.random.random(), (1,))
+
+
 class Drawn(Plain):
     def reward(self, action):
         return SHARED_DRAW

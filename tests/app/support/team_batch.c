@@ -22,6 +22,9 @@ static const char* create(const char* id, const struct rltrain_option* options, 
   batch->count = count;
   *made = batch;
   *spaces = (struct rltrain_spaces){&bit, 1, &bit, 1, .agents = names, .agent_count = AGENTS};
+#ifdef MASKED
+  spaces->has_action_mask = 1;
+#endif
   return NULL;
 }
 
@@ -29,6 +32,9 @@ static void show(const struct copy* copy, const struct rltrain_rows* rows, size_
   for (size_t agent = 0; agent < AGENTS; ++agent)
     *(float*)RLTRAIN_ROW(rows, rows->observation[0], first + agent) =
         copy->bits >> (60 + agent) & 1;
+#ifdef MASKED
+  ((float*)RLTRAIN_ROW(rows, rows->action_mask, first))[~copy->bits >> 60 & 1] = 0;
+#endif
 }
 
 static const char* reset(void* made, size_t index, uint64_t seed, const struct rltrain_rows* rows) {

@@ -86,7 +86,9 @@ class AgentBatch(Batch):
         if self.recipe["record_video"]:
             self.recorder = VideoRecorder(first)
         state = describe_observation(self.state.parts if self.state else [])
-        has_teacher = any("teacher_action" in event.info for event in events)
+        has_teacher = self.recipe["needs_teachers"] and any(
+            "teacher_action" in event.info for event in events
+        )
         annotations = {"teacher": has_teacher, "info": self.info_columns.width}
         agents = [{**agent.describe(), **annotations} for agent in self.agents]
         return {"agents": agents, "state": state}
@@ -107,6 +109,7 @@ class AgentBatch(Batch):
         self.readers = [action_reader(spaces.action_space)[0] for spaces in self.agents]
         self.metrics = self.make_metrics(CopyMetrics)
         self.movers: list[list[int]] = [[] for _ in self.envs]  # The positions of those to act.
+        self.has_acted = [False] * len(shared.has_turn)  # By seat, in this episode.
 
     def seats(self, index: int) -> range:
         return range(index * len(self.agents), (index + 1) * len(self.agents))
@@ -120,6 +123,8 @@ class AgentBatch(Batch):
     def reset(self, index: int, seed: int | None) -> None:
         if self.metrics:
             self.end_metrics(self.metrics, self.seats(index))
+        for seat in self.seats(index):
+            self.has_acted[seat] = False
         self.set_constants(index, self.envs[index])
         self.write_events(index, self.start(index, seed), has_stepped=False)
         self.require_constants_kept(index)
@@ -148,6 +153,7 @@ class AgentBatch(Batch):
                 seat = index * count + position
                 (action,) = self.readers[position](shared.actions[seat : seat + 1])
                 actions[self.agents[position].agent] = action
+                self.has_acted[seat] = True
             events = turns.step(actions)
             self.write_events(index, map(self.payouts.check, events) if self.payouts else events)
             self.capture_frame()
@@ -171,7 +177,8 @@ class AgentBatch(Batch):
             seat = seats[position]
             if has_stepped:
                 shared.rewards[seat] += event.reward
-                if self.metrics:
+                # An agent's first info is like a reset's, unless it is also its last.
+                if self.metrics and (self.has_acted[seat] or event.terminated or event.truncated):
                     self.metrics.add(seat, event.info)
             if event.terminated:
                 shared.dones[seat] = TERMINATED

@@ -3,8 +3,7 @@
 A recipe has `id` and `options`, and may have `path`, `working_directory`, `vector`, `preset`,
 `wrappers`, `train_wrappers`, `is_training`, `observe`, `metrics`, `constants`, `attributes`,
 `find_masks`, `ignore_masks`, `seed_globals`, `needs_goals`, `info_keys` and `record_video`. One
-with `multi_agent` is for agent_factory.py, and also has `needs_state`, `turn_limit` and
-`bytes_as_floats`.
+with `multi_agent` is for agent_factory.py, and also has `needs_state` and `needs_teachers`.
 """
 
 from __future__ import annotations

@@ -139,7 +139,7 @@ class RowWriter:
     def read_teacher(self, info: Any, batch: tuple[int, ...] = ()) -> Any:
         action = info.get("teacher_action")
         if action is None:
-            raise EnvError("info has no teacher_action, but the first reset's had one")
+            raise EnvError("info has no teacher_action, but another info had one")
         try:
             return flatten_action(action, self.action_space, batch)
         except (LookupError, TypeError, ValueError):
