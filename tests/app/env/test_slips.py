@@ -161,7 +161,7 @@ def test_slow_steps_are_no_endless_episode():
 
 def test_init_leaves_long_episodes_whole():
     config = rltrain_json("init", "slips:Lease", "--out", "new.toml")["config"]
-    assert "time_limit" not in config["env"] and "max_steps" not in config["eval"]
+    assert "time_limit" not in config["env"] and "max_steps" not in config.get("eval", {})
 
 
 @pytest.mark.parametrize("name", ["Locked", "LockedPart"])
