@@ -21,7 +21,7 @@ for_each_line() {
 
 cases=$("$unit_tests" --count | sed -n 's/.*passing the current filters: //p')
 test "$cases" -gt 0
-seq 1 5 "$cases" | for_each_line "$unit_tests"' --minimal --first=$1 --last=$(($1 + 4))'
+seq "$cases" | for_each_line "$unit_tests"' --minimal --first=$1 --last=$1'
 
 for config in a3c ppo-pendulum ppo-memory dqn sac td3 pqn dqn-bitflip td3-memory self-play; do
   printf "$config %s\n" hogwild locked barrier actor_learner

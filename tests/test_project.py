@@ -42,7 +42,9 @@ def test_at_most_four_files_outside_its_folders_know_of_navigation():
         path
         for top in ("app", "lib")
         for path in (ROOT / top).rglob("*.*")
-        if {"navigation", "back_translation"}.isdisjoint(path.relative_to(ROOT).parts)
+        if {"navigation", "back_translation", "__pycache__"}.isdisjoint(
+            path.relative_to(ROOT).parts
+        )
         and re.search(words, path.read_text(), re.IGNORECASE)
     ]
     assert 0 < len(knowing) <= 4, knowing
