@@ -122,6 +122,8 @@ class Environment {
 
   /// The metrics of the copy's previous episode, whether it finished or was reset.
   virtual Value metrics(std::size_t /*env_index*/) { return Value::table(); }
+  /// Whether EnvRequest::time_limit truncated the episode that the copy's latest step ended.
+  virtual bool was_cut_short(std::size_t /*env_index*/) const { return false; }
   /// The first episode, if the batch was made with EnvRequest::records_video.
   virtual std::string encode_gif() { return {}; }
 
@@ -182,6 +184,9 @@ class Wrapper : public Environment {
     inner_->truncate(env_index, step);
   }
   Value metrics(std::size_t env_index) override { return inner_->metrics(env_index); }
+  bool was_cut_short(std::size_t env_index) const override {
+    return inner_->was_cut_short(env_index);
+  }
   std::string encode_gif() override { return inner_->encode_gif(); }
   void set_progress(Progress progress) override { inner_->set_progress(progress); }
   const EpisodeDataset* dataset() const override { return inner_->dataset(); }

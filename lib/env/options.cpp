@@ -66,7 +66,7 @@ std::unique_ptr<Environment> EnvOptions::create(const EnvRequest& request) const
   if (VariedConstants constants = constants_for(request); !constants.empty())
     batch = vary_constants(std::move(batch), num_envs, std::move(constants));
   if (action_repeat > 1) batch = repeat_actions(std::move(batch), num_envs, action_repeat);
-  if (limit < SIZE_MAX) batch = limit_time(std::move(batch), num_envs, limit);
+  if (limit < SIZE_MAX) batch = limit_time(std::move(batch), num_envs, limit, limit == time_limit);
   if (!foreign_code().empty() && !request.needs_goals)
     batch = repair_terminal_observations(std::move(batch));
   if (bytes_as_floats.value_or(false)) batch = bytes_to_floats(std::move(batch), num_envs);

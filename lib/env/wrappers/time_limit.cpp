@@ -8,8 +8,13 @@ namespace {
 
 class TimeLimit final : public Wrapper {
  public:
-  TimeLimit(std::unique_ptr<Environment> inner, std::size_t num_envs, std::size_t steps)
-      : Wrapper(std::move(inner)), limit_(steps), counters_(num_envs) {}
+  TimeLimit(std::unique_ptr<Environment> inner, std::size_t num_envs, std::size_t steps,
+            bool is_part_of_task)
+      : Wrapper(std::move(inner)),
+        limit_(steps),
+        is_part_of_task_(is_part_of_task),
+        counters_(num_envs),
+        has_truncated_(num_envs) {}
 
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     Wrapper::reset(env_index, seed, step);
@@ -21,13 +26,18 @@ class TimeLimit final : public Wrapper {
     for (std::size_t env_index = 0; env_index < counters_.size(); ++env_index) {
       if (step.active[env_index] == 0) continue;
       Counter& counter = counters_[env_index];
-      if (!step.is_over(env_index) && ++counter.elapsed == limit_) {
+      has_truncated_[env_index] = !step.is_over(env_index) && ++counter.elapsed == limit_;
+      if (has_truncated_[env_index]) {
         Wrapper::truncate(env_index, step);
         step.endings[env_index] = 1;
         Wrapper::reset(env_index, Seed(counter.seeds.bits()), step);
       }
       if (step.is_over(env_index)) counter.elapsed = 0;
     }
+  }
+
+  bool was_cut_short(std::size_t env_index) const override {
+    return !is_part_of_task_ && has_truncated_[env_index];
   }
 
   std::string save(std::size_t env_index) const override {
@@ -48,14 +58,16 @@ class TimeLimit final : public Wrapper {
   };
 
   std::size_t limit_;
+  bool is_part_of_task_;
   std::vector<Counter> counters_;
+  std::vector<bool> has_truncated_;  // In the latest step.
 };
 
 }  // namespace
 
 std::unique_ptr<Environment> limit_time(std::unique_ptr<Environment> inner, std::size_t num_envs,
-                                        std::size_t steps) {
-  return std::make_unique<TimeLimit>(std::move(inner), num_envs, steps);
+                                        std::size_t steps, bool is_part_of_task) {
+  return std::make_unique<TimeLimit>(std::move(inner), num_envs, steps, is_part_of_task);
 }
 
 }  // namespace rltrain

@@ -12,9 +12,10 @@ namespace rltrain {
 std::unique_ptr<Environment> repeat_actions(std::unique_ptr<Environment> inner,
                                             std::size_t num_envs, std::size_t times);
 
-/// Truncates an episode after `steps` turns.
+/// Truncates an episode after `steps` turns. If the limit is no part of the task, that cuts it
+/// short.
 std::unique_ptr<Environment> limit_time(std::unique_ptr<Environment> inner, std::size_t num_envs,
-                                        std::size_t steps);
+                                        std::size_t steps, bool is_part_of_task);
 
 /// Gives each part of the observation a new first axis that holds its latest `frames` values,
 /// oldest first. An episode starts with copies of its first observation.

@@ -24,11 +24,7 @@ void EpisodeTrace::add(const Transition& step) {
 }
 
 EvalResult::EvalResult(std::size_t episodes, const Config& config, const EnvOptions& env)
-    : returns(episodes),
-      lengths(episodes),
-      traces(episodes),
-      reports(episodes),
-      max_steps_(config.eval.max_steps) {
+    : returns(episodes), lengths(episodes), traces(episodes), reports(episodes) {
   for (const std::string& name : env.metrics.sums()) sums.push_back(config.reported_name(name));
 }
 
@@ -39,8 +35,8 @@ Value EvalResult::metrics() const {
   Value table = Value::table({{"return", mean(counted)},
                               {"return_std", standard_deviation(counted)},
                               {"length", mean(std::span(lengths).first(count))}});
-  if (const std::size_t cut = cut_episodes(); cut > 0)
-    table.set(cut_metric, static_cast<double>(cut) / static_cast<double>(lengths.size()));
+  if (cut_episodes > 0)
+    table.set(cut_metric, static_cast<double>(cut_episodes) / static_cast<double>(lengths.size()));
   std::map<std::string, std::vector<double>> reported;
   for (const Value& report : std::span(reports).first(count)) {
     for (const auto& [name, value] : report.members()) {
@@ -56,15 +52,11 @@ Value EvalResult::metrics() const {
   return summarize ? summarize(table) : table;
 }
 
-std::size_t EvalResult::cut_episodes() const {
-  return static_cast<std::size_t>(std::ranges::count(lengths, static_cast<double>(max_steps_)));
-}
-
 std::optional<std::string> EvalResult::warning() const {
-  if (cut_episodes() == 0) return std::nullopt;
+  if (cut_episodes == 0) return std::nullopt;
   return fmt::format(
       "eval.max_steps cut {} of {} episodes short; if they cannot end, set env.time_limit",
-      cut_episodes(), lengths.size());
+      cut_episodes, lengths.size());
 }
 
 bool EvalResult::has_same_starts() const {

@@ -24,6 +24,7 @@ struct EvalResult {
 
   std::vector<double> returns;
   std::vector<double> lengths;
+  std::size_t cut_episodes = 0;  // By `eval.max_steps`.
   std::vector<EpisodeTrace> traces;
   /// The metrics that the environment reported for each episode.
   std::vector<Value> reports;
@@ -43,11 +44,6 @@ struct EvalResult {
   bool has_same_starts() const;
   /// Whether there are several episodes, and no seed changed anything in them.
   bool has_same_episodes() const;
-
- private:
-  std::size_t cut_episodes() const;
-
-  std::size_t max_steps_;
 };
 
 }  // namespace rltrain

@@ -162,6 +162,7 @@ class Evaluator::Match {
         episode, [&](std::size_t agent) { return is_evaluated(episode.env_index, agent); });
     result_.returns[number] = std::isnan(total) ? 0 : total;
     result_.lengths[number] = episode.length;
+    if (runner_.environment().was_cut_short(episode.env_index)) ++result_.cut_episodes;
     result_.reports[number] = report(episode);
     if (request_.artifact) {
       result_.artifacts[number] =

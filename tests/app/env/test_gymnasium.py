@@ -206,6 +206,20 @@ def test_wrappers_apply_and_an_endless_evaluation_is_truncated():
 
 
 @pytest.mark.parametrize(
+    ("settings", "cut"),
+    [
+        (["eval.max_steps=200"], None),
+        (["eval.max_steps=199"], 1),
+        (["eval.max_steps=50", "env.time_limit=50"], None),
+        (["eval.max_steps=50", "env.time_limit=51", "env.frame_stack=2"], 1),
+    ],
+)
+def test_an_episode_that_ends_by_itself_at_the_limit_is_not_cut_short(settings, cut):
+    command = ["run", "ppo-pendulum.toml", *sets("run.steps=1", *settings)]
+    assert rltrain_json(*command)["best"]["holdout"].get("cut_short") == cut
+
+
+@pytest.mark.parametrize(
     ("options", "status", "topic", "verdict"),
     [
         ("{}", 0, "seeding", "ok"),
