@@ -49,6 +49,8 @@ PolicyLearner::PolicyLearner(const Plan& plan, const PolicyPlan& policy, Model& 
        config.sync->actors_per_learner(), config.run.init_from || sync_->progress().step > 0,
        model.value_limits, worker == 0 ? &model.value_limits : nullptr, policy.action_scale});
   recorder.set_suffix("");
+  if (plan.policies.size() > 1)
+    info_watch_.emplace(policy.name, config.algorithm->auxiliary.info_keys(), policy.spaces);
   if (config.env->preprocess.learns())
     accumulator_.emplace(config.env->preprocess, config.algorithm->gamma, roles.count());
 }
@@ -62,6 +64,7 @@ void PolicyLearner::start_round() {
 }
 
 void PolicyLearner::learn(const Rollout& rollout) {
+  if (info_watch_) info_watch_->observe(rollout);
   learner_->learn(rollout, preprocessor_);
   if (accumulator_) sync_->merge(accumulator_->accumulate(rollout, sync_->normalizers()));
 }

@@ -2,6 +2,7 @@
 
 #include "rl/normalizer_accumulator.hpp"
 #include "train/collect/experience_source.hpp"
+#include "train/loop/info_watch.hpp"
 #include "train/setup/plan.hpp"
 
 namespace rltrain {
@@ -32,6 +33,7 @@ class PolicyLearner {
   Preprocessor preprocessor_;
   std::optional<NormalizerAccumulator> accumulator_;  // Unset if no normaliser is learning.
   std::unique_ptr<Replay> replay_;                    // Null for an on-policy algorithm.
+  std::optional<InfoWatch> info_watch_;               // Unset if it is the only policy.
   std::unique_ptr<Learner> learner_;
   const Dataset* data_;  // Null without [data].
 };

@@ -90,6 +90,14 @@ def test_agents_predict_info_even_if_only_their_last_step_has_it(algorithm, key)
     assert metrics_of(Path("run"))[-1]["auxiliary_guess"] < 0.02
 
 
+def test_a_policy_whose_agents_never_give_an_auxiliary_target_is_named():
+    policies = "agents.policies={told=['left'], untold=['right']}"
+    task = "algorithm.auxiliary.guess.target='info.answer'"
+    settings = sets(*agent_env("OnePupil"), *QUICK, policies, task, "run.steps=4000")
+    said = rltrain("run", "ppo.toml", *settings).stderr
+    assert said.count("has given info.answer") == 1 and "the policy 'untold' has given" in said
+
+
 def test_delay_slows_a_game_and_threads_change_nothing():
     game = ["run.steps=2000", "env.count=8", "algorithm.rollout=10", "eval.episodes=4"]
     train("plain", "self-play.toml", *game)
