@@ -71,7 +71,7 @@ test-neon:
 	aarch64-linux-gnu-g++ -std=c++20 -O2 -Wall -Wextra -Werror -DFMT_HEADER_ONLY -Ilib -Itests \
 		lib/simd/kernels.cpp lib/base/error.cpp lib/base/matrix.cpp lib/base/random.cpp \
 		lib/base/text/strings.cpp \
-		tests/simd/kernels_test.cpp tests/support/main.cpp tests/support/numbers.cpp \
+		tests/simd/*.cpp tests/support/main.cpp tests/support/numbers.cpp \
 		-lhwy -o build/kernels_test_neon
 	qemu-aarch64 build/kernels_test_neon
 

@@ -21,6 +21,8 @@ class Minibatch {
   std::size_t size() const { return inputs_.observations.rows; }
   /// The index in `Samples` of the minibatch's row.
   std::size_t sample_at(std::size_t row) const { return first_ ? *first_ + row : rows_[row]; }
+  /// For a recurrent network: the index in `Samples` of the sequence at this place in each step.
+  std::size_t sequence_at(std::size_t place) const { return order_[place]; }
 
   /// Gathers the minibatch's elements from `all`, which has one for each sample. The result is
   /// valid until the next `select`.

@@ -19,6 +19,8 @@ class PolicyActor final : public Actor {
   const ActorContext context_;
   ActorNetwork network_;
   Policy policy_;
+  MatrixBuffer actions_;  // For the needed rows alone.
+  Floats log_probabilities_;
   Range log_std_;
 };
 

@@ -121,11 +121,7 @@ inline void copy_row(std::span<const float> from, float* to) {
   }
 }
 
-inline Matrix pick_rows(ConstMatrix all, std::span<const std::size_t> rows, MatrixBuffer& buffer) {
-  const Matrix picked = buffer.reshape(rows.size(), all.columns);
-  for (std::size_t i = 0; i < rows.size(); ++i) copy_row(all.row(rows[i]), picked.row(i).data());
-  return picked;
-}
+Matrix pick_rows(ConstMatrix all, std::span<const std::size_t> rows, MatrixBuffer& buffer);
 
 inline void copy_columns(ConstMatrix from, std::size_t first, Matrix to, std::size_t place,
                          std::size_t count) {

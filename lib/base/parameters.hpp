@@ -19,6 +19,8 @@ struct Parameter {
   bool is_transposed = false;
   /// A factor on this parameter's learning rate; 0 freezes it.
   double lr_scale = 1;
+  /// The weights of a matrix product or a convolution, and not a bias, a gain or a lookup table.
+  bool is_matrix = false;
 };
 
 /// Parameters that an optimizer steps and clips together.

@@ -43,6 +43,7 @@ class Random {
 
   /// In [0, 1).
   double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
+  float uniform_float() { return static_cast<float>(bits() >> 40) * 0x1p-24F; }
   double uniform(double low, double high) { return low + (high - low) * uniform(); }
   /// In [0, count).
   std::size_t below(std::size_t count) {

@@ -17,8 +17,21 @@ enum class Content { parameters, moments, gradients, observations };
 inline constexpr std::array<std::string_view, 4> content_names{"parameters", "moments", "gradients",
                                                                "observations"};
 
+/// Muon's update of one whole matrix, with its shape in memory.
+struct MuonStep {
+  /// The Newton-Schulz iterations bring every singular value that is not tiny to between 0.7
+  /// and 1.2.
+  static constexpr std::array coefficients{3.4445F, -4.775F, 2.0315F};
+  static constexpr int iterations = 5;
+  /// A momentum with a smaller Frobenius norm is divided by this instead.
+  static constexpr float least_norm = 1e-7F;
+
+  float step_size, momentum;
+  std::size_t rows, columns;
+};
+
 /// One update's formula and constants.
-using UpdateRule = std::variant<simd::AdamStep, simd::RmspropStep, simd::SgdStep>;
+using UpdateRule = std::variant<simd::AdamStep, simd::RmspropStep, simd::SgdStep, MuonStep>;
 
 /// Floats on a device. A function of several buffers works on the same range of each.
 class DeviceBuffer {

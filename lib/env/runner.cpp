@@ -95,11 +95,12 @@ const Rollout::Step& Runner::rows() {
   return *rows_;
 }
 
-void Runner::send(std::size_t seat, std::span<const float> action, const ActionScale& scale) {
-  if (!is_finite(action))
+void Runner::send(std::size_t first_seat, ConstMatrix actions, const ActionScale& scale) {
+  if (!is_finite(actions.flat()))
     throw Failure("the policy chose an action that is not finite: training has diverged");
-  scale.to_environment(*agents()[is_in_place() ? 0 : agent_of(seat)].spaces, action,
-                       buffers_.actions.view().row(seat).first(action.size()));
+  scale.to_environment(
+      *agents()[is_in_place() ? 0 : agent_of(first_seat)].spaces, actions,
+      {buffers_.actions.view().row(first_seat).data(), actions.rows, actions.columns});
 }
 
 void Runner::choose(std::size_t seat, std::span<const float> action, const ActionScale& scale) {
@@ -112,12 +113,16 @@ void Runner::choose(std::size_t seat, std::span<const float> action, const Actio
     cell(column::starts, seat) = std::exchange(is_at_start_[seat], 0);
     cell(column::rewards, seat) = 0;
   }
-  send(seat, action, scale);
+  send(seat, {action.data(), 1, action.size()}, scale);
 }
 
 void Runner::choose_all(const ActionScale& scale) {
-  for (std::size_t seat = 0; seat < seat_count(); ++seat) {
-    if (buffers_.active[seat] != 0) send(seat, rows_->actions.row(seat), scale);
+  const std::span<const std::uint8_t> active = buffers_.active;
+  for (auto first = std::ranges::find(active, 1); first != active.end();) {
+    const auto end = std::find(first, active.end(), 0);
+    const auto seat = static_cast<std::size_t>(first - active.begin());
+    send(seat, rows_->actions.slice(seat, static_cast<std::size_t>(end - first)), scale);
+    first = std::find(end, active.end(), 1);
   }
 }
 

@@ -132,7 +132,8 @@ class Runner {
 
   /// The rows where the environment wrote the observations to act on next.
   Matrix latest_observations();
-  void send(std::size_t seat, std::span<const float> action, const ActionScale& scale);
+  /// Several rows are only for a single agent, whose actions fill the buffer's rows.
+  void send(std::size_t first_seat, ConstMatrix actions, const ActionScale& scale);
   void validate(std::size_t env_index, const BatchStep& step) const;
   std::size_t record_in_place(const BatchStep& step);
   void record_open_steps(const BatchStep& step);

@@ -51,8 +51,13 @@ void StepValidator::result(const BatchStep& step, std::size_t seat) const {
 }
 
 void StepValidator::results(const BatchStep& step) const {
-  for (std::size_t env_index = 0; env_index < step.active.size(); ++env_index) {
-    if (step.active[env_index] != 0) result(step, env_index);
+  // Rows of nothing but reals can all be checked in one pass.
+  const bool are_rows_valid =
+      !has_choices_ && layout_.reals == layout_.width && is_finite(step.observations.flat());
+  for (std::size_t seat = 0; seat < step.active.size(); ++seat) {
+    const bool is_valid = are_rows_valid && step.dones[seat] == DoneType::none &&
+                          std::abs(step.rewards[seat]) <= FLT_MAX;
+    if (!is_valid && step.active[seat] != 0) result(step, seat);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/bytes.hpp"
 #include "env/native.hpp"
+#include "simd/kernels.hpp"
 
 namespace rltrain {
 
@@ -14,8 +15,14 @@ struct StepResult {
   bool truncated = false;  // For a limit of the task's own, besides `time_limit`.
 };
 
+struct SinCos {
+  double sine, cosine;
+};
+
 template <class Task>
 constexpr bool has_goals = requires { &Task::reach; };
+template <class Task>
+constexpr bool has_angle = requires { &Task::angle; };
 
 /// `Task` holds its constants and provides:
 ///     using State = ...;                  // trivially copyable; to render, Gymnasium's doubles
@@ -27,6 +34,9 @@ constexpr bool has_goals = requires { &Task::reach; };
 ///     void observe(const State&, std::span<float> observation) const;
 /// A task with goals also provides the following, and succeeds when it terminates:
 ///     StepResult reach(std::span<const float> achieved, std::span<const float> desired) const;
+/// A task may provide the following. Its `step` and `observe` then take that angle's SinCos last,
+/// which is computed for all copies at once.
+///     static double angle(const State&);
 template <class Task>
 class TaskBatch final : public NativeEnvironment, Goals {
  public:
@@ -35,7 +45,10 @@ class TaskBatch final : public NativeEnvironment, Goals {
         task_(*owner_),
         time_limit_(time_limit),
         instances_(num_envs),
-        successes_(num_envs) {
+        successes_(num_envs),
+        angles_(num_envs),
+        sines_(num_envs),
+        cosines_(num_envs) {
     agents_ = single_agent(task_.spaces());
     spaces().validate();
   }
@@ -43,23 +56,29 @@ class TaskBatch final : public NativeEnvironment, Goals {
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     instances_[env_index].random = Random(seed);
     successes_[env_index] = 0;
-    start_episode(instances_[env_index], step.observations.row(env_index));
+    start_episode(env_index, step);
   }
 
   void step(const BatchStep& step) override {
-    for (std::size_t i = 0; i < instances_.size(); ++i) {
+    const std::size_t count = instances_.size();
+    for (std::size_t i = 0; i < count; ++i) {
       if (step.active[i] == 0) continue;
-      Instance& instance = instances_[i];
-      const StepResult result = task_.step(instance.state, step.actions.row(i));
+      const StepResult result = advance(i, step.actions.row(i));
       step.rewards[i] = result.reward;
-      if (!result.terminated && !result.truncated && ++instance.elapsed < time_limit_) {
-        step.dones[i] = DoneType::none;
-        task_.observe(instance.state, step.observations.row(i));
+      const bool goes_on = !result.truncated && ++instances_[i].elapsed < time_limit_;
+      step.dones[i] = result.terminated ? DoneType::terminated
+                      : goes_on         ? DoneType::none
+                                        : DoneType::truncated;
+    }
+    turn({0, count});
+    for (std::size_t i = 0; i < count; ++i) {
+      if (step.active[i] == 0) continue;
+      if (step.dones[i] == DoneType::none) {
+        observe(i, step.observations.row(i));
       } else {
-        step.dones[i] = result.terminated ? DoneType::terminated : DoneType::truncated;
-        successes_[i] = result.terminated ? 1 : 0;
-        task_.observe(instance.state, step.final_observations.row(i));
-        start_episode(instance, step.observations.row(i));
+        successes_[i] = step.dones[i] == DoneType::terminated ? 1 : 0;
+        observe(i, step.final_observations.row(i));
+        start_episode(i, step);
       }
     }
   }
@@ -84,6 +103,7 @@ class TaskBatch final : public NativeEnvironment, Goals {
     if (state.size() != sizeof(Instance))
       throw Failure("the saved state is that of another environment");
     instances_[env_index] = unpack<Instance>(state);
+    turn({env_index, 1});
   }
 
   std::vector<double> render_state(std::size_t env_index) const override {
@@ -112,10 +132,34 @@ class TaskBatch final : public NativeEnvironment, Goals {
     }
   }
 
-  void start_episode(Instance& instance, std::span<float> observation) {
-    instance.state = task_.start(instance.random);
-    instance.elapsed = 0;
-    task_.observe(instance.state, observation);
+  void start_episode(std::size_t i, const BatchStep& step) {
+    instances_[i].state = task_.start(instances_[i].random);
+    instances_[i].elapsed = 0;
+    turn({i, 1});
+    observe(i, step.observations.row(i));
+  }
+
+  /// Brings these copies' sines and cosines up to date.
+  void turn(Range copies) {
+    if constexpr (has_angle<Task>) {
+      for (std::size_t i = copies.offset; i < copies.end(); ++i)
+        angles_[i] = Task::angle(instances_[i].state);
+      simd::kernels().sin_cos(copies.of(angles_), &sines_[copies.offset], &cosines_[copies.offset]);
+    }
+  }
+
+  StepResult advance(std::size_t i, std::span<const float> action) {
+    if constexpr (has_angle<Task>)
+      return task_.step(instances_[i].state, action, {sines_[i], cosines_[i]});
+    else
+      return task_.step(instances_[i].state, action);
+  }
+
+  void observe(std::size_t i, std::span<float> observation) const {
+    if constexpr (has_angle<Task>)
+      task_.observe(instances_[i].state, observation, {sines_[i], cosines_[i]});
+    else
+      task_.observe(instances_[i].state, observation);
   }
 
   std::shared_ptr<const Task> owner_;
@@ -123,6 +167,7 @@ class TaskBatch final : public NativeEnvironment, Goals {
   std::size_t time_limit_;
   std::vector<Instance> instances_;
   std::vector<double> successes_;  // In each copy's previous episode.
+  std::vector<double> angles_, sines_, cosines_;
 };
 
 template <class Task>

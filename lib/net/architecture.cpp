@@ -37,6 +37,9 @@ void initialize(const LayerParameter& parameter, Random& random, std::span<float
       for (float& value : values)
         value = static_cast<float>(parameter.scale * random.uniform(-1, 1));
       break;
+    case LayerParameter::Init::listed:
+      std::ranges::copy(parameter.listed_values, values.begin());
+      break;
     case LayerParameter::Init::orthogonal:
       fill_orthogonal(parameter.is_transposed ? Matrix{values.data(), inputs, outputs}
                                               : Matrix{values.data(), outputs, inputs},

@@ -56,10 +56,11 @@ struct LayerKind {
 
 /// A parameter, and how it is initialised.
 struct LayerParameter : Parameter {
-  enum class Init { constant, orthogonal, normal, uniform };
+  enum class Init { constant, orthogonal, normal, uniform, listed };
 
   Init init = Init::constant;
   double scale = 0;  // The constant, the orthogonal gain, the standard deviation, or the bound.
+  std::vector<float> listed_values{};
   /// An embedding table: the layer looks up rows, and never multiplies by it.
   bool is_lookup_table = false;
 };

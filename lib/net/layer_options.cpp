@@ -79,6 +79,7 @@ void add_parameter(Layer& layer, const std::string& role, Shape shape, Init init
   parameter.shape = std::move(shape);
   parameter.init = init;
   parameter.scale = scale;
+  parameter.is_matrix = init == Init::orthogonal;
 }
 
 void add_matrix(Layer& layer, const std::string& role, std::size_t out, std::size_t in,

@@ -69,9 +69,11 @@ void NetworkOptions::declare(Fields& fields) {
       .at_least(1);
   fields
       .add("hidden", hidden,
-           "Hidden layer widths. Each output gets a separate MLP tower; unset: the algorithm's "
-           "default")
+           "The widths of the hidden layers in each output's tower; unset: the algorithm's default")
       .at_least(1);
+  fields.add("shared", shared,
+             "Outputs that read the same inputs, such as a policy and its value, share one tower");
+  fields.add("cnn", cnn, "A picture goes through a CNN; false: it is flattened; unset: true");
   fields.choice("activation", activation, activation_names(),
                 "The activation of the `hidden` layers");
   fields.add("layer_norm", layer_norm,
@@ -79,12 +81,15 @@ void NetworkOptions::declare(Fields& fields) {
   fields.add("per_pixel_norm", per_pixel_norm,
              "After a convolution, `layer_norm` normalises each pixel separately; unset: true in a "
              "new run");
-  fields.choice("memory", memory, {"none", "lstm", "gru"},
+  fields.choice("memory", memory, {"none", "lstm", "gru", "mingru"},
                 "A recurrent layer on top of each tower, or below a tower that reads the action");
   fields
       .add("memory_size", memory_size,
            "The recurrent layer's units; unset: the last width in `hidden`, or 64")
       .at_least(1);
+  fields.add("memory_layers", memory_layers, "Recurrent layers in a stack; unset: 1")
+      .at_least(1)
+      .at_most(100);
   fields.add({.key = "layers",
               .type = "table",
               .help = "A graph of named layers, in place of `hidden`",

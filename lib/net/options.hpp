@@ -29,9 +29,9 @@ struct NetworkOptions : Options {
   std::optional<std::size_t> chunk;
   std::optional<std::vector<std::size_t>> hidden;
   Activation activation = Activation::tanh;
-  std::optional<bool> layer_norm, per_pixel_norm;
+  std::optional<bool> shared, cnn, layer_norm, per_pixel_norm;
   std::string memory = "none";
-  std::optional<std::size_t> memory_size;
+  std::optional<std::size_t> memory_size, memory_layers;
   std::optional<std::vector<NamedLayer>> layers;
 
   bool uses_torch() const { return backend == Backend::torch || device != "cpu"; }

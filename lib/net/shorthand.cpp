@@ -28,12 +28,15 @@ std::vector<NamedLayer> Shorthand::expand(const NetworkRequest& request) {
           ? features
           : add("critic_features", "concat",
                 Value::Array{features, add_branches("state_", "state")});
+  std::optional<std::string> shared;
   for (const Head& head : request.heads) {
-    const bool is_critic = !find_name(request.acting, head.name);
+    const std::string& input = find_name(request.acting, head.name) ? features : critic_features;
     if (!head.is_auxiliary && layers_.find(head.name) == nullptr &&
         !towers_.contains(tower_of(head))) {
-      end_tower(tower_of(head), add_tower(tower_of(head), is_critic ? critic_features : features,
-                                          head.reads_action));
+      const bool shares = options_.shared == true && input == features && !head.reads_action;
+      if (shares && !shared) shared = add_tower("shared", features, false);
+      end_tower(tower_of(head),
+                shares ? *shared : add_tower(tower_of(head), input, head.reads_action));
     }
     add_head(head);
   }
@@ -84,15 +87,19 @@ std::string Shorthand::add_features(const std::string& prefix) {
 std::string Shorthand::add_branches(const std::string& prefix, const std::string& root) {
   std::vector<ObservationPart> parts = spaces_.observation;
   std::erase_if(parts, [&](const ObservationPart& part) { return part.root() != root; });
-  if (parts.size() == 1) return is_image(parts[0]) ? add_cnn(prefix + "cnn", parts[0]) : root;
+  if (parts.size() == 1) return convolves(parts[0]) ? add_cnn(prefix + "cnn", parts[0]) : root;
   Value::Array branches;
   for (const ObservationPart& part : parts) {
     const std::string key = part.name.substr(part.name.find('.') + 1);
     const std::string name =
         fmt::format("{}part{}{}", prefix, branches.size(), is_plain_name(key) ? "_" + key : "");
-    branches.emplace_back(is_image(part) ? add_cnn(name, part) : add(name, "flatten", part.name));
+    branches.emplace_back(convolves(part) ? add_cnn(name, part) : add(name, "flatten", part.name));
   }
   return add(prefix + "features", "concat", branches);
+}
+
+bool Shorthand::convolves(const ObservationPart& part) const {
+  return is_image(part) && options_.cnn.value_or(true);
 }
 
 // The Nature CNN (Mnih et al., 2015) if the image is large enough, and otherwise a smaller CNN.
@@ -125,11 +132,29 @@ std::string Shorthand::add_hidden(const std::string& name, std::string input, Ke
   return input;
 }
 
+Value Shorthand::width_of(const std::string& name) const {
+  const Value* layer = layers_.find(name);
+  if (layer == nullptr) return {};
+  if (layer->at("kind") == "layer_norm") return width_of(layer->at("input").string());
+  return layer->at("kind") == "dense" ? layer->at("size") : Value();
+}
+
 std::string Shorthand::add_memory(const std::string& tower, const std::string& input) {
   if (options_.memory == "none") return input;
   const Shape widths = options_.hidden.value_or(Shape());
-  return add(tower + "_memory", options_.memory, input,
-             {{"size", options_.memory_size.value_or(widths.empty() ? 64 : widths.back())}});
+  const Value size = options_.memory_size.value_or(widths.empty() ? 64 : widths.back());
+  const std::string name = tower + "_memory";
+  // A minimal GRU is as wide as its input, so a linear layer brings any other input to that size.
+  const bool is_minimal = options_.memory == "mingru";
+  const bool has_size = width_of(input) == size;
+  std::string last = input;
+  if (is_minimal && !has_size)
+    last = add(name + "_input", "dense", last, {{"size", size}, {"gain", 1.0}});
+  for (std::size_t depth = 1; depth <= options_.memory_layers.value_or(1); ++depth) {
+    last = add(depth == 1 ? name : fmt::format("{}_{}", name, depth), options_.memory, last);
+    if (!is_minimal) layers_.find(last)->set("size", size);
+  }
+  return last;
 }
 
 // A critic's recurrent layer reads only observations: the action that the critic evaluates may

@@ -18,7 +18,8 @@ class Shorthand {
       : options_(options), spaces_(spaces) {}
 
   /// Adds a branch for each part of the observation, which all heads share, then a tower for each
-  /// head. Critics' towers also read the global state, if there is one.
+  /// head, or with `network.shared` one for all heads that read only the observation. Critics'
+  /// towers also read the global state, if there is one.
   std::vector<NamedLayer> expand(const NetworkRequest& request);
 
   std::string add(const std::string& name, const std::string& kind, const Value& input,
@@ -27,7 +28,8 @@ class Shorthand {
   std::string add_features(const std::string& prefix = "");
   /// Adds the layers of `hidden`, as NAME_1, NAME_2 and so on. `keys` override each layer's keys.
   std::string add_hidden(const std::string& name, std::string input, Keys keys = {});
-  /// Adds the recurrent layer, as TOWER_memory, if `network.memory` is set.
+  /// Adds the recurrent layers, as TOWER_memory, TOWER_memory_2 and so on, if `network.memory` is
+  /// set.
   std::string add_memory(const std::string& tower, const std::string& input);
   /// Records `layer` as the layer that the tower's heads read.
   void end_tower(const std::string& tower, const std::string& layer) { towers_[tower] = layer; }
@@ -37,6 +39,9 @@ class Shorthand {
   std::string add_activated(const std::string& name, const std::string& kind,
                             const std::string& input, Value keys);
   std::string add_branches(const std::string& prefix, const std::string& root);
+  /// The width of a dense layer, normalised or not. Null for anything else.
+  Value width_of(const std::string& name) const;
+  bool convolves(const ObservationPart& part) const;
   std::string add_cnn(const std::string& name, const ObservationPart& part);
   std::string add_tower(const std::string& name, const std::string& features, bool reads_action);
   void add_head(const Head& head);

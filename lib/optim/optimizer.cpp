@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "optim/muon.hpp"
 
 namespace rltrain {
 namespace {
@@ -19,8 +20,17 @@ void run_kernel(const simd::OptimizerBuffers& buffers, const simd::RmspropStep& 
 void run_kernel(const simd::OptimizerBuffers& buffers, const simd::SgdStep& step) {
   simd::kernels().sgd(buffers, step);
 }
+void run_kernel(const simd::OptimizerBuffers& buffers, const MuonStep& step) {
+  muon_step(buffers, step);
+}
 
 }  // namespace
+
+Range Optimizer::Segment::share_of(Range part) const {
+  if (whole != nullptr) return part.contains(range.offset) ? range : Range{};
+  const std::size_t start = std::max(range.offset, part.offset);
+  return {start, std::max(std::min(range.end(), part.end()), start) - start};
+}
 
 Optimizer::Optimizer(const ParameterLayout& layout,
                      const std::vector<std::shared_ptr<const OptimizerOptions>>& options,
@@ -32,13 +42,16 @@ Optimizer::Optimizer(const ParameterLayout& layout,
     group.name = layout.groups()[i].name;
     group.range = layout.groups()[i].range;
     group.options = options[i];
-    const std::size_t end = group.range.end();
     for (const Parameter& parameter : layout.parameters()) {
+      if (!group.range.contains(parameter.range.offset)) continue;
+      const Parameter* whole = options[i]->steps_whole(parameter) ? &parameter : nullptr;
+      Segment* last = group.segments.empty() ? nullptr : &group.segments.back();
+      if (last != nullptr && last->whole == whole && last->lr_scale == parameter.lr_scale) continue;
+      // An element-wise segment takes in the gaps, up to the next segment.
       const std::size_t start = parameter.range.offset;
-      if (!group.range.contains(start)) continue;
-      if (!group.segments.empty() && group.segments.back().lr_scale == parameter.lr_scale) continue;
-      if (!group.segments.empty()) group.segments.back().end = start;
-      group.segments.push_back({start, end, parameter.lr_scale});
+      if (last != nullptr && last->whole == nullptr) last->range.size = start - last->range.offset;
+      const Range rest{start, group.range.end() - start};
+      group.segments.push_back({whole != nullptr ? whole->range : rest, parameter.lr_scale, whole});
     }
     const OptimizerOptions::Moments moments = options[i]->moments();
     if (moments.has_first && first_moment_.empty())
@@ -60,23 +73,22 @@ void Optimizer::step(const Update& update, Range part, const FlatBuffer& gradien
                     std::abs(update.gradient_norm)));
   }
   const OptimizerOptions& options = *group.options;
+  FlatBuffer& first_moment = update.first_moment != nullptr ? *update.first_moment : first_moment_;
   const bool clips = options.clip_norm > 0 && update.gradient_norm > options.clip_norm;
   for (const Segment& segment : group.segments) {
-    const std::size_t start = std::max(segment.start, part.offset);
-    const std::size_t end = std::min(segment.end, part.end());
-    if (start >= end || segment.lr_scale == 0) continue;
+    const Range range = segment.share_of(part);
+    if (range.size == 0 || segment.lr_scale == 0) continue;
     const double rate = segment.lr_scale * options.lr.at(update.progress);
-    const UpdateRule rule = options.rule(rate, update.count);
+    const UpdateRule rule = options.rule(rate, update.count, segment.whole);
     const float scale = clips ? static_cast<float>(options.clip_norm / update.gradient_norm) : 1;
     const auto shrink = static_cast<float>(1 - rate * options.weight_decay);
-    const Range range{start, end - start};
     parameters.for_host_parts(range, [&](Range host_part) {
       const auto part_of = [&](FlatBuffer& moment) {
         return moment.empty() ? nullptr : host_part.of(moment.host).data();
       };
       const simd::OptimizerBuffers buffers{.parameters = host_part.of(parameters.host),
                                            .gradient = host_part.of(gradient.host).data(),
-                                           .first_moment = part_of(first_moment_),
+                                           .first_moment = part_of(first_moment),
                                            .second_moment = part_of(second_moment_),
                                            .gradient_scale = scale,
                                            .shrink = shrink};
@@ -85,7 +97,7 @@ void Optimizer::step(const Update& update, Range part, const FlatBuffer& gradien
     if (DeviceBuffer* on_device = parameters.on_device()) {
       check(gradient.on_device() != nullptr, "a gradient from Architecture::make_gradient");
       on_device->optimizer_step(rule,
-                                {*gradient.on_device(), first_moment_.on_device(),
+                                {*gradient.on_device(), first_moment.on_device(),
                                  second_moment_.on_device(), scale, shrink},
                                 range);
     }

@@ -16,6 +16,8 @@ struct Update {
   std::int64_t count;    // From `Optimizer::begin_update`.
   double gradient_norm;  // Over the whole group, before clipping.
   Progress progress;
+  /// If set, it is used in place of the optimizer's own first moment.
+  FlatBuffer* first_moment = nullptr;
 };
 
 /// The moments and step counts of every parameter group. It takes no lock: the sync strategy
@@ -32,18 +34,25 @@ class Optimizer {
   /// Atomically counts one more update of the group, and returns the count. The first is 1.
   std::int64_t begin_update(std::size_t group) { return ++groups_[group].count; }
   std::int64_t updates(std::size_t group) const { return groups_[group].count; }
+  /// Empty if no group has one.
+  const FlatBuffer& first_moment() const { return first_moment_; }
 
   /// Clips the gradient and updates `part` of the group. If the gradient is not finite, throws
-  /// Failure and changes nothing.
+  /// Failure and changes nothing. A parameter that is stepped whole belongs to the part that holds
+  /// its first element.
   void step(const Update& update, Range part, const FlatBuffer& gradient, FlatBuffer& parameters);
 
   void persist(const Archive& archive);
 
  private:
-  /// Adjacent parameters that have the same `lr_scale`.
+  /// One parameter that is stepped whole, or else adjacent parameters with the same `lr_scale`.
   struct Segment {
-    std::size_t start, end;
+    Range range;
     double lr_scale;
+    const Parameter* whole;
+
+    /// What a step of `part` updates.
+    Range share_of(Range part) const;
   };
 
   struct Group {

@@ -1,5 +1,6 @@
 #include "optim/options.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace rltrain {
@@ -13,11 +14,11 @@ float to_float(double value) { return static_cast<float>(value); }
 constexpr double min_epsilon = 1e-30;
 
 /// Kingma and Ba (2015).
-class Adam final : public OptimizerOptions {
+class Adam : public OptimizerOptions {
  public:
   Moments moments() const override { return {.has_first = true, .has_second = true}; }
 
-  UpdateRule rule(double rate, std::int64_t count) const override {
+  UpdateRule rule(double rate, std::int64_t count, const Parameter*) const override {
     const auto bias_correction = [count](double beta) {
       return 1 - std::pow(beta, static_cast<double>(count));
     };
@@ -28,7 +29,7 @@ class Adam final : public OptimizerOptions {
                           .second_correction = to_float(1 / std::sqrt(bias_correction(beta2_)))};
   }
 
- private:
+ protected:
   void declare_formula(Fields& fields) override {
     fields.add("beta1", beta1_, "Decay of the first moment, the gradient's running mean")
         .at_least(0)
@@ -39,9 +40,34 @@ class Adam final : public OptimizerOptions {
     fields.add("epsilon", epsilon_, "Added to the root mean square").at_least(min_epsilon);
   }
 
+ private:
   double beta1_ = 0.9;
   double beta2_ = 0.999;
   double epsilon_ = 1e-8;
+};
+
+/// Muon for matrices, and Adam for all other parameters. Muon's step is scaled to the root mean
+/// square that Adam's typically has, 0.2 × lr, so that one rate serves both (Liu et al., 2025).
+class Muon final : public Adam {
+ public:
+  bool steps_whole(const Parameter& parameter) const override { return parameter.is_matrix; }
+
+  UpdateRule rule(double rate, std::int64_t count, const Parameter* whole) const override {
+    if (whole == nullptr) return Adam::rule(rate, count, whole);
+    const std::size_t outputs = whole->shape.front(), inputs = whole->range.size / outputs;
+    return MuonStep{.step_size = to_float(rate * 0.2 * std::sqrt(std::max(inputs, outputs))),
+                    .momentum = to_float(momentum_),
+                    .rows = whole->is_transposed ? inputs : outputs,
+                    .columns = whole->is_transposed ? outputs : inputs};
+  }
+
+ private:
+  void declare_formula(Fields& fields) override {
+    fields.add("momentum", momentum_, "Nesterov momentum of the matrices").at_least(0).below(1);
+    Adam::declare_formula(fields);
+  }
+
+  double momentum_ = 0.95;
 };
 
 /// Tieleman and Hinton (2012), in PyTorch's form and in TensorFlow 1's.
@@ -53,7 +79,7 @@ class Rmsprop final : public OptimizerOptions {
             .initial_second = form_ == Form::tensorflow ? 1.0F : 0.0F};
   }
 
-  UpdateRule rule(double rate, std::int64_t) const override {
+  UpdateRule rule(double rate, std::int64_t, const Parameter*) const override {
     const bool inside = form_ == Form::tensorflow;
     return simd::RmspropStep{.lr = to_float(rate),
                              .decay = to_float(decay_),
@@ -83,7 +109,7 @@ class Sgd final : public OptimizerOptions {
  public:
   Moments moments() const override { return {.has_first = true, .has_second = false}; }
 
-  UpdateRule rule(double rate, std::int64_t) const override {
+  UpdateRule rule(double rate, std::int64_t, const Parameter*) const override {
     return simd::SgdStep{.lr = to_float(rate), .momentum = to_float(momentum_)};
   }
 
@@ -114,6 +140,7 @@ void OptimizerOptions::declare_keys(Fields& fields) {
 const Family& optimizer_kinds() {
   static const Family family{{
       kind_of<Adam>("adam", "Adam, and with weight_decay AdamW"),
+      kind_of<Muon>("muon", "Orthogonalised momentum for matrices, and Adam for the rest"),
       kind_of<Rmsprop>("rmsprop", "RMSprop"),
       kind_of<Sgd>("sgd", "Gradient descent with momentum"),
   }};

@@ -1,25 +1,46 @@
 #include "rl/normalizer_accumulator.hpp"
 
+#include <utility>
+
 namespace rltrain {
 
 std::span<double> NormalizerAccumulator::accumulate(const Rollout& rollout,
                                                     const Normalizers& reference) {
   increment_.assign(reference.increment_size(), 0.0);
-  for (std::size_t env_index = 0; env_index < rollout.num_envs(); ++env_index) {
-    for (std::size_t t = 0; t < rollout.lengths[env_index]; ++t)
-      accumulate(env_index, rollout.transition(t, env_index), reference, increment_);
+  discounted_.clear();
+  const ConstMatrix observations = rollout.columns[column::observations];
+  Range stretch;  // Consecutive rows that all hold steps.
+  for (std::size_t t = 0; t < rollout.duration(); ++t) {
+    for (std::size_t env_index = 0; env_index < rollout.num_envs(); ++env_index) {
+      if (t >= rollout.lengths[env_index]) continue;
+      if (const std::size_t row = rollout.row_of(t, env_index); row != stretch.end())
+        reference.observations.accumulate(observations.slice(std::exchange(stretch, {row, 0})),
+                                          increment_);
+      ++stretch.size;
+      discounted_.push_back(add_reward(env_index, rollout.at(column::starts, t, env_index) != 0,
+                                       rollout.reward(t, env_index)));
+    }
   }
+  reference.observations.accumulate(observations.slice(stretch), increment_);
+  reference.returns.accumulate(
+      {discounted_.data(), discounted_.size(), 1},
+      std::span(increment_).subspan(reference.observations.increment_size()));
   return increment_;
 }
 
 void NormalizerAccumulator::accumulate(std::size_t env_index, const Transition& step,
                                        const Normalizers& reference, std::span<double> increment) {
-  reference.observations.accumulate(step.observation, increment);
-  if (step.starts) returns_[env_index] = 0;
-  returns_[env_index] = gamma_ * returns_[env_index] + options_.shaped(step.reward);
-  const auto discounted = static_cast<float>(returns_[env_index]);
-  reference.returns.accumulate({&discounted, 1},
+  reference.observations.accumulate({step.observation.data(), 1, step.observation.size()},
+                                    increment);
+  const float discounted = add_reward(env_index, step.starts, step.reward);
+  reference.returns.accumulate({&discounted, 1, 1},
                                increment.subspan(reference.observations.increment_size()));
+}
+
+float NormalizerAccumulator::add_reward(std::size_t env_index, bool starts, double reward) {
+  double& discounted = returns_[env_index];
+  discounted = (starts ? 0 : gamma_ * discounted) + options_.shaped(reward);
+  return static_cast<float>(discounted);
 }
 
 }  // namespace rltrain

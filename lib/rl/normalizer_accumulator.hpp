@@ -22,10 +22,14 @@ class NormalizerAccumulator {
   void persist(const Archive& archive) { archive.array("discounted_returns", returns_); }
 
  private:
+  /// Returns the environment's discounted return after a step.
+  float add_reward(std::size_t env_index, bool starts, double reward);
+
   PreprocessOptions options_;
   double gamma_;
   std::vector<double> returns_;  // Each environment's running return: R ← γ R + reward.
   std::vector<double> increment_;
+  std::vector<float> discounted_;
 };
 
 }  // namespace rltrain

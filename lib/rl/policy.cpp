@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "simd/kernels.hpp"
 
 namespace rltrain {
 
@@ -25,7 +24,7 @@ Policy::Policy(const Spaces& spaces) : has_mask_(spaces.has_action_mask) {
   std::size_t column = 0;
   for (const ActionPart& part : spaces.action) {
     if (part.is_discrete()) {
-      choices_.push_back({column++, output_width_, part.choices, mask});
+      choices_.push_back({column++, {output_width_, part.choices}, mask});
       mask += part.choices;
       output_width_ += part.choices;
     } else {
@@ -50,118 +49,123 @@ void Policy::assign(ConstMatrix outputs, std::span<const float> log_std, ConstMa
 }
 
 std::span<const float> Policy::mask_of(std::size_t row, const Choice& choice) const {
-  return has_mask_ ? observations_.row(row).subspan(choice.mask, choice.count)
+  return has_mask_ ? observations_.row(row).subspan(choice.mask, choice.outputs.size)
                    : std::span<const float>();
 }
 
 void Policy::normalize_logits() {
-  const Matrix logs = log_probabilities_.reshape(outputs_.rows, output_width_);
-  const Matrix probabilities = probabilities_.reshape(outputs_.rows, output_width_);
-  for (std::size_t row = 0; row < outputs_.rows; ++row) {
-    for (const Choice& choice : choices_) {
-      const auto logits = logs.row(row).subspan(choice.output, choice.count);
-      const std::span<const float> mask = mask_of(row, choice);
-      for (std::size_t i = 0; i < choice.count; ++i)
-        logits[i] =
-            mask.empty() || mask[i] != 0 ? outputs_.row(row)[choice.output + i] : forbidden_logit;
-      const float largest = std::ranges::max(logits);
-      for (float& log : logits) log -= largest;
+  const std::size_t rows = outputs_.rows;
+  const Matrix logs = logs_.reshape(output_width_, rows);
+  const Matrix probabilities = probabilities_.reshape(output_width_, rows);
+  float* entropies = entropies_.reshape(choices_.size(), rows).data;
+  simd::kernels().transpose(outputs_, logs);
+  for (Choice& choice : choices_) {
+    choice.batch = {logs.slice(choice.outputs), probabilities.slice(choice.outputs), entropies};
+    entropies += rows;
+    for (std::size_t i = 0; has_mask_ && i < choice.outputs.size; ++i) {
+      float* const logits = choice.batch.logs.row(i).data();
+      for (std::size_t row = 0; row < rows; ++row) {
+        // An index spares a branch that the masks would make unpredictable.
+        const float allowed_or_not[] = {logits[row], forbidden_logit};
+        logits[row] = allowed_or_not[observations_.row(row)[choice.mask + i] == 0];
+      }
     }
-  }
-  simd::kernels().exp(logs.data, probabilities.flat());
-  for (std::size_t row = 0; row < outputs_.rows; ++row) {
-    for (const Choice& choice : choices_) {
-      const auto weights = probabilities.row(row).subspan(choice.output, choice.count);
-      const float total = std::accumulate(weights.begin(), weights.end(), 0.0F);
-      const float log_total = std::log(total);
-      for (float& weight : weights) weight /= total;
-      for (float& log : logs.row(row).subspan(choice.output, choice.count)) log -= log_total;
-    }
+    simd::kernels().softmax(choice.batch);
   }
 }
 
-float Policy::sample(std::size_t row, Random& random, std::span<float> action) const {
+void Policy::sample(std::span<Random> randoms, std::span<const std::size_t> random_of_row,
+                    Matrix actions) const {
+  const std::size_t rows = outputs_.rows;
+  column_.resize(rows);
   for (const Choice& choice : choices_) {
-    const float* probabilities = &probabilities_.view().row(row)[choice.output];
-    double remaining = random.uniform();
-    std::size_t index = 0;
-    for (; index + 1 < choice.count && remaining >= probabilities[index]; ++index)
-      remaining -= probabilities[index];
-    // Rounding can leave the draw past the last choice that is possible.
-    while (index > 0 && probabilities[index] == 0) --index;
-    action[choice.action] = static_cast<float>(index);
+    for (std::size_t row = 0; row < rows; ++row)
+      column_[row] = randoms[random_of_row[row]].uniform_float();
+    simd::kernels().sample_choices(choice.batch, column_.data());
+    for (std::size_t row = 0; row < rows; ++row) actions.row(row)[choice.action] = column_[row];
   }
   for (const Real& real : reals_) {
-    action[real.action] =
-        outputs_.row(row)[real.output] + real.std * static_cast<float>(random.normal());
+    for (std::size_t row = 0; row < rows; ++row) {
+      const auto noise = static_cast<float>(randoms[random_of_row[row]].normal());
+      actions.row(row)[real.action] = outputs_.row(row)[real.output] + real.std * noise;
+    }
   }
-  return log_probability(row, action);
 }
 
 void Policy::probabilities(std::size_t row, std::span<float> result) const {
   float* next = result.data();
-  for (const Choice& choice : choices_)
-    next = std::copy_n(&probabilities_.view().row(row)[choice.output], choice.count, next);
+  for (const Choice& choice : choices_) {
+    for (std::size_t i = 0; i < choice.outputs.size; ++i)
+      *next++ = choice.batch.probabilities.row(i)[row];
+  }
 }
 
 void Policy::mode(std::size_t row, std::span<float> action) const {
   for (const Choice& choice : choices_) {
-    const auto logits = outputs_.row(row).subspan(choice.output, choice.count);
+    const auto logits = choice.outputs.of(outputs_.row(row));
     action[choice.action] = static_cast<float>(best_choice(logits, mask_of(row, choice)));
   }
   for (const Real& real : reals_) action[real.action] = outputs_.row(row)[real.output];
 }
 
-float Policy::log_probability(std::size_t row, std::span<const float> action) const {
-  float log = log_density_at_mean_;
+void Policy::log_probabilities(ConstMatrix actions, std::span<float> result,
+                               std::size_t first_row) const {
+  std::ranges::fill(result, log_density_at_mean_);
   for (const Choice& choice : choices_) {
-    log += log_probabilities_.view().row(
-        row)[choice.output + static_cast<std::size_t>(action[choice.action])];
+    const ConstMatrix logs = choice.batch.logs;
+    for (std::size_t i = 0; i < result.size(); ++i)
+      result[i] +=
+          logs.row(static_cast<std::uint32_t>(actions.row(i)[choice.action]))[first_row + i];
   }
   for (const Real& real : reals_) {
-    const float z = (action[real.action] - outputs_.row(row)[real.output]) / real.std;
-    log -= z * z / 2;
+    const float precision = 1 / real.std;
+    for (std::size_t i = 0; i < result.size(); ++i) {
+      const float z =
+          (actions.row(i)[real.action] - outputs_.row(first_row + i)[real.output]) * precision;
+      result[i] -= z * z / 2;
+    }
   }
+}
+
+float Policy::log_probability(std::size_t row, std::span<const float> action) const {
+  float log = 0;
+  log_probabilities({action.data(), 1, action.size()}, {&log, 1}, row);
   return log;
 }
 
-float Policy::entropy(std::size_t row, const Choice& choice) const {
-  float sum = 0;
-  for (std::size_t i = choice.output; i < choice.output + choice.count; ++i) {
-    sum -= probabilities_.view().row(row)[i] * log_probabilities_.view().row(row)[i];
-  }
-  return sum;
+double Policy::total_entropy() const {
+  const std::span<const float> categorical = entropies_.view().flat();
+  const double gaussian = static_cast<double>(reals_.size()) / 2 - log_density_at_mean_;
+  return std::reduce(categorical.begin(), categorical.end()) +
+         gaussian * static_cast<double>(outputs_.rows);
 }
 
-float Policy::entropy(std::size_t row) const {
-  float sum = static_cast<float>(reals_.size()) / 2 - log_density_at_mean_;
-  for (const Choice& choice : choices_) sum += entropy(row, choice);
-  return sum;
-}
-
-// Categorical: ∂log p[a]/∂logit[i] = [i = a] - p[i],  ∂H/∂logit[i] = -p[i] (log p[i] + H).
-// Gaussian, with z = (a - μ) / σ: ∂log p/∂μ = z / σ,  ∂log p/∂log σ = z² - 1,  ∂H/∂log σ = 1.
 void Policy::backward(ConstMatrix actions, const Grads& grads, Matrix output_gradient,
                       std::span<float> log_std_gradient) const {
-  std::ranges::fill(log_std_gradient, 0.0F);
-  for (std::size_t row = 0; row < outputs_.rows; ++row) {
-    const float grad = grads.log_probability[row];
-    const std::span<float> gradient = output_gradient.row(row);
+  const std::size_t rows = outputs_.rows;
+  if (!choices_.empty()) {
+    const Matrix transposed = logit_gradient_.reshape(output_width_, rows);
+    column_.resize(rows);
     for (const Choice& choice : choices_) {
-      const float choice_entropy = entropy(row, choice);
-      for (std::size_t i = choice.output; i < choice.output + choice.count; ++i) {
-        const float log_p_plus_entropy = log_probabilities_.view().row(row)[i] + choice_entropy;
-        gradient[i] =
-            -probabilities_.view().row(row)[i] * (grad + grads.entropy * log_p_plus_entropy);
-      }
-      gradient[choice.output + static_cast<std::size_t>(actions.row(row)[choice.action])] += grad;
+      for (std::size_t row = 0; row < rows; ++row) column_[row] = actions.row(row)[choice.action];
+      simd::kernels().softmax_gradient(
+          choice.batch, {column_.data(), grads.log_probability.data(), grads.entropy},
+          transposed.slice(choice.outputs));
     }
-    for (std::size_t i = 0; i < reals_.size(); ++i) {
-      const Real& real = reals_[i];
-      const float z = (actions.row(row)[real.action] - outputs_.row(row)[real.output]) / real.std;
-      gradient[real.output] = grad * z / real.std;
-      log_std_gradient[i] += grad * (z * z - 1) + grads.entropy;
+    simd::kernels().transpose(transposed, output_gradient);
+  }
+  // With z = (a - μ) / σ: ∂log p/∂μ = z / σ,  ∂log p/∂log σ = z² - 1,  ∂H/∂log σ = 1.
+  for (std::size_t i = 0; i < reals_.size(); ++i) {
+    const Real real = reals_[i];
+    const float precision = 1 / real.std;
+    float sum = 0;
+    for (std::size_t row = 0; row < rows; ++row) {
+      const float grad = grads.log_probability[row];
+      const float z = (actions.row(row)[real.action] - outputs_.row(row)[real.output]) * precision;
+      output_gradient.row(row)[real.output] = grad * z * precision;
+      sum += grad * (z * z - 1);
     }
+    log_std_gradient[i] = sum + grads.entropy * static_cast<float>(rows);
   }
 }
 

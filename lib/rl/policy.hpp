@@ -8,6 +8,7 @@
 #include "base/parameters.hpp"
 #include "base/random.hpp"
 #include "rl/spaces/spaces.hpp"
+#include "simd/kernels.hpp"
 
 namespace rltrain {
 
@@ -32,12 +33,17 @@ class Policy {
   /// below.
   void assign(ConstMatrix outputs, std::span<const float> log_std, ConstMatrix observations = {});
 
-  /// Returns the action's log-probability.
-  float sample(std::size_t row, Random& random, std::span<float> action) const;
+  /// Row i draws from randoms[random_of_row[i]].
+  void sample(std::span<Random> randoms, std::span<const std::size_t> random_of_row,
+              Matrix actions) const;
   /// The most likely action.
   void mode(std::size_t row, std::span<float> action) const;
   float log_probability(std::size_t row, std::span<const float> action) const;
-  float entropy(std::size_t row) const;
+  /// `log_probability` for the rows from `first_row` on.
+  void log_probabilities(ConstMatrix actions, std::span<float> result,
+                         std::size_t first_row = 0) const;
+  /// The sum of all rows' entropies.
+  double total_entropy() const;
   /// Writes the probability of every choice, with the discrete parts concatenated.
   void probabilities(std::size_t row, std::span<float> result) const;
 
@@ -53,9 +59,9 @@ class Policy {
  private:
   struct Choice {
     std::size_t action;  // The part's column in an action.
-    std::size_t output;
-    std::size_t count;
+    Range outputs;
     std::size_t mask;  // The first column of its mask in an observation.
+    simd::Categoricals batch{};
   };
   struct Real {
     std::size_t action;
@@ -65,7 +71,6 @@ class Policy {
 
   std::span<const float> mask_of(std::size_t row, const Choice& choice) const;
   void normalize_logits();
-  float entropy(std::size_t row, const Choice& choice) const;
 
   std::vector<Choice> choices_;
   std::vector<Real> reals_;
@@ -75,8 +80,10 @@ class Policy {
 
   ConstMatrix outputs_;
   ConstMatrix observations_;
-  MatrixBuffer probabilities_;
-  MatrixBuffer log_probabilities_;
+  /// These have a column for each row of the batch, so that the kernels vectorise over the batch.
+  MatrixBuffer logs_, probabilities_, entropies_;
+  mutable MatrixBuffer logit_gradient_;
+  mutable Floats column_;
   float log_density_at_mean_ = 0;
 };
 

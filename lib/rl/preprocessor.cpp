@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "simd/kernels.hpp"
+
 namespace rltrain {
 namespace {
 
@@ -40,21 +42,20 @@ void Preprocessor::set_normalizers(const Normalizers& normalizers) {
   if (options_.normalize_rewards) reward_scale_ = inverse_std(normalizers.returns.variance[0]);
 }
 
+void Preprocessor::observations(ConstMatrix raw, Matrix result) const {
+  const std::size_t scaled = scaling_.means.size();
+  if (scaled > 0)
+    simd::kernels().standardize({scaling_.means, scaling_.scales.data(), scaling_.limit}, raw,
+                                result);
+  if (result.data != raw.data && scaled < raw.columns)
+    copy_columns(raw, scaled, result, scaled, raw.columns - scaled);
+}
+
 ConstMatrix Preprocessor::observations(ConstMatrix raw, MatrixBuffer& scratch) const {
   if (scaling_.means.empty()) return raw;
   const Matrix result = scratch.reshape(raw.rows, raw.columns);
-  for (std::size_t row = 0; row < raw.rows; ++row) observation(raw.row(row), result.row(row));
+  observations(raw, result);
   return result;
-}
-
-float Preprocessor::reward(double raw) const {
-  double reward = options_.shaped(raw);
-  if (options_.normalize_rewards) {
-    reward =
-        std::clamp(reward * reward_scale_, -options_.normalized_clip, options_.normalized_clip);
-  }
-  if (const auto limit = options_.reward_clip) reward = std::clamp(reward, -*limit, *limit);
-  return static_cast<float>(reward);
 }
 
 }  // namespace rltrain

@@ -43,16 +43,22 @@ class Preprocessor {
 
   void set_normalizers(const Normalizers& normalizers);
 
+  /// `result` may be `raw`.
+  void observations(ConstMatrix raw, Matrix result) const;
   void observation(std::span<const float> raw, std::span<float> result) const {
-    const std::size_t scaled = scaling_.means.size();
-    const float limit = scaling_.limit;
-    for (std::size_t i = 0; i < scaled; ++i)
-      result[i] = std::clamp((raw[i] - scaling_.means[i]) * scaling_.scales[i], -limit, limit);
-    copy_row(raw.subspan(scaled), result.data() + scaled);
+    observations({raw.data(), 1, raw.size()}, {result.data(), 1, raw.size()});
   }
   /// Returns `raw` if observations are not normalised, and otherwise a view of `scratch`.
   ConstMatrix observations(ConstMatrix raw, MatrixBuffer& scratch) const;
-  float reward(double raw) const;
+  float reward(double raw) const {
+    double reward = options_.shaped(raw);
+    if (options_.normalize_rewards) {
+      reward =
+          std::clamp(reward * reward_scale_, -options_.normalized_clip, options_.normalized_clip);
+    }
+    if (const auto limit = options_.reward_clip) reward = std::clamp(reward, -*limit, *limit);
+    return static_cast<float>(reward);
+  }
   const Scaling& scaling() const { return scaling_; }
 
  private:

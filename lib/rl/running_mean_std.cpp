@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
+#include "simd/kernels.hpp"
+
 namespace rltrain {
 
-void RunningMeanStd::accumulate(std::span<const float> row, std::span<double> increment) const {
-  increment[0] += 1;
-  for (std::size_t i = 0; i < width(); ++i) {
-    const double deviation = row[i] - mean[i];
-    increment[1 + i] += deviation;
-    increment[1 + width() + i] += deviation * deviation;
-  }
+void RunningMeanStd::accumulate(ConstMatrix rows, std::span<double> increment) const {
+  increment[0] += static_cast<double>(rows.rows);
+  simd::kernels().add_deviations(rows, mean, increment.data() + 1, increment.data() + 1 + width());
 }
 
 // The pairwise update of Chan, Golub and LeVeque (1979).

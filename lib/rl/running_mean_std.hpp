@@ -18,7 +18,8 @@ class RunningMeanStd {
   std::size_t width() const { return mean.size(); }
   std::size_t increment_size() const { return 1 + 2 * width(); }
 
-  void accumulate(std::span<const float> row, std::span<double> increment) const;
+  /// Reads the first `width()` columns of `rows`.
+  void accumulate(ConstMatrix rows, std::span<double> increment) const;
   /// Merges an increment that `reference` accumulated. `reference` may be this object.
   void merge(std::span<const double> increment, const RunningMeanStd& reference);
   void persist(const Archive& archive);

@@ -20,31 +20,38 @@ void Samples::gather(const Rollout& rollout, Range envs, const Preprocessor& pre
   const std::span<const std::size_t> lengths = envs.of(rollout.lengths);
   const std::size_t count = std::reduce(lengths.begin(), lengths.end());
   const std::size_t width = rollout.observation(0, 0).size();
-  observations.reshape(count, width);
-  observations_on_device.clear();
-  actions.reshape(count, rollout.action(0, 0).size());
+  const double* const raw_rewards = rollout.columns[column::rewards].data;
+  const DoneType* const raw_dones = rollout.columns[column::dones].data;
   rewards.resize(count);
   dones.resize(count);
   rows_.resize(count);
   truncated.clear();
-
-  std::size_t row = 0;
   final_observations.reshape(0, width);
+
+  std::size_t first = 0;
   for (std::size_t env_index = envs.offset; env_index < envs.end(); ++env_index) {
-    for (std::size_t t = 0; t < rollout.lengths[env_index]; ++t, ++row) {
-      preprocessor.observation(rollout.observation(t, env_index), observations.view().row(row));
-      copy_row(rollout.action(t, env_index), actions.view().row(row).data());
-      rewards[row] = preprocessor.reward(rollout.reward(t, env_index));
-      rows_[row] = rollout.row_of(t, env_index);
-      const bool ends_mid_episode =
-          t + 1 == rollout.lengths[env_index] && rollout.done(t, env_index) == DoneType::none;
-      dones[row] = ends_mid_episode ? DoneType::truncated : rollout.done(t, env_index);
-      if (dones[row] != DoneType::truncated) continue;
-      truncated.push_back(row);
+    const Range steps{first, rollout.lengths[env_index]};
+    first = steps.end();
+    const std::span<std::size_t> rows = steps.of(rows_);
+    const std::span<DoneType> env_dones = steps.of(dones);
+    for (std::size_t t = 0; t < steps.size; ++t) rows[t] = rollout.row_of(t, env_index);
+    std::ranges::transform(rows, env_dones.begin(),
+                           [=](std::size_t row) { return raw_dones[row]; });
+    if (steps.size > 0 && env_dones.back() == DoneType::none)
+      env_dones.back() = DoneType::truncated;
+    for (std::size_t t = 0; t < steps.size; ++t) {
+      if (env_dones[t] != DoneType::truncated) continue;
+      truncated.push_back(steps.offset + t);
       const Matrix finals = final_observations.reshape(truncated.size(), width);
-      preprocessor.observation(rollout.next_observation(t, env_index), finals.row(finals.rows - 1));
+      copy_row(rollout.next_observation(t, env_index), finals.row(finals.rows - 1).data());
     }
   }
+  for (std::size_t i = 0; i < count; ++i) rewards[i] = preprocessor.reward(raw_rewards[rows_[i]]);
+  pick_rows(rollout.columns[column::observations], rows_, observations);
+  preprocessor.observations(observations.view(), observations.view());
+  preprocessor.observations(final_observations.view(), final_observations.view());
+  observations_on_device.clear();
+  pick_rows(rollout.columns[column::actions], rows_, actions);
   columns.gather(rollout.columns, rows_, column::starts.index);
   starts = columns[column::starts].flat();
   log_probabilities = columns[column::log_probabilities].flat();

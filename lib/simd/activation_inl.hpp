@@ -5,12 +5,18 @@
 
 namespace rltrain::simd::HWY_NAMESPACE {
 
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+// x86's instructions are such comparisons: they yield their second operand if either is NaN.
+HWY_INLINE Vector at_least(Vector x, float low) { return hn::Max(splat(low), x); }
+HWY_INLINE Vector at_most(Vector x, float high) { return hn::Min(splat(high), x); }
+#else
 HWY_INLINE Vector at_least(Vector x, float low) {
   return hn::IfThenElse(x < splat(low), splat(low), x);
 }
 HWY_INLINE Vector at_most(Vector x, float high) {
   return hn::IfThenElse(x > splat(high), splat(high), x);
 }
+#endif
 
 /// e^x = power × (1 + rest), with power = 2^n and |ln(1 + rest)| <= ln(2) / 2.
 struct Exponential {

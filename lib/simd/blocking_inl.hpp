@@ -5,6 +5,8 @@ namespace rltrain::simd::HWY_NAMESPACE {
 /// Floats of B that one pass reads, so that they stay in the L2 cache.
 constexpr std::size_t block_floats = 1 << 16;
 constexpr std::size_t block_depth = 256;
+/// Fewer floats of C do not repay the cost of starting an epilogue.
+constexpr std::size_t epilogue_floats = 1024;
 constexpr std::size_t packed_columns = block_floats / block_depth;
 
 /// A panel of one or two rows is bound by reading B, so the last two panels split evenly.
@@ -92,8 +94,8 @@ HWY_NOINLINE void run_packed(const Product<Arithmetic>& block, std::size_t rows)
   }
 }
 
-/// Calls epilogue(row, rows) for finished rows. Unless B is packed, it does so for each panel,
-/// while the panel is still in the L1 cache.
+/// Calls epilogue(row, rows) for finished rows. Unless B is packed, it does so for a few panels at
+/// a time, while they are still in the L1 cache.
 template <class Arithmetic, class A, class Epilogue>
 void run_product(const Product<Arithmetic, A>& whole, std::size_t rows, Epilogue epilogue) {
   // If a tile reads only a small part of each row of B, those parts lie so far apart that they
@@ -111,10 +113,13 @@ void run_product(const Product<Arithmetic, A>& whole, std::size_t rows, Epilogue
       whole.depth <= 64 ? 64
                         : std::clamp<std::size_t>(block_floats / whole.columns, 64, block_depth);
   for_each_depth_block(whole, depth, [&](const auto& block, bool is_last) HWY_ATTR {
-    for (std::size_t row = 0, height = 0; row < rows; row += height) {
-      height = panel_height(rows - row);
+    for (std::size_t row = 0, finished = 0; row < rows;) {
+      const std::size_t height = panel_height(rows - row);
       panel(block, row, height);
-      if (is_last) epilogue(row, height);
+      row += height;
+      if (!is_last || (row < rows && (row - finished) * block.columns < epilogue_floats)) continue;
+      epilogue(finished, row - finished);
+      finished = row;
     }
   });
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <numbers>
 #include <type_traits>
 #include <utility>
 
@@ -21,6 +22,11 @@
 // clang-format off
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+#include <hwy/contrib/math/math-inl.h>
+
+// GCC leaves a long lambda as a call, which passes its vectors through memory.
+#undef INLINE_LAMBDA
+#define INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 #include "simd/vector_inl.hpp"
@@ -34,6 +40,8 @@ HWY_BEFORE_NAMESPACE();
 #include "simd/transpose_inl.hpp"
 #include "simd/norm_inl.hpp"
 #include "simd/cell_inl.hpp"
+#include "simd/categorical_inl.hpp"
+#include "simd/observation_inl.hpp"
 #include "simd/optimizer_inl.hpp"
 // clang-format on
 
@@ -56,6 +64,14 @@ const Kernels* table() {
                                .lstm_gradient = lstm_gradient,
                                .gru = gru,
                                .gru_gradient = gru_gradient,
+                               .mingru = mingru,
+                               .mingru_gradient = mingru_gradient,
+                               .softmax = softmax,
+                               .sample_choices = sample_choices,
+                               .softmax_gradient = softmax_gradient,
+                               .sin_cos = sin_cos,
+                               .standardize = standardize,
+                               .add_deviations = add_deviations,
                                .activate = activate,
                                .activation_gradient = activation_gradient,
                                .exp = exp_each,

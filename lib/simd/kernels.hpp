@@ -60,6 +60,41 @@ struct GruStep {
   ConstMatrix previous_hidden;
 };
 
+/// One step of a batch of sequences. `gates` starts as the pre-activations of the candidate, the
+/// update gate and the highway gate, and is overwritten as in LstmStep.
+struct MinGruStep {
+  ConstMatrix inputs;
+  const std::uint8_t* starts;  // For each row, whether the previous state is replaced by zeros.
+  Matrix gates;
+  Matrix hidden;
+  /// A row for each sequence, updated in place: the state in the forward kernel, and the state's
+  /// gradient in the backward kernel.
+  Matrix carried;
+};
+
+/// A batch of categorical distributions, with a row for each choice and a column for each
+/// distribution.
+struct Categoricals {
+  Matrix logs;  // The log-probabilities.
+  Matrix probabilities;
+  float* entropies;
+};
+
+/// For each distribution, a choice and a loss's derivative with respect to its log-probability; and
+/// the derivative with respect to every entropy.
+struct CategoricalGrads {
+  const float* choices;
+  const float* log_probabilities;
+  float entropy;
+};
+
+/// clamp((x - mean) × scale, -limit, limit), for each of a row's first columns.
+struct Standardization {
+  std::span<const float> means;
+  const float* scales;
+  float limit;
+};
+
 /// What every optimizer step reads and writes, element by element.
 struct OptimizerBuffers {
   std::span<float> parameters;
@@ -137,6 +172,22 @@ struct Kernels {
   void (*lstm_gradient)(const LstmStep&, Matrix hidden_gradient, Matrix cell_gradient);
   void (*gru)(const GruStep&, Matrix hidden);
   void (*gru_gradient)(const GruStep&, Matrix hidden_gradient);
+  void (*mingru)(const MinGruStep&, Matrix outputs);
+  /// Overwrites the outputs' gradient with the inputs' gradient along the highway.
+  void (*mingru_gradient)(const MinGruStep&, Matrix gradient);
+
+  /// Fills the batch from logits, which `logs` holds at first.
+  void (*softmax)(const Categoricals&);
+  /// Replaces each distribution's uniform draw from [0, 1) with a choice.
+  void (*sample_choices)(const Categoricals&, float* draws);
+  void (*softmax_gradient)(const Categoricals&, const CategoricalGrads&, Matrix logit_gradient);
+
+  void (*sin_cos)(std::span<const double> angles, double* sines, double* cosines);
+  /// `to` may be `from`.
+  void (*standardize)(const Standardization&, ConstMatrix from, Matrix to);
+  /// For each of the first columns, adds Σ(x - mean) to `sums` and Σ(x - mean)² to `squares`.
+  void (*add_deviations)(ConstMatrix rows, std::span<const double> mean, double* sums,
+                         double* squares);
 
   void (*activate)(Activation, const float* x, std::span<float> result);
   /// result = gradient × the activation's derivative. `saved` is as in ActivationDerivative.

@@ -69,10 +69,24 @@ constexpr Products products{dense<Arithmetic>, multiply_add<Arithmetic>,
                             multiply_by_derivative<Arithmetic>, multiply_transposed<Arithmetic>,
                             multiply_indexed<Arithmetic>};
 
-inline void sum_rows(ConstMatrix matrix, std::span<float> sums) {
+inline void add_up_rows(ConstMatrix matrix, std::span<float> sums) {
   static constexpr float one = 1;
   run_product(product_of<Float32>(Strided{&one, 0, 0}, matrix, {sums.data(), 1, sums.size()}), 1,
               no_epilogue);
+}
+
+// Each addition waits for the one before it. So a tall, narrow matrix is first read as a wider
+// one, whose rows each hold several of its own.
+inline void sum_rows(ConstMatrix matrix, std::span<float> sums) {
+  constexpr std::size_t widest = 128, most_folds = 16;
+  const std::size_t width = matrix.columns;
+  const std::size_t folds = std::min(widest / std::max<std::size_t>(width, 1), most_folds);
+  if (folds < 2 || matrix.rows < 4 * folds) return add_up_rows(matrix, sums);
+  const ConstMatrix folded{matrix.data, matrix.rows / folds, folds * width};
+  float partial[2 * widest];
+  add_up_rows(folded, {partial, folded.columns});
+  std::ranges::copy(matrix.flat().subspan(folded.size()), partial + folded.columns);
+  add_up_rows({partial, folds + matrix.rows % folds, width}, sums);
 }
 
 }  // namespace rltrain::simd::HWY_NAMESPACE

@@ -29,10 +29,15 @@ inline void transpose(ConstMatrix from, Matrix to) {
   check_equal(from.rows, to.columns);
   check_equal(from.columns, to.rows);
   if (from.rows < lanes || from.columns < lanes) {
-    for (std::size_t row = 0; row < from.rows; ++row) {
-      for (std::size_t column = 0; column < from.columns; ++column) {
-        to.row(column)[row] = from.row(row)[column];
-      }
+    // The inner loop takes the longer side.
+    const bool is_tall = from.rows > from.columns;
+    const std::size_t few = std::min(from.rows, from.columns),
+                      many = std::max(from.rows, from.columns);
+    for (std::size_t i = 0; i < few; ++i) {
+      for (std::size_t j = 0; is_tall && j < many; ++j)
+        to.data[i * many + j] = from.data[j * few + i];
+      for (std::size_t j = 0; !is_tall && j < many; ++j)
+        to.data[j * few + i] = from.data[i * many + j];
     }
     return;
   }

@@ -57,6 +57,17 @@ void ThreadPool::for_each_shard(Range floats, FunctionRef<void(Range)> work) {
   });
 }
 
+void ThreadPool::for_each_block(std::size_t count, std::size_t block,
+                                FunctionRef<void(std::size_t, Range)> work) {
+  const std::size_t blocks = (count + block - 1) / block;
+  const std::size_t threads = std::clamp<std::size_t>(blocks, 1, size());
+  run(threads, [&](std::size_t thread) {
+    const Range thread_blocks = Range{0, blocks}.part(thread, threads);
+    for (std::size_t i = thread_blocks.offset; i < thread_blocks.end(); ++i)
+      work(thread, Range{0, count}.part(i, blocks));
+  });
+}
+
 void ThreadPool::help(std::size_t thread, Helper& helper) try {
   const simd::FlushDenormals flush;
   while (true) {

@@ -25,6 +25,10 @@ class ThreadPool {
   /// Splits a range of floats into shards and calls `work` on them in parallel. Small ranges use
   /// fewer threads.
   void for_each_shard(Range floats, FunctionRef<void(Range)> work);
+  /// Calls work(thread, items) for blocks of at most `block` of `count` items. The blocks do not
+  /// depend on the number of threads.
+  void for_each_block(std::size_t count, std::size_t block,
+                      FunctionRef<void(std::size_t, Range)> work);
 
  private:
   struct Helper {

@@ -157,7 +157,7 @@ TEST_CASE("actor_critic: the gradient matches finite differences of the paper's 
       for (std::size_t t = 0; t < steps; ++t) {
         const double error = value_at(t) - returns[t];
         sum += -advantages[t] * policy.log_probability(0, rollout.action(t, 0)) +
-               0.5 * error * error - 0.1 * policy.entropy(0);
+               0.5 * error * error - 0.1 * policy.total_entropy();
       }
       return sum;
     };
@@ -211,7 +211,7 @@ TEST_CASE("imitation: teacher forcing, student forcing and RL losses add up by t
           const double error = outputs[1].data[0] - rollout.reward(t, 0);
           if (advantages.size() == t) advantages.push_back(-error);
           sum += 0.7 * (-advantages[t] * policy.log_probability(0, rollout.action(t, 0)) +
-                        0.5 * error * error - 0.1 * policy.entropy(0));
+                        0.5 * error * error - 0.1 * policy.total_entropy());
         }
       }
       return sum;

@@ -60,6 +60,7 @@ def replay(session, env, seed, actions):
         ),
         ("CartPole-v1", ["network.memory=lstm"]),
         ("Pendulum-v1", ["network.memory=gru", "network.backend=torch"]),
+        ("CartPole-v1", ["network={memory='mingru', memory_layers=2, memory_size=5, shared=true}"]),
         ("Taxi-v3", []),
         ("Taxi-v3", ["algorithm={kind='dqn', dueling=true}"]),
         ("Pendulum-v1", ["algorithm.kind=sac"]),

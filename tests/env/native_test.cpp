@@ -52,7 +52,7 @@ void check_starts(Environment& env, const Value& trace) {
   StepBuffers batch(env.agents(), 1);
   for (std::uint64_t seed = 0; seed < count; ++seed) {
     env.reset(0, Seed(seed), batch.view());
-    moments.accumulate(batch.observations.view().row(0), increment);
+    moments.accumulate(batch.observations.view().slice(0, 1), increment);
   }
   moments.merge(increment, moments);
   const Floats means = floats_of(trace.at("start_mean"));

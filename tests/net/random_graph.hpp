@@ -64,8 +64,9 @@ class RandomGraph {
   }
 
   std::string trainable(const std::string& input, std::size_t units) {
-    const std::string kind = any({"dense", "gru", "lstm"});
+    const std::string kind = any({"dense", "gru", "lstm", "mingru"});
     if (kind == "dense") return dense(input, units);
+    if (kind == "mingru") return add(kind, dense(input, units));
     return add(kind, input, {{"size", units}});
   }
 
@@ -124,7 +125,7 @@ class RandomGraph {
         return add("concat", Value::Array{add("flatten", convolve(shared)),
                                           add("flatten", convolve(shared))});
       }
-      case 6: return add("previous", input);
+      case 6: return add(any({"previous", "mingru"}), input);
       case 7: return tied_pair(input, units);
       case 8: return cycle(input, units);
       case 9: return add("attention", Value::Array{input, items(units), "observation.words"});

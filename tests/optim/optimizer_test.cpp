@@ -66,6 +66,30 @@ TEST_CASE("optimizer: SGD carries momentum, follows its schedule, and clips by t
         doctest::Approx(-0.01));
 }
 
+TEST_CASE(
+    "optimizer: Muon maps each singular value as its formula says, in any split of the step") {
+  // The gradient is diag(3, 4) inside a wide matrix, so its normalised singular values are 0.6,
+  // 0.8.
+  ParameterLayout layout;
+  layout.start_group("all");
+  layout.add({.name = "w", .shape = {2, 25}, .is_matrix = true});
+  FlatBuffer gradient((Floats(layout.size()))), weights((Floats(layout.size())));
+  gradient.host[0] = 3;
+  gradient.host[26] = 4;
+  const Config config = config_with({"optimizer={kind='muon', lr=1, clip_norm=0}"});
+  Optimizer optimizer(layout, {config.optimizer});
+  for (const Range part : {Range{16, 48}, Range{0, 16}})
+    optimizer.step({0, 1, 5, {}}, part, gradient, weights);
+
+  Floats expected(layout.size());
+  for (auto [at, value] : {std::pair(0U, 0.6), {26U, 0.8}}) {
+    for (int iteration = 0; iteration < 5; ++iteration)
+      value = 3.4445 * value - 4.775 * std::pow(value, 3) + 2.0315 * std::pow(value, 5);
+    expected[at] = static_cast<float>(-0.2 * std::sqrt(25) * value);
+  }
+  check_close(weights.host, expected, 1e-4);
+}
+
 TEST_CASE("optimizer: a non-finite gradient throws and leaves the weights unchanged") {
   Weight weight({"optimizer.kind=adam"});
   check_error([&] { weight.step(NAN); }, "diverged");

@@ -76,17 +76,16 @@ TEST_CASE("policy: the gradient matches finite differences for any mix of action
     MatrixBuffer buffer;
     const Matrix actions = buffer.reshape(rows, spaces.action_width());
     policy.assign(output_matrix, log_std);
-    for (std::size_t row = 0; row < rows; ++row) policy.sample(row, random, actions.row(row));
+    policy.sample({&random, 1}, std::vector<std::size_t>(rows), actions);
 
     Floats output_grads(outputs.size()), log_std_grads(log_std.size());
     policy.backward(actions, {weights, 0.7F}, {output_grads.data(), rows, policy.output_width()},
                     log_std_grads);
     const auto loss = [&] {
       policy.assign(output_matrix, log_std);
-      double sum = 0;
+      double sum = 0.7 * policy.total_entropy();
       for (std::size_t row = 0; row < rows; ++row)
-        sum += weights[row] * policy.log_probability(row, actions.row(row)) +
-               0.7 * policy.entropy(row);
+        sum += weights[row] * policy.log_probability(row, actions.row(row));
       return sum;
     };
     check_close(output_grads, finite_differences(outputs, loss), 1e-3);
@@ -100,14 +99,14 @@ TEST_CASE("policy: samples, log-probability, entropy and mode match the distribu
   policy.assign({outputs.data(), 1, 4}, log_std);
   CHECK(policy.log_probability(0, Floats{0, 7}) ==
         doctest::Approx(std::log(0.25) - 0.918939 - std::log(2) - 0.5).epsilon(1e-4));
-  CHECK(policy.entropy(0) == doctest::Approx(0.562335 + 1.418939 + std::log(2)).epsilon(1e-4));
+  CHECK(policy.total_entropy() == doctest::Approx(0.562335 + 1.418939 + std::log(2)).epsilon(1e-4));
 
   Random random;
   Floats action(2);
   double choices = 0, squares = 0;
   constexpr int draws = 50'000;
   for (int i = 0; i < draws; ++i) {
-    policy.sample(0, random, action);
+    policy.sample({&random, 1}, std::vector<std::size_t>{0}, {action.data(), 1, 2});
     choices += action[0];
     squares += (action[1] - 5) * (action[1] - 5);
   }

@@ -121,7 +121,7 @@ TEST_CASE("sync: every kind merges normalizers to the moments of all workers' da
       fixture.run([&](std::size_t worker, Sync& sync) {
         std::vector<double> increment(sync.normalizers().increment_size());
         for (const float value : has_data ? seen[worker] : Floats())
-          sync.normalizers().observations.accumulate({&value, 1}, increment);
+          sync.normalizers().observations.accumulate({&value, 1, 1}, increment);
         sync.merge(increment);
       });
       const RunningMeanStd& moments = fixture.model.normalizers.observations;

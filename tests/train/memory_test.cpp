@@ -53,7 +53,8 @@ TEST_CASE("ppo: the first ratio is 1 with recurrence and dropout, under every sy
       const std::string layers =
           "network.layers={a={kind='lstm',input='observation',size=9}, "
           "b={kind='dropout',input='a',rate=0.5}, "
-          "c={kind='gru',input='b',size=5}, policy={input='c',gain=2}, value.input='b'}";
+          "c={kind='gru',input='b',size=5}, d={kind='mingru',input='c'}, "
+          "policy={input='d',gain=2}, value.input='b'}";
       Config config =
           config_with({"algorithm={kind='ppo', epochs=1, minibatch=9999, sequence=5}", rollout,
                        "sync.kind=" + sync.name, "sync.workers=2", "env.count=3",

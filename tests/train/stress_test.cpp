@@ -66,7 +66,8 @@ class RandomRun {
   void draw_task(const Path& data) {
     const bool has_hindsight = algorithm_ == "dqn" && sometimes();
     if (!has_hindsight && algorithm_ != "td7" && random_.below(3) == 0)
-      set("network", "{memory='gru', memory_size=3}");
+      set("network", sometimes() ? "{memory='gru', memory_size=3}"
+                                 : "{memory='mingru', memory_size=3, shared=true}");
     if (has_hindsight) {
       set("env", "{id='BitFlip-v0', options.bits=3}");
       set("algorithm.hindsight", from(1, 4));

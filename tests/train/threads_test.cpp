@@ -15,6 +15,8 @@ std::vector<Names> cases() {
       {"algorithm={kind='actor_critic', rollout=9}", "env.id=Pendulum-v1"},
       {"algorithm={kind='ppo', rollout=9, epochs=2, minibatch=30, value_clip=0.1, target_kl=9}"},
       {"algorithm={kind='ppo', rollout=9, epochs=2, sequence=2}", "network.memory=gru"},
+      {"algorithm={kind='ppo', rollout=9, epochs=2, sequence=4}", "optimizer.kind=muon",
+       "network={memory='mingru', hidden=[150], shared=true}"},
       {"algorithm={kind='ppo', rollout=9, epochs=1}", "env.id=Catch-v0", "env.options.size=20"},
       {"algorithm={kind='dqn', rollout=9, warmup=0, batch=23, dueling=true}", dropout},
       {"algorithm={kind='sac', rollout=9, warmup=0, batch=23}", "env.id=Pendulum-v1"},

@@ -59,6 +59,7 @@ std::size_t ActorCriticLoss::longest_sequence() const {
 
 const Recorder& ActorCriticLoss::compute_gradient(
     std::optional<std::span<const std::size_t>> sequences, LossFunction losses) {
+  for (SequenceBuilder* set : sets_) set->find_states();
   const auto learn_from = [&](const Chunk& chunk) {
     Workspace& workspace = workspaces_[chunk.thread];
     sequences ? select(workspace, chunk.items.of(*sequences)) : select(workspace, chunk.items);
@@ -132,9 +133,7 @@ ActorCriticLoss::Outputs ActorCriticLoss::forward(const Chunk& chunk) {
   workspace.log_probabilities.resize(batch.size());
   workspace.policy_grads.resize(batch.size());
   workspace.value_grads.resize(batch.size());
-  for (std::size_t row = 0; row < batch.size(); ++row)
-    workspace.log_probabilities[row] =
-        workspace.policy.log_probability(row, inputs.actions.row(row));
+  workspace.policy.log_probabilities(inputs.actions, workspace.log_probabilities);
   return {batch,
           workspace.log_probabilities,
           workspace.outputs[1].flat(),
@@ -149,9 +148,7 @@ void ActorCriticLoss::backward(const Chunk& chunk, double scale) {
   const Progress progress = sync_.progress();
   const std::size_t rows = batch.size();
   const auto count = static_cast<double>(rows);
-  double entropy = 0;
-  for (std::size_t row = 0; row < rows; ++row) entropy += workspace.policy.entropy(row);
-  if (rows > 0) chunk.recorder.record(entropy_, entropy / count, count);
+  if (rows > 0) chunk.recorder.record(entropy_, workspace.policy.total_entropy() / count, count);
 
   // The algorithm's losses are means over these rows alone, so `count` turns them into sums.
   const double rl_scale = scale * options_.rl_weight.at(progress);

@@ -7,8 +7,6 @@
 namespace rltrain {
 namespace {
 
-constexpr std::size_t largest_block = 256;
-
 /// The count, sum and sum of squares of some values. Several workers' sums can be added.
 struct Sums {
   explicit Sums(std::span<const float> values) {
@@ -30,27 +28,27 @@ struct Sums {
 
 }  // namespace
 
-AdvantageEstimator::Workspace::Workspace(const LearnerContext& context, const Settings& settings,
-                                         const Samples& samples)
-    : network(context.architecture.make_network(settings.vtrace ? Names{settings.critic, "policy"}
-                                                                : Names{settings.critic})),
-      batch(samples) {
+AdvantageEstimator::Workspace::Workspace(const LearnerContext& context, const Settings& settings) {
+  Names heads{settings.critic};
+  if (settings.vtrace) heads.emplace_back("policy");
+  std::ranges::move(context.architecture.graph().recurrent_layers(), std::back_inserter(heads));
+  network = context.architecture.make_network(heads);
   if (settings.vtrace) policy.emplace(context.spaces);
 }
 
 AdvantageEstimator::AdvantageEstimator(Settings settings, const LearnerContext& context,
-                                       const Samples& samples)
+                                       SequenceBuilder& sequences)
     : settings_(std::move(settings)),
       mask_(context.spaces.row_layout()[Role::action_mask]),
       log_std_(log_std_range(context.architecture.layout())),
-      samples_(samples),
+      sequences_(sequences),
+      samples_(sequences.samples),
       sync_(context.sync),
       recorder_(context.recorder),
       summarizer_(context.summarizer),
       explained_variance_(recorder_.declare("explained_variance")),
-      block_(std::min(context.architecture.chunk(), largest_block)),
       threads_(context.threads),
-      workspaces_(threads_, context, settings_, samples) {
+      workspaces_(threads_, context, settings_) {
   if (settings_.vtrace) vtrace_weight_ = recorder_.declare("vtrace_weight");
 }
 
@@ -67,26 +65,23 @@ std::span<const float> AdvantageEstimator::predict(Workspace& workspace,
   return workspace.best_values;
 }
 
-void AdvantageEstimator::write_log_probabilities(Workspace& workspace) {
-  const NetworkInputs& inputs = workspace.batch.inputs();
+void AdvantageEstimator::write_log_probabilities(Workspace& workspace, const Minibatch& batch) {
+  const NetworkInputs& inputs = batch.inputs();
   workspace.policy->assign(workspace.outputs[1], log_std_.of(sync_.parameters().values),
                            inputs.observations);
-  for (std::size_t row = 0; row < workspace.batch.size(); ++row) {
-    log_probabilities[workspace.batch.sample_at(row)] =
-        workspace.policy->log_probability(row, inputs.actions.row(row));
-  }
+  workspace.log_probabilities.resize(batch.size());
+  workspace.policy->log_probabilities(inputs.actions, workspace.log_probabilities);
+  batch.scatter(workspace.log_probabilities, log_probabilities);
 }
 
 void AdvantageEstimator::estimate() {
   values.resize(samples_.size());
   if (settings_.vtrace) log_probabilities.resize(samples_.size());
-  const std::size_t block =
-      samples_.is_recurrent() ? std::max<std::size_t>(largest_block / settings_.sequence_length, 1)
-                              : block_;
-  for_each_block(samples_.sequence_count(), block, [&](Workspace& workspace, Range sequences) {
-    workspace.batch.select(sequences);
-    workspace.batch.scatter(predict(workspace, workspace.batch.inputs()), values);
-    if (settings_.vtrace) write_log_probabilities(workspace);
+  sequences_.run([&](std::size_t thread, Minibatch& batch) -> Network& {
+    Workspace& workspace = workspaces_[thread];
+    batch.scatter(predict(workspace, batch.inputs()), values);
+    if (settings_.vtrace) write_log_probabilities(workspace, batch);
+    return *workspace.network;
   });
   estimate_from_values();
 }
@@ -102,26 +97,16 @@ void AdvantageEstimator::estimate(const Minibatch& batch, std::span<const float>
   estimate_from_values();
 }
 
-void AdvantageEstimator::for_each_block(std::size_t count, std::size_t block,
-                                        FunctionRef<void(Workspace&, Range)> work) {
-  const std::size_t blocks = (count + block - 1) / block;
-  const std::size_t threads = std::clamp<std::size_t>(blocks, 1, threads_.size());
-  threads_.run(threads, [&](std::size_t thread) {
-    const Range thread_blocks = Range{0, blocks}.part(thread, threads);
-    for (std::size_t i = thread_blocks.offset; i < thread_blocks.end(); ++i)
-      work(workspaces_[thread], {i * block, std::min(block, count - i * block)});
-  });
-}
-
 void AdvantageEstimator::predict_final_values() {
   final_values_.resize(samples_.truncated.size());
   no_starts_.resize(final_values_.size());
-  for_each_block(final_values_.size(), block_, [&](Workspace& workspace, Range rows) {
-    const NetworkInputs inputs{.observations = samples_.final_observations.view().slice(rows),
-                               .packed = {.starts = rows.of(no_starts_),
-                                          .states = samples_.final_states.view().slice(rows)}};
-    std::ranges::copy(predict(workspace, inputs), &final_values_[rows.offset]);
-  });
+  threads_.for_each_block(
+      final_values_.size(), sequences_.block_rows(), [&](std::size_t thread, Range rows) {
+        const NetworkInputs inputs{.observations = samples_.final_observations.view().slice(rows),
+                                   .packed = {.starts = rows.of(no_starts_),
+                                              .states = samples_.final_states.view().slice(rows)}};
+        std::ranges::copy(predict(workspaces_[thread], inputs), &final_values_[rows.offset]);
+      });
 }
 
 void AdvantageEstimator::compute_log_ratios() {

@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "algo/algorithm.hpp"
-#include "algo/minibatch.hpp"
+#include "algo/sequence_builder.hpp"
 #include "rl/advantages.hpp"
 #include "rl/policy.hpp"
 
@@ -18,15 +17,14 @@ class AdvantageEstimator {
     /// Whether the critic outputs Q-values. V is then the maximum over the allowed actions.
     bool values_actions = false;
     Discounting discounting;
-    std::size_t sequence_length;
     bool normalizes = false;
     /// Whether V-trace corrects for the difference between `policy` and the behaviour policy.
     bool vtrace = false;
   };
 
-  AdvantageEstimator(Settings settings, const LearnerContext& context, const Samples& samples);
+  AdvantageEstimator(Settings settings, const LearnerContext& context, SequenceBuilder& sequences);
 
-  /// Runs the critic on every sample, and fills the vectors below.
+  /// Runs the critic on every sample, and fills the vectors below. It is the sequences' `run`.
   void estimate();
   /// Like `estimate()`, but reuses the network's outputs for a minibatch of all samples.
   void estimate(const Minibatch& batch, std::span<const float> batch_values,
@@ -41,20 +39,16 @@ class AdvantageEstimator {
 
  private:
   struct Workspace {
-    Workspace(const LearnerContext& context, const Settings& settings, const Samples& samples);
+    Workspace(const LearnerContext& context, const Settings& settings);
 
     std::unique_ptr<Network> network;
     std::span<const ConstMatrix> outputs;
     std::optional<Policy> policy;  // Only with V-trace.
-    Minibatch batch;
-    std::vector<float> best_values;
+    std::vector<float> best_values, log_probabilities;
   };
 
-  /// Calls `work` for blocks of at most `block` of `count` items, on all threads.
-  void for_each_block(std::size_t count, std::size_t block,
-                      FunctionRef<void(Workspace&, Range)> work);
   std::span<const float> predict(Workspace& workspace, const NetworkInputs& inputs) const;
-  void write_log_probabilities(Workspace& workspace);
+  void write_log_probabilities(Workspace& workspace, const Minibatch& batch);
   void estimate_from_values();
   void predict_final_values();
   void normalize_advantages();
@@ -63,12 +57,12 @@ class AdvantageEstimator {
 
   Settings settings_;
   Range mask_, log_std_;
+  SequenceBuilder& sequences_;
   const Samples& samples_;
   Sync& sync_;
   Recorder& recorder_;
   Summarizer& summarizer_;
   Recorder::Metric explained_variance_, vtrace_weight_{};
-  std::size_t block_;  // The rows that the critic takes at once.
   ThreadPool& threads_;
   PerThread<Workspace> workspaces_;
   std::vector<float> final_values_, log_ratios_;

@@ -13,10 +13,9 @@ class OnPolicyLearner : public Learner {
         loss_(options, context, sequences_),
         estimator_({.critic = "value",
                     .discounting = {options.gamma, options.lambda},
-                    .sequence_length = options.sequence,
                     .normalizes = options.normalize_advantages,
                     .vtrace = options.vtrace.value_or(false)},
-                   context, sequences_.samples) {}
+                   context, sequences_) {}
 
   void learn(const Rollout& rollout, const Preprocessor& preprocessor) final {
     loss_.build_samples(rollout, preprocessor);

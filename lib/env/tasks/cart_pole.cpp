@@ -50,14 +50,15 @@ struct CartPole {
     return {nudge(), nudge(), nudge(), nudge()};
   }
 
-  StepResult step(State& s, std::span<const float> action) const {
-    const double sine = std::sin(s.angle);
-    const double cosine = std::cos(s.angle);
+  static double angle(const State& s) { return s.angle; }
+
+  StepResult step(State& s, std::span<const float> action, SinCos pole) const {
+    const auto [sine, cosine] = pole;
     const double mass = masscart + masspole;
     const double pole_share = masspole / mass;
     // The cart's acceleration if the pole's angular velocity did not change.
-    const double drive = (action[0] == 1 ? force_mag : -force_mag) / mass +
-                         pole_share * length * s.spin * s.spin * sine;
+    const double drive =
+        (2 * action[0] - 1) * force_mag / mass + pole_share * length * s.spin * s.spin * sine;
     const double spin_rate =
         (gravity * sine - drive * cosine) / (length * (4.0 / 3 - pole_share * cosine * cosine));
     const double acceleration = drive - pole_share * length * spin_rate * cosine;
@@ -66,7 +67,7 @@ struct CartPole {
     return {1, std::abs(s.position) > x_threshold || std::abs(s.angle) > theta_threshold_radians};
   }
 
-  void observe(const State& s, std::span<float> observation) const {
+  void observe(const State& s, std::span<float> observation, SinCos) const {
     if (hide_velocities) return write_observation(observation, s.position, s.angle);
     write_observation(observation, s.position, s.velocity, s.angle, s.spin);
   }

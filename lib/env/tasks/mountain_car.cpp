@@ -31,16 +31,18 @@ struct Valley {
 
   State start(Random& random) const { return {random.uniform(-0.6, -0.4), 0}; }
 
+  /// The valley's height is a sine of this.
+  static double angle(const State& s) { return 3 * s.position; }
+
   /// Returns whether the car is at the goal.
-  bool drive(State& s, double push) const {
-    s.velocity =
-        std::clamp(s.velocity + push - gravity * std::cos(3 * s.position), -max_speed, max_speed);
+  bool drive(State& s, double push, SinCos hill) const {
+    s.velocity = std::clamp(s.velocity + push - gravity * hill.cosine, -max_speed, max_speed);
     s.position = std::clamp(s.position + s.velocity, left_wall, right_wall);
     if (s.position == left_wall) s.velocity = std::max(s.velocity, 0.0);
     return s.position >= goal_position && s.velocity >= goal_velocity;
   }
 
-  void observe(const State& s, std::span<float> observation) const {
+  void observe(const State& s, std::span<float> observation, SinCos) const {
     write_observation(observation, s.position, s.velocity);
   }
 };
@@ -58,8 +60,8 @@ struct MountainCar : Valley {
 
   Spaces spaces() const { return {{{"observation", {2}}}, {{.choices = 3}}}; }
 
-  StepResult step(State& s, std::span<const float> action) const {
-    return {-1, drive(s, (action[0] - 1) * force)};
+  StepResult step(State& s, std::span<const float> action, SinCos hill) const {
+    return {-1, drive(s, (action[0] - 1) * force, hill)};
   }
 };
 
@@ -76,9 +78,9 @@ struct ContinuousMountainCar : Valley {
 
   Spaces spaces() const { return {{{"observation", {2}}}, {{.low = {-1}, .high = {1}}}}; }
 
-  StepResult step(State& s, std::span<const float> action) const {
+  StepResult step(State& s, std::span<const float> action, SinCos hill) const {
     const double throttle = action[0];
-    const bool arrived = drive(s, throttle * power);
+    const bool arrived = drive(s, throttle * power, hill);
     return {(arrived ? 100 : 0) - 0.1 * throttle * throttle, arrived};
   }
 };

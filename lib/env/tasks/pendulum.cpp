@@ -44,19 +44,21 @@ struct Pendulum {
 
   State start(Random& random) const { return {random.uniform(-pi, pi), random.uniform(-1, 1)}; }
 
-  StepResult step(State& s, std::span<const float> action) const {
+  static double angle(const State& s) { return s.angle; }
+
+  StepResult step(State& s, std::span<const float> action, SinCos rod) const {
     const double torque = action[0];
     const double lean = s.angle - 2 * pi * std::floor(s.angle / (2 * pi) + 0.5);
     const double cost = lean * lean + 0.1 * s.spin * s.spin + 0.001 * torque * torque;
     const double inertia = m * l * l / 3;
-    const double weight_torque = m * g * l / 2 * std::sin(s.angle);
+    const double weight_torque = m * g * l / 2 * rod.sine;
     s.spin = std::clamp(s.spin + dt * (weight_torque + torque) / inertia, -max_speed, max_speed);
     s.angle += dt * s.spin;
     return {-cost, false};
   }
 
-  void observe(const State& s, std::span<float> observation) const {
-    write_observation(observation, std::cos(s.angle), std::sin(s.angle));
+  void observe(const State& s, std::span<float> observation, SinCos rod) const {
+    write_observation(observation, rod.cosine, rod.sine);
     if (observation.size() > 2) write_observation(observation.last(1), s.spin);
   }
 };

@@ -100,6 +100,22 @@ class TorchBuffer final : public DeviceBuffer {
   static void take_step(const simd::SgdStep& step, const Operands& x) {
     x.parameters.add_(x.first.mul_(step.momentum).add_(x.gradient), -step.lr);
   }
+  // The formula of optim/muon.cpp.
+  static void take_step(const MuonStep& step, const Operands& x) {
+    const auto [a, b, c] = MuonStep::coefficients;
+    const auto as_tall_matrix = [&](const Tensor& flat) {
+      const Tensor matrix = flat.view({extent(step.rows), extent(step.columns)});
+      return step.columns > step.rows ? matrix.t() : matrix;
+    };
+    x.first.mul_(step.momentum).add_(x.gradient);
+    Tensor update = as_tall_matrix(x.gradient.add(x.first, step.momentum));
+    update = update / update.norm().clamp_min(MuonStep::least_norm);
+    for (int iteration = 0; iteration < MuonStep::iterations; ++iteration) {
+      const Tensor gram = update.t().mm(update);
+      update = at::addmm(update, update, at::addmm(gram, gram, gram, b, c), a);
+    }
+    as_tall_matrix(x.parameters).add_(update, -step.step_size);
+  }
 
   Tensor part(Range range) const { return part_of(*this, range); }
 

@@ -109,6 +109,32 @@ class LstmNode final : public Node {
   PackedTensor cell_;
 };
 
+class MinGruNode final : public Node {
+ public:
+  using Node::Node;
+
+  void reset() override { value = hidden_ = {}; }
+
+  void forward_all() override {
+    PackedTensor gates;
+    gates.whole = dense(*this, {inputs[0]->value.all()});
+    for (std::size_t step = 0; step < context_.step_sizes.size(); ++step)
+      advance(step, gates.at(step, context_.step_sizes));
+  }
+  void forward_step(std::size_t step) override { advance(step, dense(*this, {input_at(0, step)})); }
+
+  Tensor state() override { return hidden_.all().detach(); }
+
+ private:
+  void advance(std::size_t step, const Tensor& gates) {
+    const TensorList blocks = gates.chunk(3, 1);
+    hidden_.steps.push_back(previous(hidden_, step).lerp(blocks[0], blocks[1].sigmoid()));
+    value.steps.push_back(input_at(0, step).lerp(hidden_.steps.back(), blocks[2].sigmoid()));
+  }
+
+  PackedTensor hidden_;
+};
+
 class PreviousNode final : public Node {
  public:
   using Node::Node;
@@ -137,6 +163,7 @@ inline constexpr TorchKind torch_kinds[] = {
     {"l1_norm", make_node<StatelessNode<l1_norm>>},
     {"embedding", make_node<StatelessNode<embedding>>},
     {"gru", make_node<GruNode>},
+    {"mingru", make_node<MinGruNode>},
     {"lstm", make_node<LstmNode>},
     {"previous", make_node<PreviousNode>},
     {"flatten", make_node<StatelessNode<flatten>>},

@@ -48,19 +48,23 @@ void ActionScale::to_unit(Matrix actions) const {
   }
 }
 
-void ActionScale::to_environment(const Spaces& spaces, std::span<const float> chosen,
-                                 std::span<float> actual) const {
-  if (!scales_.empty()) {
-    std::ranges::transform(chosen, actual.begin(), std::identity());
-    to_bounds({actual.data(), 1, actual.size()});
-    chosen = actual;
-  }
+void ActionScale::to_environment(const Spaces& spaces, ConstMatrix chosen, Matrix actual) const {
+  if (actual.data != chosen.data) copy_row(chosen.flat(), actual.data);
+  if (!scales_.empty()) to_bounds(actual);
   std::size_t column = 0;
+  const auto transform_column = [&](auto transform) {
+    for (std::size_t at = column; at < actual.size(); at += actual.columns)
+      actual.data[at] = transform(actual.data[at]);
+  };
   for (const ActionPart& part : spaces.action) {
     for (std::size_t i = 0; i < part.width(); ++i, ++column) {
-      actual[column] = part.is_discrete() ? chosen[column] + static_cast<float>(part.start)
-                                          : std::clamp(chosen[column], part.low[i], part.high[i]);
-      if (part.is_whole) actual[column] = std::nearbyint(actual[column]);
+      if (!part.is_discrete()) {
+        transform_column(
+            [low = part.low[i], high = part.high[i]](float x) { return std::clamp(x, low, high); });
+      } else if (part.start != 0) {
+        transform_column([start = static_cast<float>(part.start)](float x) { return x + start; });
+      }
+      if (part.is_whole) transform_column([](float x) { return std::nearbyint(x); });
     }
   }
 }

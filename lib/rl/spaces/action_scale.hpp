@@ -31,10 +31,13 @@ class ActionScale {
   void to_bounds(Matrix actions) const;
   void to_unit(Matrix actions) const;
 
-  /// Makes a policy's action valid in `spaces`: reals are scaled, clipped and perhaps rounded, and
-  /// choices are offset by `start`. The two spans may be the same.
+  /// Makes a policy's actions valid in `spaces`: reals are scaled, clipped and perhaps rounded, and
+  /// choices are offset by `start`. `actual` may be `chosen`.
+  void to_environment(const Spaces& spaces, ConstMatrix chosen, Matrix actual) const;
   void to_environment(const Spaces& spaces, std::span<const float> chosen,
-                      std::span<float> actual) const;
+                      std::span<float> actual) const {
+    to_environment(spaces, {chosen.data(), 1, chosen.size()}, {actual.data(), 1, actual.size()});
+  }
   /// The inverse, for a teacher's or a dataset's action.
   void to_policy(const Spaces& spaces, std::span<const float> actual,
                  std::span<float> chosen) const;

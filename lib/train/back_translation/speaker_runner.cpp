@@ -34,12 +34,14 @@ class SpeakerActor final : public Actor {
     masked.observations = apply_masks(batch.observations);
     const ConstMatrix logits = network_.forward(parameters, masked, rows_)[0];
     policy_.assign(logits, {}, network_.observations());
+    const Matrix sampled = sampled_.reshape(rows_.size(), 1);
+    if (mode_ == Mode::sample) policy_.sample(batch.randoms, rows_, sampled);
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       const std::span<float> word = batch.actions.row(rows_[i]);
       if (!mode_) {
         word[0] = teacher_.of(batch.observations.row(rows_[i]))[0];
       } else if (*mode_ == Mode::sample) {
-        policy_.sample(i, batch.randoms[rows_[i]], word);
+        word[0] = sampled.data[i];
       } else {
         policy_.mode(i, word);
       }
@@ -71,6 +73,7 @@ class SpeakerActor final : public Actor {
   Range features_, teacher_;
   ActorNetwork network_;
   Policy policy_;
+  MatrixBuffer sampled_;
   std::vector<std::size_t> rows_;
   MatrixBuffer masked_;
 };
