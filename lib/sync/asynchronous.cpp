@@ -14,6 +14,7 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
         parameters_(model_.parameters),
         targets_(model_.targets),
         normalizers_(model_.normalizers) {
+    if (worker.index > 0) momentum_.emplace(model_.optimizer.first_moment());
     for (std::size_t i = 0; i < model_.optimizer.group_count(); ++i)
       read_at_.push_back(model_.optimizer.updates(i));
   }
@@ -48,8 +49,11 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
     with_model([&] {
       Optimizer& optimizer = model_.optimizer;
       latest_update_ = optimizer.begin_update(group);
-      optimizer.step({group, latest_update_, norm, progress()}, optimizer.range(group), gradient,
-                     model_.parameters);
+      const Update update{group, latest_update_, norm, progress(),
+                          momentum_ ? &*momentum_ : nullptr};
+      group_.for_each_part(worker_, optimizer.range(group), [&](Range part) {
+        optimizer.step(update, part, gradient, model_.parameters);
+      });
       read(group);
     });
     ++counters.updates;
@@ -105,7 +109,8 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
   Model& model_;
   WorkerContext worker_;
   FlatBuffer parameters_, targets_;
-  std::vector<std::int64_t> read_at_;  // Each group's update count at its last read.
+  std::optional<FlatBuffer> momentum_;  // Unset for the first worker, which uses the optimizer's.
+  std::vector<std::int64_t> read_at_;   // Each group's update count at its last read.
   std::uint64_t seen_target_version_ = 0;
   std::int64_t latest_update_ = 0;
   std::uint64_t version_ = 0;

@@ -37,6 +37,19 @@ class Hogwild final : public AsynchronousGroup {
     [[maybe_unused]] const DeliberateRace race;
     work();
   }
+
+  // Two workers that sweep the parameters in one direction fall into step, since the one in front
+  // waits for each cache line. They then take every line from each other several times, which can
+  // cost more than the second core gives. In opposite directions, they meet only once.
+  void for_each_part(const WorkerContext& worker, Range range,
+                     FunctionRef<void(Range)> step) override {
+    if (worker.index % 2 == 0) return step(range);
+    constexpr std::size_t parts = 8, line = cache_line / sizeof(float);
+    for (std::size_t i = parts; i-- > 0;) {
+      const Range lines = Range{0, range.size / line}.part(i, parts);
+      step({range.offset + lines.offset * line, lines.size * line});
+    }
+  }
 };
 
 std::unique_ptr<SyncGroup> HogwildOptions::create(const SyncContext& context) const {
