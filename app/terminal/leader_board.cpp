@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -13,6 +14,16 @@
 #include "train/eval/score_labels.hpp"
 
 namespace rltrain {
+namespace {
+
+/// Runs that completed lack a score only if it is the time to a target that too few reached.
+std::string label_score(const Value& score, const Value& runs) {
+  const auto has_completed = [](const Value& run) { return run.at("status") == "completed"; };
+  const bool is_finite = !score.is_null() && std::isfinite(score.number());
+  return !is_finite && std::ranges::any_of(runs.items(), has_completed) ? "never" : to_label(score);
+}
+
+}  // namespace
 
 int parameter_digits(const Value::Array& trials) {
   Value::Array parameters;
@@ -23,7 +34,8 @@ int parameter_digits(const Value::Array& trials) {
 std::string format_leaders(const Value& summary, std::size_t count) {
   const Value::Array& trials = summary.at("trials").items();
   const bool has_variants = !trials.front().at("variant").is_null();
-  std::vector<Names> rows{{"", "trial", "score", "confirmed", "runs"}};
+  const bool is_time = summary.at("sweep").at("score") == "time";
+  std::vector<Names> rows{{"", "trial", is_time ? "CPU seconds" : "score", "confirmed", "runs"}};
   // A trial that got further ranks higher, whatever its score.
   const bool has_budgets = std::ranges::any_of(trials, [&](const Value& trial) {
     return trial.at("budget") != trials.front().at("budget");
@@ -47,8 +59,9 @@ std::string format_leaders(const Value& summary, std::size_t count) {
     const std::string runs =
         std::to_string(trial.at("runs").items().size() + trial.at("confirm_runs").items().size());
     Names& row = rows.emplace_back(
-        Names{is_winner ? "*" : "", trial.at("trial").string(), to_label(trial.at("score")),
-              to_label(trial.at("confirmed")),
+        Names{is_winner ? "*" : "", trial.at("trial").string(),
+              label_score(trial.at("score"), trial.at("runs")),
+              label_score(trial.at("confirmed"), trial.at("confirm_runs")),
               failures > 0 ? fmt::format("{} ({} failed)", runs, failures) : runs});
     if (has_budgets) row.push_back(format_count(trial.at("budget").integer()));
     if (has_tasks) row.push_back(to_label(trial.at("task")));

@@ -22,9 +22,10 @@ void add_point(RunSeries& all, const std::string& name, double step, double seco
 
 RunSeries read_evaluations(const RunRecord& run) {
   RunSeries all;
-  for (const auto& [step, seconds, split, metrics] : run.evaluations) {
-    for (const auto& [name, value] : metrics.members())
-      add_point(all, split + "/" + name, static_cast<double>(step), seconds, value);
+  for (const Evaluation& evaluation : run.evaluations) {
+    const auto step = static_cast<double>(evaluation.step);
+    for (const auto& [name, value] : evaluation.metrics.members())
+      add_point(all, evaluation.split + "/" + name, step, evaluation.seconds, value);
   }
   return all;
 }

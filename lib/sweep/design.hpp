@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <set>
 
 #include "base/function_ref.hpp"
@@ -71,6 +72,8 @@ struct SweepDesign {
   bool has_several_tasks = false;
   Seed seed{0};
   Criterion criterion;
+  /// If trials are ranked by time: the `eval.target` of each group and task.
+  std::map<std::pair<std::size_t, std::string>, double> targets;
   /// The steps of the longest round of any trial, where that is known.
   std::int64_t round_steps = 1;
   /// The distinct notices from all trial configs.

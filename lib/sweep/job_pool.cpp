@@ -21,6 +21,15 @@
 namespace rltrain {
 namespace {
 
+/// Infinite if no evaluation has reached it.
+double cpu_seconds_to_target(const RunRecord& run) {
+  const double target = run.results.at("config").at("eval").at("target").number();
+  const auto first = std::ranges::find_if(run.curve, [&](const Evaluation& evaluation) {
+    return run.criterion.reaches(evaluation, target);
+  });
+  return first != run.curve.end() ? first->cpu_seconds : INFINITY;
+}
+
 /// Scores a run on its selection split. Held-out scores play no part in a choice.
 JobResult score_run(const Path& path, SweepOptions::Score kind) {
   const RunRecord run = load_run(path);
@@ -38,6 +47,7 @@ JobResult score_run(const Path& path, SweepOptions::Score kind) {
   if (kind == SweepOptions::Score::best)
     result.score = run.criterion.value(run.criterion.rank(run.curve).front());
   if (kind == SweepOptions::Score::final) result.score = values.back();
+  if (kind == SweepOptions::Score::time) result.score = cpu_seconds_to_target(run);
   return result;
 }
 

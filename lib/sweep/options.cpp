@@ -50,8 +50,9 @@ void SweepOptions::declare(Fields& fields) {
       .add("confirm_seeds", confirm_seeds,
            "Fresh seeds for each leader; 0: none; unset: as many as `seeds`")
       .at_most(max_sweep_runs);
-  fields.choice("score", score, {"best", "final", "mean"},
-                "Which of a run's evaluations is its score; under pbt, final unless set");
+  fields.choice("score", score, {"best", "final", "mean", "time"},
+                "A run's score: its best, final or mean evaluation, or its CPU seconds of training "
+                "until eval.target; under pbt, final unless set");
   fields.add("by", by,
              "\"variant\" and parameters with lists: each combination has its own winner");
   fields.add("rungs", rungs, "halving: the number of budgets, of which the last is run.steps")
@@ -87,6 +88,11 @@ void SweepOptions::require_keys_of_method(const Value& written) const {
   };
   require(Method::tpe, "tpe", {"startup", "batch", "python"});
   require(Method::pbt, "pbt", {"population", "every"});
+  if (method == Method::pbt && score == Score::time) {
+    throw KeyError("sweep.score",
+                   "sweep.score = \"time\" cannot be used with pbt: a fork's time would include "
+                   "its ancestors'");
+  }
 }
 
 std::size_t SweepOptions::draws() const {

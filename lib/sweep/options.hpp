@@ -10,7 +10,7 @@ namespace rltrain {
 
 struct SweepOptions : Options {
   enum class Method { grid, random, halving, tpe, pbt };
-  enum class Score { best, final, mean };
+  enum class Score { best, final, mean, time };
 
   Method method = Method::grid;
   std::size_t trials = 20;

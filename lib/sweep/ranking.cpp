@@ -182,10 +182,13 @@ class Ranker {
     };
     const auto key = [&](const RankedTrial& ranked) {
       const SeedScores& seed_scores = deciding_scores(ranked);
+      const bool is_time =
+          design_.options.score == SweepOptions::Score::time && !std::isnan(seed_scores.score);
       return std::tuple(!ranked.confirmation.jobs.empty(), ranked.is_leader, ranked.rung,
                         !std::isnan(seed_scores.score),
                         -static_cast<double>(ranked.search.failures + ranked.confirmation.failures),
-                        merit(seed_scores.score), merit(seed_scores.mean));
+                        is_time ? -seed_scores.score : merit(seed_scores.score),
+                        merit(seed_scores.mean));
     };
     if (a.trial->task != b.trial->task) return a.trial->task < b.trial->task;
     return key(a) != key(b) ? key(a) > key(b) : a.trial->number < b.trial->number;

@@ -136,6 +136,9 @@ void TrialMaker::fill_in(SweepDesign& design, SweepTrial& trial, const Plan& pla
   require_memory(plan, memory_);
   if (config.eval.episodes == 0)
     refuse("eval.episodes", "a sweep ranks by evaluations, so 'eval.episodes' cannot be 0");
+  if (design.options.score == SweepOptions::Score::time && !config.eval.target)
+    refuse("eval",
+           "sweep.score = \"time\" counts the CPU seconds until 'eval.target', so set that");
   const std::string& method = design.definition.at("method").string();
   if (design.options.has_rungs() && config.run.stop_at)
     refuse("run.stop_at", method + " sets 'run.stop_at' itself");
@@ -153,6 +156,14 @@ void TrialMaker::fill_in(SweepDesign& design, SweepTrial& trial, const Plan& pla
                                design.criterion.describe(), criterion.describe()));
   }
   const std::string task = task_of(config.resolved);
+  if (design.options.score == SweepOptions::Score::time) {
+    const double target =
+        design.targets.emplace(std::pair(trial.group, task), *config.eval.target).first->second;
+    if (target != config.eval.target)
+      refuse("eval.target",
+             "times to different targets cannot be ranked together: name the parameter that sets "
+             "'eval.target' in sweep.by");
+  }
   if (!trial.task.empty() && task != trial.task) {
     refuse("env", fmt::format("{} would rank {} against {}: name the parameter that picks the task "
                               "in sweep.by",

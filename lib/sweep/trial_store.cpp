@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cinttypes>
+#include <cmath>
 #include <cstdio>
 
 #include "base/error.hpp"
@@ -23,7 +24,7 @@ std::optional<JobResult> read_result(const Path& path) {
     const Value result = parse_json(read_file(path));
     if (const Value* error = result.find("error")) return JobResult{error->string()};
     return JobResult{std::nullopt,
-                     result.at("score").number(),
+                     result.at("score").is_null() ? INFINITY : result.at("score").number(),
                      result.at("mean").number(),
                      result.at("steps").integer(),
                      result.at("seconds").number(),

@@ -23,7 +23,7 @@ struct TrialJob {
 /// A job's result. It is stored apart from the run's results.json, which a later rung overwrites.
 struct JobResult {
   std::optional<std::string> error{};
-  double score = 0;
+  double score = 0;  // Infinite for the time to a target that was never reached; null in JSON.
   /// The mean of all evaluations, which favours learning early.
   double mean = 0;
   std::int64_t steps = 0;

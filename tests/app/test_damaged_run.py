@@ -22,7 +22,16 @@ from harness import (
 
 RUN = Path("run")
 SETTINGS = ["run.steps=3000", "sync.workers=1", "eval={every=1000, episodes=3}"]
-TIMED = {"seconds", "steps_per_second", "time", "workers", "provenance", "checkpoint", "origins"}
+TIMED = {
+    "seconds",
+    "cpu_seconds",
+    "steps_per_second",
+    "time",
+    "workers",
+    "provenance",
+    "checkpoint",
+    "origins",
+}
 FILES = [
     ".lock",
     "config.toml",

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,9 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <ctime>
+#include <mutex>
+#include <set>
 
 #include "base/error.hpp"
 
@@ -24,6 +28,24 @@ std::vector<char*> as_c_strings(const Names& words) {
   for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
   pointers.push_back(nullptr);
   return pointers;
+}
+
+/// The children that have not been reaped. Reaping moves a child's CPU time to RUSAGE_CHILDREN.
+struct {
+  std::mutex mutex;
+  std::set<pid_t> pids;
+} live_children;
+
+void set_live(pid_t pid, bool is_live) {
+  const std::scoped_lock lock(live_children.mutex);
+  is_live ? void(live_children.pids.insert(pid)) : void(live_children.pids.erase(pid));
+}
+
+double cpu_seconds_of(pid_t pid) {
+  clockid_t clock{};
+  timespec time{};
+  if (::clock_getcpuclockid(pid, &clock) == 0) ::clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
 }
 
 [[noreturn]] void fail_to_start() {
@@ -62,6 +84,7 @@ Subprocess::Subprocess(const Launch& launch) : output_(launch.output) {
     fail_to_start();
   }
   ::fcntl(pipe_, F_SETFL, O_NONBLOCK);
+  set_live(pid_, true);
 }
 
 Subprocess::~Subprocess() {
@@ -69,6 +92,7 @@ Subprocess::~Subprocess() {
     ::kill(-pid_, SIGKILL);
     signal(SIGKILL);
     ::waitpid(pid_, nullptr, 0);
+    set_live(pid_, false);
   }
   ::close(pipe_);
 }
@@ -89,6 +113,7 @@ std::optional<int> Subprocess::poll() {
   int status = 0;
   if (::waitpid(pid_, &status, count == 0 && output_ == Output::captured ? 0 : WNOHANG) == pid_) {
     ::kill(-pid_, SIGKILL);
+    set_live(pid_, false);
     status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
   }
   return status_;
@@ -99,6 +124,17 @@ void Subprocess::wait_for_any(std::span<const Subprocess* const> children,
   std::vector<pollfd> pipes;
   for (const Subprocess* child : children) pipes.push_back({child->pipe_, POLLIN, 0});
   ::poll(pipes.data(), pipes.size(), static_cast<int>(limit.count()));
+}
+
+double cpu_seconds() {
+  rusage reaped{};
+  ::getrusage(RUSAGE_CHILDREN, &reaped);
+  double seconds = cpu_seconds_of(0);
+  for (const timeval& time : {reaped.ru_utime, reaped.ru_stime})
+    seconds += static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+  const std::scoped_lock lock(live_children.mutex);
+  for (const pid_t pid : live_children.pids) seconds += cpu_seconds_of(pid);
+  return seconds;
 }
 
 std::string describe_exit(int status) {

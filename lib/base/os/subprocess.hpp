@@ -55,6 +55,9 @@ class Subprocess {
   std::optional<int> status_;
 };
 
+/// The CPU seconds that this process and its Subprocess children have used so far.
+double cpu_seconds();
+
 /// "exited with status 3" or "was killed by signal 11 (Segmentation fault)", from
 /// `Subprocess::poll`.
 std::string describe_exit(int status);

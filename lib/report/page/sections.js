@@ -12,7 +12,7 @@ function heading() {
 function winners() {
   if (!isSweep) return null;
   const won = groups.filter((group) => group.sweep?.winner);
-  const scoreOfRun = { best: "best evaluation", final: "last evaluation", mean: "mean evaluation" }[data.sweeps[0].score];
+  const scoreOfRun = { best: "best evaluation", final: "last evaluation", mean: "mean evaluation", time: "CPU seconds until eval.target (lower is better; blank: never)" }[data.sweeps[0].score];
   const meanings = [
     ["Search score", (group) => group.sweep.score, `each run's ${scoreOfRun}, on the search's seeds. It picked the leaders, so it is partly luck.`],
     ["Confirmed", (group) => group.sweep.confirmed, "the same on fresh seeds, for the leaders alone. It picked the winner."],

@@ -23,6 +23,14 @@ void upgrade_env(Value& env) {
   if (!has_settings) set_if_absent(env, "rescale_actions", false);
 }
 
+/// Format 1 did not count CPU time. `record` is results.json, or a checkpoint's history.
+void add_unknown_cpu_time(Value& record) {
+  Value* evaluations = record.find("evaluations");
+  if (evaluations == nullptr) return;
+  record.set("cpu_seconds", Value());
+  for (Value& evaluation : evaluations->items()) evaluation.set("cpu_seconds", Value());
+}
+
 }  // namespace
 
 Value upgrade_config(Value config) {
@@ -41,6 +49,7 @@ Value upgrade_document(Value document) {
   if (document.at("format") != 1) return document;
   document.set("format", 2);
   if (Value* config = document.find("config")) *config = upgrade_config(*config);
+  add_unknown_cpu_time(document);
   if (Value* sweep = document.find("sweep")) {
     set_if_absent(*sweep, "startup", 10);
     set_if_absent(*sweep, "batch", 4);
@@ -52,6 +61,7 @@ Value upgrade_document(Value document) {
 void upgrade_checkpoint(Checkpoint& checkpoint, std::int64_t format) {
   if (format != 1 || checkpoint.history.is_null()) return;
   const Value config = parse_toml({"its config", checkpoint.config, {}, false});
+  add_unknown_cpu_time(checkpoint.history);
   format_1::name_metrics(checkpoint, config);
   format_1::upgrade_runners(checkpoint, config);
   format_1::upgrade_replays(checkpoint, config);

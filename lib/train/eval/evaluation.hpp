@@ -13,6 +13,7 @@ struct Evaluation {
   double seconds = 0;
   std::string split;
   Value metrics;
+  double cpu_seconds = 0;  // RunStats::cpu_seconds at that step.
 };
 
 Value to_value(const Evaluation& evaluation);

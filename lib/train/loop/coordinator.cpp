@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/bytes.hpp"
+#include "base/os/subprocess.hpp"
 #include "simd/denormals.hpp"
 #include "sync/remote_tensors.hpp"
 #include "sync/round_queue.hpp"
@@ -99,6 +100,7 @@ void Coordinator::run_sync_point() {
   synced_at_ = step;
   next_sync_point_ = schedule_.next_sync_point(synced_at_);
   displayed_step_.store(synced_at_, std::memory_order_relaxed);
+  cpu_seconds_at_close_ = cpu_seconds();
   const Clock::time_point closed = Clock::now();
   if (decision_.save) saved_at_ = closed;
   for (const auto& worker : workers_) worker->clock.restart(closed);
@@ -109,6 +111,7 @@ SyncReport Coordinator::gather_report() {
                                  requests_.checkpoint.exchange(false)};
   std::string bytes;
   pack(bytes, local_flags);
+  pack(bytes, synced_at_ >= 0 ? cpu_seconds() - cpu_seconds_at_close_ : 0.0);
   for (const auto& worker : workers_) {
     pack(bytes, worker->stats());
     pack_all(bytes, worker->recorder.totals());
@@ -127,6 +130,7 @@ SyncReport Coordinator::gather_report() {
     report.requests.signal = std::max(report.requests.signal, flags.signal);
     report.requests.out_of_time |= flags.out_of_time;
     report.requests.checkpoint |= flags.checkpoint;
+    report.cpu_seconds += unpack<double>(rest);
     while (!rest.empty()) {
       report.workers.push_back(unpack<WorkerStats>(rest));
       for (double& total : totals) total += unpack<double>(rest);

@@ -54,6 +54,7 @@ class Coordinator {
   // Written only in sync points.
   std::int64_t synced_at_ = -1;
   std::int64_t next_sync_point_ = 0;
+  double cpu_seconds_at_close_ = 0;
   SyncDecision decision_;
 
   alignas(cache_line) std::atomic<std::int64_t> displayed_step_ = 0;

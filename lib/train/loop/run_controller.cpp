@@ -20,6 +20,7 @@ SyncDecision RunController::open(SyncReport report) {
   clock_.restart(Clock::now());
   const std::int64_t previous = std::exchange(handled_step_, report.step);
   stats_.step = report.step;
+  stats_.cpu_seconds += report.cpu_seconds;
   stats_.workers = report.workers;
   stats_.actors = report.actors;
   stats_.updates = 0;

@@ -21,6 +21,8 @@ struct WorkerStats {
 struct RunStats {
   std::int64_t step = 0;
   std::int64_t updates = 0;
+  /// Of all threads, ranks and environment processes, outside sync points. NaN if it is unknown.
+  double cpu_seconds = 0;
   std::vector<WorkerStats> workers;  // The workers of all ranks.
   std::vector<ActorStats> actors;    // If there are any, the one worker is their learner.
   PhaseTimes sync_point_time;        // The same for every worker.

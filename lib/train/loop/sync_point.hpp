@@ -26,7 +26,8 @@ struct SyncReport {
   std::int64_t step = 0;
   std::vector<WorkerStats> workers;
   std::vector<ActorStats> actors;
-  Value metrics;  // Means since the last line of the log.
+  double cpu_seconds = 0;  // Of all ranks, since the previous sync point.
+  Value metrics;           // Means since the last line of the log.
   std::vector<NamedHistogram> histograms;
   RequestFlags requests;
 };

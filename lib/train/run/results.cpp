@@ -112,6 +112,7 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
        {"updates", stats.updates},
        {"summaries", stats.workers.empty() ? 0 : stats.workers[0].summaries},
        {"seconds", seconds},
+       {"cpu_seconds", stats.cpu_seconds},
        {"steps_per_second", seconds > 0 ? static_cast<double>(stats.step) / seconds : 0},
        {"backend", plan.any_architecture().backend_name()},
        {leakage_key, results.trained_on.overlaps(plan.scored_on)},

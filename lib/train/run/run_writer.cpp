@@ -67,6 +67,7 @@ RunWriter::RunWriter(const Plan& plan, const RunDirectory& directory, const Chec
 void RunWriter::restore(const Checkpoint& start) {
   results_.evaluations = evaluations_from_value(start.history.at("evaluations"));
   results_.stats.sync_point_time = phase_times_from_value(start.history.at("meeting_time"));
+  results_.stats.cpu_seconds = start.history.at("cpu_seconds").number();
   const std::vector<Evaluation> ranked = criterion_.rank(results_.evaluations);
   if (!ranked.empty()) results_.best = ranked.front();
   if (const Value* step = start.history.find("handled_step")) handled_step_ = step->integer();
@@ -151,6 +152,7 @@ void RunWriter::commit(Checkpoint state, std::int64_t handled_step) {
     evaluations.push_back(to_value(evaluation));
   state.history = Value::table({{"workers", results_.stats.workers.size()},
                                 {"meeting_time", to_value(results_.stats.sync_point_time)},
+                                {"cpu_seconds", results_.stats.cpu_seconds},
                                 {"metrics_bytes", metrics_->offsets().lines},
                                 {"events_bytes", metrics_->offsets().events}});
   if (handled_step != state.step) state.history.set("handled_step", handled_step);

@@ -58,7 +58,8 @@ void Scorer::evaluate(SyncPoint& point) {
   const double seconds = point.stats.time().total();
   std::vector<Evaluation> evaluations;
   for (const std::string& split : plan_.config.scored_splits) {
-    evaluations.push_back({step, seconds, split, metrics_of(play_split(scored, split), split)});
+    evaluations.push_back({step, seconds, split, metrics_of(play_split(scored, split), split),
+                           point.stats.cpu_seconds});
     Value& score = evaluations.back().metrics;
     if (split == criterion_.split && !writer_.results().best) require_metric(score);
     if (const Value* rating = point.report.metrics.find(rating_metric);

@@ -28,7 +28,7 @@ confirm_seeds = 0
 parameters.optimizer.lr = {{ log = [1e-3, 3e-2] }}
 """
 RUN_SWEEP = ["sweep", "s.toml", "--out", SWEEP]
-TIMED = {"seconds", "steps_per_second", "time", "checkpoint"}
+TIMED = {"seconds", "cpu_seconds", "steps_per_second", "time", "checkpoint"}
 # Each command, and the files whose damage it must mention.
 COMMANDS = {
     "sweep": (RUN_SWEEP, r"sweep\.json|trials\.csv|best\.toml|.*\d{4}/config|.*rung-|.*results"),
