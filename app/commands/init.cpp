@@ -9,6 +9,7 @@
 #include "env/gymnasium/options.hpp"
 #include "env/mujoco/own_body.hpp"
 #include "store/output_file.hpp"
+#include "train/run/rehearsal.hpp"
 #include "train/run/start_settings.hpp"
 #include "train/setup/recommend.hpp"
 
@@ -46,12 +47,17 @@ class InitCommand final : public Command {
     const Config probed = resolve_draft();
     probed.env->count = probed.env->is_vector() ? 64 : 4;
     probed.env->bytes_as_floats.reset();
-    recommend(*probed.env, probe(probed), algorithm_, config_);
+    const EnvProfile profile = probe(probed);
+    recommend(*probed.env, profile, algorithm_, config_);
+    if (overrides_.find_path("network.layers") != nullptr)
+      config_.set("network.memory", "none", "network.layers is the whole network");
     config_.set_all(anchor_files(overrides_), "from --set");
+    const Plan plan =
+        plan_new_run(resolve_config(layers_of(read_back(config_.to_toml()), directory())));
+    choose_budget(plan.config, profile, rehearse(plan), config_);
 
     const std::string text = config_.to_toml();
     const Value written = read_back(text);
-    plan_new_run(resolve_config({written}));
     if (out_) write_output(*out_, text);
     context.print(Value::table({{"config", written}, {"text", text}}),
                   out_ ? fmt::format("Wrote {0}. Train with: rltrain run {0}\n", *out_) : text);

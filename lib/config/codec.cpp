@@ -54,6 +54,10 @@ struct Ramp : Options {
     fields.add("over", schedule.over, "Steps until the final value").at_least(1);
     fields.add("share", schedule.share, "Steps until the final value, as a fraction of run.steps")
         .above(0);
+    fields
+        .add("half_at", schedule.half_at,
+             "The step at which an inverse square root halves the ramp")
+        .at_least(1);
     fields.add({.key = "then",
                 .type = "list",
                 .help = "Pairs of a step and the value from there on",
@@ -62,7 +66,9 @@ struct Ramp : Options {
   }
 
   void validate(const std::string& path) const override {
-    if (schedule.to || (!schedule.then.empty() && !schedule.over && !schedule.share)) return;
+    if (schedule.to ||
+        (!schedule.then.empty() && !schedule.over && !schedule.share && !schedule.half_at))
+      return;
     throw KeyError(path, fmt::format("'{}' is required", join_key(path, "to")));
   }
 

@@ -56,6 +56,8 @@ std::string CommentedConfig::to_toml() const {
   constexpr std::size_t widest_aligned = 36;
   std::string text;
   for (const std::string& remark : remarks_) text += as_comment(remark) + "\n";
+  if (!base_.empty())
+    text += fmt::format("\nextends = {}  {}\n", to_inline_toml(base_), as_comment(base_reason_));
   for (const auto& [name, table] : layer_.members()) {
     text += fmt::format("\n[{}]\n", as_key(name));
     std::vector<std::pair<std::string, std::string>> lines;

@@ -12,6 +12,11 @@ class CommentedConfig {
   void set(const std::string& key, Value value, std::string reason = "");
   /// Sets every key in `layer`, each for the same reason.
   void set_all(const Value& layer, const std::string& reason);
+  /// Makes it extend another config.
+  void extend(std::string base, std::string reason) {
+    base_ = std::move(base);
+    base_reason_ = std::move(reason);
+  }
   /// Adds a line to the comment at the top.
   void remark(std::string line) { remarks_.push_back(std::move(line)); }
 
@@ -23,6 +28,7 @@ class CommentedConfig {
   Value layer_ = Value::table();
   Value reasons_ = Value::table();  // By dotted key.
   Names remarks_;
+  std::string base_, base_reason_;
 };
 
 }  // namespace rltrain

@@ -40,20 +40,23 @@ class Loader {
     throw UsageError(fmt::format("{} does not exist, {}", name.string(), offer_shipped(name)));
   }
 
+  void add(Value table, const Path& directory) {
+    if (const Value* extends = table.find("extends")) {
+      for (const Value& base : extends->is_array() ? extends->items() : Value::Array{*extends})
+        load_base(base, directory);
+      table.erase("extends");
+    }
+    layers.push_back(std::move(table));
+  }
+
  private:
   /// `name` is what the user wrote, if `path` is the shipped config that stands in for it.
   void load(const Path& path, const Path& name = {}) {
     Value table = read_toml_file(path, name.has_extension() ? name : Path());
     chain_.push_back(path);
     loaded_.insert(identity(path));
-    if (const Value* extends = table.find("extends")) {
-      for (const Value& base : extends->is_array() ? extends->items() : Value::Array{*extends}) {
-        load_base(base, path.parent_path());
-      }
-      table.erase("extends");
-    }
+    add(std::move(table), path.parent_path());
     chain_.pop_back();
-    layers.push_back(std::move(table));
   }
 
   static Path identity(const Path& path) {
@@ -115,6 +118,12 @@ Value parse_assignment(const std::string& assignment) {
 }
 
 }  // namespace
+
+Layers layers_of(Value table, const Path& directory) {
+  Loader loader;
+  loader.add(std::move(table), directory);
+  return std::move(loader.layers);
+}
 
 Layers load_layers(const Names& files, const Names& assignments) {
   Layers layers = load_layers({files.begin(), files.end()});

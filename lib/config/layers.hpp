@@ -17,6 +17,9 @@ using Layers = std::vector<Value>;
 /// a shipped config.
 Layers load_layers(const std::vector<Path>& files);
 
+/// `table`, which was read from a file in `directory`, after the files that it extends.
+Layers layers_of(Value table, const Path& directory);
+
 /// Loads `files`, and adds the assignments as a last layer.
 Layers load_layers(const Names& files, const Names& assignments);
 

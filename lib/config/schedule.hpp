@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -26,6 +27,9 @@ struct Schedule {
   /// The ramp lasts `over` steps, or else `share` of the run, or else the whole run.
   std::optional<std::int64_t> over{};
   std::optional<double> share{};
+  /// The ramp's distance from `to` is also divided by sqrt(1 + 3 × step / half_at). That halves it
+  /// at this step, whatever the run's length.
+  std::optional<std::int64_t> half_at{};
   /// In order of step. Each value holds from its step on.
   std::vector<Jump> then{};
 
@@ -42,7 +46,10 @@ struct Schedule {
     if (!to) return from;
     const double steps =
         over ? static_cast<double>(*over) : share.value_or(1) * static_cast<double>(progress.total);
-    return from + (*to - from) * std::min(static_cast<double>(progress.step) / steps, 1.0);
+    const auto step = static_cast<double>(progress.step);
+    const double ramp = from + (*to - from) * std::min(step / steps, 1.0);
+    if (!half_at) return ramp;
+    return *to + (ramp - *to) / std::sqrt(1 + 3 * step / static_cast<double>(*half_at));
   }
 };
 

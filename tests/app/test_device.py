@@ -31,6 +31,7 @@ CASES = {
     "ppo": ["ppo-pendulum.toml", *PPO, ADAM, "network.chunk=8"],
     "pixels": ["ppo-pixels.toml", *PPO, SGD],
     "memory": ["ppo-memory.toml", *PPO, RMSPROP],
+    "muon": ["cheap-steps.toml", "env.id=Pendulum-v1", *PPO, "optimizer={lr=3e-3, epsilon=1e-3}"],
     "teacher": ["navigation.toml", WORLD, "env.count=2", "run.steps=300", SGD],
     "sac": ["sac.toml", *REPLAY, ADAM, "sync.workers=2"],
     "td7": ["td7-halfcheetah-small.toml", *REPLAY, *TD7, ADAM, "network.hidden=[8]"],

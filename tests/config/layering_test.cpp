@@ -214,5 +214,13 @@ TEST_CASE("Schedule: ramps linearly with the step, then stays constant") {
   CHECK(Schedule{.from = 2, .to = 0}.at({25, 100}) == doctest::Approx(1.5));
 }
 
+TEST_CASE("Schedule: half_at divides the ramp's distance from its end by a square root") {
+  const Schedule rate{.from = 9, .to = 1, .half_at = 10};
+  CHECK(rate.at({0, 100}) == 9);
+  CHECK(rate.at({10, 1'000'000'000}) == doctest::Approx(1 + 8.0 / 2));
+  CHECK(rate.at({50, 100}) == doctest::Approx(1 + 4.0 / 4));
+  CHECK(rate.at({100, 100}) == 1);
+}
+
 }  // namespace
 }  // namespace rltrain::testing

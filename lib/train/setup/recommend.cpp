@@ -7,6 +7,7 @@
 
 #include "base/os/machine.hpp"
 #include "base/text/quantities.hpp"
+#include "config/layers.hpp"
 #include "metrics/statistics.hpp"
 #include "net/inputs.hpp"
 #include "train/setup/agents.hpp"
@@ -16,16 +17,17 @@ namespace {
 
 using Type = ObservationPart::Type;
 
-/// A step slower than `costly_step` seconds costs more than PPO's learning from it. One slower than
-/// `very_costly_step` costs more than SAC's.
-constexpr double costly_step = 100e-6, very_costly_step = 2e-3;
-/// Episodes that outlast the probe by so many steps may be very long, or endless.
-constexpr std::size_t long_episode = 2000;
+/// A step faster than `cheap_step` seconds is not worth learning from twice. One slower than
+/// `costly_step` costs far more than PPO's learning from it, and one slower than `very_costly_step`
+/// costs more than SAC's.
+constexpr double cheap_step = 20e-6, costly_step = 100e-6, very_costly_step = 2e-3;
+constexpr const char* cheap_recipe = "cheap-steps";
 
-/// The greatest of 1, 2, 5, 10, 20 ... that is at most `limit`.
-std::int64_t round_down(double limit) {
-  const double power = std::pow(10, std::floor(std::log10(limit)));
-  return std::llround(power * (limit >= 5 * power ? 5 : limit >= 2 * power ? 2 : 1));
+/// The total number of elements in an observation's images.
+std::size_t picture_size(const Spaces& spaces) {
+  std::size_t size = 0;
+  for (const ObservationPart& part : spaces.observation) size += is_image(part) ? part.size() : 0;
+  return size;
 }
 
 Value decay_from(double start) { return Value::table({{"from", start}, {"to", 0}}); }
@@ -39,6 +41,8 @@ class Recommender {
     describe_probe();
     choose_algorithm(algorithm);
     if (!seen_.agents.empty()) choose_policies();
+    if (kind_ == "ppo" && seen_.seconds_per_step < cheap_step && !has_costly_picture(spaces_))
+      return build_on_cheap_recipe();
     choose_copies();
     scale_observations();
     scale_rewards();
@@ -47,7 +51,6 @@ class Recommender {
     if (kind_ == "ppo") tune_ppo();
     if (kind_ == "dqn") tune_dqn();
     tune_network();
-    choose_budget();
   }
 
  private:
@@ -60,15 +63,7 @@ class Recommender {
     return spaces_.observation[part].type == Type::byte &&
            seen_.parts[part].high < least_bright_byte;
   }
-  /// The total number of elements in an observation's images.
-  std::size_t picture_size() const {
-    std::size_t size = 0;
-    for (const ObservationPart& part : spaces_.observation)
-      size += is_image(part) ? part.size() : 0;
-    return size;
-  }
-  bool has_large_picture() const { return picture_size() > 10'000; }
-  bool has_costly_picture() const { return picture_size() > 1000; }
+  bool has_large_picture() const { return picture_size(spaces_) > 10'000; }
   std::string step_cost() const {
     const double seconds = seen_.seconds_per_step;
     return seconds >= 1e-3 ? fmt::format("a step takes {:.3g} ms", seconds * 1e3)
@@ -118,7 +113,8 @@ class Recommender {
       reason = "as asked";
     } else if (has_choices() && has_reals()) {
       reason = "it takes actions that mix choices and reals";
-    } else if (can_squash && !has_costly_picture() && seen_.seconds_per_step > very_costly_step) {
+    } else if (can_squash && !has_costly_picture(spaces_) &&
+               seen_.seconds_per_step > very_costly_step) {
       kind_ = "sac";
       reason = step_cost() + ", and SAC needs few of them";
     }
@@ -135,8 +131,29 @@ class Recommender {
                   "one player's gain is the other's loss");
       config_.set("eval.episodes", 200, "games against a random player");
     } else if (is_on_policy() && env_.is_remote() && seen_.agents.size() > 1 &&
-               picture_size() == 0) {
+               picture_size(spaces_) == 0) {
       config_.set("agents.central_critic", true, "the critic also sees the whole state");
+    }
+  }
+
+  void build_on_cheap_recipe() {
+    const Value recipe = load_layers(std::vector<Path>{cheap_recipe}).back();
+    config_.extend(cheap_recipe, step_cost() + ", so it learns once from each of many");
+    if (const std::int64_t agents = std::llround(seen_.steps_per_turn); agents > 1) {
+      config_.set("env.count",
+                  std::max<std::int64_t>(recipe.at("env").at("count").integer() / agents, 1),
+                  fmt::format("each copy has {} agents that act at once", agents));
+    }
+    read_codes_as_numbers();
+    if (env_.preprocess.reward_clip)
+      config_.set("env.normalize_rewards", false, "rewards are clipped");
+    scale_actions();
+    choose_horizon();
+    if (const std::size_t parts = spaces_.action_width(); parts > 1) {
+      const double entropy = recipe.find_path("algorithm.entropy.from")->number();
+      config_.set("algorithm.entropy.from",
+                  std::ceil(1e4 * entropy / static_cast<double>(parts)) / 1e4,
+                  fmt::format("the entropy is a sum over an action's {} numbers", parts));
     }
   }
 
@@ -152,30 +169,35 @@ class Recommender {
       config_.set("env.processes", processes, step_cost() + ", so the cores share them");
   }
 
-  /// `env.bytes_as_floats` converts all byte parts, so codes beside an image stay as bytes.
-  void scale_observations() {
-    std::optional<std::size_t> widest_real, codes, picture;
+  std::string range_of(std::size_t part) const {
+    return fmt::format("{} went from {:.4g} to {:.4g}", spaces_.observation[part].name,
+                       seen_.parts[part].low, seen_.parts[part].high);
+  }
+
+  /// Returns a part that it has made numbers of, if any. `env.bytes_as_floats` converts all byte
+  /// parts, so codes beside an image stay as bytes.
+  std::optional<std::size_t> read_codes_as_numbers() {
+    std::optional<std::size_t> codes, picture;
     for (std::size_t i = 0; i < seen_.parts.size(); ++i) {
-      const Type type = spaces_.observation[i].type;
-      if (type == Type::byte) (holds_codes(i) ? codes : picture) = i;
-      if (type == Type::real &&
-          (!widest_real || seen_.parts[i].reach() > seen_.parts[*widest_real].reach()))
-        widest_real = i;
+      if (spaces_.observation[i].type == Type::byte) (holds_codes(i) ? codes : picture) = i;
     }
-    const auto range_of = [&](std::size_t i) {
-      return fmt::format("{} went from {:.4g} to {:.4g}", spaces_.observation[i].name,
-                         seen_.parts[i].low, seen_.parts[i].high);
-    };
-    if (codes && !picture) {
-      config_.set("env.bytes_as_floats", true, range_of(*codes) + ": codes, not pixels");
-      if (!widest_real || seen_.parts[*codes].reach() > seen_.parts[*widest_real].reach())
-        widest_real = codes;
-    } else if (codes) {
+    if (codes && picture)
       config_.remark(range_of(*codes) + ", but is divided by 255; give it another dtype.");
+    if (!codes || picture) return std::nullopt;
+    config_.set("env.bytes_as_floats", true, range_of(*codes) + ": codes, not pixels");
+    return codes;
+  }
+
+  void scale_observations() {
+    std::optional<std::size_t> widest = read_codes_as_numbers();
+    for (std::size_t i = 0; i < seen_.parts.size(); ++i) {
+      if (spaces_.observation[i].type == Type::real &&
+          (!widest || seen_.parts[i].reach() > seen_.parts[*widest].reach()))
+        widest = i;
     }
-    const double reach = widest_real ? seen_.parts[*widest_real].reach() : 1;
-    if (widest_real && (reach > 1.5 || reach < 0.5))
-      config_.set("env.normalize_observations", true, range_of(*widest_real));
+    const double reach = widest ? seen_.parts[*widest].reach() : 1;
+    if (widest && (reach > 1.5 || reach < 0.5))
+      config_.set("env.normalize_observations", true, range_of(*widest));
   }
 
   void scale_rewards() {
@@ -217,8 +239,8 @@ class Recommender {
   }
 
   void tune_ppo() {
-    const bool is_frugal = !has_costly_picture() && (is_costly() || is_sparse());
-    const std::size_t samples = has_costly_picture() ? 1024 : is_frugal ? 512 : 2048;
+    const bool is_frugal = !has_costly_picture(spaces_) && (is_costly() || is_sparse());
+    const std::size_t samples = has_costly_picture(spaces_) ? 1024 : is_frugal ? 512 : 2048;
     const std::size_t streams =
         count_ * static_cast<std::size_t>(std::llround(seen_.steps_per_turn));
     const std::size_t rollout = std::max<std::size_t>(samples / streams, 16);
@@ -226,7 +248,8 @@ class Recommender {
                 !is_frugal    ? fmt::format("{} samples in a round", rollout * streams)
                 : is_sparse() ? "short rounds make the most of rare rewards"
                               : "short rounds make the most of costly steps");
-    if (has_costly_picture()) config_.set("algorithm.epochs", 4, "a pass over pictures is costly");
+    if (has_costly_picture(spaces_))
+      config_.set("algorithm.epochs", 4, "a pass over pictures is costly");
     if (has_large_picture()) config_.set("algorithm.clip", 0.1, "a large CNN needs small updates");
     if (!is_frugal)
       config_.set("algorithm.minibatch", 256, "larger batches are faster for each sample");
@@ -265,35 +288,6 @@ class Recommender {
     }
   }
 
-  /// The learner's costs are rough ones, for a single core. A picture needs more steps than a
-  /// vector does, so it gets more time.
-  void choose_budget() {
-    const auto pictures = static_cast<double>(picture_size());
-    const double network =
-        20e-6 + (pictures > 0 ? std::clamp(pictures * 0.25e-6, 200e-6, 2e-3) : 0);
-    const double cost = seen_.seconds_per_step + network * (is_on_policy() || kind_ == "pqn" ? 1
-                                                            : kind_ == "td7"                 ? 1000
-                                                            : kind_ == "dqn"                 ? 10
-                                                                                             : 100);
-    const double seconds = has_costly_picture() ? 600 : 120;
-    const std::int64_t steps = round_down(std::clamp(seconds / cost, 50e3, 1e6));
-    const double minutes = std::ceil(static_cast<double>(steps) * cost / 60);
-    config_.set("run.steps", steps,
-                fmt::format("roughly {} min; raise this if the return is still rising", minutes));
-    if (seen_.lengths.empty() && seen_.longest_unfinished >= long_episode) evaluate_seldom(steps);
-  }
-
-  /// A time limit would change a task whose episodes end late, so only the user may set one.
-  void evaluate_seldom(std::int64_t steps) {
-    config_.remark(fmt::format("If episodes never end, {}.",
-                               env_.is_vector() ? "truncate them in the environment's step"
-                                                : "set env.time_limit, such as to 1000"));
-    config_.set("eval.episodes", 2,
-                fmt::format("each is played whole, and none ended within {} steps",
-                            format_count(static_cast<std::int64_t>(seen_.longest_unfinished))));
-    config_.set("eval.every", steps / 2, "so evaluating takes long");
-  }
-
   const EnvOptions& env_;
   const EnvProfile& seen_;
   const Spaces& spaces_;
@@ -303,6 +297,8 @@ class Recommender {
 };
 
 }  // namespace
+
+bool has_costly_picture(const Spaces& spaces) { return picture_size(spaces) > 1000; }
 
 void recommend(const EnvOptions& env, const EnvProfile& profile,
                const std::optional<std::string>& algorithm, CommentedConfig& config) {

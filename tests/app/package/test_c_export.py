@@ -28,6 +28,7 @@ def output_of(*words):
         ("ppo.toml", [f"env={{{EVERYTHING}, path=['{SUPPORT}']}}", f"network.layers={GRAPH}"]),
         ("ppo-memory.toml", ["env={frame_stack=2, normalize_observations=true}"]),
         ("sac.toml", ["network={hidden=[8], memory='gru'}"]),
+        ("cheap-steps.toml", ["env.id=Catch-v0"]),
         ("td7-hopper.toml", ["network.hidden=[8, 8]", "algorithm.embedding=8"]),
     ],
 )
