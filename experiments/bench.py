@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import large, overheads, peers, ratios, widths
+from benchmarks import large, overheads, peers, ratios, scores, small, widths
 from driver import print_machine
 
 
@@ -21,10 +21,15 @@ def main() -> None:
         metavar=("WORKLOAD", "NAME", "PROGRAM"),
         help='a program that does that workload; its last line may be {"return": X}',
     )
-    parser.add_argument("--quick", action="store_true", help="without torch and Stable-Baselines3")
+    parser.add_argument(
+        "--quick", action="store_true", help="`peers` without torch, JAX and Stable-Baselines3"
+    )
     names = list(peers.OPERATIONS)
     parser.add_argument("--workloads", nargs="+", choices=names, default=names, help="for `peers`")
     tables: dict[str, Callable[[], None]] = {
+        "scores": scores.compare,
+        "small": lambda: small.against_jax(arguments.repeats),
+        "hogwild": small.hogwild,
         "peers": lambda: peers.compare(
             arguments.workloads, arguments.repeats, programs, not arguments.quick
         ),

@@ -3,19 +3,15 @@
 import argparse
 import json
 import math
-import os
-import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from statistics import median, median_high
+from statistics import median
 
 from benchmarks.cheap_tasks import TASKS, Task
+from benchmarks.trainer import LIMIT_SECONDS, Trainer, cpu_seconds
 from driver import BINARY, output_of, print_header, print_machine, print_row
 
-EPISODES = ["--episodes=300", "--seed=7777", "--set=eval.count=100"]
-LIMIT_SECONDS = 60
 BUDGET_SEEDS = (1, 2, 3)
 
 WIDE = [
@@ -27,82 +23,18 @@ LONG_RUNS = [["run.steps=4e6"], [*WIDE, "run.steps=6e6"]]
 LONG_RUN_WITH_MEMORY = [*WIDE, "network.hidden=[64]", "network.memory=gru", "run.steps=3e6"]
 
 
-def cpu_seconds(command: Sequence[str]) -> float:
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode != 0:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return usage.ru_utime + usage.ru_stime
-
-
-@dataclass
-class Trainer:
-    """One binary, and the config that its `init` wrote for a task."""
-
-    binary: Path
-    task: Task
-    config: Path
-
-    def command(self, out: str, settings: Sequence[str]) -> list[str]:
-        sets = [f"--set={setting}" for setting in settings]
-        return [str(self.binary), "run", str(self.config), "--out", out, "--json", *sets]
-
-    def score(self, checkpoint: str) -> float:
-        command = [str(self.binary), "eval", "--checkpoint", checkpoint, "--trust", "--json"]
-        return float(output_of([*command, *EPISODES])["metrics"]["return"])
-
-    def progress(self, settings: Sequence[str]) -> Iterator[tuple[int, float, float]]:
-        """The steps, seconds and score of a run, at pauses that are a tenth further each time."""
-        with tempfile.TemporaryDirectory() as out:
-            steps, reason = 0, "stop_at"
-            while reason == "stop_at":
-                pause = [*settings, "eval.episodes=0", f"run.stop_at={steps + steps // 10 + 1}"]
-                results = output_of([*self.command(out, pause), "--resume"])
-                steps, reason = results["steps"], results["stop_reason"]
-                seconds = sum(results["time"][phase] for phase in ("env", "predict", "train"))
-                yield steps, seconds, self.score(f"{out}/checkpoints/last.safetensors")
-
-    def steps_to_score(self, settings: Sequence[str], most: float = math.inf) -> float:
-        """Infinite if the run ends, or passes the time limit or `most` steps, before it."""
-        for steps, seconds, score in self.progress(settings):
-            if score >= self.task.good:
-                return steps
-            if seconds > LIMIT_SECONDS or steps >= most:
-                break
-        return math.inf
-
-    def median_steps(self, settings: Sequence[str], seeds: Sequence[int], most: float) -> float:
-        """Stops as soon as the median is known to be infinite."""
-        found: list[float] = []
-        for seed in seeds:
-            found.append(self.steps_to_score([*settings, f"run.seed={seed}"], most))
-            if 2 * found.count(math.inf) >= len(seeds):
-                return math.inf
-        return median_high(found)
-
-    def seconds_for(self, settings: Sequence[str], steps: float) -> float:
-        """The CPU time of a whole process that trains for `steps`, and does not evaluate."""
-        if math.isinf(steps):
-            return steps
-        pause = [*settings, "eval.episodes=0", f"run.stop_at={steps}"]
-        times: list[float] = []
-        while len(times) < 9 and sum(times) < 1:
-            with tempfile.TemporaryDirectory() as out:
-                times.append(cpu_seconds(self.command(out, pause)))
-        return median(times)
-
-    def best_budget(self) -> int:
-        """The run.steps that reaches the score soonest. It matters as the learning rate's ramp."""
-        with tempfile.TemporaryDirectory() as out:
-            results = output_of(self.command(out, ["run.seconds=1", "eval.episodes=0"]))
-        longest = round(LIMIT_SECONDS * results["steps_per_second"], -4)
-        steps = {longest: self.median_steps([f"run.steps={longest}"], BUDGET_SEEDS, math.inf)}
-        for budget in (factor * steps[longest] for factor in (3, 1.5, 1)):
-            if budget < longest:
-                steps[budget] = self.median_steps(
-                    [f"run.steps={budget}"], BUDGET_SEEDS, min(steps.values())
-                )
-        return int(min(steps, key=lambda budget: steps[budget]))
+def best_budget(trainer: Trainer) -> int:
+    """The run.steps that reaches the score soonest. It matters as the learning rate's ramp."""
+    with tempfile.TemporaryDirectory() as out:
+        results = output_of(trainer.command(out, ["run.seconds=1", "eval.episodes=0"]))
+    longest = round(LIMIT_SECONDS * results["steps_per_second"], -4)
+    steps = {longest: trainer.median_steps([f"run.steps={longest}"], BUDGET_SEEDS)}
+    for budget in (factor * steps[longest] for factor in (3, 1.5, 1)):
+        if budget < longest:
+            steps[budget] = trainer.median_steps(
+                [f"run.steps={budget}"], BUDGET_SEEDS, min(steps.values())
+            )
+    return int(min(steps, key=lambda budget: steps[budget]))
 
 
 def trainer_of(binary: Path, task: Task, scratch: str) -> Trainer:
@@ -128,10 +60,14 @@ def baseline_steps(trainer: Trainer, seeds: Sequence[int], record: Path) -> tupl
     key = f"{trainer.task} {list(seeds)}"
     known = json.loads(record.read_text()) if record.exists() else {}
     if key not in known:
-        budget = trainer.best_budget()
-        known[key] = budget, trainer.median_steps([f"run.steps={budget}"], seeds, math.inf)
+        budget = best_budget(trainer)
+        known[key] = budget, trainer.median_steps([f"run.steps={budget}"], seeds)
         record.write_text(json.dumps(known))
     return known[key][0], known[key][1]
+
+
+def init_seconds(trainer: Trainer) -> float:
+    return cpu_seconds(lambda out: trainer.task.init_command(Path(out, "a.toml"), trainer.binary))
 
 
 def format_seconds(seconds: float) -> str:
@@ -147,9 +83,9 @@ def compare(tasks: Sequence[Task], arguments: argparse.Namespace, scratch: str) 
     for task in tasks:
         old, new = (trainer_of(binary, task, scratch) for binary in (arguments.baseline, BINARY))
         budget, old_steps = baseline_steps(old, arguments.seeds, arguments.record)
-        steps = new.median_steps(arguments.set, arguments.seeds, math.inf)
-        before = old.seconds_for([f"run.steps={budget}"], old_steps)
-        after = new.seconds_for(arguments.set, steps)
+        steps = new.median_steps(arguments.set, arguments.seeds)
+        before = init_seconds(old) + old.seconds_for([f"run.steps={budget}"], old_steps)
+        after = init_seconds(new) + new.seconds_for(arguments.set, steps)
         ratios[task] = min(before, LIMIT_SECONDS) / after
         print_row(
             task.name + ("" if task.is_tuned else " (untuned)"),

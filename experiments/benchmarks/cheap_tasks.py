@@ -25,11 +25,13 @@ class Task:
     def good(self) -> float:
         return self.random + GOOD_SHARE * (self.best - self.random)
 
-    def write_config(self, path: Path, binary: Path = BINARY) -> Path:
-        """What that binary's `init` writes for the task."""
+    def init_command(self, path: Path, binary: Path) -> list[str]:
         env = plug_in(self.env) if self.env.endswith(".c") else self.env
         sets = [f"--set=env.options.{option}" for option in self.options]
-        output_of([str(binary), "init", env, "--out", str(path), "--json", *sets])
+        return [str(binary), "init", env, "--out", str(path), "--json", *sets]
+
+    def write_config(self, path: Path, binary: Path = BINARY) -> Path:
+        output_of(self.init_command(path, binary))
         return path
 
 
@@ -45,16 +47,24 @@ TASKS = [
     Task("Acrobot", "discrete", "Acrobot-v1", -498.8, -61.93, is_tuned=False),
     Task("Drone", "continuous", "drone.c", 14.48, 184.1, is_tuned=False),
     Task("BitFlip", "sparse", "BitFlip-v0", -7.878, -4.813, ("bits=8",), is_tuned=False),
-    Task("BlindCartPole", "memory", "CartPole-v1", 22.19, 500, ("hide_velocities=true",), is_tuned=False),
+    Task(
+        "BlindCartPole",
+        "memory",
+        "CartPole-v1",
+        22.19,
+        500,
+        ("hide_velocities=true",),
+        is_tuned=False,
+    ),
 ]
 
 
 @cache
-def plug_in(source: str, *definitions: str) -> str:
+def plug_in(source: str) -> str:
     """Builds one of experiments/cheap_tasks/."""
-    library = BINARY.parent / "probes" / f"{'-'.join([Path(source).stem, *definitions])}.so"
+    library = BINARY.parent / "probes" / Path(source).with_suffix(".so")
     library.parent.mkdir(exist_ok=True)
-    flags = ["-O2", "-shared", "-fPIC", f"-I{ROOT / 'include'}", *(f"-D{d}" for d in definitions)]
+    flags = ["-O2", "-shared", "-fPIC", f"-I{ROOT / 'include'}"]
     path = ROOT / "experiments" / "cheap_tasks" / source
     # A running process may have the old library mapped, so the new one replaces it whole.
     built = library.with_suffix(".new")

@@ -40,11 +40,18 @@ OPERATIONS = {
 }
 SHORT_RUNS = ("a2c-cartpole", "ppo-pendulum", "sac-pendulum")
 SB3 = [sys.executable, str(ROOT / "experiments/workloads/sb3_peer.py")]
+JAX = [sys.executable, str(ROOT / "experiments/workloads/jax_peer.py")]
 
 
 def stable_baselines(name: str) -> Contender:
     seeds = count(1)
     return lambda: measure([*SB3, str(ROOT / workload(name)), str(next(seeds))])
+
+
+def jax(name: str, *assignments: str) -> Contender:
+    seeds = count(1)
+    sets = [f"--set={assignment}" for assignment in assignments]
+    return lambda: measure([*JAX, str(ROOT / workload(name)), str(next(seeds)), *sets])
 
 
 def print_contender(name: str, who: str, timings: list[Timing], ours: float, peak: float) -> None:
@@ -81,6 +88,8 @@ def compare(
             "torch back end": rltrain(workload(name), "network.backend=torch"),
             "Stable-Baselines3": stable_baselines(name),
         }
+        if name == "ppo-pendulum":
+            others["JAX"] = jax(name)
         # Short runs are the noisiest, and cheap to repeat.
         turn = [*quick.items()] * (5 if name in SHORT_RUNS else 1)
         timings: dict[str, list[Timing]] = {}

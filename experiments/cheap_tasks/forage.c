@@ -1,5 +1,5 @@
-/* Discrete. On a grid that wraps around, food earns 1 and a trap costs 1; each then moves elsewhere.
- * The agent sees the 5 x 5 cells around it, for 100 steps. */
+/* Discrete. On a grid that wraps around, food earns 1 and a trap costs 1; each then moves
+ * elsewhere. The agent sees the 5 x 5 cells around it, for 100 steps. */
 #include <rltrain/env.h>
 
 #include "random.h"

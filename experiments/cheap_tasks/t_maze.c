@@ -1,5 +1,6 @@
-/* Needs memory. A sign at the start of a corridor, seen for one step, tells which way to turn at its
- * end. The right turn earns 1. A move into a wall wastes the step. -DLENGTH=N sets the length. */
+/* Needs memory. A sign at the start of a corridor, seen for one step, tells which way to turn at
+ * its end. The right turn earns 1. A move into a wall wastes the step. -DLENGTH=N sets the length.
+ */
 #include <rltrain/env.h>
 
 #include "random.h"

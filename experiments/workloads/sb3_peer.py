@@ -1,6 +1,7 @@
 """Stable-Baselines3 on the work that a TOML file beside this one describes, with a given seed.
 
 Prints the seconds and the rate of training, and the mean return of the last tenth of the episodes.
+With eval.target it stops at that greedy return; evaluating is left out of the seconds.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from frames import Frames
 from gymnasium.wrappers import FrameStackObservation
 from stable_baselines3 import A2C, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
 # Each of its keyword arguments that a workload may set. The other defaults are the same in both.
@@ -27,6 +29,7 @@ ARGUMENTS = {
         "batch": "batch_size",
         "gamma": "gamma",
         "lambda": "gae_lambda",
+        "entropy": "ent_coef",
         "warmup": "learning_starts",
         "updates": "gradient_steps",
     },
@@ -68,14 +71,27 @@ stack = config["env"].get("frame_stack")
 task = (lambda: FrameStackObservation(Frames(), stack)) if stack else config["env"]["id"]
 env = make_vec_env(task, n_envs=config["env"]["count"], seed=seed)
 if config["env"].get("normalize_observations"):
-    env = VecNormalize(env, norm_reward=False)
+    scales_rewards = config["env"].get("normalize_rewards", False)
+    env = VecNormalize(env, norm_reward=scales_rewards, gamma=options.get("gamma", 0.99))
 trainer = {"actor_critic": A2C, "ppo": PPO, "sac": SAC}[algorithm["kind"]]
 network = "CnnPolicy" if stack else "MlpPolicy"
 model = trainer(network, env, policy_kwargs=policy, device=arguments.device, seed=seed, **options)
 
-start = time.perf_counter()
-model.learn(arguments.steps or config["run"]["steps"])
-seconds = time.perf_counter() - start
+
+def greedy_return(episodes: int = 100) -> float:
+    copies = VecNormalize(make_vec_env(task, episodes, seed=0), training=False, norm_reward=False)
+    copies.obs_rms = env.obs_rms
+    return float(evaluate_policy(model, copies, episodes)[0])
+
+
+steps, target = arguments.steps or config["run"]["steps"], config["eval"].get("target")
+seconds = 0.0
+while model.num_timesteps < steps and (target is None or greedy_return() < target):
+    start = time.perf_counter()
+    stretch = steps if target is None else model.num_timesteps // 10 + 1
+    model.learn(stretch, reset_num_timesteps=False)
+    seconds += time.perf_counter() - start
 returns = [r for own in env.env_method("get_episode_rewards") for r in own[-len(own) // 10 :]]
 rate, late = model.num_timesteps / seconds, float(mean(returns or [math.nan]))
-print(json.dumps({"seconds": seconds, "steps_per_second": rate, "return": late}))
+results = {"seconds": seconds, "steps": model.num_timesteps, "steps_per_second": rate}
+print(json.dumps(results | {"return": late}))
