@@ -5,13 +5,15 @@ namespace rltrain::simd::HWY_NAMESPACE {
 /// Floats of B that one pass reads, so that they stay in the L2 cache.
 constexpr std::size_t block_floats = 1 << 16;
 constexpr std::size_t block_depth = 256;
-/// Fewer floats of C do not repay the cost of starting an epilogue.
-constexpr std::size_t epilogue_floats = 1024;
+/// A narrow product takes this many panels at once, to repay the cost of the calls.
+constexpr std::size_t narrow_panels = 8;
 constexpr std::size_t packed_columns = block_floats / block_depth;
 
 /// A panel of one or two rows is bound by reading B, so the last two panels split evenly.
-inline std::size_t panel_height(std::size_t rows_left) {
-  return rows_left >= 2 * tile_rows ? tile_rows : rows_left > tile_rows ? rows_left / 2 : rows_left;
+/// Before those, it takes up to `most` whole panels at once.
+inline std::size_t panel_height(std::size_t rows_left, std::size_t most = 1) {
+  if (rows_left >= 2 * tile_rows) return std::min(rows_left / tile_rows - 1, most) * tile_rows;
+  return rows_left > tile_rows ? rows_left / 2 : rows_left;
 }
 
 /// Calls body(block, is_last) for products of at most `depth` terms each, which add up to `whole`.
@@ -112,14 +114,12 @@ void run_product(const Product<Arithmetic, A>& whole, std::size_t rows, Epilogue
   const std::size_t depth =
       whole.depth <= 64 ? 64
                         : std::clamp<std::size_t>(block_floats / whole.columns, 64, block_depth);
+  const std::size_t panels = whole.columns <= 2 * tile_columns ? narrow_panels : 1;
   for_each_depth_block(whole, depth, [&](const auto& block, bool is_last) HWY_ATTR {
-    for (std::size_t row = 0, finished = 0; row < rows;) {
-      const std::size_t height = panel_height(rows - row);
+    for (std::size_t row = 0, height = 0; row < rows; row += height) {
+      height = panel_height(rows - row, panels);
       panel(block, row, height);
-      row += height;
-      if (!is_last || (row < rows && (row - finished) * block.columns < epilogue_floats)) continue;
-      epilogue(finished, row - finished);
-      finished = row;
+      if (is_last) epilogue(row, height);
     }
   });
 }

@@ -63,8 +63,7 @@ struct Product : Arithmetic {
 
 /// `last` loads and stores the tile's last vector of each row, which may be partial.
 template <std::size_t Rows, std::size_t Vectors, class Product, class Last>
-HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t column, Last last) {
-  const Product p = product;
+HWY_INLINE void tile(const Product& p, std::size_t row, std::size_t column, Last last) {
   const auto load = [last](const float* from, std::size_t v) HWY_ATTR {
     return v + 1 == Vectors ? last.load(from + v * lanes) : Whole{}.load(from + v * lanes);
   };
@@ -112,17 +111,26 @@ HWY_NOINLINE void tile(const Product& product, std::size_t row, std::size_t colu
   }
 }
 
-/// The narrowest tile that reaches from `column` to the right edge.
-template <std::size_t Rows, std::size_t Vectors = tile_vectors_for(Rows), class Product>
-HWY_INLINE void edge_tile(const Product& product, std::size_t row, std::size_t column) {
-  const std::size_t left = product.columns - column;
-  if constexpr (Vectors > 1) {
-    if (left <= (Vectors - 1) * lanes) return edge_tile<Rows, Vectors - 1>(product, row, column);
-  }
-  tile<Rows, Vectors>(product, row, column, Partial{left - (Vectors - 1) * lanes});
+/// The tiles of `rows`, one below the other. With a short depth, a call for each would cost as much
+/// as its arithmetic.
+template <std::size_t Rows, std::size_t Vectors, class Product, class Last>
+HWY_NOINLINE void tiles(const Product& product, Range rows, std::size_t column, Last last) {
+  const Product p = product;
+  for (std::size_t row = rows.offset; row < rows.end(); row += Rows)
+    tile<Rows, Vectors>(p, row, column, last);
 }
 
-/// Computes `rows` whole rows of the result. `rows` is at most `Rows`.
+/// The narrowest tile that reaches from `column` to the right edge.
+template <std::size_t Rows, std::size_t Vectors = tile_vectors_for(Rows), class Product>
+HWY_INLINE void edge_tile(const Product& product, Range rows, std::size_t column) {
+  const std::size_t left = product.columns - column;
+  if constexpr (Vectors > 1) {
+    if (left <= (Vectors - 1) * lanes) return edge_tile<Rows, Vectors - 1>(product, rows, column);
+  }
+  tiles<Rows, Vectors>(product, rows, column, Partial{left - (Vectors - 1) * lanes});
+}
+
+/// Computes `rows` whole rows of the result. `rows` is less than `Rows`, or a multiple of it.
 template <std::size_t Rows = tile_rows, class Product>
 HWY_INLINE void panel(const Product& product, std::size_t row, std::size_t rows) {
   if constexpr (Rows > 1) {
@@ -131,8 +139,8 @@ HWY_INLINE void panel(const Product& product, std::size_t row, std::size_t rows)
   constexpr std::size_t vectors = tile_vectors_for(Rows), width = vectors * lanes;
   std::size_t column = 0;
   for (; column + width <= product.columns; column += width)
-    tile<Rows, vectors>(product, row, column, Whole{});
-  if (column < product.columns) edge_tile<Rows>(product, row, column);
+    tiles<Rows, vectors>(product, {row, rows}, column, Whole{});
+  if (column < product.columns) edge_tile<Rows>(product, {row, rows}, column);
 }
 
 }  // namespace rltrain::simd::HWY_NAMESPACE

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace rltrain {
 
@@ -17,12 +18,15 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
     if (worker.index > 0) momentum_.emplace(model_.optimizer.first_moment());
     for (std::size_t i = 0; i < model_.optimizer.group_count(); ++i)
       read_at_.push_back(model_.optimizer.updates(i));
+    was_updated_.resize(read_at_.size());
   }
 
   void refresh() override {
     round_start_ = step();
     for (std::size_t i = 0; i < read_at_.size(); ++i) {
-      if (read_at_[i] != model_.optimizer.updates(i)) with_model([&] { read(i); });
+      // A group that the last round updated was read a moment ago.
+      const bool is_fresh = std::exchange(was_updated_[i], 0) != 0;
+      if (!is_fresh && read_at_[i] != model_.optimizer.updates(i)) with_model([&] { read(i); });
     }
     if (!targets_.empty() && seen_target_version_ != group_.target_version_)
       with_model([&] { read_targets(); });
@@ -54,8 +58,9 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
       group_.for_each_part(worker_, optimizer.range(group), [&](Range part) {
         optimizer.step(update, part, gradient, model_.parameters);
       });
-      read(group);
+      read(group, latest_update_);
     });
+    was_updated_[group] = 1;
     ++counters.updates;
     counters.staleness += latest_update_ - 1 - read_at;
     return norm;
@@ -93,10 +98,10 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
  private:
   void with_model(FunctionRef<void()> work) { group_.with_model(worker_, work); }
 
-  void read(std::size_t group) {
-    const Range range = model_.optimizer.range(group);
-    read_at_[group] = model_.optimizer.updates(group);
-    parameters_.copy(model_.parameters, range);
+  void read(std::size_t group) { read(group, model_.optimizer.updates(group)); }
+  void read(std::size_t group, std::int64_t updates) {
+    read_at_[group] = updates;
+    parameters_.copy(model_.parameters, model_.optimizer.range(group));
     ++version_;
   }
 
@@ -111,6 +116,7 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
   FlatBuffer parameters_, targets_;
   std::optional<FlatBuffer> momentum_;  // Unset for the first worker, which uses the optimizer's.
   std::vector<std::int64_t> read_at_;   // Each group's update count at its last read.
+  std::vector<std::uint8_t> was_updated_;  // By this worker, since its last refresh.
   std::uint64_t seen_target_version_ = 0;
   std::int64_t latest_update_ = 0;
   std::uint64_t version_ = 0;
