@@ -16,6 +16,7 @@
 #include "train/collect/queue_source.hpp"
 #include "train/loop/coordinator.hpp"
 #include "train/loop/deadline.hpp"
+#include "train/loop/home_thread.hpp"
 #include "train/loop/supervisor.hpp"
 #include "train/run/hooks.hpp"
 #include "train/setup/model.hpp"
@@ -50,9 +51,12 @@ struct Training {
     const std::size_t count = plan.config.sync->learners();
     for (std::size_t local_index = 0; local_index < count; ++local_index) {
       const std::size_t index = rank * count + local_index;
-      workers.push_back(
-          std::make_unique<Worker>(plan, models, groups, local_index, index,
-                                   std::bind_front(&Training::make_source, this, index)));
+      const auto build = [&] {
+        workers.push_back(
+            std::make_unique<Worker>(plan, models, groups, local_index, index,
+                                     std::bind_front(&Training::make_source, this, index)));
+      };
+      count > 1 ? void(homes.emplace_back(build)) : build();
     }
   }
 
@@ -138,6 +142,7 @@ struct Training {
   Models models;
   std::vector<std::unique_ptr<SyncGroup>> groups;  // One for each model.
   std::unique_ptr<OpponentPool> pool;              // Null without self-play.
+  std::deque<HomeThread> homes;
   Workers workers;
   QueueSource* queue = nullptr;  // The learner's source under `actor_learner`; otherwise null.
   std::optional<RunWriter> writer;
