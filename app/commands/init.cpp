@@ -47,13 +47,18 @@ class InitCommand final : public Command {
     const Config probed = resolve_draft();
     probed.env->count = probed.env->is_vector() ? 64 : 4;
     probed.env->bytes_as_floats.reset();
-    const EnvProfile profile = probe(probed);
-    recommend(*probed.env, profile, algorithm_, config_);
+    EnvProfile profile = probe(probed, profile_env);
+    recommend(*probed.env, profile, {algorithm_, overrides_.find_path("run.init_from") != nullptr},
+              config_);
     if (overrides_.find_path("network.layers") != nullptr)
       config_.set("network.memory", "none", "network.layers is the whole network");
     config_.set_all(anchor_files(overrides_), "from --set");
     const Plan plan =
         plan_new_run(resolve_config(layers_of(read_back(config_.to_toml()), directory())));
+    // Among few copies, most of a cheap step's time is the crossing to Python and back.
+    const EnvOptions& env = *plan.config.env;
+    if (env.is_remote() && env.count > probed.env->count && has_cheap_steps(profile))
+      profile.seconds_per_step = probe(plan.config, time_steps);
     choose_budget(plan.config, profile, rehearse(plan), config_);
 
     const std::string text = config_.to_toml();
@@ -163,8 +168,9 @@ class InitCommand final : public Command {
       config_.set("env.observe", found.at("observe"), "a network cannot read " + join(unreadable));
   }
 
-  static EnvProfile probe(const Config& config) try {
-    return profile_env(*config.env, config.sync->timeout);
+  template <class Result>
+  static Result probe(const Config& config, Result (*play)(const EnvOptions&, double)) try {
+    return play(*config.env, config.sync->timeout);
   } catch (const Failure& failure) {
     throw Failure(fmt::format("{} failed: {}", config.env->id, failure.what()));
   }

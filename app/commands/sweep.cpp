@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "base/text/quantities.hpp"
 #include "command.hpp"
@@ -80,6 +82,11 @@ std::string format_outcome(const Value& summary, const std::string& program) {
   if (winners.empty()) return text;
   if (const Value* lineage = summary.find_path("best.lineage"))
     text += format_lineage(lineage->items());
+  const auto has_arrived = [](const Value& winner) {
+    return !winner.at("score").is_null() && std::isfinite(winner.at("score").number());
+  };
+  if (summary.at("sweep").at("score") == "time" && !std::ranges::all_of(winners, has_arrived))
+    text += "Too few runs reached eval.target, so the mean evaluation has picked the winner\n";
   const Path directory = summary.at("directory").string();
   for (const Value& winner : winners) {
     text += fmt::format(

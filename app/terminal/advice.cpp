@@ -68,7 +68,7 @@ class Adviser {
   }
 
   std::string about_learning() const {
-    const std::string less = has("config.algorithm.epochs") ? "lower algorithm.epochs"
+    const std::string less = number("config.algorithm.epochs") > 1 ? "lower algorithm.epochs"
                              : has("config.algorithm.updates")
                                  ? "raise env.count, though each step then teaches less"
                                  : "raise env.count, for larger batches";

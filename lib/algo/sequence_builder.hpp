@@ -17,8 +17,8 @@ class SequenceBuilder {
 
   /// Before the round's first update, call this and then `run` or `find_states`.
   void build(const Rollout& rollout, const Preprocessor& preprocessor);
-  /// Calls `pass` for blocks that cover all samples, on all threads, and finds the states
-  /// meanwhile.
+  /// Calls `pass` for blocks that cover all samples, on all threads. The same forward passes give
+  /// each sequence's initial recurrent state.
   void run(Pass pass);
   /// Does nothing if the states are known.
   void find_states();

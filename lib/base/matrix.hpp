@@ -46,6 +46,13 @@ struct Range {
     const std::size_t first = size * index / count;
     return {offset + first, size * (index + 1) / count - first};
   }
+  /// Like `part`, for floats that start on a cache line: no two parts share a line.
+  Range shard(std::size_t index, std::size_t count) const {
+    constexpr std::size_t line = cache_line / sizeof(float);
+    const Range lines = Range{0, (size + line - 1) / line}.part(index, count);
+    const std::size_t first = lines.offset * line;
+    return {offset + first, std::min(lines.size * line, size - first)};
+  }
   template <class Buffer>
   auto of(Buffer&& buffer) const {
     return std::span(buffer.data() + offset, size);

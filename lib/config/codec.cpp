@@ -56,7 +56,7 @@ struct Ramp : Options {
         .above(0);
     fields
         .add("half_at", schedule.half_at,
-             "The step at which an inverse square root halves the ramp")
+             "Also divide the ramp's distance from `to` by sqrt(1 + 3 * step / half_at)")
         .at_least(1);
     fields.add({.key = "then",
                 .type = "list",

@@ -39,17 +39,19 @@ void add_lines(const Value& table, const std::string& path, const std::string& p
 
 }  // namespace
 
-void CommentedConfig::set(const std::string& key, Value value, std::string reason) {
+void CommentedConfig::set(const std::string& key, Value value, const std::string& reason) {
   assign(layer_, nest_keys(Value::table({{key, std::move(value)}}), false));
-  reasons_.set(key, std::move(reason));
+  give_reason(key, reason);
+}
+
+void CommentedConfig::give_reason(const std::string& key, const std::string& reason) {
+  reasons_.set(key, reason);
+  reasons_.set(key.substr(0, key.rfind('.')), reason);  // Its table may be written on one line.
 }
 
 void CommentedConfig::set_all(const Value& layer, const std::string& reason) {
   assign(layer_, layer);
-  for (const auto& [key, value] : flatten(layer)) {
-    reasons_.set(key, reason);
-    reasons_.set(key.substr(0, key.rfind('.')), reason);  // Its table may be written on one line.
-  }
+  for (const auto& [key, value] : flatten(layer)) give_reason(key, reason);
 }
 
 std::string CommentedConfig::to_toml() const {

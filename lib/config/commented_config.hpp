@@ -9,7 +9,7 @@ namespace rltrain {
 class CommentedConfig {
  public:
   /// Sets a dotted key. A key that is set again keeps its place.
-  void set(const std::string& key, Value value, std::string reason = "");
+  void set(const std::string& key, Value value, const std::string& reason = "");
   /// Sets every key in `layer`, each for the same reason.
   void set_all(const Value& layer, const std::string& reason);
   /// Makes it extend another config.
@@ -25,6 +25,8 @@ class CommentedConfig {
   std::string to_toml() const;
 
  private:
+  void give_reason(const std::string& key, const std::string& reason);
+
   Value layer_ = Value::table();
   Value reasons_ = Value::table();  // By dotted key.
   Names remarks_;

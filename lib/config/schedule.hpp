@@ -27,8 +27,8 @@ struct Schedule {
   /// The ramp lasts `over` steps, or else `share` of the run, or else the whole run.
   std::optional<std::int64_t> over{};
   std::optional<double> share{};
-  /// The ramp's distance from `to` is also divided by sqrt(1 + 3 × step / half_at). That halves it
-  /// at this step, whatever the run's length.
+  /// The ramp's distance from `to` is also divided by sqrt(1 + 3 × step / half_at), which is 2 at
+  /// this step.
   std::optional<std::int64_t> half_at{};
   /// In order of step. Each value holds from its step on.
   std::vector<Jump> then{};

@@ -85,7 +85,8 @@ std::shared_ptr<KindOptions> make_layer_options() {
 
 using Init = LayerParameter::Init;
 
-/// Adds the parameter "LAYER.`role`".
+/// Adds the parameter "LAYER.`role`". One that is added with `Init::orthogonal` is a matrix to
+/// Muon.
 void add_parameter(Layer& layer, const std::string& role, Shape shape, Init init, double scale);
 /// Adds an orthogonal weight matrix, which is [out, in] in files and [in, out] in memory.
 void add_matrix(Layer& layer, const std::string& role, std::size_t out, std::size_t in,

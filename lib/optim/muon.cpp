@@ -53,7 +53,7 @@ void muon_step(const simd::OptimizerBuffers& buffers, const MuonStep& step) {
   const float norm = std::sqrt(kernels.dot(nesterov, nesterov.data()));
   kernels.scale(1 / std::max(norm, MuonStep::least_norm), nesterov.data(), nesterov);
 
-  // G is smaller for the matrix that has fewer columns than rows.
+  // G is columns × columns, so a wide matrix is cheaper to orthogonalise as its transpose.
   const bool is_wide = step.columns > step.rows;
   if (is_wide) transpose_x(workspace);
   orthogonalize_columns(workspace);

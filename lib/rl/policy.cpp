@@ -65,7 +65,7 @@ void Policy::normalize_logits() {
     for (std::size_t i = 0; has_mask_ && i < choice.outputs.size; ++i) {
       float* const logits = choice.batch.logs.row(i).data();
       for (std::size_t row = 0; row < rows; ++row) {
-        // An index spares a branch that the masks would make unpredictable.
+        // A lookup, since the CPU would mispredict a branch on the mask.
         const float allowed_or_not[] = {logits[row], forbidden_logit};
         logits[row] = allowed_or_not[observations_.row(row)[choice.mask + i] == 0];
       }

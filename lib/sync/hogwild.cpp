@@ -44,11 +44,8 @@ class Hogwild final : public AsynchronousGroup {
   void for_each_part(const WorkerContext& worker, Range range,
                      FunctionRef<void(Range)> step) override {
     if (worker.index % 2 == 0) return step(range);
-    constexpr std::size_t parts = 8, line = cache_line / sizeof(float);
-    for (std::size_t i = parts; i-- > 0;) {
-      const Range lines = Range{0, range.size / line}.part(i, parts);
-      step({range.offset + lines.offset * line, lines.size * line});
-    }
+    constexpr std::size_t parts = 8;
+    for (std::size_t i = parts; i-- > 0;) step(range.shard(i, parts));
   }
 };
 

@@ -204,11 +204,7 @@ class LockStepSync final : public Sync {
 
   /// This thread's part of `range`, in whole cache lines.
   Range shard_of(Range range) const {
-    constexpr std::size_t line = cache_line / sizeof(float);
-    const auto edge = [&](std::size_t index) {
-      return range.size / line * index / shared_.contributions.size() * line;
-    };
-    return {range.offset + edge(worker_.index), edge(worker_.index + 1) - edge(worker_.index)};
+    return range.shard(worker_.index, shared_.contributions.size());
   }
 
   /// Writes the mean gradient over all workers' samples into this thread's shard of `reduced`.

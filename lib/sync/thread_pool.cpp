@@ -47,14 +47,9 @@ void ThreadPool::run(std::size_t threads, FunctionRef<void(std::size_t)> work) {
 }
 
 void ThreadPool::for_each_shard(Range floats, FunctionRef<void(Range)> work) {
-  constexpr std::size_t line = cache_line / sizeof(float);
   const std::size_t shards = std::clamp<std::size_t>(floats.size / smallest_shard, 1, size());
   if (shards == 1) return work(floats);
-  run(shards, [&](std::size_t shard) {
-    const Range lines = Range{0, (floats.size + line - 1) / line}.part(shard, shards);
-    const std::size_t first = lines.offset * line;
-    work({floats.offset + first, std::min(lines.size * line, floats.size - first)});
-  });
+  run(shards, [&](std::size_t shard) { work(floats.shard(shard, shards)); });
 }
 
 void ThreadPool::for_each_block(std::size_t count, std::size_t block,

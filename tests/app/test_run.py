@@ -213,11 +213,12 @@ def test_a_write_that_fails_is_named():
     assert rltrain_json("resume", "run")["status"] == "completed"
 
 
-def test_the_torch_back_end_uses_no_more_threads_than_workers(start):
+def test_the_torch_back_end_starts_no_threads_of_its_own(start):
     wide = sets("network.backend=torch", "network.hidden=[512, 512]", "log.every=1")
     process = start("run", A3C, "--out", "run", *wide, *sets("sync.workers=3", "run.steps=1e9"))
-    wait_for(lambda: has_logged(Path("run")) and len(os.listdir(f"/proc/{process.pid}/task")) >= 4)
-    assert len(os.listdir(f"/proc/{process.pid}/task")) == 4
+    # The main thread, and each worker's thread and sleeping HomeThread.
+    wait_for(lambda: has_logged(Path("run")) and len(os.listdir(f"/proc/{process.pid}/task")) >= 7)
+    assert len(os.listdir(f"/proc/{process.pid}/task")) == 7
 
 
 def test_a_small_run_loads_neither_libtorch_nor_mpi(start):

@@ -24,7 +24,7 @@ class AdvantageEstimator {
 
   AdvantageEstimator(Settings settings, const LearnerContext& context, SequenceBuilder& sequences);
 
-  /// Runs the critic on every sample, and fills the vectors below. It is the sequences' `run`.
+  /// Runs the critic on every sample, through `SequenceBuilder::run`, and fills the vectors below.
   void estimate();
   /// Like `estimate()`, but reuses the network's outputs for a minibatch of all samples.
   void estimate(const Minibatch& batch, std::span<const float> batch_values,

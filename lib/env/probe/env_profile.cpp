@@ -114,4 +114,14 @@ EnvProfile profile_env(const EnvOptions& env, double timeout) {
   return profile;
 }
 
+double time_steps(const EnvOptions& env, double timeout) {
+  RandomPlay play(env, {env.count, timeout, Seed(0), EnvPurpose::training});
+  play.reset(Seed(0) / "profile");
+  while (play.steps < usual_steps && play.seconds < usual_seconds / 10) {
+    play.take_turn();
+    play.runner.drain([](std::size_t, const Transition&) {});
+  }
+  return play.seconds / static_cast<double>(std::max<std::size_t>(play.steps, 1));
+}
+
 }  // namespace rltrain

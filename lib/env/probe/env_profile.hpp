@@ -29,4 +29,7 @@ struct EnvProfile {
 /// Plays `env.count` copies of the training environment for a few seconds.
 EnvProfile profile_env(const EnvOptions& env, double timeout);
 
+/// The seconds that a step takes among `env.count` copies, from a fraction of a second's play.
+double time_steps(const EnvOptions& env, double timeout);
+
 }  // namespace rltrain

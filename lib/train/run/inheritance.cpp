@@ -38,7 +38,8 @@ void inherit_network(Value& network, const Value& source, bool has_same_heads) {
     return;
   }
   copy_unset(network, source,
-             {"hidden", "activation", "layer_norm", "per_pixel_norm", "memory", "memory_size"});
+             {"hidden", "shared", "cnn", "activation", "layer_norm", "per_pixel_norm", "memory",
+              "memory_size", "memory_layers"});
   // The source has no layer norm, so turn off any that the algorithm's defaults add.
   if (const Value* layer_norm = network.find("layer_norm");
       layer_norm != nullptr && !is_set_by_user(layer_norm) && source.find("layer_norm") == nullptr)

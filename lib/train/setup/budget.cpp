@@ -59,7 +59,10 @@ void choose_budget(const Config& draft, const EnvProfile& seen, StepCosts costs,
                  "so evaluating takes long");
   }
 
-  // The held-out episodes are played twice: by the best policy, and by the last.
+  // A round has at most one evaluation. The held-out episodes are played twice: by the best policy,
+  // and by the last.
+  const std::size_t round = draft.env->count * draft.algorithm->expected_rollout_length();
+  every = std::max(every, static_cast<std::int64_t>(round));
   const double evaluations = std::ceil(static_cast<double>(steps) / static_cast<double>(every)) + 2;
   auto length = static_cast<double>(seen.longest_unfinished);
   for (const double ended : seen.lengths) length = std::max(length, ended);

@@ -37,20 +37,21 @@ class Recommender {
   Recommender(const EnvOptions& env, const EnvProfile& seen, CommentedConfig& config)
       : env_(env), seen_(seen), spaces_(seen.spaces), config_(config) {}
 
-  void recommend(const std::optional<std::string>& algorithm) {
+  void recommend(const GivenChoices& given) {
+    const bool is_fresh = !given.has_initial_weights;
     describe_probe();
-    choose_algorithm(algorithm);
+    choose_algorithm(given.algorithm);
     if (!seen_.agents.empty()) choose_policies();
-    if (kind_ == "ppo" && seen_.seconds_per_step < cheap_step && !has_costly_picture(spaces_))
+    if (is_fresh && kind_ == "ppo" && has_cheap_steps(seen_) && !has_costly_picture(spaces_))
       return build_on_cheap_recipe();
     choose_copies();
-    scale_observations();
-    scale_rewards();
-    scale_actions();
+    if (is_fresh) scale_observations();
+    if (is_fresh) scale_rewards();
+    if (is_fresh) scale_actions();
     choose_horizon();
     if (kind_ == "ppo") tune_ppo();
     if (kind_ == "dqn") tune_dqn();
-    tune_network();
+    if (is_fresh) tune_network();
   }
 
  private:
@@ -138,7 +139,7 @@ class Recommender {
 
   void build_on_cheap_recipe() {
     const Value recipe = load_layers(std::vector<Path>{cheap_recipe}).back();
-    config_.extend(cheap_recipe, step_cost() + ", so it learns once from each of many");
+    config_.extend(cheap_recipe, step_cost() + ", so new samples beat a second epoch");
     if (const std::int64_t agents = std::llround(seen_.steps_per_turn); agents > 1) {
       config_.set("env.count",
                   std::max<std::int64_t>(recipe.at("env").at("count").integer() / agents, 1),
@@ -300,9 +301,11 @@ class Recommender {
 
 bool has_costly_picture(const Spaces& spaces) { return picture_size(spaces) > 1000; }
 
-void recommend(const EnvOptions& env, const EnvProfile& profile,
-               const std::optional<std::string>& algorithm, CommentedConfig& config) {
-  Recommender(env, profile, config).recommend(algorithm);
+bool has_cheap_steps(const EnvProfile& profile) { return profile.seconds_per_step < cheap_step; }
+
+void recommend(const EnvOptions& env, const EnvProfile& profile, const GivenChoices& given,
+               CommentedConfig& config) {
+  Recommender(env, profile, config).recommend(given);
 }
 
 }  // namespace rltrain

@@ -20,6 +20,10 @@ def init(name, *words, out="new.toml"):
     return tomllib.loads(text)
 
 
+def resolved(config="new.toml"):
+    return rltrain_json("inspect", config)["config"]
+
+
 def holdout(*assignments, config="new.toml"):
     return rltrain_json("run", config, "--out", RUN, *sets(*assignments))["best"]["holdout"]
 
@@ -34,17 +38,45 @@ def test_text_is_left_out_and_small_codes_are_read_as_numbers():
 def test_lopsided_hybrid_actions_large_values_and_endless_episodes_are_all_met():
     config = init("own_envs.py:Kiln")
     wanted = {"rescale_actions": True, "normalize_observations": True, "normalize_rewards": True}
-    assert wanted.items() <= config["env"].items()
+    assert wanted.items() <= resolved()["env"].items()
     assert "If episodes never end, set env.time_limit" in Path("new.toml").read_text()
     assert config["algorithm"]["kind"] == "ppo"
     short = "run.steps=6e4", "eval={every=6e4, episodes=1}", "env.time_limit=10"
     assert holdout(*short)["return"] > -300  # Random actions get -1,900.
 
 
-def test_a_picture_stays_bytes_and_gets_a_cnn():
-    config = init("Catch-v0", *sets("env.options.size=10"))
+def test_a_picture_stays_bytes_and_a_large_one_gets_a_cnn():
+    config = init("Catch-v0", *sets("env.options.size=20"))
     assert "bytes_as_floats" not in config["env"] and config["network"]["hidden"] == []
-    assert config["env"]["options"] == {"size": 10}
+    assert config["env"]["options"] == {"size": 20} and "extends" not in config
+    small = init("Catch-v0", *sets("env.options.size=10"), out="small.toml")
+    assert "bytes_as_floats" not in small["env"] and small["extends"] == "cheap-steps"
+
+
+def test_only_cheap_steps_get_the_recipe_and_it_learns():
+    assert init("CartPole-v1")["extends"] == "cheap-steps"
+    assert holdout("run.steps=2e5")["return"] > 475
+    assert "extends" not in init("Humanoid-v5", out="slow.toml")
+
+
+def test_the_recipe_gives_way_to_a_graph():
+    layers = [
+        f"network.layers.{head}={{kind='dense', input='observation'}}"
+        for head in ("policy", "value")
+    ]
+    init("CartPole-v1", *sets(*layers))
+    assert resolved()["network"]["memory"] == "none"
+    assert "return" in holdout("run.steps=5000")
+
+
+@pytest.mark.parametrize("source", ["cheap-steps", "ppo"])
+def test_a_checkpoints_network_and_normalisers_are_kept(source):
+    settings = sets("env.id=CartPole-v1", "run.steps=5000", "network.hidden=[24]")
+    before = rltrain_json("run", source, "--out", "source", *settings)["config"]
+    init("CartPole-v1", *sets("run.init_from=source"))
+    done = rltrain("run", "new.toml", "--out", RUN, *sets("run.steps=5000"))
+    assert "init_from" not in done.stderr
+    assert resolved()["network"] == before["network"]
 
 
 def test_a_vector_environment_is_recognised():

@@ -43,7 +43,13 @@ def test_the_soonest_trial_wins_and_one_that_never_arrives_is_last(sweep, method
         assert run["score"] == first["cpu_seconds"]
     again = rltrain(*sweep, *sets(*method)).stdout
     assert "CPU seconds" in again and again.count("never") == 1
+    assert "Too few runs" not in again
     assert rltrain_json(*sweep, *sets(*method))["trials"] == summary["trials"]
+
+
+def test_a_sweep_in_which_no_run_arrives_says_so(sweep):
+    shown = rltrain(*sweep, *sets("eval.target=600", "run.steps=5000")).stdout
+    assert "Too few runs reached eval.target" in shown
 
 
 @pytest.mark.parametrize(
