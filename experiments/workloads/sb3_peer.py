@@ -86,11 +86,13 @@ def greedy_return(episodes: int = 100) -> float:
 
 steps, target = arguments.steps or config["run"]["steps"], config["eval"].get("target")
 seconds = 0.0
-while model.num_timesteps < steps and (target is None or greedy_return() < target):
+while model.num_timesteps < steps:
     start = time.perf_counter()
     stretch = steps if target is None else model.num_timesteps // 10 + 1
     model.learn(stretch, reset_num_timesteps=False)
     seconds += time.perf_counter() - start
+    if target is not None and greedy_return() >= target:
+        break
 returns = [r for own in env.env_method("get_episode_rewards") for r in own[-len(own) // 10 :]]
 rate, late = model.num_timesteps / seconds, float(mean(returns or [math.nan]))
 results = {"seconds": seconds, "steps": model.num_timesteps, "steps_per_second": rate}
