@@ -17,19 +17,37 @@ struct Whole {
   HWY_INLINE void store(Vector v, float* to) const { hn::StoreU(v, tag, to); }
 };
 
+/// Stores fewer lanes than `v` has: half of them, a quarter and so on, by the bits of `count`.
+template <class Tag>
+HWY_INLINE void store_by_halves(Tag, hn::Vec<Tag> v, float* to, std::size_t count) {
+  if constexpr (hn::MaxLanes(Tag()) > 1) {
+    constexpr hn::Half<Tag> half;
+    auto rest = hn::LowerHalf(half, v);
+    if ((count & hn::MaxLanes(half)) != 0) {
+      hn::StoreU(rest, half, to);
+      to += hn::MaxLanes(half);
+      rest = UpperHalf(half, v);  // Unqualified, since the scalar target has none.
+    }
+    store_by_halves(half, rest, to, count);
+  }
+}
+
 /// Loads and stores the first `count` lanes, and touches no memory beyond them. Other lanes load 0.
 struct Partial {
   std::size_t count;
 
+  HWY_INLINE void store(Vector v, float* to) const {
+    // Only AVX-512 has a masked store that is fast on every CPU.
+    if (HWY_TARGET == HWY_AVX3) return hn::BlendedStore(v, hn::FirstN(tag, count), tag, to);
+    if (count == lanes) return hn::StoreU(v, tag, to);
+    store_by_halves(tag, v, to, count);
+  }
+
 #if HWY_MAJOR > 1 || HWY_MINOR >= 1
   HWY_INLINE Vector load(const float* from) const { return hn::LoadN(tag, from, count); }
-  HWY_INLINE void store(Vector v, float* to) const { hn::StoreN(v, tag, to, count); }
 #elif !HWY_MEM_OPS_MIGHT_FAULT
   HWY_INLINE Vector load(const float* from) const {
     return hn::MaskedLoad(hn::FirstN(tag, count), tag, from);
-  }
-  HWY_INLINE void store(Vector v, float* to) const {
-    hn::BlendedStore(v, hn::FirstN(tag, count), tag, to);
   }
 #else
   // Reading back a copy stalls the core, and a tile's last vector is often whole.
@@ -38,11 +56,6 @@ struct Partial {
     float padded[lanes] = {};
     hn::SafeCopyN(count, tag, from, padded);
     return hn::LoadU(tag, padded);
-  }
-  HWY_INLINE void store(Vector v, float* to) const {
-    float padded[lanes];
-    hn::StoreU(v, tag, padded);
-    hn::SafeCopyN(count, tag, padded, to);
   }
 #endif
 };
