@@ -122,6 +122,8 @@ class AlgorithmOptions : public KindOptions {
   virtual Capabilities capabilities() const = 0;
   /// The default rollout, network and optimizer, as TOML. The user's config overrides them.
   virtual std::string_view defaults() const = 0;
+  /// The defaults that `algorithm.bins` changes.
+  virtual std::string_view categorical_defaults() const { return ""; }
   /// `separate_groups` says that the config gives some parameter group its own optimizer settings.
   virtual NetworkRequest network_request(const Spaces& spaces, bool separate_groups) const = 0;
   /// None if the algorithm has no critic.

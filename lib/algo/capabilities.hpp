@@ -24,6 +24,8 @@ struct Capabilities {
   bool off_policy = false;
   /// It learns only from a dataset.
   bool needs_data = false;
+  /// Its critics give distributions over a fixed support, so rewards must be scaled to fit that.
+  bool categorical_critic = false;
 };
 
 /// Throws KeyError, naming the algorithm `kind`, unless it can act in `spaces`.

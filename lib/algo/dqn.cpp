@@ -1,23 +1,13 @@
 // Deep Q-learning (Mnih et al., 2015), with double Q (van Hasselt et al., 2016) and a dueling head
-// (Wang et al., 2016).
+// (Wang et al., 2016). With `bins` it is C51 (Bellemare, Dabney and Munos, 2017).
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "algo/off_policy/off_policy.hpp"
-#include "rl/losses.hpp"
 #include "rl/policy.hpp"
 
 namespace rltrain {
 namespace {
-
-/// Q(s, a) from the network's outputs. For a dueling network, Q = V + A - mean A.
-float action_value(std::span<const ConstMatrix> outputs, std::size_t row, std::size_t choice) {
-  const std::span<const float> scores = outputs[0].row(row);
-  if (outputs.size() == 1) return scores[choice];
-  return outputs[1].data[row] + scores[choice] -
-         std::reduce(scores.begin(), scores.end()) / static_cast<float>(scores.size());
-}
 
 class DqnOptions final : public OffPolicyOptions {
  public:
@@ -28,6 +18,7 @@ class DqnOptions final : public OffPolicyOptions {
 
   void declare_keys(Fields& fields) override {
     OffPolicyOptions::declare_keys(fields);
+    declare_bins(fields);
     fields.add("epsilon", epsilon, "Epsilon-greedy's probability of a random action")
         .at_least(0)
         .at_most(1);
@@ -36,7 +27,7 @@ class DqnOptions final : public OffPolicyOptions {
     fields.add("double_q", double_q,
                "The online network picks the next action, and the target network values it");
     fields.add("dueling", dueling, "The outputs are `advantage` and `value`, in place of `q`");
-    fields.add("huber", huber, "The Huber loss's delta").above(0);
+    fields.add("huber", huber, "The Huber loss's delta, for a scalar critic").above(0);
   }
 
   std::string_view defaults() const override {
@@ -52,27 +43,43 @@ class DqnOptions final : public OffPolicyOptions {
             .memory = true,
             .auxiliary_losses = true,
             .target_networks = true,
-            .off_policy = true};
+            .off_policy = true,
+            .categorical_critic = bins.has_value()};
   }
 
   std::optional<ValueReadout> value_readout() const override {
-    return {{heads(), false, [](auto outputs, std::size_t row, auto mask) {
-               return action_value(outputs, row, best_choice(outputs[0].row(row), mask));
+    return {{{values()}, false, [](auto outputs, std::size_t row, auto mask) {
+               return outputs[0].row(row)[best_choice(outputs[0].row(row), mask)];
              }}};
   }
 
   NetworkRequest network_request(const Spaces& spaces, bool) const override {
-    std::vector<Head> output_heads{{heads()[0], spaces.action[0].choices, 0.1}};
-    if (dueling) output_heads.push_back({"value", 1, 0.1, "advantage"});
-    return {.heads = output_heads, .groups = {{"all", heads()}}, .acting = {heads()[0]}};
+    const Names heads = dueling ? Names{"advantage", "value"} : Names{"q"};
+    const std::size_t width = bins.value_or(1);
+    NetworkRequest request{.heads = {{heads[0], spaces.action[0].choices * width, 0.1}},
+                           .groups = {{"all", heads}},
+                           .acting = {scores()}};
+    if (dueling) {
+      request.heads.push_back({"value", width, 0.1, "advantage"});
+      const Value::Array inputs(heads.begin(), heads.end());
+      request.readouts.push_back(
+          {outputs(), Value::table({{"kind", "dueling"}, {"input", inputs}})});
+    }
+    request_values(request, outputs(), bins);
+    return request;
   }
 
   std::unique_ptr<Actor> make_actor(const ActorContext& context) const override {
-    return make_epsilon_greedy(context, heads().front(), epsilon, warmup);
+    return make_epsilon_greedy(context, scores(), epsilon, warmup);
   }
   std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
 
-  Names heads() const { return dueling ? Names{"advantage", "value"} : Names{"q"}; }
+  /// The layer that holds each action's Q, or its logits.
+  std::string outputs() const { return dueling ? "q.dueling" : "q"; }
+  /// The layer that holds each action's Q.
+  std::string values() const { return values_of(outputs(), bins); }
+  /// The cheapest layer that ranks the actions as Q does.
+  std::string scores() const { return dueling && !bins ? "advantage" : values(); }
 
   Schedule epsilon{.from = 1, .to = 0.05, .share = 0.1};
   std::int64_t target_every = 2500;
@@ -86,19 +93,24 @@ class Dqn final : public OffPolicyLearner {
   Dqn(const DqnOptions& options, const LearnerContext& context)
       : OffPolicyLearner(options, context),
         options_(options),
+        actions_(context.spaces.action[0].choices),
         mask_(context.spaces.row_layout()[Role::action_mask]),
-        workspaces_(context.threads, context.architecture, options.heads()),
+        workspaces_(context.threads, context.architecture, options),
         epsilon_(recorder_.declare("epsilon")) {}
 
  private:
   struct Workspace {
-    Workspace(const Architecture& architecture, const Names& heads)
-        : online(architecture.make_network(heads)), target(architecture.make_network(heads)) {}
+    Workspace(const Architecture& architecture, const DqnOptions& options)
+        : online(architecture.make_network({options.outputs()})),
+          selector(architecture.make_network({options.scores()})),
+          target(architecture.make_network({options.values(), options.outputs()})) {}
 
-    std::unique_ptr<Network> online, target;
-    std::vector<float> next_values, values, grads;
-    ConstMatrix value_column;
-    MatrixBuffer score_grads;
+    std::unique_ptr<Network> online, selector, target;
+    std::vector<float> next_values;
+    std::vector<std::size_t> chosen;  // For each row, its action's row in `by_action`.
+    MatrixBuffer picked, grads;
+    CriticLoss loss;
+    ConstMatrix values;
   };
 
   void update(ReplayBatch&) override {
@@ -107,54 +119,56 @@ class Dqn final : public OffPolicyLearner {
     if (sync_.latest_update() % options_.target_every == 0) sync_.polyak_update(0, options_.tau);
   }
 
+  /// The same outputs, with a row for each action of each sample.
+  template <class T>
+  MatrixView<T> by_action(MatrixView<T> outputs) const {
+    const std::size_t width = options_.bins.value_or(1);
+    return {outputs.data, outputs.size() / width, width};
+  }
+
   ValueFit fit(const Chunk& chunk) {
     Workspace& workspace = workspaces_[chunk.thread];
-    const std::size_t rows = chunk.items.size;
-    const std::span<const float> targets =
-        td_targets(chunk, next_values(workspace, next_inputs(chunk)));
-    const auto outputs = workspace.online->forward(sync_.parameters(), training_inputs(chunk));
-    const auto action_in = [&](std::size_t row) {
-      return static_cast<std::size_t>(actions_of(chunk).data[row]);
-    };
-    workspace.values.resize(rows);
-    workspace.grads.resize(rows);
-    for (std::size_t row = 0; row < rows; ++row)
-      workspace.values[row] = action_value(outputs, row, action_in(row));
+    const TdTargets targets = td_targets(chunk, next_values(workspace, next_inputs(chunk)));
+    const ConstMatrix outputs =
+        workspace.online->forward(sync_.parameters(), training_inputs(chunk))[0];
+    std::vector<std::size_t>& chosen = workspace.chosen;
+    for (std::size_t row = 0; row < outputs.rows; ++row)
+      chosen[row] = row * actions_ + static_cast<std::size_t>(actions_of(chunk).data[row]);
     const double loss =
-        huber_loss({.values = workspace.values, .targets = targets, .weights = weights_of(chunk)},
-                   options_.huber, workspace.grads);
+        workspace.loss.compute(pick_rows(by_action(outputs), chosen, workspace.picked), targets,
+                               weights_of(chunk), options_.huber);
 
-    const Matrix score_grads = workspace.score_grads.reshape(rows, outputs[0].columns);
-    const float mean_term_grad =
-        options_.dueling ? -1 / static_cast<float>(score_grads.columns) : 0;
-    for (std::size_t row = 0; row < rows; ++row) {
-      std::ranges::fill(score_grads.row(row), mean_term_grad * workspace.grads[row]);
-      score_grads.row(row)[action_in(row)] += workspace.grads[row];
-    }
-    const std::array<ConstMatrix, 2> grads{score_grads, {workspace.grads.data(), rows, 1}};
-    workspace.online->backward(std::span(grads).first(outputs.size()),
-                               {.parameters = &chunk.gradient});
-
-    workspace.value_column = {workspace.values.data(), rows, 1};
-    return {loss, {&workspace.value_column, 1}, targets};
+    const Matrix grads = workspace.grads.reshape(outputs.rows, outputs.columns);
+    std::ranges::fill(grads.flat(), 0.0F);
+    for (std::size_t row = 0; row < outputs.rows; ++row)
+      copy_row(workspace.loss.grads().row(row), by_action(grads).row(chosen[row]).data());
+    workspace.online->backward(std::array<ConstMatrix, 1>{grads}, {.parameters = &chunk.gradient});
+    workspace.values = workspace.loss.values();
+    return {loss, {&workspace.values, 1}, targets.means};
   }
 
   /// Q_target(s', a*), where a* is the best allowed action. Under double Q the online network picks
   /// a*, and otherwise the target network does.
-  std::span<const float> next_values(Workspace& workspace, const NetworkInputs& inputs) const {
+  NextValues next_values(Workspace& workspace, const NetworkInputs& inputs) const {
     const ConstMatrix next = inputs.observations;
-    const auto target_outputs = workspace.target->forward(sync_.targets(), inputs);
-    const auto selector_outputs =
-        options_.double_q ? workspace.online->forward(sync_.parameters(), inputs) : target_outputs;
+    const auto target = workspace.target->forward(sync_.targets(), inputs);
+    const ConstMatrix values = target[0], outputs = target[1];
+    const ConstMatrix scores =
+        options_.double_q ? workspace.selector->forward(sync_.parameters(), inputs)[0] : values;
     workspace.next_values.resize(next.rows);
+    workspace.chosen.resize(next.rows);
     for (std::size_t row = 0; row < next.rows; ++row) {
-      const std::size_t choice = best_choice(selector_outputs[0].row(row), mask_.of(next.row(row)));
-      workspace.next_values[row] = action_value(target_outputs, row, choice);
+      workspace.chosen[row] =
+          row * actions_ + best_choice(scores.row(row), mask_.of(next.row(row)));
+      workspace.next_values[row] = values.data[workspace.chosen[row]];
     }
-    return workspace.next_values;
+    if (!options_.bins) return {workspace.next_values};
+    return {workspace.next_values,
+            pick_rows(by_action(outputs), workspace.chosen, workspace.picked)};
   }
 
   const DqnOptions& options_;
+  std::size_t actions_;
   Range mask_;
   PerThread<Workspace> workspaces_;
   Recorder::Metric epsilon_;

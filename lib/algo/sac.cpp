@@ -1,5 +1,6 @@
 // Soft actor-critic (Haarnoja et al., 2018), with its temperature learned or fixed.
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "algo/off_policy/critic_ensemble.hpp"
@@ -19,6 +20,9 @@ class SacOptions final : public OffPolicyOptions {
  public:
   void declare_keys(Fields& fields) override {
     OffPolicyOptions::declare_keys(fields);
+    declare_bins(fields);
+    fields.add("delay", delay, "The policy delay: critic updates for each actor update")
+        .at_least(1);
     fields
         .add("temperature", temperature,
              "The entropy coefficient alpha, or its initial value if it is learned")
@@ -27,9 +31,20 @@ class SacOptions final : public OffPolicyOptions {
                "Tune the temperature so that the entropy approaches target_entropy");
     fields.add("target_entropy", target_entropy,
                "The target entropy, for actions scaled to [-1, 1]; unset: -(action dimensions)");
+    fields
+        .add("target_std", target_std,
+             "In place of target_entropy: the entropy of a Gaussian with this standard deviation "
+             "in each dimension")
+        .above(0)
+        .at_most(0.48);  // No distribution on [-1, 1] has more entropy than that.
   }
 
   void validate(const std::string& path) const override {
+    if (target_entropy && target_std) {
+      throw KeyError(join_key(path, "target_entropy"),
+                     "'target_entropy' and 'target_std' cannot both be set",
+                     "remove one, or add unset = [\"algorithm.target_std\"]");
+    }
     if (!learn_temperature || temperature > 0) return;
     throw KeyError(join_key(path, "temperature"), "a learned temperature cannot start at 0",
                    "set learn_temperature = false to keep it there");
@@ -41,11 +56,12 @@ class SacOptions final : public OffPolicyOptions {
             .auxiliary_losses = true,
             .target_networks = true,
             .squashes_actions = true,
-            .off_policy = true};
+            .off_policy = true,
+            .categorical_critic = bins.has_value()};
   }
 
   std::optional<ValueReadout> value_readout() const override {
-    return lowest_of(critic_heads(2), true);
+    return lowest_of(critic_values(2, bins), true);
   }
 
   std::string_view defaults() const override {
@@ -56,8 +72,11 @@ class SacOptions final : public OffPolicyOptions {
     )";
   }
 
+  // Scaled rewards are about a hundredth in size, and the entropy bonus must fit the support too.
+  std::string_view categorical_defaults() const override { return "algorithm.temperature = 0.01"; }
+
   NetworkRequest network_request(const Spaces& spaces, bool) const override {
-    NetworkRequest request = actor_and_critics(actor_heads(), critic_heads(2), spaces);
+    NetworkRequest request = actor_and_critics(actor_heads(), critic_heads(2), spaces, bins);
     if (learn_temperature)
       request.groups.push_back(
           {"temperature", {}, {{log_temperature, 1, static_cast<float>(std::log(temperature))}}});
@@ -67,9 +86,16 @@ class SacOptions final : public OffPolicyOptions {
   std::unique_ptr<Actor> make_actor(const ActorContext& context) const override;
   std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
 
+  double target_entropy_for(std::size_t dimensions) const {
+    constexpr double two_pi_e = 2 * std::numbers::pi * std::numbers::e;
+    const double each = target_std ? std::log(*target_std * std::sqrt(two_pi_e)) : -1;
+    return target_entropy.value_or(each * static_cast<double>(dimensions));
+  }
+
+  std::int64_t delay = 1;
   double temperature = 1;
   bool learn_temperature = true;
-  std::optional<double> target_entropy;
+  std::optional<double> target_entropy, target_std;
 };
 
 class SquashedActor final : public OffPolicyActor {
@@ -99,20 +125,19 @@ class Sac final : public OffPolicyLearner {
       : OffPolicyLearner(options, context),
         options_(options),
         log_temperature_(context.architecture.layout().find(log_temperature)),
-        target_entropy_(
-            options.target_entropy.value_or(-static_cast<double>(context.spaces.action_width()))),
+        target_entropy_(options.target_entropy_for(context.spaces.action_width())),
         scale_(context.spaces),
-        workspaces_(context.threads, context.architecture),
+        workspaces_(context.threads, context.architecture, options.bins),
         policy_loss_(recorder_.declare("policy_loss")),
         entropy_(recorder_.declare("entropy")),
         temperature_(recorder_.declare("temperature")) {}
 
  private:
   struct Workspace {
-    explicit Workspace(const Architecture& architecture)
+    Workspace(const Architecture& architecture, std::optional<std::size_t> bins)
         : actor(architecture.make_network(actor_heads())),
-          critics(architecture, critic_heads(2)),
-          target_critics(architecture, critic_heads(2)) {}
+          critics(architecture, critic_heads(2), bins),
+          target_critics(architecture, critic_heads(2), bins) {}
 
     std::unique_ptr<Network> actor;
     CriticEnsemble critics, target_critics;
@@ -128,7 +153,12 @@ class Sac final : public OffPolicyLearner {
     scale_.to_unit(batch.actions.view());
     noise_ = draw_noise();
     critic_step(critic_group, [&](const Chunk& chunk) { return fit_critics(chunk, temperature); });
+    if (sync_.latest_update() % options_.delay == 0) actor_step(temperature);
+    sync_.polyak_update(critic_group, options_.tau);
+    recorder_.record(temperature_, temperature);
+  }
 
+  void actor_step(float temperature) {
     noise_ = draw_noise();
     const Recorder& metrics = minimize(actor_group, policy_loss_, [&](const Chunk& chunk) {
       return actor_loss(chunk, temperature);
@@ -139,18 +169,16 @@ class Sac final : public OffPolicyLearner {
           static_cast<float>(metrics.sum(entropy_) - target_entropy_);
       optimizer_step(temperature_group);
     }
-    sync_.polyak_update(critic_group, options_.tau);
-    recorder_.record(temperature_, temperature);
   }
 
   /// The value of the next observation is  min Q_target(s', a') - temperature × log π(a' | s').
   ValueFit fit_critics(const Chunk& chunk, float temperature) {
     Workspace& workspace = workspaces_[chunk.thread];
     sample_actions(chunk, next_inputs(chunk));
-    const std::span<float> next_values = workspace.target_critics.min_values(
+    const NextValues next_values = workspace.target_critics.min_values(
         sync_.targets(), next_inputs(chunk, workspace.policy.actions()));
-    for (std::size_t row = 0; row < next_values.size(); ++row)
-      next_values[row] -= temperature * workspace.policy.log_probabilities()[row];
+    for (std::size_t row = 0; row < next_values.means.size(); ++row)
+      next_values.means[row] -= temperature * workspace.policy.log_probabilities()[row];
 
     return workspace.critics.fit(sync_.parameters(), training_inputs(chunk, actions_of(chunk)),
                                  td_targets(chunk, next_values), weights_of(chunk), chunk.gradient);

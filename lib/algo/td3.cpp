@@ -6,17 +6,23 @@ namespace {
 
 class Td3Options final : public DeterministicPolicyOptions {
  public:
+  void declare_keys(Fields& fields) override {
+    DeterministicPolicyOptions::declare_keys(fields);
+    declare_bins(fields);
+  }
+
   Capabilities capabilities() const override {
     return {.actions = Capabilities::Actions::bounded_reals,
             .memory = true,
             .auxiliary_losses = true,
             .target_networks = true,
             .squashes_actions = true,
-            .off_policy = true};
+            .off_policy = true,
+            .categorical_critic = bins.has_value()};
   }
 
   std::optional<ValueReadout> value_readout() const override {
-    return lowest_of(critic_heads(2), true);
+    return lowest_of(critic_values(2, bins), true);
   }
 
   std::string_view defaults() const override {
@@ -28,7 +34,7 @@ class Td3Options final : public DeterministicPolicyOptions {
   }
 
   NetworkRequest network_request(const Spaces& spaces, bool) const override {
-    return actor_and_critics({"policy"}, critic_heads(2), spaces);
+    return actor_and_critics({"policy"}, critic_heads(2), spaces, bins);
   }
   std::unique_ptr<Learner> make_learner(const LearnerContext& context) const override;
 };

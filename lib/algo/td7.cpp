@@ -143,8 +143,8 @@ class Td7 final : public DeterministicPolicyLearner {
     prepare(batch);
     minimize(encoder_group, encoder_loss_, [&](const Chunk& chunk) { return encoder_loss(chunk); });
     critic_step(critic_group, [&](const Chunk& chunk) {
-      const std::span<float> next_values = smoothed_next_values(chunk);
-      for (float& value : next_values) value = std::clamp(value, limits_.low, limits_.high);
+      const NextValues next_values = smoothed_next_values(chunk);
+      for (float& value : next_values.means) value = std::clamp(value, limits_.low, limits_.high);
       return fit_critics(chunk, next_values, options_.huber);
     });
     const std::int64_t updates = sync_.latest_update();

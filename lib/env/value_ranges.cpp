@@ -86,7 +86,7 @@ void ValueRanges::add_observation(std::span<const float> row) {
 }
 
 void ValueRanges::add_reward(double reward) {
-  if (!preprocess_.normalize_rewards && !preprocess_.reward_clip)
+  if (!preprocess_.normalize_rewards && !preprocess_.reward_clip && !preprocess_.fits_support)
     rewards_.add(preprocess_.shaped(reward));
 }
 

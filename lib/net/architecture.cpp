@@ -97,6 +97,7 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
   Names heads;
   for (const Head& head : request_.heads) heads.push_back(head.name);
   for (const std::string& head : request_.lagging) heads.push_back(online_name(head));
+  for (const Readout& readout : request_.readouts) heads.push_back(readout.name);
   graph_ = declared.subgraph(heads);
   const std::set<std::string_view> used = names_of(graph_);
   for (const Layer& layer : declared.layers) {

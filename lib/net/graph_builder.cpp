@@ -258,9 +258,10 @@ Graph build_graph(const NetworkOptions& options, const Spaces& spaces,
     throw KeyError(options.layers ? "network.layers" : "network.hidden",
                    fmt::format("the network has {} layers; the limit is {}", count, max_layers));
   }
-  return GraphBuilder(options.layers ? *options.layers : Shorthand(options, spaces).expand(request),
-                      spaces, heads)
-      .build();
+  std::vector<NamedLayer> layers =
+      options.layers ? *options.layers : Shorthand(options, spaces).expand(request);
+  for (const auto& [name, layer] : request.readouts) layers.push_back(read_layer(name, layer));
+  return GraphBuilder(std::move(layers), spaces, heads).build();
 }
 
 }  // namespace rltrain

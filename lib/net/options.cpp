@@ -34,6 +34,11 @@ const Names& backend_names() {
   return names;
 }
 
+NamedLayer read_layer(const std::string& name, const Value& entry) {
+  const std::string key = join_key("network.layers", name);
+  return {name, std::static_pointer_cast<LayerOptions>(layer_kinds().read(entry, key))};
+}
+
 std::vector<NamedLayer> read_layers(const Value& table) {
   const std::string path = "network.layers";
   if (!table.is_table())
@@ -41,13 +46,11 @@ std::vector<NamedLayer> read_layers(const Value& table) {
                                 "for a list of widths, use network.hidden");
   std::vector<NamedLayer> layers;
   for (const auto& [name, entry] : table.members()) {
-    const std::string key = join_key(path, name);
     if (!is_plain_name(name) || name == "observation" || name == "action") {
-      throw KeyError(key, fmt::format("a layer cannot be named '{}'", name),
+      throw KeyError(join_key(path, name), fmt::format("a layer cannot be named '{}'", name),
                      "use letters, digits, '_' and '-'; 'observation' and 'action' are inputs");
     }
-    layers.push_back(
-        {name, std::static_pointer_cast<LayerOptions>(layer_kinds().read(entry, key))});
+    layers.push_back(read_layer(name, entry));
   }
   return layers;
 }
@@ -81,6 +84,17 @@ void NetworkOptions::declare(Fields& fields) {
   fields.add("per_pixel_norm", per_pixel_norm,
              "After a convolution, `layer_norm` normalises each pixel separately; unset: true in a "
              "new run");
+  fields.add("blocks", blocks, "Residual blocks above each tower's `hidden` layers; unset: 0")
+      .at_most(100);
+  fields
+      .add("block_size", block_size,
+           "The residual blocks' width; unset: the last width in `hidden`, or 64")
+      .at_least(1);
+  fields
+      .add("block_expansion", block_expansion,
+           "A block's inner layer is this many times as wide as the block; unset: 4")
+      .at_least(1)
+      .at_most(100);
   fields.choice("memory", memory, {"none", "lstm", "gru", "mingru"},
                 "A recurrent layer on top of each tower, or below a tower that reads the action");
   fields
@@ -101,6 +115,10 @@ void NetworkOptions::validate(const std::string& path) const {
   if (layers && memory != "none") {
     throw KeyError(join_key(path, "memory"), "'network.memory' adds to `hidden`, not to `layers`",
                    fmt::format("add a layer of kind \"{}\", and set memory to \"none\"", memory));
+  }
+  if (layers && blocks.value_or(0) > 0) {
+    throw KeyError(join_key(path, "blocks"), "'network.blocks' adds to `hidden`, not to `layers`",
+                   "write the blocks with layer_norm, dense and add, and set blocks to 0");
   }
   if (device != "cpu" && backend == Backend::fused) {
     throw KeyError(join_key(path, "device"),

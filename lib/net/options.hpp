@@ -19,6 +19,8 @@ struct NamedLayer {
   std::shared_ptr<LayerOptions> options;
 };
 
+/// Reads one entry of `network.layers`, under any name. Throws KeyError.
+NamedLayer read_layer(const std::string& name, const Value& entry);
 /// Reads the value of `network.layers`. Throws KeyError.
 std::vector<NamedLayer> read_layers(const Value& table);
 
@@ -30,6 +32,7 @@ struct NetworkOptions : Options {
   std::optional<std::vector<std::size_t>> hidden;
   Activation activation = Activation::tanh;
   std::optional<bool> shared, cnn, layer_norm, per_pixel_norm;
+  std::optional<std::size_t> blocks, block_size, block_expansion;
   std::string memory = "none";
   std::optional<std::size_t> memory_size, memory_layers;
   std::optional<std::vector<NamedLayer>> layers;

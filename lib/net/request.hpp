@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/text/strings.hpp"
+#include "base/value.hpp"
 
 namespace rltrain {
 
@@ -38,14 +39,22 @@ struct GroupRequest {
   std::vector<FreeParameter> free{};
 };
 
+/// A layer without parameters that the algorithm adds above its heads. Its name has a dot, which no
+/// layer of the user's can have.
+struct Readout {
+  std::string name;
+  Value layer;  // As in [network.layers].
+};
+
 struct NetworkRequest {
   std::vector<Head> heads;
   std::vector<GroupRequest> groups;
-  /// The heads needed to choose an action. The first head is enough for the greedy action.
+  /// The heads or readouts needed to choose an action. The first is enough for the greedy action.
   Names acting;
   /// The layers that these heads need are frozen, and each gets an online copy that learns in its
   /// place. The algorithm decides when to copy the online weights back: see net/online_copy.hpp.
   Names lagging{};
+  std::vector<Readout> readouts{};
   /// With `network.hidden`: adds layers in place of the usual tower for each head.
   std::function<void(Shorthand&)> add_layers{};
 };

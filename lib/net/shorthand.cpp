@@ -120,36 +120,63 @@ std::string Shorthand::add_cnn(const std::string& name, const ObservationPart& p
                        Value::table({{"size", is_large ? 512 : 128}, {"activation", "relu"}}));
 }
 
+const std::string& Shorthand::activation_name() const {
+  return activation_names()[static_cast<std::size_t>(options_.activation)];
+}
+
 std::string Shorthand::add_hidden(const std::string& name, std::string input, Keys keys) {
-  const std::string& activation = activation_names()[static_cast<std::size_t>(options_.activation)];
   std::size_t depth = 0;
   for (const std::size_t width : options_.hidden.value_or(Shape())) {
-    Value layer_keys = Value::table({{"size", width}, {"activation", activation}});
+    Value layer_keys = Value::table({{"size", width}, {"activation", activation_name()}});
     for (const auto& [key, value] : keys) layer_keys.set(key, value);
     input =
         add_activated(fmt::format("{}_{}", name, ++depth), "dense", input, std::move(layer_keys));
   }
-  return input;
+  return add_blocks(name, input);
+}
+
+// Each block is  x + dense(activation(dense(layer_norm(x)))),  and a last norm follows them, as in
+// SimBa (Lee et al., 2024).
+std::string Shorthand::add_blocks(const std::string& tower, const std::string& input) {
+  if (options_.blocks.value_or(0) == 0) return input;
+  const std::size_t size = size_or_default(options_.block_size);
+  const std::size_t inner_size = size * options_.block_expansion.value_or(4);
+  std::string last = with_width(tower + "_block_input", input, size);
+  for (std::size_t depth = 1; depth <= options_.blocks; ++depth) {
+    const std::string name = fmt::format("{}_block_{}", tower, depth);
+    const std::string inner = add(name + "_up", "dense", add(name + "_norm", "layer_norm", last),
+                                  {{"size", inner_size}, {"activation", activation_name()}});
+    const std::string change = add(name + "_down", "dense", inner, {{"size", size}, {"gain", 1.0}});
+    last = add(name, "add", Value::Array{last, change});
+  }
+  return add(tower + "_block_output", "layer_norm", last);
 }
 
 Value Shorthand::width_of(const std::string& name) const {
   const Value* layer = layers_.find(name);
   if (layer == nullptr) return {};
   if (layer->at("kind") == "layer_norm") return width_of(layer->at("input").string());
+  if (layer->at("kind") == "add") return width_of(layer->at("input").items().front().string());
   return layer->at("kind") == "dense" ? layer->at("size") : Value();
+}
+
+std::string Shorthand::with_width(const std::string& name, const std::string& input,
+                                  std::size_t size) {
+  if (width_of(input) == Value(size)) return input;
+  return add(name, "dense", input, {{"size", size}, {"gain", 1.0}});
+}
+
+std::size_t Shorthand::size_or_default(std::optional<std::size_t> size) const {
+  const Shape widths = options_.hidden.value_or(Shape());
+  return size.value_or(widths.empty() ? 64 : widths.back());
 }
 
 std::string Shorthand::add_memory(const std::string& tower, const std::string& input) {
   if (options_.memory == "none") return input;
-  const Shape widths = options_.hidden.value_or(Shape());
-  const Value size = options_.memory_size.value_or(widths.empty() ? 64 : widths.back());
+  const std::size_t size = size_or_default(options_.memory_size);
   const std::string name = tower + "_memory";
-  // A minimal GRU is as wide as its input, so a linear layer brings any other input to that size.
-  const bool is_minimal = options_.memory == "mingru";
-  const bool has_size = width_of(input) == size;
-  std::string last = input;
-  if (is_minimal && !has_size)
-    last = add(name + "_input", "dense", last, {{"size", size}, {"gain", 1.0}});
+  const bool is_minimal = options_.memory == "mingru";  // That is as wide as its input.
+  std::string last = is_minimal ? with_width(name + "_input", input, size) : input;
   for (std::size_t depth = 1; depth <= options_.memory_layers.value_or(1); ++depth) {
     last = add(depth == 1 ? name : fmt::format("{}_{}", name, depth), options_.memory, last);
     if (!is_minimal) layers_.find(last)->set("size", size);

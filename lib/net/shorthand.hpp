@@ -8,8 +8,8 @@
 
 namespace rltrain {
 
-/// Expands `network.hidden` and `network.memory` into layers. Each function that adds layers
-/// returns the name of the last layer.
+/// Expands `network.hidden`, `network.blocks` and `network.memory` into layers. Each function that
+/// adds layers returns the name of the last layer.
 class Shorthand {
  public:
   using Keys = std::initializer_list<Value::Member>;
@@ -26,7 +26,8 @@ class Shorthand {
                   Keys keys = {});
   /// Adds layers that turn the observation into one vector. Their names start with `prefix`.
   std::string add_features(const std::string& prefix = "");
-  /// Adds the layers of `hidden`, as NAME_1, NAME_2 and so on. `keys` override each layer's keys.
+  /// Adds the layers of `hidden`, as NAME_1, NAME_2 and so on, and then any residual blocks. `keys`
+  /// override the keys of each layer of `hidden`.
   std::string add_hidden(const std::string& name, std::string input, Keys keys = {});
   /// Adds the recurrent layers, as TOWER_memory, TOWER_memory_2 and so on, if `network.memory` is
   /// set.
@@ -41,6 +42,12 @@ class Shorthand {
   std::string add_branches(const std::string& prefix, const std::string& root);
   /// The width of a dense layer, normalised or not. Null for anything else.
   Value width_of(const std::string& name) const;
+  /// `input` if it is `size` wide, and otherwise a new linear layer of that size above it.
+  std::string with_width(const std::string& name, const std::string& input, std::size_t size);
+  /// `size`, or else the last width in `hidden`, or else 64.
+  std::size_t size_or_default(std::optional<std::size_t> size) const;
+  std::string add_blocks(const std::string& tower, const std::string& input);
+  const std::string& activation_name() const;
   bool convolves(const ObservationPart& part) const;
   std::string add_cnn(const std::string& name, const ObservationPart& part);
   std::string add_tower(const std::string& name, const std::string& features, bool reads_action);

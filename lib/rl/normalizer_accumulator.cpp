@@ -17,11 +17,18 @@ std::span<double> NormalizerAccumulator::accumulate(const Rollout& rollout,
         reference.observations.accumulate(observations.slice(std::exchange(stretch, {row, 0})),
                                           increment_);
       ++stretch.size;
-      discounted_.push_back(add_reward(env_index, rollout.at(column::starts, t, env_index) != 0,
-                                       rollout.reward(t, env_index)));
+      const double reward = rollout.reward(t, env_index);
+      if (const auto bound = reference.return_bound) {
+        raise_bound(env_index, reward, rollout.done(t, env_index), *bound, increment_.back());
+      } else {
+        const bool starts = rollout.at(column::starts, t, env_index) != 0;
+        discounted_.push_back(add_reward(env_index, starts, reward));
+      }
     }
   }
   reference.observations.accumulate(observations.slice(stretch), increment_);
+  // The bound must follow the returns even if the normalisers are frozen.
+  if (options_.freeze_normalizers) std::fill(increment_.begin(), increment_.end() - 1, 0.0);
   reference.returns.accumulate(
       {discounted_.data(), discounted_.size(), 1},
       std::span(increment_).subspan(reference.observations.increment_size()));
@@ -32,6 +39,8 @@ void NormalizerAccumulator::accumulate(std::size_t env_index, const Transition& 
                                        const Normalizers& reference, std::span<double> increment) {
   reference.observations.accumulate({step.observation.data(), 1, step.observation.size()},
                                     increment);
+  if (const auto bound = reference.return_bound)
+    return raise_bound(env_index, step.reward, step.done, *bound, increment.back());
   const float discounted = add_reward(env_index, step.starts, step.reward);
   reference.returns.accumulate({&discounted, 1, 1},
                                increment.subspan(reference.observations.increment_size()));
@@ -41,6 +50,15 @@ float NormalizerAccumulator::add_reward(std::size_t env_index, bool starts, doub
   double& discounted = returns_[env_index];
   discounted = (starts ? 0 : gamma_ * discounted) + options_.shaped(reward);
   return static_cast<float>(discounted);
+}
+
+// A critic bootstraps across a truncation, so the return goes on too.
+void NormalizerAccumulator::raise_bound(std::size_t env_index, double reward, DoneType done,
+                                        double bound, double& excess) {
+  double& discounted = returns_[env_index];
+  discounted = gamma_ * discounted + options_.clipped(options_.shaped(reward));
+  excess = std::max(excess, std::abs(discounted) - bound);
+  if (done == DoneType::terminated) discounted = 0;
 }
 
 }  // namespace rltrain

@@ -24,6 +24,9 @@ class NormalizerAccumulator {
  private:
   /// Returns the environment's discounted return after a step.
   float add_reward(std::size_t env_index, bool starts, double reward);
+  /// Takes the place of `add_reward` for a categorical critic. `excess` ends the increment.
+  void raise_bound(std::size_t env_index, double reward, DoneType done, double bound,
+                   double& excess);
 
   PreprocessOptions options_;
   double gamma_;

@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "rl/return_distributions.hpp"
 #include "simd/kernels.hpp"
 
 namespace rltrain {
 namespace {
+
+/// Where the largest return so far lies in the support. The rest is room for a better policy, and
+/// for SAC's entropy bonus.
+constexpr double largest_scaled_return = 0.8 * support_limit;
 
 double inverse_std(double variance) { return 1 / std::sqrt(variance + 1e-8); }
 
@@ -28,7 +33,8 @@ void PreprocessOptions::declare(Fields& fields) {
 
 Normalizers PreprocessOptions::normalizers(const Spaces& spaces) const {
   return {RunningMeanStd(normalize_observations ? spaces.row_layout().reals : 0),
-          RunningMeanStd(normalize_rewards ? 1 : 0)};
+          RunningMeanStd(normalize_rewards ? 1 : 0),
+          fits_support ? std::optional(0.0) : std::nullopt};
 }
 
 void Preprocessor::set_normalizers(const Normalizers& normalizers) {
@@ -40,6 +46,8 @@ void Preprocessor::set_normalizers(const Normalizers& normalizers) {
     scaling_.scales[i] = static_cast<float>(inverse_std(statistics.variance[i]));
   }
   if (options_.normalize_rewards) reward_scale_ = inverse_std(normalizers.returns.variance[0]);
+  const double bound = normalizers.return_bound.value_or(0);
+  support_scale_ = bound > 0 ? largest_scaled_return / bound : 1;
 }
 
 void Preprocessor::observations(ConstMatrix raw, Matrix result) const {

@@ -18,15 +18,21 @@ struct PreprocessOptions {
   double reward_shift = 0;
   double reward_scale = 1;
   std::optional<double> reward_clip;
+  /// Whether rewards are scaled, last, so that returns fit a categorical critic's support. The
+  /// algorithm decides that.
+  bool fits_support = false;
 
   void declare(Fields& fields);
   /// Returns new normalisers for these options. Only an observation's real parts are normalised.
   Normalizers normalizers(const Spaces& spaces) const;
   bool learns() const {
-    return (normalize_observations || normalize_rewards) && !freeze_normalizers;
+    return fits_support || ((normalize_observations || normalize_rewards) && !freeze_normalizers);
   }
   /// A reward before normalisation and clipping.
   double shaped(double reward) const { return (reward + reward_shift) * reward_scale; }
+  double clipped(double reward) const {
+    return reward_clip ? std::clamp(reward, -*reward_clip, *reward_clip) : reward;
+  }
 };
 
 /// Applies a snapshot of the normalisers, so that acting and learning see the same numbers.
@@ -56,15 +62,16 @@ class Preprocessor {
       reward =
           std::clamp(reward * reward_scale_, -options_.normalized_clip, options_.normalized_clip);
     }
-    if (const auto limit = options_.reward_clip) reward = std::clamp(reward, -*limit, *limit);
-    return static_cast<float>(reward);
+    return static_cast<float>(options_.clipped(reward) * support_scale_);
   }
+  /// The factor that fits returns into a categorical critic's support. Otherwise 1.
+  double support_scale() const { return support_scale_; }
   const Scaling& scaling() const { return scaling_; }
 
  private:
   PreprocessOptions options_;
   Scaling scaling_;
-  double reward_scale_ = 1;
+  double reward_scale_ = 1, support_scale_ = 1;
 };
 
 }  // namespace rltrain

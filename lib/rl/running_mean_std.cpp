@@ -38,11 +38,14 @@ void RunningMeanStd::persist(const Archive& archive) {
 void Normalizers::merge(std::span<const double> increment, const Normalizers& reference) {
   observations.merge(increment, reference.observations);
   returns.merge(increment.subspan(observations.increment_size()), reference.returns);
+  if (return_bound)
+    return_bound = std::max(*return_bound, reference.return_bound.value_or(0) + increment.back());
 }
 
 void Normalizers::persist(const Archive& archive) {
   observations.persist(archive.within("observation"));
   returns.persist(archive.within("return"));
+  if (return_bound) archive.scalar("return_bound", *return_bound);
 }
 
 }  // namespace rltrain

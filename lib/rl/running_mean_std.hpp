@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -35,10 +36,14 @@ class RunningMeanStd {
 struct Normalizers {
   RunningMeanStd observations;
   RunningMeanStd returns;
+  /// For a categorical critic: a bound on the magnitude of every discounted return so far.
+  std::optional<double> return_bound{};
 
-  /// An increment is the observations' increment followed by the returns' increment.
+  /// An increment is the observations' increment, then the returns' increment, and last the amount
+  /// by which the largest new return exceeds the bound. Workers sum those amounts too, which may
+  /// overshoot the largest return, but is never below it.
   std::size_t increment_size() const {
-    return observations.increment_size() + returns.increment_size();
+    return observations.increment_size() + returns.increment_size() + 1;
   }
   void merge(std::span<const double> increment, const Normalizers& reference);
   void persist(const Archive& archive);

@@ -8,12 +8,13 @@
 #include <set>
 
 #include "rl/squashed_gaussian.hpp"
+#include "support/c51.hpp"
 #include "support/training.hpp"
 
 namespace rltrain::testing {
 namespace {
 
-/// Runs one update on a replay of one truncated step, with targets that differ from the parameters.
+/// Runs one update on a replay of one last step, with targets that differ from the parameters.
 /// It stands in for `Sync` to capture the gradient.
 class UpdateFixture final : public Sync {
  public:
@@ -35,7 +36,7 @@ class UpdateFixture final : public Sync {
     std::ranges::copy(observation, step.observations.data);
     std::ranges::copy(action, step.actions.data);
     step.rewards[0] = reward;
-    step.dones[0] = DoneType::truncated;
+    step.dones[0] = done;
     rollout.keep_final_observation(0, next);
     rollout.lengths = {1};
     Recorder recorder;
@@ -96,6 +97,7 @@ class UpdateFixture final : public Sync {
   static constexpr double reward = 2.7, gamma = 0.9;
   /// The last three elements are an action mask, if the action is discrete.
   Floats observation{0.3F, -1, 1, 1, 1}, next{-0.8F, 0.4F, 1, 1, 1};
+  DoneType done = DoneType::truncated;
   Floats action;
   Plan plan;
   Floats online, target, gradient;
@@ -150,25 +152,66 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("dqn: with bins, the gradient is C51's, at a truncation and at a termination") {
+  constexpr std::size_t bins = 6;
+  for (const bool dueling : {false, true}) {
+    for (const DoneType done : {DoneType::truncated, DoneType::terminated}) {
+      UpdateFixture fixture({fmt::format("algorithm={{kind='dqn', bins=6, dueling={}}}", dueling)},
+                            {.choices = 3}, {1});
+      fixture.done = done;
+      fixture.next[2] = 0;
+      fixture.learn();
+      const auto critic = [&](const Floats& weights, const Floats& input, std::size_t action) {
+        const Floats all = fixture.output(dueling ? "advantage" : "q", weights, input);
+        Floats logits(&all[action * bins], &all[action * bins] + bins);
+        for (std::size_t i = 0; dueling && i < bins; ++i) {
+          logits[i] += fixture.output("value", weights, input)[i] -
+                       (all[i] + all[bins + i] + all[2 * bins + i]) / 3;
+        }
+        return C51(logits);
+      };
+      const auto next_value = [&](std::size_t action) {
+        return critic(fixture.online, fixture.next, action).mean();
+      };
+      const std::vector<double> target =
+          critic(fixture.target, fixture.next, next_value(1) >= next_value(2) ? 1 : 2)
+              .projected(UpdateFixture::reward,
+                         done == DoneType::terminated ? 0 : UpdateFixture::gamma);
+      fixture.check_group(
+          0, [&] { return critic(fixture.online, fixture.observation, 1).cross_entropy(target); });
+    }
+  }
+}
+
 const ActionPart uneven_reals{.low = {0, -2}, .high = {4, 2}};
+
+double value_of(const Floats& output) {
+  return output.size() == 1 ? output[0] : C51(output).mean();
+}
 
 /// Checks the critics' gradient. The action {3, -1} is {0.5, -0.5} when scaled from `uneven_reals`.
 void check_critics(UpdateFixture& fixture, const Floats& next_action, double bonus) {
-  const double td_target =
-      UpdateFixture::reward +
-      UpdateFixture::gamma *
-          (bonus + std::min(fixture.output("q1", fixture.target, fixture.next, next_action)[0],
-                            fixture.output("q2", fixture.target, fixture.next, next_action)[0]));
-  fixture.check_group(0, [&] {
-    return squared(fixture.output("q1", fixture.online, fixture.observation, {0.5, -0.5})[0] -
-                   td_target) +
-           squared(fixture.output("q2", fixture.online, fixture.observation, {0.5, -0.5})[0] -
-                   td_target);
-  });
+  const Floats lowest = std::ranges::min(
+      fixture.output("q1", fixture.target, fixture.next, next_action),
+      fixture.output("q2", fixture.target, fixture.next, next_action), {}, value_of);
+  const double reward = UpdateFixture::reward + UpdateFixture::gamma * bonus;
+  const auto loss = [&](const char* head) {
+    const Floats output = fixture.output(head, fixture.online, fixture.observation, {0.5, -0.5});
+    if (output.size() == 1) return squared(output[0] - reward - UpdateFixture::gamma * lowest[0]);
+    return C51(output).cross_entropy(C51(lowest).projected(reward, UpdateFixture::gamma));
+  };
+  fixture.check_group(0, [&] { return loss("q1") + loss("q2"); });
+}
+
+/// Runs the test case twice: with scalar critics, and with categorical critics.
+Names with_each_critic(Names assignments) {
+  SUBCASE("scalar") {}
+  SUBCASE("categorical") { assignments.emplace_back("algorithm.bins=9"); }
+  return assignments;
 }
 
 TEST_CASE("sac: the gradients are those of the critic, actor and temperature losses") {
-  UpdateFixture fixture({"algorithm.kind=sac"}, uneven_reals, {3, -1});
+  UpdateFixture fixture(with_each_critic({"algorithm.kind=sac"}), uneven_reals, {3, -1});
   fixture.learn();
   const auto sample = [&](const Floats& input, const Floats& noise) {
     const Floats means = fixture.output("policy", fixture.online, input),
@@ -194,16 +237,34 @@ TEST_CASE("sac: the gradients are those of the critic, actor and temperature los
   fixture.check_group(1, [&] {
     const auto [action, log] = sample(fixture.observation, second);
     return std::exp(log_temperature) * log -
-           std::min(fixture.output("q1", fixture.online, fixture.observation, action)[0],
-                    fixture.output("q2", fixture.online, fixture.observation, action)[0]);
+           std::min(value_of(fixture.output("q1", fixture.online, fixture.observation, action)),
+                    value_of(fixture.output("q2", fixture.online, fixture.observation, action)));
   });
   fixture.check_group(
       2, [&] { return -log_temperature * (sample(fixture.observation, second).second - 2); });
   CHECK(fixture.polyak_updated == std::vector<std::size_t>{0});
 }
 
+TEST_CASE("sac: under a delay the actor waits, and target_std gives a Gaussian's entropy") {
+  const auto temperature_grad = [](const std::string& target, std::int64_t update_number) {
+    UpdateFixture fixture({"algorithm={kind='sac', delay=2}", target}, uneven_reals, {3, -1});
+    fixture.update_number = update_number;
+    fixture.learn();
+    const auto& groups = fixture.plan.policy().architecture.layout().groups();
+    CHECK(std::ranges::any_of(groups[1].range.of(fixture.gradient), std::identity()) ==
+          (update_number % 2 == 0));
+    CHECK(fixture.polyak_updated == std::vector<std::size_t>{0});
+    return groups[2].range.of(fixture.gradient)[0];
+  };
+  CHECK(temperature_grad("algorithm.target_std=0.15", 3) == 0);
+  // Two dimensions of log(2 π e 0.15²) / 2.
+  CHECK(temperature_grad("algorithm.target_std=0.15", 4) ==
+        doctest::Approx(temperature_grad("algorithm.target_entropy=-0.956363", 4)));
+}
+
 TEST_CASE("td3: the gradients match its two losses, and actor and target updates are delayed") {
-  UpdateFixture fixture({"algorithm={kind='td3', target_noise=0.6}"}, uneven_reals, {3, -1});
+  UpdateFixture fixture(with_each_critic({"algorithm={kind='td3', target_noise=0.6}"}),
+                        uneven_reals, {3, -1});
   const auto act = [&](const Floats& weights, const Floats& input) {
     Floats action = fixture.output("policy", weights, input);
     for (float& each : action) each = std::tanh(each);
@@ -225,8 +286,8 @@ TEST_CASE("td3: the gradients match its two losses, and actor and target updates
         std::clamp(each + std::clamp(0.6 * random.normal(), -0.5, 0.5), -1.0, 1.0));
   check_critics(fixture, smoothed, 0);
   fixture.check_group(1, [&] {
-    return -fixture.output("q1", fixture.online, fixture.observation,
-                           act(fixture.online, fixture.observation))[0];
+    return -value_of(fixture.output("q1", fixture.online, fixture.observation,
+                                    act(fixture.online, fixture.observation)));
   });
   CHECK(fixture.polyak_updated == std::vector<std::size_t>{0, 1});
 }

@@ -63,6 +63,7 @@ def replay(session, env, seed, actions):
         ("CartPole-v1", ["network={memory='mingru', memory_layers=2, memory_size=5, shared=true}"]),
         ("Taxi-v3", []),
         ("Taxi-v3", ["algorithm={kind='dqn', dueling=true}"]),
+        ("Taxi-v3", ["algorithm={kind='dqn', dueling=true, bins=11}", "network.blocks=1"]),
         ("Pendulum-v1", ["algorithm.kind=sac"]),
         ("MountainCarContinuous-v0", ["algorithm.kind=td3"]),
         ("Pendulum-v1", ["algorithm={kind='td7', warmup=100, embedding=8, target_every=3}"]),

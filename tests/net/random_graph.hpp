@@ -108,7 +108,7 @@ class RandomGraph {
   std::string make_part() {
     const std::string input = any(flat_layers_);
     const std::size_t units = size();
-    switch (random_.below(14)) {
+    switch (random_.below(16)) {
       case 0:
         return add("layer_norm", dense(input, units + 7), {{"activation", any(activations_)}});
       case 1: return add("concat", Value::Array{input, any(flat_layers_), input});
@@ -146,6 +146,21 @@ class RandomGraph {
         // It has a kink wherever an input is 0, which a graph of smooth layers must stay clear of.
         if (!find_name(activations_, "relu")) layers.find(below)->set("activation", "sigmoid");
         return add("l1_norm", below);
+      }
+      case 13: {
+        const std::size_t width = 1 + random_.below(4);
+        return add("dueling",
+                   Value::Array{dense(input, units * width), dense(any(flat_layers_), width)});
+      }
+      case 14: {
+        const std::size_t bins = 2 + random_.below(4);
+        const std::string before = add("previous", "", {{"size", units}});
+        const std::string below =
+            random_.below(2) == 0 ? input : add("concat", Value::Array{input, before});
+        const std::string means =
+            add("categorical_mean", dense(below, units * bins), {{"bins", bins}});
+        layers.find(before)->set("input", means);
+        return means;
       }
       default: return trainable(input, units);
     }

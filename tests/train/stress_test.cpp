@@ -114,6 +114,7 @@ class RandomRun {
       set("algorithm.updates", from(1, 3));
     }
     if (kind == "td7") set("algorithm.embedding", 4);
+    if (has_replay_ && kind != "td7" && sometimes()) set("algorithm.bins", from(2, 20));
     if (kind == "ppo" || kind == "actor_critic") set("algorithm.vtrace", sometimes());
     if (kind == "ppo" && sometimes()) set("algorithm.target_kl", random_.uniform(1e-5, 1e-2));
   }

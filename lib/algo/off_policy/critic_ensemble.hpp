@@ -12,26 +12,30 @@ enum ActorCriticGroup : std::size_t { critic_group, actor_group };
 /// "q1" to "q`count`".
 Names critic_heads(std::size_t count);
 
+/// The layers that hold the values of those heads.
+Names critic_values(std::size_t count, std::optional<std::size_t> bins);
+
 /// A network with the `actor` heads on one tower, each as wide as the action, and a tower for each
 /// of the `critics`.
-NetworkRequest actor_and_critics(const Names& actor, const Names& critics, const Spaces& spaces);
+NetworkRequest actor_and_critics(const Names& actor, const Names& critics, const Spaces& spaces,
+                                 std::optional<std::size_t> bins = std::nullopt);
 
 /// Any number of critics Q(observation, action), computed in one pass. What a method returns is
 /// valid until the next call.
 class CriticEnsemble {
  public:
-  CriticEnsemble(const Architecture& architecture, const Names& heads);
+  CriticEnsemble(const Architecture& architecture, const Names& heads,
+                 std::optional<std::size_t> bins = std::nullopt);
 
-  /// The lowest of the critics' values, for each row.
-  std::span<float> min_values(const ParameterView& parameters, const NetworkInputs& inputs);
+  /// For each row, the prediction of the critic whose value is lowest.
+  NextValues min_values(const ParameterView& parameters, const NetworkInputs& inputs);
 
   /// The mean of |Q| over the rows and the critics.
   double mean_magnitude(const ParameterView& parameters, const NetworkInputs& inputs);
 
-  /// Writes the parameter gradient of the critics' summed losses. Each loss is the weighted mean
-  /// squared error, or the Huber loss if `huber` gives its delta.
+  /// Writes the parameter gradient of the sum of each critic's CriticLoss.
   ValueFit fit(const ParameterView& parameters, const NetworkInputs& inputs,
-               std::span<const float> targets, std::span<const float> weights, FlatBuffer& gradient,
+               const TdTargets& targets, std::span<const float> weights, FlatBuffer& gradient,
                std::optional<double> huber = std::nullopt);
 
   struct ActionGradient {
@@ -45,13 +49,12 @@ class CriticEnsemble {
                                    Reduction reduction);
 
  private:
-  /// Gives `grads_` a row for each critic, and points `grad_columns_` at those rows.
-  Matrix reshape_grads(std::size_t rows);
-
-  std::unique_ptr<Network> network_;
+  /// They output the heads, the heads' values, and the values followed by any logits.
+  std::shared_ptr<Network> heads_, values_, values_and_logits_;
+  std::vector<CriticLoss> losses_;
   std::vector<float> min_values_;
-  MatrixBuffer grads_, action_grads_;
-  std::vector<ConstMatrix> grad_columns_;
+  MatrixBuffer min_logits_, value_grads_, action_grads_;
+  std::vector<ConstMatrix> grads_, fitted_;  // For each critic.
 };
 
 }  // namespace rltrain

@@ -35,12 +35,13 @@ void DeterministicPolicyOptions::declare_keys(Fields& fields) {
 }
 
 DeterministicPolicyLearner::Workspace::Workspace(const Architecture& architecture,
-                                                 std::size_t followed)
+                                                 std::size_t followed,
+                                                 std::optional<std::size_t> bins)
     : actor(architecture.make_network({"policy"})),
       target_actor(architecture.make_network({"policy"})),
-      critics(architecture, critic_heads(2)),
-      target_critics(architecture, critic_heads(2)),
-      followed_critics(architecture, critic_heads(followed)) {}
+      critics(architecture, critic_heads(2), bins),
+      target_critics(architecture, critic_heads(2), bins),
+      followed_critics(architecture, critic_heads(followed), bins) {}
 
 Matrix DeterministicPolicyLearner::Workspace::squashed(ConstMatrix outputs) {
   simd::kernels().activate(Activation::tanh, outputs.data,
@@ -54,7 +55,7 @@ DeterministicPolicyLearner::DeterministicPolicyLearner(const DeterministicPolicy
     : OffPolicyLearner(options, context),
       options_(options),
       scale_(context.spaces),
-      workspaces_(context.threads, context.architecture, followed),
+      workspaces_(context.threads, context.architecture, followed, options.bins),
       policy_loss_(recorder_.declare("policy_loss")) {
   if (options.cloning) cloning_loss_ = recorder_.declare("cloning_loss");
 }
@@ -64,7 +65,7 @@ void DeterministicPolicyLearner::prepare(ReplayBatch& batch) {
   noise_ = draw_noise();
 }
 
-std::span<float> DeterministicPolicyLearner::smoothed_next_values(const Chunk& chunk) {
+NextValues DeterministicPolicyLearner::smoothed_next_values(const Chunk& chunk) {
   Workspace& workspace = workspaces_[chunk.thread];
   const Matrix actions =
       workspace.squashed(workspace.target_actor->forward(sync_.targets(), next_inputs(chunk))[0]);
@@ -79,8 +80,7 @@ std::span<float> DeterministicPolicyLearner::smoothed_next_values(const Chunk& c
   return workspace.target_critics.min_values(sync_.targets(), next_inputs(chunk, actions));
 }
 
-ValueFit DeterministicPolicyLearner::fit_critics(const Chunk& chunk,
-                                                 std::span<const float> next_values,
+ValueFit DeterministicPolicyLearner::fit_critics(const Chunk& chunk, const NextValues& next_values,
                                                  std::optional<double> huber) {
   return workspaces_[chunk.thread].critics.fit(
       sync_.parameters(), training_inputs(chunk, actions_of(chunk)), td_targets(chunk, next_values),

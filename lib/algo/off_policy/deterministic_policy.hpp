@@ -30,9 +30,9 @@ class DeterministicPolicyLearner : public OffPolicyLearner {
   /// Call this first in an update: it scales the batch's actions to [-1, 1], and draws noise.
   void prepare(ReplayBatch& batch);
   /// Target policy smoothing: min Q_target(s', π_target(s') + clipped noise).
-  std::span<float> smoothed_next_values(const Chunk& chunk);
+  NextValues smoothed_next_values(const Chunk& chunk);
   /// Fits both critics to the TD targets that `next_values` give.
-  ValueFit fit_critics(const Chunk& chunk, std::span<const float> next_values,
+  ValueFit fit_critics(const Chunk& chunk, const NextValues& next_values,
                        std::optional<double> huber = std::nullopt);
   /// Minimises  -Q(s, π(s)).  With `cloning` = α that is TD3+BC (Fujimoto and Gu, 2021):
   ///     -Q(s, π(s)) × α / mean |Q(s, π(s))| + (π(s) - a)².
@@ -40,7 +40,8 @@ class DeterministicPolicyLearner : public OffPolicyLearner {
 
  private:
   struct Workspace {
-    Workspace(const Architecture& architecture, std::size_t followed);
+    Workspace(const Architecture& architecture, std::size_t followed,
+              std::optional<std::size_t> bins);
     Matrix squashed(ConstMatrix outputs);
 
     std::unique_ptr<Network> actor, target_actor;

@@ -39,6 +39,15 @@ void OffPolicyOptions::declare_samplers(Fields& fields) {
   for (const auto& kind : samplers_) kind->declare(fields);
 }
 
+void OffPolicyOptions::declare_bins(Fields& fields) {
+  fields
+      .add("bins", bins,
+           "The atoms of a categorical critic, which scales the rewards to fit them; unset: a "
+           "scalar critic")
+      .at_least(2)
+      .at_most(10'000);
+}
+
 std::size_t OffPolicyOptions::sequence_length(const Graph& graph) const {
   std::size_t length = 1;
   for (const auto& kind : samplers_) length = std::max(length, kind->sequence_length());
@@ -77,6 +86,7 @@ OffPolicyLearner::OffPolicyLearner(const OffPolicyOptions& options, const Learne
       replay_(*context.replay),
       random_(context.seed),
       chunks_(context),
+      projections_(context.threads),
       has_dropout_(architecture_.graph().has_dropout()),
       auxiliary_(options.auxiliary, context),
       auxiliary_passes_(context.threads),
@@ -110,6 +120,7 @@ bool OffPolicyLearner::every_replay_has_steps() {
 void OffPolicyLearner::learn(const Rollout& rollout, const Preprocessor& preprocessor) {
   replay_.add(rollout);
   if (sync_.progress().step < warmup_ || !every_replay_has_steps()) return;
+  support_scale_ = preprocessor.support_scale();
   for (std::size_t i = 0; i < updates_per_round_; ++i) {
     replay_.sample({options_.batch, options_.n_steps, options_.gamma, preprocessor,
                     sync_.progress(), architecture_.chunk()},
@@ -127,8 +138,8 @@ void OffPolicyLearner::critic_step(std::size_t group, FunctionRef<ValueFit(const
   compute_gradient(group, value_loss_, [&](const Chunk& chunk) {
     const auto [loss, critics, targets] = fit(chunk);
     const std::span<const float> first = critics.front().flat();
-    record(chunk, action_value_,
-           std::reduce(first.begin(), first.end()) / static_cast<float>(first.size()));
+    const float mean = std::reduce(first.begin(), first.end()) / static_cast<float>(first.size());
+    record(chunk, action_value_, mean / support_scale_);
 
     // Each row's TD error is the largest |Q - target| over the critics.
     const std::span<float> errors = chunk.items.of(td_errors_);
@@ -229,6 +240,25 @@ std::span<const float> OffPolicyLearner::td_targets(const Chunk& chunk,
     targets_[row] = batch_.rewards[row] + batch_.discounts[row] * next_value;
   }
   return chunk.items.of(targets_);
+}
+
+// An atom z of the next distribution moves to  TD target + discount × (z - the distribution's
+// mean).
+TdTargets OffPolicyLearner::td_targets(const Chunk& chunk, const NextValues& next) {
+  const std::span<const float> means = td_targets(chunk, next.means);
+  if (next.logits.columns == 0) return {means};
+  auto& [logits, targets, distributions, offsets, discounts] = projections_[chunk.thread];
+  distributions.assign(batch_.sequences > 0
+                           ? pick_rows(next.logits, batch_.chunks[chunk.index].next_rows, logits)
+                           : next.logits);
+  offsets.resize(means.size());
+  discounts.resize(means.size());
+  for (std::size_t i = 0, row = chunk.items.offset; i < means.size(); ++i, ++row) {
+    discounts[i] = batch_.terminated[row] != 0 ? 0 : batch_.discounts[row];
+    offsets[i] = means[i] - discounts[i] * distributions.means()[i];
+  }
+  distributions.project(offsets, discounts, targets.reshape(next.logits.columns, means.size()));
+  return {means, targets.view()};
 }
 
 void OffPolicyLearner::record(const Chunk& chunk, Recorder::Metric metric, double mean) const {

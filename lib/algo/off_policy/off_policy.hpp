@@ -3,6 +3,7 @@
 
 #include "algo/auxiliary/losses.hpp"
 #include "algo/off_policy/actor.hpp"
+#include "algo/off_policy/critic_loss.hpp"
 
 namespace rltrain {
 
@@ -29,6 +30,7 @@ class OffPolicyOptions : public AlgorithmOptions {
   std::size_t updates = 1;
   std::size_t n_steps = 1;
   double tau = 0.005;
+  std::optional<std::size_t> bins;  // Unset for a scalar critic.
 
  protected:
   /// Whether the learner reads the observation after a termination, which no value target does.
@@ -37,6 +39,8 @@ class OffPolicyOptions : public AlgorithmOptions {
   /// `declare_keys` calls these two, and declares the keys for TD learning in between.
   void declare_batch(Fields& fields);
   void declare_samplers(Fields& fields);
+  /// For an algorithm whose critic can be categorical.
+  void declare_bins(Fields& fields);
 
  private:
   SamplerKinds samplers_;
@@ -88,6 +92,8 @@ class OffPolicyLearner : public Learner {
   std::span<const float> weights_of(const Chunk& chunk) const;
   /// reward + discount × next value, given a value for each row of `next_inputs`.
   std::span<const float> td_targets(const Chunk& chunk, std::span<const float> next_values);
+  /// The same for any critic. A categorical critic also gets the targets' distributions.
+  TdTargets td_targets(const Chunk& chunk, const NextValues& next);
   /// The TD target of each row of the latest `critic_step`.
   std::span<const float> batch_targets() const { return targets_; }
   /// Records a mean over the chunk, so that a whole batch has weight 1.
@@ -102,6 +108,12 @@ class OffPolicyLearner : public Learner {
   struct AuxiliaryPass {
     std::unique_ptr<Network> network;
     FlatBuffer gradient;
+  };
+
+  struct Projection {
+    MatrixBuffer logits, targets;
+    ReturnDistributions next;
+    std::vector<float> offsets, discounts;
   };
 
   bool every_replay_has_steps();
@@ -127,6 +139,8 @@ class OffPolicyLearner : public Learner {
   ChunkedGradient chunks_;
   std::vector<std::uint64_t> seeds_;  // For each row's dropout.
   std::vector<float> targets_, td_errors_;
+  PerThread<Projection> projections_;
+  double support_scale_ = 1;
   std::vector<double> chunk_sums_;
   MatrixBuffer noise_;
   bool has_dropout_;

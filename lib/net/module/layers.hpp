@@ -56,6 +56,19 @@ inline Tensor add(const Node&, const TensorList& x) {
 }
 inline Tensor dropout(const Node&, const TensorList& x) { return x[0] * x[1]; }
 
+inline Tensor dueling(const Node&, const TensorList& x) {
+  const Tensor advantages = x[0].unflatten(1, {x[0].size(1) / x[1].size(1), x[1].size(1)});
+  return (advantages - advantages.mean(1, true) + x[1].unsqueeze(1)).flatten(1);
+}
+
+inline Tensor categorical_mean(const Node& node, const TensorList& x) {
+  const auto& atoms = node.layer.settings_as<std::vector<float>>();
+  const Tensor logits = x[0].unflatten(1, {extent(node.layer.width()), extent(atoms.size())});
+  return (logits.softmax(2) *
+          at::linspace(atoms.front(), atoms.back(), logits.size(2), logits.options()))
+      .sum(2);
+}
+
 /// The second input as [rows, count, item width].
 inline Tensor items_of(const Node& node, const TensorList& x) {
   const std::int64_t width = node.parameters[1].size(0);
@@ -173,6 +186,8 @@ inline constexpr TorchKind torch_kinds[] = {
     {"encoder", make_node<EncoderNode>},
     {"attention", make_node<StatelessNode<attention>>},
     {"scores", make_node<StatelessNode<scores>>},
+    {"dueling", make_node<StatelessNode<dueling>>},
+    {"categorical_mean", make_node<StatelessNode<categorical_mean>>},
 };
 
 /// Null if the table has no such row.

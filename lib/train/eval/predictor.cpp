@@ -182,8 +182,9 @@ void Predictor::values(ConstMatrix frames, ConstMatrix states, std::span<float> 
   }
   const std::span<const ConstMatrix> outputs = critic_->forward({weights_.parameters}, inputs);
   for (std::size_t row = 0; row < result.size(); ++row) {
-    result[row] = readout_->value(
-        outputs, row, network_layout_[Role::action_mask].of(inputs.observations.row(row)));
+    const auto mask = network_layout_[Role::action_mask].of(inputs.observations.row(row));
+    result[row] =
+        static_cast<float>(readout_->value(outputs, row, mask) / preprocessor_.support_scale());
   }
 }
 

@@ -39,7 +39,7 @@ void inherit_network(Value& network, const Value& source, bool has_same_heads) {
   }
   copy_unset(network, source,
              {"hidden", "shared", "cnn", "activation", "layer_norm", "per_pixel_norm", "memory",
-              "memory_size", "memory_layers"});
+              "memory_size", "memory_layers", "blocks", "block_size", "block_expansion"});
   // The source has no layer norm, so turn off any that the algorithm's defaults add.
   if (const Value* layer_norm = network.find("layer_norm");
       layer_norm != nullptr && !is_set_by_user(layer_norm) && source.find("layer_norm") == nullptr)
@@ -109,7 +109,7 @@ Config inherit_settings(Config config, const Config& source) {
   inherit_network(*resolved.find("network"), source.resolved.at("network"), is_same_algorithm);
   if (is_same_algorithm)
     copy_unset(*resolved.find("algorithm"), source.resolved.at("algorithm"),
-               {"squash", "embedding"});
+               {"squash", "embedding", "bins"});
   return reread(std::move(config), resolved);
 }
 

@@ -30,6 +30,8 @@ void load_parameters(const Archive& saved, const PolicyPlan& policy, PolicyWeigh
 /// Reward normalisation may differ: only the critic depends on it, and the critic keeps learning.
 void load_normalizers(const Archive& saved, Normalizers& normalizers, Log& log) {
   normalizers.observations.persist(saved.within("observation"));
+  if (normalizers.return_bound && saved.contains("return_bound"))
+    saved.scalar("return_bound", *normalizers.return_bound);
   const bool is_wanted = normalizers.returns.width() > 0;
   if (saved.contains("return.count") == is_wanted)
     return normalizers.returns.persist(saved.within("return"));
@@ -90,11 +92,14 @@ Weights initial_weights(const Plan& plan, Log& log) {
   }
   if (plan.config.run.init_from) load_initial_weights(plan, weights, log);
   const bool keeps_loaded = plan.config.run.init_from && preprocess.freeze_normalizers;
-  if (keeps_loaded || !(preprocess.normalize_observations || preprocess.normalize_rewards))
-    return weights;
+  const bool normalizes = preprocess.normalize_observations || preprocess.normalize_rewards;
+  if (!preprocess.fits_support && (keeps_loaded || !normalizes)) return weights;
   for (std::size_t i = 0; i < plan.policies.size(); ++i) {
-    if (const auto& data = plan.policies[i].data)
-      data->update(weights.policies[i].normalizers, preprocess, plan.config.algorithm->gamma);
+    if (!plan.policies[i].data) continue;
+    Normalizers& normalizers = weights.policies[i].normalizers;
+    const RunningMeanStd loaded = normalizers.observations;
+    plan.policies[i].data->update(normalizers, preprocess, plan.config.algorithm->gamma);
+    if (keeps_loaded) normalizers.observations = loaded;
   }
   return weights;
 }

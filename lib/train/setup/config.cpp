@@ -174,6 +174,10 @@ Value with_defaults(const Value& written) {
   Value merged = default_layer(static_cast<const AlgorithmOptions&>(*algorithm));
   if (written.find_path("env.preset") != nullptr)
     make_merger().merge(merged, defaults_for("the preset", atari_defaults));
+  if (written.find_path("algorithm.bins") != nullptr) {
+    const auto& options = static_cast<const AlgorithmOptions&>(*algorithm);
+    make_merger().merge(merged, defaults_for("algorithm.bins", options.categorical_defaults()));
+  }
   if (written.find("self_play") != nullptr)
     make_merger().merge(merged, defaults_for("self-play", "eval.opponent = 'random'"));
   make_merger().merge(merged, written);
@@ -256,6 +260,7 @@ Config resolve_config(const Layers& layers) {
   try {
     merged = with_defaults(merged);
     read_options(config, merged, "");
+    config.env->preprocess.fits_support = config.algorithm->capabilities().categorical_critic;
     read_splits(config, merged);
     require_supported({config});
     check_criterion(config);

@@ -130,6 +130,13 @@ constexpr Refusal rows[] = {
     {"env.train_wrappers", "env.train_wrappers", offline, only_evaluates, evaluation_remedy,
      [](Facts run) { return is_new_offline(run) && run.config.env->has_train_wrappers(); }},
 
+    // Categorical critics.
+    {"env.normalize_rewards", "env.normalize_rewards", "algorithm.bins",
+     "rewards are then scaled to fit the bins", "set env.normalize_rewards = false",
+     [](Facts run) {
+       return algorithm_of(run).categorical_critic && run.config.env->preprocess.normalize_rewards;
+     }},
+
     // Hindsight.
     {"env.frame_stack", "algorithm.hindsight", "env.frame_stack", "it stacks the goals too",
      "stack the other parts in a wrapper",

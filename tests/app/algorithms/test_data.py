@@ -192,6 +192,7 @@ def test_a_time_out_is_no_terminal(has_next):
     [
         ("bc", ["network.memory=gru", "algorithm.sequence=2"]),
         ("td3", ["algorithm={cloning=2.5, priority=0.6, updates=2}"]),
+        ("td3", ["algorithm={cloning=2.5, bins=11}"]),
         ("sac", ["data.use=prefill", "env.count=3", "algorithm={warmup=0, replay=40, priority=1}"]),
     ],
 )

@@ -34,6 +34,9 @@ OPTIONS = {
     "priority": ["dqn.toml", "algorithm.priority=0.6", "env.count=3"],
     "hindsight": ["dqn-bitflip.toml", "env.options.bits=5", "algorithm={priority=0.5, n_steps=2}"],
     "memory": ["td3-memory.toml", "algorithm={sequence=4, priority=0.6}", "network.chunk=2"],
+    "bins": ["sac.toml", "algorithm={bins=21, delay=2, n_steps=3}", "network={blocks=1, chunk=5}"],
+    "bins-hindsight": ["dqn-bitflip.toml", "algorithm={bins=11, dueling=true, priority=0.5}"],
+    "bins-memory": ["td3-memory.toml", "algorithm={bins=11, sequence=4}", "network.chunk=2"],
     "auxiliary": ["sac.toml", PREDICTING, "network.memory=lstm", "algorithm.sequence=4"],
 }
 
@@ -86,8 +89,9 @@ def test_td7_acts_on_encoders_that_catch_up_with_their_online_copies(sync):
         assert (read != saved["targets.zs_1.weight"]).any()
 
 
-def test_a_run_killed_long_after_its_replay_was_saved_resumes_exactly(start):
-    settings = [*SHORT, "run.steps=6000", "algorithm.replay=2000"]
+@pytest.mark.parametrize("critic", [[], ["algorithm.bins=21"]])
+def test_a_run_killed_long_after_its_replay_was_saved_resumes_exactly(start, critic):
+    settings = [*SHORT, "run.steps=6000", "algorithm.replay=2000", *critic]
     train("whole", "sac.toml", *settings)
     process = start(
         "run", CONFIGS / "sac.toml", "--out", RUN, *sets(*settings, "env.delay.seconds=1e-4")

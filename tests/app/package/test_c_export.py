@@ -29,6 +29,7 @@ def output_of(*words):
         ("ppo-memory.toml", ["env={frame_stack=2, normalize_observations=true}"]),
         ("sac.toml", ["network={hidden=[8], memory='gru'}"]),
         ("cheap-steps.toml", ["env.id=Catch-v0"]),
+        ("dqn-acrobot.toml", ["algorithm={bins=11, dueling=true}", "network.blocks=1"]),
         ("td7-hopper.toml", ["network.hidden=[8, 8]", "algorithm.embedding=8"]),
     ],
 )

@@ -111,6 +111,18 @@ def test_a_critic_with_its_own_memory_matches_pytorch():
         _, state = policy.predict(observation, state)
 
 
+def test_a_categorical_critic_acts_on_its_means_and_gives_them_in_the_rewards_units():
+    settings = "algorithm.bins=5", "network.hidden=[]", "env.normalize_observations=false"
+    policy = trained("dqn.toml", *settings)
+    saved = tensors_of(policy.checkpoint)
+    for x in np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32):
+        weights = np.exp(saved["params.q.weight"] @ x + saved["params.q.bias"]).reshape(2, 5)
+        means = weights @ np.linspace(-5, 5, 5) / weights.sum(axis=1)
+        assert policy.predict(x)[0] == means.argmax()
+        unit = saved["normalizer.return_bound"].item() / 4
+        assert policy.value(x) == pytest.approx(means.max() * unit, rel=1e-4, abs=1e-4)
+
+
 def test_a_dueling_value_is_that_of_the_best_allowed_action():
     policy = trained(
         "dqn.toml",
