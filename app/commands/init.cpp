@@ -48,13 +48,7 @@ class InitCommand final : public Command {
     probed.env->count = probed.env->is_vector() ? 64 : 4;
     probed.env->bytes_as_floats.reset();
     EnvProfile profile = probe(probed, profile_env);
-    recommend(*probed.env, profile, {algorithm_, overrides_.find_path("run.init_from") != nullptr},
-              config_);
-    if (overrides_.find_path("network.layers") != nullptr)
-      config_.set("network.memory", "none", "network.layers is the whole network");
-    config_.set_all(anchor_files(overrides_), "from --set");
-    const Plan plan =
-        plan_new_run(resolve_config(layers_of(read_back(config_.to_toml()), directory())));
+    const Plan plan = choose_settings(*probed.env, profile);
     // Among few copies, most of a cheap step's time is the crossing to Python and back.
     const EnvOptions& env = *plan.config.env;
     if (env.is_remote() && env.count > probed.env->count && has_cheap_steps(profile))
@@ -102,6 +96,28 @@ class InitCommand final : public Command {
     Value env_overrides = Value::table();
     if (const Value* env = overrides_.find("env")) env_overrides.set("env", *env);
     return add_start_settings(resolve_config({draft, env_overrides}));
+  }
+
+  /// Adds the recommended settings and then the user's, and plans a run of the result.
+  Plan choose_settings(const EnvOptions& env, const EnvProfile& profile, bool may_relabel = true) {
+    const CommentedConfig before = config_;
+    const GivenChoices given{algorithm_, overrides_.find_path("run.init_from") != nullptr,
+                             may_relabel};
+    recommend(env, profile, given, config_);
+    if (overrides_.find_path("network.layers") != nullptr) {
+      config_.set_all(
+          Value::table({{"network", Value::table({{"memory", "none"}, {"blocks", 0}})}}),
+          "network.layers is the whole network");
+    }
+    config_.set_all(anchor_files(overrides_), "from --set");
+    try {
+      return plan_new_run(resolve_config(layers_of(read_back(config_.to_toml()), directory())));
+    } catch (const std::runtime_error& refusal) {
+      if (!choose_algorithm(profile, given).uses_hindsight) throw;
+      config_ = before;
+      config_.remark(fmt::format("It has goals, but cannot use hindsight: {}", refusal.what()));
+      return choose_settings(env, profile, false);
+    }
   }
 
   void name_environment() {

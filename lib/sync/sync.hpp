@@ -58,8 +58,8 @@ class Sync {
 
   virtual ~Sync() = default;
 
-  /// Starts a round with the latest parameters and targets. An asynchronous worker keeps a group that
-  /// it has updated since the last call, as `apply` has just read it.
+  /// Starts a round with the latest parameters and targets. An asynchronous worker keeps a group
+  /// that it has updated since the last call, as `apply` has just read it.
   virtual void refresh() = 0;
   /// The parameters change only inside `refresh`, `apply` and `copy_parameters`.
   virtual ParameterView parameters() const = 0;

@@ -36,7 +36,8 @@ TEST_CASE("sync: hogwild and locked apply each gradient once, and count stalenes
     apply_constant(fixture.sync(0), 3);
     check_moved(start, fixture.model.parameters.host, -0.6F);
     check_moved(start, fixture.sync(1).parameters().values, -0.3F);
-    // The read after its own update serves the next round. After a round without one, it reads again.
+    // The read after its own update serves the next round. After a round without one, it reads
+    // again.
     fixture.sync(1).refresh();
     check_moved(start, fixture.sync(1).parameters().values, -0.3F);
     fixture.sync(1).refresh();

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/text/quantities.hpp"
-#include "train/setup/recommend.hpp"
+#include "train/setup/algorithm_choice.hpp"
 
 namespace rltrain {
 namespace {

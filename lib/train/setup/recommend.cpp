@@ -17,18 +17,9 @@ namespace {
 
 using Type = ObservationPart::Type;
 
-/// A step faster than `cheap_step` seconds is not worth learning from twice. One slower than
-/// `costly_step` costs far more than PPO's learning from it, and one slower than `very_costly_step`
-/// costs more than SAC's.
-constexpr double cheap_step = 20e-6, costly_step = 100e-6, very_costly_step = 2e-3;
+/// A step slower than this many seconds costs far more than PPO's learning from it.
+constexpr double costly_step = 100e-6;
 constexpr const char* cheap_recipe = "cheap-steps";
-
-/// The total number of elements in an observation's images.
-std::size_t picture_size(const Spaces& spaces) {
-  std::size_t size = 0;
-  for (const ObservationPart& part : spaces.observation) size += is_image(part) ? part.size() : 0;
-  return size;
-}
 
 Value decay_from(double start) { return Value::table({{"from", start}, {"to", 0}}); }
 
@@ -40,10 +31,13 @@ class Recommender {
   void recommend(const GivenChoices& given) {
     const bool is_fresh = !given.has_initial_weights;
     describe_probe();
-    choose_algorithm(given.algorithm);
+    const AlgorithmChoice choice = choose_algorithm(seen_, given);
+    config_.set("algorithm.kind", kind_ = choice.kind, choice.reason);
+    if (choice.uses_hindsight)
+      config_.set("algorithm.hindsight", 4, "it has goals, so a failed episode can teach too");
     if (!seen_.agents.empty()) choose_policies();
-    if (is_fresh && kind_ == "ppo" && has_cheap_steps(seen_) && !has_costly_picture(spaces_))
-      return build_on_cheap_recipe();
+    if (choice.recipe == Recipe::cheap_steps) return build_on_cheap_recipe();
+    if (choice.recipe == Recipe::costly_steps) return build_on_costly_recipe();
     choose_copies();
     if (is_fresh) scale_observations();
     if (is_fresh) scale_rewards();
@@ -65,11 +59,7 @@ class Recommender {
            seen_.parts[part].high < least_bright_byte;
   }
   bool has_large_picture() const { return picture_size(spaces_) > 10'000; }
-  std::string step_cost() const {
-    const double seconds = seen_.seconds_per_step;
-    return seconds >= 1e-3 ? fmt::format("a step takes {:.3g} ms", seconds * 1e3)
-                           : fmt::format("a step takes {:.3g} microseconds", seconds * 1e6);
-  }
+  std::string step_cost() const { return describe_step_cost(seen_); }
 
   /// Groups the agents that can share a policy.
   RunSpaces groups_of_agents() const {
@@ -93,33 +83,8 @@ class Recommender {
     if (seen_.rewarded_steps == 0)
       config_.remark("None earned a reward, so learning may need a bonus: see env.train_wrappers.");
     if (spaces_.has_action_mask) config_.remark("It masks actions, and the policy will obey that.");
-    if (std::ranges::count(spaces_.observation, "observation.achieved_goal",
-                           &ObservationPart::name) > 0)
-      config_.remark(
-          "It has goals, which dqn, sac, td3 or td7 relabel with algorithm.hindsight = 4.");
     if (spaces_.has_teacher)
       config_.remark("It has a teacher, which algorithm.teacher_weight = 1 would imitate.");
-  }
-
-  void choose_algorithm(const std::optional<std::string>& wanted) {
-    const bool can_squash = std::ranges::all_of(spaces_.action, [](const ActionPart& part) {
-      bool is_bounded = !part.is_discrete();
-      for (std::size_t i = 0; i < part.low.size(); ++i) is_bounded &= part.is_bounded(i);
-      return is_bounded;
-    });
-    std::string reason = "it takes any actions, and needs little tuning";
-    kind_ = "ppo";
-    if (wanted) {
-      kind_ = *wanted;
-      reason = "as asked";
-    } else if (has_choices() && has_reals()) {
-      reason = "it takes actions that mix choices and reals";
-    } else if (can_squash && !has_costly_picture(spaces_) &&
-               seen_.seconds_per_step > very_costly_step) {
-      kind_ = "sac";
-      reason = step_cost() + ", and SAC needs few of them";
-    }
-    config_.set("algorithm.kind", kind_, reason);
   }
 
   void choose_policies() {
@@ -156,6 +121,14 @@ class Recommender {
                   std::ceil(1e4 * entropy / static_cast<double>(parts)) / 1e4,
                   fmt::format("the entropy is a sum over an action's {} numbers", parts));
     }
+  }
+
+  void build_on_costly_recipe() {
+    config_.extend(kind_ == "dqn" ? "costly-steps-discrete" : "costly-steps",
+                   has_cheap_steps(seen_) ? "it makes the most of each step"
+                                          : step_cost() + ", so it makes the most of each");
+    read_codes_as_numbers();
+    choose_horizon();
   }
 
   void choose_copies() {
@@ -298,10 +271,6 @@ class Recommender {
 };
 
 }  // namespace
-
-bool has_costly_picture(const Spaces& spaces) { return picture_size(spaces) > 1000; }
-
-bool has_cheap_steps(const EnvProfile& profile) { return profile.seconds_per_step < cheap_step; }
 
 void recommend(const EnvOptions& env, const EnvProfile& profile, const GivenChoices& given,
                CommentedConfig& config) {

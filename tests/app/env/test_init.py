@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from harness import ROOT, rltrain, rltrain_json, sets
+from harness import ROOT, SUPPORT, rltrain, rltrain_json, sets
 from own_project import RUN, with_own_envs  # noqa: F401
 
 
@@ -57,6 +57,36 @@ def test_only_cheap_steps_get_the_recipe_and_it_learns():
     assert init("CartPole-v1")["extends"] == "cheap-steps"
     assert holdout("run.steps=2e5")["return"] > 475
     assert "extends" not in init("Humanoid-v5", out="slow.toml")
+
+
+@pytest.mark.parametrize(
+    ("task", "kind", "recipe"),
+    [("Pendulum-v1", "sac", "costly-steps"), ("CartPole-v1", "dqn", "costly-steps-discrete")],
+)
+def test_slow_steps_get_the_costly_recipe(task, kind, recipe):
+    config = init("own_envs:slow", *sets(f"env.options.task={task}"))
+    assert (config["extends"], config["algorithm"]["kind"]) == (recipe, kind)
+    assert "return" in holdout("run.steps=60", "algorithm.warmup=50", "eval={every=60, episodes=1}")
+
+
+@pytest.mark.parametrize(
+    ("words", "kind", "hindsight"),
+    [
+        (["BitFlip-v0", *sets("env.options.bits=40")], "dqn", 4),
+        (["BitFlip-v0", *sets("env.options.bits=4")], "ppo", None),  # Random play finds these.
+        (["goal_envs:Reach", "--algorithm=td7", *sets(f"env.path=['{SUPPORT}']")], "td7", 4),
+    ],
+)
+def test_goals_get_hindsight(words, kind, hindsight):
+    algorithm = init(*words)["algorithm"]
+    assert (algorithm["kind"], algorithm.get("hindsight")) == (kind, hindsight)
+
+
+def test_goals_that_cannot_be_relabelled_are_explained():
+    config = init("goal_envs:NoMethod", "--algorithm=sac", *sets(f"env.path=['{SUPPORT}']"))
+    assert "hindsight" not in config["algorithm"]
+    assert "cannot use hindsight" in (text := Path("new.toml").read_text())
+    assert "compute_reward" in text
 
 
 def test_the_recipe_gives_way_to_a_graph():

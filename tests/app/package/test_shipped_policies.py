@@ -14,6 +14,8 @@ STAND_INS = {
     "connect-four": [*agent_env("Columns"), "env.count=16", "eval.opponent=random"],
     "self-play": agent_env("Nim"),
     "cheap-steps": ["env.id=Acrobot-v1"],
+    "steps-discrete": ["env.id=Acrobot-v1", "algorithm.warmup=1950"],
+    "costly-steps": ["env.id=Pendulum-v1", "algorithm.warmup=1950"],
 }
 
 

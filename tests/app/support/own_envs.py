@@ -1,6 +1,7 @@
 """Environments as users write them. None is registered."""
 
 import itertools
+import time
 from pathlib import Path
 
 import gymnasium
@@ -35,6 +36,13 @@ class Shop(gymnasium.Env):
         if self.day == 2:
             info["theft"] = 7
         return np.float32([self.day]), float(action), False, self.day == 4, info
+
+
+def slow(task):
+    """Every step takes 2 ms more."""
+    return gymnasium.wrappers.TransformReward(
+        gymnasium.make(task, max_episode_steps=20), lambda reward: time.sleep(0.002) or reward
+    )
 
 
 def make_shop(**options):
