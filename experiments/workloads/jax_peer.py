@@ -156,7 +156,8 @@ def collect(run: Run, key: Array) -> tuple[Any, dict[str, Array]]:
     else:
         noise = jax.random.normal(for_noise, (rollout, count))
     starts = task.start(for_starts, samples).reshape(-1, rollout, count).swapaxes(0, 1)
-    return jax.lax.scan(step, run.copies, (noise, starts))
+    copies, steps = jax.lax.scan(step, run.copies, (noise, starts))
+    return copies, steps
 
 
 def advantages_and_values(run: Run, steps: dict[str, Array], last: Array) -> tuple[Array, Array]:
