@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/archive.hpp"
+#include "base/matrix.hpp"
 
 namespace rltrain {
 
