@@ -15,14 +15,18 @@ unite_by_folder(rltrain_core ${sources})
 # The first includes itself once for each instruction set; a program may replace the second.
 set_source_files_properties(simd/kernels.cpp algo/algorithms.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Fully instrumented, the unrolled kernels take minutes to compile. ASan checks their pointers, so
-# UBSan need not. A data race is the same on every target, so TSan gets fewer.
+# UBSan need not. A data race is the same on every target, so TSan gets fewer. GCC misaligns
+# AVX-512 vectors on the fake stack that ASan uses to detect use after return, and a precompiled
+# header would override the parameter that turns it off.
 if(RLTRAIN_SANITIZE STREQUAL thread)
   set(kernel_options -O1 "-DHWY_BROKEN_TARGETS=(HWY_AVX3|HWY_SSE4)")
 elseif(RLTRAIN_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set(kernel_options -O1 -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr
-      -fno-sanitize-address-use-after-scope --param=asan-instrumentation-with-call-threshold=0)
+      -fno-sanitize-address-use-after-scope --param=asan-use-after-return=0
+      --param=asan-instrumentation-with-call-threshold=0)
 endif()
-set_source_files_properties(simd/kernels.cpp PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+set_source_files_properties(simd/kernels.cpp PROPERTIES COMPILE_OPTIONS "${kernel_options}"
+                            SKIP_PRECOMPILE_HEADERS ON)
 target_include_directories(rltrain_core PUBLIC . ../include)
 target_include_directories(rltrain_core SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_link_libraries(rltrain_core
