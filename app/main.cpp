@@ -5,9 +5,9 @@
 #include <csignal>
 #include <thread>
 
+#include "base/os/env_log.hpp"
 #include "command_line.hpp"
 #include "config/key_error.hpp"
-#include "env/env_log.hpp"
 #include "train/loop/deadline.hpp"
 
 namespace rltrain {

@@ -33,7 +33,7 @@ foreach(name IN LISTS sources)
 endforeach()
 
 # `policy.wrap` builds wrappers with the same code as training.
-set(bridge ${PROJECT_SOURCE_DIR}/lib/env/gymnasium/rltrain_bridge)
+set(bridge ${PROJECT_SOURCE_DIR}/lib/bridge/rltrain_bridge)
 file(CREATE_LINK ${bridge} ${CMAKE_CURRENT_BINARY_DIR}/rltrain_bridge SYMBOLIC)
 
 if(SKBUILD)

@@ -12,14 +12,14 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 # A folder of lib/ may include only itself and those before it.
 ORDER = [
-    *("base", "config", "simd", "device", "metrics", "rl", "env", "net", "optim", "store", "sync"),
-    *("algo", "train", "report", "sweep"),
+    *("base", "config", "bridge", "simd", "device", "metrics", "rl", "env", "net", "optim"),
+    *("store", "sync", "algo", "train", "report", "sweep"),
 ]
 SOURCES = [path for top in ("app", "lib", "python") for path in (ROOT / top).rglob("*.[ch]pp")]
 
 
 def test_a_folder_of_train_includes_only_earlier_ones():
-    order = ["setup", "collect", "loop", "eval", "back_translation", "run"]
+    order = ["setup", "init", "collect", "loop", "eval", "back_translation", "run"]
     assert {path.name for path in (ROOT / "lib/train").iterdir()} == set(order)
     for path in (ROOT / "lib/train").glob("*/*"):
         for folder in re.findall(r'#include "train/(\w+)/', path.read_text()):

@@ -9,6 +9,7 @@
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
 #include "env/gymnasium/python_options.hpp"
+#include "net/python/module.hpp"
 #include "store/dataset/names.hpp"
 #include "store/dataset/writer.hpp"
 #include "store/output_file.hpp"
@@ -27,9 +28,11 @@ namespace {
 constexpr double default_speaker_weight = 0.7;
 
 void require_same_policy(const Config& saved, const Config& config) {
-  const Names computing{"network.backend", "network.device", "network.precision", "network.chunk"};
+  const Names computing{"network.backend", "network.device", "network.precision", "network.chunk",
+                        "network.python"};
   for (const std::string& key : changed_keys(saved.resolved, config.resolved)) {
-    const bool is_network = key.starts_with("network.") && !find_name(computing, key);
+    const bool is_network =
+        key.starts_with("network.") && !find_name(computing, key) && !key.ends_with(".path");
     if (!is_network && !key.starts_with("env.normalize") && !key.starts_with("agents.") &&
         key != "algorithm.kind" && key != "env.rescale_actions")
       continue;
@@ -124,6 +127,8 @@ class EvalCommand final : public Command {
     if (env.id.empty())
       throw UsageError("this checkpoint names no environment: add --set env.id=NAME --trust");
     if (!trust_) require_no_foreign_code(saved, env);
+    if (const Layer* layer = plan.any_architecture().graph().python_layer())
+      layer->settings_as<PythonModule>().require_trust();
     context.log.warn_of(plan.config.notices);
 
     require_backend(plan);
@@ -204,8 +209,8 @@ class EvalCommand final : public Command {
 
  private:
   /// An environment that --set names is new to the checkpoint, so it starts as in a new run.
-  static Plan plan_for(const Checkpoint& checkpoint, const Path& path, const Value& overrides) {
-    Plan plan = plan_of(checkpoint, path, overrides);
+  Plan plan_for(const Checkpoint& checkpoint, const Path& path, const Value& overrides) const {
+    Plan plan = plan_of(checkpoint, path, overrides, trust_);
     if (overrides.find_path("env.id") != nullptr || overrides.find_path("env.kind") != nullptr)
       plan.config = add_start_settings(std::move(plan.config));
     return plan;

@@ -164,6 +164,13 @@ class ExportCommand final : public Command {
         .squashes = plan.config.algorithm->capabilities().squashes_actions,
         .rescales = plan.rescales_actions(),
         .frames = plan.config.env->frame_stack};
+    if (const Layer* layer = exported.graph.python_layer()) {
+      throw UsageError(
+          fmt::format("an export cannot hold layer '{}', which is a torch layer\n  act through "
+                      "rltrain.load, or "
+                      "take the weights from its state_dict()",
+                      layer->name));
+    }
     if (exported.graph.precision == Precision::bf16)
       context.log.warn("the policy was trained in bf16, and the export computes in float32");
 

@@ -9,9 +9,9 @@
 #include "env/gymnasium/options.hpp"
 #include "env/mujoco/own_body.hpp"
 #include "store/output_file.hpp"
+#include "train/init/recommend.hpp"
 #include "train/run/rehearsal.hpp"
 #include "train/run/start_settings.hpp"
-#include "train/setup/recommend.hpp"
 
 namespace rltrain {
 namespace {
@@ -106,7 +106,9 @@ class InitCommand final : public Command {
     recommend(env, profile, given, config_);
     if (overrides_.find_path("network.layers") != nullptr) {
       config_.set_all(
-          Value::table({{"network", Value::table({{"memory", "none"}, {"blocks", 0}})}}),
+          Value::table(
+              {{"network",
+                Value::table({{"memory", "none"}, {"blocks", 0}, {"items", Value::Array()}})}}),
           "network.layers is the whole network");
     }
     config_.set_all(anchor_files(overrides_), "from --set");
@@ -177,6 +179,10 @@ class InitCommand final : public Command {
     if (found.at("atari") == true)
       config_.set("env.preset", "atari",
                   "four grey frames of 84 x 84, and clipped rewards in training");
+    if (const Value* limit = found.find("max_items")) {
+      config_.set("env.max_items", *limit,
+                  fmt::format("random play met up to {} items", found.at("most_items").integer()));
+    }
     Names unreadable;
     for (const auto& [part, space] : found.at("unreadable").members())
       unreadable.push_back(fmt::format("{} ({})", part, space.string()));

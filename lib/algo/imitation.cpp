@@ -89,7 +89,7 @@ class TeacherForcing final : public ExtraLoss {
     Workspace& workspace = workspaces_[chunk.thread];
     const ParameterView parameters = sync_.parameters();
     const NetworkInputs& inputs = batch.inputs();
-    workspace.policy.assign(workspace.network->forward(parameters, inputs)[0],
+    workspace.policy.assign(workspace.network->forward(parameters, inputs.in_training())[0],
                             log_std_.of(parameters.values), inputs.observations);
 
     const Matrix output_grads =

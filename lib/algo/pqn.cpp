@@ -143,7 +143,8 @@ class Pqn final : public Learner {
     Workspace& workspace = workspaces_[chunk.thread];
     const std::size_t rows = workspace.batch.size();
     if (rows == 0) return 0;
-    const auto outputs = workspace.network->forward(sync_.parameters(), workspace.batch.inputs());
+    const auto outputs =
+        workspace.network->forward(sync_.parameters(), workspace.batch.inputs().in_training());
     const auto action_in = [&](std::size_t row) {
       return static_cast<std::size_t>(workspace.batch.inputs().actions.data[row]);
     };

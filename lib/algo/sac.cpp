@@ -37,6 +37,12 @@ class SacOptions final : public OffPolicyOptions {
              "in each dimension")
         .above(0)
         .at_most(0.48);  // No distribution on [-1, 1] has more entropy than that.
+    fields
+        .add("hold_noise", hold_noise,
+             "Exploration keeps each draw of noise for n steps, with a chance in proportion to "
+             "1 / n^2, and n at most this; unset: 1")
+        .at_least(1)
+        .at_most(1000);
   }
 
   void validate(const std::string& path) const override {
@@ -96,17 +102,31 @@ class SacOptions final : public OffPolicyOptions {
   double temperature = 1;
   bool learn_temperature = true;
   std::optional<double> target_entropy, target_std;
+  std::optional<std::int64_t> hold_noise;
 };
 
 class SquashedActor final : public OffPolicyActor {
  public:
   SquashedActor(const SacOptions& options, const ActorContext& context)
-      : OffPolicyActor(context, actor_heads(), options.warmup), scale_(context.spaces) {}
+      : OffPolicyActor(context, actor_heads(), options.warmup),
+        scale_(context.spaces),
+        longest_hold_(context.is_training ? options.hold_noise.value_or(1) : 1),
+        steps_left_(longest_hold_ > 1 ? context.roles.count() : 0) {
+    noise_.reshape(steps_left_.size(), context.spaces.action_width());
+  }
+
+  void persist(const Archive& archive) override {
+    OffPolicyActor::persist(archive);
+    if (steps_left_.empty() || (archive.is_loading() && !archive.contains("held_noise"))) return;
+    archive.array("held_noise", noise_.view().flat());
+    archive.array("held_steps", steps_left_);
+  }
 
  private:
   void choose(std::span<const ConstMatrix> outputs, const ActionBatch& batch) override {
     const Matrix noise = noise_.reshape(batch.actions.rows, batch.actions.columns);
     for (std::size_t row = 0; context_.mode == Mode::sample && row < noise.rows; ++row) {
+      if (keeps_noise(batch, row)) continue;
       for (float& value : noise.row(row)) value = static_cast<float>(batch.randoms[row].normal());
     }
     policy_.sample(outputs[0], outputs[1], noise);
@@ -114,7 +134,22 @@ class SquashedActor final : public OffPolicyActor {
     scale_.to_bounds(batch.actions);
   }
 
+  /// Counts a step of the row's hold, and draws the next hold's length when that ends.
+  bool keeps_noise(const ActionBatch& batch, std::size_t row) {
+    if (steps_left_.empty()) return false;
+    std::int64_t& left = steps_left_[row];
+    if (batch.active[row] == 0 || (batch.starts[row] == 0 && --left > 0)) return true;
+    const auto weight = [](std::int64_t steps) { return 1 / static_cast<double>(steps * steps); };
+    double total = 0;
+    for (std::int64_t steps = 1; steps <= longest_hold_; ++steps) total += weight(steps);
+    double draw = total * batch.randoms[row].uniform();
+    for (left = 1; left < longest_hold_ && draw >= weight(left); ++left) draw -= weight(left);
+    return false;
+  }
+
   ActionScale scale_;
+  std::int64_t longest_hold_;
+  std::vector<std::int64_t> steps_left_;  // For each row. Empty if noise is never held.
   SquashedGaussian policy_;
   MatrixBuffer noise_;  // Stays 0 for the greedy action.
 };

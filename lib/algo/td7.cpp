@@ -10,7 +10,7 @@
 
 #include "algo/off_policy/deterministic_policy.hpp"
 #include "net/online_copy.hpp"
-#include "net/shorthand.hpp"
+#include "net/shorthand/shorthand.hpp"
 #include "rl/losses.hpp"
 
 namespace rltrain {

@@ -27,6 +27,9 @@ class alignas(cache_line) Heartbeat {
   std::uint64_t count() const { return count_.load(std::memory_order_relaxed); }
   void abort() { aborted_.store(true, std::memory_order_relaxed); }
 
+  /// Undoes `abort`, once the worker's thread has returned.
+  void revive() { aborted_.store(false, std::memory_order_relaxed); }
+
   /// Records which external code (an environment) the worker is running, and at which step, for the
   /// message about a stall. `name` must outlive the worker; null means rltrain's own code.
   void set_external_code(const char* name, std::int64_t step) {

@@ -41,6 +41,10 @@ struct Range {
 
   std::size_t end() const { return offset + size; }
   bool contains(std::size_t index) const { return index >= offset && index < end(); }
+  Range intersect(Range other) const {
+    const std::size_t start = std::max(offset, other.offset);
+    return {start, std::max(std::min(end(), other.end()), start) - start};
+  }
   /// One of `count` consecutive parts, whose sizes differ by at most 1.
   Range part(std::size_t index, std::size_t count) const {
     const std::size_t first = size * index / count;
@@ -57,6 +61,7 @@ struct Range {
   auto of(Buffer&& buffer) const {
     return std::span(buffer.data() + offset, size);
   }
+  bool operator==(const Range&) const = default;
 };
 
 using Shape = std::vector<std::size_t>;
@@ -89,6 +94,8 @@ struct MatrixView {
     return {data + first * columns, count, columns};
   }
   MatrixView slice(Range range) const { return slice(range.offset, range.size); }
+  /// The same elements, in rows of another width.
+  MatrixView with_columns(std::size_t count) const { return {data, size() / count, count}; }
   operator MatrixView<const T>() const { return {data, rows, columns}; }
 };
 

@@ -21,6 +21,9 @@ struct Parameter {
   double lr_scale = 1;
   /// The weights of a matrix product or a convolution, and not a bias, a gain or a lookup table.
   bool is_matrix = false;
+  /// State that a training pass updates, such as a running mean. Its "gradient" is how much the
+  /// pass lowered it, so that chunks and workers average their changes as they do gradients.
+  bool is_buffer = false;
 };
 
 /// Parameters that an optimizer steps and clips together.

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/parameters.hpp"
 #include "simd/kernels.hpp"
 
 namespace rltrain {
@@ -29,6 +30,9 @@ struct MuonStep {
   float step_size, momentum;
   std::size_t rows, columns;
 };
+
+/// When rows are scaled to length 1, a shorter row is divided by this instead.
+inline constexpr float least_row_length = 1e-8F;
 
 /// One update's formula and constants.
 using UpdateRule = std::variant<simd::AdamStep, simd::RmspropStep, simd::SgdStep, MuonStep>;
@@ -53,6 +57,7 @@ class DeviceBuffer {
   /// this = keep × this + weight × other.
   virtual void blend(float keep, float weight, const DeviceBuffer& other, Range range) = 0;
   virtual double squared_norm(Range range) const = 0;
+  virtual void normalize_rows(const Parameter& matrix) = 0;
   virtual void optimizer_step(const UpdateRule& rule, const Update& update, Range range) = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "device/flat_buffer.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 
@@ -105,6 +106,20 @@ void FlatBuffer::polyak_update(float tau, const FlatBuffer& other, Range range) 
     simd::kernels().polyak_update(tau, part.of(other.host).data(), part.of(host));
   });
   if (on_device_) on_device_->blend(1 - tau, tau, counterpart(other), range);
+}
+
+void FlatBuffer::normalize_rows(const Parameter& matrix) {
+  if (on_device_) return on_device_->normalize_rows(matrix);
+  const simd::Kernels& kernels = simd::kernels();
+  const std::size_t outputs = matrix.shape.front(), inputs = matrix.range.size / outputs;
+  float* const data = matrix.range.of(host).data();
+  if (matrix.is_transposed)
+    return kernels.normalize_columns({data, inputs, outputs}, least_row_length);
+  for (std::size_t output = 0; output < outputs; ++output) {
+    const std::span<float> row{data + output * inputs, inputs};
+    const float length = std::sqrt(kernels.dot(row, row.data()));
+    kernels.scale(1 / std::max(length, least_row_length), row.data(), row);
+  }
 }
 
 double FlatBuffer::squared_norm(Range range) const {

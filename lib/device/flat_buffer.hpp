@@ -53,6 +53,8 @@ class FlatBuffer {
   /// this = (1 - tau) × this + tau × other.
   void polyak_update(float tau, const FlatBuffer& other, Range range);
   double squared_norm(Range range) const;
+  /// Scales each row of a layer's matrix, as it is in files, to length 1. A row of zeros stays.
+  void normalize_rows(const Parameter& matrix);
 
   /// Calls `visit` for each part of `range` that lives on the host.
   void for_host_parts(Range range, FunctionRef<void(Range)> visit) const;

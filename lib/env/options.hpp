@@ -81,6 +81,8 @@ class EnvOptions : public KindOptions {
   /// Describes the external code that `create` would run, so that the user can decide whether to
   /// trust it. Empty if there is none.
   virtual std::string foreign_code() const { return ""; }
+  /// The Python that runs it. Empty if it needs none.
+  virtual std::string interpreter() const { return ""; }
   virtual EnvMetadata metadata() const { return {}; }
   /// For a built-in task, all keys of `options`, with null for those that are not set.
   virtual Value task_options() const { return Value::table(); }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "env/env_log.hpp"
+#include "base/os/env_log.hpp"
 
 namespace rltrain {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "env/env_log.hpp"
+#include "base/os/env_log.hpp"
 
 namespace rltrain {
 

@@ -18,6 +18,8 @@ namespace {
 /// rows a GEMM is bound by loading its weights, and more rows gain nothing. The CPU's real cache
 /// size is not used, since the chunk size decides how a gradient is rounded.
 std::size_t cache_sized_chunk(const Graph& graph) {
+  // A call into Python costs more than a miss in the cache.
+  if (graph.python_layer() != nullptr) return 1024;
   std::size_t floats = 0;
   for (const Layer& layer : graph.layers) floats += 2 * layer.width();
   return 256 * floats * sizeof(float) <= 1 << 20 ? 256 : 128;
@@ -90,9 +92,15 @@ void require_state_wiring(const Graph& graph, const NetworkRequest& request, con
 
 }  // namespace
 
-Architecture::Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request)
+Architecture::Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request,
+                           Value modules)
     : spaces_(std::move(spaces)), request_(std::move(request)), device_(options.device) {
-  Graph declared = build_graph(options, spaces_, request_);
+  PythonContext python{options.python.value_or(options.fallback_python), options.may_run_code,
+                       std::move(modules)};
+  Graph declared = build_graph(options, spaces_, request_, &python);
+  for (const Layer& layer : declared.layers) {
+    if (layer.kind->runs_python) modules_.set(layer.name, python.interfaces.at(layer.name));
+  }
   add_online_copies(declared, request_.lagging);
   Names heads;
   for (const Head& head : request_.heads) heads.push_back(head.name);
@@ -103,6 +111,10 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
   for (const Layer& layer : declared.layers) {
     if (!layer.is_input() && !used.contains(layer.name)) unused_layers_.push_back(layer.name);
   }
+  for (const Layer& layer : graph_.loop.of(graph_.layers)) {
+    if (layer.kind->needs_whole_batch)
+      refuse_layer(layer.name, "", "needs the whole batch, but lies between `previous` layers");
+  }
   require_action_wiring(graph_, request_);
   if (spaces_.has_privileged_parts()) require_state_wiring(graph_, request_, spaces_);
   lay_out_parameters_and_state();
@@ -110,10 +122,13 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
 }
 
 void Architecture::lay_out_parameters_and_state() {
-  const auto add_parameters = [this](const Layer& layer) {
-    for (const Parameter& parameter : layer.parameters) {
-      if (layout_.find(parameter.name) == nullptr) layout_.add(parameter);
-    }
+  std::vector<Parameter> buffers;  // They wait for the end of their group.
+  const auto add_once = [this](const Parameter& parameter) {
+    if (layout_.find(parameter.name) == nullptr) layout_.add(parameter);
+  };
+  const auto add_parameters = [&](const Layer& layer) {
+    for (const Parameter& parameter : layer.parameters)
+      parameter.is_buffer ? buffers.push_back(parameter) : add_once(parameter);
   };
   Names grouped_heads;
   for (const GroupRequest& group : request_.groups)
@@ -128,6 +143,7 @@ void Architecture::lay_out_parameters_and_state() {
       if (!grouped_names.contains(layer.name)) add_parameters(layer);
     }
     for (const FreeParameter& free : group.free) layout_.add({free.name, {free.size}});
+    std::ranges::for_each(buffers, add_once);
   }
   for (Layer& layer : graph_.layers) {
     for (Parameter& parameter : layer.parameters)
@@ -176,6 +192,10 @@ Floats Architecture::initial_parameters(Seed seed) const {
     // The seed comes from the parameters' owner, so a tied layer draws the same values.
     const std::string& first = layer.parameters.front().name;
     Random random(seed / first.substr(0, first.find('.')));
+    if (layer.kind->initialize != nullptr) {
+      layer.kind->initialize(layer, random.bits(), parameters);
+      continue;
+    }
     for (const LayerParameter& parameter : layer.parameters)
       initialize(parameter, random, parameter.range.of(parameters));
   }

@@ -11,8 +11,10 @@ namespace rltrain {
 
 class Architecture {
  public:
-  /// Allocates no parameters and loads no back end. Throws KeyError.
-  Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request);
+  /// Allocates no parameters and loads no back end. `modules` are the torch layers' interfaces, as
+  /// far as they are known. Throws KeyError.
+  Architecture(const NetworkOptions& options, Spaces spaces, NetworkRequest request,
+               Value modules = Value::table());
 
   const Graph& graph() const { return graph_; }
   /// The layers that the greedy action needs.
@@ -21,6 +23,9 @@ class Architecture {
   const NetworkRequest& request() const { return request_; }
   /// Layers in the config that no head needs. They are not in the graph.
   const Names& unused_layers() const { return unused_layers_; }
+
+  /// The interfaces of the torch layers: see PythonContext.
+  const Value& modules() const { return modules_; }
 
   /// Never `automatic`.
   Backend backend() const { return backend_; }
@@ -50,6 +55,7 @@ class Architecture {
   Spaces spaces_;
   NetworkRequest request_;
   std::string device_;
+  Value modules_ = Value::table();
   Graph graph_;
   ParameterLayout layout_;
   Names unused_layers_;

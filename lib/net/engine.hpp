@@ -35,7 +35,8 @@ class Engine {
   virtual std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                                std::span<const ConstMatrix> inputs,
                                                const PackedSequence& packed,
-                                               const ResidentInputs& resident) = 0;
+                                               const ResidentInputs& resident,
+                                               bool is_training) = 0;
   virtual void write_states(Matrix states) = 0;
   virtual void backward(std::span<const ConstMatrix> output_gradients, const Gradients& into) = 0;
 };

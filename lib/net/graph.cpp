@@ -81,6 +81,12 @@ bool Graph::has_dropout() const {
       layers, [](const Layer& layer) { return layer.is_input(InputSpec::Form::noise); });
 }
 
+const Layer* Graph::python_layer() const {
+  const auto found =
+      std::ranges::find(layers, true, [](const Layer& layer) { return layer.kind->runs_python; });
+  return found != layers.end() ? &*found : nullptr;
+}
+
 Names Graph::recurrent_layers() const {
   Names names;
   for (const Layer& layer : layers) {
@@ -105,8 +111,10 @@ std::size_t Graph::multiply_adds() const {
   for (const Layer& layer : layers) {
     for (const LayerParameter& parameter : layer.parameters) {
       // A layer that is wider than its weights' output size applies them at several positions.
-      const std::size_t uses = std::max<std::size_t>(layer.width() / parameter.shape.front(), 1);
-      if (!parameter.is_lookup_table) count += uses * element_count(parameter.shape);
+      const std::size_t uses =
+          parameter.uses ? *parameter.uses
+                         : std::max<std::size_t>(layer.width() / parameter.shape.front(), 1);
+      count += uses * element_count(parameter.shape);
     }
   }
   return count;

@@ -28,6 +28,8 @@ struct Graph {
   std::optional<std::size_t> find(std::string_view name) const;
   /// Whether any layer takes a noise input, and so needs `NetworkInputs::seeds` in training.
   bool has_dropout() const;
+  /// The first layer that runs the user's code, or null.
+  const Layer* python_layer() const;
   /// The names of the layers that have recurrent state.
   Names recurrent_layers() const;
   /// A tied parameter counts once.

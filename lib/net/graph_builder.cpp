@@ -12,7 +12,7 @@
 #include "config/key_error.hpp"
 #include "net/inputs.hpp"
 #include "net/layers/table.hpp"
-#include "net/shorthand.hpp"
+#include "net/shorthand/shorthand.hpp"
 
 namespace rltrain {
 namespace {
@@ -33,8 +33,13 @@ std::vector<Shape> parameter_shapes(const Layer& layer) {
 
 class GraphBuilder {
  public:
-  GraphBuilder(std::vector<NamedLayer> layers, const Spaces& spaces, const std::vector<Head>& heads)
-      : layers_(std::move(layers)), spaces_(spaces), heads_(heads), parts_(input_parts(spaces)) {
+  GraphBuilder(std::vector<NamedLayer> layers, const Spaces& spaces, const std::vector<Head>& heads,
+               PythonContext* python)
+      : layers_(std::move(layers)),
+        spaces_(spaces),
+        heads_(heads),
+        python_(python),
+        parts_(input_parts(spaces)) {
     for (const NamedLayer& layer : layers_) declared_.emplace(layer.name, &layer);
   }
 
@@ -104,6 +109,7 @@ class GraphBuilder {
     if (!layer.inputs.empty()) context.choices = choices_in(*context.inputs[0], spaces_);
     context.reads_only_observations =
         std::ranges::none_of(layer.inputs, [this](std::size_t i) { return learned_.contains(i); });
+    context.python = python_;
     options.build(context, layer);
     finish(named, layer);
     if (!context.reads_only_observations || !layer.parameters.empty() || layer.state.size > 0)
@@ -120,7 +126,7 @@ class GraphBuilder {
     if (units > max_units)
       refuse(named, "size", fmt::format("has shape {}, which is too large", layer.shape));
     for (Parameter& parameter : layer.parameters)
-      parameter.lr_scale = named.options->frozen ? 0 : named.options->lr_scale;
+      parameter.lr_scale *= named.options->frozen ? 0 : named.options->lr_scale;
     if (const std::optional<DropoutSpec> noise = named.options->noise()) {
       layer.inputs.push_back(graph_.layers.size());
       graph_.layers.push_back(
@@ -238,6 +244,7 @@ class GraphBuilder {
   std::vector<NamedLayer> layers_;
   const Spaces& spaces_;
   const std::vector<Head>& heads_;
+  PythonContext* python_;
   InputParts parts_;
   std::map<std::string_view, const NamedLayer*> declared_;
   Graph graph_;
@@ -250,7 +257,7 @@ class GraphBuilder {
 }  // namespace
 
 Graph build_graph(const NetworkOptions& options, const Spaces& spaces,
-                  const NetworkRequest& request) {
+                  const NetworkRequest& request, PythonContext* python) {
   const std::vector<Head>& heads = request.heads;
   const std::size_t count = options.layers ? options.layers->size()
                                            : options.hidden.value_or(Shape()).size() * heads.size();
@@ -261,7 +268,7 @@ Graph build_graph(const NetworkOptions& options, const Spaces& spaces,
   std::vector<NamedLayer> layers =
       options.layers ? *options.layers : Shorthand(options, spaces).expand(request);
   for (const auto& [name, layer] : request.readouts) layers.push_back(read_layer(name, layer));
-  return GraphBuilder(std::move(layers), spaces, heads).build();
+  return GraphBuilder(std::move(layers), spaces, heads, python).build();
 }
 
 }  // namespace rltrain

@@ -10,6 +10,6 @@ namespace rltrain {
 /// Orders the layers, infers their shapes and ties their parameters. The graph may hold layers that
 /// no head needs, and its `loop`, parameter ranges and state offsets are not set. Throws KeyError.
 Graph build_graph(const NetworkOptions& options, const Spaces& spaces,
-                  const NetworkRequest& request);
+                  const NetworkRequest& request, PythonContext* python = nullptr);
 
 }  // namespace rltrain

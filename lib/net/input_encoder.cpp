@@ -43,7 +43,7 @@ void decode_image(const std::uint8_t* bytes, std::size_t pixels, std::size_t int
 }
 
 InputEncoder::InputEncoder(const Layer& layer, const Spaces& spaces, const RowLayout& layout)
-    : name_(layer.name),
+    : name_(layer.name + "/" + std::to_string(static_cast<int>(layer.input_spec().form))),
       spec_(layer.input_spec()),
       width_(layer.width()),
       pixels_(spec_.form == Form::image ? width_ / layer.shape[0] : 0),

@@ -39,7 +39,7 @@ class InputEncoder {
   void write(const Source& source, std::span<const float> columns, std::span<float> values) const;
   void write_noise(std::uint64_t seed, std::span<float> factors) const;
 
-  std::string name_;
+  std::string name_;  // In a DeviceCache, where one part may be in several forms.
   InputSpec spec_;
   std::size_t width_;
   std::size_t pixels_;  // In each channel of an image; otherwise 0.

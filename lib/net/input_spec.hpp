@@ -22,7 +22,9 @@ struct InputSpec {
     features,  // Observation parts, concatenated. Choices are one-hot, and bytes scaled to [0, 1].
     image,     // One part, as [channels, height, width].
     indices,   // One part's choices, counted from 0.
-    items,     // Only ever requested: it yields `features` that keep the part's own shape.
+    items,     // Only ever requested: it yields `features` as [..., items, width].
+    shaped,    // Only ever requested: it yields an `image`, or `features` in the part's own shape.
+    mask,      // Only ever requested: it yields `indices`, or reals in the part's own shape.
     action,    // The action that a critic evaluates. Choices are one-hot.
     noise      // A dropout mask: 0 or 1 / (1 - rate) for each element.
   };
@@ -31,6 +33,9 @@ struct InputSpec {
   std::vector<std::size_t> parts{};  // Indices into `Spaces::observation`.
   /// For a channels-last image, the number of channels in each pixel. Otherwise 1.
   std::size_t interleaved = 1;
+  /// Where the part is read as a set, the width of an item. Otherwise 0.
+  std::size_t item_width = 0;
+  bool is_mask = false;
   DropoutSpec dropout{};
   /// If set, the image is not encoded: the layer's value is the whole observation, in which the
   /// image's bytes start at this column.

@@ -12,6 +12,23 @@ using Type = ObservationPart::Type;
 
 Shape with_an_axis(Shape shape) { return shape.empty() ? Shape{1} : shape; }
 
+/// A vector's numbers are items of width 1.
+Shape as_items(Shape shape) {
+  shape.resize(std::max<std::size_t>(shape.size(), 2), 1);
+  return shape;
+}
+
+/// A part of choices as one-hot items. It is flat unless all its items have the same choices.
+Shape one_hot_items(const ObservationPart& part) {
+  Shape shape = as_items(part.shape);
+  const std::size_t each = shape.back(), features = feature_count(part);
+  for (std::size_t i = each; i < part.size(); ++i) {
+    if (part.choices_at(i) != part.choices_at(i - each)) return {features};
+  }
+  shape.back() = features / (part.size() / each);
+  return shape;
+}
+
 /// Images tend to be square, and to have fewer channels than pixels along a side.
 bool seems_channels_last(std::span<const std::size_t, 3> shape) {
   if ((shape[0] == shape[1]) != (shape[1] == shape[2])) return shape[0] == shape[1];
@@ -54,20 +71,40 @@ Layer input_layer(const std::string& name, const Spaces& spaces, const InputPart
   if (spec.parts.size() > 1) return with_shape({features});
 
   const ObservationPart& part = spaces.observation[spec.parts[0]];
+  spec.is_mask = wanted == Form::mask;
   if (part.type == Type::choice) {
-    if (wanted != Form::indices) return with_shape({features});
-    spec.form = wanted;
+    if (wanted == Form::items) return with_shape(one_hot_items(part));
+    if (wanted != Form::indices && !spec.is_mask) return with_shape({features});
+    spec.form = Form::indices;
     return with_shape(part.shape);
   }
-  if ((wanted == Form::image && part.shape.size() >= 2) ||
-      (name != part.root() && wanted != Form::items && is_image(part))) {
+  if (spec.is_mask) return with_shape(with_an_axis(part.shape));
+  if (wanted == Form::items) {
+    spec.item_width = as_items(part.shape).back();
+    return with_shape(as_items(part.shape));
+  }
+  const bool keeps_shape = name != part.root() || wanted == Form::shaped || wanted == Form::indices;
+  if ((wanted == Form::image && part.shape.size() >= 2) || (keeps_shape && is_image(part))) {
     const Image image = image_of(part.shape, channels_last);
     spec.form = Form::image;
     spec.interleaved = image.interleaved;
     return with_shape(image.shape);
   }
-  const bool keeps_shape = name != part.root() || wanted == Form::items;
   return with_shape(keeps_shape ? with_an_axis(part.shape) : Shape{features});
+}
+
+ColumnTies column_ties(const Graph& graph, const Spaces& spaces) {
+  const RowLayout layout = spaces.row_layout();
+  ColumnTies ties;
+  for (const Layer& layer : graph.layers) {
+    if (!layer.is_input(Form::features)) continue;
+    const InputSpec& spec = layer.input_spec();
+    if (spaces.observation[spec.parts[0]].type != Type::real) continue;
+    const Range columns = layout.parts[spec.parts[0]];
+    if (spec.item_width > 0) ties.sets.push_back({columns, spec.item_width});
+    if (spec.is_mask) ties.masks.push_back(columns);
+  }
+  return ties;
 }
 
 void keep_images_as_bytes(Graph& graph, const Spaces& spaces) {

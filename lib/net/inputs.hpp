@@ -4,6 +4,7 @@
 #include <map>
 
 #include "net/graph.hpp"
+#include "rl/running_mean_std.hpp"
 #include "rl/spaces/spaces.hpp"
 
 namespace rltrain {
@@ -19,6 +20,9 @@ Names input_names(const InputParts& parts);
 /// channels come first. One-hot choices and the whole observation are flat.
 Layer input_layer(const std::string& name, const Spaces& spaces, const InputParts& parts,
                   InputSpec::Form wanted, std::optional<bool> channels_last);
+
+/// The reals that the graph reads as sets and as masks.
+ColumnTies column_ties(const Graph& graph, const Spaces& spaces);
 
 /// Sets `bytes_at` for each uint8 image whose readers can all decode bytes. After this, the graph
 /// works only with the fused back end.

@@ -2,8 +2,10 @@
 // A layer's value is one row of floats for each sample; images are [channels, height, width].
 #pragma once
 
+#include <algorithm>
 #include <any>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +47,14 @@ struct LayerKind {
   void (*export_c)(const CLayer&) = nullptr;
   LayerMemory (*extra_memory)(const Layer&) = [](const Layer&) { return LayerMemory(); };
 
+  /// If set, it writes the layer's initial parameters into the whole buffer, in place of each
+  /// parameter's `init`.
+  void (*initialize)(const Layer&, std::uint64_t seed, std::span<float> parameters) = nullptr;
+
+  /// The layer runs the user's code, so it has neither a libtorch version nor an export.
+  bool runs_python = false;
+  /// The layer mixes a batch's rows, so it cannot run one step at a time.
+  bool needs_whole_batch = false;
   /// The layer's value comes from outside the graph, as its InputSpec describes.
   bool is_input = false;
   /// The layer reads its one input as it was a step earlier, so it may close a cycle. Its state is
@@ -61,8 +71,9 @@ struct LayerParameter : Parameter {
   Init init = Init::constant;
   double scale = 0;  // The constant, the orthogonal gain, the standard deviation, or the bound.
   std::vector<float> listed_values{};
-  /// An embedding table: the layer looks up rows, and never multiplies by it.
-  bool is_lookup_table = false;
+  /// How often a forward pass over one row multiplies by the parameter: 0 for an embedding table.
+  /// Unset: once for each position of the layer's value, such as a convolution's pixels.
+  std::optional<std::size_t> uses{};
 };
 
 struct Layer {
@@ -80,6 +91,8 @@ struct Layer {
   std::any settings{};
 
   std::size_t width() const { return element_count(shape); }
+  /// As a set, the value has items along all axes but the last.
+  std::size_t item_count() const { return width() / shape.back(); }
 
   template <class T>
   const T& settings_as() const {
@@ -87,6 +100,9 @@ struct Layer {
   }
   /// Only for an input layer.
   const InputSpec& input_spec() const { return settings_as<InputSpec>(); }
+  bool is_trainable() const {
+    return std::ranges::any_of(parameters, [](const Parameter& each) { return each.lr_scale > 0; });
+  }
   bool is_input() const { return kind->is_input; }
   bool is_input(InputSpec::Form form) const { return is_input() && input_spec().form == form; }
 };

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "config/key_error.hpp"
 
 namespace rltrain {
@@ -34,6 +36,22 @@ std::size_t BuildContext::required_choices() const {
                       describe_input(*inputs[0]));
 }
 
+const Layer& BuildContext::required_items(std::size_t position) const {
+  const Layer& items = *inputs[position];
+  if (items.shape.size() >= 2) return items;
+  refuse("input", "needs items as [count, width], but reads " + describe_input(items));
+}
+
+void BuildContext::require_mask(std::size_t position,
+                                std::initializer_list<std::size_t> sizes) const {
+  const Layer& mask = *inputs[position];
+  const bool is_observation = mask.is_input() && !mask.input_spec().parts.empty();
+  if (is_observation && std::ranges::count(sizes, mask.width()) > 0) return;
+  refuse("input",
+         fmt::format("needs a part of the observation with {} numbers as its mask, but reads {}",
+                     fmt::join(sizes, " or "), describe_input(mask)));
+}
+
 void LayerOptions::declare_input(Fields& fields) {
   fields.add({.key = "input",
               .type = "string",
@@ -50,6 +68,7 @@ void LayerOptions::declare_input(Fields& fields) {
 
 void LayerOptions::declare_inputs(Fields& fields, std::string help) {
   fields.add("input", inputs, std::move(help)).required().read = [this](const Setting& setting) {
+    if (setting.value.is_string()) return decode(setting, inputs.emplace_back());
     decode(setting, inputs);
     if (inputs.empty()) setting.refuse("a list with at least one name");
   };
@@ -90,7 +109,7 @@ void add_matrix(Layer& layer, const std::string& role, std::size_t out, std::siz
 
 void add_lookup_table(Layer& layer, const std::string& role, std::size_t count, std::size_t width) {
   add_parameter(layer, role, {count, width}, Init::normal, 1);
-  layer.parameters.back().is_lookup_table = true;
+  layer.parameters.back().uses = 0;
 }
 
 }  // namespace rltrain

@@ -18,6 +18,15 @@ const Names& activation_names();
 /// A layer's name and shape, for an error message: 'trunk' [64].
 std::string describe_input(const Layer& input);
 
+/// What torch layers need to be built.
+struct PythonContext {
+  std::string interpreter;
+  bool may_run = true;
+  /// By layer, the output's shape and the tensors of its module. A module runs only if its entry is
+  /// missing or was made for other settings, and the entry is then replaced.
+  Value interfaces = Value::table();
+};
+
 /// What `LayerOptions::build` knows of the layer's surroundings in the graph.
 struct BuildContext {
   const std::string& name;
@@ -31,6 +40,7 @@ struct BuildContext {
   /// Whether the inputs depend only on the observation, and not on a parameter, a recurrent state
   /// or an action.
   bool reads_only_observations = true;
+  PythonContext* python = nullptr;
 
   [[noreturn]] void refuse(std::string_view key, std::string_view complaint,
                            std::string hint = "") const {
@@ -38,6 +48,10 @@ struct BuildContext {
   }
   std::size_t required_size() const;
   std::size_t required_choices() const;
+  /// The input at `position`, which must be a set: [..., count, width].
+  const Layer& required_items(std::size_t position) const;
+  /// The input at `position` must be a part of the observation, of one of these sizes.
+  void require_mask(std::size_t position, std::initializer_list<std::size_t> sizes) const;
 };
 
 class LayerOptions : public KindOptions {
@@ -52,6 +66,9 @@ class LayerOptions : public KindOptions {
   virtual std::optional<bool> reads_channels_last() const { return std::nullopt; }
   /// If set, the layer gets one more input, last: a dropout mask of the layer's own shape.
   virtual std::optional<DropoutSpec> noise() const { return std::nullopt; }
+
+  /// Identifies the user's code that the layer runs. Empty if there is none.
+  virtual std::string foreign_code() const { return ""; }
 
   Names inputs;
   std::optional<std::size_t> size;

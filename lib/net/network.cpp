@@ -37,7 +37,8 @@ std::span<const ConstMatrix> Network::forward(const ParameterView& parameters,
     check_equal(packed.starts.size(), inputs.observations.rows);
     check_equal(packed.states.rows, packed.steps.front().size);
   }
-  return engine_->forward(parameters, input_values_, packed, {resident_, inputs.origin.selection});
+  return engine_->forward(parameters, input_values_, packed, {resident_, inputs.origin.selection},
+                          inputs.is_training);
 }
 
 ConstMatrix Network::states_after(const BurnIn& burn_in, const ParameterView& parameters) {

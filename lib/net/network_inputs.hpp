@@ -54,6 +54,15 @@ struct NetworkInputs {
   /// If set, `packed` needs only its steps, and no episode starts within a sequence.
   std::optional<BurnIn> burn_in{};
   BatchOrigin origin{};
+  /// PyTorch's training mode, for a pass whose gradient trains the layers that it runs. Batch norm
+  /// then uses the batch's statistics, and a torch layer is in `train()`.
+  bool is_training = false;
+
+  NetworkInputs in_training(bool mode = true) const {
+    NetworkInputs inputs = *this;
+    inputs.is_training = mode;
+    return inputs;
+  }
 };
 
 }  // namespace rltrain

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/key_error.hpp"
+#include "config/program_name.hpp"
 
 namespace rltrain {
 namespace {
@@ -95,6 +96,9 @@ void NetworkOptions::declare(Fields& fields) {
            "A block's inner layer is this many times as wide as the block; unset: 4")
       .at_least(1)
       .at_most(100);
+  fields.choice("block_norm", block_norm, {"layer", "batch"},
+                "batch: the blocks of a critic that reads the action use batch norm; unset: layer");
+  items.declare(fields);
   fields.choice("memory", memory, {"none", "lstm", "gru", "mingru"},
                 "A recurrent layer on top of each tower, or below a tower that reads the action");
   fields
@@ -109,6 +113,17 @@ void NetworkOptions::declare(Fields& fields) {
               .help = "A graph of named layers, in place of `hidden`",
               .read = [this](const Setting& setting) { layers = read_layers(setting.value); },
               .write = [this] { return layers ? write_layers(*layers) : Value(); }});
+  fields
+      .add("python", python,
+           "The interpreter of torch layers; unset: the environment's, or else python3")
+      .read = [this](const Setting& setting) { python = decode_program_name(setting); };
+}
+
+std::string NetworkOptions::foreign_code() const {
+  std::string code;
+  for (const NamedLayer& layer : layers.value_or(std::vector<NamedLayer>()))
+    code += layer.options->foreign_code();
+  return code;
 }
 
 void NetworkOptions::validate(const std::string& path) const {
@@ -119,6 +134,10 @@ void NetworkOptions::validate(const std::string& path) const {
   if (layers && blocks.value_or(0) > 0) {
     throw KeyError(join_key(path, "blocks"), "'network.blocks' adds to `hidden`, not to `layers`",
                    "write the blocks with layer_norm, dense and add, and set blocks to 0");
+  }
+  if (layers && !items.items.value_or(Names()).empty()) {
+    throw KeyError(join_key(path, "items"), "'network.items' adds to `hidden`, not to `layers`",
+                   "write the encoder with per_item, self_attention and pool, and set items to []");
   }
   if (device != "cpu" && backend == Backend::fused) {
     throw KeyError(join_key(path, "device"),

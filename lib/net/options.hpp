@@ -5,8 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "bridge/settings.hpp"
 #include "net/layer_options.hpp"
 #include "net/layers/table.hpp"
+#include "net/shorthand/item_sets.hpp"
 
 namespace rltrain {
 
@@ -33,9 +35,18 @@ struct NetworkOptions : Options {
   Activation activation = Activation::tanh;
   std::optional<bool> shared, cnn, layer_norm, per_pixel_norm;
   std::optional<std::size_t> blocks, block_size, block_expansion;
+  std::optional<std::string> block_norm;
+  ItemOptions items;
   std::string memory = "none";
   std::optional<std::size_t> memory_size, memory_layers;
   std::optional<std::vector<NamedLayer>> layers;
+  std::optional<std::string> python;
+  /// These are no keys. The interpreter if `python` is unset; and whether the config is trusted.
+  std::string fallback_python = default_python;
+  bool may_run_code = true;
+
+  /// Identifies the user's code that the layers run. Empty if there is none.
+  std::string foreign_code() const;
 
   bool uses_torch() const { return backend == Backend::torch || device != "cpu"; }
 

@@ -47,6 +47,7 @@ struct Readout {
 };
 
 struct NetworkRequest {
+  /// For one discrete action, the first head has equally many outputs for each choice.
   std::vector<Head> heads;
   std::vector<GroupRequest> groups;
   /// The heads or readouts needed to choose an action. The first is enough for the greedy action.

@@ -28,8 +28,7 @@ void run_kernel(const simd::OptimizerBuffers& buffers, const MuonStep& step) {
 
 Range Optimizer::Segment::share_of(Range part) const {
   if (whole != nullptr) return part.contains(range.offset) ? range : Range{};
-  const std::size_t start = std::max(range.offset, part.offset);
-  return {start, std::max(std::min(range.end(), part.end()), start) - start};
+  return range.intersect(part);
 }
 
 Optimizer::Optimizer(const ParameterLayout& layout,
@@ -40,17 +39,23 @@ Optimizer::Optimizer(const ParameterLayout& layout,
   for (std::size_t i = 0; i < options.size(); ++i) {
     Group& group = groups_.emplace_back();
     group.name = layout.groups()[i].name;
-    group.range = layout.groups()[i].range;
+    group.learned = group.range = layout.groups()[i].range;
     group.options = options[i];
     for (const Parameter& parameter : layout.parameters()) {
-      if (!group.range.contains(parameter.range.offset)) continue;
-      const Parameter* whole = options[i]->steps_whole(parameter) ? &parameter : nullptr;
+      if (parameter.is_buffer && group.learned.contains(parameter.range.offset))
+        group.learned.size = parameter.range.offset - group.range.offset;
+    }
+    for (const Parameter& parameter : layout.parameters()) {
+      if (!group.learned.contains(parameter.range.offset)) continue;
+      const bool is_rescaled = options[i]->unit_rows == true && parameter.is_matrix;
+      const Parameter* whole =
+          is_rescaled || options[i]->steps_whole(parameter) ? &parameter : nullptr;
       Segment* last = group.segments.empty() ? nullptr : &group.segments.back();
       if (last != nullptr && last->whole == whole && last->lr_scale == parameter.lr_scale) continue;
       // An element-wise segment takes in the gaps, up to the next segment.
       const std::size_t start = parameter.range.offset;
       if (last != nullptr && last->whole == nullptr) last->range.size = start - last->range.offset;
-      const Range rest{start, group.range.end() - start};
+      const Range rest{start, group.learned.end() - start};
       group.segments.push_back({whole != nullptr ? whole->range : rest, parameter.lr_scale, whole});
     }
     const OptimizerOptions::Moments moments = options[i]->moments();
@@ -75,6 +80,9 @@ void Optimizer::step(const Update& update, Range part, const FlatBuffer& gradien
   const OptimizerOptions& options = *group.options;
   FlatBuffer& first_moment = update.first_moment != nullptr ? *update.first_moment : first_moment_;
   const bool clips = options.clip_norm > 0 && update.gradient_norm > options.clip_norm;
+  const Range buffers_part =
+      part.intersect({group.learned.end(), group.range.size - group.learned.size});
+  if (buffers_part.size > 0) parameters.add_scaled(-1, gradient, buffers_part);
   for (const Segment& segment : group.segments) {
     const Range range = segment.share_of(part);
     if (range.size == 0 || segment.lr_scale == 0) continue;
@@ -101,6 +109,8 @@ void Optimizer::step(const Update& update, Range part, const FlatBuffer& gradien
                                  second_moment_.on_device(), scale, shrink},
                                 range);
     }
+    if (options.unit_rows == true && segment.whole != nullptr)
+      parameters.normalize_rows(*segment.whole);
   }
 }
 

@@ -31,6 +31,8 @@ class Optimizer {
 
   std::size_t group_count() const { return groups_.size(); }
   Range range(std::size_t group) const { return groups_[group].range; }
+  /// The group without its buffers, which come last. A gradient's norm is taken over this.
+  Range learned(std::size_t group) const { return groups_[group].learned; }
   /// Atomically counts one more update of the group, and returns the count. The first is 1.
   std::int64_t begin_update(std::size_t group) { return ++groups_[group].count; }
   std::int64_t updates(std::size_t group) const { return groups_[group].count; }
@@ -57,7 +59,7 @@ class Optimizer {
 
   struct Group {
     std::string name;
-    Range range;
+    Range range, learned;
     std::shared_ptr<const OptimizerOptions> options;
     std::vector<Segment> segments;
     alignas(cache_line) std::atomic<std::int64_t> count = 0;

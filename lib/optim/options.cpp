@@ -133,6 +133,8 @@ void OptimizerOptions::declare_keys(Fields& fields) {
       .add("weight_decay", weight_decay,
            "Decoupled weight decay: each update scales the parameters by 1 - lr * weight_decay")
       .at_least(0);
+  fields.add("unit_rows", unit_rows,
+             "After each update, scale each unit's incoming weights back to length 1");
   declare_formula(fields);
   fields.add("groups", groups, "Tables that override these keys for one group of parameters");
 }

@@ -28,6 +28,7 @@ class OptimizerOptions : public KindOptions {
   Schedule lr{1e-3};
   double clip_norm = 0;
   double weight_decay = 0;
+  std::optional<bool> unit_rows;
   Value groups = Value::table();
 
  private:

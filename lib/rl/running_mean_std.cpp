@@ -28,6 +28,29 @@ void RunningMeanStd::merge(std::span<const double> increment, const RunningMeanS
   count += batch_count;
 }
 
+void RunningMeanStd::apply(const ColumnTies& ties) {
+  if (width() == 0) return;
+  for (const auto& [columns, item_width] : ties.sets) {
+    const double share = static_cast<double>(item_width) / static_cast<double>(columns.size);
+    for (std::size_t first = columns.offset; first < columns.offset + item_width; ++first) {
+      double pooled_mean = 0, pooled_variance = 0;
+      for (std::size_t i = first; i < columns.end(); i += item_width)
+        pooled_mean += share * mean[i];
+      for (std::size_t i = first; i < columns.end(); i += item_width)
+        pooled_variance +=
+            share * (variance[i] + (mean[i] - pooled_mean) * (mean[i] - pooled_mean));
+      for (std::size_t i = first; i < columns.end(); i += item_width) {
+        mean[i] = pooled_mean;
+        variance[i] = pooled_variance;
+      }
+    }
+  }
+  for (const Range columns : ties.masks) {
+    std::ranges::fill(columns.of(mean), 0);
+    std::ranges::fill(columns.of(variance), 1);
+  }
+}
+
 void RunningMeanStd::persist(const Archive& archive) {
   if (width() == 0) return;
   archive.scalar("count", count);
@@ -37,6 +60,7 @@ void RunningMeanStd::persist(const Archive& archive) {
 
 void Normalizers::merge(std::span<const double> increment, const Normalizers& reference) {
   observations.merge(increment, reference.observations);
+  if (increment[0] > 0) observations.apply(ties);
   returns.merge(increment.subspan(observations.increment_size()), reference.returns);
   if (return_bound)
     return_bound = std::max(*return_bound, reference.return_bound.value_or(0) + increment.back());

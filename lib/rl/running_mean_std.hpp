@@ -9,6 +9,21 @@
 
 namespace rltrain {
 
+/// The columns of an observation that must not be standardised one by one.
+struct ColumnTies {
+  struct Set {
+    Range columns;
+    std::size_t item_width;
+
+    bool operator==(const Set&) const = default;
+  };
+
+  std::vector<Set> sets;     // All of a set's items share their statistics, so order cannot matter.
+  std::vector<Range> masks;  // These keep mean 0 and variance 1, so that a 0 stays 0.
+
+  bool operator==(const ColumnTies&) const = default;
+};
+
 /// The running mean and variance of each column of a stream of rows; 0 and 1 before the first.
 ///
 /// New rows are first accumulated in an increment: their count, Σ(x - mean) and Σ(x - mean)².
@@ -24,6 +39,7 @@ class RunningMeanStd {
   void accumulate(ConstMatrix rows, std::span<double> increment) const;
   /// Merges an increment that `reference` accumulated. `reference` may be this object.
   void merge(std::span<const double> increment, const RunningMeanStd& reference);
+  void apply(const ColumnTies& ties);
   void persist(const Archive& archive);
 
   bool operator==(const RunningMeanStd&) const = default;
@@ -39,6 +55,7 @@ struct Normalizers {
   RunningMeanStd returns;
   /// For a categorical critic: a bound on the magnitude of every discounted return so far.
   std::optional<double> return_bound{};
+  ColumnTies ties{};
 
   /// An increment is the observations' increment, then the returns' increment, and last the amount
   /// by which the largest new return exceeds the bound. Workers sum those amounts too, which may

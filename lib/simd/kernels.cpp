@@ -39,7 +39,9 @@ HWY_BEFORE_NAMESPACE();
 #include "simd/image_inl.hpp"
 #include "simd/transpose_inl.hpp"
 #include "simd/norm_inl.hpp"
+#include "simd/column_norm_inl.hpp"
 #include "simd/cell_inl.hpp"
+#include "simd/attention_inl.hpp"
 #include "simd/categorical_inl.hpp"
 #include "simd/observation_inl.hpp"
 #include "simd/optimizer_inl.hpp"
@@ -58,6 +60,10 @@ const Kernels* table() {
                                .decode_pixels = decode_pixels,
                                .layer_norm = layer_norm,
                                .layer_norm_gradient = layer_norm_gradient,
+                               .column_moments = column_moments,
+                               .batch_norm = batch_norm,
+                               .batch_norm_gradient = batch_norm_gradient,
+                               .normalize_columns = normalize_columns,
                                .l1_norm = l1_norm,
                                .l1_norm_gradient = l1_norm_gradient,
                                .lstm = lstm,
@@ -66,6 +72,8 @@ const Kernels* table() {
                                .gru_gradient = gru_gradient,
                                .mingru = mingru,
                                .mingru_gradient = mingru_gradient,
+                               .self_attention = self_attention,
+                               .self_attention_gradient = self_attention_gradient,
                                .softmax = softmax,
                                .sample_choices = sample_choices,
                                .softmax_gradient = softmax_gradient,

@@ -43,6 +43,13 @@ struct LayerNormBuffers {
   const float* weight;
 };
 
+/// Batch normalisation's statistics and weights, one for each column.
+struct BatchNorm {
+  const float *mean, *variance, *weight;
+  float epsilon;
+  Matrix scratch;  // [3, columns]
+};
+
 /// Gates come in PyTorch's order. `gates` starts as input · weight_ih + bias_ih. The forward kernel
 /// overwrites it with the gates' values, and the backward kernel with the gradient of their
 /// pre-activations.
@@ -86,6 +93,15 @@ struct CategoricalGrads {
   const float* choices;
   const float* log_probabilities;
   float entropy;
+};
+
+/// Multi-head self-attention within one set of N items, each W wide.
+struct SelfAttention {
+  ConstMatrix projections;  // [N, 3 W]: each item's query, key and value.
+  /// [heads × N, N]: for each head, a row for each key and a column for each query. The forward
+  /// kernel writes it.
+  Matrix weights;
+  Matrix scratch;  // [3 W, N]
 };
 
 /// clamp((x - mean) × scale, -limit, limit), for each of a row's first columns.
@@ -162,6 +178,15 @@ struct Kernels {
                      Matrix outputs);
   void (*layer_norm_gradient)(const LayerNormBuffers&, ConstMatrix output_gradient,
                               Matrix input_gradient);
+  /// Each column's mean, and its variance without Bessel's correction.
+  void (*column_moments)(ConstMatrix inputs, float* mean, float* variance);
+  void (*batch_norm)(const BatchNorm&, ConstMatrix inputs, const float* bias, Matrix outputs);
+  /// Overwrites the outputs' gradient with the inputs'. With `uses_batch`, the statistics are those
+  /// of `inputs`, and the gradient passes through them.
+  void (*batch_norm_gradient)(const BatchNorm&, ConstMatrix inputs, bool uses_batch,
+                              Matrix gradient, float* weight_gradient, float* bias_gradient);
+  /// Divides each column by its length, or by `least_length` if that is larger.
+  void (*normalize_columns)(Matrix matrix, float least_length);
   /// Divides each row by its mean absolute value + epsilon, and writes the reciprocals to `scales`.
   void (*l1_norm)(ConstMatrix inputs, float epsilon, float* scales, Matrix outputs);
   /// Overwrites the outputs' gradient with the inputs' gradient.
@@ -175,6 +200,13 @@ struct Kernels {
   void (*mingru)(const MinGruStep&, Matrix outputs);
   /// Overwrites the outputs' gradient with the inputs' gradient along the highway.
   void (*mingru_gradient)(const MinGruStep&, Matrix gradient);
+
+  /// `offsets` are added to the scores, and -infinity hides a key. They are laid out as the
+  /// weights, for all heads or for one that all share, or have no rows. `outputs` is [N, W].
+  void (*self_attention)(const SelfAttention&, ConstMatrix offsets, Matrix outputs);
+  /// `score_gradient` is laid out as the weights.
+  void (*self_attention_gradient)(const SelfAttention&, ConstMatrix output_gradient,
+                                  Matrix score_gradient, Matrix projection_gradient);
 
   /// Fills the batch from logits, which `logs` holds at first.
   void (*softmax)(const Categoricals&);

@@ -48,7 +48,7 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
   double apply(std::size_t group, const FlatBuffer& gradient, std::size_t samples) override {
     worker_.heartbeat.beat();
     if (samples == 0) return 0;
-    const double norm = std::sqrt(gradient.squared_norm(model_.optimizer.range(group)));
+    const double norm = std::sqrt(gradient.squared_norm(model_.optimizer.learned(group)));
     const std::int64_t read_at = read_at_[group];
     with_model([&] {
       Optimizer& optimizer = model_.optimizer;

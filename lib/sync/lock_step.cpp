@@ -129,7 +129,7 @@ class LockStepSync final : public Sync {
       wait_for_peers();  // They may still be reading this worker's contribution.
       return 0;
     }
-    contribution_.squared_norm = gradient.squared_norm(shard);
+    contribution_.squared_norm = gradient.squared_norm(optimizer.learned(group).intersect(shard));
     if (is_first_thread()) optimizer.begin_update(group);
     wait_for_peers();
     double squared_norm = 0;

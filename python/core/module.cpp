@@ -129,12 +129,13 @@ void write_weights(const Path& path, const nb::dict& config, const std::string& 
 /// A Predictor that takes arrays. Calls release the GIL, and a mutex serialises them.
 class ArrayPredictor {
  public:
-  ArrayPredictor(const Path& path, const std::optional<std::string>& name) {
+  ArrayPredictor(const Path& path, const std::optional<std::string>& name,
+                 const std::optional<std::string>& python) {
     Log log;
     path_ = checkpoint_at(path, log);
     const Checkpoint checkpoint = read_sound_checkpoint(path_);
     step_ = checkpoint.step;
-    predictor_.emplace(checkpoint, path_, name);
+    predictor_.emplace(checkpoint, path_, name, python);
     layout_ = predictor_->spaces().row_layout();
   }
 
@@ -150,6 +151,16 @@ class ArrayPredictor {
                                  {"spaces", to_value(predictor_->spaces())},
                                  {"was_masked", policy.spaces.has_action_mask},
                                  {"state_width", predictor_->state_width()}}));
+  }
+
+  nb::dict state_dict() const {
+    nb::dict arrays;
+    for (const auto& [name, tensor] : predictor_->state_dict()) {
+      nb::bytearray bytes(nullptr, tensor.bytes.size());
+      tensor.bytes.read(0, {static_cast<char*>(bytes.data()), bytes.size()});
+      arrays[name.c_str()] = nb::make_tuple(bytes, element_size(tensor.type), tensor.shape);
+    }
+    return arrays;
   }
 
   void seed(std::uint64_t seed) {
@@ -230,9 +241,11 @@ NB_MODULE(_core, module) {
 
   const auto mask = "mask"_a.none();
   nb::class_<ArrayPredictor>(module, "Predictor")
-      .def(nb::init<const Path&, const std::optional<std::string>&>(), "path"_a, "name"_a.none(),
-           nb::call_guard<nb::gil_scoped_release>())
+      .def(nb::init<const Path&, const std::optional<std::string>&,
+                    const std::optional<std::string>&>(),
+           "path"_a, "name"_a.none(), "python"_a.none(), nb::call_guard<nb::gil_scoped_release>())
       .def("describe", &ArrayPredictor::describe)
+      .def("state_dict", &ArrayPredictor::state_dict)
       .def("seed", &ArrayPredictor::seed, nb::call_guard<nb::gil_scoped_release>())
       .def("act", &ArrayPredictor::act, "parts"_a, mask, "states"_a.noconvert(),
            "actions"_a.noconvert(), "is_greedy"_a)

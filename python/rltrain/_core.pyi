@@ -17,8 +17,13 @@ class Predictor:
     """Arrays are C-contiguous float32, or uint8 for a part of bytes, with a row for each
     observation. Each method writes its last array, and `act` also advances `states`."""
 
-    def __init__(self, path: Path, name: str | None) -> None: ...
+    def __init__(self, path: Path, name: str | None, python: str | None) -> None:
+        """Torch layers run in the interpreter `python`. Without one they are refused."""
+
     def describe(self) -> str: ...
+    def state_dict(self) -> dict[str, tuple[bytearray, int, list[int]]]:
+        """Each tensor's bytes, the size of one float in them, and its shape."""
+
     def seed(self, seed: int) -> None: ...
     def act(
         self,

@@ -1,10 +1,12 @@
 """Converts observations and masks to the arrays that the core reads."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rltrain_bridge.padding import pad
 from rltrain_bridge.parts import MASK, choice_count, flatten_mask, holds_bytes
 
 from rltrain.actions import action_form, nesting_of
@@ -51,13 +53,25 @@ def as_bytes(array: NDArray[Any], name: str) -> NDArray[Any]:
     return np.asarray(array, np.uint8, order="C")
 
 
+def as_padded(value: Any, form: dict[str, Any], name: str) -> NDArray[Any]:
+    """`value` is one Sequence or Graph, or else a tuple or a list of them."""
+    try:
+        return np.asarray(pad(form, value))
+    except (LookupError, TypeError, ValueError) as error:
+        with suppress(LookupError, TypeError, ValueError):
+            return np.stack([pad(form, each) for each in value])
+        raise ValueError(f"{name} does not fit its space: {error}") from None
+
+
 class ObservationReader:
     def __init__(self, spaces: dict[str, Any], has_agents: bool) -> None:
         self.has_agents = has_agents
-        self.parts = [
-            (part["name"], part["name"].partition(".")[2], tuple(part["shape"]), part["type"])
-            for part in spaces["observation"]
-        ]
+        self.parts = []
+        for part in spaces["observation"]:
+            padding = part.get("padding")
+            name = part["name"].rpartition(".")[0] if padding else part["name"]
+            path = name.partition(".")[2]
+            self.parts.append((name, path, tuple(part["shape"]), part["type"], padding))
         self.choices = choice_count(spaces["action"])
         self.action_nesting = nesting_of(action_form(spaces))
 
@@ -67,11 +81,15 @@ class ObservationReader:
             observation = observation["observation"]
         arrays: list[NDArray[Any]] = []
         batch: tuple[int, ...] | None = None
-        for name, path, shape, kind in self.parts:
+        for name, path, shape, kind, padding in self.parts:
             value = find_part(observation, path) if path else observation
             if path and value is None:
-                wanted = ", ".join(path for _, path, _, _ in self.parts)
+                wanted = ", ".join(dict.fromkeys(part[1] for part in self.parts))
                 raise ValueError(f"the observation has no part '{path}': the policy reads {wanted}")
+            if padding and batch:  # A mask alone could take a batch for one set.
+                value = np.stack([as_padded(each, padding, name) for each in value])
+            elif padding:
+                value = as_padded(value, padding, name)
             array = as_numbers(value, name)
             if batch is None:
                 batch = array.shape[:1] if array.ndim > len(shape) else ()

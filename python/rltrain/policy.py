@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,8 @@ class Policy:
         seed: int | None,
         trust: bool = False,
     ) -> None:
-        self._core = _core.Predictor(Path(path).expanduser(), policy)
+        python = sys.executable if trust else None
+        self._core = _core.Predictor(Path(path).expanduser(), policy, python)
         described = json.loads(self._core.describe())
         self.checkpoint: Path = Path(described["checkpoint"]).absolute()
         self.step: int = described["step"]
@@ -84,6 +86,15 @@ class Policy:
     def seed(self, seed: int | None = None) -> None:
         """Seeds the sampling of `deterministic=False`. None picks a random seed."""
         self._core.seed(secrets.randbits(64) if seed is None else int(seed) % 2**64)
+
+    def state_dict(self) -> dict[str, NDArray[Any]]:
+        """Copies of the parameters and buffers, as LAYER.NAME in PyTorch's shapes, and of any
+        normaliser's statistics, as normalizer.NAME. `run.init_from` takes a safetensors file of it.
+        """
+        return {
+            name: np.frombuffer(data, f"f{size}").reshape(shape)
+            for name, (data, size, shape) in self._core.state_dict().items()
+        }
 
     def wrap(self, env: Any) -> Any:
         """Returns `env` inside the preset, the wrappers and the action repeat of evaluation.
@@ -210,12 +221,12 @@ def load(
     seed: int | None = None,
     trust: bool = False,
 ) -> Policy:
-    """Loads a checkpoint, or the best one of a run or a sweep. It runs no code that the file names.
+    """Loads a checkpoint, or the best one of a run or a sweep.
 
     Args:
         policy: The policy's name, if the run has several in `agents.policies`.
         seed: For `predict(..., deterministic=False)`.
-        trust: Whether `wrap` may import and evaluate what the checkpoint names.
+        trust: Whether a torch layer, and `wrap`, may run the code that the checkpoint names.
     """
     if Path(path).suffix == ".zip":
         raise _core.UsageError(f"{path} is no checkpoint: from_sb3 converts such a model")

@@ -32,6 +32,8 @@ void for_each_compared_case(Visit visit) {
     const Architecture architecture = drawn.architecture();
     RandomBatch batch(architecture, drawn.spaces,
                       trial % 10 == 1 ? 0 : 1 + random.below(trial % 20 == 0 ? 150 : 9), random);
+    // With few rows, batch norm's gradient is mostly rounding error.
+    batch.is_training = batch.rows > 7 && trial % 3 > 0;
     visit(trial, drawn, batch);
   }
 }
@@ -42,6 +44,7 @@ TEST_CASE("layer table: every kind is complete, has a torch row, and is compared
     for (const Layer& layer : batch.graph.layers) compared.insert(layer.kind->name);
   });
   for (const LayerKind* kind : layer_table()) {
+    if (kind->runs_python) continue;  // test_torch_layer.py compares it with the built-in layers.
     INFO("kind ", std::string(kind->name));
     CHECK(&layer_kind(kind->name) == kind);  // No earlier row has its name.
     CHECK(!kind->help.empty());
@@ -49,7 +52,7 @@ TEST_CASE("layer table: every kind is complete, has a torch row, and is compared
     CHECK_MESSAGE(torch_module().has_layer_kind(kind->name), "add a row to net/module/layers.hpp");
     CHECK_MESSAGE(compared.contains(kind->name), "add a case to RandomGraph::make_part");
   }
-  CHECK(compared.size() == 1 + layer_table().size());  // The one more is `input_kind`.
+  CHECK(compared.size() == layer_table().size());  // With `input_kind` in place of the torch layer.
 }
 
 TEST_CASE("engines: every vector target, and a GPU if any, agrees with libtorch on random graphs") {
@@ -111,7 +114,7 @@ TEST_CASE("fused engine: gradients match finite differences") {
     const RandomBatch::Result result = batch.run(make_fused_engine(architecture.graph()));
     for (const Parameter& parameter : architecture.layout().parameters()) {
       const Floats expected =
-          parameter.lr_scale == 0
+          parameter.lr_scale == 0 || parameter.is_buffer
               ? Floats(parameter.range.size)
               : finite_differences(parameter.range.of(batch.parameters), loss, 2e-3F);
       check_close(parameter.range.of(result.parameter_gradient), expected, 3e-3);

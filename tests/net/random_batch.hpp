@@ -17,6 +17,11 @@ struct RandomBatch {
         parameters(architecture.initial_parameters(Seed(random.bits()))) {
     for (const Parameter& parameter : architecture.layout().parameters()) {
       if (parameter.shape.size() > 1) continue;
+      if (parameter.name.ends_with("running_var")) {
+        for (float& variance : parameter.range.of(parameters))
+          variance = static_cast<float>(random.uniform(0.5, 2));
+        continue;
+      }
       for (float& bias : parameter.range.of(parameters))
         bias += static_cast<float>(0.3 * random.normal());
     }
@@ -33,6 +38,7 @@ struct RandomBatch {
                       [&] { return random.below(256); });
       for (float& word : layout.parts[2].of(columns))
         word = static_cast<float>(random.below(3)) - 1;
+      for (float& link : layout.parts[4].of(columns)) link = static_cast<float>(random.below(2));
       starts.push_back(random.below(5) == 0 ? 1 : 0);
       seeds.push_back(random.bits());
     }
@@ -45,10 +51,11 @@ struct RandomBatch {
   }
 
   NetworkInputs inputs() const {
-    return {{observations.data(), rows, spaces.observation_width()},
-            {actions.data(), rows, 2},
-            seeds,
-            {steps, starts, {states.data(), steps[0].size, graph.state_width}}};
+    return NetworkInputs{{observations.data(), rows, spaces.observation_width()},
+                         {actions.data(), rows, 2},
+                         seeds,
+                         {steps, starts, {states.data(), steps[0].size, graph.state_width}}}
+        .in_training(is_training);
   }
 
   struct Result {
@@ -76,6 +83,7 @@ struct RandomBatch {
   Spaces spaces;
   std::size_t rows = 0;
   std::uint64_t version = 0;
+  bool is_training = false;
   Floats parameters, observations, actions, states;
   std::vector<Range> steps;
   std::vector<std::uint8_t> starts;

@@ -15,7 +15,8 @@ class RandomGraph {
     spaces = {{{"observation.vector", {size()}},
                {"observation.image", {5, 6, 2}, ObservationPart::Type::byte},
                {"observation.words", {3}, ObservationPart::Type::choice, {-1}, {1}},
-               {"observation.things", {3, 2, 2}}},
+               {"observation.things", {3, 2, 2}},
+               {"observation.links", {3, 3}, ObservationPart::Type::choice, {0}, {1}}},
               {{.low = {-1, -1}, .high = {1, 1}}}};
     for (std::size_t count = 1 + random.below(7); count > 0; --count) grow();
     add_head(flat_layers_.back());
@@ -105,10 +106,46 @@ class RandomGraph {
     return add("encoder", "observation.words", {{"size", units}, {"embedding", size()}});
   }
 
+  std::string per_item(const std::string& input, std::size_t units) {
+    const std::string name = dense(input, units);
+    layers.find(name)->set("per_item", true);
+    return name;
+  }
+
+  /// Three items, each `units` wide, under a random stack of the layers for sets.
+  std::string set_layers(const std::string& context, std::size_t units) {
+    std::string set = per_item(items(size()), units);
+    if (random_.below(2) == 0) set = add("add", Value::Array{set, dense(context, units)});
+    if (random_.below(3) == 0) set = add("mask", Value::Array{set, "observation.words"});
+    if (random_.below(3) > 0) return set;
+    return per_item(add("layer_norm", per_item(set, units + 7), {{"per_item", true}}), units);
+  }
+
+  /// [3, 3, units]
+  std::string pairs(std::size_t units) {
+    return per_item(add("embedding", "observation.links", {{"size", size()}}), units);
+  }
+
+  std::string self_attention(const std::string& context) {
+    const std::size_t heads = 1 + random_.below(3);
+    Value::Array inputs{set_layers(context, heads * size())};
+    if (random_.below(4) > 0) inputs.emplace_back(any({"observation.words", "observation.links"}));
+    if (inputs.size() == 2 && random_.below(2) == 0) inputs.emplace_back(pairs(heads));
+    return add("self_attention", inputs, {{"heads", heads}});
+  }
+
+  std::string pool(const std::string& set, const std::string& mask, bool is_per_item) {
+    // A maximum has a kink wherever two items cross.
+    const bool may_kink = find_name(activations_, "relu").has_value();
+    return add(
+        "pool", random_.below(3) == 0 ? Value::Array{set} : Value::Array{set, mask},
+        {{"reduce", any({"mean", "sum", may_kink ? "max" : "mean"})}, {"per_item", is_per_item}});
+  }
+
   std::string make_part() {
     const std::string input = any(flat_layers_);
     const std::size_t units = size();
-    switch (random_.below(16)) {
+    switch (random_.below(21)) {
       case 0:
         return add("layer_norm", dense(input, units + 7), {{"activation", any(activations_)}});
       case 1: return add("concat", Value::Array{input, any(flat_layers_), input});
@@ -162,6 +199,22 @@ class RandomGraph {
         layers.find(before)->set("input", means);
         return means;
       }
+      case 15: return add("flatten", self_attention(input));
+      case 16: {
+        const std::string before = add("previous", "", {{"size", units}});
+        const std::string set =
+            per_item(self_attention(random_.below(2) == 0 ? before : input), units);
+        const std::string summary = pool(set, "observation.words", false);
+        layers.find(before)->set("input", summary);
+        return summary;
+      }
+      case 17: return add("flatten", pool(pairs(units), "observation.links", true));
+      case 18:
+        return add("flatten",
+                   per_item(any({"observation.things", "observation.links", "observation.vector"}),
+                            units));
+      case 19:
+        return add("batch_norm", dense("observation", units), {{"activation", any(activations_)}});
       default: return trainable(input, units);
     }
   }

@@ -76,7 +76,8 @@ NextValues CriticEnsemble::min_values(const ParameterView& parameters,
 
 double CriticEnsemble::mean_magnitude(const ParameterView& parameters,
                                       const NetworkInputs& inputs) {
-  const std::span<const ConstMatrix> values = values_->forward(parameters, inputs);
+  const std::span<const ConstMatrix> values =
+      values_->forward(parameters, inputs.in_training(false));
   double sum = 0;
   for (const ConstMatrix& critic : values) {
     for (const float value : critic.flat()) sum += std::abs(value);
@@ -101,7 +102,8 @@ ValueFit CriticEnsemble::fit(const ParameterView& parameters, const NetworkInput
 CriticEnsemble::ActionGradient CriticEnsemble::q_action_gradient(const ParameterView& parameters,
                                                                  const NetworkInputs& inputs,
                                                                  Reduction reduction) {
-  const std::span<const ConstMatrix> values = values_->forward(parameters, inputs);
+  const std::span<const ConstMatrix> values =
+      values_->forward(parameters, inputs.in_training(false));
   const std::size_t rows = inputs.actions.rows;
   const std::size_t counted = reduction == Reduction::mean ? values.size() : 1;
   const float scale = 1 / static_cast<float>(rows * counted);

@@ -214,6 +214,7 @@ void OffPolicyLearner::optimizer_step(std::size_t group) {
 NetworkInputs OffPolicyLearner::training_inputs(const Chunk& chunk, ConstMatrix actions) const {
   NetworkInputs inputs{batch_.observations.view().slice(chunk.items), actions};
   inputs.origin = {batch_.observations.view(), &observations_on_device_, {chunk.items}};
+  inputs.is_training = true;
   if (has_dropout_) inputs.seeds = chunk.items.of(seeds_);
   if (batch_.sequences > 0)
     describe_sequences(batch_.chunks[chunk.index], batch_.chunks[chunk.index].burn_in, inputs);

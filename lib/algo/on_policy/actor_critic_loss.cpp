@@ -127,7 +127,7 @@ ActorCriticLoss::Outputs ActorCriticLoss::forward(const Chunk& chunk) {
   Minibatch& batch = workspace.batches.front();
   const NetworkInputs& inputs = batch.inputs();
   const ParameterView parameters = sync_.parameters();
-  workspace.outputs = workspace.network->forward(parameters, inputs);
+  workspace.outputs = workspace.network->forward(parameters, inputs.in_training());
   workspace.policy.assign(workspace.outputs[0], log_std_.of(parameters.values),
                           inputs.observations);
   workspace.log_probabilities.resize(batch.size());

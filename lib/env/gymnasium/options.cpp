@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text/json.hpp"
-#include "env/gymnasium/bridge.hpp"
+#include "env/gymnasium/service.hpp"
 
 namespace rltrain {
 
@@ -25,7 +25,7 @@ void GymnasiumOptions::declare_source(Fields& fields) {
 }
 
 Value GymnasiumOptions::survey(double timeout) const {
-  Bridge bridge(interpreter(), timeout);
+  Bridge bridge(gymnasium_service(), interpreter(), timeout);
   return parse_json(bridge.ask(Bridge::Request::survey, to_json(recipe())));
 }
 

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
+#include "base/os/env_log.hpp"
 #include "base/os/subprocess.hpp"
 #include "config/key_error.hpp"
 #include "config/program_name.hpp"
 #include "config/toml_writer.hpp"
-#include "env/env_log.hpp"
 #include "env/gymnasium/remote.hpp"
 
 namespace rltrain {
@@ -35,29 +33,6 @@ Value::Array read_wrappers(const Setting& setting) {
     wrappers.push_back(write_options(wrapper));
   }
   return wrappers;
-}
-
-/// The directory of the file that holds the setting, then the working directory.
-std::vector<Path> directories_around(const Setting& setting) {
-  Value here = ".";
-  here.origin = setting.value.origin;
-  std::vector<Path> directories(2);
-  decode({here, setting.key}, directories[0]);
-  decode({".", setting.key}, directories[1]);
-  if (directories[0] == directories[1]) directories.pop_back();
-  return directories;
-}
-
-/// JSON has no infinity, so such a number travels as { "<float>": "inf" }.
-Value encode_non_finite(Value value) {
-  if (value.is_number() && !std::isfinite(value.number()))
-    return Value::table({{"<float>", to_inline_toml(value)}});
-  if (value.is_array()) {
-    for (Value& item : value.items()) item = encode_non_finite(item);
-  } else if (value.is_table()) {
-    for (Value::Member& member : value.members()) member.value = encode_non_finite(member.value);
-  }
-  return value;
 }
 
 }  // namespace
@@ -91,6 +66,11 @@ void PythonOptions::declare_recipe(Fields& fields, const Help& help) {
 
 void PythonOptions::declare_observe(Fields& fields) {
   fields.add("observe", observe_, "Keep only these parts of a Dict or Tuple observation");
+  fields
+      .add("max_items", max_items_,
+           "A Sequence or Graph space is padded to this many items or nodes; unset: 32")
+      .at_least(1)
+      .at_most(4096);
 }
 
 void PythonOptions::declare_interpreter(Fields& fields) {
@@ -150,6 +130,7 @@ Value PythonOptions::recipe() const {
                                {"path", encode(path_)}});
   if (train_wrappers_) recipe.set("train_wrappers", *train_wrappers_);
   if (observe_) recipe.set("observe", encode(*observe_));
+  if (max_items_) recipe.set("max_items", *max_items_);
   if (const auto directory = working_directory_.if_elsewhere())
     recipe.set("working_directory", encode(*directory));
   if (seed_globals_) recipe.set("seed_globals", true);

@@ -1,12 +1,11 @@
 // The keys that all Python environments have.
 #pragma once
 
+#include "bridge/settings.hpp"
 #include "env/options.hpp"
 #include "env/working_directory.hpp"
 
 namespace rltrain {
-
-inline constexpr const char* default_python = "python3";
 
 /// Whether `settings` hold a string that the bridge would evaluate.
 bool has_python_expression(const Value& settings);
@@ -14,6 +13,8 @@ bool has_python_expression(const Value& settings);
 class PythonOptions : public EnvOptions {
  public:
   std::string foreign_code() const final;
+  /// The path of `python_` in `python_directory_` if it is there, and otherwise `python_` itself.
+  std::string interpreter() const final;
   Value start_settings() const override;
   void validate(const std::string& path) const override;
   bool is_remote() const final { return true; }
@@ -37,8 +38,6 @@ class PythonOptions : public EnvOptions {
   virtual Value recipe() const;
   /// The recipe, and what else Python needs to know for this request.
   virtual Value recipe_for(const EnvRequest& request) const;
-  /// The path of `python_` in `python_directory_` if it is there, and otherwise `python_` itself.
-  std::string interpreter() const;
 
  private:
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const final;
@@ -47,6 +46,7 @@ class PythonOptions : public EnvOptions {
   Value::Array wrappers_;
   std::optional<Value::Array> train_wrappers_;
   std::optional<Names> observe_;
+  std::optional<std::size_t> max_items_;
   std::string python_ = default_python;
   std::optional<Path> python_directory_;
   WorkingDirectory working_directory_;

@@ -3,8 +3,8 @@
 #include "base/bytes.hpp"
 #include "base/text/json.hpp"
 #include "config/key_error.hpp"
-#include "env/gymnasium/bridge.hpp"
 #include "env/gymnasium/options.hpp"
+#include "env/gymnasium/service.hpp"
 
 namespace rltrain {
 namespace {
@@ -12,7 +12,9 @@ namespace {
 class RenderWrapper final : public Wrapper {
  public:
   RenderWrapper(const NativeEnvironment& native, std::unique_ptr<Environment> owner, double timeout)
-      : Wrapper(std::move(owner)), bridge(default_python, timeout), native_(native) {}
+      : Wrapper(std::move(owner)),
+        bridge(gymnasium_service(), default_python, timeout),
+        native_(native) {}
 
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
     Wrapper::reset(env_index, seed, step);

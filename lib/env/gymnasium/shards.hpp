@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "env/gymnasium/bridge.hpp"
+#include "env/gymnasium/service.hpp"
 #include "env/gymnasium/shared_step.hpp"
 #include "env/options.hpp"
 
@@ -13,7 +13,7 @@ class Shards {
  public:
   struct Shard {
     Shard(const std::string& python, double timeout, Range envs)
-        : bridge(python, timeout), envs(envs) {}
+        : bridge(gymnasium_service(), python, timeout), envs(envs) {}
 
     Bridge bridge;
     Range envs;

@@ -1,7 +1,7 @@
 #include "env/mujoco/blow_up.hpp"
 
 #include "base/error.hpp"
-#include "env/env_log.hpp"
+#include "base/os/env_log.hpp"
 
 namespace rltrain {
 

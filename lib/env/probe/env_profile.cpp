@@ -88,6 +88,8 @@ EnvProfile profile_env(const EnvOptions& env, double timeout) {
   const auto first_parts = join_spaces(runner.agents(), profile);
   const auto layouts = derive_from_spaces(runner.agents(), std::mem_fn(&Spaces::row_layout));
   StepCounter counter(profile, runner.seat_count());
+  std::optional<ItemProbe> sets;
+  if (profile.parts.size() == layouts[0]->parts.size()) sets.emplace(*runner.agents()[0].spaces);
   play.reset(Seed(0) / "profile");
 
   bool returns_cancel = true;
@@ -100,11 +102,13 @@ EnvProfile profile_env(const EnvOptions& env, double timeout) {
       const std::size_t agent = runner.agent_of(seat);
       add_observation(step.observation, *layouts[agent], *first_parts[agent], profile);
       counter.add(seat, step.reward, step.done);
+      if (sets) sets->add(step);
     });
     for (const Runner::Episode& episode : runner.ended_episodes())
       returns_cancel &= std::abs(mean_return(episode)) < 1e-6;
   }
   counter.finish(play.seconds);
+  if (sets) profile.sets = sets->evidence();
   if (profile.agents.empty()) return profile;
   profile.steps_per_turn = static_cast<double>(play.steps) / static_cast<double>(runner.turns()) /
                            static_cast<double>(env.count);

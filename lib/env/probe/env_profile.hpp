@@ -1,6 +1,7 @@
 #pragma once
 
 #include "env/options.hpp"
+#include "env/probe/item_probe.hpp"
 #include "env/value_ranges.hpp"
 
 namespace rltrain {
@@ -9,7 +10,8 @@ namespace rltrain {
 struct EnvProfile {
   /// With several agents, the concatenated parts of all their distinct spaces.
   Spaces spaces;
-  std::vector<Interval> parts{};  // The values seen in each part of the observation.
+  std::vector<Interval> parts{};     // The values seen in each part of the observation.
+  std::vector<ItemEvidence> sets{};  // Empty if the agents' spaces differ.
   Interval rewards{};
   std::size_t steps = 0, rewarded_steps = 0;
   /// One element for each episode that ended.

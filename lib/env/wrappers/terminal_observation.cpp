@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "env/env_log.hpp"
+#include "base/os/env_log.hpp"
 #include "env/step_validator.hpp"
 #include "env/wrappers/wrappers.hpp"
 

@@ -66,10 +66,23 @@ std::string CLayer::parameter(std::size_t index) const {
 }
 
 void CLayer::affine(const std::string& x, std::size_t weight, std::size_t bias,
-                    const std::string& y) const {
+                    const std::string& y, std::size_t items) const {
   const Shape& shape = layer.parameters[weight].shape;  // [outputs, inputs], as in files.
   const std::string weights = parameter(weight);
-  writer.call(c_affine, x, shape[1], weights, parameter(bias), shape[0], y);
+  for_each_item(items, [&](const ItemPointer& item) {
+    writer.call(c_affine, item(x, shape[1]), shape[1], weights, parameter(bias), shape[0],
+                item(y, shape[0]));
+  });
+}
+
+void CLayer::for_each_item(std::size_t count,
+                           const std::function<void(const ItemPointer&)>& body) const {
+  if (count == 1) return body([](const std::string& first, std::size_t) { return first; });
+  writer.open_block(fmt::format("for (long item = 0; item < {}; ++item)", count));
+  body([](const std::string& first, std::size_t width) {
+    return fmt::format("{} + item * {}", first, width);
+  });
+  writer.close_block();
 }
 
 CNetwork write_layers(CWriter& writer, const Graph& graph, std::span<const float> parameters,

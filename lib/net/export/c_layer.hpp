@@ -31,9 +31,14 @@ struct CLayer {
   std::string temporary(std::size_t size) const {
     return CWriter::pointer_to(temporaries.emplace_back(writer.allocate(size)));
   }
-  /// y = x · weight + bias, given the indices of the two parameters.
-  void affine(const std::string& x, std::size_t weight, std::size_t bias,
-              const std::string& y) const;
+  /// y = x · weight + bias for each of the `items` in x, given the indices of the two parameters.
+  void affine(const std::string& x, std::size_t weight, std::size_t bias, const std::string& y,
+              std::size_t items = 1) const;
+
+  /// Given a pointer to the first item and an item's width, points to the current item.
+  using ItemPointer = std::function<std::string(const std::string&, std::size_t)>;
+  /// Puts the statements that `body` writes in a loop, unless `count` is 1.
+  void for_each_item(std::size_t count, const std::function<void(const ItemPointer&)>& body) const;
 };
 
 struct CNetwork {

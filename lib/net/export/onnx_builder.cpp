@@ -64,4 +64,13 @@ std::string OnnxBuilder::is_zero(const std::string& value) {
   return op("Equal", {cast(value, Type::float32), number(0)});
 }
 
+std::string OnnxBuilder::masked_fill(const std::string& value, const std::string& mask,
+                                     double filling) {
+  return mask.empty() ? value : op("Where", {is_zero(mask), number(filling), value});
+}
+
+std::string OnnxBuilder::softmax(const std::string& scores, const std::string& mask) {
+  return masked_fill(op("Softmax", {masked_fill(scores, mask, -1e30)}), mask, 0);
+}
+
 }  // namespace rltrain::onnx_data

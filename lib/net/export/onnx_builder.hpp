@@ -29,6 +29,10 @@ class OnnxBuilder {
   std::string concat(const Names& values);
   std::string cast(const std::string& value, Type type);
   std::string is_zero(const std::string& value);
+  /// `value`, with `filling` wherever `mask` is 0. An empty name is no mask.
+  std::string masked_fill(const std::string& value, const std::string& mask, double filling);
+  /// Along the last axis. Where `mask` is 0, so is the result.
+  std::string softmax(const std::string& scores, const std::string& mask);
 
   Model model;
 

@@ -35,8 +35,13 @@ std::string OnnxLayer::parameter(std::size_t index) const {
   return builder.floats(wanted.range.of(parameters), shape, "params." + wanted.name);
 }
 
-std::string OnnxLayer::affine(const std::string& x, std::size_t weight, std::size_t bias) const {
-  return builder.op("Gemm", {x, parameter(weight), parameter(bias)});
+std::string OnnxLayer::affine(const std::string& x, std::size_t weight, std::size_t bias,
+                              std::size_t items) const {
+  if (items == 1) return builder.op("Gemm", {x, parameter(weight), parameter(bias)});
+  const Shape& shape = layer.parameters[weight].shape;  // [outputs, inputs], as in files.
+  const std::string products =
+      builder.op("MatMul", {builder.reshape(x, {items, shape[1]}), parameter(weight)});
+  return builder.reshape(builder.op("Add", {products, parameter(bias)}), {items * shape[0]});
 }
 
 std::string OnnxLayer::state_in() const {

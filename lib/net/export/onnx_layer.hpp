@@ -21,8 +21,9 @@ struct OnnxLayer {
   }
   /// One of the layer's parameters as a constant, in the shape that it has in memory.
   std::string parameter(std::size_t index) const;
-  /// x · weight + bias, given the indices of the two parameters.
-  std::string affine(const std::string& x, std::size_t weight, std::size_t bias) const;
+  /// x · weight + bias for each of the `items` in x, given the indices of the two parameters.
+  std::string affine(const std::string& x, std::size_t weight, std::size_t bias,
+                     std::size_t items = 1) const;
   /// Adds the model input "state_in.LAYER".
   std::string state_in() const;
   /// Adds the model output "state_out.LAYER".

@@ -22,24 +22,26 @@ void Affine::forward(ConstMatrix inputs, Activation activation, Matrix preactiva
                      Matrix outputs) {
   const bool narrow = is_narrow(inputs_, outputs_);
   (narrow ? context_.kernels.narrow_dense
-          : multiplier_->dense)({.inputs = as_left_factor(inputs),
+          : multiplier_->dense)({.inputs = as_left_factor(inputs.with_columns(inputs_)),
                                  .weights = narrow ? transposed_weights() : forward_weights(),
                                  .bias = bias_.of(context_.parameters.values).data(),
                                  .activation = activation,
-                                 .preactivations = preactivations,
-                                 .outputs = outputs});
+                                 .preactivations = preactivations.with_columns(outputs_),
+                                 .outputs = outputs.with_columns(outputs_)});
 }
 
 void Affine::add_input_gradient(ConstMatrix output_gradient, Matrix input_gradient) {
-  multiplier_->multiply_add(as_left_factor(output_gradient), transposed_weights(), input_gradient);
+  multiplier_->multiply_add(as_left_factor(output_gradient.with_columns(outputs_)),
+                            transposed_weights(), input_gradient.with_columns(inputs_));
 }
 
 void Affine::backward(ConstMatrix output_gradient, Node& input, const StepRange& steps) {
   if (!input.needs_gradient) return;
   if (input.accumulates_gradient)
     return add_input_gradient(output_gradient, steps.of(input.gradient));
-  const Range needed = input.narrow_gradient();
-  const Matrix input_gradient = steps.of(input.gradient);
+  const Range needed = input.value.columns == inputs_ ? input.narrow_gradient() : Range{0, inputs_};
+  const Matrix input_gradient = steps.of(input.gradient).with_columns(needed.size);
+  output_gradient = output_gradient.with_columns(outputs_);
   if (is_narrow(outputs_, inputs_)) {
     return context_.kernels.narrow_dense({.inputs = output_gradient,
                                           .weights = weights().slice(needed),
@@ -53,6 +55,8 @@ void Affine::backward(ConstMatrix output_gradient, Node& input, const StepRange&
 void Affine::write_parameter_gradient(ConstMatrix inputs, ConstMatrix output_gradient,
                                       std::span<float> gradients) {
   const simd::Kernels& kernels = context_.kernels;
+  inputs = inputs.with_columns(inputs_);
+  output_gradient = output_gradient.with_columns(outputs_);
   kernels.sum_rows(output_gradient, bias_.of(gradients));
   const Matrix weight_gradient{weight_.of(gradients).data(), inputs_, outputs_};
   if (outputs_ == 1) {

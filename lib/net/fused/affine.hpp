@@ -5,7 +5,7 @@
 namespace rltrain::fused {
 
 /// inputs · weight + bias, and its gradients. `output_gradient` is always the gradient with respect
-/// to the pre-activations.
+/// to the pre-activations. A row may hold several items, which all get the same weights.
 class Affine {
  public:
   Affine(const Parameter& weight, const Parameter& bias, const NodeContext& context);

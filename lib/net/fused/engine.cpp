@@ -11,9 +11,7 @@ namespace {
 
 using namespace fused;
 
-bool is_trainable(const Layer& layer) {
-  return !layer.parameters.empty() && layer.parameters[0].lr_scale > 0;
-}
+bool is_trainable(const Layer& layer) { return layer.is_trainable(); }
 bool is_action(const Layer& layer) { return layer.is_input(InputSpec::Form::action); }
 
 class FusedEngine final : public HostEngine {
@@ -46,8 +44,9 @@ class FusedEngine final : public HostEngine {
 
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                        std::span<const ConstMatrix> inputs,
-                                       const PackedSequence& packed,
-                                       const ResidentInputs&) override {
+                                       const PackedSequence& packed, const ResidentInputs&,
+                                       bool is_training) override {
+    context_.is_training = is_training;
     context_.parameters = parameters;
     context_.packed = packed;
     context_.rows = packed.steps.back().end();
@@ -76,6 +75,7 @@ class FusedEngine final : public HostEngine {
   void backward_to(std::span<const ConstMatrix> output_gradients, std::span<float> parameters,
                    Matrix actions) override {
     check_equal(output_gradients.size(), outputs_.size());
+    context_.wants_parameter_gradient = !parameters.empty();
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       nodes_[i]->prepare_gradient((!parameters.empty() && depends_on_parameters_[i]) ||
                                   (actions.size() > 0 && depends_on_action_[i]));

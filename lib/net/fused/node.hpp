@@ -10,13 +10,14 @@
 
 namespace rltrain::fused {
 
-/// What all nodes of an engine share. Each `forward` sets `parameters`, `packed` and `rows`.
+/// What all nodes of an engine share. Each `forward` and `backward` sets what concerns it.
 struct NodeContext {
   const Graph& graph;
   const simd::Kernels& kernels;
   ParameterView parameters{};
   PackedSequence packed{};
   std::size_t rows = 0;
+  bool is_training = false, wants_parameter_gradient = false;
   /// Scratch for GEMM operands. All nodes share it, so that it stays in the cache.
   mutable MatrixBuffer left_factor{}, right_factor{};
 };

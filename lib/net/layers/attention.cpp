@@ -1,8 +1,6 @@
 // The kinds that match a query against items, attention and scores. Both compute
 //     key = weight · query + bias,   score[i] = key · item[i].
 // The items lie along all but the last axis of the second input.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -23,18 +21,16 @@ class KeyMatchOptions : public LayerOptions {
  public:
   InputSpec::Form input_form(std::size_t position) const final {
     return std::array{InputSpec::Form::features, InputSpec::Form::items,
-                      InputSpec::Form::indices}[std::min<std::size_t>(position, 2)];
+                      InputSpec::Form::mask}[std::min<std::size_t>(position, 2)];
   }
 
  protected:
   /// Adds the weight and bias that make the key, and returns the number of items.
   static std::size_t add_key_parameters(const BuildContext& context, Layer& layer, double gain) {
-    const Layer& items = *context.inputs[1];
-    if (items.shape.size() < 2)
-      context.refuse("input", "needs items as [count, width], but reads " + describe_input(items));
+    const Layer& items = context.required_items(1);
     add_matrix(layer, "weight", items.shape.back(), context.inputs[0]->width(), gain);
     add_parameter(layer, "bias", {items.shape.back()}, Init::constant, 0);
-    return items.width() / items.shape.back();
+    return items.item_count();
   }
 };
 
@@ -51,12 +47,7 @@ struct AttentionOptions final : KeyMatchOptions {
       context.refuse("input", "needs [query, items] or [query, items, mask]");
     const std::size_t count = add_key_parameters(context, layer, 1);
     layer.shape = {context.inputs[1]->shape.back()};
-    const Layer& mask = *context.inputs.back();
-    const bool is_observation = mask.is_input() && !mask.input_spec().parts.empty();
-    if (inputs.size() == 2 || (is_observation && mask.width() == count)) return;
-    context.refuse("input", fmt::format("needs a part of the observation with {} numbers as its "
-                                        "mask, but reads {}",
-                                        count, describe_input(mask)));
+    if (inputs.size() == 3) context.require_mask(2, {count});
   }
 };
 
@@ -207,9 +198,7 @@ class AttentionNode final : public KeyMatchNode {
 };
 
 /// [count, width]
-Shape items_shape(const Layer& items) {
-  return {items.width() / items.shape.back(), items.shape.back()};
-}
+Shape items_shape(const Layer& items) { return {items.item_count(), items.shape.back()}; }
 
 std::string export_scores(const OnnxLayer& onnx) {
   OnnxBuilder& builder = onnx.builder;
@@ -223,13 +212,9 @@ std::string export_attention(const OnnxLayer& onnx) {
   OnnxBuilder& builder = onnx.builder;
   const Names& inputs = onnx.inputs;
   const Shape items = items_shape(onnx.input_layer(1));
-  const auto masked_fill = [&](const std::string& value, double filling) {
-    if (inputs.size() < 3) return value;
-    return builder.op("Where", {builder.is_zero(inputs[2]), builder.number(filling), value});
-  };
   const std::string scores = builder.op(
       "Mul", {export_scores(onnx), builder.number(1 / std::sqrt(static_cast<double>(items[1])))});
-  const std::string weights = masked_fill(builder.op("Softmax", {masked_fill(scores, -1e30)}), 0);
+  const std::string weights = builder.softmax(scores, inputs.size() < 3 ? "" : inputs[2]);
   return builder.reshape(builder.op("MatMul", {builder.reshape(weights, {1, items[0]}),
                                                builder.reshape(inputs[1], items)}),
                          {items[1]});

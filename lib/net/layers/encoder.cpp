@@ -52,7 +52,8 @@ struct EncoderOptions final : LayerOptions {
   }
 
   InputSpec::Form input_form(std::size_t position) const override {
-    return position + 1 < inputs.size() ? InputSpec::Form::items : InputSpec::Form::indices;
+    if (inputs.size() == 1) return InputSpec::Form::indices;
+    return position == 0 ? InputSpec::Form::items : InputSpec::Form::mask;
   }
 
   void build(const BuildContext& context, Layer& layer) const override {
@@ -78,19 +79,13 @@ struct EncoderOptions final : LayerOptions {
 
   /// Sets the layer's shape to the number of items, and returns an item's width.
   std::size_t build_for_items(const BuildContext& context, Layer& layer) const {
-    const Layer &items = *context.inputs[0], &mask = *context.inputs[1];
+    const Layer& items = context.required_items(0);
     if (embedding) context.refuse("embedding", "has no use for an embedding: it reads vectors");
     if (!context.reads_only_observations) {
       context.refuse("input", "passes no gradient to its items, so they must not be learned",
                      "give it a part of the observation, or a dropout layer over one");
     }
-    if (items.shape.size() < 2)
-      context.refuse("input", "needs items as [count, ...], but reads " + describe_input(items));
-    if (!mask.is_input() || mask.width() != items.shape[0]) {
-      context.refuse("input", fmt::format("needs a part of the observation with {} numbers as its "
-                                          "mask, but reads {}",
-                                          items.shape[0], describe_input(mask)));
-    }
+    context.require_mask(1, {items.shape[0]});
     layer.shape = {items.shape[0]};
     return items.width() / items.shape[0];
   }
@@ -278,7 +273,7 @@ class EncoderNode final : public Node {
     std::fill_n(starts_.begin(), steps_.front().size, 1);
     return inner_->forward(context_.parameters,
                            std::array<ConstMatrix, directions>{packed[0], packed[1]},
-                           {.steps = steps_, .starts = starts_}, {});
+                           {.steps = steps_, .starts = starts_}, {}, false);
   }
 
   /// Drops the padding, and orders the words as a PackedSequence: longest sentence first.

@@ -1,4 +1,4 @@
-// Layer normalisation (Ba, Kiros and Hinton, 2016), within each row or each pixel's channels:
+// Layer normalisation (Ba, Kiros and Hinton, 2016), within each row, item or pixel:
 //     activation(weight × (x - mean) / sqrt(variance + epsilon) + bias).
 #include "net/layers/layer_norm.hpp"
 
@@ -18,22 +18,33 @@ struct LayerNormOptions final : ActivatedOptions {
     declare_input(fields);
     fields.add("per_pixel", per_pixel,
                "For a convolution's output: normalise over the channels of each pixel separately");
+    fields.add("per_item", per_item, "For a set [N, W]: normalise each item separately");
     declare_activation(fields);
     declare_learning(fields);
+  }
+
+  InputSpec::Form input_form(std::size_t) const override {
+    return per_item == true ? InputSpec::Form::items : InputSpec::Form::features;
   }
 
   void build(const BuildContext& context, Layer& layer) const override {
     layer.shape = context.inputs[0]->shape;
     layer.activation = activation;
-    const bool is_per_pixel = per_pixel.value_or(false);
-    if (is_per_pixel && layer.shape.size() != 3)
+    if (per_pixel == true && per_item == true)
+      context.refuse("per_item", "cannot be both per_pixel and per_item");
+    if (per_pixel == true && layer.shape.size() != 3)
       context.refuse("per_pixel", "needs [channels, height, width] to normalise each pixel");
-    const Shape shape = is_per_pixel ? Shape{layer.shape[0]} : layer.shape;
+    const Shape shape = per_pixel == true  ? Shape{layer.shape[0]}
+                        : per_item == true ? Shape{context.required_items(0).shape.back()}
+                                           : layer.shape;
+    const std::size_t units = element_count(shape), groups = layer.width() / units;
+    layer.settings =
+        per_item == true ? NormGeometry{groups, units, 1} : NormGeometry{1, units, groups};
     add_parameter(layer, "weight", shape, Init::constant, 1);
     add_parameter(layer, "bias", shape, Init::constant, 0);
   }
 
-  std::optional<bool> per_pixel;
+  std::optional<bool> per_pixel, per_item;
 };
 
 /// The kernels normalise rows. So under `per_pixel`, each image is transposed to [pixels, channels]
@@ -81,7 +92,7 @@ class LayerNormNode final : public ActivatedNode {
 
   /// Rearranges `rows` to have one row for each group.
   ConstMatrix by_group(ConstMatrix rows) {
-    if (groups_ == 1) return rows;
+    if (geometry_.pixels == 1) return rows.with_columns(size_);
     const Matrix pixels = pixels_in_.reshape(rows.rows * groups_, size_);
     for (std::size_t row = 0; row < rows.rows; ++row)
       kernels_.transpose({rows.row(row).data(), size_, groups_},
@@ -92,7 +103,7 @@ class LayerNormNode final : public ActivatedNode {
   /// Calls kernel(from, to) on matrices with a row for each group.
   template <class Kernel>
   void apply(ConstMatrix from, Matrix to, Kernel kernel) {
-    if (groups_ == 1) return kernel(from, to);
+    if (geometry_.pixels == 1) return kernel(by_group(from), to.with_columns(size_));
     const Matrix pixels = pixels_out_.reshape(from.rows * groups_, size_);
     kernel(by_group(from), pixels);
     for (std::size_t row = 0; row < to.rows; ++row)
@@ -100,26 +111,28 @@ class LayerNormNode final : public ActivatedNode {
                          {to.row(row).data(), size_, groups_});
   }
 
-  std::size_t groups_ = normalized_groups(layer), size_ = width_ / groups_;
+  NormGeometry geometry_ = layer.settings_as<NormGeometry>();
+  std::size_t size_ = geometry_.size, groups_ = width_ / size_;
   MatrixBuffer normalized_, scales_, scratch_, pixels_in_, pixels_out_;
 };
 
 LayerMemory layer_norm_memory(const Layer& layer) {
-  return {.per_row = normalized_groups(layer) > 1 ? static_cast<double>(layer.width()) : 0};
+  const bool is_transposed = layer.settings_as<NormGeometry>().pixels > 1;
+  return {.per_row = is_transposed ? static_cast<double>(layer.width()) : 0};
 }
 
 std::string export_layer_norm(const OnnxLayer& onnx) {
   OnnxBuilder& builder = onnx.builder;
   const Shape& shape = onnx.layer.parameters[0].shape;
-  const std::size_t groups = normalized_groups(onnx.layer);
-  const auto transpose = [&](const std::string& value) {
-    return groups > 1 ? builder.op("Transpose", {value}, {{"perm", Integers{0, 2, 1}}}) : value;
+  const auto [items, size, pixels] = onnx.layer.settings_as<NormGeometry>();
+  const Shape grouped = pixels > 1 ? Shape{size, pixels} : items > 1 ? Shape{items, size} : shape;
+  const auto transpose = [&, is_needed = pixels > 1](const std::string& value) {
+    return is_needed ? builder.op("Transpose", {value}, {{"perm", Integers{0, 2, 1}}}) : value;
   };
-  const std::string input =
-      transpose(builder.reshape(onnx.inputs[0], groups > 1 ? Shape{shape[0], groups} : shape));
+  const std::string input = transpose(builder.reshape(onnx.inputs[0], grouped));
   const std::string output =
       builder.op("LayerNormalization", {input, onnx.parameter(0), onnx.parameter(1)},
-                 {{"axis", groups > 1 ? 2 : 1}, {"epsilon", layer_norm_epsilon}});
+                 {{"axis", items * pixels > 1 ? 2 : 1}, {"epsilon", layer_norm_epsilon}});
   return builder.reshape(transpose(output), {onnx.layer.width()});
 }
 
@@ -140,9 +153,11 @@ static void layer_norm(const float* x, long count, long groups, const float* wei
 
 void write_layer_norm(const CLayer& c) {
   const std::string weight = c.parameter(0);
-  const std::size_t groups = normalized_groups(c.layer);
-  c.writer.call(c_layer_norm, c.inputs[0], c.layer.width() / groups, groups, weight, c.parameter(1),
-                layer_norm_epsilon, c.output);
+  const auto& row = c.layer.settings_as<NormGeometry>();
+  c.for_each_item(row.items, [&](const CLayer::ItemPointer& item) {
+    c.writer.call(c_layer_norm, item(c.inputs[0], row.size), row.size, row.pixels, weight,
+                  c.parameter(1), layer_norm_epsilon, item(c.output, row.size));
+  });
 }
 
 }  // namespace
@@ -150,7 +165,7 @@ void write_layer_norm(const CLayer& c) {
 extern const LayerKind layer_norm_layer{
     .name = "layer_norm",
     .help =
-        "Normalises the whole input to mean 0 and variance 1, then applies a learned scale and "
+        "Normalises its input to mean 0 and variance 1, then applies a learned scale and "
         "bias",
     .make_options = make_layer_options<LayerNormOptions>,
     .make_node = make_node<LayerNormNode>,

@@ -4,10 +4,11 @@
 
 namespace rltrain {
 
-/// The number of separately normalised groups in a row: the pixels under `per_pixel`, or else 1.
-inline std::size_t normalized_groups(const Layer& layer) {
-  return layer.width() / element_count(layer.parameters[0].shape);
-}
+/// A layer norm's settings. A row is [items, size, pixels], and is normalised along its middle
+/// axis. At least one of the other two is 1.
+struct NormGeometry {
+  std::size_t items, size, pixels;
+};
 
 /// Added to the variance. This is PyTorch's default.
 inline constexpr float layer_norm_epsilon = 1e-5F;

@@ -108,7 +108,7 @@ struct AddOptions final : ActivatedOptions {
     layer.shape = context.inputs[0]->shape;
     layer.activation = activation;
     for (const Layer* input : context.inputs) {
-      if (input->shape == layer.shape) continue;
+      if (input->shape == layer.shape || input->shape == Shape{layer.shape.back()}) continue;
       context.refuse("input",
                      fmt::format("cannot add {} and {}", describe_input(*context.inputs[0]),
                                  describe_input(*input)));
@@ -123,18 +123,50 @@ class AddNode final : public ActivatedNode {
   void forward(const StepRange& steps) override {
     const std::span<float> preactivations = steps.of(preactivations_).flat();
     std::ranges::fill(preactivations, 0.0F);
-    for (const Node* input : inputs)
-      kernels_.add_scaled(1, steps.of(input->value).data, preactivations);
+    for (const Node* input : inputs) {
+      const ConstMatrix term = steps.of(input->value);
+      if (term.columns == width_) {
+        kernels_.add_scaled(1, term.data, preactivations);
+        continue;
+      }
+      const Matrix items = steps.of(preactivations_).with_columns(term.columns);
+      for (std::size_t item = 0; item < items.rows; ++item)
+        kernels_.add_scaled(1, term.row(item / count_).data(), items.row(item));
+    }
     activate(steps);
   }
 
   void backward(const StepRange& steps) override {
     const Matrix preactivation_gradient = backward_activation(steps);
-    for (Node* input : inputs) input->receive_gradient(steps, preactivation_gradient);
+    for (Node* input : inputs) {
+      input->receive_gradient(steps, input->value.columns == width_
+                                         ? preactivation_gradient
+                                         : sum_over_items(preactivation_gradient));
+    }
   }
+
+ private:
+  Matrix sum_over_items(ConstMatrix rows) {
+    const Matrix sums = sums_.reshape(rows.rows, layer.shape.back());
+    for (std::size_t row = 0; row < rows.rows; ++row)
+      kernels_.sum_rows(rows.slice(row, 1).with_columns(sums.columns), sums.row(row));
+    return sums;
+  }
+
+  std::size_t count_ = layer.item_count();
+  MatrixBuffer sums_;
 };
 
-std::string export_add(const OnnxLayer& onnx) { return onnx.builder.op("Sum", onnx.inputs); }
+std::string export_add(const OnnxLayer& onnx) {
+  Names terms = onnx.inputs;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const auto repeats =
+        static_cast<std::int64_t>(onnx.layer.width() / onnx.input_layer(i).width());
+    if (repeats > 1)
+      terms[i] = onnx.builder.op("Tile", {terms[i], onnx.builder.integers({1, repeats})});
+  }
+  return onnx.builder.op("Sum", terms);
+}
 
 const CFunction c_add{"add", R"(
 static void add(const float* x, long count, float* sum) {
@@ -142,8 +174,12 @@ static void add(const float* x, long count, float* sum) {
 })"};
 
 void write_add(const CLayer& c) {
-  for (std::size_t i = 0; i < c.inputs.size(); ++i)
-    c.writer.call(i == 0 ? c_copy : c_add, c.inputs[i], c.layer.width(), c.output);
+  for (std::size_t i = 0; i < c.inputs.size(); ++i) {
+    const std::size_t width = c.input_layer(i).width();
+    c.for_each_item(c.layer.width() / width, [&](const CLayer::ItemPointer& item) {
+      c.writer.call(i == 0 ? c_copy : c_add, c.inputs[i], width, item(c.output, width));
+    });
+  }
 }
 
 }  // namespace
@@ -168,7 +204,8 @@ extern const LayerKind concat_layer{
 
 extern const LayerKind add_layer{
     .name = "add",
-    .help = "The sum of inputs of one shape",
+    .help =
+        "The sum of inputs of one shape. After a set [N, W], a vector [W] is added to each item",
     .make_options = make_layer_options<AddOptions>,
     .make_node = make_node<AddNode>,
     .export_onnx = export_add,

@@ -68,6 +68,16 @@ class TorchBuffer final : public DeviceBuffer {
     fail(error);
   }
 
+  void normalize_rows(const Parameter& matrix) override try {
+    const std::int64_t outputs = extent(matrix.shape.front());
+    const Tensor flat = part(matrix.range);
+    const Tensor rows =
+        matrix.is_transposed ? flat.view({-1, outputs}).t() : flat.view({outputs, -1});
+    rows.div_(rows.square().sum(1, true).sqrt_().clamp_min_(least_row_length));
+  } catch (const c10::Error& error) {
+    fail(error);
+  }
+
   void optimizer_step(const UpdateRule& rule, const Update& update, Range range) override try {
     const auto moment = [&](const DeviceBuffer* buffer) {
       return buffer != nullptr ? part_of(*buffer, range) : Tensor();

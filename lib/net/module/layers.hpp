@@ -8,16 +8,35 @@
 #include <numeric>
 #include <string_view>
 
+#include "net/layers/batch_norm.hpp"
 #include "net/layers/conv2d.hpp"
 #include "net/layers/l1_norm.hpp"
 #include "net/layers/layer_norm.hpp"
+#include "net/layers/pool.hpp"
+#include "net/layers/self_attention.hpp"
 #include "net/module/encoder.hpp"
 #include "net/module/node.hpp"
 
 namespace rltrain::torch_backend {
 
+/// [rows, count × width] as [rows, count, width].
+inline Tensor as_items(const Tensor& rows, std::int64_t width) {
+  return rows.unflatten(1, {rows.size(1) / width, width});
+}
+
+inline Tensor affine(const Tensor& rows, const Tensor& weight, const Tensor& bias) {
+  return rows.size(1) == weight.size(0)
+             ? at::addmm(bias, rows, weight)
+             : at::linear(as_items(rows, weight.size(0)), weight.t(), bias).flatten(1);
+}
+
+/// Along the last axis. Where `mask` is 0, so is the result.
+inline Tensor masked_softmax(const Tensor& scores, const Tensor& mask) {
+  return scores.masked_fill(mask == 0, -1e30).softmax(-1) * (mask != 0);
+}
+
 inline Tensor dense(const Node& node, const TensorList& x) {
-  return at::addmm(node.parameters[1], x[0], node.parameters[0]);
+  return affine(x[0], node.parameters[0], node.parameters[1]);
 }
 
 inline Tensor conv2d(const Node& node, const TensorList& x) {
@@ -34,10 +53,11 @@ inline Tensor conv2d(const Node& node, const TensorList& x) {
 
 inline Tensor layer_norm(const Node& node, const TensorList& x) {
   const TensorList& p = node.parameters;
-  const std::int64_t size = p[0].numel();
-  const Tensor groups = x[0].unflatten(1, {size, x[0].size(1) / size}).transpose(1, 2);
-  return at::layer_norm(groups, {size}, p[0].flatten(), p[1].flatten(), layer_norm_epsilon)
-      .transpose(1, 2)
+  const auto [items, size, pixels] = node.layer.settings_as<NormGeometry>();
+  const Tensor groups =
+      x[0].unflatten(1, {extent(items), extent(size), extent(pixels)}).transpose(2, 3);
+  return at::layer_norm(groups, {extent(size)}, p[0].flatten(), p[1].flatten(), layer_norm_epsilon)
+      .transpose(2, 3)
       .flatten(1);
 }
 
@@ -52,7 +72,9 @@ inline Tensor embedding(const Node& node, const TensorList& x) {
 inline Tensor flatten(const Node&, const TensorList& x) { return x[0]; }
 inline Tensor concat(const Node&, const TensorList& x) { return at::cat(x, 1); }
 inline Tensor add(const Node&, const TensorList& x) {
-  return std::accumulate(x.begin() + 1, x.end(), x[0]);
+  return std::accumulate(x.begin() + 1, x.end(), x[0], [](const Tensor& sum, const Tensor& term) {
+    return (as_items(sum, term.size(1)) + term.unsqueeze(1)).flatten(1);
+  });
 }
 inline Tensor dropout(const Node&, const TensorList& x) { return x[0] * x[1]; }
 
@@ -71,8 +93,7 @@ inline Tensor categorical_mean(const Node& node, const TensorList& x) {
 
 /// The second input as [rows, count, item width].
 inline Tensor items_of(const Node& node, const TensorList& x) {
-  const std::int64_t width = node.parameters[1].size(0);
-  return x[1].view({x[1].size(0), x[1].size(1) / width, width});
+  return as_items(x[1], node.parameters[1].size(0));
 }
 
 inline Tensor scores(const Node& node, const TensorList& x) {
@@ -81,11 +102,65 @@ inline Tensor scores(const Node& node, const TensorList& x) {
 
 inline Tensor attention(const Node& node, const TensorList& x) {
   const Tensor scaled = scores(node, x) / std::sqrt(static_cast<double>(node.layer.width()));
-  const Tensor weights = x.size() < 3
-                             ? scaled.softmax(1)
-                             : scaled.masked_fill(x[2] == 0, -1e30).softmax(1) * (x[2] != 0);
+  const Tensor weights = x.size() < 3 ? scaled.softmax(1) : masked_softmax(scaled, x[2]);
   return at::bmm(weights.unsqueeze(1), items_of(node, x)).squeeze(1);
 }
+
+inline Tensor self_attention(const Node& node, const TensorList& x) {
+  const TensorList& p = node.parameters;
+  const std::int64_t count = extent(node.layer.item_count());
+  const std::int64_t heads = extent(node.layer.settings_as<AttentionHeads>().count);
+  const std::int64_t depth = extent(node.layer.shape.back()) / heads;
+  const TensorList qkv = affine(x[0], p[0], p[1])
+                             .unflatten(1, {count, 3, heads, depth})
+                             .permute({2, 0, 3, 1, 4})
+                             .unbind();
+  Tensor logits =
+      at::matmul(qkv[0], qkv[1].transpose(2, 3)) / std::sqrt(static_cast<double>(depth));
+  if (x.size() > 2)
+    logits = logits + x[2].unflatten(1, {count, count, heads}).permute({0, 3, 1, 2});
+  const Tensor weights =
+      x.size() < 2 ? logits.softmax(3) : masked_softmax(logits, as_items(x[1], count).unsqueeze(1));
+  return affine(at::matmul(weights, qkv[2]).transpose(1, 2).flatten(1), p[2], p[3]);
+}
+
+inline Tensor mask(const Node& node, const TensorList& x) {
+  const Tensor items = as_items(x[0], extent(node.layer.shape.back()));
+  return items.masked_fill(x[1].unsqueeze(2) == 0, 0).flatten(1);
+}
+
+inline Tensor pool(const Node& node, const TensorList& x) {
+  const auto [reduction, count] = node.layer.settings_as<Pooling>();
+  const std::int64_t sets = extent(node.layer.item_count());
+  const Tensor items = x[0].unflatten(1, {sets, extent(count), extent(node.layer.shape.back())});
+  const Tensor hidden = x.size() < 2 ? at::zeros_like(items, at::kBool)
+                                     : x[1].unflatten(1, {sets, extent(count), 1}) == 0;
+  if (reduction == Pooling::Reduction::max) {
+    const Tensor largest = std::get<0>(items.masked_fill(hidden, -INFINITY).max(2));
+    return largest.masked_fill(hidden.all(2), 0).flatten(1);
+  }
+  const Tensor sum = items.masked_fill(hidden, 0).sum(2);
+  return (reduction == Pooling::Reduction::sum ? sum : sum / (~hidden).sum(2).clamp_min(1))
+      .flatten(1);
+}
+
+class BatchNormNode final : public Node {
+ public:
+  using Node::Node;
+
+  void forward_all() override {
+    const Tensor x = inputs[0]->value.all();
+    const TensorList& p = parameters;
+    const TensorList running{p[2].clone(), p[3].clone()};
+    const bool uses_batch = context_.is_training && layer.is_trainable() && x.size(0) > 1;
+    value.whole =
+        activate(layer.activation, at::batch_norm(x, p[0], p[1], running[0], running[1], uses_batch,
+                                                  batch_norm_momentum, batch_norm_epsilon, false));
+    for (std::size_t i = 0; layer.is_trainable() && i < 2; ++i)
+      buffer_changes[layer.parameters[2 + i].range.offset] = p[2 + i] - running[i];
+  }
+  void forward_step(std::size_t) override {}  // It is never in the loop.
+};
 
 class GruNode final : public Node {
  public:
@@ -173,6 +248,7 @@ inline constexpr TorchKind torch_kinds[] = {
     {"dense", make_node<StatelessNode<dense>>},
     {"conv2d", make_node<StatelessNode<conv2d>>},
     {"layer_norm", make_node<StatelessNode<layer_norm>>},
+    {"batch_norm", make_node<BatchNormNode>},
     {"l1_norm", make_node<StatelessNode<l1_norm>>},
     {"embedding", make_node<StatelessNode<embedding>>},
     {"gru", make_node<GruNode>},
@@ -186,6 +262,9 @@ inline constexpr TorchKind torch_kinds[] = {
     {"encoder", make_node<EncoderNode>},
     {"attention", make_node<StatelessNode<attention>>},
     {"scores", make_node<StatelessNode<scores>>},
+    {"self_attention", make_node<StatelessNode<self_attention>>},
+    {"pool", make_node<StatelessNode<pool>>},
+    {"mask", make_node<StatelessNode<mask>>},
     {"dueling", make_node<StatelessNode<dueling>>},
     {"categorical_mean", make_node<StatelessNode<categorical_mean>>},
 };

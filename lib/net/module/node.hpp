@@ -1,6 +1,7 @@
 // A layer in the torch engine. It computes only values: autograd supplies the gradients.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "net/graph.hpp"
@@ -13,6 +14,7 @@ struct NodeContext {
   std::vector<std::int64_t> step_sizes;  // The number of rows in each step.
   Tensor initial_states;
   PackedTensor continues;  // [rows, 1]: 0 where an episode starts, and otherwise 1.
+  bool is_training = false;
 };
 
 class Node {
@@ -37,6 +39,8 @@ class Node {
   std::vector<Node*> inputs;
   TensorList parameters;  // In the shapes that they have in memory.
   PackedTensor value;
+  /// For each buffer, by its offset, how much the latest pass lowered it.
+  std::map<std::size_t, Tensor> buffer_changes;
 
  protected:
   const Tensor& input_at(std::size_t position, std::size_t step) {

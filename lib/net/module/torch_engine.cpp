@@ -66,8 +66,9 @@ class TorchEngine final : public Engine {
 
   std::span<const ConstMatrix> forward(const ParameterView& parameters,
                                        std::span<const ConstMatrix> inputs,
-                                       const PackedSequence& packed,
-                                       const ResidentInputs& resident) override try {
+                                       const PackedSequence& packed, const ResidentInputs& resident,
+                                       bool is_training) override try {
+    context_.is_training = is_training;
     bind(parameters);
     set_inputs(inputs, resident);
     set_sequences(packed);
@@ -131,11 +132,23 @@ class TorchEngine final : public Engine {
             : torch::autograd::grad(outputs, wanted, grad_outputs, false, false, true);
     for (std::size_t i = 0; i < gradients.size(); ++i)
       gradients[i].defined() ? destinations[i].copy_(gradients[i]) : destinations[i].zero_();
+    if (into.parameters != nullptr) write_buffer_changes(into.parameters->view());
   } catch (const c10::Error& error) {
     fail(error);
   }
 
  private:
+  /// Tied layers' changes are summed.
+  void write_buffer_changes(const ParameterView& gradient) const {
+    std::map<std::size_t, Tensor> sums;
+    for (const auto& node : nodes_) {
+      for (const auto& [offset, change] : node->buffer_changes)
+        sums[offset] = sums.contains(offset) ? sums[offset] + change : change;
+    }
+    for (const auto& [offset, sum] : sums)
+      floats_of(gradient, {offset, static_cast<std::size_t>(sum.numel())}).copy_(sum);
+  }
+
   Tensor upload(const Tensor& host, std::optional<Content> content = std::nullopt) const {
     return device_ != nullptr ? device_->upload(host, content) : host;
   }
@@ -175,7 +188,7 @@ class TorchEngine final : public Engine {
     if (parameter.is_transposed) std::ranges::reverse(shape);
     const Tensor floats = alias(floats_of(view, parameter.range), shape);
     return (needs_upload(view) ? upload(floats, Content::parameters) : floats)
-        .requires_grad_(parameter.lr_scale > 0);
+        .requires_grad_(parameter.lr_scale > 0 && !parameter.is_buffer);
   }
 
   void set_inputs(std::span<const ConstMatrix> inputs, const ResidentInputs& resident) {

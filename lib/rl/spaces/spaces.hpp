@@ -43,9 +43,16 @@ struct ObservationPart {
   /// trained with.
   std::vector<std::string> vocabulary{};
   Role role = Role::acting;
+  /// JSON that says how this array is made from a Python environment's Sequence or Graph: see
+  /// the bridge's padding.py. Empty for any other part.
+  std::string padding{};
 
   /// "observation" or "state".
   std::string_view root() const { return std::string_view(name).substr(0, name.find('.')); }
+  /// The name as a config gives it: without "observation.".
+  std::string key() const {
+    return root() == "observation" ? name.substr(name.find('.') + 1) : name;
+  }
   bool is_privileged() const { return role == Role::privileged; }
   std::size_t size() const { return element_count(shape); }
   float low_at(std::size_t element) const { return low[element % low.size()]; }
@@ -55,6 +62,9 @@ struct ObservationPart {
   }
   bool operator==(const ObservationPart&) const = default;
 };
+
+/// An action that picks one of a set's items may have this many other choices, such as to wait.
+inline constexpr std::size_t most_other_choices = 4;
 
 /// One choice among `choices`, or, where that is 0, a vector of reals between bounds.
 struct ActionPart {
@@ -145,6 +155,8 @@ struct PolicySpaces {
   Spaces spaces;
   /// The names of the agents that it acts for. Empty in a single-agent task.
   std::vector<std::string> agents{};
+  /// What was learned by running its torch layers, so that a checkpoint opens without their code.
+  Value modules = Value::table();
 
   bool operator==(const PolicySpaces&) const = default;
 };

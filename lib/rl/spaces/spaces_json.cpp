@@ -46,6 +46,7 @@ Value write_part(const ObservationPart& part) {
                               {"low", to_array(part.low)},
                               {"high", to_array(part.high)}});
   if (!part.vocabulary.empty()) table.set("vocabulary", to_array(part.vocabulary));
+  if (!part.padding.empty()) table.set("padding", parse_json(part.padding));
   return table;
 }
 
@@ -71,6 +72,7 @@ ObservationPart read_observation_part(const Value& table) {
   if (const Value* vocabulary = table.find("vocabulary")) {
     for (const Value& word : vocabulary->items()) part.vocabulary.push_back(word.string());
   }
+  if (const Value* padding = table.find("padding")) part.padding = to_json(*padding);
   read_bounds(table, part);
   return part;
 }
@@ -129,6 +131,7 @@ Value to_value(const RunSpaces& policies) {
     Value& table = tables.emplace_back(to_value(policy.spaces));
     if (!policy.name.empty()) table.set("name", policy.name);
     if (!policy.agents.empty()) table.set("agents", to_array(policy.agents));
+    if (!policy.modules.members().empty()) table.set("modules", policy.modules);
   }
   if (tables.size() == 1) return tables.front();
   return Value::table({{"policies", tables}});
@@ -141,6 +144,7 @@ RunSpaces run_spaces_from_value(const Value& value) {
   for (const Value& table : tables) {
     PolicySpaces& policy = policies.emplace_back("", spaces_from_value(table));
     if (const Value* name = table.find("name")) policy.name = name->string();
+    if (const Value* modules = table.find("modules")) policy.modules = *modules;
     if (const Value* agents = table.find("agents")) {
       for (const Value& agent : agents->items()) policy.agents.push_back(agent.string());
     }

@@ -105,6 +105,9 @@ Speaker load_speaker(const Path& path, const Config& follower, const EnvOptions&
                                  saved.algorithm->kind));
   }
 
+  if (!saved.network.foreign_code().empty())
+    throw UsageError(
+        "a speaker cannot have a torch layer, since that would run a checkpoint's code");
   Plan plan = make_plan(with_data_of(saved, follower, env), checkpoint.spaces);
   require_backend(plan);
   Weights weights = load_weights(plan, checkpoint);

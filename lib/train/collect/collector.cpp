@@ -174,6 +174,13 @@ void Collector::persist(const Archive& archive) {
     archive.scalar("curriculum_step", progress_.step);
     set_progress(progress_);
   }
+  if (archive.is_loading()) has_restarted_ = archive.contains("interrupted_at");
+  if (archive.is_loading() ? has_restarted_ : is_interrupted_) {
+    std::int64_t turns = runner_.turns();
+    archive.scalar("interrupted_at", turns);
+    if (archive.is_loading()) restart_episodes(turns);
+    return;
+  }
   runner_.persist(archive.within("env"));
   for (std::size_t policy = 0; policy < players_.size(); ++policy)
     players_[policy].persist(plan_.policies[policy].within(archive).within("actor"));

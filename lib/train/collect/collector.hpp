@@ -26,6 +26,8 @@ class Collector final : public ExperienceSource {
 
   /// If the environment cannot save its state, loading starts new episodes.
   void persist(const Archive& archive) override;
+  void interrupt() override { is_interrupted_ = true; }
+  bool has_restarted() const override { return has_restarted_; }
   bool resumes_exactly() const override { return runner_.environment().can_save(); }
   /// Starts new episodes. Their seeds depend on `steps`, so they do not repeat the run's first.
   void restart_episodes(std::int64_t steps) {
@@ -50,6 +52,8 @@ class Collector final : public ExperienceSource {
   std::unique_ptr<CollectorHook> hook_;
   RoundLimit limit_;
   Progress progress_;  // The progress last given to the environment.
+
+  bool is_interrupted_ = false, has_restarted_ = false;
 
   Recorder::Metric episode_return_, episode_length_;
   std::vector<Recorder::Metric> policy_returns_;  // Empty unless the policies have names.

@@ -41,6 +41,11 @@ class ExperienceSource {
   virtual Goals* goals() = 0;
 
   virtual void persist(const Archive& archive) = 0;
+  /// A failure has cut a round short. `persist` then saves no episodes, and loading starts new
+  /// ones.
+  virtual void interrupt() {}
+  /// Whether it was loaded from such a state.
+  virtual bool has_restarted() const { return false; }
   /// Whether a resumed source continues exactly as an uninterrupted one would.
   virtual bool resumes_exactly() const = 0;
 

@@ -1,6 +1,6 @@
 #include "train/collect/player.hpp"
 
-#include "env/env_log.hpp"
+#include "base/os/env_log.hpp"
 
 namespace rltrain {
 

@@ -29,8 +29,8 @@ class QueueSource final : public ExperienceSource {
 
   void persist(const Archive& archive) override;
   bool resumes_exactly() const override { return actors_.front().collector->resumes_exactly(); }
-  /// Whether the checkpoint that was loaded had no state for the actors.
-  bool has_restarted_actors() const { return has_restarted_actors_; }
+  void interrupt() override { has_lost_actor_ = true; }
+  bool has_restarted() const override { return has_restarted_actors_; }
 
   double recent_return() const override { return actors_.front().collector->recent_return(); }
   std::vector<ActorStats> actor_stats() const override { return stats_; }

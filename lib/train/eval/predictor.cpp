@@ -9,9 +9,14 @@ namespace rltrain {
 namespace {
 
 /// A policy that was trained through libtorch, or on a GPU, acts without either.
-Plan plan_on_cpu(const Checkpoint& checkpoint, const Path& path) {
-  return plan_of(checkpoint, path,
-                 saved_layer("network = { backend = 'fused', device = 'cpu' }", "the predictor"));
+Plan plan_on_cpu(const Checkpoint& checkpoint, const Path& path,
+                 const std::optional<std::string>& python) {
+  Value overrides = saved_layer("network = { backend = 'fused', device = 'cpu' }", "the predictor");
+  const bool has_modules = std::ranges::any_of(checkpoint.spaces, [](const PolicySpaces& policy) {
+    return !policy.modules.members().empty();
+  });
+  if (python && has_modules) overrides.find("network")->set("python", *python);
+  return plan_of(checkpoint, path, overrides, python && has_modules);
 }
 
 Spaces with_mask(const Spaces& trained) {
@@ -34,8 +39,9 @@ Spaces single_frame(const Spaces& stacked, std::size_t frames) {
 }  // namespace
 
 Predictor::Predictor(const Checkpoint& checkpoint, const Path& path,
-                     const std::optional<std::string>& name)
-    : plan_(plan_on_cpu(checkpoint, path)),
+                     const std::optional<std::string>& name,
+                     const std::optional<std::string>& python)
+    : plan_(plan_on_cpu(checkpoint, path, python)),
       policy_(plan_.policies[plan_.find_policy(name, "`policy`")]),
       weights_(load_weights(plan_, checkpoint).policies[&policy_ - plan_.policies.data()]),
       preprocessor_(weights_.preprocessor(plan_)),

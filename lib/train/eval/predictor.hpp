@@ -4,7 +4,7 @@
 #include "env/wrappers/frame_stacker.hpp"
 #include "rl/policy.hpp"
 #include "rl/spaces/row_map.hpp"
-#include "train/setup/weights.hpp"
+#include "train/setup/plain_weights.hpp"
 
 namespace rltrain {
 
@@ -16,11 +16,15 @@ namespace rltrain {
 /// UsageError for a row that the spaces do not allow.
 class Predictor {
  public:
-  /// `name` chooses among several policies. It creates no environment.
-  Predictor(const Checkpoint& checkpoint, const Path& path, const std::optional<std::string>& name);
+  /// `name` chooses among several policies. It creates no environment. Torch layers run in the
+  /// interpreter `python`, and without one are refused.
+  Predictor(const Checkpoint& checkpoint, const Path& path, const std::optional<std::string>& name,
+            const std::optional<std::string>& python = std::nullopt);
 
   const Config& config() const { return plan_.config; }
   const PolicyPlan& policy() const { return policy_; }
+  /// The parameters, buffers and normalisers, as `run.init_from` reads them from a plain file.
+  Tensors state_dict() const { return plain_weights(policy_, weights_); }
   /// The checksum of this policy's parameters.
   std::string checksum() const { return Weights{{weights_}}.checksum(); }
   /// The spaces of a single frame. They have a mask whenever an action is discrete, even if

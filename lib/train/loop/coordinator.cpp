@@ -49,6 +49,17 @@ void Coordinator::run_rounds(Worker& worker) {
   }
 }
 
+bool Coordinator::save_interrupted_round() {
+  if (communicator_.size() > 1 || workers_.front()->run_steps() == saved_step_) return false;
+  for (const auto& worker : workers_) {
+    worker->heartbeat.revive();
+    worker->source().interrupt();
+  }
+  requests_.checkpoint = true;
+  run_sync_point();
+  return true;
+}
+
 void Coordinator::check_clocks() {
   const Clock::time_point now = Clock::now();
   if (config_.run.seconds && seconds_between(started_at_, now) >= *config_.run.seconds)
@@ -97,6 +108,8 @@ void Coordinator::run_sync_point() {
     controller_->close({});
   }
 
+  const bool has_resumed = synced_at_ < 0 && step > 0;
+  if (decision_.save || has_resumed) saved_step_ = step;
   synced_at_ = step;
   next_sync_point_ = schedule_.next_sync_point(synced_at_);
   displayed_step_.store(synced_at_, std::memory_order_relaxed);

@@ -21,6 +21,9 @@ class Coordinator {
 
   /// Each worker's thread calls this once. If an actor fails, it saves a checkpoint and throws.
   void work(Worker& worker);
+  /// After a failure, once every worker's thread has returned: saves the models and the replays,
+  /// unless the last checkpoint has them or there are other ranks. Returns whether it saved.
+  bool save_interrupted_round();
   /// Sets the requests for `run.seconds` and `checkpoint.seconds`. The supervising thread calls it
   /// often.
   void check_clocks();
@@ -53,6 +56,7 @@ class Coordinator {
 
   // Written only in sync points.
   std::int64_t synced_at_ = -1;
+  std::int64_t saved_step_ = -1;  // The step of the last checkpoint.
   std::int64_t next_sync_point_ = 0;
   double cpu_seconds_at_close_ = 0;
   SyncDecision decision_;

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "env/env_log.hpp"
+#include "base/os/env_log.hpp"
 
 namespace rltrain {
 

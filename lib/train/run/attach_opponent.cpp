@@ -9,12 +9,20 @@
 namespace rltrain {
 namespace {
 
-Opponent load_opponent(const EvalOptions& options) try {
+Opponent load_opponent(const Config& config) try {
+  const EvalOptions& options = config.eval;
   const std::string& name = *options.opponent;
   if (name == random_opponent || minimax_depth(name)) return {name, minimax_depth(name)};
   const Path path = pinned_checkpoint_at(name, options.opponent_checksum);
   const Checkpoint checkpoint = read_sound_checkpoint(path);
   Plan plan = plan_of(checkpoint, path, Value::table());
+  if (const std::string code = plan.config.network.foreign_code(); !code.empty()) {
+    if (code != config.network.foreign_code())
+      throw UsageError("it has torch layers that this run lacks, and their code is not trusted");
+    const Value python = config.network.python.value_or(config.network.fallback_python);
+    plan = plan_of(checkpoint, path,
+                   Value::table({{"network", Value::table({{"python", python}})}}), true);
+  }
   require_backend(plan);
   Weights weights = load_weights(plan, checkpoint);
   return {.identity = Value::table({{"path", path.string()}, {"step", checkpoint.step}}),
@@ -44,7 +52,7 @@ void pin(Config& config, const Opponent& opponent) {
 
 void attach_opponent(Plan& plan) try {
   if (!plan.config.eval.opponent) return;
-  plan.opponent = std::make_shared<Opponent>(load_opponent(plan.config.eval));
+  plan.opponent = std::make_shared<Opponent>(load_opponent(plan.config));
   pin(plan.config, *plan.opponent);
   if (!plan.opponent->trained) return;
   for (const PolicyPlan& policy : plan.policies) {

@@ -33,13 +33,20 @@ void inherit_network(Value& network, const Value& source, bool has_same_heads) {
   if (network.find("layers") != nullptr) return;
   if (const Value* layers = source.find("layers")) {
     if (!has_same_heads || is_set_by_user(network.find("hidden"))) return;
+    for (const auto& [name, layer] : layers->members()) {
+      if (layer.at("kind") != "torch") continue;
+      refuse("run.init_from", fmt::format("the torch layer '{}', whose code it cannot bring", name),
+             "set network.layers here too");
+    }
     network.erase("hidden");
     network.set("layers", *layers);
     return;
   }
-  copy_unset(network, source,
-             {"hidden", "shared", "cnn", "activation", "layer_norm", "per_pixel_norm", "memory",
-              "memory_size", "memory_layers", "blocks", "block_size", "block_expansion"});
+  copy_unset(
+      network, source,
+      {"hidden", "shared", "cnn", "activation", "layer_norm", "per_pixel_norm", "memory",
+       "memory_size", "memory_layers", "blocks", "block_size", "block_expansion", "block_norm",
+       "items", "item_masks", "item_size", "item_layers", "score_items", "first_item_action"});
   // The source has no layer norm, so turn off any that the algorithm's defaults add.
   if (const Value* layer_norm = network.find("layer_norm");
       layer_norm != nullptr && !is_set_by_user(layer_norm) && source.find("layer_norm") == nullptr)
@@ -102,7 +109,7 @@ Config inherit_settings(Config config, const Config& source) {
                  "reward_shift",
                  "reward_clip"};
   if (config.env->kind == source.env->kind)
-    env_keys.insert(env_keys.end(), {"observe", "preset", "ignore_masks"});
+    env_keys.insert(env_keys.end(), {"observe", "max_items", "preset", "ignore_masks"});
   copy_unset(*resolved.find("env"), source.resolved.at("env"), env_keys);
 
   const bool is_same_algorithm = config.algorithm->kind == source.algorithm->kind;

@@ -6,6 +6,7 @@
 #include "train/eval/best.hpp"
 #include "train/run/inheritance.hpp"
 #include "train/setup/dataset.hpp"
+#include "train/setup/plain_weights.hpp"
 
 namespace rltrain {
 namespace {
@@ -21,10 +22,10 @@ void load_parameters(const Archive& saved, const PolicyPlan& policy, PolicyWeigh
     }
   }
   if (missing.size() == policy.architecture.layout().parameters().size()) {
-    throw Failure("it has no parameter of this network's names");
+    throw Failure("it has no parameter of this network's names, which are " + abridge(missing));
   }
   if (!missing.empty())
-    log.warn(fmt::format("run.init_from lacks {}, which start afresh", join(missing)));
+    log.warn(fmt::format("run.init_from lacks {}, which start afresh", abridge(missing)));
 }
 
 /// Reward normalisation may differ: only the critic depends on it, and the critic keeps learning.
@@ -50,9 +51,42 @@ void load_policy(const Checkpoint& checkpoint, const PolicyPlan& source, const P
   weights.persist_value_limits(saved);
 }
 
+/// A plain file has no config, so what it lacks or has in excess is all that can be checked.
+void load_plain_policy(const Tensors& file, const PolicyPlan& policy, PolicyWeights& weights,
+                       Log& log) {
+  const Archive saved = Archive::loading_from(file);
+  load_parameters(saved.within(parameter_scope), policy, weights, log);
+  Names unused;
+  const std::string prefix = fmt::format("{}.", parameter_scope);
+  for (const auto& [name, tensor] : file) {
+    if (name.starts_with(prefix) &&
+        policy.architecture.layout().find(name.substr(prefix.size())) == nullptr)
+      unused.push_back(name.substr(prefix.size()));
+  }
+  if (!unused.empty()) log.warn("this network has no use for run.init_from's " + abridge(unused));
+
+  const Archive normalizers = saved.within(normalizer_scope);
+  const bool normalizes = weights.normalizers.observations.width() > 0;
+  if (normalizers.contains("observation.mean")) {
+    if (!normalizes) throw Failure("it has a normaliser, so it needs env.normalize_observations");
+    weights.normalizers.observations.persist(normalizers.within("observation"));
+  } else if (normalizes) {
+    log.warn("run.init_from has no normaliser, but this run normalises its observations");
+  }
+  if (normalizers.contains("return.count"))
+    weights.normalizers.returns.persist(normalizers.within("return"));
+  if (weights.normalizers.return_bound && normalizers.contains("return_bound"))
+    normalizers.scalar("return_bound", *weights.normalizers.return_bound);
+}
+
 void load_initial_weights(const Plan& plan, Weights& weights, Log& log) {
   try {
     const Path path = checkpoint_at(*plan.config.run.init_from, log);
+    if (const std::optional<Tensors> file = read_plain_weights(path)) {
+      for (std::size_t i = 0; i < plan.policies.size(); ++i)
+        load_plain_policy(*file, plan.policies[i], weights.policies[i], log);
+      return;
+    }
     const Checkpoint checkpoint = read_sound_checkpoint(path);
     const Plan saved = plan_of(checkpoint, path, Value::table());
     require_same_meaning(saved, plan);
@@ -86,9 +120,8 @@ Weights initial_weights(const Plan& plan, Log& log) {
   const PreprocessOptions& preprocess = plan.config.env->preprocess;
   Weights weights{{}, plan.trained_on};
   for (const PolicyPlan& policy : plan.policies) {
-    weights.policies.push_back(
-        {policy.architecture.initial_parameters(policy.within(plan.seed()) / "parameters"),
-         preprocess.normalizers(policy.spaces)});
+    weights.policies.emplace_back(PolicyWeights::blank(plan, policy)).parameters =
+        policy.architecture.initial_parameters(policy.within(plan.seed()) / "parameters");
   }
   if (plan.config.run.init_from) load_initial_weights(plan, weights, log);
   const bool keeps_loaded = plan.config.run.init_from && preprocess.freeze_normalizers;

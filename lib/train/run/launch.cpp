@@ -66,7 +66,7 @@ Value claim_run(RunDirectory& directory, Log& log) {
 PreparedRun prepare_complete(const RunDirectory& directory, Value results, const Config& config,
                              Log& log) {
   repair_checkpoints(directory, results, log);
-  return {{}, std::move(results), config.names_foreign_code()};
+  return {{}, std::move(results), config.needs_trust()};
 }
 
 bool has_stopped(const Value& results, std::initializer_list<Value> reasons) {

@@ -1,7 +1,7 @@
 // Measures what acting and learning cost, on stand-in observations and without the environment.
 #pragma once
 
-#include "train/setup/budget.hpp"
+#include "train/init/budget.hpp"
 #include "train/setup/plan.hpp"
 
 namespace rltrain {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/os/subprocess.hpp"
 #include "config/key_error.hpp"
 #include "net/inputs.hpp"
 #include "rl/spaces/action_scale.hpp"
@@ -33,7 +34,7 @@ std::vector<EnvTable> env_tables(const Config& config) {
 
 /// The keys outside [env] that `settle` may set.
 constexpr std::array settled_keys{std::pair{"network", "per_pixel_norm"},
-                                  std::pair{"algorithm", "vtrace"}};
+                                  std::pair{"network", "python"}, std::pair{"algorithm", "vtrace"}};
 
 /// PQN's authors apply layer norm to each pixel of a convolution. Initial weights that were trained
 /// without per-pixel norm stay without it.
@@ -103,6 +104,11 @@ Config add_start_settings(Config config) {
       if (current == nullptr && path != "env") current = inherited.find(key);
       if (current == nullptr || *current != value) table.set(key, value);
     }
+  }
+  const NetworkOptions& network = config.network;
+  if (!network.foreign_code().empty() && !network.python && !config.env->is_remote()) {
+    if (const std::optional<Path> program = find_program(default_python))
+      resolved.find("network")->set("python", std::filesystem::absolute(*program).string());
   }
   return reread(std::move(config), resolved);
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/os/crash_note.hpp"
+#include "base/os/home_thread.hpp"
 #include "net/torch_module.hpp"
 #include "sync/remote_tensors.hpp"
 #include "train/back_translation/back_translator.hpp"
@@ -16,7 +17,6 @@
 #include "train/collect/queue_source.hpp"
 #include "train/loop/coordinator.hpp"
 #include "train/loop/deadline.hpp"
-#include "train/loop/home_thread.hpp"
 #include "train/loop/supervisor.hpp"
 #include "train/run/hooks.hpp"
 #include "train/setup/model.hpp"
@@ -116,10 +116,11 @@ struct Training {
     if (plan.opponent) provenance.set("opponent", plan.opponent->identity);
     writer.emplace(plan, *directory, checkpoint, provenance);
     context.log.copy_to(directory->log());
-    if (queue != nullptr && queue->has_restarted_actors()) {
-      context.log.warn(
-          "this checkpoint was written after an actor failed, so all episodes restart, and this is "
-          "no longer exactly the unbroken run");
+    if (workers.front()->source().has_restarted()) {
+      context.log.warn(fmt::format(
+          "this checkpoint was written after {} failed, so all episodes restart, and this is "
+          "no longer exactly the unbroken run",
+          queue != nullptr ? "an actor" : "a round"));
     } else if (!checkpoint.history.is_null() && !workers.front()->source().resumes_exactly()) {
       context.log.warn(
           fmt::format("the state of {} cannot be saved, so its episodes restart, and this is no "
@@ -201,11 +202,21 @@ void try_to_log(RunWriter& writer, std::span<const NamedHistogram> histograms) {
   }
 }
 
-RunResult record_failure(const std::shared_ptr<Training>& training, const Failure& failure) {
+/// A mistake in a torch layer can be mended, and the run then resumed.
+void try_to_save(Training& training, Log& log) try {
+  if (training.coordinator->save_interrupted_round()) log.info("saved a checkpoint to resume from");
+} catch (const std::exception& error) {
+  log.warn(fmt::format("no checkpoint of the failed round could be saved: {}", error.what()));
+}
+
+RunResult record_failure(const std::shared_ptr<Training>& training, const Failure& failure,
+                         Log& log) {
   std::optional<RunWriter>& writer = training->writer;
   // The pending histograms may show why training diverged. They are safe to read only if every
   // worker's thread has returned.
   if (training.use_count() == 1) try_to_log(*writer, training->workers.front()->take_histograms());
+  if (training.use_count() == 1 && !training->plan.config.network.foreign_code().empty())
+    try_to_save(*training, log);
   writer->fail(failure.what());
   return {.results = writer->document(), .error = writer->results().error};
 }
@@ -237,12 +248,12 @@ RunResult train(RunInit init, const RunContext& context) {
         });
   } catch (const Failure& failure) {
     if (!writer) throw;
-    if (!training->has_learner_finished) return record_failure(training, failure);
+    if (!training->has_learner_finished) return record_failure(training, failure, context.log);
     context.log.warn(fmt::format("beyond the run's last step, {}", failure.what()));
   }
   return {.results = writer ? writer->document() : Value(),
           .signal = coordinator.signal(),
-          .needs_trust = config.names_foreign_code()};
+          .needs_trust = config.needs_trust()};
 }
 
 double startup_timeout(const Config& config) { return std::max(config.sync->timeout, 30.0); }

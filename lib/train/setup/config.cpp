@@ -261,6 +261,8 @@ Config resolve_config(const Layers& layers) {
     merged = with_defaults(merged);
     read_options(config, merged, "");
     config.env->preprocess.fits_support = config.algorithm->capabilities().categorical_critic;
+    if (!config.network.foreign_code().empty() && config.env->is_remote())
+      config.network.fallback_python = config.env->interpreter();
     read_splits(config, merged);
     require_supported({config});
     check_criterion(config);

@@ -55,6 +55,7 @@ struct Config : Options {
   /// The environment options of a split. `holdout_split` uses those of `eval.split`.
   const EnvOptions& env_of(std::string_view split) const;
   bool names_foreign_code() const;
+  bool needs_trust() const { return names_foreign_code() || !network.foreign_code().empty(); }
   /// The notices, and the sync strategy's warnings for this number of ranks.
   Names warnings(std::size_t ranks) const;
 };

@@ -140,12 +140,14 @@ PolicyPlan plan_policy(const Config& config, const PolicySpaces& policy,
   Architecture architecture(
       config.network, spaces,
       config.algorithm->auxiliary.add_heads(
-          config.algorithm->network_request(spaces, !config.optimizer_groups.empty()), spaces));
+          config.algorithm->network_request(spaces, !config.optimizer_groups.empty()), spaces),
+      policy.modules);
   require_supported_layers(capabilities, architecture.graph(), !config.network.layers);
   auto optimizers = assign_optimizers(config, architecture.layout());
   const std::size_t columns = config.env->count * std::max<std::size_t>(policy.agents.size(), 1);
   PolicyPlan planned{policy, std::move(architecture), std::move(optimizers),
                      config.algorithm->env_roles(columns), label};
+  planned.modules = planned.architecture.modules();
   if (config.env->rescale_actions == true && has_gaussian_actions(config, spaces))
     planned.action_scale = ActionScale(spaces);
   require_supported({.config = config, .policy = &planned});

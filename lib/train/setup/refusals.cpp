@@ -130,6 +130,14 @@ constexpr Refusal rows[] = {
     {"env.train_wrappers", "env.train_wrappers", offline, only_evaluates, evaluation_remedy,
      [](Facts run) { return is_new_offline(run) && run.config.env->has_train_wrappers(); }},
 
+    // Sets.
+    {"network.items", "network.items", "env.frame_stack", "the frames would be taken for items",
+     "use network.memory",
+     [](Facts run) {
+       return !run.config.network.items.items.value_or(Names()).empty() &&
+              run.config.env->frame_stack > 1;
+     }},
+
     // Categorical critics.
     {"env.normalize_rewards", "env.normalize_rewards", "algorithm.bins",
      "rewards are then scaled to fit the bins", "set env.normalize_rewards = false",
@@ -190,6 +198,11 @@ constexpr Refusal rows[] = {
      "it does not compute in bf16", "use the fused back end on the CPU",
      [](Facts run) {
        return run.config.network.precision == "bf16" && run.config.network.uses_torch();
+     }},
+    {"network.backend", "a torch layer", "the torch back end or a GPU",
+     "its module runs in Python, on the CPU", "use the fused back end on the CPU",
+     [](Facts run) {
+       return run.config.network.uses_torch() && !run.config.network.foreign_code().empty();
      }},
     {"sync.kind", "a sync.kind other than allreduce", "several MPI ranks",
      "it works within one process", "set it to \"allreduce\", or start without the launcher",

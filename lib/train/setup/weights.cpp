@@ -6,12 +6,15 @@
 #include "base/checksum.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_writer.hpp"
+#include "net/inputs.hpp"
 
 namespace rltrain {
 
 PolicyWeights PolicyWeights::blank(const Plan& plan, const PolicyPlan& policy) {
-  return {Floats(policy.architecture.layout().size()),
-          plan.config.env->preprocess.normalizers(policy.spaces)};
+  PolicyWeights weights{Floats(policy.architecture.layout().size()),
+                        plan.config.env->preprocess.normalizers(policy.spaces)};
+  weights.normalizers.ties = column_ties(policy.architecture.graph(), policy.spaces);
+  return weights;
 }
 
 void PolicyWeights::persist(const Archive& archive, const PolicyPlan& policy) {
@@ -40,8 +43,10 @@ std::string Weights::checksum() const {
   return fmt::format("{:08x}", crc32c(bytes));
 }
 
-Plan plan_of(const Checkpoint& checkpoint, const Path& path, const Value& overrides) {
+Plan plan_of(const Checkpoint& checkpoint, const Path& path, const Value& overrides,
+             bool is_trusted) {
   Config config = resolve_config({saved_layer(checkpoint.config, path.string()), overrides});
+  config.network.may_run_code = is_trusted;
   return make_plan(std::move(config), checkpoint.spaces);
 }
 

@@ -39,8 +39,9 @@ inline constexpr std::string_view parameter_scope = "params";
 inline constexpr std::string_view normalizer_scope = "normalizer";
 
 /// The plan that `checkpoint`, read from `path`, was saved with, under `overrides`. It creates no
-/// environment.
-Plan plan_of(const Checkpoint& checkpoint, const Path& path, const Value& overrides);
+/// environment, and its torch layers refuse to run unless it `is_trusted`.
+Plan plan_of(const Checkpoint& checkpoint, const Path& path, const Value& overrides,
+             bool is_trusted = false);
 
 Weights load_weights(const Plan& plan, const Checkpoint& checkpoint);
 

@@ -1,0 +1,155 @@
+"""A batch of single environments, which are stepped one after the other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import compress, count
+from typing import Any
+
+from rltrain_bridge.batch import STEP_RESULT, Batch, checked_flag, checked_reward, checked_start
+from rltrain_bridge.constants import find_attributes
+from rltrain_bridge.errors import PlainError
+from rltrain_bridge.factory import make
+from rltrain_bridge.layers import require_distinct
+from rltrain_bridge.masks import MaskSource, find_mask_source
+from rltrain_bridge.metrics import CopyMetrics, success_in
+from rltrain_bridge.rows import TERMINATED, TRUNCATED, SharedArrays
+from rltrain_bridge.seeding import seed_spaces
+from rltrain_bridge.spaces import action_reader
+from rltrain_bridge.vector import SingleCopy, Vector
+from rltrain_bridge.video import VideoRecorder
+
+
+@contextmanager
+def blaming_other_copies(index: int) -> Iterator[None]:
+    """A later copy that fails where the first did not may be one that cannot share a process."""
+    try:
+        yield
+    except Exception as error:
+        if index > 0:
+            error.rltrain_hint = (  # type: ignore[attr-defined]
+                f"this was copy {index + 1} in its process, and the first one worked. If each "
+                "needs its own process, set env.processes to the larger of env.count and eval.count"
+            )
+        raise
+
+
+class Copies(Batch):
+    mask_source: MaskSource | None = None
+
+    def open(self) -> dict[str, Any]:
+        for index in range(self.recipe["num_envs"]):
+            with blaming_other_copies(index):
+                self.envs.append(self.make_copy(index))
+        require_distinct(self.envs, self.recipe["id"])
+        first = self.envs[0]
+        spaces = self.describe_spaces(first.observation_space, first.action_space)
+        self.read_actions, _ = action_reader(first.action_space)
+        if self.recipe.get("record_video"):
+            self.recorder = VideoRecorder(first)
+        # Only a reset reveals masks and a teacher. All are reset, so that they stay alike.
+        starts = []
+        for index, env in enumerate(self.envs):
+            with blaming_other_copies(index):
+                starts.append(self.start(env, 0))
+        self.infos = [info for _, info in starts]
+        self.last_infos = list(self.infos)
+        self.attributes = find_attributes(self.envs, self.recipe)
+        if self.recipe.get("find_masks") and "action_mask" not in self.infos[0]:
+            self.mask_source = find_mask_source(first, starts[0][0], self.notify)
+        spaces["action_mask"] = "action_mask" in self.infos[0] or self.mask_source is not None
+        spaces["teacher"] = "teacher_action" in self.infos[0]
+        return self.describe_single_agent(spaces)
+
+    def make_copy(self, index: int) -> Any:
+        seed = partial(self.seed_construction, index)
+        if self.recipe.get("vector"):
+            return SingleCopy(Vector(make(self.recipe, seed, 1), 1, self.recipe, self.notify))
+        return make(self.recipe, seed)
+
+    def make_spare(self) -> Any:
+        return self.make_copy(0)
+
+    def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
+        super().attach(shared, layout)
+        self.write = self.write_with_mask if self.mask_source else self.next.fastest_write()
+        self.rewards: Any = memoryview(shared.rewards)  # It sets an element faster than NumPy.
+        self.metrics = self.make_metrics(CopyMetrics)
+
+    def with_mask(self, index: int, observation: Any, info: Any) -> Any:
+        source = self.mask_source
+        return source.add_to(info, self.envs[index], observation) if source else info
+
+    def write_with_mask(self, index: int, observation: Any, info: Any) -> None:
+        self.next.write_parts(index, observation)
+        self.next.write_info(index, self.with_mask(index, observation, info))
+
+    def start(self, env: Any, seed: int | None) -> tuple[Any, Any]:
+        if self.recipe.get("seed_globals") and seed is not None:
+            self.generators.seed_episode(seed)
+            seed_spaces(env, seed)
+        return checked_start(env.reset(seed=seed))
+
+    def reset(self, index: int, seed: int | None) -> None:
+        self.last_infos[index] = dict(self.infos[index])  # A reset may reuse the dictionary.
+        self.shared.successes[index] = success_in(self.infos[index])
+        if self.metrics:
+            self.metrics.end_episode(index)
+        env = self.envs[index]
+        self.set_constants(index, env)
+        self.write(index, *self.start(env, seed))
+        self.require_constants_kept(index)
+        if self.goals and self.attributes:
+            self.goals.set_constants = partial(self.set_constants, index)
+        self.episodes += 1
+        self.capture_frame()
+
+    def last_info(self, index: int) -> dict[str, Any]:
+        info: dict[str, Any] = self.last_infos[index]
+        return info
+
+    def step(self) -> None:
+        # This loop is all that the bridge adds to a step, so it looks nothing up twice.
+        rewards, infos, write = self.rewards, self.infos, self.write
+        is_watched = self.metrics or self.recorder or self.goals
+        self.shared.dones.fill(0)
+        copies = zip(count(), self.envs, self.read_actions(self.shared.actions))
+        for index, env, action in compress(copies, self.shared.active.tobytes()):
+            result = env.step(action)
+            try:
+                observation, reward, terminated, truncated, info = result
+            except (TypeError, ValueError):
+                raise PlainError(STEP_RESULT) from None
+            rewards[index] = reward if type(reward) is float else checked_reward(reward)
+            infos[index] = info
+            if is_watched:
+                self.watch_step(index, info)
+            if terminated or truncated:
+                checked_flag(terminated or False, "terminated")
+                checked_flag(truncated or False, "truncated")
+                self.end_episode(index, observation, info, terminated)
+            else:
+                write(index, observation, info)
+
+    def watch_step(self, index: int, info: Any) -> None:
+        if self.goals and index == 0:
+            self.goals.check_reward(self.rewards[0])
+        if self.metrics:
+            self.metrics.add(index, info)
+        self.capture_frame()
+
+    def end_episode(self, index: int, observation: Any, info: Any, terminated: bool) -> None:
+        self.shared.dones[index] = TERMINATED if terminated else TRUNCATED
+        fits = True
+        if terminated:
+            fits = self.write_terminal(index, observation)
+        else:
+            self.final.write_parts(index, observation)
+            info = self.with_mask(index, observation, info)
+        self.final.write_info(index, info, is_final=True)
+        self.reset(index, None)
+        if not fits:
+            parts = slice(self.next.parts_width)
+            self.final.rows[index, parts] = self.next.rows[index, parts]
