@@ -43,9 +43,9 @@ SB3 = [sys.executable, str(ROOT / "experiments/workloads/sb3_peer.py")]
 JAX = [sys.executable, str(ROOT / "experiments/workloads/jax_peer.py")]
 
 
-def stable_baselines(name: str) -> Contender:
+def stable_baselines(name: str, *options: str) -> Contender:
     seeds = count(1)
-    return lambda: measure([*SB3, str(ROOT / workload(name)), str(next(seeds))])
+    return lambda: measure([*SB3, str(ROOT / workload(name)), str(next(seeds)), *options])
 
 
 def jax(name: str, *assignments: str) -> Contender:

@@ -16,10 +16,12 @@ from typing import Any
 import torch
 from frames import Frames
 from gymnasium.wrappers import FrameStackObservation
+from items import Items
 from stable_baselines3 import A2C, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
+from transformer import Transformer
 
 # Each of its keyword arguments that a workload may set. The other defaults are the same in both.
 ARGUMENTS = {
@@ -41,6 +43,7 @@ parser.add_argument("workload", type=Path)
 parser.add_argument("seed", type=int)
 parser.add_argument("--device", default="cpu")
 parser.add_argument("--steps", type=int, help="instead of the workload's")
+parser.add_argument("--minibatch", type=int, help="instead of the workload's")
 arguments = parser.parse_args()
 
 config = tomllib.loads(arguments.workload.read_text())
@@ -52,13 +55,17 @@ options: dict[str, Any] = {
     if key in ARGUMENTS[table]
 }
 options["train_freq" if algorithm["kind"] == "sac" else "n_steps"] = algorithm["rollout"]
+if arguments.minibatch:
+    options["batch_size"] = arguments.minibatch
 if options.get("max_grad_norm") == 0:
     options["max_grad_norm"] = math.inf
 activation = config["network"].get("activation", "tanh")
 policy = {
-    "net_arch": config["network"]["hidden"],
+    "net_arch": config["network"].get("hidden", []),
     "activation_fn": {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[activation],
 }
+if "layers" in config["network"]:
+    policy["features_extractor_class"] = Transformer
 if "initial_std" in algorithm:
     policy["log_std_init"] = math.log(algorithm["initial_std"])
 if algorithm["kind"] != "actor_critic":
@@ -68,7 +75,10 @@ seed = arguments.seed
 torch.set_num_threads(1)
 torch.distributions.Distribution.set_default_validate_args(False)
 stack = config["env"].get("frame_stack")
-task = (lambda: FrameStackObservation(Frames(), stack)) if stack else config["env"]["id"]
+name = config["env"]["id"]
+task = {"items.py:Items": Items}.get(name, name)
+if stack:
+    task = lambda: FrameStackObservation(Frames(), stack)  # noqa: E731
 env = make_vec_env(task, n_envs=config["env"]["count"], seed=seed)
 if config["env"].get("normalize_observations"):
     scales_rewards = config["env"].get("normalize_rewards", False)

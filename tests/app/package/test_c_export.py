@@ -30,7 +30,8 @@ def output_of(*words):
         ("sac.toml", ["network={hidden=[8], memory='gru'}"]),
         ("cheap-steps.toml", ["env.id=Catch-v0"]),
         ("dqn-acrobot.toml", ["algorithm={bins=11, dueling=true}", "network.blocks=1"]),
-        ("td7-hopper.toml", ["network.hidden=[8, 8]", "algorithm.embedding=8"]),
+        ("td7-halfcheetah.toml", ["network.hidden=[8, 8]", "algorithm.embedding=8"]),
+        ("costly-steps.toml", ["env.id=Hopper-v5", "network.block_size=8"]),
     ],
 )
 def test_it_compiles_cleanly_for_a_cortex_m4_in_the_sizes_printed(config, assignments):
