@@ -22,13 +22,15 @@ PEERS = {
 }
 PEER_TASK = "Walker2d"
 
-ABLATION_TASKS = ("HalfCheetah", "Walker2d")
-ABLATION_STEPS = 40_000
+SHORT_TASK, SHORT_STEPS = "HalfCheetah", 40_000
 ABLATIONS = {
     "The recipe": (),
     "Scalar critics": ("unset=['algorithm.bins']", "algorithm.temperature=0.01"),
     "Layer norm in the critics": ("network.block_norm=layer",),
-    "Two plain layers of 256": ("network={blocks=0, hidden=[256, 256]}", "optimizer.unit_rows=false"),
+    "Two plain layers of 256": (
+        "network={blocks=0, hidden=[256, 256]}",
+        "optimizer.unit_rows=false",
+    ),
     "Free weight rows": ("optimizer.unit_rows=false",),
     "The usual entropy target": ("unset=['algorithm.target_std']",),
     "Muon": ("optimizer={kind='muon', unit_rows=true, lr={from=0.01, to=0.001}}",),
@@ -75,26 +77,25 @@ def peers() -> None:
         subprocess.run([BINARY, "plot", *lines, "--x", axis, "--out", out], check=True)
 
 
+def short_run(name: str, seed: int, *assignments: str) -> Results:
+    out, steps = RUNS / "ablation" / name / SHORT_TASK, f"run.steps={SHORT_STEPS}"
+    return train(out, "costly-steps", SHORT_TASK, seed, steps, *assignments)
+
+
 def ablation() -> None:
-    print_header("Variant", *ABLATION_TASKS, "CPU minutes")
+    print_header("Variant", *(f"Seed {seed}" for seed in SEEDS), "CPU minutes")
     for name, assignments in ABLATIONS.items():
-        out, steps = RUNS / "ablation" / name, f"run.steps={ABLATION_STEPS}"
-        runs = [
-            train(out / task, "costly-steps", task, 1, steps, *assignments)
-            for task in ABLATION_TASKS
-        ]
+        runs = [short_run(name, seed, *assignments) for seed in SEEDS]
         print_row(name, *map(final_return, runs), minutes(runs[0]))
 
 
 def reward_scales() -> None:
-    """Only the training copies' rewards are scaled, so all evaluations are in the task's units."""
-    steps = range(10_000, ABLATION_STEPS + 1, 10_000)
-    task = ABLATION_TASKS[0]
+    """Only training's rewards are scaled, so all evaluations are in the task's own units."""
+    steps = range(10_000, SHORT_STEPS + 1, 10_000)
     print_header("Rewards times", "Seed", *(f"{step:,} steps" for step in steps))
     for scale, seed in ((1, 1), (1000, 1), (0.001, 1), (1, 2)):
-        out = RUNS / "ablation" / ("The recipe" if scale == 1 else f"Rewards times {scale}") / task
-        scaled = [] if scale == 1 else [f"env.reward_scale={scale}"]
-        run = train(out, "costly-steps", task, seed, f"run.steps={ABLATION_STEPS}", *scaled)
+        name = "The recipe" if scale == 1 else f"Rewards times {scale}"
+        run = short_run(name, seed, *([] if scale == 1 else [f"env.reward_scale={scale}"]))
         curve = {point["step"]: point["metrics"]["return"] for point in run["evaluations"]}
         print_row(scale, seed, *(f"{curve[step]:,.0f}" for step in steps))
 

@@ -47,7 +47,7 @@ Value describe_layer(const Graph& graph, const Layer& layer) {
   const Parameter& first = layer.parameters.front();
   const bool owns_weights = first.name.starts_with(layer.name + ".");
   table.set("weights", owns_weights ? layer.name : split(first.name, '.').front());
-  table.set("lr_scale", first.lr_scale);
+  table.set("lr_scale", std::ranges::max(layer.parameters, {}, &Parameter::lr_scale).lr_scale);
   return table;
 }
 

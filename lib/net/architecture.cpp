@@ -1,6 +1,7 @@
 #include "net/architecture.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "base/os/module.hpp"
@@ -16,13 +17,18 @@ namespace {
 
 /// 256 rows if their activations and gradients fit in 1 MB of cache, and otherwise 128. With fewer
 /// rows a GEMM is bound by loading its weights, and more rows gain nothing. The CPU's real cache
-/// size is not used, since the chunk size decides how a gradient is rounded.
+/// size is not used, since the chunk size decides how a gradient is rounded. In a set, each item is
+/// a row.
 std::size_t cache_sized_chunk(const Graph& graph) {
   // A call into Python costs more than a miss in the cache.
   if (graph.python_layer() != nullptr) return 1024;
-  std::size_t floats = 0;
-  for (const Layer& layer : graph.layers) floats += 2 * layer.width();
-  return 256 * floats * sizeof(float) <= 1 << 20 ? 256 : 128;
+  std::size_t floats = 0, items = 1;
+  for (const Layer& layer : graph.layers) {
+    floats += 2 * layer.width();
+    if (layer.kind->name == "dense") items = std::max(items, layer.item_count());
+  }
+  if (256 * floats * sizeof(float) <= 1 << 20) return 256;
+  return std::clamp<std::size_t>(std::bit_ceil(256 / items), 16, 128);
 }
 
 void initialize(const LayerParameter& parameter, Random& random, std::span<float> values) {

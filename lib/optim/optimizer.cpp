@@ -80,8 +80,7 @@ void Optimizer::step(const Update& update, Range part, const FlatBuffer& gradien
   const OptimizerOptions& options = *group.options;
   FlatBuffer& first_moment = update.first_moment != nullptr ? *update.first_moment : first_moment_;
   const bool clips = options.clip_norm > 0 && update.gradient_norm > options.clip_norm;
-  const Range buffers_part =
-      part.intersect({group.learned.end(), group.range.size - group.learned.size});
+  const Range buffers_part = part.intersect(buffers(update.group));
   if (buffers_part.size > 0) parameters.add_scaled(-1, gradient, buffers_part);
   for (const Segment& segment : group.segments) {
     const Range range = segment.share_of(part);
@@ -94,13 +93,13 @@ void Optimizer::step(const Update& update, Range part, const FlatBuffer& gradien
       const auto part_of = [&](FlatBuffer& moment) {
         return moment.empty() ? nullptr : host_part.of(moment.host).data();
       };
-      const simd::OptimizerBuffers buffers{.parameters = host_part.of(parameters.host),
-                                           .gradient = host_part.of(gradient.host).data(),
-                                           .first_moment = part_of(first_moment),
-                                           .second_moment = part_of(second_moment_),
-                                           .gradient_scale = scale,
-                                           .shrink = shrink};
-      std::visit([&](const auto& step) { run_kernel(buffers, step); }, rule);
+      const simd::OptimizerBuffers arrays{.parameters = host_part.of(parameters.host),
+                                          .gradient = host_part.of(gradient.host).data(),
+                                          .first_moment = part_of(first_moment),
+                                          .second_moment = part_of(second_moment_),
+                                          .gradient_scale = scale,
+                                          .shrink = shrink};
+      std::visit([&](const auto& step) { run_kernel(arrays, step); }, rule);
     });
     if (DeviceBuffer* on_device = parameters.on_device()) {
       check(gradient.on_device() != nullptr, "a gradient from Architecture::make_gradient");

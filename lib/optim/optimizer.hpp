@@ -33,6 +33,9 @@ class Optimizer {
   Range range(std::size_t group) const { return groups_[group].range; }
   /// The group without its buffers, which come last. A gradient's norm is taken over this.
   Range learned(std::size_t group) const { return groups_[group].learned; }
+  Range buffers(std::size_t group) const {
+    return {learned(group).end(), range(group).size - learned(group).size};
+  }
   /// Atomically counts one more update of the group, and returns the count. The first is 1.
   std::int64_t begin_update(std::size_t group) { return ++groups_[group].count; }
   std::int64_t updates(std::size_t group) const { return groups_[group].count; }

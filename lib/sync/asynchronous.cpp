@@ -55,9 +55,15 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
       latest_update_ = optimizer.begin_update(group);
       const Update update{group, latest_update_, norm, progress(),
                           momentum_ ? &*momentum_ : nullptr};
-      group_.for_each_part(worker_, optimizer.range(group), [&](Range part) {
+      group_.for_each_part(worker_, optimizer.learned(group), [&](Range part) {
         optimizer.step(update, part, gradient, model_.parameters);
       });
+      // A buffer's change fits only the values that it came from: a stale change could make a
+      // running variance negative. So this worker's buffers replace the shared ones.
+      if (const Range buffers = optimizer.buffers(group); buffers.size > 0) {
+        optimizer.step(update, buffers, gradient, parameters_);
+        model_.parameters.copy(parameters_, buffers);
+      }
       read(group, latest_update_);
     });
     was_updated_[group] = 1;

@@ -34,6 +34,13 @@ CASES = {
     "muon": ["cheap-steps.toml", "env.id=Pendulum-v1", *PPO, "optimizer={lr=3e-3, epsilon=1e-3}"],
     "teacher": ["navigation.toml", WORLD, "env.count=2", "run.steps=300", SGD],
     "sac": ["sac.toml", *REPLAY, ADAM, "sync.workers=2"],
+    "batch-norm": [
+        "costly-steps.toml",
+        "env.id=Pendulum-v1",
+        *REPLAY,
+        ADAM,
+        "network.block_size=8",
+    ],
     "td7": ["td7-halfcheetah-small.toml", *REPLAY, *TD7, ADAM, "network.hidden=[8]"],
     "locked": ["dqn.toml", *REPLAY, SGD, "sync.kind=locked", "algorithm.target_every=3"],
     "actors": ["impala.toml", "run.steps=800", ADAM],

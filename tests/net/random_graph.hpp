@@ -199,7 +199,7 @@ class RandomGraph {
         layers.find(before)->set("input", means);
         return means;
       }
-      case 15: return add("flatten", self_attention(input));
+      case 15: return add("flatten", add("positions", self_attention(input)));
       case 16: {
         const std::string before = add("previous", "", {{"size", units}});
         const std::string set =

@@ -90,6 +90,22 @@ TEST_CASE(
   check_close(weights.host, expected, 1e-4);
 }
 
+TEST_CASE("optimizer: unit_rows rescales each row of a matrix, and no bias") {
+  ParameterLayout layout;
+  layout.start_group("all");
+  layout.add({.name = "w", .shape = {2, 2}, .is_matrix = true});
+  layout.add({.name = "b", .shape = {2}});
+  const Range matrix = layout.find("w")->range, bias = layout.find("b")->range;
+  FlatBuffer gradient((Floats(layout.size()))), weights((Floats(layout.size())));
+  std::ranges::copy(Floats{-3, 4, 0, -0.1F}, matrix.of(gradient.host).begin());
+  std::ranges::copy(Floats{-3, 4}, bias.of(gradient.host).begin());
+  const Config config = config_with({"optimizer={kind='sgd', lr=1, clip_norm=0, unit_rows=true}"});
+  Optimizer(layout, {config.optimizer}).step({0, 1, 7, {}}, {0, layout.size()}, gradient, weights);
+
+  check_close(matrix.of(weights.host), Floats{0.6F, -0.8F, 0, 1}, 1e-6);
+  check_close(bias.of(weights.host), Floats{3, -4}, 1e-6);
+}
+
 TEST_CASE("optimizer: a non-finite gradient throws and leaves the weights unchanged") {
   Weight weight({"optimizer.kind=adam"});
   check_error([&] { weight.step(NAN); }, "diverged");

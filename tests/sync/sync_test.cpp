@@ -7,10 +7,11 @@ namespace rltrain::testing {
 namespace {
 
 /// Plain SGD at 0.1 on a small network, with one observed column.
-Plan plan_for(const std::string& kind, std::size_t workers, Names more = {}) {
+Plan plan_for(const std::string& kind, std::size_t workers, Names more = {},
+              const std::string& network = "network.hidden=[9]") {
   more.insert(more.begin(), {"sync.kind=" + kind, "sync.workers=" + std::to_string(workers),
                              "optimizer.kind=sgd", "optimizer.lr=0.1", "optimizer.clip_norm=0",
-                             "network.hidden=[9]", "env.normalize_observations=true"});
+                             network, "env.normalize_observations=true"});
   Config config = config_with(more);
   use_script(config, {});
   return make_plan(config);
@@ -45,6 +46,19 @@ TEST_CASE("sync: hogwild and locked apply each gradient once, and count stalenes
     CHECK(fixture.model.optimizer.updates(0) == 3);
     CHECK(fixture.sync(0).counters.staleness == 1);
     CHECK(fixture.sync(1).counters.staleness == 1);
+  }
+}
+
+TEST_CASE("sync: an asynchronous worker's change to a buffer applies to the value that it read") {
+  for (const char* kind : {"hogwild", "locked"}) {
+    const Plan plan = plan_for(kind, 2, {},
+                               "network.layers={norm={kind='batch_norm', input='observation'}, "
+                               "policy.input='norm', value.input='norm'}");
+    SyncFixture fixture(plan);
+    apply_constant(fixture.sync(0), 0.5F);
+    apply_constant(fixture.sync(1), 0.75F);
+    const Range variance = fixture.model.layout().find("norm.running_var")->range;
+    CHECK(variance.of(fixture.model.parameters.host)[0] == 0.25F);
   }
 }
 

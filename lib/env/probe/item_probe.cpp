@@ -57,10 +57,18 @@ ItemProbe::ItemProbe(const Spaces& spaces) : layout_(spaces.row_layout()) {
 }
 
 void ItemProbe::add(const Transition& step) {
+  starts_ += step.starts ? 1 : 0;
   for (Candidate& candidate : candidates_) {
+    if (step.starts) watch_start(candidate, step.observation);
     watch_padding(candidate, step.observation);
     if (!candidate.alignments.empty()) watch_choice(candidate, step);
   }
+}
+
+void ItemProbe::watch_start(Candidate& candidate, std::span<const float> row) const {
+  const std::span<const float> rows = layout_.parts[candidate.part].of(row);
+  if (candidate.first_rows.empty()) candidate.first_rows.assign(rows.begin(), rows.end());
+  candidate.starts_alike &= std::ranges::equal(rows, candidate.first_rows);
 }
 
 void ItemProbe::watch_padding(Candidate& candidate, std::span<const float> row) const {
@@ -133,6 +141,8 @@ std::vector<ItemEvidence> ItemProbe::evidence() const {
   for (const Candidate& candidate : candidates_) {
     ItemEvidence& found = all.emplace_back(ItemEvidence{candidate.part});
     if (candidate.has_padding && !candidate.masks.empty()) found.mask = candidate.masks.front();
+    // A set with padding may start empty, whatever items come later.
+    found.starts_alike = starts_ > 1 && candidate.starts_alike && !found.mask;
     const std::vector<Alignment>& alignments = candidate.alignments;
     auto best = std::ranges::max_element(alignments, {}, &Alignment::strength);
     if (best != alignments.end() && best->strength() == 0)

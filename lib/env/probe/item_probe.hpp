@@ -16,6 +16,8 @@ struct ItemEvidence {
   /// Set if choice `first_action` + i concerns item i: it changes that item, its reward depends on
   /// that item, or it is forbidden where that item is padding.
   std::optional<std::size_t> first_action{};
+  /// Several episodes started, all with the same rows. So a row is always the same item.
+  bool starts_alike = false;
 
   bool is_set(const Spaces& spaces) const {
     return mask || first_action || !spaces.observation[part].padding.empty();
@@ -56,16 +58,20 @@ class ItemProbe {
     std::vector<std::size_t> masks;  // Those that every step so far has agreed with.
     std::vector<Alignment> alignments;
     bool has_padding = false;
+    std::vector<float> first_rows{};  // As the first episode started.
+    bool starts_alike = true;
   };
 
   /// The items' total score if nearly all with enough samples show a sign in `direction`, or else
   /// 0.
   static double strength(std::span<const Correlation> items, double direction);
+  void watch_start(Candidate& candidate, std::span<const float> row) const;
   void watch_padding(Candidate& candidate, std::span<const float> row) const;
   void watch_choice(Candidate& candidate, const Transition& step) const;
 
   RowLayout layout_;
   std::vector<Candidate> candidates_;
+  std::size_t starts_ = 0;
 };
 
 }  // namespace rltrain

@@ -10,6 +10,11 @@ static void copy(const float* from, long count, float* to) {
   for (long i = 0; i < count; ++i) to[i] = from[i];
 })"};
 
+const CFunction c_add{"add", R"(
+static void add(const float* x, long count, float* sum) {
+  for (long i = 0; i < count; ++i) sum[i] += x[i];
+})"};
+
 const CFunction c_zero{"zero", R"(
 static void zero(long count, float* to) {
   for (long i = 0; i < count; ++i) to[i] = 0.0f;

@@ -18,7 +18,7 @@ struct CFunction {
 };
 
 /// copy(from, count, to), and zero(count, to).
-extern const CFunction c_copy, c_zero;
+extern const CFunction c_copy, c_zero, c_add;
 /// sigmoid(x)
 extern const CFunction c_sigmoid;
 

@@ -168,11 +168,6 @@ std::string export_add(const OnnxLayer& onnx) {
   return onnx.builder.op("Sum", terms);
 }
 
-const CFunction c_add{"add", R"(
-static void add(const float* x, long count, float* sum) {
-  for (long i = 0; i < count; ++i) sum[i] += x[i];
-})"};
-
 void write_add(const CLayer& c) {
   for (std::size_t i = 0; i < c.inputs.size(); ++i) {
     const std::size_t width = c.input_layer(i).width();

@@ -12,16 +12,34 @@ extern const LayerKind dense_layer, conv2d_layer, layer_norm_layer, l1_norm_laye
     gru_layer, mingru_layer, lstm_layer, previous_layer, flatten_layer, concat_layer, add_layer,
     dropout_layer, encoder_layer, attention_layer, scores_layer, dueling_layer,
     categorical_mean_layer, self_attention_layer, pool_layer, mask_layer, batch_norm_layer,
-    torch_layer;
+    positions_layer, torch_layer;
 
 std::span<const LayerKind* const> layer_table() {
   static constexpr std::array table{
-      &dense_layer,   &conv2d_layer,           &layer_norm_layer, &batch_norm_layer,
-      &l1_norm_layer, &embedding_layer,        &gru_layer,        &mingru_layer,
-      &lstm_layer,    &previous_layer,         &flatten_layer,    &concat_layer,
-      &add_layer,     &dropout_layer,          &encoder_layer,    &attention_layer,
-      &scores_layer,  &self_attention_layer,   &pool_layer,       &mask_layer,
-      &dueling_layer, &categorical_mean_layer, &torch_layer,
+      &dense_layer,
+      &conv2d_layer,
+      &layer_norm_layer,
+      &batch_norm_layer,
+      &l1_norm_layer,
+      &embedding_layer,
+      &gru_layer,
+      &mingru_layer,
+      &lstm_layer,
+      &previous_layer,
+      &flatten_layer,
+      &concat_layer,
+      &add_layer,
+      &dropout_layer,
+      &encoder_layer,
+      &attention_layer,
+      &scores_layer,
+      &self_attention_layer,
+      &pool_layer,
+      &mask_layer,
+      &positions_layer,
+      &dueling_layer,
+      &categorical_mean_layer,
+      &torch_layer,
   };
   return table;
 }

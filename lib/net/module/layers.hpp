@@ -129,6 +129,10 @@ inline Tensor mask(const Node& node, const TensorList& x) {
   return items.masked_fill(x[1].unsqueeze(2) == 0, 0).flatten(1);
 }
 
+inline Tensor positions(const Node& node, const TensorList& x) {
+  return x[0] + node.parameters[0].flatten();
+}
+
 inline Tensor pool(const Node& node, const TensorList& x) {
   const auto [reduction, count] = node.layer.settings_as<Pooling>();
   const std::int64_t sets = extent(node.layer.item_count());
@@ -265,6 +269,7 @@ inline constexpr TorchKind torch_kinds[] = {
     {"self_attention", make_node<StatelessNode<self_attention>>},
     {"pool", make_node<StatelessNode<pool>>},
     {"mask", make_node<StatelessNode<mask>>},
+    {"positions", make_node<StatelessNode<positions>>},
     {"dueling", make_node<StatelessNode<dueling>>},
     {"categorical_mean", make_node<StatelessNode<categorical_mean>>},
 };

@@ -19,7 +19,7 @@ Value::Array with_mask(const std::string& input, const std::string& mask) {
 
 }  // namespace
 
-// The blocks are a transformer's, with the norm first (Xiong et al., 2020) and no positions.
+// The blocks are a transformer's, with the norm first (Xiong et al., 2020).
 ItemEncoder::ItemEncoder(Shorthand& network, const ItemOptions& options, ItemSet set,
                          std::string name)
     : network_(network),
@@ -29,6 +29,7 @@ ItemEncoder::ItemEncoder(Shorthand& network, const ItemOptions& options, ItemSet
       first_action_(options.first_action.value_or(0)) {
   const std::size_t layers = options.layers.value_or(set_.pairs.empty() ? 1 : 2);
   std::string last = add_embedding();
+  if (options.positions == true) last = network_.add(name_ + "_positions", "positions", last);
   for (std::size_t depth = 1; depth <= std::max<std::size_t>(layers, 1); ++depth) {
     const std::string block = fmt::format("{}_{}", name_, depth);
     if (layers > 0) last = add_attention(block + "_attention", last);

@@ -123,6 +123,9 @@ void ItemOptions::declare(Fields& fields) {
            "Transformer blocks in a set's encoder; 0: a block without attention; unset: 1, or 2 "
            "for a graph")
       .at_most(32);
+  fields.add("item_positions", positions,
+             "The encoder sees each item's row: for a set in order, or whose rows are always the "
+             "same items");
   fields.add("score_items", scores,
              "The policy scores the items themselves; unset: if the action has a choice for each "
              "item, and at most 4 more");

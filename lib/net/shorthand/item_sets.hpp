@@ -11,7 +11,7 @@ struct ItemOptions {
   std::optional<Names> items;
   std::optional<Value> masks;
   std::optional<std::size_t> size, layers, first_action;
-  std::optional<bool> scores;
+  std::optional<bool> positions, scores;
 
   void declare(Fields& fields);
 };

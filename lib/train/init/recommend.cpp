@@ -107,6 +107,7 @@ class Recommender {
     Value::Array named;
     Value masks = Value::table();
     std::optional<std::size_t> first_action;
+    bool has_fixed_rows = false;
     for (const ItemEvidence& set : seen_.sets) {
       const ObservationPart& part = spaces_.observation[set.part];
       if (!set.is_set(spaces_)) {
@@ -119,11 +120,14 @@ class Recommender {
       if (!first_action) first_action = set.first_action;
       if (!part.padding.empty()) continue;
       named.emplace_back(part.key());
+      has_fixed_rows |= set.starts_alike;
       if (set.mask) masks.set(part.key(), spaces_.observation[*set.mask].key());
     }
     if (!named.empty()) config_.set("network.items", named, "its rows are items of a set");
     if (!masks.members().empty())
       config_.set("network.item_masks", masks, "it is 0 wherever an item is all zeros");
+    if (has_fixed_rows)
+      config_.set("network.item_positions", true, "episodes start alike: a row is always one item");
     if (has_sets_ && has_choices()) {
       config_.set("network.score_items", first_action.has_value(),
                   first_action ? "each item has a choice that concerns it"
@@ -253,8 +257,10 @@ class Recommender {
                 !is_frugal    ? fmt::format("{} samples in a round", rollout * streams)
                 : is_sparse() ? "short rounds make the most of rare rewards"
                               : "short rounds make the most of costly steps");
-    if (has_costly_picture(spaces_))
-      config_.set("algorithm.epochs", 4, "a pass over pictures is costly");
+    if (has_costly_picture(spaces_) || has_sets_) {
+      config_.set("algorithm.epochs", 4,
+                  fmt::format("a pass over {} is costly", has_sets_ ? "sets" : "pictures"));
+    }
     if (has_large_picture()) config_.set("algorithm.clip", 0.1, "a large CNN needs small updates");
     if (!is_frugal)
       config_.set("algorithm.minibatch", 256, "larger batches are faster for each sample");

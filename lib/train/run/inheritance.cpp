@@ -42,11 +42,12 @@ void inherit_network(Value& network, const Value& source, bool has_same_heads) {
     network.set("layers", *layers);
     return;
   }
-  copy_unset(
-      network, source,
-      {"hidden", "shared", "cnn", "activation", "layer_norm", "per_pixel_norm", "memory",
-       "memory_size", "memory_layers", "blocks", "block_size", "block_expansion", "block_norm",
-       "items", "item_masks", "item_size", "item_layers", "score_items", "first_item_action"});
+  copy_unset(network, source,
+             {"hidden",        "shared",         "cnn",         "activation",
+              "layer_norm",    "per_pixel_norm", "memory",      "memory_size",
+              "memory_layers", "blocks",         "block_size",  "block_expansion",
+              "block_norm",    "items",          "item_masks",  "item_size",
+              "item_layers",   "item_positions", "score_items", "first_item_action"});
   // The source has no layer norm, so turn off any that the algorithm's defaults add.
   if (const Value* layer_norm = network.find("layer_norm");
       layer_norm != nullptr && !is_set_by_user(layer_norm) && source.find("layer_norm") == nullptr)

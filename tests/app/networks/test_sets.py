@@ -157,6 +157,17 @@ def test_init_finds_a_set_its_mask_and_its_choices():
     assert (network["score_items"], network["first_item_action"]) == (True, 2)
 
 
+def test_positions_tell_equal_items_apart_and_init_finds_where_they_help():
+    assert "item_positions" not in initialised("Pick")["config"]["network"]
+    assert initialised("Chores")["config"]["network"]["item_positions"]
+    keys = ["network.items=['observation']", "run.steps=4096"]
+    seen = set_envs.Chores().reset()[0]
+    run("Chores", *keys, out=Path("blind"))
+    assert package.load("blind").probabilities(seen) == pytest.approx([1 / set_envs.MOST] * 6)
+    run("Chores", *keys, "network.item_positions=true")
+    assert package.load(RUN).probabilities(seen)[3] > 0.5
+
+
 def test_init_sizes_a_sequence():
     config = initialised("Listed")["config"]
     assert (config["env"]["max_items"], config["network"]["score_items"]) == (6, True)

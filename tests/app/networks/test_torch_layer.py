@@ -113,6 +113,39 @@ def test_a_module_may_lie_in_a_recurrent_loop():
     check_same_updates("ppo.toml", [*PPO, "algorithm.sequence=4"], ours, theirs, {"body": "body"})
 
 
+def critics(actor_heads):
+    critic = "kind='torch', module='modules.py:Critic', input=['observation', 'action']"
+    heads = f"c={{{critic}}}, q1.input='c', q2.input='c', {actor_heads}"
+    return body("mlp", ", options.inputs=3", heads)
+
+
+@pytest.mark.parametrize(
+    ("config", "assignments"),
+    [
+        ("a3c.toml", [*SHORT, "sync.workers=2", body("Noisy")]),
+        ("impala.toml", [*SHORT, body("Noisy")]),
+        ("pqn.toml", [*SHORT, body("Noisy", heads="q.input='body'")]),
+        ("td3.toml", [*REPLAY, critics("policy.input='body'")]),
+    ],
+)
+def test_it_trains_under_other_algorithms_and_sync_strategies(config, assignments):
+    train("start", config, *assignments, "optimizer.lr=0")
+    train(RUN, config, *assignments)
+    start, end = weights_of("start"), weights_of(RUN)
+    matrices = [name for name in end if name.startswith(("body.", "c.")) and end[name].ndim == 2]
+    assert matrices
+    assert all((end[name] != start[name]).any() for name in matrices)
+
+
+def test_a_sweep_varies_its_options():
+    widths = (
+        "sweep={seeds=1, confirm_seeds=0, parameters.'network.layers.body.options.width'=[3, 5]}"
+    )
+    rltrain("sweep", "ppo", "--out", "sweep", *sets(*PPO, body("mlp"), widths))
+    runs = sorted(Path("sweep/trials").glob("*/seed-?"))
+    assert [weights_of(run)["body.0.bias"].size for run in runs] == [3, 5]
+
+
 def test_buffers_follow_training_passes_alone_and_frozen_parameters_stay():
     train("start", "ppo.toml", *PPO, body("Noisy", ", frozen=true"))
     results = train(RUN, "ppo.toml", *PPO, body("Noisy"), "optimizer.weight_decay=0.1")

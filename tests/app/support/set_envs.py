@@ -80,6 +80,50 @@ class Linked(Pick):
         return spaces.GraphInstance(nodes, np.float32([[2], [1], [2]]), np.array(links))
 
 
+class Chores(gymnasium.Env):
+    """Each choice advances one chore. They look alike, but only the fourth pays."""
+
+    observation_space = spaces.Box(0, 9, (MOST, 2))
+    action_space = spaces.Discrete(MOST)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.chores = np.ones((MOST, 2), np.float32)
+        return self.chores.copy(), {}
+
+    def step(self, action):
+        self.chores[action, 0] += 1
+        return self.chores.copy(), float(action == 3), self.chores.sum() == 16, False, {}
+
+
+class Steer(gymnasium.Env):
+    """Random items, masks and edges, and a real action. Some masks hide every item."""
+
+    observation_space = spaces.Dict(
+        edges=spaces.Box(-9, 9, (MOST, MOST, 2)),
+        jobs=spaces.Box(-9, 9, (MOST, WIDTH)),
+        links=spaces.Box(0, 1, (MOST, MOST)),
+        present=spaces.Box(0, 1, (MOST,)),
+    )
+    action_space = spaces.Box(-99, 99, (3,))
+
+    def observe(self):
+        random, share = self.np_random, self.np_random.random()
+        return {
+            name: np.float32(
+                random.random(box.shape) < share if box.low.min() == 0 else random.random(box.shape)
+            )
+            for name, box in self.observation_space.items()
+        }
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.observe(), {}
+
+    def step(self, action):
+        return self.observe(), float(action[0]), self.np_random.random() < 0.2, False, {}
+
+
 class Board(gymnasium.Env):
     """Four moves of a token on a board of four rows, which are no set."""
 
