@@ -57,7 +57,7 @@ TEST_CASE("sync: an asynchronous worker's change to a buffer applies to the valu
     SyncFixture fixture(plan);
     apply_constant(fixture.sync(0), 0.5F);
     apply_constant(fixture.sync(1), 0.75F);
-    const Range variance = fixture.model.layout().find("norm.running_var")->range;
+    const Range variance = plan.policies[0].architecture.layout().find("norm.running_var")->range;
     CHECK(variance.of(fixture.model.parameters.host)[0] == 0.25F);
   }
 }
