@@ -31,8 +31,9 @@ void require_same_policy(const Config& saved, const Config& config) {
   const Names computing{"network.backend", "network.device", "network.precision", "network.chunk",
                         "network.python"};
   for (const std::string& key : changed_keys(saved.resolved, config.resolved)) {
+    const bool is_for_torch_layer = key.ends_with(".path") || key.ends_with(".threads");
     const bool is_network =
-        key.starts_with("network.") && !find_name(computing, key) && !key.ends_with(".path");
+        key.starts_with("network.") && !find_name(computing, key) && !is_for_torch_layer;
     if (!is_network && !key.starts_with("env.normalize") && !key.starts_with("agents.") &&
         key != "algorithm.kind" && key != "env.rescale_actions")
       continue;

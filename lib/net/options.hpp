@@ -41,9 +41,10 @@ struct NetworkOptions : Options {
   std::optional<std::size_t> memory_size, memory_layers;
   std::optional<std::vector<NamedLayer>> layers;
   std::optional<std::string> python;
-  /// These are no keys. The interpreter if `python` is unset; and whether the config is trusted.
-  std::string fallback_python = default_python;
-  bool may_run_code = true;
+
+  // The next two are not config keys.
+  std::string fallback_python = default_python;  // The interpreter if `python` is unset.
+  bool may_run_code = true;                      // False in a checkpoint that is not trusted.
 
   /// Identifies the user's code that the layers run. Empty if there is none.
   std::string foreign_code() const;

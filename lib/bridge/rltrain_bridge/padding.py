@@ -36,7 +36,7 @@ def padded_shape(form: dict[str, Any]) -> tuple[int, ...]:
 def one_hot(values: Any, feature: dict[str, Any]) -> Any:
     choices = np.array(feature["choices"])
     indices = values.astype(np.int64) - feature["start"]
-    if np.any((indices < 0) | (indices >= choices)):
+    if np.any((indices < 0) | (indices >= choices) | (values % 1 != 0)):
         raise ValueError("it has a choice outside its space")
     rows = np.zeros((len(values), choices.sum()), np.float32)
     np.put_along_axis(rows, indices + np.cumsum(choices) - choices, 1, axis=1)
@@ -98,6 +98,9 @@ def pad(form: dict[str, Any], value: Any) -> Any:
         sources, targets = links_of(value)
         rows = np.ones((len(sources), padded.shape[2] // 2), np.float32)
         if features and len(sources) > 0:
+            given = 0 if value.edges is None else len(value.edges)
+            if given != len(sources):
+                raise ValueError(f"it has {len(sources)} edge_links, but features of {given} edges")
             rows[:, 1:] = feature_rows(features, value.edges, is_stacked=True)
         outgoing, incoming = np.split(padded, 2, axis=2)
         np.add.at(outgoing, (sources, targets), rows)

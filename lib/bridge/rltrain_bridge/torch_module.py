@@ -97,7 +97,8 @@ class UserModule:
         self.shape: tuple[int, ...] | None = None
         self.takes_dict = False
         self.module = self.construct(seed=0)
-        self.slots = list(slots_of(self.module))
+        # By name, so that a checkpoint still fits if the code defines them in another order.
+        self.slots = sorted(slots_of(self.module), key=lambda slot: slot.name)
 
     def find_constructor(self) -> Any:
         name, path = self.recipe["module"], self.recipe["path"]

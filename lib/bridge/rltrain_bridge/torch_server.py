@@ -105,8 +105,8 @@ class Runner:
         trains = bool(flags & IS_TRAINING)
         output = self.run(node, inputs, seed, trains)
         node.passes[step] = inputs, output, seed
-        changes = [node.tensors[i] - s.tensor for i, s, _ in self.buffers] if trains else []
-        if not all(is_finite(change.float()) for change in changes):
+        changes = [node.tensors[i] - s.tensor.float() for i, s, _ in self.buffers if trains]
+        if not all(map(is_finite, changes)):
             raise self.user.mistake(self.user.module, "left NaN or infinity in a buffer")
         return join_floats([output, *changes])
 

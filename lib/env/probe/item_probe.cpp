@@ -33,8 +33,9 @@ double ItemProbe::Correlation::score() const {
   return both_vary ? (count * xy - x * y) * std::sqrt(count / (x_spread * y_spread)) : 0;
 }
 
-ItemProbe::ItemProbe(const Spaces& spaces) : layout_(spaces.row_layout()) {
-  const std::size_t choices = spaces.action.size() == 1 ? spaces.action[0].choices : 0;
+ItemProbe::ItemProbe(const Spaces& spaces)
+    : layout_(spaces.row_layout()),
+      choices_(spaces.action.size() == 1 ? spaces.action[0].choices : 0) {
   const std::vector<ObservationPart>& parts = spaces.observation;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Shape& shape = parts[i].shape;
@@ -47,8 +48,10 @@ ItemProbe::ItemProbe(const Spaces& spaces) : layout_(spaces.row_layout()) {
       if (parts[mask].shape == Shape{shape[0]} && parts[mask].type != ObservationPart::Type::byte)
         candidate.masks.push_back(mask);
     }
-    if (choices > shape[0] + most_other_choices) continue;
-    for (std::size_t first = 0; first + shape[0] <= choices; ++first) {
+    if (choices_ > shape[0] + most_other_choices) continue;
+    // A Sequence or a Graph may be padded to more rows than it ever fills.
+    const std::size_t needed = parts[i].padding.empty() ? shape[0] : fewest_items;
+    for (std::size_t first = 0; first <= most_other_choices && first + needed <= choices_; ++first) {
       candidate.alignments.push_back({first, std::vector<Correlation>(shape[0]),
                                       std::vector<Correlation>(parts[i].size()),
                                       spaces.has_action_mask});
@@ -77,15 +80,19 @@ void ItemProbe::watch_padding(Candidate& candidate, std::span<const float> row) 
   for (std::size_t i = 0; i < items.rows; ++i) {
     const bool is_padding = std::ranges::all_of(items.row(i), [](float x) { return x == 0; });
     candidate.has_padding |= is_padding;
+    if (!is_padding) candidate.used_rows = std::max(candidate.used_rows, i + 1);
     std::erase_if(candidate.masks, [&](std::size_t mask) {
       return layout_.parts[mask].of(row)[i] != (is_padding ? 0.0F : 1.0F);
     });
     for (Alignment& alignment : candidate.alignments) {
-      if (is_padding && alignment.forbids_padding)
+      if (is_padding && alignment.forbids_padding && alignment.first_action + i < choices_)
         alignment.forbids_padding =
             layout_[Role::action_mask].of(row)[alignment.first_action + i] == 0;
     }
   }
+  std::erase_if(candidate.alignments, [&](const Alignment& alignment) {
+    return alignment.first_action + candidate.used_rows > choices_;
+  });
 }
 
 // Each quantity is taken relative to its mean over the items, so that what all share cancels.

@@ -58,6 +58,7 @@ class ItemProbe {
     std::vector<std::size_t> masks;  // Those that every step so far has agreed with.
     std::vector<Alignment> alignments;
     bool has_padding = false;
+    std::size_t used_rows = 0;  // All later rows have always been padding.
     std::vector<float> first_rows{};  // As the first episode started.
     bool starts_alike = true;
   };
@@ -71,7 +72,7 @@ class ItemProbe {
 
   RowLayout layout_;
   std::vector<Candidate> candidates_;
-  std::size_t starts_ = 0;
+  std::size_t choices_, starts_ = 0;
 };
 
 }  // namespace rltrain

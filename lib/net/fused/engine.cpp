@@ -1,6 +1,7 @@
 #include "net/fused/engine.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/error.hpp"
@@ -11,7 +12,6 @@ namespace {
 
 using namespace fused;
 
-bool is_trainable(const Layer& layer) { return layer.is_trainable(); }
 bool is_action(const Layer& layer) { return layer.is_input(InputSpec::Form::action); }
 
 class FusedEngine final : public HostEngine {
@@ -19,13 +19,13 @@ class FusedEngine final : public HostEngine {
   FusedEngine(Graph graph, const simd::Kernels& kernels)
       : graph_(std::move(graph)),
         context_{graph_, kernels},
-        depends_on_parameters_(graph_.downstream(graph_.mark(is_trainable))),
+        depends_on_parameters_(graph_.downstream(graph_.mark(std::mem_fn(&Layer::is_trainable)))),
         depends_on_action_(graph_.downstream(graph_.mark(is_action))),
         outputs_(graph_.outputs.size()) {
     std::set<std::size_t> seen;
     for (const Layer& layer : graph_.layers) {
       nodes_.push_back(layer.kind->make_node(layer, context_));
-      reuses_parameters_.push_back(is_trainable(layer) &&
+      reuses_parameters_.push_back(layer.is_trainable() &&
                                    !seen.insert(layer.parameters[0].range.offset).second);
     }
     std::vector<std::size_t> readers(nodes_.size());
@@ -98,7 +98,7 @@ class FusedEngine final : public HostEngine {
     std::ranges::fill(actions.flat(), 0.0F);
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       const Layer& layer = graph_.layers[i];
-      if (!parameters.empty() && is_trainable(layer)) write_parameter_gradient(i, parameters);
+      if (!parameters.empty() && layer.is_trainable()) write_parameter_gradient(i, parameters);
       if (actions.size() > 0 && is_action(layer))
         std::ranges::copy(nodes_[i]->gradient.view().flat(), actions.data);
     }

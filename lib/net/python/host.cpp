@@ -8,7 +8,8 @@
 
 namespace rltrain {
 
-Value ModuleProcess::define(std::uint64_t id, const std::string& recipe) {
+const Value& ModuleProcess::define(std::uint64_t id, const std::string& recipe) {
+  if (const auto known = interfaces_.find(id); known != interfaces_.end()) return known->second;
   const Bridge::Service service{
       .key = "network.python",
       .package = "torch",
@@ -18,8 +19,7 @@ Value ModuleProcess::define(std::uint64_t id, const std::string& recipe) {
   std::string request;
   pack(request, id);
   Value interface = parse_json(ask(Bridge::Request::define_module, request + recipe));
-  defined_.insert(id);
-  return interface;
+  return interfaces_[id] = std::move(interface);
 }
 
 std::shared_ptr<ModuleHost> ModuleHost::shared(const std::string& python, const Value& path) {

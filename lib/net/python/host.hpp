@@ -4,8 +4,8 @@
 
 #include <list>
 #include <memory>
+#include <map>
 #include <mutex>
-#include <set>
 
 #include "base/os/home_thread.hpp"
 #include "bridge/bridge.hpp"
@@ -18,9 +18,8 @@ class ModuleProcess {
   explicit ModuleProcess(std::string python) : python_(std::move(python)) {}
 
   /// Has the process build the module that the JSON `recipe` describes, and returns the module's
-  /// interface. Later requests name the module by `id`.
-  Value define(std::uint64_t id, const std::string& recipe);
-  bool knows(std::uint64_t id) const { return defined_.contains(id); }
+  /// interface. It does so once for each `id`, by which later requests name the module.
+  const Value& define(std::uint64_t id, const std::string& recipe);
   /// The answer is valid until the next request.
   std::string_view ask(Bridge::Request request, std::string_view payload) {
     return bridge_->ask(request, payload);
@@ -32,7 +31,7 @@ class ModuleProcess {
   std::string python_;
   std::optional<HomeThread> home_;  // The process must outlive the thread that first needs it.
   std::optional<Bridge> bridge_;
-  std::set<std::uint64_t> defined_;
+  std::map<std::uint64_t, Value> interfaces_;
 };
 
 /// The processes of one interpreter and import path: as many as have been needed at once.

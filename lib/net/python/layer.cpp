@@ -66,7 +66,7 @@ struct TorchLayerOptions final : LayerOptions {
     recipe.set("path", encode(path));
     recipe.set("threads", threads);
     PythonContext& python = *context.python;
-    const PythonModule built{ModuleHost::shared(python.interpreter, encode(path)), to_json(recipe),
+    PythonModule built{ModuleHost::shared(python.interpreter, encode(path)), to_json(recipe),
                              fmt::format("layer '{}' ({})", layer.name, module), python.may_run};
 
     const Value* known = python.interfaces.find(layer.name);
@@ -76,6 +76,7 @@ struct TorchLayerOptions final : LayerOptions {
     layer.shape = shape_from(interface.at("output"));
     if (layer.shape.empty()) layer.shape = {1};
     for (const Value& tensor : interface.at("tensors").items()) add_tensor(layer, tensor);
+    built.outline = outline_of(interface);
     layer.settings = built;
   }
 

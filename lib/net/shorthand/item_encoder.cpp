@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "config/key_error.hpp"
 #include "net/shorthand/shorthand.hpp"
 
 namespace rltrain {
@@ -27,6 +28,11 @@ ItemEncoder::ItemEncoder(Shorthand& network, const ItemOptions& options, ItemSet
       name_(std::move(name)),
       size_(options.size.value_or(64)),
       first_action_(options.first_action.value_or(0)) {
+  if (!set_.edges.empty() && !set_.mask.empty() && set_.pairs.empty()) {
+    throw KeyError("network.item_masks",
+                   fmt::format("the padding in {} needs a mask over pairs", set_.edges),
+                   "add a part [N, N] that is 1 where both items are present");
+  }
   const std::size_t layers = options.layers.value_or(set_.pairs.empty() ? 1 : 2);
   std::string last = add_embedding();
   if (options.positions == true) last = network_.add(name_ + "_positions", "positions", last);

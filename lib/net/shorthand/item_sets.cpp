@@ -163,7 +163,8 @@ std::optional<std::size_t> find_chosen_set(const ItemOptions& options, const Spa
                  fmt::format("scoring items needs a set, and one discrete action with a choice for "
                              "each item from choice {} on; the task has {}",
                              first, describe(spaces)),
-                 sets.empty() ? "name the set in network.items" : "");
+                 sets.empty() ? "name the set in network.items"
+                              : "a Sequence or a Graph has env.max_items items");
 }
 
 }  // namespace rltrain

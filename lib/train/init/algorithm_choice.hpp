@@ -24,6 +24,8 @@ struct GivenChoices {
   bool has_initial_weights = false;
   /// False once hindsight has been refused for this environment.
   bool may_relabel = true;
+  /// Under `eval.share_env`.
+  bool has_one_copy = false;
 };
 
 struct AlgorithmChoice {

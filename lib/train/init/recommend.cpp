@@ -118,7 +118,10 @@ class Recommender {
       }
       has_sets_ = true;
       if (!first_action) first_action = set.first_action;
-      if (!part.padding.empty()) continue;
+      if (!part.padding.empty()) {
+        if (set.first_action) fit_padding(part, *set.first_action);
+        continue;
+      }
       named.emplace_back(part.key());
       has_fixed_rows |= set.starts_alike;
       if (set.mask) masks.set(part.key(), spaces_.observation[*set.mask].key());
@@ -135,6 +138,12 @@ class Recommender {
     }
     if (first_action > 0)
       config_.set("network.first_item_action", *first_action, "the choices before it pick no item");
+  }
+
+  void fit_padding(const ObservationPart& part, std::size_t first_action) {
+    const std::size_t item_choices = spaces_.action[0].choices - first_action;
+    if (item_choices < part.shape[0])
+      config_.set("env.max_items", item_choices, "the action can pick one of so many items");
   }
 
   void build_on_cheap_recipe() {
@@ -167,6 +176,8 @@ class Recommender {
   }
 
   void choose_copies() {
+    count_ = 1;
+    if (env_.is_shared) return;
     const bool has_replay = !is_on_policy() && kind_ != "pqn";
     count_ = has_replay ? 1 : env_.is_vector() ? 64 : is_costly() || is_sparse() ? 8 : 16;
     config_.set("env.count", count_,

@@ -21,7 +21,8 @@ Opponent load_opponent(const Config& config) try {
       throw UsageError("it has torch layers that this run lacks, and their code is not trusted");
     const Value python = config.network.python.value_or(config.network.fallback_python);
     plan = plan_of(checkpoint, path,
-                   Value::table({{"network", Value::table({{"python", python}})}}), true);
+                   Value::table({{"network", Value::table({{"python", python}})}}),
+                   config.network.may_run_code);
   }
   require_backend(plan);
   Weights weights = load_weights(plan, checkpoint);

@@ -17,6 +17,8 @@ void load_parameters(const Archive& saved, const PolicyPlan& policy, PolicyWeigh
   for (const Parameter& parameter : policy.architecture.layout().parameters()) {
     if (saved.contains(parameter.name)) {
       persist_parameter(saved, parameter, weights.parameters);
+      if (!is_finite(parameter.range.of(weights.parameters)))
+        throw Failure(fmt::format("the tensor '{}' is not finite", parameter.name));
     } else {
       missing.push_back(parameter.name);
     }
@@ -87,6 +89,8 @@ void load_initial_weights(const Plan& plan, Weights& weights, Log& log) {
         load_plain_policy(*file, plan.policies[i], weights.policies[i], log);
       return;
     }
+    if (find_name({".pt", ".pth"}, path.extension().string()))
+      throw Failure("PyTorch's pickles are not read: save it with safetensors.torch.save_file");
     const Checkpoint checkpoint = read_sound_checkpoint(path);
     const Plan saved = plan_of(checkpoint, path, Value::table());
     require_same_meaning(saved, plan);

@@ -22,7 +22,9 @@ void save_as(const std::string& name, const Tensor& tensor, Tensors& into) {
   const Tensor flat{tensor.type, {1, element_count(tensor.shape)}, tensor.bytes};
   TensorRows rows(name, flat);
   const std::span<const float> values = rows.row(0);
-  if (!is_finite(values)) throw Failure(fmt::format("the tensor '{}' is not finite", name));
+  // A parameter is checked once it is loaded, since the file may also hold a mask of -inf.
+  if (std::is_same_v<Number, double> && !is_finite(values))
+    throw Failure(fmt::format("the tensor '{}' is not finite", name));
   std::vector<Number> numbers(values.begin(), values.end());
   Archive::saving_to(into).tensor(name, std::span(numbers), tensor.shape);
 }

@@ -138,6 +138,7 @@ def test_threads_change_no_bit():
         ("Pick", [NAMED, "network.item_masks.jobs='time'"], 2, "a mask of 6 items is [6]"),
         ("Pick", ["network.item_masks.jobs='present'"], 2, "'jobs' is not in network.items"),
         ("Pick", [NAMED, "network.first_item_action=1"], 2, "each item from choice 1 on"),
+        ("Steer", [NAMED, "network.item_masks.jobs=['present', 'edges']"], 2, "a mask over pairs"),
         ("Pick", ["network.score_items=true"], 2, "name the set in network.items"),
     ],
 )
@@ -168,9 +169,11 @@ def test_positions_tell_equal_items_apart_and_init_finds_where_they_help():
     assert package.load(RUN).probabilities(seen)[3] > 0.5
 
 
-def test_init_sizes_a_sequence():
-    config = initialised("Listed")["config"]
+@pytest.mark.parametrize("others", [0, 1])
+def test_init_sizes_a_sequence(others):
+    config = initialised("Listed", f"env.options.others={others}")["config"]
     assert (config["env"]["max_items"], config["network"]["score_items"]) == (6, True)
+    assert config["network"].get("first_item_action", 0) == others
 
 
 def test_init_takes_no_board_for_a_set():

@@ -238,6 +238,34 @@ def test_a_checkpoint_runs_no_module_without_trust():
     assert scored["metrics"]["return"] > 0
 
 
+def test_an_opponent_runs_no_module_without_trust():
+    game = [*PPO, "env.id=TicTacToe-v0", "eval.opponent=random"]
+    train("rival", "ppo.toml", *game, body("Faulty"))
+    unused = body("Faulty", heads="policy.input='observation', value.input='observation'")
+    train(RUN, "ppo.toml", *game, unused, "eval.opponent=rival")
+    Path("imported").unlink()
+    assert "eval --trust" in rltrain("eval", "--checkpoint", RUN, status=2).stderr
+    assert not Path("imported").exists()
+
+
+def test_a_checkpoint_fits_reordered_code_and_refuses_other_tensors():
+    def write(*names):
+        layers = "".join(f"        self.{name} = nn.Linear(4, 4)\n" for name in names)
+        forward = "    def forward(self, x):\n        return self.a(self.b(x).tanh())\n"
+        start = "from torch import nn\nclass Two(nn.Module):\n    def __init__(self):\n"
+        Path("modules.py").write_text(f"{start}        super().__init__()\n{layers}{forward}")
+        shutil.rmtree("__pycache__", ignore_errors=True)
+
+    write("a", "b")
+    train(RUN, "ppo.toml", *PPO, body("Two"))
+    before = package.load(RUN, trust=True).value(np.ones(4))
+    write("b", "a")
+    assert package.load(RUN, trust=True).value(np.ones(4)) == before
+    write("a", "b", "c")
+    errors = rltrain("eval", "--checkpoint", RUN, "--trust", status=1).stderr
+    assert "has nothing where the code has the parameter c.bias of shape [4]" in errors
+
+
 def test_a_module_that_only_the_critic_reads_is_no_obstacle_to_an_export():
     train(
         RUN, "ppo.toml", *PPO, body("mlp", heads="policy.input='observation', value.input='body'")
@@ -280,7 +308,7 @@ def test_a_state_dict_starts_a_run_as_its_checkpoint_does():
 
 def test_a_plain_file_may_be_partial_and_of_any_float_type():
     weight = torch.arange(128).reshape(2, 64).bfloat16()
-    tensors = {"params.policy.weight": weight, "spare": torch.zeros(1)}
+    tensors = {"params.policy.weight": weight, "spare": torch.tensor([-torch.inf])}
     save_torch_file(tensors, "plain.safetensors", {"format": "pt"})
     words = ["run", "ppo", *sets(*PPO, "run.init_from=plain.safetensors", "optimizer.lr=0")]
     warnings = rltrain(*words, "--out", RUN).stderr

@@ -32,6 +32,7 @@ class Noisy(nn.Module):
         self.gain = nn.Parameter(torch.tensor(1.0))
         self.fixed = nn.Parameter(torch.rand(16), requires_grad=False)
         self.register_buffer("floor", torch.full((16,), -torch.inf))
+        self.register_buffer("flags", torch.tensor([True, False]))
 
     def forward(self, x):
         return torch.maximum(
