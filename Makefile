@@ -57,7 +57,8 @@ test test-unit test-neon sanitize-address sanitize-thread: export RLTRAIN_EMULAT
 # UNIT_TESTS=sanitize-address runs the unit tests under the sanitizers instead.
 UNIT_TESTS ?= test-unit
 
-test: all $(UNIT_TESTS) .deps/python.installed .deps/atari.installed .deps/openmpi.installed
+test: all $(UNIT_TESTS) .deps/python.installed .deps/atari.installed .deps/openmpi.installed \
+	.deps/trackers.installed
 	@cmake --build build -j $(JOBS) --target rltrain_example
 	$(PYTHON) -m pytest --numprocesses $(JOBS) --dist worksteal
 

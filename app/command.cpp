@@ -14,6 +14,8 @@ std::span<const CommandEntry> commands() {
       {"run", "Train an agent", "run a3c --set run.seed=2 --out runs/mine", make_run_command},
       {"resume", "Continue a run in place", "resume runs/mine --set run.steps=1e6",
        make_resume_command},
+      {"stop", "Finish a live run now, with its held-out score", "stop runs/mine",
+       make_stop_command},
       {"eval", "Score a checkpoint, or a run's best", "eval --checkpoint runs/mine --episodes 100",
        make_eval_command},
       {"best", "Print the path of the best checkpoint", "best runs", make_best_command},

@@ -53,6 +53,7 @@ std::unique_ptr<Command> make_plot_command();
 std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_resume_command();
 std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_stop_command();
 std::unique_ptr<Command> make_sweep_command();
 
 }  // namespace rltrain

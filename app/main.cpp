@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/os/env_log.hpp"
+#include "bridge/bridge.hpp"
 #include "command_line.hpp"
 #include "config/key_error.hpp"
 #include "train/loop/deadline.hpp"
@@ -53,6 +54,7 @@ int main(int argc, char** argv) {
   context.command_line.assign(argv, argv + argc);
   set_env_log(context.log);
   try {
+    caller();
     const std::unique_ptr<Command> command = parse_command_line(context);
     return command ? command->execute(context) : 0;
   } catch (const KeyError& error) {  // From a flag, so there is no file or line to show.

@@ -17,8 +17,8 @@ EVALUATION = "eval={every=10000, episodes=10}"
 # Each name's config, and what is set in it.
 PEERS = {
     "PPO": ("ppo-hopper", "run.steps=1000000", "eval.every=50000"),
-    "SAC": ("sac-halfcheetah-large", "run.steps=200000"),
-    "TD7": ("td7-halfcheetah-small", "run.steps=200000"),
+    "SAC": ("sac-halfcheetah-large", "run.steps=100000"),
+    "TD7": ("td7-halfcheetah-small", "run.steps=100000"),
 }
 PEER_TASK = "Walker2d"
 

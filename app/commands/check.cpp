@@ -5,6 +5,7 @@
 
 #include "base/text/quantities.hpp"
 #include "command.hpp"
+#include "env/gymnasium/interpreters.hpp"
 #include "env/probe/env_check.hpp"
 #include "rl/spaces/spaces_json.hpp"
 #include "terminal/table.hpp"
@@ -23,6 +24,7 @@ class CheckCommand final : public Command {
   }
 
   int execute(CommandContext& context) override {
+    const InterpreterPool interpreters;
     const Plan plan = plan_new_run(resolve_config(load_layers(paths_, assignments_)));
     context.log.warn_of(plan.config.notices);
     const EnvOptions& env = *plan.config.env;

@@ -42,10 +42,11 @@ class InitCommand final : public Command {
       algorithm_ = kinds[decode_choice({*algorithm_, "--algorithm"}, kinds)];
     }
 
+    const InterpreterPool interpreters;
     config_.remark(fmt::format("Written by `rltrain init {}`.", name_));
     name_environment();
     const Config probed = resolve_draft();
-    probed.env->count = probed.env->is_vector() ? 64 : 4;
+    probed.env->count = probed.env->is_shared ? 1 : probed.env->is_vector() ? 64 : 4;
     probed.env->bytes_as_floats.reset();
     EnvProfile profile = probe(probed, profile_env);
     const Plan plan = choose_settings(*probed.env, profile);
@@ -95,6 +96,8 @@ class InitCommand final : public Command {
     draft.set("algorithm", Value::table({{"kind", algorithm_.value_or("ppo")}}));
     Value env_overrides = Value::table();
     if (const Value* env = overrides_.find("env")) env_overrides.set("env", *env);
+    if (const Value* shares = overrides_.find_path("eval.share_env"))
+      env_overrides.set("eval", Value::table({{"share_env", *shares}}));
     return add_start_settings(resolve_config({draft, env_overrides}));
   }
 
@@ -102,7 +105,7 @@ class InitCommand final : public Command {
   Plan choose_settings(const EnvOptions& env, const EnvProfile& profile, bool may_relabel = true) {
     const CommentedConfig before = config_;
     const GivenChoices given{algorithm_, overrides_.find_path("run.init_from") != nullptr,
-                             may_relabel};
+                             may_relabel, env.is_shared};
     recommend(env, profile, given, config_);
     if (overrides_.find_path("network.layers") != nullptr) {
       config_.set_all(

@@ -55,6 +55,7 @@ std::string describe_stop_reason(const Value& results) {
   const std::string& reason = results.at("stop_reason").string();
   if (reason == "steps") return "Trained";
   if (reason == "target") return "Reached eval.target after";
+  if (reason == "request") return "Stopped on request after";
   return reason == "signal" ? "Interrupted after" : fmt::format("Paused by run.{} after", reason);
 }
 

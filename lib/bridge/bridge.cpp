@@ -1,15 +1,19 @@
 #include "bridge/bridge.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
+#include <cstdlib>
 #include <cstring>
+#include <sstream>
 #include <utility>
 
 #include "base/bytes.hpp"
@@ -31,6 +35,7 @@ constexpr int exit_milliseconds = 3000;
 /// Waking a sleeping thread costs as much as several cheap steps, so a wait starts by polling.
 constexpr double polling_seconds = 300e-6;
 constexpr int poll_interval_milliseconds = 50;
+constexpr double silent_start_seconds = 2;
 
 /// The sources arrive as one line of JSON. No file in the working directory may shadow an import.
 constexpr const char* bootstrap =
@@ -61,10 +66,9 @@ Path find_python(const Bridge::Service& service, const std::string& python) {
 Bridge::Bridge(const Service& service, const std::string& python, double timeout)
     : timeout_(timeout),
       limit_(slow_request_seconds),
-      memory_(::memfd_create("rltrain", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
+      memory_(make_memory_file()),
       incoming_(message_header_size, '\0') {
   const Path program = find_python(service, python);
-  if (memory() < 0) throw Failure(std::string("cannot start Python: ") + std::strerror(errno));
   auto [ours, theirs] = make_socket_pair();
   socket_.emplace(std::move(ours));
   child_.emplace(Subprocess::Launch{
@@ -74,6 +78,32 @@ Bridge::Bridge(const Service& service, const std::string& python, double timeout
       .shared_descriptors = {theirs.number(), memory()},
       .output = Subprocess::Output::forwarded});
   transmit(python_sources(service.modules));
+}
+
+// The caller may sit in a debugger for any time.
+Bridge::Bridge(Descriptor socket, Descriptor memory)
+    : timeout_(INFINITY),
+      limit_(INFINITY),
+      memory_(std::move(memory)),
+      socket_(std::move(socket)),
+      incoming_(message_header_size, '\0') {}
+
+Bridge* caller() {
+  // Never destroyed, so it is never asked to quit.
+  static Bridge* const bridge = []() -> Bridge* {
+    constexpr const char* variable = "RLTRAIN_CALLER";
+    const char* text = std::getenv(variable);
+    if (text == nullptr) return nullptr;
+    int socket = -1, memory = -1;
+    std::istringstream(text) >> socket >> memory;
+    for (const int descriptor : {socket, memory}) {
+      if (::fcntl(descriptor, F_SETFD, FD_CLOEXEC) != 0)
+        throw Failure(fmt::format("{} does not come from rltrain.train", variable));
+    }
+    ::unsetenv(variable);
+    return new Bridge(Descriptor(socket), Descriptor(memory));
+  }();
+  return bridge;
 }
 
 Bridge::~Bridge() {
@@ -102,8 +132,10 @@ void Bridge::start_closing() {
 }
 
 void Bridge::send(Request request, std::string_view payload) {
-  const bool is_slow =
-      request == Request::survey || request == Request::open || request == Request::encode_gif;
+  while (unanswered_ > 0) read_answer();
+  is_starting_ = request == Request::preload || request == Request::survey ||
+                 request == Request::open || request == Request::define_module;
+  const bool is_slow = is_starting_ || request == Request::encode_gif;
   limit_ = is_slow ? std::max(timeout_, slow_request_seconds) : timeout_;
   waited_ = 0;
   ++unanswered_;
@@ -169,10 +201,16 @@ void Bridge::read_until(std::size_t size) {
 void Bridge::wait_for(short event) {
   pollfd socket{socket_->number(), event, 0};
   if (::poll(&socket, event != 0 ? 1 : 0, poll_interval_milliseconds) != 0) return;
+  if (!child_) {
+    if (event == 0) throw Failure("the calling program has stopped answering");
+    return;
+  }
   if (const std::optional<int> status = child_->poll()) {
     is_broken_ = true;
     throw Failure("its Python process " + describe_exit(*status));
   }
+  if (is_starting_ && !is_closing_ && waited_ >= silent_start_seconds)
+    inform_once("waiting for Python to start and to import what it needs");
   if ((waited_ += poll_interval_milliseconds / 1e3) >= limit_) {
     is_broken_ = true;
     throw Failure(fmt::format("its Python process has stalled: no answer within {}{} s",

@@ -1,4 +1,4 @@
-// A Python subprocess that runs the user's code, and answers requests over a socket.
+// A Python process that runs the user's code, and answers requests over a socket.
 #pragma once
 
 #include <optional>
@@ -29,8 +29,10 @@ class Bridge {
     backward = 'B',
     release_node = 'R',
     // For environments.
+    preload = 'w',
     survey = 'u',
     open = 'o',
+    select_batch = 'b',
     set_layout = 'l',
     reset = 'r',
     step = 's',
@@ -39,11 +41,19 @@ class Bridge {
     compute_rewards = 'g',
     render_state = 'p',
     encode_gif = 'd',
+    save = 'v',
+    load = 'a',
+    finish_loading = 'e',
+    // For the caller's callback.
+    event = 'E',
+    take_policy = 'P',
     quit = 'q'
   };
 
   /// `python` is a path, or a name on PATH. Throws KeyError if there is no such program.
   Bridge(const Service& service, const std::string& python, double timeout);
+  /// To the Python process that started this one, through descriptors that it has passed on.
+  Bridge(Descriptor socket, Descriptor memory);
   /// Waits for the environments to close, and warns if the process must be killed instead.
   ~Bridge();
 
@@ -53,6 +63,7 @@ class Bridge {
   /// An empty in-memory file (memfd) that the Python process also has open.
   int memory() const { return memory_.number(); }
 
+  /// Drops the answers to any earlier requests.
   void send(Request request, std::string_view payload);
   /// The answer to the last request, valid until the next call. Throws KeyError if Python finds the
   /// config wrong, and Failure if it raises, dies or stalls.
@@ -73,15 +84,20 @@ class Bridge {
   double limit_;  // The timeout of the current request.
   double waited_ = 0;
   std::size_t unanswered_ = 0;  // Requests that await an answer.
+  bool is_starting_ = false;    // The current request imports or makes an environment.
   bool is_closing_ = false;
   bool is_broken_ = false;  // The process has died, stalled or sent nonsense.
   Descriptor memory_;
   std::optional<Descriptor> socket_;
-  std::optional<Subprocess> child_;
+  std::optional<Subprocess> child_;  // Unset for the caller.
   std::string outgoing_;
   std::string incoming_;
   std::size_t received_ = 0;  // The valid bytes in `incoming_`.
   std::size_t consumed_ = 0;  // The size of the last message read, at the front of `incoming_`.
 };
+
+/// The program that called `rltrain.train` with an instance or a callback, or else null. The first
+/// call must come before any other thread or process starts.
+Bridge* caller();
 
 }  // namespace rltrain

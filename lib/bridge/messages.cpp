@@ -1,5 +1,10 @@
 #include "bridge/messages.hpp"
 
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstring>
+
 #include "base/bytes.hpp"
 #include "base/os/env_log.hpp"
 #include "base/text/json.hpp"
@@ -29,6 +34,12 @@ std::string_view answer_payload(std::string_view answer) {
   if (answer.front() == 'f') throw Failure(std::string(payload));
   const Value error = parse_json(payload);
   throw KeyError(error.at("key").string(), error.at("message").string(), error.at("hint").string());
+}
+
+int make_memory_file() {
+  const int descriptor = ::memfd_create("rltrain", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (descriptor < 0) throw Failure(std::string("cannot share memory: ") + std::strerror(errno));
+  return descriptor;
 }
 
 }  // namespace rltrain

@@ -21,4 +21,7 @@ bool log_if_notice(std::string_view message);
 /// Failure if it reports an exception.
 std::string_view answer_payload(std::string_view answer);
 
+/// The descriptor of an empty file in memory, for the arrays that both ends map. Throws Failure.
+int make_memory_file();
+
 }  // namespace rltrain

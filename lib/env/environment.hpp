@@ -101,6 +101,13 @@ enum class EpisodeArtifact {
   encoding
 };
 
+/// How far loading has brought a batch back to its saved state.
+struct Restoration {
+  bool is_exact = true;
+  /// If it is exact, any special means, such as "through state_dict"; and otherwise the cause.
+  std::string detail{};
+};
+
 /// A batch of independent copies of one task, like Gymnasium's VectorEnv. Each copy depends only on
 /// its seed and its agents' actions. Errors are thrown as Failure.
 class Environment {
@@ -124,7 +131,7 @@ class Environment {
   virtual Value metrics(std::size_t /*env_index*/) { return Value::table(); }
   /// Whether EnvRequest::time_limit truncated the episode that the copy's latest step ended.
   virtual bool was_cut_short(std::size_t /*env_index*/) const { return false; }
-  /// The first episode, if the batch was made with EnvRequest::records_video.
+  /// The first episode since the last call, if the batch was made with EnvRequest::records_video.
   virtual std::string encode_gif() { return {}; }
 
   /// Sets the values of the VariedConstants that the batch was created with. A `reset` or a `load`
@@ -151,6 +158,8 @@ class Environment {
   /// One copy's whole state. `load` can restore it at any index of a batch of the same task.
   virtual std::string save(std::size_t env_index) const = 0;
   virtual void load(std::size_t env_index, std::string_view state) = 0;
+  /// Follows the loading of all copies of a run. Unless it is exact, each copy must then be reset.
+  virtual Restoration finish_loading() { return {}; }
 
  protected:
   Range seats_of(std::size_t env_index) const {
@@ -202,6 +211,7 @@ class Wrapper : public Environment {
   void load(std::size_t env_index, std::string_view state) override {
     inner_->load(env_index, state);
   }
+  Restoration finish_loading() override { return inner_->finish_loading(); }
 
  protected:
   Environment& inner() const { return *inner_; }

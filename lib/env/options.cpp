@@ -55,7 +55,7 @@ Names EnvOptions::logged_metrics() const {
 }
 
 void EnvOptions::refuse_video() const {
-  throw UsageError("--video draws through Gymnasium, which has no renderer for " + id);
+  throw UsageError("a video is drawn through Gymnasium, which has no renderer for " + id);
 }
 
 std::unique_ptr<Environment> EnvOptions::create(const EnvRequest& request) const {

@@ -17,6 +17,7 @@ namespace rltrain {
 inline constexpr const char* blow_up_metric = "blow_ups";
 
 enum class EnvPurpose {
+  /// The caller resets a copy before each episode. A Python environment relies on that.
   evaluation,
   /// The training environment, with everything that an evaluation may request of it.
   inspection,
@@ -44,6 +45,8 @@ struct EnvRequest {
   std::optional<std::size_t> time_limit{};
   /// The batch has one copy, and renders its first episode for `Environment::encode_gif`.
   bool records_video = false;
+  /// The batch has one copy, and only its spaces are read. An evaluation will take the copy over.
+  bool is_handed_on = false;
 
   bool is_evaluation() const { return purpose == EnvPurpose::evaluation; }
 };
@@ -77,6 +80,9 @@ class EnvOptions : public KindOptions {
   /// Creates the batch with its wrappers. Throws KeyError if the table names something that does
   /// not exist, and Failure for any other error.
   std::unique_ptr<Environment> create(const EnvRequest& request) const;
+
+  /// Has any processes that `create` would need for `request` start in the background.
+  virtual void start_early(const EnvRequest& /*request*/) const {}
 
   /// Describes the external code that `create` would run, so that the user can decide whether to
   /// trust it. Empty if there is none.
@@ -112,6 +118,8 @@ class EnvOptions : public KindOptions {
   VariationOptions variation;
   PreprocessOptions preprocess;
   DelayOptions delay;
+  /// From `eval.share_env`: all batches step one copy, in turns.
+  bool is_shared = false;
 
  protected:
   [[noreturn]] void refuse_video() const;

@@ -280,8 +280,10 @@ void Runner::drain(FunctionRef<void(std::size_t, const Transition&)> visit) {
 
 void Runner::persist(const Archive& archive) {
   archive.scalar("steps", calls_.steps);
-  if (!environment_->can_save()) return;
+  if (archive.is_loading()) restoration_ = {false, "its state was not saved"};
+  if (!environment_->can_save() || (archive.is_loading() && !archive.contains("states"))) return;
   persist_states(archive);
+  if (archive.is_loading()) restoration_ = environment_->finish_loading();
   archive.array("observations", latest_observations().flat());
   archive.array("action_randoms", randoms_);
   archive.array("is_at_start", is_at_start_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -115,8 +116,15 @@ class Runner {
   /// Visits the steps in all rollouts, and then restarts them.
   void drain(FunctionRef<void(std::size_t seat, const Transition&)> visit);
 
+  /// Whether no copy has taken a turn of its current episode.
+  bool is_between_episodes() const {
+    return std::ranges::count(lengths_, 0) == std::ssize(lengths_);
+  }
+
   /// If the environment cannot save its state, this omits the episodes in progress.
   void persist(const Archive& archive);
+  /// The result of the last loading. Unless it is exact, each copy must be reset.
+  const Restoration& restoration() const { return restoration_; }
 
  private:
   /// The layout and the validator for one agent's spaces.
@@ -149,6 +157,7 @@ class Runner {
   bool has_void_steps_ = false;
   std::vector<double> lengths_;  // By copy.
   std::vector<Episode> ended_;
+  Restoration restoration_;
 
   // By seat.
   std::vector<Place> places_;

@@ -6,6 +6,7 @@
 
 #include "base/embedded.hpp"
 #include "base/error.hpp"
+#include "base/text/base64.hpp"
 #include "base/text/json.hpp"
 #include "base/text/quantities.hpp"
 #include "config/toml_writer.hpp"
@@ -109,6 +110,21 @@ Value episode_figures(const RunGroup& group, Log& log) {
   return {};
 }
 
+/// The video of the best checkpoint, from the group's first run that has one of a modest size.
+Value best_video(const RunGroup& group) {
+  constexpr std::uintmax_t largest_video = 8'000'000;
+  for (const RunRecord* run : group.runs) {
+    const Value* step = run->results.find_path("best.step");
+    if (step == nullptr) continue;
+    const Path path = RunDirectory(run->path).video(step->integer());
+    std::error_code absent;
+    if (std::filesystem::file_size(path, absent) > largest_video) continue;
+    return Value::table(
+        {{"run", run->path.string()}, {"step", *step}, {"gif", encode_base64(read_file(path))}});
+  }
+  return {};
+}
+
 /// Seconds in each phase, and each worker's waiting, as means over the runs.
 void add_times(Value& entry, const RunGroup& group) {
   const double share = 1 / static_cast<double>(group.runs.size());
@@ -204,7 +220,10 @@ Value report_data(const std::vector<RunRecord>& runs, Log& log) {
     entry.set("chosen", chosen_checkpoint(group));
     add_curves(entry, group, entries.size(), groups.size(), log);
     add_times(entry, group);
-    if (entries.size() < groups_with_figures) entry.set("figures", episode_figures(group, log));
+    if (entries.size() < groups_with_figures) {
+      entry.set("figures", episode_figures(group, log));
+      entry.set("video", best_video(group));
+    }
     entries.push_back(std::move(entry));
   }
   const RunRecord& first = *comparison.group_stats.front().group->runs.front();

@@ -39,10 +39,14 @@ MetricsLog::MetricsLog(const Path& lines, const std::optional<Path>& events, Off
                  encode_hyperparameters_event(unix_time(), config));
 }
 
-void MetricsLog::append(std::int64_t step, double seconds, const Value& metrics) {
+Value metrics_line(std::int64_t step, double seconds, const Value& metrics) {
   Value line = Value::table({{"step", step}, {"seconds", seconds}});
   for (const auto& [name, value] : metrics.members()) line.set(name, value);
-  lines_.write(to_json(line) + "\n");
+  return line;
+}
+
+void MetricsLog::append(std::int64_t step, double seconds, const Value& metrics) {
+  lines_.write(to_json(metrics_line(step, seconds, metrics)) + "\n");
   if (events_) events_->write(encode_scalars_event(unix_time(), step, metrics));
 }
 

@@ -9,6 +9,9 @@
 
 namespace rltrain {
 
+/// A line of metrics.jsonl.
+Value metrics_line(std::int64_t step, double seconds, const Value& metrics);
+
 /// Writes metrics.jsonl and the TensorBoard event file. Both are append-only, so their sizes mark a
 /// moment that a resumed run can roll them back to.
 class MetricsLog {

@@ -68,6 +68,7 @@ void RunDirectory::claim() {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   lock_->truncate(0);
+  fs::remove(stop_request());
 }
 
 void RunDirectory::require_claim() const {
@@ -112,6 +113,13 @@ bool RunDirectory::owns(const Path& file) const {
   return std::ranges::count(files, file) > 0 && holds_run();
 }
 
+std::optional<Path> RunDirectory::sweep() const {
+  const Path trials = fs::weakly_canonical(fs::absolute(path_)).parent_path().parent_path();
+  const SweepDirectory sweep(trials.parent_path());
+  return trials == sweep.trials() && sweep.holds_sweep() ? std::optional(sweep.path())
+                                                         : std::nullopt;
+}
+
 std::string RunDirectory::step_name(std::int64_t step) {
   return fmt::format("checkpoints/{}{:012}.safetensors", step_prefix, step);
 }
@@ -129,7 +137,8 @@ std::vector<std::int64_t> RunDirectory::saved_steps() const {
 }
 
 void RunDirectory::remove_partial_files() const {
-  for (const Path& directory : {path_, checkpoints()}) rltrain::remove_partial_files(directory);
+  for (const Path& directory : {path_, checkpoints(), videos()})
+    rltrain::remove_partial_files(directory);
 }
 
 Value RunDirectory::read_results() const try {
@@ -137,11 +146,9 @@ Value RunDirectory::read_results() const try {
 } catch (const NewerFormat&) {
   throw;
 } catch (const Failure& failure) {
-  const bool is_in_sweep =
-      SweepDirectory(path_.parent_path().parent_path().parent_path()).holds_sweep();
   throw Failure(fmt::format("{} ({} rebuilds it)", failure.what(),
-                            is_in_sweep ? "the same `rltrain sweep` command"
-                                        : "`rltrain resume " + shell_quote(path_.string()) + "`"));
+                            sweep() ? "the same `rltrain sweep` command"
+                                    : "`rltrain resume " + shell_quote(path_.string()) + "`"));
 }
 
 }  // namespace rltrain

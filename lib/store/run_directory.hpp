@@ -42,6 +42,9 @@ class RunDirectory {
   /// Whether `file` is one of the run's own top-level files.
   bool owns(const Path& file) const;
 
+  /// The directory of the sweep that this run is part of, if any.
+  std::optional<Path> sweep() const;
+
   const Path& path() const { return path_; }
   Path config() const { return path_ / "config.toml"; }
   Path results() const { return path_ / "results.json"; }
@@ -51,6 +54,12 @@ class RunDirectory {
   Path figures() const { return path_ / "paths.json"; }
   static constexpr const char* figures_key = "paths";
   Path log() const { return path_ / "log.txt"; }
+  /// While this file exists, a live run is asked to finish.
+  Path stop_request() const { return path_ / ".stop"; }
+  Path videos() const { return path_ / "videos"; }
+  Path video(std::int64_t step) const {
+    return videos() / Path(step_name(step)).filename().replace_extension(".gif");
+  }
   Path checkpoints() const { return path_ / "checkpoints"; }
   Path best() const { return path_ / best_name; }
   Path last() const { return checkpoints() / "last.safetensors"; }

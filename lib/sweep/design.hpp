@@ -55,6 +55,7 @@ struct SweepTrial : TrialSpec {
   std::string task{};
   std::int64_t steps = 0;
   std::size_t threads = 1;  // Over all workers.
+  bool runs_alone = false;  // Its environment exists only once.
   /// `run.seconds`, which may end its runs before `steps`.
   std::optional<double> time_budget{};
   /// Why a proposed trial cannot run, in which case it has no config.

@@ -171,6 +171,8 @@ void JobPool::stop() {
 }
 
 bool JobPool::has_room_for(const TrialJob& job) const {
+  const auto runs_alone = [](const ActiveJob& running) { return running.job.trial->runs_alone; };
+  if (job.trial->runs_alone || std::ranges::any_of(running_, runs_alone)) return running_.empty();
   if (max_jobs_) return running_.size() < *max_jobs_;
   std::size_t threads = job.trial->threads;
   for (const ActiveJob& running : running_) threads += running.job.trial->threads;

@@ -173,6 +173,7 @@ void TrialMaker::fill_in(SweepDesign& design, SweepTrial& trial, const Plan& pla
   trial.config = to_toml(config.resolved);
   trial.steps = config.run.steps;
   trial.threads = config.sync->thread_count(config.run.thread_count());
+  trial.runs_alone = config.env->is_shared;
   const std::size_t round =
       config.algorithm->rollout.value_or(1) * config.env->count * config.sync->workers;
   design.round_steps = std::max(design.round_steps, static_cast<std::int64_t>(round));

@@ -15,6 +15,7 @@
 #include "base/os/installation.hpp"
 #include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
+#include "bridge/messages.hpp"
 #include "config/key_error.hpp"
 #include "config/layers.hpp"
 #include "config/toml_reader.hpp"
@@ -266,6 +267,7 @@ NB_MODULE(_core, module) {
   module.def("holds_run", [](const Path& path) { return RunDirectory(path).holds_run(); });
   module.def("make_run_directory",
              [](const std::string& stem) { return RunDirectory::make_new("runs", stem).path(); });
+  module.def("make_memory_file", make_memory_file);
   module.def("stop_with_parent", [] { ::prctl(PR_SET_PDEATHSIG, SIGTERM); });
   module.def("check_output_path", [](const std::string& name, const Path& path) {
     check_output_path(name, path, {path.extension()});

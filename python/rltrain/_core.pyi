@@ -62,6 +62,9 @@ def import_paths(files: list[str], assignments: list[str]) -> list[Path]:
 
 def holds_run(directory: Path) -> bool: ...
 def make_run_directory(stem: str) -> Path: ...
+def make_memory_file() -> int:
+    """The descriptor of an empty file in memory, which the binary can share."""
+
 def stop_with_parent() -> None:
     """Asks for SIGTERM when the parent process dies."""
 

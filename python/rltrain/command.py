@@ -7,14 +7,17 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import tty
 from collections import deque
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from rltrain import _core
+from rltrain.callbacks import Callback
+from rltrain.caller import Caller
 from rltrain.notices import WarningRelay
 
 ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
@@ -81,56 +84,95 @@ def show(text: str) -> None:
     sys.stderr.flush()
 
 
-def relay(descriptor: int, use: Callable[[str], None]) -> None:
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    while True:
+class Output:
+    """Relays the command's output to `sys.stderr`, which a notebook shows too. Without `is_shown`,
+    only warnings are relayed."""
+
+    def __init__(self, is_shown: bool) -> None:
+        if is_shown and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+            self.ours, self.theirs = pty.openpty()  # The progress bar is drawn only on a terminal.
+            tty.setraw(self.theirs)
+        else:
+            self.ours, self.theirs = os.pipe()
+        self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.latest: deque[str] = deque(maxlen=1000)
+        self.is_shown = is_shown
+        self.warnings = None if is_shown else WarningRelay()
+
+    def relay(self) -> bool:
+        """Waits for more output. Returns False at its end."""
         chunk = b""
         with suppress(OSError):  # How a terminal says that its other end has closed.
-            chunk = os.read(descriptor, 1 << 16)
-        if not chunk:
-            return
-        use(decoder.decode(chunk))
-
-
-def run_with_progress(words: list[str], is_shown: bool) -> None:
-    """Relays the command's output to `sys.stderr`, which a notebook shows too. Without `is_shown`,
-    only warnings are relayed. A KeyboardInterrupt is raised again once the command has saved its
-    work."""
-    if is_shown and (sys.stderr.isatty() or "ipykernel" in sys.modules):
-        ours, theirs = pty.openpty()  # The progress bar is drawn only on a terminal.
-        tty.setraw(theirs)
-    else:
-        ours, theirs = os.pipe()
-    latest: deque[str] = deque(maxlen=1000)
-    interruption: BaseException | None = None
-    warning_relay = None if is_shown else WarningRelay()
-
-    def use(text: str) -> None:
-        latest.append(text)
-        if is_shown:
+            chunk = os.read(self.ours, 1 << 16)
+        self.latest.append(text := self.decoder.decode(chunk))
+        if self.is_shown:
             show(text)
-        elif warning_relay and interruption is None:
-            warning_relay.read(ESCAPE.sub("", text))
+        elif self.warnings:
+            self.warnings.read(ESCAPE.sub("", text))
+        return bool(chunk)
 
-    # In a new process group, the command gets each Ctrl-C only once, forwarded from here.
-    with open(ours, "rb", buffering=0), open(theirs, "wb", buffering=0) as output:
-        process = subprocess.Popen(
-            [binary(), *words],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            env=variables(),
-            start_new_session=True,
-            preexec_fn=_core.stop_with_parent,
-        )
-        output.close()
+
+@contextmanager
+def deferring_interrupt(on_interrupt: Callable[[BaseException], None]) -> Iterator[None]:
+    """The first Ctrl-C calls `on_interrupt`, so that it cannot cut a step or a message short."""
+
+    def handle(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        on_interrupt(KeyboardInterrupt())
+
+    is_main = threading.current_thread() is threading.main_thread()
+    takes_over = is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if takes_over:
+        signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        if takes_over:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def run_with_progress(
+    words: list[str], is_shown: bool, instance: Any = None, callback: Callback | None = None
+) -> None:
+    """Runs the command, and serves it any `instance` and `callback`. Their exception, or a
+    KeyboardInterrupt, is raised again once the command has saved its work."""
+    interruption: BaseException | None = None
+
+    def interrupt(error: BaseException) -> None:
+        nonlocal interruption
+        interruption, output.warnings = error, None
+        output.is_shown &= isinstance(error, KeyboardInterrupt)
+        process.send_signal(signal.SIGINT)
+
+    with ExitStack() as stack:
+        needs_caller = instance is not None or callback is not None
+        caller = stack.enter_context(Caller(instance, callback)) if needs_caller else None
+        passed = caller.descriptors if caller else ()
+        output = Output(is_shown)
+        stack.callback(os.close, output.ours)
+        # In a new process group, the command gets each Ctrl-C only once, forwarded from here.
+        with open(output.theirs, "wb", buffering=0) as theirs:
+            process = subprocess.Popen(
+                [binary(), *words],
+                stdin=subprocess.DEVNULL,
+                stdout=theirs,
+                stderr=theirs,
+                env=variables()
+                | ({"RLTRAIN_CALLER": " ".join(map(str, passed))} if passed else {}),
+                pass_fds=passed,
+                start_new_session=True,
+                preexec_fn=_core.stop_with_parent,
+            )
         while process.returncode is None:
             try:
-                relay(ours, use)
+                if caller and interruption is None:
+                    with deferring_interrupt(interrupt):
+                        caller.serve(output.ours, output.relay)
+                while output.relay():
+                    pass
                 process.wait()
             except BaseException as error:
-                interruption, is_shown = error, is_shown and isinstance(error, KeyboardInterrupt)
-                process.send_signal(signal.SIGINT)
-    if interruption is not None:
-        raise interruption
-    raise_for(process.returncode, "".join(latest))
+                interrupt(error)
+    if raised := interruption or (caller and caller.error):
+        raise raised
+    raise_for(process.returncode, "".join(output.latest))

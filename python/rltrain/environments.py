@@ -135,6 +135,21 @@ def kind_keys(env: Environment) -> dict[str, Any]:
     return {"kind": "gymnasium"}
 
 
+def is_instance(env: Any) -> bool:
+    return not isinstance(env, type) and callable(getattr(env, "step", None))
+
+
+def instance_keys(env: Any) -> dict[str, Any]:
+    """The id's brackets tell the binary that the caller has the environment."""
+    if hasattr(env, "single_action_space"):
+        raise _core.UsageError(
+            "env is an instance of a vector environment, but evaluation must seed and end each "
+            "episode by itself: pass a class or a function that takes num_envs, with env.vector"
+        )
+    name = getattr(getattr(env, "spec", None), "id", type(getattr(env, "unwrapped", env)).__name__)
+    return {**kind_keys(env), "id": f"<{name}>"}
+
+
 def is_only_here(source: str) -> bool:
     """Whether the file or the module is in the working directory, and is found nowhere else."""
     if source.endswith(".py"):
@@ -164,7 +179,7 @@ def prepare_environment(
         env = locally_registered(env)
     elif not callable(env):
         raise TypeError(
-            "env must be an id, a class or a function, since rltrain makes its own copies; "
+            "env must be an environment, an id, a class or a function; "
             f"this is an instance of {type(env).__name__}"
         )
     keys = kind_keys(env)

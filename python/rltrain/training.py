@@ -9,10 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from rltrain import _core
+from rltrain.callbacks import Callback
 from rltrain.command import run_with_progress, sets, to_assignments
-from rltrain.environments import Environment, prepare_environment, refuse_edits
+from rltrain.environments import (
+    Environment,
+    instance_keys,
+    is_instance,
+    prepare_environment,
+    refuse_edits,
+)
 from rltrain.files import scratch_directory
 from rltrain.pickled import PICKLED_FOLDER
+
+# What an instance implies. It lies over the config, and under the overrides.
+ONE_COPY = {"env": {"count": 1, "processes": 1}, "eval": {"share_env": True, "count": 1}}
 
 
 class Run(os.PathLike[str]):
@@ -39,11 +49,23 @@ class Run(os.PathLike[str]):
         whole_lines = (self.directory / "metrics.jsonl").read_bytes().split(b"\n")[:-1]
         return [json.loads(line) for line in whole_lines]
 
-    def resume(self, overrides: Mapping[str, Any] | None = None, *, progress: bool = True) -> "Run":
-        """Continues the run, as `rltrain resume` does. `{"run.steps": N}` extends it."""
+    def resume(
+        self,
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        env: Any = None,
+        callback: Callback | None = None,
+        progress: bool = True,
+    ) -> "Run":
+        """Continues the run, as `rltrain resume` does. `{"run.steps": N}` extends it. A run on an
+        instance needs it again as `env`."""
+        if env is not None:
+            saved_id = _core.saved_env_id(self.directory / "config.toml")
+            if not is_instance(env) or instance_keys(env)["id"] != saved_id:
+                raise _core.UsageError(f"this run is on {saved_id}, and `env` is no such instance")
         with scratch_directory() as scratch:
             words = ["resume", os.fspath(self), *sets(scratch, overrides or {})]
-            run_with_progress(words, progress)
+            run_with_progress(words, progress, env, callback)
         return self
 
 
@@ -72,10 +94,11 @@ def environment_keys(
 
 def train(
     config: str | os.PathLike[str] | Mapping[str, Any],
-    env: Environment | None = None,
+    env: Any = None,
     out: str | os.PathLike[str] | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
+    callback: Callback | None = None,
     resume: bool = False,
     progress: bool = True,
 ) -> Run:
@@ -86,8 +109,11 @@ def train(
             top-level keys may be dotted, as in `{"run.steps": 50_000}`, and one may be `extends`.
         env: An id, a class or a function, in place of the config's `env.id`. It may be defined in
             a notebook or in `__main__`, and what was changed there in its modules goes with it.
+            Or an instance, which is stepped in this process, and evaluated between its episodes.
         out: The run's directory; by default a new one under runs/.
         overrides: Keys that override `config`, written as in a dict `config`.
+        callback: Gets an Event at each logging point and evaluation. If it returns False, the run
+            finishes, as after `rltrain stop`.
         resume: Start, continue or do nothing, as `out` requires.
         progress: Whether to show the command's messages and its progress bar. Otherwise its
             warnings become Python's.
@@ -95,7 +121,10 @@ def train(
     Raises:
         UsageError: For a wrong config.
         Failure: If the training fails.
+        BaseException: Whatever the instance or the callback raises, once the run is saved.
     """
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function, not a {type(callback).__name__}")
     if resume and out is None:
         raise _core.UsageError("resume needs `out`, to know which run to continue")
     table = dict(config) if isinstance(config, Mapping) else {"extends": config}
@@ -112,16 +141,21 @@ def train(
     try:
         if env is None:
             refuse_edits(text_of(files, assignments))
-        keys = {} if env is None else environment_keys(env, directory, files, assignments)
+        instance, keys = env if is_instance(env) else None, {}
+        if instance is not None:
+            keys = instance_keys(instance)
+        elif env is not None:
+            keys = environment_keys(env, directory, files, assignments)
         # The config may override the environment's kind, but not its id or path.
         identity = [{"env": {key: keys.pop(key)}} for key in ("id", "path") if key in keys]
         with scratch_directory() as scratch:
             defaults = scratch / "defaults.toml"
             _core.write_text(defaults, "run = {}\n" + _core.to_toml({"env": keys} if keys else {}))
             words = ["run", "--out", str(directory)]
-            words += sets(scratch, table, overrides or {}, *identity)
+            implied = {} if instance is None else {**ONE_COPY, "env.kind": keys["kind"]}
+            words += sets(scratch, table, implied, overrides or {}, *identity)
             words += ["--resume"] if resume else []
-            run_with_progress([*words, "--", str(defaults), *files], progress)
+            run_with_progress([*words, "--", str(defaults), *files], progress, instance, callback)
     finally:
         if not (directory / "config.toml").exists() and not (directory / "checkpoints").exists():
             shutil.rmtree(directory / PICKLED_FOLDER, ignore_errors=True)

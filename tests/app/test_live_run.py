@@ -17,6 +17,7 @@ from harness import (
     metrics_of,
     results_of,
     rltrain,
+    rltrain_json,
     sets,
     train,
     wait_for,
@@ -146,3 +147,18 @@ def test_a_replay_is_saved_and_loaded_without_a_copy(ranks):
     rltrain("resume", RUN, *sets(f"run.steps={steps + 1000}"), **options)
     assert results_of(RUN)["steps"] == steps + 1000
     shutil.rmtree(RUN)
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_stop_finishes_a_run_with_its_held_out_score(start, ranks):
+    run, keys = Path("run"), ["run.steps=1e12", "log.every=1000", "sync.kind=allreduce"]
+    process = start("run", "a2c", "--out", run, *sets(*keys), ranks=ranks)
+    wait_for(lambda: has_logged(run))
+    assert "Stopped on request after" in rltrain("stop", run).stdout
+    assert process.wait() == 0
+    results = results_of(run)
+    assert (results["status"], results["stop_reason"]) == ("completed", "request")
+    assert results["best"]["holdout"]["return"] > 0
+    assert "is not running" in rltrain("stop", run, status=2).stderr
+    later = results["steps"] + 1000
+    assert rltrain_json("resume", run, *sets(f"run.stop_at={later}"))["steps"] >= later

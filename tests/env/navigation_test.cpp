@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "base/text/base64.hpp"
 #include "base/text/json.hpp"
-#include "env/navigation/base64.hpp"
 #include "env/navigation/split_data.hpp"
 #include "env/navigation/vocabulary.hpp"
 #include "env/probe/env_check.hpp"

@@ -137,6 +137,8 @@ double cpu_seconds() {
   return seconds;
 }
 
+void count_parent_cpu() { set_live(::getppid(), true); }
+
 std::string describe_exit(int status) {
   if (status >= 0) return "exited with status " + std::to_string(status);
   return "was killed by signal " + std::to_string(-status) + " (" + ::strsignal(-status) + ")";

@@ -57,6 +57,8 @@ class Subprocess {
 
 /// The CPU seconds that this process and its Subprocess children have used so far.
 double cpu_seconds();
+/// From now on, `cpu_seconds` includes the parent process.
+void count_parent_cpu();
 
 /// "exited with status 3" or "was killed by signal 11 (Segmentation fault)", from
 /// `Subprocess::poll`.

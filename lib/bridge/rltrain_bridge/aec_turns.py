@@ -53,6 +53,20 @@ class AecTurns(Turns):
         self.earned: dict[Any, float] = defaultdict(float)
         return self.advance()
 
+    def progress(self) -> dict[str, Any]:
+        return {
+            **super().progress(),
+            "playing": self.flags_of(self.playing),
+            "cycle": self.flags_of(self.cycle),
+            "earned": [self.earned.get(agent, 0.0) for agent in self.env.possible_agents],
+        }
+
+    def set_progress(self, progress: dict[str, Any]) -> None:
+        super().set_progress(progress)
+        self.playing = dict.fromkeys(self.flagged(progress["playing"]))
+        self.cycle = set(self.flagged(progress["cycle"]))
+        self.earned = defaultdict(float, zip(self.env.possible_agents, progress["earned"]))
+
     def step(self, actions: dict[Any, Any]) -> Iterator[Event]:
         ((agent, action),) = actions.items()
         self.playing[agent] = None

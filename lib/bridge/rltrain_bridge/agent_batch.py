@@ -16,10 +16,8 @@ from rltrain_bridge.agent_factory import make_multi_agent
 from rltrain_bridge.agent_spaces import AgentSpaces, State
 from rltrain_bridge.batch import Batch
 from rltrain_bridge.constants import find_attributes
-from rltrain_bridge.copies import blaming_other_copies
 from rltrain_bridge.errors import PlainError
 from rltrain_bridge.info_columns import InfoColumns
-from rltrain_bridge.layers import require_distinct
 from rltrain_bridge.metrics import CopyMetrics
 from rltrain_bridge.parallel_turns import ParallelTurns
 from rltrain_bridge.parts import MASK
@@ -65,16 +63,14 @@ class AgentWriter:
 
 class AgentBatch(Batch):
     def open(self) -> dict[str, Any]:
-        for index in range(self.recipe["num_envs"]):
-            with blaming_other_copies(index):
-                seed = partial(self.seed_construction, index)
-                self.envs.append(make_multi_agent(self.recipe, seed))
-        require_distinct(self.envs, self.recipe["id"])
+        self.make_copies(partial(make_multi_agent, self.recipe))
         kind = AecTurns if hasattr(self.envs[0], "last") else ParallelTurns
         self.turns = [kind(env) for env in self.envs]
         self.payouts = PayoutCheck() if kind is AecTurns and self.recipe["is_training"] else None
-        # Only a reset reveals masks, teachers and the state. All are reset, to stay alike.
-        events = [event for index in range(len(self.envs)) for event in self.start(index, 0)]
+        starts = self.first_starts(lambda index: list(self.start(index, 0)))
+        events = [event for start in starts for event in start]
+        if kind is ParallelTurns:  # For the state, since a copy that is taken over is not reset.
+            self.turns[0].latest = {event.agent: event.observation for event in starts[0]}
         infos_mask = any(MASK in event.info for event in events)
         first = self.envs[0]
         self.agents = [
@@ -114,6 +110,21 @@ class AgentBatch(Batch):
     def seats(self, index: int) -> range:
         return range(index * len(self.agents), (index + 1) * len(self.agents))
 
+    def progress(self, index: int) -> Any:
+        seats = slice(self.seats(index).start, self.seats(index).stop)
+        metrics = [self.metrics.progress(seat) for seat in self.seats(index) if self.metrics]
+        turns, rows = self.turns[index].progress(), self.shared.observations[seats]
+        return turns, self.movers[index], self.has_acted[seats], rows, metrics
+
+    def set_progress(self, index: int, progress: Any) -> None:
+        seats = slice(self.seats(index).start, self.seats(index).stop)
+        turns, self.movers[index], self.has_acted[seats], rows, metrics = progress
+        self.turns[index].set_progress(turns)
+        self.shared.observations[seats] = rows
+        for seat, values in zip(self.seats(index), metrics):
+            assert self.metrics
+            self.metrics.set_progress(seat, values)
+
     def start(self, index: int, seed: int | None) -> Iterator[Event]:
         if seed is not None:
             self.generators.seed_episode(seed)
@@ -125,10 +136,9 @@ class AgentBatch(Batch):
             self.end_metrics(self.metrics, self.seats(index))
         for seat in self.seats(index):
             self.has_acted[seat] = False
-        self.set_constants(index, self.envs[index])
+        self.begin_episode(index, seed)
         self.write_events(index, self.start(index, seed), has_stepped=False)
         self.require_constants_kept(index)
-        self.episodes += 1
         self.capture_frame()
 
     def end_metrics(self, metrics: CopyMetrics, seats: range) -> None:

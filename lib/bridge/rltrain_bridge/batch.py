@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from rltrain_bridge.constants import Attribute
@@ -11,6 +14,7 @@ from rltrain_bridge.info_columns import InfoColumns
 from rltrain_bridge.layers import require_distinct
 from rltrain_bridge.metrics import InfoMetrics, as_number
 from rltrain_bridge.rows import RowWriter, SharedArrays
+from rltrain_bridge.saving import Saver, method_for
 from rltrain_bridge.seeding import GlobalGenerators
 from rltrain_bridge.spaces import (
     describe_action,
@@ -47,27 +51,51 @@ def checked_flag(given: Any, name: str) -> bool:
     return bool(given)
 
 
+@contextmanager
+def blaming_other_copies(index: int) -> Iterator[None]:
+    """A later copy that fails where the first did not may be one that cannot share a process."""
+    try:
+        yield
+    except Exception as error:
+        if index > 0:
+            error.rltrain_hint = (  # type: ignore[attr-defined]
+                f"this was copy {index + 1} in its process, and the first one worked. If each "
+                "needs its own process, set env.processes to the larger of env.count and eval.count"
+            )
+        raise
+
+
 class Batch:
     """`open` makes the environments, and `attach` connects them to the shared arrays. After that,
     `reset` and `step` read and write those."""
 
-    def __init__(self, recipe: dict[str, Any], notify: Notify) -> None:
-        self.recipe, self.notify = recipe, notify
-        self.envs: list[Any] = []  # What must be closed, even if `open` fails.
-        self.spares: list[Any] = []  # Likewise.
+    def __init__(
+        self,
+        recipe: dict[str, Any],
+        notify: Notify,
+        generators: GlobalGenerators,
+        previous: Batch | None = None,
+    ) -> None:
+        """It takes over the first copy of any `previous` batch, without another reset."""
+        self.recipe, self.notify, self.generators = recipe, notify, generators
+        # What must be closed, even if `open` fails.
+        self.envs: list[Any] = previous.envs[:1] if previous else []
+        self.spares: list[Any] = []
+        self.first_start: Any = previous.first_start if previous else None
+        self.saver: Saver | None = None  # None in an evaluation.
+        self.latest_reset = 0  # The index of that copy.
         self.has_warned_of_terminal = False
         self.goals: Goals | None = None
         self.info_columns = InfoColumns(recipe.get("info_keys", []))
         self.attributes: dict[int, Attribute] = {}  # By their columns in the shared constants.
         self.recorder: VideoRecorder | None = None
         self.episodes = 0  # Started since opening.
-        self.generators = GlobalGenerators(recipe.get("seed_globals", False))
 
     def open(self) -> Any:
         """Returns the spaces of the `agents`, and the parts of their common `state`."""
         raise NotImplementedError
 
-    def reset(self, index: int, seed: int) -> None:
+    def reset(self, index: int, seed: int | None) -> None:
         raise NotImplementedError
 
     def step(self) -> None:
@@ -80,6 +108,45 @@ class Batch:
     def make_spare(self) -> Any:
         """Makes a copy that is no part of the batch."""
         raise NotImplementedError
+
+    def progress(self, index: int) -> Any:
+        """What this batch itself knows of the copy's episode, for the saving method `state`."""
+        raise NotImplementedError
+
+    def set_progress(self, index: int, progress: Any) -> None:
+        raise NotImplementedError
+
+    def make_copies(self, make: Callable[[Callable[[], None]], Any]) -> None:
+        """`make` takes a function to call just before the constructor."""
+        for index in range(len(self.envs), self.recipe["num_envs"]):
+            with blaming_other_copies(index):
+                self.envs.append(make(partial(self.seed_construction, index)))
+        require_distinct(self.envs, self.recipe["id"])
+
+    def first_starts(self, start: Callable[[int], Any]) -> list[Any]:
+        """Only a reset reveals masks and teachers. All copies are reset, so that they stay alike."""
+        starts = [] if self.first_start is None else [self.first_start]
+        for index in range(len(starts), len(self.envs)):
+            with blaming_other_copies(index):
+                starts.append(start(index))
+        self.first_start = starts[0]
+        return starts
+
+    def start_saving(self) -> str:
+        """Returns the method, or "" in an evaluation."""
+        if not self.recipe.get("is_training"):
+            return ""
+        may_repeat = not (self.recipe.get("is_shared") or self.recipe.get("vector"))
+        self.saver = Saver(self.envs, self.generators, method_for(self.envs[0], may_repeat))
+        return self.saver.method
+
+    def begin_episode(self, index: int, seed: int | None) -> None:
+        """Call it just before the copy's reset."""
+        if self.saver:
+            self.saver.note_reset(index, seed)
+        self.set_constants(index, self.envs[index])
+        self.latest_reset = index
+        self.episodes += 1
 
     def start_spare(self) -> Any:
         self.spares.append(spare := self.make_spare())
@@ -99,6 +166,8 @@ class Batch:
         self.action_space = action_space
         if self.recipe.get("needs_goals"):
             self.goals = find_goals(self.envs[0], self.start_spare, self.parts)
+        if self.goals:
+            self.goals.set_constants = self.set_latest_constants
         return {
             "observation": describe_observation(self.parts),
             "action": describe_action(action_space),
@@ -128,6 +197,10 @@ class Batch:
         for column, attribute in self.attributes.items():
             attribute.set(env, self.shared.constants.item(index, column))
 
+    def set_latest_constants(self, env: Any) -> None:
+        if self.episodes:
+            self.set_constants(self.latest_reset, env)
+
     def require_constants_kept(self, index: int) -> None:
         for column, attribute in self.attributes.items():
             attribute.require_kept(self.envs[index], self.shared.constants.item(index, column))
@@ -138,8 +211,7 @@ class Batch:
             self.recorder.capture_frame()
 
     def seed_construction(self, index: int) -> None:
-        if not self.envs:
-            self.generators.end_import()
+        self.generators.end_import()
         if not self.episodes:  # A later copy is a spare, and must not restart the others' streams.
             position = self.recipe.get("first_index", 0) + index
             self.generators.seed_libraries(self.recipe.get("seed", 0) + ((position + 1) << 32))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from itertools import compress, count
 from typing import Any
@@ -12,7 +11,6 @@ from rltrain_bridge.batch import STEP_RESULT, Batch, checked_flag, checked_rewar
 from rltrain_bridge.constants import find_attributes
 from rltrain_bridge.errors import PlainError
 from rltrain_bridge.factory import make
-from rltrain_bridge.layers import require_distinct
 from rltrain_bridge.masks import MaskSource, find_mask_source
 from rltrain_bridge.metrics import CopyMetrics, success_in
 from rltrain_bridge.rows import TERMINATED, TRUNCATED, SharedArrays
@@ -22,38 +20,17 @@ from rltrain_bridge.vector import SingleCopy, Vector
 from rltrain_bridge.video import VideoRecorder
 
 
-@contextmanager
-def blaming_other_copies(index: int) -> Iterator[None]:
-    """A later copy that fails where the first did not may be one that cannot share a process."""
-    try:
-        yield
-    except Exception as error:
-        if index > 0:
-            error.rltrain_hint = (  # type: ignore[attr-defined]
-                f"this was copy {index + 1} in its process, and the first one worked. If each "
-                "needs its own process, set env.processes to the larger of env.count and eval.count"
-            )
-        raise
-
-
 class Copies(Batch):
     mask_source: MaskSource | None = None
 
     def open(self) -> dict[str, Any]:
-        for index in range(self.recipe["num_envs"]):
-            with blaming_other_copies(index):
-                self.envs.append(self.make_copy(index))
-        require_distinct(self.envs, self.recipe["id"])
+        self.make_copies(self.make_copy)
         first = self.envs[0]
         spaces = self.describe_spaces(first.observation_space, first.action_space)
         self.read_actions, _ = action_reader(first.action_space)
         if self.recipe.get("record_video"):
             self.recorder = VideoRecorder(first)
-        # Only a reset reveals masks and a teacher. All are reset, so that they stay alike.
-        starts = []
-        for index, env in enumerate(self.envs):
-            with blaming_other_copies(index):
-                starts.append(self.start(env, 0))
+        starts = self.first_starts(lambda index: self.start(self.envs[index], 0))
         self.infos = [info for _, info in starts]
         self.last_infos = list(self.infos)
         self.attributes = find_attributes(self.envs, self.recipe)
@@ -63,14 +40,20 @@ class Copies(Batch):
         spaces["teacher"] = "teacher_action" in self.infos[0]
         return self.describe_single_agent(spaces)
 
-    def make_copy(self, index: int) -> Any:
-        seed = partial(self.seed_construction, index)
+    def make_copy(self, seed: Callable[[], None]) -> Any:
         if self.recipe.get("vector"):
             return SingleCopy(Vector(make(self.recipe, seed, 1), 1, self.recipe, self.notify))
         return make(self.recipe, seed)
 
     def make_spare(self) -> Any:
-        return self.make_copy(0)
+        return self.make_copy(partial(self.seed_construction, 0))
+
+    def progress(self, index: int) -> Any:
+        return self.metrics.progress(index) if self.metrics else None
+
+    def set_progress(self, index: int, progress: Any) -> None:
+        if self.metrics:
+            self.metrics.set_progress(index, progress)
 
     def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
         super().attach(shared, layout)
@@ -92,18 +75,17 @@ class Copies(Batch):
             seed_spaces(env, seed)
         return checked_start(env.reset(seed=seed))
 
-    def reset(self, index: int, seed: int | None) -> None:
+    def close_episode(self, index: int) -> None:
         self.last_infos[index] = dict(self.infos[index])  # A reset may reuse the dictionary.
         self.shared.successes[index] = success_in(self.infos[index])
         if self.metrics:
             self.metrics.end_episode(index)
-        env = self.envs[index]
-        self.set_constants(index, env)
-        self.write(index, *self.start(env, seed))
+
+    def reset(self, index: int, seed: int | None) -> None:
+        self.close_episode(index)
+        self.begin_episode(index, seed)
+        self.write(index, *self.start(self.envs[index], seed))
         self.require_constants_kept(index)
-        if self.goals and self.attributes:
-            self.goals.set_constants = partial(self.set_constants, index)
-        self.episodes += 1
         self.capture_frame()
 
     def last_info(self, index: int) -> dict[str, Any]:
@@ -149,7 +131,10 @@ class Copies(Batch):
             self.final.write_parts(index, observation)
             info = self.with_mask(index, observation, info)
         self.final.write_info(index, info, is_final=True)
-        self.reset(index, None)
+        if self.recipe["is_training"]:
+            self.reset(index, None)
+        else:  # An evaluation seeds each episode itself, and a real machine's reset is costly.
+            self.close_episode(index)
         if not fits:
             parts = slice(self.next.parts_width)
             self.final.rows[index, parts] = self.next.rows[index, parts]

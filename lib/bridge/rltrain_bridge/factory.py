@@ -2,8 +2,8 @@
 
 A recipe has `id` and `options`, and may have `path`, `working_directory`, `vector`, `preset`,
 `wrappers`, `train_wrappers`, `is_training`, `observe`, `max_items`, `metrics`, `constants`,
-`attributes`, `find_masks`, `ignore_masks`, `seed_globals`, `needs_goals`, `info_keys` and
-`record_video`. One with `multi_agent` is for agent_factory.py, and also has `needs_state` and
+`attributes`, `find_masks`, `ignore_masks`, `seed_globals`, `is_shared`, `needs_goals`, `info_keys`
+and `record_video`. One with `multi_agent` is for agent_factory.py, and also has `needs_state` and
 `needs_teachers`.
 """
 
@@ -22,7 +22,7 @@ from typing import Any
 
 import gymnasium
 
-from rltrain_bridge import atari
+from rltrain_bridge import atari, old_gym
 from rltrain_bridge.errors import ConfigError, SeveralAgents, missing
 from rltrain_bridge.layers import refuse_running_statistics
 from rltrain_bridge.loading import import_source
@@ -36,6 +36,8 @@ REGISTERING_MODULES = {
     r"(MiniGrid|BabyAI)-.*": "minigrid",
     r"dm_control/.*": "shimmy",
 }
+# Under `is_shared`, the one copy before the recipe's wrappers, once it is made or given.
+ONLY_COPY: list[Any] = []
 
 
 def names_own_code(recipe: dict[str, Any]) -> bool:
@@ -63,7 +65,7 @@ def prepare(recipe: dict[str, Any]) -> None:
 
 def no_renderer(cause: str) -> ConfigError:
     hint = 'it must take render_mode, list "rgb_array" in metadata["render_modes"], and render()'
-    return ConfigError("env.id", f"--video needs the render mode rgb_array, but {cause}", hint)
+    return ConfigError("env.id", f"a video needs the render mode rgb_array, but {cause}", hint)
 
 
 def registering_module(name: str) -> str | None:
@@ -123,7 +125,8 @@ def find_target(name: str) -> Any:
         module, new_ids = import_with_ids(source)
         # The module's class Pendulum must not be taken for Gymnasium's task of that name.
         rivals = new_ids if callable(getattr(module, bare_name, None)) else gymnasium.registry
-        if bare_name.isidentifier() and registered_spelling(bare_name, rivals) is None:
+        is_registered = registered_spelling(bare_name, rivals) or old_gym.gym_spec(bare_name)
+        if bare_name.isidentifier() and not is_registered:
             return defined_in(module, bare_name)
     return registered_spelling(bare_name, gymnasium.registry) or bare_name
 
@@ -136,11 +139,24 @@ def make_registered_vector(name: str, num_envs: int, /, **options: Any) -> Any:
     return gymnasium.make_vec(name, num_envs, "vector_entry_point", **options)
 
 
+def registered_constructor(name: str, is_qualified: bool) -> Callable[..., Any]:
+    """Imports the id's entry point. If a module was named with the id, gym's registry is searched
+    too."""
+    spec = gymnasium.registry.get(name)
+    old_spec = old_gym.gym_spec(name) if is_qualified and spec is None else None
+    creator = getattr(old_spec or spec, "entry_point", None)
+    if isinstance(creator, str):
+        creator = gymnasium.envs.registration.load_env_creator(creator)
+    if old_spec or old_gym.is_old(creator):
+        return partial(old_gym.make_registered, old_spec or spec, creator)
+    return partial(gymnasium.make, name)
+
+
 def find_constructor(name: str, num_envs: int | None) -> Callable[..., Any]:
     target = find_target(name)
     if isinstance(target, str):
         if num_envs is None:
-            return partial(gymnasium.make, target)
+            return registered_constructor(target, ":" in name)
         return partial(make_registered_vector, target, num_envs)
     if inspect.isclass(target):
         require_kind(target, name, num_envs)
@@ -155,7 +171,7 @@ def is_multi_agent(env: Any) -> bool:
 def require_kind(kind: type, name: str, num_envs: int | None) -> None:
     """Checks the environment's class. `num_envs` is None unless it must be a vector environment."""
     is_vector = issubclass(kind, gymnasium.vector.VectorEnv)
-    if not is_vector and not issubclass(kind, gymnasium.Env):
+    if not (is_vector or issubclass(kind, gymnasium.Env) or old_gym.is_from_gym(kind)):
         if is_multi_agent(kind):
             raise SeveralAgents(name)
         message = f"{name} gives a {kind.__module__}.{kind.__name__}, which is no environment"
@@ -175,6 +191,9 @@ def construct(
     """Calls the constructor that `find` imports, with the recipe's options."""
     name, path = recipe["id"], recipe.get("path", [])
     options: dict[str, Any] = {}
+    if recipe.get("is_shared") and ONLY_COPY:
+        before_construction()
+        return ONLY_COPY[0]
     try:
         defaults = atari.register() if recipe.get("preset") else {}
         constructor = find()
@@ -182,7 +201,10 @@ def construct(
         options = {**defaults, **build(recipe["options"], "env.options")}
         if recipe.get("record_video"):
             options["render_mode"] = "rgb_array"
-        return constructor(**options)
+        env = old_gym.adapt(constructor(**options))
+        if recipe.get("is_shared"):
+            ONLY_COPY.append(env)
+        return env
     except (ModuleNotFoundError, gymnasium.error.DependencyNotInstalled) as error:
         hint = f"install it, set env.python, or add its directory to env.path, which is {path}"
         raise ConfigError("env.id", missing(error, name), hint) from None

@@ -91,6 +91,12 @@ class CopyMetrics(InfoMetrics):
                 )
             values.append(value)
 
+    def progress(self, index: int) -> Any:
+        return self.values[index], self.has_stepped[index]
+
+    def set_progress(self, index: int, progress: Any) -> None:
+        self.values[index], self.has_stepped[index] = progress
+
     def end_episode(self, index: int) -> None:
         for column, values in enumerate(self.values[index]):
             self.results[index, column] = self.if_absent[column]

@@ -20,10 +20,12 @@ def checked_dictionaries(result: Any, method: str, *names: str) -> Any:
 
 
 class ParallelTurns(Turns):
+    terminations: Any = {}
+
     def reset(self, seed: int | None) -> Iterator[Event]:
         result = self.env.reset(seed=seed)
         self.latest, infos = checked_dictionaries(result, "reset", "observations", "infos")
-        self.terminations: Any = {}
+        self.terminations = {}
         self.begin_episode()
         for agent in self.env.agents:
             if agent in self.latest:

@@ -23,7 +23,8 @@ class SharedArrays:
     """Each array has a row or an element for each copy or seat. shared_step.hpp describes them."""
 
     def __init__(self, descriptor: int, layout: dict[str, Any]) -> None:
-        memory, rows = mmap.mmap(descriptor, layout["bytes"]), layout["rows"]
+        memory = mmap.mmap(descriptor, layout["bytes"], offset=layout["offset"])
+        rows = layout["rows"]
 
         def array(name: str, dtype: Any) -> Any:
             offset, width = layout["arrays"][name]

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from rltrain_bridge.generators import set_state, state_of
+
 
 class GlobalGenerators:
     """The global generators of `random`, `np.random` and torch, and any generators that the
@@ -20,6 +22,19 @@ class GlobalGenerators:
         self.is_enabled = is_enabled
         self.of_module: list[Any] = []
         self.known_modules: set[str] = set()
+        self.is_importing = False
+
+    def all(self) -> list[Any]:
+        torch = getattr(sys.modules.get("torch"), "default_generator", None)
+        libraries = [random._inst, np.random.mtrand._rand, torch]  # type: ignore[attr-defined]
+        return [*libraries, *self.of_module] if self.is_enabled else []
+
+    def read(self) -> list[Any]:
+        return [state_of(generator) for generator in self.all()]
+
+    def write(self, states: list[Any]) -> None:
+        for generator, state in zip(self.all(), states):
+            set_state(generator, state)
 
     def begin_import(self) -> None:
         """What a module draws on import is part of the task, so every process uses seed 0."""
@@ -27,8 +42,12 @@ class GlobalGenerators:
         # Until `end_import`, `get_objects` then lists only what is new, in the order of creation.
         gc.freeze()
         gc.disable()
+        self.is_importing = True
 
     def end_import(self) -> None:
+        if not self.is_importing:
+            return
+        self.is_importing = False
         self.add(gc.get_objects())
         gc.unfreeze()
         gc.enable()
@@ -67,7 +86,7 @@ class GlobalGenerators:
 
     def seed_episode(self, seed: int) -> None:
         self.seed_libraries(seed)
-        if len(sys.modules) != len(self.known_modules):
+        if self.known_modules and len(sys.modules) != len(self.known_modules):
             self.add_later_imports()
         for number, generator in enumerate(self.of_module):
             if isinstance(generator, random.Random):

@@ -5,16 +5,21 @@ from __future__ import annotations
 import json
 import math
 import struct
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from rltrain_bridge.agent_batch import AgentBatch
+from rltrain_bridge.agent_factory import find_function
 from rltrain_bridge.batch import Batch
 from rltrain_bridge.copies import Copies
 from rltrain_bridge.errors import Notify
-from rltrain_bridge.factory import prepare
+from rltrain_bridge.factory import ONLY_COPY, find_constructor, prepare
 from rltrain_bridge.metrics import as_number
 from rltrain_bridge.rows import SharedArrays
+from rltrain_bridge.saving import Saver
+from rltrain_bridge.seeding import GlobalGenerators
 from rltrain_bridge.survey import survey
 from rltrain_bridge.values import parse
 from rltrain_bridge.vector_batch import VectorBatch
@@ -25,10 +30,15 @@ class Server:
     def __init__(self, notify: Notify, memory: int) -> None:
         """`memory` is the descriptor of the shared file."""
         self.notify, self.memory = notify, memory
-        self.batch = Batch({}, notify)
+        self.generators = GlobalGenerators(False)
+        self.is_prepared = False
+        self.batches: list[Batch] = []
+        self.batch = Batch({}, notify, self.generators)
         self.requests = {
+            b"w": self.preload,
             b"u": self.survey,
             b"o": self.open,
+            b"b": self.select_batch,
             b"l": self.set_layout,
             b"r": self.reset,
             b"s": self.step,
@@ -37,24 +47,53 @@ class Server:
             b"g": self.compute_rewards,
             b"p": self.render_state,
             b"d": self.encode_gif,
+            b"v": self.save,
+            b"a": self.load,
+            b"e": self.finish_loading,
         }
+
+    def read_recipe(self, payload: bytes) -> Any:
+        """The first recipe sets the process up for its imports."""
+        recipe = parse(payload)
+        if not self.is_prepared:
+            self.is_prepared = True
+            self.prepare(recipe)
+        return recipe
+
+    def prepare(self, recipe: dict[str, Any]) -> None:
+        prepare(recipe)
+        self.generators.is_enabled = recipe.get("seed_globals", False)
+        self.generators.begin_import()
+
+    def preload(self, payload: bytes) -> bytes:
+        """Takes a recipe, and imports what it names. `open` will meet any error again."""
+        recipe = self.read_recipe(payload)
+        with suppress(Exception):
+            if recipe.get("multi_agent"):
+                find_function(recipe["id"])
+            else:
+                find_constructor(recipe["id"], 1 if recipe.get("vector") else None)
+        return b""
 
     def survey(self, payload: bytes) -> bytes:
         """Takes a recipe."""
-        recipe = parse(payload)
-        prepare(recipe)
-        return json.dumps(survey(recipe)).encode()
+        return json.dumps(survey(self.read_recipe(payload), self.generators.end_import)).encode()
 
     def open(self, payload: bytes) -> bytes:
         """Takes a recipe with `num_envs`; `steps_together`, for one vector environment of them all;
         and for `seed_globals` a `seed` and the `first_index` of this process's copies in their
-        batch. Returns the spaces."""
-        recipe = parse(payload)
-        prepare(recipe)
+        batch. Returns the spaces, and the method of `saving`."""
+        recipe = self.read_recipe(payload)
         kind: type[Batch] = VectorBatch if recipe.get("steps_together") else Copies
-        self.batch = (AgentBatch if recipe.get("multi_agent") else kind)(recipe, self.notify)
-        self.batch.generators.begin_import()
-        return json.dumps(self.batch.open()).encode()
+        kind = AgentBatch if recipe.get("multi_agent") else kind
+        self.batch = kind(recipe, self.notify, self.generators, *self.batches[-1:])
+        self.batches.append(self.batch)
+        return json.dumps({**self.batch.open(), "saving": self.batch.start_saving()}).encode()
+
+    def select_batch(self, payload: bytes) -> bytes:
+        """Takes the number of the `open` that made it, from 0."""
+        self.batch = self.batches[struct.unpack("=I", payload)[0]]
+        return b""
 
     def set_layout(self, payload: bytes) -> bytes:
         """Takes the places of the shared arrays, and of the parts within a row."""
@@ -100,10 +139,37 @@ class Server:
         return b""
 
     def encode_gif(self, _: bytes) -> bytes:
+        self.batch.episodes = 0
         return self.recorder.encode_gif()
 
+    @property
+    def saver(self) -> Saver:
+        assert self.batch.saver
+        return self.batch.saver
+
+    def save(self, payload: bytes) -> bytes:
+        """Takes an environment's index."""
+        (index,) = struct.unpack("=I", payload)
+        progress = self.batch.progress(index) if self.saver.method == "state" else None
+        return self.saver.save(index, (self.batch.latest_reset, progress))
+
+    def load(self, payload: bytes) -> bytes:
+        """Takes an environment's index, whether its episode will be repeated, and its state."""
+        index, repeats = struct.unpack_from("=I?", payload)
+        self.saver.load(index, payload[5:])
+        if repeats:
+            self.batch.reset(index, self.saver.rewind(index))
+        return b""
+
+    def finish_loading(self, _: bytes) -> bytes:
+        for index, (self.batch.latest_reset, progress) in self.saver.finish_loading().items():
+            if self.saver.method == "state" and progress is not None:
+                self.batch.set_progress(index, progress)
+        return b""
+
     def close(self) -> None:
-        for env in [*self.batch.envs, *self.batch.spares]:
+        last = self.batches[-1] if self.batches else self.batch
+        for env in [*(last.envs or ONLY_COPY), *last.spares]:
             try:
                 env.close()
             except BaseException as error:

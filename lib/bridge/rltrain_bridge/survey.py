@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import time
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -77,7 +78,7 @@ def size_sets(env: Any, observe: list[str]) -> dict[str, int]:
     return {"most_items": most, "max_items": limit}
 
 
-def survey(recipe: dict[str, Any]) -> dict[str, Any]:
+def survey(recipe: dict[str, Any], before_construction: Callable[[], None]) -> dict[str, Any]:
     """Returns the `id` with any module that registers it, the flags `vector` and `atari`, the parts
     to `observe`, and the `unreadable` parts; for a Sequence or a Graph also the `most_items` seen,
     and a `max_items`. For several agents it returns only `multi_agent`."""
@@ -86,7 +87,7 @@ def survey(recipe: dict[str, Any]) -> dict[str, Any]:
         name = f"{module}:{name}"
     is_vector = recipe.get("vector", False) or takes_num_envs(name)
     try:
-        env = make({**recipe, "id": name}, lambda: None, 1 if is_vector else None)
+        env = make({**recipe, "id": name}, before_construction, 1 if is_vector else None)
     except SeveralAgents:
         return {"multi_agent": True}
     try:
@@ -100,5 +101,6 @@ def survey(recipe: dict[str, Any]) -> dict[str, Any]:
         found = {"id": name, "vector": is_vector, "atari": is_atari}
         sizes = {} if is_vector else size_sets(env, recipe.get("observe", kept))
     finally:
-        env.close()
+        if not recipe.get("is_shared"):
+            env.close()
     return {**found, "observe": kept, "unreadable": left, **sizes}

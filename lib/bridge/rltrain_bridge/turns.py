@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 from rltrain_bridge.errors import PlainError
@@ -29,6 +30,20 @@ class Turns:
         self.env = env
         self.known = set(env.possible_agents)
         self.ended: set[Any] = set()  # In this episode.
+        self.latest: Any = {}  # Under the Parallel interface, the last observations.
+
+    def progress(self) -> dict[str, Any]:
+        """What it knows of the episode, with a flag or a number for each possible agent."""
+        return {"ended": self.flags_of(self.ended)}
+
+    def set_progress(self, progress: dict[str, Any]) -> None:
+        self.ended = set(self.flagged(progress["ended"]))
+
+    def flags_of(self, agents: Container[Any]) -> list[bool]:
+        return [agent in agents for agent in self.env.possible_agents]
+
+    def flagged(self, flags: list[bool]) -> list[Any]:
+        return list(compress(self.env.possible_agents, flags))
 
     def reset(self, seed: int | None) -> Iterator[Event]:
         raise NotImplementedError

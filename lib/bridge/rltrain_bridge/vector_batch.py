@@ -45,13 +45,23 @@ class VectorBatch(Batch):
     def make_spare(self) -> Any:
         return make(self.recipe, partial(self.seed_construction, 0), 1)
 
+    def progress(self, index: int) -> Any:
+        sums = (self.metrics.totals, self.metrics.counts) if self.metrics else None
+        return self.resetting, self.next.rows, sums
+
+    def set_progress(self, index: int, progress: Any) -> None:
+        self.resetting, self.next.rows[:], sums = progress
+        if self.metrics:
+            self.metrics.totals, self.metrics.counts = sums
+
     def attach(self, shared: SharedArrays, layout: dict[str, Any]) -> None:
         super().attach(shared, layout)
         self.metrics = self.make_metrics(VectorMetrics)
         self.final_observations = FinalObservationCheck(self.vector.env, self.next.part_starts)
 
-    def reset(self, index: int, seed: int) -> None:
+    def reset(self, index: int, seed: int | None) -> None:
         """Resets all copies; `index` is 0."""
+        assert seed is not None
         self.generators.seed_episode(seed)
         self.episodes += 1
         self.resetting.fill(False)

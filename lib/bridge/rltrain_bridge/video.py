@@ -39,7 +39,7 @@ class VideoRecorder:
             self.image = import_library("PIL.Image")
             import_library("PIL.GifImagePlugin")
         except ImportError as error:
-            raise ConfigError("env.python", missing(error, "--video"), "install pillow") from None
+            raise ConfigError("env.python", missing(error, "a video"), "install pillow") from None
         if "rgb_array" not in env.metadata.get("render_modes", []):
             raise no_renderer("this environment does not list it")
         self.env = env
@@ -54,7 +54,7 @@ class VideoRecorder:
             try:
                 frame: Any = self.env.render()
             except gymnasium.error.DependencyNotInstalled as error:
-                raise ConfigError("env.python", missing(error, "--video")) from None
+                raise ConfigError("env.python", missing(error, "a video")) from None
             if not isinstance(frame, np.ndarray):
                 raise PlainError(f"render gave {type(frame).__name__}, not an array")
             image = self.image.fromarray(frame.astype(np.uint8))
@@ -74,7 +74,9 @@ class VideoRecorder:
         self.capture_frame()
 
     def encode_gif(self) -> bytes:
+        """Afterwards it records anew."""
         first, *rest = self.frames
+        self.states, self.frames = 0, []
         gif = io.BytesIO()
         first.save(
             gif, "GIF", save_all=True, append_images=rest, duration=self.milliseconds, loop=0

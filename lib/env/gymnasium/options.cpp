@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/text/json.hpp"
-#include "env/gymnasium/service.hpp"
 
 namespace rltrain {
 
@@ -25,8 +24,8 @@ void GymnasiumOptions::declare_source(Fields& fields) {
 }
 
 Value GymnasiumOptions::survey(double timeout) const {
-  Bridge bridge(gymnasium_service(), interpreter(), timeout);
-  return parse_json(bridge.ask(Bridge::Request::survey, to_json(recipe())));
+  const auto interpreter = InterpreterPool::take(source(), {.timeout = timeout}, false);
+  return parse_json(interpreter->bridge.ask(Bridge::Request::survey, to_json(recipe())));
 }
 
 Value GymnasiumOptions::start_settings() const {

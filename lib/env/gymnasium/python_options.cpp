@@ -134,7 +134,17 @@ Value PythonOptions::recipe() const {
   if (const auto directory = working_directory_.if_elsewhere())
     recipe.set("working_directory", encode(*directory));
   if (seed_globals_) recipe.set("seed_globals", true);
+  if (is_shared) recipe.set("is_shared", true);
   return encode_non_finite(recipe);
+}
+
+EnvSource PythonOptions::source() const {
+  return {interpreter(), to_json(recipe()), is_shared, id.starts_with('<')};
+}
+
+void PythonOptions::start_early(const EnvRequest& request) const {
+  InterpreterPool::start(source(), to_json(recipe_for(request)),
+                         std::min(processes_, request.num_envs), request.timeout);
 }
 
 Value PythonOptions::recipe_for(const EnvRequest& request) const {
@@ -160,8 +170,7 @@ Value PythonOptions::recipe_for(const EnvRequest& request) const {
 }
 
 std::unique_ptr<Environment> PythonOptions::create_bare(const EnvRequest& request) const {
-  return std::make_unique<RemoteEnvironment>(interpreter(), recipe_for(request), processes_,
-                                             request);
+  return std::make_unique<RemoteEnvironment>(source(), recipe_for(request), processes_, request);
 }
 
 }  // namespace rltrain

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bridge/settings.hpp"
+#include "env/gymnasium/interpreters.hpp"
 #include "env/options.hpp"
 #include "env/working_directory.hpp"
 
@@ -12,6 +13,7 @@ bool has_python_expression(const Value& settings);
 
 class PythonOptions : public EnvOptions {
  public:
+  void start_early(const EnvRequest& request) const final;
   std::string foreign_code() const final;
   /// The path of `python_` in `python_directory_` if it is there, and otherwise `python_` itself.
   std::string interpreter() const final;
@@ -36,6 +38,7 @@ class PythonOptions : public EnvOptions {
 
   /// What the config says about making one environment.
   virtual Value recipe() const;
+  EnvSource source() const;
   /// The recipe, and what else Python needs to know for this request.
   virtual Value recipe_for(const EnvRequest& request) const;
 

@@ -1,9 +1,13 @@
 #include "env/gymnasium/remote.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "base/bytes.hpp"
+#include "base/clock.hpp"
+#include "base/os/env_log.hpp"
 #include "base/text/json.hpp"
+#include "env/step_buffers.hpp"
 #include "metrics/statistics.hpp"
 #include "rl/spaces/row_map.hpp"
 #include "rl/spaces/spaces_json.hpp"
@@ -58,12 +62,16 @@ Value describe_agent_layout(const Spaces& spaces) {
 
 }  // namespace
 
-RemoteEnvironment::RemoteEnvironment(const std::string& python, const Value& recipe,
+RemoteEnvironment::RemoteEnvironment(const EnvSource& source, const Value& recipe,
                                      std::size_t processes, const EnvRequest& request)
-    : shards_(python, recipe, processes, request),
+    : shards_(source, recipe, processes, request),
       has_goals_(shards_.description().find("goals") != nullptr),
       reads_last_info_(request.purpose != EnvPurpose::training),
-      steps_together_(recipe.find("steps_together") != nullptr) {
+      steps_together_(recipe.find("steps_together") != nullptr),
+      is_shared_(source.is_shared),
+      num_envs_(request.num_envs),
+      method_(shards_.description().at("saving").string()),
+      journals_(method_ == "replay" ? num_envs_ : 0) {
   agents_ = read_agents(shards_.description());
   Value::Array layouts;
   for (const auto& layout : derive_from_spaces(agents_, describe_agent_layout))
@@ -80,12 +88,23 @@ void RemoteEnvironment::set_constants(std::size_t env_index, std::span<const dou
 void RemoteEnvironment::reset(std::size_t env_index, Seed seed, const BatchStep& step) {
   const auto [shard, index] = shards_.find(env_index);
   // A vector environment resets all its copies at once, from the first one's seed.
-  if (!steps_together_ || index == 0) shards_.reset(env_index, seed);
+  is_sound_ = false;
+  if (has_state(env_index)) shards_.reset(env_index, seed);
   shard.shared->read_next_turn(index, step.slice(shard.envs));
+  if (!journals_.empty()) journals_[env_index].start(step, env_index);
+  is_sound_ = true;
 }
 
 void RemoteEnvironment::step(const BatchStep& step) {
+  is_sound_ = false;
+  for (std::size_t env_index = 0; env_index < journals_.size(); ++env_index) {
+    if (step.active[env_index] != 0) journals_[env_index].add_actions(step, env_index);
+  }
   shards_.step(step, steps_together_ ? DoneType::reset : DoneType::truncated);
+  for (std::size_t env_index = 0; env_index < journals_.size(); ++env_index) {
+    if (step.active[env_index] != 0) journals_[env_index].add_result(step, env_index);
+  }
+  is_sound_ = true;
 }
 
 // Python knows more about the agents that wait for their turn: the rewards that they have earned
@@ -94,20 +113,14 @@ void RemoteEnvironment::truncate(std::size_t env_index, const BatchStep& step) {
   Environment::truncate(env_index, step);
   if (agents_.size() == 1) return;
   const auto [shard, index] = shards_.find(env_index);
-  std::string message;
-  pack(message, index);
-  shard.bridge.ask(Bridge::Request::truncate, message);
+  shards_.ask(Bridge::Request::truncate, env_index);
   shard.shared->read_truncations(index, step.slice(shard.envs));
 }
 
 Value RemoteEnvironment::metrics(std::size_t env_index) {
   const auto [shard, index] = shards_.find(env_index);
   Value metrics = Value::table();
-  if (reads_last_info_) {
-    std::string message;
-    pack(message, index);
-    metrics = parse_json(shard.bridge.ask(Bridge::Request::metrics, message));
-  }
+  if (reads_last_info_) metrics = parse_json(shards_.ask(Bridge::Request::metrics, env_index));
   if (const double success = shard.shared->successes.data[index]; !std::isnan(success))
     metrics.set(success_metric, success);
   const Names& declared = shards_.declared_metrics();
@@ -124,6 +137,74 @@ Value RemoteEnvironment::metrics(std::size_t env_index) {
 
 std::string RemoteEnvironment::encode_gif() {
   return std::string(shards_.first_bridge().ask(Bridge::Request::encode_gif));
+}
+
+bool RemoteEnvironment::has_state(std::size_t env_index) const {
+  return !steps_together_ || shards_.find(env_index).second == 0;
+}
+
+// A state is the method that can restore it, the journal, and then Python's part.
+std::string RemoteEnvironment::save(std::size_t env_index) const {
+  std::string state;
+  pack_sized(state, is_sound_ ? method_ : std::string());
+  pack_sized(state, journals_.empty() ? std::string() : journals_[env_index].entries);
+  if (has_state(env_index)) state += shards_.ask(Bridge::Request::save, env_index);
+  return state;
+}
+
+void RemoteEnvironment::load(std::size_t env_index, std::string_view state) {
+  const auto method = unpack_sized<std::string>(state);
+  const auto entries = unpack_sized<std::string>(state);
+  if (method != method_) {
+    obstacle_ = method.empty() ? "it had failed" : "it has gained or lost a state_dict";
+  } else if (method == "none") {
+    obstacle_ = fmt::format("{}, and it or a wrapper has no state_dict",
+                            is_shared_ ? "eval.share_env forbids repeating its actions"
+                                       : "a vector environment cannot repeat its episodes");
+  } else if (method == "replay") {
+    journals_[env_index].entries = entries;
+    if (entries.empty()) obstacle_ = "an episode is too long to repeat, and it has no state_dict";
+  }
+  const char repeats = method_ == "replay" && obstacle_.empty() ? 1 : 0;
+  if (has_state(env_index))
+    shards_.ask(Bridge::Request::load, env_index, repeats + std::string(state));
+}
+
+Restoration RemoteEnvironment::finish_loading() {
+  if (obstacle_.empty() && method_ == "replay") obstacle_ = repeat_episodes();
+  for (const Shards::Shard& shard : shards_.all())
+    shard.bridge().ask(Bridge::Request::finish_loading);
+  if (!obstacle_.empty()) return {false, std::exchange(obstacle_, "")};
+  return {true, method_ == "replay" ? "by repeating the episode" : "through state_dict"};
+}
+
+// No copy takes another action once any result has differed.
+std::string RemoteEnvironment::repeat_episodes() try {
+  constexpr double silent_seconds = 2;
+  StepBuffers buffers(agents_, num_envs_);
+  const BatchStep step = buffers.view();
+  std::vector<EpisodeJournal::Reader> readers(journals_.begin(), journals_.end());
+  for (std::size_t env_index = 0; env_index < num_envs_; ++env_index) {
+    const auto [shard, index] = shards_.find(env_index);
+    shard.shared->read_next_turn(index, step.slice(shard.envs));
+  }
+  const Clock::time_point start = Clock::now();
+  for (std::size_t turn = 0;; ++turn) {
+    for (std::size_t env_index = 0; env_index < num_envs_; ++env_index) {
+      if (buffers.active[env_index] == 0) continue;
+      if (!readers[env_index].matches(step, env_index)) {
+        return fmt::format("a repeated episode differs {}",
+                           turn == 0 ? "from its start" : fmt::format("at its step {}", turn));
+      }
+      buffers.active[env_index] = readers[env_index].take_actions(buffers, env_index) ? 1 : 0;
+    }
+    if (std::ranges::count(buffers.active, 1) == 0) return "";
+    if (seconds_between(start, Clock::now()) > silent_seconds)
+      inform_once("repeating the episodes that were under way");
+    shards_.step(step, DoneType::truncated);
+  }
+} catch (const Failure& failure) {
+  return fmt::format("repeating an episode failed: {}", failure.what());
 }
 
 void RemoteEnvironment::compute_rewards(const GoalQuery& query) {

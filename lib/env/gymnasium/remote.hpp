@@ -1,4 +1,5 @@
 #pragma once
+#include "env/gymnasium/episode_journal.hpp"
 #include "env/gymnasium/shards.hpp"
 
 namespace rltrain {
@@ -7,7 +8,7 @@ namespace rltrain {
 class RemoteEnvironment final : public Environment, Goals {
  public:
   /// `recipe` is described in factory.py.
-  RemoteEnvironment(const std::string& python, const Value& recipe, std::size_t processes,
+  RemoteEnvironment(const EnvSource& source, const Value& recipe, std::size_t processes,
                     const EnvRequest& request);
 
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override;
@@ -21,17 +22,29 @@ class RemoteEnvironment final : public Environment, Goals {
   bool defers_constants() const override { return true; }
   void set_constants(std::size_t env_index, std::span<const double> values) override;
 
-  bool can_save() const override { return false; }
-  std::string save(std::size_t) const override { return {}; }
-  void load(std::size_t, std::string_view) override {}
+  /// saving.py describes how. Only a whole batch can be loaded.
+  bool can_save() const override { return !method_.empty(); }
+  std::string save(std::size_t env_index) const override;
+  void load(std::size_t env_index, std::string_view state) override;
+  Restoration finish_loading() override;
 
  private:
   void compute_rewards(const GoalQuery& query) override;
+  /// Whether Python saves anything under this index. A vector environment has one state.
+  bool has_state(std::size_t env_index) const;
+  /// Takes the loaded journals' actions again. Returns why that failed, or nothing.
+  std::string repeat_episodes();
 
   Shards shards_;
   bool has_goals_;
   bool reads_last_info_;  // Whether `metrics` also reports undeclared `info` entries.
   bool steps_together_;   // Whether each shard is one vector environment.
+  bool is_shared_;
+  std::size_t num_envs_;
+  std::string method_;  // Of saving: state, replay or none. Empty in an evaluation.
+  std::vector<EpisodeJournal> journals_;  // By copy. Empty unless the method is replay.
+  bool is_sound_ = true;                  // False if a step or a reset has failed.
+  std::string obstacle_;                  // To an exact resume, as loading has found.
 };
 
 }  // namespace rltrain

@@ -28,7 +28,10 @@ class RenderWrapper final : public Wrapper {
     draw();
   }
 
-  std::string encode_gif() override { return std::string(bridge.ask(Bridge::Request::encode_gif)); }
+  std::string encode_gif() override {
+    episodes_ = 0;
+    return std::string(bridge.ask(Bridge::Request::encode_gif));
+  }
 
   Bridge bridge;
 
@@ -52,7 +55,7 @@ std::unique_ptr<Environment> record_with_renderer(std::unique_ptr<NativeEnvironm
                                                   const Value& constants, double timeout) try {
   // The arguments come from a checkpoint, and a native task's checkpoint needs no --trust.
   if (has_python_expression(arguments))
-    throw UsageError("--video cannot draw a model whose name starts with \"py:\"");
+    throw UsageError("a video cannot show a model whose name starts with \"py:\"");
   const NativeEnvironment& played = *native;
   auto rendered = std::make_unique<RenderWrapper>(played, std::move(native), timeout);
   rendered->bridge.ask(Bridge::Request::open, to_json(Value::table({{"id", id},
@@ -64,7 +67,7 @@ std::unique_ptr<Environment> record_with_renderer(std::unique_ptr<NativeEnvironm
 } catch (const KeyError& error) {
   throw UsageError(
       std::string(error.what()) +
-      "\n  --video needs a python3 on PATH that has gymnasium, its renderer and pillow");
+      "\n  a video needs a python3 on PATH that has gymnasium, its renderer and pillow");
 }
 
 }  // namespace rltrain

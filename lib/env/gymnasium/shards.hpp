@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "env/gymnasium/service.hpp"
+#include "env/gymnasium/interpreters.hpp"
 #include "env/gymnasium/shared_step.hpp"
 #include "env/options.hpp"
 
@@ -12,16 +12,17 @@ namespace rltrain {
 class Shards {
  public:
   struct Shard {
-    Shard(const std::string& python, double timeout, Range envs)
-        : bridge(gymnasium_service(), python, timeout), envs(envs) {}
+    /// The process's bridge, with this shard's batch selected.
+    Bridge& bridge() const { return interpreter->select(batch); }
 
-    Bridge bridge;
+    std::shared_ptr<Interpreter> interpreter;
+    std::size_t batch;
     Range envs;
-    std::unique_ptr<SharedStep> shared;
+    std::unique_ptr<SharedStep> shared{};
   };
 
   /// Has each process make its copies. `recipe` is described in factory.py.
-  Shards(const std::string& python, const Value& recipe, std::size_t processes,
+  Shards(const EnvSource& source, const Value& recipe, std::size_t processes,
          const EnvRequest& request);
   ~Shards();
 
@@ -32,15 +33,19 @@ class Shards {
   /// Gives each process its shared arrays. `layout` tells Python the columns of each row.
   void share_memory(const Agents& agents, const Value& layout);
 
-  Bridge& first_bridge() { return shards_.front().bridge; }
+  const std::deque<Shard>& all() const { return shards_; }
+  Bridge& first_bridge() const { return shards_.front().bridge(); }
   /// The copy's shard, and its index there.
-  std::pair<Shard&, std::uint32_t> find(std::size_t env_index);
+  std::pair<const Shard&, std::uint32_t> find(std::size_t env_index) const;
+  /// Asks the copy's process. The payload is the copy's index there, and then `rest`.
+  std::string_view ask(Bridge::Request request, std::size_t env_index,
+                       std::string_view rest = "") const;
   void reset(std::size_t env_index, Seed seed);
   /// Steps each shard that has an active copy. `highest` is as in SharedStep::read_results.
   void step(const BatchStep& step, DoneType highest);
 
  private:
-  void open(const std::string& python, Value recipe, std::size_t processes,
+  void open(const EnvSource& source, Value recipe, std::size_t processes,
             const EnvRequest& request);
 
   std::deque<Shard> shards_;

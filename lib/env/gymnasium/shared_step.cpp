@@ -38,9 +38,11 @@ SharedStep::SharedStep(int descriptor, Sizes sizes) {
 
   // The seal keeps the other process from shrinking the file under this mapping.
   void* memory = MAP_FAILED;
-  if (::ftruncate(descriptor, static_cast<off_t>(bytes)) == 0 &&
+  const off_t page = ::sysconf(_SC_PAGESIZE);
+  const off_t offset = (::lseek(descriptor, 0, SEEK_END) + page - 1) / page * page;
+  if (::ftruncate(descriptor, offset + static_cast<off_t>(bytes)) == 0 &&
       ::fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK) == 0)
-    memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, offset);
   if (memory == MAP_FAILED)
     throw Failure(std::string("cannot share memory with Python: ") + std::strerror(errno));
   memory_ = {static_cast<char*>(memory), bytes};
@@ -50,7 +52,8 @@ SharedStep::SharedStep(int descriptor, Sizes sizes) {
   });
   std::ranges::fill(has_turn_.flat(), 1);
   std::ranges::fill(successes.flat(), NAN);
-  layout_ = Value::table({{"bytes", bytes}, {"rows", sizes.rows}, {"arrays", arrays}});
+  layout_ = Value::table(
+      {{"offset", offset}, {"bytes", bytes}, {"rows", sizes.rows}, {"arrays", arrays}});
 }
 
 SharedStep::~SharedStep() { ::munmap(memory_.data(), memory_.size()); }

@@ -13,7 +13,7 @@ class SharedStep {
     std::size_t rows, actions, observations, constants, metrics;
   };
 
-  /// Gives the memory file `descriptor` its size, and maps it. Throws Failure.
+  /// Extends the memory file `descriptor`, and maps the new part. Throws Failure.
   SharedStep(int descriptor, Sizes sizes);
   SharedStep(const SharedStep&) = delete;
   SharedStep& operator=(const SharedStep&) = delete;

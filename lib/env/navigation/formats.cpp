@@ -8,9 +8,9 @@
 #include <set>
 
 #include "base/bytes.hpp"
+#include "base/text/base64.hpp"
 #include "base/text/encoding.hpp"
 #include "base/text/json.hpp"
-#include "env/navigation/base64.hpp"
 
 namespace rltrain::navigation {
 namespace {

@@ -147,23 +147,29 @@ EnvCheck check_env(const EnvOptions& env, const RunSpaces& policies,
   EnvRequest many = two;
   many.num_envs = env.count;
   if (env.is_vector()) many.purpose = EnvPurpose::training;
+  for (const EnvRequest& each : {many, two, many}) env.start_early(each);
   Walk walk(env, policies, many);
-  RandomPlay pair(env, two);
+  std::optional<RandomPlay> pair;
+  if (!env.is_shared) pair.emplace(env, two);
 
   EnvCheck result;
   std::vector<Finding>& findings = result.findings;
   try {
     walk.run(request, false);
     result.steps_per_second = static_cast<double>(walk.play.steps) / walk.play.seconds;
-    if (is_multi_agent(pair.runner.agents())) findings.push_back(walk.attendance.finding());
+    if (is_multi_agent(walk.play.runner.agents())) findings.push_back(walk.attendance.finding());
     walk.report(findings, std::mem_fn(&StepStats::bounds));
     walk.report(findings,
                 [&](const StepStats& stats) { return stats.rewards(walk.means_of(stats)); });
     walk.report(findings, std::mem_fn(&StepStats::endings));
-    findings.push_back(check_seeding(pair, request.seed));
-    if (pair.runner.environment().can_save()) {
+    if (pair) findings.push_back(check_seeding(*pair, request.seed));
+    if (env.is_remote()) {
+      pair.reset();
+      RandomPlay fresh(env, many);
+      findings.push_back(check_resuming(walk.play, fresh, env.is_shared));
+    } else if (pair && pair->runner.environment().can_save()) {
       RandomPlay other(env, two);
-      findings.push_back(check_saving(pair, other, request.seed));
+      findings.push_back(check_saving(*pair, other, request.seed));
     } else {
       findings.push_back({"saving", ok, "none: a resume restarts episodes"});
     }

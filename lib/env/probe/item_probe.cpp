@@ -51,7 +51,8 @@ ItemProbe::ItemProbe(const Spaces& spaces)
     if (choices_ > shape[0] + most_other_choices) continue;
     // A Sequence or a Graph may be padded to more rows than it ever fills.
     const std::size_t needed = parts[i].padding.empty() ? shape[0] : fewest_items;
-    for (std::size_t first = 0; first <= most_other_choices && first + needed <= choices_; ++first) {
+    for (std::size_t first = 0; first <= most_other_choices && first + needed <= choices_;
+         ++first) {
       candidate.alignments.push_back({first, std::vector<Correlation>(shape[0]),
                                       std::vector<Correlation>(parts[i].size()),
                                       spaces.has_action_mask});

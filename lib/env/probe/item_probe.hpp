@@ -58,7 +58,7 @@ class ItemProbe {
     std::vector<std::size_t> masks;  // Those that every step so far has agreed with.
     std::vector<Alignment> alignments;
     bool has_padding = false;
-    std::size_t used_rows = 0;  // All later rows have always been padding.
+    std::size_t used_rows = 0;        // All later rows have always been padding.
     std::vector<float> first_rows{};  // As the first episode started.
     bool starts_alike = true;
   };

@@ -1,5 +1,7 @@
 #include "env/probe/repeatability.hpp"
 
+#include <algorithm>
+
 #include "base/bytes.hpp"
 
 namespace rltrain {
@@ -8,14 +10,9 @@ namespace {
 /// For each turn, the bytes of everything that the environment returned.
 using Trace = Names;
 
-/// Plays one copy while the others are inactive. The actions depend only on `actions`.
-Trace record_trace(Runner& runner, std::size_t env_index, Seed actions) {
-  constexpr std::size_t turns = 200;
-  std::ranges::fill(runner.active(), 0);
-  runner.active()[env_index] = 1;
-  for (std::size_t agent = 0; agent < runner.agents().size(); ++agent)
-    runner.randoms()[runner.seat(env_index, agent)] = Random(actions / agent);
-
+/// Plays the active copies at random.
+Trace record_trace(Runner& runner) {
+  const std::size_t turns = std::clamp<std::size_t>(1000 / runner.num_envs(), 20, 200);
   Trace trace(1);
   while (trace.size() <= turns) {
     for (std::size_t seat = 0; seat < runner.seat_count(); ++seat) {
@@ -32,6 +29,15 @@ Trace record_trace(Runner& runner, std::size_t env_index, Seed actions) {
     });
   }
   return trace;
+}
+
+/// Plays one copy while the others are inactive. The actions depend only on `actions`.
+Trace record_trace(Runner& runner, std::size_t env_index, Seed actions) {
+  std::ranges::fill(runner.active(), 0);
+  runner.active()[env_index] = 1;
+  for (std::size_t agent = 0; agent < runner.agents().size(); ++agent)
+    runner.randoms()[runner.seat(env_index, agent)] = Random(actions / agent);
+  return record_trace(runner);
 }
 
 std::optional<std::ptrdiff_t> first_difference(const Trace& a, const Trace& b) {
@@ -65,6 +71,24 @@ Finding check_seeding(RandomPlay& pair, Seed seed) {
   if (is_multi_agent(pair.runner.agents()))
     return {"seeding", ok, "it repeats, and like many games it leaves nothing to chance"};
   return {"seeding", warning, "it repeats, but another seed changed nothing"};
+}
+
+Finding check_resuming(RandomPlay& played, RandomPlay& fresh, bool is_same_copy) {
+  using enum Finding::Verdict;
+  Tensors state;
+  played.runner.persist(Archive::saving_to(state));
+  const Trace unbroken = is_same_copy ? Trace() : record_trace(played.runner);
+  fresh.runner.persist(Archive::loading_from(state));
+  const auto& [is_exact, detail] = fresh.runner.restoration();
+  if (!is_exact) return {"saving", ok, "none: a resume restarts episodes, since " + detail};
+  if (const auto step =
+          first_difference(unbroken, is_same_copy ? Trace() : record_trace(fresh.runner))) {
+    return {"saving", warning,
+            fmt::format("a resume seems exact {}, but differs {} steps later: put all that "
+                        "outlasts an episode into a state_dict",
+                        detail, *step)};
+  }
+  return {"saving", ok, "a resume is exact, " + detail};
 }
 
 Finding check_saving(RandomPlay& saved, RandomPlay& loaded, Seed seed) {

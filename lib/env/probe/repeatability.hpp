@@ -12,4 +12,8 @@ Finding check_seeding(RandomPlay& pair, Seed seed);
 /// Loads the state of `saved` into `loaded`, and compares how the two go on.
 Finding check_saving(RandomPlay& saved, RandomPlay& loaded, Seed seed);
 
+/// For a Python environment: resumes `played`, as it stands, in `fresh`, a batch of the same size.
+/// If both step the same copy, they cannot be compared afterwards.
+Finding check_resuming(RandomPlay& played, RandomPlay& fresh, bool is_same_copy);
+
 }  // namespace rltrain

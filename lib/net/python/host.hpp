@@ -3,8 +3,8 @@
 #pragma once
 
 #include <list>
-#include <memory>
 #include <map>
+#include <memory>
 #include <mutex>
 
 #include "base/os/home_thread.hpp"

@@ -67,7 +67,7 @@ struct TorchLayerOptions final : LayerOptions {
     recipe.set("threads", threads);
     PythonContext& python = *context.python;
     PythonModule built{ModuleHost::shared(python.interpreter, encode(path)), to_json(recipe),
-                             fmt::format("layer '{}' ({})", layer.name, module), python.may_run};
+                       fmt::format("layer '{}' ({})", layer.name, module), python.may_run};
 
     const Value* known = python.interfaces.find(layer.name);
     if (known == nullptr || to_json(known->at("recipe")) != to_json(identity))

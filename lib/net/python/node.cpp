@@ -1,6 +1,7 @@
 // A torch layer in the fused engine. Python computes its value, and autograd its gradients.
 #include <algorithm>
 #include <atomic>
+#include <set>
 
 #include "base/bytes.hpp"
 #include "net/python/module.hpp"

@@ -21,7 +21,7 @@ function update() {
   // The page never gets so short that the browser would have to scroll it up.
   below.style.minHeight = `${Math.max(0, innerHeight - below.getBoundingClientRect().top)}px`;
   const top = scrollY;
-  replace(below, lineage(), evaluations(), parameters(), taskViews.map((task) => task.section()), training(), time(), waiting());
+  replace(below, lineage(), evaluations(), videos(), parameters(), taskViews.map((task) => task.section()), training(), time(), waiting());
   drawPendingCharts();
   scrollTo(0, top);
   if (focused && focused !== focusName()) focusOn(focused);

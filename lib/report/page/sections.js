@@ -26,6 +26,15 @@ function winners() {
     html("ul", {}, meanings.map(([name, , meaning]) => html("li", {}, `${name}: ${meaning}`))));
 }
 
+function videos() {
+  const filmed = shown().filter((group) => group.video);
+  if (!filmed.length) return null;
+  return section("Videos", "The best checkpoint's first evaluation episode.", null, grid(filmed.map(({ video }) => {
+    const caption = `${video.run} at step ${video.step}`;
+    return html("div", {}, html("h3", {}, caption), html("img", { src: `data:image/gif;base64,${video.gif}`, alt: caption, style: "max-width: 100%" }));
+  })));
+}
+
 const linesOf = (curveOf) => shown().filter(curveOf).map((group) => ({ name: nameOf(group), colour: colourOf(group), curve: curveOf(group), group }));
 
 /** Returns the section, and a function that redraws it. Its height never changes, since the table is below. */

@@ -1,6 +1,7 @@
 #include "train/collect/collector.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "env/value_ranges.hpp"
 #include "train/collect/threaded_batch.hpp"
@@ -90,12 +91,18 @@ void Collector::set_progress(Progress progress) {
   runner_.environment().set_progress(progress);
 }
 
+void Collector::set_loan(EnvLoan loan) {
+  is_loan_wanted_ = loan == EnvLoan::wanted;
+  owes_restart_ |= loan == EnvLoan::taken;
+}
+
 std::size_t Collector::collect(const Round& round) {
   clock_.enter(Phase::predict);
   const double predict_before = clock_.times[Phase::predict];
   if (!curriculum_.empty()) set_progress(round.progress);
   for (const auto& [ramp, metric] : curriculum_) recorder_.record(metric, ramp.at(progress_));
   runner_.restart();
+  if (std::exchange(owes_restart_, false)) restart_episodes(runner_.turns());
   std::ranges::fill(runner_.active(), 1);
   limit_.start_round();
 
@@ -104,6 +111,7 @@ std::size_t Collector::collect(const Round& round) {
   for (std::size_t turns = 1;; ++turns) {
     steps += take_turn(round);
     if (steps > 0 && limit_.is_over(turns, round.peers)) break;
+    if (is_loan_wanted_ && runner_.is_between_episodes() && limit_.is_half_over(turns)) break;
   }
   if (round.peers != nullptr) round.peers->end_rollout();
   runner_.drop_void_steps();
@@ -174,19 +182,34 @@ void Collector::persist(const Archive& archive) {
     archive.scalar("curriculum_step", progress_.step);
     set_progress(progress_);
   }
-  if (archive.is_loading()) has_restarted_ = archive.contains("interrupted_at");
-  if (archive.is_loading() ? has_restarted_ : is_interrupted_) {
-    std::int64_t turns = runner_.turns();
-    archive.scalar("interrupted_at", turns);
-    if (archive.is_loading()) restart_episodes(turns);
-    return;
-  }
+  if (archive.is_loading() ? archive.contains("interrupted_at") : is_interrupted_)
+    return persist_interrupted(archive);
+  if (plan_.config.env->is_shared) archive.scalar("owes_restart", owes_restart_);
   runner_.persist(archive.within("env"));
   for (std::size_t policy = 0; policy < players_.size(); ++policy)
     players_[policy].persist(plan_.policies[policy].within(archive).within("actor"));
   if (hook_) hook_->persist(archive);
-  if (archive.is_loading() && !resumes_exactly()) restart_episodes(runner_.turns());
   limit_.persist(archive);
+  if (!archive.is_loading() || runner_.restoration().is_exact || owes_restart_) return;
+  restart_cause_ = fmt::format("{} cannot go on where it was, since {}", plan_.config.env->id,
+                               runner_.restoration().detail);
+  restart_episodes(runner_.turns());
+}
+
+// A Python environment still keeps what outlasts its episodes, if its process is alive.
+void Collector::persist_interrupted(const Archive& archive) {
+  std::int64_t turns = runner_.turns();
+  archive.scalar("interrupted_at", turns);
+  if (archive.is_loading()) {
+    if (archive.contains("env.steps")) runner_.persist(archive.within("env"));
+    restart_cause_ = "this checkpoint was written after a round failed";
+    return restart_episodes(turns);
+  }
+  try {
+    if (plan_.config.env->is_remote()) runner_.persist(archive.within("env"));
+  } catch (const Failure&) {
+    return;  // The round's own failure is the one to report.
+  }
 }
 
 }  // namespace rltrain

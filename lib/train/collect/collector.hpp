@@ -24,11 +24,14 @@ class Collector final : public ExperienceSource {
   std::int64_t preemptions() const override { return limit_.preemptions(); }
   double recent_return() const override { return recent_return_.load(std::memory_order_relaxed); }
 
-  /// If the environment cannot save its state, loading starts new episodes.
+  /// If the environment's state cannot be restored, loading starts new episodes.
   void persist(const Archive& archive) override;
   void interrupt() override { is_interrupted_ = true; }
-  bool has_restarted() const override { return has_restarted_; }
-  bool resumes_exactly() const override { return runner_.environment().can_save(); }
+  std::string restart_cause() const override { return restart_cause_; }
+  void set_loan(EnvLoan loan) override;
+  bool is_between_episodes() const override {
+    return owes_restart_ || runner_.is_between_episodes();
+  }
   /// Starts new episodes. Their seeds depend on `steps`, so they do not repeat the run's first.
   void restart_episodes(std::int64_t steps) {
     start_episodes(seed_ / "resumed" / static_cast<std::uint64_t>(steps));
@@ -36,6 +39,7 @@ class Collector final : public ExperienceSource {
 
  private:
   void declare_metrics();
+  void persist_interrupted(const Archive& archive);
   void start_episodes(Seed seed);
   void set_progress(Progress progress);
   /// Returns the number of agent steps in the turn.
@@ -53,7 +57,10 @@ class Collector final : public ExperienceSource {
   RoundLimit limit_;
   Progress progress_;  // The progress last given to the environment.
 
-  bool is_interrupted_ = false, has_restarted_ = false;
+  bool is_interrupted_ = false;
+  std::string restart_cause_;
+  bool is_loan_wanted_ = false;
+  bool owes_restart_ = false;  // An evaluation has used the copy since the last round.
 
   Recorder::Metric episode_return_, episode_length_;
   std::vector<Recorder::Metric> policy_returns_;  // Empty unless the policies have names.

@@ -25,6 +25,9 @@ struct Round {
   Sync* peers = nullptr;  // For pre-emption. Null if no other worker waits for this rollout.
 };
 
+/// Under `eval.share_env`: whether an evaluation waits for the training copy, or has just used it.
+enum class EnvLoan { none, wanted, taken };
+
 /// Where a worker's learners get their experience. A `Collector` steps environments for them.
 class ExperienceSource {
  public:
@@ -41,13 +44,15 @@ class ExperienceSource {
   virtual Goals* goals() = 0;
 
   virtual void persist(const Archive& archive) = 0;
-  /// A failure has cut a round short. `persist` then saves no episodes, and loading starts new
-  /// ones.
+  /// A failure has cut a round short. Loading what `persist` then saves starts new episodes.
   virtual void interrupt() {}
-  /// Whether it was loaded from such a state.
-  virtual bool has_restarted() const { return false; }
-  /// Whether a resumed source continues exactly as an uninterrupted one would.
-  virtual bool resumes_exactly() const = 0;
+  /// Why loading has started new episodes. Empty if it has not.
+  virtual std::string restart_cause() const { return ""; }
+
+  /// While the loan is wanted, a round may end early, with an episode. Once it has been taken, the
+  /// next round starts a new episode.
+  virtual void set_loan(EnvLoan) {}
+  virtual bool is_between_episodes() const { return true; }
 
   /// How many rollouts were ended early so that other workers need not wait.
   virtual std::int64_t preemptions() const { return 0; }

@@ -21,7 +21,6 @@ class OfflineSource final : public ExperienceSource {
   Goals* goals() override { return environment_ ? environment_->goals() : nullptr; }
 
   void persist(const Archive&) override {}
-  bool resumes_exactly() const override { return true; }
   double recent_return() const override { return NAN; }
 
  private:

@@ -149,6 +149,15 @@ void QueueSource::join_rollouts(const QueuedRound& queued) {
   }
 }
 
+std::string QueueSource::restart_cause() const {
+  std::string cause =
+      has_restarted_actors_ ? "this checkpoint was written after an actor failed" : "";
+  for (const ActorState& actor : actors_) {
+    if (cause.empty()) cause = actor.collector->restart_cause();
+  }
+  return cause;
+}
+
 void QueueSource::persist(const Archive& archive) {
   has_restarted_actors_ = archive.is_loading() && !archive.contains("queue.size");
   const bool has_states = !has_lost_actor_ && !has_restarted_actors_;

@@ -28,9 +28,8 @@ class QueueSource final : public ExperienceSource {
   Goals* goals() override { return goal_environment_ ? goal_environment_->goals() : nullptr; }
 
   void persist(const Archive& archive) override;
-  bool resumes_exactly() const override { return actors_.front().collector->resumes_exactly(); }
   void interrupt() override { has_lost_actor_ = true; }
-  bool has_restarted() const override { return has_restarted_actors_; }
+  std::string restart_cause() const override;
 
   double recent_return() const override { return actors_.front().collector->recent_return(); }
   std::vector<ActorStats> actor_stats() const override { return stats_; }

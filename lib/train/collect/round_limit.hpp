@@ -17,6 +17,11 @@ class RoundLimit {
   /// `peers` is null if no other worker waits for this round.
   bool is_over(std::size_t turns, Sync* peers);
 
+  /// Whether a round that ended now would be long enough to learn from.
+  bool is_half_over(std::size_t turns) const {
+    return algorithm_.rollout && 2 * turns >= *algorithm_.rollout;
+  }
+
   std::int64_t preemptions() const { return preemptions_; }
   void persist(const Archive& archive);
 

@@ -233,13 +233,19 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
   return Match(*this, weights, request, observer).play();
 }
 
-std::string Evaluator::record_video(const Weights& weights, EvalRequest request) const {
+void Evaluator::start_camera() {
+  if (camera_) return;
   EnvRequest wanted = env_request(plan_.config, 1);
   wanted.records_video = true;
-  Evaluator recording(plan_, env_, wanted, heartbeat_);
+  camera_.reset(new Evaluator(plan_, env_, wanted, heartbeat_));
+}
+
+std::string Evaluator::record_video(const Weights& weights, EvalRequest request,
+                                    const EvalObserver& observer) {
+  start_camera();
   request.episodes = 1;
-  recording.score(weights, request);
-  return recording.runner_.environment().encode_gif();
+  camera_->score(weights, request, observer);
+  return camera_->runner_.environment().encode_gif();
 }
 
 }  // namespace rltrain

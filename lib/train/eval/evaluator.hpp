@@ -57,8 +57,11 @@ class Evaluator {
   /// support one.
   EvalResult score(const Weights& weights, const EvalRequest& request,
                    const EvalObserver& observer = {});
+  /// Makes the copy that draws videos, unless it exists. Throws if the environment cannot draw.
+  void start_camera();
   /// The request's first episode, as a GIF.
-  std::string record_video(const Weights& weights, EvalRequest request) const;
+  std::string record_video(const Weights& weights, EvalRequest request,
+                           const EvalObserver& observer = {});
 
  private:
   class Match;
@@ -72,6 +75,7 @@ class Evaluator {
   Runner runner_;
   std::vector<Team> teams_;  // By policy.
   std::optional<MinimaxPlayer> minimax_;
+  std::unique_ptr<Evaluator> camera_;
 };
 
 }  // namespace rltrain

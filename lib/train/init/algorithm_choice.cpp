@@ -70,7 +70,8 @@ AlgorithmChoice choose_algorithm(const EnvProfile& seen, const GivenChoices& giv
   const bool is_categorical = choice.kind == "sac" || choice.kind == "td3" || choice.kind == "dqn";
   choice.uses_hindsight = has_goals && (is_categorical || choice.kind == "td7");
   if (given.has_initial_weights || !is_small) return choice;
-  if (choice.kind == "ppo" && has_cheap_steps(seen) && !given.has_one_copy) choice.recipe = Recipe::cheap_steps;
+  if (choice.kind == "ppo" && has_cheap_steps(seen) && !given.has_one_copy)
+    choice.recipe = Recipe::cheap_steps;
   if (is_categorical && (is_slow || choice.uses_hindsight)) choice.recipe = Recipe::costly_steps;
   return choice;
 }

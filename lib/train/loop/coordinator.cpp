@@ -43,6 +43,8 @@ void Coordinator::run_rounds(Worker& worker) {
       const bool evaluates =
           config_.eval.episodes > 0 && advance.step >= schedule_.next_evaluation(synced_at_);
       continues = enter_sync_point(worker, evaluates ? Phase::eval : Phase::summary);
+    } else if (decision_.loan == EnvLoan::wanted && worker.source().is_between_episodes()) {
+      continues = enter_sync_point(worker, Phase::eval);
     } else if (advance.wants_sync_point) {
       continues = enter_sync_point(worker, Phase::checkpoint);
     }
@@ -55,7 +57,7 @@ bool Coordinator::save_interrupted_round() {
     worker->heartbeat.revive();
     worker->source().interrupt();
   }
-  requests_.checkpoint = true;
+  has_failed_ = true;
   run_sync_point();
   return true;
 }
@@ -100,6 +102,7 @@ void Coordinator::run_sync_point() {
   decision_ = broadcast_decision(bytes, heartbeat);
   for (const auto& worker : workers_) {
     if (decision_.has_logged) worker->recorder.clear();
+    worker->source().set_loan(decision_.loan);
   }
 
   if (decision_.save) {
@@ -120,7 +123,7 @@ void Coordinator::run_sync_point() {
 }
 
 SyncReport Coordinator::gather_report() {
-  const RequestFlags local_flags{requests_.signal, requests_.out_of_time,
+  const RequestFlags local_flags{requests_.signal, requests_.finish, requests_.out_of_time,
                                  requests_.checkpoint.exchange(false)};
   std::string bytes;
   pack(bytes, local_flags);
@@ -133,6 +136,8 @@ SyncReport Coordinator::gather_report() {
   Worker& leader = *workers_.front();
   SyncReport report;
   report.step = leader.run_steps();
+  report.is_between_episodes = leader.source().is_between_episodes();
+  report.has_failed = has_failed_;
   report.actors = leader.source().actor_stats();
   report.histograms = leader.take_histograms();
   requests_.summaries = false;
@@ -141,6 +146,7 @@ SyncReport Coordinator::gather_report() {
     std::string_view rest = message;
     const auto flags = unpack<RequestFlags>(rest);
     report.requests.signal = std::max(report.requests.signal, flags.signal);
+    report.requests.finish |= flags.finish;
     report.requests.out_of_time |= flags.out_of_time;
     report.requests.checkpoint |= flags.checkpoint;
     report.cpu_seconds += unpack<double>(rest);

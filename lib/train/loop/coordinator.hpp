@@ -60,6 +60,7 @@ class Coordinator {
   std::int64_t next_sync_point_ = 0;
   double cpu_seconds_at_close_ = 0;
   SyncDecision decision_;
+  bool has_failed_ = false;
 
   alignas(cache_line) std::atomic<std::int64_t> displayed_step_ = 0;
 };

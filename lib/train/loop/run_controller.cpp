@@ -18,7 +18,9 @@ RunController::RunController(EventSchedule schedule, const Models& models, RunSt
 
 SyncDecision RunController::open(SyncReport report) {
   clock_.restart(Clock::now());
+  if (point_) handled_step_ = point_->handled_step;  // That sync point has failed.
   const std::int64_t previous = std::exchange(handled_step_, report.step);
+  const bool has_failed = report.has_failed;
   stats_.step = report.step;
   stats_.cpu_seconds += report.cpu_seconds;
   stats_.workers = report.workers;
@@ -30,7 +32,7 @@ SyncDecision RunController::open(SyncReport report) {
   }
 
   const auto has_reached = [&](std::int64_t step) {
-    return stats_.step > previous && stats_.step >= step;
+    return !has_failed && stats_.step > previous && stats_.step >= step;
   };
   SyncPoint& point = point_.emplace(
       SyncPoint{.report = std::move(report),
@@ -38,7 +40,8 @@ SyncDecision RunController::open(SyncReport report) {
                 .enter = [this](Phase phase) { enter(phase); },
                 .handled_step = previous,
                 .is_evaluation_due = has_reached(schedule_.next_evaluation(previous)),
-                .is_log_due = has_reached(schedule_.next_log(previous))});
+                .is_log_due = has_reached(schedule_.next_log(previous)),
+                .is_postponed = has_failed});
   point.metrics = point.report.metrics;
   if (!stats_.actors.empty()) {
     const Value waiting = stats_.waiting();

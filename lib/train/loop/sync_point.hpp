@@ -7,16 +7,18 @@
 
 #include "base/archive.hpp"
 #include "metrics/summarizer.hpp"
+#include "train/collect/experience_source.hpp"
 #include "train/loop/run_stats.hpp"
 
 namespace rltrain {
 
-/// Why a run stopped. It can be resumed after `stop_at`, `seconds`, `signal` and `error`.
-enum class StopReason { none, steps, target, stop_at, seconds, signal, error };
+/// Why a run stopped. It can be resumed after all reasons from `request` on.
+enum class StopReason { none, steps, target, request, stop_at, seconds, signal, error };
 
 /// What signals and timers have asked for, on any rank.
 struct RequestFlags {
   int signal = 0;
+  bool finish = false;
   bool out_of_time = false;
   bool checkpoint = false;
 };
@@ -30,6 +32,8 @@ struct SyncReport {
   Value metrics;           // Means since the last line of the log.
   std::vector<NamedHistogram> histograms;
   RequestFlags requests;
+  bool is_between_episodes = false;  // In the root's first worker.
+  bool has_failed = false;           // All that is left to do is to save.
 };
 
 /// What the root tells all ranks.
@@ -38,6 +42,7 @@ struct SyncDecision {
   int signal = 0;
   bool has_logged = false;  // The workers clear their metrics.
   bool save = false;        // The workers send their states, for a checkpoint that can be resumed.
+  EnvLoan loan = EnvLoan::none;
 };
 
 /// One sync point, as the root's hooks see it.
@@ -50,7 +55,7 @@ struct SyncPoint {
   std::int64_t handled_step = 0;
   bool is_evaluation_due = false;
   bool is_log_due = false;
-  /// A signal interrupted the evaluation. A resumed run does the evaluation and its log line.
+  /// A signal or a failure came first. A resumed run does any evaluation, and its log line.
   bool is_postponed = false;
 
   /// The line to log: the report's metrics, and any scores that a hook has added.

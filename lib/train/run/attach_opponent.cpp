@@ -20,9 +20,9 @@ Opponent load_opponent(const Config& config) try {
     if (code != config.network.foreign_code())
       throw UsageError("it has torch layers that this run lacks, and their code is not trusted");
     const Value python = config.network.python.value_or(config.network.fallback_python);
-    plan = plan_of(checkpoint, path,
-                   Value::table({{"network", Value::table({{"python", python}})}}),
-                   config.network.may_run_code);
+    plan =
+        plan_of(checkpoint, path, Value::table({{"network", Value::table({{"python", python}})}}),
+                config.network.may_run_code);
   }
   require_backend(plan);
   Weights weights = load_weights(plan, checkpoint);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text/quantities.hpp"
+#include "train/run/callback_hook.hpp"
 #include "train/setup/model.hpp"
 
 namespace rltrain {
@@ -31,6 +32,24 @@ class HistoryThrottle {
 
  private:
   Clock::time_point next_write_at_;
+};
+
+/// Under `eval.share_env`, an evaluation waits for the training episode to end. Only the run's last
+/// one does not.
+class SharedEnvHook final : public RunHook {
+ public:
+  using RunHook::RunHook;
+
+  void before_decision(SyncPoint& point) override {
+    const std::vector<Evaluation>& done = run_.writer.results().evaluations;
+    const std::int64_t step = point.report.step, latest = done.empty() ? 0 : done.back().step;
+    const bool is_owed = step > latest && step >= run_.schedule.next_evaluation(latest);
+    point.is_evaluation_due =
+        is_owed && !point.is_postponed &&
+        (point.report.is_between_episodes || step >= run_.plan.config.run.steps);
+    point.is_log_due |= point.is_evaluation_due && step > point.handled_step;
+    if (is_owed) point.decision.loan = point.is_evaluation_due ? EnvLoan::taken : EnvLoan::wanted;
+  }
 };
 
 class EvaluationHook final : public RunHook {
@@ -88,6 +107,7 @@ class StoppingHook final : public RunHook {
       return StopReason::target;
     if (report.step >= config.run.steps) return StopReason::steps;
     if (report.requests.signal != 0) return StopReason::signal;
+    if (report.requests.finish) return StopReason::request;
     if (config.run.stop_at && report.step >= *config.run.stop_at) return StopReason::stop_at;
     return report.requests.out_of_time ? StopReason::seconds : StopReason::none;
   }
@@ -176,8 +196,11 @@ class ResultsHook final : public RunHook {
 
 SyncHooks make_hooks(const HookContext& context) {
   SyncHooks hooks;
+  if (context.plan.config.env->is_shared && context.plan.config.eval.episodes > 0)
+    hooks.push_back(std::make_unique<SharedEnvHook>(context));
   hooks.push_back(std::make_unique<EvaluationHook>(context));
   hooks.push_back(std::make_unique<LoggingHook>(context));
+  if (caller() != nullptr) hooks.push_back(make_callback_hook(*caller(), context));
   hooks.push_back(std::make_unique<StoppingHook>(context));
   hooks.push_back(std::make_unique<CheckpointHook>(context));
   hooks.push_back(std::make_unique<FinalScoreHook>(context));

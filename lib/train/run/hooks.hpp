@@ -1,6 +1,7 @@
 #pragma once
 
 #include "train/collect/opponent_pool.hpp"
+#include "train/loop/event_schedule.hpp"
 #include "train/run/scorer.hpp"
 
 namespace rltrain {
@@ -8,6 +9,7 @@ namespace rltrain {
 /// What the hooks work with. All of it outlives them.
 struct HookContext {
   const Plan& plan;
+  EventSchedule schedule;
   Models& models;
   OpponentPool* pool;  // Null without self-play.
   Scorer& scorer;

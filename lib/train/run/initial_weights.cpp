@@ -89,7 +89,7 @@ void load_initial_weights(const Plan& plan, Weights& weights, Log& log) {
         load_plain_policy(*file, plan.policies[i], weights.policies[i], log);
       return;
     }
-    if (find_name({".pt", ".pth"}, path.extension().string()))
+    if (path.extension() == ".pt" || path.extension() == ".pth")
       throw Failure("PyTorch's pickles are not read: save it with safetensors.torch.save_file");
     const Checkpoint checkpoint = read_sound_checkpoint(path);
     const Plan saved = plan_of(checkpoint, path, Value::table());

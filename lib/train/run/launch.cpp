@@ -10,6 +10,7 @@
 #include "config/key_error.hpp"
 #include "config/toml_reader.hpp"
 #include "config/toml_writer.hpp"
+#include "env/gymnasium/interpreters.hpp"
 #include "store/format.hpp"
 #include "store/migration/upgrade.hpp"
 #include "store/sweep_directory.hpp"
@@ -22,6 +23,7 @@
 #include "train/run/resume.hpp"
 #include "train/run/same_ranks.hpp"
 #include "train/run/start_settings.hpp"
+#include "train/run/trackers.hpp"
 #include "train/setup/dataset.hpp"
 #include "train/setup/memory_estimate.hpp"
 #include "train/setup/refusals.hpp"
@@ -66,6 +68,7 @@ Value claim_run(RunDirectory& directory, Log& log) {
 PreparedRun prepare_complete(const RunDirectory& directory, Value results, const Config& config,
                              Log& log) {
   repair_checkpoints(directory, results, log);
+  Trackers(config, directory, log).finish(Trackers::usual_wait);
   return {{}, std::move(results), config.needs_trust()};
 }
 
@@ -141,7 +144,7 @@ PreparedRun prepare_launch(Config config, const Destination& destination,
   }
   // Uses the saved config, since in `config` a --set path would be relative to this directory.
   Plan plan = checked_plan(saved, context);
-  if (has_stopped(results, {"steps", "target", "stop_at"}))
+  if (has_stopped(results, {"steps", "target", "request", "stop_at"}))
     return prepare_complete(directory, results, plan.config, context.log);
   return prepare_existing(std::move(plan), std::move(directory), context);
 }
@@ -191,6 +194,11 @@ void broadcast_init(PreparedRun& prepared, const RunContext& context) {
   prepared.init.emplace(RunInit{std::move(plan), std::move(checkpoint), std::nullopt});
 }
 
+InterpreterPool::Sequel sequel_on(const Communicator& communicator) {
+  using enum InterpreterPool::Sequel;
+  return communicator.is_root() ? training_and_evaluation : training;
+}
+
 RunResult execute(PreparedRun prepared, const RunContext& context) {
   if (!prepared.init) {
     if (context.communicator.is_root()) context.log.info("the run is already complete");
@@ -215,6 +223,7 @@ RunResult launch_run(Config config, const Destination& destination, const RunCon
   std::optional<Deadline> deadline(std::in_place, startup_timeout(config), "to start");
   require_same_build(context);
   require_same_config(config, context.communicator);
+  const InterpreterPool interpreters(sequel_on(context.communicator));
   PreparedRun prepared = context.communicator.is_root()
                              ? prepare_launch(std::move(config), destination, context)
                              : PreparedRun();
@@ -226,6 +235,7 @@ RunResult launch_run(Config config, const Destination& destination, const RunCon
 RunResult resume_run(const Path& directory, const Value& overrides, const RunContext& context) {
   std::optional<Deadline> deadline(std::in_place, SyncOptions::default_timeout, "to start");
   require_same_build(context);
+  const InterpreterPool interpreters(sequel_on(context.communicator));
   PreparedRun prepared = context.communicator.is_root()
                              ? prepare_resume(directory, overrides, context)
                              : PreparedRun();

@@ -11,7 +11,8 @@ namespace rltrain {
 namespace {
 
 std::string_view stop_name(StopReason stop) {
-  static constexpr std::array names{"", "steps", "target", "stop_at", "seconds", "signal", "error"};
+  static constexpr std::array names{"",        "steps",   "target", "request",
+                                    "stop_at", "seconds", "signal", "error"};
   return names.at(static_cast<std::size_t>(stop));
 }
 

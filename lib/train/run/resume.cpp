@@ -40,6 +40,7 @@ const Names& adjustable_keys() {
                           "back_translation.speaker",
                           "eval.every",
                           "eval.target",
+                          "eval.video",
                           "checkpoint",
                           "log",
                           "env.python_directory",

@@ -51,6 +51,12 @@ RunWriter::RunWriter(const Plan& plan, const RunDirectory& directory, const Chec
     if (!has_evaluated(step))
       std::filesystem::remove(directory.path() / RunDirectory::step_name(step));
   }
+  std::error_code absent;
+  for (const Path& video : std::filesystem::directory_iterator(directory.videos(), absent)) {
+    const bool is_later = video > directory.video(start.step - (has_evaluated(start.step) ? 0 : 1));
+    if (is_later && video.stem().string().starts_with("step-"))
+      std::filesystem::remove(video);
+  }
   if (results_.best) {
     write(directory.best(), best_checkpoint_);
     if (results_.saved_steps.insert(results_.best->step).second) {
@@ -171,6 +177,12 @@ void RunWriter::commit(Checkpoint state, std::int64_t handled_step) {
 void RunWriter::set_holdouts(Holdouts holdouts) {
   const auto lock = acquire_lock();
   results_.holdouts = std::move(holdouts);
+}
+
+void RunWriter::write_video(std::int64_t step, std::string_view gif) {
+  const auto lock = acquire_lock();
+  make_directory(directory_.videos());
+  write(directory_.video(step), gif);
 }
 
 void RunWriter::write_figures(const Value& figures) {

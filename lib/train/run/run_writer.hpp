@@ -47,6 +47,7 @@ class RunWriter {
   /// SyncPoint. Throws Failure, and replaces nothing, if a number of `state` is not finite.
   void commit(Checkpoint state, std::int64_t handled_step);
   void set_holdouts(Holdouts holdouts);
+  void write_video(std::int64_t step, std::string_view gif);
   void write_figures(const Value& figures);
   void write_results(StopReason stop);
 

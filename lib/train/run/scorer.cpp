@@ -34,6 +34,7 @@ Scorer::Evaluators Scorer::start_evaluators(const Plan& plan, Heartbeat& heartbe
   if (plan.config.eval.episodes == 0) return evaluators;
   for (const std::string& split : plan.config.scored_splits)
     evaluators.emplace(split, std::make_unique<Evaluator>(plan, split, heartbeat));
+  if (plan.config.eval.video == true) evaluators.at(plan.config.eval.split)->start_camera();
   return evaluators;
 }
 
@@ -75,6 +76,11 @@ void Scorer::evaluate(SyncPoint& point) {
     }
     // On a terminal, the progress bar and the closing curve already show this.
     log_.is_terminal() ? log_.record(line) : log_.info(line);
+  }
+  if (plan_.config.eval.video == true) {
+    Evaluator& evaluator = *evaluators_.at(criterion_.split);
+    writer_.write_video(step, evaluator.record_video(
+                                  scored, evaluator.default_request(criterion_.split), observer()));
   }
   point.enter(Phase::checkpoint);
   writer_.add_evaluations(evaluations, checkpoint);

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/os/crash_note.hpp"
 #include "base/os/home_thread.hpp"
+#include "env/gymnasium/interpreters.hpp"
 #include "net/torch_module.hpp"
 #include "sync/remote_tensors.hpp"
 #include "train/back_translation/back_translator.hpp"
@@ -19,6 +21,7 @@
 #include "train/loop/deadline.hpp"
 #include "train/loop/supervisor.hpp"
 #include "train/run/hooks.hpp"
+#include "train/run/trackers.hpp"
 #include "train/setup/model.hpp"
 #include "train/setup/opponent.hpp"
 
@@ -37,9 +40,24 @@ struct Training {
     }
     if (plan.config.self_play) start_pool(init.checkpoint);
     start_workers(context.communicator.rank());
+    // The evaluators start before the writer rolls the directory back, so that an environment that
+    // fails to start leaves the run as it was.
+    Scorer::Evaluators evaluators;
+    if (directory) evaluators = Scorer::start_evaluators(plan, workers.front()->heartbeat);
+    InterpreterPool::close_idle();
     if (!init.checkpoint.history.is_null())
       load_workers(init.checkpoint.tensors, context.communicator);
-    if (directory) start_controller(init.checkpoint, context);
+    if (directory) start_controller(init.checkpoint, std::move(evaluators), context);
+    warn_of_restarts(context.log);
+  }
+
+  void warn_of_restarts(Log& log) const {
+    for (const auto& worker : workers) {
+      const std::string cause = worker->source().restart_cause();
+      if (cause.empty()) continue;
+      return log.warn(cause +
+                      "; its episodes restart, and this is no longer exactly the unbroken run");
+    }
   }
 
   void start_pool(const Checkpoint& checkpoint) {
@@ -102,12 +120,9 @@ struct Training {
     }
   }
 
-  void start_controller(const Checkpoint& checkpoint, const RunContext& context) {
-    // The evaluators start before the writer rolls the directory back, so that an environment that
-    // fails to start leaves the run as it was.
+  void start_controller(const Checkpoint& checkpoint, Scorer::Evaluators evaluators,
+                        const RunContext& context) {
     Heartbeat& heartbeat = workers.front()->heartbeat;
-    Scorer::Evaluators evaluators = Scorer::start_evaluators(plan, heartbeat);
-
     Value provenance = context.provenance;
     provenance.set("ranks", context.communicator.size());
     if (plan.any_architecture().backend() == Backend::torch)
@@ -116,26 +131,16 @@ struct Training {
     if (plan.opponent) provenance.set("opponent", plan.opponent->identity);
     writer.emplace(plan, *directory, checkpoint, provenance);
     context.log.copy_to(directory->log());
-    if (workers.front()->source().has_restarted()) {
-      context.log.warn(fmt::format(
-          "this checkpoint was written after {} failed, so all episodes restart, and this is "
-          "no longer exactly the unbroken run",
-          queue != nullptr ? "an actor" : "a round"));
-    } else if (!checkpoint.history.is_null() && !workers.front()->source().resumes_exactly()) {
-      context.log.warn(
-          fmt::format("the state of {} cannot be saved, so its episodes restart, and this is no "
-                      "longer exactly the unbroken run",
-                      plan.config.env->id));
-    }
 
     scorer.emplace(plan, models, std::move(evaluators), *writer, context.log, context.requests);
     const auto publish = [this, &heartbeat](const RunStats& stats) {
       heartbeat.beat();
       writer->update(stats);
     };
-    controller.emplace(EventSchedule(plan.config, context.communicator.size()), models,
-                       writer->results().stats, writer->handled_step(), publish,
-                       make_hooks({plan, models, pool.get(), *scorer, *writer, context.log}));
+    const EventSchedule schedule(plan.config, context.communicator.size());
+    controller.emplace(
+        schedule, models, writer->results().stats, writer->handled_step(), publish,
+        make_hooks({plan, schedule, models, pool.get(), *scorer, *writer, context.log}));
   }
 
   Plan plan;
@@ -202,7 +207,17 @@ void try_to_log(RunWriter& writer, std::span<const NamedHistogram> histograms) {
   }
 }
 
-/// A mistake in a torch layer can be mended, and the run then resumed.
+/// A mistake in a torch layer or in a Python environment can be mended, and the run then resumed.
+/// An exact resume from before it would only meet it again.
+bool blames_python(const Training& training) {
+  const Config& config = training.plan.config;
+  const auto was_in_environment = [](const auto& worker) {
+    return worker->heartbeat.external_code() != nullptr;
+  };
+  return !config.network.foreign_code().empty() ||
+         (config.env->is_remote() && std::ranges::any_of(training.workers, was_in_environment));
+}
+
 void try_to_save(Training& training, Log& log) try {
   if (training.coordinator->save_interrupted_round()) log.info("saved a checkpoint to resume from");
 } catch (const std::exception& error) {
@@ -215,37 +230,33 @@ RunResult record_failure(const std::shared_ptr<Training>& training, const Failur
   // The pending histograms may show why training diverged. They are safe to read only if every
   // worker's thread has returned.
   if (training.use_count() == 1) try_to_log(*writer, training->workers.front()->take_histograms());
-  if (training.use_count() == 1 && !training->plan.config.network.foreign_code().empty())
-    try_to_save(*training, log);
+  if (training.use_count() == 1 && blames_python(*training)) try_to_save(*training, log);
   writer->fail(failure.what());
   return {.results = writer->document(), .error = writer->results().error};
 }
 
-}  // namespace
-
-RunResult train(RunInit init, const RunContext& context) {
-  context.requests.defers_signals = true;
-  const std::shared_ptr<Training> training = set_up(std::move(init), context);
-  std::optional<CrashNote> crash_note;
-  if (training->directory) crash_note.emplace(training->directory->lock_file());
+/// Calls `tick` often, on this thread.
+RunResult supervise_training(const std::shared_ptr<Training>& training, const RunContext& context,
+                             const std::function<void()>& tick) {
   const Config& config = training->plan.config;
   Coordinator& coordinator = *training->coordinator;
   std::optional<RunWriter>& writer = training->writer;
   bool has_announced_stop = false;
   try {
-    supervise(
-        jobs_of(training, context.communicator), context.communicator, config.sync->timeout, [&] {
-          coordinator.check_clocks();
-          if (context.requests.signal != 0 && writer && !std::exchange(has_announced_stop, true)) {
-            context.log.info(fmt::format("stopping once {}; a second signal exits at once",
-                                         training->queue != nullptr
-                                             ? "the actors have filled their queue"
-                                             : "this round ends"));
-          }
-          if (context.show)
-            context.show({{coordinator.step(), config.run.steps},
-                          training->workers.front()->source().recent_return()});
-        });
+    // The calling program may sit in a debugger, or in a long callback.
+    const double timeout = caller() != nullptr ? INFINITY : config.sync->timeout;
+    supervise(jobs_of(training, context.communicator), context.communicator, timeout, [&] {
+      tick();
+      coordinator.check_clocks();
+      if (context.requests.signal != 0 && writer && !std::exchange(has_announced_stop, true)) {
+        context.log.info(fmt::format(
+            "stopping once {}; a second signal exits at once",
+            training->queue != nullptr ? "the actors have filled their queue" : "this round ends"));
+      }
+      if (context.show)
+        context.show({{coordinator.step(), config.run.steps},
+                      training->workers.front()->source().recent_return()});
+    });
   } catch (const Failure& failure) {
     if (!writer) throw;
     if (!training->has_learner_finished) return record_failure(training, failure, context.log);
@@ -254,6 +265,27 @@ RunResult train(RunInit init, const RunContext& context) {
   return {.results = writer ? writer->document() : Value(),
           .signal = coordinator.signal(),
           .needs_trust = config.needs_trust()};
+}
+
+}  // namespace
+
+RunResult train(RunInit init, const RunContext& context) {
+  constexpr double hurried_wait = 5;
+  context.requests.defers_signals = true;
+  const std::shared_ptr<Training> training = set_up(std::move(init), context);
+  if (!training->directory) return supervise_training(training, context, [] {});
+
+  const RunDirectory& directory = *training->directory;
+  const CrashNote crash_note(directory.lock_file());
+  Trackers trackers(training->plan.config, directory, context.log);
+  RunResult result = supervise_training(training, context, [&] {
+    trackers.poll();
+    std::error_code unreadable;
+    if (std::filesystem::exists(directory.stop_request(), unreadable))
+      context.requests.finish = true;
+  });
+  trackers.finish(result.signal != 0 ? hurried_wait : Trackers::usual_wait);
+  return result;
 }
 
 double startup_timeout(const Config& config) { return std::max(config.sync->timeout, 30.0); }

@@ -178,6 +178,10 @@ Value with_defaults(const Value& written) {
     const auto& options = static_cast<const AlgorithmOptions&>(*algorithm);
     make_merger().merge(merged, defaults_for("algorithm.bins", options.categorical_defaults()));
   }
+  if (const Value* shares = written.find_path("eval.share_env");
+      shares != nullptr && *shares == true)
+    make_merger().merge(merged,
+                        defaults_for("eval.share_env", "eval = { count = 1, episodes = 5 }"));
   if (written.find("self_play") != nullptr)
     make_merger().merge(merged, defaults_for("self-play", "eval.opponent = 'random'"));
   make_merger().merge(merged, written);
@@ -261,6 +265,7 @@ Config resolve_config(const Layers& layers) {
     merged = with_defaults(merged);
     read_options(config, merged, "");
     config.env->preprocess.fits_support = config.algorithm->capabilities().categorical_critic;
+    config.env->is_shared = config.eval.share_env.value_or(false);
     if (!config.network.foreign_code().empty() && config.env->is_remote())
       config.network.fallback_python = config.env->interpreter();
     read_splits(config, merged);

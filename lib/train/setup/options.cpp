@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/key_error.hpp"
+#include "config/program_name.hpp"
 #include "env/native.hpp"
 
 namespace rltrain {
@@ -150,6 +151,10 @@ void EvalOptions::declare(Fields& fields) {
   fields.add("opponent_checksum", opponent_checksum,
              "The checksum of a trained opponent's parameters. A run records it, and then refuses "
              "a different opponent");
+  fields.add("share_env", share_env,
+             "For an environment that exists only once: make one copy, and evaluate on it between "
+             "training episodes");
+  fields.add("video", video, "Keep a GIF of each evaluation's first episode");
 }
 
 std::optional<std::size_t> minimax_depth(std::string_view opponent) {
@@ -190,6 +195,20 @@ void LogOptions::declare(Fields& fields) {
   fields.add(
       "summaries", summaries,
       "Log histograms and norms of weights, gradients and advantages every N rounds; 0: never");
+  fields.add("to", to, "Trackers that also get the run: mlflow, wandb").read =
+      [this](const Setting& setting) {
+        const Names trackers{"mlflow", "wandb"};
+        to.emplace();
+        for (const Value& item :
+             setting.value.is_array() ? setting.value.items() : Value::Array{setting.value}) {
+          const std::string& name = trackers[decode_choice({item, setting.key}, trackers)];
+          if (!find_name(*to, name)) to->push_back(name);
+        }
+      };
+  fields
+      .add("python", python,
+           "The interpreter that has the trackers' clients; unset: env.python, or python3")
+      .read = [this](const Setting& setting) { python = decode_program_name(setting); };
 }
 
 void LogOptions::validate(const std::string& path) const {

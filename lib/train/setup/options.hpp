@@ -67,6 +67,7 @@ struct EvalOptions : Options {
   /// `random_opponent`, a minimax player, or the path of a checkpoint or a run.
   std::optional<std::string> opponent;
   std::optional<std::string> opponent_checksum;
+  std::optional<bool> share_env, video;
 
   void declare(Fields& fields) override;
 };
@@ -95,6 +96,8 @@ struct LogOptions : Options {
   std::optional<std::int64_t> every;
   bool tensorboard = true;
   std::size_t summaries = 0;
+  std::optional<Names> to;
+  std::optional<std::string> python;
 
   void declare(Fields& fields) override;
   void validate(const std::string& path) const override;

@@ -6,6 +6,7 @@
 
 #include "base/text/suggestion.hpp"
 #include "config/key_error.hpp"
+#include "env/gymnasium/interpreters.hpp"
 #include "train/setup/refusals.hpp"
 #include "train/setup/training_checks.hpp"
 
@@ -77,9 +78,35 @@ void require_equal_players(const EnvOptions& env, const Agents& agents) {
       "remove [self_play], and give each its own policy in agents.policies");
 }
 
+bool evaluation_follows(const Config& config) {
+  return InterpreterPool::sequel() == InterpreterPool::Sequel::training_and_evaluation &&
+         config.eval.episodes > 0;
+}
+
+/// Whether the copy that probes [env] is just what an evaluation of this run will need.
+bool is_probe_evaluated(const Config& config) {
+  const EnvOptions& env = *config.env;
+  const auto is_env = [&](const std::string& split) { return &config.env_of(split) == &env; };
+  return evaluation_follows(config) && std::ranges::any_of(config.scored_splits, is_env) &&
+         !env.has_train_wrappers() && !env.has_preset() && !env.is_vector() &&
+         !config.algorithm->relabels_goals();
+}
+
+/// Starts all the processes that the run needs, so that they import side by side.
+void start_processes(const Config& config) {
+  if (InterpreterPool::sequel() == InterpreterPool::Sequel::none) return;
+  if (!is_probe_evaluated(config)) config.env->start_early(env_request(config, 1));
+  for (std::size_t worker = 0; worker < config.sync->workers && !config.is_offline(); ++worker)
+    config.env->start_early(env_request(config, config.env_roles().count()));
+  for (const std::string& split : evaluation_follows(config) ? config.scored_splits : Names())
+    config.env_of(split).start_early(env_request(config, config.eval.count));
+}
+
 EnvProbe probe_environments(Config& config) {
-  const auto training =
-      create_environment(*config.env, env_request(config, 1, EnvPurpose::inspection));
+  start_processes(config);
+  EnvRequest request = env_request(config, 1, EnvPurpose::inspection);
+  request.is_handed_on = is_probe_evaluated(config);
+  const auto training = create_environment(*config.env, request);
   const Agents& agents = training->agents();
   require_supported({.config = config, .agents = &agents});
   if (config.self_play) require_equal_players(*config.env, agents);
@@ -102,7 +129,9 @@ EnvProbe probe_environments(Config& config) {
   std::erase_if(config.scored_splits, [&](const std::string& name) {
     const EnvOptions& env = config.env_of(name);
     const bool differs = &env != config.env.get() || env.has_train_wrappers();
-    const auto split = differs ? create_environment(env, env_request(config, 1)) : nullptr;
+    EnvRequest wanted = env_request(config, 1);
+    wanted.is_handed_on = evaluation_follows(config);
+    const auto split = differs ? create_environment(env, wanted) : nullptr;
     return !probe_split(config, name, split ? *split : *training, probe);
   });
   return probe;

@@ -16,6 +16,7 @@ bool has_central_critic(Facts run) {
   return run.config.agents && run.config.agents->central_critic;
 }
 bool is_vector(Facts run) { return run.config.env->is_vector(); }
+bool is_shared(Facts run) { return run.config.env->is_shared; }
 bool is_new_offline(Facts run) { return run.is_new && run.config.is_offline(); }
 bool predicts_info(Facts run) { return !run.config.algorithm->auxiliary.info_keys().empty(); }
 bool is_varied(Facts run, bool is_drawn) {
@@ -37,6 +38,8 @@ constexpr const char* several_agents_remedy =
 constexpr const char* only_evaluates =
     "training never steps the environment, so it would do nothing";
 constexpr const char* evaluation_remedy = "for evaluation, set env.options or a split";
+constexpr const char* share_env = "eval.share_env or an instance";
+constexpr const char* one_copy = "there is only one copy";
 constexpr const char* resets_itself = "its copies start their episodes out of rltrain's reach";
 
 constexpr Refusal rows[] = {
@@ -71,6 +74,35 @@ constexpr Refusal rows[] = {
      [](Facts run) {
        return any_env(run,
                       [](const EnvOptions& env) { return env.is_vector() && env.has_preset(); });
+     }},
+
+    // An environment that exists once.
+    {"eval.share_env", share_env, "a native task, a plug-in or a vector environment",
+     "only a single environment in Python can be shared", "",
+     [](Facts run) { return is_shared(run) && (!run.config.env->is_remote() || is_vector(run)); }},
+    {"env.count", share_env, "env.count above 1, or a teacher's own copies", one_copy,
+     "set env.count = 1",
+     [](Facts run) { return is_shared(run) && run.config.env_roles().count() > 1; }},
+    {"eval.count", share_env, "eval.count above 1", one_copy, "set eval.count = 1",
+     [](Facts run) { return is_shared(run) && run.config.eval.count > 1; }},
+    {"sync.workers", share_env, "several workers or ranks, or actor_learner", one_copy,
+     "set sync = { kind = \"barrier\", workers = 1 }",
+     [](Facts run) {
+       const SyncOptions& sync = *run.config.sync;
+       return is_shared(run) && (sync.workers * run.ranks > 1 || sync.has_actors());
+     }},
+    {"eval.splits", share_env, "eval.splits", one_copy, "",
+     [](Facts run) { return is_shared(run) && !run.config.eval.splits.members().empty(); }},
+    {"algorithm.hindsight", share_env, "algorithm.hindsight", "it relabels in a second copy", "",
+     [](Facts run) { return is_shared(run) && has_hindsight(run); }},
+    {"eval.video", share_env, "eval.video", "a video is drawn by a second copy", "",
+     [](Facts run) { return is_shared(run) && run.config.eval.video == true; }},
+    {"eval.share_env", share_env, "env.train_wrappers, env.randomize or env.preset",
+     "evaluation's copy would have to differ from training's", "",
+     [](Facts run) {
+       const EnvOptions& env = *run.config.env;
+       return is_shared(run) &&
+              (env.has_train_wrappers() || is_varied(run, true) || env.has_preset());
      }},
 
     // Several agents.
@@ -225,9 +257,11 @@ constexpr Refusal rows[] = {
     {"eval.mode", "beam search", "several agents", "no one agent controls the episode",
      "use greedy or sample",
      [](Facts run) { return run.searched != nullptr && is_multi_agent(run.searched->agents()); }},
-    {"eval.mode", "beam search", "an environment that cannot save its state",
+    {"eval.mode", "beam search", "an environment in Python, or a plug-in without save",
      "it branches from saved states", "use greedy or sample",
-     [](Facts run) { return run.searched != nullptr && !run.searched->can_save(); }},
+     [](Facts run) {
+       return run.searched != nullptr && (!run.searched->can_save() || run.config.env->is_remote());
+     }},
     {"eval.mode", "beam search", "real or composite actions",
      "it tries every choice of one discrete action", "use greedy or sample",
      [](Facts run) {

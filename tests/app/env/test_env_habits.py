@@ -149,7 +149,7 @@ def test_video_without_a_renderer_blames_no_option(name):
     rltrain(*run_words(name, "eval.episodes=0", *options))
     last = RUN / "checkpoints/last.safetensors"
     error = rltrain("eval", "--checkpoint", last, "--trust", "--video=a.gif", status=2).stderr
-    assert "--video needs the render mode rgb_array" in error and "these options" not in error
+    assert "a video needs the render mode rgb_array" in error and "these options" not in error
 
 
 def test_an_id_from_a_known_package_names_the_package():

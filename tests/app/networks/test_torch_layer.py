@@ -207,7 +207,7 @@ def test_a_fault_ends_the_run_with_its_cause_and_a_checkpoint(fault, mode, messa
     assert failed["status"] == "failed"
     assert rltrain_json("inspect", RUN / LAST)["step"] == failed["steps"] > 0
     if fault == "raises":
-        assert "all episodes restart" in rltrain("resume", RUN).stderr
+        assert "its episodes restart" in rltrain("resume", RUN).stderr
         assert results_of(RUN)["status"] == "completed"
 
 

@@ -274,3 +274,11 @@ def test_a_thousand_runs_stay_small(page, finished):
     page.open(report("many"))
     assert Path("report.html").stat().st_size < 1.5e6
     assert len(page.texts("tbody tr")) == 1000
+
+
+def test_it_shows_the_best_checkpoints_video(page, python_on_path):
+    train("run", "a2c.toml", "run.steps=200", "eval={every=100, episodes=1, video=true}")
+    rltrain("report", "run", "--out", "page.html")
+    page.open("page.html")
+    image = page.one("[aria-label=Videos] img")
+    assert page.run("return arguments[0].naturalWidth", image) == 600

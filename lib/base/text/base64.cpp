@@ -1,4 +1,4 @@
-#include "env/navigation/base64.hpp"
+#include "base/text/base64.hpp"
 
 #include <fmt/format.h>
 
@@ -7,16 +7,31 @@
 
 #include "base/error.hpp"
 
-namespace rltrain::navigation {
+namespace rltrain {
+namespace {
+
+constexpr std::string_view base64_alphabet =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+}  // namespace
+
+std::string encode_base64(std::string_view bytes) {
+  std::string text;
+  std::uint32_t bits = 0, held = 0;
+  for (const char byte : bytes) {
+    bits = bits << 8 | static_cast<std::uint8_t>(byte);
+    for (held += 8; held >= 6;) text += base64_alphabet[bits >> (held -= 6) & 63];
+  }
+  if (held > 0) text += base64_alphabet[bits << (6 - held) & 63];
+  return text;
+}
 
 std::string decode_base64(std::string_view text) {
   static constexpr std::array<int, 256> digits = [] {
-    constexpr std::string_view alphabet =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     std::array<int, 256> table{};
     table.fill(-1);
     for (int digit = 0; digit < 64; ++digit)
-      table[static_cast<std::uint8_t>(alphabet[digit])] = digit;
+      table[static_cast<std::uint8_t>(base64_alphabet[digit])] = digit;
     return table;
   }();
   while (text.ends_with('=')) text.remove_suffix(1);
@@ -32,4 +47,4 @@ std::string decode_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace rltrain::navigation
+}  // namespace rltrain
