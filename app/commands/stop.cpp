@@ -26,15 +26,18 @@ class StopCommand final : public Command {
           path_));
     }
     if (!run.holds_run()) throw UsageError(fmt::format("{} is not a run directory", path_));
-    if (!run.is_claimed()) throw UsageError(fmt::format("{} is not running", path_));
-    write_output(run.stop_request(), "");
-    context.log.info("waiting for the run to finish its round and its scoring");
-    while (run.is_claimed()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    std::filesystem::remove(run.stop_request());
+    if (run.is_claimed()) {
+      write_output(run.stop_request(), "");
+      context.log.info("waiting for the run to finish its round and its scoring");
+      while (run.is_claimed()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      std::filesystem::remove(run.stop_request());
+    } else {
+      context.log.info("the run has already ended");
+    }
 
     const Value results = run.read_results();
     if (results.at("status") != "completed")
-      throw Failure(fmt::format("{} ended before it could finish: see its log.txt", path_));
+      throw Failure(fmt::format("{} ended without its held-out score: see its log.txt", path_));
     const bool needs_trust = resolve_config(load_layers({run.config()}, {})).needs_trust();
     context.print(results, summarize_run({.results = results, .needs_trust = needs_trust},
                                          context.command_line.front()) +

@@ -159,6 +159,6 @@ def test_stop_finishes_a_run_with_its_held_out_score(start, ranks):
     results = results_of(run)
     assert (results["status"], results["stop_reason"]) == ("completed", "request")
     assert results["best"]["holdout"]["return"] > 0
-    assert "is not running" in rltrain("stop", run, status=2).stderr
+    assert "has already ended" in rltrain("stop", run).stderr
     later = results["steps"] + 1000
     assert rltrain_json("resume", run, *sets(f"run.stop_at={later}"))["steps"] >= later

@@ -54,8 +54,7 @@ RunWriter::RunWriter(const Plan& plan, const RunDirectory& directory, const Chec
   std::error_code absent;
   for (const Path& video : std::filesystem::directory_iterator(directory.videos(), absent)) {
     const bool is_later = video > directory.video(start.step - (has_evaluated(start.step) ? 0 : 1));
-    if (is_later && video.stem().string().starts_with("step-"))
-      std::filesystem::remove(video);
+    if (is_later && video.stem().string().starts_with("step-")) std::filesystem::remove(video);
   }
   if (results_.best) {
     write(directory.best(), best_checkpoint_);

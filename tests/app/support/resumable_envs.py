@@ -171,6 +171,8 @@ class SavedCrowd(Crowd):
 
 class Walks(gymnasium.vector.SyncVectorEnv):
     def __init__(self, num_envs):
+        Saved.action_space.seed(0)  # Batching copies their generators, which are then saved.
+        Saved.observation_space.seed(0)
         super().__init__([Saved] * num_envs)
 
 
