@@ -32,6 +32,7 @@ ABLATIONS = {
         "optimizer.unit_rows=false",
     ),
     "Free weight rows": ("optimizer.unit_rows=false",),
+    "Held exploration noise": ("algorithm.hold_noise=16",),
     "The usual entropy target": ("unset=['algorithm.target_std']",),
     "Muon": ("optimizer={kind='muon', unit_rows=true, lr={from=0.01, to=0.001}}",),
 }
@@ -83,10 +84,10 @@ def short_run(name: str, seed: int, *assignments: str) -> Results:
 
 
 def ablation() -> None:
-    print_header("Variant", *(f"Seed {seed}" for seed in SEEDS), "CPU minutes")
+    print_header("Variant", "Final policy", "CPU minutes")
     for name, assignments in ABLATIONS.items():
-        runs = [short_run(name, seed, *assignments) for seed in SEEDS]
-        print_row(name, *map(final_return, runs), minutes(runs[0]))
+        run = short_run(name, 1, *assignments)
+        print_row(name, final_return(run), minutes(run))
 
 
 def reward_scales() -> None:

@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/module/[^/]+$")
 
 file(GLOB embedded RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-     report/page/* env/*/report.js bridge/rltrain_bridge/*.py sweep/*.py train/run/*.py)
+     report/page/* env/*/report.js bridge/rltrain_bridge/*.py sweep/*.py train/tracking/*.py)
 foreach(path IN LISTS embedded)
   file(READ ${path} content)
   string(APPEND embedded_entries "{\"${path}\", R\"embedded(${content})embedded\"},\n")

@@ -19,7 +19,7 @@ SOURCES = [path for top in ("app", "lib", "python") for path in (ROOT / top).rgl
 
 
 def test_a_folder_of_train_includes_only_earlier_ones():
-    order = ["setup", "init", "collect", "loop", "eval", "back_translation", "run"]
+    order = ["setup", "init", "collect", "loop", "eval", "back_translation", "tracking", "run"]
     assert {path.name for path in (ROOT / "lib/train").iterdir()} == set(order)
     for path in (ROOT / "lib/train").glob("*/*"):
         for folder in re.findall(r'#include "train/(\w+)/', path.read_text()):

@@ -7,7 +7,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 
-class Transformer(BaseFeaturesExtractor):
+class Transformer(BaseFeaturesExtractor):  # type: ignore[misc]
     def __init__(self, observation_space: Any) -> None:
         super().__init__(observation_space, 64)
         self.embed = nn.Linear(observation_space.shape[1], 64)

@@ -17,7 +17,7 @@ namespace rltrain {
 inline constexpr const char* blow_up_metric = "blow_ups";
 
 enum class EnvPurpose {
-  /// The caller resets a copy before each episode. A Python environment relies on that.
+  /// The caller resets a copy before each episode. A shared environment relies on that.
   evaluation,
   /// The training environment, with everything that an evaluation may request of it.
   inspection,

@@ -17,7 +17,6 @@ from typing import Any
 
 from rltrain import _core
 from rltrain.callbacks import Callback
-from rltrain.caller import Caller
 from rltrain.notices import WarningRelay
 
 ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
@@ -136,6 +135,9 @@ def run_with_progress(
 ) -> None:
     """Runs the command, and serves it any `instance` and `callback`. Their exception, or a
     KeyboardInterrupt, is raised again once the command has saved its work."""
+    # An environment's module may import this package in a process that has only part of the bridge.
+    from rltrain.caller import Caller
+
     interruption: BaseException | None = None
 
     def interrupt(error: BaseException) -> None:

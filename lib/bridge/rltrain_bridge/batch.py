@@ -124,7 +124,7 @@ class Batch:
         require_distinct(self.envs, self.recipe["id"])
 
     def first_starts(self, start: Callable[[int], Any]) -> list[Any]:
-        """Only a reset reveals masks and teachers. All copies are reset, so that they stay alike."""
+        """Only a reset reveals masks and teachers. All copies are reset, to stay alike."""
         starts = [] if self.first_start is None else [self.first_start]
         for index in range(len(starts), len(self.envs)):
             with blaming_other_copies(index):

@@ -131,7 +131,7 @@ class Copies(Batch):
             self.final.write_parts(index, observation)
             info = self.with_mask(index, observation, info)
         self.final.write_info(index, info, is_final=True)
-        if self.recipe["is_training"]:
+        if self.recipe["is_training"] or not self.recipe.get("is_shared"):
             self.reset(index, None)
         else:  # An evaluation seeds each episode itself, and a real machine's reset is costly.
             self.close_episode(index)

@@ -86,7 +86,7 @@ class Goals:
             raise
 
     def check_reward(self, reward: float) -> None:
-        """Takes the first copy's latest reward, and raises PlainError if a wrapper has changed it."""
+        """Takes the first copy's latest reward. Raises PlainError if a wrapper changed it."""
         if "spare" not in vars(self):  # Try the interface now, not after the warm-up.
             self.answer(bytes(2 * 2 * np.zeros(self.leaf.shape, np.float32).nbytes))
         inner = reward if self.tap is None else np.ravel(self.tap.reward)[0]

@@ -62,8 +62,8 @@ def checked_state_dict(layer: Any) -> Any:
         return encode(state)
     except TypeError as error:
         raise PlainError(
-            f"{type(layer).__name__}.state_dict holds the type {error}, but may hold only numbers, text and "
-            "arrays, in dicts, lists and tuples"
+            f"{type(layer).__name__}.state_dict holds the type {error}, but may hold only "
+            "numbers, text and arrays, in dicts, lists and tuples"
         ) from None
 
 

@@ -26,7 +26,7 @@ class GlobalGenerators:
 
     def all(self) -> list[Any]:
         torch = getattr(sys.modules.get("torch"), "default_generator", None)
-        libraries = [random._inst, np.random.mtrand._rand, torch]  # type: ignore[attr-defined]
+        libraries = [random._inst, np.random.mtrand._rand, torch]
         return [*libraries, *self.of_module] if self.is_enabled else []
 
     def read(self) -> list[Any]:

@@ -162,7 +162,8 @@ class Server:
         return b""
 
     def finish_loading(self, _: bytes) -> bytes:
-        for index, (self.batch.latest_reset, progress) in self.saver.finish_loading().items():
+        for index, (latest_reset, progress) in self.saver.finish_loading().items():
+            self.batch.latest_reset = latest_reset % len(self.batch.envs)  # It may now have fewer.
             if self.saver.method == "state" and progress is not None:
                 self.batch.set_progress(index, progress)
         return b""

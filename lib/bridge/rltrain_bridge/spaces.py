@@ -68,8 +68,8 @@ def padded_leaves(space: Any, path: tuple[Any, ...], limit: int) -> Iterator[Lea
         key = PaddedKey(name)
         features = [] if inner is None else describe_features(inner)
         key.form = {"array": name, "limit": limit, "layout": layout, "features": features}
-        bounds = (0, 1) if name in ("mask", "neighbors") else (-np.inf, np.inf)
-        yield (*path, key), spaces.Box(*bounds, padded_shape(key.form))
+        low, high = (0, 1) if name in ("mask", "neighbors") else (-np.inf, np.inf)
+        yield (*path, key), spaces.Box(low, high, padded_shape(key.form))
 
 
 def is_padded(path: tuple[Any, ...]) -> bool:

@@ -26,7 +26,7 @@ def encode(value: Any) -> Any:
         return {"tuple": encode(list(value))}
     if isinstance(value, bytes):
         return {"bytes": base64.b64encode(value).decode()}
-    if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
+    if "torch" in sys.modules and sys.modules["torch"].is_tensor(value):
         return {"tensor": encode(value.detach().cpu().numpy())}
     raise TypeError(type(value).__name__)
 

@@ -44,7 +44,7 @@ def sort_parts(space: Any, path: tuple[Any, ...], kept: list[str], left: dict[st
 
 def random_action(env: Any, info: dict[str, Any]) -> Any:
     if MASK in info and isinstance(env.action_space, gymnasium.spaces.Discrete):
-        return env.action_space.sample(np.int8(np.ravel(info[MASK]) != 0))
+        return env.action_space.sample((np.ravel(info[MASK]) != 0).astype(np.int8))
     return env.action_space.sample()
 
 

@@ -143,11 +143,16 @@ bool RemoteEnvironment::has_state(std::size_t env_index) const {
   return !steps_together_ || shards_.find(env_index).second == 0;
 }
 
-// A state is the method that can restore it, the journal, and then Python's part.
+std::size_t RemoteEnvironment::copies_in_state(std::size_t env_index) const {
+  return steps_together_ ? shards_.find(env_index).first.envs.size : 1;
+}
+
+// A state is the method that can restore it, the journal, its number of copies, and Python's part.
 std::string RemoteEnvironment::save(std::size_t env_index) const {
   std::string state;
   pack_sized(state, is_sound_ ? method_ : std::string());
   pack_sized(state, journals_.empty() ? std::string() : journals_[env_index].entries);
+  pack(state, copies_in_state(env_index));
   if (has_state(env_index)) state += shards_.ask(Bridge::Request::save, env_index);
   return state;
 }
@@ -155,6 +160,10 @@ std::string RemoteEnvironment::save(std::size_t env_index) const {
 void RemoteEnvironment::load(std::size_t env_index, std::string_view state) {
   const auto method = unpack_sized<std::string>(state);
   const auto entries = unpack_sized<std::string>(state);
+  if (unpack<std::size_t>(state) != copies_in_state(env_index)) {
+    obstacle_ = "env.processes has changed the size of its vector environments";
+    return;
+  }
   if (method != method_) {
     obstacle_ = method.empty() ? "it had failed" : "it has gained or lost a state_dict";
   } else if (method == "none") {

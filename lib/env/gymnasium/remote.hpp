@@ -32,6 +32,8 @@ class RemoteEnvironment final : public Environment, Goals {
   void compute_rewards(const GoalQuery& query) override;
   /// Whether Python saves anything under this index. A vector environment has one state.
   bool has_state(std::size_t env_index) const;
+  /// The number of copies in the vector environment that has this copy; or 1.
+  std::size_t copies_in_state(std::size_t env_index) const;
   /// Takes the loaded journals' actions again. Returns why that failed, or nothing.
   std::string repeat_episodes();
 

@@ -23,10 +23,10 @@
 #include "train/run/resume.hpp"
 #include "train/run/same_ranks.hpp"
 #include "train/run/start_settings.hpp"
-#include "train/run/trackers.hpp"
 #include "train/setup/dataset.hpp"
 #include "train/setup/memory_estimate.hpp"
 #include "train/setup/refusals.hpp"
+#include "train/tracking/trackers.hpp"
 
 namespace rltrain {
 namespace {

@@ -21,9 +21,9 @@
 #include "train/loop/deadline.hpp"
 #include "train/loop/supervisor.hpp"
 #include "train/run/hooks.hpp"
-#include "train/run/trackers.hpp"
 #include "train/setup/model.hpp"
 #include "train/setup/opponent.hpp"
+#include "train/tracking/trackers.hpp"
 
 namespace rltrain {
 namespace {

@@ -156,7 +156,9 @@ def test_the_number_of_processes_and_threads_changes_nothing():
     settings = [*CREW, *SHORT, "env.count=3"]
     train("one", "ppo.toml", *settings)
     train("two", "ppo.toml", *settings, "env.processes=2", "run.threads=2")
-    assert fingerprint(Path("one")) == fingerprint(Path("two"))
+    assert fingerprint(Path("one"), across_processes=True) == fingerprint(
+        Path("two"), across_processes=True
+    )
 
 
 def test_a_central_critic_leaves_the_policy_free_to_act_in_a_smaller_team(crew):
@@ -172,10 +174,10 @@ def test_a_metric_of_the_environment_never_takes_the_place_of_a_policys_return()
     assert (score["return_all"], score["env_return_all"]) == (score["return"], -1)
 
 
-def test_a_resume_restarts_the_episodes_and_says_so(crew):
+def test_a_resume_goes_on_in_the_same_episodes(crew):
     shutil.copytree(crew, "run")
     resumed = rltrain("resume", "run", *sets("run.steps=31000"))
-    assert "episodes restart" in resumed.stderr
+    assert "episodes restart" not in resumed.stderr
     assert results_of(Path("run"))["final"]["holdout"]["return_picker"] == 5
 
 

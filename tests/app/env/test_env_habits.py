@@ -165,7 +165,8 @@ def test_an_environment_that_exists_once_in_a_process_is_told_what_to_set():
 def test_an_environment_that_exists_once_on_a_machine_is_told_what_to_set():
     alone = ("env.options.lock=lock", "env.count=1")
     error = rltrain(*run_words("Single", *alone, out="a"), status=1).stderr
-    assert "eval.episodes = 0" in error and "eval.count=1" in error
+    assert "set eval.share_env = true" in error
+    rltrain(*run_words("Single", *alone, "eval={share_env=true, count=1}", out="shared"))
     rltrain(*run_words("Single", *alone, "eval.episodes=0"))
     assert score(RUN, "--set=eval.count=1")["return"] == 1
 

@@ -94,7 +94,9 @@ def test_the_path_follows_into_checkpoints_and_sweeps(tmp_path):
 def test_the_number_of_processes_changes_nothing():
     for count in (1, 3):
         rltrain(*mine(f"env.processes={count}", "sync.workers=2", out=f"run{count}"))
-    assert fingerprint(Path("run1")) == fingerprint(Path("run3"))
+    assert fingerprint(Path("run1"), across_processes=True) == fingerprint(
+        Path("run3"), across_processes=True
+    )
     assert Path("closed").exists()
     wait_for_no_children()
 
@@ -145,14 +147,14 @@ def test_no_subprocess_outlives_a_sigkill(start):
     wait_for_no_children()
 
 
-def test_a_signal_to_the_whole_job_leaves_a_run_that_resumes_with_new_episodes(start):
+def test_a_signal_to_the_whole_job_leaves_a_run_that_resumes(start):
     process = start(*mine("run.steps=1e9", "log.every=100", "eval.episodes=0"))
     wait_for(lambda: has_logged(RUN))
     for pid in filter(is_alive, [*(int(path.stem) for path in Path().glob("*.pid")), process.pid]):
         os.kill(pid, signal.SIGTERM)
     assert process.wait() == 128 + signal.SIGTERM
     steps = results_of(RUN)["steps"] + 200
-    assert "its episodes restart" in rltrain("resume", RUN, *sets(f"run.steps={steps}")).stderr
+    assert "restart" not in rltrain("resume", RUN, *sets(f"run.steps={steps}")).stderr
     assert results_of(RUN)["steps"] == steps
 
 

@@ -105,6 +105,14 @@ def test_what_cannot_be_repeated_restarts_and_says_why(case):
     assert results_of(RUN)["steps"] >= 600
 
 
+@pytest.mark.parametrize("case", ["own", "vector"])
+def test_a_resume_may_change_the_number_of_processes(case):
+    train(RUN, "ppo.toml", *settings(*EXACT[case][1:]), "run.stop_at=100")
+    errors = rltrain("resume", RUN, *sets("env.processes=3")).stderr
+    assert ("changed the size of its vector environments" in errors) == (case == "vector")
+    assert (RESTART in errors) == (case == "vector")
+
+
 def test_check_finds_a_clock():
     detail = saving_finding(*INEXACT["clock"][1:])["detail"]
     assert detail.startswith("none: a resume restarts episodes, since a repeated episode differs")

@@ -212,8 +212,8 @@ def test_errors_are_exceptions_and_leave_nothing_behind():
         rltrain.train({**TINY, "env": "CartPole-v1"}, out="run")
     with pytest.raises(rltrain.UsageError, match="^'env.id' is missing"):
         rltrain.train(TINY, out="run")
-    with pytest.raises(TypeError, match="an instance of Masked"):
-        rltrain.train(TINY, scripted.Masked(), "run")
+    with pytest.raises(TypeError, match="an instance of int"):
+        rltrain.train(TINY, 7, "run")
     with pytest.raises(rltrain.Failure, match="ZeroDivisionError"):
         rltrain.train(TINY, lambda: 1 / 0, "run")
     assert os.listdir() == []

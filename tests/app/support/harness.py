@@ -121,15 +121,17 @@ def put_nan_in(checkpoint, tensor):
     rewrite_metadata(checkpoint)
 
 
-def fingerprint(run):
-    """All about a run that neither timing nor the way it was stopped may change."""
+def fingerprint(run, across_processes=False):
+    """All about a run that neither timing nor the way it was stopped may change. A Python
+    environment's saved state has a part for each process, so it depends on `env.processes`."""
+    skipped = (".time", "best_checkpoint", *[".env.states", ".env.state_sizes"] * across_processes)
 
     def timeless(record):
         return {key: value for key, value in record.items() if not key.endswith("seconds")}
 
     def state(path):
         tensors = tensors_of(path).items()
-        return {n: t.tobytes() for n, t in tensors if not n.endswith((".time", "best_checkpoint"))}
+        return {n: t.tobytes() for n, t in tensors if not n.endswith(skipped)}
 
     results = results_of(run)
     saved = [p for p in (run / "checkpoints").iterdir() if p.stem != "previous"]

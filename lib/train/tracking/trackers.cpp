@@ -1,4 +1,4 @@
-#include "train/run/trackers.hpp"
+#include "train/tracking/trackers.hpp"
 
 #include <fmt/format.h>
 
@@ -24,15 +24,18 @@ Trackers::Trackers(const Config& config, const RunDirectory& directory, Log& log
 void Trackers::start(const std::string& name, const std::string& python) {
   const std::optional<Path> program = find_program(python);
   if (!program) throw Failure(fmt::format("there is no Python at '{}'; set log.python", python));
+  // Nothing in the working directory may shadow an import, such as the folder that wandb makes.
+  constexpr const char* bootstrap =
+      "import sys; sys.path[:] = filter(None, sys.path); exec(sys.argv.pop(1))";
   auto [ours, theirs] = make_socket_pair();
   running_.emplace_back(
       name, std::move(ours),
-      Subprocess::Launch{
-          .command = {*program, "-c", std::string(embedded_file("train/run/tracker.py")), name,
-                      directory_, RunDirectory(directory_).sweep().value_or(""),
-                      std::to_string(theirs.number())},
-          .environment = environment_variables(),
-          .shared_descriptors = {theirs.number()}});
+      Subprocess::Launch{.command = {*program, "-c", bootstrap,
+                                     std::string(embedded_file("train/tracking/tracker.py")), name,
+                                     directory_, RunDirectory(directory_).sweep().value_or(""),
+                                     std::to_string(theirs.number())},
+                         .environment = environment_variables(),
+                         .shared_descriptors = {theirs.number()}});
 }
 
 void Trackers::warn(const std::string& name, std::string_view cause) const {

@@ -7,16 +7,13 @@ holds the tracked run's `id`, and the last `step` that the tracker is known to h
 
 from __future__ import annotations
 
-import sys
-
-sys.path[:] = filter(None, sys.path)  # The clients make folders of their own names right here.
-
 import fcntl
 import json
 import os
 import re
 import select
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
