@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-from rltrain_bridge.main import HEADER, encode_error, poll_briefly, receive
+from rltrain_bridge.main import HEADER, encode_error, receive
 
 from rltrain import _core
 from rltrain.callbacks import Callback, Event
@@ -22,6 +22,7 @@ class Caller:
         self.instance, self.callback = instance, callback
         self.error: BaseException | None = None  # The first that the user's code has raised.
         self.requests: dict[bytes, Callable[[bytes], bytes]] = {b"E": self.report}
+        self.wait_briefly: Callable[[select.poll], None] = lambda _: None
 
     def __enter__(self) -> "Caller":
         with ExitStack() as stack:
@@ -34,6 +35,7 @@ class Caller:
 
                 server = stack.enter_context(serving(self.instance, self.notify, self.memory))
                 self.requests.update(server.requests)
+                self.wait_briefly = server.watch_bell
             self.resources = stack.pop_all()
         return self
 
@@ -63,7 +65,7 @@ class Caller:
         self.theirs.close()
         try:
             while True:
-                poll_briefly(readable)
+                self.wait_briefly(readable)
                 for ready, _ in readable.poll():
                     if ready == output and not relay_output():
                         return

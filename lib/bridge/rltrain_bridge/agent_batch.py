@@ -154,7 +154,6 @@ class AgentBatch(Batch):
     def step(self) -> None:
         shared, count = self.shared, len(self.agents)
         shared.rewards.fill(0)
-        shared.dones.fill(0)
         for index, turns in enumerate(self.turns):
             if not shared.active[index]:
                 continue

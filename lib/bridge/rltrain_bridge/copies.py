@@ -59,6 +59,7 @@ class Copies(Batch):
         super().attach(shared, layout)
         self.write = self.write_with_mask if self.mask_source else self.next.fastest_write()
         self.rewards: Any = memoryview(shared.rewards)  # It sets an element faster than NumPy.
+        self.active = memoryview(shared.active)
         self.metrics = self.make_metrics(CopyMetrics)
 
     def with_mask(self, index: int, observation: Any, info: Any) -> Any:
@@ -96,9 +97,8 @@ class Copies(Batch):
         # This loop is all that the bridge adds to a step, so it looks nothing up twice.
         rewards, infos, write = self.rewards, self.infos, self.write
         is_watched = self.metrics or self.recorder or self.goals
-        self.shared.dones.fill(0)
         copies = zip(count(), self.envs, self.read_actions(self.shared.actions))
-        for index, env, action in compress(copies, self.shared.active.tobytes()):
+        for index, env, action in compress(copies, self.active):
             result = env.step(action)
             try:
                 observation, reward, terminated, truncated, info = result

@@ -127,8 +127,9 @@ def serve(pipe: BinaryIO, memory: int, sources: dict[str, str], key: str, packag
         server = None if problem else load(sources).Server(notify, memory)
         readable = select.poll()
         readable.register(pipe, select.POLLIN)
+        wait_briefly = getattr(server, "watch_bell", poll_briefly)
         while True:
-            poll_briefly(readable)
+            wait_briefly(readable)
             request, size = HEADER.unpack(receive(pipe, HEADER.size))
             payload = receive(pipe, size)
             if request == b"q":

@@ -93,7 +93,9 @@ def choice_reader(layout: Layout, column: int) -> ActionReader:
     if layout == "single":
         return lambda rows: int(rows.item(column))
     if layout == "list":
-        return lambda rows: rows[:, column].astype(np.int64).tolist()
+        return lambda rows: (
+            [int(rows.item(column))] if len(rows) == 1 else rows[:, column].astype(int).tolist()
+        )
     return lambda rows: rows[:, column].astype(np.int64)
 
 

@@ -30,6 +30,7 @@ class SharedArrays:
             offset, width = layout["arrays"][name]
             return np.ndarray((rows, width), dtype, memory, offset)
 
+        self.bell = memoryview(array("bell", np.uint32)[0])
         self.active = array("active", np.uint8)[:, 0]
         self.endings = array("endings", np.uint8)[:, 0]
         self.has_turn = array("has_turn", np.uint8)[:, 0]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import math
+import os
+import select
 import struct
 from contextlib import suppress
 from typing import Any
@@ -25,6 +27,10 @@ from rltrain_bridge.values import parse
 from rltrain_bridge.vector_batch import VectorBatch
 from rltrain_bridge.video import VideoRecorder
 
+RUNG, TAKEN, WATCHING = range(3)
+MOST_IDLE_LOOKS, LOOKS_BETWEEN_POLLS = 3200, 32  # About 200 microseconds in all.
+HAS_ORDERED_MEMORY = os.uname().machine == "x86_64"
+
 
 class Server:
     def __init__(self, notify: Notify, memory: int) -> None:
@@ -32,6 +38,7 @@ class Server:
         self.notify, self.memory = notify, memory
         self.generators = GlobalGenerators(False)
         self.is_prepared = False
+        self.failure: BaseException | None = None  # Of a step that no request has asked for yet.
         self.batches: list[Batch] = []
         self.batch = Batch({}, notify, self.generators)
         self.requests = {
@@ -107,8 +114,36 @@ class Server:
         return b""
 
     def step(self, _: bytes) -> bytes:
-        self.batch.step()
+        """Finishes the step that rltrain has rung for, unless `watch_bell` has."""
+        failure, self.failure = self.failure, None
+        bell = self.batch.shared.bell
+        is_pending, bell[TAKEN] = bell[RUNG] != bell[TAKEN], bell[RUNG]
+        if failure is not None:
+            raise failure
+        if is_pending:
+            self.batch.step()
         return b""
+
+    def watch_bell(self, readable: select.poll) -> None:
+        """Takes steps as rltrain rings for them, until a request comes or it has been quiet for a
+        moment. See SharedStep::ring."""
+        if not (HAS_ORDERED_MEMORY and hasattr(self.batch, "shared")) or self.failure:
+            return
+        bell, step, idle = self.batch.shared.bell, self.batch.step, 0
+        bell[WATCHING] = 1
+        while idle < MOST_IDLE_LOOKS:
+            if bell[RUNG] != bell[TAKEN]:
+                try:
+                    step()
+                except BaseException as error:
+                    self.failure = error
+                    break
+                bell[TAKEN], idle = bell[RUNG], 0
+            elif (idle := idle + 1) % LOOKS_BETWEEN_POLLS == 0:
+                if readable.poll(0):
+                    break
+                os.sched_yield()
+        bell[WATCHING] = 0
 
     def truncate(self, payload: bytes) -> bytes:
         """Takes an environment's index."""

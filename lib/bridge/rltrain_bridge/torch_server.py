@@ -6,6 +6,8 @@ network's. Each such node keeps its tensors here, and lends them to the module f
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import json
 import math
 import struct
@@ -35,6 +37,14 @@ def read_floats(payload: bytes, offset: int, shape: Sequence[int]) -> torch.Tens
 
 def join_floats(tensors: Iterable[torch.Tensor]) -> bytes:
     return b"".join([tensor.detach().float().numpy().tobytes() for tensor in tensors])
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc returns each pass's tensors to the kernel, and faults them in again."""
+    trim_threshold, mmap_threshold = -1, -3
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(trim_threshold, 1 << 30)
+    mallopt(mmap_threshold, 32 << 20)
 
 
 class Node:
@@ -132,6 +142,7 @@ class Runner:
 
 class Server:
     def __init__(self, _notify: Notify, _memory: int) -> None:
+        keep_freed_memory()
         self.runners: dict[int, Runner] = {}
         self.requests = {
             b"D": self.define,
@@ -146,6 +157,7 @@ class Server:
         (module,) = struct.unpack_from("=Q", payload)
         if module not in self.runners:
             self.runners[module] = Runner(parse(payload[8:]))
+            gc.freeze()  # Or each full collection would walk all that PyTorch has imported.
         return json.dumps(self.runners[module].user.describe()).encode()
 
     def initialize(self, payload: bytes) -> bytes:

@@ -100,7 +100,11 @@ void Shards::step(const BatchStep& step, DoneType highest) {
   for (Shard& shard : shards_) {
     if (!has_work(shard)) continue;
     shard.shared->write_actions(step.slice(shard.envs));
-    shard.bridge().send(Request::step, "");
+    Bridge& bridge = shard.bridge();
+    shard.shared->ring();
+    if (shards_.size() == 1 && shard.shared->is_answered_soon())
+      return shard.shared->read_results(step, highest);
+    bridge.send(Request::step, "");
   }
   for (Shard& shard : shards_) {
     if (!has_work(shard)) continue;

@@ -1,19 +1,23 @@
 #include "env/gymnasium/shared_step.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cmath>
 #include <cstring>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 
 namespace rltrain {
 
 template <class Place>
 void SharedStep::for_each_array(const Sizes& sizes, Place place) {
+  place("bell", bell_, 3);
   place("active", active_, 1);
   place("endings", endings_, 1);
   place("has_turn", has_turn_, 1);
@@ -58,7 +62,24 @@ SharedStep::SharedStep(int descriptor, Sizes sizes) {
 
 SharedStep::~SharedStep() { ::munmap(memory_.data(), memory_.size()); }
 
+void SharedStep::ring() const { ++std::atomic_ref(bell_.data[0]); }
+
+// Python has no memory barriers, so this relies on x86's ordering of stores.
+bool SharedStep::is_answered_soon() const {
+#if defined(__x86_64__)
+  constexpr double moment = 50e-6;
+  const std::atomic_ref taken(bell_.data[1]), is_watching(bell_.data[2]);
+  const Clock::time_point start = Clock::now();
+  while (is_watching != 0 && seconds_between(start, Clock::now()) < moment) {
+    if (taken == bell_.data[0]) return true;
+    ::sched_yield();
+  }
+#endif
+  return false;
+}
+
 void SharedStep::write_actions(const BatchStep& step) const {
+  std::ranges::fill(dones_.flat(), DoneType::none);
   std::ranges::copy(step.active, active_.data);
   std::ranges::copy(step.actions.flat(), actions_.data);
 }

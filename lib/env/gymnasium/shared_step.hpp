@@ -22,6 +22,13 @@ class SharedStep {
   /// Where each array lies, for Python.
   const Value& layout() const { return layout_; }
 
+  /// Counts a step that Python must take. After an answer, Python watches that count for a moment,
+  /// which spares a cheap step the socket's system calls.
+  void ring() const;
+  /// Whether Python was watching, and has taken the step within a moment. If not, Request::step
+  /// has it finish the step, and reports any error.
+  bool is_answered_soon() const;
+
   // Each takes this process's slice of a step.
   void write_actions(const BatchStep& step) const;
   /// Throws Failure for a DoneType beyond `highest`, unless one of several agents is abandoned.
@@ -46,6 +53,7 @@ class SharedStep {
   std::span<char> memory_;
   Value layout_;
   MatrixView<std::uint8_t> active_, endings_, has_turn_;
+  MatrixView<std::uint32_t> bell_;  // Its first row: steps rung, steps taken, and 1 while watching.
   Matrix actions_, observations_, final_observations_;
   MatrixView<double> rewards_;
   MatrixView<DoneType> dones_;

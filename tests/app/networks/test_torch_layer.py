@@ -229,7 +229,7 @@ def test_a_checkpoint_runs_no_module_without_trust():
     refused = rltrain("export", "--checkpoint", RUN, "--out", "p.onnx", status=2).stderr
     assert "cannot hold layer 'body'" in refused
     Path("next.toml").write_text(
-        f"run = {{ steps = 1, init_from = '{RUN}' }}\nenv.id = 'CartPole-v1'\nalgorithm.kind = 'ppo'"
+        f"run.init_from = '{RUN}'\nenv.id = 'CartPole-v1'\nalgorithm.kind = 'ppo'"
     )
     assert "torch layer 'body'" in rltrain("run", "next.toml", status=2).stderr
     assert rltrain_json("inspect", RUN / LAST)["parameters"] == 403

@@ -20,7 +20,8 @@ import json, mlflow
 client, runs = mlflow.MlflowClient(), []
 for run in mlflow.search_runs(experiment_names=["trial"], output_format="list"):
     id, data = run.info.run_id, run.data
-    history = {k: [(m.step, m.value) for m in client.get_metric_history(id, k)] for k in data.metrics}
+    history = {name: [(point.step, point.value) for point in client.get_metric_history(id, name)]
+               for name in data.metrics}
     videos = [file.path for file in client.list_artifacts(id, "videos")]
     runs.append(dict(id=id, status=run.info.status, params=data.params, tags=data.tags,
                      history=history, videos=videos))
