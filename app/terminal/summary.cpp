@@ -126,15 +126,20 @@ std::string summarize_run(const RunResult& result, const std::string& program) {
   if (const Value* actors = results.find("actors"))
     lines.push_back("Actors:   " + describe_time(total_time_of(actors->items())));
   if (const auto advice = advise(results)) lines.push_back("Faster:   " + *advice);
+  // The commands cannot reach an instance.
+  const Value* id = results.find_path("config.env.id");
+  const bool is_instance = id != nullptr && id->string().starts_with('<');
   if (const Value& best = results.at("best"); !best.is_null()) {
     const std::string checkpoint = directory / best.at("checkpoint").string();
     lines.push_back("Best:     " + describe_best(results));
     if (const std::string labels = describe_labels(labels_of(results)); !labels.empty())
       lines.back() += " (" + labels + ")";
+    if (is_instance) return join(lines, "\n");
     lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}{}", shell_quote(program),
                                 shell_quote(checkpoint), result.needs_trust ? " --trust" : ""));
   }
-  if (const Value& reason = results.at("stop_reason"); reason != "steps" && reason != "target") {
+  if (const Value& reason = results.at("stop_reason");
+      reason != "steps" && reason != "target" && !is_instance) {
     lines.push_back(fmt::format("Continue: {} resume {}", shell_quote(program),
                                 shell_quote(directory.string())));
   }

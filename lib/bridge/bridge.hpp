@@ -43,7 +43,8 @@ class Bridge {
     encode_gif = 'd',
     save = 'v',
     load = 'a',
-    finish_loading = 'e',
+    restore = 'e',
+    rewind = 'z',
     // For the caller's callback.
     event = 'E',
     take_policy = 'P',

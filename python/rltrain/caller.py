@@ -23,6 +23,7 @@ class Caller:
         self.error: BaseException | None = None  # The first that the user's code has raised.
         self.requests: dict[bytes, Callable[[bytes], bytes]] = {b"E": self.report}
         self.wait_briefly: Callable[[select.poll], None] = lambda _: None
+        self.swap_generators: Callable[[], None] = lambda: None
 
     def __enter__(self) -> "Caller":
         with ExitStack() as stack:
@@ -35,7 +36,7 @@ class Caller:
 
                 server = stack.enter_context(serving(self.instance, self.notify, self.memory))
                 self.requests.update(server.requests)
-                self.wait_briefly = server.watch_bell
+                self.wait_briefly, self.swap_generators = server.watch_bell, server.swap_generators
             self.resources = stack.pop_all()
         return self
 
@@ -98,6 +99,7 @@ class Caller:
         if self.callback is None:
             return b""
         event = Event(json.loads(payload), self.fetch_checkpoint)
+        self.swap_generators()
         try:
             result = self.callback(event)
         except BaseException as error:
@@ -105,4 +107,5 @@ class Caller:
             return b"pause"
         finally:
             event._fetch_checkpoint = None
+            self.swap_generators()
         return b"finish" if result is False or result is np.False_ else b""

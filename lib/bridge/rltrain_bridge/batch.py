@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from rltrain_bridge.info_columns import InfoColumns
 from rltrain_bridge.layers import require_distinct
 from rltrain_bridge.metrics import InfoMetrics, as_number
 from rltrain_bridge.rows import RowWriter, SharedArrays
-from rltrain_bridge.saving import Saver, method_for
+from rltrain_bridge.saving import Saver
 from rltrain_bridge.seeding import GlobalGenerators
 from rltrain_bridge.spaces import (
     describe_action,
@@ -83,6 +84,7 @@ class Batch:
         self.spares: list[Any] = []
         self.first_start: Any = previous.first_start if previous else None
         self.saver: Saver | None = None  # None in an evaluation.
+        self.loaded: dict[int, tuple[Any, Any]] = {}  # This batch's part, and the constants.
         self.latest_reset = 0  # The index of that copy.
         self.has_warned_of_terminal = False
         self.goals: Goals | None = None
@@ -110,7 +112,7 @@ class Batch:
         raise NotImplementedError
 
     def progress(self, index: int) -> Any:
-        """What this batch itself knows of the copy's episode, for the saving method `state`."""
+        """What this batch itself knows of the copy's episode, which repeating it would rebuild."""
         raise NotImplementedError
 
     def set_progress(self, index: int, progress: Any) -> None:
@@ -132,13 +134,49 @@ class Batch:
         self.first_start = starts[0]
         return starts
 
-    def start_saving(self) -> str:
-        """Returns the method, or "" in an evaluation."""
+    def start_saving(self) -> bool:
+        """Returns whether its episodes may be repeated. An evaluation saves nothing."""
         if not self.recipe.get("is_training"):
-            return ""
+            return False
         may_repeat = not (self.recipe.get("is_shared") or self.recipe.get("vector"))
-        self.saver = Saver(self.envs, self.generators, method_for(self.envs[0], may_repeat))
-        return self.saver.method
+        self.saver = Saver(self.envs, self.generators, may_repeat, self.notify)
+        return may_repeat
+
+    def save(self, index: int) -> bytes:
+        assert self.saver
+        progress = self.progress(index) if self.saver.may_be_whole else None
+        return self.saver.save(index, (self.latest_reset, progress))
+
+    def load(self, index: int, payload: bytes) -> None:
+        """The shared constants are the saved episode's only until this returns."""
+        assert self.saver
+        self.loaded[index] = self.saver.load(index, payload), self.shared.constants[index].copy()
+
+    @contextmanager
+    def loaded_constants(self, index: int) -> Iterator[None]:
+        upcoming = self.shared.constants[index].copy()
+        self.shared.constants[index] = self.loaded[index][1]
+        try:
+            yield
+        finally:
+            self.shared.constants[index] = upcoming
+
+    def restore(self) -> str:
+        assert self.saver
+        for index, ((latest_reset, progress), _) in self.loaded.items():
+            self.latest_reset = latest_reset % len(self.envs)  # It may now have fewer.
+            with self.loaded_constants(index):
+                self.set_constants(index, self.envs[index])
+            if progress is not None:
+                self.set_progress(index, deepcopy(progress))
+        return self.saver.restore()
+
+    def rewind(self) -> None:
+        """Starts each copy's saved episode again."""
+        assert self.saver
+        for index in self.loaded:
+            with self.loaded_constants(index):
+                self.reset(index, self.saver.rewind(index))
 
     def begin_episode(self, index: int, seed: int | None) -> None:
         """Call it just before the copy's reset."""

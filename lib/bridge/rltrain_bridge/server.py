@@ -20,7 +20,6 @@ from rltrain_bridge.errors import Notify
 from rltrain_bridge.factory import ONLY_COPY, find_constructor, prepare
 from rltrain_bridge.metrics import as_number
 from rltrain_bridge.rows import SharedArrays
-from rltrain_bridge.saving import Saver
 from rltrain_bridge.seeding import GlobalGenerators
 from rltrain_bridge.survey import survey
 from rltrain_bridge.values import parse
@@ -56,7 +55,8 @@ class Server:
             b"d": self.encode_gif,
             b"v": self.save,
             b"a": self.load,
-            b"e": self.finish_loading,
+            b"e": self.restore,
+            b"z": self.rewind,
         }
 
     def read_recipe(self, payload: bytes) -> Any:
@@ -89,13 +89,13 @@ class Server:
     def open(self, payload: bytes) -> bytes:
         """Takes a recipe with `num_envs`; `steps_together`, for one vector environment of them all;
         and for `seed_globals` a `seed` and the `first_index` of this process's copies in their
-        batch. Returns the spaces, and the method of `saving`."""
+        batch. Returns the spaces, and whether rltrain `may_repeat` an episode to resume it."""
         recipe = self.read_recipe(payload)
         kind: type[Batch] = VectorBatch if recipe.get("steps_together") else Copies
         kind = AgentBatch if recipe.get("multi_agent") else kind
         self.batch = kind(recipe, self.notify, self.generators, *self.batches[-1:])
         self.batches.append(self.batch)
-        return json.dumps({**self.batch.open(), "saving": self.batch.start_saving()}).encode()
+        return json.dumps({**self.batch.open(), "may_repeat": self.batch.start_saving()}).encode()
 
     def select_batch(self, payload: bytes) -> bytes:
         """Takes the number of the `open` that made it, from 0."""
@@ -177,30 +177,21 @@ class Server:
         self.batch.episodes = 0
         return self.recorder.encode_gif()
 
-    @property
-    def saver(self) -> Saver:
-        assert self.batch.saver
-        return self.batch.saver
-
     def save(self, payload: bytes) -> bytes:
         """Takes an environment's index."""
-        (index,) = struct.unpack("=I", payload)
-        progress = self.batch.progress(index) if self.saver.method == "state" else None
-        return self.saver.save(index, (self.batch.latest_reset, progress))
+        return self.batch.save(*struct.unpack("=I", payload))
 
     def load(self, payload: bytes) -> bytes:
-        """Takes an environment's index, whether its episode will be repeated, and its state."""
-        index, repeats = struct.unpack_from("=I?", payload)
-        self.saver.load(index, payload[5:])
-        if repeats:
-            self.batch.reset(index, self.saver.rewind(index))
+        """Takes an environment's index, and its state."""
+        self.batch.load(struct.unpack_from("=I", payload)[0], payload[4:])
         return b""
 
-    def finish_loading(self, _: bytes) -> bytes:
-        for index, (latest_reset, progress) in self.saver.finish_loading().items():
-            self.batch.latest_reset = latest_reset % len(self.batch.envs)  # It may now have fewer.
-            if self.saver.method == "state" and progress is not None:
-                self.batch.set_progress(index, progress)
+    def restore(self, _: bytes) -> bytes:
+        """Returns why the loaded states are not whole, or nothing."""
+        return self.batch.restore().encode()
+
+    def rewind(self, _: bytes) -> bytes:
+        self.batch.rewind()
         return b""
 
     def close(self) -> None:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import base64
 import sys
+from collections import Counter, OrderedDict
 from typing import Any
 
 import numpy as np
+
+TABLES: dict[str, Any] = {"dict": dict, "OrderedDict": OrderedDict, "Counter": Counter}
 
 
 def encode(value: Any) -> Any:
@@ -18,11 +21,11 @@ def encode(value: Any) -> Any:
         return {kind: [value.dtype.str, value.shape, data]}
     if value is None or type(value) in (bool, int, float, str):
         return value
-    if isinstance(value, dict):
-        return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
-    if isinstance(value, list):
+    if TABLES.get(type(value).__name__) is type(value):
+        return {type(value).__name__: [[encode(key), encode(item)] for key, item in value.items()]}
+    if type(value) is list:
         return [encode(item) for item in value]
-    if isinstance(value, tuple):
+    if type(value) is tuple:
         return {"tuple": encode(list(value))}
     if isinstance(value, bytes):
         return {"bytes": base64.b64encode(value).decode()}
@@ -37,8 +40,8 @@ def decode(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     ((kind, content),) = value.items()
-    if kind == "dict":
-        return {decode(key): decode(item) for key, item in content}
+    if kind in TABLES:
+        return TABLES[kind]({decode(key): decode(item) for key, item in content})
     if kind == "tuple":
         return tuple(decode(content))
     if kind == "bytes":

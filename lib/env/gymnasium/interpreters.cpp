@@ -66,6 +66,9 @@ void InterpreterPool::start(const EnvSource& source, const std::string& recipe, 
 
 std::shared_ptr<Interpreter> InterpreterPool::take(const EnvSource& source,
                                                    const EnvRequest& request, bool is_first_shard) {
+  if (source.is_instance && !source.is_shared)
+    throw KeyError("eval.share_env",
+                   "an instance is the only copy, so eval.share_env must be true");
   const auto start_new = [&] { return std::make_shared<Interpreter>(source, request.timeout); };
   const std::scoped_lock lock(mutex_);
   if (current_ == nullptr || request.records_video) return start_new();
@@ -85,6 +88,11 @@ std::shared_ptr<Interpreter> InterpreterPool::take(const EnvSource& source,
   if (found != idle.end()) idle.erase(found);
   if (request.is_handed_on) idle.push_back({source, interpreter, true});
   return interpreter;
+}
+
+bool InterpreterPool::holds_copy() {
+  const std::scoped_lock lock(mutex_);
+  return current_ != nullptr && std::ranges::any_of(current_->idle_, &Entry::has_copy);
 }
 
 void InterpreterPool::close_idle() {

@@ -56,6 +56,8 @@ class InterpreterPool {
   /// A process for one shard of a batch: one from the pool if it can, and otherwise a new one.
   static std::shared_ptr<Interpreter> take(const EnvSource& source, const EnvRequest& request,
                                            bool is_first_shard);
+  /// Whether a copy is open that no batch has yet taken over.
+  static bool holds_copy();
   /// Closes the processes that no batch has taken.
   static void close_idle();
 

@@ -70,8 +70,8 @@ RemoteEnvironment::RemoteEnvironment(const EnvSource& source, const Value& recip
       steps_together_(recipe.find("steps_together") != nullptr),
       is_shared_(source.is_shared),
       num_envs_(request.num_envs),
-      method_(shards_.description().at("saving").string()),
-      journals_(method_ == "replay" ? num_envs_ : 0) {
+      can_save_(!request.is_evaluation()),
+      journals_(shards_.description().at("may_repeat") == true ? num_envs_ : 0) {
   agents_ = read_agents(shards_.description());
   Value::Array layouts;
   for (const auto& layout : derive_from_spaces(agents_, describe_agent_layout))
@@ -147,10 +147,10 @@ std::size_t RemoteEnvironment::copies_in_state(std::size_t env_index) const {
   return steps_together_ ? shards_.find(env_index).first.envs.size : 1;
 }
 
-// A state is the method that can restore it, the journal, its number of copies, and Python's part.
+// A state has whether the batch was sound, the journal, its number of copies, and Python's part.
 std::string RemoteEnvironment::save(std::size_t env_index) const {
   std::string state;
-  pack_sized(state, is_sound_ ? method_ : std::string());
+  pack(state, static_cast<std::uint8_t>(is_sound_));
   pack_sized(state, journals_.empty() ? std::string() : journals_[env_index].entries);
   pack(state, copies_in_state(env_index));
   if (has_state(env_index)) state += shards_.ask(Bridge::Request::save, env_index);
@@ -158,38 +158,45 @@ std::string RemoteEnvironment::save(std::size_t env_index) const {
 }
 
 void RemoteEnvironment::load(std::size_t env_index, std::string_view state) {
-  const auto method = unpack_sized<std::string>(state);
+  if (unpack<std::uint8_t>(state) == 0) obstacle_ = "it had failed";
   const auto entries = unpack_sized<std::string>(state);
+  if (!journals_.empty()) journals_[env_index].entries = entries;
   if (unpack<std::size_t>(state) != copies_in_state(env_index)) {
     obstacle_ = "env.processes has changed the size of its vector environments";
-    return;
+  } else if (has_state(env_index)) {
+    shards_.ask(Bridge::Request::load, env_index, state);
   }
-  if (method != method_) {
-    obstacle_ = method.empty() ? "it had failed" : "it has gained or lost a state_dict";
-  } else if (method == "none") {
-    obstacle_ = fmt::format("{}, and it or a wrapper has no state_dict",
-                            is_shared_ ? "eval.share_env forbids repeating its actions"
-                                       : "a vector environment cannot repeat its episodes");
-  } else if (method == "replay") {
-    journals_[env_index].entries = entries;
-    if (entries.empty()) obstacle_ = "an episode is too long to repeat, and it has no state_dict";
+}
+
+std::string RemoteEnvironment::ask_all(Bridge::Request request) const {
+  std::string first;
+  for (const Shards::Shard& shard : shards_.all()) {
+    const std::string_view answer = shard.bridge().ask(request);
+    if (first.empty()) first = answer;
   }
-  const char repeats = method_ == "replay" && obstacle_.empty() ? 1 : 0;
-  if (has_state(env_index))
-    shards_.ask(Bridge::Request::load, env_index, repeats + std::string(state));
+  return first;
 }
 
 Restoration RemoteEnvironment::finish_loading() {
-  if (obstacle_.empty() && method_ == "replay") obstacle_ = repeat_episodes();
-  for (const Shards::Shard& shard : shards_.all())
-    shard.bridge().ask(Bridge::Request::finish_loading);
+  const std::string lack = ask_all(Bridge::Request::restore);
   if (!obstacle_.empty()) return {false, std::exchange(obstacle_, "")};
-  return {true, method_ == "replay" ? "by repeating the episode" : "through state_dict"};
+  if (lack.empty()) return {true, "through state_dict"};
+  const auto restart = [&](std::string_view cause) {
+    return Restoration{false, fmt::format("{}, and {}", cause, lack)};
+  };
+  if (is_shared_) return restart("eval.share_env forbids repeating its actions");
+  if (journals_.empty()) return restart("a vector environment cannot repeat its episodes");
+  if (std::ranges::count(journals_, "", &EpisodeJournal::entries) > 0)
+    return restart("an episode's actions are too many to keep");
+  const std::string difference = repeat_episodes();
+  ask_all(Bridge::Request::restore);
+  return difference.empty() ? Restoration{true, "by repeating the episode"} : restart(difference);
 }
 
 // No copy takes another action once any result has differed.
 std::string RemoteEnvironment::repeat_episodes() try {
   constexpr double silent_seconds = 2;
+  ask_all(Bridge::Request::rewind);
   StepBuffers buffers(agents_, num_envs_);
   const BatchStep step = buffers.view();
   std::vector<EpisodeJournal::Reader> readers(journals_.begin(), journals_.end());

@@ -23,7 +23,7 @@ class RemoteEnvironment final : public Environment, Goals {
   void set_constants(std::size_t env_index, std::span<const double> values) override;
 
   /// saving.py describes how. Only a whole batch can be loaded.
-  bool can_save() const override { return !method_.empty(); }
+  bool can_save() const override { return can_save_; }
   std::string save(std::size_t env_index) const override;
   void load(std::size_t env_index, std::string_view state) override;
   Restoration finish_loading() override;
@@ -34,6 +34,8 @@ class RemoteEnvironment final : public Environment, Goals {
   bool has_state(std::size_t env_index) const;
   /// The number of copies in the vector environment that has this copy; or 1.
   std::size_t copies_in_state(std::size_t env_index) const;
+  /// Asks each process, and returns the first answer that is not empty.
+  std::string ask_all(Bridge::Request request) const;
   /// Takes the loaded journals' actions again. Returns why that failed, or nothing.
   std::string repeat_episodes();
 
@@ -43,8 +45,8 @@ class RemoteEnvironment final : public Environment, Goals {
   bool steps_together_;   // Whether each shard is one vector environment.
   bool is_shared_;
   std::size_t num_envs_;
-  std::string method_;  // Of saving: state, replay or none. Empty in an evaluation.
-  std::vector<EpisodeJournal> journals_;  // By copy. Empty unless the method is replay.
+  bool can_save_;
+  std::vector<EpisodeJournal> journals_;  // By copy. Empty if no episode may be repeated.
   bool is_sound_ = true;                  // False if a step or a reset has failed.
   std::string obstacle_;                  // To an exact resume, as loading has found.
 };

@@ -24,7 +24,9 @@ Shards::Shards(const EnvSource& source, const Value& recipe, std::size_t process
   try {
     open(source, recipe, processes, request);
   } catch (const Failure& failure) {
-    if (source.is_shared || (open_batches == 0 && shards_.size() < 2)) throw;
+    const bool has_others = open_batches > 0 || shards_.size() > 1 ||
+                            (!request.is_handed_on && InterpreterPool::holds_copy());
+    if (source.is_shared || !has_others) throw;
     throw Failure(
         std::string(failure.what()) +
         "\n  other copies were open. If only one can exist on a machine, set eval.share_env = "

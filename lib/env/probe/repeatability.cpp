@@ -81,12 +81,14 @@ Finding check_resuming(RandomPlay& played, RandomPlay& fresh, bool is_same_copy)
   fresh.runner.persist(Archive::loading_from(state));
   const auto& [is_exact, detail] = fresh.runner.restoration();
   if (!is_exact) return {"saving", ok, "none: a resume restarts episodes, since " + detail};
-  if (const auto step =
-          first_difference(unbroken, is_same_copy ? Trace() : record_trace(fresh.runner))) {
+  if (is_same_copy)
+    return {"saving", ok, "a resume goes on " + detail + ", which was not compared"};
+  if (const auto step = first_difference(unbroken, record_trace(fresh.runner))) {
     return {"saving", warning,
-            fmt::format("a resume seems exact {}, but differs {} steps later: put all that "
-                        "outlasts an episode into a state_dict",
-                        detail, *step)};
+            fmt::format(
+                "a resume seems exact {}, but differs {} steps later: put the episode and all that "
+                "outlasts it into a state_dict",
+                detail, *step)};
   }
   return {"saving", ok, "a resume is exact, " + detail};
 }

@@ -111,7 +111,7 @@ std::size_t Collector::collect(const Round& round) {
   for (std::size_t turns = 1;; ++turns) {
     steps += take_turn(round);
     if (steps > 0 && limit_.is_over(turns, round.peers)) break;
-    if (is_loan_wanted_ && runner_.is_between_episodes() && limit_.is_half_over(turns)) break;
+    if (is_loan_wanted_ && limit_.yields(turns, runner_.ended_episodes())) break;
   }
   if (round.peers != nullptr) round.peers->end_rollout();
   runner_.drop_void_steps();
@@ -184,7 +184,8 @@ void Collector::persist(const Archive& archive) {
   }
   if (archive.is_loading() ? archive.contains("interrupted_at") : is_interrupted_)
     return persist_interrupted(archive);
-  if (plan_.config.env->is_shared) archive.scalar("owes_restart", owes_restart_);
+  if (archive.is_loading() ? archive.contains("owes_restart") : plan_.config.env->is_shared)
+    archive.scalar("owes_restart", owes_restart_);
   runner_.persist(archive.within("env"));
   for (std::size_t policy = 0; policy < players_.size(); ++policy)
     players_[policy].persist(plan_.policies[policy].within(archive).within("actor"));

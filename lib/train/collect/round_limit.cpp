@@ -17,6 +17,16 @@ RoundLimit::RoundLimit(const Config& config, std::size_t num_envs)
 void RoundLimit::start_round() {
   std::ranges::fill(episodes_, 0);
   waiting_envs_ = 0;
+  ends_at_half_ = false;
+}
+
+// Less than half a round is too little to learn from. But long episodes of one length could then
+// always end too early in a round, so a round of half the length shifts the later rounds.
+bool RoundLimit::yields(std::size_t turns, std::span<const Runner::Episode> ended) {
+  if (!algorithm_.rollout) return false;
+  const double half = static_cast<double>(*algorithm_.rollout) / 2;
+  ends_at_half_ |= !ended.empty() && ended.front().length > half;
+  return static_cast<double>(turns) >= half && (ends_at_half_ || !ended.empty());
 }
 
 bool RoundLimit::completes_round(std::size_t env_index) {

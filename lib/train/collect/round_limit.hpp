@@ -1,5 +1,6 @@
 #pragma once
 
+#include "env/runner.hpp"
 #include "sync/sync.hpp"
 #include "train/setup/config.hpp"
 
@@ -17,10 +18,8 @@ class RoundLimit {
   /// `peers` is null if no other worker waits for this round.
   bool is_over(std::size_t turns, Sync* peers);
 
-  /// Whether a round that ended now would be long enough to learn from.
-  bool is_half_over(std::size_t turns) const {
-    return algorithm_.rollout && 2 * turns >= *algorithm_.rollout;
-  }
+  /// While an evaluation waits for the only copy: whether the round ends after this turn.
+  bool yields(std::size_t turns, std::span<const Runner::Episode> ended);
 
   std::int64_t preemptions() const { return preemptions_; }
   void persist(const Archive& archive);
@@ -35,6 +34,7 @@ class RoundLimit {
   std::size_t expected_turns_;
   /// After a pre-emption the next round starts in mid-episode, so it is not complete either.
   bool was_preempted_ = false;
+  bool ends_at_half_ = false;
   std::int64_t preemptions_ = 0;
 };
 

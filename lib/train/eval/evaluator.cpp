@@ -235,6 +235,7 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
 
 void Evaluator::start_camera() {
   if (camera_) return;
+  if (env_.is_shared) throw UsageError("a video needs a second copy, which eval.share_env forbids");
   EnvRequest wanted = env_request(plan_.config, 1);
   wanted.records_video = true;
   camera_.reset(new Evaluator(plan_, env_, wanted, heartbeat_));

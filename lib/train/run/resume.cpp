@@ -41,6 +41,7 @@ const Names& adjustable_keys() {
                           "eval.every",
                           "eval.target",
                           "eval.video",
+                          "eval.share_env",
                           "checkpoint",
                           "log",
                           "env.python_directory",
@@ -55,6 +56,7 @@ bool may_hold_user_keys(std::string_view key) {
 bool is_adjustable(std::string key, const Value& before, const Value& after) {
   // A trained opponent's path may change, since its checksum identifies it.
   if (key == "eval.opponent") return before.find_path("eval.opponent_checksum") != nullptr;
+  if (key == "eval.count") return after.find_path("eval.share_env") != nullptr;
   // A group's key is as adjustable as the optimizer's own, provided that the group stays.
   if (const Names parts = split(key, '.');
       parts.size() > 3 && key.starts_with("optimizer.groups.")) {

@@ -128,6 +128,8 @@ void check_criterion(Config& config) {
   }
   if (find_name(metrics, metric) || !metadata.has_undeclared_metrics)
     metric = metrics[decode_choice({metric, "eval.metric"}, metrics)];
+  if (config.eval.video == true && config.eval.episodes == 0)
+    throw KeyError("eval.video", "'eval.video' has nothing to show while 'eval.episodes' is 0");
   if (config.eval.target && config.eval.episodes == 0) {
     throw KeyError("eval.target", "'eval.target' can never be reached while 'eval.episodes' is 0");
   }

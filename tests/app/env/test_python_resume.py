@@ -40,7 +40,8 @@ EXACT = {
     "wrapper": (BY_REPEATING, WALK, KEPT, "env.action_repeat=2"),
     "workers": (BY_REPEATING, "Taxi-v3", "sync.workers=2", "env.time_limit=70"),
     "actors": (BY_REPEATING, WALK, "sync.kind=actor_learner"),
-    "state": (BY_STATE, SAVED, KEPT, METRICS),
+    "state": (BY_STATE, SAVED, KEPT, METRICS, "env.randomize.wind=[-1.0, 1.0]"),
+    "partial-state": (BY_REPEATING, "resumable_envs:Levels"),
     "team": (BY_REPEATING, "resumable_envs:Crowd", TEAM, METRICS, "agents.central_critic=true"),
     "team-state": (BY_STATE, "resumable_envs:SavedCrowd", TEAM, METRICS),
     "turns": (BY_REPEATING, "agent_envs:Nim", TEAM),
@@ -77,7 +78,7 @@ def test_a_resumed_run_equals_the_unbroken_one(case):
     assert fingerprint(RUN) == fingerprint(Path("whole"))
 
 
-@pytest.mark.parametrize("case", ["global", "state"])
+@pytest.mark.parametrize("case", ["global", "state", "partial-state"])
 def test_check_says_how(case):
     method, *arguments = EXACT[case]
     assert saving_finding(*arguments)["detail"] == f"a resume is exact, {method}"
@@ -127,6 +128,13 @@ def test_a_state_dict_outlasts_a_restart_and_a_failure():
     assert "written after a round failed" in rltrain("resume", RUN, *sets("run.stop_at=405")).stderr
     assert RESTART in rltrain("resume", RUN).stderr
     assert float(Path("multiplier").read_text()) == pytest.approx(0.6)
+
+
+def test_a_state_dict_that_fails_later_costs_no_checkpoint():
+    words = sets(*settings("resumable_envs:Flaky"), "run.stop_at=300")
+    errors = rltrain("run", "ppo", "--out", RUN, *words).stderr
+    assert "will lack the state_dict of Flaky: OSError('the cable came loose')" in errors
+    assert "resuming from step 300" in rltrain("resume", RUN).stderr
 
 
 def test_a_state_that_cannot_be_saved_is_refused_before_the_first_step():

@@ -41,6 +41,23 @@ def test_evaluations_wait_for_the_end_of_an_episode():
     check_made_once()
 
 
+def test_episodes_that_always_end_early_in_a_round_are_evaluated_too():
+    results = train(RUN, "ppo.toml", *SHARED, "env.options={length=10, first_length=2}")
+    assert len(results["evaluations"]) == 4
+    assert {length for length in episode_lengths() if length > 0} == {2, 10}
+
+
+def test_a_run_without_evaluation_may_become_shared_and_a_second_copy_is_refused():
+    unshared = [*SHARED[:-1], "eval.count=1"]
+    errors = rltrain("run", "ppo", *sets(*unshared), status=1).stderr
+    assert "set eval.share_env = true" in errors
+    train(RUN, "ppo.toml", *SHARED[:-1], "eval.episodes=0", "run.stop_at=30")
+    resumed = rltrain("resume", RUN, *sets("eval={share_env=true, count=1}"))
+    assert "eval.share_env forbids repeating" in resumed.stderr
+    words = ["eval", "--checkpoint", RUN / "checkpoints/last.safetensors", "--trust"]
+    assert "a second copy" in rltrain(*words, "--episodes=1", "--video=a.gif", status=2).stderr
+
+
 @pytest.mark.parametrize("name", ["Machine", "machine"])
 def test_init_and_check_make_one_copy(name):
     words = sets(PATH, "eval.share_env=true")

@@ -13,7 +13,7 @@ import pytest
 import rltrain
 from harness import fingerprint, tensors_of
 from harness import rltrain as run_command
-from resumable_envs import Crowd, Machine, Saved, Walk, events
+from resumable_envs import Crowd, Kept, Machine, Saved, Walk, events
 
 SHORT = {
     "extends": "ppo",
@@ -47,6 +47,22 @@ def test_it_learns_as_the_same_class_does_in_another_process():
     theirs = train(None, "theirs", overrides=shared)
     assert ours.results["config"]["env"]["id"] == "<CartPole-v1>"
     assert fingerprint(ours.directory) == fingerprint(theirs.directory)
+
+
+def test_a_callback_has_the_callers_own_random_numbers():
+    draws = []
+    np.random.seed(5)
+    run = train(Walk("global"), callback=lambda _: draws.append(np.random.rand()))
+    assert draws == np.random.RandomState(5).rand(len(draws)).tolist()
+    assert fingerprint(run.directory) == fingerprint(train(Walk("global"), "plain").directory)
+
+
+def test_a_wrapper_keeps_its_state_when_another_comes_between():
+    first, second = Kept(Saved()), Kept(gymnasium.wrappers.TimeLimit(Saved(), 99))
+    run = train(first, overrides={"eval.episodes": 0, "run.stop_at": 100})
+    with pytest.warns(UserWarning, match="the state of TimeLimit was not saved"):
+        run.resume(env=second, progress=False)
+    assert second.multiplier == pytest.approx(0.4)
 
 
 def test_an_instance_may_have_several_agents():

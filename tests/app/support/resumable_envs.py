@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from collections import Counter
 from pathlib import Path
 
 import gymnasium
@@ -70,6 +71,31 @@ class Saved(Walk):
         (self.place, [self.left]), self.steps = state["walk"], int(state[1][0])
 
 
+class Levels(Walk):
+    """Its state_dict has only what outlasts an episode."""
+
+    level = 0
+
+    def reset(self, *, seed=None, options=None):
+        self.level += seed is None
+        observation, info = super().reset(seed=seed)
+        self.place += self.level * (seed is None)
+        return observation, info
+
+    def state_dict(self):
+        return Counter(level=self.level)
+
+    def load_state_dict(self, state):
+        self.level = state["level"] + state["bonus"]
+
+
+class Flaky(Saved):
+    def state_dict(self):
+        if self.steps > 20:
+            raise OSError("the cable came loose")
+        return super().state_dict()
+
+
 class Unsavable(Saved):
     def state_dict(self):
         return {"engine": self.engine}
@@ -102,21 +128,22 @@ class Kept(Drifting):
 class Machine(Walk):
     """It can be opened only once, and notes all that happens to it."""
 
-    def __init__(self, length=None):
+    def __init__(self, length=None, first_length=None):
         super().__init__()
         Path("opened").touch(exist_ok=False)
         note("open")
-        self.length = length
+        self.length, self.first_length = length, first_length
 
     def reset(self, *, seed=None, options=None):
         note("reset")
         observation, info = super().reset(seed=seed)
-        self.left = self.length or self.left
+        self.left = self.first_length or self.length or self.left
         return observation, info
 
     def step(self, action):
         result = super().step(action)
         note("end" if result[2] else "step")
+        self.first_length = None
         return result
 
     def close(self):
@@ -178,10 +205,10 @@ class Walks(gymnasium.vector.SyncVectorEnv):
 
 class SavedWalks(Walks):
     def state_dict(self):
-        return [self._autoreset_envs, self._terminations, self._truncations]
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def load_state_dict(self, state):
-        self._autoreset_envs, self._terminations, self._truncations = state
+        vars(self).update(state)
 
 
 gymnasium.register("Saved-v0", Saved, max_episode_steps=8)
