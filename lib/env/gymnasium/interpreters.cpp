@@ -42,25 +42,25 @@ void Interpreter::start_closing() {
 }
 
 InterpreterPool::InterpreterPool(Sequel sequel) : sequel_(sequel) {
-  const std::scoped_lock lock(mutex_);
-  check(current_ == nullptr, "one pool of interpreters");
-  current_ = this;
+  const std::scoped_lock lock(mutex);
+  check(current == nullptr, "one pool of interpreters");
+  current = this;
 }
 
 InterpreterPool::~InterpreterPool() {
   close_idle();
-  const std::scoped_lock lock(mutex_);
-  current_ = nullptr;
+  const std::scoped_lock lock(mutex);
+  current = nullptr;
 }
 
 void InterpreterPool::start(const EnvSource& source, const std::string& recipe, std::size_t count,
                             double timeout) {
-  const std::scoped_lock lock(mutex_);
-  if (current_ == nullptr || source.is_shared || source.is_instance) return;
-  for (std::size_t i = 0; i < count && current_->idle_.size() < most_early_starts; ++i) {
+  const std::scoped_lock lock(mutex);
+  if (current == nullptr || source.is_shared || source.is_instance) return;
+  for (std::size_t i = 0; i < count && current->idle_.size() < most_early_starts; ++i) {
     auto interpreter = std::make_shared<Interpreter>(source, timeout);
     interpreter->bridge.send(Bridge::Request::preload, recipe);
-    current_->idle_.push_back({source, std::move(interpreter), false});
+    current->idle_.push_back({source, std::move(interpreter), false});
   }
 }
 
@@ -70,12 +70,11 @@ std::shared_ptr<Interpreter> InterpreterPool::take(const EnvSource& source,
     throw KeyError("eval.share_env",
                    "an instance is the only copy, so eval.share_env must be true");
   const auto start_new = [&] { return std::make_shared<Interpreter>(source, request.timeout); };
-  const std::scoped_lock lock(mutex_);
-  if (current_ == nullptr || request.records_video) return start_new();
-  if (source.is_shared)
-    return current_->shared_ ? current_->shared_ : current_->shared_ = start_new();
+  const std::scoped_lock lock(mutex);
+  if (current == nullptr || request.records_video) return start_new();
+  if (source.is_shared) return current->shared_ ? current->shared_ : current->shared_ = start_new();
 
-  std::vector<Entry>& idle = current_->idle_;
+  std::vector<Entry>& idle = current->idle_;
   const auto find = [&](bool has_copy) {
     return std::ranges::find_if(idle, [&](const Entry& entry) {
       return entry.source == source && entry.has_copy == has_copy;
@@ -91,15 +90,15 @@ std::shared_ptr<Interpreter> InterpreterPool::take(const EnvSource& source,
 }
 
 bool InterpreterPool::holds_copy() {
-  const std::scoped_lock lock(mutex_);
-  return current_ != nullptr && std::ranges::any_of(current_->idle_, &Entry::has_copy);
+  const std::scoped_lock lock(mutex);
+  return current != nullptr && std::ranges::any_of(current->idle_, &Entry::has_copy);
 }
 
 void InterpreterPool::close_idle() {
-  const std::scoped_lock lock(mutex_);
-  if (current_ == nullptr) return;
-  for (const Entry& entry : current_->idle_) entry.interpreter->start_closing();
-  current_->idle_.clear();
+  const std::scoped_lock lock(mutex);
+  if (current == nullptr) return;
+  for (const Entry& entry : current->idle_) entry.interpreter->start_closing();
+  current->idle_.clear();
 }
 
 }  // namespace rltrain

@@ -49,7 +49,7 @@ class InterpreterPool {
   InterpreterPool(const InterpreterPool&) = delete;
   ~InterpreterPool();
 
-  static Sequel sequel() { return current_ != nullptr ? current_->sequel_ : Sequel::none; }
+  static Sequel sequel() { return current != nullptr ? current->sequel_ : Sequel::none; }
   /// Starts `count` processes that import what `recipe` names. It does nothing without a pool.
   static void start(const EnvSource& source, const std::string& recipe, std::size_t count,
                     double timeout);
@@ -68,8 +68,8 @@ class InterpreterPool {
     bool has_copy;
   };
 
-  static inline InterpreterPool* current_ = nullptr;
-  static inline std::mutex mutex_;
+  static inline InterpreterPool* current = nullptr;
+  static inline std::mutex mutex;
   Sequel sequel_;
   std::vector<Entry> idle_;
   std::shared_ptr<Interpreter> shared_;  // It has the one copy of `eval.share_env`.

@@ -36,6 +36,7 @@ OPTIONS = {
     "memory": ["td3-memory.toml", "algorithm={sequence=4, priority=0.6}", "network.chunk=2"],
     "bins": ["sac.toml", "algorithm={bins=21, delay=2, n_steps=3}", "network={blocks=1, chunk=5}"],
     "batch-norm": ["costly-steps.toml", "env.id=Pendulum-v1", "network={block_size=8, chunk=5}"],
+    "held-noise": ["sac.toml", "algorithm.hold_noise=16", "env.count=3"],
     "bins-hindsight": ["dqn-bitflip.toml", "algorithm={bins=11, dueling=true, priority=0.5}"],
     "bins-memory": ["td3-memory.toml", "algorithm={bins=11, sequence=4}", "network.chunk=2"],
     "auxiliary": ["sac.toml", PREDICTING, "network.memory=lstm", "algorithm.sequence=4"],
