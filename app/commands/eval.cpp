@@ -139,7 +139,6 @@ class EvalCommand final : public Command {
     if (policy_ && !record_) throw UsageError("--policy is for --record");
     const std::size_t recorded = record_ ? plan.find_policy(policy_, "--policy") : 0;
     Evaluator evaluator(plan, split, heartbeat_);
-    if (video_) evaluator.start_camera();
     const EpisodeDataset* dataset = evaluator.dataset();
     EvalRequest request = make_request(evaluator, split, env, context.log);
     const std::optional<Speaker> speaker = read_speaker(plan.config, split, context.log);

@@ -79,12 +79,12 @@ struct EncoderOptions final : LayerOptions {
 
   /// Sets the layer's shape to the number of items, and returns an item's width.
   std::size_t build_for_items(const BuildContext& context, Layer& layer) const {
-    const Layer& items = context.required_items(0);
     if (embedding) context.refuse("embedding", "has no use for an embedding: it reads vectors");
     if (!context.reads_only_observations) {
       context.refuse("input", "passes no gradient to its items, so they must not be learned",
                      "give it a part of the observation, or a dropout layer over one");
     }
+    const Layer& items = context.required_items(0);
     context.require_mask(1, {items.shape[0]});
     layer.shape = {items.shape[0]};
     return items.width() / items.shape[0];

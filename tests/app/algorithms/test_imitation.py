@@ -68,7 +68,7 @@ def test_a_teacher_outside_the_bounds_is_named():
     [
         (STUDENT, "'algorithm.student_weight' needs a teacher"),
         ("algorithm.rl_weight=0", "every loss has weight 0"),
-        ("eval.mode=beam", "an environment that cannot save its state"),
+        ("eval.mode=beam", "an environment in Python"),
     ],
 )
 def test_an_invalid_imitation_config_is_refused_before_the_first_step(assignment, cause):

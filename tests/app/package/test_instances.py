@@ -46,7 +46,9 @@ def test_it_learns_as_the_same_class_does_in_another_process():
     shared = {"env": {"kind": "gymnasium", "count": 1}, "eval.share_env": True}
     theirs = train(None, "theirs", overrides=shared)
     assert ours.results["config"]["env"]["id"] == "<CartPole-v1>"
-    assert fingerprint(ours.directory) == fingerprint(theirs.directory)
+    # This process may have more global generators to save, such as PyTorch's.
+    first, second = (fingerprint(run.directory, across_processes=True) for run in (ours, theirs))
+    assert first == second
 
 
 def test_a_callback_has_the_callers_own_random_numbers():
