@@ -18,7 +18,7 @@ EVALUATION = "eval={every=10000, episodes=10}"
 PEERS = {
     "PPO": ("ppo-hopper", "run.steps=1000000", "eval.every=50000"),
     "SAC": ("sac-halfcheetah-large", "run.steps=100000"),
-    "TD7": ("td7-halfcheetah-small", "run.steps=100000"),
+    "TD7": ("td7-halfcheetah-small", "run.steps=60000"),
 }
 PEER_TASK = "Walker2d"
 

@@ -154,6 +154,8 @@ void TrialStore::copy_parent_run(const TrialJob& job, std::int64_t step) const {
   fs::remove_all(copy);
   fs::copy(parent.path(), copy, fs::copy_options::recursive);
   fs::remove(RunDirectory(copy).previous());
+  for (const char* record : {"mlflow.json", "wandb.json"})
+    fs::remove(copy / record);  // A fork is tracked apart.
   fs::rename(copy, run);
 }
 

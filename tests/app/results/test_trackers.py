@@ -114,6 +114,15 @@ def test_a_sweep_is_a_group():
     assert [part["group"] for part in read(READ_WANDB)] == ["rates", "rates"]
 
 
+def test_a_fork_of_population_based_training_is_a_run_of_its_own():
+    search = "method='pbt', population=2, every=2000, seeds=1, confirm_seeds=0"
+    rates = "parameters.'optimizer.lr'.log=[1e-5, 1e-2]"
+    words = sets(*SHORT, "log.to=mlflow", f"sweep={{{search}, {rates}}}")
+    rltrain("sweep", "a2c", "--out", "rates", *words)
+    records = list(Path("rates").glob("trials/*/seed-1/mlflow.json"))
+    assert len({json.loads(path.read_text())["id"] for path in records}) == len(records) == 3
+
+
 def test_a_failing_tracker_fails_no_run_and_a_resume_sends_the_rest():
     words = ["run", "a2c", "--out", RUN, *sets(*SHORT, "log.to=mlflow")]
     errors = rltrain(*words, env={**os.environ, "MLFLOW_TRACKING_URI": "nowhere://"}).stderr
