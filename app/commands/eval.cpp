@@ -112,7 +112,7 @@ class EvalCommand final : public Command {
                      "Write a speaker's instructions there, in the format of the data");
     arguments.option("--record", "FILE.safetensors", record_, "Write the episodes as a dataset");
     arguments.option("--policy", "NAME", policy_, "With several policies: whose steps to record");
-    arguments.option("--video", "FILE.gif", video_, "Draw the first episode, through Gymnasium");
+    arguments.option("--video", "FILE", video_, "Draw the first episode, as a .gif or an .mp4");
     arguments.flag("--trust", trust_, "Run the Python or the library that the checkpoint names");
     arguments.assignments(assignments_);
   }
@@ -149,7 +149,10 @@ class EvalCommand final : public Command {
       request.pick = std::bind_front(&Rescorer::pick, &*rescorer);
     }
     std::vector<Output> outputs;
-    if (video_) outputs.push_back({*video_, ByteSource(evaluator.record_video(weights, request))});
+    if (video_) {
+      evaluator.start_camera(lowercase(Path(*video_).extension().string()).substr(1));
+      outputs.push_back({*video_, ByteSource(evaluator.record_video(weights, request))});
+    }
     EvalObserver observer{.warn = [&](const std::string& text) { context.log.warn(text); }};
     std::optional<DatasetWriter> recording;
     if (record_) {
@@ -313,9 +316,10 @@ class EvalCommand final : public Command {
   }
 
   void check_video_path() const {
-    check_output_path("--video", *video_, {".gif"});
-    if (lowercase(Path(*video_).extension().string()) != ".gif")
-      throw UsageError(fmt::format("--video {}: it writes a GIF, so name a .gif", *video_));
+    const Names extensions{".gif", ".mp4"};
+    check_output_path("--video", *video_, extensions);
+    if (!find_name(extensions, Path(*video_).extension().string()))
+      throw UsageError(fmt::format("--video {}: name a .gif or an .mp4", *video_));
   }
 
   std::string path_;

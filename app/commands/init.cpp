@@ -1,14 +1,13 @@
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "base/os/replace_file.hpp"
 #include "command.hpp"
 #include "config/key_error.hpp"
 #include "config/toml_reader.hpp"
 #include "env/gymnasium/options.hpp"
-#include "env/mujoco/own_body.hpp"
+#include "env/native.hpp"
 #include "store/output_file.hpp"
+#include "train/init/model_task.hpp"
 #include "train/init/recommend.hpp"
 #include "train/run/rehearsal.hpp"
 #include "train/run/start_settings.hpp"
@@ -105,7 +104,7 @@ class InitCommand final : public Command {
   Plan choose_settings(const EnvOptions& env, const EnvProfile& profile, bool may_relabel = true) {
     const CommentedConfig before = config_;
     const GivenChoices given{algorithm_, overrides_.find_path("run.init_from") != nullptr,
-                             may_relabel, env.is_shared};
+                             may_relabel, env.is_shared, walks_};
     recommend(env, profile, given, config_);
     if (overrides_.find_path("network.layers") != nullptr) {
       config_.set_all(
@@ -147,21 +146,10 @@ class InitCommand final : public Command {
   void name_model() {
     config_.set("env.id", "Mujoco-v0");
     config_.set("env.options.model", from_config(name_));
-    const auto [sensors, largest_control] = outline_model(name_);
-    const double effort_weight = -0.01 / std::pow(std::max(largest_control, 1.0), 2);
-    Value::Array observation{"qpos", "qvel"};
-    for (const std::string& sensor : sensors) observation.emplace_back(sensor);
-    config_.set("env.options.observation", observation, "the state, and every named sensor");
-    config_.set("env.options.frame_skip", 4, "the policy acts at every fourth frame");
-    config_.set("env.options.reset_noise", Value::table({{"qpos", 0.01}, {"qvel", 0.01}}),
-                "so that episodes differ");
-    config_.set("env.options.rewards.effort",
-                Value::table({{"of", "ctrl"}, {"norm", "squared"}, {"weight", effort_weight}}),
-                "a small cost of control");
-    if (overrides_.find_path("env.options.rewards") != nullptr) return;
-    config_.remark("A model does not say what its task is. Add a reward under [env], such as");
-    config_.remark(R"(  options.rewards.forward = { of = "qpos[0]", rate = true })");
-    config_.remark(R"(  options.rewards.reach = { of = "MY_SENSOR", norm = "l2", weight = -1 })");
+    std::optional<std::string> keyframe;
+    if (const Value* given = overrides_.find_path("env.options.keyframe"))
+      decode({*given, "env.options.keyframe"}, keyframe);
+    walks_ = propose_task(survey_model(name_, keyframe), overrides_, config_) == ModelTask::walk;
   }
 
   void name_python() {
@@ -205,6 +193,7 @@ class InitCommand final : public Command {
   Names assignments_;
   Value overrides_;
   CommentedConfig config_;
+  bool walks_ = false;
 };
 
 }  // namespace

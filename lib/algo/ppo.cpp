@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "algo/on_policy/adaptive_rate.hpp"
 #include "algo/on_policy/epochs.hpp"
 #include "algo/on_policy/learner.hpp"
 #include "rl/losses.hpp"
@@ -28,6 +29,10 @@ class PpoOptions final : public OnPolicyOptions {
         .add("target_kl", target_kl,
              "A round's updates stop at the first minibatch whose KL is above this")
         .above(0);
+    fields
+        .add("adaptive_lr", adaptive_lr,
+             "Scale the learning rate after each round, so that approx_kl stays near this")
+        .above(0);
   }
 
   std::string_view defaults() const override {
@@ -49,7 +54,7 @@ class PpoOptions final : public OnPolicyOptions {
   EpochOptions epochs{.count = 10, .minibatch = 64};
   Schedule clip{0.2};
   std::optional<Schedule> value_clip;
-  std::optional<double> target_kl;
+  std::optional<double> target_kl, adaptive_lr;
 };
 
 class Ppo final : public OnPolicyLearner {
@@ -60,11 +65,14 @@ class Ppo final : public OnPolicyLearner {
         sync_(context.sync),
         kl_(context.recorder.declare("approx_kl")),
         clip_fraction_(context.recorder.declare("clip_fraction")),
-        epochs_(options.epochs, context) {}
+        epochs_(options.epochs, context) {
+    if (options.adaptive_lr) rate_.emplace(*options.adaptive_lr, context);
+  }
 
   void persist(const Archive& archive) override {
     OnPolicyLearner::persist(archive);
     epochs_.persist(archive);
+    if (rate_) rate_->persist(archive);
   }
 
  private:
@@ -72,6 +80,7 @@ class Ppo final : public OnPolicyLearner {
     estimator_.estimate();
     epochs_.run(loss_.sequence_count(), loss_.longest_sequence(),
                 [this](std::span<const std::size_t> sequences) { return update(sequences); });
+    if (rate_) rate_->end_round();
   }
 
   /// Returns false, and does not update, if the KL divergence has passed `target_kl`. The KL is
@@ -79,6 +88,7 @@ class Ppo final : public OnPolicyLearner {
   bool update(std::span<const std::size_t> sequences) {
     const Recorder& metrics = loss_.compute_gradient(
         sequences, [this](const Outputs& outputs) { return losses(outputs); });
+    if (rate_) rate_->observe(metrics.sum(kl_), metrics.weight(kl_));
     if (options_.target_kl) {
       std::array totals{metrics.sum(kl_), metrics.weight(kl_)};
       sync_.sum(totals);
@@ -118,6 +128,7 @@ class Ppo final : public OnPolicyLearner {
   Sync& sync_;
   Recorder::Metric kl_, clip_fraction_;
   Epochs epochs_;
+  std::optional<AdaptiveRate> rate_;
 };
 
 std::unique_ptr<Learner> PpoOptions::make_learner(const LearnerContext& context) const {

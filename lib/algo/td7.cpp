@@ -42,7 +42,7 @@ void add_td7_layers(Shorthand& network, std::size_t embedding) {
   const std::string features = network.add_features();
   const std::string actor_input = concat("policy_input", {normalized("policy_0", features), "zs"});
   tower("policy", network.add_hidden("policy", actor_input, {{"activation", "relu"}, uniform}));
-  const std::string pair = concat("q_input", {features, "action"});
+  const std::string pair = concat("q_input", {network.add_privileged(features), "action"});
   for (const std::string& q : critic_heads(2)) {
     const std::string input = concat(q + "_input", {normalized(q + "_0", pair), "zsa", "zs"});
     tower(q, network.add_hidden(q, input, {uniform}));

@@ -135,7 +135,7 @@ void Bridge::send(Request request, std::string_view payload) {
   while (unanswered_ > 0) read_answer();
   is_starting_ = request == Request::preload || request == Request::survey ||
                  request == Request::open || request == Request::define_module;
-  const bool is_slow = is_starting_ || request == Request::encode_gif;
+  const bool is_slow = is_starting_ || request == Request::encode_video;
   limit_ = is_slow ? std::max(timeout_, slow_request_seconds) : timeout_;
   waited_ = 0;
   ++unanswered_;

@@ -40,7 +40,7 @@ class Bridge {
     metrics = 'm',
     compute_rewards = 'g',
     render_state = 'p',
-    encode_gif = 'd',
+    encode_video = 'd',
     save = 'v',
     load = 'a',
     restore = 'e',

@@ -131,8 +131,8 @@ class Environment {
   virtual Value metrics(std::size_t /*env_index*/) { return Value::table(); }
   /// Whether EnvRequest::time_limit truncated the episode that the copy's latest step ended.
   virtual bool was_cut_short(std::size_t /*env_index*/) const { return false; }
-  /// The first episode since the last call, if the batch was made with EnvRequest::records_video.
-  virtual std::string encode_gif() { return {}; }
+  /// The first episode since the last call, if the batch was made with EnvRequest::video_format.
+  virtual std::string encode_video() { return {}; }
 
   /// Sets the values of the VariedConstants that the batch was created with. A `reset` or a `load`
   /// follows at once, unless `defers_constants` is true.
@@ -196,7 +196,7 @@ class Wrapper : public Environment {
   bool was_cut_short(std::size_t env_index) const override {
     return inner_->was_cut_short(env_index);
   }
-  std::string encode_gif() override { return inner_->encode_gif(); }
+  std::string encode_video() override { return inner_->encode_video(); }
   void set_progress(Progress progress) override { inner_->set_progress(progress); }
   const EpisodeDataset* dataset() const override { return inner_->dataset(); }
   void select(std::size_t env_index, const Value& episode) override {

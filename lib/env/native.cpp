@@ -72,7 +72,7 @@ std::unique_ptr<NativeEnvironment> NativeOptions::create_native(const EnvRequest
 }
 
 std::unique_ptr<Environment> NativeOptions::create_bare(const EnvRequest& request) const {
-  if (!request.records_video) return create_native(request);
+  if (!request.video_format) return create_native(request);
   if (!std::ranges::find(native_tasks(), id, &NativeTask::id)->has_renderer) refuse_video();
   Value constants = Value::table();
   for (const auto& [name, value] : flatten(write_options(*task_))) {
@@ -81,7 +81,7 @@ std::unique_ptr<Environment> NativeOptions::create_bare(const EnvRequest& reques
   for (const VariedConstant& varied : constants_for({}))
     constants.set(varied.name, varied.range.from);
   return record_with_renderer(create_native(request), task_->renderer_id().value_or(id),
-                              task_->renderer_arguments(), constants, request.timeout);
+                              task_->renderer_arguments(), constants, request);
 }
 
 void NativeOptions::declare_source(Fields& fields) {

@@ -12,6 +12,9 @@ class NativeEnvironment : public Environment {
  public:
   /// The state that Gymnasium's environment of the same id needs to render a frame.
   virtual std::vector<double> render_state(std::size_t /*env_index*/) const { return {}; }
+  /// For a batch of one copy: where to write a varied constant that is none of the task's options,
+  /// before a `reset` or a `load`. Null for any other name. May throw KeyError.
+  virtual double* own_constant(const VariedConstant&) { return nullptr; }
 };
 
 /// A task's constants, which are `env.options`.

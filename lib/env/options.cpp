@@ -24,6 +24,7 @@ void EnvOptions::declare_keys(Fields& fields) {
       .at_most(1000);
   fields.add("bytes_as_floats", bytes_as_floats,
              "Read bytes as the numbers 0 to 255, for codes; unset: as pixels, from 0 to 1");
+  fields.add("privileged", privileged, "Parts of the observation that only critics read");
   fields.add("rescale_actions", rescale_actions,
              "Map a Gaussian policy's -1 to 1 to the bounds; unset: if some bounds exclude 0");
   metrics.declare(fields);
@@ -70,6 +71,7 @@ std::unique_ptr<Environment> EnvOptions::create(const EnvRequest& request) const
   if (!foreign_code().empty() && !request.needs_goals)
     batch = repair_terminal_observations(std::move(batch));
   if (bytes_as_floats.value_or(false)) batch = bytes_to_floats(std::move(batch), num_envs);
+  if (privileged) batch = privilege_parts(std::move(batch), *privileged);
   if (frame_stack > 1) batch = stack_frames(std::move(batch), num_envs, frame_stack);
   return batch;
 }

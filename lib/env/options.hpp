@@ -43,8 +43,8 @@ struct EnvRequest {
   bool needs_teachers = false;
   /// Episodes are truncated after this many turns. `env.time_limit` may lower it.
   std::optional<std::size_t> time_limit{};
-  /// The batch has one copy, and renders its first episode for `Environment::encode_gif`.
-  bool records_video = false;
+  /// "gif" or "mp4": the batch has one copy, and renders its first episode for `encode_video`.
+  std::optional<std::string> video_format{};
   /// The batch has one copy, and only its spaces are read. An evaluation will take the copy over.
   bool is_handed_on = false;
 
@@ -68,6 +68,8 @@ struct EnvMetadata {
   bool can_repeat_actions = true;
   /// Whether the agent follows written instructions, which another task's agent can learn to write.
   bool has_instructions = false;
+  /// Whether the action's bounds were chosen for a policy's -1 to 1 to span.
+  bool centres_actions = false;
   /// In steps. Unset unless the task has a limit that no other key states.
   std::optional<std::size_t> longest_episode{};
 };
@@ -112,6 +114,7 @@ class EnvOptions : public KindOptions {
   std::optional<std::size_t> time_limit;
   std::size_t frame_stack = 1;
   std::optional<bool> bytes_as_floats;
+  std::optional<Names> privileged;
   /// `create` does not apply this: see PolicyPlan::action_scale.
   std::optional<bool> rescale_actions;
   MetricOptions metrics;

@@ -9,9 +9,9 @@ namespace rltrain {
 namespace {
 
 /// Sets one number among a task's options, through the key's own declaration.
-class ConstantSetter {
+class OptionSetter {
  public:
-  ConstantSetter(TaskOptions& options, const VariedConstant& constant) : name_(constant.name) {
+  OptionSetter(TaskOptions& options, const VariedConstant& constant) : name_(constant.name) {
     Names reals;
     for (const auto& [key, value] : flatten(write_options(options))) {
       if (value.is_number() && !value.is_integer()) reals.push_back(key);
@@ -25,13 +25,13 @@ class ConstantSetter {
     field_ = *std::ranges::find(fields, split(name_, '.').front(), &Field::key);
     table_.set(field_.key, drop_unset(field_.write()));
     try {
-      for (const double end : {constant.range.from, constant.range.last()}) set(end);
+      for (const double end : {constant.range.from, constant.range.last()}) (*this)(end);
     } catch (const KeyError& error) {
       throw KeyError(constant.key, error.what());
     }
   }
 
-  void set(double value) {
+  void operator()(double value) {
     *table_.find_path(name_) = value;
     field_.read({table_.at(field_.key), field_.key, field_.bounds});
   }
@@ -51,14 +51,19 @@ class SeparateTasks final : public NativeEnvironment {
       Instance& instance = instances_.emplace_back(Instance{options, options->create(1)});
       if (instance.task->dataset() != nullptr)
         throw KeyError(constants[0].key, "a task with a fixed list of episodes cannot be varied");
-      for (const VariedConstant& constant : constants)
-        instance.setters.emplace_back(*options, constant);
+      for (const VariedConstant& constant : constants) {
+        if (double* place = instance.task->own_constant(constant)) {
+          instance.setters.emplace_back([place](double value) { *place = value; });
+        } else {
+          instance.setters.emplace_back(OptionSetter(*options, constant));
+        }
+      }
     }
     agents_ = task(0).agents();
   }
 
   void set_constants(std::size_t env_index, std::span<const double> values) override {
-    for (std::size_t i = 0; i < values.size(); ++i) instances_[env_index].setters[i].set(values[i]);
+    for (std::size_t i = 0; i < values.size(); ++i) instances_[env_index].setters[i](values[i]);
   }
 
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
@@ -82,7 +87,7 @@ class SeparateTasks final : public NativeEnvironment {
   struct Instance {
     std::shared_ptr<TaskOptions> options;
     std::unique_ptr<NativeEnvironment> task;
-    std::vector<ConstantSetter> setters{};
+    std::vector<std::function<void(double)>> setters{};
   };
 
   NativeEnvironment& task(std::size_t env_index) const { return *instances_[env_index].task; }

@@ -77,23 +77,21 @@ void require_action_wiring(const Graph& graph, const NetworkRequest& request) {
   }
 }
 
-/// A central critic must read the global state. An acting head must not, because an agent lacks the
-/// state when it acts alone.
-void require_state_wiring(const Graph& graph, const NetworkRequest& request, const Spaces& spaces) {
-  const auto reads_state = [&](const Layer& layer) {
+bool reads_privileged_parts(const Graph& graph, const Spaces& spaces) {
+  return std::ranges::any_of(graph.layers, [&](const Layer& layer) {
     return layer.is_input() && std::ranges::any_of(layer.input_spec().parts, [&](std::size_t part) {
              return spaces.observation[part].is_privileged();
            });
-  };
+  });
+}
+
+/// A deployed policy lacks the privileged parts, so no acting head may read them.
+void require_state_wiring(const Graph& graph, const NetworkRequest& request, const Spaces& spaces) {
   for (const std::string& head : request.acting) {
-    if (std::ranges::any_of(graph.subgraph({head}).layers, reads_state))
+    if (reads_privileged_parts(graph.subgraph({head}), spaces))
       refuse_layer(head, "", "chooses the action, so it cannot depend on 'state'",
                    "only a critic reads that");
   }
-  if (std::ranges::any_of(graph.layers, reads_state)) return;
-  throw KeyError(
-      "agents.central_critic", "'agents.central_critic' is set, but no critic reads the state",
-      "use ppo, actor_critic, sac or td3; in network.layers, let a critic's layer read \"state\"");
 }
 
 }  // namespace
@@ -125,6 +123,10 @@ Architecture::Architecture(const NetworkOptions& options, Spaces spaces, Network
   if (spaces_.has_privileged_parts()) require_state_wiring(graph_, request_, spaces_);
   lay_out_parameters_and_state();
   choose_backend(options);
+}
+
+bool Architecture::ignores_privileged_parts() const {
+  return spaces_.has_privileged_parts() && !reads_privileged_parts(graph_, spaces_);
 }
 
 void Architecture::lay_out_parameters_and_state() {

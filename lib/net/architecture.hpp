@@ -24,6 +24,9 @@ class Architecture {
   /// Layers in the config that no head needs. They are not in the graph.
   const Names& unused_layers() const { return unused_layers_; }
 
+  /// Whether the observation has privileged parts, and no layer reads any.
+  bool ignores_privileged_parts() const;
+
   /// The interfaces of the torch layers: see PythonContext.
   const Value& modules() const { return modules_; }
 

@@ -85,7 +85,7 @@ void Optimizer::step(const Update& update, Range part, const FlatBuffer& gradien
   for (const Segment& segment : group.segments) {
     const Range range = segment.share_of(part);
     if (range.size == 0 || segment.lr_scale == 0) continue;
-    const double rate = segment.lr_scale * options.lr.at(update.progress);
+    const double rate = update.lr_scale * segment.lr_scale * options.lr.at(update.progress);
     const UpdateRule rule = options.rule(rate, update.count, segment.whole);
     const float scale = clips ? static_cast<float>(options.clip_norm / update.gradient_norm) : 1;
     const auto shrink = static_cast<float>(1 - rate * options.weight_decay);

@@ -16,6 +16,7 @@ struct Update {
   std::int64_t count;    // From `Optimizer::begin_update`.
   double gradient_norm;  // Over the whole group, before clipping.
   Progress progress;
+  double lr_scale = 1;
   /// If set, it is used in place of the optimizer's own first moment.
   FlatBuffer* first_moment = nullptr;
 };

@@ -53,8 +53,8 @@ class AsynchronousGroup::AsynchronousSync final : public Sync {
     with_model([&] {
       Optimizer& optimizer = model_.optimizer;
       latest_update_ = optimizer.begin_update(group);
-      const Update update{group, latest_update_, norm, progress(),
-                          momentum_ ? &*momentum_ : nullptr};
+      const Update update{group,      latest_update_, norm,
+                          progress(), lr_scale,       momentum_ ? &*momentum_ : nullptr};
       group_.for_each_part(worker_, optimizer.learned(group), [&](Range part) {
         optimizer.step(update, part, gradient, model_.parameters);
       });

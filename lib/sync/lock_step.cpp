@@ -135,7 +135,8 @@ class LockStepSync final : public Sync {
     double squared_norm = 0;
     for (const Contribution& contribution : shared_.contributions)
       squared_norm += contribution.squared_norm;
-    const Update update{group, optimizer.updates(group), std::sqrt(squared_norm), progress_};
+    const Update update{group, optimizer.updates(group), std::sqrt(squared_norm), progress_,
+                        lr_scale};
     worker_.threads.for_each_shard(
         shard, [&](Range part) { optimizer.step(update, part, gradient, model_.parameters); });
     wait_for_peers();

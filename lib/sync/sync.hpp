@@ -100,6 +100,8 @@ class Sync {
   virtual std::int64_t step() const = 0;
 
   Counters counters;
+  /// Multiplies the learning rate in `apply`. In lock-step, every worker must set the same.
+  double lr_scale = 1;
 };
 
 /// What a sync strategy needs from one worker.

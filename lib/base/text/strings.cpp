@@ -1,5 +1,7 @@
 #include "base/text/strings.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -64,6 +66,10 @@ std::optional<std::size_t> find_name(std::span<const std::string> names, std::st
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, is_plain);
+}
+
+bool matches_pattern(const std::string& pattern, const std::string& name) {
+  return pattern == name || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 std::string shell_quote(std::string_view word) {

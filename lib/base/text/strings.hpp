@@ -25,6 +25,9 @@ std::optional<std::size_t> find_name(std::span<const std::string> names, std::st
 /// Whether `name` is made of letters, digits, '_' and '-', as a bare TOML key is.
 bool is_plain_name(std::string_view name);
 
+/// Whether `name` is `pattern`, or fits it as a shell's wildcard pattern.
+bool matches_pattern(const std::string& pattern, const std::string& name);
+
 /// `word` as one argument of a POSIX shell.
 std::string shell_quote(std::string_view word);
 

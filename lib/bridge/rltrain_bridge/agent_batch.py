@@ -80,7 +80,7 @@ class AgentBatch(Batch):
         self.state = State(first, self.agents) if self.recipe["needs_state"] else None
         self.attributes = find_attributes(self.envs, self.recipe)
         if self.recipe["record_video"]:
-            self.recorder = VideoRecorder(first)
+            self.recorder = VideoRecorder(first, self.recipe["record_video"])
         state = describe_observation(self.state.parts if self.state else [])
         has_teacher = self.recipe["needs_teachers"] and any(
             "teacher_action" in event.info for event in events

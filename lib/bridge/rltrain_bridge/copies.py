@@ -29,7 +29,7 @@ class Copies(Batch):
         spaces = self.describe_spaces(first.observation_space, first.action_space)
         self.read_actions, _ = action_reader(first.action_space)
         if self.recipe.get("record_video"):
-            self.recorder = VideoRecorder(first)
+            self.recorder = VideoRecorder(first, self.recipe["record_video"])
         starts = self.first_starts(lambda index: self.start(self.envs[index], 0))
         self.infos = [info for _, info in starts]
         self.last_infos = list(self.infos)

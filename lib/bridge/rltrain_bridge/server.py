@@ -52,7 +52,7 @@ class Server:
             b"m": self.metrics,
             b"g": self.compute_rewards,
             b"p": self.render_state,
-            b"d": self.encode_gif,
+            b"d": self.encode_video,
             b"v": self.save,
             b"a": self.load,
             b"e": self.restore,
@@ -173,9 +173,9 @@ class Server:
         self.recorder.capture_state(np.frombuffer(payload, np.float64))
         return b""
 
-    def encode_gif(self, _: bytes) -> bytes:
+    def encode_video(self, _: bytes) -> bytes:
         self.batch.episodes = 0
-        return self.recorder.encode_gif()
+        return self.recorder.encode_video()
 
     def save(self, payload: bytes) -> bytes:
         """Takes an environment's index."""

@@ -1,9 +1,10 @@
-"""Records one episode's frames as a GIF."""
+"""Records one episode's frames as a GIF or an MP4."""
 
 from __future__ import annotations
 
 import io
 import math
+import tempfile
 from typing import Any
 
 import gymnasium
@@ -18,47 +19,79 @@ MAX_FRAMES = 2000
 MAX_FPS = 50
 
 
-def model_renderer(xml_file: str, frame_skip: int, render_mode: str) -> Any:
-    """An environment that only draws a MuJoCo model."""
-    from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
+def import_encoder(module: str, package: str) -> Any:
+    try:
+        return import_library(module)
+    except ImportError as error:
+        raise ConfigError("env.python", missing(error, "a video"), f"install {package}") from None
 
-    class ModelRenderer(MujocoEnv):
-        metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}
 
-        def reset_model(self) -> Any:
-            return np.zeros(1)
+class Gif:
+    def __init__(self, fps: float) -> None:
+        self.image = import_encoder("PIL.Image", "pillow")
+        import_encoder("PIL.GifImagePlugin", "pillow")
+        self.fps = fps
+        self.frames: list[Any] = []
 
-    renderer = ModelRenderer(xml_file, frame_skip, gymnasium.spaces.Box(0, 1), render_mode)
-    renderer.metadata["render_fps"] = 1 / renderer.dt
-    return renderer
+    def add(self, frame: Any) -> None:
+        image = self.image.fromarray(frame)
+        self.frames.append(image.quantize(method=self.image.Quantize.FASTOCTREE))
+
+    def finish(self) -> bytes:
+        first, *rest = self.frames
+        gif = io.BytesIO()
+        first.save(gif, "GIF", save_all=True, append_images=rest, duration=1000 / self.fps, loop=0)
+        return gif.getvalue()
+
+
+class Mp4:
+    """H.264, streamed through FFmpeg."""
+
+    def __init__(self, fps: float) -> None:
+        self.ffmpeg = import_encoder("imageio_ffmpeg", "imageio-ffmpeg")
+        self.fps = fps
+        self.file = tempfile.NamedTemporaryFile(suffix=".mp4")  # noqa: SIM115
+        self.writer: Any = None
+
+    def add(self, frame: Any) -> None:
+        if self.writer is None:
+            height, width, *channels = frame.shape
+            self.writer = self.ffmpeg.write_frames(
+                self.file.name,
+                (width, height),
+                pix_fmt_in="gray" if not channels else "rgba" if channels == [4] else "rgb24",
+                fps=self.fps,
+                codec="libx264",
+                macro_block_size=2,
+            )
+            self.writer.send(None)
+        self.writer.send(frame)
+
+    def finish(self) -> bytes:
+        self.writer.close()
+        with self.file:
+            return self.file.read()
 
 
 class VideoRecorder:
-    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        try:
-            self.image = import_library("PIL.Image")
-            import_library("PIL.GifImagePlugin")
-        except ImportError as error:
-            raise ConfigError("env.python", missing(error, "a video"), "install pillow") from None
+    def __init__(self, env: gymnasium.Env[Any, Any], video_format: str) -> None:
         if "rgb_array" not in env.metadata.get("render_modes", []):
             raise no_renderer("this environment does not list it")
         self.env = env
         rate = env.metadata.get("render_fps") or 30
         self.stride = math.ceil(rate / MAX_FPS)
-        self.milliseconds = 1000 * self.stride / rate
         self.states = 0
-        self.frames: list[Any] = []
+        self.video = (Mp4 if video_format == "mp4" else Gif)(rate / self.stride)
 
     def capture_frame(self) -> None:
-        if self.states % self.stride == 0 and len(self.frames) < MAX_FRAMES:
+        if self.states % self.stride == 0 and self.states // self.stride < MAX_FRAMES:
             try:
                 frame: Any = self.env.render()
             except gymnasium.error.DependencyNotInstalled as error:
                 raise ConfigError("env.python", missing(error, "a video")) from None
             if not isinstance(frame, np.ndarray):
                 raise PlainError(f"render gave {type(frame).__name__}, not an array")
-            image = self.image.fromarray(frame.astype(np.uint8))
-            self.frames.append(image.quantize(method=self.image.Quantize.FASTOCTREE))
+            self.video.add(np.ascontiguousarray(frame, np.uint8))
         self.states += 1
 
     def capture_state(self, state: Any) -> None:
@@ -73,12 +106,8 @@ class VideoRecorder:
             renderer.state = state
         self.capture_frame()
 
-    def encode_gif(self) -> bytes:
+    def encode_video(self) -> bytes:
         """Afterwards it records anew."""
-        first, *rest = self.frames
-        self.states, self.frames = 0, []
-        gif = io.BytesIO()
-        first.save(
-            gif, "GIF", save_all=True, append_images=rest, duration=self.milliseconds, loop=0
-        )
-        return gif.getvalue()
+        finished, self.video = self.video, type(self.video)(self.video.fps)
+        self.states = 0
+        return finished.finish()

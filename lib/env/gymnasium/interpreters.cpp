@@ -71,7 +71,7 @@ std::shared_ptr<Interpreter> InterpreterPool::take(const EnvSource& source,
                    "an instance is the only copy, so eval.share_env must be true");
   const auto start_new = [&] { return std::make_shared<Interpreter>(source, request.timeout); };
   const std::scoped_lock lock(mutex);
-  if (current == nullptr || request.records_video) return start_new();
+  if (current == nullptr || request.video_format) return start_new();
   if (source.is_shared) return current->shared_ ? current->shared_ : current->shared_ = start_new();
 
   std::vector<Entry>& idle = current->idle_;

@@ -150,7 +150,7 @@ void PythonOptions::start_early(const EnvRequest& request) const {
 Value PythonOptions::recipe_for(const EnvRequest& request) const {
   Value recipe = this->recipe();
   recipe.set("is_training", !request.is_evaluation());
-  recipe.set("record_video", request.records_video);
+  recipe.set("record_video", request.video_format.value_or(""));
   Value::Array declared, constants, info_keys;
   for (const auto& [name, width] : request.info_keys)
     info_keys.emplace_back(Value::Array{name, width});

@@ -135,8 +135,8 @@ Value RemoteEnvironment::metrics(std::size_t env_index) {
   return metrics;
 }
 
-std::string RemoteEnvironment::encode_gif() {
-  return std::string(shards_.first_bridge().ask(Bridge::Request::encode_gif));
+std::string RemoteEnvironment::encode_video() {
+  return std::string(shards_.first_bridge().ask(Bridge::Request::encode_video));
 }
 
 bool RemoteEnvironment::has_state(std::size_t env_index) const {

@@ -16,7 +16,7 @@ class RemoteEnvironment final : public Environment, Goals {
   void truncate(std::size_t env_index, const BatchStep& step) override;
   /// With several agents, each metric is the mean over the agents that reported it.
   Value metrics(std::size_t env_index) override;
-  std::string encode_gif() override;
+  std::string encode_video() override;
   Goals* goals() override { return has_goals_ ? this : nullptr; }
 
   bool defers_constants() const override { return true; }

@@ -28,9 +28,9 @@ class RenderWrapper final : public Wrapper {
     draw();
   }
 
-  std::string encode_gif() override {
+  std::string encode_video() override {
     episodes_ = 0;
-    return std::string(bridge.ask(Bridge::Request::encode_gif));
+    return std::string(bridge.ask(Bridge::Request::encode_video));
   }
 
   Bridge bridge;
@@ -52,22 +52,24 @@ class RenderWrapper final : public Wrapper {
 
 std::unique_ptr<Environment> record_with_renderer(std::unique_ptr<NativeEnvironment> native,
                                                   const std::string& id, const Value& arguments,
-                                                  const Value& constants, double timeout) try {
+                                                  const Value& constants,
+                                                  const EnvRequest& request) try {
   // The arguments come from a checkpoint, and a native task's checkpoint needs no --trust.
   if (has_python_expression(arguments))
     throw UsageError("a video cannot show a model whose name starts with \"py:\"");
   const NativeEnvironment& played = *native;
-  auto rendered = std::make_unique<RenderWrapper>(played, std::move(native), timeout);
-  rendered->bridge.ask(Bridge::Request::open, to_json(Value::table({{"id", id},
-                                                                    {"options", arguments},
-                                                                    {"attributes", constants},
-                                                                    {"num_envs", 1},
-                                                                    {"record_video", true}})));
+  auto rendered = std::make_unique<RenderWrapper>(played, std::move(native), request.timeout);
+  rendered->bridge.ask(Bridge::Request::open,
+                       to_json(Value::table({{"id", id},
+                                             {"options", arguments},
+                                             {"attributes", constants},
+                                             {"num_envs", 1},
+                                             {"record_video", request.video_format.value()}})));
   return rendered;
 } catch (const KeyError& error) {
-  throw UsageError(
-      std::string(error.what()) +
-      "\n  a video needs a python3 on PATH that has gymnasium, its renderer and pillow");
+  throw UsageError(std::string(error.what()) +
+                   "\n  a video needs a python3 on PATH that has gymnasium, its renderer, and "
+                   "pillow or for an MP4 imageio-ffmpeg");
 }
 
 }  // namespace rltrain

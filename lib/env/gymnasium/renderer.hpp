@@ -9,6 +9,7 @@ namespace rltrain {
 /// attributes are then set on it.
 std::unique_ptr<Environment> record_with_renderer(std::unique_ptr<NativeEnvironment> native,
                                                   const std::string& id, const Value& arguments,
-                                                  const Value& constants, double timeout);
+                                                  const Value& constants,
+                                                  const EnvRequest& request);
 
 }  // namespace rltrain

@@ -15,7 +15,8 @@ inline Bridge::Service gymnasium_service() {
                   "old_gym",      "factory",      "state_codec",   "saving",    "video",
                   "constants",    "goals",        "batch",         "autoreset", "vector",
                   "copies",       "vector_batch", "agent_factory", "turns",     "parallel_turns",
-                  "aec_turns",    "agent_spaces", "agent_batch",   "survey",    "server"}};
+                  "aec_turns",    "agent_spaces", "agent_batch",   "survey",    "model_renderer",
+                  "server"}};
 }
 
 }  // namespace rltrain

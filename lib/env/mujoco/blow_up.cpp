@@ -28,11 +28,14 @@ void end_without_result(const BatchStep& step, std::size_t env_index, DoneType d
   copy_row(step.observations.row(env_index), step.final_observations.row(env_index).data());
 }
 
-EnvMetadata with_blow_ups(Names metrics) {
+EnvMetadata with_blow_ups(Names metrics, Names costs) {
   EnvMetadata metadata{.metrics = std::move(metrics), .logs_metrics = true};
-  if (std::ranges::count(metadata.metrics, blow_up_metric) > 0) return metadata;
-  metadata.metrics.emplace_back(blow_up_metric);
-  metadata.cost_metrics = {blow_up_metric};
+  costs.emplace_back(blow_up_metric);
+  for (const std::string& cost : costs) {
+    if (std::ranges::count(metadata.metrics, cost) > 0) continue;
+    metadata.metrics.push_back(cost);
+    metadata.cost_metrics.push_back(cost);
+  }
   return metadata;
 }
 

@@ -21,7 +21,8 @@ class BlowUpOptions {
 /// final observation, so the new episode's first observation stands in.
 void end_without_result(const BatchStep& step, std::size_t env_index, DoneType done);
 
-/// The metadata of a task that has `metrics`, and `blow_up_metric` too.
-EnvMetadata with_blow_ups(Names metrics);
+/// The metadata of a task that has `metrics`, and under any names that those leave free, `costs`
+/// and `blow_up_metric`.
+EnvMetadata with_blow_ups(Names metrics, Names costs = {});
 
 }  // namespace rltrain

@@ -25,7 +25,8 @@ class MujocoTask::Batch final : public NativeEnvironment {
                      fmt::format("the model has {} degrees of freedom, but this task reads {}",
                                  body.qvel.size(), constants_.min_joints));
     }
-    agents_ = single_agent({{{"observation", {observe(body).size()}}}, {controls_of(body)}});
+    agents_ =
+        single_agent({{{"observation", {observe(body).size()}}}, {controls_of(physics_->info)}});
   }
 
   void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
@@ -47,6 +48,7 @@ class MujocoTask::Batch final : public NativeEnvironment {
         end_without_result(step, i, done);
         continue;
       }
+      instance.body->compute_body_forces();
       step.rewards[i] = earn(instance, step.actions.row(i));
       const bool falls = task_.terminate_when_unhealthy_ && !task_.is_healthy(*instance.body);
       const bool ends = falls || ++instance.episode.elapsed >= task_.time_limit_;
@@ -99,7 +101,7 @@ class MujocoTask::Batch final : public NativeEnvironment {
     const double before =
         std::exchange(instance.episode.forward_position, task_.forward_position(body));
     const double speed = (instance.episode.forward_position - before) /
-                         (body.timestep * static_cast<double>(constants_.frame_skip));
+                         (physics_->info.timestep * static_cast<double>(constants_.frame_skip));
     double effort = 0;
     for (const double control : action) effort += control * control;
     return constants_.forward_reward_weight * speed +
@@ -110,14 +112,14 @@ class MujocoTask::Batch final : public NativeEnvironment {
   void start_episode(Instance& instance, std::span<float> observation) {
     Simulation& body = *instance.body;
     Random& random = instance.episode.random;
-    body.clear();
+    body.restart();
     for (double& position : body.qpos)
       position += constants_.reset_noise_scale * random.uniform(-1, 1);
     for (double& velocity : body.qvel) {
       velocity = constants_.reset_noise_scale *
                  (constants_.has_normal_velocity_noise ? random.normal() : random.uniform(-1, 1));
     }
-    body.forward();
+    body.compute(Stage::forces);
     instance.episode.forward_position = task_.forward_position(body);
     instance.episode.elapsed = 0;
     std::ranges::copy(observe(body), observation.begin());
@@ -133,7 +135,7 @@ class MujocoTask::Batch final : public NativeEnvironment {
   std::shared_ptr<const TaskOptions> owner_;
   const MujocoTask& task_;
   const Constants& constants_;
-  std::unique_ptr<Physics> physics_;
+  std::shared_ptr<const Physics> physics_;
   std::vector<Instance> instances_;
   std::vector<float> row_;
 };

@@ -86,7 +86,7 @@ std::string PluginOptions::foreign_code() const {
 }
 
 std::unique_ptr<Environment> PluginOptions::create_bare(const EnvRequest& request) const {
-  if (request.records_video) refuse_video();
+  if (request.video_format) refuse_video();
   const Value::Table settings = flatten(working_directory_.anchor_assigned_files(options_));
   const std::optional<Path> directory = working_directory_.if_elsewhere();
   Names texts;

@@ -26,6 +26,10 @@ std::unique_ptr<Environment> stack_frames(std::unique_ptr<Environment> inner, st
 std::unique_ptr<Environment> bytes_to_floats(std::unique_ptr<Environment> inner,
                                              std::size_t num_envs);
 
+/// Gives the parts with these keys to critics alone, and renames them from observation.KEY to
+/// state.KEY. Throws KeyError if there is no such part, or no other.
+std::unique_ptr<Environment> privilege_parts(std::unique_ptr<Environment> inner, const Names& keys);
+
 /// Replaces an invalid observation that comes with termination, with one warning. No value is
 /// bootstrapped from it, but a NaN would survive being multiplied by 0.
 std::unique_ptr<Environment> repair_terminal_observations(std::unique_ptr<Environment> inner);

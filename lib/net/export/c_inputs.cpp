@@ -62,8 +62,8 @@ static void one_hot(const float* x, long count, const float* low, const float* h
 
 CInputs::CInputs(CWriter& writer, const ExportedPolicy& policy) : writer_(writer), policy_(policy) {
   for (const ObservationPart& part : policy.spaces.observation) {
-    if (!part.is_privileged())
-      parts_.push_back({parts_.empty() ? 0 : size(), part.size() / policy.frames});
+    parts_.push_back(
+        {parts_.empty() ? 0 : size(), part.is_privileged() ? 0 : part.size() / policy.frames});
   }
 }
 
@@ -74,6 +74,7 @@ std::string CInputs::values_of(std::size_t index) const {
 
 void CInputs::push_frame() {
   for (std::size_t index = 0; index < parts_.size(); ++index) {
+    if (parts_[index].size == 0) continue;
     writer_.call(push, c_offset("observation", parts_[index].offset), parts_[index].size,
                  policy_.frames, "state->has_started", values_of(index));
   }

@@ -11,7 +11,7 @@ class CInputs {
  public:
   CInputs(CWriter& writer, const ExportedPolicy& policy);
 
-  /// Where each part lies in `observation`. Parts that only a central critic reads are left out.
+  /// Where each part lies in `observation`. A privileged part takes no room.
   const std::vector<Range>& parts() const { return parts_; }
   std::size_t size() const { return parts_.back().end(); }
 

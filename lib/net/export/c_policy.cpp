@@ -135,12 +135,19 @@ std::string describe_observation(const ExportedPolicy& policy, const CInputs& in
   std::string lines;
   for (std::size_t i = 0; i < inputs.parts().size(); ++i) {
     const ObservationPart& part = policy.spaces.observation[i];
+    const Range place = inputs.parts()[i];
+    if (part.is_privileged()) continue;
+    if (part.labels.size() == place.size) {
+      for (std::size_t element = 0; element < place.size; ++element)
+        lines += comment_line({place.offset + element, 1}, part.labels[element]);
+      continue;
+    }
     const char* values = part.type == ObservationPart::Type::real   ? "reals"
                          : part.type == ObservationPart::Type::byte ? "pixels from 0 to 255"
                                                                     : "choices";
-    lines += comment_line(inputs.parts()[i],
-                          fmt::format("{}: {}, of shape {}", part.name, values,
-                                      std::span(part.shape).subspan(policy.frames > 1 ? 1 : 0)));
+    lines +=
+        comment_line(place, fmt::format("{}: {}, of shape {}", part.name, values,
+                                        std::span(part.shape).subspan(policy.frames > 1 ? 1 : 0)));
   }
   return lines;
 }
@@ -150,6 +157,14 @@ std::string describe_action(const Spaces& spaces) {
   Range place;
   for (const ActionPart& part : spaces.action) {
     place = {place.end(), part.width()};
+    if (!part.is_discrete() && part.labels.size() == place.size) {
+      for (std::size_t i = 0; i < place.size; ++i) {
+        const std::string label = part.labels[i].empty() ? "action" : part.labels[i];
+        lines += comment_line({place.offset + i, 1}, fmt::format("{}: from {:.6g} to {:.6g}", label,
+                                                                 part.low[i], part.high[i]));
+      }
+      continue;
+    }
     const std::string values =
         part.is_discrete() ? fmt::format("one of {} choices, from {}", part.choices, part.start)
                            : fmt::format("from {} to {}", part.low, part.high);

@@ -23,11 +23,7 @@ const std::string& tower_of(const Head& head) {
 std::vector<NamedLayer> Shorthand::expand(const NetworkRequest& request) {
   if (request.add_layers) request.add_layers(*this);
   const std::string features = request.add_layers ? "" : add_features();
-  const std::string critic_features =
-      request.add_layers || !spaces_.has_privileged_parts()
-          ? features
-          : add("critic_features", "concat",
-                Value::Array{features, add_branches("state_", "state")});
+  const std::string critic_features = request.add_layers ? "" : add_privileged(features);
   std::optional<std::string> shared;
   for (const Head& head : request.heads) {
     const std::string& input = find_name(request.acting, head.name) ? features : critic_features;
@@ -84,6 +80,11 @@ std::string Shorthand::add_activated(const std::string& name, const std::string&
 
 std::string Shorthand::add_features(const std::string& prefix) {
   return add_branches(prefix, "observation");
+}
+
+std::string Shorthand::add_privileged(const std::string& features) {
+  if (!spaces_.has_privileged_parts()) return features;
+  return add("critic_features", "concat", Value::Array{features, add_branches("state_", "state")});
 }
 
 std::string Shorthand::add_branches(const std::string& prefix, const std::string& root) {

@@ -23,13 +23,15 @@ class Shorthand {
 
   /// Adds a branch for each part of the observation, which all heads share, then a tower for each
   /// head, or with `network.shared` one for all heads that read only the observation. Critics'
-  /// towers also read the global state, if there is one.
+  /// towers also read any privileged parts.
   std::vector<NamedLayer> expand(const NetworkRequest& request);
 
   std::string add(const std::string& name, const std::string& kind, const Value& input,
                   Keys keys = {});
   /// Adds layers that turn the observation into one vector. Their names start with `prefix`.
   std::string add_features(const std::string& prefix = "");
+  /// Joins any privileged parts to `features`, for critics.
+  std::string add_privileged(const std::string& features);
   /// Adds the layers of `hidden`, as NAME_1, NAME_2 and so on, and then any residual blocks. `keys`
   /// override the keys of each layer of `hidden`.
   std::string add_hidden(const std::string& name, std::string input, Keys keys = {},

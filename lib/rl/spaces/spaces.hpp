@@ -31,8 +31,8 @@ struct ObservationPart {
   /// A choice is a categorical value; a byte is a pixel intensity from 0 to 255.
   enum class Type { real, choice, byte };
 
-  /// "observation", or "observation.KEY" within a Dict or Tuple. A central critic's parts are
-  /// "state" or "state.KEY".
+  /// "observation", or "observation.KEY" within a Dict or Tuple. Privileged parts are "state"
+  /// or "state.KEY".
   std::string name;
   Shape shape;
   Type type = Type::real;
@@ -46,6 +46,8 @@ struct ObservationPart {
   /// JSON that says how this array is made from a Python environment's Sequence or Graph: see
   /// the bridge's padding.py. Empty for any other part.
   std::string padding{};
+  /// What each element of one frame stands for, if the environment says.
+  std::vector<std::string> labels{};
 
   /// "observation" or "state".
   std::string_view root() const { return std::string_view(name).substr(0, name.find('.')); }
@@ -75,6 +77,8 @@ struct ActionPart {
   bool is_whole = false;  // The reals are rounded.
   /// "action.KEY" within a Dict or Tuple. Empty otherwise, and in checkpoints that lack names.
   std::string name{};
+  /// What each real stands for, if the environment says. They are left out of comparisons.
+  std::vector<std::string> labels{};
 
   bool is_discrete() const { return choices > 0; }
   /// The number of columns that this part has in an action.

@@ -32,6 +32,15 @@ void read_bounds(const Value& table, Part& part) {
   read("high", std::numeric_limits<float>::infinity(), part.high);
 }
 
+/// An absent list is empty.
+Names read_words(const Value& table, const char* key) {
+  Names words;
+  if (const Value* list = table.find(key)) {
+    for (const Value& word : list->items()) words.push_back(word.string());
+  }
+  return words;
+}
+
 std::size_t read_size(const Value& value) {
   if (value.integer() < 1 || value.integer() > std::numeric_limits<std::int32_t>::max()) {
     throw Failure(fmt::format("a space cannot have size {}", value.integer()));
@@ -47,6 +56,7 @@ Value write_part(const ObservationPart& part) {
                               {"high", to_array(part.high)}});
   if (!part.vocabulary.empty()) table.set("vocabulary", to_array(part.vocabulary));
   if (!part.padding.empty()) table.set("padding", parse_json(part.padding));
+  if (!part.labels.empty()) table.set("labels", to_array(part.labels));
   return table;
 }
 
@@ -61,6 +71,7 @@ Value write_part(const ActionPart& part) {
   }
   if (part.is_whole) table.set("whole", true);
   if (!part.name.empty()) table.set("name", part.name);
+  if (!part.labels.empty()) table.set("labels", to_array(part.labels));
   return table;
 }
 
@@ -69,9 +80,8 @@ ObservationPart read_observation_part(const Value& table) {
   if (!type) throw Failure("an observation cannot have the type " + table.at("type").string());
   ObservationPart part{table.at("name").string(), {}, static_cast<ObservationPart::Type>(*type)};
   for (const Value& size : table.at("shape").items()) part.shape.push_back(read_size(size));
-  if (const Value* vocabulary = table.find("vocabulary")) {
-    for (const Value& word : vocabulary->items()) part.vocabulary.push_back(word.string());
-  }
+  part.vocabulary = read_words(table, "vocabulary");
+  part.labels = read_words(table, "labels");
   if (const Value* padding = table.find("padding")) part.padding = to_json(*padding);
   read_bounds(table, part);
   return part;
@@ -86,6 +96,7 @@ ActionPart read_action_part(const Value& table) {
     return part;
   }
   if (const Value* whole = table.find("whole")) part.is_whole = whole->boolean();
+  part.labels = read_words(table, "labels");
   read_bounds(table, part);
   return part;
 }

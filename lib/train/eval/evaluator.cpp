@@ -28,6 +28,21 @@ struct FrozenPlayer {
   Preprocessor preprocessor;
 };
 
+/// Takes what a policy acts on out of an agent's observation.
+struct ActingView {
+  explicit ActingView(const Spaces& spaces)
+      : map(spaces, spaces.for_acting()), width(spaces.for_acting().observation_width()) {}
+
+  Floats of(std::span<const float> observation) const {
+    Floats row(width);
+    map.copy(observation, row);
+    return row;
+  }
+
+  RowMap map;
+  std::size_t width;
+};
+
 /// Plays the episodes of one request.
 class Evaluator::Match {
  public:
@@ -40,6 +55,8 @@ class Evaluator::Match {
         observer_(observer),
         watch_(observer, plan_.config.eval.max_steps),
         result_(request.episodes, plan_.config, evaluator.env_),
+        acting_views_(derive_from_spaces(runner_.agents(),
+                                         [](const Spaces& spaces) { return ActingView(spaces); })),
         policy_of_(runner_.agents().size()),
         episode_of_(runner_.num_envs()),
         found_actions_(runner_.num_envs()) {
@@ -153,6 +170,10 @@ class Evaluator::Match {
     plan_.policies[policy_of_[agent]].action_scale.to_environment(*runner_.agents()[agent].spaces,
                                                                   step.action, action);
     step.action = action;
+    const ActingView& view = *acting_views_[agent];
+    const Floats before = view.of(step.observation), after = view.of(step.next_observation);
+    step.observation = before;
+    step.next_observation = after;
     observer_.on_transition(policy_of_[agent], episode * runner_.agents().size() + agent, step);
   }
 
@@ -201,7 +222,9 @@ class Evaluator::Match {
   std::deque<FrozenPlayer> players_;    // By policy.
   std::deque<FrozenPlayer> opponents_;  // By agent. Empty unless the opponent is a checkpoint.
   std::optional<BeamSearch> search_;
-  std::vector<std::size_t> policy_of_;  // By agent.
+  // By agent.
+  std::vector<std::shared_ptr<ActingView>> acting_views_;
+  std::vector<std::size_t> policy_of_;
   std::size_t started_ = 0;
   // By copy.
   std::vector<std::size_t> episode_of_;
@@ -233,11 +256,11 @@ EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
   return Match(*this, weights, request, observer).play();
 }
 
-void Evaluator::start_camera() {
+void Evaluator::start_camera(const std::string& format) {
   if (camera_) return;
   if (env_.is_shared) throw UsageError("a video needs a second copy, which eval.share_env forbids");
   EnvRequest wanted = env_request(plan_.config, 1);
-  wanted.records_video = true;
+  wanted.video_format = format;
   camera_.reset(new Evaluator(plan_, env_, wanted, heartbeat_));
 }
 
@@ -246,7 +269,7 @@ std::string Evaluator::record_video(const Weights& weights, EvalRequest request,
   start_camera();
   request.episodes = 1;
   camera_->score(weights, request, observer);
-  return camera_->runner_.environment().encode_gif();
+  return camera_->runner_.environment().encode_video();
 }
 
 }  // namespace rltrain

@@ -32,7 +32,8 @@ struct EvalObserver {
   /// Called at most once, if the episodes seem not to end.
   std::function<void(const std::string&)> warn{};
   /// Called with each step that an evaluated policy takes, with its action in the environment's
-  /// form. `trajectory` numbers the agents' episodes: episode × agent count + agent.
+  /// form, and observations as in Spaces::for_acting. `trajectory` numbers the agents' episodes:
+  /// episode × agent count + agent.
   std::function<void(std::size_t policy, std::size_t trajectory, const Transition&)>
       on_transition{};
 };
@@ -58,8 +59,8 @@ class Evaluator {
   EvalResult score(const Weights& weights, const EvalRequest& request,
                    const EvalObserver& observer = {});
   /// Makes the copy that draws videos, unless it exists. Throws if the environment cannot draw.
-  void start_camera();
-  /// The request's first episode, as a GIF.
+  void start_camera(const std::string& format = "gif");
+  /// The request's first episode, in the camera's format.
   std::string record_video(const Weights& weights, EvalRequest request,
                            const EvalObserver& observer = {});
 

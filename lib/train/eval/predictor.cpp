@@ -173,8 +173,8 @@ void Predictor::probabilities(ConstMatrix frames, ConstMatrix states, Matrix res
 void Predictor::values(ConstMatrix frames, ConstMatrix states, std::span<float> result) {
   if (policy_.spaces.has_privileged_parts()) {
     throw UsageError(
-        "this policy's critic reads the whole team's state (agents.central_critic), so one "
-        "agent's observation gives no value");
+        "this policy's critic also reads a state (privileged or agents.central_critic), so what "
+        "the policy observes gives no value");
   }
   if (!readout_)
     throw UsageError(config().algorithm->kind + " has no critic, so it gives no value");

@@ -59,6 +59,8 @@ AlgorithmChoice choose_algorithm(const EnvProfile& seen, const GivenChoices& giv
   const bool is_small = !has_costly_picture(seen.spaces);
   const std::optional<std::string> off_policy = off_policy_kind(seen);
 
+  if (given.walks && !given.has_initial_weights && given.algorithm.value_or("ppo") == "ppo")
+    return {"ppo", "it learns to walk soonest", Recipe::legged};
   AlgorithmChoice choice{"ppo", "it takes any actions, and needs little tuning"};
   if (given.algorithm) {
     choice = {*given.algorithm, "as asked"};

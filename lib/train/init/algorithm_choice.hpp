@@ -5,7 +5,7 @@
 
 namespace rltrain {
 
-enum class Recipe { none, cheap_steps, costly_steps };
+enum class Recipe { none, cheap_steps, costly_steps, legged };
 
 /// Whether the observation's pictures are too large to do without a CNN.
 bool has_costly_picture(const Spaces& spaces);
@@ -26,6 +26,8 @@ struct GivenChoices {
   bool may_relabel = true;
   /// Under `eval.share_env`.
   bool has_one_copy = false;
+  /// The task is the one that `init` writes for a robot with legs.
+  bool walks = false;
 };
 
 struct AlgorithmChoice {

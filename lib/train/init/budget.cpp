@@ -68,9 +68,12 @@ void choose_budget(const Config& draft, const EnvProfile& seen, StepCosts costs,
   for (const double ended : seen.lengths) length = std::max(length, ended);
   const double evaluating =
       evaluations * static_cast<double>(episodes) * length * seen.steps_per_turn * playing;
+  const std::size_t threads = draft.run.thread_count();
   config.set("run.steps", steps,
-             roughly(static_cast<double>(steps) * cost + evaluating) +
-                 " of one core; raise this if the return is still rising");
+             fmt::format("{} of {}; raise this if the return is still rising",
+                         roughly(static_cast<double>(steps) * cost / static_cast<double>(threads) +
+                                 evaluating),
+                         threads == 1 ? "one core" : fmt::format("{} cores", threads)));
 }
 
 }  // namespace rltrain

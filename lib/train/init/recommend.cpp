@@ -20,6 +20,9 @@ using Type = ObservationPart::Type;
 /// A step slower than this many seconds costs far more than PPO's learning from it.
 constexpr double costly_step = 100e-6;
 constexpr const char* cheap_recipe = "cheap-steps";
+constexpr const char* legged_recipe = "legged";
+/// The legged recipe's minibatch has a chunk for each of so many threads.
+constexpr std::size_t most_walking_threads = 8;
 
 Value decay_from(double start) { return Value::table({{"from", start}, {"to", 0}}); }
 
@@ -39,6 +42,7 @@ class Recommender {
     if (is_fresh) choose_sets();
     if (choice.recipe == Recipe::cheap_steps) return build_on_cheap_recipe();
     if (choice.recipe == Recipe::costly_steps) return build_on_costly_recipe();
+    if (choice.recipe == Recipe::legged) return build_on_legged_recipe();
     choose_copies();
     if (is_fresh) scale_observations();
     if (is_fresh) scale_rewards();
@@ -173,6 +177,14 @@ class Recommender {
                                           : step_cost() + ", so it makes the most of each");
     read_codes_as_numbers();
     choose_horizon();
+  }
+
+  void build_on_legged_recipe() {
+    const Value recipe = load_layers(std::vector<Path>{legged_recipe}).back();
+    config_.extend(legged_recipe, "PPO's settings for robots with legs");
+    config_.set("run.steps", *recipe.find_path("run.steps"));
+    config_.set("run.threads", std::min(usable_cores(), most_walking_threads),
+                "the cores share the physics and the updates");
   }
 
   void choose_copies() {

@@ -55,7 +55,8 @@ void settle(Plan& plan, const std::optional<Plan>& initial) {
     return std::ranges::any_of(plan.policies, has, &PolicyPlan::spaces);
   };
   if (plan.has_gaussian_actions() && !plan.config.env->rescale_actions &&
-      (initial ? initial->rescales_actions() : any_policy(excludes_zero)))
+      (initial ? initial->rescales_actions()
+               : any_policy(excludes_zero) || plan.config.env->metadata().centres_actions))
     resolved.find("env")->set("rescale_actions", true);
   if (wants_per_pixel_norm(plan, initial)) resolved.find("network")->set("per_pixel_norm", true);
   if (needs_vtrace(plan)) {

@@ -1,7 +1,6 @@
 #include "train/setup/agents.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <set>
@@ -18,10 +17,6 @@ Names names_of(const Agents& agents) {
   Names names;
   for (const Agent& agent : agents) names.push_back(agent.name);
   return names;
-}
-
-bool matches(const std::string& pattern, const std::string& name) {
-  return pattern == name || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 std::map<std::string, Names> read_policies(const Setting& setting) {
@@ -46,8 +41,8 @@ const std::string& policy_of(const std::map<std::string, Names>& policies,
                              const std::string& agent) {
   const std::string* found = nullptr;
   for (const auto& [name, patterns] : policies) {
-    if (std::ranges::none_of(patterns,
-                             [&](const std::string& pattern) { return matches(pattern, agent); }))
+    if (std::ranges::none_of(
+            patterns, [&](const std::string& pattern) { return matches_pattern(pattern, agent); }))
       continue;
     if (found != nullptr) {
       throw KeyError(join_key(policies_key, name),
@@ -104,7 +99,7 @@ RunSpaces assign_policies(const std::optional<AgentOptions>& options, const Agen
   for (const auto& [name, policy_patterns] : patterns) {
     const auto has_match = [&](const Agent& agent) {
       return std::ranges::any_of(policy_patterns, [&](const std::string& pattern) {
-        return matches(pattern, agent.name);
+        return matches_pattern(pattern, agent.name);
       });
     };
     const auto first = std::ranges::find_if(agents, has_match);
@@ -137,8 +132,8 @@ Names unmatched_patterns(const AgentOptions& options, const Agents& agents) {
   Names unmatched;
   for (const auto& [name, patterns] : options.policies) {
     for (const std::string& pattern : patterns) {
-      if (std::ranges::none_of(agents,
-                               [&](const Agent& agent) { return matches(pattern, agent.name); }))
+      if (std::ranges::none_of(
+              agents, [&](const Agent& agent) { return matches_pattern(pattern, agent.name); }))
         unmatched.push_back(pattern);
     }
   }

@@ -15,6 +15,12 @@ bool has_agents(Facts run) { return run.agents != nullptr && is_multi_agent(*run
 bool has_central_critic(Facts run) {
   return run.config.agents && run.config.agents->central_critic;
 }
+bool has_privileged_parts(Facts run) {
+  return has_central_critic(run) ||
+         (run.agents != nullptr && std::ranges::any_of(*run.agents, [](const Agent& agent) {
+            return agent.spaces->has_privileged_parts();
+          }));
+}
 bool is_vector(Facts run) { return run.config.env->is_vector(); }
 bool is_shared(Facts run) { return run.config.env->is_shared; }
 bool is_new_offline(Facts run) { return run.is_new && run.config.is_offline(); }
@@ -145,9 +151,9 @@ constexpr Refusal rows[] = {
     {"algorithm.kind", "bc", "any data.use but \"only\", or no [data]",
      "it learns only from a dataset", "set data.path, with data.use = \"only\"",
      [](Facts run) { return algorithm_of(run).needs_data && !run.config.is_offline(); }},
-    {"data", "[data]", "agents.central_critic",
-     "a dataset holds what each agent observed, and no state", "",
-     [](Facts run) { return run.config.data && has_central_critic(run); }},
+    {"data", "[data]", "privileged or agents.central_critic",
+     "a dataset holds what the policy observed, and no state", "",
+     [](Facts run) { return run.config.data && has_privileged_parts(run); }},
     {"sync.kind", "actor_learner", offline, "the actors have nothing to act for",
      "use barrier, with run.threads or sync.workers",
      [](Facts run) { return run.config.is_offline() && run.config.sync->has_actors(); }},
@@ -170,6 +176,25 @@ constexpr Refusal rows[] = {
               run.config.env->frame_stack > 1;
      }},
 
+    // Privileged parts, and an adaptive rate.
+    {"algorithm.kind", "privileged or agents.central_critic", "dqn, pqn, bc or some network.layers",
+     "no critic reads the state",
+     "use ppo, actor_critic, sac, td3 or td7; in network.layers, let a critic's layer read "
+     "\"state\"",
+     [](Facts run) {
+       return run.policy != nullptr && run.policy->architecture.ignores_privileged_parts();
+     }},
+
+    {"algorithm.adaptive_lr", "algorithm.adaptive_lr", "one update in a round",
+     "the KL divergence is 0 before the first update", "raise algorithm.epochs",
+     [](Facts run) {
+       const Config& config = run.config;
+       return config.resolved.find_path("algorithm.adaptive_lr") != nullptr &&
+              run.policy != nullptr && config.algorithm->rollout &&
+              config.algorithm->most_updates(
+                  {.sequences = run.policy->roles.policy().size * *config.algorithm->rollout}) == 1;
+     }},
+
     // Categorical critics.
     {"env.normalize_rewards", "env.normalize_rewards", "algorithm.bins",
      "rewards are then scaled to fit the bins", "set env.normalize_rewards = false",
@@ -181,6 +206,13 @@ constexpr Refusal rows[] = {
     {"env.frame_stack", "algorithm.hindsight", "env.frame_stack", "it stacks the goals too",
      "stack the other parts in a wrapper",
      [](Facts run) { return has_hindsight(run) && run.config.env->frame_stack > 1; }},
+    {"env.privileged", "algorithm.hindsight", "a goal in env.privileged",
+     "it relabels the goals that the policy observes", "",
+     [](Facts run) {
+       const Names parts = run.config.env->privileged.value_or(Names());
+       return has_hindsight(run) &&
+              (find_name(parts, "achieved_goal") || find_name(parts, "desired_goal"));
+     }},
     {"env.action_repeat", "algorithm.hindsight", "env.action_repeat",
      "a step's reward is then a sum, which the goals do not give", "",
      [](Facts run) { return has_hindsight(run) && run.config.env->action_repeat > 1; }},

@@ -1,10 +1,9 @@
-#include <fmt/format.h>
+#include "env/mujoco/own_body/options.hpp"
 
-#include <cmath>
+#include <fmt/format.h>
 
 #include "config/key_error.hpp"
 #include "env/mujoco/body.hpp"
-#include "env/mujoco/own_body.hpp"
 
 namespace rltrain {
 namespace {
@@ -40,7 +39,7 @@ Field& add_named(Fields& fields, std::string key, Named<T>& entries, std::string
 }
 
 std::vector<ObservationTerm> read_observation(const Setting& setting) {
-  if (!setting.value.is_array() || setting.value.items().empty())
+  if (!setting.value.is_array())
     setting.refuse("a list of arrays and sensors", R"(such as ["qpos", "qvel"])");
   std::vector<ObservationTerm> terms;
   for (const Value& item : setting.value.items()) {
@@ -52,51 +51,21 @@ std::vector<ObservationTerm> read_observation(const Setting& setting) {
   return terms;
 }
 
+Value write_observation(std::vector<ObservationTerm>& terms) {
+  Value::Array items;
+  for (ObservationTerm& term : terms)
+    items.push_back(term.clip || term.noise ? write_entry(term) : Value(term.of));
+  return items.empty() ? Value() : Value(items);
+}
+
+void add_observation(Fields& fields, std::string key, std::vector<ObservationTerm>& terms,
+                     std::string help) {
+  fields.add({std::move(key), "list", std::move(help),
+              [&terms](const Setting& setting) { terms = read_observation(setting); },
+              [&terms] { return write_observation(terms); }});
+}
+
 }  // namespace
-
-void ObservationTerm::declare(Fields& fields) {
-  fields.add("of", of, "An array or a sensor").required();
-  fields.add("clip", clip, "Clip each value to [-clip, clip]").above(0);
-}
-
-void RewardTerm::declare(Fields& fields) {
-  fields.add("of", of,
-             "An array or a sensor; unset: an alive bonus of `weight` for each healthy step");
-  fields.add("weight", weight, "Multiplies the term");
-  fields.choice("norm", norm, {"none", "l1", "l2", "squared"},
-                "The norm of the values; none: their sum");
-  fields.add("rate", rate, "Use the rate of change per second, over the step");
-  const auto read_target = [this](const Setting& setting) {
-    if (setting.value.is_string()) return decode(setting, target_of);
-    if (setting.value.is_array()) return decode(setting, target);
-    decode(setting, target.emplace_back());
-  };
-  const auto write_target = [this] {
-    if (target.empty()) return encode(target_of);
-    return target.size() == 1 ? Value(target[0]) : encode(target);
-  };
-  fields.add({"target", "number, list or string", "Subtracted from the values before the norm",
-              read_target, write_target});
-}
-
-void RewardTerm::validate(const std::string& path) const {
-  if (of || (norm == Norm::none && !rate && target.empty() && !target_of)) return;
-  throw KeyError(path, fmt::format("'{}' must say what it is `of`", path));
-}
-
-void HealthLimit::declare(Fields& fields) {
-  fields.add("of", of, "An array or a sensor").required();
-  const auto read = [this](const Setting& setting) {
-    const Value::Array ends = setting.value.is_array() ? setting.value.items() : Value::Array();
-    if (ends.size() != 2 || !std::ranges::all_of(ends, &Value::is_number) ||
-        !(ends[0].number() <= ends[1].number()))
-      setting.refuse("[low, high]", "an open end is inf or -inf");
-    within = {ends[0].number(), ends[1].number()};
-  };
-  const auto write = [this] { return Value(Value::Array{within[0], within[1]}); };
-  fields.add({"within", "list of numbers", "The healthy range: [low, high]", read, write})
-      .required();
-}
 
 OwnBodyOptions::OwnBodyOptions()
     : observation(read_observation({Value::Array{"qpos", "qvel"}, "observation"})) {}
@@ -115,32 +84,55 @@ void OwnBodyOptions::declare(Fields& fields) {
   fields.add("max_episode_steps", max_episode_steps, "Steps after which an episode is truncated")
       .at_least(1);
   fields.add("keyframe", keyframe, "The model's keyframe to start from; unset: its default pose");
-  const auto write_observation = [this] {
-    Value::Array items;
-    for (ObservationTerm& term : observation)
-      items.push_back(term.clip ? write_options(term) : Value(term.of));
-    return Value(items);
-  };
-  fields.add({"observation", "list", "Arrays and sensors, each a string or { of, clip }",
-              [this](const Setting& setting) { observation = read_observation(setting); },
-              write_observation});
+  fields.section("action", action, "{ around, scale, delay }: the action's bounds and latency");
+  Field& listed = add_named(fields, "commands", commands,
+                            "NAME = { low, high, every }: numbers that are drawn for the policy");
+  listed.write = [this, write = listed.write] { return commands.empty() ? Value() : write(); };
+  fields.add("feet", feet, "Geoms or bodies, for feet.contact and feet.height");
+  fields.section("gait", gait, "{ period, phases, swing, lift }: a rhythm for the feet to follow");
+  add_observation(fields, "observation", observation,
+                  "Arrays and sensors, each a string or { of, clip, noise }");
+  add_observation(fields, "privileged", privileged, "The same, but read only by critics");
   add_named(fields, "reset_noise", reset_noise,
             "ARRAY = x: adds uniform noise in [-x, x] as an episode starts")
       .at_least(0);
-  add_named(fields, "rewards", rewards, "NAME = { of, weight, norm, target, rate }").required();
+  add_named(fields, "rewards", rewards,
+            "NAME = { of, weight, norm, sigma, target, rate }, or { air_time, weight, target }")
+      .required();
   add_named(fields, "healthy", healthy,
             "NAME = { of, within }: the episode terminates when a value leaves the range");
+  fields.section("push", push, "{ every, speed }: shoves the floating base");
   blow_up.declare(fields);
 }
 
+void OwnBodyOptions::validate(const std::string& path) const {
+  if (observation.empty())
+    Setting{Value::Array(), join_key(path, "observation")}.refuse(
+        "a list of some arrays or sensors");
+  if (!gait || !feet || gait->phases.size() == feet->size()) return;
+  throw KeyError(join_key(path, "gait.phases"), fmt::format("the gait has {} phases, for {} feet",
+                                                            gait->phases.size(), feet->size()));
+}
+
+Names OwnBodyOptions::error_metrics() const {
+  Names names;
+  for (const auto& [name, term] : rewards) {
+    if (term.tracks_command()) names.push_back(names.empty() ? "command_error" : name + "_error");
+  }
+  return names;
+}
+
 EnvMetadata OwnBodyOptions::metadata() const {
-  Names terms;
+  Names terms, costs = error_metrics();
   for (const auto& [name, term] : rewards) terms.push_back(name);
-  return with_blow_ups(std::move(terms));
+  if (!healthy.empty()) costs.emplace_back(fall_metric);
+  EnvMetadata metadata = with_blow_ups(std::move(terms), std::move(costs));
+  metadata.centres_actions = action && !action->scale.empty();
+  return metadata;
 }
 
 std::optional<std::string> OwnBodyOptions::renderer_id() const {
-  return "rltrain_bridge.video:model_renderer";
+  return "rltrain_bridge.model_renderer:make";
 }
 
 Value OwnBodyOptions::renderer_arguments() const {
