@@ -54,6 +54,8 @@ TEST_CASE("Mujoco-v0: each norm, target and rate gives its formula") {
       {"of='qpos[0]', norm='squared', target='qvel[1]'",
        [](auto x, auto) { return (x[0] - x[3]) * (x[0] - x[3]); }},
       {"of='qpos[-1]', rate=true", [](auto x, auto before) { return (x[1] - before[1]) / 0.02; }},
+      {"of='qpos', norm='exp', sigma=0.5, target=1",
+       [](auto x, auto) { return std::exp(-std::pow(std::hypot(x[0] - 1, x[1] - 1), 2) / 0.5); }},
       {"weight=3", [](auto, auto) { return 3; }}};
   for (const auto& [keys, formula] : terms) {
     INFO(keys);
@@ -70,6 +72,27 @@ TEST_CASE("Mujoco-v0: each norm, target and rate gives its formula") {
               doctest::Approx(formula(next_observation(arm.buffers, 0), before)).epsilon(1e-4));
     }
   }
+}
+
+TEST_CASE("Mujoco-v0: randomising one copy's model changes no other copy") {
+  const auto batch_of = [](std::size_t count, EnvPurpose purpose) {
+    const Config config =
+        resolve_config(load_layers({source_path("examples/mujoco/quadruped.toml")}));
+    RandomPlayer player(config.env->create({.num_envs = count, .purpose = purpose}), count);
+    for (std::size_t i = 0; i < count; ++i) player.reset(i, Seed(i));
+    return player;
+  };
+  const auto first_copy_after_steps = [](RandomPlayer player) {
+    for (int step = 0; step < 150; ++step) player.step();
+    const std::span<const float> row = next_observation(player.buffers, 0);
+    return Floats(row.begin(), row.end());
+  };
+  const Floats nominal = first_copy_after_steps(batch_of(1, EnvPurpose::evaluation));
+  const Floats alone = first_copy_after_steps(batch_of(1, EnvPurpose::training));
+  CHECK(alone != nominal);
+  CHECK(first_copy_after_steps(batch_of(3, EnvPurpose::training)) == alone);
+  const RandomPlayer randomised = batch_of(3, EnvPurpose::training);  // It shares the model.
+  CHECK(first_copy_after_steps(batch_of(1, EnvPurpose::evaluation)) == nominal);
 }
 
 }  // namespace

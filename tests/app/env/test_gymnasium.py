@@ -7,6 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
+import imageio_ffmpeg
 import pytest
 from harness import (
     CONFIGS,
@@ -256,7 +257,9 @@ def test_video_of_a_native_task_is_rendered_by_gymnasium(name):
     rltrain("run", CONFIGS / "a2c.toml", "--out", RUN, *settings)
     rltrain("eval", "--checkpoint", RUN, "--video", "a.gif")
     assert 1 < Image.open("a.gif").n_frames <= 7
-    assert ".gif" in rltrain("eval", "--checkpoint", RUN, "--video", "a.mp4", status=2).stderr
+    assert ".gif" in rltrain("eval", "--checkpoint", RUN, "--video", "a.avi", status=2).stderr
+    rltrain("eval", "--checkpoint", RUN, "--video", "a.mp4")
+    assert 1 < imageio_ffmpeg.count_frames_and_secs("a.mp4")[0] <= 7
 
 
 def test_a_round_does_not_wait_for_ever_for_an_episode():

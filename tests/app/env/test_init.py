@@ -140,7 +140,7 @@ def test_files_are_named_from_the_configs_own_directory():
         init(name, out=config)
         assert f'"../{name}"' in config.read_text()
         rltrain("inspect", config.absolute(), cwd="/")
-    assert "tip_to_target" in Path("configs/0.toml").read_text()
+    assert "site.tip.position" in Path("configs/0.toml").read_text()
 
 
 def test_without_out_the_config_is_all_of_stdout():

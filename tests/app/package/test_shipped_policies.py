@@ -13,6 +13,7 @@ STAND_INS = {
     "td7": ["algorithm.warmup=1990"],
     "connect-four": [*agent_env("Columns"), "env.count=16", "eval.opponent=random"],
     "self-play": agent_env("Nim"),
+    "legged": ["env.id=Hopper-v5"],
     "cheap-steps": ["env.id=Acrobot-v1"],
     "steps-discrete": ["env.id=Acrobot-v1", "algorithm.warmup=1950"],
     "costly-steps": ["env.id=Pendulum-v1", "algorithm.warmup=1950"],

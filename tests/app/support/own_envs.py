@@ -165,3 +165,23 @@ class Bandits(gymnasium.vector.VectorEnv):
         rewards = 0.0 if self.fault == "one reward" else actions[1] - errors
         ended = np.ones(self.num_envs, bool)
         return observations, rewards, ~ended, ended, info
+
+
+class Lottery(gymnasium.Env):
+    """One step, which pays its `luck` whatever the action."""
+
+    observation_space = spaces.Dict(
+        aim=spaces.Box(-1, 1, (2,)), luck=spaces.Box(-1, 1, (1,)), wind=spaces.Box(-1, 1, (1,))
+    )
+    action_space = spaces.Box(-1, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seen = {
+            key: np.float32(self.np_random.uniform(-1, 1, space.shape))
+            for key, space in self.observation_space.items()
+        }
+        return self.seen, {}
+
+    def step(self, action):
+        return self.seen, float(self.seen["luck"][0]), True, False, {}
