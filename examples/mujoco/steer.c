@@ -29,7 +29,8 @@ int main(int argc, char** argv) {
   const double command[3] = {atof(argv[2]), atof(argv[3]), atof(argv[4])}, down[3] = {0, 0, -1};
   mjData* data = mj_makeData(model);
   mj_resetDataKeyframe(model, data, 0);
-  mju_copy(data->ctrl, data->qpos + 7, JOINTS);
+  mj_forward(model, data);
+  if (mju_norm(data->ctrl, JOINTS) == 0) mju_copy(data->ctrl, data->actuator_length, JOINTS);
 
   static policy_state state;
   policy_reset(&state);

@@ -68,6 +68,9 @@ std::string hint_for(std::string_view line) {
   if (equals == std::string_view::npos) {
     return line.find(':') != std::string_view::npos ? "write key = value, not key: value" : "";
   }
+  if (const std::string_view key = line.substr(0, line.find_first_of("=\"'"));
+      key.find('*') != std::string_view::npos)
+    return "a key with * needs quotes around that part: a.\"*\".b";
   const std::string_view value = trim(line.substr(equals + 1));
   if (value.empty()) return "the value is missing";
   const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };

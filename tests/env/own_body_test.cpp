@@ -16,7 +16,9 @@ RandomPlayer player_of(const std::string& config, const Names& assignments = {})
 TEST_CASE("Mujoco-v0: Hopper, restated, agrees with Hopper-v5 at every step") {
   RandomPlayer restated = player_of("examples/mujoco/hopper.toml");
   RandomPlayer original = player_of("configs/ppo-hopper.toml");
-  CHECK(restated.environment->spaces() == original.environment->spaces());
+  Spaces unlabelled = restated.environment->spaces();
+  unlabelled.observation[0].labels.clear();
+  CHECK(unlabelled == original.environment->spaces());
   int falls = 0;
   for (int step = 0; step < 3000; ++step) {
     restated.step();

@@ -9,6 +9,8 @@ import numpy as np
 
 # MuJoCo draws the geoms of groups 0, 1 and 2.
 DRAWN_GROUPS = 3
+# Without a GPU, a larger one takes most of a frame's time.
+LARGEST_SHADOW_MAP = 2048
 
 
 def reveal_hidden_bodies(model: Any) -> None:
@@ -41,4 +43,6 @@ def make(xml_file: str, frame_skip: int, render_mode: str) -> Any:
     renderer = ModelRenderer(xml_file, frame_skip, gymnasium.spaces.Box(0, 1), render_mode)
     renderer.metadata["render_fps"] = 1 / renderer.dt
     reveal_hidden_bodies(renderer.model)
+    quality = renderer.model.vis.quality
+    quality.shadowsize = min(quality.shadowsize, LARGEST_SHADOW_MAP)
     return renderer

@@ -29,6 +29,7 @@ struct ModelInfo {
     std::string name;
     std::size_t body;
     bool collides;
+    bool is_terrain;  // A plane or a height field.
   };
 
   struct Site {

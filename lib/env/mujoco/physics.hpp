@@ -54,7 +54,7 @@ class Simulation {
   // These three need Stage::motion.
   /// Whether the geom touches anything outside its own kinematic tree.
   virtual bool is_touching(std::size_t geom) const = 0;
-  /// The least z of the geom. It is exact for a sphere, a capsule and a box.
+  /// The least z of a geom that is no plane or height field.
   virtual double lowest_point(std::size_t geom) const = 0;
   /// `ctrl`, with each position actuator's target where the actuator now is.
   virtual std::vector<double> holding_controls() const = 0;

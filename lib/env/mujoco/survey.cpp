@@ -224,8 +224,19 @@ ModelSurvey survey_model(const Path& model, const std::optional<std::string>& ke
   Keyframe chosen = poses.front();
   survey.arm = find_arm(*physics, chosen);
   const std::optional<FloatingBase> base = find_floating_base(info);
+  const auto motor =
+      std::ranges::find(info.controls, std::optional<double>(), &ModelInfo::Control::stiffness);
+  const bool may_walk = base && !survey.arm && !info.controls.empty();
+  if (may_walk && motor != info.controls.end()) {
+    const auto index = static_cast<std::size_t>(motor - info.controls.begin());
+    survey.obstacle = fmt::format("its actuator {} ('{}') is no position actuator", index,
+                                  info.ctrl_labels[index]);
+  } else if (may_walk && info.gravity <= 0) {
+    survey.obstacle = "no gravity pulls it down";
+  }
+  const bool may_stand = may_walk && survey.obstacle.empty();
   for (const Keyframe& pose : poses) {
-    if (survey.arm || survey.legs || !base || !has_only_position_actuators(info)) break;
+    if (!may_stand || survey.legs) break;
     try {
       survey.legs = StandingTrial(*physics, *base, pose).run();
       survey.obstacle.clear();

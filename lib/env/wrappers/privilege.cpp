@@ -24,9 +24,10 @@ void require_part(const Agents& agents, const std::string& key) {
         known.push_back(part.key());
     }
   }
-  throw KeyError(privileged_key, fmt::format("the observation has no part '{}'", key),
-                 known.empty() ? "it is one array; make it a Dict, whose keys are its parts"
-                               : offer_names(known, key));
+  throw KeyError(
+      privileged_key, fmt::format("the observation has no part '{}'", key),
+      known.empty() ? "it is one array; make it a Dict, or for Mujoco-v0 set env.options.privileged"
+                    : offer_names(known, key));
 }
 
 Spaces privilege(Spaces spaces, const Names& keys) {

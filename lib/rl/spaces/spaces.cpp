@@ -174,6 +174,14 @@ std::string describe(const PolicySpaces& policy) {
   return (policy.agents.empty() ? "" : abridge(policy.agents) + ": ") + describe(policy.spaces);
 }
 
+std::optional<std::string> describe_relabelling(const Spaces& before, const Spaces& after) {
+  const Names &was = before.observation.front().labels, &is = after.observation.front().labels;
+  const auto [old_label, new_label] = std::ranges::mismatch(was, is);
+  if (was.size() != is.size() || old_label == was.end()) return std::nullopt;
+  return fmt::format("observation[{}] was {}, and is now {}", old_label - was.begin(), *old_label,
+                     *new_label);
+}
+
 std::optional<std::string> describe_difference(const Spaces& before, const Spaces& after) {
   if (!before.is_compatible_with(after))
     return fmt::format("they were {}, and are now {}", describe(before), describe(after));

@@ -177,5 +177,8 @@ std::string describe(const PolicySpaces& policy);
 /// misread observations or choose wrong actions under `after`. None if there is no such difference.
 /// The bounds of observed reals are ignored.
 std::optional<std::string> describe_difference(const Spaces& before, const Spaces& after);
+/// Describes the first observed number whose label differs, in parts that are otherwise alike. That
+/// may be meant, as when a sensor replaces the true value.
+std::optional<std::string> describe_relabelling(const Spaces& before, const Spaces& after);
 
 }  // namespace rltrain

@@ -159,7 +159,7 @@ class WalkWriter : TaskWriter {
          {"sigma", 0.25},
          {"weight", 0.5}},
         "the same for turning");
-    set("rewards.alive", {{"weight", 1.0}}, "outweighs the costs, so that falling never pays");
+    set("rewards.alive", {{"weight", 1.0}}, "pays for staying up");
     cost("rhythm", "feet.contact", 1 / feet, "against hopping", {{"target", "gait.contact"}});
     if (std::ranges::all_of(legs_.feet,
                             [&](const Foot& foot) { return std::abs(foot.height) < lift_ / 2; }))
@@ -199,6 +199,10 @@ class ReachWriter : TaskWriter {
     config_.remark(
         "It is an arm, so it learns to reach a point. For another task, edit the rewards.");
     if (survey_.keyframe) set("keyframe", *survey_.keyframe, "the pose that episodes start in");
+    if (arm.tip.starts_with("body."))
+      config_.remark(
+          "It has no site, so its tip is the last body's origin. Put a site at the hand, and run "
+          "init again.");
     write_clock(3);
     if (arm.has_position_actuators) {
       set("action", {{"around", "keyframe"}, {"scale", 1.0}}, "joint targets stay near that pose");

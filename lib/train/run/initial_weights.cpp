@@ -47,6 +47,8 @@ void load_policy(const Checkpoint& checkpoint, const PolicyPlan& source, const P
                  PolicyWeights& weights, Log& log) {
   if (const auto difference = describe_difference(source.spaces, policy.spaces))
     log.warn("run.init_from was trained on other spaces: " + *difference);
+  if (const auto difference = describe_relabelling(source.spaces, policy.spaces))
+    log.warn("run.init_from was trained on other numbers: " + *difference);
   const Archive saved = source.within(Archive::loading_from(checkpoint.tensors));
   load_parameters(saved.within(parameter_scope), policy, weights, log);
   load_normalizers(saved.within(normalizer_scope), weights.normalizers, log);

@@ -49,6 +49,11 @@ def test_a_ball_before_the_robot_moves_the_slices():
     ("old", "new", "cause"),
     [
         ('contype="1"', 'contype="0"', "no floor to stand on"),
+        (
+            '<position joint="hind_left_knee"',
+            '<motor ctrlrange="-1 1" joint="hind_left_knee"',
+            "'hind_left_knee') is no position",
+        ),
         ('kp="90"', 'kp="1"', "collapses"),
         ("<keyframe>", '<sensor><clock name="gravity"/></sensor><keyframe>', "rename it"),
     ],

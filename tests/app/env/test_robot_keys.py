@@ -88,6 +88,41 @@ def test_an_array_holds_what_mujoco_computes(names, read, integrator):
     assert_close(steps["next_observations"], wanted)
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        'type="ellipsoid" size="0.05 0.02 0.03"',
+        'type="cylinder" size="0.04 0.02"',
+        'type="box" size="0.04 0.02 0.03"',
+        'type="capsule" size="0.02 0.04"',
+        'type="mesh" mesh="wedge"',
+    ],
+)
+def test_a_foot_of_any_shape_is_as_high_as_its_distance_from_the_floor(shape):
+    wedge = (
+        '<asset><mesh name="wedge" vertex="0 0 .03  .06 0 -.03  -.03 .04 -.02  -.03 -.04 -.03"/>'
+    )
+    model = MODEL.replace("<asset>", wedge).replace(
+        'name="front_left" class="foot"', f'name="front_left" pos="0 0 -0.27" {shape}'
+    )
+    steps, _ = play("observation = ['feet.height']", "feet = ['front_left']", model=model)
+    compiled = mujoco.MjModel.from_xml_string(model)
+    pair = compiled.geom("floor").id, compiled.geom("front_left").id
+    distances = [
+        [mujoco.mj_geomDistance(compiled, data, *pair, 9, None)]
+        for data in replay(steps["actions"], model)
+    ]
+    assert_close(steps["next_observations"], distances)
+
+
+def test_a_policy_that_gets_other_numbers_of_the_same_count_is_warned_of():
+    play("observation = ['gravity', 'velocity']")
+    swapped = sets("env.options.observation=['velocity', 'gravity']")
+    for words in (["eval", "run0"], ["run", "robot.toml", *sets("run.init_from=run0")]):
+        assert "observation[0] was gravity[0]" in rltrain(*words, *swapped).stderr
+        assert "other numbers" not in rltrain(*words).stderr
+
+
 def test_a_body_as_a_foot_stands_for_its_geoms():
     steps, _ = play("observation = ['feet.height']", "feet = ['front_left', 'front_left_shank']")
     foot, shank = steps["observations"].T
@@ -178,6 +213,7 @@ def test_a_push_changes_a_weightless_bodys_horizontal_velocity_on_time():
         ({"body.trunk.mass": 21}, 'mass="15"', 'mass="21"'),
         ({"body.tr*.mass_scale": 1.5, "body.trunk.mass": 12}, 'mass="15"', 'mass="18"'),
         ({"geom.*.friction": 0.2}, '<geom type="capsule"', '<geom friction="0.2" type="capsule"'),
+        ({"body.trunk.mass": 21, "body.t*.mass": 9}, 'mass="15"', 'mass="21"'),
         ({"joint.*.damping": 2}, 'damping="0.1"', 'damping="2"'),
         ({"joint.*.armature_scale": 3}, 'armature="0.03"', 'armature="0.09"'),
         ({"joint.*.frictionloss": 2}, "<joint damping", '<joint frictionloss="2" damping'),
@@ -226,7 +262,10 @@ def test_it_resumes_exactly_with_every_key(threads):
         ("randomize.body.trunk.mass=[0, 2]", "must be above 0"),
         ("randomize.geom.floor.friction=[-1, 2]", "must be at least 0"),
         ("randomize.'joint.*.stiffness_scale'=[1, 2]", "would multiply only zeros"),
-        ("randomize.action.scale=[0.1, 0.2]", "bounds cannot change"),
+        ("randomize.action.scale=[0.1, 0.2]", "settings cannot change"),
+        ("randomize.geoms.floor.friction=[1, 2]", "such as body.NAME.mass"),
+        ("curriculum.'geom.f*.friction'=1", "set some of the same numbers"),
+        ("options.feet.0=floor", "that can be a foot"),
         ("options.feet.0=front_lift", "did you mean 'front_left'"),
         ("options.gait.phases=[0, 0.5]", "2 phases, for 4 feet"),
         ("options.action.scale=[1, 2]", "has 2 numbers, but the model has 12 controls"),

@@ -46,8 +46,10 @@ inline ModelInfo read_info(const mjModel& model) {
                            index_of(model.body_rootid[id]), model.body_mass[id]});
   }
   for (int id = 0; id < model.ngeom; ++id) {
-    info.geoms.push_back({name_of(model, mjOBJ_GEOM, id), index_of(model.geom_bodyid[id]),
-                          (model.geom_contype[id] | model.geom_conaffinity[id]) != 0});
+    info.geoms.push_back(
+        {name_of(model, mjOBJ_GEOM, id), index_of(model.geom_bodyid[id]),
+         (model.geom_contype[id] | model.geom_conaffinity[id]) != 0,
+         model.geom_type[id] == mjGEOM_PLANE || model.geom_type[id] == mjGEOM_HFIELD});
   }
   for (int pair = 0; pair < model.npair; ++pair) {
     for (const int geom : {model.pair_geom1[pair], model.pair_geom2[pair]})

@@ -98,13 +98,23 @@ class MujocoSimulation final : public Simulation {
   double lowest_point(std::size_t geom) const override {
     const mjtNum* up = data_->geom_xmat + 9 * geom + 6;  // The world's z in the geom's frame.
     const mjtNum* size = model_->geom_size + 3 * geom;
-    double z = data_->geom_xpos[3 * geom + 2];
+    const double z = data_->geom_xpos[3 * geom + 2];
     if (model_->geom_type[geom] == mjGEOM_SPHERE) return z - size[0];
     if (model_->geom_type[geom] == mjGEOM_CAPSULE) return z - size[0] - std::abs(up[2]) * size[1];
-    const mjtNum* box = model_->geom_aabb + 6 * geom;  // A centre and three half-widths.
-    for (int axis = 0; axis < 3; ++axis)
-      z += up[axis] * box[axis] - std::abs(up[axis]) * box[3 + axis];
-    return z;
+    if (model_->geom_type[geom] == mjGEOM_CYLINDER)
+      return z - std::hypot(up[0], up[1]) * size[0] - std::abs(up[2]) * size[1];
+    if (model_->geom_type[geom] == mjGEOM_ELLIPSOID)
+      return z - std::hypot(up[0] * size[0], up[1] * size[1], up[2] * size[2]);
+    const int mesh = model_->geom_dataid[geom];
+    if (model_->geom_type[geom] == mjGEOM_BOX || mesh < 0)
+      return z - std::abs(up[0]) * size[0] - std::abs(up[1]) * size[1] - std::abs(up[2]) * size[2];
+    const auto vertices = array(model_->mesh_vert + 3 * std::ptrdiff_t{model_->mesh_vertadr[mesh]},
+                                3 * model_->mesh_vertnum[mesh]);
+    double lowest = INFINITY;
+    for (std::size_t i = 0; i < vertices.size(); i += 3)
+      lowest =
+          std::min(lowest, up[0] * vertices[i] + up[1] * vertices[i + 1] + up[2] * vertices[i + 2]);
+    return z + lowest;
   }
 
   std::vector<double> holding_controls() const override {

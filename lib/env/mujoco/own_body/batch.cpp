@@ -9,13 +9,24 @@ class OwnBodyBatch final : public NativeEnvironment {
  public:
   OwnBodyBatch(const OwnBodyOptions& options, std::size_t num_envs)
       : owner_(options.shared_from_this()), physics_(load_physics(options.model_file())) {
+    OwnBodyOptions declared;
+    option_keys_ = Fields(declared).keys();
     while (robots_.size() < num_envs) robots_.emplace_back(options, *physics_);
     agents_ = single_agent(robots_.front().spaces());
   }
 
   double* own_constant(const VariedConstant& constant) override {
-    if (constant.name.starts_with("action."))
-      throw KeyError(constant.key, "the action's bounds cannot change during a run");
+    if (constant.name.starts_with("action.")) {
+      throw KeyError(constant.key, "the action's settings cannot change during a run",
+                     "for a random delay, set env.options.action.delay = [low, high]");
+    }
+    const std::string first = split(constant.name, '.').front();
+    if (!find_name(option_keys_, first) && !ModelVariation::is_kind(first)) {
+      throw KeyError(
+          constant.key,
+          fmt::format("'{}' starts with no option and no kind of MuJoCo's objects", constant.name),
+          "write a name such as body.NAME.mass, geom.NAME.friction or rewards.NAME.weight");
+    }
     return robots_.front().variation().add(constant);
   }
 
@@ -58,6 +69,7 @@ class OwnBodyBatch final : public NativeEnvironment {
 
   std::shared_ptr<const TaskOptions> owner_;
   std::shared_ptr<const Physics> physics_;
+  Names option_keys_;
   std::deque<Robot> robots_;
 };
 

@@ -51,10 +51,14 @@ ParameterName parse_parameter_name(const std::string& name) {
 
 }  // namespace
 
+bool ModelVariation::is_kind(const std::string& word) {
+  return std::ranges::count(object_kinds, word) > 0;
+}
+
 double* ModelVariation::add(const VariedConstant& constant) {
   const ParameterName wanted = parse_parameter_name(constant.name);
-  if (std::ranges::count(object_kinds, wanted.kind) == 0) return nullptr;
-  Constant found{{}, wanted.is_scale};
+  if (!is_kind(wanted.kind)) return nullptr;
+  Constant found{constant.name, wanted.is_scale ? Effect::scales : Effect::sets_matches};
   bool is_zero = true;
   for (std::size_t index = 0; index < model_.parameters.size(); ++index) {
     const ModelInfo::Parameter& known = model_.parameters[index];
@@ -64,9 +68,19 @@ double* ModelVariation::add(const VariedConstant& constant) {
         !(known.matches_patterns && matches_pattern(wanted.object, known.object)))
       continue;
     found.parameters.push_back(index);
+    if (known.object == wanted.object && !wanted.is_scale) found.effect = Effect::sets_one;
     is_zero &= known.value == 0;
   }
   if (found.parameters.empty()) refuse_parameter(model_, constant, wanted);
+  for (const Constant& other : constants_) {
+    if (found.effect != Effect::sets_matches || other.effect != found.effect ||
+        std::ranges::find_first_of(found.parameters, other.parameters) == found.parameters.end())
+      continue;
+    throw KeyError(
+        constant.key,
+        fmt::format("'{}' and '{}' set some of the same numbers", constant.name, other.name),
+        "narrow one pattern, or name objects exactly");
+  }
   if (wanted.is_scale && is_zero) {
     throw KeyError(constant.key, fmt::format("'{}' would multiply only zeros", constant.name),
                    "leave out _scale to give the values themselves");
@@ -82,12 +96,12 @@ double* ModelVariation::add(const VariedConstant& constant) {
 
 void ModelVariation::apply(Simulation& body) {
   std::map<std::size_t, double> values;
-  for (const bool scales : {false, true}) {
+  for (const Effect effect : {Effect::sets_matches, Effect::sets_one, Effect::scales}) {
     for (const Constant& constant : constants_) {
-      if (constant.is_scale != scales) continue;
+      if (constant.effect != effect) continue;
       for (const std::size_t index : constant.parameters) {
         double& value = values.try_emplace(index, model_.parameters[index].value).first->second;
-        value = scales ? value * constant.value : constant.value;
+        value = effect == Effect::scales ? value * constant.value : constant.value;
       }
     }
   }

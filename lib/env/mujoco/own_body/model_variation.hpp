@@ -13,16 +13,23 @@ class ModelVariation {
  public:
   explicit ModelVariation(const ModelInfo& model) : model_(model) {}
 
+  /// Whether `word` is a KIND.
+  static bool is_kind(const std::string& word);
   /// Returns where to write the constant's value, or null if its name starts with no kind of
-  /// MuJoCo's objects. Throws KeyError if it matches no parameter, or its range is not physical.
+  /// MuJoCo's objects. Throws KeyError if it matches no parameter, or one that another pattern
+  /// sets, or its range is not physical.
   double* add(const VariedConstant& constant);
   /// Gives `body` the current values. It must then be restarted or loaded.
   void apply(Simulation& body);
 
  private:
+  /// In the order in which they apply, so that an object's own name overrides a pattern.
+  enum class Effect { sets_matches, sets_one, scales };
+
   struct Constant {
-    std::vector<std::size_t> parameters;
-    bool is_scale;
+    std::string name;
+    Effect effect;
+    std::vector<std::size_t> parameters{};
     double value = 0;
   };
 

@@ -19,7 +19,7 @@ std::vector<std::size_t> geoms_of_foot(const ModelInfo& model, const std::string
   Names candidates;
   for (std::size_t id = 0; id < model.geoms.size(); ++id) {
     const ModelInfo::Geom& geom = model.geoms[id];
-    if (!geom.collides) continue;
+    if (!geom.collides || geom.is_terrain) continue;
     for (const std::string& known : {geom.name, model.bodies[geom.body].name}) {
       if (!known.empty() && std::ranges::count(candidates, known) == 0) candidates.push_back(known);
     }
@@ -28,7 +28,7 @@ std::vector<std::size_t> geoms_of_foot(const ModelInfo& model, const std::string
   }
   if (!geoms.empty()) return geoms;
   throw KeyError(option_key("feet"),
-                 fmt::format("the model has no geom or body '{}' that collides", name),
+                 fmt::format("the model has no geom or body '{}' that can be a foot", name),
                  candidates.empty() ? "" : offer_names(candidates, name));
 }
 
