@@ -24,6 +24,11 @@ class Arguments {
   virtual void repeated(const std::string& name, const std::string& placeholder, Names& field,
                         const std::string& help) = 0;
 
+  /// A run or a checkpoint, given by position or as --checkpoint.
+  void checkpoint(std::string& field) {
+    required("RUN,--checkpoint", field, "A checkpoint file, or a run or a sweep for its best");
+  }
+
   void assignments(Names& field) {
     repeated("--set", "KEY=VALUE", field,
              "Override one key; @FILE reads one KEY=VALUE from each line; may be repeated");

@@ -16,7 +16,7 @@ std::span<const CommandEntry> commands() {
        make_resume_command},
       {"stop", "Finish a live run now, with its held-out score", "stop runs/mine",
        make_stop_command},
-      {"eval", "Score a checkpoint, or a run's best", "eval --checkpoint runs/mine --episodes 100",
+      {"eval", "Score a checkpoint, or a run's best", "eval runs/mine --episodes 100",
        make_eval_command},
       {"best", "Print the path of the best checkpoint", "best runs", make_best_command},
       {"sweep", "Run or continue a search over configs and seeds",
@@ -32,7 +32,7 @@ std::span<const CommandEntry> commands() {
       {"check", "Check that an environment behaves as it declares",
        "check examples/python/treasure.toml", make_check_command},
       {"export", "Write the greedy policy as an ONNX model, or as C",
-       "export --checkpoint runs/mine --out policy.onnx", make_export_command},
+       "export runs/mine --out policy.onnx", make_export_command},
       {"list", "Show every kind and key, with defaults and ranges", "list optimizers",
        make_list_command},
   });

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace rltrain {
@@ -23,8 +24,10 @@ std::set<std::string> variants_of(const std::vector<RunRecord>& runs) {
 }
 
 bool pools_trials(const RunGroup& group) {
-  return std::ranges::any_of(
-      group.runs, [&](const RunRecord* run) { return run->trial != group.runs.front()->trial; });
+  std::map<std::string, const Value*> trials;  // By task.
+  return std::ranges::any_of(group.runs, [&](const RunRecord* run) {
+    return trials.try_emplace(run->task, run->trial).first->second != run->trial;
+  });
 }
 
 }  // namespace
@@ -35,12 +38,19 @@ void RunSelection::declare(Arguments& arguments) {
       "--by", "KEY", keys_,
       "Group by this config key, or by trial, variant or path; may be repeated. By default, "
       "all keys that differ");
+  arguments.option(
+      "--tasks", "KEY", task_key_,
+      "The config key, such as env.id, whose values are tasks; a group then spans them");
+  arguments.option("--normalize", "FILE.csv", references_,
+                   "Each task's scores for 0 and 1, as task,low,high; by default random play and "
+                   "the best group");
   arguments.flag("--winners", only_winners_,
                  "For a sweep, use only its winners' runs on fresh seeds");
 }
 
 std::vector<RunGroup> RunSelection::load(Log& log) {
-  runs_ = load_runs({paths_.begin(), paths_.end()}, log);
+  if (references_ && !task_key_) throw UsageError("--normalize needs --tasks");
+  runs_ = load_runs({paths_.begin(), paths_.end()}, log, task_key_);
   const std::set<std::string> variants = variants_of(runs_);
   if (only_winners_) keep_winners(runs_);
   Names left_out;
@@ -52,13 +62,24 @@ std::vector<RunGroup> RunSelection::load(Log& log) {
                     join(left_out)));
   }
 
-  std::vector<RunGroup> groups = group_runs(runs_, keys_, log);
+  std::vector<RunGroup> groups =
+      task_key_ ? group_across_tasks(runs_, keys_, *task_key_, log) : group_runs(runs_, keys_, log);
   if (!keys_.empty() && std::ranges::any_of(groups, pools_trials)) {
     log.warn(only_winners_ ? "a group pools several winners; another --by sets them apart"
                            : "a group pools several trials, the bad ones too; --winners keeps only "
                              "the tuned ones");
   }
   return groups;
+}
+
+ScoreGrid RunSelection::score_grid(const std::vector<RunGroup>& groups,
+                                   const std::string& score) const {
+  ScoreGrid grid = make_score_grid(groups, task_key_.value(), score);
+  grid.normalize(references_);
+  if (!grid.tasks.empty()) return grid;
+  throw UsageError(
+      fmt::format("no task has a scale. {}\n  give each one's low and high with --normalize",
+                  join(grid.left_out, " ")));
 }
 
 Names RunSelection::names_of(const std::vector<RunGroup>& groups) const {

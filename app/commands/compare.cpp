@@ -12,14 +12,6 @@
 namespace rltrain {
 namespace {
 
-std::string to_text(const TextTable& table) {
-  std::vector<Names> rows = table.rows;
-  for (Names& row : rows) {
-    for (std::size_t i = 0; i < table.label_columns; ++i) row[i] = to_label(row[i]);
-  }
-  return format_table(rows) + "\n" + join(table.notes, "\n") + "\n";
-}
-
 void drop_column(TextTable& table, const std::string& title) {
   const std::size_t column = decode_choice({title, "--drop"}, table.rows.front());
   if (table.rows.front().size() == 1) throw UsageError("--drop leaves no column");
@@ -64,11 +56,17 @@ class CompareCommand final : public Command {
     const auto format = std::array{to_text, to_markdown, to_latex}[decode_choice(
         {format_.value_or("text"), "--format"}, {"text", "markdown", "latex"})];
     const std::vector<RunGroup> groups = selection_.load(context.log);
-    const Value document = to_value(compare(groups, options));
-    TextTable table = comparison_table(document);
+    const bool spans_tasks = selection_.task_key().has_value();
+    if (spans_tasks && target_)
+      throw UsageError("--target is in one task's units, so it cannot go with --tasks");
+    const Value document = spans_tasks
+                               ? rank_across_tasks(selection_.score_grid(groups, options.score))
+                               : to_value(compare(groups, options));
+    TextTable table = spans_tasks ? across_tasks_table(document) : comparison_table(document);
     for (const std::string& title : dropped_) drop_column(table, title);
     rename_all(names_in(table), renamings_);
-    if (csv_) write_output(*csv_, comparison_csv(document));
+    if (csv_)
+      write_output(*csv_, spans_tasks ? across_tasks_csv(document) : comparison_csv(document));
     context.print(document, format(table));
     return 0;
   }

@@ -13,6 +13,7 @@
 #include "store/dataset/names.hpp"
 #include "store/dataset/writer.hpp"
 #include "store/output_file.hpp"
+#include "store/run_directory.hpp"
 #include "train/back_translation/rescorer.hpp"
 #include "train/eval/best.hpp"
 #include "train/eval/criterion.hpp"
@@ -89,10 +90,25 @@ bool repeats_two_games(const Plan& plan, const EvalRequest& request, const EvalR
   return request.episodes > 2;
 }
 
+/// How many episodes the held-out score had, if the checkpoint is still in its finished run.
+std::optional<std::size_t> held_out_episodes(const Path& checkpoint, const Config& config) {
+  if (config.eval.holdout_episodes) return config.eval.holdout_episodes;
+  try {
+    const Value results =
+        RunDirectory(std::filesystem::absolute(checkpoint).parent_path().parent_path())
+            .read_results();
+    const Value* episodes = results.find_path("best.episodes");
+    if (episodes != nullptr) return static_cast<std::size_t>(episodes->integer());
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
 class EvalCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
-    arguments.required("--checkpoint", path_, "A checkpoint file, or a run for its best");
+    arguments.checkpoint(path_);
     arguments.option("--episodes", "N", episodes_, "By default as many as the run evaluated on");
     arguments.option("--seed", "S", seed_, "Seeds the episodes; by default the run's seed");
     arguments.option("--split", "NAME", split_, "One of the run's splits, or holdout");
@@ -139,8 +155,13 @@ class EvalCommand final : public Command {
     if (policy_ && !record_) throw UsageError("--policy is for --record");
     const std::size_t recorded = record_ ? plan.find_policy(policy_, "--policy") : 0;
     Evaluator evaluator(plan, split, heartbeat_);
+    if (const auto difference =
+            describe_relabelling(plan.policies.front().spaces, *evaluator.agents().front().spaces))
+      context.log.warn("the policy was trained on other numbers: " + *difference);
     const EpisodeDataset* dataset = evaluator.dataset();
     EvalRequest request = make_request(evaluator, split, env, context.log);
+    if (split == holdout_split && !episodes_)
+      request.episodes = held_out_episodes(path, plan.config).value_or(request.episodes);
     const std::optional<Speaker> speaker = read_speaker(plan.config, split, context.log);
     std::optional<Rescorer> rescorer;
     if (speaker) {
@@ -198,6 +219,9 @@ class EvalCommand final : public Command {
     document.set(same_episodes_key, score.has_same_episodes());
     document.set("metrics", is_scored ? score.metrics() : Value::table());
     document.set("returns", is_scored ? encode(score.returns) : Value::Array());
+    document.set("interval", is_scored && !score.has_same_episodes()
+                                 ? score.interval_of(plan.config.eval.metric)
+                                 : Value());
     const std::string result =
         is_scored ? describe(document.at("metrics"))
                   : fmt::format("no score, since the split has no {}", dataset->labels);

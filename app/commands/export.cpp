@@ -141,7 +141,7 @@ std::string write_c(const Export& source, Value& document) {
 class ExportCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
-    arguments.required("--checkpoint", path_, "A checkpoint file, or a run for its best");
+    arguments.checkpoint(path_);
     arguments.required("--out", out_, "The .onnx file to write, or a .c file, which gets a header");
     arguments.option("--policy", "NAME", policy_, "The policy to export, if the run has several");
   }

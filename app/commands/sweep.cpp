@@ -6,6 +6,7 @@
 #include "base/text/quantities.hpp"
 #include "command.hpp"
 #include "config/toml_writer.hpp"
+#include "report/score_grid.hpp"
 #include "signals.hpp"
 #include "sweep/designer.hpp"
 #include "sweep/proposals.hpp"
@@ -67,6 +68,26 @@ std::string format_lineage(const Value::Array& lineage) {
   return fmt::format("The winner's lineage and schedule:\n{}\n", format_table(rows, "  "));
 }
 
+/// How good the winners are. A sweep from an earlier release may not say.
+std::string format_verdicts(const Value& summary) {
+  std::string text;
+  for (const Value& trial : summary.at("trials").items()) {
+    const Value* holdout = trial.find("holdout");
+    if (trial.at("winner") != true || holdout == nullptr || holdout->is_null()) continue;
+    text += fmt::format("Trial {} scores {} on held-out episodes", trial.at("trial").string(),
+                        to_label(*holdout));
+    if (const Value& interval = trial.at("interval"); !interval.is_null())
+      text += fmt::format(" (95% interval {} to {})", to_label(interval.items()[0]),
+                          to_label(interval.items()[1]));
+    if (!trial.at("baseline").is_null())
+      text += ", and random play " + to_label(trial.at("baseline"));
+    text += "\n";
+  }
+  if (const Value* ranked = summary.find("across_tasks"))
+    text += fmt::format("\nOver all tasks:\n{}\n", to_text(across_tasks_table(*ranked)));
+  return text;
+}
+
 std::string format_outcome(const Value& summary, const std::string& program) {
   std::string text = format_leaders(summary, 10) + "\n";
   std::int64_t failures = 0;
@@ -80,6 +101,7 @@ std::string format_outcome(const Value& summary, const std::string& program) {
     return text + "Interrupted: the same command continues the sweep\n";
   const Value::Array winners = winners_of(summary);
   if (winners.empty()) return text;
+  text += format_verdicts(summary);
   if (const Value* lineage = summary.find_path("best.lineage"))
     text += format_lineage(lineage->items());
   const auto has_arrived = [](const Value& winner) {

@@ -23,6 +23,12 @@ std::string label_score(const Value& score, const Value& runs) {
   return !is_finite && std::ranges::any_of(runs.items(), has_completed) ? "never" : to_label(score);
 }
 
+Names topics_of(const Value& trial) {
+  Names topics;
+  if (const Value* findings = trial.find("findings")) decode({*findings, "findings"}, topics);
+  return topics;
+}
+
 }  // namespace
 
 int parameter_digits(const Value::Array& trials) {
@@ -53,6 +59,9 @@ std::string format_leaders(const Value& summary, std::size_t count) {
       shown.push_back(trial);
   }
   const int digits = parameter_digits(shown);
+  const bool has_findings =
+      std::ranges::any_of(shown, [](const Value& trial) { return !topics_of(trial).empty(); });
+  if (has_findings) rows[0].emplace_back("findings");
   for (const Value& trial : shown) {
     const bool is_winner = trial.at("winner").boolean();
     const std::int64_t failures = trial.at("failures").integer();
@@ -73,6 +82,7 @@ std::string format_leaders(const Value& summary, std::size_t count) {
       row.back() += fmt::format(" (time budget of {} s: {} steps)", seconds.number(),
                                 format_count(trial.at("steps").integer()));
     if (trial.at(leakage_key) == true) row.back() += fmt::format(" ({})", leakage_note);
+    if (has_findings) row.push_back(join(topics_of(trial)));
   }
   return format_table(rows);
 }

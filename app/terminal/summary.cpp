@@ -70,6 +70,10 @@ std::string describe_best(const Value& results) {
         has_held_out_scores(results)
             ? fmt::format("; {} on held-out episodes", format_score(metric_in(*holdout, metric)))
             : "; every seed gave the same episode, so this says nothing of others";
+    if (const Value* interval = best.find("interval")) {
+      text += fmt::format(" (95% interval {} to {})", format_score(interval->items()[0].number()),
+                          format_score(interval->items()[1].number()));
+    }
     if (holdout->find(cut_metric) != nullptr) text += ", cut short by eval.max_steps";
     if (const double share = share_blown_up(*holdout); share > 0)
       text += fmt::format(", but {:.3g}% of them blew up", 100 * share);
@@ -80,6 +84,33 @@ std::string describe_best(const Value& results) {
       text += fmt::format("; {} on {}", format_score(metric_in(metrics, metric)), split);
   }
   return text;
+}
+
+std::string describe_endings(double share_terminated) {
+  if (share_terminated == 0) return "all were truncated, as by a time limit";
+  if (share_terminated == 1) return "all terminated";
+  return fmt::format("{:.3g}% terminated, and the rest were truncated", 100 * share_terminated);
+}
+
+/// What helps to judge the best score. A run from an earlier release has none of it.
+void add_verdict(const Value& results, Names& lines) {
+  const Value& best = results.at("best");
+  const std::string& metric = best.at("metric").string();
+  if (const Value* baseline = results.find("baseline");
+      baseline != nullptr && baseline->find(metric) != nullptr) {
+    lines.push_back(fmt::format("Random:   {} {} on {} of those episodes", metric,
+                                format_score(metric_in(*baseline, metric)),
+                                format_count(results.at("baseline_episodes").integer())));
+  }
+  if (const Value* episodes = best.find("episodes")) {
+    lines.push_back(fmt::format(
+        "Episodes: {}, of {:.1f} steps on average; {}", format_count(episodes->integer()),
+        metric_in(best.at("holdout"), "length"), describe_endings(best.at("terminated").number())));
+  }
+  if (const Value* findings = results.find("findings")) {
+    for (const Value& finding : findings->items())
+      lines.push_back("Finding:  " + finding.at("detail").string());
+  }
 }
 
 }  // namespace
@@ -134,6 +165,7 @@ std::string summarize_run(const RunResult& result, const std::string& program) {
     lines.push_back("Best:     " + describe_best(results));
     if (const std::string labels = describe_labels(labels_of(results)); !labels.empty())
       lines.back() += " (" + labels + ")";
+    add_verdict(results, lines);
     if (is_instance) return join(lines, "\n");
     lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}{}", shell_quote(program),
                                 shell_quote(checkpoint), result.needs_trust ? " --trust" : ""));

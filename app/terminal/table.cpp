@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "config/toml_writer.hpp"
+
 namespace rltrain {
 
 std::string format_table(const std::vector<Names>& rows, std::string_view indent) {
@@ -19,6 +21,14 @@ std::string format_table(const std::vector<Names>& rows, std::string_view indent
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   }
   return text;
+}
+
+std::string to_text(const TextTable& table) {
+  std::vector<Names> rows = table.rows;
+  for (Names& row : rows) {
+    for (std::string& cell : row) cell = to_label(cell);
+  }
+  return format_table(rows) + "\n" + join(table.notes, "\n") + "\n";
 }
 
 }  // namespace rltrain

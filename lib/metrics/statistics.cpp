@@ -2,37 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <limits>
 #include <numeric>
 
-#include "base/random.hpp"
+#include "metrics/bootstrap.hpp"
 
 namespace rltrain {
-namespace {
-
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-
-/// A bootstrap sample, drawn with replacement. It is sorted if `values` is.
-std::vector<double> resample(const std::vector<double>& values, Random& random) {
-  std::vector<std::size_t> times(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) ++times[random.below(values.size())];
-  std::vector<double> drawn;
-  drawn.reserve(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) drawn.insert(drawn.end(), times[i], values[i]);
-  return drawn;
-}
-
-Estimate bootstrap(double value, std::size_t count,
-                   const std::function<double(Random&)>& replicate) {
-  if (count < 2) return {value, not_a_number, not_a_number};
-  Random random;
-  std::vector<double> replicates(2000);
-  for (double& replica : replicates) replica = replicate(random);
-  return {value, quantile(replicates, 0.025), quantile(replicates, 0.975)};
-}
-
-}  // namespace
 
 double mean(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -46,7 +20,7 @@ double standard_deviation(std::span<const double> values) {
 }
 
 double quantile(std::vector<double> values, double share) {
-  if (values.empty()) return not_a_number;
+  if (values.empty()) return NAN;
   std::ranges::sort(values);
   const double position = share * static_cast<double>(values.size() - 1);
   const double below = values[static_cast<std::size_t>(position)];

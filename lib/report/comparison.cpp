@@ -39,29 +39,14 @@ GroupStats summarize(const RunGroup& group, const ComparisonOptions& options) {
     counted.push_back(run);
     steps.push_back(run->results.at("steps").number());
     rates.push_back(run->results.at("steps_per_second").number());
-    const Value* metrics = run->results.find_path(options.score + ".holdout");
-    if (metrics == nullptr)
-      metrics = run->results.find_path(options.score + ".splits." + run->criterion.split);
-    const Value* score = metrics != nullptr ? metrics->find(run->criterion.metric) : nullptr;
-    if (score == nullptr || !std::isfinite(score->number())) continue;
-    scores.push_back(score->number());
+    if (!std::isfinite(run->score(options.score))) continue;
+    scores.push_back(run->score(options.score));
     seeds.insert(run->results.at("seed").integer());
   }
   GroupStats stats{&group,        scores,       seeds.size(), estimate(interquartile_mean, scores),
                    median(steps), median(rates)};
   if (options.target) add_target(stats, counted, *options.target);
   return stats;
-}
-
-/// Whether the scores come from held-out episodes. A finite split has none, and neither does an
-/// environment that ignores its seed.
-bool are_held_out(const std::vector<RunGroup>& groups) {
-  return std::ranges::none_of(groups, [](const RunGroup& group) {
-    return std::ranges::any_of(group.runs, [](const RunRecord* run) {
-      return run->results.find_path("final.splits") != nullptr &&
-             !has_held_out_scores(run->results);
-    });
-  });
 }
 
 /// eval.target, if all runs have the same.
@@ -77,6 +62,20 @@ std::optional<double> common_target(const std::vector<RunGroup>& groups) {
 }
 
 }  // namespace
+
+bool are_held_out(const std::vector<RunGroup>& groups) {
+  return std::ranges::none_of(groups, [](const RunGroup& group) {
+    return std::ranges::any_of(group.runs, [](const RunRecord* run) {
+      return run->results.find_path("final.splits") != nullptr &&
+             !has_held_out_scores(run->results);
+    });
+  });
+}
+
+std::string verdict_on(const Estimate& chance, bool has_few_seeds) {
+  if (has_few_seeds) return "too few seeds";
+  return chance.low > 0.5 ? "better" : chance.high < 0.5 ? "worse" : "cannot tell";
+}
 
 Comparison compare(const std::vector<RunGroup>& groups, ComparisonOptions options) {
   if (!options.target) options.target = common_target(groups);
@@ -94,12 +93,10 @@ Value Comparison::compare_pair(const GroupStats& a, const GroupStats& b) const {
   const Estimate chance = criterion.goal == Goal::max
                               ? estimate_probability_above(a.scores, b.scores)
                               : estimate_probability_above(b.scores, a.scores);
-  const char* verdict = chance.low > 0.5 ? "better" : chance.high < 0.5 ? "worse" : "cannot tell";
-  if (std::min(a.seeds, b.seeds) < enough_seeds) verdict = "too few seeds";
   return Value::table({{"a", &a - group_stats.data()},
                        {"b", &b - group_stats.data()},
                        {"probability", to_value(chance)},
-                       {"verdict", verdict}});
+                       {"verdict", verdict_on(chance, std::min(a.seeds, b.seeds) < enough_seeds)}});
 }
 
 Value Comparison::describe(const GroupStats& stats) const {

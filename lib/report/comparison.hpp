@@ -46,6 +46,12 @@ struct Comparison {
   Value describe(const GroupStats& stats) const;
 };
 
+/// Whether the scores come from held-out episodes. A finite split has none, and neither does an
+/// environment that ignores its seed.
+bool are_held_out(const std::vector<RunGroup>& groups);
+/// "better" or "worse" if the interval of a probability of improvement excludes 0.5.
+std::string verdict_on(const Estimate& chance, bool has_few_seeds);
+
 Comparison compare(const std::vector<RunGroup>& groups, ComparisonOptions options);
 
 /// The document of `rltrain compare --json`.

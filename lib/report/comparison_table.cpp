@@ -20,13 +20,6 @@ std::string format_cell(double number) {
                                   : fmt::format("{:.4g}", number);
 }
 
-std::string format_cell(const Value& estimate) {
-  const std::string value = format_cell(estimate.at("value").number());
-  if (std::isnan(estimate.at("low").number())) return value;
-  return fmt::format("{} [{}, {}]", value, format_cell(estimate.at("low").number()),
-                     format_cell(estimate.at("high").number()));
-}
-
 std::string count_runs(const Value& statuses) {
   Names parts;
   for (const auto& [status, count] : statuses.members()) {
@@ -61,20 +54,43 @@ Value reversed(const Value& pair) {
 
 }  // namespace
 
+std::string format_estimate(const Value& estimate) {
+  const std::string value = format_cell(estimate.at("value").number());
+  if (std::isnan(estimate.at("low").number())) return value;
+  return fmt::format("{} [{}, {}]", value, format_cell(estimate.at("low").number()),
+                     format_cell(estimate.at("high").number()));
+}
+
+TextTable table_of_settings(const Value::Array& groups) {
+  Value::Array settings;
+  for (const Value& group : groups) settings.push_back(group.at("settings"));
+  const int digits = digits_to_tell_apart(settings);
+  TextTable table{std::vector<Names>(1), settings[0].members().size(), {}};
+  for (const Value::Member& setting : settings[0].members()) table.rows[0].push_back(setting.key);
+  for (const Value& values : settings) {
+    Names& row = table.rows.emplace_back();
+    for (const Value::Member& setting : values.members())
+      row.push_back(setting_text(setting.value, digits));
+  }
+  return table;
+}
+
+std::string few_seeds_note() {
+  return fmt::format(
+      "Too few seeds to tell: with fewer than {} in a group, its interval is much too narrow.",
+      enough_seeds);
+}
+
 TextTable comparison_table(const Value& document) {
   const Value::Array& groups = document.at("groups").items();
   const bool has_target = !document.at("target").is_null();
-  std::vector<Names> rows(1);
-  for (const Value::Member& setting : groups[0].at("settings").members())
-    rows[0].push_back(setting.key);
+  TextTable table = table_of_settings(groups);
+  std::vector<Names>& rows = table.rows;
   rows[0].insert(rows[0].end(), {"runs", document.at("metric").string(), "steps", "steps/s"});
   if (has_target) rows[0].insert(rows[0].end(), {"reached", "steps to target", "seconds"});
   const bool has_tasks = groups.front().at(task_key) != groups.back().at(task_key);
   if (groups.size() > 1)
     rows[0].emplace_back(has_tasks ? "against its task's first row" : "against the first row");
-  Value::Array settings;
-  for (const Value& group : groups) settings.push_back(group.at("settings"));
-  const int digits = digits_to_tell_apart(settings);
 
   bool has_few_seeds = false, has_time_budget = false;
   for (std::size_t index = 0; index < groups.size(); ++index) {
@@ -85,21 +101,19 @@ TextTable comparison_table(const Value& document) {
       labels += fmt::format("{}time budget of {} s", labels.empty() ? "" : ", ", seconds->number());
       has_time_budget = true;
     }
-    Names& row = rows.emplace_back();
-    for (const Value::Member& setting : group.at("settings").members())
-      row.push_back(setting_text(setting.value, digits));
+    Names& row = rows[index + 1];
     row.insert(row.end(),
                {count_runs(group.at("runs")) + (labels.empty() ? "" : " (" + labels + ")"),
-                format_cell(group.at("score")), format_cell(group.at("steps").number()),
+                format_estimate(group.at("score")), format_cell(group.at("steps").number()),
                 format_cell(group.at("steps_per_second").number())});
     if (has_target) {
       row.insert(row.end(),
-                 {to_label(group.at("reached")), format_cell(group.at("steps_to_target")),
+                 {to_label(group.at("reached")), format_estimate(group.at("steps_to_target")),
                   format_cell(group.at("seconds_to_target").at("value").number())});
     }
     if (const Value* pair = comparison_with(document, index)) {
       const Value against_first = reversed(*pair);
-      row.push_back(fmt::format("{}: {}", format_cell(against_first.at("probability")),
+      row.push_back(fmt::format("{}: {}", format_estimate(against_first.at("probability")),
                                 against_first.at("verdict").string()));
     }
   }
@@ -117,11 +131,9 @@ TextTable comparison_table(const Value& document) {
     notes.emplace_back(
         "Runs with a time budget were paused by run.seconds, at the steps shown and before "
         "run.steps.");
-  if (has_few_seeds)
-    notes.push_back(fmt::format(
-        "Too few seeds to tell: with fewer than {} in a group, its interval is much too narrow.",
-        enough_seeds));
-  return {rows, groups[0].at("settings").members().size(), notes};
+  if (has_few_seeds) notes.push_back(few_seeds_note());
+  table.notes = std::move(notes);
+  return table;
 }
 
 std::string comparison_csv(const Value& document) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/checksum.hpp"
 #include "base/error.hpp"
 #include "base/text/json.hpp"
 #include "base/text/suggestion.hpp"
@@ -88,6 +89,12 @@ Names differing_keys(const std::vector<RunRecord>& runs) {
   std::erase_if(uses, [&](const KeyUse& use) {
     return !affects_training(use.key) || (!use.varies && use.runs == runs.size());
   });
+  // A number in some runs may be a ramp in others, whose keys lie below the number's.
+  for (KeyUse& number : uses) {
+    for (KeyUse& start : uses) {
+      if (start.key == number.key + ".from") number.varies = start.varies = true;
+    }
+  }
   Names keys;
   for (const KeyUse& use : uses) {
     if (use.varies) keys.push_back(use.key);
@@ -180,6 +187,42 @@ std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names
   for (const std::string& key : keys) require_known_key(runs, key);
   return without_duplicates(
       keys.empty() ? group_by_differences(runs) : group_within_tasks(runs, keys), log);
+}
+
+std::vector<RunGroup> group_across_tasks(const std::vector<RunRecord>& runs, Names keys,
+                                         const std::string& tasks, Log& log) {
+  require_known_key(runs, tasks);
+  for (const std::string& key : keys) require_known_key(runs, key);
+  if (std::ranges::count(keys, tasks) > 0)
+    throw UsageError(fmt::format("'{}' cannot be both --tasks and --by", tasks));
+  std::map<std::string, std::vector<RunRecord>> by_task;
+  for (const RunRecord& run : runs) {
+    std::vector<RunRecord>& same = by_task[run.task_name(tasks)];
+    if (!same.empty() && same.front().task != run.task) {
+      throw UsageError(fmt::format(
+          "--tasks {} would pool the tasks '{}' and '{}'; --tasks task keeps them apart", tasks,
+          same.front().task, run.task));
+    }
+    same.push_back(run);
+  }
+  if (keys.empty()) {
+    if (tasks != "algorithm.kind" && group_by(runs, {"algorithm.kind"}).size() > 1)
+      keys.emplace_back("algorithm.kind");
+    for (const auto& [task, same] : by_task) {
+      for (const std::string& key : differing_keys(same)) {
+        if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+      }
+    }
+  }
+  return without_duplicates(group_by(runs, keys), log);
+}
+
+std::string identity_of(const RunRecord& run) {
+  Value::Array settings;
+  for (const auto& [key, value] : settings_of(run.results.at("config"))) {
+    if (affects_training(key)) settings.emplace_back(Value::Array{key, value});
+  }
+  return fmt::format("{:08x}", crc32c(to_json(settings)));
 }
 
 std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs, Log& log) {

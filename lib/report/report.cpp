@@ -28,7 +28,15 @@ std::size_t share_of(std::size_t points, std::size_t curves) {
   return std::clamp<std::size_t>(points / curves, 10, 2000);
 }
 
-/// {"x", "mid"}; with several runs "low" and "high"; and "mean" if it is thinned.
+/// The runs' position on the other axis, as a curve with the same x.
+Curve other_axis(std::vector<Series> all, Axis axis) {
+  for (Series& series : all)
+    series.values = series.along(axis == Axis::steps ? Axis::seconds : Axis::steps);
+  return merge_curves(all, axis);
+}
+
+/// {"x", "mid", "other"}; with several runs "low" and "high"; and "mean" if it is thinned. "other"
+/// is the seconds at those steps, or the steps at those seconds.
 Value describe_curve(const std::vector<Series>& all, Axis axis, std::size_t limit) {
   const Curve curve = merge_curves(all, axis);
   if (curve.empty()) return {};
@@ -45,6 +53,10 @@ Value describe_curve(const std::vector<Series>& all, Axis axis, std::size_t limi
   };
   add("x", &ThinnedPoint::x);
   add("mid", &ThinnedPoint::mid);
+  const Curve other = other_axis(all, axis);
+  Value::Array& others = described.set("other", Value::Array()).items();
+  for (const ThinnedPoint& point : points)
+    others.push_back(shorten(std::ranges::lower_bound(other, point.x, {}, &CurvePoint::x)->mid));
   if (all.size() > 1) add("low", &ThinnedPoint::low);
   if (all.size() > 1) add("high", &ThinnedPoint::high);
   if (points.size() < curve.size()) add("mean", &ThinnedPoint::mean);
@@ -68,7 +80,11 @@ void add_curves(Value& entry, const RunGroup& group, std::size_t position, std::
                           evaluated[selection],
                           std::max(share_of(learning_points, 2 * groups), has_all ? points : 0)));
   if (!has_all) return;
-  evaluated.erase(selection);
+  // Beside other splits, the selection split is worth drawing again.
+  const auto has_its_metric = [&](const auto& series) {
+    return series.first.substr(series.first.find('/') + 1) == criterion.metric;
+  };
+  if (std::ranges::count_if(evaluated, has_its_metric) == 1) evaluated.erase(selection);
   Value others = Value::table(), training = Value::table();
   for (const auto& [name, all] : evaluated) others.set(name, describe_on_both_axes(all, points));
   for (const auto& [name, all] : training_series(group, log))
@@ -143,6 +159,36 @@ void add_times(Value& entry, const RunGroup& group) {
   entry.set("waiting", encode(waiting));
 }
 
+/// Random play's score, each topic among the runs' findings, and a single run's interval.
+void add_verdict(Value& entry, const RunGroup& group) {
+  std::vector<double> baselines;
+  Value findings = Value::table();
+  for (const RunRecord* run : group.runs) {
+    if (std::isfinite(run->baseline())) baselines.push_back(run->baseline());
+    for (const Value& finding : run->findings()) {
+      const std::string& topic = finding.at("topic").string();
+      if (findings.find(topic) == nullptr)
+        findings.set(topic, Value::table({{"detail", finding.at("detail")}, {"runs", 0}}));
+      Value& count = *findings.find(topic)->find("runs");
+      count = count.integer() + 1;
+    }
+  }
+  if (!baselines.empty()) entry.set("baseline", rounded(mean(baselines)));
+  if (!findings.members().empty()) entry.set("findings", findings);
+  const Value* interval = group.runs.front()->results.find_path("best.interval");
+  if (group.runs.size() == 1 && interval != nullptr) entry.set("interval", *interval);
+}
+
+/// The deepest folder that holds all the group's runs.
+std::string folder_of(const RunGroup& group) {
+  Path folder = group.runs.front()->path;
+  for (const RunRecord* run : group.runs) {
+    while (std::ranges::mismatch(folder, run->path).in1 != folder.end())
+      folder = folder.parent_path();
+  }
+  return folder;
+}
+
 /// Numbers the sweeps that the runs belong to, and describes them.
 class Sweeps {
  public:
@@ -150,8 +196,11 @@ class Sweeps {
     for (const RunRecord& run : runs) {
       if (run.trial != nullptr && std::ranges::count(summaries_, run.sweep.get()) == 0)
         summaries_.push_back(run.sweep.get());
+      loaded_.insert(run.trial);
     }
   }
+
+  bool has_any() const { return !summaries_.empty(); }
 
   /// Runs outside any sweep come first, then the winners, then each sweep's own ranking: held-out
   /// scores must play no part in a choice.
@@ -162,13 +211,7 @@ class Sweeps {
   }
 
   Value describe_trial(const RunRecord& run) const {
-    if (run.trial == nullptr) return {};
-    Value entry = Value::table({{"sweep", position_of(run)}});
-    for (const char* key : {"trial", "variant", "parameters", "score", "confirmed", "winner",
-                            "budget", "steps", "parent", "forked_at"}) {
-      if (const Value* value = run.trial->find(key)) entry.set(key, *value);
-    }
-    return entry;
+    return run.trial != nullptr ? describe_trial(*run.trial, position_of(run)) : Value();
   }
 
   Value::Array describe() const {
@@ -176,16 +219,43 @@ class Sweeps {
     for (const Value* summary : summaries_) {
       Value& entry = all.emplace_back(Value::table({{"directory", summary->at("directory")}}));
       for (const char* key : {"method", "score"}) entry.set(key, summary->at("sweep").at(key));
+      entry.set("log_parameters", log_parameters(*summary));
+      // The report may be of only some trials, and still needs the winners and the ancestors.
+      Value::Array& absent = entry.set("absent", Value::Array()).items();
+      for (const Value& trial : summary->at("trials").items()) {
+        if (!loaded_.contains(&trial) &&
+            (trial.at("winner") == true || entry.at("method") == "pbt"))
+          absent.push_back(describe_trial(trial, std::ssize(all) - 1));
+      }
     }
     return all;
   }
 
  private:
+  static Value describe_trial(const Value& trial, std::ptrdiff_t sweep) {
+    Value entry = Value::table({{"sweep", sweep}});
+    for (const char* key : {"trial", "variant", "parameters", "score", "confirmed", "winner",
+                            "budget", "steps", "parent", "forked_at"}) {
+      if (const Value* value = trial.find(key)) entry.set(key, *value);
+    }
+    return entry;
+  }
+
+  static Value::Array log_parameters(const Value& summary) {
+    Value::Array keys;
+    const Value* parameters = summary.find_path("sweep.parameters");
+    for (const auto& [key, range] : parameters != nullptr ? flatten(*parameters) : Value::Table()) {
+      if (key.ends_with(".log")) keys.emplace_back(key.substr(0, key.rfind('.')));
+    }
+    return keys;
+  }
+
   std::ptrdiff_t position_of(const RunRecord& run) const {
     return std::ranges::find(summaries_, run.sweep.get()) - summaries_.begin();
   }
 
   std::vector<const Value*> summaries_;
+  std::set<const Value*> loaded_;  // The trials that the report has runs of.
 };
 
 std::string algorithm_of(const RunRecord& run) { return run.setting("algorithm.kind").string(); }
@@ -217,6 +287,12 @@ Value report_data(const std::vector<RunRecord>& runs, Log& log) {
     entry.erase("scores");
     entry.set("source", group.runs.front()->source);
     entry.set("sweep", sweeps.describe_trial(*group.runs.front()));
+    if (entry.at("sweep").is_null()) entry.set("id", identity_of(*group.runs.front()));
+    if (entry.at("sweep").is_null() && sweeps.has_any()) entry.set("folder", folder_of(group));
+    const auto steps_of = [](const RunRecord* run) { return run->results.at("steps").number(); };
+    if (std::isnan(stats.steps))
+      entry.set("steps_so_far", steps_of(std::ranges::max(group.runs, {}, steps_of)));
+    add_verdict(entry, group);
     entry.set("chosen", chosen_checkpoint(group));
     add_curves(entry, group, entries.size(), groups.size(), log);
     add_times(entry, group);
@@ -237,6 +313,7 @@ Value report_data(const std::vector<RunRecord>& runs, Log& log) {
                              {"enough_seeds", enough_seeds},
                              {"setting_digits", groups.front().digits},
                              {"config", to_toml(first.results.at("config"))},
+                             {"first_settings", first.results.at("config")},
                              {"provenance", first.results.at("provenance")}});
   data.set("groups", std::move(entries));
   return data;
@@ -249,7 +326,8 @@ std::string page_file(const std::string& name) {
 /// The page's own scripts, and the report.js of every task that draws sections of its own.
 std::string scripts() {
   std::string all;
-  for (const char* name : {"elements", "view", "scales", "charts", "table", "sections", "lineage"})
+  for (const char* name : {"elements", "tips", "view", "scales", "charts", "saving", "filter",
+                           "table", "sections", "lineage"})
     all += page_file(name + std::string(".js"));
   for (const auto& [path, text] : embedded_files()) {
     if (path.ends_with("/report.js")) all += text;

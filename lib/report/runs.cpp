@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "config/toml_writer.hpp"
 #include "store/find_runs.hpp"
 #include "store/format.hpp"
 #include "store/run_directory.hpp"
@@ -99,8 +100,10 @@ RunRecord load_run(const Path& path) {
   }
 }
 
-std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log) {
+std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log,
+                                 const std::optional<std::string>& tasks) {
   std::vector<RunRecord> runs;
+  std::map<std::string, std::size_t> first_of_task;
   SweepFinder sweeps(log);
   for (const Path& path : find_runs(paths, InSweeps::every_trial, log)) {
     try {
@@ -111,10 +114,12 @@ std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log) {
     }
     runs.back().source = source_of(path, paths);
     sweeps.attach(runs.back());
-    if (runs.back().criterion == runs.front().criterion) continue;
+    const std::string task = tasks ? to_label(runs.back().setting(*tasks)) : "";
+    const RunRecord& first = runs[first_of_task.try_emplace(task, runs.size() - 1).first->second];
+    if (runs.back().criterion == first.criterion) continue;
     throw UsageError(fmt::format("these runs cannot be compared: {} is scored by {}, but {} by {}",
-                                 runs.front().path.string(), runs.front().criterion.describe(),
-                                 path.string(), runs.back().criterion.describe()));
+                                 first.path.string(), first.criterion.describe(), path.string(),
+                                 runs.back().criterion.describe()));
   }
   if (runs.empty()) throw Failure("none of the runs can be read");
   for (const RunRecord& run : runs) {
@@ -132,6 +137,29 @@ Value RunRecord::setting(const std::string& key) const {
   if (key == trial_key || key == variant_key) return trial != nullptr ? trial->at(key) : Value();
   const Value* value = results.at("config").find_path(key);
   return value != nullptr ? *value : Value();
+}
+
+std::string RunRecord::task_name(const std::string& key) const {
+  const Value value = setting(key);
+  if (value.is_null())
+    throw UsageError(fmt::format("--tasks {0}: {1} has no {0}", key, path.string()));
+  return value.is_string() ? value.string() : to_inline_toml(value);
+}
+
+double RunRecord::score(const std::string& checkpoint) const {
+  const Value* metrics = results.find_path(checkpoint + ".holdout");
+  if (metrics == nullptr) metrics = results.find_path(checkpoint + ".splits." + criterion.split);
+  return metrics != nullptr ? metric_in(*metrics, criterion.metric) : NAN;
+}
+
+double RunRecord::baseline() const {
+  const Value* metrics = results.find("baseline");
+  return metrics != nullptr ? metric_in(*metrics, criterion.metric) : NAN;
+}
+
+Value::Array RunRecord::findings() const {
+  const Value* listed = results.find("findings");
+  return listed != nullptr ? listed->items() : Value::Array();
 }
 
 void keep_winners(std::vector<RunRecord>& runs) {

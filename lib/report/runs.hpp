@@ -35,14 +35,24 @@ struct RunRecord {
   bool is_completed() const { return status == "completed"; }
   /// The value of a config key, or of one of the four keys above. Null if it is unset.
   Value setting(const std::string& key) const;
+  /// The setting of a key that stands for the task, as text. Throws UsageError if it is unset.
+  std::string task_name(const std::string& key) const;
+
+  /// The held-out score of the "best" or the "final" checkpoint, or else its score on the selection
+  /// split. NaN if it has neither.
+  double score(const std::string& checkpoint) const;
+  /// Random play's score, or NaN.
+  double baseline() const;
+  Value::Array findings() const;
 };
 
 /// Throws Failure if the directory has no usable results.json.
 RunRecord load_run(const Path& path);
 
 /// All runs at or below `paths`. A run that cannot be read is left out, with a warning. Throws
-/// UsageError unless all runs have the same criterion.
-std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log);
+/// UsageError unless all runs have the same criterion, or all that agree in the key `tasks`.
+std::vector<RunRecord> load_runs(const std::vector<Path>& paths, Log& log,
+                                 const std::optional<std::string>& tasks = {});
 
 /// Of a sweep's runs, keeps only the winners' confirmation runs; or the winners' search runs, if
 /// there was no confirmation. Throws UsageError if a sweep has no winner.
@@ -66,6 +76,12 @@ struct RunGroup {
 /// between the runs, and also by trial if two groups would have the same label. Duplicate runs in a
 /// group are dropped, with a warning. No group has more than one task.
 std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs, const Names& keys, Log& log);
+/// Like `group_runs`, but a group spans the tasks, which are the values of the key `tasks`. Without
+/// `keys`, it groups by those that differ within some task.
+std::vector<RunGroup> group_across_tasks(const std::vector<RunRecord>& runs, Names keys,
+                                         const std::string& tasks, Log& log);
+/// The same for all runs that train alike, whichever other runs there are.
+std::string identity_of(const RunRecord& run);
 /// Like `group_runs` without keys, but each trial of a sweep gets a separate group.
 std::vector<RunGroup> group_trials(const std::vector<RunRecord>& runs, Log& log);
 

@@ -30,6 +30,18 @@ double cpu_seconds_to_target(const RunRecord& run) {
   return first != run.curve.end() ? first->cpu_seconds : INFINITY;
 }
 
+Value verdict_of(const RunRecord& run) {
+  Value::Array topics;
+  for (const Value& finding : run.findings()) topics.push_back(finding.at("topic"));
+  Value verdict = Value::table({{"findings", topics}});
+  if (has_held_out_scores(run.results) && std::isfinite(run.score("best")))
+    verdict.set("holdout", run.score("best"));
+  if (const Value* interval = run.results.find_path("best.interval"))
+    verdict.set("interval", *interval);
+  if (std::isfinite(run.baseline())) verdict.set("baseline", run.baseline());
+  return verdict;
+}
+
 /// Scores a run on its selection split. Held-out scores play no part in a choice.
 JobResult score_run(const Path& path, SweepOptions::Score kind) {
   const RunRecord run = load_run(path);
@@ -43,7 +55,8 @@ JobResult score_run(const Path& path, SweepOptions::Score kind) {
                    .mean = mean(values),
                    .steps = run.results.at("steps").integer(),
                    .seconds = run.results.at("seconds").number(),
-                   .has_leakage = labels_of(run.results).at(leakage_key).boolean()};
+                   .has_leakage = labels_of(run.results).at(leakage_key).boolean(),
+                   .verdict = verdict_of(run)};
   if (kind == SweepOptions::Score::best)
     result.score = run.criterion.value(run.criterion.rank(run.curve).front());
   if (kind == SweepOptions::Score::final) result.score = values.back();

@@ -9,9 +9,10 @@
 #include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
-#include "metrics/statistics.hpp"
+#include "metrics/mean_interval.hpp"
 #include "report/csv.hpp"
 #include "store/format.hpp"
+#include "sweep/across_tasks.hpp"
 #include "train/eval/score_labels.hpp"
 
 namespace rltrain {
@@ -32,6 +33,7 @@ Value::Array describe_runs(const SeedScores& seed_scores) {
       run.set("score", result.score);
       run.set("steps", result.steps);
       run.set("seconds", result.seconds);
+      for (const auto& [key, value] : result.verdict.members()) run.set(key, value);
     }
   }
   return runs;
@@ -51,6 +53,37 @@ Value steps_reached(const SeedScores& scores) {
   return steps.empty() ? Value() : Value(std::llround(median(steps)));
 }
 
+/// Adds the mean held-out score and baseline of the trial's runs, and the findings of at least half
+/// of them. The interval is over the runs, or over the episodes of a single run.
+void add_verdict(Value& entry) {
+  std::vector<double> holdouts, baselines;
+  std::map<std::string, std::size_t> counts;
+  std::size_t completed = 0;
+  Value interval;
+  for (const char* list : {"runs", "confirm_runs"}) {
+    for (const Value& run : entry.at(list).items()) {
+      if (run.find("findings") == nullptr) continue;
+      ++completed;
+      for (const Value& topic : run.at("findings").items()) ++counts[topic.string()];
+      if (const Value* holdout = run.find("holdout")) holdouts.push_back(holdout->number());
+      if (const Value* baseline = run.find("baseline")) baselines.push_back(baseline->number());
+      if (const Value* own = run.find("interval")) interval = *own;
+    }
+  }
+  if (holdouts.size() > 1) {
+    const Estimate estimate = estimate_mean(holdouts);
+    interval = Value::Array{estimate.low, estimate.high};
+  }
+  Value::Array findings;
+  for (const auto& [topic, count] : counts) {
+    if (2 * count >= completed) findings.emplace_back(topic);
+  }
+  entry.set("holdout", holdouts.empty() ? Value() : mean(holdouts));
+  entry.set("interval", interval);
+  entry.set("baseline", baselines.empty() ? Value() : mean(baselines));
+  entry.set("findings", findings);
+}
+
 Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
   const SweepTrial& trial = *ranked.trial;
   Value entry = Value::table({{"trial", trial.name()},
@@ -68,6 +101,7 @@ Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
                               {"winner", ranked.is_winner},
                               {"runs", describe_runs(ranked.search)},
                               {"confirm_runs", describe_runs(ranked.confirmation)}});
+  add_verdict(entry);
   if (trial.fork) {
     entry.set("parent", trial.fork->parent());
     entry.set("replaces", trial.fork->replaces);
@@ -129,6 +163,9 @@ Value::Array table_rows(const SweepDesign& design, const Value& summary) {
       row.set("time_budget", *seconds);
       row.set("steps", trial.at("steps"));
     }
+    for (const char* key : {"holdout", "interval", "baseline", "findings"}) {
+      if (const Value* value = trial.find(key)) row.set(key, *value);
+    }
   }
   return rows;
 }
@@ -177,6 +214,8 @@ Value summarize_sweep(const SweepDesign& design, const Ranking& ranking,
                                 {"sweep", design.definition},
                                 {"best", best},
                                 {"groups", groups}});
+  if (Value ranked = rank_settings_across_tasks(design, ranking); !ranked.is_null())
+    summary.set("across_tasks", std::move(ranked));
   summary.set("trials", std::move(trials));
   return summary;
 }

@@ -28,7 +28,8 @@ std::optional<JobResult> read_result(const Path& path) {
                      result.at("mean").number(),
                      result.at("steps").integer(),
                      result.at("seconds").number(),
-                     result.find(leakage_key) != nullptr};
+                     result.find(leakage_key) != nullptr,
+                     result.find("verdict") != nullptr ? result.at("verdict") : Value::table()};
   } catch (const Failure&) {
     return std::nullopt;
   }
@@ -39,7 +40,8 @@ Value to_value(const JobResult& result) {
   Value record = Value::table({{"score", result.score},
                                {"mean", result.mean},
                                {"steps", result.steps},
-                               {"seconds", result.seconds}});
+                               {"seconds", result.seconds},
+                               {"verdict", result.verdict}});
   if (result.has_leakage) record.set(leakage_key, true);
   return record;
 }

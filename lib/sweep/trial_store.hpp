@@ -29,6 +29,9 @@ struct JobResult {
   std::int64_t steps = 0;
   double seconds = 0;
   bool has_leakage = false;
+  /// For the reader, and never for a choice: whichever the run had of `holdout` with its
+  /// `interval`, `baseline`, and the topics of its `findings`.
+  Value verdict = Value::table();
 };
 
 class TrialStore {

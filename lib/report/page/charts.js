@@ -1,4 +1,4 @@
-// Charts as SVG, with zooming and saving.
+// Charts as SVG, with zooming.
 
 // A chart needs its width, so it is drawn once its place is in the page.
 let pendingCharts = [];
@@ -9,13 +9,15 @@ function chart(draw) {
 }
 function drawPendingCharts() {
   const widths = pendingCharts.map(([place]) => place.clientWidth);
-  pendingCharts.forEach(([place, draw], i) => place.append(draw(widths[i])));
+  pendingCharts.forEach(([place, draw], i) => fill(place, {}, [draw(widths[i])]));
   pendingCharts = [];
 }
 
+const leftMargin = 52, rightMargin = 16;
+
 /** An SVG with axes, a layer for what must stay within them, and functions from values to pixels. */
-function frame(width, height, xScale, yScale, label, xTitle) {
-  const box = { left: 52, right: width - 16, top: 8, bottom: height - 36 };
+function frame(width, height, xScale, yScale, label, xTitle, yTitle) {
+  const box = { left: leftMargin + (yTitle ? 14 : 0), right: width - rightMargin, top: 8, bottom: height - 36 };
   const x = (value) => box.left + xScale.at(value) * (box.right - box.left);
   const y = (value) => box.bottom - yScale.at(value) * (box.bottom - box.top);
   const area = [box.left, 0, box.right - box.left + 8, box.bottom + 8];
@@ -26,7 +28,8 @@ function frame(width, height, xScale, yScale, label, xTitle) {
       svg("text", { x: box.left - 6, y: y(value) + 4, "text-anchor": "end" }, text),
     ]),
     xScale.ticks.map(([value, text]) => svg("text", { class: "tick", x: x(value), y: box.bottom + 16, "text-anchor": "middle" }, text)),
-    svg("text", { x: (box.left + box.right) / 2, y: height - 5, "text-anchor": "middle" }, xTitle), plot);
+    svg("text", { x: (box.left + box.right) / 2, y: height - 5, "text-anchor": "middle" }, xTitle),
+    yTitle && svg("text", { transform: `translate(11 ${box.bottom / 2}) rotate(-90)`, "text-anchor": "middle" }, yTitle), plot);
   return { node, plot, box, x, y };
 }
 
@@ -47,12 +50,13 @@ function zoomTo(unit, low, high, whole) {
 
 /** Scales the range by `factor`, and moves it by `shift` of its width. */
 function zoomBy(unit, whole, factor, shift = 0) {
+  if (factor === Infinity) return change(() => (view.zoom = {}));
   const [low, high] = view.zoom[unit] ?? [0, whole];
   const middle = (low + high) / 2 + shift * (high - low), radius = (factor * (high - low)) / 2;
   zoomTo(unit, middle - radius, middle + radius, whole);
 }
 // Each is [key, name, factor, shift].
-const zoomMoves = [["+", "Zoom in", 0.5, 0], ["-", "Zoom out", 2, 0], ["<", "Earlier", 1, -0.5], [">", "Later", 1, 0.5], ["0", "Show all", 1e6, 0]];
+const zoomMoves = [["+", "Zoom in", 0.5, 0], ["-", "Zoom out", 2, 0], ["<", "Earlier", 1, -0.5], [">", "Later", 1, 0.5], ["0", "Show all", Infinity, 0]];
 
 /** Lets the reader zoom a chart by dragging with a mouse, or with keys. */
 function zoomable({ node, plot, box }, unit, range, whole) {
@@ -83,26 +87,36 @@ const lastX = (lines) => Math.max(0, ...lines.map(({ curve }) => curve.x.at(-1))
 
 /** Each line's logged value nearest to `at`, with its x if that differs from `at`. */
 function describeLines(lines, at, unit) {
+  const otherUnit = unit === "steps" ? "s" : "steps";
   return [`${exact(at)} ${unit}`, ...lines.filter(({ curve }) => at <= curve.x.at(-1) * 1.02).map(({ name, colour, curve, mark }) => {
     const i = curve.x.reduce((best, x, j) => (Math.abs(x - at) < Math.abs(curve.x[best] - at) ? j : best), 0);
     const band = curve.low ? ` (${exact(curve.low[i])} to ${exact(curve.high[i])})` : "";
     return [swatch(colour), html("b", {}, exact(curve.mid[i])), band, curve.x[i] !== at && ` at ${exact(curve.x[i])}`, ` ${name}`,
+      curve.other && html("span", { class: "other" }, ` after ${exact(curve.other[i])} ${otherUnit}`),
       mark?.x === at && html("div", {}, mark.text)];
   })];
 }
 
-/** Each line is {name, colour, curve: {x, mid, low, high, mean}, mark: {x, y, text}, isExact}. */
-function lineChart(width, height, lines, unit, label) {
+/**
+ * Each line is {name, colour, dashes, curve: {x, mid, low, high, mean, other}, mark: {x, y, text}, isExact}.
+ * `baseline` is random play's score.
+ */
+function lineChart(width, height, lines, unit, label, { isLog, baseline } = {}) {
   const range = view.zoom[unit] ?? [0, lastX(lines)];
   const isShown = (at) => at >= range[0] && at <= range[1];
   const ys = lines.flatMap(({ curve, mark }) => [mark && isShown(mark.x) ? mark.y : null,
     ...reachingInto(curve, range).flatMap((i) => [curve.mid[i], curve.low?.[i], curve.high?.[i]])]);
-  const parts = frame(width, height, linearScale(range, width / 110, 0), linearScale(ys, height / 55), label, unit);
+  if (!view.zoom[unit]) ys.push(baseline);
+  const parts = frame(width, height, linearScale(range, width / 110, 0), (isLog ? logScale : linearScale)(ys, height / 55), label, unit);
   const { node, plot, box, x, y } = parts;
   const points = (curve, values) => reachingInto(curve, range).map((i) => `${x(curve.x[i]).toFixed(1)},${y(values[i]).toFixed(1)}`);
-  const polyline = ({ curve, colour }, values, attributes) =>
-    svg("polyline", { points: points(curve, values).join(" "), fill: "none", stroke: colour, "stroke-width": 2, "stroke-linejoin": "round", ...attributes });
+  const polyline = ({ curve, colour, dashes }, values, attributes) =>
+    svg("polyline", { points: points(curve, values).join(" "), fill: "none", stroke: colour, "stroke-width": 2, "stroke-dasharray": dashes,
+      "stroke-linejoin": "round", ...attributes });
 
+  if (baseline != null) fill(plot, {}, [
+    svg("line", { class: "baseline", x1: box.left, x2: box.right, y1: y(baseline), y2: y(baseline) }),
+    svg("text", { x: box.right, y: y(baseline) + (y(baseline) < 30 ? 13 : -4), "text-anchor": "end" }, "random play")]);
   for (const { curve, colour } of lines.filter((line) => line.curve.low)) {
     const outline = [...points(curve, curve.high), ...points(curve, curve.low).reverse()];
     plot.append(svg("polygon", { class: "band", points: outline.join(" "), fill: colour, opacity: 0.13 }));
@@ -122,50 +136,23 @@ function lineChart(width, height, lines, unit, label) {
   readable(node, xs.map((at) => ({ x: x(at), describe: () => describeLines(lines, at, unit) })),
     (point) => fill(cursor, { x1: point.x, x2: point.x, visibility: "visible" }, []));
   zoomable(parts, unit, range, lastX(lines));
-  node.legend = [...lines.map(({ name, colour }) => [name, colour]),
+  node.legend = [...lines.map(({ name, colour, dashes }) => [name, colour, dashes]),
     lines.some(({ curve }) => curve.low) && ["Lines: interquartile mean over runs. Bands: quartiles."],
     plot.querySelector(".smoothed") && [`Smoothing ${view.smoothing}; the logged values are faint.`]].filter(Boolean);
   return node;
 }
 
-/** Each dot is {x, y, colour, text}; x is a number or a name. */
-function scatterChart(width, height, dots, label, xTitle) {
+/** Each dot is {x, y, colour, name}; x is a number or a name. Returns the chart, and any key to its categories. */
+function scatterChart(width, height, dots, xTitle, yTitle) {
   const xs = dots.map((dot) => dot.x);
-  const xScale = xs.every(Number.isFinite) && new Set(xs).size > 6 ? numberScale(xs, 4) : categoryScale(xs);
-  const { node, x, y } = frame(width, height, xScale, linearScale(dots.map((dot) => dot.y), 4), label, xTitle);
+  const xScale = xs.every(Number.isFinite) && new Set(xs).size > 6 ? numberScale(xs, 4) : categoryScale(xs, width - leftMargin - rightMargin - 14);
+  const { node, x, y } = frame(width, height, xScale, linearScale(dots.map((dot) => dot.y), 4), `Score against ${xTitle}`, xTitle, yTitle);
   const chosenLast = [...dots].sort((a, b) => Boolean(a.colour) - Boolean(b.colour));
   fill(node, {}, chosenLast.map((dot) => svg("circle", { cx: x(dot.x), cy: y(dot.y), r: dot.colour ? 5 : 3.5,
     fill: dot.colour ?? "var(--faint)", opacity: dot.colour ? 1 : 0.45 })));
-  return readable(node, dots.map((dot) => ({ x: x(dot.x), y: y(dot.y), describe: () => dot.text })));
-}
-
-/** Downloads the chart as a file that stands alone: with its title and legend, and its styles inside. */
-function saveChart(node) {
-  const title = node.getAttribute("aria-label"), legend = node.legend ?? [], copy = node.cloneNode(true);
-  const originals = [node, ...node.querySelectorAll("*")];
-  [copy, ...copy.querySelectorAll("*")].forEach((element, i) => {
-    const style = getComputedStyle(originals[i]);
-    for (const name of ["fill", "stroke", "font-size"]) element.setAttribute(name, style.getPropertyValue(name));
-  });
-  for (const passing of copy.querySelectorAll(".cursor, .selection")) passing.remove();
-  const resolved = (colour) => getComputedStyle(node).getPropertyValue(colour.slice("var(".length, -1));
-  const top = 24, bottom = top + node.height.baseVal.value;
-  const width = Math.max(node.width.baseVal.value, ...[[title], ...legend].map(([text]) => 40 + 6.5 * text.length));
-  const file = svg("svg", { width, height: bottom + 16 * legend.length + 8, "font-family": "sans-serif", "font-size": 11, fill: resolved("var(--ink)") },
-    svg("rect", { width: "100%", height: "100%", fill: resolved("var(--card)") }),
-    svg("text", { x: 8, y: 16, "font-weight": "bold" }, title), fill(copy, { y: top }, []),
-    legend.map(([text, colour], i) => [
-      colour && svg("rect", { x: 8, y: bottom + 16 * i + 5, width: 10, height: 10, fill: resolved(colour) }),
-      svg("text", { x: colour ? 24 : 8, y: bottom + 16 * i + 14 }, text)]));
-  const href = URL.createObjectURL(new Blob([new XMLSerializer().serializeToString(file)], { type: "image/svg+xml" }));
-  html("a", { href, download: `${title.replace(/[^\w.-]+/g, "-")}.svg` }).click();
-}
-
-const saveButton = (title, place) =>
-  button("Save SVG", () => saveChart(place.querySelector("svg")), { class: "small", "aria-label": `Save ${title} as SVG`, "data-focus": `save ${title}` });
-
-/** A chart under its title, with a button that saves it. */
-function titledChart(title, draw) {
-  const place = chart(draw);
-  return html("div", {}, html("header", {}, html("h3", {}, title), saveButton(title, place)), place);
+  const key = (xScale.key ?? []).map((line) => [line]);
+  node.legend = [...key, ...dots.filter((dot) => dot.colour).map((dot) => [dot.name, dot.colour]),
+    ...(dots.some((dot) => !dot.colour) ? [["the other rows", "var(--faint)"]] : [])];
+  readable(node, dots.map((dot) => ({ x: x(dot.x), y: y(dot.y), describe: () => [number(dot.y), dot.name] })));
+  return [node, key.length > 0 && html("div", { class: "legend" }, legendOf(key))];
 }

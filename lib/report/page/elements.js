@@ -1,5 +1,5 @@
 "use strict";
-// Elements, numbers and the tooltip. Text only ever enters the page as text nodes.
+// Elements and numbers. Text only ever enters the page as text nodes.
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -18,6 +18,10 @@ const swatch = (colour) => html("span", { class: "swatch", style: `background: $
 const button = (text, onclick, attributes = {}) => html("button", { type: "button", onclick, ...attributes }, text);
 const section = (title, note, controls, ...body) =>
   html("section", { "aria-label": title }, html("header", {}, html("h2", {}, title), controls), html("p", {}, note), body);
+/** Each entry is [text, colour, dashes]; one without a colour is a remark. */
+const legendOf = (entries) => entries.map(([text, colour, dashes]) => html("span", {},
+  dashes ? svg("svg", { class: "sample", width: 26, height: 10 }, sample(0, 5, colour, dashes)) : colour && swatch(colour), text));
+const sample = (x, y, colour, dashes) => svg("line", { x1: x, x2: x + 22, y1: y, y2: y, stroke: colour, "stroke-width": 2, "stroke-dasharray": dashes });
 const grid = (cells) => html("div", { class: "grid" }, cells);
 
 const sum = (values) => values.reduce((a, b) => a + b, 0);
@@ -45,58 +49,3 @@ function spell(value, digits = data.setting_digits) {
 
 const collator = new Intl.Collator("en", { numeric: true });
 const inOrder = (a, b) => (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(spell(a), spell(b)));
-
-const tip = document.getElementById("tip");
-function showTip(x, y, lines) {
-  replace(tip, lines.map((line) => html("div", {}, line)));
-  tip.hidden = false;
-  tip.style.left = "0";
-  const within = (place, limit, scrolled = 0) => `${scrolled + Math.max(4, Math.min(place, limit))}px`;
-  tip.style.left = within(x + 14, document.documentElement.clientWidth - tip.offsetWidth - 4);
-  // Above the point if there is room, where a finger does not cover it.
-  tip.style.top = within(y > tip.offsetHeight + 20 ? y - tip.offsetHeight - 16 : y + 16, innerHeight - tip.offsetHeight - 4, scrollY);
-}
-function hideTip() {
-  tip.hidden = true;
-  for (const cursor of document.querySelectorAll(".cursor")) cursor.setAttribute("visibility", "hidden");
-}
-
-/**
- * Lets a mouse, a finger or the arrow keys read `points`. Each is {x, y, describe}, in the node's own
- * pixels; without y, only x decides which is nearest.
- */
-function readable(node, points, onread = () => {}) {
-  points.sort((a, b) => a.x - b.x);
-  let current = -1, readBy = null; // The type of pointer, or the keyboard.
-  function read(index, clientY) {
-    const point = points[(current = Math.max(0, Math.min(index, points.length - 1)))];
-    if (!point) return;
-    const { left, top, height } = node.getBoundingClientRect();
-    showTip(left + point.x, point.y == null ? clientY ?? top + height / 2 : top + point.y, point.describe());
-    tip.source = node;
-    onread(point);
-  }
-  function readNearest(event) {
-    readBy = event.pointerType;
-    const { left, top } = node.getBoundingClientRect();
-    const distances = points.map(({ x, y }) => Math.hypot(left + x - event.clientX, y == null ? 0 : top + y - event.clientY));
-    read(distances.reduce((best, distance, i) => (distance < distances[best] ? i : best), 0), event.clientY);
-  }
-  const hideOwnTip = () => tip.source === node && hideTip();
-  node.classList.add("readable");
-  node.setAttribute("tabindex", 0);
-  node.addEventListener("pointerdown", readNearest);
-  node.addEventListener("pointermove", readNearest);
-  // A finger leaves as it lifts, and its value must stay to be read.
-  node.addEventListener("pointerleave", (event) => event.pointerType !== "touch" && event.pointerType === readBy && hideOwnTip());
-  node.addEventListener("blur", hideOwnTip);
-  node.addEventListener("keydown", (event) => {
-    const wanted = { ArrowRight: current + 1, ArrowLeft: current - 1, Home: 0, End: points.length }[event.key];
-    if (event.key === "Escape") hideTip();
-    if (wanted == null) return;
-    event.preventDefault();
-    readBy = "keyboard";
-    read(wanted);
-  });
-  return node;
-}

@@ -1,10 +1,6 @@
 // Population-based training: who was forked from whom, and the schedules that this made.
 
-const trials = new Map(groups.filter((group) => group.sweep).map((group) => [`${group.sweep.sweep}/${group.sweep.trial}`, group]));
-const parentOf = ({ sweep }) => trials.get(`${sweep.sweep}/${sweep.parent}`);
 const startOf = (group) => group.sweep.forked_at ?? 0;
-/** The trial's ancestors, and then the trial itself. */
-const lineageOf = (group) => (group ? [...lineageOf(parentOf(group)), group] : []);
 
 /** Each stage of the lineage, with the step at which the next takes over. */
 const stagesOf = (group) => lineageOf(group).map((stage, i, all) => ({ stage, end: all[i + 1] ? startOf(all[i + 1]) : stage.sweep.budget }));
@@ -29,17 +25,27 @@ function lineageChart(width, members, marked) {
     [...marked].reverse().map((group) => stagesOf(group).map(({ stage, end }) =>
       path(stage, end, { class: "ancestor", stroke: colourOf(group), "stroke-width": group.sweep.winner ? 4 : 2 })))]);
   node.legend = marked.map((group) => [nameOf(group), colourOf(group)]);
-  return readable(node, lanes.map((group) => ({ x: x((startOf(group) + group.sweep.budget) / 2), y: y(group),
-    describe: () => [nameOf(group), `steps ${exact(startOf(group))} to ${exact(group.sweep.budget)}`, group.sweep.parent && `forked from ${group.sweep.parent}`].filter(Boolean) })));
+  const highlight = node.appendChild(svg("path", { class: "cursor pointed", visibility: "hidden" }));
+  const beyond = (value, a, b) => Math.max(0, Math.min(a, b) - value, value - Math.max(a, b));
+  // A lane lies on top of the forks' lines that cross it.
+  const distanceTo = (group) => (atX, atY) => Math.min(
+    Math.hypot(beyond(atX, x(startOf(group)), x(group.sweep.budget)), atY - y(group)),
+    2 + Math.hypot(atX - x(startOf(group)), beyond(atY, y(parentOf(group) ?? group), y(group))));
+  return readable(node, lanes.map((group) => ({ x: x((startOf(group) + group.sweep.budget) / 2), y: y(group), group, distance: distanceTo(group),
+    describe: () => [nameOf(group), `steps ${exact(startOf(group))} to ${exact(group.sweep.budget)}`, group.sweep.parent && `forked from ${group.sweep.parent}`].filter(Boolean) })),
+  ({ group }) => fill(highlight, { d: path(group, group.sweep.budget).getAttribute("d"), visibility: "visible" }, []));
 }
 
 function lineage() {
   const isMember = (group) => group.sweep && data.sweeps[group.sweep.sweep].method === "pbt";
-  const members = groups.filter(isMember), marked = shown().filter(isMember);
+  const members = distinct(groups.filter(isMember).flatMap(lineageOf)), marked = shown().filter(isMember);
   if (!members.length) return null;
-  const scheduled = Object.keys(members[0].sweep.parameters).filter((key) => members.some((group) => group.settings[key]?.then));
+  const scheduled = Object.keys(members[0].sweep.parameters).filter((key) =>
+    members.some((group) => parentOf(group) && spell(parentOf(group).sweep.parameters[key]) !== spell(group.sweep.parameters[key])));
+  const isLog = (key) => data.sweeps.some((sweep) => sweep.log_parameters.includes(key));
   const lines = (key) => linesOf((group) => isMember(group) && key in group.sweep.parameters && scheduleOf(group, key)).map((line) => ({ ...line, isExact: true }));
   return section("Lineage and schedules", "A trial ends where a fork of a stronger one takes its place. The chosen rows' lineages are in colour, a winner's the thickest.", null,
     titledChart("Lineage", (width) => lineageChart(width, members, marked)),
-    marked.length > 0 && grid(scheduled.map((key) => titledChart(`Schedule of ${key}`, (width) => lineChart(width, 175, lines(key), "steps", `Schedule of ${key}`)))));
+    marked.length > 0 && grid(scheduled.map((key) => titledChart(`Schedule of ${key}`,
+      (width) => lineChart(width, 175, lines(key), "steps", `Schedule of ${key}`, { isLog: isLog(key) })))));
 }

@@ -17,22 +17,26 @@ function linearScale(values, tickCount, margin = 0.04) {
 }
 
 function logScale(values) {
-  const [low, high] = extent(values).map(Math.log10);
+  const [least, most] = extent(values).map(Math.log10);
+  const [low, high] = most > least ? [least, most] : [least - 0.3, most + 0.3];
   const at = (value) => 0.05 + (0.9 * (Math.log10(value) - low)) / (high - low);
-  const ticks = [];
+  const round = [];
   for (let power = Math.floor(low); power <= high; power += Math.ceil((high - low) / 5)) {
-    for (const factor of high - low < 2.5 ? [1, 3] : [1]) ticks.push(factor * 10 ** power);
+    for (const factor of high - low < 1.3 ? [1, 2, 5] : high - low < 2.5 ? [1, 3] : [1]) round.push(factor * 10 ** power);
   }
-  return { at, ticks: ticks.filter((tick) => at(tick) >= 0 && at(tick) <= 1).map((tick) => [tick, number(tick)]) };
+  const within = round.filter((tick) => at(tick) >= 0 && at(tick) <= 1);
+  const ticks = within.length > 1 ? within : [low, (low + high) / 2, high].map((power) => 10 ** power);
+  return { at, ticks: ticks.map((tick) => [tick, number(tick, 3)]) };
 }
 
-function categoryScale(values) {
-  const names = [...new Set(values)].sort(inOrder);
-  const every = Math.ceil(names.length / 6);
-  return {
-    at: (value) => (names.indexOf(value) + 0.5) / names.length,
-    ticks: names.filter((_, i) => i % every === 0).map((name) => [name, spell(name).slice(0, 14)]),
-  };
+/** Names that do not fit side by side in `width` pixels are numbered, and `key` spells them out. */
+function categoryScale(values, width = Infinity) {
+  const names = [...new Set(values)].sort(inOrder), pitch = width / names.length, letter = 7;
+  const at = (value) => (names.indexOf(value) + 0.5) / names.length;
+  if (names.every((name) => letter * spell(name).length < pitch)) return { at, ticks: names.map((name) => [name, spell(name)]) };
+  const every = Math.ceil((letter * (String(names.length).length + 2)) / pitch);
+  const numbered = names.map((name, i) => [name, `#${i + 1}`]).filter((_, i) => i % every === 0);
+  return { at, ticks: numbered, key: numbered.map(([name, text]) => `${text}: ${spell(name)}`) };
 }
 
 /** Logarithmic for numbers that span more than a factor of 20. */

@@ -11,19 +11,28 @@ function heading() {
 
 function winners() {
   if (!isSweep) return null;
-  const won = groups.filter((group) => group.sweep?.winner);
+  const won = [...groups, ...absent].filter((group) => group.sweep?.winner);
   const scoreOfRun = { best: "best evaluation", final: "last evaluation", mean: "mean evaluation", time: "CPU seconds until eval.target (lower is better; blank: never)" }[data.sweeps[0].score];
   const meanings = [
     ["Search score", (group) => group.sweep.score, `each run's ${scoreOfRun}, on the search's seeds. It picked the leaders, so it is partly luck.`],
     ["Confirmed", (group) => group.sweep.confirmed, "the same on fresh seeds, for the leaders alone. It picked the winner."],
-    [scoreName[0].toUpperCase() + scoreName.slice(1), (group) => group.score.value,
+    [scoreName[0].toUpperCase() + scoreName.slice(1), (group) => group.score?.value,
       data.held_out ? "each run's best checkpoint on new episodes, over both sets of seeds." : "each run's best checkpoint, over both sets of seeds."],
   ];
   const note = `Each score is an interquartile mean over seeds.${data.is_lower_better ? " Lower is better." : ""}`;
   return section(won.length > 1 ? "Winners" : "Winner", won.length ? note : "There is none yet.", null,
-    won.map((group) => html("div", { class: "name" }, html("b", {}, nameOf(group)), html("br"),
-      meanings.map(([name, value]) => `${name} ${number(value(group))}`).join(" · "))),
+    won.map((group) => html("div", { class: "name" }, html("b", {}, nameOf(group)), !group.score && " (its runs are not in this report)", html("br"),
+      meanings.map(([name, value]) => `${name} ${number(value(group))}`).join(" · "), group.baseline != null && ` · Random play ${number(group.baseline)}`)),
     html("ul", {}, meanings.map(([name, , meaning]) => html("li", {}, `${name}: ${meaning}`))));
+}
+
+function findings() {
+  const most = 10, flagged = groups.filter((group) => group.findings && (!group.sweep || group.sweep.winner || groups.length === 1));
+  if (!flagged.length) return null;
+  return section("Findings", groups.filter((group) => group.findings).length > Math.min(flagged.length, most) ? "The table has those of the other rows." : "", null,
+    flagged.slice(0, most).map((group) => [groups.length > 1 && html("div", { class: "name" }, html("b", {}, nameOf(group))),
+      html("ul", {}, Object.entries(group.findings).map(([topic, { detail, runs }]) => html("li", {}, html("b", {}, topic),
+        sum(Object.values(group.runs)) > 1 ? `, in ${plural(runs, "run")}. In the first, ` : ": ", detail)))]));
 }
 
 function videos() {
@@ -37,9 +46,9 @@ function videos() {
 
 const linesOf = (curveOf) => shown().filter(curveOf).map((group) => ({ name: nameOf(group), colour: colourOf(group), curve: curveOf(group), group }));
 
-/** Returns the section, and a function that redraws it. Its height never changes, since the table is below. */
+/** Returns the section, and a function that redraws it. It never shrinks, since the table is below. */
 function makeLearning() {
-  const title = `${data.metric} on ${data.split}`, place = html("div", { class: "learning" }), legend = html("div", { class: "legend steady" });
+  const title = `${data.metric} on ${data.split}${against}`, place = html("div", { class: "learning" }), legend = html("div", { class: "legend steady" });
   const lines = () => linesOf((group) => group.curves[view.axis]).map((line) => {
     const { chosen } = line.group;
     return { ...line, mark: { x: chosen[view.axis], y: chosen.value, text: `Chosen checkpoint, ${exact(chosen.value)}: ${chosen.path}` } };
@@ -60,37 +69,57 @@ function makeLearning() {
     amount.textContent = view.smoothing ? view.smoothing.toFixed(2) : "off";
     const drawn = lines();
     save.disabled = !drawn.length;
-    replace(legend, drawn.map((line) => html("span", {}, swatch(line.colour), line.name)));
-    replace(place, drawn.length ? lineChart(place.clientWidth, place.clientHeight, drawn, view.axis, title)
+    legend.style.minHeight = `${Math.max(72, legend.offsetHeight)}px`;
+    replace(legend, legendOf(drawn.map((line) => [line.name, line.colour])));
+    const baselines = drawn.map((line) => line.group.baseline).filter((baseline) => baseline != null);
+    const hasBaseline = baselines.length > 0 && distinct(drawn.map((line) => line.group.task)).length === 1;
+    replace(place, drawn.length ? lineChart(place.clientWidth, place.clientHeight, drawn, view.axis, title, { baseline: hasBaseline ? sum(baselines) / baselines.length : null })
       : html("p", {}, shown().length ? "No evaluation to show yet." : "No row is chosen: tick one below."));
   }
   return { node, redraw };
 }
 
-/** A chart for each name in the chosen rows' table `field`. */
-function metricCharts(title, note, field, unit, curveOf) {
+/** A section for the chosen rows' table `field`. `chartsOf` makes the charts from the names in those tables. */
+function metricCharts(title, note, field, chartsOf) {
   const names = distinct(shown().flatMap((group) => Object.keys(group[field] ?? {})));
   const lacking = shown().some((group) => !group[field]);
   if (!names.length && !lacking) return null;
   const limit = lacking && ` Only the first ${groups.filter((group) => group[field]).length} rows have these, to keep the page small; report another's own directory.`;
-  return section(title, [note, limit], null, grid(names.map((name) => titledChart(name, (width) =>
-    lineChart(width, 175, linesOf((group) => group[field]?.[name] && curveOf(group[field][name])), unit, name)))));
+  return section(title, [note, limit], null, grid(chartsOf(names)));
 }
-const evaluations = () => metricCharts("Other evaluations", "Every other split and metric.", "evaluated", view.axis, (curves) => curves[view.axis]);
-const training = () => metricCharts("Losses and diagnostics", "From training.", "training", "steps", (curve) => curve);
+
+const training = () => metricCharts("Losses and diagnostics", "From training.", "training", (names) => names.map((name) =>
+  titledChart(name, (width) => lineChart(width, 175, linesOf((group) => group.training?.[name]), "steps", name))));
+
+/** One chart for each metric, in which the splits differ in their dashes. Each name is SPLIT/METRIC. */
+function splitCharts(names) {
+  const splitOf = (name) => name.slice(0, name.indexOf("/")), metricOf = (name) => name.slice(name.indexOf("/") + 1);
+  const splits = distinct([data.split, ...names.map(splitOf)]);
+  const dashesOf = (split) => ["none", "6 3", "2 3", "9 3 2 3"][splits.indexOf(split)] ?? `${3 * splits.indexOf(split)} 3`;
+  return distinct(names.map(metricOf)).map((metric) => {
+    const own = splits.filter((split) => names.includes(`${split}/${metric}`));
+    const title = own.length > 1 ? `${metric} on each split` : `${metric} on ${own[0]}`;
+    const lines = own.flatMap((split) => linesOf((group) => group.evaluated?.[`${split}/${metric}`]?.[view.axis]).map((line) =>
+      (own.length > 1 ? { ...line, name: `${line.name}, on ${split}`, dashes: dashesOf(split) } : line)));
+    return titledChart(title, (width) => [lineChart(width, 175, lines, view.axis, title),
+      own.length > 1 && html("div", { class: "legend" }, legendOf(own.map((split) => [split, "var(--faint)", dashesOf(split)])))]);
+  });
+}
+const evaluations = () => metricCharts("Other evaluations", "Every other split and metric.", "evaluated", splitCharts);
 
 function parameters() {
   const score = (group) => (isSweep ? group.sweep?.score : group.score.value);
   const scored = groups.filter((group) => score(group) != null && !group.isFilteredOut);
   const varied = keys.filter((key) => distinct(scored.map((group) => JSON.stringify(group.settings[key]))).length > 1);
   if (!varied.length) return null;
+  const scoreTitle = !isSweep ? scoreName : data.sweeps[0].score === "time" ? "CPU seconds" : `${data.metric}, in the search`;
   const note = isSweep ? "One dot for each trial that the filter leaves, at its search score." : `One dot for each row that the filter leaves, at its ${scoreName}.`;
   return section("Score against each parameter", note, null, grid(varied.map((key) => {
     const dots = scored.filter((group) => group.settings[key] != null).map((group) => {
       const value = group.sweep?.parameters[key] ?? group.settings[key];
-      return { x: typeof value === "number" ? value : spell(value), y: score(group), colour: colourOf(group), text: [number(score(group)), nameOf(group)] };
+      return { x: typeof value === "number" ? value : spell(value), y: score(group), colour: colourOf(group), name: nameOf(group) };
     });
-    return titledChart(key, (width) => scatterChart(width, 195, dots, `Score against ${key}`, key));
+    return titledChart(key, (width) => scatterChart(width, 195, dots, key, scoreTitle));
   })));
 }
 

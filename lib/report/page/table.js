@@ -4,45 +4,28 @@
 function columns() {
   const plain = (title, value) => [title, value, (group) => spell(value(group), 4)];
   const ofSweep = (title, key) => groups.some((group) => group.sweep?.[key] != null) && plain(title, (group) => group.sweep?.[key]);
-  const trialOf = ({ sweep, source }) => (sweep && data.sweeps.length > 1 ? `${data.sweeps[sweep.sweep].directory} ` : "") + (sweep?.trial ?? source);
+  const directoryOf = (sweep) => (data.sweeps.length > 1 ? `${data.sweeps[sweep.sweep].directory} ` : "");
+  const trialOf = (group) => (group.sweep ? directoryOf(group.sweep) + group.sweep.trial : nameOf(group));
   const setting = (group, key) => (group.settings[key]?.then ? group.settings[key].then.at(-1)[1] : group.settings[key]);
-  const interval = ({ low, high }) => (low == null ? "-" : `${number(low)} to ${number(high)}`);
+  const intervalOf = (group) => group.interval ?? [group.score.low, group.score.high];
   return [
     ["#", (group) => group.rank + 1, (group) => String(group.rank + 1)],
     isSweep && ["trial", trialOf, (group) => [trialOf(group), group.sweep?.winner && [" ", html("span", { class: "badge" }, "winner")]]],
     ofSweep("variant", "variant"), ofSweep("search score", "score"), ofSweep("confirmed", "confirmed"),
     plain(scoreName, (group) => group.score.value),
-    ["95% interval", (group) => group.score.low, (group) => interval(group.score)],
+    ["95% interval", (group) => intervalOf(group)[0], (group) => (intervalOf(group)[0] == null ? "-" : intervalOf(group).map((end) => number(end)).join(" to "))],
+    groups.some((group) => group.baseline != null) && plain("random play", (group) => group.baseline),
     ...keys.map((key) => [key, (group) => setting(group, key), (group) => spell(group.settings[key])]),
     ofSweep("parent", "parent"),
     ...taskViews.flatMap((task) => task.columns(plain)),
     groups.some((group) => group.mode !== "greedy") && plain("mode", (group) => `${group.mode} ${group.beam_width ?? ""}`),
     ["runs", (group) => sum(Object.values(group.runs)), (group) => counts(group.runs).replace(/^(\d+) completed$/, "$1")],
     groups.some((group) => group.time_budget) && plain("time budget, s", (group) => group.time_budget),
-    plain("steps", (group) => group.steps ?? group.sweep?.steps), // A stopped trial has no completed run.
+    plain("steps", (group) => group.steps ?? group.steps_so_far),
     "reached" in groups[0] && plain("steps to target", (group) => group.steps_to_target.value),
     plain("steps/s", (group) => group.steps_per_second),
+    groups.some((group) => group.findings) && plain("findings", (group) => group.findings && Object.keys(group.findings).join(", ")),
   ].filter(Boolean);
-}
-
-/** Reads what `number` and `exact` write, such as 10k and 10,000. */
-function parseNumber(text) {
-  return Number(text.replace(/[,_]/g, "").replace(/k$/, "e3").replace(/m$/, "e6"));
-}
-
-/** A term is text that a row must hold, or a comparison such as lr<0.01, with part of a column's title. */
-function matcher(term, all) {
-  const [, name, sign, wanted] = term.match(/^(.+?)(<=|>=|<|>|=)(.+)$/) ?? [];
-  const titles = all.map(([title]) => title.toLowerCase());
-  const column = name && (all[titles.indexOf(name)] ?? all[titles.findIndex((title) => title.includes(name))]);
-  if (!column) return (group) => group.text.includes(term);
-  return (group) => {
-    const held = column[1](group), limit = parseNumber(wanted);
-    const value = Number(held ?? NaN); // A trial's number is text.
-    const isText = typeof held !== "number" && Number.isNaN(value - limit);
-    if (isText && sign === "=") return spell(held).toLowerCase().includes(wanted);
-    return { "<": value < limit, "<=": value <= limit, ">": value > limit, ">=": value >= limit, "=": value === limit || column[2](group) === wanted }[sign];
-  };
 }
 
 function tableRow(group, all) {
@@ -60,7 +43,7 @@ function tableRow(group, all) {
 /** Returns the section, and a function that ticks the chosen rows. */
 function makeTable() {
   const all = columns(), rows = new Map(groups.map((group) => [group, tableRow(group, all)]));
-  const body = html("tbody"), status = html("span", { class: "count", role: "status" });
+  const body = html("tbody"), status = html("span", { class: "count", role: "status" }), problem = html("p", { class: "problem", role: "status" });
 
   const headings = all.map(([title]) => html("th", { scope: "col" }, button(title, () => {
     view.descending = view.sort === title && !view.descending;
@@ -75,10 +58,16 @@ function makeTable() {
   }
 
   function filter() {
-    const terms = view.filter.toLowerCase().replace(/\s*(<=|>=|<|>|=)\s*/g, "$1").split(/\s+/).filter(Boolean);
-    const tests = terms.map((term) => matcher(term, all));
+    let tests = [], mistake = "";
+    try {
+      tests = filterTests(view.filter, all);
+    } catch (error) {
+      mistake = `${error.message} The filter is off.`;
+    }
     for (const [group, row] of rows) row.hidden = group.isFilteredOut = !tests.every((test) => test(group));
-    status.textContent = `${groups.filter((group) => !group.isFilteredOut).length} of ${groups.length}`;
+    const left = groups.filter((group) => !group.isFilteredOut).length;
+    status.textContent = `${left} of ${groups.length}`;
+    problem.textContent = mistake || (left ? "" : "No row matches all of the filter.");
   }
   const field = html("input", { type: "search", value: view.filter, placeholder: "Filter: adam lr<0.01", "aria-label": "Filter the rows", "data-focus": "filter",
     oninput: () => change(() => { view.filter = field.value; filter(); }) });
@@ -88,9 +77,10 @@ function makeTable() {
   filter();
   const note = [isSweep ? "The trials are in the sweep's own order." : "Runs that differ only by seed are one row.",
     "Tick a row to draw it, and press a heading to sort.",
-    groups.some((group) => group.too_few_seeds) ? `With fewer than ${data.enough_seeds} seeds, an interval is too narrow to trust.` : ""];
-  const node = section(isSweep ? "Trials" : "Results", note.join(" "), html("div", { class: "controls" }, field, status, clear),
-    html("div", { class: "scroll" }, html("table", {}, html("thead", {}, html("tr", {}, html("th", { scope: "col" }, "draw"), headings)), body)));
+    groups.some((group) => group.too_few_seeds) ? `With fewer than ${data.enough_seeds} seeds, an interval over seeds is too narrow to trust.` : "",
+    groups.some((group) => group.interval) ? "A single run's interval is over its episodes." : ""];
+  const node = section(isSweep ? "Trials" : "Results", note.join(" "), html("div", { class: "controls" }, field, status, clear), problem,
+    html("div", { class: "scroll" }, html("table", { class: isSweep ? "trials" : "rows" }, html("thead", {}, html("tr", {}, html("th", { scope: "col" }, "draw"), headings)), body)));
 
   function tick() {
     for (const [group, { box }] of rows) {

@@ -8,7 +8,7 @@
 
 #include "base/checksum.hpp"
 #include "base/text/json.hpp"
-#include "metrics/statistics.hpp"
+#include "metrics/mean_interval.hpp"
 
 namespace rltrain {
 
@@ -50,6 +50,33 @@ Value EvalResult::metrics() const {
   }
   for (const auto& [name, values] : reported) table.set(name, mean(values));
   return summarize ? summarize(table) : table;
+}
+
+std::vector<double> EvalResult::values_of(const std::string& name) const {
+  if (name == "return") return returns;
+  if (name == "length") return lengths;
+  std::vector<double> values;
+  for (const Value& report : reports) {
+    const Value* value = report.find(name);
+    if (value != nullptr && std::isfinite(value->number())) values.push_back(value->number());
+  }
+  if (std::ranges::count(sums, name) > 0) values.resize(reports.size(), 0);
+  return values;
+}
+
+Value EvalResult::interval_of(const std::string& name) const {
+  const std::vector<double> values = values_of(name);
+  if (values.size() < 2) return {};
+  const Estimate estimate = estimate_mean(values);
+  return Value::Array{estimate.low, estimate.high};
+}
+
+void EvalResult::keep(std::size_t episodes) {
+  returns.resize(episodes);
+  lengths.resize(episodes);
+  traces.resize(episodes);
+  reports.resize(episodes);
+  cut_episodes = std::min(cut_episodes, episodes);
 }
 
 std::optional<std::string> EvalResult::warning() const {

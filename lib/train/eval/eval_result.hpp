@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rl/transition.hpp"
+#include "train/eval/behaviour.hpp"
 #include "train/setup/config.hpp"
 
 namespace rltrain {
@@ -28,6 +28,7 @@ struct EvalResult {
   std::vector<EpisodeTrace> traces;
   /// The metrics that the environment reported for each episode.
   std::vector<Value> reports;
+  Behaviour behaviour;
   Value::Array artifacts{};
   /// The dataset's EpisodeDataset::summarize.
   std::function<Value(Value)> summarize{};
@@ -39,6 +40,12 @@ struct EvalResult {
   /// have it. A summed metric that any episode reports counts as 0 in the other episodes. If
   /// `eval.max_steps` truncated any episode, `cut_metric` is their share.
   Value metrics() const;
+  /// The values that `metrics` averages for `name`. Empty for a metric that is no such mean.
+  std::vector<double> values_of(const std::string& name) const;
+  /// The 95% interval of that mean, as [low, high]. Null with fewer than two values.
+  Value interval_of(const std::string& name) const;
+  /// Drops all but the first `episodes`.
+  void keep(std::size_t episodes);
   /// Returns a warning if `eval.max_steps` truncated any episode.
   std::optional<std::string> warning() const;
   bool has_same_starts() const;

@@ -31,7 +31,17 @@ struct FrozenPlayer {
 /// Takes what a policy acts on out of an agent's observation.
 struct ActingView {
   explicit ActingView(const Spaces& spaces)
-      : map(spaces, spaces.for_acting()), width(spaces.for_acting().observation_width()) {}
+      : map(spaces, spaces.for_acting()),
+        width(spaces.for_acting().observation_width()),
+        mask(spaces.row_layout()[Role::action_mask]),
+        parts(std::ssize(spaces.action)) {}
+
+  /// Whether any mask allows more than one action.
+  bool has_choice(std::span<const float> observation) const {
+    return mask.size == 0 ||
+           std::ssize(mask.of(observation)) - std::ranges::count(mask.of(observation), 0.0F) >
+               parts;
+  }
 
   Floats of(std::span<const float> observation) const {
     Floats row(width);
@@ -41,12 +51,15 @@ struct ActingView {
 
   RowMap map;
   std::size_t width;
+  Range mask;
+  std::ptrdiff_t parts;  // Of the action.
 };
 
 /// Plays the episodes of one request.
 class Evaluator::Match {
  public:
-  Match(Evaluator& evaluator, const Weights& weights, const EvalRequest& request,
+  /// Without `weights`, the evaluated agents act at random.
+  Match(Evaluator& evaluator, const Weights* weights, const EvalRequest& request,
         const EvalObserver& observer)
       : evaluator_(evaluator),
         plan_(evaluator.plan_),
@@ -60,10 +73,11 @@ class Evaluator::Match {
         policy_of_(runner_.agents().size()),
         episode_of_(runner_.num_envs()),
         found_actions_(runner_.num_envs()) {
-    if (request.mode == Mode::beam) start_search();
+    if (weights != nullptr && request.mode == Mode::beam) start_search();
     for (std::size_t policy = 0; policy < plan_.policies.size(); ++policy) {
-      players_.emplace_back(plan_, weights, policy, evaluator.teams_[policy], runner_,
-                            request.mode);
+      if (weights != nullptr)
+        players_.emplace_back(plan_, *weights, policy, evaluator.teams_[policy], runner_,
+                              request.mode);
       for (const std::size_t agent : evaluator.teams_[policy]) policy_of_[agent] = policy;
     }
     for (std::size_t agent = 0; plan_.opponent && plan_.opponent->trained && agent < 2; ++agent) {
@@ -76,11 +90,15 @@ class Evaluator::Match {
     if (evaluator.dataset() != nullptr) result_.summarize = evaluator.dataset()->summarize;
   }
 
-  EvalResult play() && {
+  /// If `most_turns` cuts it off, the result has the episodes before the first unfinished one:
+  /// keeping later ones too would favour the short.
+  EvalResult play(std::size_t most_turns = SIZE_MAX) && {
+    most_turns_ = most_turns;
     runner_.restart();
-    for (std::size_t env_index = 0; env_index < runner_.num_envs(); ++env_index)
-      start_episode(env_index);
-    while (std::ranges::any_of(runner_.active(), std::identity())) {
+    std::ranges::fill(runner_.active(), 0);
+    start_episodes();
+    while (started_ > finished_ && started_ - finished_ <= most_turns_ - turns_) {
+      turns_ += started_ - finished_;
       watch_.step();
       search_ ? follow_search() : choose_actions();
       runner_.step();
@@ -88,9 +106,17 @@ class Evaluator::Match {
       for (const Runner::Episode& episode : runner_.ended_episodes()) {
         record_episode(episode);
         watch_.episode_ended();
-        start_episode(episode.env_index);
+        runner_.active()[episode.env_index] = 0;
+        ++finished_;
+        longest_ = std::max(longest_, static_cast<std::size_t>(episode.length));
       }
+      if (!runner_.ended_episodes().empty()) start_episodes();
     }
+    std::size_t complete = started_;
+    for (std::size_t env_index = 0; env_index < runner_.num_envs(); ++env_index) {
+      if (runner_.active()[env_index] != 0) complete = std::min(complete, episode_of_[env_index]);
+    }
+    result_.keep(complete);
     return std::move(result_);
   }
 
@@ -110,9 +136,23 @@ class Evaluator::Match {
         request_.beam_width, evaluator_.heartbeat_);
   }
 
+  /// Under a limit, episodes that run side by side could all be cut off. So no more run than have
+  /// finished, and only as many as fit if each is as long as the longest so far.
+  bool has_room_for_another() const {
+    const std::size_t running = started_ - finished_;
+    if (most_turns_ == SIZE_MAX || running == 0) return true;
+    return running < finished_ && (running + 1) * longest_ <= most_turns_ - turns_;
+  }
+
+  void start_episodes() {
+    for (std::size_t env_index = 0; env_index < runner_.num_envs(); ++env_index) {
+      if (started_ == request_.episodes || turns_ == most_turns_ || !has_room_for_another()) return;
+      if (runner_.active()[env_index] == 0) start_episode(env_index);
+    }
+  }
+
   void start_episode(std::size_t env_index) {
-    runner_.active()[env_index] = started_ < request_.episodes ? 1 : 0;
-    if (started_ == request_.episodes) return;
+    runner_.active()[env_index] = 1;
     episode_of_[env_index] = started_++;
     const EpisodeDataset* dataset = evaluator_.dataset();
     const std::size_t number = dataset != nullptr
@@ -146,6 +186,9 @@ class Evaluator::Match {
   void choose_actions() {
     for (FrozenPlayer& player : players_)
       player.act([this](std::size_t seat) { return is_evaluated(seat); });
+    for (std::size_t seat = 0; players_.empty() && seat < runner_.seat_count(); ++seat) {
+      if (runner_.must_act(seat) && is_evaluated(seat)) runner_.choose_at_random(seat);
+    }
     for (FrozenPlayer& player : opponents_)
       player.act([this](std::size_t seat) { return !is_evaluated(seat); });
     if (!plan_.opponent || plan_.opponent->trained) return;
@@ -165,12 +208,14 @@ class Evaluator::Match {
   void record_step(std::size_t seat, Transition step) {
     const std::size_t episode = episode_of_[runner_.env_of(seat)], agent = runner_.agent_of(seat);
     result_.traces[episode].add(step);
-    if (!observer_.on_transition || !is_evaluated(seat)) return;
+    if (!is_evaluated(seat)) return;
+    const ActingView& view = *acting_views_[agent];
+    result_.behaviour.add(step, view.has_choice(step.observation));
+    if (!observer_.on_transition) return;
     std::vector<float> action(step.action.size());
     plan_.policies[policy_of_[agent]].action_scale.to_environment(*runner_.agents()[agent].spaces,
                                                                   step.action, action);
     step.action = action;
-    const ActingView& view = *acting_views_[agent];
     const Floats before = view.of(step.observation), after = view.of(step.next_observation);
     step.observation = before;
     step.next_observation = after;
@@ -225,7 +270,9 @@ class Evaluator::Match {
   // By agent.
   std::vector<std::shared_ptr<ActingView>> acting_views_;
   std::vector<std::size_t> policy_of_;
-  std::size_t started_ = 0;
+  std::size_t started_ = 0, finished_ = 0;
+  std::size_t turns_ = 0, most_turns_ = SIZE_MAX;  // Summed over the copies.
+  std::size_t longest_ = 0;                        // Of the finished episodes.
   // By copy.
   std::vector<std::size_t> episode_of_;
   std::vector<std::vector<float>> found_actions_;  // The search's remaining actions, in reverse.
@@ -253,7 +300,15 @@ EvalRequest Evaluator::default_request(std::string_view split) const {
 EvalResult Evaluator::score(const Weights& weights, const EvalRequest& request,
                             const EvalObserver& observer) {
   const simd::FlushDenormals flush;
-  return Match(*this, weights, request, observer).play();
+  return Match(*this, &weights, request, observer).play();
+}
+
+std::optional<EvalResult> Evaluator::score_random_play(const EvalRequest& request,
+                                                       std::size_t turns,
+                                                       const EvalObserver& observer) {
+  const simd::FlushDenormals flush;
+  EvalResult result = Match(*this, nullptr, request, observer).play(turns);
+  return result.returns.empty() ? std::nullopt : std::optional(std::move(result));
 }
 
 void Evaluator::start_camera(const std::string& format) {

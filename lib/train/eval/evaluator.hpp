@@ -51,6 +51,7 @@ class Evaluator {
 
   /// Null unless the split is finite.
   const EpisodeDataset* dataset() const { return runner_.environment().dataset(); }
+  const Agents& agents() const { return runner_.agents(); }
   /// The request that a run's periodic evaluations use for `split`.
   EvalRequest default_request(std::string_view split) const;
 
@@ -58,6 +59,10 @@ class Evaluator {
   /// support one.
   EvalResult score(const Weights& weights, const EvalRequest& request,
                    const EvalObserver& observer = {});
+  /// The same for uniformly random actions, on as many of the request's first episodes as fit in
+  /// `turns`, summed over all copies. None if not even the first does.
+  std::optional<EvalResult> score_random_play(const EvalRequest& request, std::size_t turns,
+                                              const EvalObserver& observer);
   /// Makes the copy that draws videos, unless it exists. Throws if the environment cannot draw.
   void start_camera(const std::string& format = "gif");
   /// The request's first episode, in the camera's format.

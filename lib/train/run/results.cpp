@@ -79,14 +79,22 @@ Value scores_at(const Results& results, std::int64_t step) {
 Value describe_best(const Results& results, const EvalOptions& options) {
   if (!results.best) return {};
   const Criterion criterion = criterion_of(options);
-  return labelled(drop_unset(Value::table({{"step", results.best->step},
-                                           {"checkpoint", RunDirectory::best_name},
-                                           {"split", criterion.split},
-                                           {"metric", criterion.metric},
-                                           {"value", criterion.value(*results.best)},
-                                           {"splits", scores_at(results, results.best->step)},
-                                           {"holdout", results.holdouts.best}})),
-                  options);
+  const Holdouts& holdouts = results.holdouts;
+  const auto if_held_out = [&](Value value) {
+    return holdouts.best.is_null() ? Value() : std::move(value);
+  };
+  return labelled(
+      drop_unset(Value::table({{"step", results.best->step},
+                               {"checkpoint", RunDirectory::best_name},
+                               {"split", criterion.split},
+                               {"metric", criterion.metric},
+                               {"value", criterion.value(*results.best)},
+                               {"splits", scores_at(results, results.best->step)},
+                               {"holdout", holdouts.best},
+                               {"interval", holdouts.interval},
+                               {"episodes", if_held_out(holdouts.episodes)},
+                               {"terminated", if_held_out(holdouts.share_terminated)}})),
+      options);
 }
 
 Value describe_final(const Results& results) {
@@ -120,6 +128,9 @@ Value to_value(const Results& results, const Plan& plan, const Path& directory) 
        {same_episodes_key, results.holdouts.has_same_episodes},
        {"best", describe_best(results, plan.config.eval)},
        {"final", describe_final(results)},
+       {"baseline", results.holdouts.baseline},
+       {"baseline_episodes", results.holdouts.baseline_episodes},
+       {"findings", results.holdouts.findings},
        {"time", to_value(time)}});
   if (results.stop != StopReason::error) document.erase("error");
   document.set("workers", describe_workers(stats));

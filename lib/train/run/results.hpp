@@ -13,10 +13,16 @@ namespace rltrain {
 
 /// The scores on the `holdout` split.
 struct Holdouts {
-  /// Tables of metrics; null until the run has ended.
-  Value best{}, final{};
+  std::size_t episodes = 0;
+  /// Tables of metrics; null until the run has ended. The baseline is random play's.
+  Value best{}, final{}, baseline{};
+  std::size_t baseline_episodes = 0;
+  /// Of the best checkpoint's episodes: [low, high] for the metric that chose it, or null.
+  Value interval{};
+  double share_terminated = 0;
   /// Every seed gave the same episode, so nothing was really held out.
   bool has_same_episodes = false;
+  Value::Array findings{};
 };
 
 struct Results {

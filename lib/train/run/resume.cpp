@@ -39,6 +39,7 @@ const Names& adjustable_keys() {
                           "data.path",
                           "back_translation.speaker",
                           "eval.every",
+                          "eval.holdout_episodes",
                           "eval.target",
                           "eval.video",
                           "eval.share_env",

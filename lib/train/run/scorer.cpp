@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "base/text/quantities.hpp"
 #include "base/text/suggestion.hpp"
 #include "store/format.hpp"
+#include "train/eval/findings.hpp"
 
 namespace rltrain {
 namespace {
@@ -179,24 +181,91 @@ Weights Scorer::best_weights() const {
   return load_weights(plan_, decode_checkpoint(writer_.best_checkpoint(), "best"));
 }
 
+// The count comes from steps and not from seconds, so that a run's results repeat.
+std::size_t Scorer::held_out_episodes(std::int64_t step) const {
+  constexpr double share_of_steps = 0.02, most_episodes = 1000;
+  const EvalOptions& options = plan_.config.eval;
+  if (options.holdout_episodes) return *options.holdout_episodes;
+  const EnvOptions& env = plan_.config.env_of(criterion_.split);
+  const bool is_costlier_than_training = env.is_shared || env.is_vector() ||
+                                         options.mode == Mode::beam ||
+                                         (plan_.opponent && plan_.opponent->minimax_depth);
+  const std::optional<Evaluation>& best = writer_.results().best;
+  if (is_costlier_than_training || !best) return options.episodes;
+  double agents = 0;
+  for (const PolicyPlan& policy : plan_.policies)
+    agents += static_cast<double>(std::max<std::size_t>(policy.agents.size(), 1));
+  const double length = std::max({metric_in(best->metrics, "length"),
+                                  metric_in(latest(criterion_.split)->metrics, "length"), 1.0});
+  const double affordable = share_of_steps * static_cast<double>(step) / (agents * length);
+  // An even number gives each player of a game the first move equally often.
+  return std::max(options.episodes,
+                  static_cast<std::size_t>(std::min(affordable, most_episodes)) / 2 * 2);
+}
+
+// A machine that exists once may be a real one, which nobody has asked to be driven at random.
+std::optional<EvalResult> Scorer::play_at_random(const EvalRequest& request,
+                                                 const EvalResult& held_out) {
+  const EnvOptions& env = plan_.config.env_of(criterion_.split);
+  if (env.is_shared) return std::nullopt;
+  double turns = 0;
+  for (const Evaluation& evaluation : curve())
+    turns = std::max(turns, metric_in(evaluation.metrics, "length"));
+  turns *= static_cast<double>(plan_.config.eval.episodes);
+  turns = std::max(turns, std::reduce(held_out.lengths.begin(), held_out.lengths.end()));
+  try {
+    return evaluators_.at(criterion_.split)
+        ->score_random_play(request, static_cast<std::size_t>(std::llround(turns)),
+                            {.on_step = observer().on_step});
+  } catch (const Failure& failure) {
+    log_.warn(fmt::format("there is no baseline, since random play failed: {}", failure.what()));
+    return std::nullopt;
+  }
+}
+
+std::vector<Evaluation> Scorer::curve() const {
+  std::vector<Evaluation> evaluations = criterion_.rank(writer_.results().evaluations);
+  std::ranges::sort(evaluations, {}, &Evaluation::step);
+  return evaluations;
+}
+
 void Scorer::finish(SyncPoint& point) {
   if (plan_.config.eval.episodes == 0) return;
   point.enter(Phase::eval);
   Evaluator& evaluator = *evaluators_.at(criterion_.split);
-  if (evaluator.dataset() != nullptr) return record_figures(evaluator);
+  const std::optional<Evaluation>& chosen = writer_.results().best;
+  const std::optional<double> target = plan_.config.eval.target;
+  Evidence evidence{.plan = plan_,
+                    .curve = curve(),
+                    .has_reached_target = chosen && target && criterion_.reaches(*chosen, *target)};
+  if (evaluator.dataset() != nullptr) {
+    writer_.set_holdouts({.findings = list_findings(evidence)});
+    return record_figures(evaluator);
+  }
 
-  const EvalRequest request = evaluator.default_request(holdout_split);
+  EvalRequest request = evaluator.default_request(holdout_split);
+  request.episodes = held_out_episodes(point.report.step);
   Weights weights = writer_.weights_of(models_);
   EvalResult result = play(evaluator, weights, request);
-  Holdouts holdouts{.final = metrics_of(result, criterion_.split)};
-  if (const std::optional<Evaluation>& chosen = writer_.results().best) {
-    if (chosen->step != point.report.step) {
-      weights = best_weights();
-      result = play(evaluator, weights, request);
-    }
-    holdouts.best = metrics_of(result, criterion_.split);
+  Holdouts holdouts{.episodes = request.episodes, .final = metrics_of(result, criterion_.split)};
+  if (chosen && chosen->step != point.report.step) {
+    weights = best_weights();
+    result = play(evaluator, weights, request);
   }
-  holdouts.has_same_episodes = repeats_one_episode(weights, result);
+  evidence.has_same_episodes = holdouts.has_same_episodes = repeats_one_episode(weights, result);
+  const std::optional<EvalResult> random = play_at_random(request, result);
+  if (random) {
+    evidence.random = &*random;
+    holdouts.baseline = metrics_of(*random, criterion_.split);
+    holdouts.baseline_episodes = random->returns.size();
+  }
+  if (chosen) {
+    evidence.held_out = &result;
+    holdouts.best = metrics_of(result, criterion_.split);
+    if (!holdouts.has_same_episodes) holdouts.interval = result.interval_of(criterion_.metric);
+    holdouts.share_terminated = result.behaviour.share_terminated();
+  }
+  holdouts.findings = list_findings(evidence);
   writer_.set_holdouts(std::move(holdouts));
 }
 

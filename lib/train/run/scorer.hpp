@@ -27,8 +27,9 @@ class Scorer {
   /// Scores and saves the model, and adds the scores to the sync point's metrics. Does nothing if
   /// evaluation is off, or this step has been scored.
   void evaluate(SyncPoint& point);
-  /// Scores the final and the best weights on held-out episodes. A finite split has none, so there
-  /// it records some of the best checkpoint's episodes for the report.
+  /// Scores the final weights, the best weights and random play on held-out episodes, and lists the
+  /// findings. A finite split has no such episodes, so there it records some of the best
+  /// checkpoint's for the report.
   void finish(SyncPoint& point);
 
  private:
@@ -37,6 +38,11 @@ class Scorer {
   Value metrics_of(const EvalResult& result, std::string_view split) const;
   /// The split's latest evaluation, or null.
   const Evaluation* latest(std::string_view split) const;
+  /// The evaluations on the selection split that have its metric, in order of step.
+  std::vector<Evaluation> curve() const;
+  std::size_t held_out_episodes(std::int64_t step) const;
+  /// Takes no more steps than the longest evaluation took. None if no episode fits in those.
+  std::optional<EvalResult> play_at_random(const EvalRequest& request, const EvalResult& held_out);
   bool repeats_one_episode(const Weights& weights, const EvalResult& holdout);
   void require_metric(const Value& metrics) const;
   Weights best_weights() const;

@@ -123,6 +123,12 @@ void EvalOptions::declare(Fields& fields) {
       .at_least(1);
   fields.add("episodes", episodes,
              "Episodes for each split, but a finite split is scored in full; 0: no evaluation");
+  fields
+      .add("holdout_episodes", holdout_episodes,
+           "Episodes for the held-out score; unset: eval.episodes, or up to 1,000 if they take at "
+           "most 2% of the run's steps")
+      .at_least(1)
+      .at_most(1'000'000);
   fields.choice("mode", mode, mode_names(),
                 "The most likely action, a sampled action, or the most likely episode that beam "
                 "search finds");

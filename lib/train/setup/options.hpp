@@ -55,6 +55,7 @@ inline constexpr double widest_beam = 1000;
 struct EvalOptions : Options {
   std::optional<std::int64_t> every;
   std::size_t episodes = 20;
+  std::optional<std::size_t> holdout_episodes;
   Mode mode = Mode::greedy;
   std::size_t beam_width = 5;
   std::size_t count = 10;

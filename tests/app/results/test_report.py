@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 import signal
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from browser import CHROMIUM, DRIVER, Browser
 from harness import CONFIGS, has_logged, results_of, rltrain, rltrain_json, sets, train, wait_for
@@ -229,7 +231,7 @@ def test_each_policy_has_its_own_curves(page):
     policies = "agents.policies={cross=['player_1'], nought=['player_2']}"
     train("run", "ppo.toml", "env.id=TicTacToe-v0", policies, "run.steps=8000", "eval.every=2000")
     page.open(report("run"))
-    wanted = {"validation/return_cross", "value_loss_cross", "episode_return_nought"}
+    wanted = {"return_cross on validation", "value_loss_cross", "episode_return_nought"}
     assert wanted <= set(page.texts("h3"))
 
 
@@ -239,8 +241,8 @@ def test_navigation_shows_every_split_and_metric_and_instructions_stay_text(page
     path.write_text(path.read_text().replace("Climb", HOSTILE))
     results = train("run", "navigation.toml", "env.options.data=data", "run.steps=100")
     page.open(report("run"))
-    logged = {f"{e['split']}/{name}" for e in results["evaluations"] for name in e["metrics"]}
-    assert logged - set(page.texts("h3")) == {"{split}/{metric}".format(**results["best"])}
+    logged = {f"{name} on each split" for e in results["evaluations"] for name in e["metrics"]}
+    assert logged <= set(page.texts("h3"))
     assert (len(page.all(".walked")), page.all("img")) == (1, [])
     assert f"{HOSTILE} the stairs and turn left." in page.texts("p")
 
@@ -282,3 +284,216 @@ def test_it_shows_the_best_checkpoints_video(page, python_on_path):
     page.open("page.html")
     image = page.one("[aria-label=Videos] img")
     assert page.run("return arguments[0].naturalWidth", image) == 600
+
+
+def is_whole(page, selector):
+    """Whether each match shows all its text, inside the window's width and its parent's box."""
+    return page.run(
+        """return [...document.querySelectorAll(arguments[0])].map((node) => {
+          const box = node.getBoundingClientRect(), parent = node.parentNode.getBoundingClientRect();
+          return node.scrollWidth <= node.clientWidth + 1 && box.right <= innerWidth
+            && box.left >= 0 && box.bottom <= parent.bottom + 1;
+        })""",
+        selector,
+    )
+
+
+@pytest.fixture(scope="module")
+def evolved(tmp_path_factory):
+    home = tmp_path_factory.mktemp("pbt")
+    (home / "s.toml").write_text(f"""
+        extends = "{CONFIGS / "a2c.toml"}"
+        run.steps = 9000
+        sweep = {{ method = "pbt", seeds = 1, parameters.optimizer.lr.log = [1e-5, 1e-2] }}
+    """)
+    return home / "out", rltrain_json("sweep", home / "s.toml", "--out", home / "out")
+
+
+def test_pointing_along_a_lineage_names_and_highlights_the_trial_under_the_pointer(page, evolved):
+    page.open(report(evolved[0]))
+    fork = max(evolved[1]["trials"], key=lambda trial: trial.get("forked_at", 0))
+    page.press(page.one(f"[aria-label^='Draw only {fork['trial']}']"))
+    page.reveal(page.one("svg[aria-label=Lineage]"))
+    stages = page.run("return lineageOf(shown()[0]).map((stage) => stage.sweep.trial)")
+    assert len(stages) > 1
+    for trial, path in zip(stages, page.all(".ancestor"), strict=True):
+        for share in (0.1, 0.5, 0.9):
+            place = page.run(
+                """const [path, share] = arguments, end = path.getPointAtLength(1e9), start = path.getPointAtLength(0);
+                const box = path.ownerSVGElement.getBoundingClientRect();
+                return [box.x + start.x + share * (end.x - start.x), box.y + end.y].map(Math.round)""",
+                path,
+                share,
+            )
+            page.point(place, presses=False)
+            assert page.texts(TIP)[0].startswith(trial)
+            lit = page.one(".pointed")
+            assert lit.get_attribute("visibility") == "visible"
+            assert lit.get_attribute("d").split("H")[0] == path.get_attribute("d").split("H")[0]
+
+
+def test_one_trials_directory_shows_the_winner_and_the_whole_schedule(page, evolved):
+    directory, summary = evolved
+    fork = next(trial for trial in summary["trials"] if "parent" in trial and not trial["winner"])
+    page.open(report(directory / "trials" / fork["trial"]))
+    (winner,) = page.texts("[aria-label=Winner] .name")
+    assert winner.startswith(summary["best"]["trial"]) and "not in this report" in winner
+    assert "…" in page.texts(LEGEND)[0]
+    parent = next(trial for trial in summary["trials"] if trial["trial"] == fork["parent"])
+    drawn = page.run("return scheduleOf(groups[0], 'optimizer.lr').mid")
+    assert drawn[-3:-1] == [trial["parameters"]["optimizer.lr"] for trial in (parent, fork)]
+    assert page.all("svg[aria-label='Schedule of optimizer.lr'] .logged")
+
+
+def test_a_log_parameters_schedule_has_a_log_axis_and_no_colour_repeats(page, evolved):
+    page.open(report(evolved[0]))
+    for box in page.all("tbody input")[5:12]:
+        page.press(box)
+    strokes = f"[...document.querySelectorAll('{LEARNING} .logged')]"
+    colours = page.run(f"return {strokes}.map((line) => getComputedStyle(line).stroke)")
+    assert len(set(colours)) == len(colours) == 12
+    ticks = page.all("svg[aria-label='Schedule of optimizer.lr'] > text[text-anchor=end]")
+    heights = [float(tick.get_attribute("y")) for tick in ticks]
+    values = [float(tick.get_attribute("textContent")) for tick in ticks]
+    assert len(ticks) > 2 and np.corrcoef(heights, np.log(values))[0, 1] < -0.9999
+
+
+@pytest.mark.parametrize("is_phone", [True, False])
+def test_no_name_is_cut_and_the_tick_and_trial_stay_in_view(page, swept, is_phone):
+    page.open(swept[0], is_phone=is_phone)
+    kind = "touch" if is_phone else "mouse"
+    assert is_whole(page, LEGEND) == [True] * 5
+    page.press(page.one(LEARNING), kind)
+    assert is_whole(page, TIP) == [True] * 6
+
+    page.press(page.button("steps/s"), kind)
+    assert page.run("return scroller.scrollLeft") > 0
+    page.run("scroller.querySelector('tbody input').scrollIntoView({ block: 'center' })")
+    for cell in page.all("tbody tr:first-child > :is(:nth-child(1), :nth-child(3))"):
+        top = page.run(
+            "return document.elementFromPoint(...arguments).closest('td')", *page.place(cell)
+        )
+        assert top == cell and page.run("return scroller.scrollLeft") > 0
+
+
+@pytest.mark.parametrize(
+    ("words", "count", "said"),
+    [
+        ("search score>1e6", 0, "No row matches"),
+        ("search score > 1", 6, None),
+        ("workers!=2", 3, None),
+        ("rollout!=5", 0, "No row matches"),
+        ("0.0005<lr<0.01", 2, None),
+        ("0.005>lr", 4, None),
+        ("kind=rmsprop", 6, None),
+        ("speed>1", 6, "No column or setting is called “speed”"),
+        ("lr<fast", 6, "“fast” is no number"),
+        ("lr<", 6, "Write a comparison"),
+    ],
+)
+def test_a_filter_works_or_says_why_not(page, swept, words, count, said):
+    page.open(swept[0])
+    page.run("document.querySelector('[type=search]').focus()")
+    page.type(words)
+    assert page.texts(".count") == [f"{count} of 6"]
+    assert [text[: len(said or "")] for text in page.texts(".problem")] == [said] * bool(said)
+
+
+def test_the_filter_takes_a_ramp_by_its_start(page):
+    for name, lr in (("a", "0.005"), ("b", "{from=0.003, to=0}"), ("c", "{from=0.03, to=0}")):
+        train(f"runs/{name}", "a2c.toml", "run.steps=100", f"optimizer.lr={lr}")
+    page.open(report("runs"))
+    page.run("document.querySelector('[type=search]').focus()")
+    page.type("lr<0.01")
+    assert page.texts(".count") == ["2 of 3"] and "0.03" not in column(page, "optimizer.lr.from")
+
+
+def test_each_baseline_in_a_folder_has_its_own_name(page, swept):
+    for name, config in (("ppo/1", "ppo.toml"), ("dqn/1", "dqn.toml")):
+        train(f"baselines/{name}", config, "run.steps=100")
+    page.open(report(swept[0].parent / "<b>out", "baselines"))
+    assert sorted(page.texts(TRIALS)[:2]) == ["baselines/dqn/1", "baselines/ppo/1"]
+    assert page.texts(LEGEND)[:2] == page.texts(TRIALS)[:2]
+
+
+def test_the_splits_of_a_metric_share_a_chart_and_a_tip_has_steps_and_seconds(page, finished):
+    page.open(report(finished))
+    lines = page.all("svg[aria-label='return on each split'] .logged")
+    assert len({line.get_attribute("stroke-dasharray") for line in lines}) == len(lines) == 2
+    page.one(LEARNING).send_keys(Keys.END)
+    last = results_of(finished)["evaluations"][-1]
+    assert page.texts(TIP)[0] == f"{last['step']:,} steps"
+    assert float(page.texts("#tip .other")[0].split()[1]) == pytest.approx(
+        last["seconds"], rel=1e-3
+    )
+
+
+def test_a_game_names_its_opponent(page):
+    train("run", "self-play.toml", "run.steps=100", "eval={episodes=2, opponent='minimax-1'}")
+    page.open(report("run"))
+    assert page.one(LEARNING).get_attribute("aria-label").endswith(" against minimax-1")
+    assert "held-out return against minimax-1" in page.texts("th")
+
+
+def test_all_resets_both_axes_and_a_saved_scatter_is_labelled(page, swept):
+    page.open(swept[0])
+    losses = page.texts("svg[aria-label=value_loss] .tick")
+    for name in ("Zoom in", "seconds", "Zoom in", "Show all"):
+        page.press(page.button(name))
+    assert page.texts("svg[aria-label=value_loss] .tick") == losses
+
+    page.press(page.button("Save optimizer.lr as SVG"))
+    saved = Path("Score-against-optimizer.lr.svg")
+    wait_for(lambda: saved.exists() and saved.read_text().endswith("</svg>"))
+    texts = {node.text for node in ElementTree.parse(saved).iterfind(".//{*}text")}
+    assert set(page.texts(LEGEND)) | {"return, in the search", "the other rows"} <= texts
+
+
+def test_long_categories_are_numbered_and_spelt_out_below(page):
+    shapes = [[64] * 6, [64] * 5 + [32], [64] * 5 + [16]]
+    for number, hidden in enumerate(shapes):
+        train(f"runs/{number}", "a2c.toml", "run.steps=100", f"network.hidden={hidden}")
+    page.open(report("runs"), is_phone=True)
+    chart = "svg[aria-label='Score against network.hidden']"
+    boxes = [tick.rect for tick in page.all(f"{chart} .tick")]
+    assert len(boxes) == 3 and all(a["x"] + a["width"] < b["x"] for a, b in pairwise(boxes))
+    key = [json.loads(text.partition(": ")[2]) for text in page.texts(f"{chart} + .legend span")]
+    assert sorted(key) == sorted(shapes)
+
+
+def test_findings_the_baseline_and_a_single_runs_interval_are_shown(page):
+    results = train("run", "a2c.toml", "run.steps=100", "env.id=MountainCar-v0")
+    page.open(report("run"))
+    found = [f"{finding['topic']}: {finding['detail']}" for finding in results["findings"]]
+    assert page.texts("[aria-label=Findings] li") == found != []
+    assert column(page, "random play") == ["-200"] and page.all(f"{LEARNING} .baseline")
+    assert column(page, "95% interval") == ["-200 to -200"]
+
+
+def test_watch_keeps_the_readers_place_as_a_second_run_joins(page, start):
+    keys = sets("run.steps=1e12", "log.every=1e4", "eval.every=1e4", "env.delay.seconds=1e-4")
+    start("run", CONFIGS / "a2c.toml", "--out", "runs/first", *keys)
+    wait_for(lambda: has_logged(Path("runs/first")) and results_of(Path("runs/first"))["best"])
+    start("report", "runs", "--out", "live.html", "--watch")
+    wait_for(Path("live.html").exists)
+    page.open("live.html")
+    assert column(page, "steps") != ["-"]
+    page.press(page.one("tbody button"))
+    page.press(page.one("summary"))
+    page.press(page.one("[type=search]"))
+    page.type("steps>1", Keys.LEFT, Keys.LEFT)
+    page.point(page.reveal(page.one(LEARNING)), presses=False)
+
+    train("runs/second", "a2c.toml", "run.steps=100", "optimizer.lr=0.1")
+    wait_for(lambda: page.run("return typeof update === 'function' && groups.length === 2"))
+    wait_for(lambda: page.run("return document.readyState") == "complete")
+    assert [
+        text.count("optimizer.lr=7e-04") + text.count("optimizer.lr=0.0007")
+        for text in page.texts(LEGEND)
+    ] == [1]
+    assert page.run("return [details.open, filterField.selectionStart, tip.hidden]") == [
+        True,
+        5,
+        False,
+    ]
+    assert page.run("return document.activeElement === filterField")
