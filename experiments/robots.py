@@ -5,7 +5,6 @@
 
 import argparse
 import ctypes
-import statistics
 import subprocess
 import tempfile
 import time
@@ -105,7 +104,7 @@ def walk(models: list[Path], keep: Path | None) -> None:
 
 def time_steps(config: Path, *assignments: str) -> float:
     """Microseconds in the environment for each step of an untrained policy, on one core."""
-    keys = "run={steps=60000, threads=1}", "optimizer.lr=0", "eval.episodes=0", *assignments
+    keys = "run={steps=20000, threads=1}", "optimizer.lr=0", "eval.episodes=0", *assignments
     with tempfile.TemporaryDirectory() as out:
         results = rltrain("run", config, "--out", out, *(f"--set={key}" for key in keys))
     return float(1e6 * results["time"]["env"] / results["steps"])
@@ -129,7 +128,7 @@ def speed(models: list[Path]) -> None:
             )
             described = rltrain("inspect", config)
             action = described["spaces"]["action"][0]
-            words = [probe, model, options["keyframe"], options["frame_skip"], 60000]
+            words = [probe, model, options["keyframe"], options["frame_skip"], 20000]
             words += [options["healthy"]["standing"]["within"][0]]
             words += [
                 described["config"]["algorithm"]["initial_std"],
@@ -142,11 +141,10 @@ def speed(models: list[Path]) -> None:
                     time_steps(config),
                     time_steps(config, *every_key),
                 )
-                for _ in range(3)
+                for _ in range(7)
             ]
-        ratios = (statistics.median(turn[0] / turn[i] for turn in turns) for i in (1, 2))
-        bare = statistics.median(turn[0] for turn in turns)
-        print_row(model, f"{bare:.1f}", *(f"{ratio:.2f}" for ratio in ratios))
+        bare, *ours = map(min, zip(*turns, strict=True))
+        print_row(model, f"{bare:.1f}", *(f"{bare / micros:.2f}" for micros in ours))
 
 
 def main() -> None:

@@ -209,7 +209,7 @@ class Mine(Ten):
     cells(IMPORTS + mine + f"score({env}, keys={{'env': {{'count': 2, 'processes': 2}}}})")
     draws = [line for file in Path().glob("draws-*") for line in file.read_text().split()]
     assert len(list(Path().glob("draws-*"))) > 2
-    assert len(set(draws)) == len(draws)
+    assert len(set(draws)) == len(draws) - 10  # Random play replays the one held-out episode.
 
 
 def test_copies_that_are_one_object_are_refused():
