@@ -1,4 +1,4 @@
-"""Findings on the quick shipped configs, their cost, and the statistics over tasks beside rliable's.
+"""Findings on the quick shipped configs, their cost, and statistics over tasks beside rliable's.
 
 The part `rliable` needs that package, with NumPy.
 """
@@ -113,9 +113,8 @@ def rliable() -> None:
     )
     gaps = np.abs(found[0] - values["0"]).max(), np.abs(found[1:] - ends["0"]).max()
     print(
-        "\nOver {} thresholds, the profiles differ by at most {:.1g}, and their bands by {:.3f}.".format(
-            len(profile), *gaps
-        )
+        f"\nOver {len(profile)} thresholds, the profiles differ by at most {gaps[0]:.1g}, "
+        f"and their bands by {gaps[1]:.3f}."
     )
 
 

@@ -66,9 +66,8 @@ def steer(options: dict[str, Any], policy: ctypes.CDLL, episodes: int = 20) -> t
             errors.append(np.linalg.norm((to_base @ data.qvel[:3])[:2] - command[:2]))
             angle = 2 * np.pi * step * options["frame_skip"] * model.opt.timestep / period
             sensed = data.qvel[3:6], -to_base[:, 2], data.qpos[7:], data.qvel[6:]
-            observation = np.float32(
-                [*np.concatenate([*sensed, action, command]), np.sin(angle), np.cos(angle)]
-            )
+            phase = np.array([np.sin(angle), np.cos(angle)])
+            observation = np.concatenate([*sensed, action, command, phase], dtype=np.float32)
             data.ctrl = action
             policy.policy_act(state.ctypes, observation.ctypes, None, action.ctypes)
             mujoco.mj_step(model, data, options["frame_skip"])

@@ -95,7 +95,7 @@ std::optional<std::size_t> held_out_episodes(const Path& checkpoint, const Confi
   if (config.eval.holdout_episodes) return config.eval.holdout_episodes;
   try {
     const Value results =
-        RunDirectory(std::filesystem::absolute(checkpoint).parent_path().parent_path())
+        RunDirectory(std::filesystem::canonical(checkpoint).parent_path().parent_path())
             .read_results();
     const Value* episodes = results.find_path("best.episodes");
     if (episodes != nullptr) return static_cast<std::size_t>(episodes->integer());

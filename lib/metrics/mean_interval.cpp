@@ -35,14 +35,14 @@ double standard_error(std::span<const double> values) {
   return standard_deviation(values) / std::sqrt(static_cast<double>(values.size() - 1));
 }
 
-Estimate estimate_mean(std::span<const double> values) {
+Estimate estimate_mean(std::span<const double> values, bool may_be_share) {
   const double centre = mean(values), count = static_cast<double>(values.size());
   if (values.size() < 2) return {centre, NAN, NAN};
   const auto [least, most] = std::ranges::minmax(values);
   const auto has_only = [&](double a, double b) {
     return std::ranges::all_of(values, [=](double value) { return value == a || value == b; });
   };
-  if (has_only(0, 1)) return two_outcomes(centre, 0, 1, count);
+  if (has_only(0, 1) && (may_be_share || least < most)) return two_outcomes(centre, 0, 1, count);
   if (least == most) return {least, least, least};
   constexpr std::size_t too_many_for_chance = 5;
   if (values.size() >= too_many_for_chance && has_only(least, most))

@@ -115,6 +115,7 @@ Value Comparison::describe(const GroupStats& stats) const {
                               {"scores", encode(stats.scores)},
                               {"steps", stats.steps},
                               {"steps_per_second", stats.steps_per_second}});
+  group.set("held_out", are_held_out({*stats.group}));
   for (const RunRecord* run : stats.group->runs) {
     if (run->results.at("stop_reason") == "seconds")
       group.set("time_budget", run->results.at("config").at("run").at("seconds"));

@@ -35,7 +35,7 @@ struct GroupStats {
 struct Comparison {
   Criterion criterion;
   ComparisonOptions options;
-  /// If false, the scores come from the selection split.
+  /// If false, some or all of the scores come from the selection split.
   bool is_held_out;
   /// Task by task, and within each the best first and those without a score last.
   std::vector<GroupStats> group_stats;

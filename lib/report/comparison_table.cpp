@@ -125,6 +125,11 @@ TextTable comparison_table(const Value& document) {
       document.at("held_out").boolean()
           ? "held-out " + metric
           : fmt::format("{} on {}, which also chose them", metric, document.at("split").string()))};
+  const auto is_held_out = [](const Value& group) {
+    return group.at("held_out") == true && !group.at("scores").items().empty();
+  };
+  if (document.at("held_out") == false && std::ranges::any_of(groups, is_held_out))
+    notes.emplace_back("The groups that do have held-out episodes are scored on those instead.");
   if (document.at("goal") == "min") notes.emplace_back("Lower is better.");
   if (has_tasks) notes.emplace_back("The rows are of several tasks, and ranked only within each.");
   if (has_time_budget)
@@ -144,7 +149,7 @@ std::string comparison_csv(const Value& document) {
       group.set("verdict", reversed(*pair).at("verdict"));
     }
     Value& row = rows.emplace_back(group.at("settings"));
-    for (const char* key : {"label", "settings", "scores"}) group.erase(key);
+    for (const char* key : {"label", "settings", "scores", "held_out"}) group.erase(key);
     for (const auto& [key, value] : flatten(group)) row.set(key, value);
   }
   return to_csv(rows);

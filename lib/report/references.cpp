@@ -42,6 +42,7 @@ std::map<std::string, Reference> read_rows(const Spreadsheet& sheet) {
       if (cells.size() > width)
         throw Failure("it has more cells than the header; quote a number that has a comma");
       if (cells.size() <= std::max({task, low, high})) throw Failure("it has too few cells");
+      if (cells[task].empty()) throw Failure("it names no task");
       const Reference reference{numbers.read(cells[low]), numbers.read(cells[high])};
       if (reference.low == reference.high) throw Failure("low and high are equal");
       const auto [entry, is_new] = references.emplace(cells[task], reference);

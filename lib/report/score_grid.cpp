@@ -75,6 +75,13 @@ void ScoreGrid::normalize(const std::optional<Path>& file) {
     const std::vector<Reference> references = read_references(*file, names);
     for (std::size_t task = 0; task < tasks.size(); ++task)
       tasks[task].reference = references[task];
+    for (const auto& [name, goal, reference] : tasks) {
+      if ((reference.high > reference.low) == (goal == Goal::max)) continue;
+      throw UsageError(
+          fmt::format("--normalize {}: on {}, {} scores are better, so swap its low and high: low "
+                      "counts as 0, and high as 1",
+                      file->string(), name, goal == Goal::max ? "higher" : "lower"));
+    }
     notes.push_back(fmt::format("0 and 1 are each task's low and high in {}.", file->string()));
     return;
   }

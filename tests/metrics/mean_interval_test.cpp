@@ -13,6 +13,7 @@ TEST_CASE("estimate_mean: Student's and Wilson's intervals match the tables") {
   CHECK(symmetric.high - 3 == doctest::Approx(2.776 * std::sqrt(0.5)));
   CHECK(estimate_mean(std::vector<double>(20, 1)).low == doctest::Approx(0.8389).epsilon(1e-4));
   CHECK(estimate_mean(std::vector<double>(20, 500)).low == 500);
+  CHECK(estimate_mean(std::vector<double>(20, 0), false).high == 0);
   CHECK(std::isnan(estimate_mean(std::vector<double>{7}).low));
 }
 

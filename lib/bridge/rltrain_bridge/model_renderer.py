@@ -38,7 +38,7 @@ def make(xml_file: str, frame_skip: int, render_mode: str) -> Any:
             self.mujoco_renderer.default_cam_config = view
             if self.mujoco_renderer.viewer is not None:
                 self.mujoco_renderer.viewer.cam.lookat[:] = centre
-            return super().render()
+            return self.mujoco_renderer.render(self.render_mode)
 
     renderer = ModelRenderer(xml_file, frame_skip, gymnasium.spaces.Box(0, 1), render_mode)
     renderer.metadata["render_fps"] = 1 / renderer.dt

@@ -2,7 +2,7 @@
 
 /** Reads what `number` and `exact` write, such as 10k and 10,000. */
 function parseNumber(text) {
-  return Number(text.replace(/[,_]/g, "").replace(/k$/, "e3").replace(/m$/, "e6"));
+  return Number(text.replace(/^-?[1-9]\d{0,2}(,\d{3})+/, (grouped) => grouped.replaceAll(",", "")).replaceAll("_", "").replace(/k$/, "e3").replace(/m$/, "e6"));
 }
 
 const flatSettings = (table, prefix = "") => Object.entries(table).flatMap(([key, value]) =>

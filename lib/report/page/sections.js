@@ -32,7 +32,7 @@ function findings() {
   return section("Findings", groups.filter((group) => group.findings).length > Math.min(flagged.length, most) ? "The table has those of the other rows." : "", null,
     flagged.slice(0, most).map((group) => [groups.length > 1 && html("div", { class: "name" }, html("b", {}, nameOf(group))),
       html("ul", {}, Object.entries(group.findings).map(([topic, { detail, runs }]) => html("li", {}, html("b", {}, topic),
-        sum(Object.values(group.runs)) > 1 ? `, in ${plural(runs, "run")}. In the first, ` : ": ", detail)))]));
+        sum(Object.values(group.runs)) > 1 ? `, in ${runs} of ${sum(Object.values(group.runs))} runs. In the first, ` : ": ", detail)))]));
 }
 
 function videos() {

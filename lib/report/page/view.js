@@ -5,7 +5,8 @@ const groups = data.groups;
 const keys = Object.keys(groups[0].settings);
 const isSweep = data.sweeps.length > 0;
 const against = groups[0].opponent ? ` against ${groups[0].opponent}` : "";
-const scoreName = (data.held_out ? `held-out ${data.metric}` : `${data.metric} on ${data.split}`) + against;
+const isPartlyHeldOut = groups.some((group) => group.held_out && group.score.value != null);
+const scoreName = (data.held_out ? `held-out ${data.metric}` : `${data.metric} ${isPartlyHeldOut ? "held out, or else " : ""}on ${data.split}`) + against;
 const counts = (runs) => Object.entries(runs).map(([status, count]) => `${count} ${status}`).join(", ");
 
 /** Trials that sweep.json lists, but whose runs are not in this report. */

@@ -67,7 +67,7 @@ std::vector<double> EvalResult::values_of(const std::string& name) const {
 Value EvalResult::interval_of(const std::string& name) const {
   const std::vector<double> values = values_of(name);
   if (values.size() < 2) return {};
-  const Estimate estimate = estimate_mean(values);
+  const Estimate estimate = estimate_mean(values, !find_name(metric_names(), name));
   return Value::Array{estimate.low, estimate.high};
 }
 

@@ -33,8 +33,18 @@ Detail no_better_than_random(const Evidence& seen) {
   const std::vector<double> random = seen.random->values_of(criterion.metric);
   constexpr std::size_t enough_episodes = 3;
   if (ours.empty() || random.size() < std::min(enough_episodes, ours.size())) return {};
-  const double lead = criterion.signed_value(mean(ours) - mean(random));
-  if (lead > 2 * std::hypot(standard_error(ours), standard_error(random))) return {};
+  const auto is_clear = [&](double lead, double error) {
+    return criterion.signed_value(lead) > 2 * error;
+  };
+  if (is_clear(mean(ours) - mean(random), std::hypot(standard_error(ours), standard_error(random))))
+    return {};
+  // Both played the same seeds, so pairing removes whatever luck an episode has for any policy.
+  if (ours.size() == seen.held_out->returns.size() &&
+      random.size() == seen.random->returns.size()) {
+    std::vector<double> leads(random.size());
+    std::ranges::transform(ours, random, leads.begin(), std::minus());
+    if (is_clear(mean(leads), standard_error(leads))) return {};
+  }
   return fmt::format(
       "its {} of {} is not clearly better than random play's {}; train longer, or if the task "
       "needs "
@@ -75,9 +85,9 @@ Detail ends_early(const Evidence& seen) {
   const Behaviour& behaviour = seen.held_out->behaviour;
   const Value metrics = seen.held_out->metrics();
   const bool costs = metric_in(metrics, "return") < 0 && behaviour.other_rewards <= 0;
-  if (!costs || behaviour.share_terminated() < 0.5 || ends_at_a_goal(behaviour) ||
-      metric_in(metrics, success_metric) > 0.5)
-    return {};
+  if (!costs || behaviour.share_terminated() < 0.5) return {};
+  const double success = metric_in(metrics, success_metric);
+  if (std::isnan(success) ? ends_at_a_goal(behaviour) : success > 0.5) return {};
   double longest = seen.random != nullptr ? mean(seen.random->lengths) : 0;
   for (const Evaluation& evaluation : seen.curve)
     longest = std::max(longest, metric_in(evaluation.metrics, "length"));

@@ -89,7 +89,7 @@ def test_a_missing_task_or_seed_is_named_and_never_filled_in(scores):
 def test_the_profile_is_the_share_of_runs_above_each_score(scores):
     words = "runs/fast", "runs/slow", *BY_TASK, "--normalize", "scale.csv", "--profile"
     rltrain("plot", *words, "--out", "profile.csv")
-    rows = list(csv.DictReader(Path("profile.csv").open()))
+    rows = list(csv.DictReader(Path("profile.csv").read_text().splitlines()))
     for row in rows[5::40]:
         above = scores[row["group"]] > float(row["score"])
         share, low, high = (
@@ -125,11 +125,13 @@ def test_each_task_has_a_panel_and_a_group_one_colour(scores):
             "utf-16",
         ),
         (
-            '"high","note","task","low"\n-80,"a, ""b""\nc",{0},"-1,500"\n"1,234.50",,{1},20.5\n-100,,{2},-200',
+            '"high","note","task","low"\n-80,"a, ""b""\nc",{0},"-1,500"\n'
+            '"1,234.50",,{1},20.5\n-100,,{2},-200',
             "utf-8",
         ),
         (
-            "sep=|\n# From the paper.\n task | low | high \n\n{0}|-1500|-80\n{1}|+20.5|1234.5\n{2}|-200|-100\nPong|0|1",
+            "sep=|\n# From the paper.\n task | low | high \n\n"
+            "{0}|-1500|-80\n{1}|+20.5|1234.5\n{2}|-200|-100\nPong|0|1",
             "utf-8",
         ),
     ],
@@ -151,6 +153,8 @@ def test_the_references_are_read_as_spreadsheets_save_them(scores, text, encodin
         ("task,low,high\nA,0,1,5", "line 2: it has more cells"),
         ("task,low,high\nA,0,", "line 2: it has too few"),
         ("task,low,high\nA,n/a,1", "'n/a' is no number"),
+        ("task,low,high\n,0,1", "it names no task"),
+        ("task,low,high\n" + "".join(f"{task},1,0\n" for task in TASKS), "swap its low and high"),
         ("task,low,high\nA,1,1", "low and high are equal"),
         ("task,low,high\nA,0,1\n\nA,0,2", "line 4: 'A' already has other scores"),
         ('task,low,high\nA,0,"1,234"', "may be 1.234 or 1234"),

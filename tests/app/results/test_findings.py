@@ -20,8 +20,8 @@ QUICK = (
 
 
 def task(name, *assignments):
-    env = f"env={{kind='gymnasium', id='flawed_envs:{name}', path=['{SUPPORT}'], count=4, normalize_rewards=true}}"
-    return ["ppo", *sets(env, *QUICK, *assignments)]
+    env = f"env={{kind='gymnasium', id='flawed_envs:{name}', path=['{SUPPORT}'], count=4}}"
+    return ["ppo", *sets(env, "env.normalize_rewards=true", *QUICK, *assignments)]
 
 
 def topics(results):
@@ -35,6 +35,8 @@ def topics(results):
         ("Exit", []),
         ("Brake", ["one_action"]),
         ("Trip", ["ends_early"]),
+        ("Quit", ["ends_early"]),
+        ("Lucky", []),
         ("Fixed", ["same_episodes"]),
     ],
 )
@@ -81,6 +83,8 @@ def test_cheap_episodes_are_held_out_in_numbers_and_training_is_the_same():
     for run, results in ((RUN, many), ("few", few)):
         assert rltrain_json("eval", run, "--split=holdout")["metrics"] == results["best"]["holdout"]
     assert fingerprint(RUN)["checkpoints"] == fingerprint(Path("few"))["checkpoints"]
+    dotted = rltrain_json("eval", f"{RUN}/checkpoints/./best.safetensors", "--split=holdout")
+    assert dotted["episodes"] == many["best"]["episodes"]
     shutil.copy(RUN / "checkpoints/best.safetensors", "alone.safetensors")
     assert rltrain_json("eval", "alone.safetensors", "--split=holdout")["episodes"] == 20
 

@@ -290,7 +290,8 @@ def is_whole(page, selector):
     """Whether each match shows all its text, inside the window's width and its parent's box."""
     return page.run(
         """return [...document.querySelectorAll(arguments[0])].map((node) => {
-          const box = node.getBoundingClientRect(), parent = node.parentNode.getBoundingClientRect();
+          const box = node.getBoundingClientRect();
+          const parent = node.parentNode.getBoundingClientRect();
           return node.scrollWidth <= node.clientWidth + 1 && box.right <= innerWidth
             && box.left >= 0 && box.bottom <= parent.bottom + 1;
         })""",
@@ -319,9 +320,11 @@ def test_pointing_along_a_lineage_names_and_highlights_the_trial_under_the_point
     for trial, path in zip(stages, page.all(".ancestor"), strict=True):
         for share in (0.1, 0.5, 0.9):
             place = page.run(
-                """const [path, share] = arguments, end = path.getPointAtLength(1e9), start = path.getPointAtLength(0);
+                """const [path, share] = arguments;
+                const end = path.getPointAtLength(1e9), start = path.getPointAtLength(0);
                 const box = path.ownerSVGElement.getBoundingClientRect();
-                return [box.x + start.x + share * (end.x - start.x), box.y + end.y].map(Math.round)""",
+                const x = box.x + start.x + share * (end.x - start.x);
+                return [x, box.y + end.y].map(Math.round)""",
                 path,
                 share,
             )
