@@ -9,6 +9,8 @@ namespace rltrain {
 
 std::span<const CommandEntry> commands() {
   static constexpr auto table = std::to_array<CommandEntry>({
+      {"auto", "Find settings and train, within a given time", "auto CartPole-v1 --time 3s",
+       make_auto_command},
       {"init", "Write a config that suits an environment", "init CartPole-v1 --out cartpole.toml",
        make_init_command},
       {"run", "Train an agent", "run a3c --set run.seed=2 --out runs/mine", make_run_command},

@@ -41,6 +41,7 @@ struct CommandEntry {
 
 std::span<const CommandEntry> commands();
 
+std::unique_ptr<Command> make_auto_command();
 std::unique_ptr<Command> make_best_command();
 std::unique_ptr<Command> make_check_command();
 std::unique_ptr<Command> make_compare_command();

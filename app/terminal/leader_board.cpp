@@ -84,6 +84,9 @@ std::string format_leaders(const Value& summary, std::size_t count) {
     if (trial.at(leakage_key) == true) row.back() += fmt::format(" ({})", leakage_note);
     if (has_findings) row.push_back(join(topics_of(trial)));
   }
+  if (summary.at("sweep").at("method") == "race") {
+    for (Names& row : rows) row.erase(row.begin() + 3);  // A race confirms nothing.
+  }
   return format_table(rows);
 }
 
@@ -101,7 +104,13 @@ void LeaderBoard::operator()(const SweepProgress& snapshot) {
   drawn_at_ = now;
 
   std::string text = fmt::format("{}: {} of {} runs", stage_, snapshot.done, snapshot.total);
-  if (snapshot.done > done_at_start_) {
+  if (snapshot.seconds_left) {
+    text += fmt::format(", {} left", format_duration(std::max(*snapshot.seconds_left, 0.0)));
+    if (const Value& best = snapshot.summary.at("best"); !best.is_null())
+      text += fmt::format("; {} leads with {}",
+                          to_label(best.at(best.at("variant").is_null() ? "trial" : "variant")),
+                          to_label(best.at("score")));
+  } else if (snapshot.done > done_at_start_) {
     const double pace =
         seconds_between(started_at_, now) / static_cast<double>(snapshot.done - done_at_start_);
     text += fmt::format(

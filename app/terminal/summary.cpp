@@ -146,6 +146,14 @@ std::string draw_learning_curve(const Value& results) {
                             curve_columns);
 }
 
+Names judge_best(const Value& results) {
+  Names lines{"Best:     " + describe_best(results)};
+  if (const std::string labels = describe_labels(labels_of(results)); !labels.empty())
+    lines.back() += " (" + labels + ")";
+  add_verdict(results, lines);
+  return lines;
+}
+
 std::string summarize_run(const RunResult& result, const std::string& program) {
   const Value& results = result.results;
   const Path directory = results.at("directory").string();
@@ -162,10 +170,7 @@ std::string summarize_run(const RunResult& result, const std::string& program) {
   const bool is_instance = id != nullptr && id->string().starts_with('<');
   if (const Value& best = results.at("best"); !best.is_null()) {
     const std::string checkpoint = directory / best.at("checkpoint").string();
-    lines.push_back("Best:     " + describe_best(results));
-    if (const std::string labels = describe_labels(labels_of(results)); !labels.empty())
-      lines.back() += " (" + labels + ")";
-    add_verdict(results, lines);
+    std::ranges::copy(judge_best(results), std::back_inserter(lines));
     if (is_instance) return join(lines, "\n");
     lines.push_back(fmt::format("Evaluate: {} eval --checkpoint {}{}", shell_quote(program),
                                 shell_quote(checkpoint), result.needs_trust ? " --trust" : ""));

@@ -14,4 +14,7 @@ std::string draw_learning_curve(const Value& results);
 /// rltrain was called.
 std::string summarize_run(const RunResult& result, const std::string& program);
 
+/// The summary's lines on the best checkpoint, which `results` must have.
+Names judge_best(const Value& results);
+
 }  // namespace rltrain

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "base/os/replace_file.hpp"
 #include "store/format.hpp"
 
 namespace rltrain {
@@ -12,6 +15,20 @@ bool SweepDirectory::holds_sweep() const {
     return std::filesystem::exists(path, unreadable);
   };
   return exists(summary()) || (exists(trials()) && exists(table()) && exists(lock()));
+}
+
+// sweep.json is the first thing that a sweep writes, after its lock and what `auto` prepares.
+void SweepDirectory::require_empty_or_sweep() const {
+  if (!std::filesystem::exists(path_) || holds_sweep()) return;
+  const auto is_preliminary = [this](const Path& entry) {
+    return entry == lock() || entry == race() || entry == path_ / "pickled_env" ||
+           is_partial_file(entry);
+  };
+  if (std::filesystem::is_directory(path_) &&
+      std::ranges::all_of(std::filesystem::directory_iterator(path_), is_preliminary))
+    return;
+  throw UsageError(
+      fmt::format("{} holds something other than a sweep: choose another --out", path_.string()));
 }
 
 Value SweepDirectory::read_summary() const try {

@@ -18,6 +18,10 @@ class SweepDirectory {
   bool holds_sweep() const;
   /// Throws Failure, naming sweep.json and how to rebuild it, if that is absent, damaged or newer.
   Value read_summary() const;
+  /// Throws UsageError if it holds anything else.
+  void require_empty_or_sweep() const;
+  /// The sweep's config, if `rltrain auto` wrote it.
+  Path race() const { return path_ / "auto.toml"; }
   Path summary() const { return path_ / "sweep.json"; }
   Path table() const { return path_ / "trials.csv"; }
   /// The lock file, held while sweep.json and trials.csv are updated.
@@ -25,7 +29,9 @@ class SweepDirectory {
   /// Whether `file` is one of the sweep's own top-level files.
   bool owns(const Path& file) const {
     const bool is_winner = file.stem().string().starts_with("best") && file.extension() == ".toml";
-    return (is_winner || file == summary() || file == table() || file == lock()) && holds_sweep();
+    return (is_winner || file == summary() || file == table() || file == lock() ||
+            file == race()) &&
+           holds_sweep();
   }
 
   Path trials() const { return path_ / "trials"; }

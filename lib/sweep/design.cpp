@@ -12,7 +12,8 @@ using Method = SweepOptions::Method;
 std::string TrialSpec::name() const { return fmt::format("{:04}", number); }
 
 bool SweepDesign::is_enumerated(const SweepParameter& parameter) const {
-  return options.method == Method::grid || std::ranges::count(options.by, parameter.key) > 0;
+  return options.method == Method::grid || options.method == Method::race ||
+         std::ranges::count(options.by, parameter.key) > 0;
 }
 
 std::vector<SweepParameter> SweepDesign::searched_parameters() const {
@@ -39,7 +40,7 @@ std::int64_t SweepDesign::generation_steps() const {
 std::size_t SweepDesign::rung_count() const {
   if (options.method == Method::pbt)
     return static_cast<std::size_t>((trials.front().steps - 1) / generation_steps() + 1);
-  return options.method == Method::halving ? options.rungs : 1;
+  return options.halves() ? options.rungs : 1;
 }
 
 std::int64_t SweepDesign::budget(const SweepTrial& trial, std::size_t rung) const {

@@ -17,6 +17,7 @@
 #include "sync/communicator.hpp"
 #include "train/eval/criterion.hpp"
 #include "train/eval/score_labels.hpp"
+#include "train/setup/config.hpp"
 
 namespace rltrain {
 namespace {
@@ -80,6 +81,12 @@ bool blames_machine(std::string_view error) {
       [&](int number) { return error.find(std::strerror(number)) != std::string_view::npos; });
 }
 
+bool blames_environment(const SweepTrial& trial, std::string_view error) {
+  const Value config = saved_layer(trial.config, "");
+  const Value* id = config.find_path("env.id");
+  return id != nullptr && error.find(id->string() + " failed ") != std::string_view::npos;
+}
+
 /// Whether a signal from outside ended the process, as from a scheduler or the OOM killer.
 bool was_stopped(int status) {
   return std::ranges::any_of(std::array{SIGKILL, SIGTERM, SIGHUP, SIGINT}, [&](int number) {
@@ -124,9 +131,10 @@ JobPool::ActiveJob::ActiveJob(const TrialJob& job, Path run, File claim, Subproc
       child(sharing(std::move(launch), this->claim)) {}
 
 JobPool::JobPool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs,
-                 Log& log)
+                 Pacer* pacer, Log& log)
     : design_(design),
       store_(store),
+      pacer_(pacer),
       log_(log),
       max_jobs_(max_jobs),
       cores_(usable_cores()),
@@ -152,6 +160,7 @@ void JobPool::poll() {
 void JobPool::finish(const ActiveJob& ended, int status) {
   constexpr std::size_t most_kills = 3;
   relay_warnings(ended);
+  if (pacer_ != nullptr) pacer_->finish(ended.job);
   if (was_stopped(status) && ++kills_[ended.run] < most_kills) {
     log_.warn(fmt::format("trial {}, seed {} {}; it starts again from its checkpoint",
                           ended.job.trial->name(), ended.job.seed, describe_exit(status)));
@@ -164,6 +173,7 @@ void JobPool::relay_warnings(const ActiveJob& ended) {
   const Path path = RunDirectory(ended.run).log();
   if (size_or_zero(path) <= ended.log_start) return;
   for (const std::string& warning : warnings_in(read_file(path).substr(ended.log_start))) {
+    if (pacer_ != nullptr && Pacer::causes(warning)) continue;
     if (warned_of_.insert(gist_of(warning)).second) {
       log_.warn(
           fmt::format("trial {}, seed {}: {}", ended.job.trial->name(), ended.job.seed, warning));
@@ -201,7 +211,7 @@ void JobPool::start_what_fits() {
       queue_.push_back(job);
     } else if (!store_.find(job)) {
       const Path run = run_for(job);
-      if (has_used_time_budget(RunDirectory(run))) {
+      if (pacer_ == nullptr && has_used_time_budget(RunDirectory(run))) {
         record(job, run, std::nullopt);
       } else {
         running_.emplace_back(job, run, std::move(*claim),
@@ -216,6 +226,7 @@ void JobPool::start_what_fits() {
 // directory.
 Path JobPool::run_for(const TrialJob& job) const {
   const RunDirectory run(store_.directory().run(job.trial->name(), job.seed));
+  if (pacer_ != nullptr) return run.path();  // A slice of time cannot be repeated.
   Value results;
   try {
     results = run.read_results();
@@ -253,7 +264,10 @@ Names JobPool::command_for(const TrialJob& job, const Path& run_path) const {
                run,      "--resume", "--set", fmt::format("run.seed={}", job.seed)};
     command.emplace_back("--as-saved");
   }
-  if (job.rung + 1 < design_.rung_count()) {
+  if (pacer_ != nullptr) {
+    for (const std::string& assignment : pacer_->start(job))
+      command.insert(command.end(), {"--set", assignment});
+  } else if (job.rung + 1 < design_.rung_count()) {
     command.insert(command.end(),
                    {"--set", fmt::format("run.stop_at={}", design_.budget(*job.trial, job.rung))});
   } else if (job.continues) {
@@ -278,7 +292,8 @@ void JobPool::record(const TrialJob& job, const Path& run,
         design_.options.method == SweepOptions::Method::pbt && job.rung + 1 < design_.rung_count();
     result = score_run(run, is_handed_on ? SweepOptions::Score::final : design_.options.score);
   } catch (const Failure& failure) {
-    if (blames_machine(failure.what())) {
+    if (blames_machine(failure.what()) ||
+        (pacer_ != nullptr && blames_environment(*job.trial, failure.what()))) {
       throw MachineFailure(fmt::format(
           "trial {}, seed {} could not run: {}\n  once that is mended, the same command continues "
           "the sweep",

@@ -8,12 +8,12 @@
 #include "base/error.hpp"
 #include "base/os/log.hpp"
 #include "base/os/subprocess.hpp"
-#include "sweep/trial_store.hpp"
+#include "sweep/pacer.hpp"
 
 namespace rltrain {
 
-/// A run failed for a cause unrelated to its settings, such as a full disk. Recording the failure
-/// as its result would change which trials go on.
+/// A run failed for a cause unrelated to its settings, such as a full disk, or in a race its
+/// environment. Recording the failure as its result would change which trials go on.
 class MachineFailure : public Failure {
  public:
   using Failure::Failure;
@@ -24,7 +24,7 @@ class JobPool {
  public:
   /// Runs at most `max_jobs` jobs at once; if unset, as many as fit with one core for each thread.
   JobPool(const SweepDesign& design, TrialStore& store, std::optional<std::size_t> max_jobs,
-          Log& log);
+          Pacer* pacer, Log& log);
 
   void enqueue(const std::vector<TrialJob>& jobs) { queue_.assign(jobs.begin(), jobs.end()); }
   /// Starts the jobs that fit, waits briefly, and records the jobs that have ended. A job that
@@ -58,6 +58,7 @@ class JobPool {
 
   const SweepDesign& design_;
   TrialStore& store_;
+  Pacer* pacer_;  // Null unless it is a race.
   Log& log_;
   std::optional<std::size_t> max_jobs_;
   std::size_t cores_;

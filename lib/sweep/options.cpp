@@ -33,9 +33,10 @@ std::vector<std::int64_t> read_seeds(const Setting& setting) {
 }  // namespace
 
 void SweepOptions::declare(Fields& fields) {
-  fields.choice("method", method, {"grid", "random", "halving", "tpe", "pbt"},
+  fields.choice("method", method, {"grid", "random", "halving", "tpe", "pbt", "race"},
                 "Every combination; random draws; draws, most of which stop early; Optuna's "
-                "Tree-structured Parzen Estimator; or population-based training");
+                "Tree-structured Parzen Estimator; population-based training; or every "
+                "combination, halved within `seconds`");
   fields.add("trials", trials, "random, halving, tpe: trials for each variant and `by` group")
       .at_least(1)
       .at_most(max_sweep_runs);
@@ -73,6 +74,7 @@ void SweepOptions::declare(Fields& fields) {
       .add("every", every,
            "pbt: the steps of a generation; unset: a tenth of run.steps, or one round")
       .at_least(1);
+  fields.add("seconds", seconds, "race: the wall time of the whole sweep").above(0).at_most(1e7);
   fields.add("parameters", parameters,
              "Config keys, each with a list, or { log | uniform | int = [low, high] }");
   fields.add("variants", variants, "Named tables of settings that move together");
@@ -88,6 +90,13 @@ void SweepOptions::require_keys_of_method(const Value& written) const {
   };
   require(Method::tpe, "tpe", {"startup", "batch", "python"});
   require(Method::pbt, "pbt", {"population", "every"});
+  require(Method::race, "race", {"seconds"});
+  if (method == Method::race &&
+      (!seconds || rungs < 2 || confirm_seeds > 0U || score == Score::time)) {
+    throw KeyError("sweep.method",
+                   "a race needs sweep.seconds and at least two rungs, and can neither confirm its "
+                   "leaders nor score by time");
+  }
   if (method == Method::pbt && score == Score::time) {
     throw KeyError("sweep.score",
                    "sweep.score = \"time\" cannot be used with pbt: a fork's time would include "
@@ -98,11 +107,12 @@ void SweepOptions::require_keys_of_method(const Value& written) const {
 std::size_t SweepOptions::draws() const {
   if (method == Method::tpe) return std::min(trials, startup);
   if (method == Method::pbt) return population;
-  return method == Method::grid ? 1 : trials;
+  return method == Method::grid || method == Method::race ? 1 : trials;
 }
 
 std::vector<std::int64_t> SweepOptions::fresh_seeds() const {
   std::vector<std::int64_t> fresh;
+  if (method == Method::race) return fresh;
   for (std::int64_t seed = first_fresh_seed; fresh.size() < confirm_seeds.value_or(seeds.size());
        ++seed) {
     if (std::ranges::find(seeds, seed) == seeds.end()) fresh.push_back(seed);

@@ -9,7 +9,7 @@
 namespace rltrain {
 
 struct SweepOptions : Options {
-  enum class Method { grid, random, halving, tpe, pbt };
+  enum class Method { grid, random, halving, tpe, pbt, race };
   enum class Score { best, final, mean, time };
 
   Method method = Method::grid;
@@ -25,6 +25,7 @@ struct SweepOptions : Options {
   std::size_t batch = 4;
   std::size_t population = 12;
   std::optional<std::int64_t> every;
+  std::optional<double> seconds;
   std::optional<std::string> python;
   Value parameters = Value::table();
   Value variants = Value::table();
@@ -39,7 +40,12 @@ struct SweepOptions : Options {
   /// results.
   std::size_t draws() const;
   /// Whether the sweep's runs pause at the end of each rung.
-  bool has_rungs() const { return method == Method::halving || method == Method::pbt; }
+  bool has_rungs() const { return halves() || method == Method::pbt; }
+  /// Whether only the best trials of a rung go on.
+  bool halves() const { return method == Method::halving || method == Method::race; }
+
+  /// Each rung of a race but the last takes this share of the time that is left.
+  static constexpr double race_rung_share = 0.27;
 };
 
 /// A sweep is refused beyond this many runs.

@@ -37,11 +37,15 @@ class Ranker {
     }
     for (std::size_t rung = 0; rung < design_.rung_count(); ++rung) {
       if (design_.options.method == Method::pbt) admit_forks(rung);
-      if (design_.options.method == Method::halving && rung > 0) halve();
+      if (design_.options.halves() && rung > 0) halve();
       begin_stage(stage_name(rung));
       for (RankedTrial* ranked : candidates_) {
         ranked->rung = rung;
-        ranked->search = look_up(*ranked->trial, design_.options.seeds, rung, rung > 0);
+        SeedScores scores = look_up(*ranked->trial, design_.options.seeds, rung, rung > 0);
+        if (!std::isnan(scores.score)) ranked->rung_scores.push_back(scores.score);
+        // A race may be stopped at any time, so a trial keeps its score until it has a new one.
+        if (design_.options.method != Method::race || !scores.jobs.empty())
+          ranked->search = std::move(scores);
       }
       if (!ranking_.pending.empty() || propose(rung)) return false;
     }

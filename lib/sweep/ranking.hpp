@@ -26,6 +26,8 @@ struct RankedTrial {
   bool is_leader = false;
   SeedScores confirmation{};
   bool is_winner = false;
+  /// Its search score on each rung that it has finished with one.
+  std::vector<double> rung_scores{};
 };
 
 struct Ranking {

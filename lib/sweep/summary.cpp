@@ -9,11 +9,12 @@
 #include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
-#include "metrics/mean_interval.hpp"
+#include "metrics/statistics.hpp"
 #include "report/csv.hpp"
 #include "store/format.hpp"
 #include "sweep/across_tasks.hpp"
 #include "train/eval/score_labels.hpp"
+#include "train/setup/config.hpp"
 
 namespace rltrain {
 namespace {
@@ -53,8 +54,9 @@ Value steps_reached(const SeedScores& scores) {
   return steps.empty() ? Value() : Value(std::llround(median(steps)));
 }
 
-/// Adds the mean held-out score and baseline of the trial's runs, and the findings of at least half
-/// of them. The interval is over the runs, or over the episodes of a single run.
+/// Adds the held-out score of the trial's runs as `compare` gives it, their mean baseline, and the
+/// findings of at least half of them. The interval is over the runs, or over the episodes of a
+/// single run.
 void add_verdict(Value& entry) {
   std::vector<double> holdouts, baselines;
   std::map<std::string, std::size_t> counts;
@@ -70,15 +72,13 @@ void add_verdict(Value& entry) {
       if (const Value* own = run.find("interval")) interval = *own;
     }
   }
-  if (holdouts.size() > 1) {
-    const Estimate estimate = estimate_mean(holdouts);
-    interval = Value::Array{estimate.low, estimate.high};
-  }
+  const Estimate holdout = estimate(interquartile_mean, holdouts);
+  if (holdouts.size() > 1) interval = Value::Array{holdout.low, holdout.high};
   Value::Array findings;
   for (const auto& [topic, count] : counts) {
     if (2 * count >= completed) findings.emplace_back(topic);
   }
-  entry.set("holdout", holdouts.empty() ? Value() : mean(holdouts));
+  entry.set("holdout", holdouts.empty() ? Value() : holdout.value);
   entry.set("interval", interval);
   entry.set("baseline", baselines.empty() ? Value() : mean(baselines));
   entry.set("findings", findings);
@@ -102,6 +102,10 @@ Value describe_trial(const SweepDesign& design, const RankedTrial& ranked) {
                               {"runs", describe_runs(ranked.search)},
                               {"confirm_runs", describe_runs(ranked.confirmation)}});
   add_verdict(entry);
+  if (design.options.method == SweepOptions::Method::race) {
+    entry.set("budget", entry.at("steps").is_null() ? Value(0) : entry.at("steps"));
+    entry.set("rung_scores", encode(ranked.rung_scores));
+  }
   if (trial.fork) {
     entry.set("parent", trial.fork->parent());
     entry.set("replaces", trial.fork->replaces);
@@ -170,6 +174,17 @@ Value::Array table_rows(const SweepDesign& design, const Value& summary) {
   return rows;
 }
 
+/// A race decides how many steps a trial gets only as it goes.
+std::string config_as_run(const SweepDesign& design, const SweepTrial& trial,
+                          const Value& summary) {
+  if (design.options.method != SweepOptions::Method::race) return trial.config;
+  Value config = saved_layer(trial.config, "");
+  for (const Value& entry : summary.at("trials").items()) {
+    if (entry.at("trial") == trial.name()) config.find("run")->set("steps", entry.at("steps"));
+  }
+  return to_toml(config);
+}
+
 /// The winners' configs and trials.csv, by their paths.
 std::map<Path, std::string> derived_files(const SweepDesign& design, const Value& summary,
                                           const SweepDirectory& directory) {
@@ -179,8 +194,8 @@ std::map<Path, std::string> derived_files(const SweepDesign& design, const Value
     const auto trial =
         std::ranges::find(design.trials, choice.at("trial").string(), &SweepTrial::name);
     if (trial == design.trials.end()) return;
-    files[directory.path() / choice.at("config").string()] =
-        fmt::format("# The sweep's trial {}.\n\n{}", trial->name(), trial->config);
+    files[directory.path() / choice.at("config").string()] = fmt::format(
+        "# The sweep's trial {}.\n\n{}", trial->name(), config_as_run(design, *trial, summary));
   };
   add_winner(summary.at("best"));
   for (const Value& group : summary.at("groups").items()) add_winner(group.at("best"));

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/os/machine.hpp"
 #include "base/os/replace_file.hpp"
 #include "config/difference.hpp"
 #include "store/format.hpp"
@@ -25,21 +26,6 @@ File lock(const SweepDirectory& directory) {
   File file(directory.lock(), O_RDWR | O_CREAT);
   file.lock();
   return file;
-}
-
-/// sweep.json is the first thing that a sweep writes, after its lock.
-void require_empty_or_sweep(const SweepDirectory& directory) {
-  const Path& path = directory.path();
-  if (!fs::exists(path)) return;
-  const bool is_empty =
-      fs::is_directory(path) &&
-      std::ranges::all_of(fs::directory_iterator(path), [&](const Path& entry) {
-        return entry.filename() == directory.lock().filename() || is_partial_file(entry);
-      });
-  if (!is_empty && !directory.holds_sweep()) {
-    throw UsageError(
-        fmt::format("{} holds something other than a sweep: choose another --out", path.string()));
-  }
 }
 
 /// Whether the change to `key` only adds work: more seeds or trials, or another confirmation.
@@ -99,6 +85,13 @@ void require_same_trials(const SweepDesign& design, const SweepDirectory& direct
     require_no_changes(changes_from_saved(trial, directory), directory);
 }
 
+std::size_t jobs_at_once(const SweepDesign& design, const SweepContext& context) {
+  if (std::ranges::any_of(design.trials, &SweepTrial::runs_alone)) return 1;
+  const std::size_t threads =
+      std::ranges::max_element(design.trials, {}, &SweepTrial::threads)->threads;
+  return context.jobs.value_or(std::max<std::size_t>(usable_cores() / threads, 1));
+}
+
 class Sweeper {
  public:
   Sweeper(SweepDesign& design, const SweepContext& context)
@@ -106,11 +99,15 @@ class Sweeper {
         proposer_(make_proposer(design)),
         context_(context),
         store_(context.directory),
-        pool_(design, store_, context.jobs, context.log) {}
+        pacer_(design.options.seconds ? std::make_unique<Pacer>(design, store_, context.start,
+                                                                jobs_at_once(design, context))
+                                      : nullptr),
+        pool_(design, store_, context.jobs, pacer_.get(), context.log) {}
 
   Value run() {
     open();
     for (Ranking ranking = publish(); !ranking.pending.empty(); ranking = publish()) {
+      if (pacer_) pacer_->begin_rung(ranking.pending);
       pool_.enqueue(ranking.pending);
       while (pool_.unfinished() > 0) {
         if (context_.requests.signal != 0) {
@@ -118,8 +115,9 @@ class Sweeper {
           publish();
           return summary_;
         }
-        context_.show(
-            {summary_, ranking.stage, ranking.stage_jobs - pool_.unfinished(), ranking.stage_jobs});
+        context_.show({summary_, ranking.stage, ranking.stage_jobs - pool_.unfinished(),
+                       ranking.stage_jobs,
+                       pacer_ ? std::optional(pacer_->seconds_left()) : std::nullopt});
         poll();
         if (Clock::now() >= publish_at_) publish();
       }
@@ -136,7 +134,7 @@ class Sweeper {
 
   void open() {
     const SweepDirectory& directory = context_.directory;
-    require_empty_or_sweep(directory);
+    directory.require_empty_or_sweep();
     make_directories(directory.path());
     const File held = lock(directory);
     store_.anchor();
@@ -145,6 +143,10 @@ class Sweeper {
       const Value summary = read_summary_to_continue(directory, context_.log);
       if (!summary.is_null()) require_no_changes(changes_from_summary(design_, summary), directory);
       require_same_trials(design_, directory);
+      if (const Value* seconds = summary.find("seconds"); seconds != nullptr && pacer_) {
+        pacer_->add_earlier_seconds(seconds->number());
+        if (summary.at("status") == "completed") final_seconds_ = seconds->number();
+      }
       if (proposer_) {
         if (!summary.is_null()) restore_proposals(design_, summary, directory, context_.log);
         adopt_proposals();
@@ -220,6 +222,7 @@ class Sweeper {
     const File held = lock(context_.directory);
     Ranking ranking = rank_and_propose();
     summary_ = summarize_sweep(design_, ranking, context_.directory);
+    if (pacer_) summary_.set("seconds", final_seconds_.value_or(pacer_->seconds_spent()));
     write_summary(design_, summary_, context_.directory);
     publish_at_ = Clock::now() + std::max<Clock::duration>(1s, 100 * (Clock::now() - start));
     return ranking;
@@ -229,6 +232,8 @@ class Sweeper {
   std::unique_ptr<Proposer> proposer_;
   const SweepContext& context_;
   TrialStore store_;
+  std::unique_ptr<Pacer> pacer_;         // Null unless it is a race.
+  std::optional<double> final_seconds_;  // Of a race that was already over.
   JobPool pool_;
   Value summary_;
   Clock::time_point publish_at_;

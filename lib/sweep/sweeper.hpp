@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/clock.hpp"
 #include "base/os/log.hpp"
 #include "sweep/ranking.hpp"
 #include "train/loop/requests.hpp"
@@ -13,6 +14,7 @@ struct SweepProgress {
   const std::string& stage;
   std::size_t done;
   std::size_t total;
+  std::optional<double> seconds_left;  // In a race.
 };
 
 struct SweepContext {
@@ -21,6 +23,7 @@ struct SweepContext {
   Log& log;
   const Requests& requests;
   std::function<void(const SweepProgress&)> show;
+  Clock::time_point start = Clock::now();  // A race's time counts from here.
 };
 
 /// Starts or continues the sweep, until it is complete or a signal asks it to stop. Returns the

@@ -111,11 +111,7 @@ Plan TrialMaker::plan_for(SweepDesign& design, const std::string& name, Config c
   std::optional<Config>& sibling = siblings_[to_inline_toml(fresh_start_settings(config))];
   if (!sibling) sibling = saved;
   if (saved) config = keep_start_settings(std::move(config), *saved);
-  std::string probed = config.algorithm->kind + (config.self_play ? " in self-play" : "");
-  for (const char* key : {"env", "agents", "eval"}) {
-    if (const Value* table = config.resolved.find(key)) probed += to_toml(*table);
-  }
-  std::optional<RunSpaces>& spaces = probed_spaces_[probed];
+  std::optional<RunSpaces>& spaces = probed_spaces_[config.algorithm->kind + spaces_key(config)];
   Plan plan = saved     ? make_plan(std::move(config), spaces)
               : sibling ? plan_run_like(std::move(config), *sibling, spaces)
                         : plan_new_run(std::move(config), spaces);

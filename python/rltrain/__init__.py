@@ -11,6 +11,7 @@ from rltrain._core import version as __version__
 from rltrain.callbacks import Event
 from rltrain.datasets import write_dataset
 from rltrain.policy import Policy, load
+from rltrain.racing import auto
 from rltrain.sb3 import from_sb3
 from rltrain.training import Run, train
 
@@ -21,6 +22,7 @@ __all__ = [
     "Run",
     "UsageError",
     "__version__",
+    "auto",
     "from_sb3",
     "load",
     "train",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "net/inputs.hpp"
 
 namespace rltrain {
@@ -64,6 +65,11 @@ AlgorithmChoice choose_algorithm(const EnvProfile& seen, const GivenChoices& giv
   AlgorithmChoice choice{"ppo", "it takes any actions, and needs little tuning"};
   if (given.algorithm) {
     choice = {*given.algorithm, "as asked"};
+  } else if (given.recipe) {
+    if (given.recipe == Recipe::costly_steps && !off_policy)
+      throw UsageError("no off-policy algorithm takes its actions");
+    if (given.recipe == Recipe::costly_steps)
+      choice = {*off_policy, "it learns from each step many times"};
   } else if (off_policy && is_small && needs_hindsight) {
     choice = {*off_policy, "hindsight needs a replay"};
   } else if (off_policy && is_small && is_slow) {
@@ -71,7 +77,10 @@ AlgorithmChoice choose_algorithm(const EnvProfile& seen, const GivenChoices& giv
   }
   const bool is_categorical = choice.kind == "sac" || choice.kind == "td3" || choice.kind == "dqn";
   choice.uses_hindsight = has_goals && (is_categorical || choice.kind == "td7");
-  if (given.has_initial_weights || !is_small) return choice;
+  if (given.recipe == Recipe::costly_steps && !is_categorical)
+    throw UsageError("the recipe is not for " + choice.kind);
+  if (given.recipe) choice.recipe = *given.recipe;
+  if (given.recipe || given.has_initial_weights || !is_small) return choice;
   if (choice.kind == "ppo" && has_cheap_steps(seen) && !given.has_one_copy)
     choice.recipe = Recipe::cheap_steps;
   if (is_categorical && (is_slow || choice.uses_hindsight)) choice.recipe = Recipe::costly_steps;

@@ -28,6 +28,8 @@ struct GivenChoices {
   bool has_one_copy = false;
   /// The task is the one that `init` writes for a robot with legs.
   bool walks = false;
+  /// The recipe to build on, whatever the steps cost.
+  std::optional<Recipe> recipe{};
 };
 
 struct AlgorithmChoice {
@@ -36,6 +38,7 @@ struct AlgorithmChoice {
   bool uses_hindsight = false;
 };
 
+/// Throws UsageError if the given recipe has no algorithm for these actions.
 AlgorithmChoice choose_algorithm(const EnvProfile& seen, const GivenChoices& given);
 
 }  // namespace rltrain

@@ -32,20 +32,6 @@ std::int64_t affordable_steps(double cost, const Spaces& spaces) {
   return round_down(std::max(std::clamp(60 * minutes / cost, 50e3, 1e6), 30 / cost));
 }
 
-/// A guess at a good policy's episode. If random play earns by surviving and dies young, a good
-/// policy lasts far longer.
-double likely_length(const Config& draft, const EnvProfile& seen) {
-  auto length = static_cast<double>(seen.longest_unfinished);
-  for (const double ended : seen.lengths) length = std::max(length, ended);
-  if (seen.lengths.empty() || seen.truncations > 0 || seen.rewards.high <= 0 ||
-      seen.rewarded_steps * 2 < seen.steps)
-    return length;
-  const Value options = draft.env->task_options();
-  const Value* limit = options.find("max_episode_steps");
-  return std::max(length, limit != nullptr && limit->is_number() ? limit->number()
-                                                                 : std::min(10 * length, 1000.0));
-}
-
 /// Thins out the evaluations, and then shortens them, until they add about a tenth to `training`.
 /// Returns the seconds that they should take. `playing` is the seconds of one step.
 double choose_evaluation(const Config& draft, const EnvProfile& seen, std::int64_t steps,
@@ -98,6 +84,18 @@ double choose_evaluation(const Config& draft, const EnvProfile& seen, std::int64
 }
 
 }  // namespace
+
+double likely_length(const Config& draft, const EnvProfile& seen) {
+  auto length = static_cast<double>(seen.longest_unfinished);
+  for (const double ended : seen.lengths) length = std::max(length, ended);
+  if (seen.lengths.empty() || seen.truncations > 0 || seen.rewards.high <= 0 ||
+      seen.rewarded_steps * 2 < seen.steps)
+    return length;
+  const Value options = draft.env->task_options();
+  const Value* limit = options.find("max_episode_steps");
+  return std::max(length, limit != nullptr && limit->is_number() ? limit->number()
+                                                                 : std::min(10 * length, 1000.0));
+}
 
 void choose_budget(const Config& draft, const EnvProfile& seen, StepCosts costs,
                    CommentedConfig& config) {

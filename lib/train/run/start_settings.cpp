@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/os/subprocess.hpp"
 #include "config/key_error.hpp"
+#include "config/toml_writer.hpp"
 #include "net/inputs.hpp"
 #include "rl/spaces/action_scale.hpp"
 #include "train/back_translation/attach_speaker.hpp"
@@ -130,6 +131,20 @@ Plan plan_new_run(Config config, const std::optional<RunSpaces>& known_spaces) {
   if (!plan.data_defect.empty()) throw UsageError(plan.data_defect);
   attach_opponent(plan);
   return plan;
+}
+
+std::string spaces_key(const Config& config) {
+  Value env = config.resolved.at("env");
+  for (const char* key : {"count", "processes", "normalize_observations", "normalize_rewards",
+                          "reward_scale", "rescale_actions"})
+    env.erase(key);
+  Value eval = config.resolved.at("eval");
+  eval.erase("every");
+  eval.set("episodes", config.eval.episodes > 0);
+  const Value* agents = config.resolved.find("agents");
+  return fmt::format("{}{}{}{}{}", to_toml(env), to_toml(eval),
+                     agents != nullptr ? to_toml(*agents) : "", config.self_play.has_value(),
+                     config.algorithm->relabels_goals());
 }
 
 Value fresh_start_settings(const Config& config) {

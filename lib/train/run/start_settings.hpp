@@ -26,4 +26,7 @@ Plan plan_run_like(Config config, const Config& sibling,
 /// `config` with the start settings of `saved`, except for those that the user has set.
 Config keep_start_settings(Config config, const Config& saved);
 
+/// Equal for configs whose environments have the same spaces, so that one probe serves them all.
+std::string spaces_key(const Config& config);
+
 }  // namespace rltrain

@@ -1,5 +1,6 @@
 """Small tasks on which a trained policy's score misleads."""
 
+import time
 from pathlib import Path
 
 import gymnasium
@@ -75,6 +76,21 @@ class Exit(Trip):
         return -1.0, super().outcome(action)[1]
 
 
+class Quit(Exit):
+    """The same, but it says that the end is no success."""
+
+    def step(self, action):
+        *result, _ = super().step(action)
+        return *result, {"is_success": False}
+
+
+class Lucky(Cue):
+    """The seed adds a large prize or fine, whatever the policy does."""
+
+    def outcome(self, action):
+        return float(action == self.cue) + self.np_random.normal(0, 30) * (self.time == 1), False
+
+
 class Fixed(Cue):
     def observe(self):
         self.cue = self.time % 2
@@ -91,4 +107,23 @@ class Fragile(Cue):
     def outcome(self, action):
         if self.is_fragile and action != self.cue:
             raise RuntimeError("it broke")
+        return super().outcome(action)
+
+
+class Doomed(Cue):
+    """It raises once the path `sign` exists."""
+
+    def __init__(self, sign):
+        super().__init__()
+        self.is_broken = Path(sign).exists()
+
+    def outcome(self, action):
+        if self.is_broken:
+            raise RuntimeError("it broke")
+        return super().outcome(action)
+
+
+class Slow(Cue):
+    def outcome(self, action):
+        time.sleep(0.002)
         return super().outcome(action)

@@ -1,0 +1,70 @@
+#include "train/init/candidates.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/layers.hpp"
+
+namespace rltrain {
+namespace {
+
+Candidate changed(Candidate candidate, std::string_view change, const Names& assignments) {
+  candidate.name += fmt::format("{}{}", change_joint, change);
+  assign(candidate.changes, parse_assignments(assignments));
+  return candidate;
+}
+
+/// `init` looks 100 steps ahead unless a time limit is near. Long episodes may need more, and any
+/// others less.
+Candidate with_other_horizon(const Candidate& candidate, const EnvProfile& seen) {
+  const bool is_long = seen.lengths.empty() || std::ranges::max(seen.lengths) > 100;
+  return is_long ? changed(candidate, "a longer horizon", {"algorithm.gamma=0.999"})
+                 : changed(candidate, "a shorter horizon", {"algorithm.gamma=0.9"});
+}
+
+}  // namespace
+
+std::vector<Candidate> list_candidates(const EnvProfile& seen, const GivenChoices& given) {
+  const AlgorithmChoice own = choose_algorithm(seen, given);
+  const Value unchanged = Value::table();
+  // A walk needs all the steps that it can get, and initial weights fix the network.
+  if (own.recipe == Recipe::legged || given.has_initial_weights)
+    return {{own.kind, own.recipe, unchanged}};
+  if (given.algorithm.value_or("ppo") != "ppo") {
+    const Candidate asked{own.kind, own.recipe, unchanged};
+    return {asked, with_other_horizon(asked, seen),
+            changed(asked, "memory", {"network.memory=gru"})};
+  }
+
+  const Candidate careful{"careful PPO", Recipe::none, unchanged};
+  const Candidate off_policy{"off-policy", Recipe::costly_steps, unchanged};
+  const Candidate remembering = changed(careful, "memory", {"network.memory=gru"});
+  const Candidate exploring =
+      changed(careful, "more exploration", {"algorithm.entropy={from=0.05, to=0}"});
+  if (has_costly_picture(seen.spaces) || given.has_one_copy) {
+    std::vector<Candidate> all{careful, with_other_horizon(careful, seen), remembering, exploring};
+    if (own.recipe == Recipe::costly_steps) all.insert(all.begin(), off_policy);
+    return all;
+  }
+
+  const Candidate fast{"fast PPO + memory", Recipe::cheap_steps, unchanged};
+  const Candidate forgetful{"fast PPO", Recipe::cheap_steps,
+                            parse_assignments({"network={memory='none', hidden=[32, 32]}"})};
+  const Candidate large =
+      changed(fast, "size and epochs",
+              {"network.hidden=[96]", "algorithm.epochs=3", "optimizer.lr.from=0.01"});
+  std::vector<Candidate> all{fast,        careful,   large,
+                             remembering, forgetful, with_other_horizon(large, seen),
+                             off_policy,  exploring};
+  const bool has_sets = std::ranges::any_of(
+      seen.sets, [&](const ItemEvidence& set) { return set.is_set(seen.spaces); });
+  if (has_sets)
+    all.insert(all.begin() + 3,
+               changed(large, "a flat network", {"network={items=[], score_items=false}"}));
+  const auto first = std::ranges::find(all, own.recipe, &Candidate::recipe);
+  std::rotate(all.begin(), first, first + 1);
+  return all;
+}
+
+}  // namespace rltrain

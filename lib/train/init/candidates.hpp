@@ -1,0 +1,20 @@
+// The settings that `rltrain auto` races against each other.
+#pragma once
+
+#include "train/init/algorithm_choice.hpp"
+
+namespace rltrain {
+
+/// Joins a candidate's name to the one thing in which another differs from it.
+inline constexpr std::string_view change_joint = " + ";
+
+struct Candidate {
+  std::string name;
+  Recipe recipe;
+  Value changes;  // Over the recommended settings.
+};
+
+/// The likeliest first, starting with what `init` would write.
+std::vector<Candidate> list_candidates(const EnvProfile& seen, const GivenChoices& given);
+
+}  // namespace rltrain

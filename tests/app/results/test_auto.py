@@ -1,0 +1,124 @@
+"""`rltrain auto`: a race of candidates, from a task's name alone."""
+
+import json
+import os
+import signal
+import time
+import tomllib
+from pathlib import Path
+
+import pytest
+import rltrain as package
+from harness import ROOT, SUPPORT, results_of, rltrain, rltrain_json, sets
+
+pytestmark = pytest.mark.usefixtures("python_on_path")
+RACE = Path("race")
+OWN = f"env.path=['{SUPPORT}']"
+
+
+def auto(env, duration, *assignments):
+    return ["auto", env, "--time", duration, "--out", RACE, *sets(*assignments)]
+
+
+def candidates():
+    return tomllib.loads((RACE / "auto.toml").read_text())["sweep"]["variants"]
+
+
+def wait_for_a_leader():
+    deadline = time.monotonic() + 60
+    while not any(RACE.glob("trials/*/*.json")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_the_other_commands_take_the_winner_of_a_race():
+    done = rltrain(*auto("CartPole-v1", "5s"))
+    assert "warning" not in done.stderr
+    summary = json.loads((RACE / "sweep.json").read_text())
+    assert len(summary["trials"]) > 2
+    assert f"Winner:   {summary['best']['variant']}," in done.stdout
+    winner = RACE / "trials" / summary["best"]["trial"] / "seed-1"
+    assert results_of(winner)["best"]["holdout"]["return"] > 200
+    assert Path(rltrain("best", RACE).stdout.strip()).resolve().is_relative_to(winner.resolve())
+    rltrain("eval", RACE)
+    rltrain("export", RACE, "--out", "policy.c")
+    rltrain("report", RACE, "--out", "race.html")
+    assert all(name in Path("race.html").read_text() for name in candidates())
+    again = rltrain_json("run", RACE / "best.toml", "--out", "again")
+    assert again["best"]["holdout"]["return"] > 200
+
+
+def test_what_the_user_sets_is_never_searched():
+    rltrain(*auto("CartPole-v1", "3s", "algorithm.gamma=0.97", "network.memory=none"))
+    for config in candidates().values():
+        assert (config["algorithm"]["gamma"], config["network"]["memory"]) == (0.97, "none")
+    assert not any("horizon" in name for name in candidates())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_the_same_command_continues_a_race_and_no_other_does(start, number):
+    words = auto("Acrobot-v1", "5s")
+    process = start(*words)
+    wait_for_a_leader()
+    os.killpg(process.pid, number)
+    output, _ = process.communicate()
+    if number == signal.SIGINT:
+        assert process.returncode == 130
+        assert "Leader:" in output
+        rltrain("eval", RACE)
+    kept = {path: path.read_bytes() for path in [RACE / "auto.toml", *RACE.glob("trials/*/*.json")]}
+    assert "another ENV, --time" in rltrain(*auto("Acrobot-v1", "6s"), status=2).stderr
+    summary = rltrain_json(*words)
+    assert summary["status"] == "completed"
+    assert {path: path.read_bytes() for path in kept} == kept
+    assert rltrain_json(*words) == summary
+
+
+def test_an_environment_that_fails_ends_the_race_with_its_cause():
+    words = auto("flawed_envs:Doomed", "60s", OWN, f"env.options.sign='{RACE.absolute()}/trials'")
+    assert "RuntimeError: it broke" in rltrain(*words, status=1).stderr
+    assert not any(RACE.glob("trials/*/*.json"))
+
+
+def test_slow_steps_leave_one_candidate():
+    assert "with no race" in rltrain(*auto("flawed_envs:Slow", "4s", OWN)).stderr
+    assert len(candidates()) == 1
+    rltrain("eval", RACE, "--trust")
+
+
+@pytest.mark.parametrize(
+    "env", ["TicTacToe-v0", "agent_envs:Relay", ROOT / "examples/mujoco/quadruped.xml"]
+)
+def test_games_teams_and_robots_get_a_policy(env):
+    summary = rltrain_json(*auto(env, "4s", *[OWN] * (env == "agent_envs:Relay")))
+    assert summary["status"] == "completed"
+    rltrain("eval", RACE, "--trust", "--episodes", 2)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (auto("CartPole-v1", "soon"), "--time soon"),
+        (auto("CartPole-v1", "0"), "--time 0"),
+        (auto("CartPole-v1", "5s", "run.steps=10"), "auto sets 'run.steps'"),
+        (auto("CartPole-v1", "5s", "algorithm.gama=0.9"), "algorithm.gama"),
+    ],
+)
+def test_a_wrong_call_makes_nothing(words, cause):
+    assert cause in rltrain(*words, status=2).stderr
+    assert not RACE.exists()
+
+
+def test_python_races_a_class_that_no_file_defines(monkeypatch):
+    monkeypatch.syspath_prepend(SUPPORT)
+    from flawed_envs import Cue
+
+    class Contrary(Cue):
+        def outcome(self, action):
+            return float(action != self.cue), False
+
+    run = package.auto(Contrary, time=8, out=RACE, progress=False)
+    assert run.results["best"]["holdout"]["return"] == 10
+    assert package.load(RACE).predict([1.0])[0] == 0
+    with pytest.raises(package.UsageError, match="cannot be an instance"):
+        package.auto(Cue())
