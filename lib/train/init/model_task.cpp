@@ -159,7 +159,7 @@ class WalkWriter : TaskWriter {
          {"sigma", 0.25},
          {"weight", 0.5}},
         "the same for turning");
-    set("rewards.alive", {{"weight", 1.0}}, "pays for staying up");
+    set("rewards.alive", Keys{{"weight", 1.0}}, "pays for staying up");
     cost("rhythm", "feet.contact", 1 / feet, "against hopping", {{"target", "gait.contact"}});
     if (std::ranges::all_of(legs_.feet,
                             [&](const Foot& foot) { return std::abs(foot.height) < lift_ / 2; }))
@@ -177,7 +177,7 @@ class WalkWriter : TaskWriter {
   }
 
   void write_disturbances() {
-    set("reset_noise", {{slice("qpos", legs_.angles), 0.05}}, "so that episodes differ");
+    set("reset_noise", Keys{{slice("qpos", legs_.angles), 0.05}}, "so that episodes differ");
     set("push", {{"every", steps_in(4)}, {"speed", speed_ / 2}}, "so that it learns to recover");
     config_.set("env.randomize",
                 Value::table({{"body.*.mass_scale", between(0.9, 1.25)},
