@@ -30,11 +30,12 @@ Drafter::Drafter(std::string name, Value overrides, std::optional<std::string> a
       algorithm_(std::move(algorithm)),
       file_(file),
       directory_(fs::absolute(file).parent_path()) {
-  if (const Value* kind = overrides_.find_path("algorithm.kind"))
-    decode({*kind, "algorithm.kind"}, algorithm_);
+  const Value* kind = overrides_.find_path("algorithm.kind");
+  if (kind != nullptr) decode({*kind, "algorithm.kind"}, algorithm_);
   if (algorithm_) {
     const Names kinds = algorithm_kinds().names();
-    algorithm_ = kinds[decode_choice({*algorithm_, "--algorithm"}, kinds)];
+    const char* source = kind != nullptr ? "algorithm.kind" : "--algorithm";
+    algorithm_ = kinds[decode_choice({*algorithm_, source}, kinds)];
   }
   named_.remark(fmt::format("Written by `rltrain init {}`.", name_));
   name_environment();

@@ -38,7 +38,7 @@ double parse_duration(const std::string& text) {
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
   const double seconds = number * (unit == 2 ? 3600 : unit == 1 ? 60 : 1);
   if (error != std::errc() || end != digits.data() + digits.size() ||
-      !(seconds >= 1 && seconds <= 1e7))
+      !(seconds >= 1 && seconds <= 2000 * 3600))
     throw UsageError(
         fmt::format("--time {}: write from 1s to 2000h, such as 90s, 10m or 2h", text));
   return seconds;
@@ -58,10 +58,11 @@ class RacePlanner {
 
   Value plan() {
     std::vector<Candidate> candidates = list_candidates(drafter_.profile, drafter_.given());
+    respect_overrides(candidates, overrides_);
     std::size_t count =
         std::min(candidates.size(), first_->config.env->is_shared ? 1 : most_candidates);
-    while (count > 1 && first_slice(count) < least_slice())
-      count = count > 4 ? 4 : count > 3 ? 3 : 1;
+    // Where even four would starve, one candidate on all cores does better than two on half.
+    while (count > 1 && first_slice(count) < least_slice()) count = count > 4 ? 4 : 1;
     Value variants = Value::table();
     for (const Candidate& candidate : candidates) {
       if (variants.members().size() == count) break;
@@ -118,6 +119,7 @@ class RacePlanner {
       return {};
     Value resolved = plan.config.resolved;
     resolved.find("run")->erase("seed");
+    // A first guess at what a finalist reaches, until the race has measured its speed.
     resolved.find("run")->set("steps",
                               std::max<std::int64_t>(std::llround(0.6 * seconds_ / step), 1));
     if (overrides_.find_path("eval.every") == nullptr) resolved.find("eval")->erase("every");
@@ -137,7 +139,8 @@ class RacePlanner {
       assignments.push_back(fmt::format("run.threads={}", std::min<std::size_t>(cores, 8)));
     if (env.is_remote() && !env.is_shared && !has_cheap_steps(drafter_.profile))
       assignments.push_back(fmt::format("env.processes={}", cores));
-    const double affordable = 0.06 * first_slice(count) / episode_seconds_;
+    constexpr double evaluation_share = 0.06;
+    const double affordable = evaluation_share * first_slice(count) / episode_seconds_;
     if (!first_->config.self_play)
       assignments.push_back(
           fmt::format("eval.episodes={}", std::floor(std::clamp(affordable, 2.0, 30.0))));
@@ -173,17 +176,14 @@ class AutoCommand final : public Command {
         throw UsageError(fmt::format("auto sets '{}' itself, from --time", key));
     }
     // The same command continues the race that it planned, whatever a new probe would find.
-    const std::string request =
-        fmt::format("# rltrain auto {}\n", to_inline_toml(Value::Array{name_, seconds, overrides}));
-    if (!fs::exists(directory.race())) {
+    const std::string request = describe_request(seconds, overrides);
+    if (directory.holds_sweep()) {
+      require_same_race(directory, request);
+    } else {
       write_race(directory, overrides, seconds, request, context.log);
-    } else if (!read_file(directory.race()).starts_with(request)) {
-      throw UsageError(
-          fmt::format("{} holds a race with another ENV, --time or --set: choose another --out",
-                      directory.path().string()));
     }
 
-    SweepDesign design = design_sweep(load_layers({directory.race()}), Value::table(), directory);
+    SweepDesign design = design_race(directory);
     Requests& requests = listen_for_signals();
     requests.defers_signals = true;
     const Value summary =
@@ -204,14 +204,43 @@ class AutoCommand final : public Command {
     return Path("runs") / ("auto-" + name);
   }
 
+  /// The first line of auto.toml.
+  std::string describe_request(double seconds, const Value& overrides) const {
+    Names settings;
+    for (const auto& [key, value] : flatten(overrides))
+      settings.push_back(fmt::format(" {}={}", key, to_inline_toml(value)));
+    std::ranges::sort(settings);
+    return fmt::format("# rltrain auto {} for {} s{}\n", to_inline_toml(name_), seconds,
+                       join(settings, ""));
+  }
+
+  static void require_same_race(const SweepDirectory& directory, const std::string& request) {
+    const std::string path = directory.path().string();
+    if (!fs::exists(directory.race()))
+      throw UsageError(fmt::format("{} holds a sweep: choose another --out", path));
+    if (read_file(directory.race()).starts_with(request)) return;
+    throw UsageError(
+        fmt::format("{} holds a race with another ENV, --time or --set, as the first line of {} "
+                    "says: choose another --out",
+                    path, directory.race().string()));
+  }
+
+  /// A plan that is refused is not left behind.
+  static SweepDesign design_race(const SweepDirectory& directory) try {
+    return design_sweep(load_layers({directory.race()}), Value::table(), directory);
+  } catch (const UsageError&) {
+    if (!directory.holds_sweep()) {
+      fs::remove(directory.race());
+      if (fs::is_empty(directory.path())) fs::remove(directory.path());
+    }
+    throw;
+  }
+
   void write_race(const SweepDirectory& directory, const Value& overrides, double seconds,
                   const std::string& request, Log& log) const {
     directory.require_empty_or_sweep();
-    if (directory.holds_sweep())
-      throw UsageError(
-          fmt::format("{} holds a sweep: choose another --out", directory.path().string()));
     const InterpreterPool interpreters;
-    Drafter drafter(name_, overrides, std::nullopt, "auto");
+    Drafter drafter(name_, overrides, std::nullopt, "a candidate's config");
     const Value race = RacePlanner(drafter, overrides, seconds, log).plan();
     Names names;
     for (const Value::Member& variant : race.at("sweep").at("variants").members())

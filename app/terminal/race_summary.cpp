@@ -33,10 +33,11 @@ Names what_mattered(const Value::Array& trials, const RunRecord& winner) {
     if (rungs == 0) continue;
     const double changed = with[rungs - 1].number(), plain = without[rungs - 1].number();
     if (std::abs(changed - plain) <= span / 10) continue;
-    sentences.push_back(fmt::format(
-        "{} {}: {} scored {} with it, and {} without", name.substr(joint + change_joint.size()),
-        winner.criterion.signed_value(changed - plain) > 0 ? "helped" : "hurt",
-        name.substr(0, joint), format_score(changed), format_score(plain)));
+    sentences.push_back(
+        fmt::format("{} {}: in the same time, {} scored {} with it, and {} without",
+                    name.substr(joint + change_joint.size()),
+                    winner.criterion.signed_value(changed - plain) > 0 ? "helped" : "hurt",
+                    name.substr(0, joint), format_score(changed), format_score(plain)));
   }
   return sentences;
 }

@@ -255,7 +255,8 @@ Names JobPool::command_for(const TrialJob& job, const Path& run_path) const {
   // A fork that could not get its parent's run trains from step 0, with the same schedules.
   const bool resumes = job.continues && run_path == directory.run(job.trial->name(), job.seed) &&
                        (!job.trial->fork || RunDirectory(run_path).holds_run());
-  if (resumes) {
+  // A race gives an interrupted run another slice, and only `resume` may change a saved config.
+  if (resumes || (pacer_ != nullptr && exists(RunDirectory(run_path).config()))) {
     for (const auto& [key, schedule] : job.trial->schedules.members())
       command.insert(command.end(), {"--set", key + "=" + to_inline_toml(schedule)});
   } else {
@@ -296,8 +297,8 @@ void JobPool::record(const TrialJob& job, const Path& run,
         (pacer_ != nullptr && blames_environment(*job.trial, failure.what()))) {
       throw MachineFailure(fmt::format(
           "trial {}, seed {} could not run: {}\n  once that is mended, the same command continues "
-          "the sweep",
-          job.trial->name(), job.seed, failure.what()));
+          "the {}",
+          job.trial->name(), job.seed, failure.what(), pacer_ != nullptr ? "race" : "sweep"));
     }
     result.error = failure.what();
     log_.warn(

@@ -13,6 +13,10 @@ constexpr double shortest_slice = 0.05;
 /// The last run should end by its steps, with its schedules, and leave time for more held-out
 /// episodes than before.
 constexpr double last_slice_share = 0.96, planned_share = 0.97;
+/// With no rival, an early rung only measures the run's speed.
+constexpr double lone_rung_share = 0.1;
+/// A middle rung has less time than the first, but half the runs.
+constexpr double middle_slice_growth = 1.5;
 
 }  // namespace
 
@@ -25,7 +29,8 @@ void Pacer::begin_rung(const std::vector<TrialJob>& pending) {
     overhead =
         is_last ? std::max(overhead, own) : overhead + own / static_cast<double>(pending.size());
   }
-  rung_seconds_ = seconds_left() * (is_last ? last_slice_share : SweepOptions::race_rung_share);
+  const double share = design_.trials.size() == 1 ? lone_rung_share : SweepOptions::race_rung_share;
+  rung_seconds_ = seconds_left() * (is_last ? last_slice_share : share);
   slice_ = std::max(rung_seconds_ / static_cast<double>(waves) - overhead, shortest_slice);
 }
 
@@ -35,7 +40,7 @@ double Pacer::seconds_ahead(std::size_t rung) const {
   const double after =
       design_.options.seconds.value() *
       std::pow(1 - SweepOptions::race_rung_share, static_cast<double>(design_.rung_count() - 1));
-  return slice_ * (1 + 1.5 * between) + after;
+  return slice_ * (1 + middle_slice_growth * between) + after;
 }
 
 Names Pacer::start(const TrialJob& job) {

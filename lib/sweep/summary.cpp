@@ -179,6 +179,7 @@ std::string config_as_run(const SweepDesign& design, const SweepTrial& trial,
                           const Value& summary) {
   if (design.options.method != SweepOptions::Method::race) return trial.config;
   Value config = saved_layer(trial.config, "");
+  config.find("run")->set("seed", design.options.seeds.front());
   for (const Value& entry : summary.at("trials").items()) {
     if (entry.at("trial") == trial.name()) config.find("run")->set("steps", entry.at("steps"));
   }

@@ -10,7 +10,7 @@ from rltrain import _core
 from rltrain.command import run_with_progress, sets, to_assignments
 from rltrain.environments import is_instance
 from rltrain.files import scratch_directory
-from rltrain.training import Run, environment_keys
+from rltrain.training import Run, environment_keys, remove_if_unused
 
 
 def auto(
@@ -23,7 +23,8 @@ def auto(
 ) -> Run:
     """Finds settings and trains within `time`, and returns the winner's run.
 
-    Ctrl-C saves the race first, and then raises KeyboardInterrupt. The same call continues it.
+    Ctrl-C saves the race first, and then raises KeyboardInterrupt. With `out`, the same call
+    continues it.
 
     Args:
         env: An id, a class or a function, as for `train`; or a plug-in's or a MuJoCo model's file.
@@ -48,10 +49,13 @@ def auto(
         keys = environment_keys(name, directory, [], to_assignments(overrides or {}))
         name = keys.pop("id")
         keys.pop("kind", None)  # The probe tells a team from a single agent.
-    with scratch_directory() as scratch:
-        words = ["auto", "--time", str(time), "--out", str(directory)]
-        words += sets(scratch, overrides or {}, {"env": keys} if keys else {})
-        run_with_progress([*words, "--", name], progress)
+    try:
+        with scratch_directory() as scratch:
+            words = ["auto", "--time", str(time), "--out", str(directory)]
+            words += sets(scratch, overrides or {}, {"env": keys} if keys else {})
+            run_with_progress([*words, "--", name], progress)
+    finally:
+        remove_if_unused(directory)
     summary = json.loads((directory / "sweep.json").read_bytes())
     (seed,) = summary["sweep"]["seeds"]
     return Run(directory / "trials" / summary["best"]["trial"] / f"seed-{seed}")

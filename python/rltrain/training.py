@@ -92,6 +92,15 @@ def environment_keys(
     return keys
 
 
+def remove_if_unused(directory: Path) -> None:
+    """Undoes the preparations of a call that was refused. Any other file stays."""
+    if any((directory / name).exists() for name in ("config.toml", "checkpoints", "sweep.json")):
+        return
+    shutil.rmtree(directory / PICKLED_FOLDER, ignore_errors=True)
+    with suppress(OSError):
+        directory.rmdir()
+
+
 def train(
     config: str | os.PathLike[str] | Mapping[str, Any],
     env: Any = None,
@@ -157,8 +166,5 @@ def train(
             words += ["--resume"] if resume else []
             run_with_progress([*words, "--", str(defaults), *files], progress, instance, callback)
     finally:
-        if not (directory / "config.toml").exists() and not (directory / "checkpoints").exists():
-            shutil.rmtree(directory / PICKLED_FOLDER, ignore_errors=True)
-            with suppress(OSError):
-                directory.rmdir()
+        remove_if_unused(directory)
     return Run(directory)

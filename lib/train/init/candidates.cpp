@@ -67,4 +67,20 @@ std::vector<Candidate> list_candidates(const EnvProfile& seen, const GivenChoice
   return all;
 }
 
+void respect_overrides(std::vector<Candidate>& candidates, const Value& overrides) {
+  const bool has_layers = overrides.find_path("network.layers") != nullptr;
+  const auto is_fixed = [&](const std::string& key) {
+    return overrides.find_path(key) != nullptr || (has_layers && key.starts_with("network."));
+  };
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    return std::ranges::any_of(flatten(candidate.changes), is_fixed, &Value::Member::key);
+  });
+  if (!is_fixed("network.memory")) return;
+  const std::string memory = fmt::format("{}memory", change_joint);
+  for (Candidate& candidate : candidates) {
+    if (const std::size_t at = candidate.name.find(memory); at != std::string::npos)
+      candidate.name.erase(at, memory.size());
+  }
+}
+
 }  // namespace rltrain

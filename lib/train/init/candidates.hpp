@@ -17,4 +17,7 @@ struct Candidate {
 /// The likeliest first, starting with what `init` would write.
 std::vector<Candidate> list_candidates(const EnvProfile& seen, const GivenChoices& given);
 
+/// Drops the candidates that would change a key of `overrides`, and any name's claim about one.
+void respect_overrides(std::vector<Candidate>& candidates, const Value& overrides);
+
 }  // namespace rltrain

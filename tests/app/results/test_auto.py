@@ -24,9 +24,9 @@ def candidates():
     return tomllib.loads((RACE / "auto.toml").read_text())["sweep"]["variants"]
 
 
-def wait_for_a_leader():
+def wait_for(pattern):
     deadline = time.monotonic() + 60
-    while not any(RACE.glob("trials/*/*.json")):
+    while not any(RACE.glob(pattern)):
         assert time.monotonic() < deadline
         time.sleep(0.02)
 
@@ -52,14 +52,14 @@ def test_what_the_user_sets_is_never_searched():
     rltrain(*auto("CartPole-v1", "3s", "algorithm.gamma=0.97", "network.memory=none"))
     for config in candidates().values():
         assert (config["algorithm"]["gamma"], config["network"]["memory"]) == (0.97, "none")
-    assert not any("horizon" in name for name in candidates())
+    assert not any("horizon" in name or "memory" in name for name in candidates())
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_the_same_command_continues_a_race_and_no_other_does(start, number):
     words = auto("Acrobot-v1", "5s")
     process = start(*words)
-    wait_for_a_leader()
+    wait_for("trials/*/*.json")
     os.killpg(process.pid, number)
     output, _ = process.communicate()
     if number == signal.SIGINT:
@@ -70,14 +70,28 @@ def test_the_same_command_continues_a_race_and_no_other_does(start, number):
     assert "another ENV, --time" in rltrain(*auto("Acrobot-v1", "6s"), status=2).stderr
     summary = rltrain_json(*words)
     assert summary["status"] == "completed"
+    assert not any(trial["failures"] for trial in summary["trials"])
     assert {path: path.read_bytes() for path in kept} == kept
     assert rltrain_json(*words) == summary
 
 
-def test_an_environment_that_fails_ends_the_race_with_its_cause():
-    words = auto("flawed_envs:Doomed", "60s", OWN, f"env.options.sign='{RACE.absolute()}/trials'")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_stop_in_the_first_slice_costs_no_candidate(start, number):
+    keys = "run.seed=7", "eval.episodes=5"
+    process = start(*auto("Acrobot-v1", "4s", *keys))
+    wait_for("trials/0000/seed-7/config.toml")
+    os.killpg(process.pid, number)
+    process.communicate()
+    summary = rltrain_json(*auto("Acrobot-v1", "4s", *reversed(keys)))
+    assert not any(trial["failures"] for trial in summary["trials"])
+    assert tomllib.loads((RACE / "best.toml").read_text())["run"]["seed"] == 7
+
+
+def test_an_environment_that_fails_ends_the_race_until_it_is_mended():
+    words = auto("flawed_envs:Doomed", "6s", OWN, f"env.options.race='{RACE.absolute()}'")
     assert "RuntimeError: it broke" in rltrain(*words, status=1).stderr
-    assert not any(RACE.glob("trials/*/*.json"))
+    (RACE / "mended").touch()
+    assert not any(trial["failures"] for trial in rltrain_json(*words)["trials"])
 
 
 def test_slow_steps_leave_one_candidate():
@@ -102,6 +116,8 @@ def test_games_teams_and_robots_get_a_policy(env):
         (auto("CartPole-v1", "0"), "--time 0"),
         (auto("CartPole-v1", "5s", "run.steps=10"), "auto sets 'run.steps'"),
         (auto("CartPole-v1", "5s", "algorithm.gama=0.9"), "algorithm.gama"),
+        (auto("CartPole-v1", "5s", "algorithm.kind=foo"), "'algorithm.kind' cannot be"),
+        (auto("CartPole-v1", "5s", "eval.episodes=0"), "eval.episodes"),
     ],
 )
 def test_a_wrong_call_makes_nothing(words, cause):
@@ -122,3 +138,6 @@ def test_python_races_a_class_that_no_file_defines(monkeypatch):
     assert package.load(RACE).predict([1.0])[0] == 0
     with pytest.raises(package.UsageError, match="cannot be an instance"):
         package.auto(Cue())
+    with pytest.raises(package.UsageError, match="--time 0"):
+        package.auto(Contrary, time=0)
+    assert not any(Path("runs").iterdir())

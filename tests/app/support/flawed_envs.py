@@ -111,11 +111,11 @@ class Fragile(Cue):
 
 
 class Doomed(Cue):
-    """It raises once the path `sign` exists."""
+    """It raises once a race has begun, until its directory has a file `mended`."""
 
-    def __init__(self, sign):
+    def __init__(self, race):
         super().__init__()
-        self.is_broken = Path(sign).exists()
+        self.is_broken = Path(race, "trials").exists() and not Path(race, "mended").exists()
 
     def outcome(self, action):
         if self.is_broken:
