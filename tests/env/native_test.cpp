@@ -77,7 +77,9 @@ TEST_CASE("native tasks: each matches Gymnasium step by step") {
     const Config config = config_with({"env.id=" + id, "env.options=" + options});
     const auto env = config.env->create({});
     CHECK(*config.resolved.find_path("env.options.max_episode_steps") == trace.at("limit"));
-    CHECK(to_value(env->spaces()).at("action").items()[0] == trace.at("action"));
+    Value action = to_value(env->spaces()).at("action").items()[0];
+    action.erase("labels");  // Gymnasium's spaces have none.
+    CHECK(action == trace.at("action"));
     check_steps(*env, trace);
     check_starts(*env, trace);
   }

@@ -23,6 +23,8 @@ TEST_CASE("recurrence: state resets with each episode in acting, learning and ev
                         .on_step = [&](float action) { actions.push_back(action); }});
     const TemporaryDirectory directory;
     REQUIRE(!run_in(directory.path(), config).error);
+    REQUIRE(actions.size() == 14 + 4);
+    actions.resize(14);  // The last two episodes are the random baseline's.
     check_close(actions, Floats{1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2}, 1e-3);
     // The target is always 1, and the rounds see 1, 2, 1 and 2, 1, 2.
     const Value::Array lines = metrics_in(directory.path());

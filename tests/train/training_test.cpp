@@ -169,20 +169,20 @@ TEST_CASE("evaluator: an episode's return does not depend on eval.count") {
 /// Records the first observation after every seeded reset.
 class ResetRecordingOptions final : public EnvOptions {
  public:
-  ResetRecordingOptions(std::shared_ptr<EnvOptions> inner, std::multiset<float>& starts)
+  ResetRecordingOptions(std::shared_ptr<EnvOptions> inner, Floats& starts)
       : inner_(std::move(inner)), starts_(starts) {
     count = inner_->count;
   }
 
  private:
   struct ResetRecorder final : Wrapper {
-    ResetRecorder(std::unique_ptr<Environment> inner, std::multiset<float>& starts)
+    ResetRecorder(std::unique_ptr<Environment> inner, Floats& starts)
         : Wrapper(std::move(inner)), starts(starts) {}
     void reset(std::size_t env_index, Seed seed, const BatchStep& step) override {
       Wrapper::reset(env_index, seed, step);
-      starts.insert(step.observations.row(env_index)[0]);
+      starts.push_back(step.observations.row(env_index)[0]);
     }
-    std::multiset<float>& starts;
+    Floats& starts;
   };
 
   std::unique_ptr<Environment> create_bare(const EnvRequest& request) const override {
@@ -190,20 +190,24 @@ class ResetRecordingOptions final : public EnvOptions {
   }
   void declare_source(Fields&) override {}
   std::shared_ptr<EnvOptions> inner_;
-  std::multiset<float>& starts_;
+  Floats& starts_;
 };
 
 TEST_CASE("seeding: no two runs, workers, environments or splits share an episode") {
-  std::multiset<float> starts;
+  std::set<float> distinct;
   for (const char* seed : {"run.seed=1", "run.seed=2"}) {
+    Floats starts;
     Config config =
         config_with({seed, "sync.workers=2", "env.count=4", "run.steps=1", "eval.episodes=8"});
     config.env = config.splits.begin()->second =
         std::make_shared<ResetRecordingOptions>(config.env, starts);
     run_in(TemporaryDirectory().path(), config);
+    // Eight each for training, validation and holdout. Then random play repeats held-out ones.
+    REQUIRE(starts.size() > 24);
+    CHECK(std::equal(starts.begin() + 24, starts.end(), starts.begin() + 16));
+    distinct.insert(starts.begin(), starts.begin() + 24);
   }
-  CHECK(starts.size() == 48);  // Training, validation and holdout.
-  CHECK(std::set(starts.begin(), starts.end()).size() == 48);
+  CHECK(distinct.size() == 48);
 }
 
 TEST_CASE("criterion: NaN never wins; ties go to the higher return, then the later step") {
