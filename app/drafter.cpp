@@ -51,6 +51,11 @@ GivenChoices Drafter::given() const {
           probed_->is_shared, walks_};
 }
 
+bool Drafter::knows_time_limit() const {
+  return has_registered_limit_ || profile.truncations > 0 || probed_->time_limit ||
+         probed_->task_options().find("max_episode_steps") != nullptr;
+}
+
 CommentedConfig Drafter::write(std::optional<Recipe> recipe, const Value& changes) const {
   CommentedConfig config = named_;
   GivenChoices choices = given();
@@ -163,6 +168,7 @@ void Drafter::name_python() {
     return named_.set("env.kind", "pettingzoo", "it has several agents");
   if (found.at("id") != draft.env->id)
     named_.set("env.id", found.at("id"), "that package registers it");
+  has_registered_limit_ = found.at("time_limit") == true;
   if (found.at("vector") == true) named_.set("env.vector", true, "it steps many copies at once");
   if (found.at("atari") == true)
     named_.set("env.preset", "atari",

@@ -26,6 +26,8 @@ class Drafter {
   Value read_back(const CommentedConfig& config) const;
   Config resolve(const CommentedConfig& config) const;
   GivenChoices given() const;
+  /// False if episodes may have no time limit.
+  bool knows_time_limit() const;
 
   EnvProfile profile;
   /// Set by `plan`: the time of a step among as many copies as that run has.
@@ -45,7 +47,7 @@ class Drafter {
   Path file_, directory_;
   CommentedConfig named_;  // Only the environment.
   std::shared_ptr<EnvOptions> probed_;
-  bool walks_ = false, may_relabel_ = true;
+  bool walks_ = false, may_relabel_ = true, has_registered_limit_ = false;
 };
 
 }  // namespace rltrain

@@ -2,6 +2,7 @@
 
 A task is a Gymnasium id, as `package:Id` if a package registers it. Every policy is scored on the
 same fresh episodes. Scores are kept in --out, so a second call adds only what is missing.
+`repeat` trains the best.toml of the first seed's race again, with another seed.
 """
 
 import argparse
@@ -18,7 +19,8 @@ import gymnasium
 import numpy as np
 from driver import BINARY, Results, output_of, print_header, print_row
 
-EPISODES, FIRST_EPISODE_SEED = 50, 900_000
+EPISODES, FIRST_EPISODE_SEED = 30, 900_000
+MOST_STEPS = 2000  # Of an episode, since some tasks have no time limit.
 PYTHON = "--set", "env.kind=gymnasium", "--set", f"env.python='{sys.executable}'"
 
 
@@ -31,11 +33,13 @@ def play(env: Any, act: Any) -> float:
     total = 0.0
     for episode in range(EPISODES):
         observation, info = env.reset(seed=FIRST_EPISODE_SEED + episode)
-        state, is_over = None, False
-        while not is_over:
+        state = None
+        for _ in range(MOST_STEPS):
             action, state = act(observation, state, mask=info.get("action_mask"))
             observation, reward, terminated, truncated, info = env.step(action)
-            total, is_over = total + float(reward), terminated or truncated
+            total += float(reward)
+            if terminated or truncated:
+                break
     return total / EPISODES
 
 
@@ -54,9 +58,23 @@ def random_play(task: str, seed: int, seconds: float, out: Path) -> Results:
 def auto(task: str, seed: int, seconds: float, out: Path) -> Results:
     start = time.perf_counter()
     words = "--time", seconds, "--out", out, "--set", f"run.seed={seed}"
-    best = rltrain("auto", task, *words, *PYTHON)["best"]
+    trials = rltrain("auto", task, *words, *PYTHON)["trials"]
     taken = time.perf_counter() - start
-    return {"score": score_run(task, out), "seconds": taken, "winner": best["variant"]}
+    winner = next(trial for trial in trials if trial["winner"])
+    return {
+        "score": score_run(task, out),
+        "seconds": taken,
+        "winner": winner["variant"],
+        "reported": winner["holdout"],
+        "config": (out / "best.toml").read_text(),
+    }
+
+
+def repeat(race: Results, out: Path) -> Results:
+    config = out.with_suffix(".toml")
+    config.write_text(race["config"])
+    results = rltrain("run", config, "--out", out, "--set", f"run.seed={race['seed'] + 100}")
+    return {"score": results["best"]["holdout"]["return"], "reported": race["reported"]}
 
 
 def init_and_run(task: str, seed: int, seconds: float, out: Path) -> Results:
@@ -85,7 +103,7 @@ def stable_baselines3(task: str, seed: int, seconds: float, out: Path) -> Result
     def act(observation: Any, _: None, mask: Any) -> tuple[Any, None]:
         return model.predict(observation, deterministic=True)[0][()], None
 
-    return {"score": play(env, act), "seconds": seconds}
+    return {"score": play(env, act), "seconds": seconds, "steps": model.num_timesteps}
 
 
 TRAINERS = {"random": random_play, "auto": auto, "init": init_and_run, "sb3": stable_baselines3}
@@ -96,44 +114,75 @@ def interquartile_mean(values: list[float]) -> float:
     return float(np.mean(sorted(values)[cut : len(values) - cut]))
 
 
-def print_table(records: list[Results], tasks: list[str]) -> None:
+def print_tables(records: list[Results], tasks: list[str]) -> None:
     """A normalised score is 0 for random play, and 1 for the task's best trainer. A task on which
     none beats random play is left out of the interquartile mean."""
+
+    def select(task: str, trainer: str, key: str = "score") -> list[Any]:
+        return [each[key] for each in records if (each["task"], each["trainer"]) == (task, trainer)]
+
     print_header("Task", *TRAINERS, "auto's winners")
     normalised: dict[str, list[float]] = {name: [] for name in TRAINERS}
+    spans = {}
     for task in tasks:
-        own = [record for record in records if record["task"] == task]
-        scores = {name: [r["score"] for r in own if r["trainer"] == name] for name in TRAINERS}
-        means = {name: statistics.mean(values) for name, values in scores.items()}
-        span = max(means.values()) - means["random"]
-        for name, values in scores.items():
-            normalised[name] += [(value - means["random"]) / span for value in values if span]
-        winners = dict.fromkeys(record["winner"] for record in own if "winner" in record)
-        print_row(task, *(f"{mean:.4g}" for mean in means.values()), "; ".join(winners))
+        means = {name: statistics.mean(select(task, name)) for name in TRAINERS}
+        span = spans[task] = max(means.values()) - means["random"]
+        cells = []
+        for name in TRAINERS:
+            scores = select(task, name)
+            normalised[name] += [(score - means["random"]) / span for score in scores if span]
+            spread = f" ({min(scores):.4g} to {max(scores):.4g})" * (name != "random")
+            cells.append(f"{means[name]:.4g}{spread}")
+        print_row(task, *cells, "; ".join(dict.fromkeys(select(task, "auto", "winner"))))
     print_row("IQM", *(f"{interquartile_mean(each):.2f}" for each in normalised.values()), "")
+    seconds = [taken for task in tasks for taken in select(task, "auto", "seconds")]
+    print(f"\nauto took {min(seconds):.0f} to {max(seconds):.0f} s\n")
+
+    print_header("Task", "auto reported", "best.toml on a fresh seed", "Normalised difference")
+    differences = []
+    for task in filter(spans.get, tasks):
+        reported, score = select(task, "repeat", "reported")[0], select(task, "repeat")[0]
+        differences.append((score - reported) / spans[task])
+        print_row(task, f"{reported:.4g}", f"{score:.4g}", f"{differences[-1]:+.2f}")
+    print_row("Median", "", "", f"{statistics.median(differences):+.2f}")
+    print_row("Mean", "", "", f"{statistics.mean(differences):+.2f}")
 
 
 def main() -> None:
+    names = [*TRAINERS, "repeat"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="+")
     parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13])
     parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--only", nargs="+", choices=names, help="run these, and print no table")
     parser.add_argument("--out", type=Path, default=Path("runs/auto.jsonl"))
     given = parser.parse_args()
     given.out.parent.mkdir(parents=True, exist_ok=True)
     given.out.touch()
     kept = [json.loads(line) for line in given.out.read_text().splitlines()]
-    records = []
-    for task, seed, name in product(given.tasks, given.seeds, TRAINERS):
+
+    def measure(task: str, seed: int, name: str) -> Results:
         case = {"task": task, "seed": seed, "trainer": name, "time": given.seconds}
-        record = next((each for each in kept if case.items() <= each.items()), None)
+        record: Results | None = next((each for each in kept if case.items() <= each.items()), None)
         if record is None:
             with tempfile.TemporaryDirectory() as scratch:
-                record = case | TRAINERS[name](task, seed, given.seconds, Path(scratch, "run"))
+                out = Path(scratch, "run")
+                if name == "repeat":
+                    record = case | repeat(measure(task, seed, "auto"), out)
+                else:
+                    record = case | TRAINERS[name](task, seed, given.seconds, out)
+            kept.append(record)
             with given.out.open("a") as file:
                 print(json.dumps(record), file=file)
-        records.append(record)
-    print_table(records, given.tasks)
+        return record
+
+    records = [
+        measure(task, seed, name)
+        for task, seed, name in product(given.tasks, given.seeds, given.only or names)
+        if name != "repeat" or seed == given.seeds[0]
+    ]
+    if not given.only:
+        print_tables(records, given.tasks)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,9 @@ namespace {
 
 /// For each candidate that differs from another in one thing: whether that changed the score, on
 /// the last rung that both ran, by over a tenth of the span from random play to the winner.
-Names what_mattered(const Value::Array& trials, const RunRecord& winner) {
-  const double top = trials.front().at("score").number();
+Names what_mattered(const Value& summary, const RunRecord& winner) {
+  const Value::Array& trials = summary.at("trials").items();
+  const double top = summary.at("best").at("score").number();
   const double span = std::abs(top - (std::isfinite(winner.baseline()) ? winner.baseline() : 0));
   Names sentences;
   for (const Value& trial : trials) {
@@ -56,8 +57,7 @@ std::string summarize_race(const Value& summary, const std::string& program) {
                                 is_over ? "Winner:  " : "Leader:  ", best.at("variant").string(),
                                 format_duration(summary.at("seconds").number())));
     std::ranges::copy(judge_best(run.results), std::back_inserter(lines));
-    for (const std::string& sentence :
-         is_over ? what_mattered(summary.at("trials").items(), run) : Names())
+    for (const std::string& sentence : is_over ? what_mattered(summary, run) : Names())
       lines.push_back("Mattered: " + sentence);
     const bool needs_trust = run.setting("env.kind") != "native";
     lines.push_back(

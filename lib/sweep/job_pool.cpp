@@ -12,7 +12,7 @@
 #include "base/os/machine.hpp"
 #include "config/toml_writer.hpp"
 #include "metrics/statistics.hpp"
-#include "report/runs.hpp"
+#include "report/series.hpp"
 #include "store/run_directory.hpp"
 #include "sync/communicator.hpp"
 #include "train/eval/criterion.hpp"
@@ -43,9 +43,16 @@ Value verdict_of(const RunRecord& run) {
   return verdict;
 }
 
+/// None if no training episode has ended.
+std::optional<double> mean_training_return(const RunRecord& run, Log& log) {
+  const GroupSeries logged = training_series({.settings = Value(), .runs = {&run}}, log);
+  const auto returns = logged.find("episode_return");
+  if (returns == logged.end()) return std::nullopt;
+  return mean(returns->second.front().values);
+}
+
 /// Scores a run on its selection split. Held-out scores play no part in a choice.
-JobResult score_run(const Path& path, SweepOptions::Score kind) {
-  const RunRecord run = load_run(path);
+JobResult score_run(const RunRecord& run, SweepOptions::Score kind) {
   std::vector<double> values;
   for (const Evaluation& evaluation : run.curve) {
     if (share_blown_up(evaluation.metrics) == 0) values.push_back(run.criterion.value(evaluation));
@@ -291,7 +298,12 @@ void JobPool::record(const TrialJob& job, const Path& run,
     // PBT passes on a generation's final weights, however good an earlier checkpoint was.
     const bool is_handed_on =
         design_.options.method == SweepOptions::Method::pbt && job.rung + 1 < design_.rung_count();
-    result = score_run(run, is_handed_on ? SweepOptions::Score::final : design_.options.score);
+    const RunRecord record = load_run(run);
+    result = score_run(record, is_handed_on ? SweepOptions::Score::final : design_.options.score);
+    // In self-play, training returns are against opponents that differ from trial to trial.
+    if (pacer_ != nullptr && record.criterion.metric == "return" &&
+        record.setting("eval.opponent").is_null())
+      result.mean = mean_training_return(record, log_).value_or(result.mean);
   } catch (const Failure& failure) {
     if (blames_machine(failure.what()) ||
         (pacer_ != nullptr && blames_environment(*job.trial, failure.what()))) {

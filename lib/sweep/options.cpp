@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -75,6 +76,14 @@ void SweepOptions::declare(Fields& fields) {
            "pbt: the steps of a generation; unset: a tenth of run.steps, or one round")
       .at_least(1);
   fields.add("seconds", seconds, "race: the wall time of the whole sweep").above(0).at_most(1e7);
+  fields
+      .add("most_threads", most_threads,
+           "race: sets run.threads to each run's share of the cores, up to this many")
+      .at_least(1);
+  fields
+      .add("most_processes", most_processes,
+           "race: sets env.processes to each run's share of the cores, up to this many")
+      .at_least(1);
   fields.add("parameters", parameters,
              "Config keys, each with a list, or { log | uniform | int = [low, high] }");
   fields.add("variants", variants, "Named tables of settings that move together");
@@ -90,7 +99,7 @@ void SweepOptions::require_keys_of_method(const Value& written) const {
   };
   require(Method::tpe, "tpe", {"startup", "batch", "python"});
   require(Method::pbt, "pbt", {"population", "every"});
-  require(Method::race, "race", {"seconds"});
+  require(Method::race, "race", {"seconds", "most_threads", "most_processes"});
   if (method == Method::race &&
       (!seconds || rungs < 2 || confirm_seeds > 0U || score == Score::time)) {
     throw KeyError("sweep.method",
@@ -102,6 +111,20 @@ void SweepOptions::require_keys_of_method(const Value& written) const {
                    "sweep.score = \"time\" cannot be used with pbt: a fork's time would include "
                    "its ancestors'");
   }
+}
+
+std::size_t SweepOptions::survivors_of(std::size_t count) const {
+  return std::max(static_cast<std::size_t>(std::ceil(static_cast<double>(count) / reduction)),
+                  leaders);
+}
+
+Names SweepOptions::assign_cores(std::size_t cores) const {
+  Names assignments;
+  for (const auto& [key, most] :
+       {std::pair{"run.threads", most_threads}, {"env.processes", most_processes}}) {
+    if (most) assignments.push_back(fmt::format("{}={}", key, std::min(cores, *most)));
+  }
+  return assignments;
 }
 
 std::size_t SweepOptions::draws() const {

@@ -26,6 +26,7 @@ struct SweepOptions : Options {
   std::size_t population = 12;
   std::optional<std::int64_t> every;
   std::optional<double> seconds;
+  std::optional<std::size_t> most_threads, most_processes;
   std::optional<std::string> python;
   Value parameters = Value::table();
   Value variants = Value::table();
@@ -43,9 +44,13 @@ struct SweepOptions : Options {
   bool has_rungs() const { return halves() || method == Method::pbt; }
   /// Whether only the best trials of a rung go on.
   bool halves() const { return method == Method::halving || method == Method::race; }
+  /// How many of a rung's trials go on.
+  std::size_t survivors_of(std::size_t count) const;
+  /// The KEY=VALUE assignments that make a run of a race use so many cores.
+  Names assign_cores(std::size_t cores) const;
 
-  /// Each rung of a race but the last takes this share of the time that is left.
-  static constexpr double race_rung_share = 0.27;
+  /// A race's rung with several runs takes this share of the time that is left, unless it is last.
+  static constexpr double race_rung_share = 0.24;
 };
 
 /// A sweep is refused beyond this many runs.

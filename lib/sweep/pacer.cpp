@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/os/machine.hpp"
+#include "store/run_directory.hpp"
 #include "train/setup/config.hpp"
 
 namespace rltrain {
@@ -12,64 +15,102 @@ namespace {
 constexpr double shortest_slice = 0.05;
 /// The last run should end by its steps, with its schedules, and leave time for more held-out
 /// episodes than before.
-constexpr double last_slice_share = 0.96, planned_share = 0.97;
-/// With no rival, an early rung only measures the run's speed.
-constexpr double lone_rung_share = 0.1;
-/// A middle rung has less time than the first, but half the runs.
-constexpr double middle_slice_growth = 1.5;
+constexpr double last_rung_share = 0.97, planned_share = 0.97;
+/// With no rival, a rung only measures the run's speed on all cores.
+constexpr double lone_rung_share = 0.12;
+constexpr std::int64_t last_rung_evaluations = 4;
+/// Only the winner's held-out score is worth much time.
+constexpr std::size_t early_holdout_episodes = 3;
 
 }  // namespace
 
-void Pacer::begin_rung(const std::vector<TrialJob>& pending) {
-  const bool is_last = pending.front().rung + 1 == design_.rung_count();
-  const std::size_t waves = (pending.size() + jobs_ - 1) / jobs_;
-  double overhead = 0;
-  for (const TrialJob& job : pending) {
-    const double own = overheads_[job.trial];
-    overhead =
-        is_last ? std::max(overhead, own) : overhead + own / static_cast<double>(pending.size());
-  }
-  const double share = design_.trials.size() == 1 ? lone_rung_share : SweepOptions::race_rung_share;
-  rung_seconds_ = seconds_left() * (is_last ? last_slice_share : share);
-  slice_ = std::max(rung_seconds_ / static_cast<double>(waves) - overhead, shortest_slice);
+double Pacer::share_of(std::size_t rung, std::size_t runs) const {
+  if (is_last(rung)) return last_rung_share;
+  return runs == 1 ? lone_rung_share : SweepOptions::race_rung_share;
 }
 
-double Pacer::seconds_ahead(std::size_t rung) const {
-  if (rung + 1 == design_.rung_count()) return slice_;
-  const auto between = static_cast<double>(design_.rung_count() - rung - 2);
-  const double after =
-      design_.options.seconds.value() *
-      std::pow(1 - SweepOptions::race_rung_share, static_cast<double>(design_.rung_count() - 1));
-  return slice_ * (1 + middle_slice_growth * between) + after;
+double Pacer::waves_of(std::size_t runs) const {
+  return std::ceil(static_cast<double>(runs) / static_cast<double>(jobs_));
+}
+
+double Pacer::seconds_after(std::size_t rung, std::size_t runs, double left) const {
+  double seconds = 0;
+  while (!is_last(rung)) {
+    left *= 1 - share_of(rung++, runs);
+    runs = std::min(design_.options.survivors_of(runs), runs);
+    seconds += left * share_of(rung, runs) / waves_of(runs);
+  }
+  return seconds;
+}
+
+void Pacer::begin_rung(const Ranking& ranking) {
+  const std::size_t rung = ranking.pending.front().rung, runs = ranking.stage_jobs;
+  double overhead = 0;
+  for (const TrialJob& job : ranking.pending) {
+    overhead += laps_[{job.trial, job.seed}].overhead / static_cast<double>(ranking.pending.size());
+  }
+  // After an interruption, the runs that are left get the same slice as the others did. Only the
+  // last rung gives them all of its time.
+  const double left = seconds_left(),
+               waves = waves_of(is_last(rung) ? ranking.pending.size() : runs);
+  slice_ = std::max(left * share_of(rung, runs) / waves - overhead, shortest_slice);
+  later_slices_ = seconds_after(rung, runs, std::max(left, 0.0));
+  cores_ = std::max<std::size_t>(usable_cores() / std::min(jobs_, runs), 1);
+}
+
+Pacer::Progress Pacer::read_progress(const TrialJob& job) const try {
+  const Value results = RunDirectory(directory_.run(job.trial->name(), job.seed)).read_results();
+  const double evaluating = results.at("time").at("eval").number();
+  return {results.at("steps").integer(), results.at("seconds").number() - evaluating, evaluating};
+} catch (const Failure&) {
+  return {};
 }
 
 Names Pacer::start(const TrialJob& job) {
-  started_[job.trial] = Clock::now();
-  Names assignments{fmt::format("run.seconds={:.3f}", slice_)};
-  std::int64_t done = 0, steps = job.trial->steps;
-  if (const auto earlier =
-          job.rung > 0 ? store_.find({job.trial, job.seed, job.rung - 1}) : std::nullopt) {
-    const double rate = static_cast<double>(earlier->steps) / std::max(earlier->seconds, 1e-3);
-    done = earlier->steps;
-    steps = done + 1 + std::llround(planned_share * rate * seconds_ahead(job.rung));
-    assignments.push_back(fmt::format("run.steps={}", steps));
+  Lap& lap = laps_[{job.trial, job.seed}];
+  const Progress now = read_progress(job), before = std::exchange(lap.before, now);
+  lap.start = Clock::now();
+  const std::int64_t evaluations = is_last(job.rung) ? last_rung_evaluations : 1;
+
+  std::int64_t steps = job.trial->steps;
+  if (job.rung > 0 && now.steps > 0) {
+    // The latest lap has the speed that counts, since the run may have had fewer cores before.
+    const Progress from = now.steps > before.steps ? before : Progress();
+    const double rate = static_cast<double>(now.steps - from.steps) /
+                        std::max(now.training_seconds - from.training_seconds, 1e-3);
+    const double evaluating =
+        static_cast<double>(evaluations - 1) * (now.evaluating_seconds - from.evaluating_seconds);
+    const double training = std::max(slice_ - evaluating / 2, slice_ / 2) + later_slices_;
+    steps = now.steps + 1 + std::llround(planned_share * rate * training);
   }
-  if (saved_layer(job.trial->config, "").find_path("eval.every") != nullptr) return assignments;
-  // A pause evaluates anyway.
-  const std::int64_t evaluations = job.rung + 1 == design_.rung_count() ? 6 : 1;
-  assignments.push_back(
-      fmt::format("eval.every={}", evaluations == 1 ? steps : (steps - done) / evaluations + 1));
+
+  Names assignments = design_.options.assign_cores(cores_);
+  assignments.push_back(fmt::format("run.seconds={:.3f}", slice_));
+  assignments.push_back(fmt::format("run.steps={}", steps));
+  const Value config = saved_layer(job.trial->config, "");
+  if (config.find_path("eval.every") == nullptr) {  // A pause evaluates anyway.
+    assignments.push_back(fmt::format(
+        "eval.every={}", evaluations == 1 ? steps : (steps - now.steps) / evaluations + 1));
+  }
+  if (config.find_path("eval.holdout_episodes") == nullptr) {
+    const auto episodes = static_cast<std::size_t>(config.at("eval").at("episodes").integer());
+    const std::size_t few = std::clamp<std::size_t>(episodes, 1, early_holdout_episodes);
+    assignments.push_back(is_last(job.rung) ? "unset=['eval.holdout_episodes']"
+                                            : fmt::format("eval.holdout_episodes={}", few));
+  }
   return assignments;
 }
 
 void Pacer::finish(const TrialJob& job) {
-  overheads_[job.trial] =
-      std::max(seconds_between(started_.at(job.trial), Clock::now()) - slice_, 0.0);
+  Lap& lap = laps_.at({job.trial, job.seed});
+  lap.overhead = std::max(seconds_between(lap.start, Clock::now()) - slice_, 0.0);
 }
 
 bool Pacer::causes(std::string_view warning) {
-  return warning.starts_with("the schedule ") ||
-         warning.starts_with("the run ended before its first update");
+  return std::ranges::any_of(
+      std::array{"the schedule ", "the run ended before its first update", "updates use only ",
+                 " cannot go on where it was, "},
+      [&](const char* words) { return warning.find(words) != std::string_view::npos; });
 }
 
 }  // namespace rltrain

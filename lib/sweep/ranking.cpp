@@ -64,11 +64,7 @@ class Ranker {
   }
 
   void halve() {
-    keep_best([&options = design_.options](std::size_t count) {
-      return std::max(
-          static_cast<std::size_t>(std::ceil(static_cast<double>(count) / options.reduction)),
-          options.leaders);
-    });
+    keep_best([this](std::size_t count) { return design_.options.survivors_of(count); });
   }
 
   void admit_forks(std::size_t rung) {
@@ -108,8 +104,12 @@ class Ranker {
   }
 
   /// If all of a group's last candidates have failed, the group has no winner: an eliminated trial
-  /// does not win instead.
+  /// does not win instead. In a race it does, since the user wants whatever policy there is.
   void pick_winners() {
+    if (design_.options.method == Method::race) {
+      candidates_.clear();
+      for (RankedTrial& ranked : ranking_.trials) candidates_.push_back(&ranked);
+    }
     keep_best([](std::size_t) { return std::size_t{1}; });
     for (RankedTrial* ranked : candidates_)
       ranked->is_winner = !std::isnan(deciding_scores(*ranked).score);

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "base/os/machine.hpp"
 #include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
@@ -174,11 +175,12 @@ Value::Array table_rows(const SweepDesign& design, const Value& summary) {
   return rows;
 }
 
-/// A race decides how many steps a trial gets only as it goes.
+/// A race decides how many steps and cores a trial gets only as it goes.
 std::string config_as_run(const SweepDesign& design, const SweepTrial& trial,
                           const Value& summary) {
   if (design.options.method != SweepOptions::Method::race) return trial.config;
   Value config = saved_layer(trial.config, "");
+  assign(config, parse_assignments(design.options.assign_cores(usable_cores())));
   config.find("run")->set("seed", design.options.seeds.front());
   for (const Value& entry : summary.at("trials").items()) {
     if (entry.at("trial") == trial.name()) config.find("run")->set("steps", entry.at("steps"));

@@ -99,15 +99,16 @@ class Sweeper {
         proposer_(make_proposer(design)),
         context_(context),
         store_(context.directory),
-        pacer_(design.options.seconds ? std::make_unique<Pacer>(design, store_, context.start,
-                                                                jobs_at_once(design, context))
-                                      : nullptr),
+        pacer_(design.options.seconds
+                   ? std::make_unique<Pacer>(design, context.directory, context.start,
+                                             jobs_at_once(design, context))
+                   : nullptr),
         pool_(design, store_, context.jobs, pacer_.get(), context.log) {}
 
   Value run() {
     open();
     for (Ranking ranking = publish(); !ranking.pending.empty(); ranking = publish()) {
-      if (pacer_) pacer_->begin_rung(ranking.pending);
+      if (pacer_) pacer_->begin_rung(ranking);
       pool_.enqueue(ranking.pending);
       while (pool_.unfinished() > 0) {
         if (context_.requests.signal != 0) {

@@ -24,7 +24,8 @@ struct TrialJob {
 struct JobResult {
   std::optional<std::string> error{};
   double score = 0;  // Infinite for the time to a target that was never reached; null in JSON.
-  /// The mean of all evaluations, which favours learning early.
+  /// Breaks ties: the mean of all evaluations, which favours learning early. A race has too few
+  /// evaluations for that, and takes the mean training return if it ranks by return.
   double mean = 0;
   std::int64_t steps = 0;
   double seconds = 0;

@@ -79,9 +79,9 @@ def size_sets(env: Any, observe: list[str]) -> dict[str, int]:
 
 
 def survey(recipe: dict[str, Any], before_construction: Callable[[], None]) -> dict[str, Any]:
-    """Returns the `id` with any module that registers it, the flags `vector` and `atari`, the parts
-    to `observe`, and the `unreadable` parts; for a Sequence or a Graph also the `most_items` seen,
-    and a `max_items`. For several agents it returns only `multi_agent`."""
+    """Returns the `id` with any module that registers it, the flags `vector`, `atari` and
+    `time_limit`, the parts to `observe`, and the `unreadable` parts; for a Sequence or a Graph also
+    the `most_items` seen, and a `max_items`. For several agents it returns only `multi_agent`."""
     name = recipe["id"]
     if module := registering_module(name):
         name = f"{module}:{name}"
@@ -98,7 +98,8 @@ def survey(recipe: dict[str, Any], before_construction: Callable[[], None]) -> d
         if not kept:
             raise ConfigError("env.id", f"a network can read no part of the observation, {space}")
         is_atari = hasattr(env.unwrapped, "ale") and len(space.shape or ()) > 1
-        found = {"id": name, "vector": is_vector, "atari": is_atari}
+        has_limit = getattr(getattr(env, "spec", None), "max_episode_steps", None) is not None
+        found = {"id": name, "vector": is_vector, "atari": is_atari, "time_limit": has_limit}
         sizes = {} if is_vector else size_sets(env, recipe.get("observe", kept))
     finally:
         if not recipe.get("is_shared"):

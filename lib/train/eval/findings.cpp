@@ -118,7 +118,7 @@ Detail still_improving(const Evidence& seen) {
   const bool has_new_best = std::ranges::max(latest.last(quarter)) >
                             std::ranges::max(std::span(scores).first(scores.size() - quarter));
   if (!has_new_best || after - before <= least_gain) return {};
-  return fmt::format("its {} went from {} to {} over the last evaluations; raise run.steps",
+  return fmt::format("its {} went from {} to {} over the last evaluations; train for longer",
                      criterion.metric, format_score(criterion.signed_value(before)),
                      format_score(criterion.signed_value(after)));
 }

@@ -45,6 +45,8 @@ bool has_costly_picture(const Spaces& spaces) { return picture_size(spaces) > 10
 
 bool has_cheap_steps(const EnvProfile& profile) { return profile.seconds_per_step < cheap_step; }
 
+bool has_slow_steps(const EnvProfile& profile) { return profile.seconds_per_step > slow_step; }
+
 std::string describe_step_cost(const EnvProfile& profile) {
   const double seconds = profile.seconds_per_step;
   return seconds >= 1e-3 ? fmt::format("a step takes {:.3g} ms", seconds * 1e3)
@@ -56,7 +58,7 @@ AlgorithmChoice choose_algorithm(const EnvProfile& seen, const GivenChoices& giv
   // Where steps are cheap and random play finds a goal, PPO gets there sooner than hindsight.
   const bool needs_hindsight =
       has_goals && (!has_cheap_steps(seen) || seen.rewards.low == seen.rewards.high);
-  const bool is_slow = seen.seconds_per_step > slow_step;
+  const bool is_slow = has_slow_steps(seen);
   const bool is_small = !has_costly_picture(seen.spaces);
   const std::optional<std::string> off_policy = off_policy_kind(seen);
 

@@ -14,6 +14,8 @@ std::size_t picture_size(const Spaces& spaces);
 
 /// Whether a step is too fast to be worth learning from twice.
 bool has_cheap_steps(const EnvProfile& profile);
+/// Whether a step is slow enough to be worth an update from a replay.
+bool has_slow_steps(const EnvProfile& profile);
 /// Such as "a step takes 3 ms".
 std::string describe_step_cost(const EnvProfile& profile);
 

@@ -23,6 +23,17 @@ Candidate with_other_horizon(const Candidate& candidate, const EnvProfile& seen)
                  : changed(candidate, "a shorter horizon", {"algorithm.gamma=0.9"});
 }
 
+/// Between the fast and the careful PPO: Muon and layer norm, but no memory, and several epochs.
+/// Without an entropy bonus, a Gaussian policy narrows as soon as that pays.
+Candidate thorough_ppo(const EnvProfile& seen) {
+  const bool has_choices = std::ranges::any_of(seen.spaces.action, &ActionPart::is_discrete);
+  Names assignments{"network={memory='none', hidden=[64, 64], shared=false}", "algorithm.epochs=3",
+                    "optimizer.lr.from=0.01",
+                    has_choices ? "algorithm.entropy.from=0.01" : "algorithm.entropy=0"};
+  if (seen.agents.empty()) assignments.emplace_back("env.count=32");
+  return {"thorough PPO", Recipe::cheap_steps, parse_assignments(assignments)};
+}
+
 }  // namespace
 
 std::vector<Candidate> list_candidates(const EnvProfile& seen, const GivenChoices& given) {
@@ -54,9 +65,16 @@ std::vector<Candidate> list_candidates(const EnvProfile& seen, const GivenChoice
   const Candidate large =
       changed(fast, "size and epochs",
               {"network.hidden=[96]", "algorithm.epochs=3", "optimizer.lr.from=0.01"});
-  std::vector<Candidate> all{fast,        careful,   large,
-                             remembering, forgetful, with_other_horizon(large, seen),
-                             off_policy,  exploring};
+  const Candidate thorough = thorough_ppo(seen);
+  std::vector<Candidate> all{fast,
+                             thorough,
+                             large,
+                             careful,
+                             forgetful,
+                             remembering,
+                             with_other_horizon(thorough, seen),
+                             off_policy,
+                             exploring};
   const bool has_sets = std::ranges::any_of(
       seen.sets, [&](const ItemEvidence& set) { return set.is_set(seen.spaces); });
   if (has_sets)

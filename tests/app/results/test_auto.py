@@ -5,11 +5,12 @@ import os
 import signal
 import time
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import rltrain as package
-from harness import ROOT, SUPPORT, results_of, rltrain, rltrain_json, sets
+from harness import ROOT, SUPPORT, processes_here, results_of, rltrain, rltrain_json, sets
 
 pytestmark = pytest.mark.usefixtures("python_on_path")
 RACE = Path("race")
@@ -92,6 +93,61 @@ def test_an_environment_that_fails_ends_the_race_until_it_is_mended():
     assert "RuntimeError: it broke" in rltrain(*words, status=1).stderr
     (RACE / "mended").touch()
     assert not any(trial["failures"] for trial in rltrain_json(*words)["trials"])
+
+
+def test_the_winner_ends_alone_on_all_cores():
+    summary = rltrain_json(*auto("CartPole-v1", "5s"))
+    first, *others = summary["trials"]
+    assert all(len(trial["rung_scores"]) <= len(first["rung_scores"]) - 2 for trial in others)
+    cores = min(len(os.sched_getaffinity(0)), 8)
+    assert (
+        results_of(RACE / "trials" / first["trial"] / "seed-1")["config"]["run"]["threads"] == cores
+    )
+    assert tomllib.loads((RACE / "best.toml").read_text())["run"]["threads"] == cores
+
+
+@pytest.mark.parametrize("setting", ["run.threads=1", "sync.workers=2"])
+def test_cores_that_the_user_has_shared_out_stay_so(setting):
+    rltrain(*auto("CartPole-v1", "2s", setting))
+    assert tomllib.loads((RACE / "best.toml").read_text())["run"].get("threads", 1) == 1
+
+
+def test_the_runner_up_wins_if_the_leader_fails(start):
+    Path("two.toml").write_text(
+        'extends = "ppo"\n[sweep]\nmethod = "race"\nseconds = 8\nseeds = 1\nrungs = 2\nleaders = 1\n'
+        "parameters.optimizer.lr = [1e-3, 1e-9]\n"
+    )
+    process = start("sweep", "two.toml", "--out", RACE)
+    while process.poll() is None:  # A run that is killed three times has failed.
+        for pid in processes_here():
+            with suppress(OSError):  # It has ended.
+                if b"\0resume\0" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                    os.kill(pid, signal.SIGKILL)
+        time.sleep(0.02)
+    assert process.returncode == 0
+    summary = json.loads((RACE / "sweep.json").read_text())
+    leader, runner_up = summary["trials"]
+    assert (leader["failures"], leader["winner"], runner_up["winner"]) == (1, False, True)
+    assert runner_up["trial"] in str(Path(rltrain("best", RACE).stdout.strip()).resolve())
+
+
+def test_training_returns_break_a_tie():
+    Path("two.toml").write_text(
+        'extends = "ppo"\neval.max_steps = 5\n'  # Every evaluation returns 5.
+        '[sweep]\nmethod = "race"\nseconds = 4\nseeds = 1\nrungs = 2\nleaders = 1\n'
+        "parameters.optimizer.lr = [1e-9, 1e-3]\n"
+    )
+    summary = rltrain_json("sweep", "two.toml", "--out", RACE)
+    assert [trial["rung_scores"][0] for trial in summary["trials"]] == [5, 5]
+    assert summary["best"]["parameters"] == {"optimizer.lr": 1e-3}
+
+
+def test_episodes_that_a_good_policy_never_ends_are_cut():
+    done = rltrain(*auto("flawed_envs:Tightrope", "6s", OWN))
+    cut = next(iter(candidates().values()))["eval"]["max_steps"]
+    assert cut < 100_000
+    assert "eval.max_steps" in done.stderr
+    assert json.loads((RACE / "sweep.json").read_text())["best"]["score"] == cut
 
 
 def test_slow_steps_leave_one_candidate():

@@ -123,6 +123,15 @@ class Doomed(Cue):
         return super().outcome(action)
 
 
+class Tightrope(Cue):
+    """It has no time limit, and ends at the first mistake."""
+
+    length = None
+
+    def outcome(self, action):
+        return float(action == self.cue), bool(action != self.cue)
+
+
 class Slow(Cue):
     def outcome(self, action):
         time.sleep(0.002)
