@@ -35,7 +35,7 @@ def auto(
 
     Raises:
         UsageError: For a wrong call.
-        Failure: If the environment fails, or every finalist does.
+        Failure: If the environment fails, or every candidate does.
     """
     if is_instance(env):
         raise _core.UsageError(
