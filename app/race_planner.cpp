@@ -12,6 +12,7 @@
 #include "train/init/candidates.hpp"
 #include "train/run/rehearsal.hpp"
 #include "train/run/start_settings.hpp"
+#include "train/setup/training_checks.hpp"
 
 namespace rltrain {
 namespace {
@@ -57,7 +58,7 @@ class RacePlanner {
                                 {"rungs", rungs},
                                 {"reduction", 2},
                                 {"leaders", 1}});
-    if (may_choose("run.threads") && takes_threads()) sweep.set("most_threads", most_threads);
+    if (may_choose("run.threads") && takes_threads()) sweep.set("most_threads", useful_threads());
     if (may_choose_processes()) sweep.set("most_processes", useful_processes());
     sweep.set("variants", variants);
     return Value::table({{"sweep", sweep}});
@@ -69,21 +70,26 @@ class RacePlanner {
     return config;
   }
 
-  /// A user who sets `sync` has shared out the cores already.
+  /// A user who chooses the workers has shared out the cores already.
   bool may_choose(const char* key) const {
-    return overrides_.find_path(key) == nullptr && overrides_.find("sync") == nullptr;
+    return std::ranges::none_of(
+        std::array{key, "sync.kind", "sync.workers"},
+        [&](const char* each) { return overrides_.find_path(each) != nullptr; });
   }
   /// A vector environment could not continue in another number of processes.
   bool may_choose_processes() const {
     return may_choose("env.processes") && env_->is_remote() && !env_->is_shared &&
            !env_->is_vector();
   }
-  /// Each process should have more work in a step than the crossing to it takes.
+  static std::size_t useful_threads() { return std::min(usable_cores(), most_threads); }
+  /// Each process should have more work in a step than the crossing to it takes, at least for the
+  /// candidates with the most copies.
   std::size_t useful_processes() const {
     constexpr double copies = 64, least_work = 80e-6;
-    return static_cast<std::size_t>(
-        std::clamp(copies * drafter_.seconds_per_step / least_work, 1.0, copies));
+    const double useful = std::clamp(copies * drafter_.seconds_per_step / least_work, 1.0, copies);
+    return std::min(static_cast<std::size_t>(useful), usable_cores());
   }
+  /// The torch back end, for one, refuses them.
   bool takes_threads() try {
     plan_run(std::nullopt, parse_assignments({"run.threads=2"}));
     return true;
@@ -107,6 +113,7 @@ class RacePlanner {
     Config config = drafter_.resolve(drafter_.write(recipe, changes));
     std::optional<RunSpaces>& known = spaces_[spaces_key(config)];
     Plan plan = plan_new_run(std::move(config), known);
+    if (known) check_training(plan);  // A plan with known spaces is not checked for training.
     known = plan.spaces();
     return plan;
   }
@@ -124,7 +131,7 @@ class RacePlanner {
       assign(changes, fit_replay(plan.config, steps));
       plan = plan_run(candidate.recipe, changes);
     }
-    if (!is_first && first_slice(count) / step < least_steps_of(plan.config)) return {};
+    if (!is_first && first_slice(count) / step < steps_to_judge(plan.config)) return {};
 
     Value resolved = plan.config.resolved;
     resolved.find("run")->erase("seed");
@@ -138,23 +145,28 @@ class RacePlanner {
   }
 
   /// The steps before a learner can be judged: two rounds, or thousands of updates from a replay.
-  static double least_steps_of(const Config& config) {
+  static double steps_to_judge(const Config& config) {
     constexpr double least_replay_steps = 3000;
     const auto warmup = static_cast<double>(config.algorithm->warmup_steps());
     const std::size_t round = config.env->count * config.algorithm->expected_rollout_length();
     return std::max(2.0 * static_cast<double>(round), warmup > 0 ? warmup + least_replay_steps : 0);
   }
 
-  /// The recipe expects far more than `steps`, from one copy. This shortens its warm-up, and gives
-  /// slow steps a copy for each core, with as many updates for a step as before.
-  Value fit_replay(const Config& config, double steps) const {
+  /// The recipe expects far more than `steps`, on one core. This shortens its warm-up, splits a
+  /// batch for two threads, and gives slow steps a copy for each core, with as many updates for a
+  /// step as before.
+  Value fit_replay(const Config& config, double steps) {
     constexpr double warmup_share = 0.05, least_warmup = 300;
     const double warmup = std::min(static_cast<double>(config.algorithm->warmup_steps()),
                                    std::max(warmup_share * steps, least_warmup));
     Names assignments{fmt::format("algorithm.warmup={:.0f}", warmup)};
-    if (may_choose_processes() && may_choose("env.count") && has_slow_steps(drafter_.profile)) {
+    if (const Value* chunk = config.resolved.find_path("network.chunk");
+        chunk != nullptr && useful_threads() > 1 && may_choose("run.threads") && takes_threads())
+      assignments.push_back(fmt::format("network.chunk={}", chunk->integer() / 2));
+    if (may_choose_processes() && may_choose("env.count") && may_choose("algorithm.updates") &&
+        has_slow_steps(drafter_.profile)) {
       for (const char* key : {"env.count", "algorithm.updates"})
-        assignments.push_back(fmt::format("{}={}", key, std::min(usable_cores(), most_threads)));
+        assignments.push_back(fmt::format("{}={}", key, useful_threads()));
     }
     return parse_assignments(assignments);
   }

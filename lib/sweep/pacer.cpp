@@ -18,7 +18,8 @@ constexpr double shortest_slice = 0.05;
 constexpr double last_rung_share = 0.97, planned_share = 0.97;
 /// With no rival, a rung only measures the run's speed on all cores.
 constexpr double lone_rung_share = 0.12;
-constexpr std::int64_t last_rung_evaluations = 4;
+/// The last rung evaluates so often, as far as that takes at most this share of its time.
+constexpr double most_evaluations = 4, evaluation_share = 0.15;
 /// Only the winner's held-out score is worth much time.
 constexpr std::size_t early_holdout_episodes = 3;
 
@@ -49,8 +50,8 @@ void Pacer::begin_rung(const Ranking& ranking) {
   for (const TrialJob& job : ranking.pending) {
     overhead += laps_[{job.trial, job.seed}].overhead / static_cast<double>(ranking.pending.size());
   }
-  // After an interruption, the runs that are left get the same slice as the others did. Only the
-  // last rung gives them all of its time.
+  // After an interruption, the slice is still divided among all of the rung's runs, so that the
+  // pending ones gain no time over their rivals. The last rung has to use up the time, though.
   const double left = seconds_left(),
                waves = waves_of(is_last(rung) ? ranking.pending.size() : runs);
   slice_ = std::max(left * share_of(rung, runs) / waves - overhead, shortest_slice);
@@ -60,37 +61,54 @@ void Pacer::begin_rung(const Ranking& ranking) {
 
 Pacer::Progress Pacer::read_progress(const TrialJob& job) const try {
   const Value results = RunDirectory(directory_.run(job.trial->name(), job.seed)).read_results();
-  const double evaluating = results.at("time").at("eval").number();
-  return {results.at("steps").integer(), results.at("seconds").number() - evaluating, evaluating};
+  const double learning = results.at("time").at("train").number(),
+               evaluating = results.at("time").at("eval").number();
+  return {results.at("steps").integer(), results.at("seconds").number() - learning - evaluating,
+          learning, evaluating};
 } catch (const Failure&) {
   return {};
 }
 
+std::optional<double> Pacer::step_cost(const Progress& from, const Progress& to,
+                                       std::int64_t warmup) {
+  const std::int64_t learned = to.steps - std::max(from.steps, warmup);
+  if (learned <= 0) return std::nullopt;
+  return (to.playing_seconds - from.playing_seconds) / static_cast<double>(to.steps - from.steps) +
+         (to.learning_seconds - from.learning_seconds) / static_cast<double>(learned);
+}
+
 Names Pacer::start(const TrialJob& job) {
   Lap& lap = laps_[{job.trial, job.seed}];
-  const Progress now = read_progress(job), before = std::exchange(lap.before, now);
+  const Progress now = read_progress(job), earlier = std::exchange(lap.before, now);
   lap.start = Clock::now();
-  const std::int64_t evaluations = is_last(job.rung) ? last_rung_evaluations : 1;
+  // The latest lap has the speed that counts, since the run may have had fewer cores before.
+  const Progress from = now.steps > earlier.steps ? earlier : Progress();
+  // That lap evaluated once, and spent about as long on held-out episodes.
+  const double evaluation = std::max((now.evaluating_seconds - from.evaluating_seconds) / 2, 1e-6);
+  const double extra_evaluations =
+      is_last(job.rung)
+          ? std::min(std::floor(evaluation_share * slice_ / evaluation), most_evaluations - 1)
+          : 0;
 
-  std::int64_t steps = job.trial->steps;
-  if (job.rung > 0 && now.steps > 0) {
-    // The latest lap has the speed that counts, since the run may have had fewer cores before.
-    const Progress from = now.steps > before.steps ? before : Progress();
-    const double rate = static_cast<double>(now.steps - from.steps) /
-                        std::max(now.training_seconds - from.training_seconds, 1e-3);
-    const double evaluating =
-        static_cast<double>(evaluations - 1) * (now.evaluating_seconds - from.evaluating_seconds);
-    const double training = std::max(slice_ - evaluating / 2, slice_ / 2) + later_slices_;
-    steps = now.steps + 1 + std::llround(planned_share * rate * training);
+  const Value config = saved_layer(job.trial->config, "");
+  const Value* warmup = config.find_path("algorithm.warmup");
+  std::int64_t steps = std::max(job.trial->steps, now.steps + 1);
+  if (const auto cost = step_cost(from, now, warmup != nullptr ? warmup->integer() : 0);
+      cost > 0 && job.rung > 0) {
+    const double training = slice_ - extra_evaluations * evaluation + later_slices_;
+    steps = now.steps + 1 + std::llround(planned_share * training / *cost);
   }
 
   Names assignments = design_.options.assign_cores(cores_);
   assignments.push_back(fmt::format("run.seconds={:.3f}", slice_));
   assignments.push_back(fmt::format("run.steps={}", steps));
-  const Value config = saved_layer(job.trial->config, "");
-  if (config.find_path("eval.every") == nullptr) {  // A pause evaluates anyway.
-    assignments.push_back(fmt::format(
-        "eval.every={}", evaluations == 1 ? steps : (steps - now.steps) / evaluations + 1));
+  if (config.find_path("eval.every") == nullptr) {
+    // A pause evaluates anyway. The interval divides the whole run, so that no evaluation comes
+    // just before the last.
+    const auto total = static_cast<double>(steps), ahead = static_cast<double>(steps - now.steps);
+    const double parts = std::max(std::floor((extra_evaluations + 1) * total / ahead), 1.0);
+    assignments.push_back(
+        fmt::format("eval.every={:.0f}", extra_evaluations > 0 ? std::ceil(total / parts) : total));
   }
   if (config.find_path("eval.holdout_episodes") == nullptr) {
     const auto episodes = static_cast<std::size_t>(config.at("eval").at("episodes").integer());

@@ -32,7 +32,7 @@ class Pacer {
   /// A run's totals so far.
   struct Progress {
     std::int64_t steps = 0;
-    double training_seconds = 0, evaluating_seconds = 0;
+    double playing_seconds = 0, learning_seconds = 0, evaluating_seconds = 0;
   };
   struct Lap {
     Clock::time_point start;
@@ -48,6 +48,10 @@ class Pacer {
   /// The seconds of training that a run has after `rung`, if it never drops out.
   double seconds_after(std::size_t rung, std::size_t runs, double left) const;
   Progress read_progress(const TrialJob& job) const;
+  /// The seconds of a step after the warm-up, between two points of a run. None if it has not
+  /// learned between them.
+  static std::optional<double> step_cost(const Progress& from, const Progress& to,
+                                         std::int64_t warmup);
 
   const SweepDesign& design_;
   const SweepDirectory& directory_;

@@ -6,7 +6,6 @@
 #include <cctype>
 #include <cmath>
 
-#include "base/os/machine.hpp"
 #include "base/os/replace_file.hpp"
 #include "base/text/json.hpp"
 #include "config/toml_writer.hpp"
@@ -180,7 +179,7 @@ std::string config_as_run(const SweepDesign& design, const SweepTrial& trial,
                           const Value& summary) {
   if (design.options.method != SweepOptions::Method::race) return trial.config;
   Value config = saved_layer(trial.config, "");
-  assign(config, parse_assignments(design.options.assign_cores(usable_cores())));
+  assign(config, parse_assignments(design.options.assign_cores(SIZE_MAX)));
   config.find("run")->set("seed", design.options.seeds.front());
   for (const Value& entry : summary.at("trials").items()) {
     if (entry.at("trial") == trial.name()) config.find("run")->set("steps", entry.at("steps"));

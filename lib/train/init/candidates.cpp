@@ -91,7 +91,10 @@ void respect_overrides(std::vector<Candidate>& candidates, const Value& override
     return overrides.find_path(key) != nullptr || (has_layers && key.starts_with("network."));
   };
   std::erase_if(candidates, [&](const Candidate& candidate) {
-    return std::ranges::any_of(flatten(candidate.changes), is_fixed, &Value::Member::key);
+    // A candidate is still itself with the user's number of copies.
+    return std::ranges::any_of(flatten(candidate.changes), [&](const Value::Member& change) {
+      return change.key != "env.count" && is_fixed(change.key);
+    });
   });
   if (!is_fixed("network.memory")) return;
   const std::string memory = fmt::format("{}memory", change_joint);

@@ -96,7 +96,7 @@ def test_an_environment_that_fails_ends_the_race_until_it_is_mended():
 
 
 def test_the_winner_ends_alone_on_all_cores():
-    summary = rltrain_json(*auto("CartPole-v1", "5s"))
+    summary = rltrain_json(*auto("CartPole-v1", "5s", "sync.timeout=600"))
     first, *others = summary["trials"]
     assert all(len(trial["rung_scores"]) <= len(first["rung_scores"]) - 2 for trial in others)
     cores = min(len(os.sched_getaffinity(0)), 8)
@@ -106,9 +106,10 @@ def test_the_winner_ends_alone_on_all_cores():
     assert tomllib.loads((RACE / "best.toml").read_text())["run"]["threads"] == cores
 
 
-@pytest.mark.parametrize("setting", ["run.threads=1", "sync.workers=2"])
-def test_cores_that_the_user_has_shared_out_stay_so(setting):
-    rltrain(*auto("CartPole-v1", "2s", setting))
+@pytest.mark.parametrize("setting", ["run.threads=1", "sync.workers=2", "network.backend=torch"])
+def test_the_winner_gets_no_threads_where_the_user_rules_them_out(setting):
+    summary = rltrain_json(*auto("CartPole-v1", "2s", setting))
+    assert not any(trial["failures"] for trial in summary["trials"])
     assert tomllib.loads((RACE / "best.toml").read_text())["run"].get("threads", 1) == 1
 
 
