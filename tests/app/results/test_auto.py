@@ -115,7 +115,8 @@ def test_the_winner_gets_no_threads_where_the_user_rules_them_out(setting):
 
 def test_the_runner_up_wins_if_the_leader_fails(start):
     Path("two.toml").write_text(
-        'extends = "ppo"\n[sweep]\nmethod = "race"\nseconds = 8\nseeds = 1\nrungs = 2\nleaders = 1\n'
+        'extends = "ppo"\n'
+        '[sweep]\nmethod = "race"\nseconds = 8\nseeds = 1\nrungs = 2\nleaders = 1\n'
         "parameters.optimizer.lr = [1e-3, 1e-9]\n"
     )
     process = start("sweep", "two.toml", "--out", RACE)
