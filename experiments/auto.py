@@ -65,7 +65,8 @@ def auto(task: str, seed: int, seconds: float, out: Path) -> Results:
         "score": score_run(task, out),
         "seconds": taken,
         "winner": winner["variant"],
-        "reported": winner["holdout"],
+        # A task that always plays the same episode has no held-out score.
+        "reported": winner["score" if winner["holdout"] is None else "holdout"],
         "config": (out / "best.toml").read_text(),
     }
 
